@@ -1,0 +1,28 @@
+/* calendar.h - dates and times of day in the site's time zone. */
+#pragma once
+
+#include "base/duration.h"
+
+typedef unsigned Date; /* GLib's Julian day; 0 is "none" */
+
+/* Reads a date whose year comes first. Other orders are ambiguous, and refused. */
+bool date_parse(const char *text, Date *date, GError **error);
+
+/* "2031-06-30". */
+char *date_format(Date date);
+
+/* The day on which `instant` falls in `zone`. */
+Date date_of(Instant instant, GTimeZone *zone);
+
+/* The named zone; the machine's for NULL or for a name that it lacks. */
+GTimeZone *calendar_zone(const char *name);
+
+/* Formats as g_date_time_format does. */
+char *calendar_format(Instant instant, GTimeZone *zone, const char *format);
+
+/* As short as is clear at `now`: "14:20", "Tue 14:20" or "2031-06-30 14:20". */
+char *calendar_format_near(Instant instant, Instant now, GTimeZone *zone);
+
+/* Reads "YYYY-MM-DD[THH:MM[:SS]]", "HH:MM[:SS]", "today", "now" or "now-2hours". */
+bool calendar_parse(const char *text, Instant now, GTimeZone *zone, Instant *instant,
+                    GError **error);

@@ -1,0 +1,108 @@
+#include "base/record.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+#define ABSENT UINT32_MAX /* the length of a NULL string */
+
+static const size_t number_size[] = {
+    [FIELD_BOOL] = sizeof(bool),
+    [FIELD_UNSIGNED] = sizeof(unsigned),
+    [FIELD_INT64] = sizeof(int64_t),
+    [FIELD_DOUBLE] = sizeof(double),
+};
+
+GByteArray *texts_join(char *const *texts)
+{
+    GByteArray *bytes = g_byte_array_sized_new(1);
+    for (; texts && *texts; texts++)
+        g_byte_array_append(bytes, (const uint8_t *)*texts, strlen(*texts) + 1);
+    return bytes;
+}
+
+char **texts_split(const char *bytes, size_t length)
+{
+    GPtrArray *texts = g_ptr_array_new();
+    for (size_t at = 0; at < length;) {
+        size_t size = strnlen(bytes + at, length - at);
+        g_ptr_array_add(texts, g_strndup(bytes + at, size));
+        at += size + 1;
+    }
+    g_ptr_array_add(texts, NULL);
+    return (char **)g_ptr_array_free(texts, FALSE);
+}
+
+static void write_bytes(GByteArray *out, const void *bytes, size_t size)
+{
+    uint32_t length = bytes ? size : ABSENT;
+    g_byte_array_append(out, (const uint8_t *)&length, sizeof length);
+    if (bytes)
+        g_byte_array_append(out, bytes, length);
+}
+
+void record_write(GByteArray *out, const Field *fields, const void *record)
+{
+    for (const Field *field = fields; field->name; field++) {
+        void *value = field_address(field, record);
+        if (field->type == FIELD_TEXT) {
+            const char *text = *(char **)value;
+            write_bytes(out, text, text ? strlen(text) : 0);
+        } else if (field->type == FIELD_TEXTS) {
+            g_autoptr(GByteArray) bytes = texts_join(*(char ***)value);
+            write_bytes(out, *(char ***)value ? bytes->data : NULL, bytes->len);
+        } else {
+            g_byte_array_append(out, value, number_size[field->type]);
+        }
+    }
+}
+
+static const void *take(Unread *in, size_t size)
+{
+    if (size > in->left)
+        return NULL;
+    in->next += size;
+    in->left -= size;
+    return in->next - size;
+}
+
+static bool read_field(Unread *in, FieldType type, void *value)
+{
+    uint32_t length = 0;
+    bool is_number = type < FIELD_TEXT;
+    size_t size = is_number ? number_size[type] : sizeof length;
+    const char *bytes = take(in, size);
+    if (!bytes)
+        return false;
+    if (type == FIELD_BOOL)
+        *(bool *)value = *bytes != 0;
+    else
+        memcpy(is_number ? value : &length, bytes, size);
+    if (is_number || length == ABSENT)
+        return true;
+
+    bytes = take(in, length);
+    if (bytes && type == FIELD_TEXT)
+        *(char **)value = g_strndup(bytes, length);
+    else if (bytes)
+        *(char ***)value = texts_split(bytes, length);
+    return bytes != NULL;
+}
+
+bool record_read(Unread *in, const Field *fields, void *record, GError **error)
+{
+    for (const Field *field = fields; field->name; field++)
+        if (!read_field(in, field->type, field_address(field, record)))
+            return fail(error, ERROR_FAILED, "a message ends before its %s", field->name);
+    return true;
+}
+
+void record_clear(const Field *fields, void *record)
+{
+    for (const Field *field = fields; field->name; field++) {
+        if (field->type == FIELD_TEXT)
+            g_clear_pointer((char **)field_address(field, record), g_free);
+        else if (field->type == FIELD_TEXTS)
+            g_clear_pointer((char ***)field_address(field, record), g_strfreev);
+    }
+}

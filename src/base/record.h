@@ -1,0 +1,58 @@
+/* record.h - structs described by a table of their fields.
+ *
+ * One table per struct says how it is freed, sent to another process and stored, so a new
+ * field is one line. On the wire the fields follow each other in table order: numbers in this
+ * machine's byte order, strings with a length. Strings are bytes, not always UTF-8. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    FIELD_BOOL,
+    FIELD_UNSIGNED, /* also enums, uid_t and mode_t */
+    FIELD_INT64,
+    FIELD_DOUBLE,
+    FIELD_TEXT,  /* may be NULL */
+    FIELD_TEXTS, /* NULL-terminated; may be NULL */
+} FieldType;
+
+typedef struct {
+    const char *name; /* NULL ends the table */
+    FieldType type;
+    size_t offset;
+} Field;
+
+// clang-format off
+#define FIELD(Type, member)                                                                        \
+    {#member,                                                                                      \
+     _Generic(((Type *)0)->member, bool: FIELD_BOOL, unsigned: FIELD_UNSIGNED,                     \
+              int64_t: FIELD_INT64, double: FIELD_DOUBLE, char *: FIELD_TEXT,                      \
+              char **: FIELD_TEXTS),                                                               \
+     offsetof(Type, member)}
+// clang-format on
+
+/* The part of a message that is still to be read. */
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+} Unread;
+
+static inline void *field_address(const Field *field, const void *record)
+{
+    return (char *)record + field->offset;
+}
+
+void record_write(GByteArray *out, const Field *fields, const void *record);
+
+/* Fills a zeroed `record`. Trusts nothing in `in`; clear the record even after a failure. */
+bool record_read(Unread *in, const Field *fields, void *record, GError **error);
+
+/* Frees the record's strings. */
+void record_clear(const Field *fields, void *record);
+
+/* A FIELD_TEXTS value as one run of bytes, each string ended by NUL, and back. */
+GByteArray *texts_join(char *const *texts);
+char **texts_split(const char *bytes, size_t length);

@@ -1,0 +1,43 @@
+#include "model/machine.h"
+
+#include "base/size.h"
+#include "base/text.h"
+
+int64_t resources_get(const Resources *resources, Resource resource)
+{
+    return (int64_t[]){resources->cpus, resources->memory, resources->gpus, 1}[resource];
+}
+
+const char *resource_key(Resource resource)
+{
+    static const char *const keys[] = {"cpus", "memory", "gpus", "running_jobs"};
+    return keys[resource];
+}
+
+char *resource_format(Resource resource, int64_t amount)
+{
+    static const char *const nouns[] = {"CPU", NULL, "GPU", "running job"};
+    if (resource != RESOURCE_MEMORY)
+        return text_count(amount, nouns[resource]);
+    g_autofree char *size = size_format(amount);
+    return g_strconcat(size, " of memory", NULL);
+}
+
+GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
+{
+    GpuSet set = 0;
+    for (int i = 0; i < machine->size.gpus; i++)
+        if (!type || g_strcmp0(type, machine->gpus[i].type) == 0)
+            set |= gpu_set_of(i);
+    return set;
+}
+
+void machine_clear(Machine *machine)
+{
+    g_free(machine->name);
+    for (int i = 0; i < MAX_GPUS; i++) {
+        g_free(machine->gpus[i].uuid);
+        g_free(machine->gpus[i].model);
+        g_free(machine->gpus[i].type);
+    }
+}

@@ -1,0 +1,65 @@
+/* machine.h - resources, and the nodes that have them. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum {
+    MAX_GPUS = 64,     /* on one node, so that a set of them is a GpuSet */
+    MAX_GPU_TYPES = 6, /* on one node */
+};
+
+typedef uint64_t GpuSet; /* bit i is the node's i-th GPU */
+
+typedef struct {
+    int64_t cpus;
+    int64_t memory; /* bytes */
+    int64_t gpus;
+} Resources;
+
+/* What a cap or a node can run out of. */
+typedef enum {
+    RESOURCE_CPUS,
+    RESOURCE_MEMORY,
+    RESOURCE_GPUS,
+    RESOURCE_JOBS,
+    RESOURCE_COUNT
+} Resource;
+
+typedef struct {
+    char *uuid;     /* its identity: the index may change at a reboot */
+    char *model;    /* "NVIDIA L40S"; NULL if it was not detected */
+    char *type;     /* "l40s", as in --gres=gpu:l40s:1; may be NULL */
+    unsigned index; /* NVML's, which follows the PCI bus */
+} Gpu;
+
+typedef struct {
+    char *name;
+    Resources size;
+    Gpu gpus[MAX_GPUS];
+} Machine;
+
+/* Of RESOURCE_JOBS, anything is one. */
+int64_t resources_get(const Resources *resources, Resource resource);
+
+/* "cpus", "memory", "gpus" or "running_jobs", as in the policy file. */
+const char *resource_key(Resource resource);
+
+/* "4 CPUs", "16G of memory", "1 GPU". */
+char *resource_format(Resource resource, int64_t amount);
+
+/* The machine's GPUs of `type`, or all of them for NULL. */
+GpuSet machine_gpus_of_type(const Machine *machine, const char *type);
+
+static inline GpuSet gpu_set_of(int64_t index)
+{
+    return UINT64_C(1) << index;
+}
+
+static inline int gpu_set_count(GpuSet set)
+{
+    return __builtin_popcountll(set);
+}
+
+void machine_clear(Machine *machine);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Machine, machine_clear)

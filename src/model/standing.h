@@ -1,0 +1,42 @@
+/* standing.h - where a waiting job stands: its priority and the first thing in its way. */
+#pragma once
+
+#include "model/job.h"
+
+typedef enum {
+    WAIT_NONE,
+    WAIT_HELD_BY_USER,
+    WAIT_HELD_BY_ADMIN,
+    WAIT_RESOURCES,
+    WAIT_PRIORITY,
+    WAIT_CAP_CPUS, /* these four follow Resource */
+    WAIT_CAP_MEMORY,
+    WAIT_CAP_GPUS,
+    WAIT_CAP_JOBS,
+    /* The policy changed after the job was accepted. */
+    WAIT_INVALID_ACCOUNT,
+    WAIT_INVALID_QOS,
+    WAIT_QOS_TIME,
+    WAIT_PARTITION_TIME,
+    WAIT_PARTITION_CONFIG,
+} Wait;
+
+/* The terms of a priority: as factors from 0 to 1, or as their weights. */
+typedef struct {
+    double fairshare, age, qos, size;
+} Factors;
+
+typedef struct {
+    Wait wait;
+    double priority;
+    Factors factors;
+    Instant planned_start; /* 0 if backfill protects none */
+} Standing;
+
+extern const Field standing_fields[];
+
+/* Slurm's one word for why `job` waits, or for why it ended as it did. */
+const char *standing_reason(const Standing *standing, const Job *job);
+
+/* The priority as Slurm shows it: whole, at least 1, and 0 while held. */
+int64_t standing_whole_priority(const Standing *standing, const Job *job);
