@@ -1,0 +1,43 @@
+#include "hardware/hardware.h"
+
+#include "base/error.h"
+#include "base/size.h"
+#include "hardware/nvml.h"
+
+#include <hwloc.h>
+#include <string.h>
+
+static bool detect_cpus_and_memory(Resources *size, GError **error)
+{
+    hwloc_topology_t topology = NULL;
+    if (hwloc_topology_init(&topology) < 0)
+        return fail_errno(error, "cannot start hwloc");
+    bool loaded = hwloc_topology_load(topology) == 0 ||
+                  fail_errno(error, "cannot read the machine's topology");
+    if (loaded) {
+        size->cpus = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
+        size->memory = (int64_t)hwloc_get_root_obj(topology)->total_memory / MIB * MIB;
+    }
+    hwloc_topology_destroy(topology);
+    return loaded;
+}
+
+/* The word that job scripts use: "NVIDIA A100-SXM4-80GB" is a100, "GeForce RTX 3090" is 3090. */
+static char *type_of_model(const char *model)
+{
+    g_auto(GStrv) words = g_strsplit_set(model, " -", -1);
+    char **word = words;
+    while (*word && word[1] && !strpbrk(*word, G_CSET_DIGITS))
+        word++;
+    return *word ? g_ascii_strdown(*word, -1) : NULL;
+}
+
+bool hardware_detect(Machine *machine, GError **error)
+{
+    const char *host = g_get_host_name();
+    machine->name = g_strndup(host, strcspn(host, "."));
+    bool whole = detect_cpus_and_memory(&machine->size, error) && nvml_list_gpus(machine, error);
+    for (int i = 0; i < machine->size.gpus; i++)
+        machine->gpus[i].type = type_of_model(machine->gpus[i].model);
+    return whole;
+}

@@ -1,0 +1,115 @@
+#include "policy/policy.h"
+
+#include "base/each.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "policy/resolve.h"
+#include "policy/schema.h"
+
+#include <string.h>
+
+Policy *policy_read(const PolicySource *source, GPtrArray **problems)
+{
+    g_autoptr(Policy) policy = g_new0(Policy, 1);
+    g_autoptr(GString) defaults = g_string_new("version: 1");
+    g_autoptr(Reader) reader = reader_create(source->text ? source->text : defaults);
+    policy->owned = g_ptr_array_ref(reader_owned(reader));
+    if (reader_read(reader, policy_keys, policy)) {
+        resolve_people(reader, policy);
+        resolve_hardware(reader, policy, source);
+        resolve_settings(reader, policy);
+    }
+    *problems = reader_problems(reader);
+    return reader_has_errors(reader) ? NULL : g_steal_pointer(&policy);
+}
+
+char *policy_describe_problems(const char *path, const GPtrArray *problems)
+{
+    GString *text = g_string_new(NULL);
+    FOR_EACH (const Problem, problem, problems) {
+        g_string_append_printf(text, "%s%s:%u: %s: %s", text->len ? "\n" : "", path, problem->line,
+                               problem->is_warning ? "warning" : "error", problem->message);
+        if (*problem->source)
+            g_string_append_printf(text, "\n%5u | %s", problem->line, problem->source);
+    }
+    return g_string_free(text, FALSE);
+}
+
+void policy_destroy(Policy *policy)
+{
+    if (policy->nodes.all)
+        FOR_EACH (Node, node, policy->nodes.all)
+            machine_clear(&node->machine);
+    g_clear_pointer(&policy->zone, g_time_zone_unref);
+    g_ptr_array_unref(policy->owned);
+    g_free(policy);
+}
+
+void *named_find(const Named *named, const char *name)
+{
+    return name ? g_hash_table_lookup(named->by_name, name) : NULL;
+}
+
+GPtrArray *named_names(const Named *named)
+{
+    GPtrArray *names = g_ptr_array_sized_new(named->all->len);
+    FOR_EACH (char *, name, named->all)
+        g_ptr_array_add(names, *name);
+    return names;
+}
+
+char *named_suggest(const Named *named, const char *name)
+{
+    g_autoptr(GPtrArray) names = named_names(named);
+    return text_suggest(name, names);
+}
+
+bool names_contain(const GPtrArray *names, const char *name)
+{
+    return g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL);
+}
+
+GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
+{
+    GPtrArray *accounts = g_ptr_array_new();
+    const User *listed = named_find(&policy->users, user);
+    if (listed) {
+        g_ptr_array_add(accounts, listed->account);
+        FOR_EACH (char, account, listed->also)
+            if (!names_contain(accounts, account))
+                g_ptr_array_add(accounts, account);
+    } else if (strcmp(user, ROOT) == 0 || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
+                                           !named_find(&policy->accounts, user))) {
+        /* A stranger who happens to be named like a group does not join it. */
+        g_ptr_array_add(accounts, (char *)user);
+    }
+    return accounts;
+}
+
+bool policy_is_admin(const Policy *policy, const char *user)
+{
+    return strcmp(user, ROOT) == 0 || names_contain(policy->admins, user);
+}
+
+double policy_billing(const Policy *policy, const Resources *resources)
+{
+    return policy->billing.cpu * (double)resources->cpus +
+           policy->billing.gpu * (double)resources->gpus +
+           policy->billing.memory_gb * (double)resources->memory / GIB;
+}
+
+Resources node_room(const Node *node, bool uses_gpus)
+{
+    Resources room = node->machine.size;
+    if (!uses_gpus) {
+        room.cpus -= node->keep_per_gpu.cpus * room.gpus;
+        room.memory -= node->keep_per_gpu.memory * room.gpus;
+        room.gpus = 0;
+    }
+    return room;
+}
+
+const char *algorithm_name(Algorithm algorithm)
+{
+    return algorithm_words[algorithm];
+}

@@ -1,0 +1,200 @@
+/* policy.h - one site's rules: the policy file, read into a value that never changes.
+ *
+ * Every default is filled in and every name is known to exist. docs/policy.md explains the keys. */
+#pragma once
+
+#include "base/calendar.h"
+#include "model/standing.h"
+
+#define NO_CAP (INT64_C(1) << 60) /* more than anyone has, and safe to subtract from */
+#define SHARES_OF_PARENT INT64_C(-1)
+#define END_OF_NEXT_MONTH INT64_C(-1)
+#define ROOT "root" /* the top account, and the user who is always an admin */
+
+/* Things that begin with `char *name`, in the file's order. */
+typedef struct {
+    GPtrArray *all;
+    GHashTable *by_name;
+} Named;
+
+typedef struct {
+    char *name;
+    int64_t count;
+} GpuCount;
+
+typedef struct {
+    char *name;
+    Resources size;
+    char *gpu_type;
+    Named gpus_by_type; /* GpuCount; empty if `gpus` is a number */
+    Resources keep_per_gpu;
+    bool fence_gpus;
+
+    unsigned index;
+    Machine machine;                  /* the keys above, resolved against the hardware */
+    GpuSet gpu_groups[MAX_GPU_TYPES]; /* its GPUs, by type */
+    int gpu_group_count;
+} Node;
+
+typedef struct {
+    char *name;
+    bool is_default, has_gpus;
+    Duration default_time; /* 0: as long as is allowed */
+    Duration max_time;
+    int64_t default_memory_per_cpu; /* 0: by the node's size */
+    GPtrArray *node_names;
+    GPtrArray *accounts; /* names; empty: all */
+
+    GPtrArray *nodes; /* Node */
+} Partition;
+
+typedef struct {
+    char *name;
+    bool is_default, needs_grant;
+    int64_t priority;
+    double usage_factor;
+    Duration max_time;
+    int64_t per_user[RESOURCE_COUNT];
+} Qos;
+
+typedef struct {
+    char *name;
+    char *parent; /* NULL: root */
+    int64_t shares;
+    GPtrArray *managers;
+    int64_t staff;
+    bool is_project;
+    Date ends;
+    struct {
+        char *path;
+        int64_t size;
+    } storage;
+} Account;
+
+typedef struct {
+    char *name;
+    char *account; /* the default one, inherited if the file names a person instead */
+    char *supervisor, *responsible;
+    GPtrArray *also;
+    int64_t shares; /* within the default account; one in the others */
+    char *purpose, *email;
+    Date expires;
+    struct {
+        double gpu_hours; /* negative: none */
+    } quota;
+} User;
+
+typedef struct {
+    char *node, *partition;
+    int64_t gpus, cpus;
+    GPtrArray *by;
+} Funding;
+
+typedef enum { ENGINE_LOCAL, ENGINE_SLURM } EngineKind;
+typedef enum { ALGORITHM_DEPTH_OBLIVIOUS, ALGORITHM_FAIR_TREE, ALGORITHM_CLASSIC } Algorithm;
+typedef enum { ORDER_MULTIFACTOR, ORDER_FIFO } Order;
+typedef enum { UNKNOWN_USERS_REFUSE, UNKNOWN_USERS_OWN_ACCOUNT } UnknownUsers;
+
+typedef struct {
+    int64_t version;
+    char *cluster;
+    char *timezone; /* NULL: the machine's */
+    EngineKind engine;
+    GPtrArray *admins;
+    Duration kill_wait;
+    Named nodes, partitions, qos, accounts, users;
+    UnknownUsers unknown_users;
+    GPtrArray *funding;
+    struct {
+        double cpu, gpu, memory_gb;
+    } billing;
+    struct {
+        Algorithm algorithm;
+        Duration half_life;
+    } fairshare;
+    struct {
+        Order order;
+        int64_t backfill_depth;
+        Duration promise_after, max_age;
+        Factors weights;
+    } priority;
+    struct {
+        Duration notice, min_length, latest_end;
+        struct {
+            double below;
+            Duration over, grace;
+        } underuse;
+    } reservations;
+    struct {
+        double staff, past_usage, funded_hardware;
+    } yearly_shares;
+    struct {
+        struct {
+            double below;
+            Duration over;
+        } idle_gpu, stalled;
+        double near_time_limit;
+        struct {
+            char *url, *from;
+        } mail, webhook;
+    } alerts;
+    struct {
+        bool enabled;
+        char *listen, *pam_service;
+    } web;
+
+    const Partition *default_partition;
+    const Qos *default_qos;
+    GTimeZone *zone;
+    GPtrArray *owned; /* everything above that must be freed */
+} Policy;
+
+/* The file that a policy is read from, and the machine that fills in what it leaves out. */
+typedef struct {
+    const char *path;    /* for messages */
+    const GString *text; /* NULL: there is no file, so every default applies */
+    const Machine *machine;
+    bool must_fit_machine; /* the node's hardware is checked, not taken on trust */
+} PolicySource;
+
+#define LARGEST_POLICY (4U << 20)
+
+typedef struct {
+    bool is_warning;
+    unsigned line;
+    char *message; /* what is wrong, then what to do */
+    char *source;  /* the line's text */
+} Problem;
+
+/* Returns NULL if there is any error. `*problems` receives the errors and warnings, by line. */
+Policy *policy_read(const PolicySource *source, GPtrArray **problems);
+
+/* "FILE:LINE: error: ...", with the line's text below, for each problem. */
+char *policy_describe_problems(const char *path, const GPtrArray *problems);
+
+void policy_destroy(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_destroy)
+
+/* NULL if there is none by that name. */
+void *named_find(const Named *named, const char *name);
+GPtrArray *named_names(const Named *named);
+
+/* "did you mean ...?", or the names to choose from. */
+char *named_suggest(const Named *named, const char *name);
+
+bool names_contain(const GPtrArray *names, const char *name);
+
+/* The accounts that `user` may charge, the default first; empty if they may not submit. The
+ * names belong to the policy or to the caller's `user`. */
+GPtrArray *policy_accounts_of(const Policy *policy, const char *user);
+
+bool policy_is_admin(const Policy *policy, const char *user);
+
+/* What holding `resources` costs an hour. */
+double policy_billing(const Policy *policy, const Resources *resources);
+
+/* The most that one job can have of `node`. Without GPUs, it must leave `keep_per_gpu`. */
+Resources node_room(const Node *node, bool uses_gpus);
+
+/* The policy file's word for an algorithm. */
+const char *algorithm_name(Algorithm algorithm);

@@ -1,0 +1,117 @@
+#include "base/each.h"
+#include "base/size.h"
+#include "policy/resolve.h"
+#include "policy/schema.h"
+
+#include <inttypes.h>
+
+#define DEFAULT_PARTITION "main"
+
+static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *source)
+{
+    GPtrArray *nodes = policy->nodes.all;
+    if (nodes->len == 0)
+        reader_add_default(reader, &policy->nodes, source->machine->name, node_keys, sizeof(Node));
+    bool local = policy->engine == ENGINE_LOCAL;
+    if (local && nodes->len > 1)
+        reader_error(
+            reader, nodes->pdata[1],
+            "'engine: local' takes exactly one node; remove the others, or use 'engine: slurm'");
+    bool here = local || !reader_has(reader, nodes->pdata[0]);
+    FOR_EACH (Node, node, nodes) {
+        node->index = node_index;
+        resolve_node(reader, node, here ? source->machine : NULL,
+                     local && source->must_fit_machine);
+    }
+}
+
+/* Whether the smallest job, one CPU with the default memory, has room on some node. */
+static void check_partition_room(Reader *reader, const Partition *partition)
+{
+    Resources most = {0};
+    FOR_EACH (const Node, node, partition->nodes) {
+        Resources room = node_room(node, partition->has_gpus);
+        if (reader_refused(reader, &node->size.memory) ||
+            reader_refused(reader, &node->size.cpus) || room.cpus < 0 || room.memory < 0)
+            return;
+        most.cpus = MAX(most.cpus, MIN(room.cpus, room.memory));
+        most.memory = MAX(most.memory, room.memory);
+    }
+    g_autofree char *memory = size_format(most.memory);
+    if (most.cpus == 0 && !partition->has_gpus)
+        reader_error(reader, partition,
+                     "no job fits %s: keep_per_gpu leaves nothing for jobs without GPUs; lower it",
+                     partition->name);
+    else if (most.memory > 0 && partition->default_memory_per_cpu > most.memory)
+        reader_error(reader, &partition->default_memory_per_cpu,
+                     "no job fits this default: a job in %s can have %s; use that at most",
+                     partition->name, memory);
+}
+
+static void resolve_partition(Reader *reader, const Policy *policy, Partition *partition)
+{
+    partition->nodes = reader_own(reader, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+    FOR_EACH (const char, name, partition->node_names)
+        reader_refer(reader, name, &policy->nodes, "node", name);
+    FOR_EACH (Node, node, policy->nodes.all)
+        if (partition->node_names->len == 0 || names_contain(partition->node_names, node->name))
+            g_ptr_array_add(partition->nodes, node);
+    FOR_EACH (const char, name, partition->accounts)
+        reader_refer(reader, name, &policy->accounts, "account", name);
+
+    g_autofree char *most = duration_format(partition->max_time);
+    if (partition->default_time > partition->max_time)
+        reader_error(reader, &partition->default_time,
+                     "default_time is over the max_time of %s; use %s at most", partition->name,
+                     most);
+    if (partition->nodes->len > 0)
+        check_partition_room(reader, partition);
+}
+
+static void check_funding(Reader *reader, const Policy *policy, const Funding *funding,
+                          Resources *funded)
+{
+    FOR_EACH (const char, name, funding->by)
+        reader_refer(reader, name, &policy->accounts, "account", name);
+    if (reader_has(reader, &funding->by) && funding->by->len == 0)
+        reader_error(reader, &funding->by, "'by' is empty; list the accounts that paid");
+    if (!funding->node == !funding->partition)
+        reader_error(reader, funding,
+                     "funding is for one 'node' or one 'partition'; give exactly one of them");
+    else if (funding->partition && (funding->gpus || funding->cpus))
+        reader_error(reader, funding,
+                     "'gpus' and 'cpus' are parts of a node; give 'node' instead of 'partition'");
+    reader_refer(reader, &funding->partition, &policy->partitions, "partition", funding->partition);
+
+    const Node *node = reader_refer(reader, &funding->node, &policy->nodes, "node", funding->node);
+    if (!node || reader_refused(reader, &node->size.cpus) ||
+        reader_refused(reader, &node->size.gpus))
+        return;
+    const Resources *size = &node->machine.size;
+    bool whole = !funding->gpus && !funding->cpus;
+    Resources *sum = &funded[node->index];
+    sum->cpus += whole ? size->cpus : funding->cpus;
+    sum->gpus += whole ? size->gpus : funding->gpus;
+    if (sum->cpus > size->cpus || sum->gpus > size->gpus)
+        reader_error(reader, funding,
+                     "funding adds up to %" PRId64 " GPUs and %" PRId64 " CPUs, but %s has %" PRId64
+                     " and %" PRId64 "; for shared hardware, put all its payers in one 'by'",
+                     sum->gpus, sum->cpus, node->name, size->gpus, size->cpus);
+}
+
+void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source)
+{
+    resolve_nodes(reader, policy, source);
+
+    if (policy->partitions.all->len == 0)
+        reader_add_default(reader, &policy->partitions, DEFAULT_PARTITION, partition_keys,
+                           sizeof(Partition));
+    FOR_EACH (Partition, partition, policy->partitions.all)
+        resolve_partition(reader, policy, partition);
+    policy->default_partition =
+        resolve_default(reader, &policy->partitions, offsetof(Partition, is_default), "partition");
+
+    g_autofree Resources *funded = g_new0(Resources, policy->nodes.all->len);
+    FOR_EACH (const Funding, funding, policy->funding)
+        check_funding(reader, policy, funding, funded);
+}

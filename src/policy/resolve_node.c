@@ -1,0 +1,171 @@
+#include "base/each.h"
+#include "base/size.h"
+#include "policy/resolve.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The kernel keeps some memory for itself, so a "512G" machine reports a little less. */
+#define MEMORY_TOLERANCE 1.1
+
+#define PRETEND_ADVICE "lower it, or start fatiad with --pretend-hardware for a trial"
+
+static char *letters_and_digits(const char *text)
+{
+    GString *kept = g_string_new(NULL);
+    for (; *text; text++)
+        if (g_ascii_isalnum(*text))
+            g_string_append_c(kept, g_ascii_tolower(*text));
+    return g_string_free(kept, FALSE);
+}
+
+/* The detected GPUs that `type` names: exactly if any does, so that "l4" is not an L40S. */
+static GpuSet gpus_named(const Machine *detected, const char *type)
+{
+    g_autofree char *wanted = letters_and_digits(type);
+    GpuSet set = machine_gpus_of_type(detected, wanted);
+    if (set)
+        return set;
+    for (int i = 0; i < detected->size.gpus; i++) {
+        g_autofree char *model = letters_and_digits(detected->gpus[i].model);
+        if (strstr(model, wanted))
+            set |= gpu_set_of(i);
+    }
+    return set;
+}
+
+/* Gives the node up to `count` of the detected GPUs in `*unused` that are among `wanted`. */
+static int64_t take_gpus(Machine *machine, const Machine *detected, GpuSet *unused, GpuSet wanted,
+                         int64_t count, const char *type)
+{
+    int64_t taken = 0;
+    for (int i = 0; i < detected->size.gpus && taken < count; i++) {
+        if (!(*unused & wanted & gpu_set_of(i)))
+            continue;
+        const Gpu *gpu = &detected->gpus[i];
+        machine->gpus[machine->size.gpus++] = (Gpu){g_strdup(gpu->uuid), g_strdup(gpu->model),
+                                                    g_strdup(type ? type : gpu->type), gpu->index};
+        *unused &= ~gpu_set_of(i);
+        taken++;
+    }
+    return taken;
+}
+
+static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detected)
+{
+    GpuSet unused = machine_gpus_of_type(detected, NULL);
+    FOR_EACH (const GpuCount, type, node->gpus_by_type.all) {
+        int64_t found = take_gpus(&node->machine, detected, &unused,
+                                  gpus_named(detected, type->name), type->count, type->name);
+        if (found < type->count)
+            reader_error(reader, type,
+                         "%s has %" PRId64 " GPUs of type %s, not %" PRId64 "; " PRETEND_ADVICE,
+                         node->name, found, type->name, type->count);
+    }
+    if (reader_has(reader, &node->gpus_by_type))
+        return;
+
+    /* gpu_type is a label, but beside a display card it must pick the GPUs that it names. */
+    GpuSet named = node->gpu_type ? gpus_named(detected, node->gpu_type) : 0;
+    GpuSet wanted = named ? named : unused;
+    int64_t count = reader_has(reader, &node->size.gpus) ? node->size.gpus : gpu_set_count(wanted);
+    int64_t found = take_gpus(&node->machine, detected, &unused, wanted, count, node->gpu_type);
+    if (found < count)
+        reader_error(reader, &node->size.gpus,
+                     "%s has %" PRId64 " working GPUs, not %" PRId64 "; " PRETEND_ADVICE,
+                     node->name, found, count);
+}
+
+static void invent_gpus(Machine *machine, const char *type, int64_t count)
+{
+    for (; count > 0 && machine->size.gpus < MAX_GPUS; count--) {
+        unsigned index = machine->size.gpus++;
+        machine->gpus[index] = (Gpu){.uuid = g_strdup_printf("GPU-pretend-%u", index),
+                                     .type = g_strdup(type),
+                                     .index = index};
+    }
+}
+
+static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bool must_fit)
+{
+    bool by_type = reader_has(reader, &node->gpus_by_type);
+    int64_t total = 0;
+    FOR_EACH (const GpuCount, type, node->gpus_by_type.all)
+        total += type->count;
+    if (by_type && node->gpu_type)
+        reader_error(reader, &node->gpu_type, "'gpus' already names the types; remove 'gpu_type'");
+    if (total > MAX_GPUS)
+        reader_error(reader, &node->gpus_by_type,
+                     "%" PRId64 " GPUs are too many for one node; use %d at most", total, MAX_GPUS);
+
+    if (detected && (must_fit || !(by_type || reader_has(reader, &node->size.gpus)))) {
+        bind_detected_gpus(reader, node, detected);
+    } else {
+        invent_gpus(&node->machine, node->gpu_type, node->size.gpus);
+        FOR_EACH (const GpuCount, type, node->gpus_by_type.all)
+            invent_gpus(&node->machine, type->name, type->count);
+    }
+
+    GpuSet seen = 0;
+    for (int i = 0; i < node->machine.size.gpus; i++) {
+        if (seen & gpu_set_of(i))
+            continue;
+        if (node->gpu_group_count == MAX_GPU_TYPES) {
+            reader_error(reader, node, "%s has too many types of GPU; use %d at most", node->name,
+                         MAX_GPU_TYPES);
+            break;
+        }
+        GpuSet group = machine_gpus_of_type(&node->machine, node->machine.gpus[i].type) & ~seen;
+        node->gpu_groups[node->gpu_group_count++] = group;
+        seen |= group;
+    }
+}
+
+static void check_fit(Reader *reader, Node *node, const Machine *detected)
+{
+    Resources *size = &node->machine.size;
+    if (size->cpus > detected->size.cpus)
+        reader_error(reader, &node->size.cpus,
+                     "%s has %" PRId64 " CPUs, not %" PRId64 "; " PRETEND_ADVICE, node->name,
+                     detected->size.cpus, size->cpus);
+    g_autofree char *memory = size_format(detected->size.memory);
+    if ((double)size->memory > (double)detected->size.memory * MEMORY_TOLERANCE)
+        reader_error(reader, &node->size.memory, "%s has only %s of memory; " PRETEND_ADVICE,
+                     node->name, memory);
+    else
+        size->memory = MIN(size->memory, detected->size.memory);
+}
+
+static void check_keep(Reader *reader, const Node *node, Resource resource, const int64_t *each)
+{
+    const Resources *size = &node->machine.size;
+    int64_t total = resources_get(size, resource);
+    if (total == 0 || size->gpus == 0 || *each <= total / size->gpus)
+        return;
+    g_autofree char *has = resource_format(resource, total);
+    g_autofree char *most = resource_format(resource, total / size->gpus);
+    reader_error(reader, each,
+                 "keep_per_gpu does not fit: %s has %s for %" PRId64 " GPUs; keep less than %s",
+                 node->name, has, size->gpus, most);
+}
+
+void resolve_node(Reader *reader, Node *node, const Machine *detected, bool must_fit)
+{
+    Machine *machine = &node->machine;
+    machine->name = g_strdup(node->name);
+    machine->size.cpus =
+        detected && !reader_has(reader, &node->size.cpus) ? detected->size.cpus : node->size.cpus;
+    machine->size.memory = detected && !reader_has(reader, &node->size.memory)
+                               ? detected->size.memory
+                               : node->size.memory;
+    if (!detected &&
+        !(reader_has(reader, &node->size.cpus) && reader_has(reader, &node->size.memory)))
+        reader_error(reader, node,
+                     "the size of %s cannot be detected from here; add 'cpus' and 'memory'",
+                     node->name);
+    if (detected && must_fit)
+        check_fit(reader, node, detected);
+    resolve_gpus(reader, node, detected, must_fit);
+    check_keep(reader, node, RESOURCE_CPUS, &node->keep_per_gpu.cpus);
+    check_keep(reader, node, RESOURCE_MEMORY, &node->keep_per_gpu.memory);
+}

@@ -1,0 +1,135 @@
+#include "base/each.h"
+#include "policy/resolve.h"
+#include "policy/schema.h"
+
+#include <string.h>
+
+enum { LONGEST_CHAIN = 32 }; /* of parents, or of supervisors */
+
+typedef const char *Link(const void *item);
+
+static const char *parent_of(const void *account)
+{
+    return ((const Account *)account)->parent;
+}
+
+static const char *sponsor_of(const void *item)
+{
+    const User *user = item;
+    return user->supervisor ? user->supervisor : user->responsible;
+}
+
+/* Follows `link` from every item. Each cycle is reported once, however many lead into it. */
+static void check_chains(Reader *reader, const Named *named, Link *link, const char *key)
+{
+    g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
+    FOR_EACH (char *, start, named->all) {
+        g_autoptr(GPtrArray) path = g_ptr_array_new();
+        char **item = start;
+        guint loop = 0;
+        while (item && !g_hash_table_contains(blamed, *item) &&
+               !g_ptr_array_find(path, *item, &loop) && path->len <= LONGEST_CHAIN) {
+            g_ptr_array_add(path, *item);
+            item = named_find(named, link(item));
+        }
+        if (!item || g_hash_table_contains(blamed, *item))
+            continue;
+
+        FOR_EACH (char, name, path)
+            g_hash_table_add(blamed, name);
+        if (path->len > LONGEST_CHAIN) {
+            reader_error(reader, start, "the chain of '%s' from %s is over %d long; shorten it",
+                         key, *start, LONGEST_CHAIN);
+            continue;
+        }
+        g_ptr_array_add(path, *item);
+        g_ptr_array_add(path, NULL);
+        g_autofree char *cycle = g_strjoinv(" -> ", (char **)path->pdata + loop);
+        reader_error(reader, item, "a cycle: %s; remove one '%s'", cycle, key);
+    }
+}
+
+static void check_account(Reader *reader, Policy *policy, Account *account)
+{
+    if (strcmp(account->name, ROOT) == 0)
+        reader_error(reader, account,
+                     "'root' is the account above all others; choose another name");
+    if (g_strcmp0(account->parent, ROOT) == 0)
+        account->parent = NULL;
+    reader_refer(reader, &account->parent, &policy->accounts, "account", account->parent);
+    if (account->storage.path && *account->storage.path != '/')
+        reader_error(reader, &account->storage.path, "'%s' is relative; begin the path with /",
+                     account->storage.path);
+    if (policy->unknown_users == UNKNOWN_USERS_REFUSE)
+        FOR_EACH (const char, manager, account->managers)
+            if (!named_find(&policy->users, manager))
+                reader_warn(reader, manager,
+                            "manager '%s' is not under 'users'; check the spelling, or add them so "
+                            "that they can submit",
+                            manager);
+}
+
+static void check_user(Reader *reader, Policy *policy, User *user)
+{
+    reader_refer(reader, &user->account, &policy->accounts, "account", user->account);
+    reader_refer(reader, &user->supervisor, &policy->users, "user", user->supervisor);
+    reader_refer(reader, &user->responsible, &policy->users, "user", user->responsible);
+    FOR_EACH (const char, account, user->also)
+        reader_refer(reader, account, &policy->accounts, "account", account);
+    if (user->supervisor && user->responsible)
+        reader_error(reader, &user->responsible,
+                     "%s has both 'supervisor' and 'responsible'; keep one", user->name);
+    if (user->email && !strchr(user->email, '@'))
+        reader_error(reader, &user->email, "'%s' is not an address; write it like name@example.org",
+                     user->email);
+
+    const Account *account = named_find(&policy->accounts, user->account);
+    if (account && account->is_project)
+        reader_error(reader, &user->account,
+                     "'%s' is a project, charged only on --account; list it under 'also'",
+                     account->name);
+}
+
+/* For a user who names neither an account nor a person. */
+static void give_own_account(Reader *reader, Policy *policy, User *user)
+{
+    bool is_root = strcmp(user->name, ROOT) == 0;
+    if (is_root || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
+                    !named_find(&policy->accounts, user->name))) {
+        user->account = user->name;
+        if (!is_root)
+            reader_add_default(reader, &policy->accounts, user->name, account_keys,
+                               sizeof(Account));
+    } else {
+        reader_error(reader, user,
+                     "%s has no account; add 'account', 'supervisor' or 'responsible'", user->name);
+    }
+}
+
+static void inherit_account(const Policy *policy, User *user)
+{
+    const User *sponsor = user;
+    for (int length = 0; sponsor && !sponsor->account && length <= LONGEST_CHAIN; length++)
+        sponsor = named_find(&policy->users, sponsor_of(sponsor));
+    user->account = sponsor ? sponsor->account : NULL;
+}
+
+void resolve_people(Reader *reader, Policy *policy)
+{
+    if (!reader_has(reader, &policy->unknown_users) && !reader_has(reader, &policy->users))
+        policy->unknown_users = UNKNOWN_USERS_OWN_ACCOUNT;
+
+    FOR_EACH (Account, account, policy->accounts.all)
+        check_account(reader, policy, account);
+    FOR_EACH (User, user, policy->users.all)
+        check_user(reader, policy, user);
+    check_chains(reader, &policy->accounts, parent_of, "parent");
+    check_chains(reader, &policy->users, sponsor_of, "supervisor");
+
+    FOR_EACH (User, user, policy->users.all)
+        if (!reader_has(reader, &user->account) && !reader_has(reader, &user->supervisor) &&
+            !reader_has(reader, &user->responsible))
+            give_own_account(reader, policy, user);
+    FOR_EACH (User, user, policy->users.all)
+        inherit_account(policy, user);
+}

@@ -1,0 +1,114 @@
+#include "base/each.h"
+#include "base/size.h"
+#include "policy/resolve.h"
+#include "policy/schema.h"
+
+#include <string.h>
+
+#define DEFAULT_QOS "normal"
+
+const void *resolve_default(Reader *reader, const Named *named, size_t offset, const char *kind)
+{
+    char *const *chosen = NULL;
+    FOR_EACH (char *const, item, named->all) {
+        const bool *is_default = (const bool *)((const char *)item + offset);
+        if (*is_default && chosen)
+            reader_error(reader, is_default,
+                         "'%s' is already the default %s; keep 'default: true' on one", *chosen,
+                         kind);
+        else if (*is_default)
+            chosen = item;
+    }
+    char *const *first = named->all->pdata[0];
+    if (!chosen && named->all->len > 1)
+        reader_warn(reader, first, "no %s is the default, so '%s' is; add 'default: true' to one",
+                    kind, *first);
+    return chosen ? chosen : first;
+}
+
+static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
+{
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (qos->per_user[resource] == 0 && resource != RESOURCE_GPUS)
+            reader_error(
+                reader, &qos->per_user[resource],
+                "no job fits a cap of 0 on %s in QoS %s; raise it, or remove it for no cap",
+                resource_key(resource), qos->name);
+
+    int64_t cap = qos->per_user[RESOURCE_MEMORY];
+    int64_t least = NO_CAP;
+    FOR_EACH (const Partition, partition, policy->partitions.all)
+        least = MIN(least, partition->default_memory_per_cpu);
+    g_autofree char *memory = size_format(least);
+    if (cap > 0 && cap < least)
+        reader_error(reader, &qos->per_user[RESOURCE_MEMORY],
+                     "no job with the default memory (%s a CPU) fits this cap of QoS %s; raise it, "
+                     "or lower default_memory_per_cpu",
+                     memory, qos->name);
+    if (qos == policy->default_qos && qos->needs_grant)
+        reader_warn(reader, &qos->needs_grant,
+                    "the default QoS needs a grant, so nobody can submit without one; make another "
+                    "the default");
+}
+
+static void check_url(Reader *reader, char *const *url, const char *scheme)
+{
+    g_autoptr(GUri) uri = *url ? g_uri_parse(*url, G_URI_FLAGS_NONE, NULL) : NULL;
+    g_autofree char *secure = g_strconcat(scheme, "s", NULL);
+    if (*url && !(uri && g_uri_get_host(uri) &&
+                  (g_str_equal(g_uri_get_scheme(uri), scheme) ||
+                   g_str_equal(g_uri_get_scheme(uri), secure))))
+        reader_error(reader, url, "this is not a URL for %s; begin it with %s:// or %s://", scheme,
+                     scheme, secure);
+}
+
+static void check_listen(Reader *reader, char *const *address)
+{
+    const char *colon = strrchr(*address, ':');
+    if (!colon || colon == *address ||
+        !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
+        reader_error(reader, address,
+                     "'%s' is not an address and a port; write it like \"127.0.0.1:8470\"",
+                     *address);
+}
+
+static void resolve_zone(Reader *reader, Policy *policy)
+{
+    g_autoptr(GTimeZone) known =
+        policy->timezone ? g_time_zone_new_identifier(policy->timezone) : NULL;
+    if (policy->timezone && !known)
+        reader_error(
+            reader, &policy->timezone,
+            "unknown time zone '%s'; use a name from /usr/share/zoneinfo, like Europe/Rome",
+            policy->timezone);
+    policy->zone = calendar_zone(policy->timezone);
+}
+
+void resolve_settings(Reader *reader, Policy *policy)
+{
+    if (policy->qos.all->len == 0)
+        reader_add_default(reader, &policy->qos, DEFAULT_QOS, qos_keys, sizeof(Qos));
+    policy->default_qos = resolve_default(reader, &policy->qos, offsetof(Qos, is_default), "QoS");
+    FOR_EACH (const Qos, qos, policy->qos.all)
+        check_qos(reader, policy, qos);
+
+    resolve_zone(reader, policy);
+    if (policy->priority.order == ORDER_MULTIFACTOR && policy->priority.promise_after < DAY)
+        reader_warn(reader, &policy->priority.promise_after,
+                    "with promise_after under a day, promises crowd out fair-share and large "
+                    "groups gain; use 1d or more");
+    if (policy->yearly_shares.staff + policy->yearly_shares.past_usage +
+            policy->yearly_shares.funded_hardware ==
+        0)
+        reader_error(reader, &policy->yearly_shares.staff,
+                     "every weight in yearly_shares is 0; raise one");
+    Duration latest_end = policy->reservations.latest_end;
+    if (latest_end != END_OF_NEXT_MONTH && latest_end < policy->reservations.min_length)
+        reader_error(reader, &policy->reservations.latest_end,
+                     "no reservation fits: latest_end is under min_length; raise it");
+
+    check_url(reader, &policy->alerts.mail.url, "smtp");
+    check_url(reader, &policy->alerts.webhook.url, "http");
+    policy->web.enabled = reader_has(reader, &policy->web.enabled);
+    check_listen(reader, &policy->web.listen);
+}
