@@ -1,0 +1,157 @@
+/* fatia-launcher - the part of the daemon that stays root.
+ *
+ * It starts a monitor for a job and removes an ended job's folder, and exits when the daemon
+ * does. It holds the state folder's lock until then, so the next daemon cannot look at the spool
+ * while a start is still on its way. */
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/process_tree.h"
+#include "protocol/launch.h"
+#include "protocol/message.h"
+#include "protocol/requests.h"
+#include "protocol/socket.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum {
+    LARGEST_LAUNCH = 2 * LARGEST_REQUEST, /* the daemon adds to what a client sent */
+    KILL_ROUNDS = 100, /* against forks; an unkillable process must not hang us */
+};
+
+typedef struct {
+    uid_t daemon_uid;
+    bool allow_root_jobs;
+    GHashTable *monitors; /* the pids of those started here */
+} Launcher;
+
+static char *folder_name(int64_t id)
+{
+    return g_strdup_printf("%" PRId64, id);
+}
+
+static bool spawn_monitor(Launcher *launcher, char *name, const Message *request, GError **error)
+{
+    if (mkdirat(LAUNCHER_SPOOL_FD, name, 0755) < 0)
+        return fail_errno(error, "cannot create spool/%s", name);
+    auto_fd folder = openat(LAUNCHER_SPOOL_FD, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_fd control = socket_listen(folder, SPOOL_CONTROL, 0600);
+    if (control < 0 || fchownat(folder, SPOOL_CONTROL, launcher->daemon_uid, -1, 0) < 0)
+        return fail_errno(error, "cannot create spool/%s/" SPOOL_CONTROL, name);
+    auto_fd copy = memfd_create("launch", MFD_CLOEXEC);
+    if (copy < 0 || pwrite(copy, request->data, request->len, 0) != (ssize_t)request->len)
+        return fail_errno(error, "cannot hand the job to its monitor");
+
+    pid_t pid = launch_sibling((char *[]){"fatia-monitor", name, NULL},
+                               (int[]){copy, folder, control}, error);
+    if (pid > 0)
+        g_hash_table_add(launcher->monitors, GINT_TO_POINTER(pid));
+    return pid > 0;
+}
+
+static bool start_job(Launcher *launcher, const Message *request, GError **error)
+{
+    g_auto(Launch) launch = {0};
+    Unread body = message_body(request);
+    if (!record_read(&body, launch_fields, &launch, error))
+        return false;
+
+    g_autofree char *name = folder_name(launch.id);
+    g_autoptr(GError) refusal = NULL;
+    if (launch.uid == 0 && !launcher->allow_root_jobs)
+        fail(&refusal, ERROR_DENIED, "fatiad runs without --allow-root-jobs");
+    else
+        spawn_monitor(launcher, name, request, &refusal);
+
+    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
+    record_write(reply, job_result_fields,
+                 &(JobResult){.id = launch.id, .error = refusal ? refusal->message : NULL});
+    return message_send(LAUNCHER_DAEMON_FD, reply, error);
+}
+
+static bool forget_job(const Message *request, GError **error)
+{
+    g_auto(JobResult) job = {0};
+    Unread body = message_body(request);
+    if (!record_read(&body, job_result_fields, &job, error))
+        return false;
+
+    g_autofree char *name = folder_name(job.id);
+    DIR *folder = fdopendir(openat(LAUNCHER_SPOOL_FD, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!folder)
+        return true;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    unlinkat(LAUNCHER_SPOOL_FD, name, AT_REMOVEDIR);
+    return true;
+}
+
+static bool serve(Launcher *launcher, GError **error)
+{
+    g_autoptr(Message) request = message_receive(LAUNCHER_DAEMON_FD, LARGEST_LAUNCH, error);
+    if (!request)
+        return false;
+    switch (message_kind(request)) {
+    case MESSAGE_START_JOB:
+        return start_job(launcher, request, error);
+    case MESSAGE_FORGET_JOB:
+        return forget_job(request, error);
+    default:
+        return fail(error, ERROR_FAILED, "unknown request %u", message_kind(request));
+    }
+}
+
+/* A monitor that is killed leaves its job's processes to us. They must not keep the GPUs. */
+static void reap(Launcher *launcher, int signals)
+{
+    struct signalfd_siginfo signal;
+    while (read(signals, &signal, sizeof signal) > 0)
+        continue;
+    bool orphans = false;
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        orphans |= g_hash_table_remove(launcher->monitors, GINT_TO_POINTER(pid)) && status != 0;
+    for (int round = 0; orphans && round < KILL_ROUNDS; round++)
+        orphans = process_tree_signal(SIGKILL, launcher->monitors) > 0;
+}
+
+int main(int argc, char **argv)
+{
+    guint64 daemon_uid = 0;
+    if (argc < 2 || !g_ascii_string_to_unsigned(argv[1], 10, 0, UINT32_MAX, &daemon_uid, NULL)) {
+        fputs("fatia-launcher is started by fatiad, not by hand\n", stderr);
+        return 2;
+    }
+    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
+    Launcher launcher = {daemon_uid, g_strcmp0(argv[2], "--allow-root-jobs") == 0, monitors};
+
+    sigset_t handled;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &handled, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    auto_fd signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    g_autoptr(GError) error = NULL;
+    struct pollfd watched[] = {{signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}};
+    do {
+        TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
+        reap(&launcher, signals);
+    } while (!watched[1].revents || serve(&launcher, &error));
+
+    if (error->code == ERROR_UNREACHABLE)
+        return 0;
+    fprintf(stderr, "fatia-launcher: %s\n", error->message);
+    return 1;
+}

@@ -1,0 +1,90 @@
+#include "protocol/channel.h"
+
+#include <string.h>
+
+enum { READ_SIZE = 64 << 10 };
+
+struct Channel {
+    uv_pipe_t pipe;
+    GByteArray *inbox;
+    ChannelHandler *handler;
+    void *context;
+};
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    static char shared[READ_SIZE]; /* on_read empties it before the next read */
+    *buffer = uv_buf_init(shared, sizeof shared);
+}
+
+/* Hands over each whole message; false if the stream cannot be followed any further. */
+static bool deliver(Channel *channel)
+{
+    GByteArray *inbox = channel->inbox;
+    MessageHeader header;
+    while (inbox->len >= sizeof header && !uv_is_closing((uv_handle_t *)&channel->pipe)) {
+        memcpy(&header, inbox->data, sizeof header);
+        g_autoptr(GError) error = NULL;
+        if (!message_check_header(&header, LARGEST_REQUEST, &error)) {
+            channel_send(channel, message_create_error(error));
+            return false;
+        }
+        guint size = sizeof header + header.length;
+        if (inbox->len < size)
+            break;
+        channel->handler(channel->context, &(Message){inbox->data, size});
+        g_byte_array_remove_range(inbox, 0, size);
+    }
+    return true;
+}
+
+static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
+{
+    Channel *channel = stream->data;
+    if (count > 0)
+        g_byte_array_append(channel->inbox, (const uint8_t *)buffer->base, count);
+    if (count < 0 || !deliver(channel)) {
+        uv_read_stop(stream);
+        channel->handler(channel->context, NULL);
+    }
+}
+
+Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *context)
+{
+    Channel *channel = g_new(Channel, 1);
+    *channel = (Channel){.inbox = g_byte_array_new(), .handler = handler, .context = context};
+    uv_pipe_init(loop, &channel->pipe, 0);
+    channel->pipe.data = channel;
+    uv_pipe_open(&channel->pipe, fd);
+    uv_read_start((uv_stream_t *)&channel->pipe, lend_buffer, on_read);
+    return channel;
+}
+
+static void on_written(uv_write_t *write, int status)
+{
+    g_byte_array_unref(write->data);
+    g_free(write);
+}
+
+void channel_send(Channel *channel, Message *message)
+{
+    message_seal(message);
+    uv_write_t *write = g_new0(uv_write_t, 1);
+    write->data = message;
+    uv_buf_t buffer = uv_buf_init((char *)message->data, message->len);
+    int status = uv_write(write, (uv_stream_t *)&channel->pipe, &buffer, 1, on_written);
+    if (status < 0)
+        on_written(write, status);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Channel *channel = handle->data;
+    g_byte_array_unref(channel->inbox);
+    g_free(channel);
+}
+
+void channel_destroy(Channel *channel)
+{
+    uv_close((uv_handle_t *)&channel->pipe, on_closed);
+}

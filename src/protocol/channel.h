@@ -1,0 +1,21 @@
+/* channel.h - messages over a socket, without blocking an event loop. */
+#pragma once
+
+#include "protocol/message.h"
+
+#include <uv.h>
+
+typedef struct Channel Channel;
+
+/* Called with each message, and once with NULL when the other end goes or breaks the protocol.
+ * The message is only lent. The handler may destroy the channel. */
+typedef void ChannelHandler(void *context, const Message *message);
+
+/* Takes over `fd`. */
+Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *context);
+
+/* Takes over `message`. A failure shows as the other end going. */
+void channel_send(Channel *channel, Message *message);
+
+/* Drops whatever is unsent. The handler is not called again. */
+void channel_destroy(Channel *channel);

@@ -1,0 +1,103 @@
+#include "protocol/launch.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+
+#define GROUP "outcome"
+
+enum { FIRST_FD = 3, FD_COUNT = 3 };
+
+#define F(member) FIELD(Launch, member)
+const Field launch_fields[] = {
+    F(id),          F(uid),      F(gid),   F(time_limit), F(kill_wait), F(node), F(timezone),
+    F(script_path), F(work_dir), F(input), F(output),     F(errors),    {0},
+};
+
+void launch_clear(Launch *launch)
+{
+    record_clear(launch_fields, launch);
+}
+
+static int spawn(pid_t *pid, const char *path, char *const *argv, const int *fds)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    int copies[FD_COUNT]; /* out of the way, lest placing one overwrite the next */
+    for (int i = 0; i < FD_COUNT; i++) {
+        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, FIRST_FD + FD_COUNT);
+        posix_spawn_file_actions_adddup2(&actions, copies[i], FIRST_FD + i);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_FD + FD_COUNT);
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    int failure = posix_spawn(pid, path, &actions, &attributes, argv, environ);
+
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (int i = 0; i < FD_COUNT; i++)
+        fd_close(&copies[i]);
+    return failure;
+}
+
+pid_t launch_sibling(char *const *argv, const int fds[3], GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return -1;
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_build_filename(folder, argv[0], NULL);
+    pid_t pid = -1;
+    errno = spawn(&pid, path, argv, fds);
+    if (errno == 0)
+        return pid;
+    fail_errno(error, "cannot start %s", path);
+    return -1;
+}
+
+static char *outcome_path(int folder)
+{
+    return g_strdup_printf("/proc/self/fd/%d/" SPOOL_OUTCOME, folder);
+}
+
+bool outcome_write(int folder, const Outcome *outcome, GError **error)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_key_file_set_int64(file, GROUP, "elapsed_microseconds", outcome->elapsed);
+    g_key_file_set_uint64(file, GROUP, "exit_code", outcome->exit_code);
+    g_key_file_set_uint64(file, GROUP, "exit_signal", outcome->exit_signal);
+    g_key_file_set_boolean(file, GROUP, "timed_out", outcome->timed_out);
+    if (outcome->failure)
+        g_key_file_set_string(file, GROUP, "failure", outcome->failure);
+
+    g_autofree char *path = outcome_path(folder);
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644,
+        error);
+}
+
+bool outcome_read(int folder, Outcome *outcome, GError **error)
+{
+    g_autofree char *path = outcome_path(folder);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, error))
+        return false;
+    if (!g_key_file_has_key(file, GROUP, "timed_out", NULL))
+        return fail(error, ERROR_FAILED, "the outcome file is incomplete");
+    *outcome = (Outcome){
+        .elapsed = g_key_file_get_int64(file, GROUP, "elapsed_microseconds", NULL),
+        .exit_code = g_key_file_get_uint64(file, GROUP, "exit_code", NULL),
+        .exit_signal = g_key_file_get_uint64(file, GROUP, "exit_signal", NULL),
+        .timed_out = g_key_file_get_boolean(file, GROUP, "timed_out", NULL),
+        .failure = g_key_file_get_string(file, GROUP, "failure", NULL),
+    };
+    return true;
+}

@@ -1,0 +1,42 @@
+#include "protocol/socket.h"
+
+#include "base/fd.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+char *personal_state_dir(void)
+{
+    const char *base = g_getenv("XDG_STATE_HOME");
+    return base && *base ? g_build_filename(base, "fatia", NULL)
+                         : g_build_filename(g_get_home_dir(), ".local/state/fatia", NULL);
+}
+
+/* An address holds only 107 bytes, so both functions reach the file through a descriptor. */
+
+int socket_listen(int dir, const char *name, mode_t mode)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", dir, name);
+    auto_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    unlinkat(dir, name, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+        fchmodat(dir, name, mode, 0) < 0 || listen(fd, SOMAXCONN) < 0)
+        return -1;
+    return fd_steal(&fd);
+}
+
+int socket_connect(int dir, const char *path)
+{
+    auto_fd file = openat(dir, path, O_PATH | O_CLOEXEC);
+    if (file < 0)
+        return -1;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
+    auto_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return -1;
+    return fd_steal(&fd);
+}

@@ -1,0 +1,17 @@
+/* socket.h - where daemons listen, and Unix sockets at paths of any length. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+#define SYSTEM_STATE_DIR "/var/lib/fatia"
+#define SOCKET_NAME "fatia.sock"
+
+/* The state folder of a daemon that an ordinary user starts. */
+char *personal_state_dir(void);
+
+/* Listens at `name` in the folder `dir`, replacing what is there. Returns -1 with errno set. */
+int socket_listen(int dir, const char *name, mode_t mode);
+
+/* Connects to `path`, relative to `dir` (or AT_FDCWD). Returns -1 with errno set. */
+int socket_connect(int dir, const char *path);
