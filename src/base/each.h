@@ -9,5 +9,12 @@
         for (Type * item; item##_index < (array)->len && ((item) = (array)->pdata[item##_index]);  \
              item##_index++)
 
+/* Loops over the values of a GHashTable; the outer loop only declares the iterator. */
+#define FOR_EACH_VALUE(Type, item, table)                                                          \
+    for (GHashTableIter item##_iterator,                                                           \
+         *item##_once = (g_hash_table_iter_init(&item##_iterator, table), &item##_iterator);       \
+         item##_once; item##_once = NULL)                                                          \
+        for (Type * item; g_hash_table_iter_next(item##_once, NULL, (void **)&(item));)
+
 /* -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -66,7 +66,7 @@ char *text_suggest(const char *word, const GPtrArray *choices)
 {
     const char *closest = NULL;
     size_t least = strlen(word) / 4 + 2; /* any further and it is another word */
-    FOR_EACH (const char, choice, choices) {
+    FOR_EACH(const char, choice, choices) {
         size_t distance = edit_distance(word, choice);
         if (distance < least) {
             least = distance;

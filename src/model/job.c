@@ -121,7 +121,7 @@ static void undo_start(Job *job, Instant now)
     g_clear_pointer(&job->seats, g_free);
 }
 
-static bool check_event(const Job *job, EventKind kind, GError **error)
+bool job_accepts(const Job *job, EventKind kind, GError **error)
 {
     if (job_has_ended(job))
         return fail(error, ERROR_JOB_ENDED, "job %" PRId64 " has already ended", job->id);
@@ -134,7 +134,7 @@ static bool check_event(const Job *job, EventKind kind, GError **error)
 
 bool job_apply(Job *job, const JobEvent *event, GError **error)
 {
-    if (!check_event(job, event->kind, error))
+    if (!job_accepts(job, event->kind, error))
         return false;
 
     switch (event->kind) {

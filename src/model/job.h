@@ -117,7 +117,10 @@ typedef struct {
 
 extern const Field job_fields[], payload_fields[];
 
-/* Fails, changing nothing, if the event makes no sense in the job's state. */
+/* Fails if the event makes no sense in the job's state. */
+bool job_accepts(const Job *job, EventKind kind, GError **error);
+
+/* Fails likewise, changing nothing. */
 bool job_apply(Job *job, const JobEvent *event, GError **error);
 
 static inline bool job_is_running(const Job *job)

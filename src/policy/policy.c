@@ -26,7 +26,7 @@ Policy *policy_read(const PolicySource *source, GPtrArray **problems)
 char *policy_describe_problems(const char *path, const GPtrArray *problems)
 {
     GString *text = g_string_new(NULL);
-    FOR_EACH (const Problem, problem, problems) {
+    FOR_EACH(const Problem, problem, problems) {
         g_string_append_printf(text, "%s%s:%u: %s: %s", text->len ? "\n" : "", path, problem->line,
                                problem->is_warning ? "warning" : "error", problem->message);
         if (*problem->source)
@@ -38,7 +38,7 @@ char *policy_describe_problems(const char *path, const GPtrArray *problems)
 void policy_destroy(Policy *policy)
 {
     if (policy->nodes.all)
-        FOR_EACH (Node, node, policy->nodes.all)
+        FOR_EACH(Node, node, policy->nodes.all)
             machine_clear(&node->machine);
     g_clear_pointer(&policy->zone, g_time_zone_unref);
     g_ptr_array_unref(policy->owned);
@@ -53,7 +53,7 @@ void *named_find(const Named *named, const char *name)
 GPtrArray *named_names(const Named *named)
 {
     GPtrArray *names = g_ptr_array_sized_new(named->all->len);
-    FOR_EACH (char *, name, named->all)
+    FOR_EACH(char *, name, named->all)
         g_ptr_array_add(names, *name);
     return names;
 }
@@ -75,7 +75,7 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
     const User *listed = named_find(&policy->users, user);
     if (listed) {
         g_ptr_array_add(accounts, listed->account);
-        FOR_EACH (char, account, listed->also)
+        FOR_EACH(char, account, listed->also)
             if (!names_contain(accounts, account))
                 g_ptr_array_add(accounts, account);
     } else if (strcmp(user, ROOT) == 0 || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
@@ -84,6 +84,15 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
         g_ptr_array_add(accounts, (char *)user);
     }
     return accounts;
+}
+
+bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account)
+{
+    for (const Account *at = named_find(&policy->accounts, account); at;
+         at = named_find(&policy->accounts, at->parent))
+        if (names_contain(partition->accounts, at->name))
+            return true;
+    return partition->accounts->len == 0;
 }
 
 bool policy_is_admin(const Policy *policy, const char *user)

@@ -188,6 +188,9 @@ bool names_contain(const GPtrArray *names, const char *name);
  * names belong to the policy or to the caller's `user`. */
 GPtrArray *policy_accounts_of(const Policy *policy, const char *user);
 
+/* A partition that lists an account is open to the accounts below it too. */
+bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account);
+
 bool policy_is_admin(const Policy *policy, const char *user);
 
 /* What holding `resources` costs an hour. */

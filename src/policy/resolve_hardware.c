@@ -18,7 +18,7 @@ static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *so
             reader, nodes->pdata[1],
             "'engine: local' takes exactly one node; remove the others, or use 'engine: slurm'");
     bool here = local || !reader_has(reader, nodes->pdata[0]);
-    FOR_EACH (Node, node, nodes) {
+    FOR_EACH(Node, node, nodes) {
         node->index = node_index;
         resolve_node(reader, node, here ? source->machine : NULL,
                      local && source->must_fit_machine);
@@ -29,7 +29,7 @@ static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *so
 static void check_partition_room(Reader *reader, const Partition *partition)
 {
     Resources most = {0};
-    FOR_EACH (const Node, node, partition->nodes) {
+    FOR_EACH(const Node, node, partition->nodes) {
         Resources room = node_room(node, partition->has_gpus);
         if (reader_refused(reader, &node->size.memory) ||
             reader_refused(reader, &node->size.cpus) || room.cpus < 0 || room.memory < 0)
@@ -51,12 +51,12 @@ static void check_partition_room(Reader *reader, const Partition *partition)
 static void resolve_partition(Reader *reader, const Policy *policy, Partition *partition)
 {
     partition->nodes = reader_own(reader, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
-    FOR_EACH (const char, name, partition->node_names)
+    FOR_EACH(const char, name, partition->node_names)
         reader_refer(reader, name, &policy->nodes, "node", name);
-    FOR_EACH (Node, node, policy->nodes.all)
+    FOR_EACH(Node, node, policy->nodes.all)
         if (partition->node_names->len == 0 || names_contain(partition->node_names, node->name))
             g_ptr_array_add(partition->nodes, node);
-    FOR_EACH (const char, name, partition->accounts)
+    FOR_EACH(const char, name, partition->accounts)
         reader_refer(reader, name, &policy->accounts, "account", name);
 
     g_autofree char *most = duration_format(partition->max_time);
@@ -71,7 +71,7 @@ static void resolve_partition(Reader *reader, const Policy *policy, Partition *p
 static void check_funding(Reader *reader, const Policy *policy, const Funding *funding,
                           Resources *funded)
 {
-    FOR_EACH (const char, name, funding->by)
+    FOR_EACH(const char, name, funding->by)
         reader_refer(reader, name, &policy->accounts, "account", name);
     if (reader_has(reader, &funding->by) && funding->by->len == 0)
         reader_error(reader, &funding->by, "'by' is empty; list the accounts that paid");
@@ -106,12 +106,12 @@ void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source
     if (policy->partitions.all->len == 0)
         reader_add_default(reader, &policy->partitions, DEFAULT_PARTITION, partition_keys,
                            sizeof(Partition));
-    FOR_EACH (Partition, partition, policy->partitions.all)
+    FOR_EACH(Partition, partition, policy->partitions.all)
         resolve_partition(reader, policy, partition);
     policy->default_partition =
         resolve_default(reader, &policy->partitions, offsetof(Partition, is_default), "partition");
 
     g_autofree Resources *funded = g_new0(Resources, policy->nodes.all->len);
-    FOR_EACH (const Funding, funding, policy->funding)
+    FOR_EACH(const Funding, funding, policy->funding)
         check_funding(reader, policy, funding, funded);
 }

@@ -23,7 +23,7 @@ static const char *sponsor_of(const void *item)
 static void check_chains(Reader *reader, const Named *named, Link *link, const char *key)
 {
     g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
-    FOR_EACH (char *, start, named->all) {
+    FOR_EACH(char *, start, named->all) {
         g_autoptr(GPtrArray) path = g_ptr_array_new();
         char **item = start;
         guint loop = 0;
@@ -35,7 +35,7 @@ static void check_chains(Reader *reader, const Named *named, Link *link, const c
         if (!item || g_hash_table_contains(blamed, *item))
             continue;
 
-        FOR_EACH (char, name, path)
+        FOR_EACH(char, name, path)
             g_hash_table_add(blamed, name);
         if (path->len > LONGEST_CHAIN) {
             reader_error(reader, start, "the chain of '%s' from %s is over %d long; shorten it",
@@ -61,7 +61,7 @@ static void check_account(Reader *reader, Policy *policy, Account *account)
         reader_error(reader, &account->storage.path, "'%s' is relative; begin the path with /",
                      account->storage.path);
     if (policy->unknown_users == UNKNOWN_USERS_REFUSE)
-        FOR_EACH (const char, manager, account->managers)
+        FOR_EACH(const char, manager, account->managers)
             if (!named_find(&policy->users, manager))
                 reader_warn(reader, manager,
                             "manager '%s' is not under 'users'; check the spelling, or add them so "
@@ -74,7 +74,7 @@ static void check_user(Reader *reader, Policy *policy, User *user)
     reader_refer(reader, &user->account, &policy->accounts, "account", user->account);
     reader_refer(reader, &user->supervisor, &policy->users, "user", user->supervisor);
     reader_refer(reader, &user->responsible, &policy->users, "user", user->responsible);
-    FOR_EACH (const char, account, user->also)
+    FOR_EACH(const char, account, user->also)
         reader_refer(reader, account, &policy->accounts, "account", account);
     if (user->supervisor && user->responsible)
         reader_error(reader, &user->responsible,
@@ -119,17 +119,17 @@ void resolve_people(Reader *reader, Policy *policy)
     if (!reader_has(reader, &policy->unknown_users) && !reader_has(reader, &policy->users))
         policy->unknown_users = UNKNOWN_USERS_OWN_ACCOUNT;
 
-    FOR_EACH (Account, account, policy->accounts.all)
+    FOR_EACH(Account, account, policy->accounts.all)
         check_account(reader, policy, account);
-    FOR_EACH (User, user, policy->users.all)
+    FOR_EACH(User, user, policy->users.all)
         check_user(reader, policy, user);
     check_chains(reader, &policy->accounts, parent_of, "parent");
     check_chains(reader, &policy->users, sponsor_of, "supervisor");
 
-    FOR_EACH (User, user, policy->users.all)
+    FOR_EACH(User, user, policy->users.all)
         if (!reader_has(reader, &user->account) && !reader_has(reader, &user->supervisor) &&
             !reader_has(reader, &user->responsible))
             give_own_account(reader, policy, user);
-    FOR_EACH (User, user, policy->users.all)
+    FOR_EACH(User, user, policy->users.all)
         inherit_account(policy, user);
 }

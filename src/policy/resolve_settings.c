@@ -10,7 +10,7 @@
 const void *resolve_default(Reader *reader, const Named *named, size_t offset, const char *kind)
 {
     char *const *chosen = NULL;
-    FOR_EACH (char *const, item, named->all) {
+    FOR_EACH(char *const, item, named->all) {
         const bool *is_default = (const bool *)((const char *)item + offset);
         if (*is_default && chosen)
             reader_error(reader, is_default,
@@ -37,7 +37,7 @@ static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
 
     int64_t cap = qos->per_user[RESOURCE_MEMORY];
     int64_t least = NO_CAP;
-    FOR_EACH (const Partition, partition, policy->partitions.all)
+    FOR_EACH(const Partition, partition, policy->partitions.all)
         least = MIN(least, partition->default_memory_per_cpu);
     g_autofree char *memory = size_format(least);
     if (cap > 0 && cap < least)
@@ -89,7 +89,7 @@ void resolve_settings(Reader *reader, Policy *policy)
     if (policy->qos.all->len == 0)
         reader_add_default(reader, &policy->qos, DEFAULT_QOS, qos_keys, sizeof(Qos));
     policy->default_qos = resolve_default(reader, &policy->qos, offsetof(Qos, is_default), "QoS");
-    FOR_EACH (const Qos, qos, policy->qos.all)
+    FOR_EACH(const Qos, qos, policy->qos.all)
         check_qos(reader, policy, qos);
 
     resolve_zone(reader, policy);

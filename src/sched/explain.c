@@ -1,0 +1,281 @@
+#include "sched/explain.h"
+
+#include "base/each.h"
+#include "base/size.h"
+#include "sched/admit.h"
+#include "sched/plan.h"
+#include "sched/shape.h"
+
+#include <math.h>
+
+typedef struct {
+    Sched *sched;
+    Job *job;
+    const Bucket *bucket;
+    Explanation *out;
+} Inquiry;
+
+static void add_blocker(const Inquiry *inquiry, Blocker blocker)
+{
+    g_array_append_val(inquiry->out->blockers, blocker);
+}
+
+static Search search_now(const Inquiry *inquiry, Job *job)
+{
+    return (Search){job, inquiry->bucket, inquiry->sched->now, inquiry->sched->now};
+}
+
+static bool may_use(const Bucket *bucket, const Node *node)
+{
+    return g_ptr_array_find(bucket->partition->nodes, node, NULL) &&
+           shape_fits_node(&bucket->kind.shape, bucket->partition, node);
+}
+
+/* How much of what the blocker lacks `running` holds. */
+static int64_t held_by(const Inquiry *inquiry, const Blocker *blocker, const Job *running)
+{
+    Sched *sched = inquiry->sched;
+    if (blocker->kind == BLOCKER_CAP)
+        return queue_allowance(sched->queue, running) == inquiry->bucket->allowance
+                   ? sched_cap_load(running).of[blocker->resource]
+                   : 0;
+    int64_t held = 0;
+    for (const Seat *seat = running->seats; seat < running->seats + running->shape.nodes; seat++) {
+        const Node *node = sched->policy->nodes.all->pdata[seat->node];
+        if (!may_use(inquiry->bucket, node))
+            continue;
+        GpuSet gpus =
+            seat->gpus & machine_gpus_of_type(&node->machine, inquiry->job->shape.gpu_type);
+        held += blocker->resource == RESOURCE_GPUS
+                    ? gpu_set_count(gpus)
+                    : sched_seat_load(sched, running, seat).of[blocker->resource];
+    }
+    return held;
+}
+
+/* Adds the blocker if the running jobs leave too little of its limit. */
+static bool check_shortage(const Inquiry *inquiry, Blocker blocker)
+{
+    FOR_EACH(const Job, running, inquiry->sched->running)
+        blocker.in_use += held_by(inquiry, &blocker, running);
+    int64_t missing = blocker.in_use + blocker.needed + blocker.kept - blocker.limit;
+    if (blocker.needed == 0 || missing <= 0)
+        return false;
+    FOR_EACH(const Job, running, inquiry->sched->running) {
+        missing -= held_by(inquiry, &blocker, running);
+        if (missing <= 0) {
+            blocker.job = running;
+            blocker.time = running->start_time + running->shape.time_limit;
+            break;
+        }
+    }
+    add_blocker(inquiry, blocker);
+    return true;
+}
+
+static bool check_hardware(const Inquiry *inquiry, Resource resource)
+{
+    const Shape *shape = &inquiry->job->shape;
+    Blocker blocker = {BLOCKER_HARDWARE, resource,
+                       .needed = sched_cap_load(inquiry->job).of[resource]};
+    int64_t kept = 0;
+    FOR_EACH(const Node, node, inquiry->bucket->partition->nodes) {
+        if (!may_use(inquiry->bucket, node))
+            continue;
+        Resources size = node->machine.size;
+        int64_t free_gpus = size.gpus - gpu_set_count(inquiry->sched->nodes[node->index].busy);
+        kept +=
+            shape_leaves_keep(shape) ? free_gpus * resources_get(&node->keep_per_gpu, resource) : 0;
+        size.gpus = gpu_set_count(machine_gpus_of_type(&node->machine, shape->gpu_type));
+        blocker.limit += resources_get(&size, resource);
+    }
+    if (check_shortage(inquiry, blocker))
+        return true;
+    blocker.kind = BLOCKER_KEEP;
+    blocker.kept = kept;
+    return check_shortage(inquiry, blocker);
+}
+
+static void check_running_jobs(const Inquiry *inquiry)
+{
+    Load needed = sched_cap_load(inquiry->job);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        check_shortage(inquiry,
+                       (Blocker){BLOCKER_CAP, resource, needed.of[resource],
+                                 .limit = inquiry->bucket->allowance->qos->per_user[resource]});
+
+    bool is_short = false;
+    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+        is_short |= check_hardware(inquiry, resource);
+    Search search = search_now(inquiry, inquiry->job);
+    if (!is_short && !plan_fits_hardware(inquiry->sched, &search))
+        add_blocker(inquiry, (Blocker){BLOCKER_SCATTERED, .needed = inquiry->job->shape.nodes});
+}
+
+/* The start that a job is promised, or NEVER. */
+static Instant promised(const Bucket *bucket, const Job *job)
+{
+    return bucket->owner->promise && bucket->owner->oldest == job ? bucket->owner->promise->start
+                                                                  : NEVER;
+}
+
+static int compare_turns(const Sched *sched, const Job *a, const Job *b)
+{
+    const Bucket *of_a = queue_bucket(sched->queue, a);
+    const Bucket *of_b = queue_bucket(sched->queue, b);
+    int order = COMPARE(promised(of_a, a), promised(of_b, b));
+    if (order == 0)
+        order = COMPARE(sched_priority(sched, of_b, b), sched_priority(sched, of_a, a));
+    return order ? order : queue_compare_age(a, b);
+}
+
+/* Books again what was booked before the job's turn, and notes the first booking to shut it out
+ * of its caps and the first to shut it out of the hardware. */
+static void check_bookings(const Inquiry *inquiry)
+{
+    Sched *sched = inquiry->sched;
+    Search search = search_now(inquiry, inquiry->job);
+    bool within_caps = plan_earliest_within_caps(sched, &search) != NEVER;
+    bool has_room = plan_fits_hardware(sched, &search);
+    FOR_EACH(const Booking, booking, sched->bookings) {
+        if (booking->job == inquiry->job || (booking->kind != BOOKING_PROMISE &&
+                                             compare_turns(sched, booking->job, inquiry->job) > 0))
+            continue;
+        plan_book(sched, booking, 1);
+        if (within_caps && plan_earliest_within_caps(sched, &search) == NEVER) {
+            add_blocker(inquiry,
+                        (Blocker){BLOCKER_CAP_HELD, .job = booking->job, .time = booking->start});
+            within_caps = false;
+        }
+        if (has_room && !plan_fits_hardware(sched, &search)) {
+            add_blocker(inquiry,
+                        (Blocker){BLOCKER_PLANNED, .job = booking->job, .time = booking->start});
+            has_room = false;
+        }
+    }
+}
+
+static Lead lead_of(const Inquiry *inquiry, const Bucket *bucket, const Rival *rival)
+{
+    const Policy *policy = inquiry->sched->policy;
+    if (promised(bucket, rival->first) != NEVER)
+        return LEAD_PROMISE;
+    if (policy->priority.order == ORDER_FIFO)
+        return LEAD_AGE;
+    const Factors *weights = &policy->priority.weights;
+    const Factors *theirs = &rival->standing.factors;
+    Factors ours = sched_standing(inquiry->sched, inquiry->job).factors;
+    const double gains[] = {
+        [LEAD_FAIRSHARE] = weights->fairshare * (theirs->fairshare - ours.fairshare),
+        [LEAD_AGE] = weights->age * (theirs->age - ours.age),
+        [LEAD_QOS] = weights->qos * (theirs->qos - ours.qos),
+        [LEAD_SIZE] = weights->size * (theirs->size - ours.size),
+        [LEAD_NICE] = (double)(inquiry->job->nice - rival->first->nice),
+    };
+    Lead lead = LEAD_AGE; /* which also breaks ties */
+    for (Lead term = LEAD_FAIRSHARE; term <= LEAD_NICE; term++)
+        if (gains[term] > fmax(gains[lead], 0))
+            lead = term;
+    return lead;
+}
+
+static bool shares_a_node(const Bucket *a, const Bucket *b)
+{
+    FOR_EACH(const Node, node, a->partition->nodes)
+        if (may_use(a, node) && may_use(b, node))
+            return true;
+    return false;
+}
+
+static int by_turn(const void *a, const void *b, void *sched)
+{
+    return compare_turns(sched, ((const Rival *)a)->first, ((const Rival *)b)->first);
+}
+
+static void find_rivals(const Inquiry *inquiry)
+{
+    Sched *sched = inquiry->sched;
+    g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    FOR_EACH_VALUE(const Bucket, bucket, sched->queue->buckets) {
+        if (bucket->refusal || !shares_a_node(bucket, inquiry->bucket))
+            continue;
+        for (GTreeNode *at = g_tree_node_first(bucket->jobs); at; at = g_tree_node_next(at)) {
+            const Job *job = g_tree_node_value(at);
+            if (compare_turns(sched, job, inquiry->job) >= 0)
+                break;
+            Rival *rival = g_hash_table_lookup(by_association, bucket->association);
+            if (!rival)
+                g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));
+            if (rival->count++ == 0 || compare_turns(sched, job, rival->first) < 0)
+                rival->first = job;
+        }
+    }
+    FOR_EACH_VALUE(Rival, rival, by_association) {
+        rival->standing = sched_standing(sched, rival->first);
+        rival->lead = lead_of(inquiry, queue_bucket(sched->queue, rival->first), rival);
+        g_array_append_vals(inquiry->out->rivals, rival, 1);
+    }
+    g_array_sort_with_data(inquiry->out->rivals, by_turn, sched);
+}
+
+/* The largest multiple of `unit` below `*figure`, a field of `trial`, with which it starts now. */
+static int64_t shrink(const Inquiry *inquiry, Job *trial, int64_t *figure, int64_t unit)
+{
+    int64_t asked = *figure;
+    int64_t fitting = 0;
+    for (int64_t too_many = (asked + unit - 1) / unit; too_many - fitting > 1;) {
+        int64_t middle = (fitting + too_many) / 2;
+        *figure = middle * unit;
+        Search search = search_now(inquiry, trial);
+        g_autoptr(Booking) booking = plan_find(inquiry->sched, &search);
+        *(booking ? &fitting : &too_many) = middle;
+    }
+    *figure = asked;
+    return fitting * unit;
+}
+
+static void find_remedies(const Inquiry *inquiry)
+{
+    Job trial = *inquiry->job;
+    Resources *each = &trial.shape.each;
+    Remedies *remedies = &inquiry->out->remedies;
+    remedies->time_limit = shrink(inquiry, &trial, &trial.shape.time_limit, MINUTE);
+    remedies->each.memory =
+        shrink(inquiry, &trial, &each->memory, each->memory > 2 * GIB ? GIB : MIB);
+    if (!trial.shape.exclusive) {
+        remedies->each.cpus = shrink(inquiry, &trial, &each->cpus, 1);
+        remedies->each.gpus = shrink(inquiry, &trial, &each->gpus, 1);
+    }
+}
+
+Explanation sched_explain(Sched *sched, Job *job)
+{
+    Explanation out = {g_array_new(FALSE, FALSE, sizeof(Blocker)),
+                       g_array_new(FALSE, FALSE, sizeof(Rival))};
+    Inquiry inquiry = {sched, job, queue_bucket(sched->queue, job), &out};
+    if (job->hold)
+        add_blocker(&inquiry, (Blocker){BLOCKER_HELD});
+    if (job->hold || inquiry.bucket->refusal) {
+        if (!admit_again(sched->policy, job, sched->now, &out.refusal))
+            add_blocker(&inquiry, (Blocker){BLOCKER_POLICY});
+        return out;
+    }
+
+    plan_reset(sched);
+    check_running_jobs(&inquiry);
+    check_bookings(&inquiry);
+    find_rivals(&inquiry);
+    if (sched->policy->priority.backfill_depth == 0 && out.rivals->len > 0)
+        add_blocker(&inquiry, (Blocker){BLOCKER_NO_BACKFILL,
+                                        .job = g_array_index(out.rivals, Rival, 0).first});
+    else
+        find_remedies(&inquiry);
+    return out;
+}
+
+void explanation_clear(Explanation *explanation)
+{
+    g_array_unref(explanation->blockers);
+    g_array_unref(explanation->rivals);
+    g_clear_error(&explanation->refusal);
+}

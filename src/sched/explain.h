@@ -1,0 +1,56 @@
+/* explain.h - why a job waits, as data: every blocker, who is ahead, and what would fit now. */
+#pragma once
+
+#include "sched/sched.h"
+
+typedef enum {
+    BLOCKER_HELD,
+    BLOCKER_POLICY,    /* the policy has changed, and would not admit it */
+    BLOCKER_CAP,       /* its owner's running jobs fill a cap */
+    BLOCKER_HARDWARE,  /* running jobs fill the nodes */
+    BLOCKER_SCATTERED, /* enough is free, but not on few enough nodes */
+    BLOCKER_KEEP,      /* what is free is kept for the free GPUs */
+    BLOCKER_CAP_HELD,  /* starting would delay its owner's earlier job */
+    BLOCKER_PLANNED,   /* starting would delay a job that is ahead */
+    BLOCKER_NO_BACKFILL,
+} BlockerKind;
+
+typedef struct {
+    BlockerKind kind;
+    Resource resource;
+    int64_t needed, in_use, limit, kept;
+    /* The running job whose end leaves enough, and its limit; or the waiting job that must not be
+     * delayed, and its start. */
+    const Job *job;
+    Instant time;
+} Blocker;
+
+/* The term that does most to put one job before another. */
+typedef enum { LEAD_PROMISE, LEAD_FAIRSHARE, LEAD_AGE, LEAD_QOS, LEAD_SIZE, LEAD_NICE } Lead;
+
+/* One user's jobs in one account that come first, on the same nodes. */
+typedef struct {
+    const Job *first;
+    Standing standing;
+    Lead lead;
+    int64_t count;
+} Rival;
+
+/* The largest request that would start now if it differed in one figure; 0 where none would. */
+typedef struct {
+    Resources each;
+    Duration time_limit;
+} Remedies;
+
+typedef struct {
+    GArray *blockers; /* Blocker */
+    GArray *rivals;   /* Rival, in their order */
+    Remedies remedies;
+    GError *refusal; /* with BLOCKER_POLICY */
+} Explanation;
+
+/* For a pending job, right after a pass. The result lasts until the next change. */
+Explanation sched_explain(Sched *sched, Job *job);
+
+void explanation_clear(Explanation *explanation);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Explanation, explanation_clear)

@@ -1,0 +1,210 @@
+#include "sched/limits.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "sched/shape.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A job, under the partition and QoS that it names or under others that might take it. */
+typedef struct {
+    const Policy *policy;
+    const Job *job;
+    const Partition *partition;
+    const Qos *qos;
+} Trial;
+
+static bool within_caps(const Job *job, const Qos *qos)
+{
+    Resources total = job_total(job);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (resources_get(&total, resource) > qos->per_user[resource])
+            return false;
+    return true;
+}
+
+static bool would_pass(const Trial *trial, const Partition *partition, const Qos *qos)
+{
+    const Shape *shape = &trial->job->shape;
+    return shape->time_limit <= MIN(partition->max_time, qos->max_time) &&
+           shape_fits_partition(shape, partition) && within_caps(trial->job, qos) &&
+           policy_partition_admits(trial->policy, partition, trial->job->account);
+}
+
+/* Ends a refusal with a partition or a QoS that would take the job as it is. */
+static char *describe_elsewhere(const Trial *trial)
+{
+    FOR_EACH(const Partition, partition, trial->policy->partitions.all)
+        if (would_pass(trial, partition, trial->qos))
+            return g_strdup_printf(", or use --partition=%s", partition->name);
+    const Qos *best = NULL;
+    FOR_EACH(const Qos, qos, trial->policy->qos.all)
+        if (would_pass(trial, trial->partition, qos) && (!best || best->needs_grant))
+            best = qos;
+    return best ? g_strdup_printf(", or use --qos=%s%s", best->name,
+                                  best->needs_grant ? ", which needs a grant" : "")
+                : g_strdup("");
+}
+
+static int64_t most_on_a_node(const Trial *trial, Resource resource)
+{
+    int64_t most = 0;
+    FOR_EACH(const Node, node, trial->partition->nodes) {
+        Resources room = shape_room(&trial->job->shape, trial->partition, node);
+        most = MAX(most, resources_get(&room, resource));
+    }
+    return most;
+}
+
+static char *describe_remedy(const Trial *trial, Resource resource)
+{
+    const Job *job = trial->job;
+    int64_t most =
+        MIN(most_on_a_node(trial, resource), trial->qos->per_user[resource] / job->shape.nodes);
+    if (job->shape.exclusive && resource != RESOURCE_MEMORY) {
+        g_autofree char *amount = resource_format(resource, most);
+        return g_strdup_printf(
+            "drop --exclusive, which takes the whole node, and ask for at most %s", amount);
+    }
+    if (most == 0)
+        return g_strdup(resource == RESOURCE_GPUS ? "ask for no GPU" : "ask an admin");
+    if (resource == RESOURCE_MEMORY) {
+        g_autofree char *size = size_format(most);
+        return g_strdup_printf("ask for at most --mem=%s", size);
+    }
+    g_autofree char *amount = resource_format(resource, most);
+    return g_strdup_printf("ask for at most %s", amount);
+}
+
+static bool refuse_size(const Trial *trial, ErrorCode code, const char *limit, Resource resource,
+                        int64_t amount, GError **error)
+{
+    const Request *asked = &trial->job->asked;
+    bool by_default = resource == RESOURCE_MEMORY && !asked->memory && !asked->memory_per_cpu &&
+                      !asked->memory_per_gpu;
+    g_autofree char *wanted = resource_format(resource, amount);
+    g_autofree char *remedy = describe_remedy(trial, resource);
+    g_autofree char *elsewhere = describe_elsewhere(trial);
+    return fail(error, code, "%s, and the job asks for %s%s; %s%s", limit, wanted,
+                by_default ? " (the default for its CPUs)" : "", remedy, elsewhere);
+}
+
+static bool check_time(const Trial *trial, GError **error)
+{
+    Duration limit = trial->job->shape.time_limit;
+    Duration longest = MIN(trial->partition->max_time, trial->qos->max_time);
+    if (limit <= longest)
+        return true;
+    bool by_partition = longest == trial->partition->max_time;
+    g_autofree char *allowed = duration_format(longest);
+    g_autofree char *wanted =
+        limit == UNLIMITED ? g_strdup("no time limit") : duration_format(limit);
+    g_autofree char *option = duration_format_clock(longest / MINUTE * MINUTE);
+    g_autofree char *elsewhere = describe_elsewhere(trial);
+    return fail(error, by_partition ? ERROR_PARTITION_TIME : ERROR_QOS_TIME,
+                "%s %s allows %s, and the job asks for %s; ask for at most --time=%s%s",
+                by_partition ? "partition" : "QoS",
+                by_partition ? trial->partition->name : trial->qos->name, allowed, wanted, option,
+                elsewhere);
+}
+
+static bool check_nodes(const Trial *trial, GError **error)
+{
+    const Shape *shape = &trial->job->shape;
+    const Partition *partition = trial->partition;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH(const Node, node, partition->nodes)
+        g_ptr_array_add(names, node->name);
+    if (shape->only_node && !names_contain(names, shape->only_node)) {
+        g_autofree char *advice = text_suggest(shape->only_node, names);
+        return fail(error, ERROR_NODE_NAME, "partition %s has no node '%s'; %s", partition->name,
+                    shape->only_node, advice);
+    }
+    if (shape->nodes <= names->len)
+        return true;
+    g_autofree char *has = text_count(names->len, "node");
+    return fail(error, ERROR_NODE_COUNT,
+                "partition %s has %s, and the job needs %" PRId64 "; ask for what fits on %s",
+                partition->name, has, shape->nodes, has);
+}
+
+static bool check_gpu_kind(const Trial *trial, GError **error)
+{
+    const Shape *shape = &trial->job->shape;
+    if (shape->each.gpus == 0 || most_on_a_node(trial, RESOURCE_GPUS) > 0)
+        return true;
+    g_autoptr(GPtrArray) types = g_ptr_array_new();
+    FOR_EACH(const Node, node, trial->partition->nodes)
+        for (const Gpu *gpu = node->machine.gpus;
+             gpu < node->machine.gpus + node->machine.size.gpus; gpu++)
+            if (trial->partition->has_gpus && gpu->type && !names_contain(types, gpu->type))
+                g_ptr_array_add(types, gpu->type);
+
+    Shape untyped = *shape;
+    untyped.gpu_type = NULL;
+    if (shape->gpu_type &&
+        shape_room(&untyped, trial->partition, trial->partition->nodes->pdata[0]).gpus +
+                types->len >
+            0) {
+        g_autofree char *advice =
+            types->len ? text_suggest(shape->gpu_type, types) : g_strdup("leave the type out");
+        return fail(error, ERROR_HARDWARE, "partition %s has no GPU of type '%s'; %s",
+                    trial->partition->name, shape->gpu_type, advice);
+    }
+    g_autofree char *limit = g_strdup_printf("partition %s has no GPUs", trial->partition->name);
+    return refuse_size(trial, ERROR_HARDWARE, limit, RESOURCE_GPUS, shape->each.gpus, error);
+}
+
+static bool check_caps(const Trial *trial, GError **error)
+{
+    static const ErrorCode codes[] = {ERROR_QOS_CPUS, ERROR_QOS_MEMORY, ERROR_QOS_GPUS, ERROR_QOS};
+    Resources total = job_total(trial->job);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        int64_t cap = trial->qos->per_user[resource];
+        if (cap == NO_CAP || resources_get(&total, resource) <= cap)
+            continue;
+        g_autofree char *allowed = resource_format(resource, cap);
+        g_autofree char *limit =
+            g_strdup_printf("QoS %s allows each user %s", trial->qos->name, allowed);
+        return refuse_size(trial, codes[resource], limit, resource, resources_get(&total, resource),
+                           error);
+    }
+    return true;
+}
+
+static bool check_hardware(const Trial *trial, GError **error)
+{
+    const Shape *shape = &trial->job->shape;
+    if (shape_fits_partition(shape, trial->partition))
+        return true;
+    const Node *first = trial->partition->nodes->pdata[0];
+    const char *where = trial->partition->nodes->len == 1 ? first->name : "the largest node";
+    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++) {
+        int64_t most = most_on_a_node(trial, resource);
+        if (resources_get(&shape->each, resource) <= most)
+            continue;
+        bool kept = shape_leaves_keep(shape) && first->machine.size.gpus > 0 &&
+                    resources_get(&first->keep_per_gpu, resource) > 0;
+        g_autofree char *has = resource_format(resource, most);
+        g_autofree char *limit =
+            g_strdup_printf("%s has %s%s", where, has, kept ? " for jobs without a GPU" : "");
+        return refuse_size(trial, ERROR_HARDWARE, limit, resource,
+                           resources_get(&shape->each, resource), error);
+    }
+    return fail(error, ERROR_HARDWARE,
+                "too few nodes of partition %s have all that the job asks for; ask for less, or "
+                "for fewer nodes",
+                trial->partition->name);
+}
+
+bool limits_check(const Policy *policy, const Job *job, GError **error)
+{
+    Trial trial = {policy, job, named_find(&policy->partitions, job->partition),
+                   named_find(&policy->qos, job->qos)};
+    return check_nodes(&trial, error) && check_time(&trial, error) &&
+           check_gpu_kind(&trial, error) && check_caps(&trial, error) &&
+           check_hardware(&trial, error);
+}

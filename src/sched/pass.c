@@ -1,0 +1,212 @@
+/* pass.c - one scheduling pass.
+ *
+ * After the promises, jobs are taken in order of priority by merging the buckets. A job starts if
+ * it fits from now to its limit beside everything booked before it, so backfill needs no rule of
+ * its own. A job that cannot start ends its bucket's turn, and may book a later start. */
+#include "base/each.h"
+#include "sched/fairshare.h"
+#include "sched/promise.h"
+#include "sched/shape.h"
+
+/* A bucket's turn in the merge. */
+typedef struct {
+    Bucket *bucket;
+    Job *job;
+    double priority;
+} Turn;
+
+typedef struct {
+    Sched *sched;
+    GPtrArray *changed;
+    GSequence *turns;
+    GPtrArray *short_partitions; /* those in which a job already waits for hardware */
+    int64_t plans;
+    bool waits_on_keep; /* some job is held back by keep_per_gpu alone */
+    bool repeat;
+} Pass;
+
+static int by_priority(const void *first, const void *second, void *unused)
+{
+    const Turn *a = first;
+    const Turn *b = second;
+    return a->priority != b->priority ? COMPARE(b->priority, a->priority)
+                                      : queue_compare_age(a->job, b->job);
+}
+
+/* Gives a turn to the bucket's first job that is not booked already. */
+static void offer_turn(Pass *pass, Bucket *bucket)
+{
+    GTreeNode *first = g_tree_node_first(bucket->jobs);
+    if (bucket->owner->promise && g_tree_node_value(first) == bucket->owner->oldest)
+        first = g_tree_node_next(first);
+    if (!first)
+        return;
+    Turn *turn = g_new(Turn, 1);
+    Job *job = g_tree_node_value(first);
+    *turn = (Turn){bucket, job, sched_priority(pass->sched, bucket, job)};
+    g_sequence_insert_sorted(pass->turns, turn, by_priority, NULL);
+}
+
+static GpuSet pick_gpus(const Node *node, GpuSet busy, const Load *load)
+{
+    GpuSet picked = 0;
+    for (int group = 0; group < node->gpu_group_count; group++) {
+        GpuSet free = node->gpu_groups[group] & ~busy;
+        for (int64_t count = load->of[RESOURCE_GPUS + group]; count > 0; count--, free &= free - 1)
+            picked |= free & -free;
+    }
+    return picked;
+}
+
+/* The booking is on the timelines already. */
+static void start(Pass *pass, const Booking *booking)
+{
+    Sched *sched = pass->sched;
+    Job *job = booking->job;
+    job->seats = g_new(Seat, booking->part_count);
+    for (int64_t i = 0; i < booking->part_count; i++) {
+        unsigned node = booking->parts[i].node;
+        job->seats[i] = (Seat){node, pick_gpus(sched->policy->nodes.all->pdata[node],
+                                               sched->nodes[node].busy, &booking->parts[i].load)};
+    }
+    Resources total = job_total(job);
+    job->billing = policy_billing(sched->policy, &total);
+    job->usage_factor = booking->allowance->qos->usage_factor;
+    sched_apply(sched, job, &(JobEvent){.kind = EVENT_START, .time = sched->now}, NULL);
+    g_ptr_array_add(pass->changed, job);
+    /* With a GPU fewer free, there is less to keep. */
+    pass->repeat |= pass->waits_on_keep && total.gpus > 0;
+}
+
+static void book(Pass *pass, Booking *booking)
+{
+    plan_book(pass->sched, booking, 1);
+    g_ptr_array_add(pass->sched->bookings, booking);
+}
+
+/* Slurm's reason is Resources for the first job of a partition that lacks hardware. */
+static void note_shortage(Pass *pass, Bucket *bucket, Job *job)
+{
+    Search now = {job, bucket, pass->sched->now, pass->sched->now, .only_to_start = true};
+    bool is_first = !g_ptr_array_find(pass->short_partitions, bucket->partition, NULL);
+    bool leaves_keep = shape_leaves_keep(&job->shape);
+    if ((!is_first && (!leaves_keep || pass->waits_on_keep)) ||
+        plan_fits_hardware(pass->sched, &now))
+        return;
+    if (is_first) {
+        g_ptr_array_add(pass->short_partitions, (void *)bucket->partition);
+        bucket->first_for_hardware = job;
+    }
+    now.waives_keep = true;
+    pass->waits_on_keep |= leaves_keep && plan_fits_hardware(pass->sched, &now);
+}
+
+static void make_plan(Pass *pass, const Search *search)
+{
+    Booking *plan = plan_find(pass->sched, search);
+    if (!plan)
+        return;
+    book(pass, plan);
+    pass->plans++;
+    plan->allowance->has_plan = true;
+    plan->allowance->planned_job = plan->job->id;
+    plan->allowance->planned_start = plan->start;
+}
+
+static void make_wait(Pass *pass, Bucket *bucket, Job *job)
+{
+    Sched *sched = pass->sched;
+    Allowance *allowance = bucket->allowance;
+    int64_t depth = sched->policy->priority.backfill_depth;
+    bool may_plan = pass->plans < depth && !allowance->has_plan;
+    bool may_hold = allowance->holds < depth;
+    Search search = {job, bucket, sched->now, may_plan || may_hold ? NEVER : sched->now};
+    Instant within_caps = plan_earliest_within_caps(sched, &search);
+    if (within_caps == sched->now)
+        note_shortage(pass, bucket, job);
+    if (depth == 0) {
+        plan_close(sched, bucket, within_caps == sched->now);
+        return;
+    }
+
+    /* A job that waits for its owner's cap holds no hardware. But one that had a plan keeps it
+     * while the cap is only lent to jobs that were backfilled around that plan. */
+    bool keeps_plan = allowance->planned_job == job->id && within_caps <= allowance->planned_start;
+    if (may_plan && (within_caps == sched->now || keeps_plan)) {
+        make_plan(pass, &search);
+    } else if (may_hold && within_caps > sched->now && within_caps != NEVER) {
+        book(pass, plan_hold(&search, within_caps));
+        allowance->holds++;
+    }
+}
+
+static void take_turn(Pass *pass, Turn turn)
+{
+    Sched *sched = pass->sched;
+    g_autoptr(Booking) booking =
+        plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
+    if (!booking) {
+        make_wait(pass, turn.bucket, turn.job);
+        return;
+    }
+    bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1; /* or else it goes with this job */
+    plan_book(sched, booking, 1);
+    start(pass, booking);
+    if (has_more)
+        offer_turn(pass, turn.bucket);
+}
+
+static void keep_promises(Pass *pass)
+{
+    Sched *sched = pass->sched;
+    promise_book_all(sched, pass->changed);
+    for (guint i = 0; i < sched->bookings->len;) {
+        Booking *promise = sched->bookings->pdata[i];
+        if (promise->start == sched->now) {
+            start(pass, promise);
+            g_ptr_array_remove_index(sched->bookings, i);
+            continue;
+        }
+        note_shortage(pass, queue_bucket(sched->queue, promise->job), promise->job);
+        promise->allowance->has_plan = true;
+        promise->allowance->planned_job = 0;
+        i++;
+    }
+}
+
+/* Returns whether another round might start more. */
+static bool run_round(Sched *sched, GPtrArray *changed)
+{
+    g_autoptr(GSequence) turns = g_sequence_new(g_free);
+    g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
+    Pass pass = {sched, changed, turns, short_partitions};
+    g_ptr_array_set_size(sched->bookings, 0);
+    plan_reset(sched);
+    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
+        bucket->first_for_hardware = NULL;
+
+    keep_promises(&pass);
+    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
+        if (!bucket->refusal)
+            offer_turn(&pass, bucket);
+    while (!g_sequence_is_empty(turns)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(turns);
+        Turn turn = *(Turn *)g_sequence_get(first);
+        g_sequence_remove(first);
+        take_turn(&pass, turn);
+    }
+
+    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
+        if (!bucket->refusal && !bucket->allowance->has_plan)
+            bucket->allowance->planned_job = 0;
+    return pass.repeat;
+}
+
+Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
+{
+    sched->now = now;
+    fairshare_update(sched->shares, sched->running, now);
+    while (run_round(sched, changed))
+        continue;
+    return promise_start_clocks(sched, changed);
+}

@@ -1,0 +1,201 @@
+#include "sched/plan.h"
+
+#include "base/each.h"
+#include "sched/shape.h"
+
+#include <stdlib.h>
+
+/* A job that has outstayed its limit and its grace is expected to go in this long. */
+#define OVERDUE_PATIENCE SECOND
+
+/* A node that could hold the job, and the first start at which it does. */
+typedef struct {
+    const Node *node;
+    Instant start;
+    Load taken;
+} Offer;
+
+static Duration length_of(const Sched *sched, const Job *job)
+{
+    return job->shape.time_limit + sched->grace;
+}
+
+void plan_reset(Sched *sched)
+{
+    sched->pass++;
+    for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
+        timeline_reset(&sched->nodes[i].timeline, sched->now, &sched->nodes[i].free);
+        sched->nodes[i].closed = false;
+    }
+    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
+        Allowance *allowance = bucket->allowance;
+        if (bucket->refusal || allowance->pass == sched->pass)
+            continue;
+        timeline_reset(&allowance->timeline, sched->now, &allowance->free);
+        allowance->pass = sched->pass;
+        allowance->holds = 0;
+        allowance->has_plan = allowance->closed = false;
+    }
+
+    FOR_EACH(const Job, job, sched->running) {
+        Instant end = sched_latest_end(sched, job);
+        if (end <= sched->now)
+            end = sched->now + OVERDUE_PATIENCE;
+        for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
+            Load load = sched_seat_load(sched, job, seat);
+            timeline_release(&sched->nodes[seat->node].timeline, end, &load);
+        }
+        Allowance *allowance = queue_allowance(sched->queue, job);
+        Load load = sched_cap_load(job);
+        if (allowance && allowance->pass == sched->pass)
+            timeline_release(&allowance->timeline, end, &load);
+    }
+}
+
+static Instant caps_earliest(const Sched *sched, const Search *search, Instant from)
+{
+    const Allowance *allowance = search->bucket->allowance;
+    Demand demand = {.load = sched_cap_load(search->job),
+                     .length = search->only_to_start ? 1 : length_of(sched, search->job)};
+    Load taken;
+    return allowance->closed
+               ? NEVER
+               : timeline_earliest(&allowance->timeline, &demand, from, search->until, &taken);
+}
+
+Instant plan_earliest_within_caps(const Sched *sched, const Search *search)
+{
+    return caps_earliest(sched, search, search->from);
+}
+
+static Demand demand_on(const Sched *sched, const Search *search, const Node *node)
+{
+    const Shape *shape = &search->job->shape;
+    Demand demand = {
+        .load = sched_seat_load(sched, search->job, &(Seat){.node = node->index}),
+        .any_gpus = shape->gpu_type ? 0 : shape->each.gpus,
+        .length = search->only_to_start ? 1 : length_of(sched, search->job),
+        .leaves_keep = shape_leaves_keep(shape) && !search->waives_keep,
+    };
+    GpuSet named = shape->gpu_type ? machine_gpus_of_type(&node->machine, shape->gpu_type) : 0;
+    for (int group = 0; group < node->gpu_group_count; group++)
+        if (node->gpu_groups[group] & named)
+            demand.load.of[RESOURCE_GPUS + group] = shape->each.gpus;
+    return demand;
+}
+
+static int by_start(const void *first, const void *second)
+{
+    const Offer *a = first;
+    const Offer *b = second;
+    return a->start != b->start ? COMPARE(a->start, b->start)
+                                : COMPARE(a->node->index, b->node->index);
+}
+
+static GArray *gather_offers(const Sched *sched, const Search *search)
+{
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+    const Partition *partition = search->bucket->partition;
+    FOR_EACH(const Node, node, partition->nodes)
+        if (!sched->nodes[node->index].closed &&
+            shape_fits_node(&search->job->shape, partition, node))
+            g_array_append_vals(offers, &(Offer){.node = node, .start = INT64_MIN}, 1);
+    return offers;
+}
+
+/* Renews the offers that have lapsed, and returns the first time that enough might agree on. */
+static Instant hardware_earliest(const Sched *sched, const Search *search, GArray *offers,
+                                 Instant from)
+{
+    int64_t wanted = search->job->shape.nodes;
+    for (guint i = 0; i < offers->len; i++) {
+        Offer *offer = &g_array_index(offers, Offer, i);
+        if (offer->start >= from)
+            continue;
+        Demand demand = demand_on(sched, search, offer->node);
+        offer->start = timeline_earliest(&sched->nodes[offer->node->index].timeline, &demand, from,
+                                         search->until, &offer->taken);
+    }
+    g_array_sort(offers, by_start);
+    return offers->len < wanted ? NEVER : g_array_index(offers, Offer, wanted - 1).start;
+}
+
+bool plan_fits_hardware(const Sched *sched, const Search *search)
+{
+    g_autoptr(GArray) offers = gather_offers(sched, search);
+    return hardware_earliest(sched, search, offers, search->from) == search->from;
+}
+
+static Booking *booking_create(BookingKind kind, const Search *search, Instant start,
+                               int64_t part_count)
+{
+    Booking *booking = g_rc_box_alloc(sizeof(Booking) + part_count * sizeof booking->parts[0]);
+    *booking = (Booking){kind, search->job, search->bucket->allowance, start, part_count};
+    return booking;
+}
+
+Booking *plan_hold(const Search *search, Instant start)
+{
+    return booking_create(BOOKING_HOLD, search, start, 0);
+}
+
+Booking *plan_find(const Sched *sched, const Search *search)
+{
+    /* The caps and the nodes take turns to push the start back, until neither does. */
+    g_autoptr(GArray) offers = gather_offers(sched, search);
+    Instant start = NEVER;
+    for (Instant next = search->from; next != start;) {
+        start = next == NEVER ? NEVER : caps_earliest(sched, search, next);
+        next = start == NEVER ? NEVER : hardware_earliest(sched, search, offers, start);
+    }
+    if (start == NEVER)
+        return NULL;
+
+    Booking *booking = booking_create(BOOKING_PLAN, search, start, search->job->shape.nodes);
+    for (int64_t i = 0; i < booking->part_count; i++) {
+        const Offer *offer = &g_array_index(offers, Offer, i);
+        booking->parts[i].node = offer->node->index;
+        booking->parts[i].load = offer->taken;
+    }
+    return booking;
+}
+
+static bool has_room(const Timeline *timeline, Load load, Instant start, Duration length)
+{
+    return timeline_earliest(timeline, &(Demand){.load = load, .length = length}, start, start,
+                             &load) == start;
+}
+
+bool plan_has_room(const Sched *sched, const Booking *booking)
+{
+    Duration length = length_of(sched, booking->job);
+    bool room = booking->start >= sched->now &&
+                has_room(&booking->allowance->timeline, sched_cap_load(booking->job),
+                         booking->start, length);
+    for (int64_t i = 0; room && i < booking->part_count; i++)
+        room = has_room(&sched->nodes[booking->parts[i].node].timeline, booking->parts[i].load,
+                        booking->start, length);
+    return room;
+}
+
+void plan_book(Sched *sched, const Booking *booking, int sign)
+{
+    Duration length = length_of(sched, booking->job);
+    Load caps = sched_cap_load(booking->job);
+    timeline_book(&booking->allowance->timeline, booking->start, length, &caps, sign);
+    for (int64_t i = 0; i < booking->part_count; i++) {
+        Timeline *timeline = &sched->nodes[booking->parts[i].node].timeline;
+        timeline_book(timeline, booking->start, length, &booking->parts[i].load, sign);
+        if (booking->kind == BOOKING_PLAN && shape_leaves_keep(&booking->job->shape))
+            timeline_guard(timeline, booking->start);
+    }
+}
+
+void plan_close(Sched *sched, const Bucket *bucket, bool hardware_too)
+{
+    bucket->allowance->closed = true;
+    if (hardware_too)
+        FOR_EACH(const Node, node, bucket->partition->nodes)
+            sched->nodes[node->index].closed |=
+                shape_fits_node(&bucket->kind.shape, bucket->partition, node);
+}

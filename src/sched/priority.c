@@ -1,0 +1,38 @@
+#include "sched/priority.h"
+
+#include "base/each.h"
+
+Scale priority_scale(const Policy *policy)
+{
+    Scale scale = {.policy = policy};
+    FOR_EACH(const Qos, qos, policy->qos.all)
+        scale.highest_qos = MAX(scale.highest_qos, (double)qos->priority);
+    FOR_EACH(const Node, node, policy->nodes.all)
+        scale.cpus += (double)node->machine.size.cpus;
+    return scale;
+}
+
+Factors priority_factors(const Scale *scale, const Job *job, double fairshare, Instant now)
+{
+    const Policy *policy = scale->policy;
+    const Qos *qos = named_find(&policy->qos, job->qos);
+    Duration age =
+        job->eligible_time ? CLAMP(now - job->eligible_time, 0, policy->priority.max_age) : 0;
+    return (Factors){
+        .fairshare = fairshare,
+        .age = (double)age / (double)policy->priority.max_age,
+        .qos = qos && qos->priority > 0 ? (double)qos->priority / scale->highest_qos : 0,
+        .size = ((double)job->shape.nodes / policy->nodes.all->len +
+                 (double)job_total(job).cpus / scale->cpus) /
+                2,
+    };
+}
+
+double priority_of(const Scale *scale, const Job *job, const Factors *factors)
+{
+    if (scale->policy->priority.order == ORDER_FIFO)
+        return 0;
+    const Factors *weights = &scale->policy->priority.weights;
+    return weights->fairshare * factors->fairshare + weights->age * factors->age +
+           weights->qos * factors->qos + weights->size * factors->size - (double)job->nice;
+}

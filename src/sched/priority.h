@@ -1,0 +1,18 @@
+/* priority.h - the order in which waiting jobs are considered. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* A policy's weights, with the site-wide figures that its factors are fractions of. */
+typedef struct {
+    const Policy *policy;
+    double highest_qos, cpus;
+} Scale;
+
+Scale priority_scale(const Policy *policy);
+
+/* `fairshare` is the factor of the job's user in its account. */
+Factors priority_factors(const Scale *scale, const Job *job, double fairshare, Instant now);
+
+/* Unrounded, and without Slurm's floor of 1, so that small differences still order jobs. */
+double priority_of(const Scale *scale, const Job *job, const Factors *factors);

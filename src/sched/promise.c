@@ -1,0 +1,107 @@
+#include "sched/promise.h"
+
+#include "base/each.h"
+
+static bool makes_promises(const Policy *policy)
+{
+    return policy->priority.order == ORDER_MULTIFACTOR &&
+           policy->priority.promise_after < UNLIMITED;
+}
+
+static Instant promise_time(const Sched *sched, const Job *job)
+{
+    return job->oldest_since + sched->policy->priority.promise_after;
+}
+
+/* The start that the owner was last given; NEVER if none yet. */
+static Instant last_start(const Owner *owner)
+{
+    if (owner->promise)
+        return owner->promise->start;
+    return owner->oldest->promised_start ? owner->oldest->promised_start : NEVER;
+}
+
+static int by_turn(const void *first, const void *second)
+{
+    const Owner *a = *(Owner *const *)first;
+    const Owner *b = *(Owner *const *)second;
+    if (last_start(a) != last_start(b))
+        return COMPARE(last_start(a), last_start(b));
+    if (a->oldest->oldest_since != b->oldest->oldest_since)
+        return COMPARE(a->oldest->oldest_since, b->oldest->oldest_since);
+    return queue_compare_age(a->oldest, b->oldest);
+}
+
+/* Replaces the owner's booking with the earliest between two times, if there is one. */
+static void seek(Sched *sched, Owner *owner, Instant from, Instant until, bool waives_keep)
+{
+    Search search = {owner->oldest, queue_bucket(sched->queue, owner->oldest), from, until,
+                     .waives_keep = waives_keep};
+    Booking *found = plan_find(sched, &search);
+    if (!found)
+        return;
+    found->kind = BOOKING_PROMISE;
+    g_clear_pointer(&owner->promise, g_rc_box_release);
+    owner->promise = found;
+}
+
+/* keep_per_gpu gives way to a promise, since it depends on when other jobs happen to end. */
+static void put_back(Sched *sched, Owner *owner)
+{
+    if (!owner->promise || !plan_has_room(sched, owner->promise))
+        seek(sched, owner, MAX(last_start(owner), sched->now), NEVER, true);
+    plan_book(sched, owner->promise, 1);
+}
+
+static void move_earlier(Sched *sched, Owner *owner, GPtrArray *changed)
+{
+    if (owner->promise)
+        plan_book(sched, owner->promise, -1);
+    seek(sched, owner, sched->now, owner->promise ? owner->promise->start - 1 : NEVER, false);
+    plan_book(sched, owner->promise, 1);
+    g_ptr_array_add(sched->bookings, g_rc_box_acquire(owner->promise));
+
+    Job *job = owner->oldest;
+    if (!job->promised_start || owner->promise->start < job->promised_start) {
+        job->promised_start = owner->promise->start;
+        g_ptr_array_add(changed, job);
+    }
+}
+
+void promise_book_all(Sched *sched, GPtrArray *changed)
+{
+    if (!makes_promises(sched->policy))
+        return;
+    g_autoptr(GPtrArray) owed = g_ptr_array_new();
+    FOR_EACH_VALUE(Owner, owner, sched->queue->owners)
+        if (owner->oldest &&
+            (owner->oldest->promised_start || promise_time(sched, owner->oldest) <= sched->now))
+            g_ptr_array_add(owed, owner);
+    g_ptr_array_sort(owed, by_turn);
+
+    FOR_EACH(Owner, owner, owed)
+        if (last_start(owner) != NEVER)
+            put_back(sched, owner);
+    FOR_EACH(Owner, owner, owed)
+        move_earlier(sched, owner, changed);
+}
+
+Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
+{
+    Instant due = NEVER;
+    if (!makes_promises(sched->policy))
+        return due;
+    FOR_EACH_VALUE(Owner, owner, sched->queue->owners) {
+        if (g_tree_nnodes(owner->eligible) == 0)
+            continue;
+        if (!owner->oldest) {
+            owner->oldest = g_tree_node_value(g_tree_node_first(owner->eligible));
+            owner->oldest->oldest_since = sched->now;
+            owner->oldest->promised_start = 0;
+            g_ptr_array_add(changed, owner->oldest);
+        }
+        Instant next = owner->promise ? owner->promise->start : promise_time(sched, owner->oldest);
+        due = MIN(due, next);
+    }
+    return due;
+}

@@ -1,0 +1,156 @@
+#include "sched/queue.h"
+
+#include "base/each.h"
+#include "sched/admit.h"
+
+#include <string.h>
+
+static guint hash_kind(const void *key)
+{
+    const Job *job = key;
+    const Shape *shape = &job->shape;
+    const int64_t figures[] = {shape->nodes,     shape->each.cpus,  shape->each.memory,
+                               shape->each.gpus, shape->time_limit, job->nice};
+    guint64 hash = g_str_hash(job->user);
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        hash = hash * 1000003 + figures[i];
+    return hash ^ (hash >> 32);
+}
+
+static bool same_shape(const Shape *a, const Shape *b)
+{
+    return a->nodes == b->nodes && memcmp(&a->each, &b->each, sizeof a->each) == 0 &&
+           a->time_limit == b->time_limit && a->exclusive == b->exclusive &&
+           g_strcmp0(a->gpu_type, b->gpu_type) == 0 && g_strcmp0(a->only_node, b->only_node) == 0;
+}
+
+static gboolean same_kind(const void *first, const void *second)
+{
+    const Job *a = first;
+    const Job *b = second;
+    return a->nice == b->nice && same_shape(&a->shape, &b->shape) &&
+           g_str_equal(a->user, b->user) && g_str_equal(a->account, b->account) &&
+           g_str_equal(a->qos, b->qos) && g_str_equal(a->partition, b->partition);
+}
+
+int queue_compare_age(const Job *a, const Job *b)
+{
+    return a->eligible_time != b->eligible_time ? COMPARE(a->eligible_time, b->eligible_time)
+                                                : COMPARE(a->id, b->id);
+}
+
+static void bucket_destroy(void *item)
+{
+    Bucket *bucket = item;
+    record_clear(job_fields, &bucket->kind);
+    g_tree_unref(bucket->jobs);
+    g_clear_error(&bucket->refusal);
+    g_free(bucket);
+}
+
+static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
+{
+    Bucket *bucket = g_new(Bucket, 1);
+    *bucket = (Bucket){
+        .kind = {.user = g_strdup(job->user),
+                 .account = g_strdup(job->account),
+                 .qos = g_strdup(job->qos),
+                 .partition = g_strdup(job->partition),
+                 .shape = job->shape,
+                 .nice = job->nice},
+        .jobs = g_tree_new((GCompareFunc)queue_compare_age),
+        .association = shares_association(queue->shares, job->account, job->user),
+        .owner = queue_owner(queue, job->user),
+        .partition = named_find(&queue->policy->partitions, job->partition),
+        .allowance = queue_allowance(queue, job),
+    };
+    bucket->kind.shape.gpu_type = g_strdup(job->shape.gpu_type);
+    bucket->kind.shape.only_node = g_strdup(job->shape.only_node);
+    admit_again(queue->policy, job, now, &bucket->refusal);
+    g_hash_table_add(queue->buckets, bucket);
+    return bucket;
+}
+
+Queue *queue_create(const Policy *policy, Shares *shares)
+{
+    Queue *queue = g_new(Queue, 1);
+    *queue = (Queue){
+        .policy = policy,
+        .shares = shares,
+        .buckets = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
+        .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
+    return queue;
+}
+
+void queue_destroy(Queue *queue)
+{
+    FOR_EACH_VALUE(Owner, owner, queue->owners) {
+        g_tree_unref(owner->eligible);
+        g_clear_pointer(&owner->promise, g_rc_box_release);
+        for (guint i = 0; i < queue->policy->qos.all->len; i++)
+            timeline_clear(&owner->allowances[i].timeline);
+    }
+    g_hash_table_unref(queue->owners);
+    g_hash_table_unref(queue->buckets);
+    g_free(queue);
+}
+
+Bucket *queue_bucket(const Queue *queue, const Job *job)
+{
+    return g_hash_table_lookup(queue->buckets, job);
+}
+
+Owner *queue_owner(Queue *queue, const char *user)
+{
+    Owner *owner = g_hash_table_lookup(queue->owners, user);
+    if (owner)
+        return owner;
+    const GPtrArray *every_qos = queue->policy->qos.all;
+    owner = g_malloc0(sizeof(Owner) + every_qos->len * sizeof(Allowance));
+    owner->eligible = g_tree_new((GCompareFunc)queue_compare_age);
+    FOR_EACH(const Qos, qos, every_qos) {
+        owner->allowances[qos_index].qos = qos;
+        memcpy(owner->allowances[qos_index].free.of, qos->per_user, sizeof qos->per_user);
+    }
+    g_hash_table_insert(queue->owners, g_strdup(user), owner);
+    return owner;
+}
+
+Allowance *queue_allowance(Queue *queue, const Job *job)
+{
+    guint index = 0;
+    if (!g_ptr_array_find(queue->policy->qos.all, named_find(&queue->policy->qos, job->qos),
+                          &index))
+        return NULL;
+    return &queue_owner(queue, job->user)->allowances[index];
+}
+
+void queue_add(Queue *queue, Job *job, Instant now)
+{
+    Bucket *bucket = queue_bucket(queue, job);
+    if (!bucket)
+        bucket = bucket_create(queue, job, now);
+    g_tree_insert(bucket->jobs, job, job);
+    if (bucket->refusal)
+        return;
+
+    Owner *owner = bucket->owner;
+    g_tree_insert(owner->eligible, job, job);
+    if (job->oldest_since && !(owner->oldest && owner->oldest->promised_start))
+        owner->oldest = job;
+}
+
+void queue_remove(Queue *queue, const Job *job)
+{
+    Bucket *bucket = queue_bucket(queue, job);
+    Owner *owner = bucket->owner;
+    g_tree_remove(owner->eligible, job);
+    if (owner->oldest == job) {
+        owner->oldest = NULL;
+        g_clear_pointer(&owner->promise, g_rc_box_release);
+    }
+    g_tree_remove(bucket->jobs, job);
+    if (g_tree_nnodes(bucket->jobs) == 0)
+        g_hash_table_remove(queue->buckets, job);
+}

@@ -1,0 +1,65 @@
+/* queue.h - the jobs that wait, filed so that a pass need not look at each.
+ *
+ * Jobs alike in user, account, QoS, partition, shape and nice differ in priority by age alone, so
+ * they keep their order and share a bucket; if the first cannot start, neither can the rest. */
+#pragma once
+
+#include "sched/shares.h"
+#include "sched/timeline.h"
+
+typedef struct Booking Booking; /* see plan.h */
+
+/* One user's caps under one QoS. */
+typedef struct {
+    const Qos *qos;
+    Load free; /* beside the user's running jobs */
+    Timeline timeline;
+    /* The job for which the last pass kept hardware, and from when. */
+    int64_t planned_job;
+    Instant planned_start;
+    /* Within a pass. */
+    int64_t pass; /* the last that reset `timeline` */
+    int holds;
+    bool has_plan, closed;
+} Allowance;
+
+typedef struct {
+    GTree *eligible; /* their jobs, by age */
+    Job *oldest;     /* the one whose promise is running, or has been made */
+    Booking *promise;
+    Allowance allowances[]; /* in the order of the policy's QoS */
+} Owner;
+
+typedef struct {
+    Job kind;    /* only the fields that its jobs share */
+    GTree *jobs; /* by age */
+    Association *association;
+    Owner *owner;
+    const Partition *partition;
+    Allowance *allowance;
+    GError *refusal;               /* the policy has changed, and would not admit these jobs */
+    const Job *first_for_hardware; /* in the last pass, if it was one of these */
+} Bucket;
+
+typedef struct {
+    const Policy *policy;
+    Shares *shares;
+    GHashTable *buckets; /* a set of Buckets, looked up by any Job */
+    GHashTable *owners;  /* by user name */
+} Queue;
+
+Queue *queue_create(const Policy *policy, Shares *shares);
+void queue_destroy(Queue *queue);
+
+/* For pending jobs that are not held. A job must not change while it is in the queue. */
+void queue_add(Queue *queue, Job *job, Instant now);
+void queue_remove(Queue *queue, const Job *job);
+
+Bucket *queue_bucket(const Queue *queue, const Job *job);
+Owner *queue_owner(Queue *queue, const char *user);
+
+/* NULL if the job's QoS has left the policy. */
+Allowance *queue_allowance(Queue *queue, const Job *job);
+
+/* Older first. */
+int queue_compare_age(const Job *a, const Job *b);

@@ -1,0 +1,183 @@
+#include "base/each.h"
+#include "base/error.h"
+#include "sched/fairshare.h"
+#include "sched/plan.h"
+#include "sched/state.h"
+
+Sched *sched_create(const Policy *policy, Duration grace)
+{
+    Sched *sched = g_new(Sched, 1);
+    *sched = (Sched){
+        .policy = policy,
+        .grace = grace,
+        .scale = priority_scale(policy),
+        .shares = shares_create(policy),
+        .running = g_ptr_array_new(),
+        .nodes = g_new0(NodeState, policy->nodes.all->len),
+        .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
+    };
+    sched->queue = queue_create(policy, sched->shares);
+    FOR_EACH(const Node, node, policy->nodes.all) {
+        NodeState *state = &sched->nodes[node->index];
+        state->free = (Load){{node->machine.size.cpus, node->machine.size.memory}};
+        for (int group = 0; group < node->gpu_group_count; group++)
+            state->free.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group]);
+        state->timeline.keep = node->keep_per_gpu;
+    }
+    return sched;
+}
+
+void sched_destroy(Sched *sched)
+{
+    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
+        timeline_clear(&sched->nodes[i].timeline);
+    g_free(sched->nodes);
+    g_ptr_array_unref(sched->bookings);
+    g_ptr_array_unref(sched->running);
+    queue_destroy(sched->queue);
+    shares_destroy(sched->shares);
+    g_free(sched);
+}
+
+Load sched_cap_load(const Job *job)
+{
+    Resources total = job_total(job);
+    return (Load){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
+}
+
+Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat)
+{
+    const Node *node = sched->policy->nodes.all->pdata[seat->node];
+    const Shape *shape = &job->shape;
+    /* Every job needs a CPU, so holding them all keeps the others off. */
+    Load load = {
+        {shape->exclusive ? node->machine.size.cpus : shape->each.cpus, shape->each.memory}};
+    for (int group = 0; group < node->gpu_group_count; group++)
+        load.of[RESOURCE_GPUS + group] = gpu_set_count(seat->gpus & node->gpu_groups[group]);
+    return load;
+}
+
+/* Takes a running job's resources (sign 1), or gives them back (sign -1). */
+static void occupy(Sched *sched, const Job *job, int sign)
+{
+    for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
+        NodeState *node = &sched->nodes[seat->node];
+        Load load = sched_seat_load(sched, job, seat);
+        load_add(&node->free, &load, -sign);
+        node->busy ^= seat->gpus;
+    }
+    Allowance *allowance = queue_allowance(sched->queue, job);
+    Load load = sched_cap_load(job);
+    if (allowance)
+        load_add(&allowance->free, &load, -sign);
+}
+
+void sched_add(Sched *sched, Job *job, Instant now)
+{
+    shares_association(sched->shares, job->account, job->user);
+    if (job_is_running(job)) {
+        guint place = sched->running->len;
+        while (place > 0 && sched_latest_end(sched, sched->running->pdata[place - 1]) >
+                                sched_latest_end(sched, job))
+            place--;
+        g_ptr_array_insert(sched->running, (int)place, job);
+        occupy(sched, job, 1);
+    } else if (!job->hold) {
+        queue_add(sched->queue, job, now);
+    }
+}
+
+bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
+{
+    if (!job_accepts(job, event->kind, error))
+        return false;
+    if (event->kind == EVENT_RELEASE && !job->hold)
+        return true; /* refiling it would drop its promised place */
+    if (job_is_running(job)) {
+        g_ptr_array_remove(sched->running, job);
+        occupy(sched, job, -1);
+    } else if (!job->hold) {
+        queue_remove(sched->queue, job);
+    }
+
+    job_apply(job, event, NULL);
+    if (!job_has_ended(job)) {
+        sched_add(sched, job, event->time);
+    } else if (job->start_time) {
+        Duration half_life = sched->policy->fairshare.half_life;
+        Usage *settled = sched_settled_usage(sched, job->account, job->user);
+        *settled = usage_add(*settled, usage_of_job(job, event->time, half_life), half_life);
+    }
+    return true;
+}
+
+Usage *sched_settled_usage(Sched *sched, const char *account, const char *user)
+{
+    return &shares_association(sched->shares, account, user)->settled;
+}
+
+const Association *sched_shares(Sched *sched, Instant now)
+{
+    fairshare_update(sched->shares, sched->running, now);
+    return sched->shares->root;
+}
+
+double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
+{
+    Factors factors = priority_factors(&sched->scale, job, bucket->association->factor, sched->now);
+    return priority_of(&sched->scale, job, &factors);
+}
+
+static Wait wait_after_refusal(const GError *refusal)
+{
+    switch (refusal->code) {
+    case ERROR_ACCOUNT:
+        return WAIT_INVALID_ACCOUNT;
+    case ERROR_QOS:
+        return WAIT_INVALID_QOS;
+    case ERROR_QOS_TIME:
+        return WAIT_QOS_TIME;
+    case ERROR_QOS_CPUS:
+    case ERROR_QOS_MEMORY:
+    case ERROR_QOS_GPUS:
+        return WAIT_CAP_CPUS + (refusal->code - ERROR_QOS_CPUS);
+    case ERROR_PARTITION_TIME:
+        return WAIT_PARTITION_TIME;
+    default:
+        return WAIT_PARTITION_CONFIG;
+    }
+}
+
+static Wait wait_in_bucket(const Bucket *bucket, const Job *job)
+{
+    if (bucket->refusal)
+        return wait_after_refusal(bucket->refusal);
+    Load load = sched_cap_load(job);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (load.of[resource] > MAX(bucket->allowance->free.of[resource], 0))
+            return WAIT_CAP_CPUS + resource;
+    return bucket->first_for_hardware == job ? WAIT_RESOURCES : WAIT_PRIORITY;
+}
+
+Standing sched_standing(Sched *sched, const Job *job)
+{
+    double fairshare = shares_association(sched->shares, job->account, job->user)->factor;
+    Standing standing = {.factors =
+                             priority_factors(&sched->scale, job, fairshare,
+                                              job->start_time ? job->start_time : sched->now)};
+    standing.priority = priority_of(&sched->scale, job, &standing.factors);
+    if (job->state != JOB_PENDING)
+        return standing;
+    if (job->hold) {
+        standing.wait = job->hold == HOLD_USER ? WAIT_HELD_BY_USER : WAIT_HELD_BY_ADMIN;
+        return standing;
+    }
+
+    const Bucket *bucket = queue_bucket(sched->queue, job);
+    standing.wait = wait_in_bucket(bucket, job);
+    if (bucket->owner->promise && bucket->owner->oldest == job)
+        standing.planned_start = bucket->owner->promise->start;
+    else if (!bucket->refusal && bucket->allowance->planned_job == job->id)
+        standing.planned_start = bucket->allowance->planned_start;
+    return standing;
+}

@@ -1,0 +1,34 @@
+/* sched.h - the scheduler: state and a time go in, decisions and their reasons come out.
+ *
+ * It reads no clock, file or global. It borrows its policy and its jobs, and a job that it knows
+ * changes only through sched_apply and sched_pass. For another policy, make another Sched. */
+#pragma once
+
+#include "sched/shares.h"
+
+typedef struct Sched Sched;
+
+/* `grace` is how long after its time limit a job may still hold its resources. */
+Sched *sched_create(const Policy *policy, Duration grace);
+void sched_destroy(Sched *sched);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
+
+/* Takes on a pending job, or a running one with its seats. */
+void sched_add(Sched *sched, Job *job, Instant now);
+
+/* job_apply, for a job that it knows. One that ends is charged, and forgotten. */
+bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
+
+/* What a user's ended jobs have used of an account: to save after an end, or to restore. */
+Usage *sched_settled_usage(Sched *sched, const char *account, const char *user);
+
+/* Starts what can start, and plans the rest. Each job that it changed is added to `changed`, the
+ * started ones in order and with their seats. Returns when a pass is next due if nothing happens
+ * meanwhile, or NEVER. */
+Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
+
+/* The root of the share tree, brought up to `now`. */
+const Association *sched_shares(Sched *sched, Instant now);
+
+/* Where a job stood at the last pass, which must come after the last change. */
+Standing sched_standing(Sched *sched, const Job *job);

@@ -1,0 +1,129 @@
+#include "sched/shares.h"
+
+#include "base/each.h"
+
+#include <string.h>
+
+static guint hash_association(const void *key)
+{
+    const Association *association = key;
+    return g_str_hash(association->account) * 31 +
+           (association->user ? g_str_hash(association->user) : 0);
+}
+
+static int compare_associations(const Association *a, const Association *b)
+{
+    if (!a->user != !b->user)
+        return a->user ? -1 : 1;
+    int order = g_strcmp0(a->user, b->user);
+    return order ? order : strcmp(a->account, b->account);
+}
+
+static gboolean same_association(const void *a, const void *b)
+{
+    return compare_associations(a, b) == 0;
+}
+
+static void association_destroy(void *item)
+{
+    Association *association = item;
+    g_free(association->account);
+    g_free(association->user);
+    g_ptr_array_unref(association->children);
+    g_ptr_array_unref(association->heirs);
+    g_free(association);
+}
+
+static void insert_by_name(GPtrArray *list, Association *association)
+{
+    guint low = 0;
+    for (guint high = list->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (compare_associations(list->pdata[middle], association) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    g_ptr_array_insert(list, (int)low, association);
+}
+
+static Association *find(const Shares *shares, const char *account, const char *user)
+{
+    return g_hash_table_lookup(shares->all,
+                               &(Association){.account = (char *)account, .user = (char *)user});
+}
+
+static Association *add(Shares *shares, Association *parent, const char *account, const char *user,
+                        int64_t count)
+{
+    Association *added = g_new(Association, 1);
+    *added = (Association){
+        .account = g_strdup(account),
+        .user = g_strdup(user),
+        .shares = count,
+        .parent = parent,
+        .children = g_ptr_array_new(),
+        .heirs = g_ptr_array_new(),
+    };
+    g_hash_table_add(shares->all, added);
+    if (parent) {
+        insert_by_name(parent->children, added);
+        while (association_defers(parent))
+            parent = parent->parent;
+        insert_by_name(parent->heirs, added);
+    }
+    return added;
+}
+
+/* NULL if the policy has no such account. */
+static Association *add_account(Shares *shares, const char *name)
+{
+    Association *known = find(shares, name, NULL);
+    const Account *account = named_find(&shares->policy->accounts, name);
+    if (known || !account)
+        return known;
+    Association *parent = account->parent ? add_account(shares, account->parent) : shares->root;
+    return add(shares, parent, name, NULL, account->shares);
+}
+
+Association *shares_association(Shares *shares, const char *account, const char *user)
+{
+    Association *known = find(shares, account, user);
+    if (known)
+        return known;
+
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(shares->policy, user);
+    Association *parent = add_account(shares, account);
+    if (!names_contain(accounts, account))
+        return add(shares, parent, account, user, SHARES_OF_PARENT);
+    if (!parent)
+        parent = add(shares, shares->root, account, NULL, 1);
+    const User *listed = named_find(&shares->policy->users, user);
+    return add(shares, parent, account, user,
+               listed && strcmp(listed->account, account) == 0 ? listed->shares : 1);
+}
+
+Shares *shares_create(const Policy *policy)
+{
+    Shares *shares = g_new(Shares, 1);
+    shares->policy = policy;
+    shares->all =
+        g_hash_table_new_full(hash_association, same_association, association_destroy, NULL);
+    shares->root = add(shares, NULL, ROOT, NULL, 1);
+    add(shares, shares->root, ROOT, ROOT, 0); /* so that root takes no slice from the groups */
+
+    FOR_EACH(const Account, account, policy->accounts.all)
+        add_account(shares, account->name);
+    FOR_EACH(const User, user, policy->users.all) {
+        g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, user->name);
+        FOR_EACH(const char, account, accounts)
+            shares_association(shares, account, user->name);
+    }
+    return shares;
+}
+
+void shares_destroy(Shares *shares)
+{
+    g_hash_table_unref(shares->all);
+    g_free(shares);
+}

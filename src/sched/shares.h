@@ -1,0 +1,44 @@
+/* shares.h - the tree of accounts and their users, with what each has used. */
+#pragma once
+
+#include "policy/policy.h"
+#include "sched/usage.h"
+
+/* An account, or one user within one account. */
+typedef struct Association {
+    char *account;
+    char *user; /* NULL for the account itself */
+    int64_t shares;
+    struct Association *parent; /* NULL for root, and where the account has left the policy */
+    GPtrArray *children;        /* users, then accounts, by name */
+    /* Those that divide this one's share: its children, and those of `parent` accounts below. */
+    GPtrArray *heirs;
+    Usage settled; /* by a user's jobs that have ended */
+
+    /* Derived; see fairshare.h. */
+    double usage;           /* with running jobs and descendants */
+    double level_share;     /* among its fellow heirs */
+    double share;           /* of the whole site */
+    double site_usage;      /* likewise */
+    double effective_usage; /* as the algorithm sees it */
+    double level_fs;        /* Fair Tree's level_share over effective_usage */
+    double factor;
+} Association;
+
+typedef struct {
+    const Policy *policy;
+    Association *root;
+    GHashTable *all; /* a set of Associations */
+} Shares;
+
+Shares *shares_create(const Policy *policy);
+void shares_destroy(Shares *shares);
+
+/* Adds the association if it is new: a stranger gets an account of their own where the policy
+ * says so, and a former member's use stays with the account that it was charged to. */
+Association *shares_association(Shares *shares, const char *account, const char *user);
+
+static inline bool association_defers(const Association *association)
+{
+    return association->shares == SHARES_OF_PARENT;
+}

@@ -1,0 +1,46 @@
+/* timeline.h - how much of something is free from now on, if every job runs to its limit.
+ *
+ * One timeline serves a node; another, one user's caps under one QoS. */
+#pragma once
+
+#include "base/duration.h"
+#include "model/machine.h"
+
+enum { LOAD_DIMENSIONS = RESOURCE_GPUS + MAX_GPU_TYPES };
+
+/* Indexed by Resource. On a node, each of its GPU types has an entry, from RESOURCE_GPUS on. */
+typedef struct {
+    int64_t of[LOAD_DIMENSIONS];
+} Load;
+
+typedef struct {
+    Load load;
+    int64_t any_gpus; /* besides those in `load`, of whichever types have room */
+    Duration length;
+    bool leaves_keep; /* when it starts, it must leave `keep` for each free GPU */
+} Demand;
+
+typedef struct {
+    GArray *steps; /* by time; the last one lasts for ever */
+    Resources keep;
+} Timeline;
+
+void load_add(Load *sum, const Load *load, int sign);
+
+/* Starts afresh, with `free` at `now`. A zeroed timeline is ready for this. */
+void timeline_reset(Timeline *timeline, Instant now, const Load *free);
+void timeline_clear(Timeline *timeline);
+
+/* Makes `load` free from `time` on. */
+void timeline_release(Timeline *timeline, Instant time, const Load *load);
+
+/* The first start from `from` to `until` at which `demand` fits for its whole length, or NEVER.
+ * `*taken` is then what it would take, with its `any_gpus` given their types. */
+Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
+                          Instant until, Load *taken);
+
+/* Takes `load` (sign 1) or gives it back (sign -1). */
+void timeline_book(Timeline *timeline, Instant start, Duration length, const Load *load, int sign);
+
+/* Marks the start of a booking that must leave `keep`, so that no later one uses that up. */
+void timeline_guard(Timeline *timeline, Instant start);

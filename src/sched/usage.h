@@ -1,0 +1,17 @@
+/* usage.h - use that decays, in closed form. Amounts are billing-seconds, Slurm's RawUsage. */
+#pragma once
+
+#include "model/job.h"
+
+typedef struct {
+    double amount;
+    Instant as_of;
+} Usage;
+
+/* What is left of `usage` at `now`. It never grows, even if the clock is set back. */
+double usage_at(Usage usage, Instant now, Duration half_life);
+
+/* What a job has used by `now`, each moment of it decayed since that moment. */
+Usage usage_of_job(const Job *job, Instant now, Duration half_life);
+
+Usage usage_add(Usage a, Usage b, Duration half_life);
