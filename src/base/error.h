@@ -27,6 +27,7 @@ typedef enum {
     ERROR_NODE_COUNT,
     ERROR_NODE_NAME,
     ERROR_HARDWARE,
+    ERROR_NICE,
     ERROR_CODE_COUNT,
 } ErrorCode;
 

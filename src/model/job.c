@@ -183,6 +183,12 @@ int64_t job_task_count(const Job *job)
                             : MAX(job->asked.tasks_per_node, 1) * job->shape.nodes;
 }
 
+int64_t job_memory_per_cpu(const Job *job)
+{
+    const Resources *each = &job->shape.each;
+    return job->asked.memory || job->asked.memory_per_gpu ? 0 : each->memory / each->cpus;
+}
+
 Duration job_elapsed(const Job *job, Instant now)
 {
     Instant until = job->end_time ? job->end_time : now;

@@ -136,6 +136,10 @@ static inline bool job_has_ended(const Job *job)
 /* Over all its nodes. */
 Resources job_total(const Job *job);
 int64_t job_task_count(const Job *job);
+
+/* 0 unless its memory follows its CPUs, by request or by default. */
+int64_t job_memory_per_cpu(const Job *job);
+
 Duration job_elapsed(const Job *job, Instant now);
 
 /* Slurm's "PENDING" and "PD". */

@@ -19,6 +19,9 @@ extern const Field job_filter_fields[];
 
 bool job_filter_passes(const JobFilter *filter, const Job *job);
 
+/* The filter's ids as int64_t: rising, each once, and without what is not an id. */
+GArray *job_filter_ids(const JobFilter *filter);
+
 /* A job id, or 0 if `text` is not one. */
 int64_t job_id_parse(const char *text);
 

@@ -23,6 +23,21 @@ char *resource_format(Resource resource, int64_t amount)
     return g_strconcat(size, " of memory", NULL);
 }
 
+char *resources_format(const Resources *resources)
+{
+    g_autofree char *cpus = resource_format(RESOURCE_CPUS, resources->cpus);
+    g_autofree char *memory = resource_format(RESOURCE_MEMORY, resources->memory);
+    g_autofree char *gpus =
+        resources->gpus ? resource_format(RESOURCE_GPUS, resources->gpus) : NULL;
+    return g_strjoin(", ", cpus, memory, gpus, NULL);
+}
+
+double resources_cost(const Resources *resources, const Billing *billing)
+{
+    return billing->cpu * (double)resources->cpus + billing->gpu * (double)resources->gpus +
+           billing->memory_gb * (double)resources->memory / GIB;
+}
+
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
 {
     GpuSet set = 0;

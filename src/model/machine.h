@@ -17,6 +17,11 @@ typedef struct {
     int64_t gpus;
 } Resources;
 
+/* What an hour of one CPU, one GPU and one GiB costs. */
+typedef struct {
+    double cpu, gpu, memory_gb;
+} Billing;
+
 /* What a cap or a node can run out of. */
 typedef enum {
     RESOURCE_CPUS,
@@ -47,6 +52,12 @@ const char *resource_key(Resource resource);
 
 /* "4 CPUs", "16G of memory", "1 GPU". */
 char *resource_format(Resource resource, int64_t amount);
+
+/* "4 CPUs, 16G of memory, 1 GPU", without the GPUs if there are none. */
+char *resources_format(const Resources *resources);
+
+/* What holding `resources` costs an hour. */
+double resources_cost(const Resources *resources, const Billing *billing);
 
 /* The machine's GPUs of `type`, or all of them for NULL. */
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type);

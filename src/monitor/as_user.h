@@ -5,9 +5,6 @@
 
 #include "protocol/launch.h"
 
-/* Slurm's mark, in place of a signal, for a job that could not be started. */
-#define LAUNCH_FAILED_SIGNAL 53
-
 /* Forks the job's script. If it cannot be run, the child writes why to `report` and exits. */
 pid_t as_user_run_script(const Launch *launch, const Payload *payload, int report);
 

@@ -1,7 +1,6 @@
 #include "policy/policy.h"
 
 #include "base/each.h"
-#include "base/size.h"
 #include "base/text.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
@@ -100,11 +99,10 @@ bool policy_is_admin(const Policy *policy, const char *user)
     return strcmp(user, ROOT) == 0 || names_contain(policy->admins, user);
 }
 
-double policy_billing(const Policy *policy, const Resources *resources)
+bool policy_makes_promises(const Policy *policy)
 {
-    return policy->billing.cpu * (double)resources->cpus +
-           policy->billing.gpu * (double)resources->gpus +
-           policy->billing.memory_gb * (double)resources->memory / GIB;
+    return policy->priority.order == ORDER_MULTIFACTOR &&
+           policy->priority.promise_after < UNLIMITED;
 }
 
 Resources node_room(const Node *node, bool uses_gpus)

@@ -105,9 +105,7 @@ typedef struct {
     Named nodes, partitions, qos, accounts, users;
     UnknownUsers unknown_users;
     GPtrArray *funding;
-    struct {
-        double cpu, gpu, memory_gb;
-    } billing;
+    Billing billing;
     struct {
         Algorithm algorithm;
         Duration half_life;
@@ -193,8 +191,7 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
 
 bool policy_is_admin(const Policy *policy, const char *user);
 
-/* What holding `resources` costs an hour. */
-double policy_billing(const Policy *policy, const Resources *resources);
+bool policy_makes_promises(const Policy *policy);
 
 /* The most that one job can have of `node`. Without GPUs, it must leave `keep_per_gpu`. */
 Resources node_room(const Node *node, bool uses_gpus);

@@ -17,6 +17,9 @@
 #define SPOOL_SCRIPT "script"
 #define SPOOL_OUTCOME "outcome"
 
+/* Slurm's mark, in place of a signal, for a job that could not be started. */
+#define LAUNCH_FAILED_SIGNAL 53
+
 /* The descriptors that the launcher and a monitor are started with. */
 enum { LAUNCHER_DAEMON_FD = 3, LAUNCHER_SPOOL_FD, LAUNCHER_LOCK_FD };
 enum { MONITOR_REQUEST_FD = 3, MONITOR_FOLDER_FD, MONITOR_CONTROL_FD };

@@ -25,6 +25,7 @@ typedef enum {
     /* Client to daemon; see requests.h. */
     MESSAGE_SUBMIT,  /* Job, Payload -> JobResult */
     MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing) for each */
+    MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, but answered once that job has ended */
     MESSAGE_CANCEL,  /* JobFilter -> a JobResult for each failure */
     MESSAGE_HOLD,    /* likewise */
     MESSAGE_RELEASE, /* likewise */

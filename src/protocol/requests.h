@@ -7,8 +7,9 @@
 typedef struct {
     Instant now;
     char *cluster;
-    char *timezone; /* NULL: the machine's */
-    Factors weights;
+    char *timezone;  /* NULL: the machine's */
+    Factors weights; /* all 0 under FIFO */
+    Billing billing;
 } Site;
 
 /* What became of a request about one job. */

@@ -14,6 +14,12 @@ char *personal_state_dir(void)
                          : g_build_filename(g_get_home_dir(), ".local/state/fatia", NULL);
 }
 
+char *default_policy_path(void)
+{
+    return geteuid() == 0 ? g_strdup(SYSTEM_POLICY)
+                          : g_build_filename(g_get_user_config_dir(), "fatia/policy.yaml", NULL);
+}
+
 /* An address holds only 107 bytes, so both functions reach the file through a descriptor. */
 
 int socket_listen(int dir, const char *name, mode_t mode)

@@ -5,10 +5,14 @@
 #include <sys/types.h>
 
 #define SYSTEM_STATE_DIR "/var/lib/fatia"
+#define SYSTEM_POLICY "/etc/fatia/policy.yaml"
 #define SOCKET_NAME "fatia.sock"
 
 /* The state folder of a daemon that an ordinary user starts. */
 char *personal_state_dir(void);
+
+/* Where a daemon that this user starts looks for its policy. */
+char *default_policy_path(void);
 
 /* Listens at `name` in the folder `dir`, replacing what is there. Returns -1 with errno set. */
 int socket_listen(int dir, const char *name, mode_t mode);

@@ -4,7 +4,6 @@
  * it fits from now to its limit beside everything booked before it, so backfill needs no rule of
  * its own. A job that cannot start ends its bucket's turn, and may book a later start. */
 #include "base/each.h"
-#include "sched/fairshare.h"
 #include "sched/promise.h"
 #include "sched/shape.h"
 
@@ -70,7 +69,7 @@ static void start(Pass *pass, const Booking *booking)
                                                sched->nodes[node].busy, &booking->parts[i].load)};
     }
     Resources total = job_total(job);
-    job->billing = policy_billing(sched->policy, &total);
+    job->billing = resources_cost(&total, &sched->policy->billing);
     job->usage_factor = booking->allowance->qos->usage_factor;
     sched_apply(sched, job, &(JobEvent){.kind = EVENT_START, .time = sched->now}, NULL);
     g_ptr_array_add(pass->changed, job);
@@ -204,8 +203,7 @@ static bool run_round(Sched *sched, GPtrArray *changed)
 
 Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
 {
-    sched->now = now;
-    fairshare_update(sched->shares, sched->running, now);
+    sched_shares(sched, now);
     while (run_round(sched, changed))
         continue;
     return promise_start_clocks(sched, changed);

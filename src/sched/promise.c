@@ -2,12 +2,6 @@
 
 #include "base/each.h"
 
-static bool makes_promises(const Policy *policy)
-{
-    return policy->priority.order == ORDER_MULTIFACTOR &&
-           policy->priority.promise_after < UNLIMITED;
-}
-
 static Instant promise_time(const Sched *sched, const Job *job)
 {
     return job->oldest_since + sched->policy->priority.promise_after;
@@ -70,7 +64,7 @@ static void move_earlier(Sched *sched, Owner *owner, GPtrArray *changed)
 
 void promise_book_all(Sched *sched, GPtrArray *changed)
 {
-    if (!makes_promises(sched->policy))
+    if (!policy_makes_promises(sched->policy))
         return;
     g_autoptr(GPtrArray) owed = g_ptr_array_new();
     FOR_EACH_VALUE(Owner, owner, sched->queue->owners)
@@ -89,7 +83,7 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
 Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
 {
     Instant due = NEVER;
-    if (!makes_promises(sched->policy))
+    if (!policy_makes_promises(sched->policy))
         return due;
     FOR_EACH_VALUE(Owner, owner, sched->queue->owners) {
         if (g_tree_nnodes(owner->eligible) == 0)

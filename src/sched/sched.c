@@ -118,6 +118,7 @@ Usage *sched_settled_usage(Sched *sched, const char *account, const char *user)
 
 const Association *sched_shares(Sched *sched, Instant now)
 {
+    sched->now = now;
     fairshare_update(sched->shares, sched->running, now);
     return sched->shares->root;
 }

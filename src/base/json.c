@@ -1,0 +1,49 @@
+#include "base/json.h"
+
+#include <math.h>
+
+json_t *json_of_text(const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    return valid ? json_string(valid) : json_null();
+}
+
+json_t *json_of_instant(Instant instant)
+{
+    return instant && instant != NEVER ? json_real((double)instant / SECOND) : json_null();
+}
+
+json_t *json_of_duration(Duration duration)
+{
+    return duration < UNLIMITED ? json_real((double)duration / SECOND) : json_null();
+}
+
+json_t *json_of_number(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+const char *json_text_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+Instant json_instant_at(const json_t *object, const char *key)
+{
+    return llround(json_number_at(object, key) * SECOND);
+}
+
+Duration json_duration_at(const json_t *object, const char *key)
+{
+    return json_is_number(json_object_get(object, key)) ? json_instant_at(object, key) : UNLIMITED;
+}
+
+double json_number_at(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+int64_t json_count_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}

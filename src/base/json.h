@@ -1,0 +1,25 @@
+/* json.h - Fatia's values in JSON, both ways. Times and durations are seconds; absent is null. */
+#pragma once
+
+#include "base/duration.h"
+
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_of_text(const char *text);
+json_t *json_of_instant(Instant instant);
+json_t *json_of_duration(Duration duration);
+json_t *json_of_number(double number); /* null for an infinite one */
+
+/* An object's member. One that is null or missing gives NULL, 0, UNLIMITED or 0. */
+const char *json_text_at(const json_t *object, const char *key);
+Instant json_instant_at(const json_t *object, const char *key);
+Duration json_duration_at(const json_t *object, const char *key);
+double json_number_at(const json_t *object, const char *key);
+int64_t json_count_at(const json_t *object, const char *key);
+
+#define FOR_EACH_JSON(item, array)                                                                 \
+    for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
+        for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)
