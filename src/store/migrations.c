@@ -1,0 +1,76 @@
+#include "store/migrations.h"
+
+#include "base/error.h"
+
+#define APPLICATION_ID 0x46415449 /* "FATI" */
+
+/* Step N makes format N. A released step never changes: add another.
+ * Columns are named after the fields in model/job.c. Times are in microseconds. */
+static const char *const steps[] = {
+    "CREATE TABLE runs ("
+    "  key INTEGER PRIMARY KEY,"
+    "  source TEXT NOT NULL DEFAULT 'local', id INTEGER NOT NULL,"
+    "  submit_time INTEGER NOT NULL, attempt INTEGER NOT NULL DEFAULT 0,"
+    "  uid INTEGER, gid INTEGER, user TEXT, account TEXT, qos TEXT, partition TEXT,"
+    "  name TEXT, comment TEXT, command TEXT, work_dir TEXT, input TEXT, output TEXT, errors TEXT,"
+    "  asked_nodes INTEGER, asked_tasks INTEGER, asked_tasks_per_node INTEGER,"
+    "  asked_cpus_per_task INTEGER, asked_cpus_per_gpu INTEGER, asked_min_cpus INTEGER,"
+    "  asked_memory INTEGER, asked_memory_per_cpu INTEGER, asked_memory_per_gpu INTEGER,"
+    "  asked_gpus INTEGER, asked_gpus_per_node INTEGER, asked_gpus_per_task INTEGER,"
+    "  asked_time_limit INTEGER,"
+    "  shape_nodes INTEGER, shape_each_cpus INTEGER, shape_each_memory INTEGER,"
+    "  shape_each_gpus INTEGER, shape_time_limit INTEGER, shape_exclusive INTEGER,"
+    "  shape_gpu_type TEXT, shape_only_node TEXT, nice INTEGER,"
+    "  state INTEGER, hold INTEGER, eligible_time INTEGER, start_time INTEGER, end_time INTEGER,"
+    "  oldest_since INTEGER, promised_start INTEGER, billing REAL, usage_factor REAL,"
+    "  node_list TEXT, gpu_uuids BLOB,"
+    "  exit_code INTEGER, exit_signal INTEGER, cancelled_by INTEGER, failure TEXT,"
+    "  UNIQUE (source, id, submit_time, attempt));"
+    "CREATE INDEX runs_by_end ON runs (end_time);"
+    "CREATE TABLE payloads ("
+    "  key INTEGER PRIMARY KEY REFERENCES runs,"
+    "  script TEXT, arguments BLOB, environment BLOB, submit_dir TEXT,"
+    "  umask INTEGER, append INTEGER);"
+    "CREATE TABLE usage ("
+    "  account TEXT, user TEXT, amount REAL NOT NULL, as_of INTEGER NOT NULL,"
+    "  PRIMARY KEY (account, user)) WITHOUT ROWID;",
+};
+
+static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)
+{
+    sqlite3_stmt *query = NULL;
+    bool found = sqlite3_prepare_v2(db, sql, -1, &query, NULL) == SQLITE_OK &&
+                 sqlite3_step(query) == SQLITE_ROW;
+    if (found)
+        *number = sqlite3_column_int(query, 0);
+    else
+        fail(error, ERROR_FAILED, "%s; restore it from a backup", sqlite3_errmsg(db));
+    sqlite3_finalize(query);
+    return found;
+}
+
+bool migrations_apply(sqlite3 *db, GError **error)
+{
+    int format = 0;
+    int application = 0;
+    int tables = 0;
+    if (!read_number(db, "PRAGMA user_version", &format, error) ||
+        !read_number(db, "PRAGMA application_id", &application, error) ||
+        !read_number(db, "SELECT count(*) FROM sqlite_master", &tables, error))
+        return false;
+    if (tables > 0 && (application != APPLICATION_ID || format < 1))
+        return fail(error, ERROR_FAILED, "it is another program's database; use another --state");
+    int latest = G_N_ELEMENTS(steps);
+    if (format > latest)
+        return fail(error, ERROR_FAILED,
+                    "its format is %d, and this fatiad reads up to %d; install the newer Fatia",
+                    format, latest);
+
+    g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
+    for (; format < latest; format++)
+        g_string_append_printf(
+            sql, "BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;",
+            steps[format], APPLICATION_ID, format + 1);
+    return sqlite3_exec(db, sql->str, NULL, NULL, NULL) == SQLITE_OK ||
+           fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(db));
+}
