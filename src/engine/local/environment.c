@@ -1,0 +1,124 @@
+#include "engine/local/environment.h"
+
+#include "base/size.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef struct {
+    GPtrArray *variables;
+    GHashTable *ours; /* the names that the submitter's environment must not supply */
+} Environment;
+
+/* A NULL value leaves the variable unset. */
+static void set_text(Environment *environment, const char *name, const char *value)
+{
+    g_hash_table_add(environment->ours, (char *)name);
+    if (value)
+        g_ptr_array_add(environment->variables, g_strconcat(name, "=", value, NULL));
+}
+
+static void set_number(Environment *environment, const char *name, int64_t number)
+{
+    g_autofree char *text = g_strdup_printf("%" PRId64, number);
+    set_text(environment, name, text);
+}
+
+static void set_if_given(Environment *environment, const char *name, int64_t number)
+{
+    if (number > 0)
+        set_number(environment, name, number);
+    else
+        set_text(environment, name, NULL);
+}
+
+static void set_identity(Environment *environment, const Policy *policy, const Job *job)
+{
+    set_text(environment, "SLURM_CLUSTER_NAME", policy->cluster);
+    set_number(environment, "SLURM_JOB_ID", job->id);
+    set_number(environment, "SLURM_JOBID", job->id);
+    set_text(environment, "SLURM_JOB_NAME", job->name);
+    set_text(environment, "SLURM_JOB_USER", job->user);
+    set_number(environment, "SLURM_JOB_UID", job->uid);
+    set_number(environment, "SLURM_JOB_GID", job->gid);
+    set_text(environment, "SLURM_JOB_ACCOUNT", job->account);
+    set_text(environment, "SLURM_JOB_QOS", job->qos);
+    set_text(environment, "SLURM_JOB_PARTITION", job->partition);
+}
+
+static void set_place(Environment *environment, const Job *job)
+{
+    static const char *const node_names[] = {"SLURM_JOB_NODELIST", "SLURM_NODELIST",
+                                             "SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR", "HOSTNAME"};
+    static const char *const first_task[] = {"SLURM_NODEID", "SLURM_PROCID", "SLURM_LOCALID",
+                                             "SLURM_GTIDS", "SLURM_PRIO_PROCESS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(node_names); i++)
+        set_text(environment, node_names[i], job->node_list);
+    for (size_t i = 0; i < G_N_ELEMENTS(first_task); i++)
+        set_number(environment, first_task[i], 0);
+    set_number(environment, "SLURM_JOB_NUM_NODES", job->shape.nodes);
+    set_number(environment, "SLURM_NNODES", job->shape.nodes);
+    set_text(environment, "SLURM_NODE_ALIASES", "(null)");
+    set_text(environment, "SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+}
+
+static void set_size(Environment *environment, const Job *job)
+{
+    const Request *asked = &job->asked;
+    const Resources *has = &job->shape.each;
+    set_number(environment, "SLURM_CPUS_ON_NODE", has->cpus);
+    set_number(environment, "SLURM_JOB_CPUS_PER_NODE", has->cpus);
+    set_number(environment, "SLURM_TASKS_PER_NODE", job_task_count(job));
+    int64_t tasks = asked->tasks || asked->tasks_per_node ? job_task_count(job) : 0;
+    set_if_given(environment, "SLURM_NTASKS", tasks);
+    set_if_given(environment, "SLURM_NPROCS", tasks);
+    set_if_given(environment, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node);
+    set_if_given(environment, "SLURM_CPUS_PER_TASK", asked->cpus_per_task);
+    set_if_given(environment, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu);
+    set_if_given(environment, "SLURM_MEM_PER_NODE", asked->memory ? has->memory / MIB : 0);
+    set_if_given(environment, "SLURM_MEM_PER_GPU", asked->memory_per_gpu / MIB);
+    set_if_given(environment, "SLURM_MEM_PER_CPU", job_memory_per_cpu(job) / MIB);
+    set_if_given(environment, "SLURM_GPUS", asked->gpus);
+    set_if_given(environment, "SLURM_GPUS_PER_TASK", asked->gpus_per_task);
+    set_if_given(environment, "SLURM_GPUS_ON_NODE", has->gpus);
+}
+
+static void set_gpus(Environment *environment, const Policy *policy, const Job *job)
+{
+    const Node *node = policy->nodes.all->pdata[job->seats->node];
+    g_autoptr(GString) indices = g_string_new(NULL);
+    for (int i = 0; i < node->machine.size.gpus; i++)
+        if (job->seats->gpus & gpu_set_of(i))
+            g_string_append_printf(indices, "%s%u", indices->len ? "," : "",
+                                   node->machine.gpus[i].index);
+    set_text(environment, "SLURM_JOB_GPUS", indices->len ? indices->str : NULL);
+    /* Empty hides every GPU; unset would show them all. */
+    set_text(environment, "CUDA_VISIBLE_DEVICES", indices->str);
+    /* CUDA would otherwise number them fastest first, and the indices are NVML's. */
+    set_text(environment, "CUDA_DEVICE_ORDER", indices->len ? "PCI_BUS_ID" : NULL);
+}
+
+char **environment_for_job(const Policy *policy, const Job *job, const Payload *payload,
+                           const char *socket_path)
+{
+    g_autoptr(GHashTable) ours = g_hash_table_new(g_str_hash, g_str_equal);
+    Environment environment = {g_ptr_array_new(), ours};
+    set_identity(&environment, policy, job);
+    set_place(&environment, job);
+    set_size(&environment, job);
+    set_gpus(&environment, policy, job);
+    set_text(&environment, "SLURM_SUBMIT_DIR", payload->submit_dir);
+    set_text(&environment, "SLURM_SUBMIT_HOST", g_get_host_name());
+    set_text(&environment, "ENVIRONMENT", "BATCH");
+    set_text(&environment, "FATIA_SOCKET", socket_path);
+    if (!g_environ_getenv(payload->environment, "TMPDIR"))
+        set_text(&environment, "TMPDIR", "/tmp");
+
+    for (char **variable = payload->environment; variable && *variable; variable++) {
+        g_autofree char *name = g_strndup(*variable, strcspn(*variable, "="));
+        if (!g_hash_table_contains(ours, name))
+            g_ptr_array_add(environment.variables, g_strdup(*variable));
+    }
+    g_ptr_array_add(environment.variables, NULL);
+    return (char **)g_ptr_array_free(environment.variables, FALSE);
+}

@@ -1,0 +1,79 @@
+/* restore.c - rebuilding the local engine from the store and the spool. */
+#include "base/clock.h"
+#include "base/each.h"
+#include "engine/local/state.h"
+
+/* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
+#define GRACE_MARGIN (5 * SECOND)
+
+/* Indices may have changed since the job started, and UUIDs have not. */
+static Seat *find_seat(const Policy *policy, const Job *job)
+{
+    const Node *node = policy->nodes.all->pdata[0];
+    Seat *seat = g_new0(Seat, 1);
+    for (int i = 0; job->gpu_uuids && i < node->machine.size.gpus; i++)
+        if (g_strv_contains((const char *const *)job->gpu_uuids, node->machine.gpus[i].uuid))
+            seat->gpus |= gpu_set_of(i);
+    return seat;
+}
+
+static void adopt(Engine *engine, Job *job, Instant now)
+{
+    int64_t id = job->id;
+    if (job->state == JOB_COMPLETING)
+        g_array_append_val(engine->to_stop, id);
+    if (runner_adopt(engine->runner, id))
+        return;
+    /* The spool is not flushed, so after a power cut a job may have run and left no folder. */
+    if (job->start_time < now - clock_uptime())
+        local_on_end(engine, id, &(Outcome){.lost = true, .failure = "the machine restarted"});
+    else
+        local_apply(engine, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
+}
+
+/* Folders whose job's end was saved just before the last daemon died. */
+static void sweep_spool(Engine *engine)
+{
+    g_autoptr(GDir) spool = g_dir_open(engine->setup.spool_path, 0, NULL);
+    for (const char *name; spool && (name = g_dir_read_name(spool));) {
+        int64_t id = job_id_parse(name);
+        const Job *job = engine_find(engine, id);
+        if (id && !(job && job_is_running(job)))
+            runner_forget(engine->runner, id);
+    }
+}
+
+void local_restore(Engine *engine)
+{
+    const Policy *policy = engine->setup.policy;
+    g_clear_pointer(&engine->sched, sched_destroy);
+    g_hash_table_remove_all(engine->jobs);
+    g_hash_table_remove_all(engine->counts);
+    g_array_set_size(engine->to_stop, 0);
+    g_array_set_size(engine->to_forget, 0);
+    engine->sched = sched_create(policy, policy->kill_wait + GRACE_MARGIN);
+
+    GError *error = NULL;
+    g_autoptr(GPtrArray) charges = store_charges(engine->setup.store, &error);
+    g_autoptr(GPtrArray) jobs = charges ? store_active_jobs(engine->setup.store, &error) : NULL;
+    if (!jobs) {
+        engine_give_up(&engine->setup, error);
+        return;
+    }
+    FOR_EACH(const Charge, charge, charges)
+        *sched_settled_usage(engine->sched, charge->account, charge->user) = charge->usage;
+
+    Instant now = clock_now();
+    g_ptr_array_set_free_func(jobs, NULL);
+    FOR_EACH(Job, job, jobs) {
+        job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
+        local_add(engine, job, now);
+    }
+    sweep_spool(engine);
+    FOR_EACH(Job, job, jobs)
+        if (job_is_running(job))
+            adopt(engine, job, now);
+    engine->last_pass = now;
+    sched_shares(engine->sched, now);
+    engine->needs_pass = true;
+}
