@@ -1,0 +1,30 @@
+/* daemon.h - what the daemon's request handlers work with. */
+#pragma once
+
+#include "engine/engine.h"
+#include "protocol/message.h"
+
+typedef struct {
+    char *policy_path, *state_dir, *user;
+    bool policy_is_required; /* it was named, or has been read before */
+    bool pretend_hardware, allow_root_jobs;
+    bool is_personal; /* started by an ordinary user, for that user alone */
+    Machine machine;  /* as detected at the start */
+    Policy *policy;
+    Engine *engine;
+} Daemon;
+
+/* Who is asking, according to the kernel. */
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+    char *name;
+} Caller;
+
+/* Returns the reply, or NULL. */
+typedef Message *Handler(Daemon *daemon, const Caller *caller, Unread body, GError **error);
+
+static inline bool caller_is_admin(const Daemon *daemon, const Caller *caller)
+{
+    return daemon->is_personal || caller->uid == 0 || policy_is_admin(daemon->policy, caller->name);
+}

@@ -1,0 +1,191 @@
+/* fatiad - the daemon. It starts its launcher, gives up root, and serves clients. */
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/version.h"
+#include "daemon/reload.h"
+#include "daemon/server.h"
+#include "daemon/state_dir.h"
+#include "hardware/hardware.h"
+#include "protocol/launch.h"
+#include "protocol/socket.h"
+
+#include <getopt.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+static const char usage[] =
+    "Usage: fatiad [OPTION]...\n"
+    "Run this machine's job queue, in the foreground. Jobs go on when it stops.\n"
+    "\n"
+    "  --policy FILE       the site's rules (default " SYSTEM_POLICY ", if it exists)\n"
+    "  --state DIR         the store, spool and socket (default " SYSTEM_STATE_DIR ")\n"
+    "  --user NAME         whom a root daemon becomes (default fatia)\n"
+    "  --web-user NAME     reserved for the web process\n"
+    "  --pretend-hardware  take the policy's node on trust, for tests and demos\n"
+    "  --allow-root-jobs   run jobs that root submits\n"
+    "\n"
+    "Started by an ordinary user, it serves that user alone, from ~/.config/fatia/policy.yaml\n"
+    "and ~/.local/state/fatia. SIGHUP reloads the policy.\n";
+
+static void parse_options(Daemon *daemon, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"policy", required_argument, NULL, 'p'},
+        {"state", required_argument, NULL, 's'},
+        {"user", required_argument, NULL, 'u'},
+        {"web-user", required_argument, NULL, 'w'},
+        {"pretend-hardware", no_argument, NULL, 'P'},
+        {"allow-root-jobs", no_argument, NULL, 'R'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {0},
+    };
+    const char *policy = NULL;
+    const char *state = NULL;
+    for (int option; (option = getopt_long(argc, argv, "hV", options, NULL)) != -1;) {
+        if (option == 'h' || option == 'V') {
+            fputs(option == 'h' ? usage : "fatiad " FATIA_VERSION "\n", stdout);
+            exit(0);
+        } else if (option == '?') {
+            log_line("see 'fatiad --help'");
+            exit(2);
+        }
+        policy = option == 'p' ? optarg : policy;
+        state = option == 's' ? optarg : state;
+        daemon->user = option == 'u' ? optarg : daemon->user;
+        daemon->pretend_hardware |= option == 'P';
+        daemon->allow_root_jobs |= option == 'R';
+    }
+    if (optind < argc) {
+        log_line("'%s' is not an option; for a policy file, write --policy FILE", argv[optind]);
+        exit(2);
+    }
+    daemon->policy_is_required = policy != NULL;
+    daemon->policy_path = policy ? g_canonicalize_filename(policy, NULL) : default_policy_path();
+    daemon->state_dir = state || !daemon->is_personal ? g_strdup(state ? state : SYSTEM_STATE_DIR)
+                                                      : personal_state_dir();
+}
+
+static bool find_user(const Daemon *daemon, uid_t *uid, gid_t *gid, GError **error)
+{
+    if (daemon->is_personal)
+        return true;
+    const struct passwd *user = getpwnam(daemon->user);
+    if (!user)
+        return fail(error, ERROR_FAILED,
+                    "there is no user '%s' to run as; create one with 'useradd --system %s', or "
+                    "name another with --user",
+                    daemon->user, daemon->user);
+    *uid = user->pw_uid;
+    *gid = user->pw_gid;
+    return true;
+}
+
+/* Returns the socket to it, or -1. */
+static int start_launcher(const Daemon *daemon, const StateDir *state, uid_t uid, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        fail_errno(error, "cannot create a socket for the launcher");
+        return -1;
+    }
+    auto_fd ours = ends[0];
+    auto_fd theirs = ends[1];
+    g_autofree char *number = g_strdup_printf("%u", uid);
+    char *argv[] = {"fatia-launcher", number, daemon->allow_root_jobs ? "--allow-root-jobs" : NULL,
+                    NULL};
+    return launch_sibling(argv, (int[]){theirs, state->spool, state->lock}, error) > 0
+               ? fd_steal(&ours)
+               : -1;
+}
+
+static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **error)
+{
+    if (daemon->is_personal)
+        return true;
+    if (initgroups(daemon->user, gid) < 0 || setresgid(gid, gid, gid) < 0 ||
+        setresuid(uid, uid, uid) < 0)
+        return fail_errno(error, "cannot become %s", daemon->user);
+    if (uid != 0 && setuid(0) == 0)
+        return fail(error, ERROR_FAILED, "root could be regained");
+    if (daemon->policy_is_required && access(daemon->policy_path, R_OK) < 0)
+        log_line("warning: user %s cannot read %s, so it cannot be reloaded", daemon->user,
+                 daemon->policy_path);
+    return true;
+}
+
+static void announce(const Daemon *daemon, const StateDir *state)
+{
+    const Machine *machine = &((const Node *)daemon->policy->nodes.all->pdata[0])->machine;
+    g_autofree char *size = resources_format(&machine->size);
+    log_line("serving %s (%s) under %s", machine->name, size,
+             daemon->policy_is_required ? daemon->policy_path : "the default policy");
+    log_line("listening on %s", state->socket_path);
+}
+
+static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **error)
+{
+    auto_fd socket = launcher;
+    g_autoptr(Store) store = store_open(state->store_path, error);
+    if (!store)
+        return false;
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    daemon->engine =
+        engine_create(&(EngineSetup){&loop, store, daemon->policy, fd_steal(&socket), state->spool,
+                                     state->spool_path, state->socket_path, error});
+    announce(daemon, state);
+    server_run(daemon, &loop, state->listener);
+    engine_destroy(daemon->engine);
+    uv_loop_close(&loop);
+    return !*error;
+}
+
+static bool run(Daemon *daemon, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    if (!hardware_detect(&daemon->machine, &fault))
+        log_line("warning: %s", fault->message);
+    daemon->policy = daemon_read_policy(daemon, NULL, error);
+
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+    g_auto(StateDir) state = STATE_DIR_INIT;
+    if (!daemon->policy || !find_user(daemon, &uid, &gid, error) ||
+        !state_dir_open(&state, daemon->state_dir, uid, gid, error))
+        return false;
+    if (chdir("/") < 0)
+        return fail_errno(error, "cannot enter /");
+    auto_fd launcher = start_launcher(daemon, &state, uid, error);
+    return launcher >= 0 && give_up_root(daemon, uid, gid, error) &&
+           serve(daemon, &state, fd_steal(&launcher), error);
+}
+
+int main(int argc, char **argv)
+{
+    Daemon daemon = {.user = "fatia", .is_personal = geteuid() != 0};
+    parse_options(&daemon, argc, argv);
+    umask(022);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a full disk, not a crash */
+    sigset_t deferred;        /* until the server is ready for it */
+    sigemptyset(&deferred);
+    sigaddset(&deferred, SIGHUP);
+    sigprocmask(SIG_BLOCK, &deferred, NULL);
+
+    g_autoptr(GError) error = NULL;
+    if (!run(&daemon, &error))
+        log_line("%s", error->message);
+    wait(NULL); /* for the launcher, so that the lock is free when we have gone */
+
+    g_clear_pointer(&daemon.policy, policy_destroy);
+    machine_clear(&daemon.machine);
+    g_free(daemon.policy_path);
+    g_free(daemon.state_dir);
+    return error ? 1 : 0;
+}

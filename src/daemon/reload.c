@@ -1,0 +1,87 @@
+#include "daemon/reload.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "daemon/report.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* An admin must not believe that a protection is in force when it is not. */
+static void warn_of_inert_keys(const Policy *policy)
+{
+    bool has_quota = false;
+    FOR_EACH(const User, user, policy->users.all)
+        has_quota |= user->quota.gpu_hours >= 0;
+    if (has_quota)
+        log_line("warning: this version does not enforce 'quota'");
+    if (((const Node *)policy->nodes.all->pdata[0])->fence_gpus)
+        log_line("warning: this version does not enforce 'fence_gpus'");
+}
+
+Policy *daemon_read_policy(Daemon *daemon, char **problems, GError **error)
+{
+    const char *path = daemon->policy_path;
+    g_autoptr(GString) text = NULL;
+    if (daemon->policy_is_required || access(path, F_OK) == 0 || errno != ENOENT) {
+        text = file_read(path, LARGEST_POLICY, error);
+        if (!text)
+            return NULL;
+    }
+
+    g_autoptr(GPtrArray) found = NULL;
+    g_autoptr(Policy) policy = policy_read(
+        &(PolicySource){path, text, &daemon->machine, !daemon->pretend_hardware}, &found);
+    g_autofree char *description = policy_describe_problems(path, found);
+    if (*description)
+        fprintf(stderr, "%s\n", description);
+    if (problems)
+        *problems = g_steal_pointer(&description);
+
+    if (!policy) {
+        fail(error, ERROR_FAILED, "%s has errors", path);
+        return NULL;
+    }
+    if (policy->engine != ENGINE_LOCAL) {
+        fail(error, ERROR_FAILED, "this version cannot govern Slurm; use 'engine: local' in %s",
+             path);
+        return NULL;
+    }
+    daemon->policy_is_required = text != NULL; /* a file that vanishes must not lift every cap */
+    warn_of_inert_keys(policy);
+    return g_steal_pointer(&policy);
+}
+
+bool daemon_reload(Daemon *daemon, char **problems, GError **error)
+{
+    GError *failure = NULL;
+    g_autoptr(Policy) policy = daemon_read_policy(daemon, problems, &failure);
+    if (policy && engine_set_policy(daemon->engine, policy, &failure)) {
+        policy_destroy(daemon->policy);
+        daemon->policy = g_steal_pointer(&policy);
+        log_line("reloaded %s", daemon->policy_path);
+        return true;
+    }
+    fail(error, ERROR_FAILED, "%s; the old policy stays in force", failure->message);
+    g_error_free(failure);
+    return false;
+}
+
+Message *handle_reload(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED, "only root and the policy's admins may reload it");
+        return NULL;
+    }
+    g_autofree char *problems = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!daemon_reload(daemon, &problems, &failure))
+        log_line("%s", failure->message);
+    return report_reply(
+        json_pack("{so sb so so}", "file",
+                  json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL), "reloaded",
+                  !failure, "error", json_of_text(failure ? failure->message : NULL), "problems",
+                  json_of_text(problems && *problems ? problems : NULL)));
+}

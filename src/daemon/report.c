@@ -1,0 +1,48 @@
+#include "daemon/report.h"
+
+#include "base/clock.h"
+
+#include <string.h>
+
+json_t *report_create(const Policy *policy)
+{
+    return json_pack("{so so so}", "cluster", json_of_text(policy->cluster), "now",
+                     json_of_instant(clock_now()), "timezone", json_of_text(policy->timezone));
+}
+
+Message *report_reply(json_t *report)
+{
+    g_autofree char *text = json_dumps(report, JSON_COMPACT);
+    json_decref(report);
+    return g_byte_array_append(message_create(MESSAGE_DONE), (const uint8_t *)text, strlen(text));
+}
+
+json_t *report_resources(const Resources *resources)
+{
+    return json_pack("{sI sI sI}", "cpus", (json_int_t)resources->cpus, "memory_bytes",
+                     (json_int_t)resources->memory, "gpus", (json_int_t)resources->gpus);
+}
+
+json_t *report_job(const Job *job, const Standing *standing)
+{
+    Resources total = job_total(job);
+    json_t *report = json_object();
+    json_object_set_new(report, "id", json_integer(job->id));
+    json_object_set_new(report, "name", json_of_text(job->name));
+    json_object_set_new(report, "user", json_of_text(job->user));
+    json_object_set_new(report, "account", json_of_text(job->account));
+    json_object_set_new(report, "partition", json_of_text(job->partition));
+    json_object_set_new(report, "qos", json_of_text(job->qos));
+    json_object_set_new(report, "state", json_string(job_state_name(job->state)));
+    json_object_set_new(report, "reason", json_string(standing_reason(standing, job)));
+    json_object_update_new(report, report_resources(&total));
+    json_object_set_new(report, "exclusive", json_boolean(job->shape.exclusive));
+    json_object_set_new(report, "time_limit_seconds", json_of_duration(job->shape.time_limit));
+    json_object_set_new(report, "submit_time", json_of_instant(job->submit_time));
+    json_object_set_new(report, "start_time", json_of_instant(job->start_time));
+    json_object_set_new(report, "end_time", json_of_instant(job->end_time));
+    json_object_set_new(report, "planned_start", json_of_instant(standing->planned_start));
+    json_object_set_new(report, "priority", json_real(standing->priority));
+    json_object_set_new(report, "fairshare", json_real(standing->factors.fairshare));
+    return report;
+}

@@ -1,0 +1,16 @@
+/* report.h - the replies in JSON. docs/commands.md lists their keys, which users rely on. */
+#pragma once
+
+#include "base/json.h"
+#include "daemon/daemon.h"
+
+Handler handle_why, handle_share, handle_status;
+
+/* An object with the keys that every report has. */
+json_t *report_create(const Policy *policy);
+
+/* Takes over `report`. */
+Message *report_reply(json_t *report);
+
+json_t *report_resources(const Resources *resources);
+json_t *report_job(const Job *job, const Standing *standing);

@@ -1,0 +1,247 @@
+/* A connection carries one request. A change is made as it arrives, but its reply is held until
+ * the end of the loop's turn, when one commit covers every change of that turn. A question is put
+ * off until then, so that it never sees what is not on disk. */
+#include "daemon/server.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/user.h"
+#include "daemon/jobs.h"
+#include "daemon/reload.h"
+#include "daemon/report.h"
+#include "daemon/submit.h"
+#include "protocol/channel.h"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+enum { MOST_CONNECTIONS_PER_USER = 256 };
+
+static const struct {
+    Handler *handle;
+    bool changes_jobs;
+} routes[MESSAGE_KIND_COUNT] = {
+    [MESSAGE_SUBMIT] = {handle_submit, true},
+    [MESSAGE_CANCEL] = {handle_cancel, true},
+    [MESSAGE_HOLD] = {handle_hold, true},
+    [MESSAGE_RELEASE] = {handle_release, true},
+    [MESSAGE_LIST] = {handle_list},
+    [MESSAGE_AWAIT] = {handle_list},
+    [MESSAGE_WHY] = {handle_why},
+    [MESSAGE_SHARE] = {handle_share},
+    [MESSAGE_STATUS] = {handle_status},
+    [MESSAGE_RELOAD] = {handle_reload},
+};
+
+static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
+
+typedef struct {
+    Daemon *daemon;
+    uv_poll_t listener;
+    uv_prepare_t turn;
+    uv_signal_t signals[G_N_ELEMENTS(handled_signals)];
+    GHashTable *connections; /* a set */
+    GHashTable *per_user;    /* how many, by uid */
+    guint most_connections;
+    GPtrArray *changes, *questions; /* the connections that are owed a reply */
+    bool reload;
+} Server;
+
+typedef struct {
+    Server *server;
+    Channel *channel;
+    Caller caller;
+    bool has_asked;
+    Message *held;   /* a change's reply, or a question */
+    int64_t awaited; /* the job whose end the question waits for */
+} Connection;
+
+static int count_connections(Server *server, uid_t uid, int more)
+{
+    int count =
+        GPOINTER_TO_INT(g_hash_table_lookup(server->per_user, GUINT_TO_POINTER(uid))) + more;
+    g_hash_table_insert(server->per_user, GUINT_TO_POINTER(uid), GINT_TO_POINTER(count));
+    return count;
+}
+
+static void connection_destroy(void *item)
+{
+    Connection *connection = item;
+    Server *server = connection->server;
+    if (connection->held && !g_ptr_array_remove(server->changes, connection))
+        g_ptr_array_remove(server->questions, connection);
+    count_connections(server, connection->caller.uid, -1);
+    channel_destroy(connection->channel);
+    g_clear_pointer(&connection->held, g_byte_array_unref);
+    g_free(connection->caller.name);
+    g_free(connection);
+}
+
+/* A refusal changes nothing, so it need not wait for the commit. */
+static Message *handle(Connection *connection, const Message *request)
+{
+    g_autoptr(GError) error = NULL;
+    Message *reply = routes[message_kind(request)].handle(
+        connection->server->daemon, &connection->caller, message_body(request), &error);
+    if (!reply)
+        channel_send(connection->channel, message_create_error(error));
+    return reply;
+}
+
+static void on_request(void *context, const Message *request)
+{
+    Connection *connection = context;
+    Server *server = connection->server;
+    MessageKind kind = request ? message_kind(request) : MESSAGE_KIND_COUNT;
+    if (connection->has_asked || kind >= MESSAGE_KIND_COUNT || !routes[kind].handle) {
+        g_hash_table_remove(server->connections, connection);
+        return;
+    }
+    connection->has_asked = true;
+    if (routes[kind].changes_jobs) {
+        connection->held = handle(connection, request);
+        if (connection->held)
+            g_ptr_array_add(server->changes, connection);
+    } else {
+        connection->held = g_byte_array_append(g_byte_array_new(), request->data, request->len);
+        connection->awaited = kind == MESSAGE_AWAIT ? request_job_id(message_body(request)) : 0;
+        g_ptr_array_add(server->questions, connection);
+    }
+}
+
+static void admit_client(Server *server, int client)
+{
+    auto_fd fd = client;
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return;
+    if (count_connections(server, peer.uid, 0) >= MOST_CONNECTIONS_PER_USER ||
+        g_hash_table_size(server->connections) >= server->most_connections) {
+        g_autoptr(GError) error = g_error_new(
+            FATIA_ERROR, ERROR_UNREACHABLE,
+            "too many connections (each user may have %d); try again", MOST_CONNECTIONS_PER_USER);
+        g_autoptr(Message) refusal = message_create_error(error);
+        message_send(fd, refusal, NULL);
+        return;
+    }
+    Connection *connection = g_new(Connection, 1);
+    *connection = (Connection){
+        .server = server,
+        .channel = channel_create(server->turn.loop, fd_steal(&fd), on_request, connection),
+        .caller = {peer.uid, peer.gid, user_name(peer.uid)},
+    };
+    count_connections(server, peer.uid, 1);
+    g_hash_table_add(server->connections, connection);
+}
+
+static void on_listener(uv_poll_t *listener, int status, int events)
+{
+    enum { BATCH = 64 }; /* so that a flood of connections cannot keep the loop from turning */
+    int fd = -1;
+    uv_fileno((uv_handle_t *)listener, &fd);
+    for (int i = 0, client;
+         i < BATCH && (client = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++)
+        admit_client(listener->data, client);
+}
+
+static void acknowledge_changes(Server *server)
+{
+    g_autoptr(GError) error = NULL;
+    engine_settle(server->daemon->engine, &error);
+    FOR_EACH(Connection, connection, server->changes) {
+        g_autoptr(Message) reply = g_steal_pointer(&connection->held);
+        channel_send(connection->channel,
+                     error ? message_create_error(error) : g_steal_pointer(&reply));
+    }
+    g_ptr_array_set_size(server->changes, 0);
+}
+
+static void answer_questions(Server *server)
+{
+    Engine *engine = server->daemon->engine;
+    guint unanswered = 0;
+    FOR_EACH(Connection, connection, server->questions) {
+        if (engine_find(engine, connection->awaited)) {
+            server->questions->pdata[unanswered++] = connection;
+            continue;
+        }
+        engine_refresh(engine);
+        engine_settle(engine, NULL);
+        g_autoptr(Message) question = g_steal_pointer(&connection->held);
+        Message *reply = handle(connection, question);
+        if (reply)
+            channel_send(connection->channel, reply);
+    }
+    g_ptr_array_set_size(server->questions, (int)unanswered);
+}
+
+static void on_turn(uv_prepare_t *turn)
+{
+    Server *server = turn->data;
+    acknowledge_changes(server);
+    g_autoptr(GError) error = NULL;
+    if (server->reload && !daemon_reload(server->daemon, NULL, &error))
+        log_line("%s", error->message);
+    server->reload = false;
+    answer_questions(server);
+    engine_settle(server->daemon->engine, NULL); /* under a new policy, more may start */
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    if (number == SIGHUP)
+        ((Server *)handle->data)->reload = true;
+    else
+        uv_stop(handle->loop);
+}
+
+/* Half the descriptors are left for the monitors and the store. */
+static guint raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return MIN(limit.rlim_cur / 2, G_MAXUINT);
+}
+
+void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
+{
+    g_autoptr(GHashTable) connections = g_hash_table_new_full(NULL, NULL, connection_destroy, NULL);
+    g_autoptr(GHashTable) per_user = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) changes = g_ptr_array_new();
+    g_autoptr(GPtrArray) questions = g_ptr_array_new();
+    Server server = {daemon,
+                     .connections = connections,
+                     .per_user = per_user,
+                     .most_connections = raise_descriptor_limit(),
+                     .changes = changes,
+                     .questions = questions};
+
+    uv_poll_init(loop, &server.listener, listener);
+    uv_poll_start(&server.listener, UV_READABLE, on_listener);
+    uv_prepare_init(loop, &server.turn);
+    uv_prepare_start(&server.turn, on_turn);
+    server.listener.data = server.turn.data = &server;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++) {
+        uv_signal_init(loop, &server.signals[i]);
+        uv_signal_start(&server.signals[i], on_signal, handled_signals[i]);
+        server.signals[i].data = &server;
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    uv_run(loop, UV_RUN_DEFAULT);
+    acknowledge_changes(&server);
+
+    g_hash_table_remove_all(connections);
+    uv_close((uv_handle_t *)&server.listener, NULL);
+    uv_close((uv_handle_t *)&server.turn, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
+        uv_close((uv_handle_t *)&server.signals[i], NULL);
+    uv_run(loop, UV_RUN_NOWAIT);
+}

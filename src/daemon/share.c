@@ -1,0 +1,95 @@
+/* share.c - the share tree as JSON: a flat list, each account followed by what is below it. */
+#include "base/clock.h"
+#include "base/each.h"
+#include "daemon/report.h"
+
+typedef struct {
+    json_t *list;
+    GPtrArray *running;
+    Instant now;
+    bool is_fair_tree;
+} Walk;
+
+static void add_to(json_t *sums, const char *key, double more)
+{
+    json_object_set_new(sums, key, json_real(json_number_at(sums, key) + more));
+}
+
+/* What a user's running jobs may still use before their limits. */
+static void add_minutes_left(const Walk *walk, const Association *at, json_t *sums)
+{
+    FOR_EACH(const Job, job, walk->running) {
+        if (!g_str_equal(job->user, at->user) || !g_str_equal(job->account, at->account))
+            continue;
+        double minutes =
+            (double)MAX(job->shape.time_limit - job_elapsed(job, walk->now), 0) / MINUTE;
+        Resources total = job_total(job);
+        add_to(sums, "cpus", minutes * (double)total.cpus);
+        add_to(sums, "memory_bytes", minutes * (double)total.memory);
+        add_to(sums, "gpus", minutes * (double)total.gpus);
+        add_to(sums, "nodes", minutes * (double)job->shape.nodes);
+        add_to(sums, "billing", minutes * job->billing);
+    }
+}
+
+/* Returns its "minutes_left", for the account above to add up. */
+static json_t *add_associations(const Walk *walk, const Association *at, int depth)
+{
+    bool is_fair_tree = walk->is_fair_tree;
+    bool has_level = is_fair_tree && at->parent && !association_defers(at);
+    json_t *row = json_object();
+    json_object_set_new(row, "account", json_of_text(at->account));
+    json_object_set_new(row, "user", json_of_text(at->user));
+    json_object_set_new(row, "depth", json_integer(depth));
+    json_object_set_new(row, "shares",
+                        association_defers(at) ? json_null() : json_integer(at->shares));
+    json_object_set_new(row, "share", json_real(at->share));
+    json_object_set_new(row, "level_share", json_real(at->level_share));
+    json_object_set_new(row, "usage_hours", json_real(at->usage * SECOND / HOUR));
+    json_object_set_new(row, "usage_fraction", json_real(at->site_usage));
+    json_object_set_new(row, "effective_usage", json_real(at->effective_usage));
+    json_object_set_new(row, "level_fs", has_level ? json_of_number(at->level_fs) : json_null());
+    json_object_set_new(row, "factor",
+                        at->user || !is_fair_tree ? json_real(at->factor) : json_null());
+    json_t *sums = json_pack("{sf sf sf sf sf}", "cpus", 0., "memory_bytes", 0., "gpus", 0.,
+                             "nodes", 0., "billing", 0.);
+    json_object_set_new(row, "minutes_left", sums);
+    json_array_append_new(walk->list, row);
+
+    if (at->user)
+        add_minutes_left(walk, at, sums);
+    FOR_EACH(const Association, child, at->children) {
+        json_t *below = add_associations(walk, child, depth + 1);
+        for (void *sum = json_object_iter(below); sum; sum = json_object_iter_next(below, sum))
+            add_to(sums, json_object_iter_key(sum), json_real_value(json_object_iter_value(sum)));
+    }
+    return sums;
+}
+
+static void collect(void *jobs, const Job *job, const Standing *standing)
+{
+    g_ptr_array_add(jobs, (Job *)job);
+}
+
+Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    const Policy *policy = daemon->policy;
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
+    if (!engine_list(daemon->engine,
+                     &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, collect,
+                     running, error))
+        return NULL;
+    Walk walk = {json_array(), running, clock_now(),
+                 policy->fairshare.algorithm == ALGORITHM_FAIR_TREE};
+    add_associations(&walk, engine_shares(daemon->engine), 0);
+
+    json_t *report = report_create(policy);
+    json_object_set_new(report, "algorithm",
+                        json_string(algorithm_name(policy->fairshare.algorithm)));
+    json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
+    json_object_set_new(report, "billing",
+                        json_pack("{sf sf sf}", "cpu", policy->billing.cpu, "gpu",
+                                  policy->billing.gpu, "memory_gb", policy->billing.memory_gb));
+    json_object_set_new(report, "associations", walk.list);
+    return report_reply(report);
+}

@@ -1,0 +1,119 @@
+#include "daemon/state_dir.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/user.h"
+#include "protocol/socket.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+/* The last daemon's launcher holds the lock until it has seen that daemon go. */
+enum { LOCK_TRIES = 1000, LOCK_PAUSE_MICROSECONDS = 10000 };
+
+static bool is_ours_alone(const struct stat *status)
+{
+    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool is_empty(const char *path)
+{
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    return dir && !g_dir_read_name(dir);
+}
+
+/* A folder that is still empty can be taken over safely. */
+static bool secure(int dir, const char *path, GError **error)
+{
+    struct stat status;
+    if (fstat(dir, &status) < 0)
+        return fail_errno(error, "cannot use %s", path);
+    if (!is_ours_alone(&status)) {
+        g_autofree char *owner = user_name(geteuid());
+        bool taken = !(status.st_mode & S_ISVTX) && (geteuid() != 0 || is_empty(path)) &&
+                     fchown(dir, geteuid(), getegid()) == 0 && fchmod(dir, 0755) == 0;
+        return taken || fail(error, ERROR_FAILED,
+                             "%s must belong to %s and be writable by nobody else; mend that, or "
+                             "give --state a new folder",
+                             path, owner);
+    }
+    return geteuid() != 0 || fchmod(dir, 0755) == 0 ||
+           fail_errno(error, "cannot open %s to all users", path);
+}
+
+/* Jobs run their scripts by a path through these folders. */
+static bool check_ancestors(const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    struct stat status;
+    if (stat(parent, &status) < 0 || !(status.st_mode & S_IXOTH))
+        return fail(error, ERROR_FAILED,
+                    "users cannot reach the state folder through %s; run 'chmod o+x' on it, or use "
+                    "another --state",
+                    parent);
+    if (!is_ours_alone(&status) && !(status.st_uid == 0 && (status.st_mode & S_ISVTX)))
+        log_line("warning: users other than root can change %s, and so replace the state folder",
+                 parent);
+    return strcmp(parent, "/") == 0 || check_ancestors(parent, error);
+}
+
+static bool take_lock(StateDir *state, int dir, const char *path, GError **error)
+{
+    state->lock = openat(dir, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (state->lock < 0)
+        return fail_errno(error, "cannot create %s/lock", path);
+    for (int tries = 0; flock(state->lock, LOCK_EX | LOCK_NB) < 0; tries++) {
+        auto_fd other = socket_connect(dir, SOCKET_NAME);
+        if (other >= 0 || tries == LOCK_TRIES)
+            return fail(error, ERROR_FAILED,
+                        "another fatiad is using %s; stop it first, or use another --state", path);
+        g_usleep(LOCK_PAUSE_MICROSECONDS);
+    }
+    return true;
+}
+
+static int make_folder(int dir, const char *name, mode_t mode, uid_t uid, gid_t gid)
+{
+    mkdirat(dir, name, mode);
+    auto_fd folder = openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return folder >= 0 && fchown(folder, uid, gid) == 0 && fchmod(folder, mode) == 0
+               ? fd_steal(&folder)
+               : -1;
+}
+
+bool state_dir_open(StateDir *state, const char *path, uid_t uid, gid_t gid, GError **error)
+{
+    bool is_shared = geteuid() == 0;
+    g_autofree char *real =
+        g_mkdir_with_parents(path, is_shared ? 0755 : 0700) == 0 ? realpath(path, NULL) : NULL;
+    auto_fd dir = real ? open(real, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (dir < 0)
+        return fail_errno(error, "cannot create the state folder %s", path);
+    if ((is_shared && !check_ancestors(real, error)) || !secure(dir, real, error) ||
+        !take_lock(state, dir, real, error))
+        return false;
+
+    state->store_path = g_build_filename(real, "db", "fatia.db", NULL);
+    state->spool_path = g_build_filename(real, "spool", NULL);
+    state->socket_path = g_build_filename(real, SOCKET_NAME, NULL);
+    auto_fd db = make_folder(dir, "db", 0700, uid, gid);
+    state->spool = db < 0 ? -1 : make_folder(dir, "spool", 0755, geteuid(), getegid());
+    if (state->spool < 0)
+        return fail_errno(error, "cannot create the folders in %s", real);
+    state->listener = socket_listen(dir, SOCKET_NAME, is_shared ? 0666 : 0600);
+    return state->listener >= 0 || fail_errno(error, "cannot listen on %s", state->socket_path);
+}
+
+void state_dir_close(StateDir *state)
+{
+    fd_close(&state->listener);
+    fd_close(&state->spool);
+    fd_close(&state->lock);
+    g_free(state->store_path);
+    g_free(state->spool_path);
+    g_free(state->socket_path);
+}

@@ -1,0 +1,141 @@
+/* status.c - the machine and the queue at a glance, as JSON. */
+#include "base/each.h"
+#include "daemon/report.h"
+
+enum { NEXT_COUNT = 5 };
+
+typedef struct {
+    const Job *job;
+    Standing standing;
+} Entry;
+
+/* One user's part of the queue. */
+typedef struct {
+    int64_t running, waiting;
+    Resources held;
+} Tally;
+
+typedef struct {
+    GArray *running, *waiting; /* Entry; held jobs are only counted */
+    GTree *users;              /* Tally, by name */
+    int64_t held;
+} Census;
+
+static void add_resources(Resources *sum, Resources more)
+{
+    *sum = (Resources){sum->cpus + more.cpus, sum->memory + more.memory, sum->gpus + more.gpus};
+}
+
+static void count_job(void *context, const Job *job, const Standing *standing)
+{
+    Census *census = context;
+    Tally *tally = g_tree_lookup(census->users, job->user);
+    if (!tally)
+        g_tree_insert(census->users, job->user, tally = g_new0(Tally, 1));
+    if (job_is_running(job))
+        add_resources(&tally->held, job_total(job));
+    ++*(job_is_running(job) ? &tally->running : &tally->waiting);
+    if (job->hold)
+        census->held++;
+    else
+        g_array_append_vals(job_is_running(job) ? census->running : census->waiting,
+                            &(Entry){job, *standing}, 1);
+}
+
+static json_t *report_gpu(const Gpu *gpu, const Census *census)
+{
+    json_t *report =
+        json_pack("{si so so so sn}", "index", gpu->index, "uuid", json_of_text(gpu->uuid), "type",
+                  json_of_text(gpu->type), "model", json_of_text(gpu->model), "job");
+    for (guint i = 0; i < census->running->len; i++) {
+        const Entry *entry = &g_array_index(census->running, Entry, i);
+        if (g_strv_contains((const char *const *)entry->job->gpu_uuids, gpu->uuid))
+            json_object_set_new(report, "job", report_job(entry->job, &entry->standing));
+    }
+    return report;
+}
+
+static json_t *report_node(const Node *node, const Census *census)
+{
+    Resources used = {0};
+    for (guint i = 0; i < census->running->len; i++) {
+        const Job *job = g_array_index(census->running, Entry, i).job;
+        for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++)
+            if (seat->node == node->index)
+                add_resources(&used, job->shape.each);
+    }
+    json_t *gpus = json_array();
+    for (int i = 0; i < node->machine.size.gpus; i++)
+        json_array_append_new(gpus, report_gpu(&node->machine.gpus[i], census));
+    return json_pack("{so so so so}", "name", json_of_text(node->name), "total",
+                     report_resources(&node->machine.size), "allocated", report_resources(&used),
+                     "gpus", gpus);
+}
+
+static json_t *report_partition(const Policy *policy, const Partition *partition)
+{
+    json_t *nodes = json_array();
+    FOR_EACH(const Node, node, partition->nodes)
+        json_array_append_new(nodes, json_of_text(node->name));
+    return json_pack(
+        "{so sb sb so so so}", "name", json_of_text(partition->name), "default",
+        partition == policy->default_partition, "gpus", partition->has_gpus, "default_time_seconds",
+        json_of_duration(partition->default_time ? partition->default_time : UNLIMITED),
+        "max_time_seconds", json_of_duration(partition->max_time), "nodes", nodes);
+}
+
+static gboolean add_user(void *name, void *value, void *list)
+{
+    const Tally *tally = value;
+    json_t *report = json_pack("{so sI sI}", "user", json_of_text(name), "running",
+                               (json_int_t)tally->running, "waiting", (json_int_t)tally->waiting);
+    json_object_update_new(report, report_resources(&tally->held));
+    json_array_append_new(list, report);
+    return FALSE;
+}
+
+static int by_turn(const void *first, const void *second)
+{
+    const Entry *a = first;
+    const Entry *b = second;
+    if (!a->job->promised_start != !b->job->promised_start)
+        return a->job->promised_start ? -1 : 1;
+    int order = COMPARE(b->standing.priority, a->standing.priority);
+    return order ? order : COMPARE(a->job->id, b->job->id);
+}
+
+static int by_name(const void *a, const void *b, void *unused)
+{
+    return g_strcmp0(a, b);
+}
+
+Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    const Policy *policy = daemon->policy;
+    g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autoptr(GTree) users = g_tree_new_full(by_name, NULL, NULL, g_free);
+    Census census = {running, waiting, users};
+    if (!engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES}, count_job, &census,
+                     error))
+        return NULL;
+
+    json_t *report = report_create(policy);
+    json_object_update_new(
+        report, json_pack("{sI sI sI s[] s[] s[] s[]}", "running", (json_int_t)running->len,
+                          "waiting", (json_int_t)waiting->len + census.held, "held",
+                          (json_int_t)census.held, "nodes", "partitions", "users", "next"));
+    FOR_EACH(const Node, node, policy->nodes.all)
+        json_array_append_new(json_object_get(report, "nodes"), report_node(node, &census));
+    FOR_EACH(const Partition, partition, policy->partitions.all)
+        json_array_append_new(json_object_get(report, "partitions"),
+                              report_partition(policy, partition));
+    g_tree_foreach(users, add_user, json_object_get(report, "users"));
+    g_array_sort(waiting, by_turn);
+    for (guint i = 0; i < MIN(waiting->len, NEXT_COUNT); i++) {
+        const Entry *entry = &g_array_index(waiting, Entry, i);
+        json_array_append_new(json_object_get(report, "next"),
+                              report_job(entry->job, &entry->standing));
+    }
+    return report_reply(report);
+}
