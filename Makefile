@@ -1,0 +1,40 @@
+# make         builds build/bin and build/slurm-commands
+# make demo    three groups compete on a pretend machine
+# make test    every test, optimised and under ASan and UBSan
+# make lint    the linters
+
+.PHONY: all checked demo test lint format clean
+
+# $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
+define build
+	@test -f $1/obj/build.ninja || meson setup $1/obj --prefix=/ --bindir=bin $2 >/dev/null \
+		|| { cat $1/obj/meson-logs/meson-log.txt; exit 1; }
+	@ninja -C $1/obj
+	@umask 022; meson install -C $1/obj --no-rebuild --only-changed --quiet --destdir "$(CURDIR)/$1"
+	@scripts/link-slurm-commands $1
+endef
+
+all:
+	@scripts/install-packages build
+	$(call build,build)
+
+checked:
+	@scripts/install-packages build test
+	$(call build,build/checked,-Dtests=true -Dwerror=true -Db_sanitize=address$(comma)undefined)
+
+demo: all
+	@scripts/demo
+
+test: all checked
+	@scripts/run-tests
+
+lint: checked
+	@scripts/lint
+
+format:
+	clang-format -i $$(git ls-files -co --exclude-standard '*.[ch]')
+
+clean:
+	rm -rf build
+
+comma := ,

@@ -1,0 +1,120 @@
+#include "cli/page.h"
+
+#include "base/calendar.h"
+#include "base/text.h"
+#include "base/user.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { WIDEST_LINE = 100 };
+
+Page page_open(const json_t *report)
+{
+    return (Page){report, json_instant_at(report, "now"),
+                  calendar_zone(json_text_at(report, "timezone")), user_name(geteuid()),
+                  g_ptr_array_new_with_free_func(g_free)};
+}
+
+void page_close(Page *page)
+{
+    g_time_zone_unref(page->zone);
+    g_free(page->reader);
+    g_ptr_array_unref(page->strings);
+}
+
+const char *page_keep(Page *page, char *text)
+{
+    g_ptr_array_add(page->strings, text);
+    return text;
+}
+
+const char *page_format(Page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return page_keep(page, text);
+}
+
+const char *page_time(Page *page, Instant instant)
+{
+    return page_keep(page, calendar_format_near(instant, page->now, page->zone));
+}
+
+const char *page_duration(Page *page, Duration duration)
+{
+    return page_keep(page, duration_format(duration));
+}
+
+const char *page_resources(Page *page, const json_t *object)
+{
+    Resources resources = {json_count_at(object, "cpus"), json_count_at(object, "memory_bytes"),
+                           json_count_at(object, "gpus")};
+    return page_keep(page, resources_format(&resources));
+}
+
+/* In a pipe a sentence stays on one line, for grep. */
+static long line_width(void)
+{
+    struct winsize terminal;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col
+               ? MIN(terminal.ws_col, WIDEST_LINE)
+               : G_MAXINT;
+}
+
+void page_say(const char *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(text);
+    g_auto(GStrv) words = g_strsplit(printable, " ", -1);
+
+    long width = line_width();
+    int indent = printf("%s", lead);
+    long column = indent;
+    for (char **word = words; *word; word++) {
+        long length = g_utf8_strlen(*word, -1);
+        if (word != words && column + 1 + length > width)
+            column = printf("\n%*s", indent, "") - 1;
+        else if (word != words)
+            column += printf(" ");
+        fputs(*word, stdout);
+        column += length;
+    }
+    putchar('\n');
+}
+
+Table *table_create(const char *const *headings)
+{
+    Table *table = scols_new_table();
+    scols_table_set_column_separator(table, "  ");
+    for (; *headings; headings++)
+        scols_table_new_column(table, *headings + (**headings == '>'), 0,
+                               **headings == '>' ? SCOLS_FL_RIGHT : 0);
+    return table;
+}
+
+void table_add(Table *table, const char *const *cells)
+{
+    struct libscols_line *line = scols_table_new_line(table, NULL);
+    for (size_t i = 0; i < scols_table_get_ncols(table); i++)
+        scols_line_refer_data(line, i, text_printable(cells[i] ? cells[i] : ""));
+}
+
+void table_finish(Table *table)
+{
+    scols_print_table(table);
+    scols_unref_table(table);
+}
+
+void print_json(const json_t *report)
+{
+    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+}

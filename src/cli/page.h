@@ -1,0 +1,42 @@
+/* page.h - printing a report for people: sentences, tables, and the words for its values. */
+#pragma once
+
+#include "base/json.h"
+#include "model/machine.h"
+
+#include <libsmartcols/libsmartcols.h>
+
+/* Owns every string that its functions return, so that a sentence needs no clean-up. */
+typedef struct {
+    const json_t *report;
+    Instant now;
+    GTimeZone *zone;
+    char *reader; /* the user's name */
+    GPtrArray *strings;
+} Page;
+
+Page page_open(const json_t *report);
+void page_close(Page *page);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Page, page_close)
+
+/* Takes over `text`. */
+const char *page_keep(Page *page, char *text);
+const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *page_time(Page *page, Instant instant);
+const char *page_duration(Page *page, Duration duration);
+
+/* "2 GPUs, 4 CPUs, 16G of memory" of an object that has those keys. */
+const char *page_resources(Page *page, const json_t *object);
+
+/* Prints printable text, wrapped. Lines after the first are indented as deep as `lead` is long. */
+void page_say(const char *lead, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A heading that begins with ">" is for a column flush right. The list ends with NULL. */
+typedef struct libscols_table Table;
+Table *table_create(const char *const *headings);
+void table_add(Table *table, const char *const *cells);
+
+/* Prints the table and frees it. */
+void table_finish(Table *table);
+
+void print_json(const json_t *report);

@@ -1,0 +1,65 @@
+/* fatia share - each group's and user's share, recent use and factor. */
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/page.h"
+
+#include <stdio.h>
+
+static void add_row(Page *page, Table *table, const json_t *row)
+{
+    const char *user = json_text_at(row, "user");
+    double hours = json_number_at(row, "usage_hours");
+    bool is_idle_root =
+        g_strcmp0(user, "root") == 0 && json_count_at(row, "depth") == 1 && hours == 0;
+    if (json_count_at(row, "depth") == 0 || is_idle_root)
+        return;
+    table_add(table, (const char *[]){
+                         page_format(page, "%*s%s%s", 2 * ((int)json_count_at(row, "depth") - 1),
+                                     "", user ? user : json_text_at(row, "account"),
+                                     g_strcmp0(user, page->reader) == 0 ? " (you)" : ""),
+                         json_is_null(json_object_get(row, "shares"))
+                             ? "group's"
+                             : page_format(page, "%.1f%%", 100 * json_number_at(row, "share")),
+                         page_format(page, "%.1f%%", 100 * json_number_at(row, "usage_fraction")),
+                         page_format(page, "%.2f", hours),
+                         json_is_null(json_object_get(row, "factor"))
+                             ? ""
+                             : page_format(page, "%.3f", json_number_at(row, "factor")),
+                     });
+}
+
+bool command_share(const Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) report = client_report(MESSAGE_SHARE, NULL, error);
+    if (report && invocation->json)
+        print_json(report);
+    if (!report || invocation->json)
+        return report;
+
+    g_auto(Page) page = page_open(report);
+    Table *table = table_create(
+        (const char *[]){"GROUP / USER", ">SHARE", ">RECENT USE", ">POINTS", ">FACTOR", NULL});
+    FOR_EACH_JSON(row, json_object_get(report, "associations"))
+        add_row(&page, table, row);
+    if (scols_table_is_empty(table))
+        puts("Nobody has submitted a job yet.");
+    table_finish(table);
+
+    const json_t *billing = json_object_get(report, "billing");
+    const char *algorithm = json_text_at(report, "algorithm");
+    putchar('\n');
+    page_say("", "The highest factor goes first. %s",
+             g_str_equal(algorithm, "fair_tree")
+                 ? "It is a rank: everyone in a group that has used less of its share comes before "
+                   "everyone in one that has used more."
+             : g_str_equal(algorithm, "classic")
+                 ? "It falls from 1 with one's own use and that of one's group."
+                 : "1 means no recent use, and 0.5 exactly one's share.");
+    page_say("",
+             "Reserving a CPU for an hour costs %g points, a GPU %g and a GB of memory %g. Points "
+             "halve every %s.",
+             json_number_at(billing, "cpu"), json_number_at(billing, "gpu"),
+             json_number_at(billing, "memory_gb"),
+             page_duration(&page, json_duration_at(report, "half_life_seconds")));
+    return true;
+}

@@ -1,0 +1,52 @@
+/* commands.h - Slurm's commands, and what they have in common. Each returns its exit status. */
+#pragma once
+
+#include "cli/client.h"
+
+#include <getopt.h>
+
+typedef int Command(int argc, char **argv);
+Command sacct, sbatch, scancel, scontrol, sinfo, sprio, squeue, sshare;
+
+/* Long options without a letter are numbered from OPTION_OWN. */
+enum { OPTION_HELP = 256, OPTION_IGNORED, OPTION_OWN };
+
+#define COMMON_OPTIONS                                                                             \
+    {"help", no_argument, NULL, OPTION_HELP}, {"usage", no_argument, NULL, OPTION_HELP},           \
+    {                                                                                              \
+        "version", no_argument, NULL, 'V'                                                          \
+    }
+
+/* getopt_long, with the short options taken from `options`. It exits after --help, --version or
+ * a mistake. */
+int next_option(int argc, char **argv, const struct option *options, const char *usage);
+
+/* "abc:d::", after `prefix`. */
+char *short_options(const char *prefix, const struct option *options);
+
+void print_version(void);
+
+/* Prints "NAME: error: ..." and returns 1. */
+int command_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Likewise. Clients recognise an outage by how the first line begins; `call` is Slurm's name for
+ * the request. */
+int command_failed(const char *call, const GError *error);
+
+/* Adds the items of a comma-separated list to `*list`, which may be NULL. */
+void list_add(char ***list, const char *items);
+
+void list_add_self(char ***list);
+
+/* Adds to the list that most commands mean by -j, -u, -A, -p or -q, or to the names. Any other
+ * option, or one without a value, is passed over. */
+enum { FILTER_NAME = -2 };
+void filter_add(JobFilter *filter, int option, const char *items);
+
+bool list_allows(char **list, const char *item);
+
+/* The first item that is not a job id, or NULL. */
+const char *list_find_bad_id(char **ids);
+
+/* Adds the STATE_BITs of "PD,running" or "all". Reports a state that Slurm does not have. */
+bool states_add(unsigned *states, const char *items);

@@ -1,0 +1,6 @@
+/* export.h - which of the submitter's variables a job gets. */
+#pragma once
+
+/* `choice` is the value of --export: NULL or ALL, NONE, or a list of NAME and NAME=VALUE that may
+ * include ALL. Without ALL the job still gets a login's basic variables, and SLURM_*. */
+char **export_environment(const char *choice);

@@ -1,0 +1,139 @@
+#include "cli/slurm/facts.h"
+
+#include "base/calendar.h"
+#include "base/size.h"
+#include "base/user.h"
+#include "model/job_files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+char *fact_number(int64_t number)
+{
+    return g_strdup_printf("%" PRId64, number);
+}
+
+char *fact_time(const JobList *list, Instant instant, const char *absent)
+{
+    const char *format = g_getenv("SLURM_TIME_FORMAT");
+    return instant ? calendar_format(instant, list->zone,
+                                     format && strchr(format, '%') ? format : "%FT%T")
+                   : g_strdup(absent);
+}
+
+Instant fact_start(const Listed *listed)
+{
+    Instant planned = listed->standing.planned_start;
+    /* A plan behind a job without a time limit is no estimate. */
+    return listed->job.start_time                             ? listed->job.start_time
+           : planned - listed->list->site.now < UNLIMITED / 2 ? planned
+                                                              : 0;
+}
+
+Instant fact_end(const Listed *listed)
+{
+    const Job *job = &listed->job;
+    if (job->end_time || !fact_start(listed) || job->shape.time_limit == UNLIMITED)
+        return job->end_time;
+    return fact_start(listed) + job->shape.time_limit;
+}
+
+double fact_billing(const Listed *listed)
+{
+    Resources total = job_total(&listed->job);
+    return listed->job.start_time ? listed->job.billing
+                                  : resources_cost(&total, &listed->list->site.billing);
+}
+
+void print_date_line(Instant now, GTimeZone *zone)
+{
+    g_autofree char *date = calendar_format(now, zone, "%a %b %d %T %Y");
+    puts(date);
+}
+
+static char *or_null(const char *text)
+{
+    return g_strdup(text ? text : "(null)");
+}
+
+static char *describe_gpus(const Job *job, int64_t count)
+{
+    const char *type = job->shape.gpu_type;
+    return count
+               ? g_strdup_printf("gres:gpu:%s%s%" PRId64, type ? type : "", type ? ":" : "", count)
+               : g_strdup("N/A");
+}
+
+static char *describe_min_memory(const Job *job)
+{
+    if (job->asked.memory == ALL_MEMORY)
+        return g_strdup("0");
+    return size_format(job_memory_per_cpu(job) ? job_memory_per_cpu(job) : job->shape.each.memory);
+}
+
+static char *describe_tres(const Listed *listed)
+{
+    Resources total = job_total(&listed->job);
+    g_autofree char *memory = size_format(total.memory);
+    GString *tres = g_string_new(NULL);
+    g_string_printf(tres, "cpu=%" PRId64 ",mem=%s,node=%" PRId64 ",billing=%" PRId64, total.cpus,
+                    memory, listed->job.shape.nodes, (int64_t)fact_billing(listed));
+    if (total.gpus)
+        g_string_append_printf(tres, ",gres/gpu=%" PRId64, total.gpus);
+    return g_string_free(tres, FALSE);
+}
+
+char *fact_read(const void *row, int fact)
+{
+    const Listed *listed = row;
+    const Job *job = &listed->job;
+    // clang-format off
+    switch ((Fact)fact) {
+    case FACT_NULL:              return or_null(NULL);
+    case FACT_NOT_AVAILABLE:     return g_strdup("N/A");
+    case FACT_ZERO:              return fact_number(0);
+    case FACT_ID:                return fact_number(job->id);
+    case FACT_NAME:              return g_strdup(job->name);
+    case FACT_USER:              return g_strdup(job->user);
+    case FACT_UID:               return fact_number(job->uid);
+    case FACT_GROUP:             return group_name(job->gid);
+    case FACT_GID:               return fact_number(job->gid);
+    case FACT_ACCOUNT:           return g_strdup(job->account);
+    case FACT_PARTITION:         return g_strdup(job->partition);
+    case FACT_QOS:               return g_strdup(job->qos);
+    case FACT_CLUSTER:           return g_strdup(listed->list->site.cluster);
+    case FACT_COMMENT:           return or_null(job->comment);
+    case FACT_COMMAND:           return or_null(job->command);
+    case FACT_WORK_DIR:          return g_strdup(job->work_dir);
+    case FACT_STDIN:             return job_stream_path(job, STDIN_FILENO);
+    case FACT_STDOUT:            return job_stream_path(job, STDOUT_FILENO);
+    case FACT_STDERR:            return job_stream_path(job, STDERR_FILENO);
+    case FACT_STATE:             return g_strdup(job_state_name(job->state));
+    case FACT_STATE_CODE:        return g_strdup(job_state_code(job->state));
+    case FACT_REASON:            return g_strdup(standing_reason(&listed->standing, job));
+    case FACT_EXIT_CODE:         return g_strdup_printf("%u:%u", job->exit_code, job->exit_signal);
+    case FACT_PRIORITY:          return fact_number(standing_whole_priority(&listed->standing, job));
+    case FACT_PRIORITY_FRACTION: return g_strdup_printf("%.14f",
+        (double)standing_whole_priority(&listed->standing, job) / UINT32_MAX);
+    case FACT_NICE:              return fact_number(job->nice);
+    case FACT_NODES:             return fact_number(job->shape.nodes);
+    case FACT_NODE_LIST:         return g_strdup(job->node_list);
+    case FACT_ASKED_NODE:        return or_null(job->shape.only_node);
+    case FACT_CPUS:              return fact_number(job_total(job).cpus);
+    case FACT_CPUS_PER_NODE:     return fact_number(job->shape.each.cpus);
+    case FACT_CPUS_PER_TASK:     return fact_number(MAX(job->asked.cpus_per_task, 1));
+    case FACT_TASKS:             return fact_number(job_task_count(job));
+    case FACT_MIN_MEMORY:        return describe_min_memory(job);
+    case FACT_TRES:              return describe_tres(listed);
+    case FACT_GPUS_PER_NODE:     return describe_gpus(job, job->asked.gpus_per_node);
+    case FACT_GPUS_PER_JOB:      return describe_gpus(job, job->asked.gpus);
+    case FACT_GPUS_PER_TASK:     return describe_gpus(job, job->asked.gpus_per_task);
+    case FACT_OVERSUBSCRIBE:     return g_strdup(job->shape.exclusive ? "NO" : "OK");
+    case FACT_BLANK:
+    case FACT_OWN:               break;
+    }
+    // clang-format on
+    return NULL;
+}

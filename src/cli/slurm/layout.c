@@ -1,0 +1,187 @@
+#include "cli/slurm/layout.h"
+
+#include "base/text.h"
+#include "cli/slurm/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WIDEST = 4096, LONG_FORMAT_WIDTH = 20 };
+
+static void slot_clear(void *slot)
+{
+    g_free(((Slot *)slot)->suffix);
+}
+
+static void begin(Layout *layout)
+{
+    layout->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
+    g_array_set_clear_func(layout->slots, slot_clear);
+}
+
+/* Reads "[.][width]", and returns what follows. */
+static const char *read_width(const char *text, Slot *slot)
+{
+    slot->flush_right = *text == '.';
+    text += *text == '.' || *text == '-';
+    size_t digits = strspn(text, G_CSET_DIGITS);
+    guint64 width = digits ? g_ascii_strtoull(text, NULL, 10) : 0;
+    slot->width = (int)MIN(width, WIDEST);
+    return text + digits;
+}
+
+const Column *layout_column(const Layout *layout, char letter)
+{
+    for (const Column *column = layout->columns; letter && column->heading; column++)
+        if (column->letter == letter)
+            return column;
+    return NULL;
+}
+
+static const char *name_of(const Column *column)
+{
+    return column->name ? column->name : column->heading;
+}
+
+/* A name may be cut short; the first column that begins so is meant. */
+static const Column *find_named(const Layout *layout, const char *name)
+{
+    const Column *begins_so = NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const Column *column = layout->columns; column->heading; column++) {
+        if (g_ascii_strcasecmp(name, name_of(column)) == 0)
+            return column;
+        if (!begins_so && *name && g_ascii_strncasecmp(name, name_of(column), strlen(name)) == 0)
+            begins_so = column;
+        g_ptr_array_add(names, (char *)name_of(column));
+    }
+    if (!begins_so) {
+        g_autofree char *advice = text_suggest(name, names);
+        command_error("Invalid field requested: \"%s\"", name);
+        command_error("%s", advice);
+    }
+    return begins_so;
+}
+
+bool layout_parse_percent(Layout *layout, const char *format)
+{
+    begin(layout);
+    layout->prefix = g_strndup(format, strcspn(format, "%"));
+    for (const char *at = strchr(format, '%'); at; at = strchr(at, '%')) {
+        Slot slot = {0};
+        at = read_width(at + 1, &slot);
+        slot.column = layout_column(layout, *at);
+        if (!slot.column)
+            return !command_error("Invalid format specification: %%%.1s; --help lists the letters",
+                                  at);
+        at++;
+        slot.suffix = g_strndup(at, strcspn(at, "%"));
+        g_array_append_val(layout->slots, slot);
+    }
+    return true;
+}
+
+bool layout_parse_long(Layout *layout, const char *format)
+{
+    begin(layout);
+    g_auto(GStrv) items = NULL;
+    list_add(&items, format);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) parts = g_strsplit(*item, ":", 2);
+        Slot slot = {find_named(layout, parts[0]), LONG_FORMAT_WIDTH};
+        if (!slot.column)
+            return false;
+        slot.suffix = g_strdup(parts[1] ? read_width(parts[1], &slot) : "");
+        g_array_append_val(layout->slots, slot);
+    }
+    return true;
+}
+
+bool layout_parse_fields(Layout *layout, const char *format)
+{
+    begin(layout);
+    layout->is_ruled = true;
+    g_auto(GStrv) items = NULL;
+    list_add(&items, format);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) parts = g_strsplit(*item, "%", 2);
+        const Column *column = find_named(layout, g_strstrip(parts[0]));
+        if (!column)
+            return false;
+        Slot slot = {column, ABS(column->width)};
+        if (parts[1])
+            read_width(parts[1], &slot);
+        slot.flush_right = parts[1] ? *parts[1] != '-' : column->width > 0;
+        slot.suffix = g_strdup(" ");
+        if (layout->delimiter) {
+            slot.width = 0;
+            g_free(slot.suffix);
+            slot.suffix = g_strdup(item[1] || layout->trailing_delimiter ? layout->delimiter : "");
+        }
+        g_array_append_val(layout->slots, slot);
+    }
+    return true;
+}
+
+static void append_cell(GString *line, const Layout *layout, const Slot *slot, const char *value)
+{
+    size_t start = line->len;
+    text_append_printable(line, value);
+    /* A job's name must not be able to add a column. */
+    if (layout->delimiter && *layout->delimiter == '|')
+        g_strdelimit(line->str + start, "|", '?');
+    if (slot->width == 0)
+        return;
+
+    long spare = slot->width - g_utf8_strlen(line->str + start, -1);
+    if (spare < 0) {
+        g_string_truncate(
+            line, g_utf8_offset_to_pointer(line->str + start, slot->width - layout->is_ruled) -
+                      line->str);
+        g_string_append(line, layout->is_ruled ? "+" : "");
+    } else if (spare > 0) {
+        g_autofree char *padding = g_strnfill(spare, ' ');
+        g_string_insert(line, slot->flush_right ? (gssize)start : -1, padding);
+    }
+}
+
+GString *layout_format_row(const Layout *layout, const void *row)
+{
+    GString *line = g_string_new(layout->prefix);
+    for (guint i = 0; i < layout->slots->len; i++) {
+        const Slot *slot = &g_array_index(layout->slots, Slot, i);
+        g_autofree char *value =
+            row ? layout->read(row, slot->column->fact) : g_strdup(slot->column->heading);
+        if (!row && slot->width)
+            value[MIN(strlen(value), (size_t)slot->width)] = '\0';
+        append_cell(line, layout, slot, value ? value : "");
+        g_string_append(line, slot->suffix);
+    }
+    return line;
+}
+
+void layout_print_row(const Layout *layout, const void *row)
+{
+    g_autoptr(GString) line = layout_format_row(layout, row);
+    puts(line->str);
+}
+
+void layout_print_heading(const Layout *layout)
+{
+    if (layout->no_heading)
+        return;
+    layout_print_row(layout, NULL);
+    if (!layout->is_ruled || layout->delimiter)
+        return;
+    for (guint i = 0; i < layout->slots->len; i++) {
+        g_autofree char *rule = g_strnfill(g_array_index(layout->slots, Slot, i).width, '-');
+        printf("%s ", rule);
+    }
+    putchar('\n');
+}
+
+void layout_clear(Layout *layout)
+{
+    g_clear_pointer(&layout->slots, g_array_unref);
+    g_free(layout->prefix);
+}

@@ -1,0 +1,28 @@
+/* Slurm's commands: one program, which goes by the name that it was started under. */
+#include "cli/slurm/commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    Command *run;
+} commands[] = {
+    {"sacct", sacct}, {"sbatch", sbatch}, {"scancel", scancel}, {"scontrol", scontrol},
+    {"sinfo", sinfo}, {"sprio", sprio},   {"squeue", squeue},   {"sshare", sshare},
+};
+
+int main(int argc, char **argv)
+{
+    argv[0] = program_invocation_short_name;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (!g_str_equal(argv[0], commands[i].name))
+            continue;
+        int status = commands[i].run(argc, argv);
+        return fflush(stdout) == 0 && !ferror(stdout)
+                   ? status
+                   : command_error("cannot write the output: %s", g_strerror(errno));
+    }
+    command_error("start it through one of its links, such as sbatch or squeue");
+    return 2;
+}

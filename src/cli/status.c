@@ -1,0 +1,100 @@
+/* fatia status - the machine and the queue at a glance. */
+#include "base/size.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/page.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *count(Page *page, const json_t *object, const char *key)
+{
+    return page_format(page, "%" PRId64, json_count_at(object, key));
+}
+
+static const char *gigabytes(Page *page, const json_t *object)
+{
+    double size = json_number_at(object, "memory_bytes") / GIB;
+    return page_format(page, "%.*fG", size > 0 && size < 10 ? 1 : 0, size);
+}
+
+static void print_node(Page *page, const json_t *node)
+{
+    const json_t *total = json_object_get(node, "total");
+    const json_t *used = json_object_get(node, "allocated");
+    const char *gpus = json_count_at(total, "gpus")
+                           ? page_format(page, "%s of %s GPUs, ", count(page, used, "gpus"),
+                                         count(page, total, "gpus"))
+                           : "";
+    page_say("", "%s: %s%s of %s CPUs and %s of %s of memory are allocated.",
+             json_text_at(node, "name"), gpus, count(page, used, "cpus"),
+             count(page, total, "cpus"), gigabytes(page, used), gigabytes(page, total));
+    if (!*gpus)
+        return;
+
+    Table *table =
+        table_create((const char *[]){">GPU", "TYPE", ">JOB", "USER", "NAME", "UNTIL", NULL});
+    FOR_EACH_JSON(gpu, json_object_get(node, "gpus")) {
+        const json_t *job = json_object_get(gpu, "job");
+        Duration limit = json_duration_at(job, "time_limit_seconds");
+        const char *until = json_is_null(job) ? NULL
+                            : limit == UNLIMITED
+                                ? "no limit"
+                                : page_time(page, json_instant_at(job, "start_time") + limit);
+        table_add(table,
+                  (const char *[]){count(page, gpu, "index"), json_text_at(gpu, "type"),
+                                   until ? count(page, job, "id") : "free",
+                                   json_text_at(job, "user"), json_text_at(job, "name"), until});
+    }
+    putchar('\n');
+    table_finish(table);
+}
+
+static void print_users(Page *page, const json_t *users)
+{
+    Table *table = table_create(
+        (const char *[]){"USER", ">RUNNING", ">WAITING", ">GPUS", ">CPUS", ">MEMORY", NULL});
+    FOR_EACH_JSON(user, users)
+        table_add(table, (const char *[]){json_text_at(user, "user"), count(page, user, "running"),
+                                          count(page, user, "waiting"), count(page, user, "gpus"),
+                                          count(page, user, "cpus"), gigabytes(page, user)});
+    putchar('\n');
+    table_finish(table);
+}
+
+static void print_next(Page *page, const json_t *jobs)
+{
+    Table *table =
+        table_create((const char *[]){">JOB", "USER", "ASKS FOR", "WAITED", "REASON", NULL});
+    FOR_EACH_JSON(job, jobs)
+        table_add(table,
+                  (const char *[]){
+                      count(page, job, "id"), json_text_at(job, "user"), page_resources(page, job),
+                      page_duration(page, page->now - json_instant_at(job, "submit_time")),
+                      json_text_at(job, "reason")});
+    puts("\nFirst in line ('fatia why ID' says more):");
+    table_finish(table);
+}
+
+bool command_status(const Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) report = client_report(MESSAGE_STATUS, NULL, error);
+    if (report && invocation->json)
+        print_json(report);
+    if (!report || invocation->json)
+        return report;
+
+    g_auto(Page) page = page_open(report);
+    FOR_EACH_JSON(node, json_object_get(report, "nodes"))
+        print_node(&page, node);
+    printf("\nJobs: %s running, %s waiting%s.\n", count(&page, report, "running"),
+           count(&page, report, "waiting"),
+           json_count_at(report, "held")
+               ? page_format(&page, " (%s held)", count(&page, report, "held"))
+               : "");
+    if (json_array_size(json_object_get(report, "users")) > 0)
+        print_users(&page, json_object_get(report, "users"));
+    if (json_array_size(json_object_get(report, "next")) > 0)
+        print_next(&page, json_object_get(report, "next"));
+    return true;
+}
