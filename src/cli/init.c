@@ -98,6 +98,6 @@ bool command_init(const Invocation *invocation, GError **error)
     else
         puts("    gpus: 0 # none was found");
     printf("%s    # per_user: {cpus: %" PRId64 ", gpus: %" PRId64 ", running_jobs: 50}\n%s", rules,
-           MAX(size->cpus / 2, 1), (size->gpus + 2) / 3, people);
+           MAX(size->cpus / 2, 1), MAX((size->gpus + 2) / 3, 1), people);
     return true;
 }

@@ -56,8 +56,8 @@ bool command_share(const Invocation *invocation, GError **error)
                  ? "It falls from 1 with one's own use and that of one's group."
                  : "1 means no recent use, and 0.5 exactly one's share.");
     page_say("",
-             "Reserving a CPU for an hour costs %g points, a GPU %g and a GB of memory %g. Points "
-             "halve every %s.",
+             "Points for an hour reserved: %g a CPU, %g a GPU, %g a GB of memory. They halve "
+             "every %s.",
              json_number_at(billing, "cpu"), json_number_at(billing, "gpu"),
              json_number_at(billing, "memory_gb"),
              page_duration(&page, json_duration_at(report, "half_life_seconds")));

@@ -194,8 +194,7 @@ static void tell_priority(Story *story, const json_t *priority)
     page_say(
         "", "Its priority is %s. A fair-share factor of 0.5 means exactly one's share; %s is %.3f.",
         sum->len ? sum->str : "0",
-        story->owners[0] == 'y' && is(story->job, "user", story->page.reader) ? "yours"
-                                                                              : story->owners,
+        is(story->job, "user", story->page.reader) ? "yours" : story->owners,
         json_number_at(factors, "fairshare"));
 }
 
@@ -256,8 +255,9 @@ static void tell_remedies(Story *story, const json_t *remedies, bool is_capped)
     if (json_is_true(json_object_get(story->job, "exclusive")))
         page_say(BULLET, "Without --exclusive it would not have to wait for an empty machine.");
     if (options->len == 0 && !is_capped)
-        page_say(BULLET, "No one smaller figure would fit now. A shorter --time lets a job into "
-                         "more gaps, and smaller requests keep the fair-share factor up.");
+        page_say(BULLET,
+                 "Lowering one figure would not start it now. A shorter --time lets a job into "
+                 "more gaps, and smaller requests keep the fair-share factor up.");
 }
 
 static void tell_wait(Story *story)

@@ -1,6 +1,7 @@
 #include "policy/policy.h"
 
 #include "base/each.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
@@ -119,4 +120,12 @@ Resources node_room(const Node *node, bool uses_gpus)
 const char *algorithm_name(Algorithm algorithm)
 {
     return algorithm_words[algorithm];
+}
+
+int64_t partition_memory_per_cpu(const Partition *partition, const Node *node)
+{
+    const Resources *size = &node->machine.size;
+    return partition->default_memory_per_cpu
+               ? partition->default_memory_per_cpu
+               : CLAMP(size->memory / MAX(size->cpus, 1) / MIB * MIB, MIB, GIB);
 }

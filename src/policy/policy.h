@@ -196,5 +196,8 @@ bool policy_makes_promises(const Policy *policy);
 /* The most that one job can have of `node`. Without GPUs, it must leave `keep_per_gpu`. */
 Resources node_room(const Node *node, bool uses_gpus);
 
+/* What a job that names no memory gets for each CPU. */
+int64_t partition_memory_per_cpu(const Partition *partition, const Node *node);
+
 /* The policy file's word for an algorithm. */
 const char *algorithm_name(Algorithm algorithm);

@@ -3,6 +3,7 @@
 #include "policy/resolve.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The kernel keeps some memory for itself, so a "512G" machine reports a little less. */
@@ -51,6 +52,11 @@ static int64_t take_gpus(Machine *machine, const Machine *detected, GpuSet *unus
     return taken;
 }
 
+static int by_index(const void *a, const void *b)
+{
+    return COMPARE(((const Gpu *)a)->index, ((const Gpu *)b)->index);
+}
+
 static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detected)
 {
     GpuSet unused = machine_gpus_of_type(detected, NULL);
@@ -62,6 +68,7 @@ static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detect
                          "%s has %" PRId64 " GPUs of type %s, not %" PRId64 "; " PRETEND_ADVICE,
                          node->name, found, type->name, type->count);
     }
+    qsort(node->machine.gpus, node->machine.size.gpus, sizeof(Gpu), by_index);
     if (reader_has(reader, &node->gpus_by_type))
         return;
 

@@ -38,9 +38,10 @@ static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
     int64_t cap = qos->per_user[RESOURCE_MEMORY];
     int64_t least = NO_CAP;
     FOR_EACH(const Partition, partition, policy->partitions.all)
-        least = MIN(least, partition->default_memory_per_cpu);
+        FOR_EACH(const Node, node, partition->nodes)
+            least = MIN(least, partition_memory_per_cpu(partition, node));
     g_autofree char *memory = size_format(least);
-    if (cap > 0 && cap < least)
+    if (cap > 0 && cap < least && least < NO_CAP)
         reader_error(reader, &qos->per_user[RESOURCE_MEMORY],
                      "no job with the default memory (%s a CPU) fits this cap of QoS %s; raise it, "
                      "or lower default_memory_per_cpu",

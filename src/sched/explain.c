@@ -179,12 +179,12 @@ static Lead lead_of(const Inquiry *inquiry, const Bucket *bucket, const Rival *r
     return lead;
 }
 
-static bool shares_a_node(const Bucket *a, const Bucket *b)
+static bool compete(const Bucket *a, const Bucket *b)
 {
     FOR_EACH(const Node, node, a->partition->nodes)
         if (may_use(a, node) && may_use(b, node))
             return true;
-    return false;
+    return a->allowance == b->allowance;
 }
 
 static int by_turn(const void *a, const void *b, void *sched)
@@ -197,7 +197,7 @@ static void find_rivals(const Inquiry *inquiry)
     Sched *sched = inquiry->sched;
     g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH_VALUE(const Bucket, bucket, sched->queue->buckets) {
-        if (bucket->refusal || !shares_a_node(bucket, inquiry->bucket))
+        if (bucket->refusal || !compete(bucket, inquiry->bucket))
             continue;
         for (GTreeNode *at = g_tree_node_first(bucket->jobs); at; at = g_tree_node_next(at)) {
             const Job *job = g_tree_node_value(at);

@@ -28,7 +28,7 @@ typedef struct {
 /* The term that does most to put one job before another. */
 typedef enum { LEAD_PROMISE, LEAD_FAIRSHARE, LEAD_AGE, LEAD_QOS, LEAD_SIZE, LEAD_NICE } Lead;
 
-/* One user's jobs in one account that come first, on the same nodes. */
+/* One user's jobs in one account that come first, on the same nodes or under the same caps. */
 typedef struct {
     const Job *first;
     Standing standing;

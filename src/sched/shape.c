@@ -68,12 +68,10 @@ static int64_t memory_on(const Job *job, const Partition *partition, const Node 
         return asked->memory == ALL_MEMORY ? room : asked->memory;
     if (asked->memory_per_gpu)
         return multiply_saturating(asked->memory_per_gpu, MAX(each->gpus, 1));
-    int64_t per_cpu =
-        asked->memory_per_cpu ? asked->memory_per_cpu : partition->default_memory_per_cpu;
-    if (per_cpu)
-        return multiply_saturating(per_cpu, each->cpus);
-    per_cpu = CLAMP(node->machine.size.memory / node->machine.size.cpus / MIB * MIB, MIB, GIB);
-    return MIN(multiply_saturating(per_cpu, each->cpus), room);
+    if (asked->memory_per_cpu)
+        return multiply_saturating(asked->memory_per_cpu, each->cpus);
+    int64_t usual = multiply_saturating(partition_memory_per_cpu(partition, node), each->cpus);
+    return partition->default_memory_per_cpu ? usual : MIN(usual, room);
 }
 
 /* The job's shape if it is spread evenly over `nodes` nodes like `node`. */

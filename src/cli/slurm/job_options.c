@@ -111,7 +111,7 @@ static const struct {
     {"thread-spec", 0, VALUE, HARMLESS},
     {"threads-per-core", 0, VALUE, HARMLESS},
     {"time", 't', VALUE, OPT_TIME, "TIMELIMIT"},
-    {"time-min", 0, VALUE, HARMLESS},
+    {"time-min", 0, VALUE, OPT_TIME_MIN},
     {"tmp", 0, VALUE, HARMLESS},
     {"uid", 0, VALUE, REFUSED, "a job runs as its submitter"},
     {"usage", 0, FLAG, OPT_HELP},

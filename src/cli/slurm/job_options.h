@@ -39,6 +39,7 @@ typedef enum {
     OPT_TASKS_PER_GPU,
     OPT_TASKS_PER_NODE,
     OPT_TIME,
+    OPT_TIME_MIN,
     OPT_VERSION,
     OPT_WAIT,
     OPT_WRAP,

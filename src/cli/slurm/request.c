@@ -129,14 +129,29 @@ static bool read_placement(const JobOptions *options, Job *job, GError **error)
            fail(error, ERROR_FAILED, "Invalid --nice value '%s'; give a whole number", nice);
 }
 
+static bool read_time(const JobOptions *options, JobOption option, Duration *time, GError **error)
+{
+    return !options->value[option] || duration_parse_slurm(options->value[option], time, error) ||
+           invalid(option, error);
+}
+
+/* A job always gets its whole limit, so --time-min is only checked. */
+static bool read_times(const JobOptions *options, Request *asked, GError **error)
+{
+    Duration least = 0;
+    return read_time(options, OPT_TIME, &asked->time_limit, error) &&
+           read_time(options, OPT_TIME_MIN, &least, error) &&
+           (!asked->time_limit || least == UNLIMITED || least <= asked->time_limit ||
+            fail(error, ERROR_FAILED,
+                 "Invalid time-min specification: it is over --time; lower it"));
+}
+
 bool request_read(const JobOptions *options, Job *job, GError **error)
 {
     Request *asked = &job->asked;
     const char *const *value = options->value;
-    if (value[OPT_TIME] && !duration_parse_slurm(value[OPT_TIME], &asked->time_limit, error))
-        return invalid(OPT_TIME, error);
     int64_t tasks_per_gpu = 0;
-    return read_memory(options, asked, error) &&
+    return read_times(options, asked, error) && read_memory(options, asked, error) &&
            read_count(options, OPT_NODES, &asked->nodes, error) &&
            read_count(options, OPT_TASKS, &asked->tasks, error) &&
            read_count(options, OPT_TASKS_PER_NODE, &asked->tasks_per_node, error) &&

@@ -145,6 +145,20 @@ static bool pack_payload(Payload *payload, const JobOptions *options, const Scri
     return payload->submit_dir || fail_errno(error, "cannot find the current directory");
 }
 
+static bool check_mail_types(const char *list, GError **error)
+{
+    static const char *const known[] = {
+        "NONE",          "BEGIN",          "END",         "FAIL",       "REQUEUE",
+        "ALL",           "INVALID_DEPEND", "STAGE_OUT",   "TIME_LIMIT", "TIME_LIMIT_90",
+        "TIME_LIMIT_80", "TIME_LIMIT_50",  "ARRAY_TASKS", NULL};
+    g_autofree char *upper = g_ascii_strup(list ? list : "NONE", -1);
+    g_auto(GStrv) types = g_strsplit(upper, ",", -1);
+    for (char **type = types; *type; type++)
+        if (g_strv_contains(known, *type))
+            return true; /* Slurm passes over the others */
+    return fail(error, ERROR_USAGE, "Invalid --mail-type specification: write it like END,FAIL");
+}
+
 /* Only on a terminal: some programs read the job's id from both streams together. */
 static void print_warnings(const JobOptions *options, const Script *script)
 {
@@ -210,6 +224,7 @@ int sbatch(int argc, char **argv)
     job_options_read_environment(&options);
     if (!load_script(&script, &options, path, &error) ||
         !read_directives(&options, &script, &error) ||
+        !check_mail_types(options.value[OPT_MAIL_TYPE], &error) ||
         !pack_payload(&payload, &options, &script, argv + first + (path != NULL), &error) ||
         !describe_job(job, &options, payload.submit_dir, path, &error))
         return report_mistake(error);

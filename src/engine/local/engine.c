@@ -115,8 +115,9 @@ static void launch(Engine *engine, const Job *job)
                      &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = error->message});
         return;
     }
-    g_auto(GStrv) submitted = payload.environment;
-    payload.environment = environment_for_job(setup->policy, job, &payload, setup->socket_path);
+    char **environment = environment_for_job(setup->policy, job, &payload, setup->socket_path);
+    g_strfreev(payload.environment);
+    payload.environment = environment;
     g_auto(Launch) launch = {
         .id = job->id,
         .uid = job->uid,
