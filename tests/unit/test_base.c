@@ -1,0 +1,109 @@
+/* Durations, sizes, dates and records. */
+#include "base/calendar.h"
+#include "base/size.h"
+#include "check.h"
+#include "model/job.h"
+
+enum { REFUSED = -1 };
+
+typedef struct {
+    const char *text;
+    int64_t value;
+} Spelling;
+
+static void check(bool (*parse)(const char *, int64_t *, GError **), const Spelling *spellings)
+{
+    for (const Spelling *spelling = spellings; spelling->text; spelling++) {
+        int64_t value = 0;
+        g_autoptr(GError) error = NULL;
+        if ((parse(spelling->text, &value, &error) ? value : REFUSED) != spelling->value)
+            fail_msg("'%s' is misread", spelling->text);
+    }
+}
+
+static void slurms_times(void **state)
+{
+    check(duration_parse_slurm, (const Spelling[]){{"4:00", 4 * MINUTE},
+                                                   {"2-12", 60 * HOUR},
+                                                   {"0:01", MINUTE},
+                                                   {"0", UNLIMITED},
+                                                   {"4h", REFUSED},
+                                                   {"", REFUSED},
+                                                   {"-5", REFUSED},
+                                                   {"99999999999999999999", REFUSED},
+                                                   {0}});
+}
+
+static void the_policys_durations(void **state)
+{
+    check(duration_parse, (const Spelling[]){{"90s", 90 * SECOND},
+                                             {"1d12h", 36 * HOUR},
+                                             {"1.5H", 90 * MINUTE},
+                                             {"7 days", 7 * DAY},
+                                             {"7", REFUSED},
+                                             {"-1h", REFUSED},
+                                             {"1e99d", REFUSED},
+                                             {"nanh", REFUSED},
+                                             {0}});
+}
+
+static void the_policys_sizes(void **state)
+{
+    check(size_parse, (const Spelling[]){{"16G", 16 * GIB},
+                                         {"16 gb", 16 * GIB},
+                                         {"1.5TiB", 1536 * GIB},
+                                         {"1K", MIB},
+                                         {"16", REFUSED},
+                                         {"-1G", REFUSED},
+                                         {"99999999999999T", REFUSED},
+                                         {0}});
+}
+
+static void a_date_is_read_only_if_its_year_comes_first(void **state)
+{
+    Date date = 0;
+    assert_true(date_parse("2031/6/30", &date, NULL));
+    g_autofree char *text = date_format(date);
+    assert_string_equal(text, "2031-06-30");
+    assert_false(date_parse("01/02/2031", &date, NULL));
+    assert_false(date_parse("2031-02-30", &date, NULL));
+}
+
+static void a_day_ends_in_the_sites_zone(void **state)
+{
+    g_autoptr(GTimeZone) zone = calendar_zone("America/Sao_Paulo");
+    Instant late = 0;
+    assert_true(calendar_parse("2031-06-30T23:59", 0, zone, &late, NULL));
+    assert_int_equal(late % DAY, 2 * HOUR + 59 * MINUTE);
+    assert_int_equal(date_of(late + MINUTE, zone), date_of(late, zone) + 1);
+}
+
+static void a_record_is_read_whole_or_not_at_all(void **state)
+{
+    Payload sent = {"#!\xff", (char *[]){"", "a\nb", NULL}, NULL, "", 027, true};
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    record_write(bytes, payload_fields, &sent);
+    for (size_t length = 0; length < bytes->len; length++) {
+        g_auto(Payload) part = {0};
+        assert_false(record_read(&(Unread){bytes->data, length}, payload_fields, &part, NULL));
+    }
+    g_auto(Payload) got = {0};
+    assert_true(record_read(&(Unread){bytes->data, bytes->len}, payload_fields, &got, NULL));
+    assert_string_equal(got.script, sent.script);
+    assert_true(g_strv_equal((const char **)got.arguments, (const char **)sent.arguments));
+    assert_null(got.environment);
+    assert_int_equal(got.umask, 027);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(slurms_times),
+        cmocka_unit_test(the_policys_durations),
+        cmocka_unit_test(the_policys_sizes),
+        cmocka_unit_test(a_date_is_read_only_if_its_year_comes_first),
+        cmocka_unit_test(a_day_ends_in_the_sites_zone),
+        cmocka_unit_test(a_record_is_read_whole_or_not_at_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,353 @@
+/* What must hold after every pass, on random sites under random load. Each seed is one history;
+ * FATIA_TEST_SEEDS asks for more of them. */
+#include "sched/explain.h"
+#include "world.h"
+
+#include <stdlib.h>
+
+enum { USUAL_SEEDS = 40, ARRIVALS = 150, USERS = 5 };
+#define LONGEST (8 * HOUR)
+#define PROMISE_AFTER (6 * HOUR)
+
+#define holds(condition)                                                                           \
+    if (!(condition))                                                                              \
+    fail_msg("seed %u: not true that %s", seed, #condition)
+
+static const char *const users[USERS] = {"ana", "bruno", "carla", "davi", "elisa"};
+static unsigned seed;
+static GRand *dice;
+
+static int roll(int least, int most)
+{
+    return g_rand_int_range(dice, least, most + 1);
+}
+
+/* What a property needs fixed; the rest of the site is random. */
+typedef struct {
+    bool one_node, fifo, no_keep, plain;
+    void (*before_pass)(World *world), (*after_pass)(World *world);
+} Trial;
+
+static char *random_policy(const Trial *trial)
+{
+    static const char *const algorithms[] = {"depth_oblivious", "fair_tree", "classic"};
+    static const char *const gpus[] = {"{a: 6}", "{a: 2, b: 2}", "{b: 3}", "0"};
+    static const int depths[] = {0, 1, 3, 20};
+    GString *text = g_string_new("nodes:\n");
+    for (int i = trial->one_node ? 1 : roll(1, 4); i > 0; i--) {
+        int cpus = 8 * roll(2, 4);
+        int keep = trial->no_keep ? 0 : roll(0, 2);
+        g_string_append_printf(
+            text, "  n%d: {cpus: %d, memory: %dG, gpus: %s, keep_per_gpu: {cpus: %d}}\n", i, cpus,
+            4 * cpus, trial->plain ? "6" : gpus[roll(0, i == 1 ? 2 : 3)], keep);
+    }
+    g_string_append(text, "partitions: {main: {default: true}, side: {gpus: false, nodes: [n1]}}\n"
+                          "accounts: {x: {shares: 2}, y: {}, z: {parent: y}}\n"
+                          "users: {ana: {account: x}, bruno: {account: x}, carla: {account: y},\n"
+                          "  davi: {account: z}, elisa: {account: z}}\n"
+                          "qos:\n  urgent: {priority: 1");
+    if (!trial->plain)
+        g_string_append_printf(text,
+                               ", per_user: {running_jobs: 1}}\n  normal: {default: true, "
+                               "per_user: {gpus: %d, cpus: 40, memory: 100G}",
+                               roll(2, 6));
+    else
+        g_string_append(text, "}\n  normal: {default: true");
+    g_string_append_printf(text, "}\nfairshare: {algorithm: %s, half_life: 1d}\n",
+                           algorithms[roll(0, 2)]);
+    g_string_append_printf(text,
+                           "priority: {order: %s, backfill_depth: %d, promise_after: %s, "
+                           "max_age: 1d, weights: {age: 20000, size: 5000}}\n",
+                           trial->fifo ? "fifo" : "multifactor",
+                           trial->plain ? 0 : depths[roll(0, 3)],
+                           trial->plain ? "unlimited" : "6h");
+    return g_string_free(text, FALSE);
+}
+
+static Wish random_wish(const Trial *trial)
+{
+    Wish wish = {.user = users[roll(0, USERS - 1)]};
+    wish.qos = roll(0, 9) ? NULL : "urgent";
+    wish.nodes = roll(0, 5) ? 1 : 2;
+    wish.cpus = 1 << roll(0, 4);
+    wish.memory = GIB << 2 * roll(0, 2);
+    wish.gpus = roll(0, 2) ? roll(1, 4) : 0;
+    wish.partition = wish.gpus || roll(0, 1) ? NULL : "side";
+    wish.gpu_type = wish.gpus && !roll(0, 3) ? "b" : NULL;
+    wish.exclusive = !trial->plain && !roll(0, 30);
+    wish.nice = roll(0, 9) ? 0 : 30000;
+    wish.limit = LONGEST >> roll(0, 3);
+    wish.runs_for = roll(0, 2) ? wish.limit / 100 * roll(1, 100) : 0;
+    return wish;
+}
+
+static void meddle(World *world)
+{
+    Job *job = world->active->pdata[roll(0, (int)world->active->len - 1)];
+    if (job->state == JOB_PENDING)
+        world_apply(world, job, job->hold ? EVENT_RELEASE : roll(0, 1) ? EVENT_HOLD : EVENT_CANCEL);
+}
+
+static void live_through_a_history(const Trial *trial)
+{
+    g_autofree char *policy = random_policy(trial);
+    g_autoptr(World) world = world_create(policy);
+    g_autofree Instant *notes = g_new0(Instant, 3 * ARRIVALS + 1); /* for the property, by id */
+    world->context = notes;
+    world->before_pass = trial->before_pass;
+    world->after_pass = trial->after_pass;
+    for (int i = 0; i < ARRIVALS; i++) {
+        Wish wish = random_wish(trial);
+        for (int copies = roll(0, 4) ? 1 : 3; copies > 0; copies--)
+            world_submit(world, wish);
+        if (!trial->fifo && world->active->len > 0 && !roll(0, 9))
+            meddle(world);
+        world_run(world, roll(0, 90) * MINUTE);
+    }
+    FOR_EACH(Job, job, world->jobs)
+        if (job->hold && !job_has_ended(job))
+            world_apply(world, job, EVENT_RELEASE);
+    world_run(world, LONGEST * 3 * ARRIVALS);
+    holds(world->jobs->len > ARRIVALS / 4 && world->active->len == 0);
+}
+
+static void try_seeds(Trial trial)
+{
+    const char *asked = g_getenv("FATIA_TEST_SEEDS");
+    for (seed = 1; seed <= (asked ? strtoul(asked, NULL, 10) : USUAL_SEEDS); seed++) {
+        dice = g_rand_new_with_seed(seed);
+        live_through_a_history(&trial);
+        g_rand_free(dice);
+    }
+}
+
+static Instant *note_on(const World *world, const Job *job)
+{
+    return (Instant *)world->context + job->id;
+}
+
+static void add(Resources *sum, Resources more)
+{
+    *sum = (Resources){sum->cpus + more.cpus, sum->memory + more.memory, sum->gpus + more.gpus};
+}
+
+static bool within(Resources sum, Resources most)
+{
+    return sum.cpus <= most.cpus && sum.memory <= most.memory && sum.gpus <= most.gpus;
+}
+
+static void check_node(const World *world, const Node *node)
+{
+    Resources sum = {0};
+    GpuSet busy = 0;
+    int jobs = 0;
+    bool exclusive = false;
+    FOR_EACH(const Job, job, world->active) {
+        for (int i = 0; job_is_running(job) && i < job->shape.nodes; i++) {
+            const Seat *seat = &job->seats[i];
+            if (seat->node != node->index)
+                continue;
+            const Partition *partition = named_find(&world->policy->partitions, job->partition);
+            holds(g_ptr_array_find(partition->nodes, node, NULL));
+            holds(i == 0 || seat[-1].node != seat->node);
+            holds(gpu_set_count(seat->gpus) == job->shape.each.gpus && !(seat->gpus & busy));
+            holds(!(seat->gpus & ~machine_gpus_of_type(&node->machine, job->shape.gpu_type)));
+            busy |= seat->gpus;
+            add(&sum, job->shape.each);
+            exclusive |= job->shape.exclusive;
+            jobs++;
+        }
+    }
+    holds(within(sum, node->machine.size));
+    holds(!exclusive || jobs == 1);
+}
+
+static void check_nodes(World *world)
+{
+    FOR_EACH(const Node, node, world->policy->nodes.all)
+        check_node(world, node);
+}
+
+static void nothing_is_over_allocated(void **state)
+{
+    try_seeds((Trial){.after_pass = check_nodes});
+}
+
+static void check_caps(World *world)
+{
+    FOR_EACH(const Job, started, world->started) {
+        Resources sum = {0};
+        int jobs = 0;
+        FOR_EACH(const Job, job, world->active) {
+            if (!job_is_running(job) || !g_str_equal(job->user, started->user) ||
+                !g_str_equal(job->qos, started->qos))
+                continue;
+            add(&sum, job_total(job));
+            jobs++;
+        }
+        const int64_t *cap = ((Qos *)named_find(&world->policy->qos, started->qos))->per_user;
+        holds(
+            within(sum, (Resources){cap[RESOURCE_CPUS], cap[RESOURCE_MEMORY], cap[RESOURCE_GPUS]}));
+        holds(jobs <= cap[RESOURCE_JOBS]);
+    }
+}
+
+static void no_cap_is_passed(void **state)
+{
+    try_seeds((Trial){.after_pass = check_caps});
+}
+
+static Instant booked_start(World *world, const Job *job)
+{
+    return job->start_time ? job->start_time : sched_standing(world->sched, job).planned_start;
+}
+
+/* Even if every job runs to its limit, each plan finds room at its start. */
+static void check_plans_have_room(World *world)
+{
+    FOR_EACH(const Job, planned, world->active) {
+        Instant time = planned->start_time ? 0 : booked_start(world, planned);
+        Resources sum = {0};
+        FOR_EACH(const Job, job, world->active) {
+            Instant start = time ? booked_start(world, job) : 0;
+            if (start && start <= time && time < start + job->shape.time_limit)
+                add(&sum, job->shape.each);
+        }
+        holds(within(sum, ((Node *)world->policy->nodes.all->pdata[0])->machine.size));
+    }
+}
+
+static void backfill_leaves_room_for_every_plan(void **state)
+{
+    try_seeds((Trial){.one_node = true, .after_pass = check_plans_have_room});
+}
+
+/* Under FIFO nothing can come before the first waiting job, so only backfill could delay it. */
+static void check_first_plan(World *world)
+{
+    FOR_EACH(const Job, job, world->active) {
+        Instant *earliest = note_on(world, job);
+        Instant start = booked_start(world, job);
+        holds(!*earliest || (start && start <= *earliest));
+        *earliest = start;
+        if (job->state == JOB_PENDING)
+            break;
+    }
+}
+
+static void backfill_never_delays_a_planned_start(void **state)
+{
+    try_seeds((Trial){.fifo = true, .no_keep = true, .after_pass = check_first_plan});
+}
+
+static void note_running_jobs(World *world)
+{
+    FOR_EACH(const Job, job, world->active)
+        *note_on(world, job) = job->start_time;
+}
+
+static void check_running_jobs(World *world)
+{
+    FOR_EACH(const Job, job, world->active)
+        holds(!*note_on(world, job) ||
+              (job->state == JOB_RUNNING && job->start_time == *note_on(world, job)));
+}
+
+static void no_running_job_is_stopped(void **state)
+{
+    try_seeds((Trial){.before_pass = note_running_jobs, .after_pass = check_running_jobs});
+}
+
+/* After promise_after, a job waits at most for what runs and for one job of each other user. */
+static void check_waits(World *world)
+{
+    for (int user = 0; user < USERS; user++) {
+        bool waits = false;
+        bool clock_runs = false;
+        FOR_EACH(const Job, job, world->active) {
+            if (job->state != JOB_PENDING || job->hold || !g_str_equal(job->user, users[user]))
+                continue;
+            waits = true;
+            clock_runs |= job->oldest_since > 0;
+            holds(!job->oldest_since ||
+                  world->now - job->oldest_since <= PROMISE_AFTER + USERS * LONGEST);
+        }
+        holds(waits == clock_runs);
+    }
+    FOR_EACH(const Job, job, world->active)
+        holds(!job->promised_start || booked_start(world, job) <= job->promised_start);
+}
+
+static void waits_are_bounded_and_promises_kept(void **state)
+{
+    try_seeds((Trial){.after_pass = check_waits});
+}
+
+static int by_priority(const void *first, const void *second, void *sched)
+{
+    const Job *a = *(Job *const *)first;
+    const Job *b = *(Job *const *)second;
+    int order = COMPARE(sched_standing(sched, b).priority, sched_standing(sched, a).priority);
+    order = order ? order : COMPARE(a->eligible_time, b->eligible_time);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+/* Without backfill, what starts is the head of the sorted queue, for as long as it fits. */
+static void check_against_a_sort(World *world)
+{
+    g_autoptr(GPtrArray) queue = g_ptr_array_new();
+    Resources sum = {0};
+    FOR_EACH(Job, job, world->active) {
+        if (job->state == JOB_PENDING ? !job->hold : g_ptr_array_find(world->started, job, NULL))
+            g_ptr_array_add(queue, job);
+        else if (job_is_running(job))
+            add(&sum, job->shape.each);
+    }
+    g_ptr_array_sort_with_data(queue, by_priority, world->sched);
+    guint fitting = 0;
+    FOR_EACH(const Job, job, queue) {
+        add(&sum, job->shape.each);
+        if (!within(sum, ((Node *)world->policy->nodes.all->pdata[0])->machine.size))
+            break;
+        holds(fitting < world->started->len && world->started->pdata[fitting] == job);
+        fitting++;
+    }
+    holds(fitting == world->started->len);
+}
+
+static void buckets_give_the_order_of_a_naive_sort(void **state)
+{
+    try_seeds((Trial){
+        .one_node = true, .no_keep = true, .plain = true, .after_pass = check_against_a_sort});
+}
+
+static void check_explanation(World *world)
+{
+    if (world->active->len == 0)
+        return;
+    Job *job = world->active->pdata[roll(0, (int)world->active->len - 1)];
+    if (job->state != JOB_PENDING)
+        return;
+    g_auto(Explanation) explanation = sched_explain(world->sched, job);
+    holds(explanation.blockers->len > 0);
+}
+
+static void every_wait_has_a_cause(void **state)
+{
+    try_seeds((Trial){.after_pass = check_explanation});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_is_over_allocated),
+        cmocka_unit_test(no_cap_is_passed),
+        cmocka_unit_test(backfill_leaves_room_for_every_plan),
+        cmocka_unit_test(backfill_never_delays_a_planned_start),
+        cmocka_unit_test(no_running_job_is_stopped),
+        cmocka_unit_test(waits_are_bounded_and_promises_kept),
+        cmocka_unit_test(buckets_give_the_order_of_a_naive_sort),
+        cmocka_unit_test(every_wait_has_a_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

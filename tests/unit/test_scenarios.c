@@ -1,0 +1,203 @@
+/* Cases that other schedulers have got wrong, and the rules that settle them. */
+#include "world.h"
+
+#define SERVER "nodes: {gpu1: {cpus: 192, memory: 512G, gpus: 6}}\n"
+#define CAP(gpus) "qos: {normal: {per_user: {gpus: " #gpus "}}}\n"
+
+static double hours_used(World *world, const char *user)
+{
+    return world_association(world, user, user)->usage / 3600;
+}
+
+static void an_hour_of_four_gpus_costs_129_plus_memory(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "fairshare: {half_life: 3000d}");
+    const Job *gpus = submit(world, "ana", .gpus = 4, .memory = 2 * GIB);
+    submit(world, "bruno", .memory = 2 * GIB);
+    world_run(world, HOUR);
+    assert_near(gpus->billing, 129.5, 0);
+    assert_near(hours_used(world, "ana"), 129.5, 1e-3);
+    assert_near(hours_used(world, "bruno"), 1.5, 1e-3);
+
+    submit(world, "ana", .gpus = 6);
+    const Job *lighter = submit(world, "bruno", .gpus = 6);
+    world_run(world, 0);
+    assert_int_equal(lighter->state, JOB_RUNNING);
+}
+
+static void use_counts_while_a_long_job_runs(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "fairshare: {half_life: 2d}");
+    submit(world, "ana", .gpus = 1, .memory = 4 * GIB, .limit = 7 * DAY);
+    for (int day = 1; day <= 7; day++) {
+        world_run(world, DAY);
+        assert_near(hours_used(world, "ana"), 34 * 48 / G_LN2 * (1 - exp2(-day / 2.)), 1e-6);
+    }
+}
+
+static void a_short_job_is_not_rounded_away(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "fairshare: {half_life: 365d}");
+    submit(world, "ana", .memory = 4 * GIB, .runs_for = SECOND / 10);
+    world_run(world, SECOND / 10);
+    assert_near(hours_used(world, "ana") * 3600, 0.2, 1e-9);
+    submit(world, "ana", .gpus = 6);
+    const Job *unused = submit(world, "bruno", .gpus = 6);
+    world_run(world, 0);
+    assert_int_equal(unused->state, JOB_RUNNING);
+}
+
+static void usage_factor_scales_the_charge(void **state)
+{
+    g_autoptr(World) world = world_create(
+        SERVER "qos: {normal: {default: true}, free: {usage_factor: 0}, dear: {usage_factor: 3}}");
+    submit(world, "ana");
+    submit(world, "bruno", .qos = "free");
+    submit(world, "carla", .qos = "dear");
+    world_run(world, DAY);
+    assert_near(hours_used(world, "bruno"), 0, 0);
+    assert_near(hours_used(world, "carla") / hours_used(world, "ana"), 3, 1e-12);
+}
+
+static void a_cap_holds_within_one_pass(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER CAP(2));
+    for (int i = 0; i < 6; i++)
+        submit(world, "ana", .gpus = 1);
+    world_run(world, 0);
+    assert_int_equal(world->started->len, 2);
+}
+
+/* How long ana's 4-GPU job waits while `rival` keeps staggered 1-GPU jobs coming. */
+static Duration wait_among_small_jobs(const char *policy, const char *rival, const char *heavy)
+{
+    g_autoptr(World) world = world_create(policy);
+    world_charge(world, heavy, heavy, 1e12);
+    const Job *big = NULL;
+    for (int tick = 0; tick < 1000 && !(big && big->start_time); tick++) {
+        if (tick == 12)
+            big = submit(world, "ana", .gpus = 4);
+        for (int i = world_count(world, rival, JOB_PENDING); i < (tick < 6 ? 1 : 4); i++)
+            submit(world, rival, .gpus = 1);
+        world_run(world, 10 * MINUTE);
+    }
+    return big && big->start_time ? big->start_time - big->submit_time : NEVER;
+}
+
+static void a_heavier_user_does_not_starve_a_large_job(void **state)
+{
+    assert_in_range(wait_among_small_jobs(SERVER, "bruno", "bruno"), 1, HOUR);
+}
+
+static void a_lighter_user_does_not_starve_a_large_job(void **state)
+{
+    assert_in_range(wait_among_small_jobs(SERVER, "bruno", "ana"), 3 * DAY, 3 * DAY + HOUR);
+    const char *without_promises = SERVER "priority: {promise_after: unlimited}";
+    assert_true(wait_among_small_jobs(without_promises, "bruno", "ana") == NEVER);
+}
+
+static void its_owner_does_not_starve_a_large_job(void **state)
+{
+    assert_in_range(wait_among_small_jobs(SERVER CAP(4), "ana", "ana"), 1, 2 * HOUR);
+    assert_in_range(wait_among_small_jobs(SERVER, "ana", "ana"), 1, 2 * HOUR);
+}
+
+static void a_job_that_waits_for_its_cap_holds_no_hardware(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER CAP(4));
+    world_charge(world, "bruno", "bruno", 1e9);
+    submit(world, "ana", .gpus = 2);
+    submit(world, "ana", .gpus = 4);
+    const Job *other = submit(world, "bruno", .gpus = 4, .limit = DAY);
+    world_run(world, 0);
+    assert_int_equal(other->state, JOB_RUNNING);
+}
+
+static void a_deep_queue_does_not_turn_promises_into_fifo(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "priority: {promise_after: 1d}");
+    for (int i = 0; i < 300; i++)
+        submit(world, "ana", .gpus = 6);
+    world_run(world, 5 * DAY + MINUTE);
+    const Job *newcomer = submit(world, "bruno", .gpus = 6);
+    world_run(world, HOUR);
+    assert_int_equal(newcomer->state, JOB_RUNNING);
+}
+
+static void groups_of_one_and_of_ten_get_equal_halves(void **state)
+{
+    g_autoptr(GString) policy = g_string_new(SERVER "accounts: {one: {}, ten: {}}\nusers:\n");
+    for (int i = 0; i <= 10; i++)
+        g_string_append_printf(policy, "  u%d: {account: %s}\n", i, i ? "ten" : "one");
+    g_autoptr(World) world = world_create(policy->str);
+    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    for (int hour = 0; hour < 30 * 24; hour++) {
+        FOR_EACH(const User, user, world->policy->users.all)
+            for (int i = world_count(world, user->name, JOB_PENDING); i < 6; i++)
+                submit(world, user->name, .gpus = 1, .limit = 4 * HOUR,
+                       .runs_for = g_rand_int_range(dice, 60, 240) * MINUTE);
+        world_run(world, HOUR);
+    }
+    assert_near(world_association(world, "one", NULL)->site_usage, 0.5, 0.03);
+}
+
+static void cpu_jobs_leave_room_for_free_gpus(void **state)
+{
+    g_autoptr(World) world =
+        world_create("nodes: {gpu1: {cpus: 16, memory: 64G, gpus: 2, keep_per_gpu: {cpus: 4}}}");
+    for (int i = 0; i < 16; i++)
+        submit(world, "ana");
+    world_run(world, 0);
+    assert_int_equal(world_count(world, "ana", JOB_RUNNING), 8);
+    submit(world, "bruno", .gpus = 1);
+    world_run(world, 0);
+    assert_int_equal(world_count(world, "bruno", JOB_RUNNING), 1);
+    assert_int_equal(world_count(world, "ana", JOB_RUNNING), 11);
+}
+
+static void fifo_ignores_use(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "priority: {order: fifo}");
+    world_charge(world, "ana", "ana", 1e9);
+    const Job *first = submit(world, "ana", .gpus = 6);
+    submit(world, "bruno", .gpus = 6);
+    world_run(world, 0);
+    assert_int_equal(first->state, JOB_RUNNING);
+}
+
+static void depth_says_how_many_starts_are_protected(void **state)
+{
+    const int expected_starts[] = {0, 2, 1};
+    for (int depth = 0; depth <= 2; depth++) {
+        g_autofree char *policy = g_strdup_printf(SERVER "priority: {backfill_depth: %d}", depth);
+        g_autoptr(World) world = world_create(policy);
+        submit(world, "holder", .gpus = 3);
+        submit(world, "first", .gpus = 4);
+        submit(world, "second", .gpus = 6);
+        submit(world, "brief", .gpus = 1);
+        submit(world, "delays_second", .gpus = 1, .limit = DAY);
+        world_run(world, 0);
+        assert_int_equal(world->started->len - 1, expected_starts[depth]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_hour_of_four_gpus_costs_129_plus_memory),
+        cmocka_unit_test(use_counts_while_a_long_job_runs),
+        cmocka_unit_test(a_short_job_is_not_rounded_away),
+        cmocka_unit_test(usage_factor_scales_the_charge),
+        cmocka_unit_test(a_cap_holds_within_one_pass),
+        cmocka_unit_test(a_heavier_user_does_not_starve_a_large_job),
+        cmocka_unit_test(a_lighter_user_does_not_starve_a_large_job),
+        cmocka_unit_test(its_owner_does_not_starve_a_large_job),
+        cmocka_unit_test(a_job_that_waits_for_its_cap_holds_no_hardware),
+        cmocka_unit_test(a_deep_queue_does_not_turn_promises_into_fifo),
+        cmocka_unit_test(groups_of_one_and_of_ten_get_equal_halves),
+        cmocka_unit_test(cpu_jobs_leave_room_for_free_gpus),
+        cmocka_unit_test(fifo_ignores_use),
+        cmocka_unit_test(depth_says_how_many_starts_are_protected),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,140 @@
+#include "world.h"
+
+#include "sched/admit.h"
+
+#define BEGINNING (20000 * DAY)
+
+World *world_create(const char *policy)
+{
+    g_autoptr(GString) text = g_string_new("version: 1\nengine: slurm\n");
+    g_string_append(text, policy);
+    g_autoptr(GPtrArray) problems = NULL;
+    World *world = g_new(World, 1);
+    *world = (World){
+        .policy = policy_read(&(PolicySource){"policy", text, &(Machine){0}}, &problems),
+        .now = BEGINNING,
+        .jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy),
+        .active = g_ptr_array_new(),
+        .run_times = g_array_new(FALSE, FALSE, sizeof(Duration)),
+        .started = g_ptr_array_new(),
+    };
+    if (!world->policy)
+        fail_msg("%s", policy_describe_problems("policy", problems));
+    world->sched = sched_create(world->policy, 0);
+    return world;
+}
+
+void world_destroy(World *world)
+{
+    sched_destroy(world->sched);
+    policy_destroy(world->policy);
+    g_ptr_array_unref(world->jobs);
+    g_ptr_array_unref(world->active);
+    g_ptr_array_unref(world->started);
+    g_array_unref(world->run_times);
+    g_free(world);
+}
+
+Job *world_submit(World *world, Wish wish)
+{
+    g_autoptr(Job) job = g_new(Job, 1);
+    *job = (Job){
+        .id = world->jobs->len + 1,
+        .user = g_strdup(wish.user),
+        .account = g_strdup(wish.account),
+        .qos = g_strdup(wish.qos),
+        .partition = g_strdup(wish.partition),
+        .asked = {.nodes = wish.nodes,
+                  .cpus_per_task = wish.cpus,
+                  .memory = wish.memory,
+                  .gpus_per_node = wish.gpus,
+                  .time_limit = wish.limit ? wish.limit : HOUR},
+        .shape = {.exclusive = wish.exclusive, .gpu_type = g_strdup(wish.gpu_type)},
+        .nice = wish.nice,
+    };
+    if (!admit(world->policy, job, world->now, NULL))
+        return NULL;
+    Duration runs_for = wish.runs_for ? wish.runs_for : job->shape.time_limit;
+    job_apply(job, &(JobEvent){EVENT_SUBMIT, world->now}, NULL);
+    sched_add(world->sched, job, world->now);
+    g_array_append_val(world->run_times, runs_for);
+    g_ptr_array_add(world->jobs, job);
+    g_ptr_array_add(world->active, job);
+    return g_steal_pointer(&job);
+}
+
+void world_apply(World *world, Job *job, EventKind kind)
+{
+    Outcome outcome = {.elapsed = world->now - job->start_time};
+    assert_true(sched_apply(world->sched, job, &(JobEvent){kind, world->now, 0, &outcome}, NULL));
+    if (job_has_ended(job))
+        g_ptr_array_remove(world->active, job);
+}
+
+static Instant end_of(const World *world, const Job *job)
+{
+    return job_is_running(job)
+               ? job->start_time + g_array_index(world->run_times, Duration, job->id - 1)
+               : NEVER;
+}
+
+static void pass(World *world)
+{
+    for (guint i = world->active->len; i-- > 0;)
+        if (end_of(world, world->active->pdata[i]) <= world->now)
+            world_apply(world, world->active->pdata[i], EVENT_END);
+    if (world->before_pass)
+        world->before_pass(world);
+
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    world->due = sched_pass(world->sched, world->now, changed);
+    assert_true(world->due > world->now);
+    g_ptr_array_set_size(world->started, 0);
+    FOR_EACH(Job, job, changed)
+        if (job_is_running(job) && !g_ptr_array_find(world->started, job, NULL))
+            g_ptr_array_add(world->started, job);
+    if (world->after_pass)
+        world->after_pass(world);
+}
+
+void world_run(World *world, Duration time)
+{
+    Instant until = world->now + time;
+    for (Instant next = world->now; next <= until;) {
+        world->now = next;
+        pass(world);
+        next = world->due;
+        FOR_EACH(const Job, job, world->active)
+            next = MIN(next, end_of(world, job));
+    }
+    world->now = until;
+}
+
+void world_charge(World *world, const char *account, const char *user, double amount)
+{
+    *sched_settled_usage(world->sched, account, user) = (Usage){amount, world->now};
+}
+
+static const Association *search(const Association *at, const char *account, const char *user)
+{
+    const Association *found =
+        g_str_equal(at->account, account) && g_strcmp0(at->user, user) == 0 ? at : NULL;
+    FOR_EACH(const Association, child, at->children)
+        found = found ? found : search(child, account, user);
+    return found;
+}
+
+const Association *world_association(World *world, const char *account, const char *user)
+{
+    const Association *found = search(sched_shares(world->sched, world->now), account, user);
+    assert_non_null(found);
+    return found;
+}
+
+int world_count(const World *world, const char *user, JobState state)
+{
+    int count = 0;
+    FOR_EACH(const Job, job, world->active)
+        count += job->state == state && g_str_equal(job->user, user);
+    return count;
+}

@@ -1,0 +1,51 @@
+/* world.h - a scheduler, its jobs, and a clock that jumps from one event to the next. */
+#pragma once
+
+#include "base/each.h"
+#include "base/size.h"
+#include "check.h"
+#include "sched/sched.h"
+
+typedef struct World World;
+
+struct World {
+    Policy *policy;
+    Sched *sched;
+    Instant now, due;
+    GPtrArray *jobs;    /* every Job, by id from 1 */
+    GPtrArray *active;  /* those that wait or run */
+    GArray *run_times;  /* Duration, like `jobs` */
+    GPtrArray *started; /* by the last pass, in order */
+    void (*before_pass)(World *world);
+    void (*after_pass)(World *world);
+    void *context;
+};
+
+/* What is left 0 or NULL takes its default; a job runs to its limit unless `runs_for` is set. */
+typedef struct {
+    const char *user, *account, *qos, *partition, *gpu_type;
+    int64_t nodes, cpus, gpus, memory, nice;
+    Duration limit, runs_for;
+    bool exclusive;
+} Wish;
+
+World *world_create(const char *policy);
+void world_destroy(World *world);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_destroy)
+
+/* Runs no pass. NULL if the job is refused. */
+Job *world_submit(World *world, Wish wish);
+#define submit(world, ...) world_submit(world, (Wish){__VA_ARGS__})
+
+void world_apply(World *world, Job *job, EventKind kind);
+
+/* A pass now, and one at each end and due time until `time` has gone by. */
+void world_run(World *world, Duration time);
+
+/* Makes a user of an account heavy, by so many billing-seconds. */
+void world_charge(World *world, const char *account, const char *user, double amount);
+
+/* Brought up to date. `user` is NULL for the account itself. */
+const Association *world_association(World *world, const char *account, const char *user);
+
+int world_count(const World *world, const char *user, JobState state);
