@@ -46,6 +46,10 @@ foreach room : [
         'protocol/requests.c',
         'protocol/socket.c',
     )],
+    ['monitor', ['protocol'], [], files(
+        'monitor/as_user.c',
+        'monitor/monitor.c',
+    )],
     ['sched', ['policy'], [], files(
         'sched/admit.c',
         'sched/explain.c',
@@ -86,6 +90,7 @@ endforeach
 foreach program : [
     ['fatiad', [rooms['engine'], rooms['hardware']], files(
         'daemon/jobs.c',
+        'daemon/launcher.c',
         'daemon/main.c',
         'daemon/reload.c',
         'daemon/report.c',
@@ -96,12 +101,8 @@ foreach program : [
         'daemon/submit.c',
         'daemon/why.c',
     )],
-    ['fatia-launcher', [rooms['protocol']], files(
+    ['fatia-launcher', [rooms['monitor']], files(
         'launcher/main.c',
-    )],
-    ['fatia-monitor', [rooms['protocol']], files(
-        'monitor/as_user.c',
-        'monitor/main.c',
     )],
     ['fatia', [rooms['protocol'], rooms['policy'], rooms['hardware'], smartcols], files(
         'cli/client.c',

@@ -3,18 +3,17 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "daemon/launcher.h"
 #include "daemon/reload.h"
 #include "daemon/server.h"
 #include "daemon/state_dir.h"
 #include "hardware/hardware.h"
-#include "protocol/launch.h"
 #include "protocol/socket.h"
 
 #include <getopt.h>
 #include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -86,24 +85,6 @@ static bool find_user(const Daemon *daemon, uid_t *uid, gid_t *gid, GError **err
     return true;
 }
 
-/* Returns the socket to it, or -1. */
-static int start_launcher(const Daemon *daemon, const StateDir *state, uid_t uid, GError **error)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-        fail_errno(error, "cannot create a socket for the launcher");
-        return -1;
-    }
-    auto_fd ours = ends[0];
-    auto_fd theirs = ends[1];
-    g_autofree char *number = g_strdup_printf("%u", uid);
-    char *argv[] = {"fatia-launcher", number, daemon->allow_root_jobs ? "--allow-root-jobs" : NULL,
-                    NULL};
-    return launch_sibling(argv, (int[]){theirs, state->spool, state->lock}, error) > 0
-               ? fd_steal(&ours)
-               : -1;
-}
-
 static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **error)
 {
     if (daemon->is_personal)
@@ -161,7 +142,7 @@ static bool run(Daemon *daemon, GError **error)
         return false;
     if (chdir("/") < 0)
         return fail_errno(error, "cannot enter /");
-    auto_fd launcher = start_launcher(daemon, &state, uid, error);
+    auto_fd launcher = launcher_start(&state, uid, daemon->allow_root_jobs, error);
     return launcher >= 0 && give_up_root(daemon, uid, gid, error) &&
            serve(daemon, &state, fd_steal(&launcher), error);
 }

@@ -6,18 +6,19 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process_tree.h"
-#include "protocol/launch.h"
+#include "monitor/monitor.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
 #include "protocol/socket.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -29,8 +30,10 @@ enum {
 };
 
 typedef struct {
+    char **argv;
     uid_t daemon_uid;
     bool allow_root_jobs;
+    int signals;
     GHashTable *monitors; /* the pids of those started here */
 } Launcher;
 
@@ -39,39 +42,54 @@ static char *folder_name(int64_t id)
     return g_strdup_printf("%" PRId64, id);
 }
 
-static bool spawn_monitor(Launcher *launcher, char *name, const Message *request, GError **error)
+/* Forked rather than executed: that is quicker, and an upgrade cannot mix two versions. */
+static G_GNUC_NORETURN void become_monitor(Launcher *launcher, const Launch *launch,
+                                           Payload *payload, int folder, int control)
 {
+    for (int fd = LAUNCHER_DAEMON_FD; fd < LAUNCHER_FD_END; fd++)
+        close(fd);
+    close(launcher->signals);
+
+    static const char title[] = "fatia-monitor"; /* so that "pkill launcher" spares it */
+    prctl(PR_SET_NAME, title);
+    for (char **word = launcher->argv; *word; word++)
+        strncpy(*word, word == launcher->argv ? title : "", strlen(*word));
+    exit(monitor_run(launch, payload, folder, control) ? 0 : 1);
+}
+
+static bool start_monitor(Launcher *launcher, const Launch *launch, Payload *payload,
+                          GError **error)
+{
+    g_autofree char *name = folder_name(launch->id);
+    if (launch->uid == 0 && !launcher->allow_root_jobs)
+        return fail(error, ERROR_DENIED, "fatiad runs without --allow-root-jobs");
     if (mkdirat(LAUNCHER_SPOOL_FD, name, 0755) < 0)
         return fail_errno(error, "cannot create spool/%s", name);
     auto_fd folder = openat(LAUNCHER_SPOOL_FD, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     auto_fd control = socket_listen(folder, SPOOL_CONTROL, 0600);
     if (control < 0 || fchownat(folder, SPOOL_CONTROL, launcher->daemon_uid, -1, 0) < 0)
         return fail_errno(error, "cannot create spool/%s/" SPOOL_CONTROL, name);
-    auto_fd copy = memfd_create("launch", MFD_CLOEXEC);
-    if (copy < 0 || pwrite(copy, request->data, request->len, 0) != (ssize_t)request->len)
-        return fail_errno(error, "cannot hand the job to its monitor");
 
-    pid_t pid = launch_sibling((char *[]){"fatia-monitor", name, NULL},
-                               (int[]){copy, folder, control}, error);
-    if (pid > 0)
-        g_hash_table_add(launcher->monitors, GINT_TO_POINTER(pid));
-    return pid > 0;
+    pid_t pid = fork();
+    if (pid < 0)
+        return fail_errno(error, "cannot start its monitor");
+    if (pid == 0)
+        become_monitor(launcher, launch, payload, folder, control);
+    g_hash_table_add(launcher->monitors, GINT_TO_POINTER(pid));
+    return true;
 }
 
 static bool start_job(Launcher *launcher, const Message *request, GError **error)
 {
     g_auto(Launch) launch = {0};
+    g_auto(Payload) payload = {0};
     Unread body = message_body(request);
-    if (!record_read(&body, launch_fields, &launch, error))
+    if (!record_read(&body, launch_fields, &launch, error) ||
+        !record_read(&body, payload_fields, &payload, error))
         return false;
 
-    g_autofree char *name = folder_name(launch.id);
     g_autoptr(GError) refusal = NULL;
-    if (launch.uid == 0 && !launcher->allow_root_jobs)
-        fail(&refusal, ERROR_DENIED, "fatiad runs without --allow-root-jobs");
-    else
-        spawn_monitor(launcher, name, request, &refusal);
-
+    start_monitor(launcher, &launch, &payload, &refusal);
     g_autoptr(Message) reply = message_create(MESSAGE_DONE);
     record_write(reply, job_result_fields,
                  &(JobResult){.id = launch.id, .error = refusal ? refusal->message : NULL});
@@ -112,10 +130,10 @@ static bool serve(Launcher *launcher, GError **error)
 }
 
 /* A monitor that is killed leaves its job's processes to us. They must not keep the GPUs. */
-static void reap(Launcher *launcher, int signals)
+static void reap(Launcher *launcher)
 {
     struct signalfd_siginfo signal;
-    while (read(signals, &signal, sizeof signal) > 0)
+    while (read(launcher->signals, &signal, sizeof signal) > 0)
         continue;
     bool orphans = false;
     int status = 0;
@@ -132,9 +150,6 @@ int main(int argc, char **argv)
         fputs("fatia-launcher is started by fatiad, not by hand\n", stderr);
         return 2;
     }
-    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
-    Launcher launcher = {daemon_uid, g_strcmp0(argv[2], "--allow-root-jobs") == 0, monitors};
-
     sigset_t handled;
     sigemptyset(&handled);
     sigaddset(&handled, SIGCHLD);
@@ -142,12 +157,16 @@ int main(int argc, char **argv)
     signal(SIGCHLD, SIG_DFL);
     auto_fd signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    getgrouplist("root", 0, NULL, &(int){0}); /* loads the name service once, not for each job */
 
+    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
+    Launcher launcher = {argv, daemon_uid, g_strcmp0(argv[2], "--allow-root-jobs") == 0, signals,
+                         monitors};
     g_autoptr(GError) error = NULL;
     struct pollfd watched[] = {{signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}};
     do {
         TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
-        reap(&launcher, signals);
+        reap(&launcher);
     } while (!watched[1].revents || serve(&launcher, &error));
 
     if (error->code == ERROR_UNREACHABLE)

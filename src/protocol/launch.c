@@ -1,15 +1,8 @@
 #include "protocol/launch.h"
 
 #include "base/error.h"
-#include "base/fd.h"
-
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 
 #define GROUP "outcome"
-
-enum { FIRST_FD = 3, FD_COUNT = 3 };
 
 #define F(member) FIELD(Launch, member)
 const Field launch_fields[] = {
@@ -20,46 +13,6 @@ const Field launch_fields[] = {
 void launch_clear(Launch *launch)
 {
     record_clear(launch_fields, launch);
-}
-
-static int spawn(pid_t *pid, const char *path, char *const *argv, const int *fds)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    int copies[FD_COUNT]; /* out of the way, lest placing one overwrite the next */
-    for (int i = 0; i < FD_COUNT; i++) {
-        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, FIRST_FD + FD_COUNT);
-        posix_spawn_file_actions_adddup2(&actions, copies[i], FIRST_FD + i);
-    }
-    posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_FD + FD_COUNT);
-
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    int failure = posix_spawn(pid, path, &actions, &attributes, argv, environ);
-
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    for (int i = 0; i < FD_COUNT; i++)
-        fd_close(&copies[i]);
-    return failure;
-}
-
-pid_t launch_sibling(char *const *argv, const int fds[3], GError **error)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    if (!self)
-        return -1;
-    g_autofree char *folder = g_path_get_dirname(self);
-    g_autofree char *path = g_build_filename(folder, argv[0], NULL);
-    pid_t pid = -1;
-    errno = spawn(&pid, path, argv, fds);
-    if (errno == 0)
-        return pid;
-    fail_errno(error, "cannot start %s", path);
-    return -1;
 }
 
 static char *outcome_path(int folder)

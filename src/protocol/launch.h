@@ -20,9 +20,8 @@
 /* Slurm's mark, in place of a signal, for a job that could not be started. */
 #define LAUNCH_FAILED_SIGNAL 53
 
-/* The descriptors that the launcher and a monitor are started with. */
-enum { LAUNCHER_DAEMON_FD = 3, LAUNCHER_SPOOL_FD, LAUNCHER_LOCK_FD };
-enum { MONITOR_REQUEST_FD = 3, MONITOR_FOLDER_FD, MONITOR_CONTROL_FD };
+/* The descriptors that the launcher is started with. */
+enum { LAUNCHER_DAEMON_FD = 3, LAUNCHER_SPOOL_FD, LAUNCHER_LOCK_FD, LAUNCHER_FD_END };
 
 /* With a Payload, all that a monitor needs. */
 typedef struct {
@@ -38,10 +37,6 @@ extern const Field launch_fields[];
 
 void launch_clear(Launch *launch);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
-
-/* Starts the program `argv[0]`, found beside this one, in a session of its own and with
- * `fds[i]` as its descriptor 3 + i. Returns its pid, or -1. */
-pid_t launch_sibling(char *const *argv, const int fds[3], GError **error);
 
 /* The outcome file is text with named keys, since it may outlast an upgrade. */
 bool outcome_write(int folder, const Outcome *outcome, GError **error);

@@ -125,10 +125,9 @@ def test_only_the_launcher_keeps_root(lab):
 
     assert uids(lab.daemon.pid) == [str(lab.fatia.uid)] * 4
     assert uids(launcher_of(lab)) == ["0"] * 4
-    for program in ("fatia-launcher", "fatia-monitor"):
-        libraries = lab.root.run(f"ldd {lab.programs}/bin/{program}")
-        assert "sqlite" not in libraries
-        assert "yaml" not in libraries
+    libraries = lab.root.run(f"ldd {lab.programs}/bin/fatia-launcher")
+    assert "sqlite" not in libraries
+    assert "yaml" not in libraries
 
 
 def test_a_full_disk_refuses_new_jobs_and_loses_none(lab):

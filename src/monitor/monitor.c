@@ -1,8 +1,8 @@
-/* fatia-monitor - runs one job, and outlives the daemon if it must.
- *
- * It enforces the time limit by the time since boot, stops the job when the daemon says so, and
- * writes the outcome only when the job's last process is gone. Its exit closes the control
+/* A monitor enforces the time limit by the time since boot, stops the job when the daemon says so,
+ * and writes the outcome only when the job's last process is gone. Its exit closes the control
  * socket, which is how the daemon learns of the end. See protocol/launch.h. */
+#include "monitor/monitor.h"
+
 #include "base/calendar.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -31,8 +31,9 @@
 enum { SIGNALS, CONTROL, DAEMON, CLOCK, WATCHED_COUNT };
 
 typedef struct {
-    Launch launch;
-    Payload payload;
+    const Launch *launch;
+    Payload *payload;
+    int folder;
     struct pollfd watched[WATCHED_COUNT];
     pid_t script;      /* 0 once it has exited */
     Duration deadline; /* the uptime at which to send the next signal */
@@ -41,33 +42,21 @@ typedef struct {
     Outcome outcome;
 } Monitor;
 
-static bool read_request(Monitor *monitor, GError **error)
-{
-    auto_fd fd = MONITOR_REQUEST_FD;
-    g_autoptr(Message) request = message_receive(fd, LARGEST_REPLY, error);
-    if (!request)
-        return false;
-    Unread body = message_body(request);
-    return record_read(&body, launch_fields, &monitor->launch, error) &&
-           record_read(&body, payload_fields, &monitor->payload, error);
-}
-
 static bool write_script(const Monitor *monitor, GError **error)
 {
-    const char *script = monitor->payload.script;
+    const char *script = monitor->payload->script;
     auto_fd fd =
-        openat(MONITOR_FOLDER_FD, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
-    if (fd < 0 || dprintf(fd, "%s", script) < 0 || fchown(fd, monitor->launch.uid, -1) < 0)
+        openat(monitor->folder, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+    if (fd < 0 || dprintf(fd, "%s", script) < 0 || fchown(fd, monitor->launch->uid, -1) < 0)
         return fail_errno(error, "cannot write the script to the spool");
     return true;
 }
 
-static void prepare(Monitor *monitor)
+static void prepare(Monitor *monitor, int control)
 {
     /* Whoever reads the daemon's log must not be kept waiting for its end by a job. */
     dup2(STDOUT_FILENO, STDERR_FILENO);
-    fcntl(MONITOR_FOLDER_FD, F_SETFD, FD_CLOEXEC);
-    fcntl(MONITOR_CONTROL_FD, F_SETFD, FD_CLOEXEC);
+    setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     sigset_t handled;
@@ -78,7 +67,7 @@ static void prepare(Monitor *monitor)
     signal(SIGHUP, SIG_IGN);
 
     int fds[] = {[SIGNALS] = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK),
-                 [CONTROL] = MONITOR_CONTROL_FD,
+                 [CONTROL] = control,
                  [DAEMON] = -1,
                  [CLOCK] = clock_watch()};
     for (int i = 0; i < WATCHED_COUNT; i++)
@@ -102,7 +91,7 @@ static void on_deadline(Monitor *monitor)
         monitor->deadline = clock_uptime() + KILL_INTERVAL;
     } else {
         monitor->outcome.timed_out = true;
-        begin_stopping(monitor, monitor->launch.kill_wait);
+        begin_stopping(monitor, monitor->launch->kill_wait);
     }
 }
 
@@ -114,7 +103,7 @@ static void on_daemon(Monitor *monitor)
         fd_close(&monitor->watched[DAEMON].fd);
     } else if (message_kind(message) == MESSAGE_STOP_JOB) {
         monitor->cancelled |= !monitor->stopping;
-        begin_stopping(monitor, monitor->launch.kill_wait);
+        begin_stopping(monitor, monitor->launch->kill_wait);
     }
 }
 
@@ -123,7 +112,7 @@ static void on_signals(Monitor *monitor)
     struct signalfd_siginfo signal;
     while (read(monitor->watched[SIGNALS].fd, &signal, sizeof signal) > 0)
         if (signal.ssi_signo == SIGTERM)
-            begin_stopping(monitor, monitor->launch.kill_wait);
+            begin_stopping(monitor, monitor->launch->kill_wait);
 }
 
 /* Collects the processes that have exited; false when none is left. */
@@ -160,7 +149,7 @@ static void watch(Monitor *monitor)
             on_daemon(monitor);
         if (watched[CONTROL].revents) {
             fd_close(&watched[DAEMON].fd); /* there is one daemon at a time */
-            watched[DAEMON].fd = accept4(MONITOR_CONTROL_FD, NULL, NULL, SOCK_CLOEXEC);
+            watched[DAEMON].fd = accept4(watched[CONTROL].fd, NULL, NULL, SOCK_CLOEXEC);
         }
         if (watched[CLOCK].revents)
             clock_acknowledge(watched[CLOCK].fd);
@@ -170,7 +159,7 @@ static void watch(Monitor *monitor)
 /* People and tools search their logs for this line of Slurm's. */
 static void note_why_stopped(const Monitor *monitor)
 {
-    const Launch *launch = &monitor->launch;
+    const Launch *launch = monitor->launch;
     g_autoptr(GTimeZone) zone = calendar_zone(launch->timezone);
     g_autofree char *time = calendar_format(clock_now(), zone, "%FT%T");
     g_autofree char *line =
@@ -188,13 +177,13 @@ static bool run(Monitor *monitor, GError **error)
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return fail_errno(error, "cannot create a pipe");
     auto_fd report = ends[0];
-    monitor->script = as_user_run_script(&monitor->launch, &monitor->payload, ends[1]);
+    monitor->script = as_user_run_script(monitor->launch, monitor->payload, ends[1]);
     fd_close(&ends[1]);
     if (monitor->script < 0)
         return fail_errno(error, "cannot fork");
-    payload_clear(&monitor->payload);
+    payload_clear(monitor->payload);
 
-    monitor->deadline = began + monitor->launch.time_limit;
+    monitor->deadline = began + monitor->launch->time_limit;
     watch(monitor);
     monitor->outcome.elapsed = clock_uptime() - began;
 
@@ -206,22 +195,15 @@ static bool run(Monitor *monitor, GError **error)
     return true;
 }
 
-int main(void)
+bool monitor_run(const Launch *launch, Payload *payload, int folder, int control)
 {
-    Monitor monitor = {0};
+    Monitor monitor = {launch, payload, folder};
+    prepare(&monitor, control);
     g_autoptr(GError) error = NULL;
-    if (!read_request(&monitor, &error)) {
-        fputs("fatia-monitor is started by fatiad, not by hand\n", stderr);
-        return 2;
-    }
-    prepare(&monitor);
-
     g_autofree char *failure = run(&monitor, &error) ? NULL : text_printable(error->message);
     if (failure)
         monitor.outcome = (Outcome){.elapsed = monitor.outcome.elapsed,
                                     .exit_signal = LAUNCH_FAILED_SIGNAL,
                                     .failure = failure};
-    launch_clear(&monitor.launch);
-    payload_clear(&monitor.payload);
-    return outcome_write(MONITOR_FOLDER_FD, &monitor.outcome, NULL) ? 0 : 1;
+    return outcome_write(folder, &monitor.outcome, NULL);
 }

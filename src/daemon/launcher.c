@@ -1,0 +1,62 @@
+#include "daemon/launcher.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "protocol/launch.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+
+enum { FD_COUNT = LAUNCHER_FD_END - LAUNCHER_DAEMON_FD };
+
+/* In a session of its own, so that Ctrl-C reaches the daemon alone. Returns an errno. */
+static int spawn(const char *path, char *const *argv, const int fds[FD_COUNT])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    int copies[FD_COUNT]; /* out of the way, lest placing one overwrite the next */
+    for (int i = 0; i < FD_COUNT; i++) {
+        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, LAUNCHER_FD_END);
+        posix_spawn_file_actions_adddup2(&actions, copies[i], LAUNCHER_DAEMON_FD + i);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, LAUNCHER_FD_END);
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    pid_t pid = 0;
+    int failure = posix_spawn(&pid, path, &actions, &attributes, argv, environ);
+
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (int i = 0; i < FD_COUNT; i++)
+        fd_close(&copies[i]);
+    return failure;
+}
+
+int launcher_start(const StateDir *state, uid_t uid, bool allow_root_jobs, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return -1;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        fail_errno(error, "cannot create a socket for the launcher");
+        return -1;
+    }
+    auto_fd ours = ends[0];
+    auto_fd theirs = ends[1];
+
+    g_autofree char *number = g_strdup_printf("%u", uid);
+    char *argv[] = {"fatia-launcher", number, allow_root_jobs ? "--allow-root-jobs" : NULL, NULL};
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_build_filename(folder, argv[0], NULL);
+    errno = spawn(path, argv, (int[]){theirs, state->spool, state->lock});
+    if (errno == 0)
+        return fd_steal(&ours);
+    fail_errno(error, "cannot start %s", path);
+    return -1;
+}
