@@ -2,8 +2,10 @@
 # make demo    three groups compete on a pretend machine
 # make test    every test, optimised and under ASan and UBSan
 # make lint    the linters
+# make test-clients  submitit, Dask, Snakemake, Lightning and torchrun, for real
+# make test-vm       the kernel's own confinement, under systemd in QEMU
 
-.PHONY: all checked demo test lint format clean
+.PHONY: all checked demo test test-clients test-vm lint format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -27,6 +29,13 @@ demo: all
 
 test: all checked
 	@scripts/run-tests
+
+test-clients: all
+	@scripts/install-packages test
+	@scripts/test-clients
+
+test-vm: all
+	@scripts/test-vm
 
 lint: checked
 	@scripts/lint

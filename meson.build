@@ -26,6 +26,7 @@ yaml = dependency('yaml-0.1')
 jansson = dependency('jansson')
 smartcols = dependency('smartcols')
 hwloc = dependency('hwloc')
+systemd = dependency('libsystemd')
 libm = cc.find_library('m')
 
 subdir('src')

@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <string.h>
-
 bool date_parse(const char *text, Date *date, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit_set(text, "-/.", 4);
@@ -70,44 +68,4 @@ char *calendar_format_near(Instant instant, Instant now, GTimeZone *zone)
     if (days == 0)
         return calendar_format(instant, zone, "%H:%M");
     return calendar_format(instant, zone, days > 0 && days < 7 ? "%a %H:%M" : "%F %H:%M");
-}
-
-/* Reads what follows "now": nothing, or a sign and a duration that defaults to seconds. */
-static bool parse_offset(const char *text, Duration *offset)
-{
-    if (!*text)
-        return true;
-    g_autofree char *length =
-        g_strconcat(text + 1, g_ascii_isdigit(text[strlen(text) - 1]) ? "s" : "", NULL);
-    if (!strchr("+-", *text) || !duration_parse(length, offset, NULL))
-        return false;
-    *offset *= *text == '-' ? -1 : 1;
-    return true;
-}
-
-bool calendar_parse(const char *text, Instant now, GTimeZone *zone, Instant *instant,
-                    GError **error)
-{
-    Duration offset = 0;
-    if (g_ascii_strncasecmp(text, "now", 3) == 0 && parse_offset(text + 3, &offset)) {
-        *instant = now + offset;
-        return true;
-    }
-
-    g_autoptr(GString) full = g_string_new(g_ascii_strcasecmp(text, "today") == 0 ? "00:00" : text);
-    if (!strchr(full->str, '-')) {
-        g_autofree char *today = calendar_format(now, zone, "%FT");
-        g_string_prepend(full, today);
-    }
-    if (!strchr(full->str, ':'))
-        g_string_append(full, "T00:00");
-    if (strchr(full->str, ':') == strrchr(full->str, ':'))
-        g_string_append(full, ":00");
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(full->str, zone);
-    if (!time)
-        return fail(error, ERROR_USAGE,
-                    "'%s' is not a time; write it like 2031-06-30, 2031-06-30T14:20 or now-2hours",
-                    text);
-    *instant = g_date_time_to_unix(time) * SECOND;
-    return true;
 }

@@ -23,6 +23,10 @@ char *calendar_format(Instant instant, GTimeZone *zone, const char *format);
 /* As short as is clear at `now`: "14:20", "Tue 14:20" or "2031-06-30 14:20". */
 char *calendar_format_near(Instant instant, Instant now, GTimeZone *zone);
 
-/* Reads "YYYY-MM-DD[THH:MM[:SS]]", "HH:MM[:SS]", "today", "now" or "now-2hours". */
-bool calendar_parse(const char *text, Instant now, GTimeZone *zone, Instant *instant,
+/* Whether a time of day alone means today's, or the next to come. */
+typedef enum { TENSE_PAST, TENSE_FUTURE } Tense;
+
+/* Reads "now", "now+2hours", a time of day ("14:20", "2:20pm", "noon"), or a date ("2031-06-30",
+ * "06/30/31", "today", "tomorrow") that a time of day may follow. */
+bool calendar_parse(const char *text, Instant now, GTimeZone *zone, Tense tense, Instant *instant,
                     GError **error);

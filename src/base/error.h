@@ -15,6 +15,7 @@ typedef enum {
     ERROR_DENIED,
     ERROR_NO_SUCH_JOB,
     ERROR_JOB_ENDED,
+    ERROR_JOB_STATE, /* it has started, or has not */
     /* Why a job cannot be accepted. */
     ERROR_ACCOUNT,
     ERROR_QOS,
@@ -28,6 +29,8 @@ typedef enum {
     ERROR_NODE_NAME,
     ERROR_HARDWARE,
     ERROR_NICE,
+    ERROR_ARRAY,
+    ERROR_DEPENDENCY,
     ERROR_CODE_COUNT,
 } ErrorCode;
 

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 GString *file_read(const char *path, size_t limit, GError **error)
 {
@@ -22,4 +23,24 @@ GString *file_read(const char *path, size_t limit, GError **error)
     else
         return g_steal_pointer(&text);
     return NULL;
+}
+
+int64_t file_figure(const char *path, const char *key)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        if (g_str_has_prefix(line, key))
+            return g_ascii_strtoll(line + strlen(key), NULL, 10);
+    return 0;
+}
+
+int file_open_log(const char *path, gboolean truncate)
+{
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (truncate ? O_TRUNC : 0);
+    int fd = open(path, flags, 0666);
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_mkdir_with_parents(folder, 0777) == 0 ? open(path, flags, 0666) : -1;
 }

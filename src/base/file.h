@@ -1,7 +1,16 @@
-/* file.h - reading what a person names as input, which may be a pipe or endless. */
+/* file.h - reading and making files. */
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
-/* Reads all of `path`, or of standard input for NULL. Fails past `limit` bytes. */
+/* Reads all of `path`, or of standard input for NULL. It may be a pipe or endless, so this fails
+ * past `limit` bytes. */
 GString *file_read(const char *path, size_t limit, GError **error);
+
+/* The number after the `key` that begins a line of one of the kernel's files; 0 if none does. */
+int64_t file_figure(const char *path, const char *key);
+
+/* Opens a log, creating it and its folders if need be. Writes always go to its end, so that two
+ * writers never overwrite each other. Returns -1 with errno set. */
+int file_open_log(const char *path, gboolean truncate);

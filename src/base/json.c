@@ -47,3 +47,8 @@ int64_t json_count_at(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
 }
+
+bool json_is_at(const json_t *object, const char *key, const char *text)
+{
+    return g_strcmp0(json_text_at(object, key), text) == 0;
+}

@@ -20,6 +20,9 @@ Duration json_duration_at(const json_t *object, const char *key);
 double json_number_at(const json_t *object, const char *key);
 int64_t json_count_at(const json_t *object, const char *key);
 
+/* Whether an object's member is that text. */
+bool json_is_at(const json_t *object, const char *key, const char *text);
+
 #define FOR_EACH_JSON(item, array)                                                                 \
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
         for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)

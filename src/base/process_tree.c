@@ -1,29 +1,40 @@
 #include "base/process_tree.h"
 
+#include "base/file.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+/* Places in /proc/PID/stat, counted from the one after the name. */
+enum { STAT_STATE, STAT_PARENT, STAT_FIRST_TIME = 11, STAT_LAST_TIME = 14, STAT_THREADS = 17 };
+
 typedef struct {
     pid_t pid, parent;
-    bool zombie;
+    bool is_dead;
+    int64_t ticks;
 } Process;
 
-static bool read_process(const char *pid, Process *process)
+static bool read_process(pid_t pid, Process *process)
 {
-    g_autofree char *path = g_build_filename("/proc", pid, "stat", NULL);
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *stat = NULL;
-    if (!g_ascii_isdigit(*pid) || !g_file_get_contents(path, &stat, NULL, NULL))
-        return false;
-
     /* "PID (NAME) STATE PARENT ...", where NAME may itself hold a parenthesis. */
-    const char *rest = strrchr(stat, ')');
-    if (!rest)
+    char *at = pid && g_file_get_contents(path, &stat, NULL, NULL) ? strrchr(stat, ')') : NULL;
+    if (!at)
         return false;
-    *process =
-        (Process){(pid_t)strtol(pid, NULL, 10), (pid_t)strtol(rest + 3, NULL, 10), rest[2] == 'Z'};
+    bool is_zombie = at[2] == 'Z';
+    int64_t figures[STAT_THREADS + 1];
+    at += strlen(") Z");
+    for (int i = STAT_PARENT; i <= STAT_THREADS; i++)
+        figures[i] = g_ascii_strtoll(at, &at, 10);
+
+    /* A process whose first thread has exited shows as a zombie too. */
+    *process = (Process){pid, (pid_t)figures[STAT_PARENT], is_zombie && figures[STAT_THREADS] <= 1};
+    for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
+        process->ticks += figures[i];
     return true;
 }
 
@@ -34,7 +45,7 @@ static GHashTable *read_families(void)
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
         Process process;
-        if (!read_process(name, &process))
+        if (!read_process((pid_t)strtol(name, NULL, 10), &process))
             continue;
         GArray *children = g_hash_table_lookup(families, GINT_TO_POINTER(process.parent));
         if (!children) {
@@ -46,20 +57,41 @@ static GHashTable *read_families(void)
     return families;
 }
 
-int process_tree_signal(int signal, GHashTable *spared)
+GArray *process_tree_list(pid_t root, GHashTable *spared)
 {
     g_autoptr(GHashTable) families = read_families();
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
     GQueue parents = G_QUEUE_INIT;
-    int alive = 0;
-    for (void *parent = GINT_TO_POINTER(getpid()); parent; parent = g_queue_pop_head(&parents)) {
+    for (void *parent = GINT_TO_POINTER(root); parent; parent = g_queue_pop_head(&parents)) {
         GArray *children = g_hash_table_lookup(families, parent);
         for (guint i = 0; children && i < children->len; i++) {
             const Process *child = &g_array_index(children, Process, i);
             if (spared && g_hash_table_contains(spared, GINT_TO_POINTER(child->pid)))
                 continue;
-            alive += kill(child->pid, signal) == 0 && !child->zombie;
+            if (!child->is_dead)
+                g_array_append_vals(found, &child->pid, 1);
             g_queue_push_tail(&parents, GINT_TO_POINTER(child->pid));
         }
     }
-    return alive;
+    return found;
+}
+
+int process_tree_signal(pid_t root, int signal, GHashTable *spared)
+{
+    g_autoptr(GArray) pids = process_tree_list(root, spared);
+    for (guint i = 0; i < pids->len; i++)
+        kill(g_array_index(pids, pid_t, i), signal);
+    return (int)pids->len;
+}
+
+int64_t process_figure(pid_t pid, const char *file, const char *key)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
+    return file_figure(path, key);
+}
+
+int64_t process_cpu_time(pid_t pid)
+{
+    Process process;
+    return read_process(pid, &process) ? process.ticks * G_USEC_PER_SEC / sysconf(_SC_CLK_TCK) : 0;
 }

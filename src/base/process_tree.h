@@ -1,9 +1,20 @@
-/* process_tree.h - signalling everything that descends from this process. */
+/* process_tree.h - finding, measuring and signalling processes through /proc. */
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
+#include <sys/types.h>
 
-/* Signals each descendant, except the pids in the set `spared` (or NULL) and what descends from
- * them, and returns how many were alive. The caller should be a subreaper, so that a process
- * cannot leave the tree by forking twice; one that forks meanwhile needs another call. */
-int process_tree_signal(int signal, GHashTable *spared);
+/* The pid_t of each living descendant of `root`, except those in the set `spared` (or NULL) and
+ * what descends from them. `root` should be a subreaper, so that a process cannot leave the tree
+ * by forking twice; one that forks meanwhile needs another call. */
+GArray *process_tree_list(pid_t root, GHashTable *spared);
+
+/* Signals those, and returns how many there were. */
+int process_tree_signal(pid_t root, int signal, GHashTable *spared);
+
+/* The number after `key` in /proc/PID/`file`, such as "VmRSS:" in "status"; 0 if there is none. */
+int64_t process_figure(pid_t pid, const char *file, const char *key);
+
+/* The CPU time of a process and of the children that it has collected, in microseconds. */
+int64_t process_cpu_time(pid_t pid);

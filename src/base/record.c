@@ -97,6 +97,17 @@ bool record_read(Unread *in, const Field *fields, void *record, GError **error)
     return true;
 }
 
+void record_own(const Field *fields, void *record)
+{
+    for (const Field *field = fields; field->name; field++) {
+        void *value = field_address(field, record);
+        if (field->type == FIELD_TEXT)
+            *(char **)value = g_strdup(*(char **)value);
+        else if (field->type == FIELD_TEXTS)
+            *(char ***)value = g_strdupv(*(char ***)value);
+    }
+}
+
 void record_clear(const Field *fields, void *record)
 {
     for (const Field *field = fields; field->name; field++) {

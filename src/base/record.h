@@ -50,6 +50,9 @@ void record_write(GByteArray *out, const Field *fields, const void *record);
 /* Fills a zeroed `record`. Trusts nothing in `in`; clear the record even after a failure. */
 bool record_read(Unread *in, const Field *fields, void *record, GError **error);
 
+/* Gives a shallow copy of a record strings of its own. */
+void record_own(const Field *fields, void *record);
+
 /* Frees the record's strings. */
 void record_clear(const Field *fields, void *record);
 

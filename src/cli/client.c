@@ -4,62 +4,107 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/numbers.h"
 #include "protocol/socket.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
 
-static int connect_to_daemon(GError **error)
+/* `*found` receives the socket's path, even on failure. */
+static int connect_to_daemon(char **found, GError **error)
 {
     const char *named = g_getenv("FATIA_SOCKET");
     const char *path = named && *named ? named : SYSTEM_STATE_DIR "/" SOCKET_NAME;
-    int fd = socket_connect(AT_FDCWD, path);
+    g_autofree char *folder = personal_state_dir();
+    g_autofree char *personal = g_build_filename(folder, SOCKET_NAME, NULL);
+    int fd = socket_connect(AT_FDCWD, path, SOCK_STREAM);
     int cause = errno;
-    if (fd < 0 && path != named) {
-        g_autofree char *folder = personal_state_dir();
-        g_autofree char *personal = g_build_filename(folder, SOCKET_NAME, NULL);
-        fd = socket_connect(AT_FDCWD, personal);
-    }
+    if (fd < 0 && path != named && (fd = socket_connect(AT_FDCWD, personal, SOCK_STREAM)) >= 0)
+        path = personal;
     if (fd < 0)
         fail(error, ERROR_UNREACHABLE,
              "no fatiad answers at %s (%s); start it, or set FATIA_SOCKET to its socket", path,
              g_strerror(cause));
+    *found = g_strdup(path);
     return fd;
 }
 
-Message *client_ask(Message *request, GError **error)
+char *client_spool_path(void)
 {
-    auto_fd fd = connect_to_daemon(error);
+    g_autofree char *socket = NULL;
+    auto_fd fd = connect_to_daemon(&socket, NULL);
+    g_autofree char *real = realpath(socket, NULL);
+    g_autofree char *folder = g_path_get_dirname(real ? real : socket);
+    return g_build_filename(folder, SPOOL_NAME, NULL);
+}
+
+static Message *ask_within(Message *request, Duration patience, GError **error)
+{
+    g_autoptr(Message) owned = request;
+    g_autofree char *path = NULL;
+    auto_fd fd = connect_to_daemon(&path, error);
     if (fd < 0)
         return NULL;
-    message_send(fd, request, NULL); /* a daemon that hangs up may have said why */
+    message_send(fd, owned, NULL); /* a daemon that hangs up may have said why */
+    if (patience != NEVER &&
+        poll(&(struct pollfd){fd, POLLIN}, 1, (int)MIN(patience / 1000, INT_MAX)) == 0) {
+        fail(error, ERROR_JOB_STATE, "Requested nodes are busy");
+        return NULL;
+    }
     g_autoptr(Message) reply = message_receive(fd, LARGEST_REPLY, error);
     if (!reply && message_kind(request) == MESSAGE_SUBMIT)
         g_prefix_error(error, "the job may have been accepted, so look in squeue first: ");
     return reply && message_check_reply(reply, error) ? g_steal_pointer(&reply) : NULL;
 }
 
-static Message *ask_about(MessageKind kind, const JobFilter *filter, GError **error)
+Message *client_ask(Message *request, GError **error)
 {
-    g_autoptr(Message) request = message_create(kind);
-    if (filter)
-        record_write(request, job_filter_fields, filter);
-    return client_ask(request, error);
+    return ask_within(request, NEVER, error);
+}
+
+static Message *request_about(MessageKind kind, const JobFilter *filter)
+{
+    return filter ? message_of(kind, job_filter_fields, filter) : message_create(kind);
 }
 
 static void listed_destroy(void *item)
 {
     record_clear(job_fields, &((Listed *)item)->job);
+    g_clear_pointer(&((Listed *)item)->steps, g_ptr_array_unref);
     g_free(item);
 }
 
-static int by_id(const void *a, const void *b)
+static int by_submission(const void *first, const void *second)
 {
-    return COMPARE((*(Listed *const *)a)->job.id, (*(Listed *const *)b)->job.id);
+    const Job *a = &(*(Listed *const *)first)->job;
+    const Job *b = &(*(Listed *const *)second)->job;
+    int order = COMPARE(a->array.id ? a->array.id : a->id, b->array.id ? b->array.id : b->id);
+    order = order ? order : COMPARE(numbers_first(a->array.tasks), numbers_first(b->array.tasks));
+    return order ? order : COMPARE(a->attempt, b->attempt);
 }
 
-JobList *client_list(MessageKind kind, const JobFilter *filter, GError **error)
+static bool read_listed(Unread *body, Listed *listed, GError **error)
 {
-    g_autoptr(Message) reply = ask_about(kind, filter, error);
+    StepCount steps = {0};
+    if (!record_read(body, job_fields, &listed->job, error) ||
+        !record_read(body, standing_fields, &listed->standing, error) ||
+        !record_read(body, step_count_fields, &steps, error))
+        return false;
+    listed->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_destroy);
+    while (listed->steps->len < steps.count) {
+        Step *step = g_new0(Step, 1);
+        g_ptr_array_add(listed->steps, step);
+        if (!record_read(body, step_fields, step, error))
+            return false;
+    }
+    return true;
+}
+
+/* Takes over the reply, which may be NULL. */
+static JobList *read_list(Message *answer, GError **error)
+{
+    g_autoptr(Message) reply = answer;
     if (!reply)
         return NULL;
     g_autoptr(JobList) list = g_new0(JobList, 1);
@@ -72,22 +117,55 @@ JobList *client_list(MessageKind kind, const JobFilter *filter, GError **error)
         Listed *listed = g_new0(Listed, 1);
         listed->list = list;
         g_ptr_array_add(list->jobs, listed);
-        if (!record_read(&body, job_fields, &listed->job, error) ||
-            !record_read(&body, standing_fields, &listed->standing, error))
+        if (!read_listed(&body, listed, error))
             return NULL;
     }
-    g_ptr_array_sort(list->jobs, by_id);
+    g_ptr_array_sort(list->jobs, by_submission);
     return g_steal_pointer(&list);
+}
+
+JobList *client_list(const JobFilter *filter, GError **error)
+{
+    return read_list(client_ask(request_about(MESSAGE_LIST, filter), error), error);
 }
 
 JobList *client_site(GError **error)
 {
-    return client_list(MESSAGE_LIST, &(JobFilter){0}, error);
+    return client_list(&(JobFilter){0}, error);
 }
 
-GArray *client_change(MessageKind kind, const JobFilter *filter, GError **error)
+JobList *client_submit(const Job *job, const Payload *payload, GError **error)
 {
-    g_autoptr(Message) reply = ask_about(kind, filter, error);
+    Message *request = message_of(MESSAGE_SUBMIT, job_fields, job);
+    record_write(request, payload_fields, payload);
+    return read_list(client_ask(request, error), error);
+}
+
+JobList *client_await(MessageKind kind, int64_t id, Duration patience, GError **error)
+{
+    g_autofree char *text = g_strdup_printf("%" PRId64, id);
+    JobFilter filter = {.ids = (char *[]){text, NULL}, .states = ALL_STATES};
+    for (;; g_usleep(SECOND)) {
+        GError *failure = NULL;
+        g_autoptr(JobList) list =
+            read_list(ask_within(request_about(kind, &filter), patience, &failure), &failure);
+        if (list && list->jobs->len > 0)
+            return g_steal_pointer(&list);
+        if (list)
+            fail(&failure, ERROR_NO_SUCH_JOB, "fatiad no longer knows job %s", text);
+        if (failure->code != ERROR_UNREACHABLE || patience != NEVER) {
+            g_propagate_error(error, failure);
+            return NULL;
+        }
+        g_error_free(failure);
+    }
+}
+
+GArray *client_change(const JobFilter *filter, const Change *change, GError **error)
+{
+    Message *request = request_about(MESSAGE_CHANGE, filter);
+    record_write(request, change_fields, change);
+    g_autoptr(Message) reply = client_ask(request, error);
     if (!reply)
         return NULL;
     g_autoptr(GArray) results = g_array_new(FALSE, TRUE, sizeof(JobResult));
@@ -101,9 +179,9 @@ GArray *client_change(MessageKind kind, const JobFilter *filter, GError **error)
     return g_steal_pointer(&results);
 }
 
-json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
+static json_t *ask_for_json(Message *request, GError **error)
 {
-    g_autoptr(Message) reply = ask_about(kind, filter, error);
+    g_autoptr(Message) reply = client_ask(request, error);
     if (!reply)
         return NULL;
     Unread body = message_body(reply);
@@ -112,6 +190,16 @@ json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
     if (!report)
         fail(error, ERROR_FAILED, "fatiad's answer cannot be read: %s", flaw.text);
     return report;
+}
+
+json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
+{
+    return ask_for_json(request_about(kind, filter), error);
+}
+
+json_t *client_try(const Job *job, GError **error)
+{
+    return ask_for_json(message_of(MESSAGE_TRY, job_fields, job), error);
 }
 
 void job_list_destroy(JobList *list)

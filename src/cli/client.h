@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/change.h"
 #include "model/job_filter.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
@@ -15,24 +16,38 @@ typedef struct {
 typedef struct {
     Job job;
     Standing standing;
+    GPtrArray *steps; /* empty unless the filter asked for them */
     const JobList *list;
 } Listed;
 
-/* Sends one request to FATIA_SOCKET, else to the system's daemon, else to the user's own.
- * ERROR_UNREACHABLE means that no answer came. */
+/* Takes over a request, and sends it to FATIA_SOCKET, else to the system's daemon, else to the
+ * user's own. ERROR_UNREACHABLE means that no answer came. */
 Message *client_ask(Message *request, GError **error);
 
-/* `kind` is MESSAGE_LIST or MESSAGE_AWAIT. The jobs come in order of id. */
-JobList *client_list(MessageKind kind, const JobFilter *filter, GError **error);
+/* That daemon's, even while it is stopped. */
+char *client_spool_path(void);
+
+/* The jobs come in the order that they were submitted, and an array's in the order of tasks. */
+JobList *client_list(const JobFilter *filter, GError **error);
+
+/* Returns the job as it was accepted. */
+JobList *client_submit(const Job *job, const Payload *payload, GError **error);
+
+/* `kind` is MESSAGE_AWAIT or MESSAGE_CLAIM. With a patience of NEVER it outlasts a restart of the
+ * daemon, as the job does. */
+JobList *client_await(MessageKind kind, int64_t id, Duration patience, GError **error);
 
 /* No jobs, but the daemon's time and zone. */
 JobList *client_site(GError **error);
 
 /* Returns a JobResult for each job that was not changed. */
-GArray *client_change(MessageKind kind, const JobFilter *filter, GError **error);
+GArray *client_change(const JobFilter *filter, const Change *change, GError **error);
 
 /* `filter` may be NULL. */
 json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error);
+
+/* The report on what would come of submitting the job. */
+json_t *client_try(const Job *job, GError **error);
 
 void job_list_destroy(JobList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, job_list_destroy)

@@ -12,5 +12,5 @@ typedef struct {
 } Invocation;
 
 typedef bool Command(const Invocation *invocation, GError **error);
-Command command_init, command_policy_check, command_policy_reload, command_share, command_status,
-    command_why;
+Command command_cost, command_doctor, command_init, command_policy_check, command_policy_reload,
+    command_share, command_status, command_why;

@@ -21,6 +21,9 @@ static const Entry commands[] = {
     {"status", "", 0, 0, command_status, "the machine and the queue at a glance"},
     {"why", "ID", 1, 1, command_why, "why a job waits, and what would start it sooner"},
     {"share", "", 0, 0, command_share, "each group's and user's share, recent use and factor"},
+    {"cost", "[SBATCH OPTIONS] [SCRIPT]", 0, G_MAXUINT, command_cost,
+     "what a job would be charged, and do to your factor"},
+    {"doctor", "", 0, 0, command_doctor, "what is enforced on this machine, and what is not"},
     {"init", "", 0, 0, command_init, "print a commented policy for this machine"},
     {"policy check", "[--here] [FILE]", 0, 1, command_policy_check,
      "find a policy's mistakes; --here checks its hardware too"},
@@ -70,7 +73,12 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of names in tables */
     argv[0] = program_invocation_short_name;
     Invocation invocation = {0};
-    for (int option; (option = getopt_long(argc, argv, "hV", options, NULL)) != -1;) {
+    /* What follows "cost" is sbatch's to read. */
+    int own = 1;
+    while (own < argc && *argv[own] == '-')
+        own++;
+    own = own < argc && g_str_equal(argv[own], "cost") ? own + 1 : argc;
+    for (int option; (option = getopt_long(own, argv, "hV", options, NULL)) != -1;) {
         invocation.json |= option == 'j';
         invocation.here |= option == 'H';
         if (option == 'V')

@@ -1,10 +1,8 @@
-/* page.h - printing a report for people: sentences, tables, and the words for its values. */
+/* page.h - printing a report for people: sentences, and the words for its values. */
 #pragma once
 
 #include "base/json.h"
 #include "model/machine.h"
-
-#include <libsmartcols/libsmartcols.h>
 
 /* Owns every string that its functions return, so that a sentence needs no clean-up. */
 typedef struct {
@@ -30,13 +28,5 @@ const char *page_resources(Page *page, const json_t *object);
 
 /* Prints printable text, wrapped. Lines after the first are indented as deep as `lead` is long. */
 void page_say(const char *lead, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* A heading that begins with ">" is for a column flush right. The list ends with NULL. */
-typedef struct libscols_table Table;
-Table *table_create(const char *const *headings);
-void table_add(Table *table, const char *const *cells);
-
-/* Prints the table and frees it. */
-void table_finish(Table *table);
 
 void print_json(const json_t *report);

@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/page.h"
+#include "cli/table.h"
 
 #include <stdio.h>
 

@@ -3,6 +3,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/page.h"
+#include "cli/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -29,6 +30,11 @@ static void print_node(Page *page, const json_t *node)
     page_say("", "%s: %s%s of %s CPUs and %s of %s of memory are allocated.",
              json_text_at(node, "name"), gpus, count(page, used, "cpus"),
              count(page, total, "cpus"), gigabytes(page, used), gigabytes(page, total));
+    const json_t *drained = json_object_get(node, "drained");
+    if (json_is_object(drained))
+        page_say("", "It starts no job: %s drained it at %s (%s).", json_text_at(drained, "user"),
+                 page_time(page, json_instant_at(drained, "since")),
+                 json_text_at(drained, "reason"));
     if (!*gpus)
         return;
 
@@ -43,7 +49,7 @@ static void print_node(Page *page, const json_t *node)
                                 : page_time(page, json_instant_at(job, "start_time") + limit);
         table_add(table,
                   (const char *[]){count(page, gpu, "index"), json_text_at(gpu, "type"),
-                                   until ? count(page, job, "id") : "free",
+                                   until ? json_text_at(job, "label") : "free",
                                    json_text_at(job, "user"), json_text_at(job, "name"), until});
     }
     putchar('\n');
@@ -67,11 +73,11 @@ static void print_next(Page *page, const json_t *jobs)
     Table *table =
         table_create((const char *[]){">JOB", "USER", "ASKS FOR", "WAITED", "REASON", NULL});
     FOR_EACH_JSON(job, jobs)
-        table_add(table,
-                  (const char *[]){
-                      count(page, job, "id"), json_text_at(job, "user"), page_resources(page, job),
-                      page_duration(page, page->now - json_instant_at(job, "submit_time")),
-                      json_text_at(job, "reason")});
+        table_add(table, (const char *[]){
+                             json_text_at(job, "label"), json_text_at(job, "user"),
+                             page_resources(page, job),
+                             page_duration(page, page->now - json_instant_at(job, "submit_time")),
+                             json_text_at(job, "reason")});
     puts("\nFirst in line ('fatia why ID' says more):");
     table_finish(table);
 }
@@ -87,6 +93,9 @@ bool command_status(const Invocation *invocation, GError **error)
     g_auto(Page) page = page_open(report);
     FOR_EACH_JSON(node, json_object_get(report, "nodes"))
         print_node(&page, node);
+    FOR_EACH_JSON(job, json_object_get(report, "stuck"))
+        page_say("", "Job %s cannot be killed, so %s are withheld; see 'fatia doctor'.",
+                 json_text_at(job, "label"), page_resources(&page, job));
     printf("\nJobs: %s running, %s waiting%s.\n", count(&page, report, "running"),
            count(&page, report, "waiting"),
            json_count_at(report, "held")

@@ -10,6 +10,7 @@ typedef struct {
     bool pretend_hardware, allow_root_jobs;
     bool is_personal; /* started by an ordinary user, for that user alone */
     Machine machine;  /* as detected at the start */
+    GError *hardware_fault;
     Policy *policy;
     Engine *engine;
 } Daemon;

@@ -1,110 +1,82 @@
 #include "daemon/jobs.h"
 
 #include "base/clock.h"
+#include "base/each.h"
 #include "base/error.h"
+#include "model/job_ref.h"
 #include "protocol/requests.h"
 
-#include <inttypes.h>
+typedef struct {
+    Engine *engine;
+    Message *reply;
+    bool with_steps;
+    GError *failure;
+} Writer;
 
-static void write_job(void *reply, const Job *job, const Standing *standing)
+static void write_job(void *context, const Job *job, const Standing *standing)
 {
-    record_write(reply, job_fields, job);
-    record_write(reply, standing_fields, standing);
+    Writer *writer = context;
+    g_autoptr(GPtrArray) steps = writer->with_steps && !writer->failure
+                                     ? engine_steps(writer->engine, job, &writer->failure)
+                                     : NULL;
+    record_write(writer->reply, job_fields, job);
+    record_write(writer->reply, standing_fields, standing);
+    record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0});
+    if (steps)
+        FOR_EACH(const Step, step, steps)
+            record_write(writer->reply, step_fields, step);
+}
+
+Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
+{
+    const Policy *policy = daemon->policy;
+    Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing};
+    if (policy->priority.order == ORDER_MULTIFACTOR)
+        site.weights = policy->priority.weights;
+    g_autoptr(Message) reply = message_of(MESSAGE_DONE, site_fields, &site);
+    Writer writer = {daemon->engine, reply, filter->with_steps};
+    bool is_listed = engine_list(daemon->engine, filter, write_job, &writer, error);
+    if (writer.failure)
+        g_propagate_error(is_listed ? error : NULL, writer.failure);
+    return is_listed && !writer.failure ? g_steal_pointer(&reply) : NULL;
 }
 
 Message *handle_list(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_auto(JobFilter) filter = {0};
-    if (!record_read(&body, job_filter_fields, &filter, error))
-        return NULL;
-    const Policy *policy = daemon->policy;
-    Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing};
-    if (policy->priority.order == ORDER_MULTIFACTOR)
-        site.weights = policy->priority.weights;
-    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
-    record_write(reply, site_fields, &site);
-    return engine_list(daemon->engine, &filter, write_job, reply, error) ? g_steal_pointer(&reply)
-                                                                         : NULL;
+    return record_read(&body, job_filter_fields, &filter, error) ? list_jobs(daemon, &filter, error)
+                                                                 : NULL;
 }
 
 int64_t request_job_id(Unread body)
 {
     g_auto(JobFilter) filter = {0};
-    bool names_one =
-        record_read(&body, job_filter_fields, &filter, NULL) && filter.ids && *filter.ids;
-    return names_one ? job_id_parse(*filter.ids) : 0;
+    g_auto(JobRef) ref = {0};
+    bool names_one = record_read(&body, job_filter_fields, &filter, NULL) && filter.ids &&
+                     *filter.ids && job_ref_parse(*filter.ids, &ref);
+    return names_one ? ref.id : 0;
 }
 
-static void collect_id(void *ids, const Job *job, const Standing *standing)
+static void keep_first(void *context, const Job *job, const Standing *standing)
 {
-    g_array_append_val(ids, job->id);
+    Job **kept = context;
+    *kept = *kept ? *kept : job_copy(job);
 }
 
-static bool explain_absence(Daemon *daemon, int64_t id, GError **error)
-{
-    g_autofree char *text = g_strdup_printf("%" PRId64, id);
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    if (!engine_list(daemon->engine,
-                     &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES}, collect_id,
-                     found, error))
-        return false;
-    return found->len ? fail(error, ERROR_JOB_ENDED, "job %s has already ended", text)
-                      : fail(error, ERROR_NO_SUCH_JOB, "there is no job %s", text);
-}
-
-static bool change(Daemon *daemon, const Caller *caller, const Job *job, EventKind kind,
-                   GError **error)
-{
-    bool is_admin = caller_is_admin(daemon, caller);
-    if (!is_admin && job->uid != caller->uid)
-        return fail(error, ERROR_DENIED,
-                    "job %" PRId64 " is %s's; only its owner or an admin may change it", job->id,
-                    job->user);
-    if (!is_admin && kind == EVENT_RELEASE && job->hold == HOLD_ADMIN)
-        return fail(error, ERROR_DENIED, "an admin held job %" PRId64 "; ask one to release it",
-                    job->id);
-    return engine_change(daemon->engine, job, kind, caller->uid, error);
-}
-
-static Message *change_each(Daemon *daemon, const Caller *caller, Unread body, EventKind kind,
-                            GError **error)
+Message *handle_script(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_auto(JobFilter) filter = {0};
-    if (!record_read(&body, job_filter_fields, &filter, error))
+    g_autoptr(Job) job = NULL;
+    g_auto(Payload) payload = {0};
+    if (!record_read(&body, job_filter_fields, &filter, error) ||
+        !engine_list(daemon->engine, &filter, keep_first, &job, error))
         return NULL;
-    filter.states &= ACTIVE_STATES;
-    g_autoptr(GArray) ids =
-        filter.ids ? job_filter_ids(&filter) : g_array_new(FALSE, FALSE, sizeof(int64_t));
-    if (!filter.ids && !engine_list(daemon->engine, &filter, collect_id, ids, error))
-        return NULL;
-
-    Message *reply = message_create(MESSAGE_DONE);
-    for (guint i = 0; i < ids->len; i++) {
-        int64_t id = g_array_index(ids, int64_t, i);
-        const Job *job = engine_find(daemon->engine, id);
-        g_autoptr(GError) refusal = NULL;
-        if (!job)
-            explain_absence(daemon, id, &refusal);
-        else if (job_filter_passes(&filter, job))
-            change(daemon, caller, job, kind, &refusal);
-        if (refusal)
-            record_write(reply, job_result_fields,
-                         &(JobResult){id, refusal->code, refusal->message});
-    }
-    return reply;
-}
-
-Message *handle_cancel(Daemon *daemon, const Caller *caller, Unread body, GError **error)
-{
-    return change_each(daemon, caller, body, EVENT_CANCEL, error);
-}
-
-Message *handle_hold(Daemon *daemon, const Caller *caller, Unread body, GError **error)
-{
-    return change_each(daemon, caller, body, EVENT_HOLD, error);
-}
-
-Message *handle_release(Daemon *daemon, const Caller *caller, Unread body, GError **error)
-{
-    return change_each(daemon, caller, body, EVENT_RELEASE, error);
+    if (!job || job->kind != KIND_BATCH)
+        fail(error, ERROR_NO_SUCH_JOB, "there is no such batch job");
+    else if (job->uid != caller->uid && !caller_is_admin(daemon, caller))
+        fail(error, ERROR_DENIED, "the job is %s's; only its owner or an admin may read it",
+             job->user);
+    else if (engine_read_payload(daemon->engine, job, &payload, error))
+        return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});
+    return NULL;
 }

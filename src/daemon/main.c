@@ -106,6 +106,9 @@ static void announce(const Daemon *daemon, const StateDir *state)
     g_autofree char *size = resources_format(&machine->size);
     log_line("serving %s (%s) under %s", machine->name, size,
              daemon->policy_is_required ? daemon->policy_path : "the default policy");
+    const char *fault = engine_abilities(daemon->engine)->filter_fault;
+    if (fault && machine->size.gpus && !daemon->is_personal)
+        log_line("warning: jobs can open each other's GPUs (%s); see 'fatia doctor'", fault);
     log_line("listening on %s", state->socket_path);
 }
 
@@ -117,9 +120,9 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
         return false;
     uv_loop_t loop;
     uv_loop_init(&loop);
-    daemon->engine =
-        engine_create(&(EngineSetup){&loop, store, daemon->policy, fd_steal(&socket), state->spool,
-                                     state->spool_path, state->socket_path, error});
+    daemon->engine = engine_create(&(EngineSetup){&loop, store, daemon->policy, &daemon->machine,
+                                                  fd_steal(&socket), state->spool,
+                                                  state->spool_path, state->socket_path, error});
     announce(daemon, state);
     server_run(daemon, &loop, state->listener);
     engine_destroy(daemon->engine);
@@ -129,9 +132,8 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
 
 static bool run(Daemon *daemon, GError **error)
 {
-    g_autoptr(GError) fault = NULL;
-    if (!hardware_detect(&daemon->machine, &fault))
-        log_line("warning: %s", fault->message);
+    if (!hardware_detect(&daemon->machine, &daemon->hardware_fault))
+        log_line("warning: %s", daemon->hardware_fault->message);
     daemon->policy = daemon_read_policy(daemon, NULL, error);
 
     uid_t uid = geteuid();
@@ -166,6 +168,7 @@ int main(int argc, char **argv)
 
     g_clear_pointer(&daemon.policy, policy_destroy);
     machine_clear(&daemon.machine);
+    g_clear_error(&daemon.hardware_fault);
     g_free(daemon.policy_path);
     g_free(daemon.state_dir);
     return error ? 1 : 0;

@@ -17,8 +17,6 @@ static void warn_of_inert_keys(const Policy *policy)
         has_quota |= user->quota.gpu_hours >= 0;
     if (has_quota)
         log_line("warning: this version does not enforce 'quota'");
-    if (((const Node *)policy->nodes.all->pdata[0])->fence_gpus)
-        log_line("warning: this version does not enforce 'fence_gpus'");
 }
 
 Policy *daemon_read_policy(Daemon *daemon, char **problems, GError **error)

@@ -1,6 +1,7 @@
 #include "daemon/report.h"
 
 #include "base/clock.h"
+#include "model/array.h"
 
 #include <string.h>
 
@@ -28,6 +29,10 @@ json_t *report_job(const Job *job, const Standing *standing)
     Resources total = job_total(job);
     json_t *report = json_object();
     json_object_set_new(report, "id", json_integer(job->id));
+    g_autofree char *label = job_label(job);
+    json_object_set_new(report, "label", json_string(label));
+    json_object_set_new(report, "array_tasks",
+                        job->array.tasks ? json_integer(array_size(job)) : json_null());
     json_object_set_new(report, "name", json_of_text(job->name));
     json_object_set_new(report, "user", json_of_text(job->user));
     json_object_set_new(report, "account", json_of_text(job->account));
@@ -45,4 +50,23 @@ json_t *report_job(const Job *job, const Standing *standing)
     json_object_set_new(report, "priority", json_real(standing->priority));
     json_object_set_new(report, "fairshare", json_real(standing->factors.fairshare));
     return report;
+}
+
+json_t *report_billing(const Billing *billing)
+{
+    return json_pack("{sf sf sf}", "cpu", billing->cpu, "gpu", billing->gpu, "memory_gb",
+                     billing->memory_gb);
+}
+
+json_t *report_factors(const Factors *factors)
+{
+    return json_pack("{sf sf sf sf}", "fairshare", factors->fairshare, "age", factors->age, "qos",
+                     factors->qos, "size", factors->size);
+}
+
+json_t *report_pause(const Pause *pause)
+{
+    return pause ? json_pack("{so so so}", "reason", json_of_text(pause->reason), "user",
+                             json_of_text(pause->user), "since", json_of_instant(pause->since))
+                 : json_null();
 }

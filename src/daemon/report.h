@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "daemon/daemon.h"
 
-Handler handle_why, handle_share, handle_status;
+Handler handle_why, handle_share, handle_status, handle_rules, handle_doctor;
 
 /* An object with the keys that every report has. */
 json_t *report_create(const Policy *policy);
@@ -14,3 +14,6 @@ Message *report_reply(json_t *report);
 
 json_t *report_resources(const Resources *resources);
 json_t *report_job(const Job *job, const Standing *standing);
+json_t *report_billing(const Billing *billing);
+json_t *report_factors(const Factors *factors);
+json_t *report_pause(const Pause *pause); /* null for NULL */

@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/user.h"
+#include "daemon/change.h"
 #include "daemon/jobs.h"
 #include "daemon/reload.h"
 #include "daemon/report.h"
@@ -24,9 +25,13 @@ static const struct {
     bool changes_jobs;
 } routes[MESSAGE_KIND_COUNT] = {
     [MESSAGE_SUBMIT] = {handle_submit, true},
-    [MESSAGE_CANCEL] = {handle_cancel, true},
-    [MESSAGE_HOLD] = {handle_hold, true},
-    [MESSAGE_RELEASE] = {handle_release, true},
+    [MESSAGE_CHANGE] = {handle_change, true},
+    [MESSAGE_PAUSE] = {handle_pause, true},
+    [MESSAGE_TRY] = {handle_try},
+    [MESSAGE_CLAIM] = {handle_list},
+    [MESSAGE_SCRIPT] = {handle_script},
+    [MESSAGE_RULES] = {handle_rules},
+    [MESSAGE_DOCTOR] = {handle_doctor},
     [MESSAGE_LIST] = {handle_list},
     [MESSAGE_AWAIT] = {handle_list},
     [MESSAGE_WHY] = {handle_why},
@@ -55,7 +60,7 @@ typedef struct {
     Caller caller;
     bool has_asked;
     Message *held;   /* a change's reply, or a question */
-    int64_t awaited; /* the job whose end the question waits for */
+    int64_t awaited; /* the job whose start or end the question waits for */
 } Connection;
 
 static int count_connections(Server *server, uid_t uid, int more)
@@ -90,12 +95,20 @@ static Message *handle(Connection *connection, const Message *request)
     return reply;
 }
 
+static bool is_claim(const Connection *connection)
+{
+    return connection->awaited && connection->held &&
+           message_kind(connection->held) == MESSAGE_CLAIM;
+}
+
 static void on_request(void *context, const Message *request)
 {
     Connection *connection = context;
     Server *server = connection->server;
     MessageKind kind = request ? message_kind(request) : MESSAGE_KIND_COUNT;
     if (connection->has_asked || kind >= MESSAGE_KIND_COUNT || !routes[kind].handle) {
+        if (is_claim(connection))
+            change_abandon(server->daemon, &connection->caller, connection->awaited);
         g_hash_table_remove(server->connections, connection);
         return;
     }
@@ -106,7 +119,9 @@ static void on_request(void *context, const Message *request)
             g_ptr_array_add(server->changes, connection);
     } else {
         connection->held = g_byte_array_append(g_byte_array_new(), request->data, request->len);
-        connection->awaited = kind == MESSAGE_AWAIT ? request_job_id(message_body(request)) : 0;
+        connection->awaited = kind == MESSAGE_AWAIT || kind == MESSAGE_CLAIM
+                                  ? request_job_id(message_body(request))
+                                  : 0;
         g_ptr_array_add(server->questions, connection);
     }
 }
@@ -163,7 +178,8 @@ static void answer_questions(Server *server)
     Engine *engine = server->daemon->engine;
     guint unanswered = 0;
     FOR_EACH(Connection, connection, server->questions) {
-        if (engine_find(engine, connection->awaited)) {
+        if (engine_is_active(engine, connection->awaited) &&
+            !(is_claim(connection) && engine_is_launched(engine, connection->awaited))) {
             server->questions->pdata[unanswered++] = connection;
             continue;
         }

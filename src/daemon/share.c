@@ -87,9 +87,7 @@ Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError 
     json_object_set_new(report, "algorithm",
                         json_string(algorithm_name(policy->fairshare.algorithm)));
     json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
-    json_object_set_new(report, "billing",
-                        json_pack("{sf sf sf}", "cpu", policy->billing.cpu, "gpu",
-                                  policy->billing.gpu, "memory_gb", policy->billing.memory_gb));
+    json_object_set_new(report, "billing", report_billing(&policy->billing));
     json_object_set_new(report, "associations", walk.list);
     return report_reply(report);
 }

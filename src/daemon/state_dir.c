@@ -67,7 +67,7 @@ static bool take_lock(StateDir *state, int dir, const char *path, GError **error
     if (state->lock < 0)
         return fail_errno(error, "cannot create %s/lock", path);
     for (int tries = 0; flock(state->lock, LOCK_EX | LOCK_NB) < 0; tries++) {
-        auto_fd other = socket_connect(dir, SOCKET_NAME);
+        auto_fd other = socket_connect(dir, SOCKET_NAME, SOCK_STREAM);
         if (other >= 0 || tries == LOCK_TRIES)
             return fail(error, ERROR_FAILED,
                         "another fatiad is using %s; stop it first, or use another --state", path);
@@ -98,13 +98,13 @@ bool state_dir_open(StateDir *state, const char *path, uid_t uid, gid_t gid, GEr
         return false;
 
     state->store_path = g_build_filename(real, "db", "fatia.db", NULL);
-    state->spool_path = g_build_filename(real, "spool", NULL);
+    state->spool_path = g_build_filename(real, SPOOL_NAME, NULL);
     state->socket_path = g_build_filename(real, SOCKET_NAME, NULL);
     auto_fd db = make_folder(dir, "db", 0700, uid, gid);
-    state->spool = db < 0 ? -1 : make_folder(dir, "spool", 0755, geteuid(), getegid());
+    state->spool = db < 0 ? -1 : make_folder(dir, SPOOL_NAME, 0755, geteuid(), getegid());
     if (state->spool < 0)
         return fail_errno(error, "cannot create the folders in %s", real);
-    state->listener = socket_listen(dir, SOCKET_NAME, is_shared ? 0666 : 0600);
+    state->listener = socket_listen(dir, SOCKET_NAME, SOCK_STREAM, is_shared ? 0666 : 0600);
     return state->listener >= 0 || fail_errno(error, "cannot listen on %s", state->socket_path);
 }
 

@@ -3,7 +3,7 @@
  *   fatia.sock   for clients
  *   lock         held by the daemon and its launcher
  *   db/          the daemon's user's alone
- *   spool/       root's; see protocol/launch.h */
+ *   spool/       root's; see protocol/spool.h */
 #pragma once
 
 #include <glib.h>

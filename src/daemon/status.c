@@ -1,6 +1,7 @@
 /* status.c - the machine and the queue at a glance, as JSON. */
 #include "base/each.h"
 #include "daemon/report.h"
+#include "model/array.h"
 
 enum { NEXT_COUNT = 5 };
 
@@ -16,9 +17,9 @@ typedef struct {
 } Tally;
 
 typedef struct {
-    GArray *running, *waiting; /* Entry; held jobs are only counted */
+    GArray *running, *waiting; /* Entry; of those that wait, the eligible ones */
     GTree *users;              /* Tally, by name */
-    int64_t held;
+    int64_t pending, held;     /* each task of an array counts */
 } Census;
 
 static void add_resources(Resources *sum, Resources more)
@@ -34,10 +35,10 @@ static void count_job(void *context, const Job *job, const Standing *standing)
         g_tree_insert(census->users, job->user, tally = g_new0(Tally, 1));
     if (job_is_running(job))
         add_resources(&tally->held, job_total(job));
-    ++*(job_is_running(job) ? &tally->running : &tally->waiting);
-    if (job->hold)
-        census->held++;
-    else
+    *(job_is_running(job) ? &tally->running : &tally->waiting) += array_size(job);
+    census->pending += job_is_running(job) ? 0 : array_size(job);
+    census->held += job_is_running(job) || !job->hold ? 0 : array_size(job);
+    if (job_is_running(job) || job_is_eligible(job))
         g_array_append_vals(job_is_running(job) ? census->running : census->waiting,
                             &(Entry){job, *standing}, 1);
 }
@@ -55,7 +56,7 @@ static json_t *report_gpu(const Gpu *gpu, const Census *census)
     return report;
 }
 
-static json_t *report_node(const Node *node, const Census *census)
+static json_t *report_node(Engine *engine, const Node *node, const Census *census)
 {
     Resources used = {0};
     for (guint i = 0; i < census->running->len; i++) {
@@ -67,21 +68,29 @@ static json_t *report_node(const Node *node, const Census *census)
     json_t *gpus = json_array();
     for (int i = 0; i < node->machine.size.gpus; i++)
         json_array_append_new(gpus, report_gpu(&node->machine.gpus[i], census));
-    return json_pack("{so so so so}", "name", json_of_text(node->name), "total",
+    return json_pack("{so so so so so}", "name", json_of_text(node->name), "drained",
+                     report_pause(engine_find_pause(engine, false, node->name)), "total",
                      report_resources(&node->machine.size), "allocated", report_resources(&used),
                      "gpus", gpus);
 }
 
-static json_t *report_partition(const Policy *policy, const Partition *partition)
+static json_t *report_partition(const Daemon *daemon, const Partition *partition)
 {
+    const Policy *policy = daemon->policy;
+    json_t *accounts = json_array();
+    FOR_EACH(const char, account, partition->accounts)
+        json_array_append_new(accounts, json_of_text(account));
     json_t *nodes = json_array();
     FOR_EACH(const Node, node, partition->nodes)
         json_array_append_new(nodes, json_of_text(node->name));
     return json_pack(
-        "{so sb sb so so so}", "name", json_of_text(partition->name), "default",
+        "{so sb sb so so so so so sI}", "name", json_of_text(partition->name), "default",
         partition == policy->default_partition, "gpus", partition->has_gpus, "default_time_seconds",
         json_of_duration(partition->default_time ? partition->default_time : UNLIMITED),
-        "max_time_seconds", json_of_duration(partition->max_time), "nodes", nodes);
+        "max_time_seconds", json_of_duration(partition->max_time), "nodes", nodes, "accounts",
+        accounts, "down", report_pause(engine_find_pause(daemon->engine, true, partition->name)),
+        "default_memory_per_cpu_bytes",
+        (json_int_t)partition_memory_per_cpu(partition, partition->nodes->pdata[0]));
 }
 
 static gboolean add_user(void *name, void *value, void *list)
@@ -123,13 +132,22 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError
     json_t *report = report_create(policy);
     json_object_update_new(
         report, json_pack("{sI sI sI s[] s[] s[] s[]}", "running", (json_int_t)running->len,
-                          "waiting", (json_int_t)waiting->len + census.held, "held",
-                          (json_int_t)census.held, "nodes", "partitions", "users", "next"));
+                          "waiting", (json_int_t)census.pending, "held", (json_int_t)census.held,
+                          "nodes", "partitions", "users", "next"));
     FOR_EACH(const Node, node, policy->nodes.all)
-        json_array_append_new(json_object_get(report, "nodes"), report_node(node, &census));
+        json_array_append_new(json_object_get(report, "nodes"),
+                              report_node(daemon->engine, node, &census));
     FOR_EACH(const Partition, partition, policy->partitions.all)
         json_array_append_new(json_object_get(report, "partitions"),
-                              report_partition(policy, partition));
+                              report_partition(daemon, partition));
+    json_object_update_new(
+        report, json_pack("{so s[]}", "billing", report_billing(&policy->billing), "stuck"));
+    for (guint i = 0; i < running->len; i++) {
+        const Entry *entry = &g_array_index(running, Entry, i);
+        if (entry->job->stuck_since)
+            json_array_append_new(json_object_get(report, "stuck"),
+                                  report_job(entry->job, &entry->standing));
+    }
     g_tree_foreach(users, add_user, json_object_get(report, "users"));
     g_array_sort(waiting, by_turn);
     for (guint i = 0; i < MIN(waiting->len, NEXT_COUNT); i++) {

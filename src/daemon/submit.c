@@ -1,19 +1,24 @@
 #include "daemon/submit.h"
 
 #include "base/error.h"
-#include "protocol/requests.h"
+#include "daemon/jobs.h"
+#include "daemon/report.h"
+#include "model/array.h"
 
+#include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_NAME = 1024 };
+enum { LONGEST_NAME = 1024, LONGEST_LIST = 256 << 10 };
 
 /* Only what a submitter may choose is taken from the message. */
 static Job *take_choices(Job *sent, const Caller *caller)
 {
     Job *job = g_new(Job, 1);
     *job = (Job){
+        .kind = MIN(sent->kind, KIND_DETACHED),
         .uid = caller->uid,
         .gid = caller->gid,
         .user = g_strdup(caller->name),
@@ -23,6 +28,7 @@ static Job *take_choices(Job *sent, const Caller *caller)
         .name = g_steal_pointer(&sent->name),
         .comment = g_steal_pointer(&sent->comment),
         .command = g_steal_pointer(&sent->command),
+        .submit_line = g_steal_pointer(&sent->submit_line),
         .work_dir = g_steal_pointer(&sent->work_dir),
         .input = g_steal_pointer(&sent->input),
         .output = g_steal_pointer(&sent->output),
@@ -32,12 +38,19 @@ static Job *take_choices(Job *sent, const Caller *caller)
         .shape.gpu_type = g_steal_pointer(&sent->shape.gpu_type),
         .shape.only_node = g_steal_pointer(&sent->shape.only_node),
         .nice = sent->nice,
+        .warning = {sent->warning.signal % NSIG, MIN(sent->warning.reach, REACH_ALL),
+                    CLAMP(sent->warning.before, 0, UNLIMITED)},
+        .requeue = sent->kind == KIND_BATCH ? MIN(sent->requeue, REQUEUE_IF_LOST) : REQUEUE_NEVER,
+        .dependency = g_steal_pointer(&sent->dependency),
+        .cancel_if_never = sent->cancel_if_never,
+        .begin_time = CLAMP(sent->begin_time, 0, NEVER / 2),
+        .deadline = CLAMP(sent->deadline, 0, NEVER / 2),
         .hold = sent->hold ? HOLD_USER : HOLD_NONE,
     };
     return job;
 }
 
-static bool check_caller(const Daemon *daemon, const Caller *caller, const Job *job, GError **error)
+static bool check_caller(const Daemon *daemon, const Caller *caller, GError **error)
 {
     if (daemon->is_personal && caller->uid != geteuid())
         return fail(error, ERROR_DENIED,
@@ -46,45 +59,87 @@ static bool check_caller(const Daemon *daemon, const Caller *caller, const Job *
         return fail(error, ERROR_DENIED,
                     "root's jobs are not run; submit as an ordinary user, or start fatiad with "
                     "--allow-root-jobs");
-    if (job->nice < INT32_MIN || job->nice > INT32_MAX ||
-        (job->nice < 0 && !caller_is_admin(daemon, caller)))
-        return fail(error, ERROR_NICE,
-                    "only an admin may raise a priority; use a --nice from 0 to %d", INT32_MAX);
     return true;
 }
 
-static bool check_contents(const Job *job, const Payload *payload, GError **error)
+bool check_nice(const Daemon *daemon, const Caller *caller, int64_t nice, int64_t before,
+                GError **error)
 {
-    if (!job->name || !job->work_dir || *job->work_dir != '/' || !payload->script ||
-        !g_str_has_prefix(payload->script, "#!"))
-        return fail(error, ERROR_FAILED,
-                    "a job needs a name, an absolute directory and a script that starts with #!");
-    if (strlen(job->name) > LONGEST_NAME)
-        return fail(error, ERROR_FAILED, "the job's name is over %d bytes; shorten it",
-                    LONGEST_NAME);
+    return (nice >= INT32_MIN && nice <= INT32_MAX &&
+            (nice >= MIN(before, 0) || caller_is_admin(daemon, caller))) ||
+           fail(error, ERROR_NICE, "only an admin may raise a priority; use a --nice from 0 to %d",
+                INT32_MAX);
+}
+
+bool check_texts(const Job *job, GError **error)
+{
+    if (!job->name || !job->work_dir || *job->work_dir != '/')
+        return fail(error, ERROR_FAILED, "a job needs a name and an absolute directory");
     for (const Field *field = job_fields; field->name; field++) {
-        const char *text = field->type == FIELD_TEXT ? *(char **)field_address(field, job) : NULL;
-        if (text && strlen(text) >= PATH_MAX)
-            return fail(error, ERROR_FAILED, "the job's %s is over %d bytes; shorten it",
-                        field->name, PATH_MAX - 1);
+        char *const *text = field_address(field, job);
+        size_t longest = text == &job->name                                      ? LONGEST_NAME
+                         : text == &job->dependency || text == &job->array.tasks ? LONGEST_LIST
+                                                                                 : PATH_MAX - 1;
+        if (field->type == FIELD_TEXT && *text && strlen(*text) > longest)
+            return fail(error, ERROR_FAILED, "the job's %s is over %zu bytes; shorten it",
+                        field->name, longest);
     }
     return true;
 }
 
-Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+/* The client sends --array as it was typed. */
+static Job *read_job(const Daemon *daemon, const Caller *caller, Unread *body, GError **error)
 {
     g_autoptr(Job) sent = g_new0(Job, 1);
-    g_auto(Payload) payload = {0};
-    if (!record_read(&body, job_fields, sent, error) ||
-        !record_read(&body, payload_fields, &payload, error))
+    if (!record_read(body, job_fields, sent, error))
         return NULL;
     g_autoptr(Job) job = take_choices(sent, caller);
-    if (!check_caller(daemon, caller, job, error) || !check_contents(job, &payload, error))
+    bool is_valid = check_nice(daemon, caller, job->nice, 0, error) &&
+                    (!sent->array.tasks || job->kind != KIND_BATCH ||
+                     array_parse(sent->array.tasks, &job->array, error)) &&
+                    check_texts(job, error);
+    return is_valid ? g_steal_pointer(&job) : NULL;
+}
+
+Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    g_autoptr(Job) job =
+        check_caller(daemon, caller, error) ? read_job(daemon, caller, &body, error) : NULL;
+    g_auto(Payload) payload = {0};
+    if (!job || !record_read(&body, payload_fields, &payload, error))
         return NULL;
+    if (job->kind == KIND_BATCH && !(payload.script && g_str_has_prefix(payload.script, "#!"))) {
+        fail(error, ERROR_FAILED, "a job needs a script that starts with #!");
+        return NULL;
+    }
     int64_t id = engine_submit(daemon->engine, g_steal_pointer(&job), &payload, error);
-    if (!id)
+    g_autofree char *text = g_strdup_printf("%" PRId64, id);
+    return id ? list_jobs(daemon, &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES},
+                          error)
+              : NULL;
+}
+
+Message *handle_try(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    g_autoptr(Job) job = read_job(daemon, caller, &body, error);
+    Trial trial;
+    if (!job || !engine_try(daemon->engine, job, &trial, error))
         return NULL;
-    Message *reply = message_create(MESSAGE_DONE);
-    record_write(reply, job_result_fields, &(JobResult){.id = id});
-    return reply;
+    const Policy *policy = daemon->policy;
+    const Node *node = policy->nodes.all->pdata[0];
+    bool has_end = job->shape.time_limit != UNLIMITED;
+    json_t *report = report_create(policy);
+    json_object_set_new(report, "job",
+                        report_job(job, &(Standing){.factors.fairshare = trial.factor}));
+    json_object_set_new(report, "node", json_of_text(node->name));
+    json_object_set_new(report, "start", json_of_instant(trial.start == NEVER ? 0 : trial.start));
+    json_object_set_new(report, "billing", report_billing(&policy->billing));
+    json_object_set_new(report, "usage_factor", json_real(job->usage_factor));
+    json_object_set_new(report, "cost_per_hour", json_real(job->billing * job->usage_factor));
+    json_object_set_new(report, "cost", has_end ? json_real(trial.cost) : json_null());
+    json_object_set_new(report, "factor", json_real(trial.factor));
+    json_object_set_new(report, "factor_after",
+                        has_end ? json_real(trial.factor_after) : json_null());
+    json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
+    return report_reply(report);
 }

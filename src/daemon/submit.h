@@ -3,4 +3,9 @@
 
 #include "daemon/daemon.h"
 
-Handler handle_submit;
+Handler handle_submit, handle_try;
+
+/* What holds for a new job holds for an edited one. */
+bool check_texts(const Job *job, GError **error);
+bool check_nice(const Daemon *daemon, const Caller *caller, int64_t nice, int64_t before,
+                GError **error);

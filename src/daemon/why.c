@@ -1,12 +1,14 @@
 /* why.c - a job's Explanation as JSON. The words are the client's. */
+#include "base/each.h"
 #include "base/error.h"
-#include "daemon/jobs.h"
 #include "daemon/report.h"
-
-#include <inttypes.h>
 
 static const char *const blocker_kinds[] = {
     [BLOCKER_HELD] = "held",
+    [BLOCKER_BEGIN] = "begin",
+    [BLOCKER_THROTTLE] = "throttle",
+    [BLOCKER_PARTITION_DOWN] = "partition_down",
+    [BLOCKER_DRAINED] = "drained",
     [BLOCKER_POLICY] = "policy",
     [BLOCKER_CAP] = "cap",
     [BLOCKER_HARDWARE] = "hardware",
@@ -23,13 +25,25 @@ static const char *const leads[] = {
 };
 
 typedef struct {
-    Daemon *daemon;
-    json_t *report;
+    Job *job; /* the best answer so far */
+    Standing standing;
 } Inquiry;
 
-static json_t *report_blocker(const Blocker *blocker, const GError *refusal)
+static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
+                              const GError *refusal)
 {
+    const Node *node = daemon->policy->nodes.all->pdata[0];
     json_t *report = json_pack("{ss}", "kind", blocker_kinds[blocker->kind]);
+    if (blocker->kind == BLOCKER_BEGIN)
+        json_object_set_new(report, "time", json_of_instant(job->begin_time));
+    if (blocker->kind == BLOCKER_THROTTLE)
+        json_object_set_new(report, "limit", json_integer(job->array.throttle));
+    if (blocker->kind == BLOCKER_PARTITION_DOWN)
+        json_object_set_new(report, "pause",
+                            report_pause(engine_find_pause(daemon->engine, true, job->partition)));
+    if (blocker->kind == BLOCKER_DRAINED)
+        json_object_set_new(report, "pause",
+                            report_pause(engine_find_pause(daemon->engine, false, node->name)));
     if (blocker->kind == BLOCKER_POLICY)
         json_object_set_new(report, "message", json_of_text(refusal->message));
     if (blocker->kind == BLOCKER_CAP || blocker->kind == BLOCKER_HARDWARE ||
@@ -41,9 +55,11 @@ static json_t *report_blocker(const Blocker *blocker, const GError *refusal)
                       (json_int_t)blocker->limit, "kept", (json_int_t)blocker->kept));
     if (blocker->job) {
         bool endless = job_is_running(blocker->job) && blocker->job->shape.time_limit == UNLIMITED;
-        json_object_update_new(report, json_pack("{sI so so}", "job", (json_int_t)blocker->job->id,
-                                                 "user", json_of_text(blocker->job->user), "time",
-                                                 json_of_instant(endless ? 0 : blocker->time)));
+        json_object_update_new(report,
+                               json_pack("{sI sb so so}", "job", (json_int_t)blocker->job->id,
+                                         "stuck", blocker->job->stuck_since != 0, "user",
+                                         json_of_text(blocker->job->user), "time",
+                                         json_of_instant(endless ? 0 : blocker->time)));
     }
     return report;
 }
@@ -52,12 +68,6 @@ static json_t *report_rival(const Rival *rival)
 {
     return json_pack("{sI ss so}", "jobs", (json_int_t)rival->count, "because", leads[rival->lead],
                      "first", report_job(rival->first, &rival->standing));
-}
-
-static json_t *report_factors(const Factors *factors)
-{
-    return json_pack("{sf sf sf sf}", "fairshare", factors->fairshare, "age", factors->age, "qos",
-                     factors->qos, "size", factors->size);
 }
 
 static json_t *report_remedies(const Remedies *remedies)
@@ -77,15 +87,35 @@ static json_t *report_promise(const Policy *policy, const Job *job)
                      "start", json_of_instant(job->promised_start));
 }
 
-static void report_wait(const Inquiry *inquiry, const Job *job, const Standing *standing)
+static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
 {
-    const Policy *policy = inquiry->daemon->policy;
-    g_auto(Explanation) explanation = engine_explain(inquiry->daemon->engine, job);
-    json_t *report = inquiry->report;
-    for (guint i = 0; i < explanation.blockers->len; i++)
+    enum { MOST_PARENTS = 100 };
+    g_auto(Dependency) dependency = {0};
+    dependency_parse(job->dependency, &dependency, NULL);
+    FOR_EACH_CONDITION(condition, &dependency) {
+        if (json_array_size(blockers) >= MOST_PARENTS ||
+            (job->gate == GATE_NEVER && !condition->has_failed))
+            continue;
+        g_autoptr(Job) parent = engine_find_parent(engine, job, condition);
         json_array_append_new(
-            json_object_get(report, "blockers"),
-            report_blocker(&g_array_index(explanation.blockers, Blocker, i), explanation.refusal));
+            blockers, json_pack("{ss ss sb sb sI so}", "kind", "dependency", "condition",
+                                condition_word(condition->kind), "failed", condition->has_failed,
+                                "one_is_enough", dependency.needs_one, "delay_seconds",
+                                (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
+                                parent ? report_job(parent, &(Standing){0}) : json_null()));
+    }
+}
+
+static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Standing *standing)
+{
+    const Policy *policy = daemon->policy;
+    g_auto(Explanation) explanation = engine_explain(daemon->engine, job);
+    report_dependency(json_object_get(report, "blockers"), daemon->engine, job);
+    for (guint i = 0; i < explanation.blockers->len; i++)
+        json_array_append_new(json_object_get(report, "blockers"),
+                              report_blocker(daemon, job,
+                                             &g_array_index(explanation.blockers, Blocker, i),
+                                             explanation.refusal));
     for (guint i = 0; i < explanation.rivals->len; i++)
         json_array_append_new(json_object_get(report, "ahead"),
                               report_rival(&g_array_index(explanation.rivals, Rival, i)));
@@ -98,29 +128,45 @@ static void report_wait(const Inquiry *inquiry, const Job *job, const Standing *
                                       (json_int_t)job->nice));
 }
 
-static void report_found(void *context, const Job *job, const Standing *standing)
+/* Of an array, the part that waits; or else the task that started last. */
+static void consider(void *context, const Job *job, const Standing *standing)
 {
-    const Inquiry *inquiry = context;
-    json_object_update_new(
-        inquiry->report,
-        json_pack("{so s[] s[]}", "job", report_job(job, standing), "blockers", "ahead"));
-    if (job->state == JOB_PENDING)
-        report_wait(inquiry, job, standing);
-    else if (job_has_ended(job))
-        json_object_set_new(inquiry->report, "outcome",
-                            json_pack("{si si so}", "exit_code", job->exit_code, "signal",
-                                      job->exit_signal, "failure", json_of_text(job->failure)));
+    Inquiry *inquiry = context;
+    const Job *best = inquiry->job;
+    int order = best ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING) : 1;
+    order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
+    order = order ? order : COMPARE(job->start_time, best->start_time);
+    if (order > 0 || (order == 0 && job->id < best->id)) {
+        g_clear_pointer(&inquiry->job, job_destroy);
+        *inquiry = (Inquiry){job_copy(job), *standing};
+    }
 }
 
 Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
-    g_autofree char *id = g_strdup_printf("%" PRId64, request_job_id(body));
-    g_autoptr(json_t) report = report_create(daemon->policy);
-    JobFilter filter = {.ids = (char *[]){id, NULL}, .states = ALL_STATES};
-    if (!engine_list(daemon->engine, &filter, report_found, &(Inquiry){daemon, report}, error))
+    g_auto(JobFilter) asked = {0};
+    if (!record_read(&body, job_filter_fields, &asked, error))
         return NULL;
-    if (json_object_get(report, "job"))
-        return report_reply(g_steal_pointer(&report));
-    fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait", id);
-    return NULL;
+    char *id = asked.ids && *asked.ids ? *asked.ids : "0";
+    Inquiry inquiry = {0};
+    bool is_read =
+        engine_list(daemon->engine, &(JobFilter){.ids = (char *[]){id, NULL}, .states = ALL_STATES},
+                    consider, &inquiry, error);
+    g_autoptr(Job) job = inquiry.job;
+    if (is_read && !job)
+        fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait", id);
+    if (!is_read || !job)
+        return NULL;
+
+    json_t *report = report_create(daemon->policy);
+    json_object_update_new(
+        report,
+        json_pack("{so s[] s[]}", "job", report_job(job, &inquiry.standing), "blockers", "ahead"));
+    if (job->state == JOB_PENDING)
+        report_wait(report, daemon, job, &inquiry.standing);
+    else if (job_has_ended(job))
+        json_object_set_new(report, "outcome",
+                            json_pack("{si si so}", "exit_code", job->exit_code, "signal",
+                                      job->exit_signal, "failure", json_of_text(job->failure)));
+    return report_reply(report);
 }

@@ -4,7 +4,9 @@
  * engine_settle. Call that before telling anyone of a change, and before each look at the jobs. */
 #pragma once
 
+#include "model/dependency.h"
 #include "model/job_filter.h"
+#include "protocol/launch.h"
 #include "sched/explain.h"
 #include "store/store.h"
 
@@ -17,6 +19,7 @@ typedef struct {
     uv_loop_t *loop;
     Store *store;
     const Policy *policy;
+    const Machine *machine; /* as detected */
     int launcher, spool;
     const char *spool_path, *socket_path;
     GError **fatal; /* set, and the loop stopped, if the engine cannot go on */
@@ -38,8 +41,33 @@ bool engine_set_policy(Engine *engine, const Policy *policy, GError **error);
 /* Takes over the job, and returns its id; 0 if it is refused. */
 int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError **error);
 
-/* Cancels, holds or releases a job from engine_find, which may be gone afterwards. */
-bool engine_change(Engine *engine, const Job *job, EventKind kind, uid_t by, GError **error);
+/* What would come of submitting a job. */
+typedef struct {
+    Instant start; /* NEVER if none can be planned */
+    double cost;   /* of all its tasks, if they ran to their limit, in billing-hours */
+    double factor, factor_after;
+} Trial;
+
+/* Fills in the job as engine_submit would, but keeps nothing. */
+bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error);
+
+/* Like engine_find, but first gives `tasks` of an array a record of their own, if they share one.
+ */
+const Job *engine_isolate(Engine *engine, int64_t id, const char *tasks);
+
+/* Any change but an update, to a job that waits or runs, and which may be gone afterwards. */
+bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error);
+
+/* Gives a job the settings of `draft`, a copy that job_edit has changed. */
+bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error);
+
+/* Requeues a job that has ended recently. */
+bool engine_run_again(Engine *engine, int64_t id, Hold hold, GError **error);
+
+bool engine_pause(Engine *engine, const Pause *pause, GError **error);
+
+/* NULL unless that node or partition is paused. */
+const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name);
 
 /* Makes the next settle bring priorities and plans up to date, if they have aged. */
 void engine_refresh(Engine *engine);
@@ -51,8 +79,15 @@ bool engine_settle(Engine *engine, GError **error);
 /* A job that waits or runs; NULL for any other id. */
 const Job *engine_find(Engine *engine, int64_t id);
 
-/* Lends `visit` each job that passes the filter, ended ones too, in no order. One that waits or
- * runs lasts until the next change; an ended one, only for the visit. */
+/* Whether the job, or any task of the array, waits or runs. */
+bool engine_is_active(Engine *engine, int64_t id);
+
+/* Whether the job's monitor is there for srun. */
+bool engine_is_launched(Engine *engine, int64_t id);
+
+/* Lends `visit` each job that passes the filter, ended ones too, in no order. A record shows
+ * only the tasks that the filter names. Without ids in the filter, one that waits or runs lasts
+ * until the next change; any other, only for the visit. */
 typedef void JobVisitor(void *context, const Job *job, const Standing *standing);
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
                  GError **error);
@@ -60,3 +95,13 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
 /* For a pending job. Both results last until the next change. */
 Explanation engine_explain(Engine *engine, const Job *job);
 const Association *engine_shares(Engine *engine);
+
+/* A copy of the run that a condition waits for, or that made it fail; NULL if there is none. */
+Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition);
+
+/* Returns an array that owns its Steps, or NULL. */
+GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error);
+
+bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error);
+
+const Abilities *engine_abilities(Engine *engine);

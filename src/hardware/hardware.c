@@ -7,8 +7,9 @@
 #include <hwloc.h>
 #include <string.h>
 
-static bool detect_cpus_and_memory(Resources *size, GError **error)
+static bool detect_cpus_and_memory(Machine *machine, GError **error)
 {
+    Resources *size = &machine->size;
     hwloc_topology_t topology = NULL;
     if (hwloc_topology_init(&topology) < 0)
         return fail_errno(error, "cannot start hwloc");
@@ -17,6 +18,10 @@ static bool detect_cpus_and_memory(Resources *size, GError **error)
     if (loaded) {
         size->cpus = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU);
         size->memory = (int64_t)hwloc_get_root_obj(topology)->total_memory / MIB * MIB;
+        machine->cpu_order = g_new(unsigned, size->cpus);
+        for (unsigned place = 0; place < size->cpus; place++)
+            machine->cpu_order[place] =
+                hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, place)->os_index;
     }
     hwloc_topology_destroy(topology);
     return loaded;
@@ -36,7 +41,7 @@ bool hardware_detect(Machine *machine, GError **error)
 {
     const char *host = g_get_host_name();
     machine->name = g_strndup(host, strcspn(host, "."));
-    bool whole = detect_cpus_and_memory(&machine->size, error) && nvml_list_gpus(machine, error);
+    bool whole = detect_cpus_and_memory(machine, error) && nvml_list_gpus(machine, error);
     for (int i = 0; i < machine->size.gpus; i++)
         machine->gpus[i].type = type_of_model(machine->gpus[i].model);
     return whole;

@@ -1,13 +1,16 @@
 #include "hardware/nvml.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 
 /* Waking eight GPUs without the persistence daemon takes seconds; a hung driver, for ever. */
 #define PATIENCE (60 * G_TIME_SPAN_SECOND)
 
 enum { NVML_SUCCESS = 0, NVML_FORBIDDEN = 4, NVML_NO_DRIVER = 9, NVML_TEXT_SIZE = 96 };
+enum { AFFINITY_WORDS = 64 };
 
 typedef struct {
     int (*init)(void);
@@ -16,11 +19,14 @@ typedef struct {
     int (*handle)(unsigned index, void **device);
     int (*uuid)(void *device, char *text, unsigned size);
     int (*name)(void *device, char *text, unsigned size);
+    int (*minor)(void *device, unsigned *minor);
+    int (*affinity)(void *device, unsigned words, unsigned long *cpus);
 } Nvml;
 
 typedef struct {
     Machine machine;
     GError *error;
+    GAsyncQueue *done;
 } Survey;
 
 static const char *describe(int result)
@@ -44,11 +50,27 @@ static bool load(Nvml *nvml, void *library, GError **error)
         .handle = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
         .uuid = dlsym(library, "nvmlDeviceGetUUID"),
         .name = dlsym(library, "nvmlDeviceGetName"),
+        .minor = dlsym(library, "nvmlDeviceGetMinorNumber"),
+        .affinity = dlsym(library, "nvmlDeviceGetCpuAffinity"),
     };
     return (nvml->init && nvml->count && nvml->handle && nvml->uuid && nvml->name &&
             nvml->shutdown) ||
            fail(error, ERROR_FAILED,
                 "libnvidia-ml.so.1 lacks a function; update the NVIDIA driver");
+}
+
+static char *find_near_cpus(const Nvml *nvml, void *device, const Machine *machine)
+{
+    unsigned long words[AFFINITY_WORDS] = {0};
+    if (!nvml->affinity || nvml->affinity(device, AFFINITY_WORDS, words) != NVML_SUCCESS)
+        return NULL;
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (unsigned place = 0; place < machine->size.cpus; place++) {
+        unsigned cpu = machine->cpu_order[place];
+        if (cpu / LONG_BIT < AFFINITY_WORDS && (words[cpu / LONG_BIT] >> cpu % LONG_BIT & 1))
+            g_array_append_val(places, place);
+    }
+    return numbers_format(places);
 }
 
 static int add_gpu(const Nvml *nvml, unsigned index, Machine *machine)
@@ -61,9 +83,13 @@ static int add_gpu(const Nvml *nvml, unsigned index, Machine *machine)
         result = nvml->uuid(device, uuid, sizeof uuid);
     if (result == NVML_SUCCESS)
         result = nvml->name(device, model, sizeof model);
-    if (result == NVML_SUCCESS)
-        machine->gpus[machine->size.gpus++] =
-            (Gpu){.uuid = g_strdup(uuid), .model = g_strdup(model), .index = index};
+    if (result != NVML_SUCCESS)
+        return result;
+    unsigned minor = index; /* under WSL there are no device files, and so no such call */
+    if (nvml->minor)
+        nvml->minor(device, &minor);
+    machine->gpus[machine->size.gpus++] = (Gpu){
+        g_strdup(uuid), g_strdup(model), NULL, index, minor, find_near_cpus(nvml, device, machine)};
     return result;
 }
 
@@ -91,24 +117,30 @@ static void take_survey(Survey *survey)
     nvml.shutdown();
 }
 
-static void *survey_thread(void *results)
+static void *survey_thread(void *context)
 {
-    Survey *survey = g_new0(Survey, 1);
+    Survey *survey = context;
+    g_autoptr(GAsyncQueue) done = survey->done;
     take_survey(survey);
-    g_async_queue_push(results, survey);
-    g_async_queue_unref(results);
+    g_async_queue_push(done, survey);
     return NULL;
 }
 
 bool nvml_list_gpus(Machine *machine, GError **error)
 {
-    g_autoptr(GAsyncQueue) results = g_async_queue_new();
-    g_thread_unref(g_thread_new("nvml", survey_thread, g_async_queue_ref(results)));
-    g_autofree Survey *survey = g_async_queue_timeout_pop(results, PATIENCE);
+    /* The thread has copies, as it may outlive our patience. */
+    g_autoptr(GAsyncQueue) done = g_async_queue_new();
+    Survey *asked = g_new0(Survey, 1);
+    asked->done = g_async_queue_ref(done);
+    asked->machine.size.cpus = machine->size.cpus;
+    asked->machine.cpu_order = g_memdup2(machine->cpu_order, machine->size.cpus * sizeof(unsigned));
+    g_thread_unref(g_thread_new("nvml", survey_thread, asked));
+    g_autofree Survey *survey = g_async_queue_timeout_pop(done, PATIENCE);
     if (!survey)
         return fail(error, ERROR_FAILED,
                     "NVML did not answer in a minute: see what nvidia-smi says");
 
+    g_free(survey->machine.cpu_order);
     for (int i = 0; i < survey->machine.size.gpus; i++)
         machine->gpus[machine->size.gpus++] = survey->machine.gpus[i];
     if (survey->error)

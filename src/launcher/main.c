@@ -1,11 +1,12 @@
 /* fatia-launcher - the part of the daemon that stays root.
  *
- * It starts a monitor for a job and removes an ended job's folder, and exits when the daemon
- * does. It holds the state folder's lock until then, so the next daemon cannot look at the spool
- * while a start is still on its way. */
+ * It starts monitors, removes ended runs' folders and sets the GPU fence, and exits when the
+ * daemon does. It holds the state folder's lock until then, so the next daemon cannot look at the
+ * spool while a start is still on its way. */
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process_tree.h"
+#include "base/signals.h"
 #include "monitor/monitor.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
@@ -14,7 +15,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -35,83 +35,98 @@ typedef struct {
     bool allow_root_jobs;
     int signals;
     GHashTable *monitors; /* the pids of those started here */
+    Means means;
 } Launcher;
 
-static char *folder_name(int64_t id)
-{
-    return g_strdup_printf("%" PRId64, id);
-}
-
 /* Forked rather than executed: that is quicker, and an upgrade cannot mix two versions. */
-static G_GNUC_NORETURN void become_monitor(Launcher *launcher, const Launch *launch,
-                                           Payload *payload, int folder, int control)
+static G_GNUC_NORETURN void become_monitor(Launcher *launcher, Launch *launch, Payload *payload,
+                                           Post post)
 {
     for (int fd = LAUNCHER_DAEMON_FD; fd < LAUNCHER_FD_END; fd++)
         close(fd);
     close(launcher->signals);
+    fd_close(&launcher->means.devices.fence);
 
     static const char title[] = "fatia-monitor"; /* so that "pkill launcher" spares it */
     prctl(PR_SET_NAME, title);
     for (char **word = launcher->argv; *word; word++)
         strncpy(*word, word == launcher->argv ? title : "", strlen(*word));
-    exit(monitor_run(launch, payload, folder, control) ? 0 : 1);
+    exit(monitor_run(&launcher->means, launch, payload, post) ? 0 : 1);
 }
 
-static bool start_monitor(Launcher *launcher, const Launch *launch, Payload *payload,
-                          GError **error)
+static int listen_for(uid_t uid, int folder, const char *name, int type)
 {
-    g_autofree char *name = folder_name(launch->id);
-    if (launch->uid == 0 && !launcher->allow_root_jobs)
+    auto_fd fd = socket_listen(folder, name, type, 0600);
+    return fd >= 0 && fchownat(folder, name, uid, -1, 0) == 0 ? fd_steal(&fd) : -1;
+}
+
+/* Without a payload, the monitor sweeps a folder that exists. */
+static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, GError **error)
+{
+    g_autofree char *name = spool_folder_name(launch->run);
+    if (payload && launch->uid == 0 && !launcher->allow_root_jobs)
         return fail(error, ERROR_DENIED, "fatiad runs without --allow-root-jobs");
-    if (mkdirat(LAUNCHER_SPOOL_FD, name, 0755) < 0)
+    if (payload && mkdirat(LAUNCHER_SPOOL_FD, name, 0755) < 0)
         return fail_errno(error, "cannot create spool/%s", name);
-    auto_fd folder = openat(LAUNCHER_SPOOL_FD, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    auto_fd control = socket_listen(folder, SPOOL_CONTROL, 0600);
-    if (control < 0 || fchownat(folder, SPOOL_CONTROL, launcher->daemon_uid, -1, 0) < 0)
-        return fail_errno(error, "cannot create spool/%s/" SPOOL_CONTROL, name);
+    auto_fd folder = spool_open(LAUNCHER_SPOOL_FD, launch->run);
+    auto_fd control = listen_for(launcher->daemon_uid, folder, SPOOL_CONTROL, SOCK_STREAM);
+    auto_fd srun = listen_for(launch->uid, folder, SPOOL_SRUN, SOCK_SEQPACKET);
+    if (control < 0 || srun < 0)
+        return fail_errno(error, "cannot create the sockets in spool/%s", name);
 
     pid_t pid = fork();
     if (pid < 0)
         return fail_errno(error, "cannot start its monitor");
     if (pid == 0)
-        become_monitor(launcher, launch, payload, folder, control);
+        become_monitor(launcher, launch, payload, (Post){folder, control, srun});
     g_hash_table_add(launcher->monitors, GINT_TO_POINTER(pid));
     return true;
 }
 
 static bool start_job(Launcher *launcher, const Message *request, GError **error)
 {
+    bool is_new = message_kind(request) == MESSAGE_START_JOB;
     g_auto(Launch) launch = {0};
     g_auto(Payload) payload = {0};
     Unread body = message_body(request);
     if (!record_read(&body, launch_fields, &launch, error) ||
-        !record_read(&body, payload_fields, &payload, error))
+        (is_new && !record_read(&body, payload_fields, &payload, error)))
         return false;
 
     g_autoptr(GError) refusal = NULL;
-    start_monitor(launcher, &launch, &payload, &refusal);
-    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
-    record_write(reply, job_result_fields,
-                 &(JobResult){.id = launch.id, .error = refusal ? refusal->message : NULL});
+    start_monitor(launcher, &launch, is_new ? &payload : NULL, &refusal);
+    g_autoptr(Message) reply =
+        message_of(MESSAGE_DONE, job_result_fields,
+                   &(JobResult){.id = launch.run.id, .error = refusal ? refusal->message : NULL});
     return message_send(LAUNCHER_DAEMON_FD, reply, error);
 }
 
 static bool forget_job(const Message *request, GError **error)
 {
-    g_auto(JobResult) job = {0};
-    Unread body = message_body(request);
-    if (!record_read(&body, job_result_fields, &job, error))
+    g_auto(Launch) launch = {0};
+    if (!message_read(request, launch_fields, &launch, error))
         return false;
-
-    g_autofree char *name = folder_name(job.id);
-    DIR *folder = fdopendir(openat(LAUNCHER_SPOOL_FD, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    DIR *folder = fdopendir(spool_open(LAUNCHER_SPOOL_FD, launch.run));
     if (!folder)
         return true;
     for (const struct dirent *entry; (entry = readdir(folder));)
         unlinkat(dirfd(folder), entry->d_name, 0);
     closedir(folder);
+    g_autofree char *name = spool_folder_name(launch.run);
     unlinkat(LAUNCHER_SPOOL_FD, name, AT_REMOVEDIR);
     return true;
+}
+
+static bool confine(Launcher *launcher, const Message *request, GError **error)
+{
+    Fence fence = {0};
+    bool is_read = message_read(request, fence_fields, &fence, error);
+    if (is_read)
+        means_set_fence(&launcher->means, &fence, launcher->daemon_uid);
+    record_clear(fence_fields, &fence);
+    g_autoptr(Message) reply =
+        message_of(MESSAGE_CONFINE, abilities_fields, &launcher->means.abilities);
+    return is_read && message_send(LAUNCHER_DAEMON_FD, reply, error);
 }
 
 static bool serve(Launcher *launcher, GError **error)
@@ -120,7 +135,10 @@ static bool serve(Launcher *launcher, GError **error)
     if (!request)
         return false;
     switch (message_kind(request)) {
+    case MESSAGE_CONFINE:
+        return confine(launcher, request, error);
     case MESSAGE_START_JOB:
+    case MESSAGE_SWEEP_JOB:
         return start_job(launcher, request, error);
     case MESSAGE_FORGET_JOB:
         return forget_job(request, error);
@@ -129,7 +147,8 @@ static bool serve(Launcher *launcher, GError **error)
     }
 }
 
-/* A monitor that is killed leaves its job's processes to us. They must not keep the GPUs. */
+/* A monitor that is killed leaves its job's processes to us. Without a cgroup, nobody else
+ * could find them. */
 static void reap(Launcher *launcher)
 {
     struct signalfd_siginfo signal;
@@ -140,7 +159,7 @@ static void reap(Launcher *launcher)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
         orphans |= g_hash_table_remove(launcher->monitors, GINT_TO_POINTER(pid)) && status != 0;
     for (int round = 0; orphans && round < KILL_ROUNDS; round++)
-        orphans = process_tree_signal(SIGKILL, launcher->monitors) > 0;
+        orphans = process_tree_signal(getpid(), SIGKILL, launcher->monitors) > 0;
 }
 
 int main(int argc, char **argv)
@@ -150,18 +169,17 @@ int main(int argc, char **argv)
         fputs("fatia-launcher is started by fatiad, not by hand\n", stderr);
         return 2;
     }
-    sigset_t handled;
-    sigemptyset(&handled);
-    sigaddset(&handled, SIGCHLD);
-    sigprocmask(SIG_SETMASK, &handled, NULL);
-    signal(SIGCHLD, SIG_DFL);
-    auto_fd signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+    signals_reset();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    auto_fd signals = signals_watch((int[]){SIGCHLD, 0});
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     getgrouplist("root", 0, NULL, &(int){0}); /* loads the name service once, not for each job */
 
     g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
     Launcher launcher = {argv, daemon_uid, g_strcmp0(argv[2], "--allow-root-jobs") == 0, signals,
                          monitors};
+    means_find(&launcher.means, LAUNCHER_SPOOL_FD);
     g_autoptr(GError) error = NULL;
     struct pollfd watched[] = {{signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}};
     do {
@@ -169,6 +187,7 @@ int main(int argc, char **argv)
         reap(&launcher);
     } while (!watched[1].revents || serve(&launcher, &error));
 
+    means_clear(&launcher.means);
     if (error->code == ERROR_UNREACHABLE)
         return 0;
     fprintf(stderr, "fatia-launcher: %s\n", error->message);

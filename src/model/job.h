@@ -9,21 +9,45 @@
 
 #include <sys/types.h>
 
+/* Slurm's MinJobAge: for this long an ended job stays in squeue, and can be requeued. */
+#define RECENTLY_ENDED (300 * SECOND)
+
 typedef enum {
     JOB_PENDING,
     JOB_RUNNING,
-    JOB_COMPLETING, /* cancelled, but its processes are not gone yet */
+    JOB_COMPLETING, /* being stopped, but its processes are not gone yet */
     JOB_COMPLETED,
     JOB_FAILED,
     JOB_CANCELLED,
     JOB_TIMEOUT,
     JOB_NODE_FAIL,
+    JOB_OUT_OF_MEMORY,
+    JOB_REQUEUED, /* this run was stopped, and another took its place */
+    JOB_DEADLINE, /* it could no longer have ended by --deadline */
     JOB_STATE_COUNT,
 } JobState;
 
+typedef enum {
+    KIND_BATCH,    /* it ends with its script */
+    KIND_ATTENDED, /* it ends when its srun or salloc does */
+    KIND_DETACHED, /* salloc --no-shell: it ends when it is cancelled */
+} JobKind;
+
 typedef enum { HOLD_NONE, HOLD_USER, HOLD_ADMIN } Hold;
 
-#define ALL_MEMORY INT64_C(-1) /* --mem=0 */
+/* What a job's own options make it wait for, before it joins the queue. */
+typedef enum { GATE_OPEN, GATE_BEGIN, GATE_DEPENDENCY, GATE_NEVER } Gate;
+
+typedef enum { REQUEUE_ON_REQUEST, REQUEUE_NEVER, REQUEUE_IF_LOST } RequeueRule;
+
+/* Why a run stops before its own end. */
+typedef enum { STOP_NONE, STOP_CANCEL, STOP_REQUEUE, STOP_TIME_LIMIT, STOP_MEMORY } Stop;
+
+/* Which of a job's processes a signal is for. */
+typedef enum { REACH_STEPS, REACH_SHELL, REACH_ALL } Reach;
+
+#define OUT_OF_MEMORY_SIGNAL 125 /* Slurm's mark, in place of a signal */
+#define ALL_MEMORY INT64_C(-1)   /* --mem=0 */
 
 /* The resource options as they were typed. 0 is "not given". */
 typedef struct {
@@ -50,50 +74,82 @@ typedef struct {
     GpuSet gpus;
 } Seat;
 
+/* A job's part in an array; see array.h. All zero outside one. */
+typedef struct {
+    int64_t id;
+    char *tasks;                   /* that this record stands for, as in base/numbers.h */
+    int64_t throttle;              /* the most that may run at once; 0: any number */
+    int64_t count, min, max, step; /* of the whole array */
+} ArrayPart;
+
+/* --signal: sent some time before the limit. */
+typedef struct {
+    unsigned signal; /* 0: none */
+    Reach reach;
+    Duration before;
+} Warning;
+
 typedef struct {
     int64_t key; /* in the store, where ids may repeat */
     int64_t id;
+    int64_t attempt; /* how often it had been requeued before this run */
+    bool superseded; /* by a later attempt */
+    int64_t payload_key;
+    JobKind kind;
     uid_t uid;
     gid_t gid;
     char *user, *account, *qos, *partition;
-    char *name, *comment, *command;
+    char *name, *comment, *command, *submit_line;
     char *work_dir, *input, *output, *errors; /* the last three are file name patterns */
     Request asked;
     Shape shape;
     int64_t nice;
+    ArrayPart array;
+    Warning warning;
+    RequeueRule requeue;
+
+    char *dependency; /* what is left of it; see dependency.h */
+    bool cancel_if_never;
+    Instant begin_time, deadline;
 
     JobState state;
-    Hold hold;
+    Hold hold; /* while it is being requeued, that of its next run */
+    Gate gate;
+    Stop stop;
     Instant submit_time, eligible_time, start_time, end_time;
     Instant oldest_since;   /* when it became its owner's oldest eligible job */
     Instant promised_start; /* only ever moves earlier */
+    Instant stuck_since;    /* some process outlived SIGKILL */
 
     double billing;      /* per hour; fixed when it starts */
     double usage_factor; /* likewise */
     char *node_list;
+    char *cpu_list; /* places in the node's order of CPUs, as in base/numbers.h */
     char **gpu_uuids;
     Seat *seats; /* one per node while it runs; not stored, as indices do not last */
 
     unsigned exit_code, exit_signal;
     uid_t cancelled_by;
-    char *failure; /* why it could not start, or was lost */
+    char *failure; /* why it could not start, was lost, or was cancelled by Fatia */
 } Job;
+
+typedef enum { OPEN_USUAL, OPEN_APPEND, OPEN_TRUNCATE } OpenMode;
 
 /* The bulky and private part of a job, which only its launch needs. */
 typedef struct {
-    char *script;
+    char *script; /* NULL unless it is KIND_BATCH */
     char **arguments;
     char **environment;
     char *submit_dir;
     mode_t umask;
-    bool append; /* to the output files */
+    OpenMode open_mode; /* of the output files */
 } Payload;
 
 /* How a run ended. */
 typedef struct {
     Duration elapsed;
     unsigned exit_code, exit_signal;
-    bool timed_out;
+    Stop stop;
     bool lost; /* nobody saw it end */
     char *failure;
 } Outcome;
@@ -102,17 +158,25 @@ typedef enum {
     EVENT_SUBMIT,
     EVENT_HOLD,
     EVENT_RELEASE,
+    EVENT_GATE,
+    EVENT_EDIT,
+    EVENT_EXPIRE, /* its deadline has come */
     EVENT_START,
     EVENT_UNDO_START, /* it was recorded as started, but never launched */
     EVENT_CANCEL,
+    EVENT_REQUEUE,
+    EVENT_STICK, /* its processes cannot be killed */
     EVENT_END,
 } EventKind;
 
 typedef struct {
     EventKind kind;
     Instant time;
-    uid_t by;               /* hold and cancel */
+    uid_t by;               /* cancel */
     const Outcome *outcome; /* end */
+    Hold hold;              /* hold and requeue */
+    Gate gate;              /* gate */
+    Job *draft;             /* edit: a changed copy, which is left with the old values */
 } JobEvent;
 
 extern const Field job_fields[], payload_fields[];
@@ -122,6 +186,9 @@ bool job_accepts(const Job *job, EventKind kind, GError **error);
 
 /* Fails likewise, changing nothing. */
 bool job_apply(Job *job, const JobEvent *event, GError **error);
+
+/* The run that follows one that has ended: pending, and without a key. */
+Job *job_next_attempt(const Job *job, Hold hold, Instant now);
 
 static inline bool job_is_running(const Job *job)
 {
@@ -133,6 +200,12 @@ static inline bool job_has_ended(const Job *job)
     return job->state >= JOB_COMPLETED;
 }
 
+/* Whether it waits for the scheduler alone. */
+static inline bool job_is_eligible(const Job *job)
+{
+    return job->state == JOB_PENDING && !job->hold && job->gate == GATE_OPEN;
+}
+
 /* Over all its nodes. */
 Resources job_total(const Job *job);
 int64_t job_task_count(const Job *job);
@@ -140,11 +213,15 @@ int64_t job_task_count(const Job *job);
 /* 0 unless its memory follows its CPUs, by request or by default. */
 int64_t job_memory_per_cpu(const Job *job);
 
+/* The time that it is charged for. */
 Duration job_elapsed(const Job *job, Instant now);
 
 /* Slurm's "PENDING" and "PD". */
 const char *job_state_name(JobState state);
 const char *job_state_code(JobState state);
+
+/* Without its seats. */
+Job *job_copy(const Job *job);
 
 void job_destroy(Job *job);
 void payload_clear(Payload *payload);

@@ -1,5 +1,8 @@
 #include "model/job_files.h"
 
+#include "base/numbers.h"
+#include "model/array.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,27 +10,40 @@
 #define NO_ARRAY_TASK INT64_C(4294967294) /* what Slurm writes for %a outside an array */
 #define WIDEST_NUMBER 10
 
-static bool append_field(GString *path, const Job *job, char letter, int width)
+typedef struct {
+    const Job *job;
+    int64_t step, task;
+} Writer;
+
+static bool append_field(GString *path, const Writer *writer, char letter, int width)
 {
+    const Job *job = writer->job;
+    g_autofree char *step = step_label(writer->step);
     int64_t number = 0;
     const char *text = NULL;
     switch (letter) {
     case 'A':
+        number = job->array.id ? job->array.id : job->id;
+        break;
     case 'J':
     case 'j':
         number = job->id;
         break;
     case 'a':
-        number = NO_ARRAY_TASK;
+        number = job->array.tasks && array_size(job) == 1 ? numbers_first(job->array.tasks)
+                                                          : NO_ARRAY_TASK;
         break;
     case 'n':
+        break;
     case 't':
+        number = writer->task;
         break;
     case 'N':
         text = job->node_list ? job->node_list : "%N";
         break;
     case 's':
-        text = "batch";
+        number = writer->step;
+        text = number < 0 ? step : NULL;
         break;
     case 'u':
         text = job->user;
@@ -45,11 +61,14 @@ static bool append_field(GString *path, const Job *job, char letter, int width)
         g_string_append(path, text);
     else
         g_string_append_printf(path, "%0*" PRId64, width, number);
+    if (letter == 'J' && writer->step >= 0)
+        g_string_append_printf(path, ".%s", step);
     return true;
 }
 
-static char *expand(const Job *job, const char *pattern)
+char *job_expand_path(const Job *job, int64_t step, int64_t task, const char *pattern)
 {
+    bool is_literal = strchr(pattern, '\\');
     GString *path = g_string_new(NULL);
     if (*pattern != '/')
         g_string_printf(path, "%s%s", job->work_dir,
@@ -57,9 +76,11 @@ static char *expand(const Job *job, const char *pattern)
     for (const char *c = pattern; *c; c++) {
         size_t digits = *c == '%' ? strspn(c + 1, G_CSET_DIGITS) : 0;
         guint64 width = digits ? g_ascii_strtoull(c + 1, NULL, 10) : 0;
-        if (*c == '%' && append_field(path, job, c[1 + digits], (int)MIN(width, WIDEST_NUMBER)))
+        if (*c == '%' && !is_literal &&
+            append_field(path, &(Writer){job, step, task}, c[1 + digits],
+                         (int)MIN(width, WIDEST_NUMBER)))
             c += 1 + digits;
-        else
+        else if (*c != '\\')
             g_string_append_c(path, *c);
     }
     return g_string_free(path, FALSE);
@@ -67,9 +88,10 @@ static char *expand(const Job *job, const char *pattern)
 
 char *job_stream_path(const Job *job, int stream)
 {
-    if (stream == STDIN_FILENO)
-        return expand(job, job->input ? job->input : "/dev/null");
-    if (stream == STDERR_FILENO && job->errors)
-        return expand(job, job->errors);
-    return expand(job, job->output ? job->output : "slurm-%j.out");
+    const char *usual = job->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
+    const char *pattern = stream == STDIN_FILENO ? (job->input ? job->input : "/dev/null")
+                          : stream == STDERR_FILENO && job->errors ? job->errors
+                          : job->output                            ? job->output
+                                                                   : usual;
+    return job_expand_path(job, STEP_BATCH, 0, pattern);
 }

@@ -9,21 +9,19 @@
 
 /* A job must pass every part. A list that is NULL passes all. */
 typedef struct {
-    char **ids; /* looked up by whoever holds the jobs; job_filter_passes ignores them */
-    char **users, **names, **accounts, **partitions, **qos;
-    unsigned states;      /* STATE_BITs */
-    Instant since, until; /* it was in the queue or running between these; 0 leaves an end open */
+    char **ids; /* see job_ref.h; whoever holds the jobs looks them up, and job_filter_passes does
+                   not */
+    char **users, **names, **accounts, **partitions, **qos, **nodes;
+    unsigned states;       /* STATE_BITs */
+    Instant since, until;  /* it was in the queue or running between these; 0 leaves an end open */
+    bool states_in_period; /* as in sacct: it was in one of `states` at some time in that period */
+    bool earlier_attempts; /* of requeued jobs, too */
+    bool with_steps;       /* a listing also gives each job's steps */
 } JobFilter;
 
 extern const Field job_filter_fields[];
 
 bool job_filter_passes(const JobFilter *filter, const Job *job);
-
-/* The filter's ids as int64_t: rising, each once, and without what is not an id. */
-GArray *job_filter_ids(const JobFilter *filter);
-
-/* A job id, or 0 if `text` is not one. */
-int64_t job_id_parse(const char *text);
 
 void job_filter_clear(JobFilter *filter);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobFilter, job_filter_clear)

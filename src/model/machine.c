@@ -1,5 +1,6 @@
 #include "model/machine.h"
 
+#include "base/numbers.h"
 #include "base/size.h"
 #include "base/text.h"
 
@@ -47,12 +48,29 @@ GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
     return set;
 }
 
+char *machine_gpu_minors(const Machine *machine, GpuSet gpus)
+{
+    g_autoptr(GArray) minors = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (int i = 0; i < machine->size.gpus; i++)
+        if (gpus & gpu_set_of(i))
+            g_array_append_vals(minors, &machine->gpus[i].minor, 1);
+    return numbers_format(numbers_sort(minors));
+}
+
+Gpu gpu_copy(const Gpu *gpu, const char *type)
+{
+    return (Gpu){g_strdup(gpu->uuid), g_strdup(gpu->model), g_strdup(type ? type : gpu->type),
+                 gpu->index,          gpu->minor,           g_strdup(gpu->near_cpus)};
+}
+
 void machine_clear(Machine *machine)
 {
     g_free(machine->name);
+    g_free(machine->cpu_order);
     for (int i = 0; i < MAX_GPUS; i++) {
         g_free(machine->gpus[i].uuid);
         g_free(machine->gpus[i].model);
         g_free(machine->gpus[i].type);
+        g_free(machine->gpus[i].near_cpus);
     }
 }

@@ -32,16 +32,21 @@ typedef enum {
 } Resource;
 
 typedef struct {
-    char *uuid;     /* its identity: the index may change at a reboot */
-    char *model;    /* "NVIDIA L40S"; NULL if it was not detected */
-    char *type;     /* "l40s", as in --gres=gpu:l40s:1; may be NULL */
-    unsigned index; /* NVML's, which follows the PCI bus */
+    char *uuid;      /* its identity: the index may change at a reboot */
+    char *model;     /* "NVIDIA L40S"; NULL if it was not detected */
+    char *type;      /* "l40s", as in --gres=gpu:l40s:1; may be NULL */
+    unsigned index;  /* NVML's, which follows the PCI bus */
+    unsigned minor;  /* the N of /dev/nvidiaN, in an order of its own */
+    char *near_cpus; /* places in `cpu_order`, as in base/numbers.h; NULL if not known */
 } Gpu;
 
 typedef struct {
     char *name;
     Resources size;
     Gpu gpus[MAX_GPUS];
+    /* The kernel's number for each CPU, with those that share a core or a socket side by side.
+     * Only a detected machine has it. */
+    unsigned *cpu_order;
 } Machine;
 
 /* Of RESOURCE_JOBS, anything is one. */
@@ -62,6 +67,9 @@ double resources_cost(const Resources *resources, const Billing *billing);
 /* The machine's GPUs of `type`, or all of them for NULL. */
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type);
 
+/* The minor numbers of those of `gpus` that the machine has, as in base/numbers.h. */
+char *machine_gpu_minors(const Machine *machine, GpuSet gpus);
+
 static inline GpuSet gpu_set_of(int64_t index)
 {
     return UINT64_C(1) << index;
@@ -71,6 +79,9 @@ static inline int gpu_set_count(GpuSet set)
 {
     return __builtin_popcountll(set);
 }
+
+/* With another type, unless that is NULL. */
+Gpu gpu_copy(const Gpu *gpu, const char *type);
 
 void machine_clear(Machine *machine);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Machine, machine_clear)

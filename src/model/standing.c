@@ -12,6 +12,12 @@ const char *standing_reason(const Standing *standing, const Job *job)
         [WAIT_NONE] = "None",
         [WAIT_HELD_BY_USER] = "JobHeldUser",
         [WAIT_HELD_BY_ADMIN] = "JobHeldAdmin",
+        [WAIT_BEGIN] = "BeginTime",
+        [WAIT_DEPENDENCY] = "Dependency",
+        [WAIT_NEVER] = "DependencyNeverSatisfied",
+        [WAIT_THROTTLE] = "JobArrayTaskLimit",
+        [WAIT_PARTITION_DOWN] = "PartitionDown",
+        [WAIT_NODE_DRAINED] = "ReqNodeNotAvail",
         [WAIT_RESOURCES] = "Resources",
         [WAIT_PRIORITY] = "Priority",
         [WAIT_CAP_CPUS] = "QOSMaxCpuPerUserLimit",
@@ -31,6 +37,12 @@ const char *standing_reason(const Standing *standing, const Job *job)
         return "TimeLimit";
     case JOB_NODE_FAIL:
         return "NodeDown";
+    case JOB_OUT_OF_MEMORY:
+        return "OutOfMemory";
+    case JOB_DEADLINE:
+        return "DeadLine";
+    case JOB_CANCELLED:
+        return words[job->gate == GATE_NEVER ? WAIT_NEVER : WAIT_NONE];
     default:
         return words[standing->wait];
     }

@@ -7,6 +7,12 @@ typedef enum {
     WAIT_NONE,
     WAIT_HELD_BY_USER,
     WAIT_HELD_BY_ADMIN,
+    WAIT_BEGIN, /* these three follow Gate */
+    WAIT_DEPENDENCY,
+    WAIT_NEVER,
+    WAIT_THROTTLE,
+    WAIT_PARTITION_DOWN,
+    WAIT_NODE_DRAINED,
     WAIT_RESOURCES,
     WAIT_PRIORITY,
     WAIT_CAP_CPUS, /* these four follow Resource */

@@ -1,7 +1,11 @@
 #include "monitor/as_user.h"
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/file.h"
+#include "base/signals.h"
+#include "protocol/steps.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -13,16 +17,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { NOTE_PATIENCE_SECONDS = 2 };
-
-static void reset_signals(void)
-{
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
+enum { PATIENCE_SECONDS = 2 };
 
 static bool become_user(const Launch *launch, GError **error)
 {
@@ -45,37 +40,40 @@ static bool become_user(const Launch *launch, GError **error)
     return true;
 }
 
-static bool redirect(int stream, const char *path, int flags, GError **error)
+static bool enter_job(const Launch *launch, GError **error)
 {
-    auto_fd fd = open(path, flags | O_NOCTTY, 0666);
-    if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
-        g_autofree char *folder = g_path_get_dirname(path);
-        if (g_mkdir_with_parents(folder, 0777) == 0)
-            fd = open(path, flags | O_NOCTTY, 0666);
-    }
+    pid_t monitor = getppid();
+    signals_reset();
+    setsid();
+    if (!become_user(launch, error))
+        return false;
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* only now: a change of user clears it */
+    return getppid() == monitor || fail(error, ERROR_FAILED, "its monitor has gone");
+}
+
+/* Takes over `opened`. */
+static bool redirect(int stream, int opened, const char *path, GError **error)
+{
+    auto_fd fd = opened;
     return (fd >= 0 && dup2(fd, stream) >= 0) || fail_errno(error, "cannot open %s", path);
 }
 
 static bool open_streams(const Launch *launch, const Payload *payload, GError **error)
 {
-    /* Always O_APPEND, so that two writers to one file never overwrite each other. */
-    int flags = O_WRONLY | O_CREAT | O_APPEND | (payload->append ? 0 : O_TRUNC);
-    return redirect(STDOUT_FILENO, launch->output, flags, error) &&
-           redirect(STDERR_FILENO, launch->errors, flags, error) &&
-           redirect(STDIN_FILENO, launch->input, O_RDONLY, error);
+    /* Unless asked, a requeued job does not erase what its earlier runs wrote. */
+    bool truncate = payload->open_mode == OPEN_TRUNCATE ||
+                    (payload->open_mode == OPEN_USUAL && launch->run.attempt == 0);
+    return redirect(STDOUT_FILENO, file_open_log(launch->output, truncate), launch->output,
+                    error) &&
+           redirect(STDERR_FILENO, file_open_log(launch->errors, truncate), launch->errors,
+                    error) &&
+           redirect(STDIN_FILENO, open(launch->input, O_RDONLY | O_NOCTTY), launch->input, error);
 }
 
 static bool exec_script(const Launch *launch, const Payload *payload, GError **error)
 {
-    pid_t monitor = getppid();
-    reset_signals();
-    setsid();
-    if (!become_user(launch, error))
+    if (!enter_job(launch, error))
         return false;
-    prctl(PR_SET_PDEATHSIG, SIGKILL); /* only now: a change of user clears it */
-    if (getppid() != monitor)
-        return fail(error, ERROR_FAILED, "its monitor has gone");
-
     umask(payload->umask);
     if (chdir(launch->work_dir) < 0)
         return fail_errno(error, "cannot enter %s", launch->work_dir);
@@ -87,19 +85,18 @@ static bool exec_script(const Launch *launch, const Payload *payload, GError **e
     for (char **argument = payload->arguments; argument && *argument; argument++)
         g_ptr_array_add(argv, *argument);
     g_ptr_array_add(argv, NULL);
-    char pid[16];
-    g_snprintf(pid, sizeof pid, "%d", getpid());
     g_auto(GStrv) environment =
-        g_environ_setenv(g_strdupv(payload->environment), "SLURM_TASK_PID", pid, TRUE);
+        environment_overlay(g_strdupv(payload->environment), launch->variables);
+    environment = environment_set(environment, "SLURM_TASK_PID", "%d", getpid());
 
     execve(launch->script_path, (char **)argv->pdata, environment);
     return fail_errno(error, "cannot run the script with '%.*s'",
                       (int)MIN(strcspn(payload->script, "\n"), 200), payload->script);
 }
 
-pid_t as_user_run_script(const Launch *launch, const Payload *payload, int report)
+pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *payload, int report)
 {
-    pid_t pid = fork();
+    pid_t pid = cell_fork(cell);
     if (pid != 0)
         return pid;
     GError *error = NULL;
@@ -109,22 +106,70 @@ pid_t as_user_run_script(const Launch *launch, const Payload *payload, int repor
     _exit(1);
 }
 
-void as_user_append_note(const Launch *launch, const char *line)
+pid_t as_user_run_shepherd(const Cell *cell, const Launch *launch, int program, int socket)
+{
+    pid_t pid = cell_fork(cell);
+    if (pid != 0)
+        return pid;
+    /* Both move clear of SHEPHERD_FD first, since either may be it. */
+    program = fcntl(program, F_DUPFD_CLOEXEC, SHEPHERD_FD + 1);
+    socket = fcntl(socket, F_DUPFD_CLOEXEC, SHEPHERD_FD + 1);
+    if (enter_job(launch, NULL) && dup2(socket, SHEPHERD_FD) >= 0) {
+        sigset_t all; /* or a stop that came now would leave the step without a report */
+        sigfillset(&all);
+        sigprocmask(SIG_SETMASK, &all, NULL);
+        fexecve(program, (char *[]){SHEPHERD_NAME, NULL}, (char *[]){NULL});
+    }
+    _exit(1);
+}
+
+/* A child that may outlive the monitor, and so keeps none of its sockets. */
+static pid_t fork_helper(const Launch *launch)
 {
     pid_t pid = fork();
     if (pid == 0) {
-        if (become_user(launch, NULL) &&
-            redirect(STDERR_FILENO, launch->errors, O_WRONLY | O_APPEND | O_NONBLOCK, NULL))
-            dprintf(STDERR_FILENO, "%s\n", line);
-        _exit(0);
+        closefrom(STDERR_FILENO + 1);
+        signals_reset();
+        if (!become_user(launch, NULL))
+            _exit(1);
     }
+    return pid;
+}
 
-    /* The monitor blocks SIGCHLD, and has no other child left. */
+/* The monitor blocks SIGCHLD. False if the helper is still at work. */
+static bool await_helper(pid_t pid)
+{
     sigset_t ended;
     sigemptyset(&ended);
     sigaddset(&ended, SIGCHLD);
     while (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0)
-        if (sigtimedwait(&ended, NULL, &(struct timespec){.tv_sec = NOTE_PATIENCE_SECONDS}) < 0 &&
-            kill(pid, SIGKILL) == 0)
-            break;
+        if (sigtimedwait(&ended, NULL, &(struct timespec){.tv_sec = PATIENCE_SECONDS}) < 0)
+            return false;
+    return true;
+}
+
+void as_user_append_note(const Launch *launch, const char *line)
+{
+    pid_t pid = fork_helper(launch);
+    if (pid == 0) {
+        dprintf(open(launch->errors, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY), "fatia: %s\n",
+                line);
+        _exit(0);
+    }
+    if (!await_helper(pid))
+        kill(pid, SIGKILL);
+}
+
+void as_user_remove_tree(const Launch *launch, const char *path)
+{
+    pid_t pid = fork_helper(launch);
+    if (pid == 0) {
+        /* Folders alone are made writable: a file may be a hard link to one outside. */
+        execle("/bin/sh", "sh", "-c",
+               "find \"$0\" -xdev -type d ! -perm -u=rwx -exec chmod u+rwx {} ';';"
+               "exec rm -rf --one-file-system \"$0\"",
+               path, NULL, (char *[]){"PATH=/usr/bin:/bin", NULL});
+        _exit(1);
+    }
+    await_helper(pid);
 }

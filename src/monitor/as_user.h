@@ -3,10 +3,15 @@
  * Nothing of the user's is opened before that, and a folder that hangs stalls only the child. */
 #pragma once
 
-#include "protocol/launch.h"
+#include "confine/cell.h"
 
 /* Forks the job's script. If it cannot be run, the child writes why to `report` and exits. */
-pid_t as_user_run_script(const Launch *launch, const Payload *payload, int report);
+pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *payload,
+                         int report);
 
-/* Adds a line to the job's error file, giving up after a moment. */
+/* Forks a step's shepherd; see protocol/steps.h. */
+pid_t as_user_run_shepherd(const Cell *cell, const Launch *launch, int program, int socket);
+
+/* These two are for when the job's processes are gone. Each waits only a moment for its child. */
 void as_user_append_note(const Launch *launch, const char *line);
+void as_user_remove_tree(const Launch *launch, const char *path);

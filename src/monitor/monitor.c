@@ -1,15 +1,16 @@
 /* A monitor enforces the time limit by the time since boot, stops the job when the daemon says so,
  * and writes the outcome only when the job's last process is gone. Its exit closes the control
- * socket, which is how the daemon learns of the end. See protocol/launch.h. */
-#include "monitor/monitor.h"
-
+ * socket, which is how the daemon learns of the end. See protocol/spool.h. */
 #include "base/calendar.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/process_tree.h"
+#include "base/signals.h"
+#include "base/size.h"
 #include "base/text.h"
 #include "monitor/as_user.h"
+#include "monitor/state.h"
 #include "protocol/message.h"
 
 #include <fcntl.h>
@@ -17,193 +18,334 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* For what a script leaves running when it exits: time to flush, not to go on working. */
+/* For what a job leaves running when it ends: time to flush, not to go on working. */
 #define LEFTOVER_GRACE (2 * SECOND)
 /* Between rounds of SIGKILL, for processes that forked during the last one. */
 #define KILL_INTERVAL (SECOND / 10)
+#define STUCK_AFTER MINUTE
+#define ATTENDANCE_PATIENCE (10 * SECOND)
+/* For a warning that is due before the job starts: time to set up a handler. */
+#define EARLIEST_WARNING (30 * SECOND)
 
-enum { SIGNALS, CONTROL, DAEMON, CLOCK, WATCHED_COUNT };
-
-typedef struct {
-    const Launch *launch;
-    Payload *payload;
-    int folder;
-    struct pollfd watched[WATCHED_COUNT];
-    pid_t script;      /* 0 once it has exited */
-    Duration deadline; /* the uptime at which to send the next signal */
-    bool stopping;     /* SIGTERM has been sent */
-    bool cancelled;
-    Outcome outcome;
-} Monitor;
-
-static bool write_script(const Monitor *monitor, GError **error)
+/* People and tools search their logs for this line of Slurm's. */
+static char *describe_stop(const Launch *launch, Stop stop)
 {
-    const char *script = monitor->payload->script;
-    auto_fd fd =
-        openat(monitor->folder, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
-    if (fd < 0 || dprintf(fd, "%s", script) < 0 || fchown(fd, monitor->launch->uid, -1) < 0)
-        return fail_errno(error, "cannot write the script to the spool");
-    return true;
+    static const char *const causes[] = {[STOP_CANCEL] = "",
+                                         [STOP_REQUEUE] = " DUE TO JOB REQUEUE",
+                                         [STOP_TIME_LIMIT] = " DUE TO TIME LIMIT"};
+    g_autoptr(GTimeZone) zone = calendar_zone(launch->timezone);
+    g_autofree char *time = calendar_format(clock_now(), zone, "%FT%T");
+    g_autofree char *memory = size_format(launch->size.memory);
+    if (stop == STOP_MEMORY)
+        return g_strdup_printf("error: job %" PRId64 " ran out of memory (oom-kill) at %s. "
+                               "It had %s; ask for more with --mem.",
+                               launch->run.id, time, memory);
+    return g_strdup_printf("error: *** JOB %" PRId64 " ON %s CANCELLED AT %s%s ***", launch->run.id,
+                           launch->node, time, causes[stop]);
 }
 
-static void prepare(Monitor *monitor, int control)
+void monitor_stop(Monitor *monitor, Stop stop)
 {
-    /* Whoever reads the daemon's log must not be kept waiting for its end by a job. */
-    dup2(STDOUT_FILENO, STDERR_FILENO);
-    setsid();
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-    sigset_t handled;
-    sigemptyset(&handled);
-    sigaddset(&handled, SIGCHLD);
-    sigaddset(&handled, SIGTERM);
-    sigprocmask(SIG_SETMASK, &handled, NULL);
-    signal(SIGHUP, SIG_IGN);
-
-    int fds[] = {[SIGNALS] = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK),
-                 [CONTROL] = control,
-                 [DAEMON] = -1,
-                 [CLOCK] = clock_watch()};
-    for (int i = 0; i < WATCHED_COUNT; i++)
-        monitor->watched[i] = (struct pollfd){.fd = fds[i], .events = POLLIN};
-}
-
-static void begin_stopping(Monitor *monitor, Duration grace)
-{
-    if (monitor->stopping)
+    if (monitor->is_stopping)
         return;
-    monitor->stopping = true;
-    monitor->deadline = clock_uptime() + grace;
-    process_tree_signal(SIGTERM, NULL);
-    process_tree_signal(SIGCONT, NULL); /* a stopped process could not act on it */
+    monitor->is_stopping = true;
+    monitor->outcome.stop = stop;
+    monitor->note = stop ? describe_stop(monitor->launch, stop) : NULL;
+    guests_tell_of_stop(monitor);
+
+    Duration *due = monitor->due;
+    Duration grace = stop ? monitor->launch->kill_wait : LEFTOVER_GRACE;
+    due[TIMER_ATTENDANCE] = due[TIMER_WARNING] = due[TIMER_LIMIT] = NEVER;
+    due[TIMER_KILL] = clock_uptime() + (stop == STOP_MEMORY ? 0 : grace);
+    due[TIMER_STUCK] = NEVER;
+    if (stop != STOP_MEMORY) {
+        cell_signal(&monitor->cell, SIGTERM);
+        cell_signal(&monitor->cell, SIGCONT); /* a stopped process could not act on it */
+    }
 }
 
-static void on_deadline(Monitor *monitor)
+void monitor_begin_step(Monitor *monitor, Step *step, pid_t pid)
 {
-    if (monitor->stopping) {
-        process_tree_signal(SIGKILL, NULL);
-        monitor->deadline = clock_uptime() + KILL_INTERVAL;
-    } else {
-        monitor->outcome.timed_out = true;
-        begin_stopping(monitor, monitor->launch->kill_wait);
+    step->pid = pid;
+    step->state = JOB_RUNNING;
+    step->start_time = clock_now();
+    spool_log_step(monitor->post.folder, step);
+}
+
+static Duration duration_of(struct timeval time)
+{
+    return time.tv_sec * SECOND + time.tv_usec;
+}
+
+void monitor_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage)
+{
+    if (cell_ran_out_of_memory(&monitor->cell))
+        monitor_stop(monitor, STOP_MEMORY);
+    if (monitor->is_stopping)
+        step->state = monitor->outcome.stop == STOP_MEMORY ? JOB_OUT_OF_MEMORY : JOB_CANCELLED;
+    else if (step->state == JOB_RUNNING)
+        step->state = status ? JOB_FAILED : JOB_COMPLETED;
+    step->pid = 0;
+    step->end_time = clock_now();
+    step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    step->user_time = duration_of(usage->ru_utime);
+    step->system_time = duration_of(usage->ru_stime);
+    step->peak_memory = usage->ru_maxrss * 1024;
+    spool_log_step(monitor->post.folder, step);
+}
+
+static void send_signal(Monitor *monitor, int signal, Reach reach, int64_t step)
+{
+    if (reach == REACH_ALL)
+        cell_signal(&monitor->cell, signal);
+    else if (reach == REACH_STEPS && step != STEP_BATCH)
+        guests_signal(monitor, signal, step);
+    else if (monitor->batch.pid)
+        kill((pid_t)monitor->batch.pid, signal);
+}
+
+static void set_limit(Monitor *monitor, Duration limit)
+{
+    const Warning *warning = &monitor->launch->warning;
+    monitor->launch->time_limit = limit;
+    monitor->due[TIMER_LIMIT] = monitor->began + limit;
+    if (warning->signal)
+        monitor->due[TIMER_WARNING] =
+            monitor->began + (limit > warning->before ? limit - warning->before : EARLIEST_WARNING);
+}
+
+static void report_if_stuck(const Monitor *monitor)
+{
+    g_autoptr(Message) message = message_create(MESSAGE_STUCK);
+    if (monitor->is_stuck)
+        message_send(monitor->daemon, message, NULL);
+}
+
+static void patrol(Monitor *monitor)
+{
+    if (!cell_patrol(&monitor->cell)) {
+        monitor_stop(monitor, STOP_MEMORY);
+        cell_signal(&monitor->cell, SIGKILL); /* even in the grace of another stop */
+    }
+    monitor->due[TIMER_PATROL] = clock_uptime() + cell_patrol_interval(&monitor->cell);
+}
+
+static void kill_all(Monitor *monitor)
+{
+    cell_signal(&monitor->cell, SIGKILL);
+    monitor->due[TIMER_KILL] = clock_uptime() + (monitor->is_stuck ? SECOND : KILL_INTERVAL);
+    monitor->due[TIMER_PATROL] = NEVER;
+    if (!monitor->is_stuck && monitor->due[TIMER_STUCK] == NEVER)
+        monitor->due[TIMER_STUCK] = clock_uptime() + STUCK_AFTER;
+}
+
+static void on_timer(Monitor *monitor, Timer timer)
+{
+    const Warning *warning = &monitor->launch->warning;
+    monitor->due[timer] = NEVER;
+    switch (timer) {
+    case TIMER_ATTENDANCE:
+        monitor_stop(monitor, STOP_CANCEL);
+        break;
+    case TIMER_WARNING:
+        send_signal(monitor, (int)warning->signal, warning->reach, NO_STEP);
+        break;
+    case TIMER_LIMIT:
+        monitor_stop(monitor, STOP_TIME_LIMIT);
+        break;
+    case TIMER_PATROL:
+        patrol(monitor);
+        break;
+    case TIMER_KILL:
+        kill_all(monitor);
+        break;
+    default:
+        monitor->is_stuck = true;
+        report_if_stuck(monitor);
     }
 }
 
 static void on_daemon(Monitor *monitor)
 {
-    g_autoptr(Message) message =
-        message_receive(monitor->watched[DAEMON].fd, LARGEST_REQUEST, NULL);
-    if (!message) {
-        fd_close(&monitor->watched[DAEMON].fd);
-    } else if (message_kind(message) == MESSAGE_STOP_JOB) {
-        monitor->cancelled |= !monitor->stopping;
-        begin_stopping(monitor, monitor->launch->kill_wait);
-    }
+    g_autoptr(Message) message = message_receive(monitor->daemon, LARGEST_REQUEST, NULL);
+    Order order = {0};
+    if (!message)
+        fd_close(&monitor->daemon);
+    else if (message_kind(message) == MESSAGE_ORDER)
+        message_read(message, order_fields, &order, NULL);
+
+    if (order.stop)
+        monitor_stop(monitor, order.stop == STOP_REQUEUE ? STOP_REQUEUE : STOP_CANCEL);
+    if (order.time_limit && order.time_limit != monitor->launch->time_limit &&
+        !monitor->is_stopping)
+        set_limit(monitor, order.time_limit);
+    if (order.signal)
+        send_signal(monitor, (int)order.signal, order.reach, order.step);
 }
 
-static void on_signals(Monitor *monitor)
+static void on_signals(Monitor *monitor, int signals)
 {
     struct signalfd_siginfo signal;
-    while (read(monitor->watched[SIGNALS].fd, &signal, sizeof signal) > 0)
+    while (read(signals, &signal, sizeof signal) > 0)
         if (signal.ssi_signo == SIGTERM)
-            begin_stopping(monitor, monitor->launch->kill_wait);
+            monitor_stop(monitor, STOP_CANCEL);
 }
 
-/* Collects the processes that have exited; false when none is left. */
+/* Collects the processes that have exited; false when the job is over. */
 static bool reap(Monitor *monitor)
 {
     int status = 0;
+    struct rusage usage;
     pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid != monitor->script)
+    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+        if (pid != monitor->batch.pid) {
+            guests_reap(monitor, pid, status, &usage);
             continue;
-        monitor->script = 0;
-        monitor->outcome.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-        monitor->outcome.exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        }
+        monitor_end_step(monitor, &monitor->batch, status, &usage);
+        monitor->outcome.exit_code = monitor->batch.exit_code;
+        monitor->outcome.exit_signal = monitor->batch.exit_signal;
+        monitor_stop(monitor, STOP_NONE);
     }
-    if (pid == 0 && !monitor->script)
-        begin_stopping(monitor, LEFTOVER_GRACE);
-    return pid == 0;
+    return !monitor->is_stopping || pid == 0 || cell_is_occupied(&monitor->cell);
 }
 
-static void watch(Monitor *monitor)
+static Timer next_timer(const Monitor *monitor)
 {
-    struct pollfd *watched = monitor->watched;
+    Timer next = 0;
+    for (Timer timer = 0; timer < TIMER_COUNT; timer++)
+        next = monitor->due[timer] < monitor->due[next] ? timer : next;
+    return next;
+}
+
+static void watch(Monitor *monitor, int signals)
+{
+    enum { SIGNALS, DAEMON, CONTROL, GUESTS, CLOCK };
+    auto_fd clock = clock_watch();
     while (reap(monitor)) {
-        Duration left = monitor->deadline - clock_uptime();
+        Timer timer = next_timer(monitor);
+        Duration left = monitor->due[timer] - clock_uptime();
         if (left <= 0) {
-            on_deadline(monitor);
+            on_timer(monitor, timer);
             continue;
         }
-        if (poll(watched, WATCHED_COUNT, (int)(MIN(left, HOUR) / 1000) + 1) <= 0)
-            continue;
+        struct pollfd watched[] = {[SIGNALS] = {signals, POLLIN},
+                                   [DAEMON] = {monitor->daemon, POLLIN},
+                                   [CONTROL] = {monitor->post.control, POLLIN},
+                                   [GUESTS] = {monitor->guest_events, POLLIN},
+                                   [CLOCK] = {clock, POLLIN}};
+        poll(watched, G_N_ELEMENTS(watched), (int)(MIN(left, HOUR) / 1000) + 1);
         if (watched[SIGNALS].revents)
-            on_signals(monitor);
-        if (watched[DAEMON].revents)
+            on_signals(monitor, signals);
+        if (watched[DAEMON].revents) {
             on_daemon(monitor);
-        if (watched[CONTROL].revents) {
-            fd_close(&watched[DAEMON].fd); /* there is one daemon at a time */
-            watched[DAEMON].fd = accept4(watched[CONTROL].fd, NULL, NULL, SOCK_CLOEXEC);
+        } else if (watched[CONTROL].revents) {
+            fd_close(&monitor->daemon); /* there is one daemon at a time */
+            monitor->daemon = accept4(monitor->post.control, NULL, NULL, SOCK_CLOEXEC);
+            report_if_stuck(monitor);
         }
+        if (watched[GUESTS].revents)
+            guests_serve(monitor);
         if (watched[CLOCK].revents)
-            clock_acknowledge(watched[CLOCK].fd);
+            clock_acknowledge(clock);
     }
 }
 
-/* People and tools search their logs for this line of Slurm's. */
-static void note_why_stopped(const Monitor *monitor)
+/* `report` receives a pipe that will hold the reason if the script cannot be run. */
+static bool start_script(Monitor *monitor, const Payload *payload, int *report, GError **error)
 {
     const Launch *launch = monitor->launch;
-    g_autoptr(GTimeZone) zone = calendar_zone(launch->timezone);
-    g_autofree char *time = calendar_format(clock_now(), zone, "%FT%T");
-    g_autofree char *line =
-        g_strdup_printf("fatia: error: *** JOB %" PRId64 " ON %s CANCELLED AT %s%s ***", launch->id,
-                        launch->node, time, monitor->outcome.timed_out ? " DUE TO TIME LIMIT" : "");
-    as_user_append_note(launch, line);
-}
+    auto_fd file =
+        openat(monitor->post.folder, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+    if (file < 0 || dprintf(file, "%s", payload->script) < 0 || fchown(file, launch->uid, -1) < 0)
+        return fail_errno(error, "cannot write the script to the spool");
+    fd_close(&file);
 
-static bool run(Monitor *monitor, GError **error)
-{
-    Duration began = clock_uptime();
     int ends[2];
-    if (!write_script(monitor, error))
-        return false;
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return fail_errno(error, "cannot create a pipe");
-    auto_fd report = ends[0];
-    monitor->script = as_user_run_script(monitor->launch, monitor->payload, ends[1]);
+    *report = ends[0];
+    pid_t pid = as_user_run_script(&monitor->cell, launch, payload, ends[1]);
     fd_close(&ends[1]);
-    if (monitor->script < 0)
+    if (pid < 0)
         return fail_errno(error, "cannot fork");
-    payload_clear(monitor->payload);
+    monitor->batch = (Step){STEP_BATCH, "batch", .tasks = 1, .cpus = launch->size.cpus,
+                            .gpus = launch->size.gpus};
+    monitor_begin_step(monitor, &monitor->batch, pid);
+    return true;
+}
 
-    monitor->deadline = began + monitor->launch->time_limit;
-    watch(monitor);
-    monitor->outcome.elapsed = clock_uptime() - began;
+static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
+{
+    Launch *launch = monitor->launch;
+    auto_fd report = -1;
+    if (!cell_create(&monitor->cell, launch, monitor->post.folder, error))
+        return false;
+    launch->variables = environment_set(launch->variables, "TMPDIR", "%s", monitor->cell.tmp);
+    if (launch->kind == KIND_BATCH && !start_script(monitor, payload, &report, error))
+        return false;
+    payload_clear(payload);
+
+    set_limit(monitor, launch->time_limit);
+    if (launch->kind == KIND_ATTENDED)
+        monitor->due[TIMER_ATTENDANCE] = monitor->began + ATTENDANCE_PATIENCE;
+    if (cell_patrol_interval(&monitor->cell) != NEVER)
+        monitor->due[TIMER_PATROL] = monitor->began + cell_patrol_interval(&monitor->cell);
+    watch(monitor, signals);
+    monitor->outcome.elapsed = clock_uptime() - monitor->began;
 
     char failure[PIPE_BUF] = "";
     if (read(report, failure, sizeof failure - 1) > 0)
         return fail(error, ERROR_FAILED, "%s", failure);
-    if (monitor->cancelled || monitor->outcome.timed_out)
-        note_why_stopped(monitor);
+    if (monitor->note && launch->kind == KIND_BATCH)
+        as_user_append_note(launch, monitor->note);
     return true;
 }
 
-bool monitor_run(const Launch *launch, Payload *payload, int folder, int control)
+static void sweep(Monitor *monitor, int signals)
 {
-    Monitor monitor = {launch, payload, folder};
-    prepare(&monitor, control);
+    cell_recover(&monitor->cell, monitor->post.folder);
+    monitor->is_stopping = monitor->outcome.lost = true;
+    kill_all(monitor);
+    watch(monitor, signals);
+}
+
+bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post)
+{
+    /* Whoever reads the daemon's log must not be kept waiting for its end by a job. */
+    dup2(STDOUT_FILENO, STDERR_FILENO);
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signal(SIGHUP, SIG_IGN);
+    auto_fd signals = signals_watch((int[]){SIGCHLD, SIGTERM, 0});
+
+    Monitor monitor = {launch, post, .cell.means = means, .daemon = -1, .began = clock_uptime()};
+    for (Timer timer = 0; timer < TIMER_COUNT; timer++)
+        monitor.due[timer] = NEVER;
+    guests_open(&monitor);
     g_autoptr(GError) error = NULL;
-    g_autofree char *failure = run(&monitor, &error) ? NULL : text_printable(error->message);
-    if (failure)
-        monitor.outcome = (Outcome){.elapsed = monitor.outcome.elapsed,
-                                    .exit_signal = LAUNCH_FAILED_SIGNAL,
+    g_autofree char *failure = NULL;
+    if (!payload) {
+        sweep(&monitor, signals);
+    } else if (!run(&monitor, payload, signals, &error)) {
+        failure = text_printable(error->message);
+        monitor.outcome = (Outcome){monitor.outcome.elapsed, .exit_signal = LAUNCH_FAILED_SIGNAL,
                                     .failure = failure};
-    return outcome_write(folder, &monitor.outcome, NULL);
+    }
+
+    if (monitor.cell.tmp && rmdir(monitor.cell.tmp) < 0 && errno != ENOENT)
+        as_user_remove_tree(launch, monitor.cell.tmp);
+    cell_remove(&monitor.cell);
+    bool is_recorded = spool_write_outcome(post.folder, &monitor.outcome, NULL);
+    fd_close(&monitor.post.control); /* the daemon hears of the end before srun does */
+    fd_close(&monitor.daemon);
+    guests_close(&monitor);
+    g_free(monitor.note);
+    return is_recorded;
 }

@@ -1,8 +1,14 @@
 /* monitor.h - the process that runs one job, and outlives the daemon if it must. */
 #pragma once
 
-#include "protocol/launch.h"
+#include "confine/means.h"
+
+/* The run's folder in the spool, and the two sockets that listen there. */
+typedef struct {
+    int folder, control, srun;
+} Post;
 
 /* The whole life of a process forked for the job; false if it could not record the outcome.
- * `folder` and `control` are the job's in the spool. The payload is cleared once it is used. */
-bool monitor_run(const Launch *launch, Payload *payload, int folder, int control);
+ * The payload is cleared once it is used. Without one, the job had a monitor that vanished, and
+ * this one only ends what is left. */
+bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post);

@@ -92,7 +92,7 @@ typedef struct {
 
 typedef enum { ENGINE_LOCAL, ENGINE_SLURM } EngineKind;
 typedef enum { ALGORITHM_DEPTH_OBLIVIOUS, ALGORITHM_FAIR_TREE, ALGORITHM_CLASSIC } Algorithm;
-typedef enum { ORDER_MULTIFACTOR, ORDER_FIFO } Order;
+typedef enum { ORDER_MULTIFACTOR, ORDER_FIFO } QueueOrder;
 typedef enum { UNKNOWN_USERS_REFUSE, UNKNOWN_USERS_OWN_ACCOUNT } UnknownUsers;
 
 typedef struct {
@@ -102,6 +102,7 @@ typedef struct {
     EngineKind engine;
     GPtrArray *admins;
     Duration kill_wait;
+    char *tmp_dir;
     Named nodes, partitions, qos, accounts, users;
     UnknownUsers unknown_users;
     GPtrArray *funding;
@@ -111,7 +112,7 @@ typedef struct {
         Duration half_life;
     } fairshare;
     struct {
-        Order order;
+        QueueOrder order;
         int64_t backfill_depth;
         Duration promise_after, max_age;
         Factors weights;

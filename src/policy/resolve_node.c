@@ -43,9 +43,7 @@ static int64_t take_gpus(Machine *machine, const Machine *detected, GpuSet *unus
     for (int i = 0; i < detected->size.gpus && taken < count; i++) {
         if (!(*unused & wanted & gpu_set_of(i)))
             continue;
-        const Gpu *gpu = &detected->gpus[i];
-        machine->gpus[machine->size.gpus++] = (Gpu){g_strdup(gpu->uuid), g_strdup(gpu->model),
-                                                    g_strdup(type ? type : gpu->type), gpu->index};
+        machine->gpus[machine->size.gpus++] = gpu_copy(&detected->gpus[i], type);
         *unused &= ~gpu_set_of(i);
         taken++;
     }
@@ -83,13 +81,18 @@ static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detect
                      node->name, found, count);
 }
 
-static void invent_gpus(Machine *machine, const char *type, int64_t count)
+/* Real GPUs stand in for the first ones, so that confinement holds where it can. */
+static void invent_gpus(Machine *machine, const Machine *detected, const char *type, int64_t count)
 {
     for (; count > 0 && machine->size.gpus < MAX_GPUS; count--) {
         unsigned index = machine->size.gpus++;
-        machine->gpus[index] = (Gpu){.uuid = g_strdup_printf("GPU-pretend-%u", index),
-                                     .type = g_strdup(type),
-                                     .index = index};
+        Gpu *gpu = &machine->gpus[index];
+        *gpu =
+            detected && index < detected->size.gpus
+                ? gpu_copy(&detected->gpus[index], NULL)
+                : (Gpu){g_strdup_printf("GPU-pretend-%u", index), .index = index, .minor = index};
+        g_free(gpu->type);
+        gpu->type = g_strdup(type);
     }
 }
 
@@ -108,9 +111,9 @@ static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bo
     if (detected && (must_fit || !(by_type || reader_has(reader, &node->size.gpus)))) {
         bind_detected_gpus(reader, node, detected);
     } else {
-        invent_gpus(&node->machine, node->gpu_type, node->size.gpus);
+        invent_gpus(&node->machine, detected, node->gpu_type, node->size.gpus);
         FOR_EACH(const GpuCount, type, node->gpus_by_type.all)
-            invent_gpus(&node->machine, type->name, type->count);
+            invent_gpus(&node->machine, detected, type->name, type->count);
     }
 
     GpuSet seen = 0;

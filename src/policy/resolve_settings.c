@@ -94,6 +94,8 @@ void resolve_settings(Reader *reader, Policy *policy)
         check_qos(reader, policy, qos);
 
     resolve_zone(reader, policy);
+    if (!g_path_is_absolute(policy->tmp_dir))
+        reader_error(reader, &policy->tmp_dir, "tmp_dir must begin with /, like /scratch");
     if (policy->priority.order == ORDER_MULTIFACTOR && policy->priority.promise_after < DAY)
         reader_warn(reader, &policy->priority.promise_after,
                     "with promise_after under a day, promises crowd out fair-share and large "

@@ -115,6 +115,7 @@ const Key policy_keys[] = {
     {"engine", KEY_WORD, AT(engine), WORDS("local", "slurm")},
     {"admins", KEY_NAMES, AT(admins)},
     {"kill_wait", KEY_DURATION, AT(kill_wait), .max = HOUR, .fallback = "30s"},
+    {"tmp_dir", KEY_TEXT, AT(tmp_dir), .fallback = "/tmp"},
     {"nodes", KEY_NAMED, AT(nodes), EACH(Node, node_keys)},
     {"partitions", KEY_NAMED, AT(partitions), EACH(Partition, partition_keys)},
     {"billing", KEY_SECTION, KEYS(

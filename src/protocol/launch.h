@@ -1,21 +1,7 @@
-/* launch.h - what the daemon, the launcher and the monitors agree on.
- *
- * Each launched job has a folder, spool/ID, that only root can write to:
- *
- *   control   the monitor's socket, bound before the monitor exists and open until it exits
- *   script    readable by the job's user alone
- *   outcome   how the job ended, renamed into place once all its processes are gone
- *
- * So a daemon that knows nothing can always tell what became of a job. No folder: it was never
- * launched. The socket answers: it runs. Otherwise the outcome says how it ended, and without
- * one it was lost. The folder is removed only after the end is in the store. */
+/* launch.h - what the daemon asks of the launcher, and of a job's monitor. */
 #pragma once
 
-#include "model/job.h"
-
-#define SPOOL_CONTROL "control"
-#define SPOOL_SCRIPT "script"
-#define SPOOL_OUTCOME "outcome"
+#include "protocol/spool.h"
 
 /* Slurm's mark, in place of a signal, for a job that could not be started. */
 #define LAUNCH_FAILED_SIGNAL 53
@@ -23,21 +9,49 @@
 /* The descriptors that the launcher is started with. */
 enum { LAUNCHER_DAEMON_FD = 3, LAUNCHER_SPOOL_FD, LAUNCHER_LOCK_FD, LAUNCHER_FD_END };
 
+/* Sets of CPUs and of GPUs are as in base/numbers.h, in the kernel's numbers: a GPU is the N of
+ * /dev/nvidiaN. */
+
 /* With a Payload, all that a monitor needs. */
 typedef struct {
-    int64_t id;
+    RunName run;
+    JobKind kind;
     uid_t uid;
     gid_t gid;
     Duration time_limit, kill_wait;
-    char *node, *timezone;
+    Warning warning;
+    Resources size;
+    char *cpus, *gpus;
+    char **variables; /* for environment_overlay */
+    char *node, *timezone, *tmp_dir;
     char *script_path, *work_dir, *input, *output, *errors;
 } Launch;
 
-extern const Field launch_fields[];
+/* The GPUs that only jobs may open. */
+typedef struct {
+    char *gpus;
+} Fence;
+
+/* What the kernel does for the launcher. A fault is NULL where all is well. */
+typedef struct {
+    char *cgroup, *cgroup_fault; /* the folder that the jobs' cgroups are made in */
+    bool has_scope;              /* systemd lent that folder */
+    bool limits_memory, limits_cpus;
+    char *gpus; /* those that have a device file */
+    char *filter_fault, *fence_fault;
+} Abilities;
+
+/* For a monitor. It passes over a part that is zero, and may be told the first two again. */
+typedef struct {
+    Stop stop;
+    Duration time_limit;
+    unsigned signal;
+    Reach reach;
+    int64_t step; /* the only one that gets the signal, or NO_STEP */
+} Order;
+
+extern const Field launch_fields[], fence_fields[], abilities_fields[], order_fields[];
 
 void launch_clear(Launch *launch);
+void abilities_clear(Abilities *abilities);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
-
-/* The outcome file is text with named keys, since it may outlast an upgrade. */
-bool outcome_write(int folder, const Outcome *outcome, GError **error);
-bool outcome_read(int folder, Outcome *outcome, GError **error);

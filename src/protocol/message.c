@@ -18,13 +18,18 @@ Message *message_create(MessageKind kind)
     return g_byte_array_append(g_byte_array_new(), (const uint8_t *)&header, sizeof header);
 }
 
+Message *message_of(MessageKind kind, const Field *fields, const void *record)
+{
+    Message *message = message_create(kind);
+    record_write(message, fields, record);
+    return message;
+}
+
 Message *message_create_error(const GError *error)
 {
     ErrorRecord record = {error->domain == FATIA_ERROR ? error->code : ERROR_FAILED,
                           error->message};
-    Message *message = message_create(MESSAGE_ERROR);
-    record_write(message, error_fields, &record);
-    return message;
+    return message_of(MESSAGE_ERROR, error_fields, &record);
 }
 
 MessageKind message_kind(const Message *message)
@@ -37,6 +42,12 @@ Unread message_body(const Message *message)
     return (Unread){message->data + sizeof(MessageHeader), message->len - sizeof(MessageHeader)};
 }
 
+bool message_read(const Message *message, const Field *fields, void *record, GError **error)
+{
+    Unread body = message_body(message);
+    return record_read(&body, fields, record, error);
+}
+
 void message_seal(Message *message)
 {
     ((MessageHeader *)message->data)->length = message->len - sizeof(MessageHeader);
@@ -44,7 +55,7 @@ void message_seal(Message *message)
 
 bool message_check_header(const MessageHeader *header, size_t limit, GError **error)
 {
-    if (header->version != PROTOCOL_VERSION && header->kind > MESSAGE_STOP_JOB)
+    if (header->version != PROTOCOL_VERSION && header->kind >= MESSAGE_FIRST_VERSIONED)
         return fail(
             error, ERROR_FAILED,
             "this command and fatiad are different versions; restart fatiad after an upgrade");
@@ -58,8 +69,7 @@ bool message_check_reply(const Message *message, GError **error)
     if (message_kind(message) != MESSAGE_ERROR)
         return true;
     ErrorRecord record = {0};
-    Unread body = message_body(message);
-    if (record_read(&body, error_fields, &record, error))
+    if (message_read(message, error_fields, &record, error))
         fail(error, record.code < ERROR_CODE_COUNT ? record.code : ERROR_FAILED, "%s",
              record.message);
     record_clear(error_fields, &record);

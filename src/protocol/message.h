@@ -6,8 +6,7 @@
 
 #include "base/record.h"
 
-/* Raise it when a record that crosses a socket changes. MESSAGE_STOP_JOB is exempt from the
- * check and must keep its value, since a monitor may be older than the daemon. */
+/* Raise it when a record that crosses a socket changes. */
 #define PROTOCOL_VERSION 1
 
 #define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
@@ -15,24 +14,50 @@
 
 typedef enum {
     MESSAGE_DONE,
-    MESSAGE_ERROR,    /* ErrorRecord */
-    MESSAGE_STOP_JOB, /* daemon to monitor */
+    MESSAGE_ERROR, /* ErrorRecord */
+
+    /* A monitor may be older than the daemon or srun, so these are exempt from the version check.
+     * Their values and records never change: add a kind instead. */
+    MESSAGE_ORDER,    /* daemon to monitor: Order */
+    MESSAGE_STUCK,    /* monitor to daemon */
+    MESSAGE_GREETING, /* this and the rest: see steps.h */
+    MESSAGE_ATTEND,
+    MESSAGE_RELEASE,
+    MESSAGE_STOPPING,
+    MESSAGE_ASK_STEP,
+    MESSAGE_STEP_WAITS,
+    MESSAGE_STEP_GRANTED,
+    MESSAGE_RUN_STEP,
+    MESSAGE_STEP_ENDED,
+    MESSAGE_FIRST_VERSIONED = 32,
 
     /* Daemon to launcher; see launch.h. */
-    MESSAGE_START_JOB,  /* Launch, Payload -> JobResult */
-    MESSAGE_FORGET_JOB, /* JobResult, for its id; no reply */
+    MESSAGE_CONFINE = MESSAGE_FIRST_VERSIONED, /* Fence -> Abilities, in a message of this kind */
+    MESSAGE_START_JOB,                         /* Launch, Payload -> JobResult */
+    MESSAGE_SWEEP_JOB,  /* Launch -> JobResult; clears up after a monitor that has vanished */
+    MESSAGE_FORGET_JOB, /* Launch, for its id and attempt; no reply */
 
     /* Client to daemon; see requests.h. */
-    MESSAGE_SUBMIT,  /* Job, Payload -> JobResult */
-    MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing) for each */
-    MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, but answered once that job has ended */
-    MESSAGE_CANCEL,  /* JobFilter -> a JobResult for each failure */
-    MESSAGE_HOLD,    /* likewise */
-    MESSAGE_RELEASE, /* likewise */
-    MESSAGE_WHY,     /* JobFilter with one id -> JSON */
-    MESSAGE_SHARE,   /* -> JSON */
-    MESSAGE_STATUS,  /* -> JSON */
-    MESSAGE_RELOAD,  /* -> JSON */
+    MESSAGE_SUBMIT, /* Job, Payload -> as for MESSAGE_LIST */
+    MESSAGE_TRY,    /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_LIST,   /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each */
+    MESSAGE_AWAIT,  /* like MESSAGE_LIST with one id, once that job or array has ended */
+    MESSAGE_CLAIM,  /* likewise once its monitor runs, or it has ended; hanging up cancels it */
+    MESSAGE_CHANGE, /* JobFilter, Change -> a JobResult for each failure */
+    MESSAGE_SCRIPT, /* JobFilter with one id -> Payload, with the script alone */
+    MESSAGE_PAUSE,  /* Pause -> nothing */
+    MESSAGE_WHY,    /* JobFilter with one id -> JSON */
+    MESSAGE_SHARE,  /* -> JSON */
+    MESSAGE_STATUS, /* -> JSON */
+    MESSAGE_RULES,  /* -> JSON: the policy in force */
+    MESSAGE_DOCTOR, /* -> JSON */
+    MESSAGE_RELOAD, /* -> JSON */
+
+    /* Between srun and its shepherd; see cli/step/shepherd.h. */
+    MESSAGE_TASK_COMMAND,
+    MESSAGE_TASK_START,
+    MESSAGE_TASK_SIGNAL,
+    MESSAGE_TASK_ENDED,
     MESSAGE_KIND_COUNT,
 } MessageKind;
 
@@ -47,9 +72,13 @@ typedef GByteArray Message;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, g_byte_array_unref)
 
 Message *message_create(MessageKind kind);
+Message *message_of(MessageKind kind, const Field *fields, const void *record);
 Message *message_create_error(const GError *error);
 MessageKind message_kind(const Message *message);
 Unread message_body(const Message *message);
+
+/* Reads the first record of the body, as record_read does. */
+bool message_read(const Message *message, const Field *fields, void *record, GError **error);
 
 /* Writes the body's length into the header, before sending. */
 void message_seal(Message *message);

@@ -17,6 +17,8 @@ const Field site_fields[] = {
 const Field job_result_fields[] = {
     FIELD(JobResult, id), FIELD(JobResult, code), FIELD(JobResult, error), {0}};
 
+const Field step_count_fields[] = {FIELD(StepCount, count), {0}};
+
 void job_result_clear(JobResult *result)
 {
     record_clear(job_result_fields, result);

@@ -19,7 +19,12 @@ typedef struct {
     char *error;   /* NULL on success */
 } JobResult;
 
-extern const Field site_fields[], job_result_fields[];
+/* How many Steps follow a job in a listing. */
+typedef struct {
+    int64_t count;
+} StepCount;
+
+extern const Field site_fields[], job_result_fields[], step_count_fields[];
 
 void job_result_clear(JobResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobResult, job_result_clear)

@@ -3,7 +3,6 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -22,11 +21,11 @@ char *default_policy_path(void)
 
 /* An address holds only 107 bytes, so both functions reach the file through a descriptor. */
 
-int socket_listen(int dir, const char *name, mode_t mode)
+int socket_listen(int dir, const char *name, int type, mode_t mode)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", dir, name);
-    auto_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    auto_fd fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     unlinkat(dir, name, 0);
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
         fchmodat(dir, name, mode, 0) < 0 || listen(fd, SOMAXCONN) < 0)
@@ -34,14 +33,14 @@ int socket_listen(int dir, const char *name, mode_t mode)
     return fd_steal(&fd);
 }
 
-int socket_connect(int dir, const char *path)
+int socket_connect(int dir, const char *path, int type)
 {
     auto_fd file = openat(dir, path, O_PATH | O_CLOEXEC);
     if (file < 0)
         return -1;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", file);
-    auto_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    auto_fd fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return -1;
     return fd_steal(&fd);

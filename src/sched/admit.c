@@ -74,6 +74,31 @@ static bool check_names(const Policy *policy, const Job *job, Instant now, GErro
            check_qos(policy, job, error);
 }
 
+static bool admit_as_named(const Policy *policy, Job *job, Instant now, GError **error)
+{
+    return check_names(policy, job, now, error) &&
+           shape_resolve(job, named_find(&policy->partitions, job->partition),
+                         named_find(&policy->qos, job->qos), error) &&
+           limits_check(policy, job, error);
+}
+
+/* Of "a,b", the job gets the first partition that takes it; the first if none does. */
+static void choose_partition(const Policy *policy, Job *job, Instant now)
+{
+    enum { MOST_CHOICES = 32 };
+    g_auto(GStrv) names = g_strsplit(job->partition, ",", MOST_CHOICES);
+    char **name = names;
+    for (; *name; name++) {
+        g_autoptr(Job) trial = job_copy(job);
+        g_free(trial->partition);
+        trial->partition = g_strdup(*name);
+        if (admit_as_named(policy, trial, now, NULL))
+            break;
+    }
+    g_free(job->partition);
+    job->partition = g_strdup(*name ? *name : *names);
+}
+
 bool admit(const Policy *policy, Job *job, Instant now, GError **error)
 {
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
@@ -83,10 +108,9 @@ bool admit(const Policy *policy, Job *job, Instant now, GError **error)
         job->partition = g_strdup(policy->default_partition->name);
     if (!job->qos)
         job->qos = g_strdup(policy->default_qos->name);
-    return check_names(policy, job, now, error) &&
-           shape_resolve(job, named_find(&policy->partitions, job->partition),
-                         named_find(&policy->qos, job->qos), error) &&
-           limits_check(policy, job, error);
+    if (strchr(job->partition, ','))
+        choose_partition(policy, job, now);
+    return admit_as_named(policy, job, now, error);
 }
 
 bool admit_again(const Policy *policy, const Job *job, Instant now, GError **error)

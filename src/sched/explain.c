@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "base/size.h"
+#include "model/array.h"
 #include "sched/admit.h"
 #include "sched/plan.h"
 #include "sched/shape.h"
@@ -129,6 +130,12 @@ static int compare_turns(const Sched *sched, const Job *a, const Job *b)
     return order ? order : queue_compare_age(a, b);
 }
 
+static bool comes_before(const Sched *sched, const Booking *booking, const Job *job)
+{
+    return booking->job != job &&
+           (booking->kind == BOOKING_PROMISE || compare_turns(sched, booking->job, job) < 0);
+}
+
 /* Books again what was booked before the job's turn, and notes the first booking to shut it out
  * of its caps and the first to shut it out of the hardware. */
 static void check_bookings(const Inquiry *inquiry)
@@ -138,8 +145,7 @@ static void check_bookings(const Inquiry *inquiry)
     bool within_caps = plan_earliest_within_caps(sched, &search) != NEVER;
     bool has_room = plan_fits_hardware(sched, &search);
     FOR_EACH(const Booking, booking, sched->bookings) {
-        if (booking->job == inquiry->job || (booking->kind != BOOKING_PROMISE &&
-                                             compare_turns(sched, booking->job, inquiry->job) > 0))
+        if (!comes_before(sched, booking, inquiry->job))
             continue;
         plan_book(sched, booking, 1);
         if (within_caps && plan_earliest_within_caps(sched, &search) == NEVER) {
@@ -197,7 +203,7 @@ static void find_rivals(const Inquiry *inquiry)
     Sched *sched = inquiry->sched;
     g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH_VALUE(const Bucket, bucket, sched->queue->buckets) {
-        if (bucket->refusal || !compete(bucket, inquiry->bucket))
+        if (bucket->refusal || sched_stall(sched, bucket) || !compete(bucket, inquiry->bucket))
             continue;
         for (GTreeNode *at = g_tree_node_first(bucket->jobs); at; at = g_tree_node_next(at)) {
             const Job *job = g_tree_node_value(at);
@@ -206,8 +212,9 @@ static void find_rivals(const Inquiry *inquiry)
             Rival *rival = g_hash_table_lookup(by_association, bucket->association);
             if (!rival)
                 g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));
-            if (rival->count++ == 0 || compare_turns(sched, job, rival->first) < 0)
+            if (!rival->first || compare_turns(sched, job, rival->first) < 0)
                 rival->first = job;
+            rival->count += array_size(job);
         }
     }
     FOR_EACH_VALUE(Rival, rival, by_association) {
@@ -255,9 +262,18 @@ Explanation sched_explain(Sched *sched, Job *job)
     Inquiry inquiry = {sched, job, queue_bucket(sched->queue, job), &out};
     if (job->hold)
         add_blocker(&inquiry, (Blocker){BLOCKER_HELD});
-    if (job->hold || inquiry.bucket->refusal) {
+    if (job->begin_time > sched->now)
+        add_blocker(&inquiry, (Blocker){BLOCKER_BEGIN, .time = job->begin_time});
+    if (!job_is_eligible(job) || inquiry.bucket->refusal) {
         if (!admit_again(sched->policy, job, sched->now, &out.refusal))
             add_blocker(&inquiry, (Blocker){BLOCKER_POLICY});
+        return out;
+    }
+
+    Wait stall = sched_stall(sched, inquiry.bucket);
+    if (stall) {
+        add_blocker(&inquiry, (Blocker){BLOCKER_THROTTLE + (stall - WAIT_THROTTLE),
+                                        .limit = job->array.throttle});
         return out;
     }
 
@@ -271,6 +287,35 @@ Explanation sched_explain(Sched *sched, Job *job)
     else
         find_remedies(&inquiry);
     return out;
+}
+
+Instant sched_estimate_start(Sched *sched, Job *job)
+{
+    queue_add(sched->queue, job, sched->now);
+    const Bucket *bucket = queue_bucket(sched->queue, job);
+    g_autoptr(Booking) plan = NULL;
+    if (!bucket->refusal && !sched_stall(sched, bucket)) {
+        plan_reset(sched);
+        FOR_EACH(const Booking, booking, sched->bookings)
+            if (comes_before(sched, booking, job))
+                plan_book(sched, booking, 1);
+        plan = plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->begin_time), NEVER});
+    }
+    queue_remove(sched->queue, job);
+    return plan && plan->start - sched->now < UNLIMITED / 2 ? plan->start : NEVER;
+}
+
+double sched_factor_after(Sched *sched, const Job *job, double amount)
+{
+    Association *user = shares_association(sched->shares, job->account, job->user);
+    Usage real = user->settled;
+    user->settled =
+        usage_add(real, (Usage){amount, sched->now}, sched->policy->fairshare.half_life);
+    sched_shares(sched, sched->now);
+    double factor = user->factor;
+    user->settled = real;
+    sched_shares(sched, sched->now);
+    return factor;
 }
 
 void explanation_clear(Explanation *explanation)

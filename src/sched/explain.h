@@ -5,6 +5,10 @@
 
 typedef enum {
     BLOCKER_HELD,
+    BLOCKER_BEGIN,
+    BLOCKER_THROTTLE, /* these three follow Wait */
+    BLOCKER_PARTITION_DOWN,
+    BLOCKER_DRAINED,
     BLOCKER_POLICY,    /* the policy has changed, and would not admit it */
     BLOCKER_CAP,       /* its owner's running jobs fill a cap */
     BLOCKER_HARDWARE,  /* running jobs fill the nodes */
@@ -51,6 +55,12 @@ typedef struct {
 
 /* For a pending job, right after a pass. The result lasts until the next change. */
 Explanation sched_explain(Sched *sched, Job *job);
+
+/* For a job that is admitted but not added: the start that it would be planned, or NEVER. */
+Instant sched_estimate_start(Sched *sched, Job *job);
+
+/* What the factor of the job's user would be now, had they used `amount` more. */
+double sched_factor_after(Sched *sched, const Job *job, double amount);
 
 void explanation_clear(Explanation *explanation);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Explanation, explanation_clear)

@@ -4,8 +4,12 @@
  * it fits from now to its limit beside everything booked before it, so backfill needs no rule of
  * its own. A job that cannot start ends its bucket's turn, and may book a later start. */
 #include "base/each.h"
+#include "base/numbers.h"
+#include "model/array.h"
 #include "sched/promise.h"
 #include "sched/shape.h"
+
+#include <inttypes.h>
 
 /* A bucket's turn in the merge. */
 typedef struct {
@@ -57,11 +61,23 @@ static GpuSet pick_gpus(const Node *node, GpuSet busy, const Load *load)
     return picked;
 }
 
+/* The rest of the array keeps its place in the queue, but a promise was for one start. */
+static Job *take_first_task(Pass *pass, Job *array)
+{
+    g_autofree char *first = g_strdup_printf("%" PRId64, numbers_first(array->array.tasks));
+    Job *task = array_split(array, first);
+    queue_end_promise(queue_owner(pass->sched->queue, array->user), array);
+    array->oldest_since = array->promised_start = 0;
+    g_ptr_array_add(pass->changed, array);
+    return task;
+}
+
 /* The booking is on the timelines already. */
 static void start(Pass *pass, const Booking *booking)
 {
     Sched *sched = pass->sched;
-    Job *job = booking->job;
+    bool is_split = array_size(booking->job) > 1;
+    Job *job = is_split ? take_first_task(pass, booking->job) : booking->job;
     job->seats = g_new(Seat, booking->part_count);
     for (int64_t i = 0; i < booking->part_count; i++) {
         unsigned node = booking->parts[i].node;
@@ -71,7 +87,10 @@ static void start(Pass *pass, const Booking *booking)
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);
     job->usage_factor = booking->allowance->qos->usage_factor;
-    sched_apply(sched, job, &(JobEvent){.kind = EVENT_START, .time = sched->now}, NULL);
+    if (!is_split)
+        queue_remove(sched->queue, job);
+    job_apply(job, &(JobEvent){EVENT_START, sched->now}, NULL);
+    sched_add(sched, job, sched->now);
     g_ptr_array_add(pass->changed, job);
     /* With a GPU fewer free, there is less to keep. */
     pass->repeat |= pass->waits_on_keep && total.gpus > 0;
@@ -142,13 +161,16 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
 static void take_turn(Pass *pass, Turn turn)
 {
     Sched *sched = pass->sched;
+    if (sched_stall(sched, turn.bucket))
+        return;
     g_autoptr(Booking) booking =
         plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
     if (!booking) {
         make_wait(pass, turn.bucket, turn.job);
         return;
     }
-    bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1; /* or else it goes with this job */
+    /* Or else the bucket goes with this job. */
+    bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1 || array_size(turn.job) > 1;
     plan_book(sched, booking, 1);
     start(pass, booking);
     if (has_more)

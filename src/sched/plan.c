@@ -25,7 +25,7 @@ void plan_reset(Sched *sched)
     sched->pass++;
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
         timeline_reset(&sched->nodes[i].timeline, sched->now, &sched->nodes[i].free);
-        sched->nodes[i].closed = false;
+        sched->nodes[i].closed = sched->nodes[i].is_drained;
     }
     FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
         Allowance *allowance = bucket->allowance;
@@ -173,7 +173,8 @@ bool plan_has_room(const Sched *sched, const Booking *booking)
                 has_room(&booking->allowance->timeline, sched_cap_load(booking->job),
                          booking->start, length);
     for (int64_t i = 0; room && i < booking->part_count; i++)
-        room = has_room(&sched->nodes[booking->parts[i].node].timeline, booking->parts[i].load,
+        room = !sched->nodes[booking->parts[i].node].is_drained &&
+               has_room(&sched->nodes[booking->parts[i].node].timeline, booking->parts[i].load,
                         booking->start, length);
     return room;
 }

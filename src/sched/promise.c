@@ -7,6 +7,22 @@ static Instant promise_time(const Sched *sched, const Job *job)
     return job->oldest_since + sched->policy->priority.promise_after;
 }
 
+/* A job that its own throttle holds back is owed nothing. One that a pause holds back keeps its
+ * claim, but no booking. Returns whether the owner's oldest job can be booked. */
+static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
+{
+    Job *job = owner->oldest;
+    Wait stall = job ? sched_stall(sched, queue_bucket(sched->queue, job)) : WAIT_NONE;
+    if (stall)
+        g_clear_pointer(&owner->promise, g_rc_box_release);
+    if (stall == WAIT_THROTTLE) {
+        queue_end_promise(owner, job);
+        job->oldest_since = job->promised_start = 0;
+        g_ptr_array_add(changed, job);
+    }
+    return job && !stall;
+}
+
 /* The start that the owner was last given; NEVER if none yet. */
 static Instant last_start(const Owner *owner)
 {
@@ -68,7 +84,7 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
         return;
     g_autoptr(GPtrArray) owed = g_ptr_array_new();
     FOR_EACH_VALUE(Owner, owner, sched->queue->owners)
-        if (owner->oldest &&
+        if (review_claim(sched, owner, changed) &&
             (owner->oldest->promised_start || promise_time(sched, owner->oldest) <= sched->now))
             g_ptr_array_add(owed, owner);
     g_ptr_array_sort(owed, by_turn);
@@ -80,22 +96,32 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
         move_earlier(sched, owner, changed);
 }
 
+static void start_clock(Sched *sched, Owner *owner, GPtrArray *changed)
+{
+    for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
+        Job *job = g_tree_node_value(at);
+        if (sched_stall(sched, queue_bucket(sched->queue, job)) == WAIT_THROTTLE)
+            continue;
+        owner->oldest = job;
+        job->oldest_since = sched->now;
+        job->promised_start = 0;
+        g_ptr_array_add(changed, job);
+        return;
+    }
+}
+
 Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
 {
     Instant due = NEVER;
     if (!policy_makes_promises(sched->policy))
         return due;
     FOR_EACH_VALUE(Owner, owner, sched->queue->owners) {
-        if (g_tree_nnodes(owner->eligible) == 0)
-            continue;
-        if (!owner->oldest) {
-            owner->oldest = g_tree_node_value(g_tree_node_first(owner->eligible));
-            owner->oldest->oldest_since = sched->now;
-            owner->oldest->promised_start = 0;
-            g_ptr_array_add(changed, owner->oldest);
-        }
-        Instant next = owner->promise ? owner->promise->start : promise_time(sched, owner->oldest);
-        due = MIN(due, next);
+        review_claim(sched, owner, changed);
+        if (!owner->oldest)
+            start_clock(sched, owner, changed);
+        if (review_claim(sched, owner, changed))
+            due = MIN(due,
+                      owner->promise ? owner->promise->start : promise_time(sched, owner->oldest));
     }
     return due;
 }

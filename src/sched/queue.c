@@ -5,12 +5,18 @@
 
 #include <string.h>
 
+static int64_t throttled_array(const Job *job)
+{
+    return job->array.throttle ? job->array.id : 0;
+}
+
 static guint hash_kind(const void *key)
 {
     const Job *job = key;
     const Shape *shape = &job->shape;
-    const int64_t figures[] = {shape->nodes,     shape->each.cpus,  shape->each.memory,
-                               shape->each.gpus, shape->time_limit, job->nice};
+    const int64_t figures[] = {shape->nodes,        shape->each.cpus,  shape->each.memory,
+                               shape->each.gpus,    shape->time_limit, job->nice,
+                               throttled_array(job)};
     guint64 hash = g_str_hash(job->user);
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         hash = hash * 1000003 + figures[i];
@@ -28,7 +34,8 @@ static gboolean same_kind(const void *first, const void *second)
 {
     const Job *a = first;
     const Job *b = second;
-    return a->nice == b->nice && same_shape(&a->shape, &b->shape) &&
+    return a->nice == b->nice && throttled_array(a) == throttled_array(b) &&
+           a->array.throttle == b->array.throttle && same_shape(&a->shape, &b->shape) &&
            g_str_equal(a->user, b->user) && g_str_equal(a->account, b->account) &&
            g_str_equal(a->qos, b->qos) && g_str_equal(a->partition, b->partition);
 }
@@ -57,7 +64,8 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
                  .qos = g_strdup(job->qos),
                  .partition = g_strdup(job->partition),
                  .shape = job->shape,
-                 .nice = job->nice},
+                 .nice = job->nice,
+                 .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
         .jobs = g_tree_new((GCompareFunc)queue_compare_age),
         .association = shares_association(queue->shares, job->account, job->user),
         .owner = queue_owner(queue, job->user),
@@ -141,15 +149,20 @@ void queue_add(Queue *queue, Job *job, Instant now)
         owner->oldest = job;
 }
 
+void queue_end_promise(Owner *owner, const Job *job)
+{
+    if (owner->oldest != job)
+        return;
+    owner->oldest = NULL;
+    g_clear_pointer(&owner->promise, g_rc_box_release);
+}
+
 void queue_remove(Queue *queue, const Job *job)
 {
     Bucket *bucket = queue_bucket(queue, job);
     Owner *owner = bucket->owner;
     g_tree_remove(owner->eligible, job);
-    if (owner->oldest == job) {
-        owner->oldest = NULL;
-        g_clear_pointer(&owner->promise, g_rc_box_release);
-    }
+    queue_end_promise(owner, job);
     g_tree_remove(bucket->jobs, job);
     if (g_tree_nnodes(bucket->jobs) == 0)
         g_hash_table_remove(queue->buckets, job);

@@ -1,7 +1,8 @@
 /* queue.h - the jobs that wait, filed so that a pass need not look at each.
  *
  * Jobs alike in user, account, QoS, partition, shape and nice differ in priority by age alone, so
- * they keep their order and share a bucket; if the first cannot start, neither can the rest. */
+ * they keep their order and share a bucket; if the first cannot start, neither can the rest. An
+ * array with a throttle has buckets of its own, so that it can be passed over. */
 #pragma once
 
 #include "sched/shares.h"
@@ -51,9 +52,12 @@ typedef struct {
 Queue *queue_create(const Policy *policy, Shares *shares);
 void queue_destroy(Queue *queue);
 
-/* For pending jobs that are not held. A job must not change while it is in the queue. */
+/* For eligible jobs. While one is in the queue, nothing may change that files it. */
 void queue_add(Queue *queue, Job *job, Instant now);
 void queue_remove(Queue *queue, const Job *job);
+
+/* Takes away the promise of the owner's oldest job, or its claim to one, if that is `job`. */
+void queue_end_promise(Owner *owner, const Job *job);
 
 Bucket *queue_bucket(const Queue *queue, const Job *job);
 Owner *queue_owner(Queue *queue, const char *user);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "sched/fairshare.h"
 #include "sched/plan.h"
+#include "sched/shape.h"
 #include "sched/state.h"
 
 Sched *sched_create(const Policy *policy, Duration grace)
@@ -14,6 +15,8 @@ Sched *sched_create(const Policy *policy, Duration grace)
         .shares = shares_create(policy),
         .running = g_ptr_array_new(),
         .nodes = g_new0(NodeState, policy->nodes.all->len),
+        .down_partitions = g_hash_table_new(NULL, NULL),
+        .running_tasks = g_hash_table_new(NULL, NULL),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
     sched->queue = queue_create(policy, sched->shares);
@@ -32,6 +35,8 @@ void sched_destroy(Sched *sched)
     for (guint i = 0; i < sched->policy->nodes.all->len; i++)
         timeline_clear(&sched->nodes[i].timeline);
     g_free(sched->nodes);
+    g_hash_table_unref(sched->down_partitions);
+    g_hash_table_unref(sched->running_tasks);
     g_ptr_array_unref(sched->bookings);
     g_ptr_array_unref(sched->running);
     queue_destroy(sched->queue);
@@ -42,7 +47,8 @@ void sched_destroy(Sched *sched)
 Load sched_cap_load(const Job *job)
 {
     Resources total = job_total(job);
-    return (Load){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
+    return job->stuck_since ? (Load){0}
+                            : (Load){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
 }
 
 Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat)
@@ -55,6 +61,20 @@ Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat)
     for (int group = 0; group < node->gpu_group_count; group++)
         load.of[RESOURCE_GPUS + group] = gpu_set_count(seat->gpus & node->gpu_groups[group]);
     return load;
+}
+
+static int running_tasks(const Sched *sched, int64_t array)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(sched->running_tasks, GSIZE_TO_POINTER(array)));
+}
+
+static void count_task(Sched *sched, int64_t array, int more)
+{
+    int count = running_tasks(sched, array) + more;
+    if (count)
+        g_hash_table_insert(sched->running_tasks, GSIZE_TO_POINTER(array), GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(sched->running_tasks, GSIZE_TO_POINTER(array));
 }
 
 /* Takes a running job's resources (sign 1), or gives them back (sign -1). */
@@ -70,6 +90,8 @@ static void occupy(Sched *sched, const Job *job, int sign)
     Load load = sched_cap_load(job);
     if (allowance)
         load_add(&allowance->free, &load, -sign);
+    if (job->array.id && !job->stuck_since)
+        count_task(sched, job->array.id, sign);
 }
 
 void sched_add(Sched *sched, Job *job, Instant now)
@@ -82,7 +104,7 @@ void sched_add(Sched *sched, Job *job, Instant now)
             place--;
         g_ptr_array_insert(sched->running, (int)place, job);
         occupy(sched, job, 1);
-    } else if (!job->hold) {
+    } else if (job_is_eligible(job)) {
         queue_add(sched->queue, job, now);
     }
 }
@@ -96,7 +118,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
     if (job_is_running(job)) {
         g_ptr_array_remove(sched->running, job);
         occupy(sched, job, -1);
-    } else if (!job->hold) {
+    } else if (job_is_eligible(job)) {
         queue_remove(sched->queue, job);
     }
 
@@ -109,6 +131,43 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
         *settled = usage_add(*settled, usage_of_job(job, event->time, half_life), half_life);
     }
     return true;
+}
+
+bool sched_pause(Sched *sched, const Pause *pause, bool is_paused)
+{
+    const Policy *policy = sched->policy;
+    void *found =
+        named_find(pause->is_partition ? &policy->partitions : &policy->nodes, pause->name);
+    if (found && pause->is_partition && is_paused) {
+        g_hash_table_add(sched->down_partitions, found);
+    } else if (pause->is_partition) {
+        g_hash_table_remove(sched->down_partitions, found);
+    } else if (found) {
+        NodeState *node = &sched->nodes[((const Node *)found)->index];
+        sched->drained_count += is_paused - node->is_drained;
+        node->is_drained = is_paused;
+    }
+    return found;
+}
+
+static bool has_nodes_in_service(const Sched *sched, const Bucket *bucket)
+{
+    int64_t usable = 0;
+    FOR_EACH(const Node, node, bucket->partition->nodes)
+        usable += !sched->nodes[node->index].is_drained &&
+                  shape_fits_node(&bucket->kind.shape, bucket->partition, node);
+    return usable >= bucket->kind.shape.nodes;
+}
+
+Wait sched_stall(const Sched *sched, const Bucket *bucket)
+{
+    const ArrayPart *array = &bucket->kind.array;
+    if (array->throttle && running_tasks(sched, array->id) >= array->throttle)
+        return WAIT_THROTTLE;
+    if (g_hash_table_contains(sched->down_partitions, bucket->partition))
+        return WAIT_PARTITION_DOWN;
+    return sched->drained_count && !has_nodes_in_service(sched, bucket) ? WAIT_NODE_DRAINED
+                                                                        : WAIT_NONE;
 }
 
 Usage *sched_settled_usage(Sched *sched, const char *account, const char *user)
@@ -149,10 +208,12 @@ static Wait wait_after_refusal(const GError *refusal)
     }
 }
 
-static Wait wait_in_bucket(const Bucket *bucket, const Job *job)
+static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *job)
 {
     if (bucket->refusal)
         return wait_after_refusal(bucket->refusal);
+    if (sched_stall(sched, bucket))
+        return sched_stall(sched, bucket);
     Load load = sched_cap_load(job);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (load.of[resource] > MAX(bucket->allowance->free.of[resource], 0))
@@ -173,9 +234,13 @@ Standing sched_standing(Sched *sched, const Job *job)
         standing.wait = job->hold == HOLD_USER ? WAIT_HELD_BY_USER : WAIT_HELD_BY_ADMIN;
         return standing;
     }
+    if (job->gate) {
+        standing.wait = WAIT_BEGIN + (job->gate - GATE_BEGIN);
+        return standing;
+    }
 
     const Bucket *bucket = queue_bucket(sched->queue, job);
-    standing.wait = wait_in_bucket(bucket, job);
+    standing.wait = wait_in_bucket(sched, bucket, job);
     if (bucket->owner->promise && bucket->owner->oldest == job)
         standing.planned_start = bucket->owner->promise->start;
     else if (!bucket->refusal && bucket->allowance->planned_job == job->id)

@@ -4,6 +4,7 @@
  * changes only through sched_apply and sched_pass. For another policy, make another Sched. */
 #pragma once
 
+#include "model/change.h"
 #include "sched/shares.h"
 
 typedef struct Sched Sched;
@@ -19,11 +20,16 @@ void sched_add(Sched *sched, Job *job, Instant now);
 /* job_apply, for a job that it knows. One that ends is charged, and forgotten. */
 bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
 
+/* Starts no job on the node or in the partition, or does again. False if the policy has none of
+ * that name. */
+bool sched_pause(Sched *sched, const Pause *pause, bool is_paused);
+
 /* What a user's ended jobs have used of an account: to save after an end, or to restore. */
 Usage *sched_settled_usage(Sched *sched, const char *account, const char *user);
 
 /* Starts what can start, and plans the rest. Each job that it changed is added to `changed`, the
- * started ones in order and with their seats. Returns when a pass is next due if nothing happens
+ * started ones in order and with their seats. A task that it split off an array is there without
+ * an id, and is the caller's to keep. Returns when a pass is next due if nothing happens
  * meanwhile, or NEVER. */
 Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
 

@@ -9,7 +9,8 @@ typedef struct {
     Load free;
     GpuSet busy;
     Timeline timeline;
-    bool closed; /* within a pass without backfill: an earlier job waits for it */
+    bool is_drained;
+    bool closed; /* within a pass: it is drained, or without backfill an earlier job waits for it */
 } NodeState;
 
 struct Sched {
@@ -20,6 +21,9 @@ struct Sched {
     Queue *queue;
     GPtrArray *running; /* by sched_latest_end */
     NodeState *nodes;   /* in the policy's order */
+    int drained_count;
+    GHashTable *down_partitions; /* a set */
+    GHashTable *running_tasks;   /* how many, by the id of their array */
 
     /* Of the last pass. */
     int64_t pass;
@@ -27,15 +31,19 @@ struct Sched {
     GPtrArray *bookings; /* the promises, plans and holds, in the order that they were made */
 };
 
-/* When a running job's resources are free for certain. */
+/* When a running job's resources are free for certain. Nothing is planned on a stuck one's. */
 static inline Instant sched_latest_end(const Sched *sched, const Job *job)
 {
-    return job->start_time + job->shape.time_limit + sched->grace;
+    return job->start_time + (job->stuck_since ? UNLIMITED : job->shape.time_limit) + sched->grace;
 }
 
-/* What a job takes of its owner's caps, and what a running one takes of a node. */
+/* What a job takes of its owner's caps (nothing once it is stuck), and what a running one takes of
+ * a node. */
 Load sched_cap_load(const Job *job);
 Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat);
+
+/* What keeps a bucket's jobs out of the pass altogether: a pause, or their array's throttle. */
+Wait sched_stall(const Sched *sched, const Bucket *bucket);
 
 /* Its priority at the last pass. */
 double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job);

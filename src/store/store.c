@@ -1,21 +1,34 @@
 #include "store/store.h"
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "store/migrations.h"
 #include "store/rows.h"
 
 typedef enum {
     BEGIN,
     COMMIT,
-    NEXT_NUMBERS,
+    NEXT_KEY,
+    NEXT_ID,
     ADD_JOB,
     UPDATE_JOB,
     ACTIVE_JOBS,
-    ENDED_JOBS,
-    JOBS_WITH_ID,
+    ENDED_SINCE,
+    ENDED_WITH_ID,
+    FIND_JOB,
+    FIND_TASK,
+    FIND_TASK_SETS,
+    FIND_FAILED_TASK,
+    ADD_STEP,
+    STEPS,
     ADD_PAYLOAD,
     READ_PAYLOAD,
-    DROP_PAYLOAD,
+    EXPIRE_PAYLOAD,
+    PURGE_PAYLOADS,
+    NEXT_EXPIRY,
+    SET_PAUSE,
+    DROP_PAUSE,
+    PAUSES,
     SET_CHARGE,
     CHARGES,
     STATEMENT_COUNT,
@@ -29,6 +42,9 @@ static const Field charge_fields[] = {
     {0},
 };
 
+#define LATEST_RUNS "SELECT COLUMNS FROM runs WHERE NOT superseded AND "
+#define TASKS_OF_ARRAY LATEST_RUNS "array_id > 0 AND array_id = ? AND "
+
 /* COLUMNS and FIGURES stand for the record's columns and for a parameter for each. */
 static const struct {
     const Field *record;
@@ -36,16 +52,29 @@ static const struct {
 } statements[STATEMENT_COUNT] = {
     [BEGIN] = {NULL, "BEGIN"},
     [COMMIT] = {NULL, "COMMIT"},
-    [NEXT_NUMBERS] = {NULL, "SELECT 1 + ifnull((SELECT max(key) FROM runs), 0),"
-                            " 1 + ifnull((SELECT max(id) FROM runs WHERE source = 'local'), 0)"},
+    [NEXT_KEY] = {NULL, "SELECT 1 + ifnull(max(key), 0) FROM runs"},
+    [NEXT_ID] = {NULL, "SELECT 1 + ifnull((SELECT max(id) FROM runs WHERE source = 'local'), 0)"},
     [ADD_JOB] = {job_fields, "INSERT INTO runs (COLUMNS) VALUES (FIGURES)"},
     [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
     [ACTIVE_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time = 0"},
-    [ENDED_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1)"},
-    [JOBS_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE source = 'local' AND id = ?"},
+    [ENDED_SINCE] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1)"},
+    [ENDED_WITH_ID] = {job_fields,
+                       "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
+                       " ((source = 'local' AND id = ?1) OR (array_id > 0 AND array_id = ?1))"},
+    [FIND_JOB] = {job_fields, LATEST_RUNS "source = 'local' AND id = ?"},
+    [FIND_TASK] = {job_fields, TASKS_OF_ARRAY "array_tasks = CAST(? AS TEXT)"},
+    [FIND_TASK_SETS] = {job_fields, TASKS_OF_ARRAY "array_tasks GLOB '*[,-]*'"},
+    [FIND_FAILED_TASK] = {job_fields, TASKS_OF_ARRAY "+end_time > 0 AND state != ?"},
+    [ADD_STEP] = {step_fields, "REPLACE INTO steps (run, COLUMNS) VALUES (?, FIGURES)"},
+    [STEPS] = {step_fields, "SELECT COLUMNS FROM steps WHERE run = ? ORDER BY number"},
     [ADD_PAYLOAD] = {payload_fields, "INSERT INTO payloads (key, COLUMNS) VALUES (?, FIGURES)"},
     [READ_PAYLOAD] = {payload_fields, "SELECT COLUMNS FROM payloads WHERE key = ?"},
-    [DROP_PAYLOAD] = {NULL, "DELETE FROM payloads WHERE key = ?"},
+    [EXPIRE_PAYLOAD] = {NULL, "UPDATE payloads SET expires = nullif(?2, 0) WHERE key = ?1"},
+    [PURGE_PAYLOADS] = {NULL, "DELETE FROM payloads WHERE expires <= ?"},
+    [NEXT_EXPIRY] = {NULL, "SELECT min(expires) FROM payloads WHERE expires IS NOT NULL"},
+    [SET_PAUSE] = {pause_fields, "REPLACE INTO pauses (COLUMNS) VALUES (FIGURES)"},
+    [DROP_PAUSE] = {pause_fields, "DELETE FROM pauses WHERE (is_partition, name) = (?, ?)"},
+    [PAUSES] = {pause_fields, "SELECT COLUMNS FROM pauses"},
     [SET_CHARGE] = {charge_fields, "REPLACE INTO usage (COLUMNS) VALUES (FIGURES)"},
     [CHARGES] = {charge_fields, "SELECT COLUMNS FROM usage"},
 };
@@ -99,6 +128,12 @@ static sqlite3_stmt *with_number(Store *store, Statement statement, int64_t numb
     return store->prepared[statement];
 }
 
+static sqlite3_stmt *with_numbers(Store *store, Statement statement, int64_t first, int64_t second)
+{
+    sqlite3_bind_int64(store->prepared[statement], 2, second);
+    return with_number(store, statement, first);
+}
+
 /* Readies a statement for its next use, and reports what went wrong in this one. */
 static bool finish(Store *store, sqlite3_stmt *statement, GError **error)
 {
@@ -131,30 +166,73 @@ static void write_record(Store *store, Statement statement, int first, const voi
     write_row(store, store->prepared[statement]);
 }
 
-bool store_add_job(Store *store, Job *job, const Payload *payload, GError **error)
+/* For a read that later writes rest on: if it failed, so does the commit. */
+static void finish_for_commit(Store *store, sqlite3_stmt *statement)
 {
-    sqlite3_stmt *numbers = store->prepared[NEXT_NUMBERS];
-    sqlite3_step(numbers);
-    job->key = sqlite3_column_int64(numbers, 0);
-    job->id = sqlite3_column_int64(numbers, 1);
-    finish(store, numbers, store->failure ? NULL : &store->failure);
+    finish(store, statement, store->failure ? NULL : &store->failure);
+}
 
+static int64_t read_number(Store *store, Statement statement)
+{
+    sqlite3_step(store->prepared[statement]);
+    int64_t number = sqlite3_column_int64(store->prepared[statement], 0);
+    finish_for_commit(store, store->prepared[statement]);
+    return number;
+}
+
+int64_t store_next_id(Store *store)
+{
+    return read_number(store, NEXT_ID);
+}
+
+void store_add_job(Store *store, Job *job, const Payload *payload)
+{
+    job->key = read_number(store, NEXT_KEY);
+    job->id = job->id ? job->id : store_next_id(store);
+    if (payload) {
+        job->payload_key = job->key;
+        with_number(store, ADD_PAYLOAD, job->key);
+        write_record(store, ADD_PAYLOAD, 2, payload);
+    }
     write_record(store, ADD_JOB, 1, job);
-    with_number(store, ADD_PAYLOAD, job->key);
-    write_record(store, ADD_PAYLOAD, 2, payload);
-    return !store->failure || fail(error, ERROR_FAILED, "%s", store->failure->message);
 }
 
 void store_update_job(Store *store, const Job *job)
 {
     write_record(store, UPDATE_JOB, 1, job);
-    if (job_has_ended(job))
-        write_row(store, with_number(store, DROP_PAYLOAD, job->key));
+}
+
+void store_add_step(Store *store, const Job *job, const Step *step)
+{
+    with_number(store, ADD_STEP, job->key);
+    write_record(store, ADD_STEP, 2, step);
+}
+
+void store_expire_payload(Store *store, const Job *job, Instant expires)
+{
+    write_row(store, with_numbers(store, EXPIRE_PAYLOAD, job->payload_key, expires));
+}
+
+Instant store_purge_payloads(Store *store, Instant now)
+{
+    write_row(store, with_number(store, PURGE_PAYLOADS, now));
+    Instant next = read_number(store, NEXT_EXPIRY);
+    return next ? next : NEVER;
+}
+
+void store_set_pause(Store *store, const Pause *pause)
+{
+    write_record(store, pause->reason ? SET_PAUSE : DROP_PAUSE, 1, pause);
 }
 
 void store_set_charge(Store *store, const Charge *charge)
 {
     write_record(store, SET_CHARGE, 1, charge);
+}
+
+bool store_check(const Store *store, GError **error)
+{
+    return !store->failure || fail(error, ERROR_FAILED, "%s", store->failure->message);
 }
 
 bool store_commit(Store *store, GError **error)
@@ -185,10 +263,15 @@ GPtrArray *store_active_jobs(Store *store, GError **error)
     return read_all(store, ACTIVE_JOBS, sizeof(Job), (GDestroyNotify)job_destroy, error);
 }
 
-GPtrArray *store_jobs_with_id(Store *store, int64_t id, GError **error)
+GPtrArray *store_pauses(Store *store, GError **error)
 {
-    with_number(store, JOBS_WITH_ID, id);
-    return read_all(store, JOBS_WITH_ID, sizeof(Job), (GDestroyNotify)job_destroy, error);
+    return read_all(store, PAUSES, sizeof(Pause), (GDestroyNotify)pause_destroy, error);
+}
+
+GPtrArray *store_steps(Store *store, const Job *job, GError **error)
+{
+    with_number(store, STEPS, job->key);
+    return read_all(store, STEPS, sizeof(Step), (GDestroyNotify)step_destroy, error);
 }
 
 static void charge_destroy(void *charge)
@@ -202,24 +285,70 @@ GPtrArray *store_charges(Store *store, GError **error)
     return read_all(store, CHARGES, sizeof(Charge), charge_destroy, error);
 }
 
-bool store_visit_ended_jobs(Store *store, Instant since,
-                            void (*visit)(void *context, const Job *job), void *context,
-                            GError **error)
+static Job *next_job(sqlite3_stmt *query)
 {
-    sqlite3_stmt *query = with_number(store, ENDED_JOBS, since);
-    while (sqlite3_step(query) == SQLITE_ROW) {
-        g_autoptr(Job) job = g_new0(Job, 1);
-        row_read(query, job_fields, job);
+    if (sqlite3_step(query) != SQLITE_ROW)
+        return NULL;
+    Job *job = g_new0(Job, 1);
+    row_read(query, job_fields, job);
+    return job;
+}
+
+static bool visit_all(Store *store, sqlite3_stmt *query, RunVisitor *visit, void *context,
+                      GError **error)
+{
+    for (Job *job; (job = next_job(query)); job_destroy(job))
         visit(context, job);
-    }
     return finish(store, query, error);
+}
+
+bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, void *context,
+                             GError **error)
+{
+    return visit_all(store, with_number(store, ENDED_SINCE, since), visit, context, error);
+}
+
+bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
+                               GError **error)
+{
+    return visit_all(store, with_number(store, ENDED_WITH_ID, id), visit, context, error);
+}
+
+static Job *first_job(Store *store, sqlite3_stmt *query)
+{
+    Job *job = next_job(query);
+    finish_for_commit(store, query);
+    return job;
+}
+
+Job *store_find_job(Store *store, int64_t id)
+{
+    return first_job(store, with_number(store, FIND_JOB, id));
+}
+
+Job *store_find_task(Store *store, int64_t array, int64_t task)
+{
+    Job *job = first_job(store, with_numbers(store, FIND_TASK, array, task));
+    if (job)
+        return job;
+    sqlite3_stmt *sets = with_number(store, FIND_TASK_SETS, array);
+    while ((job = next_job(sets)) && !numbers_contain(job->array.tasks, task))
+        job_destroy(job);
+    finish_for_commit(store, sets);
+    return job;
+}
+
+Job *store_find_failed_task(Store *store, int64_t array)
+{
+    return first_job(store, with_numbers(store, FIND_FAILED_TASK, array, JOB_COMPLETED));
 }
 
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error)
 {
-    sqlite3_stmt *query = with_number(store, READ_PAYLOAD, job->key);
-    if (sqlite3_step(query) == SQLITE_ROW)
+    sqlite3_stmt *query = with_number(store, READ_PAYLOAD, job->payload_key);
+    bool is_found = sqlite3_step(query) == SQLITE_ROW;
+    if (is_found)
         row_read(query, payload_fields, payload);
     return finish(store, query, error) &&
-           (payload->script || fail(error, ERROR_FAILED, "the store has lost the job's script"));
+           (is_found || fail(error, ERROR_JOB_ENDED, "the job's script is no longer kept"));
 }

@@ -5,7 +5,7 @@
  * writes that are not committed yet. */
 #pragma once
 
-#include "model/job.h"
+#include "model/change.h"
 #include "sched/usage.h"
 
 typedef struct Store Store;
@@ -21,25 +21,48 @@ Store *store_open(const char *path, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
-/* Gives the job its key, and an id that no committed job has had. Fails if the commit will. */
-bool store_add_job(Store *store, Job *job, const Payload *payload, GError **error);
+/* One that no committed job has had. */
+int64_t store_next_id(Store *store);
 
-/* An ended job loses its payload, which may hold secrets. */
+/* Gives the job its key; and its id and `payload`, unless it has them from an earlier record. */
+void store_add_job(Store *store, Job *job, const Payload *payload);
 void store_update_job(Store *store, const Job *job);
+void store_add_step(Store *store, const Job *job, const Step *step);
 
+/* A payload may hold secrets, so it is kept only while some job could use it. 0 is "for now". */
+void store_expire_payload(Store *store, const Job *job, Instant expires);
+
+/* Deletes the expired ones, and returns when the next expires, or NEVER. */
+Instant store_purge_payloads(Store *store, Instant now);
+
+/* One without a reason is deleted. */
+void store_set_pause(Store *store, const Pause *pause);
 void store_set_charge(Store *store, const Charge *charge);
+
+/* Fails if the next commit will. */
+bool store_check(const Store *store, GError **error);
 
 /* Returns once the writes are on disk. If any failed, all are undone. */
 bool store_commit(Store *store, GError **error);
 
-/* Each returns an array that owns its Jobs or Charges, or NULL. */
+/* Each returns an array that owns its records, or NULL. */
 GPtrArray *store_active_jobs(Store *store, GError **error);
-GPtrArray *store_jobs_with_id(Store *store, int64_t id, GError **error);
 GPtrArray *store_charges(Store *store, GError **error);
+GPtrArray *store_pauses(Store *store, GError **error);
+GPtrArray *store_steps(Store *store, const Job *job, GError **error);
 
-/* Lends `visit` each job that ended at or after `since`, one at a time. */
-bool store_visit_ended_jobs(Store *store, Instant since,
-                            void (*visit)(void *context, const Job *job), void *context,
-                            GError **error);
+/* Each lends `visit` ended runs, one at a time: those that ended at or after `since`, or those of
+ * a job or of a whole array. */
+typedef void RunVisitor(void *context, const Job *job);
+bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, void *context,
+                             GError **error);
+bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
+                               GError **error);
+
+/* The latest attempt of a job, or of one task of an array, or of any task of it that did not
+ * complete. NULL if there is none; a failure to read makes the next commit fail. */
+Job *store_find_job(Store *store, int64_t id);
+Job *store_find_task(Store *store, int64_t array, int64_t task);
+Job *store_find_failed_task(Store *store, int64_t array);
 
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error);

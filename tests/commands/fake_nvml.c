@@ -1,5 +1,6 @@
 /* A stand-in for libnvidia-ml.so.1. FAKE_GPUS lists "UUID=model" with ";" between, where a model
- * that is a number is the error that the GPU gives. Without the variable there is no driver. */
+ * that is a number is the error that the GPU gives. Without the variable there is no driver.
+ * FAKE_MINORS and FAKE_NEAR_CPUS have a digit for each GPU. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -53,5 +54,23 @@ int nvmlDeviceGetUUID(const Device *device, char *text, unsigned size)
 int nvmlDeviceGetName(const Device *device, char *text, unsigned size)
 {
     snprintf(text, size, "%s", device->model);
+    return SUCCESS;
+}
+
+static unsigned digit_for(const Device *device, const char *variable, unsigned fallback)
+{
+    const char *digits = getenv(variable);
+    return digits ? (unsigned)(digits[device - devices] - '0') : fallback;
+}
+
+int nvmlDeviceGetMinorNumber(const Device *device, unsigned *minor)
+{
+    *minor = digit_for(device, "FAKE_MINORS", device - devices);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetCpuAffinity(const Device *device, unsigned words, unsigned long *cpus)
+{
+    *cpus = 1UL << digit_for(device, "FAKE_NEAR_CPUS", 0);
     return SUCCESS;
 }

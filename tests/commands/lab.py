@@ -46,6 +46,11 @@ def is_alive(pid):
         return False
 
 
+def label(text):
+    """A job's id as a number, or an array task's as it is."""
+    return int(text) if text.isdigit() else text
+
+
 class Person:
     def __init__(self, lab, name):
         self.lab, self.name = lab, name
@@ -74,6 +79,11 @@ class Person:
         streams = process.communicate(stdin, timeout=PATIENCE)
         out, err = (stream.decode(errors="backslashreplace") for stream in streams)
         return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def begin(self, command, **options):
+        """Starts a command, with its output and errors in one pipe."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return self.spawn(["bash", "-c", f"exec {command}"], **(pipes | options))
 
     def run(self, command, stdin=b""):
         result = self.attempt(command, stdin)
@@ -141,6 +151,7 @@ class Lab:
             "G_DEBUG": "fatal-criticals",
             "ASAN_OPTIONS": f"log_path={self.findings}/asan",
             "UBSAN_OPTIONS": f"log_path={self.findings}/ubsan:print_stacktrace=1",
+            "FATIA_TEST_DEVICES": str(folder / "dev"),
             "LD_LIBRARY_PATH": str(programs / "lib"),  # so that a real GPU is never seen
         }
         self.admin = self.root if HAS_USERS else self.ana
@@ -188,7 +199,7 @@ class Lab:
 
     def queue(self, form="%t"):
         lines = self.admin.run(f"squeue -h -o '%i {form}'").splitlines()
-        return {int(line.split()[0]): line.partition(" ")[2] for line in lines}
+        return {label(line.split()[0]): line.partition(" ")[2] for line in lines}
 
     def running(self):
         return {job for job, state in self.queue().items() if state == "R"}
@@ -197,12 +208,16 @@ class Lab:
         return self.admin.run(f"sacct -nXP -j {job} -o {fields}").strip()
 
     def await_end(self, job, fields="state,exitcode"):
-        until(lambda: job not in self.queue())
+        until(lambda: not any(str(job) in (str(at), str(at).split("_")[0]) for at in self.queue()))
         return self.history(job, fields)
 
     def cancel(self, *jobs):
         self.admin.run("scancel " + " ".join(map(str, jobs)))
         until(lambda: not self.queue().keys() & set(jobs))
+
+    def doctor(self, name):
+        checks = self.admin.report("doctor")["checks"]
+        return next((check for check in checks if check["name"] == name), None)
 
     def share(self, name):
         """The first row of `fatia share` for a user, or the row of an account."""

@@ -65,7 +65,8 @@ def test_output_files(lab):
 
 def test_output_is_opened_as_the_user(lab):
     lab.bruno.write("thesis", "years of work")
-    job = lab.ana.submit(f"-o {lab.bruno.home}/thesis", "true")
+    job = lab.ana.submit("--hold -o log", "true")
+    lab.ana.run(f"ln -s {lab.bruno.home}/thesis log; scontrol release {job}")
     assert lab.await_end(job) == "FAILED|0:53"
     assert lab.bruno.read("thesis") == "years of work"
     assert "Permission denied" in lab.ana.prose(f"fatia why {job}")
@@ -73,7 +74,9 @@ def test_output_is_opened_as_the_user(lab):
 
 def test_another_user_cannot_read_a_script(lab):
     job = lab.ana.start()
-    lab.bruno.refused(f"cat {lab.state}/spool/{job}/script")
+    assert "Permission denied" in lab.bruno.refused(f"cat {lab.state}/spool/{job}.0/script")
+    assert "only its owner" in lab.bruno.refused(f"scontrol write batch_script {job} -")
+    assert "sleep 1000" in lab.ana.run(f"scontrol write batch_script {job} -")
     lab.bruno.refused(f"cat {lab.state}/db/fatia.db")
 
 

@@ -73,7 +73,7 @@ static void a_day_ends_in_the_sites_zone(void **state)
 {
     g_autoptr(GTimeZone) zone = calendar_zone("America/Sao_Paulo");
     Instant late = 0;
-    assert_true(calendar_parse("2031-06-30T23:59", 0, zone, &late, NULL));
+    assert_true(calendar_parse("2031-06-30T23:59", 0, zone, TENSE_PAST, &late, NULL));
     assert_int_equal(late % DAY, 2 * HOUR + 59 * MINUTE);
     assert_int_equal(date_of(late + MINUTE, zone), date_of(late, zone) + 1);
 }

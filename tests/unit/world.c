@@ -66,7 +66,8 @@ Job *world_submit(World *world, Wish wish)
 void world_apply(World *world, Job *job, EventKind kind)
 {
     Outcome outcome = {.elapsed = world->now - job->start_time};
-    assert_true(sched_apply(world->sched, job, &(JobEvent){kind, world->now, 0, &outcome}, NULL));
+    assert_true(sched_apply(world->sched, job,
+                            &(JobEvent){kind, world->now, 0, &outcome, HOLD_USER}, NULL));
     if (job_has_ended(job))
         g_ptr_array_remove(world->active, job);
 }

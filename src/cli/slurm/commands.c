@@ -4,9 +4,11 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "base/version.h"
+#include "model/job_ref.h"
 
 #include <pwd.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 char *short_options(const char *prefix, const struct option *options)
@@ -72,7 +74,15 @@ static void list_extend(char ***list, char **more)
 
 void list_add(char ***list, const char *items)
 {
-    list_extend(list, g_strsplit(items, ",", -1));
+    /* A comma in brackets, as in "7_[1,3]", separates nothing. */
+    g_autofree char *lines = g_strdup(items);
+    bool is_bracketed = false;
+    for (char *c = lines; *c; c++) {
+        is_bracketed = *c == '[' || (is_bracketed && *c != ']');
+        if (*c == ',' && !is_bracketed)
+            *c = '\n';
+    }
+    list_extend(list, g_strsplit(lines, "\n", -1));
 }
 
 /* Numbers become names. */
@@ -99,6 +109,7 @@ void filter_add(JobFilter *filter, int option, const char *items)
                    : option == 'A'         ? &filter->accounts
                    : option == 'p'         ? &filter->partitions
                    : option == 'q'         ? &filter->qos
+                   : option == 'w'         ? &filter->nodes
                    : option == FILTER_NAME ? &filter->names
                                            : NULL;
     if (option == 'u')
@@ -118,11 +129,19 @@ bool list_allows(char **list, const char *item)
     return !list || (item && g_strv_contains((const char *const *)list, item));
 }
 
+bool word_means(const char *typed, const char *word, size_t shortest)
+{
+    return typed && strlen(typed) >= shortest &&
+           g_ascii_strncasecmp(typed, word, strlen(typed)) == 0;
+}
+
 const char *list_find_bad_id(char **ids)
 {
-    for (; ids && *ids; ids++)
-        if (!job_id_parse(*ids))
+    for (; ids && *ids; ids++) {
+        g_auto(JobRef) ref = {0};
+        if (!job_ref_parse(*ids, &ref))
             return *ids;
+    }
     return NULL;
 }
 
@@ -130,11 +149,10 @@ static bool state_add(unsigned *states, const char *item)
 {
     /* Scripts name these too, though no job here is ever in one. */
     static const char *const others[] = {
-        "S",   "SUSPENDED",     "PR", "PREEMPTED",    "BF", "BOOT_FAIL",    "DL", "DEADLINE",
-        "OOM", "OUT_OF_MEMORY", "CF", "CONFIGURING",  "RS", "RESIZING",     "RD", "RESV_DEL_HOLD",
-        "RQ",  "REQUEUED",      "RF", "REQUEUE_FED",  "RH", "REQUEUE_HOLD", "RV", "REVOKED",
-        "SI",  "SIGNALING",     "SE", "SPECIAL_EXIT", "SO", "STAGE_OUT",    "ST", "STOPPED",
-        NULL,
+        "S",  "SUSPENDED", "PR", "PREEMPTED",     "BF", "BOOT_FAIL",    "CF", "CONFIGURING",
+        "RS", "RESIZING",  "RD", "RESV_DEL_HOLD", "RF", "REQUEUE_FED",  "RH", "REQUEUE_HOLD",
+        "RV", "REVOKED",   "SI", "SIGNALING",     "SE", "SPECIAL_EXIT", "SO", "STAGE_OUT",
+        "ST", "STOPPED",   NULL,
     };
     g_autofree char *word = g_ascii_strup(item, -1);
     unsigned named = g_str_equal(word, "ALL") ? ALL_STATES : 0;
@@ -154,7 +172,8 @@ bool states_add(unsigned *states, const char *items)
             continue;
         command_error("Invalid job state specified: %s", *item);
         command_error("Valid job states include: "
-                      "PENDING,RUNNING,COMPLETING,COMPLETED,FAILED,CANCELLED,TIMEOUT,NODE_FAIL");
+                      "PENDING,RUNNING,COMPLETING,COMPLETED,FAILED,CANCELLED,TIMEOUT,NODE_FAIL,"
+                      "OUT_OF_MEMORY,REQUEUED,DEADLINE");
         return false;
     }
     return true;

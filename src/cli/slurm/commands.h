@@ -6,7 +6,8 @@
 #include <getopt.h>
 
 typedef int Command(int argc, char **argv);
-Command sacct, sbatch, scancel, scontrol, sinfo, sprio, squeue, sshare;
+Command sacct, sacctmgr, salloc, sbatch, scancel, scontrol, sinfo, sprio, squeue, srun, sshare,
+    sstat;
 
 /* Long options without a letter are numbered from OPTION_OWN. */
 enum { OPTION_HELP = 256, OPTION_IGNORED, OPTION_OWN };
@@ -38,12 +39,15 @@ void list_add(char ***list, const char *items);
 
 void list_add_self(char ***list);
 
-/* Adds to the list that most commands mean by -j, -u, -A, -p or -q, or to the names. Any other
+/* Adds to the list that most commands mean by -j, -u, -A, -p, -q or -w, or to the names. Any other
  * option, or one without a value, is passed over. */
 enum { FILTER_NAME = -2 };
 void filter_add(JobFilter *filter, int option, const char *items);
 
 bool list_allows(char **list, const char *item);
+
+/* Slurm takes any beginning of a word, in any case, from `shortest` letters on. */
+bool word_means(const char *typed, const char *word, size_t shortest);
 
 /* The first item that is not a job id, or NULL. */
 const char *list_find_bad_id(char **ids);

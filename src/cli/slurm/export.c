@@ -1,10 +1,14 @@
 #include "cli/slurm/export.h"
 
-#include "cli/slurm/commands.h"
+#include "base/environment.h"
+#include "base/file.h"
+#include "base/record.h"
 
 #include <pwd.h>
 #include <string.h>
 #include <unistd.h>
+
+#define LARGEST_EXPORT_FILE (2U << 20)
 
 static char **basic_environment(void)
 {
@@ -23,10 +27,38 @@ static char **basic_environment(void)
     return environment;
 }
 
+/* Quotes keep the commas in a value: A='1,2'. */
+static char **split_items(const char *choice)
+{
+    GPtrArray *items = g_ptr_array_new();
+    for (const char *c = choice; *c; c += *c == ',') {
+        GString *item = g_string_new(NULL);
+        for (char quote = 0; *c && (quote || *c != ','); c++)
+            if (quote ? *c == quote : strchr("'\"", *c) && strchr(c + 1, *c))
+                quote = (char)(quote ? 0 : *c);
+            else
+                g_string_append_c(item, *c);
+        g_ptr_array_add(items, g_string_free(item, FALSE));
+    }
+    g_ptr_array_add(items, NULL);
+    return (char **)g_ptr_array_free(items, FALSE);
+}
+
+char **export_read_file(const char *name, GError **error)
+{
+    g_autofree char *path = *name && !name[strspn(name, G_CSET_DIGITS)]
+                                ? g_strconcat("/dev/fd/", name, NULL)
+                                : g_strdup(name);
+    g_autoptr(GString) text = file_read(path, LARGEST_EXPORT_FILE, error);
+    if (!text)
+        return NULL;
+    g_auto(GStrv) variables = texts_split(text->str, text->len + 1);
+    return environment_overlay(basic_environment(), variables);
+}
+
 char **export_environment(const char *choice)
 {
-    g_auto(GStrv) items = NULL;
-    list_add(&items, choice ? choice : "ALL");
+    g_auto(GStrv) items = split_items(choice ? choice : "ALL");
     bool all = false;
     for (char **item = items; *item; item++)
         all |= g_ascii_strcasecmp(*item, "ALL") == 0;
@@ -34,7 +66,7 @@ char **export_environment(const char *choice)
     char **environment = all ? g_get_environ() : basic_environment();
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, "=", 2);
-        const char *value = parts[1] ? parts[1] : g_getenv(parts[0]);
+        const char *value = !**item ? NULL : parts[1] ? parts[1] : g_getenv(parts[0]);
         if (value && *parts[0])
             environment = g_environ_setenv(environment, parts[0], value, TRUE);
     }

@@ -1,9 +1,12 @@
 #include "cli/slurm/facts.h"
 
 #include "base/calendar.h"
+#include "base/each.h"
 #include "base/size.h"
 #include "base/user.h"
+#include "model/array.h"
 #include "model/job_files.h"
+#include "model/job_ref.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,7 +28,9 @@ char *fact_time(const JobList *list, Instant instant, const char *absent)
 
 Instant fact_start(const Listed *listed)
 {
-    Instant planned = listed->standing.planned_start;
+    const Job *job = &listed->job;
+    bool is_deferred = job->state == JOB_PENDING && job->begin_time > listed->list->site.now;
+    Instant planned = is_deferred ? job->begin_time : listed->standing.planned_start;
     /* A plan behind a job without a time limit is no estimate. */
     return listed->job.start_time                             ? listed->job.start_time
            : planned - listed->list->site.now < UNLIMITED / 2 ? planned
@@ -38,6 +43,29 @@ Instant fact_end(const Listed *listed)
     if (job->end_time || !fact_start(listed) || job->shape.time_limit == UNLIMITED)
         return job->end_time;
     return fact_start(listed) + job->shape.time_limit;
+}
+
+char *fact_step_id(char *job, const Step *step)
+{
+    g_autofree char *owned = job;
+    g_autofree char *label = step_label(step->number);
+    return g_strconcat(owned, ".", label, NULL);
+}
+
+Duration fact_step_elapsed(const Listed *listed, const Step *step)
+{
+    return MAX((step->end_time ? step->end_time : listed->list->site.now) - step->start_time, 0);
+}
+
+bool fact_is_chosen(const GArray *refs, const Job *job, const Step *step)
+{
+    for (guint i = 0; refs && i < refs->len; i++) {
+        const JobRef *ref = &g_array_index(refs, JobRef, i);
+        if ((ref->step == NO_STEP || (step && step->number == ref->step)) &&
+            job_ref_matches(ref, job))
+            return true;
+    }
+    return !refs;
 }
 
 double fact_billing(const Listed *listed)
@@ -85,6 +113,26 @@ static char *describe_tres(const Listed *listed)
     return g_string_free(tres, FALSE);
 }
 
+static char *stream_path(const Job *job, int stream)
+{
+    return job->kind == KIND_BATCH ? job_stream_path(job, stream) : NULL;
+}
+
+static char *per_gpu(int64_t count)
+{
+    return count ? g_strdup_printf("gres:gpu:%" PRId64, count) : g_strdup("N/A");
+}
+
+static char *describe_worst_step(const Listed *listed)
+{
+    const Step *worst = &(Step){0};
+    FOR_EACH(const Step, step, listed->steps)
+        if (step->number >= 0 && (step->exit_code << 8 | step->exit_signal) >
+                                     (worst->exit_code << 8 | worst->exit_signal))
+            worst = step;
+    return g_strdup_printf("%u:%u", worst->exit_code, worst->exit_signal);
+}
+
 char *fact_read(const void *row, int fact)
 {
     const Listed *listed = row;
@@ -95,6 +143,18 @@ char *fact_read(const void *row, int fact)
     case FACT_NOT_AVAILABLE:     return g_strdup("N/A");
     case FACT_ZERO:              return fact_number(0);
     case FACT_ID:                return fact_number(job->id);
+    case FACT_LABEL:             return job_label(job);
+    case FACT_ARRAY_ID:          return fact_number(job->array.id ? job->array.id : job->id);
+    case FACT_ARRAY_TASKS:       return job->array.id ? array_describe_tasks(job) : g_strdup("N/A");
+    case FACT_DEPENDENCY:        return or_null(job->dependency);
+    case FACT_REQUEUE:           return fact_number(job->requeue != REQUEUE_NEVER);
+    case FACT_RESTARTS:          return fact_number(job->attempt);
+    case FACT_IS_BATCH:          return fact_number(job->kind == KIND_BATCH);
+    case FACT_TASKS_PER_NODE:    return fact_number(job->asked.tasks_per_node);
+    case FACT_CPUS_PER_GPU:      return per_gpu(job->asked.cpus_per_gpu);
+    case FACT_MEMORY_PER_GPU:    return per_gpu(job->asked.memory_per_gpu / MIB);
+    case FACT_FAILURE:           return or_null(job->failure);
+    case FACT_DERIVED_EXIT_CODE: return describe_worst_step(listed);
     case FACT_NAME:              return g_strdup(job->name);
     case FACT_USER:              return g_strdup(job->user);
     case FACT_UID:               return fact_number(job->uid);
@@ -107,9 +167,9 @@ char *fact_read(const void *row, int fact)
     case FACT_COMMENT:           return or_null(job->comment);
     case FACT_COMMAND:           return or_null(job->command);
     case FACT_WORK_DIR:          return g_strdup(job->work_dir);
-    case FACT_STDIN:             return job_stream_path(job, STDIN_FILENO);
-    case FACT_STDOUT:            return job_stream_path(job, STDOUT_FILENO);
-    case FACT_STDERR:            return job_stream_path(job, STDERR_FILENO);
+    case FACT_STDIN:             return stream_path(job, STDIN_FILENO);
+    case FACT_STDOUT:            return stream_path(job, STDOUT_FILENO);
+    case FACT_STDERR:            return stream_path(job, STDERR_FILENO);
     case FACT_STATE:             return g_strdup(job_state_name(job->state));
     case FACT_STATE_CODE:        return g_strdup(job_state_code(job->state));
     case FACT_REASON:            return g_strdup(standing_reason(&listed->standing, job));

@@ -10,6 +10,19 @@ typedef enum {
     FACT_NOT_AVAILABLE, /* "N/A" */
     FACT_ZERO,
     FACT_ID,
+    FACT_LABEL, /* "7_[2-9]" */
+    FACT_ARRAY_ID,
+    FACT_ARRAY_TASKS,
+    FACT_DEPENDENCY,
+    FACT_REQUEUE,
+    FACT_RESTARTS,
+    FACT_IS_BATCH,
+    FACT_TASKS_PER_NODE,
+    FACT_CPUS_PER_GPU,
+    FACT_MEMORY_PER_GPU,
+    FACT_FAILURE,
+    FACT_DERIVED_EXIT_CODE, /* needs the steps */
+
     FACT_NAME,
     FACT_USER,
     FACT_UID,
@@ -59,6 +72,15 @@ char *fact_time(const JobList *list, Instant instant, const char *absent);
 /* Past, or else as planned; 0 if there is no telling. */
 Instant fact_start(const Listed *listed);
 Instant fact_end(const Listed *listed);
+
+/* "7_2.batch", after `job`, which it takes over. */
+char *fact_step_id(char *job, const Step *step);
+
+Duration fact_step_elapsed(const Listed *listed, const Step *step);
+
+/* Whether ids, as job_refs_parse gives them, choose one of the job's steps, or for NULL the job
+ * itself. NULL chooses all. */
+bool fact_is_chosen(const GArray *refs, const Job *job, const Step *step);
 
 /* What the job costs an hour. */
 double fact_billing(const Listed *listed);

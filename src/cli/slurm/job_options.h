@@ -6,40 +6,63 @@
 
 typedef enum {
     OPT_ACCOUNT,
+    OPT_ARRAY,
+    OPT_BEGIN,
     OPT_CHDIR,
     OPT_COMMENT,
     OPT_CPUS_PER_GPU,
     OPT_CPUS_PER_TASK,
+    OPT_DEADLINE,
+    OPT_DEPENDENCY,
     OPT_ERROR,
+    OPT_EXACT,
+    OPT_EXCLUDE,
     OPT_EXCLUSIVE,
     OPT_EXPORT,
+    OPT_EXPORT_FILE,
     OPT_GPUS,
     OPT_GPUS_PER_NODE,
     OPT_GPUS_PER_TASK,
     OPT_GRES,
     OPT_HELP,
     OPT_HOLD,
+    OPT_IMMEDIATE,
     OPT_INPUT,
+    OPT_JOB_ID,
     OPT_JOB_NAME,
+    OPT_JSON,
+    OPT_KILL_IF_NEVER,
+    OPT_KILL_ON_BAD_EXIT,
+    OPT_LABEL,
     OPT_MAIL_TYPE,
     OPT_MEM,
     OPT_MEM_PER_CPU,
     OPT_MEM_PER_GPU,
     OPT_MIN_CPUS,
+    OPT_MPI,
     OPT_NICE,
+    OPT_NO_SHELL,
     OPT_NODE_LIST,
     OPT_NODES,
     OPT_OPEN_MODE,
     OPT_OUTPUT,
+    OPT_OVERCOMMIT,
+    OPT_OVERLAP,
     OPT_PARSABLE,
     OPT_PARTITION,
+    OPT_PTY,
     OPT_QOS,
     OPT_QUIET,
+    OPT_REQUEUE, /* "0" for --no-requeue */
+    OPT_SIGNAL,
+    OPT_STRAGGLER_WAIT,
     OPT_TASKS,
     OPT_TASKS_PER_GPU,
     OPT_TASKS_PER_NODE,
+    OPT_TEST_ONLY,
     OPT_TIME,
     OPT_TIME_MIN,
+    OPT_UNBUFFERED,
     OPT_VERSION,
     OPT_WAIT,
     OPT_WRAP,
@@ -49,7 +72,11 @@ typedef enum {
 /* A later source overrides an earlier one. */
 typedef enum { FROM_NOWHERE, FROM_SCRIPT, FROM_ENVIRONMENT, FROM_COMMAND_LINE } Source;
 
+/* Whose options they are. `fatia cost` takes sbatch's too. */
+typedef enum { SBATCH = 1, SRUN = 2, SALLOC = 4, COST = 8 } Submitter;
+
 typedef struct {
+    Submitter submitter;
     const char *value[OPT_COUNT]; /* borrowed; "" for a flag, NULL if it was not given */
     Source source[OPT_COUNT];
 } JobOptions;
@@ -58,7 +85,7 @@ typedef struct {
  * failure, -1: with ERROR_USAGE if the option does not exist, which getopt has reported. */
 int job_options_read(JobOptions *options, Source source, int argc, char **argv, GError **error);
 
-/* SBATCH_TIMELIMIT and the like. */
+/* SBATCH_TIMELIMIT, SALLOC_TIMELIMIT or, for srun, SLURM_TIMELIMIT; and the like. */
 void job_options_read_environment(JobOptions *options);
 
 /* "cpus-per-task". */

@@ -38,6 +38,21 @@ const Column *layout_column(const Layout *layout, char letter)
     return NULL;
 }
 
+bool layout_shows(const Layout *layout, int fact)
+{
+    for (guint i = 0; i < layout->slots->len; i++)
+        if (g_array_index(layout->slots, Slot, i).column->fact == fact)
+            return true;
+    return false;
+}
+
+void layout_list_fields(const Column *columns)
+{
+    for (const Column *column = columns; column->heading; column++)
+        printf("%-19s%c", column->heading,
+               (column - columns) % 4 == 3 || !column[1].heading ? '\n' : ' ');
+}
+
 static const char *name_of(const Column *column)
 {
     return column->name ? column->name : column->heading;
@@ -63,9 +78,21 @@ static const Column *find_named(const Layout *layout, const char *name)
     return begins_so;
 }
 
+static void add_all(Layout *layout)
+{
+    for (const Column *column = layout->columns; column->heading; column++)
+        if (column->letter)
+            g_array_append_vals(layout->slots, &(Slot){column, .suffix = g_strdup("|")}, 1);
+    *g_array_index(layout->slots, Slot, layout->slots->len - 1).suffix = '\0';
+}
+
 bool layout_parse_percent(Layout *layout, const char *format)
 {
     begin(layout);
+    if (g_str_equal(format, "%all")) {
+        add_all(layout);
+        return true;
+    }
     layout->prefix = g_strndup(format, strcspn(format, "%"));
     for (const char *at = strchr(format, '%'); at; at = strchr(at, '%')) {
         Slot slot = {0};
@@ -102,7 +129,10 @@ bool layout_parse_fields(Layout *layout, const char *format)
     begin(layout);
     layout->is_ruled = true;
     g_auto(GStrv) items = NULL;
-    list_add(&items, format);
+    bool wants_all = g_ascii_strcasecmp(format, "all") == 0;
+    list_add(&items, wants_all ? "" : format);
+    for (const Column *column = layout->columns; wants_all && column->heading; column++)
+        list_add(&items, name_of(column));
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, "%", 2);
         const Column *column = find_named(layout, g_strstrip(parts[0]));

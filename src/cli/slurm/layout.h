@@ -42,6 +42,11 @@ bool layout_parse_fields(Layout *layout, const char *format);  /* "JobID,JobName
 /* NULL if no column has that letter. */
 const Column *layout_column(const Layout *layout, char letter);
 
+bool layout_shows(const Layout *layout, int fact);
+
+/* For --helpformat. */
+void layout_list_fields(const Column *columns);
+
 void layout_print_heading(const Layout *layout);
 void layout_print_row(const Layout *layout, const void *row);
 

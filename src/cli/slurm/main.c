@@ -1,5 +1,7 @@
 /* Slurm's commands: one program, which goes by the name that it was started under. */
 #include "cli/slurm/commands.h"
+#include "cli/step/shepherd.h"
+#include "protocol/steps.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,8 +10,10 @@ static const struct {
     const char *name;
     Command *run;
 } commands[] = {
-    {"sacct", sacct}, {"sbatch", sbatch}, {"scancel", scancel}, {"scontrol", scontrol},
-    {"sinfo", sinfo}, {"sprio", sprio},   {"squeue", squeue},   {"sshare", sshare},
+    {"sacct", sacct},          {"sacctmgr", sacctmgr}, {"salloc", salloc}, {"sbatch", sbatch},
+    {"scancel", scancel},      {"scontrol", scontrol}, {"sinfo", sinfo},   {"sprio", sprio},
+    {"squeue", squeue},        {"srun", srun},         {"sshare", sshare}, {"sstat", sstat},
+    {SHEPHERD_NAME, shepherd},
 };
 
 int main(int argc, char **argv)

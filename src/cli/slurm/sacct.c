@@ -1,17 +1,25 @@
 #include "base/calendar.h"
 #include "base/each.h"
-#include "base/size.h"
+#include "cli/slurm/account_columns.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/facts.h"
-#include "cli/slurm/layout.h"
+#include "model/job_ref.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define USUAL_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
+#define LONG_FIELDS                                                                                \
+    "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,"            \
+    "MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,"             \
+    "MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,"                 \
+    "AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,"      \
+    "MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,"                   \
+    "MaxDiskWriteTask,AveDiskWrite,ReqTRES,AllocTRES,TRESUsageInAve,TRESUsageInMax,"               \
+    "TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,"                     \
+    "TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,"   \
+    "TRESUsageOutAve,TRESUsageOutTot"
 
 static const char usage[] =
     "Usage: sacct [OPTION]...\n"
@@ -22,201 +30,61 @@ static const char usage[] =
     "  -A, --accounts NAMES  -r, --partition NAMES -q, --qos NAMES    --name NAMES\n"
     "  -X, --allocations     -n, --noheader        -b, --brief\n"
     "  -p, --parsable        -P, --parsable2       --delimiter TEXT\n"
-    "  -o, --format JobID,JobName%30               -e, --helpformat\n";
-
-enum {
-    STATE = FACT_OWN,
-    EXIT_CODE,
-    SUBMIT,
-    ELIGIBLE,
-    START,
-    END,
-    WAITED,
-    ELAPSED,
-    ELAPSED_RAW,
-    CPU_TIME,
-    CPU_TIME_RAW,
-    LIMIT,
-    LIMIT_RAW,
-    MEMORY,
-    ASKED_TRES,
-    GIVEN_TRES,
-    NODE_LIST,
-    STEP_TASKS,
-    COMMENT,
-    DERIVED_EXIT_CODE
-};
-
-/* What Fatia does not measure is blank. */
-static const Column columns[] = {
-    {"Account", FACT_ACCOUNT, .width = 10},
-    {"AllocCPUS", FACT_CPUS, .width = 10},
-    {"AllocNodes", FACT_NODES, .width = 10},
-    {"AllocTRES", GIVEN_TRES, .width = 10},
-    {"AveCPU", FACT_BLANK, .width = 10},
-    {"AveRSS", FACT_BLANK, .width = 10},
-    {"Cluster", FACT_CLUSTER, .width = 10},
-    {"Comment", COMMENT, .width = 14},
-    {"CPUTime", CPU_TIME, .width = 10},
-    {"CPUTimeRAW", CPU_TIME_RAW, .width = 10},
-    {"DerivedExitCode", DERIVED_EXIT_CODE, .width = 15},
-    {"Elapsed", ELAPSED, .width = 10},
-    {"ElapsedRaw", ELAPSED_RAW, .width = 10},
-    {"Eligible", ELIGIBLE, .width = 19},
-    {"End", END, .width = 19},
-    {"ExitCode", EXIT_CODE, .width = 8},
-    {"GID", FACT_GID, .width = 6},
-    {"Group", FACT_GROUP, .width = 9},
-    {"JobID", FACT_ID, .width = -12},
-    {"JobIDRaw", FACT_ID, .width = -12},
-    {"JobName", FACT_NAME, .width = 10},
-    {"MaxRSS", FACT_BLANK, .width = 10},
-    {"MaxVMSize", FACT_BLANK, .width = 10},
-    {"NCPUS", FACT_CPUS, .width = 10},
-    {"NNodes", FACT_NODES, .width = 8},
-    {"NodeList", NODE_LIST, .width = 15},
-    {"NTasks", STEP_TASKS, .width = 8},
-    {"Partition", FACT_PARTITION, .width = 10},
-    {"QOS", FACT_QOS, .width = 10},
-    {"Reason", FACT_REASON, .width = 22},
-    {"ReqCPUS", FACT_CPUS, .width = 8},
-    {"ReqMem", MEMORY, .width = 10},
-    {"ReqNodes", FACT_NODES, .width = 8},
-    {"ReqTRES", ASKED_TRES, .width = 10},
-    {"Reserved", WAITED, .width = 10},
-    {"Start", START, .width = 19},
-    {"State", STATE, .width = 10},
-    {"Submit", SUBMIT, .width = 19},
-    {"Timelimit", LIMIT, .width = 10},
-    {"TimelimitRaw", LIMIT_RAW, .width = 12},
-    {"TotalCPU", FACT_BLANK, .width = 10},
-    {"UID", FACT_UID, .width = 6},
-    {"User", FACT_USER, .width = 9},
-    {"WorkDir", FACT_WORK_DIR, .width = 20},
-    {0},
-};
-
-/* A job, or the step that is its script. */
-typedef struct {
-    const Listed *listed;
-    bool is_step;
-} Row;
-
-static bool was_stopped(const Job *job)
-{
-    return job->state == JOB_COMPLETING || job->state == JOB_CANCELLED || job->state == JOB_TIMEOUT;
-}
-
-static char *describe_tres(const Row *row)
-{
-    const Job *job = &row->listed->job;
-    Resources total = job_total(job);
-    g_autofree char *memory = size_format(total.memory);
-    GString *tres = g_string_new(NULL);
-    if (!row->is_step)
-        g_string_printf(tres, "billing=%" PRId64 ",", (int64_t)fact_billing(row->listed));
-    g_string_append_printf(tres, "cpu=%" PRId64 ",", total.cpus);
-    if (total.gpus)
-        g_string_append_printf(tres, "gres/gpu=%" PRId64 ",", total.gpus);
-    g_string_append_printf(tres, "mem=%s,node=%" PRId64, memory, job->shape.nodes);
-    return g_string_free(tres, FALSE);
-}
-
-static Duration time_waited(const Job *job, Instant now)
-{
-    Instant until = job->start_time ? job->start_time : job->end_time ? job->end_time : now;
-    return job->eligible_time ? until - job->eligible_time : 0;
-}
-
-static char *read_job(const Row *row, int fact)
-{
-    const Job *job = &row->listed->job;
-    const JobList *list = row->listed->list;
-    int64_t seconds = job_elapsed(job, list->site.now) / SECOND;
-    int64_t cpu_seconds = seconds * job_total(job).cpus;
-    bool is_cancelled = job->state == JOB_CANCELLED || job->state == JOB_COMPLETING;
-    // clang-format off
-    switch (fact) {
-    case STATE:             return is_cancelled ? g_strdup_printf("CANCELLED by %u", job->cancelled_by)
-                                                : fact_read(row->listed, FACT_STATE);
-    case EXIT_CODE:         return was_stopped(job) ? g_strdup("0:0")
-                                                    : fact_read(row->listed, FACT_EXIT_CODE);
-    case DERIVED_EXIT_CODE: return g_strdup("0:0");
-    case SUBMIT:            return fact_time(list, job->submit_time, "Unknown");
-    case ELIGIBLE:          return fact_time(list, job->eligible_time, "Unknown");
-    case START:             return fact_time(list, job->start_time, job->end_time ? "None" : "Unknown");
-    case END:               return fact_time(list, job->end_time, "Unknown");
-    case WAITED:            return duration_format_clock(time_waited(job, list->site.now));
-    case ELAPSED:           return duration_format_clock(seconds * SECOND);
-    case ELAPSED_RAW:       return fact_number(seconds);
-    case CPU_TIME:          return duration_format_clock(cpu_seconds * SECOND);
-    case CPU_TIME_RAW:      return fact_number(cpu_seconds);
-    case LIMIT:             return duration_format_clock(job->shape.time_limit);
-    case LIMIT_RAW:         return job->shape.time_limit == UNLIMITED
-                                   ? g_strdup("UNLIMITED") : fact_number(job->shape.time_limit / MINUTE);
-    case MEMORY:            return size_format(job_total(job).memory);
-    case ASKED_TRES:        return describe_tres(row);
-    case GIVEN_TRES:        return job->start_time ? describe_tres(row) : NULL;
-    case NODE_LIST:         return g_strdup(job->node_list ? job->node_list : "None assigned");
-    case COMMENT:           return g_strdup(job->comment);
-    case STEP_TASKS:        return row->is_step ? fact_number(1) : NULL;
-    default:                return fact_read(row->listed, fact);
-    }
-    // clang-format on
-}
-
-static char *read_step(const Row *row, int fact)
-{
-    static const int of_job_alone[] = {FACT_PARTITION, FACT_QOS,  FACT_USER,        FACT_UID,
-                                       FACT_GROUP,     FACT_GID,  FACT_REASON,      FACT_WORK_DIR,
-                                       LIMIT,          LIMIT_RAW, MEMORY,           ASKED_TRES,
-                                       WAITED,         COMMENT,   DERIVED_EXIT_CODE};
-    for (size_t i = 0; i < G_N_ELEMENTS(of_job_alone); i++)
-        if (fact == of_job_alone[i])
-            return NULL;
-    const Job *job = &row->listed->job;
-    switch (fact) {
-    case FACT_ID:
-        return g_strdup_printf("%" PRId64 ".batch", job->id);
-    case FACT_NAME:
-        return g_strdup("batch");
-    case STATE:
-        return g_strdup(job_state_name(job_is_running(job) ? JOB_RUNNING
-                                       : was_stopped(job)  ? JOB_CANCELLED
-                                                           : job->state));
-    case EXIT_CODE:
-        return fact_read(row->listed, FACT_EXIT_CODE);
-    case SUBMIT:
-    case ELIGIBLE:
-        return read_job(row, START);
-    default:
-        return read_job(row, fact);
-    }
-}
-
-static char *read_cell(const void *row, int fact)
-{
-    return ((const Row *)row)->is_step ? read_step(row, fact) : read_job(row, fact);
-}
+    "  -o, --format JobID,JobName%30               -e, --helpformat\n"
+    "  -l, --long            -D, --duplicates      -T, --truncate     --units K|M|G\n"
+    "  -g, --group NAMES     -I, --ncpus MIN-MAX   -k, --timelimit-min, -K, --timelimit-max\n";
 
 typedef struct {
     JobFilter filter;
-    char **fields;
+    char **fields, **groups, **reasons;
+    int64_t cpus[2], nodes[2], limits[2]; /* the least and the most; 0 leaves an end open */
+    char unit;
     const char *since, *until, *delimiter;
-    bool states_given, all_users, no_steps, is_brief;
+    bool states_given, all_users, no_steps, is_brief, is_long, truncates;
 } Query;
 
-static void list_fields(void)
+static bool read_range(const char *text, int64_t range[2])
 {
-    for (const Column *column = columns; column->heading; column++)
-        printf("%-19s%c", column->heading,
-               (column - columns) % 4 == 3 || !column[1].heading ? '\n' : ' ');
-    exit(0);
+    g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+    return (*ends && g_ascii_string_to_signed(ends[0], 10, 0, INT32_MAX, &range[0], NULL) &&
+            g_ascii_string_to_signed(ends[1] ? ends[1] : ends[0], 10, 0, INT32_MAX, &range[1],
+                                     NULL)) ||
+           !command_error("'%s' is not a number, or a range such as 2-8", text);
+}
+
+/* The options that are applied here, not by the daemon. */
+static bool read_sieve(Query *query, int option)
+{
+    if (option == 'g' || option == 'R')
+        list_add(option == 'g' ? &query->groups : &query->reasons, optarg);
+    if (option == 'I' || option == 'i')
+        return read_range(optarg, option == 'I' ? query->cpus : query->nodes);
+    g_autoptr(GError) error = NULL;
+    return (option != 'k' && option != 'K') ||
+           duration_parse_slurm(optarg, &query->limits[option == 'K'], &error) ||
+           !command_error("%s", error->message);
+}
+
+static bool is_within(const int64_t range[2], int64_t number)
+{
+    return number >= range[0] && (!range[1] || number <= range[1]);
+}
+
+static bool passes_sieve(const Query *query, const Listed *listed)
+{
+    const Job *job = &listed->job;
+    g_autofree char *gid = fact_number(job->gid);
+    g_autofree char *group = query->groups ? fact_read(listed, FACT_GROUP) : NULL;
+    return (list_allows(query->groups, group) || list_allows(query->groups, gid)) &&
+           list_allows(query->reasons, standing_reason(&listed->standing, job)) &&
+           is_within(query->cpus, job_total(job).cpus) &&
+           is_within(query->nodes, job->shape.nodes) &&
+           is_within(query->limits, job->shape.time_limit);
 }
 
 static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
 {
-    enum { NAME = OPTION_OWN, DELIMITER };
+    enum { NAME = OPTION_OWN, DELIMITER, UNITS, IN_MIB };
     static const struct option options[] = {
         {"accounts", required_argument, NULL, 'A'},
         {"allclusters", no_argument, NULL, 'L'},
@@ -229,8 +97,16 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
         {"endtime", required_argument, NULL, 'E'},
         {"fields", required_argument, NULL, 'o'},
         {"format", required_argument, NULL, 'o'},
+        {"gid", required_argument, NULL, 'g'},
+        {"group", required_argument, NULL, 'g'},
         {"helpformat", no_argument, NULL, 'e'},
         {"jobs", required_argument, NULL, 'j'},
+        {"local", no_argument, NULL, OPTION_IGNORED},
+        {"long", no_argument, NULL, 'l'},
+        {"ncpus", required_argument, NULL, 'I'},
+        {"nnodes", required_argument, NULL, 'i'},
+        {"noconvert", no_argument, NULL, IN_MIB},
+        {"nodelist", required_argument, NULL, 'N'},
         {"name", required_argument, NULL, NAME},
         {"noheader", no_argument, NULL, 'n'},
         {"parsable", no_argument, NULL, 'p'},
@@ -239,14 +115,28 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
         {"qos", required_argument, NULL, 'q'},
         {"starttime", required_argument, NULL, 'S'},
         {"state", required_argument, NULL, 's'},
+        {"reason", required_argument, NULL, 'R'},
+        {"timelimit-max", required_argument, NULL, 'K'},
+        {"timelimit-min", required_argument, NULL, 'k'},
+        {"truncate", no_argument, NULL, 'T'},
+        {"units", required_argument, NULL, UNITS},
+        {"verbose", no_argument, NULL, 'v'},
         {"uid", required_argument, NULL, 'u'},
         {"user", required_argument, NULL, 'u'},
         COMMON_OPTIONS,
         {0},
     };
     for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        if (option == 'e')
-            list_fields();
+        if (option == 'e') {
+            layout_list_fields(account_columns);
+            exit(0);
+        }
+        if (!read_sieve(query, option))
+            return false;
+        if (option == UNITS || option == IN_MIB)
+            query->unit = g_ascii_toupper(*(option == UNITS ? optarg : "M"));
+        if (query->unit && !strchr(ACCOUNT_UNITS, query->unit))
+            return !command_error("Invalid unit type '%s'; use one of " ACCOUNT_UNITS, optarg);
         if (option == 's' && !states_add(&query->filter.states, optarg))
             return false;
         if (option == 'o')
@@ -257,6 +147,7 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
             filter_add(&query->filter,
                        option == NAME  ? FILTER_NAME
                        : option == 'r' ? 'p'
+                       : option == 'N' ? 'w'
                                        : option,
                        optarg);
         layout->trailing_delimiter |= option == 'p';
@@ -265,6 +156,9 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
         query->all_users |= option == 'a';
         query->no_steps |= option == 'X';
         query->is_brief |= option == 'b';
+        query->is_long |= option == 'l';
+        query->truncates |= option == 'T';
+        query->filter.earlier_attempts |= option == 'D';
         query->since = option == 'S' ? optarg : query->since;
         query->until = option == 'E' ? optarg : query->until;
         query->delimiter = option == DELIMITER ? optarg : query->delimiter;
@@ -279,7 +173,10 @@ static bool choose_layout(const Query *query, Layout *layout)
 {
     g_autofree char *fields = query->fields ? g_strjoinv(",", query->fields) : NULL;
     const char *usual = g_getenv("SACCT_FORMAT") ? g_getenv("SACCT_FORMAT") : USUAL_FIELDS;
-    return layout_parse_fields(layout, fields ? fields : query->is_brief ? BRIEF_FIELDS : usual);
+    return layout_parse_fields(layout, fields            ? fields
+                                       : query->is_long  ? LONG_FIELDS
+                                       : query->is_brief ? BRIEF_FIELDS
+                                                         : usual);
 }
 
 static bool read_period(Query *query, GError **error)
@@ -291,61 +188,69 @@ static bool read_period(Query *query, GError **error)
         return true;
     g_autoptr(JobList) site = client_site(error);
     return site &&
-           (!since ||
-            calendar_parse(since, site->site.now, site->zone, &query->filter.since, error)) &&
-           (!query->until ||
-            calendar_parse(query->until, site->site.now, site->zone, &query->filter.until, error));
+           (!since || calendar_parse(since, site->site.now, site->zone, TENSE_PAST,
+                                     &query->filter.since, error)) &&
+           (!query->until || calendar_parse(query->until, site->site.now, site->zone, TENSE_PAST,
+                                            &query->filter.until, error));
 }
 
-/* Turns "7.batch" into "7", and returns the ids that were named by their step alone. */
-static GHashTable *take_steps(char **ids)
+/* The daemon has chosen the jobs, so the ids matter again only if some name a step. */
+static GArray *refs_with_steps(char **ids)
 {
-    GHashTable *steps = g_hash_table_new(NULL, NULL);
-    for (char **id = ids; id && *id; id++) {
-        if (!g_str_has_suffix(*id, ".batch"))
-            continue;
-        *strrchr(*id, '.') = '\0';
-        g_hash_table_add(steps, GSIZE_TO_POINTER(job_id_parse(*id)));
+    for (char **id = ids; id && *id; id++)
+        if (strchr(*id, '.'))
+            return job_refs_parse(ids);
+    return NULL;
+}
+
+static void print_job(const Query *query, const Layout *layout, const GArray *refs,
+                      const Listed *listed)
+{
+    AccountRow row = {listed, .unit = query->unit,
+                      .period = query->truncates ? &query->filter : NULL};
+    if (fact_is_chosen(refs, &listed->job, NULL))
+        layout_print_row(layout, &row);
+    FOR_EACH(const Step, step, listed->steps) {
+        row.step = step;
+        if (!query->no_steps && fact_is_chosen(refs, &listed->job, step))
+            layout_print_row(layout, &row);
     }
-    return steps;
 }
 
 static int show(Query *query, const Layout *layout)
 {
     JobFilter *filter = &query->filter;
-    g_autoptr(GHashTable) steps_alone = take_steps(filter->ids);
+    g_autoptr(GArray) refs = refs_with_steps(filter->ids);
     if (list_find_bad_id(filter->ids))
         return command_error("Bad job/step specified: %s", list_find_bad_id(filter->ids));
     if (!filter->users && !filter->ids && !query->all_users && geteuid() != 0)
         list_add_self(&filter->users);
     if (!query->states_given)
         filter->states = ALL_STATES;
-    if (filter->states & STATE_BIT(JOB_CANCELLED))
-        filter->states |= STATE_BIT(JOB_COMPLETING);
+    filter->states_in_period = query->states_given;
+    filter->with_steps = !query->no_steps || account_needs_steps(layout);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(JobList) list =
-        read_period(query, &error) ? client_list(MESSAGE_LIST, filter, &error) : NULL;
+    g_autoptr(JobList) list = read_period(query, &error) ? client_list(filter, &error) : NULL;
     if (!list)
         return command_failed("slurm_load_jobs", error);
     layout_print_heading(layout);
-    FOR_EACH(const Listed, listed, list->jobs) {
-        if (!g_hash_table_contains(steps_alone, GSIZE_TO_POINTER(listed->job.id)))
-            layout_print_row(layout, &(Row){listed});
-        if (listed->job.start_time && !query->no_steps)
-            layout_print_row(layout, &(Row){listed, .is_step = true});
-    }
+    FOR_EACH(const Listed, listed, list->jobs)
+        if (passes_sieve(query, listed))
+            print_job(query, layout, refs, listed);
     return 0;
 }
 
 int sacct(int argc, char **argv)
 {
     Query query = {0};
-    g_auto(Layout) layout = {columns, read_cell};
+    g_auto(Layout) layout = {account_columns, account_read};
     int status = parse_query(&query, &layout, argc, argv) && choose_layout(&query, &layout)
                      ? show(&query, &layout)
                      : 1;
     job_filter_clear(&query.filter);
     g_strfreev(query.fields);
+    g_strfreev(query.groups);
+    g_strfreev(query.reasons);
     return status;
 }

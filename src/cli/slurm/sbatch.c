@@ -1,21 +1,15 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/slurm/batch.h"
 #include "cli/slurm/commands.h"
-#include "cli/slurm/export.h"
-#include "cli/slurm/facts.h"
-#include "cli/slurm/request.h"
-#include "cli/slurm/script.h"
+#include "cli/slurm/refusal.h"
+#include "cli/slurm/submission.h"
+#include "cli/story.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define OVER_A_LIMIT                                                                               \
-    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
-
-enum { EXIT_BAD_OPTION = 255 };
 
 static const char usage[] =
     "Usage: sbatch [OPTION]... [SCRIPT [ARGUMENT]...]\n"
@@ -31,210 +25,71 @@ static const char usage[] =
     "  -o, --output PATTERN     -e, --error, -i, --input; %j is the id, %x the name\n"
     "      --open-mode append   --export ALL|NONE|NAME[=VALUE],...\n"
     "      --wrap COMMAND       run a command instead of a script\n"
+    "  -a, --array 0-99%4       many tasks, 4 at a time; %A is the array, %a the task\n"
+    "  -d, --dependency afterok:7:8    also after, afterany, afternotok, aftercorr, singleton\n"
+    "  -b, --begin 22:00        also now+2hours, 2031-06-30T14:20; --deadline TIME\n"
+    "      --signal [B:]USR1@90 warn the steps, or with B: the script, before the time limit\n"
+    "      --requeue            run it again if the machine fails; --no-requeue\n"
+    "      --test-only          say when it would start; 'fatia cost' says more\n"
     "  -H, --hold               wait for 'scontrol release'\n"
     "      --nice[=N]           give way to other jobs\n"
     "  -W, --wait               return when the job ends, with its exit code\n"
     "      --parsable           print only the id\n";
 
-/* Programs match Slurm's words, so those come first; Fatia's own say what would work. */
-static int report_refusal(const GError *error)
-{
-    static const struct {
-        const char *limit, *verdict;
-    } words[ERROR_CODE_COUNT] = {
-        [ERROR_UNREACHABLE] = {NULL, "Unable to contact slurm controller (connect failure)"},
-        [ERROR_DENIED] = {NULL, "Access/permission denied"},
-        [ERROR_ACCOUNT] = {NULL, "Invalid account or account/partition combination specified"},
-        [ERROR_QOS] = {NULL, "Invalid qos specification"},
-        [ERROR_QOS_TIME] = {"QOSMaxWallDurationPerJobLimit", OVER_A_LIMIT},
-        [ERROR_QOS_CPUS] = {"QOSMaxCpuPerUserLimit", OVER_A_LIMIT},
-        [ERROR_QOS_MEMORY] = {"QOSMaxMemoryPerUser", OVER_A_LIMIT},
-        [ERROR_QOS_GPUS] = {"QOSMaxGRESPerUser", OVER_A_LIMIT},
-        [ERROR_PARTITION] = {NULL, "Invalid partition name specified"},
-        [ERROR_PARTITION_TIME] =
-            {NULL, "Requested time limit is invalid (missing or exceeds some limit)"},
-        [ERROR_NODE_COUNT] = {NULL, "Node count specification invalid"},
-        [ERROR_NODE_NAME] = {NULL, "Invalid node name specified"},
-        [ERROR_HARDWARE] = {NULL, "Requested node configuration is not available"},
-        [ERROR_NICE] = {NULL, "Invalid --nice value"},
-    };
-    const char *verdict = words[error->code].verdict;
-    if (words[error->code].limit)
-        command_error("%s", words[error->code].limit);
-    command_error("Batch job submission failed: %s", verdict ? verdict : error->message);
-    return verdict ? command_error("%s", error->message) : 1;
-}
-
-static int report_mistake(const GError *error)
-{
-    command_error("%s", error->message);
-    return error->code == ERROR_USAGE ? EXIT_BAD_OPTION : 1;
-}
-
-static bool load_script(Script *script, const JobOptions *options, const char *path, GError **error)
-{
-    if (!options->value[OPT_WRAP])
-        return script_read(script, path, error);
-    script_wrap(script, options->value[OPT_WRAP]);
-    return !path ||
-           fail(error, ERROR_FAILED,
-                "Script arguments not permitted with --wrap option; quote the whole command");
-}
-
-static bool read_directives(JobOptions *options, const Script *script, GError **error)
-{
-    int count = (int)script->words->len;
-    int stray = job_options_read(options, FROM_SCRIPT, count, (char **)script->words->pdata, error);
-    if (stray < 0 || stray == count)
-        return stray == count;
-    return fail(error, ERROR_USAGE,
-                "Invalid directive found in batch script: %s (line %u); options begin with '-', "
-                "and a value with spaces needs quotes",
-                (char *)script->words->pdata[stray], g_array_index(script->lines, guint, stray));
-}
-
-/* Unlike g_canonicalize_filename, this leaves ".." for the kernel, which knows about links. */
-static char *absolute_path(const char *folder, const char *path)
-{
-    return g_path_is_absolute(path)
-               ? g_strdup(path)
-               : g_build_filename(folder, g_str_has_prefix(path, "./") ? path + 2 : path, NULL);
-}
-
-static char *stream_pattern(const char *value)
-{
-    return g_strdup(value && g_ascii_strcasecmp(value, "none") == 0 ? "/dev/null"
-                    : value && *value                               ? value
-                                                                    : NULL);
-}
-
-static bool describe_job(Job *job, const JobOptions *options, const char *folder, const char *path,
-                         GError **error)
-{
-    const char *const *value = options->value;
-    bool is_wrapped = options->source[OPT_WRAP] == FROM_COMMAND_LINE;
-    job->name = value[OPT_JOB_NAME] ? g_strdup(value[OPT_JOB_NAME])
-                : path              ? g_path_get_basename(path)
-                                    : g_strdup(is_wrapped ? "wrap" : "sbatch");
-    job->command = path ? absolute_path(folder, path) : NULL;
-    job->comment = g_strdup(value[OPT_COMMENT]);
-    job->account = g_strdup(value[OPT_ACCOUNT]);
-    job->partition = g_strdup(value[OPT_PARTITION]);
-    job->qos = g_strdup(value[OPT_QOS]);
-    job->work_dir = value[OPT_CHDIR] ? absolute_path(folder, value[OPT_CHDIR]) : g_strdup(folder);
-    job->input = stream_pattern(value[OPT_INPUT]);
-    job->output = stream_pattern(value[OPT_OUTPUT]);
-    job->errors = stream_pattern(value[OPT_ERROR]);
-    job->hold = value[OPT_HOLD] ? HOLD_USER : HOLD_NONE;
-    return request_read(options, job, error);
-}
-
-static bool pack_payload(Payload *payload, const JobOptions *options, const Script *script,
-                         char **arguments, GError **error)
-{
-    const char *mode = options->value[OPT_OPEN_MODE];
-    payload->append = mode && g_ascii_tolower(*mode) == 'a';
-    if (mode && !payload->append && g_ascii_tolower(*mode) != 't')
-        return fail(error, ERROR_USAGE,
-                    "Invalid --open-mode specification: write append or truncate");
-    payload->script = g_strdup(script->text->str);
-    payload->arguments = g_strdupv(arguments);
-    payload->environment = export_environment(options->value[OPT_EXPORT]);
-    payload->umask = umask(0);
-    payload->submit_dir = getcwd(NULL, 0);
-    return payload->submit_dir || fail_errno(error, "cannot find the current directory");
-}
-
-static bool check_mail_types(const char *list, GError **error)
-{
-    static const char *const known[] = {
-        "NONE",          "BEGIN",          "END",         "FAIL",       "REQUEUE",
-        "ALL",           "INVALID_DEPEND", "STAGE_OUT",   "TIME_LIMIT", "TIME_LIMIT_90",
-        "TIME_LIMIT_80", "TIME_LIMIT_50",  "ARRAY_TASKS", NULL};
-    g_autofree char *upper = g_ascii_strup(list ? list : "NONE", -1);
-    g_auto(GStrv) types = g_strsplit(upper, ",", -1);
-    for (char **type = types; *type; type++)
-        if (g_strv_contains(known, *type))
-            return true; /* Slurm passes over the others */
-    return fail(error, ERROR_USAGE, "Invalid --mail-type specification: write it like END,FAIL");
-}
-
 /* Only on a terminal: some programs read the job's id from both streams together. */
-static void print_warnings(const JobOptions *options, const Script *script)
+static bool may_warn(const JobOptions *options)
 {
-    if (!isatty(STDERR_FILENO) || options->value[OPT_QUIET])
-        return;
-    FOR_EACH(const char, warning, script->warnings)
+    return isatty(STDERR_FILENO) && !options->value[OPT_QUIET];
+}
+
+static void print_warnings(const Batch *batch)
+{
+    const char *mail = batch->options.value[OPT_MAIL_TYPE];
+    FOR_EACH(const char, warning, batch->script.warnings)
         log_line("warning: %s", warning);
-    if (options->value[OPT_MAIL_TYPE] &&
-        g_ascii_strcasecmp(options->value[OPT_MAIL_TYPE], "none") != 0)
+    if (mail && g_ascii_strcasecmp(mail, "none") != 0)
         log_line("warning: --mail-type is ignored: this version of Fatia sends no mail");
 }
 
-/* Returns the job's id, or 0. */
-static int64_t submit(const Job *job, const Payload *payload, GError **error)
-{
-    g_autoptr(Message) request = message_create(MESSAGE_SUBMIT);
-    record_write(request, job_fields, job);
-    record_write(request, payload_fields, payload);
-    g_autoptr(Message) reply = client_ask(request, error);
-    if (!reply)
-        return 0;
-    g_auto(JobResult) result = {0};
-    Unread body = message_body(reply);
-    return record_read(&body, job_result_fields, &result, error) ? result.id : 0;
-}
-
-/* The job outlasts a restart of the daemon, so the wait does too. */
+/* The highest of an array's. */
 static int wait_for(int64_t id)
 {
-    g_autofree char *text = fact_number(id);
-    for (;; g_usleep(SECOND)) {
-        g_autoptr(GError) error = NULL;
-        g_autoptr(JobList) list =
-            client_list(MESSAGE_AWAIT,
-                        &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES}, &error);
-        if (list && list->jobs->len > 0) {
-            const Job *job = &((const Listed *)list->jobs->pdata[0])->job;
-            return job->exit_code ? (int)job->exit_code : job->state != JOB_COMPLETED;
-        }
-        if (list || error->code != ERROR_UNREACHABLE)
-            return command_error("%s", list ? "fatiad no longer knows the job" : error->message);
-    }
+    g_autoptr(GError) error = NULL;
+    g_autoptr(JobList) list = client_await(MESSAGE_AWAIT, id, NEVER, &error);
+    if (!list)
+        return command_error("%s", error->message);
+    unsigned status = 0;
+    FOR_EACH(const Listed, listed, list->jobs)
+        status = MAX(status, MAX(listed->job.exit_code, listed->job.state != JOB_COMPLETED));
+    return (int)status;
 }
 
 int sbatch(int argc, char **argv)
 {
-    JobOptions options = {0};
+    g_auto(Batch) batch = {.options.submitter = SBATCH};
+    const JobOptions *options = &batch.options;
     g_autoptr(GError) error = NULL;
-    int first = job_options_read(&options, FROM_COMMAND_LINE, argc, argv, &error);
-    if (first < 0)
-        return report_mistake(error);
-    if (options.value[OPT_HELP])
-        return fputs(usage, stdout) < 0;
-    if (options.value[OPT_VERSION]) {
-        print_version();
+    int first = job_options_read(&batch.options, FROM_COMMAND_LINE, argc, argv, &error);
+    if (first >= 0 && submission_answer_about(options, usage))
         return 0;
-    }
+    if (first < 0 || !batch_read(&batch, argv, first, &error) || !batch_check_files(&batch, &error))
+        return error->code == ERROR_UNREACHABLE
+                   ? report_refusal("Batch job submission failed", error)
+                   : report_mistake(error);
+    if (may_warn(options))
+        print_warnings(&batch);
+    if (options->value[OPT_TEST_ONLY])
+        return submission_test(batch.job);
 
-    const char *path = argv[first];
-    g_auto(Script) script = {0};
-    g_auto(Payload) payload = {0};
-    g_autoptr(Job) job = g_new0(Job, 1);
-    job_options_read_environment(&options);
-    if (!load_script(&script, &options, path, &error) ||
-        !read_directives(&options, &script, &error) ||
-        !check_mail_types(options.value[OPT_MAIL_TYPE], &error) ||
-        !pack_payload(&payload, &options, &script, argv + first + (path != NULL), &error) ||
-        !describe_job(job, &options, payload.submit_dir, path, &error))
-        return report_mistake(error);
-
-    print_warnings(&options, &script);
-    int64_t id = submit(job, &payload, &error);
-    if (!id)
-        return report_refusal(error);
-    if (options.value[OPT_PARSABLE] || !options.value[OPT_QUIET])
-        printf("%s%" PRId64 "\n", options.value[OPT_PARSABLE] ? "" : "Submitted batch job ", id);
+    g_autoptr(JobList) accepted = client_submit(batch.job, &batch.payload, &error);
+    if (!accepted)
+        return report_refusal("Batch job submission failed", error);
+    const Job *job = &((const Listed *)accepted->jobs->pdata[0])->job;
+    int64_t id = job->array.id ? job->array.id : job->id;
+    if (job->gate == GATE_NEVER && may_warn(options))
+        story_log_wait(job->id, "warning: ", NULL);
+    if (options->value[OPT_PARSABLE] || !options->value[OPT_QUIET])
+        printf("%s%" PRId64 "\n", options->value[OPT_PARSABLE] ? "" : "Submitted batch job ", id);
     fflush(stdout);
-    return options.value[OPT_WAIT] ? wait_for(id) : 0;
+    return options->value[OPT_WAIT] ? wait_for(id) : 0;
 }

@@ -1,19 +1,30 @@
+#include "base/each.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/signals.h"
+#include "base/text.h"
 #include "cli/slurm/commands.h"
+#include "model/array.h"
+#include "model/job_ref.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { EXIT_DENIED = 210 };
 
 static const char usage[] =
     "Usage: scancel [OPTION]... [ID]...\n"
-    "Cancel jobs. A running one gets TERM, then KILL.\n"
+    "Cancel jobs. A running one gets TERM, then KILL. An ID is like 7, 7_2, 7_[1-3] or 7.0.\n"
     "\n"
     "  -n, --name NAMES    -u, --user NAMES       --me\n"
     "  -t, --state STATE   -p, --partition NAMES  -v, --verbose\n"
     "  -q, --qos NAMES     -A, --account NAMES    -Q, --quiet\n"
+    "  -s, --signal USR1   send the steps a signal instead\n"
+    "  -b, --batch         to the script's shell alone   -f, --full   to every process\n"
+    "  -i, --interactive   ask about each job\n"
     "\n"
     "Without ids or --user, only your own jobs are chosen, unless you are root.\n";
 
@@ -26,6 +37,7 @@ static int report(const GArray *results, bool verbose)
         bool is_gone = result->code == ERROR_NO_SUCH_JOB || result->code == ERROR_JOB_ENDED;
         const char *words = result->code == ERROR_DENIED        ? "Access/permission denied"
                             : result->code == ERROR_NO_SUCH_JOB ? "Invalid job id specified"
+                            : result->code == ERROR_JOB_STATE   ? "Job is pending execution"
                             : is_gone ? "Job/step already completing or completed"
                                       : result->error;
         if (verbose || !is_gone)
@@ -36,11 +48,73 @@ static int report(const GArray *results, bool verbose)
     return status;
 }
 
+static int send_change(const JobFilter *filter, Change change, bool verbose)
+{
+    for (char **id = filter->ids; verbose && id && *id; id++)
+        log_line(change.kind == CHANGE_CANCEL ? "Terminating job %s" : "Signalling job %s", *id);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) results = client_change(filter, &change, &error);
+    return results ? report(results, verbose) : command_failed("slurm_load_jobs", error);
+}
+
+/* Each step that is named takes a request of its own; the jobs go together. */
+static int change_all(JobFilter filter, Change change, bool verbose)
+{
+    if (!filter.ids)
+        return send_change(&filter, change, verbose);
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    int status = 0;
+    for (char **id = filter.ids; *id; id++) {
+        g_auto(JobRef) ref = {0};
+        job_ref_parse(*id, &ref);
+        JobFilter one = filter;
+        one.ids = (char *[]){*id, NULL};
+        if (ref.step == NO_STEP)
+            g_ptr_array_add(jobs, *id);
+        else
+            status |= send_change(&one,
+                                  (Change){CHANGE_SIGNAL,
+                                           .signal = change.signal ? change.signal : SIGKILL,
+                                           .step = ref.step},
+                                  verbose);
+    }
+    g_ptr_array_add(jobs, NULL);
+    filter.ids = (char **)jobs->pdata;
+    return status | (*filter.ids ? send_change(&filter, change, verbose) : 0);
+}
+
+/* Narrows the filter to the jobs that the user confirms. */
+static bool ask_about_each(JobFilter *filter, GError **error)
+{
+    g_autoptr(JobList) list = client_list(filter, error);
+    if (!list)
+        return false;
+    g_strfreev(filter->ids);
+    filter->ids = g_new0(char *, 1);
+    FOR_EACH(const Listed, listed, list->jobs) {
+        g_autofree char *label = job_label(&listed->job);
+        g_autofree char *name = text_printable(listed->job.name);
+        printf("Cancel job_id=%s name=%s partition=%s [y/n]? ", label, name, listed->job.partition);
+        fflush(stdout);
+        char answer[BUFSIZ];
+        if (fgets(answer, sizeof answer, stdin) && g_ascii_tolower(*answer) == 'y')
+            list_add(&filter->ids, label);
+    }
+    return true;
+}
+
 int scancel(int argc, char **argv)
 {
     enum { ME = OPTION_OWN };
     static const struct option options[] = {
         {"account", required_argument, NULL, 'A'},
+        {"batch", no_argument, NULL, 'b'},
+        {"ctld", no_argument, NULL, OPTION_IGNORED},
+        {"full", no_argument, NULL, 'f'},
+        {"hurry", no_argument, NULL, 'H'},
+        {"interactive", no_argument, NULL, 'i'},
+        {"nodelist", required_argument, NULL, 'w'},
+        {"signal", required_argument, NULL, 's'},
         {"clusters", required_argument, NULL, 'M'},
         {"jobname", required_argument, NULL, 'n'},
         {"me", no_argument, NULL, ME},
@@ -57,6 +131,8 @@ int scancel(int argc, char **argv)
     g_auto(JobFilter) filter = {0};
     bool verbose = false;
     bool states_given = false;
+    bool asks = false;
+    Change change = {.step = NO_STEP};
     for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
         if (option == 't' && !states_add(&filter.states, optarg))
             return 1;
@@ -65,21 +141,26 @@ int scancel(int argc, char **argv)
         filter_add(&filter, option == 'n' ? FILTER_NAME : option, optarg);
         states_given |= option == 't';
         verbose |= option == 'v';
+        asks |= option == 'i';
+        change.reach = option == 'b' ? REACH_SHELL : option == 'f' ? REACH_ALL : change.reach;
+        if (option == 's' && !(change.signal = signal_parse(optarg)))
+            return command_error("Unknown job signal: %s; name one like USR1 or 10", optarg);
     }
     for (int i = optind; i < argc; i++)
         list_add(&filter.ids, argv[i]);
     if (list_find_bad_id(filter.ids))
         return command_error("Invalid job id %s", list_find_bad_id(filter.ids));
     if (!(filter.ids || filter.users || filter.names || filter.accounts || filter.partitions ||
-          filter.qos || states_given))
+          filter.qos || filter.nodes || states_given))
         return command_error("No job identification provided");
     if (!filter.ids && !filter.users && geteuid() != 0)
         list_add_self(&filter.users);
     filter.states = states_given ? filter.states : ACTIVE_STATES;
 
-    for (char **id = filter.ids; verbose && id && *id; id++)
-        log_line("Terminating job %s", *id);
+    /* As in Slurm, a plain KILL is a cancel. */
+    bool cancels = !change.signal || (change.signal == SIGKILL && change.reach == REACH_STEPS);
+    change.kind = cancels ? CHANGE_CANCEL : CHANGE_SIGNAL;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) results = client_change(MESSAGE_CANCEL, &filter, &error);
-    return results ? report(results, verbose) : command_failed("slurm_load_jobs", error);
+    return asks && !ask_about_each(&filter, &error) ? command_failed("slurm_load_jobs", error)
+                                                    : change_all(filter, change, verbose);
 }

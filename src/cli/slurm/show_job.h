@@ -3,4 +3,5 @@
 
 #include "cli/client.h"
 
-void show_job(const Listed *listed, bool on_one_line);
+/* With the daemon's `status` report, in detail; it may be NULL. */
+void show_job(const Listed *listed, const json_t *status, bool on_one_line);

@@ -1,8 +1,10 @@
 #include "base/calendar.h"
 #include "base/size.h"
+#include "base/version.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/facts.h"
 #include "cli/slurm/layout.h"
+#include "cli/slurm/node_facts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,10 +16,12 @@ static const char usage[] =
     "\n"
     "  -p, --partition NAMES  -n, --nodes NAMES  -t, --states idle,mix,alloc\n"
     "  -l, --long             -N, --Node         -s, --summarize   -h, --noheader\n"
+    "  -R, --list-reasons     why nodes are drained\n"
     "  -o, --format \"%P %G\"   -O, --Format partition,gresused\n"
     "\n"
     "Letters: P R partition, a availability, l time limit, L default time, N n node, D count,\n"
-    "t T state, c CPUs, C CPUs by state, m memory in MiB, G GPUs, F A nodes by state\n";
+    "t T state, c CPUs, C CPUs by state, m memory in MiB, G GPUs, F A nodes by state,\n"
+    "O load, e free memory, E why it is drained, u by whom, H when\n";
 
 enum {
     PARTITION,
@@ -36,8 +40,14 @@ enum {
     USED_GPUS,
     NODE_STATES,
     SHORT_NODE_STATES,
-    /* The same for every row. */
     UP,
+    REASON,
+    REASON_USER,
+    REASON_TIME,
+    LOAD,
+    FREE_MEMORY,
+    CLUSTER,
+    /* The same for every row. */
     ONE,
     ZERO,
     ANY_SIZE,
@@ -45,7 +55,9 @@ enum {
     NEVER_SHARED,
     ALL,
     NOTHING,
-    NONE
+    UNBOUNDED,
+    OFF,
+    VERSION
 };
 
 static const Column columns[] = {
@@ -75,46 +87,33 @@ static const Column columns[] = {
     {"TMP_DISK", ZERO, 'd', "disk"},
     {"WEIGHT", ONE, 'w'},
     {"AVAIL_FEATURES", NOTHING, 'f', "features"},
-    {"REASON", NONE, 'E'},
+    {"ACTIVE_FEATURES", NOTHING, 'b', "features_act"},
+    {"REASON", REASON, 'E'},
+    {"USER", REASON_USER, 'u'},
+    {"USER", REASON_USER, 'U', "userlong"},
+    {"TIMESTAMP", REASON_TIME, 'H'},
+    {"CPU_LOAD", LOAD, 'O', "cpusload"},
+    {"FREE_MEM", FREE_MEMORY, 'e', "freemem"},
+    {"NODE_ADDR", NODE, 'o', "nodeaddr"},
+    {"SOCKETS", ONE, 'X'},
+    {"CORES", CPUS, 'Y'},
+    {"THREADS", ONE, 'Z'},
+    {"MAX_CPUS_PER_NODE", UNBOUNDED, 'B', "maxcpuspernode"},
+    {"PRIO_JOB_FACTOR", ONE, 'I', "priorityjobfactor"},
+    {"PRIO_TIER", ONE, 'p', "prioritytier"},
+    {"PREEMPT_MODE", OFF, 'M', "preemptmode"},
+    {"ALLOCNODES", ALL, 'S'},
+    {"VERSION", VERSION, 'v'},
+    {"CLUSTER", CLUSTER, 'V'},
+    {"STATECOMPLETE", LONG_STATE},
+    {"COMMENT", NOTHING},
     {0},
 };
 
 typedef struct {
-    const json_t *partition, *node;
+    const json_t *partition, *node, *status;
+    GTimeZone *zone;
 } Row;
-
-static int64_t amount(const Row *row, const char *part, const char *resource)
-{
-    return json_count_at(json_object_get(row->node, part), resource);
-}
-
-static const char *state_of(const Row *row, bool in_full)
-{
-    if (amount(row, "allocated", "cpus") == 0)
-        return "idle";
-    if (amount(row, "allocated", "cpus") < amount(row, "total", "cpus"))
-        return in_full ? "mixed" : "mix";
-    return in_full ? "allocated" : "alloc";
-}
-
-/* "gpu:l40s:4,gpu:a100:2", of them all or of those in use. */
-static char *describe_gpus(const Row *row, bool in_use)
-{
-    g_autoptr(json_t) counts = json_object();
-    FOR_EACH_JSON(gpu, json_object_get(row->node, "gpus")) {
-        const char *type = json_text_at(gpu, "type");
-        g_autofree char *name = g_strconcat("gpu", type ? ":" : NULL, type, NULL);
-        json_object_set_new(counts, name,
-                            json_integer(json_count_at(counts, name) +
-                                         (!in_use || json_is_object(json_object_get(gpu, "job")))));
-    }
-    GString *text = g_string_new(json_object_size(counts) ? NULL : "(null)");
-    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
-        g_string_append_printf(text, "%s%s:%" PRId64, text->len ? "," : "",
-                               json_object_iter_key(at),
-                               json_count_at(counts, json_object_iter_key(at)));
-    return g_string_free(text, FALSE);
-}
 
 static char *describe_time(const Row *row, const char *key, const char *absent)
 {
@@ -124,32 +123,47 @@ static char *describe_time(const Row *row, const char *key, const char *absent)
 
 static char *read_cell(const void *item, int fact)
 {
-    static const char *const constants[] = {[UP] = "up", "1",   "0",      "1-infinite", "no",
-                                            "NO",        "all", "(null)", "none"};
+    static const char *const constants[] = {[ONE] = "1", "0",          "1-infinite", "no",
+                                            "NO",        "all",        "(null)",     "UNLIMITED",
+                                            "OFF",       SLURM_VERSION};
     const Row *row = item;
     const char *partition = json_text_at(row->partition, "name");
     bool is_default = json_is_true(json_object_get(row->partition, "default"));
-    int64_t cpus = amount(row, "total", "cpus");
-    int64_t used = amount(row, "allocated", "cpus");
+    int64_t cpus = node_amount(row->node, "total", "cpus");
+    int64_t used = node_amount(row->node, "allocated", "cpus");
+    const json_t *drain = json_object_get(row->node, "drained");
+    bool is_drained = json_is_object(drain);
+    int64_t other = is_drained ? cpus - used : 0;
+    bool is_idle = !used && !is_drained;
     // clang-format off
     switch (fact) {
+    case UP:                return g_strdup(json_is_null(json_object_get(row->partition, "down"))
+                                            ? "up" : "down");
+    case REASON:            return g_strdup(is_drained ? json_text_at(drain, "reason") : "none");
+    case REASON_USER:       return g_strdup(is_drained ? json_text_at(drain, "user") : "Unknown");
+    case REASON_TIME:       return is_drained
+                                   ? calendar_format(json_instant_at(drain, "since"), row->zone, "%FT%T")
+                                   : g_strdup("Unknown");
+    case LOAD:              return g_strdup_printf("%.2f", node_load());
+    case FREE_MEMORY:       return fact_number(node_free_mib());
+    case CLUSTER:           return g_strdup(json_text_at(row->status, "cluster"));
     case PARTITION:         return g_strdup(partition);
     case STARRED:           return g_strconcat(partition, is_default ? "*" : "", NULL);
     case MAX_TIME:          return describe_time(row, "max_time_seconds", "infinite");
     case DEFAULT_TIME:      return describe_time(row, "default_time_seconds", "n/a");
     case NODE:              return g_strdup(json_text_at(row->node, "name"));
     case STATE:
-    case LONG_STATE:        return g_strdup(state_of(row, fact == LONG_STATE));
+    case LONG_STATE:        return g_strdup(node_state(row->node, fact == LONG_STATE));
     case CPUS:              return fact_number(cpus);
-    case CPU_STATES:        return g_strdup_printf("%" PRId64 "/%" PRId64 "/0/%" PRId64,
-                                                   used, cpus - used, cpus);
+    case CPU_STATES:        return g_strdup_printf("%" PRId64 "/%" PRId64 "/%" PRId64 "/%" PRId64,
+                                                   used, cpus - used - other, other, cpus);
     case LAYOUT:            return g_strdup_printf("1:%" PRId64 ":1", cpus);
-    case MEMORY:            return fact_number(amount(row, "total", "memory_bytes") / MIB);
-    case USED_MEMORY:       return fact_number(amount(row, "allocated", "memory_bytes") / MIB);
+    case MEMORY:            return fact_number(node_amount(row->node, "total", "memory_bytes") / MIB);
+    case USED_MEMORY:       return fact_number(node_amount(row->node, "allocated", "memory_bytes") / MIB);
     case GPUS:
-    case USED_GPUS:         return describe_gpus(row, fact == USED_GPUS);
-    case NODE_STATES:       return g_strdup(used ? "1/0/0/1" : "0/1/0/1");
-    case SHORT_NODE_STATES: return g_strdup(used ? "1/0" : "0/1");
+    case USED_GPUS:         return node_describe_gpus(row->node, fact == USED_GPUS);
+    case NODE_STATES:       return g_strdup_printf("%d/%d/%d/1", used > 0, is_idle, !used && is_drained);
+    case SHORT_NODE_STATES: return g_strdup_printf("%d/%d", used > 0, is_idle);
     default:                return g_strdup(constants[fact]);
     }
     // clang-format on
@@ -158,7 +172,7 @@ static char *read_cell(const void *item, int fact)
 typedef struct {
     char **partitions, **nodes, **states;
     const char *format, *long_format;
-    bool is_long, by_node, is_summary;
+    bool is_long, by_node, is_summary, lists_reasons, only_dead;
 } Query;
 
 static int widest_name(const json_t *list, int more, int least)
@@ -172,7 +186,8 @@ static bool choose_layout(const Query *query, Layout *layout, const json_t *stat
 {
     if (query->long_format)
         return layout_parse_long(layout, query->long_format);
-    const char *format = query->by_node && query->is_long
+    const char *format = query->lists_reasons ? "%20E %9u %19H %N"
+                         : query->by_node && query->is_long
                              ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
                          : query->by_node    ? "%#N %.6D %.#P %6t"
                          : query->is_long    ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
@@ -193,10 +208,13 @@ static bool is_wanted(const Query *query, const Row *row)
     bool is_member = false;
     FOR_EACH_JSON(name, json_object_get(row->partition, "nodes"))
         is_member |= json_equal(name, json_object_get(row->node, "name"));
-    return is_member && list_allows(query->partitions, json_text_at(row->partition, "name")) &&
+    bool is_drained = json_is_object(json_object_get(row->node, "drained"));
+    return is_member && !query->only_dead && (is_drained || !query->lists_reasons) &&
+           list_allows(query->partitions, json_text_at(row->partition, "name")) &&
            list_allows(query->nodes, json_text_at(row->node, "name")) &&
-           (list_allows(query->states, state_of(row, false)) ||
-            list_allows(query->states, state_of(row, true)));
+           ((is_drained && list_allows(query->states, "drain")) ||
+            list_allows(query->states, node_state(row->node, false)) ||
+            list_allows(query->states, node_state(row->node, true)));
 }
 
 static int show(const Query *query, Layout *layout)
@@ -215,7 +233,7 @@ static int show(const Query *query, Layout *layout)
     g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     FOR_EACH_JSON(partition, json_object_get(status, "partitions"))
         FOR_EACH_JSON(node, json_object_get(status, "nodes")) {
-            Row row = {partition, node};
+            Row row = {partition, node, status, zone};
             if (is_wanted(query, &row) &&
                 g_hash_table_add(printed, g_string_free(layout_format_row(layout, &row), FALSE)))
                 layout_print_row(layout, &row);
@@ -228,6 +246,13 @@ int sinfo(int argc, char **argv)
     static const struct option options[] = {
         {"all", no_argument, NULL, 'a'},
         {"clusters", required_argument, NULL, 'M'},
+        {"dead", no_argument, NULL, 'd'},
+        {"hide", no_argument, NULL, OPTION_IGNORED},
+        {"list-reasons", no_argument, NULL, 'R'},
+        {"local", no_argument, NULL, OPTION_IGNORED},
+        {"noconvert", no_argument, NULL, OPTION_IGNORED},
+        {"sort", required_argument, NULL, 'S'},
+        {"verbose", no_argument, NULL, 'v'},
         {"exact", no_argument, NULL, 'e'},
         {"format", required_argument, NULL, 'o'},
         {"Format", required_argument, NULL, 'O'},
@@ -255,6 +280,8 @@ int sinfo(int argc, char **argv)
         query.is_long |= option == 'l';
         query.by_node |= option == 'N';
         query.is_summary |= option == 's';
+        query.lists_reasons |= option == 'R';
+        query.only_dead |= option == 'd';
         layout.no_heading |= option == 'h';
     }
     int status = show(&query, &layout);

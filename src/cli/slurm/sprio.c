@@ -106,7 +106,7 @@ static void print_jobs(const Layout *layout, const JobList *list, bool were_chos
 {
     g_autoptr(GPtrArray) eligible = g_ptr_array_new();
     FOR_EACH(Listed, listed, list->jobs)
-        if (!listed->job.hold)
+        if (job_is_eligible(&listed->job))
             g_ptr_array_add(eligible, listed);
     if (eligible->len == 0 && were_chosen)
         puts("Unable to find jobs matching user/id(s) specified");
@@ -150,7 +150,7 @@ int sprio(int argc, char **argv)
         return command_error("Invalid job id: %s", list_find_bad_id(filter.ids));
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(JobList) list = client_list(MESSAGE_LIST, &filter, &error);
+    g_autoptr(JobList) list = client_list(&filter, &error);
     if (!list)
         return command_failed("slurm_load_jobs", error);
     g_autofree char *usual = usual_format(&list->site.weights, is_long, is_bare);

@@ -3,14 +3,11 @@
 #include "base/each.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "engine/local/environment.h"
 #include "engine/local/state.h"
-#include "model/job_files.h"
 
-#include <inttypes.h>
-
-#define STALE_AFTER (SECOND / 10) /* so that a storm of squeue does not become one of passes */
-#define RETRY_AFTER SECOND        /* a commit that failed */
+#define STALE_AFTER (SECOND / 10)    /* so that a storm of squeue does not become one of passes */
+#define PURGE_INTERVAL (10 * SECOND) /* so that each ended job does not cost a flush of its own */
+#define RETRY_AFTER SECOND           /* a commit that failed */
 
 static void on_timer(uv_timer_t *timer)
 {
@@ -39,14 +36,15 @@ Engine *engine_create(const EngineSetup *setup)
         .setup = *setup,
         .jobs =
             g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)job_destroy),
+        .arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .counts = g_hash_table_new(NULL, NULL),
-        .to_stop = g_array_new(FALSE, FALSE, sizeof(int64_t)),
-        .to_forget = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+        .to_tell = g_array_new(FALSE, FALSE, sizeof(Errand)),
+        .to_forget = g_array_new(FALSE, FALSE, sizeof(RunName)),
         .timer.data = engine,
         .clock.data = engine,
         .clock_fd = clock_watch(),
     };
-    engine->runner = runner_create(&engine->setup, local_on_end, engine);
+    engine->runner = runner_create(&engine->setup, local_on_end, local_on_stuck, engine);
     uv_timer_init(setup->loop, &engine->timer);
     if (engine->clock_fd >= 0) {
         uv_poll_init(setup->loop, &engine->clock, engine->clock_fd);
@@ -68,7 +66,11 @@ void engine_destroy(Engine *engine)
     sched_destroy(engine->sched);
     g_hash_table_unref(engine->jobs);
     g_hash_table_unref(engine->counts);
-    g_array_unref(engine->to_stop);
+    g_hash_table_unref(engine->arrays);
+    gates_destroy(engine->gates);
+    g_free(engine->cpu_holders);
+    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
+    g_array_unref(engine->to_tell);
     g_array_unref(engine->to_forget);
     g_free(engine);
 }
@@ -85,6 +87,7 @@ bool engine_set_policy(Engine *engine, const Policy *policy, GError **error)
     if (!engine_settle(engine, error))
         return false;
     engine->setup.policy = policy;
+    runner_set_fence(engine->runner);
     local_restore(engine);
     return true;
 }
@@ -94,70 +97,54 @@ void engine_refresh(Engine *engine)
     engine->needs_pass |= !engine->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
 }
 
-/* Writes down where a job that has just started sits, in terms that outlast this policy. */
-static void name_seat(const Policy *policy, Job *job)
-{
-    const Node *node = policy->nodes.all->pdata[job->seats->node];
-    job->node_list = g_strdup(node->name);
-    job->gpu_uuids = g_new0(char *, gpu_set_count(job->seats->gpus) + 1);
-    for (int i = 0, count = 0; i < node->machine.size.gpus; i++)
-        if (job->seats->gpus & gpu_set_of(i))
-            job->gpu_uuids[count++] = g_strdup(node->machine.gpus[i].uuid);
-}
-
-static void launch(Engine *engine, const Job *job)
-{
-    const EngineSetup *setup = &engine->setup;
-    g_auto(Payload) payload = {0};
-    g_autoptr(GError) error = NULL;
-    if (!store_read_payload(setup->store, job, &payload, &error)) {
-        local_on_end(engine, job->id,
-                     &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = error->message});
-        return;
-    }
-    char **environment = environment_for_job(setup->policy, job, &payload, setup->socket_path);
-    g_strfreev(payload.environment);
-    payload.environment = environment;
-    g_auto(Launch) launch = {
-        .id = job->id,
-        .uid = job->uid,
-        .gid = job->gid,
-        .time_limit = job->shape.time_limit,
-        .kill_wait = setup->policy->kill_wait,
-        .node = g_strdup(job->node_list),
-        .timezone = g_strdup(setup->policy->timezone),
-        .script_path = g_strdup_printf("%s/%" PRId64 "/" SPOOL_SCRIPT, setup->spool_path, job->id),
-        .work_dir = g_strdup(job->work_dir),
-        .input = job_stream_path(job, STDIN_FILENO),
-        .output = job_stream_path(job, STDOUT_FILENO),
-        .errors = job_stream_path(job, STDERR_FILENO),
-    };
-    runner_start(engine->runner, &launch, &payload);
-}
-
-static void drain(Engine *engine, GArray *ids, void (*act)(Runner *runner, int64_t id))
-{
-    for (guint i = 0; i < ids->len; i++)
-        act(engine->runner, g_array_index(ids, int64_t, i));
-    g_array_set_size(ids, 0);
-}
-
 /* Returns the jobs that it started. */
 static GPtrArray *schedule(Engine *engine)
 {
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    Store *store = engine->setup.store;
+    Instant now = engine->last_pass = clock_now();
+    if (engine->next_purge <= now)
+        engine->next_purge = MAX(store_purge_payloads(store, now), now + PURGE_INTERVAL);
+    gates_review(engine, now);
     engine->needs_pass = false;
-    engine->last_pass = clock_now();
-    wake_at(engine, sched_pass(engine->sched, engine->last_pass, changed));
+
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
+    Instant due = sched_pass(engine->sched, now, changed);
     GPtrArray *started = g_ptr_array_new();
     FOR_EACH(Job, job, changed) {
         if (job_is_running(job) && !job->node_list) {
-            name_seat(engine->setup.policy, job);
+            seat_choose(engine, job);
             g_ptr_array_add(started, job);
         }
-        store_update_job(engine->setup.store, job);
+        if (!job->id) {
+            store_add_job(store, job, NULL);
+            local_index(engine, job);
+            g_hash_table_add(saved, job);
+        } else if (g_hash_table_add(saved, job)) {
+            store_update_job(store, job);
+        }
     }
+    FOR_EACH(const Job, job, started)
+        gates_notice(engine, job);
+    wake_at(engine, MIN(MIN(due, engine->next_purge), gates_next_alarm(engine->gates)));
     return started;
+}
+
+static void act(Engine *engine, const GPtrArray *started)
+{
+    for (guint i = 0; i < engine->to_tell->len; i++) {
+        const Errand *errand = &g_array_index(engine->to_tell, Errand, i);
+        runner_order(engine->runner, errand->id, &errand->order);
+    }
+    g_array_set_size(engine->to_tell, 0);
+
+    /* Starts go before the tidying, which nobody waits for. One that fails adds to the next. */
+    g_autoptr(GArray) ended = g_array_copy(engine->to_forget);
+    g_array_set_size(engine->to_forget, 0);
+    FOR_EACH(const Job, job, started)
+        local_launch(engine, job);
+    for (guint i = 0; i < ended->len; i++)
+        runner_forget(engine->runner, g_array_index(ended, RunName, i));
 }
 
 static void recover(Engine *engine, const GError *error)
@@ -181,15 +168,14 @@ bool engine_settle(Engine *engine, GError **error)
             return false;
         }
         engine->failing = false;
-        drain(engine, engine->to_stop, runner_stop);
-        /* Starts go before the tidying, which nobody waits for. */
-        g_autoptr(GArray) ended = g_array_copy(engine->to_forget);
-        g_array_set_size(engine->to_forget, 0);
-        FOR_EACH(const Job, job, started)
-            launch(engine, job);
-        drain(engine, ended, runner_forget);
+        act(engine, started);
     }
     if (*engine->setup.fatal)
         g_propagate_error(error, g_error_copy(*engine->setup.fatal));
     return !*engine->setup.fatal;
+}
+
+const Abilities *engine_abilities(Engine *engine)
+{
+    return runner_abilities(engine->runner);
 }

@@ -1,21 +1,16 @@
 #include "engine/local/environment.h"
 
+#include "base/numbers.h"
 #include "base/size.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-typedef struct {
-    GPtrArray *variables;
-    GHashTable *ours; /* the names that the submitter's environment must not supply */
-} Environment;
+typedef GPtrArray Environment;
 
-/* A NULL value leaves the variable unset. */
+/* A NULL value unsets the variable. */
 static void set_text(Environment *environment, const char *name, const char *value)
 {
-    g_hash_table_add(environment->ours, (char *)name);
-    if (value)
-        g_ptr_array_add(environment->variables, g_strconcat(name, "=", value, NULL));
+    g_ptr_array_add(environment, g_strconcat(name, value ? "=" : NULL, value, NULL));
 }
 
 static void set_number(Environment *environment, const char *name, int64_t number)
@@ -44,6 +39,38 @@ static void set_identity(Environment *environment, const Policy *policy, const J
     set_text(environment, "SLURM_JOB_ACCOUNT", job->account);
     set_text(environment, "SLURM_JOB_QOS", job->qos);
     set_text(environment, "SLURM_JOB_PARTITION", job->partition);
+    set_if_given(environment, "SLURM_RESTART_COUNT", job->attempt);
+}
+
+static void set_array(Environment *environment, const ArrayPart *array)
+{
+    static const char *const names[] = {"SLURM_ARRAY_JOB_ID",     "SLURM_ARRAY_TASK_ID",
+                                        "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN",
+                                        "SLURM_ARRAY_TASK_MAX",   "SLURM_ARRAY_TASK_STEP"};
+    const int64_t figures[] = {
+        array->id, numbers_first(array->tasks), array->count, array->min, array->max, array->step};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (array->id)
+            set_number(environment, names[i], figures[i]);
+        else
+            set_text(environment, names[i], NULL);
+}
+
+/* The job may have been submitted from within a step. */
+static void unset_step(Environment *environment)
+{
+    static const char *const names[] = {"SLURM_STEP_ID",
+                                        "SLURM_STEPID",
+                                        "SLURM_STEP_GPUS",
+                                        "SLURM_STEP_NODELIST",
+                                        "SLURM_STEP_NUM_NODES",
+                                        "SLURM_STEP_NUM_TASKS",
+                                        "SLURM_STEP_TASKS_PER_NODE",
+                                        "SLURM_LAUNCH_NODE_IPADDR",
+                                        "SLURM_SRUN_COMM_HOST",
+                                        "SLURM_UMASK"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        set_text(environment, names[i], NULL);
 }
 
 static void set_place(Environment *environment, const Job *job)
@@ -55,7 +82,7 @@ static void set_place(Environment *environment, const Job *job)
     for (size_t i = 0; i < G_N_ELEMENTS(node_names); i++)
         set_text(environment, node_names[i], job->node_list);
     for (size_t i = 0; i < G_N_ELEMENTS(first_task); i++)
-        set_number(environment, first_task[i], 0);
+        set_text(environment, first_task[i], job->kind == KIND_BATCH ? "0" : NULL);
     set_number(environment, "SLURM_JOB_NUM_NODES", job->shape.nodes);
     set_number(environment, "SLURM_NNODES", job->shape.nodes);
     set_text(environment, "SLURM_NODE_ALIASES", "(null)");
@@ -83,42 +110,43 @@ static void set_size(Environment *environment, const Job *job)
     set_if_given(environment, "SLURM_GPUS_ON_NODE", has->gpus);
 }
 
-static void set_gpus(Environment *environment, const Policy *policy, const Job *job)
+/* CUDA numbers from 0 the GPUs that it can open. So behind a filter a job's are 0 to n-1, and
+ * without one they have the machine's numbers. */
+static void set_gpus(Environment *environment, const Policy *policy, const Job *job,
+                     bool is_filtered)
 {
     const Node *node = policy->nodes.all->pdata[job->seats->node];
     g_autoptr(GString) indices = g_string_new(NULL);
-    for (int i = 0; i < node->machine.size.gpus; i++)
-        if (job->seats->gpus & gpu_set_of(i))
-            g_string_append_printf(indices, "%s%u", indices->len ? "," : "",
-                                   node->machine.gpus[i].index);
+    g_autoptr(GString) visible = g_string_new(NULL);
+    for (unsigned i = 0, count = 0; i < node->machine.size.gpus; i++) {
+        if (!(job->seats->gpus & gpu_set_of(i)))
+            continue;
+        unsigned index = node->machine.gpus[i].index;
+        g_string_append_printf(indices, "%s%u", count ? "," : "", index);
+        g_string_append_printf(visible, "%s%u", count ? "," : "", is_filtered ? count : index);
+        count++;
+    }
     set_text(environment, "SLURM_JOB_GPUS", indices->len ? indices->str : NULL);
     /* Empty hides every GPU; unset would show them all. */
-    set_text(environment, "CUDA_VISIBLE_DEVICES", indices->str);
+    set_text(environment, "CUDA_VISIBLE_DEVICES", visible->str);
     /* CUDA would otherwise number them fastest first, and the indices are NVML's. */
     set_text(environment, "CUDA_DEVICE_ORDER", indices->len ? "PCI_BUS_ID" : NULL);
 }
 
-char **environment_for_job(const Policy *policy, const Job *job, const Payload *payload,
-                           const char *socket_path)
+char **environment_for_job(const EngineSetup *setup, const Job *job, const Payload *payload,
+                           bool is_filtered)
 {
-    g_autoptr(GHashTable) ours = g_hash_table_new(g_str_hash, g_str_equal);
-    Environment environment = {g_ptr_array_new(), ours};
-    set_identity(&environment, policy, job);
-    set_place(&environment, job);
-    set_size(&environment, job);
-    set_gpus(&environment, policy, job);
-    set_text(&environment, "SLURM_SUBMIT_DIR", payload->submit_dir);
-    set_text(&environment, "SLURM_SUBMIT_HOST", g_get_host_name());
-    set_text(&environment, "ENVIRONMENT", "BATCH");
-    set_text(&environment, "FATIA_SOCKET", socket_path);
-    if (!g_environ_getenv(payload->environment, "TMPDIR"))
-        set_text(&environment, "TMPDIR", "/tmp");
-
-    for (char **variable = payload->environment; variable && *variable; variable++) {
-        g_autofree char *name = g_strndup(*variable, strcspn(*variable, "="));
-        if (!g_hash_table_contains(ours, name))
-            g_ptr_array_add(environment.variables, g_strdup(*variable));
-    }
-    g_ptr_array_add(environment.variables, NULL);
-    return (char **)g_ptr_array_free(environment.variables, FALSE);
+    Environment *environment = g_ptr_array_new();
+    set_identity(environment, setup->policy, job);
+    set_array(environment, &job->array);
+    set_place(environment, job);
+    set_size(environment, job);
+    set_gpus(environment, setup->policy, job, is_filtered);
+    unset_step(environment);
+    set_text(environment, "SLURM_SUBMIT_DIR", payload->submit_dir);
+    set_text(environment, "SLURM_SUBMIT_HOST", g_get_host_name());
+    set_text(environment, "ENVIRONMENT", job->kind == KIND_BATCH ? "BATCH" : NULL);
+    set_text(environment, "FATIA_SOCKET", setup->socket_path);
+    g_ptr_array_add(environment, NULL);
+    return (char **)g_ptr_array_free(environment, FALSE);
 }

@@ -1,8 +1,9 @@
 /* environment.h - the variables that a job starts with. */
 #pragma once
 
-#include "policy/policy.h"
+#include "engine/engine.h"
 
-/* The submitter's variables, with Slurm's for this job in place of those of any enclosing job. */
-char **environment_for_job(const Policy *policy, const Job *job, const Payload *payload,
-                           const char *socket_path);
+/* For environment_overlay: Slurm's variables for this job, in place of any enclosing job's.
+ * `is_filtered` says that it can open no GPU but its own. */
+char **environment_for_job(const EngineSetup *setup, const Job *job, const Payload *payload,
+                           bool is_filtered);

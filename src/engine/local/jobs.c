@@ -1,9 +1,14 @@
-/* jobs.c - the local engine's jobs: taking them in, changing them, and listing them. */
+/* jobs.c - the local engine's jobs, and what follows from each event in their lives. */
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "base/log.h"
+#include "base/numbers.h"
 #include "engine/local/state.h"
+#include "model/array.h"
 #include "sched/admit.h"
+
+#include <inttypes.h>
 
 /* A runaway loop of sbatch must not exhaust the daemon's memory. */
 enum { MOST_JOBS_PER_USER = 250000 };
@@ -15,31 +20,115 @@ static int count_jobs(Engine *engine, uid_t uid, int more)
     return count;
 }
 
-void local_add(Engine *engine, Job *job, Instant now)
+GHashTable *local_array(Engine *engine, int64_t id)
+{
+    return g_hash_table_lookup(engine->arrays, GSIZE_TO_POINTER(id));
+}
+
+void local_index(Engine *engine, Job *job)
 {
     g_hash_table_insert(engine->jobs, &job->id, job);
     count_jobs(engine, job->uid, 1);
+    if (!job->array.id)
+        return;
+    if (!local_array(engine, job->array.id))
+        g_hash_table_insert(engine->arrays, GSIZE_TO_POINTER(job->array.id),
+                            g_hash_table_new(NULL, NULL));
+    g_hash_table_add(local_array(engine, job->array.id), job);
+}
+
+static void unindex(Engine *engine, Job *job)
+{
+    g_hash_table_steal(engine->jobs, &job->id);
+    count_jobs(engine, job->uid, -1);
+    GHashTable *array = local_array(engine, job->array.id);
+    if (array && g_hash_table_remove(array, job) && g_hash_table_size(array) == 0)
+        g_hash_table_remove(engine->arrays, GSIZE_TO_POINTER(job->array.id));
+}
+
+void local_add(Engine *engine, Job *job, Instant now)
+{
+    local_index(engine, job);
     sched_add(engine->sched, job, now);
+    gates_suspect(engine->gates, job);
+    engine->needs_pass = true;
+}
+
+Job *local_isolate(Engine *engine, Job *job, const char *tasks)
+{
+    if (!tasks || numbers_count(tasks) == array_size(job))
+        return job;
+    Job *part = array_split(job, tasks);
+    store_update_job(engine->setup.store, job);
+    store_add_job(engine->setup.store, part, NULL);
+    local_add(engine, part, clock_now());
+    return part;
+}
+
+void local_run_again(Engine *engine, Job *job, Hold hold, Instant now)
+{
+    Job *next = job_next_attempt(job, hold, now);
+    job->superseded = true;
+    store_update_job(engine->setup.store, job);
+    store_add_job(engine->setup.store, next, NULL);
+    store_expire_payload(engine->setup.store, next, 0);
+    local_add(engine, next, now);
+}
+
+void local_tell_monitor(Engine *engine, const Job *job)
+{
+    g_array_append_vals(engine->to_tell, &(Errand){job->id, {job->stop, job->shape.time_limit}}, 1);
+}
+
+static void record_run(Engine *engine, const Job *job)
+{
+    Store *store = engine->setup.store;
+    const Usage *usage = sched_settled_usage(engine->sched, job->account, job->user);
+    store_set_charge(store, &(Charge){job->account, job->user, *usage});
+    g_autoptr(GPtrArray) steps = runner_steps(engine->runner, job);
+    FOR_EACH(Step, step, steps) {
+        if (!step->end_time) { /* its monitor was lost */
+            step->state = JOB_CANCELLED;
+            step->end_time = MAX(job->end_time, step->start_time);
+            step->pid = 0;
+        }
+        store_add_step(store, job, step);
+    }
+    g_array_append_vals(engine->to_forget, &(RunName){job->id, job->attempt}, 1);
+}
+
+static void retire(Engine *engine, Job *job, Instant now)
+{
+    g_autoptr(Job) owned = job;
+    unindex(engine, job);
+    if (job->start_time)
+        record_run(engine, job);
+    if (job->state == JOB_REQUEUED ||
+        (job->state == JOB_NODE_FAIL && job->requeue == REQUEUE_IF_LOST)) {
+        local_run_again(engine, job, job->hold, now);
+    } else if (!local_array(engine, job->array.id)) {
+        store_expire_payload(engine->setup.store, job, now + RECENTLY_ENDED);
+        engine->next_purge = MIN(engine->next_purge, now + RECENTLY_ENDED);
+    }
+    gates_notice(engine, owned);
 }
 
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error)
 {
-    if (!sched_apply(engine->sched, job, event, error))
+    bool gives_cpus_back = event->kind == EVENT_END || event->kind == EVENT_UNDO_START;
+    if (!job_accepts(job, event->kind, error))
         return false;
+    if (gives_cpus_back)
+        seat_hold(engine, job, -1);
+    sched_apply(engine->sched, job, event, NULL);
     engine->needs_pass = true;
     store_update_job(engine->setup.store, job);
-    if (job->state == JOB_COMPLETING)
-        g_array_append_val(engine->to_stop, job->id);
-    if (!job_has_ended(job))
-        return true;
-
-    if (job->start_time) {
-        const Usage *usage = sched_settled_usage(engine->sched, job->account, job->user);
-        store_set_charge(engine->setup.store, &(Charge){job->account, job->user, *usage});
-        g_array_append_val(engine->to_forget, job->id);
-    }
-    count_jobs(engine, job->uid, -1);
-    g_hash_table_remove(engine->jobs, &job->id);
+    if (job_is_running(job))
+        local_tell_monitor(engine, job);
+    if (job_has_ended(job))
+        retire(engine, job, event->time);
+    else if (event->kind == EVENT_UNDO_START)
+        gates_suspect(engine->gates, job);
     return true;
 }
 
@@ -58,7 +147,34 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
     Outcome known = *outcome;
     if (known.lost)
         known.elapsed = longest_possible_run(job, now);
+    if (job->stuck_since)
+        log_line("job %" PRId64 " has let go at last", id);
     local_apply(engine, job, &(JobEvent){EVENT_END, now, .outcome = &known}, NULL);
+}
+
+void local_on_stuck(void *context, int64_t id)
+{
+    Engine *engine = context;
+    Job *job = g_hash_table_lookup(engine->jobs, &id);
+    g_autofree char *held = resources_format(&job->shape.each);
+    log_line("warning: a process of job %" PRId64 " (%s) cannot be killed, so %s are withheld "
+             "until it goes; see 'fatia doctor'",
+             id, job->user, held);
+    local_apply(engine, job, &(JobEvent){EVENT_STICK, clock_now()}, NULL);
+}
+
+static bool accept_job(Engine *engine, Job *job, Instant now, GError **error)
+{
+    job->id = store_next_id(engine->setup.store);
+    job->array.id = job->array.tasks ? job->id : 0;
+    if (!admit(engine->setup.policy, job, now, error) || !parents_check(engine, job, error))
+        return false;
+    g_autofree char *limit = duration_format(job->shape.time_limit);
+    if (job->deadline && MAX(now, job->begin_time) + job->shape.time_limit > job->deadline)
+        return fail(error, ERROR_FAILED,
+                    "with a limit of %s the job cannot end by its --deadline; ask for less --time",
+                    limit);
+    return job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, error);
 }
 
 int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError **error)
@@ -69,81 +185,32 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
         return fail(error, ERROR_FAILED,
                     "you have %d jobs in the queue, which is the most; wait for some to end",
                     MOST_JOBS_PER_USER);
-    if (!admit(engine->setup.policy, job, now, error))
+    if (!accept_job(engine, job, now, error))
         return 0;
-    job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, NULL);
     engine->needs_pass = true;
-    if (!store_add_job(engine->setup.store, job, payload, error))
+    store_add_job(engine->setup.store, job, payload);
+    if (!store_check(engine->setup.store, error))
         return 0;
+
+    int64_t id = job->id;
     local_add(engine, g_steal_pointer(&owned), now);
-    return job->id;
+    parents_pair_tasks(engine, job, NULL);
+    gates_review(engine, now);
+    return id;
 }
 
-bool engine_change(Engine *engine, const Job *job, EventKind kind, uid_t by, GError **error)
+bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error)
 {
-    return local_apply(engine, (Job *)job, &(JobEvent){kind, clock_now(), by}, error);
-}
-
-const Job *engine_find(Engine *engine, int64_t id)
-{
-    return g_hash_table_lookup(engine->jobs, &id);
-}
-
-typedef struct {
-    Engine *engine;
-    const JobFilter *filter;
-    JobVisitor *visit;
-    void *context;
-} Listing;
-
-static void offer(void *context, const Job *job)
-{
-    const Listing *listing = context;
-    if (!job_filter_passes(listing->filter, job))
-        return;
-    Standing standing = sched_standing(listing->engine->sched, job);
-    listing->visit(listing->context, job, &standing);
-}
-
-static bool list_by_id(Listing *listing, GError **error)
-{
-    g_autoptr(GArray) ids = job_filter_ids(listing->filter);
-    for (guint i = 0; i < ids->len; i++) {
-        int64_t id = g_array_index(ids, int64_t, i);
-        const Job *active = engine_find(listing->engine, id);
-        if (active) {
-            offer(listing, active);
-            continue;
-        }
-        g_autoptr(GPtrArray) runs = store_jobs_with_id(listing->engine->setup.store, id, error);
-        if (!runs)
-            return false;
-        FOR_EACH(const Job, job, runs)
-            if (job_has_ended(job))
-                offer(listing, job);
-    }
+    const Policy *policy = engine->setup.policy;
+    if (!accept_job(engine, job, engine->last_pass, error))
+        return false;
+    Resources total = job_total(job);
+    job->billing = resources_cost(&total, &policy->billing);
+    job->usage_factor = ((const Qos *)named_find(&policy->qos, job->qos))->usage_factor;
+    double hours = (double)array_size(job) * (double)job->shape.time_limit / HOUR;
+    trial->cost = job->billing * job->usage_factor * hours;
+    trial->factor = sched_factor_after(engine->sched, job, 0);
+    trial->factor_after = sched_factor_after(engine->sched, job, trial->cost * HOUR / SECOND);
+    trial->start = sched_estimate_start(engine->sched, job);
     return true;
-}
-
-bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
-                 GError **error)
-{
-    Listing listing = {engine, filter, visit, context};
-    if (filter->ids)
-        return list_by_id(&listing, error);
-    if (filter->states & ACTIVE_STATES)
-        FOR_EACH_VALUE(const Job, job, engine->jobs)
-            offer(&listing, job);
-    return !(filter->states & ~ACTIVE_STATES) ||
-           store_visit_ended_jobs(engine->setup.store, filter->since, offer, &listing, error);
-}
-
-Explanation engine_explain(Engine *engine, const Job *job)
-{
-    return sched_explain(engine->sched, (Job *)job);
-}
-
-const Association *engine_shares(Engine *engine)
-{
-    return sched_shares(engine->sched, engine->last_pass);
 }

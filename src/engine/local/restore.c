@@ -20,9 +20,8 @@ static Seat *find_seat(const Policy *policy, const Job *job)
 static void adopt(Engine *engine, Job *job, Instant now)
 {
     int64_t id = job->id;
-    if (job->state == JOB_COMPLETING)
-        g_array_append_val(engine->to_stop, id);
-    if (runner_adopt(engine->runner, id))
+    local_tell_monitor(engine, job);
+    if (runner_adopt(engine->runner, job))
         return;
     /* The spool is not flushed, so after a power cut a job may have run and left no folder. */
     if (job->start_time < now - clock_uptime())
@@ -36,10 +35,12 @@ static void sweep_spool(Engine *engine)
 {
     g_autoptr(GDir) spool = g_dir_open(engine->setup.spool_path, 0, NULL);
     for (const char *name; spool && (name = g_dir_read_name(spool));) {
-        int64_t id = job_id_parse(name);
-        const Job *job = engine_find(engine, id);
-        if (id && !(job && job_is_running(job)))
-            runner_forget(engine->runner, id);
+        RunName run = {0};
+        if (!spool_parse_name(name, &run))
+            continue;
+        const Job *job = engine_find(engine, run.id);
+        if (!job || !job_is_running(job) || job->attempt != run.attempt)
+            runner_forget(engine->runner, run);
     }
 }
 
@@ -49,24 +50,35 @@ void local_restore(Engine *engine)
     g_clear_pointer(&engine->sched, sched_destroy);
     g_hash_table_remove_all(engine->jobs);
     g_hash_table_remove_all(engine->counts);
-    g_array_set_size(engine->to_stop, 0);
+    g_hash_table_remove_all(engine->arrays);
+    g_clear_pointer(&engine->gates, gates_destroy);
+    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
+    g_array_set_size(engine->to_tell, 0);
     g_array_set_size(engine->to_forget, 0);
     engine->sched = sched_create(policy, policy->kill_wait + GRACE_MARGIN);
+    engine->gates = gates_create();
+    engine->next_purge = 0;
+    seat_reset(engine);
 
     GError *error = NULL;
     g_autoptr(GPtrArray) charges = store_charges(engine->setup.store, &error);
-    g_autoptr(GPtrArray) jobs = charges ? store_active_jobs(engine->setup.store, &error) : NULL;
+    engine->pauses = charges ? store_pauses(engine->setup.store, &error) : NULL;
+    g_autoptr(GPtrArray) jobs =
+        engine->pauses ? store_active_jobs(engine->setup.store, &error) : NULL;
     if (!jobs) {
         engine_give_up(&engine->setup, error);
         return;
     }
     FOR_EACH(const Charge, charge, charges)
         *sched_settled_usage(engine->sched, charge->account, charge->user) = charge->usage;
+    FOR_EACH(const Pause, pause, engine->pauses)
+        sched_pause(engine->sched, pause, true);
 
     Instant now = clock_now();
     g_ptr_array_set_free_func(jobs, NULL);
     FOR_EACH(Job, job, jobs) {
         job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
+        seat_hold(engine, job, 1);
         local_add(engine, job, now);
     }
     sweep_spool(engine);

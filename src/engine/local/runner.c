@@ -2,55 +2,78 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "protocol/channel.h"
 #include "protocol/requests.h"
 #include "protocol/socket.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
+
+#define LOST "its monitor was killed, or the machine restarted"
 
 struct Runner {
     const EngineSetup *setup;
     Channel *launcher;
+    Abilities abilities;
     GHashTable *runs; /* by id */
     EndHandler *on_end;
+    StuckHandler *on_stuck;
     void *context;
 };
 
 typedef struct {
-    int64_t id;
+    RunName name;
+    uid_t uid;
     Runner *runner;
     Channel *monitor; /* NULL until the launcher has answered */
-    bool stopping;
+    GQueue outbox;    /* the Messages that wait for that */
+    bool is_lost;     /* a second monitor is clearing up after the first */
 } Run;
 
 static void run_destroy(void *item)
 {
     Run *run = item;
     g_clear_pointer(&run->monitor, channel_destroy);
+    g_queue_clear_full(&run->outbox, (GDestroyNotify)g_byte_array_unref);
     g_free(run);
 }
 
-static Run *add_run(Runner *runner, int64_t id)
+static Run *add_run(Runner *runner, RunName name, uid_t uid)
 {
     Run *run = g_new(Run, 1);
-    *run = (Run){.id = id, .runner = runner};
-    g_hash_table_insert(runner->runs, &run->id, run);
+    *run = (Run){name, uid, runner};
+    g_hash_table_insert(runner->runs, &run->name.id, run);
     return run;
 }
 
-static void end_run(Run *run, const Outcome *outcome)
+static void end_run(Run *run, Outcome outcome)
 {
     Runner *runner = run->runner;
-    int64_t id = run->id;
+    int64_t id = run->name.id;
+    if (run->is_lost || outcome.lost)
+        outcome = (Outcome){.lost = true, .failure = LOST};
     g_hash_table_remove(runner->runs, &id);
-    runner->on_end(runner->context, id, outcome);
+    runner->on_end(runner->context, id, &outcome);
 }
 
-static int open_folder(const Runner *runner, int64_t id)
+static void flush(Run *run)
 {
-    g_autofree char *name = g_strdup_printf("%" PRId64, id);
-    return openat(runner->setup->spool, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    while (run->monitor && run->outbox.length)
+        channel_send(run->monitor, g_queue_pop_head(&run->outbox));
+}
+
+/* Without an outcome, processes may be left, and they must not keep the GPUs. */
+static void on_monitor_gone(Run *run, int folder)
+{
+    Outcome outcome = {0};
+    if (spool_read_outcome(folder, &outcome) || run->is_lost) {
+        end_run(run, outcome);
+        g_free(outcome.failure);
+        return;
+    }
+    run->is_lost = true;
+    channel_send(run->runner->launcher, message_of(MESSAGE_SWEEP_JOB, launch_fields,
+                                                   &(Launch){run->name, .uid = run->uid}));
 }
 
 static ChannelHandler on_monitor;
@@ -60,40 +83,53 @@ static void inspect(Run *run)
 {
     const EngineSetup *setup = run->runner->setup;
     g_clear_pointer(&run->monitor, channel_destroy);
-    auto_fd folder = open_folder(run->runner, run->id);
-    int control = folder < 0 ? -1 : socket_connect(folder, SPOOL_CONTROL);
+    auto_fd folder = spool_open(setup->spool, run->name);
+    int control = folder < 0 ? -1 : socket_connect(folder, SPOOL_CONTROL, SOCK_STREAM);
     if (control >= 0) {
         run->monitor = channel_create(setup->loop, control, on_monitor, run);
-        if (run->stopping)
-            channel_send(run->monitor, message_create(MESSAGE_STOP_JOB));
+        flush(run);
     } else if (errno == ECONNREFUSED || errno == ENOENT) {
-        Outcome outcome = {0};
-        if (!outcome_read(folder, &outcome, NULL))
-            outcome =
-                (Outcome){.lost = true,
-                          .failure = g_strdup("its monitor was killed, or the machine restarted")};
-        end_run(run, &outcome);
-        g_free(outcome.failure);
+        on_monitor_gone(run, folder);
     } else {
         /* The job may well be running, so its GPUs must not be given out again. */
         engine_give_up(setup, g_error_new(FATIA_ERROR, ERROR_FAILED,
                                           "cannot reach the monitor of job %" PRId64 ": %s",
-                                          run->id, g_strerror(errno)));
+                                          run->name.id, g_strerror(errno)));
     }
 }
 
-static void on_monitor(void *run, const Message *message)
+static void on_monitor(void *context, const Message *message)
 {
+    Run *run = context;
     if (!message)
         inspect(run);
+    else if (message_kind(message) == MESSAGE_STUCK)
+        run->runner->on_stuck(run->runner->context, run->name.id);
+}
+
+static const Node *the_node(const Runner *runner)
+{
+    return runner->setup->policy->nodes.all->pdata[0];
+}
+
+static void learn_abilities(Runner *runner, const Message *message)
+{
+    abilities_clear(&runner->abilities);
+    runner->abilities = (Abilities){0};
+    message_read(message, abilities_fields, &runner->abilities, NULL);
+    if (the_node(runner)->fence_gpus && runner->abilities.fence_fault)
+        log_line("warning: 'fence_gpus' is not enforced: %s", runner->abilities.fence_fault);
 }
 
 static void on_launcher(void *context, const Message *message)
 {
     Runner *runner = context;
+    if (message && message_kind(message) == MESSAGE_CONFINE) {
+        learn_abilities(runner, message);
+        return;
+    }
     g_auto(JobResult) result = {0};
-    Unread body = message ? message_body(message) : (Unread){0};
-    Run *run = record_read(&body, job_result_fields, &result, NULL)
+    Run *run = message && message_read(message, job_result_fields, &result, NULL)
                    ? g_hash_table_lookup(runner->runs, &result.id)
                    : NULL;
     if (!run)
@@ -102,21 +138,35 @@ static void on_launcher(void *context, const Message *message)
             g_error_new(FATIA_ERROR, ERROR_FAILED,
                         "the launcher has died; running jobs go on, so start fatiad again"));
     else if (result.error)
-        end_run(run, &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = result.error});
+        end_run(run, (Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = result.error});
     else
         inspect(run);
 }
 
-Runner *runner_create(const EngineSetup *setup, EndHandler *on_end, void *context)
+static Message *fence_request(const Runner *runner)
+{
+    const Node *node = the_node(runner);
+    g_autofree char *gpus =
+        node->fence_gpus ? machine_gpu_minors(&node->machine, ~(GpuSet)0) : NULL;
+    return message_of(MESSAGE_CONFINE, fence_fields, &(Fence){gpus});
+}
+
+Runner *runner_create(const EngineSetup *setup, EndHandler *on_end, StuckHandler *on_stuck,
+                      void *context)
 {
     Runner *runner = g_new(Runner, 1);
     *runner = (Runner){
         .setup = setup,
-        .launcher = channel_create(setup->loop, setup->launcher, on_launcher, runner),
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
         .on_end = on_end,
+        .on_stuck = on_stuck,
         .context = context,
     };
+    g_autoptr(Message) request = fence_request(runner);
+    message_send(setup->launcher, request, NULL);
+    g_autoptr(Message) reply = message_receive(setup->launcher, LARGEST_REQUEST, NULL);
+    on_launcher(runner, reply);
+    runner->launcher = channel_create(setup->loop, setup->launcher, on_launcher, runner);
     return runner;
 }
 
@@ -124,42 +174,62 @@ void runner_destroy(Runner *runner)
 {
     g_hash_table_unref(runner->runs);
     channel_destroy(runner->launcher);
+    abilities_clear(&runner->abilities);
     g_free(runner);
+}
+
+const Abilities *runner_abilities(const Runner *runner)
+{
+    return &runner->abilities;
+}
+
+void runner_set_fence(Runner *runner)
+{
+    channel_send(runner->launcher, fence_request(runner));
 }
 
 void runner_start(Runner *runner, const Launch *launch, const Payload *payload)
 {
-    add_run(runner, launch->id);
-    Message *request = message_create(MESSAGE_START_JOB);
-    record_write(request, launch_fields, launch);
+    add_run(runner, launch->run, launch->uid);
+    Message *request = message_of(MESSAGE_START_JOB, launch_fields, launch);
     record_write(request, payload_fields, payload);
     channel_send(runner->launcher, request);
 }
 
-bool runner_adopt(Runner *runner, int64_t id)
+bool runner_adopt(Runner *runner, const Job *job)
 {
-    if (g_hash_table_contains(runner->runs, &id))
+    RunName name = {job->id, job->attempt};
+    if (g_hash_table_contains(runner->runs, &name.id))
         return true;
-    auto_fd folder = open_folder(runner, id);
+    auto_fd folder = spool_open(runner->setup->spool, name);
     if (folder < 0 && errno == ENOENT)
         return false;
-    inspect(add_run(runner, id));
+    inspect(add_run(runner, name, job->uid));
     return true;
 }
 
-void runner_stop(Runner *runner, int64_t id)
+bool runner_is_connected(const Runner *runner, int64_t id)
+{
+    const Run *run = g_hash_table_lookup(runner->runs, &id);
+    return run && run->monitor;
+}
+
+void runner_order(Runner *runner, int64_t id, const Order *order)
 {
     Run *run = g_hash_table_lookup(runner->runs, &id);
     if (!run)
         return;
-    run->stopping = true;
-    if (run->monitor)
-        channel_send(run->monitor, message_create(MESSAGE_STOP_JOB));
+    g_queue_push_tail(&run->outbox, message_of(MESSAGE_ORDER, order_fields, order));
+    flush(run);
 }
 
-void runner_forget(Runner *runner, int64_t id)
+GPtrArray *runner_steps(const Runner *runner, const Job *job)
 {
-    Message *request = message_create(MESSAGE_FORGET_JOB);
-    record_write(request, job_result_fields, &(JobResult){.id = id});
-    channel_send(runner->launcher, request);
+    auto_fd folder = spool_open(runner->setup->spool, (RunName){job->id, job->attempt});
+    return spool_read_steps(folder);
+}
+
+void runner_forget(Runner *runner, RunName run)
+{
+    channel_send(runner->launcher, message_of(MESSAGE_FORGET_JOB, launch_fields, &(Launch){run}));
 }

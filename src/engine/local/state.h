@@ -7,16 +7,28 @@
 
 #include "engine/local/runner.h"
 
+typedef struct Gates Gates;
+
+/* An order, and the job whose monitor it is for. */
+typedef struct {
+    int64_t id;
+    Order order;
+} Errand;
+
 struct Engine {
     EngineSetup setup;
     Runner *runner;
     Sched *sched;
+    Gates *gates;
     GHashTable *jobs;   /* those that wait or run, by id */
+    GHashTable *arrays; /* the set of those that belong to each array, by its id */
     GHashTable *counts; /* of those jobs, by uid */
+    GPtrArray *pauses;
+    int *cpu_holders; /* how many jobs have each place in the order of CPUs */
 
     bool needs_pass;
-    Instant last_pass;
-    GArray *to_stop, *to_forget; /* ids, for after the next commit */
+    Instant last_pass, next_purge;
+    GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
 
     uv_timer_t timer;
@@ -24,13 +36,81 @@ struct Engine {
     int clock_fd;
 };
 
-/* Takes over a job that waits or runs. */
+/* jobs.c */
+
+/* Takes over a job that waits or runs. The first is for one that the scheduler has already. */
+void local_index(Engine *engine, Job *job);
 void local_add(Engine *engine, Job *job, Instant now);
+
+/* The set of an array's records that wait or run; NULL if there are none. */
+GHashTable *local_array(Engine *engine, int64_t id);
 
 /* Changes a job, in memory and in the store's open transaction. One that ends is freed. */
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error);
 
+/* Has a running job's monitor told of its limit, and of any stop. */
+void local_tell_monitor(Engine *engine, const Job *job);
+
+/* Returns the record that stands for just `tasks` of the job's: a new one, unless that is all. */
+Job *local_isolate(Engine *engine, Job *job, const char *tasks);
+
+/* Queues the next attempt of a job that has ended. */
+void local_run_again(Engine *engine, Job *job, Hold hold, Instant now);
+
 EndHandler local_on_end;
+StuckHandler local_on_stuck;
+
+/* gates.c */
+
+Gates *gates_create(void);
+void gates_destroy(Gates *gates);
+
+/* Has the next review look at a job's own begin time, deadline and dependency. */
+void gates_suspect(Gates *gates, const Job *job);
+
+/* Has it look at the jobs that wait for one that has just started, changed or ended. */
+void gates_notice(Engine *engine, const Job *job);
+
+/* Opens and shuts gates, and ends the jobs that can never start and have asked for that. */
+void gates_review(Engine *engine, Instant now);
+
+Instant gates_next_alarm(const Gates *gates);
+
+/* parents.c */
+
+typedef enum { VERDICT_WAITS, VERDICT_MET, VERDICT_FAILED } Verdict;
+
+/* One that waits may change with the job `id` (with `task`, as in Condition), or at `time`. */
+typedef struct {
+    Verdict verdict;
+    int64_t id, task;
+    Instant time;
+} Finding;
+
+Finding parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now);
+
+/* Checks a new or edited job's dependency, and rewrites it in its usual form. */
+bool parents_check(Engine *engine, Job *job, GError **error);
+
+/* Decides aftercorr for those of a job's tasks whose counterparts have ended: `ended`, or for
+ * NULL all that have. */
+void parents_pair_tasks(Engine *engine, Job *job, const Job *ended);
+
+/* seat.c */
+
+void seat_reset(Engine *engine);
+
+/* Picks the CPUs of a job that has just started, and writes down where it sits, in terms that
+ * outlast this policy. */
+void seat_choose(Engine *engine, Job *job);
+
+/* Takes the job's CPUs (sign 1), or gives them back (sign -1). */
+void seat_hold(Engine *engine, const Job *job, int sign);
+
+/* Has the launcher start a job that is on disk as started. */
+void local_launch(Engine *engine, const Job *job);
+
+/* restore.c */
 
 /* Throws away what is in memory, and reads it again. */
 void local_restore(Engine *engine);

@@ -1,0 +1,28 @@
+/* numbers.h - sets of whole numbers written as text, such as "1-3,7,10-90:2".
+ *
+ * Text is how they are kept, so a million array tasks take a few bytes. NULL is the empty set. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define HIGHEST_NUMBER 1000000U
+
+/* Expands to an array of unsigned, rising and each once. Returns NULL if the text is malformed,
+ * passes HIGHEST_NUMBER, or repeats itself beyond reason. */
+GArray *numbers_parse(const char *text);
+
+/* Makes any array of unsigned such a one, and returns it. */
+GArray *numbers_sort(GArray *numbers);
+
+/* The text for such an array. The functions below take only text that was made here. */
+char *numbers_format(const GArray *numbers);
+
+int64_t numbers_count(const char *set);
+bool numbers_contain(const char *set, int64_t number);
+int64_t numbers_first(const char *set);
+int64_t numbers_last(const char *set);
+
+char *numbers_intersect(const char *a, const char *b);
+char *numbers_subtract(const char *set, const char *unwanted);

@@ -1,0 +1,165 @@
+#include "cli/slurm/batch.h"
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "base/user.h"
+#include "cli/slurm/export.h"
+#include "cli/slurm/submission.h"
+#include "model/job_files.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool load_script(Script *script, const JobOptions *options, const char *path, GError **error)
+{
+    const char *command = options->value[OPT_WRAP];
+    if (!command && (path || options->submitter == SBATCH))
+        return script_read(script, path, error);
+    script_wrap(script, command ? command : "");
+    return !path ||
+           fail(error, ERROR_FAILED,
+                "Script arguments not permitted with --wrap option; quote the whole command");
+}
+
+static bool read_directives(JobOptions *options, const Script *script, GError **error)
+{
+    int count = (int)script->words->len;
+    int stray = job_options_read(options, FROM_SCRIPT, count, (char **)script->words->pdata, error);
+    if (stray < 0 || stray == count)
+        return stray == count;
+    return fail(error, ERROR_USAGE,
+                "Invalid directive found in batch script: %s (line %u); options begin with '-', "
+                "and a value with spaces needs quotes",
+                (char *)script->words->pdata[stray], g_array_index(script->lines, guint, stray));
+}
+
+static bool check_mail_types(const char *list, GError **error)
+{
+    static const char *const known[] = {
+        "NONE",          "BEGIN",          "END",         "FAIL",       "REQUEUE",
+        "ALL",           "INVALID_DEPEND", "STAGE_OUT",   "TIME_LIMIT", "TIME_LIMIT_90",
+        "TIME_LIMIT_80", "TIME_LIMIT_50",  "ARRAY_TASKS", NULL};
+    g_autofree char *upper = g_ascii_strup(list ? list : "NONE", -1);
+    g_auto(GStrv) types = g_strsplit(upper, ",", -1);
+    for (char **type = types; *type; type++)
+        if (g_strv_contains(known, *type))
+            return true; /* Slurm passes over the others */
+    return fail(error, ERROR_USAGE, "Invalid --mail-type specification: write it like END,FAIL");
+}
+
+static char *stream_pattern(const char *value)
+{
+    return g_strdup(value && g_ascii_strcasecmp(value, "none") == 0 ? "/dev/null"
+                    : value && *value                               ? value
+                                                                    : NULL);
+}
+
+static bool describe_job(Job *job, const JobOptions *options, const char *folder, const char *path,
+                         GError **error)
+{
+    const char *const *value = options->value;
+    const char *cancels = value[OPT_KILL_IF_NEVER] ? value[OPT_KILL_IF_NEVER] : "no";
+    bool is_wrapped = options->source[OPT_WRAP] == FROM_COMMAND_LINE;
+    if (!job->name)
+        job->name = path ? g_path_get_basename(path) : g_strdup(is_wrapped ? "wrap" : "sbatch");
+    job->command = path ? submission_absolute_path(folder, path) : NULL;
+    job->input = stream_pattern(value[OPT_INPUT]);
+    job->output = stream_pattern(value[OPT_OUTPUT]);
+    job->errors = stream_pattern(value[OPT_ERROR]);
+    job->array.tasks = value[OPT_ARRAY] && *value[OPT_ARRAY] ? g_strdup(value[OPT_ARRAY]) : NULL;
+    if (value[OPT_REQUEUE])
+        job->requeue = *value[OPT_REQUEUE] == '0' ? REQUEUE_NEVER : REQUEUE_IF_LOST;
+    job->cancel_if_never = g_ascii_strcasecmp(cancels, "yes") == 0;
+    return job->cancel_if_never || g_ascii_strcasecmp(cancels, "no") == 0 ||
+           fail(error, ERROR_USAGE, "Invalid --kill-on-invalid-dep specification: write yes or no");
+}
+
+static bool pack_payload(Payload *payload, const JobOptions *options, const Script *script,
+                         char **arguments, GError **error)
+{
+    const char *const *value = options->value;
+    payload->script = g_strdup(script->text->str);
+    payload->arguments = g_strdupv(arguments);
+    payload->environment = value[OPT_EXPORT_FILE] ? export_read_file(value[OPT_EXPORT_FILE], error)
+                                                  : export_environment(value[OPT_EXPORT]);
+    if (!payload->environment || !submission_read_open_mode(options, &payload->open_mode, error))
+        return false;
+    if (payload->open_mode) /* for the job's srun */
+        payload->environment =
+            environment_set(payload->environment, "SLURM_OPEN_MODE", "%c", *value[OPT_OPEN_MODE]);
+    payload->umask = umask(0);
+    return true;
+}
+
+bool batch_read(Batch *batch, char **argv, int first, GError **error)
+{
+    JobOptions *options = &batch->options;
+    const char *path = argv[first];
+    batch->job = g_new0(Job, 1);
+    job_options_read_environment(options);
+    return load_script(&batch->script, options, path, error) &&
+           read_directives(options, &batch->script, error) &&
+           check_mail_types(options->value[OPT_MAIL_TYPE], error) &&
+           pack_payload(&batch->payload, options, &batch->script, argv + first + (path != NULL),
+                        error) &&
+           submission_describe(batch->job, &batch->payload, options, argv, error) &&
+           describe_job(batch->job, options, batch->payload.submit_dir, path, error);
+}
+
+/* Whether the file, and the folders above it, can be written or else made. Sets errno. */
+static bool can_write(const char *path, bool is_folder)
+{
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (errno != ENOENT || (is_folder && lstat(path, &status) == 0)) /* a link to nowhere */
+            return false;
+        return can_write(parent, true);
+    }
+    errno = is_folder ? ENOTDIR : EISDIR;
+    return S_ISDIR(status.st_mode) == is_folder &&
+           eaccess(path, is_folder ? W_OK | X_OK : W_OK) == 0;
+}
+
+bool batch_check_files(const Batch *batch, GError **error)
+{
+    g_autofree char *user = user_name(geteuid());
+    Job job = *batch->job;
+    job.user = user;
+    job.array.tasks = NULL; /* not parsed yet, and no task's number is known */
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        g_autofree char *path = job_stream_path(&job, stream);
+        const char *typed = stream == STDOUT_FILENO || !job.errors ? job.output : job.errors;
+        /* These mean the job's own streams, not sbatch's. */
+        bool is_stream = g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/");
+        errno = EISDIR;
+        if (!is_stream && (g_str_has_suffix(path, "/") || !can_write(path, false)))
+            return fail(error, ERROR_FAILED,
+                        "the job could not write its log %s%s%s: %s; name another with --%s",
+                        typed ? typed : "",
+                        typed && *typed == '/' ? ""
+                        : typed                ? " in "
+                                               : "in ",
+                        typed && *typed == '/' ? "" : job.work_dir, g_strerror(errno),
+                        stream == STDOUT_FILENO ? "output" : "error");
+    }
+    if (job.dependency) /* the parent may make the rest */
+        return true;
+    g_autofree char *inside = g_strconcat(job.work_dir, "/", NULL);
+    if (eaccess(inside, X_OK) < 0)
+        return fail(error, ERROR_FAILED,
+                    "the job could not enter %s: %s; create it, or change --chdir", job.work_dir,
+                    g_strerror(errno));
+    g_autofree char *input = job_stream_path(&job, STDIN_FILENO);
+    return (job.input && strchr(job.input, '%')) || eaccess(input, R_OK) == 0 ||
+           fail(error, ERROR_FAILED, "the job could not read %s: %s; change --input", input,
+                g_strerror(errno));
+}
+
+void batch_clear(Batch *batch)
+{
+    script_clear(&batch->script);
+    payload_clear(&batch->payload);
+    g_clear_pointer(&batch->job, job_destroy);
+}

@@ -1,0 +1,7 @@
+/* hostlist.h - Slurm's short way of naming nodes: "gpu[01-04,7],cpu1". */
+#pragma once
+
+#include <glib.h>
+
+/* The names, in order; NULL if the list is malformed or has over 65,536. */
+GPtrArray *hostlist_expand(const char *list, GError **error);

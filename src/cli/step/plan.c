@@ -1,0 +1,102 @@
+#include "cli/step/plan.h"
+
+#include "base/environment.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static char **set_number(char **environment, const char *name, int64_t number)
+{
+    return environment_set(environment, name, "%" PRId64, number);
+}
+
+/* Of a variable that lists the job's GPUs: `count` of those in `gpus`, from the `first` on. */
+static char *pick_gpus(const Visit *visit, const char *name, GpuSet gpus, int64_t first,
+                       int64_t count)
+{
+    g_auto(GStrv) all =
+        g_strsplit(visit_text(visit, name) ? visit_text(visit, name) : "", ",", MAX_GPUS);
+    GString *picked = g_string_new(NULL);
+    for (int64_t i = 0, seen = 0; all[i] && seen < first + count; i++)
+        if ((gpus & gpu_set_of(i)) && seen++ >= first)
+            g_string_append_printf(picked, "%s%s", picked->len ? "," : "", all[i]);
+    return g_string_free(picked, FALSE);
+}
+
+static char **set_gpus(char **environment, const Visit *visit, GpuSet granted)
+{
+    g_autofree char *indices =
+        pick_gpus(visit, "SLURM_JOB_GPUS", granted ? granted : ~(GpuSet)0, 0, MAX_GPUS);
+    g_autofree char *visible = pick_gpus(visit, "CUDA_VISIBLE_DEVICES", granted, 0, MAX_GPUS);
+    if (*indices)
+        environment = g_environ_setenv(environment, "SLURM_STEP_GPUS", indices, TRUE);
+    if (!granted) /* it shares the job's, and a script's own choice among them stands */
+        return environment;
+    environment = set_number(environment, "SLURM_GPUS_ON_NODE", gpu_set_count(granted));
+    return g_environ_setenv(environment, "CUDA_VISIBLE_DEVICES", visible, TRUE);
+}
+
+void plan_add_variables(StepPlan *plan, const Visit *visit, const StepGrant *grant)
+{
+    static const char *const task_counts[] = {"SLURM_NTASKS", "SLURM_NPROCS",
+                                              "SLURM_TASKS_PER_NODE", "SLURM_STEP_NUM_TASKS",
+                                              "SLURM_STEP_TASKS_PER_NODE"};
+    static char *const constants[] = {"SLURM_NODEID=0",
+                                      "SLURM_PRIO_PROCESS=0",
+                                      "SLURM_STEP_NUM_NODES=1",
+                                      "SLURM_LAUNCH_NODE_IPADDR=127.0.0.1",
+                                      "SLURM_SRUN_COMM_HOST=127.0.0.1",
+                                      NULL};
+    if (plan->request.is_interactive)
+        return;
+    char **environment = environment_overlay(plan->environment, constants);
+    for (size_t i = 0; i < G_N_ELEMENTS(task_counts); i++)
+        environment = set_number(environment, task_counts[i], plan->request.tasks);
+    g_autoptr(GString) ranks = g_string_new("0");
+    for (int64_t task = 1; task < plan->request.tasks; task++)
+        g_string_append_printf(ranks, ",%" PRId64, task);
+    mode_t mask = umask(0);
+    umask(mask);
+    environment = environment_set(environment, "SLURM_GTIDS", "%s", ranks->str);
+    environment = environment_set(environment, "SLURM_UMASK", "%04o", mask);
+    environment = environment_set(environment, "SLURM_STEP_NODELIST", "%s",
+                                  visit_text(visit, "SLURM_JOB_NODELIST"));
+    environment = set_number(environment, "SLURM_STEP_ID", grant->number);
+    environment = set_number(environment, "SLURM_STEPID", grant->number);
+    plan->environment = set_gpus(environment, visit, (GpuSet)grant->gpus);
+}
+
+char **plan_task_variables(const StepPlan *plan, const Visit *visit, const StepGrant *grant,
+                           int64_t task)
+{
+    if (plan->request.is_interactive)
+        return NULL;
+    char **variables = set_number(set_number(NULL, "SLURM_PROCID", task), "SLURM_LOCALID", task);
+    if (!plan->gpus_per_task)
+        return variables;
+    g_autofree char *visible = pick_gpus(visit, "CUDA_VISIBLE_DEVICES", (GpuSet)grant->gpus,
+                                         task * plan->gpus_per_task, plan->gpus_per_task);
+    return g_environ_setenv(variables, "CUDA_VISIBLE_DEVICES", visible, TRUE);
+}
+
+Job *plan_job(const StepPlan *plan, const Visit *visit)
+{
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .id = visit->id,
+        .array = {visit_number(visit, "SLURM_ARRAY_JOB_ID"),
+                  g_strdup(visit_text(visit, "SLURM_ARRAY_TASK_ID"))},
+        .name = g_strdup(visit_text(visit, "SLURM_JOB_NAME")),
+        .user = g_strdup(visit_text(visit, "SLURM_JOB_USER")),
+        .node_list = g_strdup(visit_text(visit, "SLURM_JOB_NODELIST")),
+        .work_dir = g_strdup(plan->work_dir),
+    };
+    return job;
+}
+
+void plan_clear(StepPlan *plan)
+{
+    g_strfreev(plan->environment);
+    g_free(plan->work_dir);
+    record_clear(step_request_fields, &plan->request);
+}

@@ -1,0 +1,221 @@
+#include "cli/story.h"
+
+#include "base/log.h"
+#include "base/size.h"
+#include "cli/client.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+Story story_open(const json_t *report)
+{
+    const json_t *job = json_object_get(report, "job");
+    Story story = {page_open(report), job, json_text_at(job, "label")};
+    story.owners = story_whose(&story, job);
+    story.owner_is = json_is_at(job, "user", story.page.reader)
+                         ? "you are"
+                         : page_format(&story.page, "%s is", json_text_at(job, "user"));
+    return story;
+}
+
+void story_close(Story *story)
+{
+    page_close(&story->page);
+}
+
+const char *story_whose(Story *story, const json_t *object)
+{
+    return json_is_at(object, "user", story->page.reader)
+               ? "your"
+               : page_format(&story->page, "%s's", json_text_at(object, "user"));
+}
+
+static Resource resource_of(const json_t *blocker)
+{
+    Resource resource = 0;
+    while (resource + 1 < RESOURCE_COUNT &&
+           !json_is_at(blocker, "resource", resource_key(resource)))
+        resource++;
+    return resource;
+}
+
+/* "2" or "16G". */
+static const char *figure(Story *story, Resource resource, int64_t amount)
+{
+    return resource == RESOURCE_MEMORY ? page_keep(&story->page, size_format(amount))
+                                       : page_format(&story->page, "%" PRId64, amount);
+}
+
+/* "2 GPUs" or "16G of memory". */
+static const char *amount(Story *story, Resource resource, int64_t count)
+{
+    return page_keep(&story->page, resource_format(resource, count));
+}
+
+static const char *relief(Story *story, const json_t *blocker)
+{
+    Page *page = &story->page;
+    int64_t job = json_count_at(blocker, "job");
+    Instant time = json_instant_at(blocker, "time");
+    int64_t missing = json_count_at(blocker, "in_use") + json_count_at(blocker, "needed") +
+                      json_count_at(blocker, "kept") - json_count_at(blocker, "limit");
+    const char *what = missing == 1 && resource_of(blocker) != RESOURCE_MEMORY ? "one" : "enough";
+    if (!job)
+        return "";
+    if (json_is_true(json_object_get(blocker, "stuck")))
+        return page_format(
+            page, "; job %" PRId64 " cannot be killed, and frees %s only when an admin clears it",
+            job, what);
+    if (!time)
+        return page_format(page, "; job %" PRId64 " frees %s when it ends, but has no time limit",
+                           job, what);
+    return page_format(page, "; job %" PRId64 " frees %s %s", job, what,
+                       time > page->now ? page_format(page, "by %s", page_time(page, time))
+                                        : "in a moment");
+}
+
+static const char *describe_shortage(Story *story, const json_t *blocker)
+{
+    Resource resource = resource_of(blocker);
+    int64_t in_use = json_count_at(blocker, "in_use");
+    int64_t limit = json_count_at(blocker, "limit");
+    const char *needs =
+        resource == RESOURCE_JOBS
+            ? ""
+            : page_format(&story->page, ", and it needs %s",
+                          figure(story, resource, json_count_at(blocker, "needed")));
+    if (json_is_at(blocker, "kind", "cap"))
+        return page_format(&story->page, "Under QoS %s, %s using %s of %s %s%s%s.",
+                           json_text_at(story->job, "qos"), story->owner_is,
+                           figure(story, resource, in_use),
+                           json_is_at(story->job, "user", story->page.reader) ? "your" : "their",
+                           amount(story, resource, limit), needs, relief(story, blocker));
+    if (json_is_at(blocker, "kind", "hardware"))
+        return page_format(&story->page, "Running jobs hold %s of the machine's %s%s%s.",
+                           figure(story, resource, in_use), amount(story, resource, limit), needs,
+                           relief(story, blocker));
+    return page_format(
+        &story->page, "Of the %s free, jobs without GPUs must leave %s for the free GPUs%s%s.",
+        amount(story, resource, limit - in_use),
+        figure(story, resource, json_count_at(blocker, "kept")), needs, relief(story, blocker));
+}
+
+bool story_foresees(const Story *story, Instant time)
+{
+    return time && time - story->page.now < UNLIMITED / 2;
+}
+
+static const char *describe_parent(Story *story, const json_t *blocker)
+{
+    Page *page = &story->page;
+    const json_t *parent = json_object_get(blocker, "parent");
+    const char *condition = json_text_at(blocker, "condition");
+    const char *name = json_is_null(parent)
+                           ? "a job that is unknown"
+                           : page_format(page, "job %s (%s)", json_text_at(parent, "label"),
+                                         json_text_at(parent, "name"));
+    Duration delay = json_duration_at(blocker, "delay_seconds");
+    if (json_is_true(json_object_get(blocker, "failed")))
+        return page_format(
+            page, "It depends on %s with %s, and that ended as %s at %s. %s", name, condition,
+            json_text_at(parent, "state"), page_time(page, json_instant_at(parent, "end_time")),
+            json_is_at(story->job, "reason", "DependencyNeverSatisfied")
+                ? page_format(page,
+                              "So it will never start: cancel it, or lift the dependency with "
+                              "'scontrol update JobId=%" PRId64 " Dependency='.",
+                              json_count_at(story->job, "id"))
+                : "Another condition may still be met.");
+    if (g_str_equal(condition, "singleton"))
+        return page_format(page, "It is a singleton, and waits for %s to end.", name);
+    return page_format(
+        page, "It waits for %s to %s%s.", name,
+        g_str_equal(condition, "afterany")     ? "end"
+        : g_str_equal(condition, "afternotok") ? "fail"
+        : !g_str_equal(condition, "after")     ? "complete"
+        : delay ? page_format(page, "start, and then %s more", page_duration(page, delay))
+                : "start",
+        json_is_true(json_object_get(blocker, "one_is_enough"))
+            ? ", or for another of its conditions"
+            : "");
+}
+
+static const char *describe_pause(Story *story, const json_t *blocker)
+{
+    const json_t *pause = json_object_get(blocker, "pause");
+    return page_format(&story->page, "%s since %s, by %s: %s.",
+                       json_is_at(blocker, "kind", "drained")
+                           ? "The node has been drained"
+                           : page_format(&story->page, "Partition %s has been down",
+                                         json_text_at(story->job, "partition")),
+                       page_time(&story->page, json_instant_at(pause, "since")),
+                       json_text_at(pause, "user"), json_text_at(pause, "reason"));
+}
+
+const char *story_describe_blocker(Story *story, const json_t *blocker)
+{
+    int64_t other = json_count_at(blocker, "job");
+    Instant time = json_instant_at(blocker, "time");
+    const char *when = story_foresees(story, time)
+                           ? page_format(&story->page, " by %s", page_time(&story->page, time))
+                           : " first";
+    if (json_object_get(blocker, "resource"))
+        return describe_shortage(story, blocker);
+    if (json_is_at(blocker, "kind", "held") && json_is_at(story->job, "reason", "JobHeldAdmin"))
+        return page_format(&story->page, "An admin has held it; ask one to release it.");
+    if (json_is_at(blocker, "kind", "held"))
+        return page_format(&story->page,
+                           "It is held; 'scontrol release %" PRId64 "' lets it start.",
+                           json_count_at(story->job, "id"));
+    if (json_is_at(blocker, "kind", "begin"))
+        return page_format(&story->page, "It is not to begin before %s.",
+                           page_time(&story->page, time));
+    if (json_is_at(blocker, "kind", "dependency"))
+        return describe_parent(story, blocker);
+    if (json_is_at(blocker, "kind", "throttle"))
+        return page_format(
+            &story->page,
+            "Its array may run only %" PRId64
+            " at once; 'scontrol update JobId=%.*s ArrayTaskThrottle=N' changes that.",
+            json_count_at(blocker, "limit"), (int)strcspn(story->label, "_"), story->label);
+    if (json_object_get(blocker, "pause"))
+        return describe_pause(story, blocker);
+    if (json_is_at(blocker, "kind", "policy"))
+        return page_format(&story->page, "The policy has changed, and no longer allows it: %s.",
+                           json_text_at(blocker, "message"));
+    if (json_is_at(blocker, "kind", "cap_held"))
+        return page_format(&story->page,
+                           "It would take the room under %s caps that %s earlier job %" PRId64
+                           " needs to start%s.",
+                           story->owners, story_whose(story, blocker), other, when);
+    if (json_is_at(blocker, "kind", "planned"))
+        return page_format(
+            &story->page,
+            "What is free is kept for %s job %" PRId64
+            ", which is ahead and is to start%s; this job could still be running then.",
+            story_whose(story, blocker), other, when);
+    if (json_is_at(blocker, "kind", "no_backfill"))
+        return page_format(&story->page,
+                           "Jobs start strictly in order here, and %s job %" PRId64 " is first.",
+                           story_whose(story, blocker), other);
+    return page_format(&story->page,
+                       "Enough is free in all, but not together on the nodes that it may use.");
+}
+
+bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
+{
+    g_autofree char *text = g_strdup_printf("%" PRId64, id);
+    g_autoptr(json_t) report =
+        client_report(MESSAGE_WHY, &(JobFilter){.ids = (char *[]){text, NULL}}, NULL);
+    if (!json_is_at(json_object_get(report, "job"), "state", "PENDING"))
+        return false;
+    if (before)
+        before(id);
+    g_auto(Story) story = story_open(report);
+    FOR_EACH_JSON(blocker, json_object_get(report, "blockers"))
+        log_line("%s%s", lead, story_describe_blocker(&story, blocker));
+    Instant planned = json_instant_at(story.job, "planned_start");
+    if (story_foresees(&story, planned))
+        log_line("%sIt is planned to start by %s; 'fatia why %s' says more.", lead,
+                 page_time(&story.page, planned), text);
+    return true;
+}

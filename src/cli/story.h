@@ -1,0 +1,28 @@
+/* story.h - the daemon's account of what is in a job's way, in sentences. */
+#pragma once
+
+#include "cli/page.h"
+
+/* The page, and the words for the job's owner: "you", or their name. */
+typedef struct {
+    Page page;
+    const json_t *job;
+    const char *label;
+    const char *owner_is, *owners;
+} Story;
+
+/* For a reply to MESSAGE_WHY. */
+Story story_open(const json_t *report);
+void story_close(Story *story);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Story, story_close)
+
+/* "your" or "ana's", of an object with a user. */
+const char *story_whose(Story *story, const json_t *object);
+
+/* A plan behind a job without a time limit has no time worth telling. */
+bool story_foresees(const Story *story, Instant time);
+
+const char *story_describe_blocker(Story *story, const json_t *blocker);
+
+/* If the job waits, calls `before` (or NULL), and says why on standard error. */
+bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id));

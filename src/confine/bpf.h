@@ -1,0 +1,35 @@
+/* bpf.h - just enough of an assembler for cgroup device programs, which need no libbpf.
+ *
+ * Arithmetic and comparisons are on 32 bits. Each function that can fail sets errno. */
+#pragma once
+
+#include <glib.h>
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef GArray Program; /* of struct bpf_insn */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, g_array_unref)
+
+Program *bpf_program_create(void);
+
+void bpf_load_word(Program *program, int target, int pointer, int offset);
+void bpf_compute(Program *program, int operation, int target, int number);
+void bpf_combine(Program *program, int operation, int target, int source);
+void bpf_call(Program *program, enum bpf_func_id function);
+
+void bpf_return(Program *program, bool allows);
+void bpf_return_if(Program *program, int comparison, int source, int number, bool allows);
+
+/* If all 64 bits of the last call's result are a member of `set`. */
+void bpf_return_if_result_in(Program *program, int set, bool allows);
+
+/* For as long as the cgroup exists. */
+bool bpf_attach(const Program *program, int cgroup);
+
+/* For as long as the returned descriptor is open; or -1. */
+int bpf_link(const Program *program, int cgroup);
+
+/* Returns a descriptor, or -1. */
+int bpf_create_set(unsigned capacity);
+void bpf_set_member(int set, uint64_t member, bool is_member);

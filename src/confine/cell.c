@@ -1,0 +1,174 @@
+#include "confine/cell.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/numbers.h"
+#include "base/process_tree.h"
+#include "confine/cgroup.h"
+#include "confine/home.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#define PATROL_INTERVAL (SECOND / 4)
+#define SLOW_PATROL_INTERVAL SECOND /* without a cgroup, each patrol reads all of /proc */
+
+static bool limit_memory(const Cell *cell)
+{
+    /* Swap would let a job past its limit. A kernel that does not account for it has no file. */
+    cgroup_write(cell->cgroup, "memory.swap.max", "0");
+    return cgroup_write(cell->cgroup, "memory.max", "%" PRId64, cell->memory) &&
+           cgroup_write(cell->cgroup, "memory.oom.group", "1");
+}
+
+static bool limit_cpus(const Cell *cell, const GArray *cpus)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (guint i = 0; i < cpus->len; i++)
+        g_string_append_printf(list, "%u,", g_array_index(cpus, unsigned, i));
+    return cgroup_write(cell->cgroup, "cpuset.cpus", "%s", list->str);
+}
+
+static bool make_cgroup(Cell *cell, const Launch *launch, const GArray *cpus, int folder,
+                        GError **error)
+{
+    const Abilities *can = &cell->means->abilities;
+    g_autofree char *prefix = g_strdup_printf("fatia-job-%" PRId64, launch->run.id);
+    cell->cgroup = home_make_cgroup(can->cgroup, prefix);
+    if (!cell->cgroup || symlinkat(cell->cgroup, folder, SPOOL_CGROUP) < 0)
+        return fail_errno(error, "cannot create a cgroup in %s", can->cgroup);
+    if ((can->limits_memory && !limit_memory(cell)) ||
+        (can->limits_cpus && !limit_cpus(cell, cpus)))
+        return fail_errno(error, "cannot set the limits of %s", cell->cgroup);
+    devices_set_pass(&cell->means->devices, cell->cgroup, true);
+    return can->filter_fault ||
+           devices_filter(&cell->means->devices, cell->cgroup, launch->gpus, error);
+}
+
+static bool make_tmp(Cell *cell, const Launch *launch, int folder, GError **error)
+{
+    g_autofree char *path =
+        g_strdup_printf("%s/fatia-%" PRId64 "-XXXXXX", launch->tmp_dir, launch->run.id);
+    auto_fd tmp = -1;
+    if (g_mkdtemp(path)) {
+        cell->tmp = g_steal_pointer(&path);
+        tmp = open(cell->tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return (tmp >= 0 && fchown(tmp, launch->uid, -1) == 0 &&
+            symlinkat(cell->tmp, folder, SPOOL_TMP) == 0) ||
+           fail_errno(error, "cannot create a TMPDIR in %s", launch->tmp_dir);
+}
+
+bool cell_create(Cell *cell, const Launch *launch, int folder, GError **error)
+{
+    g_autoptr(GArray) cpus = numbers_parse(launch->cpus ? launch->cpus : "");
+    if (!cpus)
+        return fail(error, ERROR_FAILED, "the job's CPUs are malformed");
+    for (guint i = 0; i < cpus->len; i++)
+        CPU_SET_S(g_array_index(cpus, unsigned, i), sizeof cell->cpus, cell->cpus);
+    cell->memory = launch->size.memory;
+    return (!cell->means->abilities.cgroup || make_cgroup(cell, launch, cpus, folder, error)) &&
+           make_tmp(cell, launch, folder, error);
+}
+
+void cell_recover(Cell *cell, int folder)
+{
+    cell->cgroup = spool_read_link(folder, SPOOL_CGROUP);
+    cell->tmp = spool_read_link(folder, SPOOL_TMP);
+}
+
+pid_t cell_fork(const Cell *cell)
+{
+    pid_t pid = cell->cgroup ? cgroup_fork(cell->cgroup) : fork();
+    /* With a cpuset too: older kernels do not apply it to a child that is born inside. */
+    if (pid == 0)
+        sched_setaffinity(0, sizeof cell->cpus, cell->cpus);
+    return pid;
+}
+
+static GArray *list_processes(const Cell *cell)
+{
+    return cell->cgroup ? cgroup_processes(cell->cgroup) : process_tree_list(getpid(), NULL);
+}
+
+void cell_signal(const Cell *cell, int signal)
+{
+    /* From Linux 5.14 on; no fork can outrun it. */
+    if (signal == SIGKILL && cell->cgroup && cgroup_write(cell->cgroup, "cgroup.kill", "1"))
+        return;
+    g_autoptr(GArray) pids = list_processes(cell);
+    for (guint i = 0; i < pids->len; i++)
+        kill(g_array_index(pids, pid_t, i), signal);
+}
+
+bool cell_is_occupied(const Cell *cell)
+{
+    return cell->cgroup && cgroup_figure(cell->cgroup, "cgroup.events", "populated ");
+}
+
+Duration cell_patrol_interval(const Cell *cell)
+{
+    const Abilities *can = &cell->means->abilities;
+    if (can->limits_memory && can->limits_cpus)
+        return NEVER;
+    return cell->cgroup ? PATROL_INTERVAL : SLOW_PATROL_INTERVAL;
+}
+
+/* A thread may narrow its own set. */
+static void pin_threads(const Cell *cell, pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *name; threads && (name = g_dir_read_name(threads));) {
+        pid_t thread = (pid_t)strtol(name, NULL, 10);
+        cpu_set_t reach[CPU_SETS];
+        if (sched_getaffinity(thread, sizeof reach, reach) < 0)
+            continue;
+        CPU_OR_S(sizeof reach, reach, reach, cell->cpus);
+        if (!CPU_EQUAL_S(sizeof reach, reach, cell->cpus))
+            sched_setaffinity(thread, sizeof cell->cpus, cell->cpus);
+    }
+}
+
+/* Pages of files are left out, since the kernel would reclaim them rather than kill. */
+static int64_t memory_in_use(const GArray *pids, const char *file, const char *private,
+                             const char *shared)
+{
+    int64_t kib = 0;
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        kib += process_figure(pid, file, private) + process_figure(pid, file, shared);
+    }
+    return kib * 1024;
+}
+
+bool cell_patrol(const Cell *cell)
+{
+    const Abilities *can = &cell->means->abilities;
+    g_autoptr(GArray) pids = list_processes(cell);
+    for (guint i = 0; i < pids->len && !can->limits_cpus; i++)
+        pin_threads(cell, g_array_index(pids, pid_t, i));
+    /* The first sum is cheap, but counts a page once for each worker that shares it. */
+    return can->limits_memory ||
+           memory_in_use(pids, "status", "RssAnon:", "RssShmem:") <= cell->memory ||
+           memory_in_use(pids, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:") <= cell->memory;
+}
+
+bool cell_ran_out_of_memory(const Cell *cell)
+{
+    return cell->cgroup && cgroup_figure(cell->cgroup, "memory.events", "oom_kill ") > 0;
+}
+
+void cell_remove(Cell *cell)
+{
+    if (cell->cgroup) {
+        devices_set_pass(&cell->means->devices, cell->cgroup, false);
+        rmdir(cell->cgroup);
+    }
+    if (cell->tmp)
+        rmdir(cell->tmp);
+    g_clear_pointer(&cell->cgroup, g_free);
+    g_clear_pointer(&cell->tmp, g_free);
+}

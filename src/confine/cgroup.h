@@ -1,0 +1,22 @@
+/* cgroup.h - the kernel's cgroup v2, by path. Each function that can fail sets errno. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Where the hierarchy is mounted; NULL if it is not. */
+const char *cgroup_mount(void);
+
+bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* The number after `key` in one of its files, such as "oom_kill " in "memory.events". */
+int64_t cgroup_figure(const char *cgroup, const char *file, const char *key);
+
+/* Like fork, with the child inside from its first instruction. */
+pid_t cgroup_fork(const char *cgroup);
+
+/* The pid_t of each process in it. */
+GArray *cgroup_processes(const char *cgroup);

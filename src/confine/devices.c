@@ -1,0 +1,106 @@
+#include "confine/devices.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/numbers.h"
+#include "confine/bpf.h"
+#include "confine/cgroup.h"
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MOST_PASSES = 16384 };
+enum { RESULT = BPF_REG_0, FIRST = BPF_REG_1, SECOND = BPF_REG_2, DEVICE = BPF_REG_6 };
+
+char *devices_find(Devices *devices)
+{
+    const char *folder = g_getenv("FATIA_TEST_DEVICES");
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    *devices = (Devices){.passes = bpf_create_set(MOST_PASSES), .fence = -1};
+    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++) {
+        g_autofree char *path = g_strdup_printf("%s/nvidia%u", folder ? folder : "/dev", gpu);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISCHR(status.st_mode)) {
+            devices->numbers[gpu] = status.st_rdev;
+            g_array_append_val(found, gpu);
+        }
+    }
+    return numbers_format(found);
+}
+
+/* A GPU's device number, as the programs hold it in DEVICE. The driver may make its file later. */
+static int number_of(const Devices *devices, unsigned gpu)
+{
+    dev_t device = devices->numbers[gpu] ? devices->numbers[gpu] : makedev(NVIDIA_MAJOR, gpu);
+    return (int)(major(device) << MINOR_BITS | minor(device));
+}
+
+static Program *begin_program(void)
+{
+    Program *program = bpf_program_create();
+    bpf_load_word(program, SECOND, FIRST, offsetof(struct bpf_cgroup_dev_ctx, access_type));
+    bpf_compute(program, BPF_AND, SECOND, UINT16_MAX);
+    bpf_return_if(program, BPF_JNE, SECOND, BPF_DEVCG_DEV_CHAR, true);
+    bpf_load_word(program, DEVICE, FIRST, offsetof(struct bpf_cgroup_dev_ctx, major));
+    bpf_load_word(program, SECOND, FIRST, offsetof(struct bpf_cgroup_dev_ctx, minor));
+    bpf_compute(program, BPF_LSH, DEVICE, MINOR_BITS);
+    bpf_combine(program, BPF_OR, DEVICE, SECOND);
+    return program;
+}
+
+static int open_cgroup(const char *cgroup)
+{
+    return open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus, GError **error)
+{
+    g_autoptr(Program) program = begin_program();
+    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
+        if (numbers_contain(gpus, gpu))
+            bpf_return_if(program, BPF_JEQ, DEVICE, number_of(devices, gpu), true);
+    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
+        if (devices->numbers[gpu])
+            bpf_return_if(program, BPF_JEQ, DEVICE, number_of(devices, gpu), false);
+    bpf_compute(program, BPF_SUB, DEVICE, NVIDIA_MAJOR << MINOR_BITS);
+    bpf_return_if(program, BPF_JLT, DEVICE, GPU_MINORS, false);
+    bpf_return(program, true);
+
+    auto_fd target = open_cgroup(cgroup);
+    return bpf_attach(program, target) || fail_errno(error, "the kernel refused the device filter");
+}
+
+static Program *write_fence(const Devices *devices, const char *gpus, uid_t daemon)
+{
+    Program *program = begin_program();
+    bpf_call(program, BPF_FUNC_get_current_uid_gid);
+    bpf_return_if(program, BPF_JEQ, RESULT, 0, true);
+    bpf_return_if(program, BPF_JEQ, RESULT, (int)daemon, true);
+    bpf_call(program, BPF_FUNC_get_current_cgroup_id);
+    bpf_return_if_result_in(program, devices->passes, true);
+    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
+        if (numbers_contain(gpus, gpu))
+            bpf_return_if(program, BPF_JEQ, DEVICE, number_of(devices, gpu), false);
+    bpf_return(program, true);
+    return program;
+}
+
+bool devices_fence(Devices *devices, const char *gpus, uid_t daemon, GError **error)
+{
+    auto_fd old = fd_steal(&devices->fence); /* it stands until the new one does */
+    if (!gpus)
+        return true;
+    g_autoptr(Program) program = write_fence(devices, gpus, daemon);
+    auto_fd root = open_cgroup(cgroup_mount());
+    devices->fence = bpf_link(program, root);
+    return devices->fence >= 0 || fail_errno(error, "the kernel refused the fence");
+}
+
+void devices_set_pass(const Devices *devices, const char *cgroup, bool has_pass)
+{
+    struct stat status; /* a cgroup's id is its inode number */
+    if (devices->passes >= 0 && stat(cgroup, &status) == 0)
+        bpf_set_member(devices->passes, status.st_ino, has_pass);
+}

@@ -1,0 +1,31 @@
+/* devices.h - who may open which GPU, decided by BPF programs on cgroups.
+ *
+ * Each job's cgroup has a filter that admits only its own GPUs. The fence is a second program, on
+ * the root cgroup, that admits only root, the daemon, and the cgroups that hold a pass.
+ * Sets of GPUs are as in protocol/launch.h.
+ *
+ * Tests supply stand-in device files in the folder that FATIA_TEST_DEVICES names. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum { GPU_MINORS = 254 }; /* above are nvidia-modeset and nvidiactl, which everybody needs */
+
+typedef struct {
+    dev_t numbers[GPU_MINORS]; /* of /dev/nvidiaN; 0 where there is no such file */
+    int passes;                /* a BPF map, or -1 */
+    int fence;                 /* it stands while this is open */
+} Devices;
+
+/* Returns the GPUs that have a device file. */
+char *devices_find(Devices *devices);
+
+bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus, GError **error);
+
+/* Replaces the fence. NULL takes it down. */
+bool devices_fence(Devices *devices, const char *gpus, uid_t daemon, GError **error);
+
+/* Gives a cgroup a pass through any fence, now or later, or takes it back. */
+void devices_set_pass(const Devices *devices, const char *cgroup, bool has_pass);

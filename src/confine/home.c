@@ -1,0 +1,102 @@
+#include "confine/home.h"
+
+#include "base/error.h"
+#include "confine/cgroup.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <systemd/sd-bus.h>
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-login.h>
+#include <unistd.h>
+
+#define SYSTEMD_PATIENCE (10 * SECOND)
+#define SYSTEMD_POLL (SECOND / 200)
+
+static bool ask_for_scope(const char *name, GError **error)
+{
+    __attribute__((cleanup(sd_bus_flush_close_unrefp))) sd_bus *bus = NULL;
+    __attribute__((cleanup(sd_bus_error_free))) sd_bus_error fault = SD_BUS_ERROR_NULL;
+    int result = geteuid() == 0 ? sd_bus_open_system(&bus) : sd_bus_open_user(&bus);
+    if (result >= 0)
+        // clang-format off
+        result = sd_bus_call_method(
+            bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+            "org.freedesktop.systemd1.Manager", "StartTransientUnit", &fault, NULL,
+            "ssa(sv)a(sa(sv))", name, "fail", 5,
+            "Description", "s", "Fatia's jobs",
+            "Delegate", "b", 1,
+            "TasksMax", "t", UINT64_MAX,
+            "CollectMode", "s", "inactive-or-failed",
+            "PIDs", "au", 1, 0, /* the caller */
+            0);
+    // clang-format on
+    return result >= 0 || fail(error, ERROR_FAILED, "systemd lent no scope over D-Bus: %s",
+                               fault.message ? fault.message : g_strerror(-result));
+}
+
+/* systemd moves the caller a moment after it answers. */
+static char *await_scope(const char *name, GError **error)
+{
+    for (Duration waited = 0; waited < SYSTEMD_PATIENCE; waited += SYSTEMD_POLL) {
+        g_autofree char *path = NULL;
+        if (sd_pid_get_cgroup(0, &path) >= 0 && g_str_has_suffix(path, name))
+            return g_build_filename(cgroup_mount(), path, NULL);
+        g_usleep(SYSTEMD_POLL);
+    }
+    fail(error, ERROR_FAILED, "systemd did not start %s", name);
+    return NULL;
+}
+
+static char *enter_scope(GError **error)
+{
+    g_autofree char *name = g_strdup_printf("fatia-jobs-%08x.scope", g_random_int());
+    g_autofree char *scope = ask_for_scope(name, error) ? await_scope(name, error) : NULL;
+    if (!scope)
+        return NULL;
+    /* A cgroup that gives controllers to its children may hold no process itself. */
+    g_autofree char *leaf = g_build_filename(scope, "monitors", NULL);
+    if (mkdir(leaf, 0755) == 0 && cgroup_write(leaf, "cgroup.procs", "0"))
+        return g_steal_pointer(&scope);
+    fail_errno(error, "cannot enter %s", leaf);
+    return NULL;
+}
+
+char *home_make_cgroup(const char *home, const char *prefix)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s-XXXXXX", home, prefix);
+    return g_mkdtemp_full(path, 0755) ? g_steal_pointer(&path) : NULL;
+}
+
+static bool try_out(const char *home, GError **error)
+{
+    g_autofree char *trial = home_make_cgroup(home, "fatia-trial");
+    if (!trial)
+        return fail_errno(error, "cannot create a cgroup in %s", home);
+    pid_t pid = cgroup_fork(trial);
+    if (pid == 0)
+        _exit(0);
+    bool works = (pid > 0 && waitpid(pid, NULL, 0) == pid) ||
+                 fail_errno(error, "cannot start a process in a cgroup, which needs Linux 5.7");
+    rmdir(trial);
+    return works;
+}
+
+void home_find(Abilities *abilities)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *home = NULL;
+    if (!cgroup_mount())
+        fail(&error, ERROR_FAILED, "cgroup v2 is not mounted");
+    else
+        home = sd_booted() > 0 ? enter_scope(&error) : g_strdup(cgroup_mount());
+    if (!home || !try_out(home, &error)) {
+        abilities->cgroup_fault = g_strdup(error->message);
+        return;
+    }
+    abilities->has_scope = sd_booted() > 0;
+    abilities->limits_memory = cgroup_write(home, "cgroup.subtree_control", "+memory");
+    abilities->limits_cpus = cgroup_write(home, "cgroup.subtree_control", "+cpuset");
+    abilities->cgroup = g_steal_pointer(&home);
+}

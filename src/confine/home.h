@@ -1,0 +1,13 @@
+/* home.h - finding a place for the jobs' cgroups.
+ *
+ * Under systemd that is a delegated scope, into which the caller moves, so that its monitors and
+ * their jobs outlive the daemon's service. Elsewhere it is the top of the hierarchy. */
+#pragma once
+
+#include "protocol/launch.h"
+
+/* Fills in what `abilities` says of cgroups, memory and CPUs. */
+void home_find(Abilities *abilities);
+
+/* Makes a cgroup there, with a name that begins with `prefix`. NULL with errno set. */
+char *home_make_cgroup(const char *home, const char *prefix);

@@ -1,0 +1,192 @@
+#include "daemon/change.h"
+
+#include "base/clock.h"
+#include "base/each.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "daemon/submit.h"
+#include "model/array.h"
+#include "model/job_edit.h"
+#include "model/job_ref.h"
+#include "protocol/requests.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+enum { LONGEST_REASON = 1024 };
+
+typedef struct {
+    Daemon *daemon;
+    const Caller *caller;
+    const Change *change;
+    Message *reply;
+} Petition;
+
+static bool check_rights(const Petition *petition, const Job *job, GError **error)
+{
+    if (caller_is_admin(petition->daemon, petition->caller))
+        return true;
+    g_autofree char *label = job_label(job);
+    if (job->uid != petition->caller->uid)
+        return fail(error, ERROR_DENIED, "job %s is %s's; only its owner or an admin may change it",
+                    label, job->user);
+    ChangeKind kind = petition->change->kind;
+    bool lifts_hold = kind == CHANGE_RELEASE || kind == CHANGE_HOLD || kind == CHANGE_REQUEUE;
+    return !lifts_hold || job->hold != HOLD_ADMIN || job_has_ended(job) ||
+           fail(error, ERROR_DENIED, "an admin held job %s; ask one to release it", label);
+}
+
+static bool update(const Petition *petition, const Job *job, GError **error)
+{
+    Daemon *daemon = petition->daemon;
+    g_autoptr(Job) draft = job_copy(job);
+    if (!job_edit(draft, petition->change->settings, clock_now(), daemon->policy->zone, error) ||
+        !check_texts(draft, error) ||
+        !check_nice(daemon, petition->caller, draft->nice, job->nice, error))
+        return false;
+    if (job_is_running(job) && draft->asked.time_limit > job->shape.time_limit &&
+        !caller_is_admin(daemon, petition->caller))
+        return fail(error, ERROR_DENIED, "only an admin may give a running job more time; ask one");
+    return engine_edit(daemon->engine, job, draft, error);
+}
+
+/* `chosen` is a copy, with only the tasks that were named. */
+static bool change_job(const Petition *petition, const Job *chosen, GError **error)
+{
+    Engine *engine = petition->daemon->engine;
+    if (!check_rights(petition, chosen, error))
+        return false;
+    Change change = *petition->change;
+    if (change.hold && (change.hold != HOLD_ADMIN || chosen->uid == petition->caller->uid))
+        change.hold = HOLD_USER;
+    if (job_has_ended(chosen))
+        return engine_run_again(engine, chosen->id, change.hold, error);
+    const Job *job = engine_isolate(engine, chosen->id, chosen->array.tasks);
+    return change.kind == CHANGE_UPDATE
+               ? update(petition, job, error)
+               : engine_change(engine, job, &change, petition->caller->uid, error);
+}
+
+static void note_refusal(const Petition *petition, int64_t id, const GError *refusal)
+{
+    record_write(petition->reply, job_result_fields,
+                 &(JobResult){id, refusal->code, refusal->message});
+}
+
+static void collect(void *jobs, const Job *job, const Standing *standing)
+{
+    g_ptr_array_add(jobs, job_copy(job));
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return COMPARE((*(Job *const *)a)->id, (*(Job *const *)b)->id);
+}
+
+/* Of an array or a filter, the jobs to which the change does not apply are passed over, unless
+ * that is all of them. */
+static bool change_chosen(const Petition *petition, const JobFilter *filter, guint *count,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
+    if (!engine_list(petition->daemon->engine, filter, collect, jobs, error))
+        return false;
+    g_ptr_array_sort(jobs, by_id);
+    guint passed_over = 0;
+    FOR_EACH(const Job, job, jobs) {
+        g_autoptr(GError) refusal = NULL;
+        if (!change_job(petition, job, &refusal) &&
+            (refusal->code != ERROR_JOB_STATE || ++passed_over == jobs->len))
+            note_refusal(petition, job->id, refusal);
+    }
+    *count = jobs->len;
+    return true;
+}
+
+static void note_state(void *states, const Job *job, const Standing *standing)
+{
+    *(unsigned *)states |= STATE_BIT(job->state);
+}
+
+static bool change_named(const Petition *petition, JobFilter filter, const JobRef *ref,
+                         GError **error)
+{
+    g_autofree char *text = ref->tasks ? g_strdup_printf("%" PRId64 "_%s", ref->id, ref->tasks)
+                                       : g_strdup_printf("%" PRId64, ref->id);
+    filter.ids = (char *[]){text, NULL};
+    guint count = 0;
+    unsigned states = 0;
+    if (!change_chosen(petition, &filter, &count, error) ||
+        (count == 0 &&
+         !engine_list(petition->daemon->engine, &(JobFilter){filter.ids, .states = ALL_STATES},
+                      note_state, &states, error)))
+        return false;
+    g_autoptr(GError) refusal = NULL;
+    if (count == 0 && !states)
+        fail(&refusal, ERROR_NO_SUCH_JOB, "there is no job %s", text);
+    else if (count == 0 && !(states & ACTIVE_STATES))
+        fail(&refusal, ERROR_JOB_ENDED, "job %s has already ended", text);
+    if (refusal)
+        note_refusal(petition, ref->id, refusal);
+    return true;
+}
+
+Message *handle_change(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    g_auto(JobFilter) filter = {0};
+    g_auto(Change) change = {0};
+    if (!record_read(&body, job_filter_fields, &filter, error) ||
+        !record_read(&body, change_fields, &change, error))
+        return NULL;
+    if (change.kind > CHANGE_UPDATE || change.signal >= NSIG || change.reach > REACH_ALL) {
+        fail(error, ERROR_FAILED, "there is no such change");
+        return NULL;
+    }
+    filter.states &= change.kind == CHANGE_REQUEUE && filter.ids ? ALL_STATES : ACTIVE_STATES;
+    filter.earlier_attempts = filter.states_in_period = false;
+
+    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
+    Petition petition = {daemon, caller, &change, reply};
+    if (!filter.ids)
+        return change_chosen(&petition, &filter, &(guint){0}, error) ? g_steal_pointer(&reply)
+                                                                     : NULL;
+    g_autoptr(GArray) refs = job_refs_merge(filter.ids);
+    for (guint i = 0; i < refs->len; i++)
+        if (!change_named(&petition, filter, &g_array_index(refs, JobRef, i), error))
+            return NULL;
+    return g_steal_pointer(&reply);
+}
+
+void change_abandon(Daemon *daemon, const Caller *caller, int64_t id)
+{
+    const Job *job = engine_find(daemon->engine, id);
+    if (job && job->kind != KIND_BATCH && job->uid == caller->uid)
+        engine_change(daemon->engine, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
+}
+
+Message *handle_pause(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    g_autoptr(Pause) pause = g_new0(Pause, 1);
+    if (!record_read(&body, pause_fields, pause, error))
+        return NULL;
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED,
+             "only root and the policy's admins may change a node or a partition");
+        return NULL;
+    }
+    if (!pause->name || (pause->reason && strlen(pause->reason) > LONGEST_REASON)) {
+        fail(error, ERROR_USAGE, "give a name, and a reason of at most %d bytes", LONGEST_REASON);
+        return NULL;
+    }
+    g_free(pause->user);
+    pause->user = g_strdup(caller->name);
+    pause->since = clock_now();
+    if (!engine_pause(daemon->engine, pause, error))
+        return NULL;
+    if (pause->reason)
+        log_line("%s took %s out of service: %s", caller->name, pause->name, pause->reason);
+    else
+        log_line("%s put %s back in service", caller->name, pause->name);
+    return message_create(MESSAGE_DONE);
+}

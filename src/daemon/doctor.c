@@ -1,0 +1,173 @@
+/* doctor.c - what is enforced on this machine, what is not, and how to mend that. */
+#include "base/numbers.h"
+#include "daemon/report.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define AS_ROOT "Start fatiad as root."
+#define FULL_CGROUP_V2                                                                             \
+    "Boot with systemd.unified_cgroup_hierarchy=1, and without cgroup_disable; in a container, "   \
+    "delegate the controller to it."
+
+typedef enum { STATE_OK, STATE_PARTLY, STATE_OFF, STATE_FAULT } State;
+
+typedef struct {
+    const Daemon *daemon;
+    const Abilities *can;
+    const Node *node;
+    json_t *checks;
+} Visit;
+
+/* `fix` may be NULL. */
+G_GNUC_PRINTF(5, 6)
+static void find(const Visit *visit, const char *name, State state, const char *fix,
+                 const char *format, ...)
+{
+    static const char *const states[] = {"ok", "partly", "off", "fault"};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *finding = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(visit->checks,
+                          json_pack("{ss ss so so}", "name", name, "state", states[state],
+                                    "finding", json_of_text(finding), "fix", json_of_text(fix)));
+}
+
+static const char *fix_for_cgroups(const Visit *visit)
+{
+    return visit->daemon->is_personal ? AS_ROOT
+           : visit->can->cgroup
+               ? FULL_CGROUP_V2
+               : "Mount cgroup v2, writable, on Linux 5.7 or later; under systemd, install dbus.";
+}
+
+static void check_processes(const Visit *visit)
+{
+    const Abilities *can = visit->can;
+    if (can->cgroup)
+        find(visit, "processes", STATE_OK, NULL,
+             "Each job has a cgroup under %s, which nothing that it starts can leave.%s",
+             can->cgroup, can->has_scope ? " Jobs outlive fatiad's service." : "");
+    else
+        find(visit, "processes", STATE_PARTLY, fix_for_cgroups(visit),
+             "Jobs have no cgroups (%s), so each one's monitor follows its descendants.",
+             can->cgroup_fault);
+}
+
+static void check_memory_and_cores(const Visit *visit)
+{
+    if (visit->can->limits_memory)
+        find(visit, "memory", STATE_OK, NULL,
+             "The kernel holds each job to its memory, and ends one that needs more.");
+    else
+        find(visit, "memory", STATE_PARTLY, fix_for_cgroups(visit),
+             "Without the kernel's memory controller, each job is measured by sampling and ended "
+             "when it is over. "
+             "It may overshoot between samples.");
+
+    int64_t real = visit->daemon->machine.size.cpus;
+    if (visit->node->machine.size.cpus > real)
+        find(visit, "cores", STATE_PARTLY, "Start fatiad without --pretend-hardware.",
+             "The policy has %" PRId64 " CPUs and the machine %" PRId64 ", so jobs share cores.",
+             visit->node->machine.size.cpus, real);
+    else if (visit->can->limits_cpus)
+        find(visit, "cores", STATE_OK, NULL, "The kernel holds each job to its cores.");
+    else
+        find(visit, "cores", STATE_PARTLY, fix_for_cgroups(visit),
+             "Without the kernel's cpuset controller, jobs are pinned by affinity, and put back "
+             "when they stray.");
+}
+
+static void check_gpus(const Visit *visit)
+{
+    const Abilities *can = visit->can;
+    const Machine *machine = &visit->node->machine;
+    const char *fix =
+        visit->daemon->is_personal || !can->cgroup
+            ? fix_for_cgroups(visit)
+            : "Use a kernel with CONFIG_CGROUP_BPF; in a container, allow the bpf system call.";
+    g_autofree char *gpus = machine_gpu_minors(machine, ~(GpuSet)0);
+    g_autofree char *missing = numbers_subtract(gpus, can->gpus);
+    if (!gpus)
+        find(visit, "gpus", STATE_OFF, NULL, "The node has no GPUs.");
+    else if (can->filter_fault)
+        find(visit, "gpus", STATE_FAULT, fix,
+             "Only CUDA_VISIBLE_DEVICES keeps a job to its GPUs, and the job can change that: %s.",
+             can->filter_fault);
+    else if (missing)
+        find(visit, "gpus", STATE_PARTLY, "Load NVIDIA's driver, and start fatiad again.",
+             "The device filter works, but there is no /dev/nvidiaN for N = %s.", missing);
+    else
+        find(visit, "gpus", STATE_OK, NULL,
+             "A device filter lets each job open only its own GPUs.");
+
+    if (gpus && !visit->node->fence_gpus)
+        find(visit, "fence", STATE_OFF, "Set 'fence_gpus: true' on the node in the policy.",
+             "Processes outside the queue can open the GPUs.");
+    else if (gpus && can->fence_fault)
+        find(visit, "fence", STATE_FAULT, fix, "'fence_gpus' is set, but not enforced: %s.",
+             can->fence_fault);
+    else if (gpus)
+        find(visit, "fence", STATE_OK, NULL,
+             "While fatiad runs, only jobs and root can open the GPUs.");
+}
+
+static void check_tmp_dir(const Visit *visit)
+{
+    const char *path = visit->daemon->policy->tmp_dir;
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR) ||
+        (visit->daemon->is_personal && access(path, W_OK) < 0))
+        find(visit, "tmpdir", STATE_FAULT,
+             "Create it, open to all users, or change 'tmp_dir' in the policy.",
+             "No job can start, since no TMPDIR can be made in %s.", path);
+    else
+        find(visit, "tmpdir", STATE_OK, NULL,
+             "Each job has a private TMPDIR in %s, removed when it ends.", path);
+}
+
+static void check_machine(const Visit *visit)
+{
+    const Daemon *daemon = visit->daemon;
+    const Pause *drain = engine_find_pause(daemon->engine, false, visit->node->name);
+    g_autofree char *resume =
+        g_strdup_printf("scontrol update NodeName=%s State=RESUME", visit->node->name);
+    if (daemon->hardware_fault)
+        find(visit, "hardware", STATE_FAULT, "Mend that, and start fatiad again.", "%s.",
+             daemon->hardware_fault->message);
+    if (drain)
+        find(visit, "node", STATE_OFF, resume, "No job starts, since %s drained it: %s.",
+             drain->user, drain->reason);
+    if (g_file_test("/run/docker.sock", G_FILE_TEST_EXISTS))
+        find(visit, "docker", STATE_PARTLY, "Have users run rootless Docker, Podman or Apptainer.",
+             "A container that Docker's daemon starts runs outside its job, and past all of the "
+             "above.");
+}
+
+static void check_job(void *context, const Job *job, const Standing *standing)
+{
+    g_autofree char *held = resources_format(&job->shape.each);
+    if (job->stuck_since)
+        find(context, "stuck", STATE_FAULT,
+             "Look for a process in state D, and for a hung mount or driver in dmesg; a reboot "
+             "frees it.",
+             "A process of job %" PRId64 " (%s) cannot be killed, so %s are withheld.", job->id,
+             job->user, held);
+}
+
+Message *handle_doctor(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    Visit visit = {daemon, engine_abilities(daemon->engine), daemon->policy->nodes.all->pdata[0],
+                   json_array()};
+    g_autoptr(json_t) report = report_create(daemon->policy);
+    json_object_set_new(report, "checks", visit.checks);
+    check_processes(&visit);
+    check_memory_and_cores(&visit);
+    check_gpus(&visit);
+    check_tmp_dir(&visit);
+    check_machine(&visit);
+    return engine_list(daemon->engine, &(JobFilter){.states = STATE_BIT(JOB_COMPLETING)}, check_job,
+                       &visit, error)
+               ? report_reply(g_steal_pointer(&report))
+               : NULL;
+}

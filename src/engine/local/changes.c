@@ -1,0 +1,112 @@
+/* changes.c - what people do to jobs, nodes and partitions. */
+#include "base/clock.h"
+#include "base/each.h"
+#include "base/error.h"
+#include "engine/local/state.h"
+#include "model/array.h"
+#include "sched/admit.h"
+
+const Job *engine_isolate(Engine *engine, int64_t id, const char *tasks)
+{
+    Job *job = g_hash_table_lookup(engine->jobs, &id);
+    return job ? local_isolate(engine, job, tasks) : NULL;
+}
+
+static bool check_requeue(const Job *job, GError **error)
+{
+    g_autofree char *label = job_label(job);
+    if (job->kind != KIND_BATCH)
+        return fail(error, ERROR_FAILED, "job %s is interactive, and only a script can run again",
+                    label);
+    return job->requeue != REQUEUE_NEVER ||
+           fail(error, ERROR_FAILED,
+                "job %s was submitted with --no-requeue; lift that with "
+                "'scontrol update JobId=%s Requeue=1'",
+                label, label);
+}
+
+bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error)
+{
+    static const EventKind events[] = {[CHANGE_CANCEL] = EVENT_CANCEL,
+                                       [CHANGE_HOLD] = EVENT_HOLD,
+                                       [CHANGE_RELEASE] = EVENT_RELEASE,
+                                       [CHANGE_REQUEUE] = EVENT_REQUEUE};
+    if (change->kind != CHANGE_SIGNAL)
+        return (change->kind != CHANGE_REQUEUE || check_requeue(job, error)) &&
+               local_apply(engine, (Job *)job,
+                           &(JobEvent){events[change->kind], clock_now(), by, .hold = change->hold},
+                           error);
+
+    g_autofree char *label = job_label(job);
+    if (!job_is_running(job))
+        return fail(error, ERROR_JOB_STATE, "job %s has not started", label);
+    Errand errand = {job->id,
+                     {.signal = change->signal, .reach = change->reach, .step = change->step}};
+    g_array_append_val(engine->to_tell, errand);
+    engine->needs_pass = true;
+    return true;
+}
+
+bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error)
+{
+    Job *edited = (Job *)job;
+    Instant now = clock_now();
+    bool has_new_parents = g_strcmp0(draft->dependency, job->dependency) != 0;
+    if (job_is_running(job) && draft->asked.time_limit)
+        draft->shape.time_limit = draft->asked.time_limit;
+    if (!job_is_running(job) && (!admit(engine->setup.policy, draft, now, error) ||
+                                 (has_new_parents && !parents_check(engine, draft, error))))
+        return false;
+    if (!local_apply(engine, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))
+        return false;
+    gates_suspect(engine->gates, job);
+    gates_notice(engine, job);
+    if (has_new_parents)
+        parents_pair_tasks(engine, edited, NULL);
+    return true;
+}
+
+bool engine_run_again(Engine *engine, int64_t id, Hold hold, GError **error)
+{
+    Instant now = clock_now();
+    g_autoptr(Job) job = store_find_job(engine->setup.store, id);
+    g_auto(Payload) payload = {0};
+    if (!job || !job_has_ended(job) || job->end_time < now - RECENTLY_ENDED)
+        return fail(error, ERROR_NO_SUCH_JOB,
+                    "a job can be requeued for only 5 minutes after its end; submit it again");
+    if (!check_requeue(job, error) ||
+        !store_read_payload(engine->setup.store, job, &payload, error))
+        return false;
+    local_run_again(engine, job, hold, now);
+    return true;
+}
+
+const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name)
+{
+    FOR_EACH(const Pause, pause, engine->pauses)
+        if (pause->is_partition == is_partition && g_str_equal(pause->name, name))
+            return pause;
+    return NULL;
+}
+
+bool engine_pause(Engine *engine, const Pause *pause, GError **error)
+{
+    const Policy *policy = engine->setup.policy;
+    if (!sched_pause(engine->sched, pause, pause->reason)) {
+        g_autofree char *advice =
+            named_suggest(pause->is_partition ? &policy->partitions : &policy->nodes, pause->name);
+        return fail(error, pause->is_partition ? ERROR_PARTITION : ERROR_NODE_NAME,
+                    "there is no %s '%s'; %s", pause->is_partition ? "partition" : "node",
+                    pause->name, advice);
+    }
+    g_ptr_array_remove(engine->pauses,
+                       (void *)engine_find_pause(engine, pause->is_partition, pause->name));
+    if (pause->reason) {
+        Pause *copy = g_memdup2(pause, sizeof *pause);
+        record_own(pause_fields, copy);
+        g_ptr_array_add(engine->pauses, copy);
+    }
+    store_set_pause(engine->setup.store, pause);
+    engine->needs_pass = true;
+    return true;
+}

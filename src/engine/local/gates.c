@@ -1,0 +1,175 @@
+/* gates.c - holding a job back until its --begin time and its dependency are met.
+ *
+ * A job is looked at only when a parent changes or its alarm rings. A look at a job that has
+ * changed or gone meanwhile does no harm, so neither is ever taken back. */
+#include "base/each.h"
+#include "base/numbers.h"
+#include "engine/local/state.h"
+#include "model/array.h"
+
+/* In a tree: the job `id` waits for a parent and task, or for a time. */
+typedef struct {
+    int64_t awaited, task, id;
+} Watch;
+
+struct Gates {
+    GTree *waiters, *alarms; /* sets of Watch */
+    GHashTable *suspects;    /* a set of ids */
+};
+
+static int compare_watches(const void *first, const void *second, void *unused)
+{
+    const Watch *a = first;
+    const Watch *b = second;
+    if (a->awaited != b->awaited)
+        return COMPARE(a->awaited, b->awaited);
+    return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->id, b->id);
+}
+
+Gates *gates_create(void)
+{
+    Gates *gates = g_new(Gates, 1);
+    *gates =
+        (Gates){g_tree_new_full(compare_watches, NULL, g_free, NULL),
+                g_tree_new_full(compare_watches, NULL, g_free, NULL), g_hash_table_new(NULL, NULL)};
+    return gates;
+}
+
+void gates_destroy(Gates *gates)
+{
+    g_tree_unref(gates->waiters);
+    g_tree_unref(gates->alarms);
+    g_hash_table_unref(gates->suspects);
+    g_free(gates);
+}
+
+static void add_watch(GTree *tree, Watch watch)
+{
+    g_tree_insert(tree, g_memdup2(&watch, sizeof watch), NULL);
+}
+
+/* Takes out the watches from `from` to `to`, and adds their jobs to a set. */
+static void ring(GTree *tree, Watch from, Watch to, GHashTable *ids)
+{
+    for (GTreeNode *node; (node = g_tree_lower_bound(tree, &from));) {
+        Watch watch = *(Watch *)g_tree_node_key(node);
+        if (compare_watches(&watch, &to, NULL) > 0)
+            break;
+        g_hash_table_add(ids, GSIZE_TO_POINTER(watch.id));
+        g_tree_remove(tree, &watch);
+    }
+}
+
+static void ring_tasks(Gates *gates, int64_t id, int64_t first, int64_t last, GHashTable *ids)
+{
+    ring(gates->waiters, (Watch){id, first}, (Watch){id, last, INT64_MAX}, ids);
+}
+
+void gates_suspect(Gates *gates, const Job *job)
+{
+    if (job->gate || job->dependency || job->begin_time || job->deadline)
+        g_hash_table_add(gates->suspects, GSIZE_TO_POINTER(job->id));
+}
+
+static void watch_parent(Gates *gates, const Job *job, int64_t id, int64_t task)
+{
+    add_watch(gates->waiters, (Watch){id, task, job->id});
+}
+
+void gates_notice(Engine *engine, const Job *job)
+{
+    Gates *gates = engine->gates;
+    const ArrayPart *array = &job->array;
+    ring_tasks(gates, job->id, NO_TASK, NO_TASK, gates->suspects);
+    if (array->id) {
+        ring_tasks(gates, array->id, numbers_first(array->tasks), numbers_last(array->tasks),
+                   gates->suspects);
+        /* Many tasks may end before the next review, and each must be paired. */
+        g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+        ring_tasks(gates, array->id, EVERY_TASK, EVERY_TASK, ids);
+        FOR_EACH_VALUE(void, id, ids) {
+            Job *waiter = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
+            if (!waiter || !waiter->dependency)
+                continue;
+            watch_parent(gates, waiter, array->id, EVERY_TASK);
+            gates_suspect(gates, waiter);
+            if (job_has_ended(job) && !job->superseded)
+                parents_pair_tasks(engine, waiter, job);
+        }
+        if (!local_array(engine, array->id))
+            ring_tasks(gates, array->id, EVERY_TASK, EVERY_TASK, gates->suspects);
+    }
+    engine->needs_pass |= g_hash_table_size(gates->suspects) > 0;
+}
+
+/* Drops the conditions that are met, and marks those that have failed. */
+static Gate weigh(Engine *engine, const Job *job, Dependency *dependency, Instant now)
+{
+    GArray *conditions = dependency->conditions;
+    guint left = 0;
+    guint failed = 0;
+    FOR_EACH_CONDITION(condition, dependency) {
+        Finding finding = parents_judge(engine, job, condition, now);
+        if (finding.verdict == VERDICT_MET)
+            continue;
+        condition->has_failed = finding.verdict == VERDICT_FAILED;
+        failed += condition->has_failed;
+        g_array_index(conditions, Condition, left++) = *condition;
+        if (finding.id)
+            watch_parent(engine->gates, job, finding.id, finding.task);
+        if (finding.time)
+            add_watch(engine->gates->alarms, (Watch){finding.time, .id = job->id});
+    }
+    g_array_set_size(conditions, dependency->needs_one && left < conditions->len ? 0 : left);
+    if (conditions->len == 0)
+        return GATE_OPEN;
+    return failed >= (dependency->needs_one ? left : 1) ? GATE_NEVER : GATE_DEPENDENCY;
+}
+
+static void review(Engine *engine, Job *job, Instant now)
+{
+    Instant last_start = job->deadline - job->shape.time_limit;
+    if (job->deadline && now > last_start) {
+        local_apply(engine, job, &(JobEvent){EVENT_EXPIRE, now}, NULL);
+        return;
+    }
+    if (job->deadline)
+        add_watch(engine->gates->alarms, (Watch){last_start + 1, .id = job->id});
+
+    g_auto(Dependency) dependency = {0};
+    dependency_parse(job->dependency, &dependency, NULL);
+    Gate gate = weigh(engine, job, &dependency, now);
+    if (gate == GATE_OPEN && job->begin_time > now) {
+        gate = GATE_BEGIN;
+        add_watch(engine->gates->alarms, (Watch){job->begin_time, .id = job->id});
+    }
+    g_autofree char *before = job->dependency;
+    job->dependency = dependency_format(&dependency);
+    if (gate != job->gate || g_strcmp0(before, job->dependency) != 0)
+        local_apply(engine, job, &(JobEvent){EVENT_GATE, now, .gate = gate}, NULL);
+    if (gate == GATE_NEVER && (job->cancel_if_never || job->kind != KIND_BATCH)) {
+        job->failure = g_strdup_printf("its dependency can never be met: %.200s", job->dependency);
+        local_apply(engine, job, &(JobEvent){EVENT_CANCEL, now, job->uid}, NULL);
+    }
+}
+
+void gates_review(Engine *engine, Instant now)
+{
+    Gates *gates = engine->gates;
+    ring(gates->alarms, (Watch){0}, (Watch){now, INT64_MAX}, gates->suspects);
+    while (g_hash_table_size(gates->suspects) > 0) { /* a job that ends here may be a parent */
+        g_autoptr(GHashTable) ids = gates->suspects;
+        gates->suspects = g_hash_table_new(NULL, NULL);
+        FOR_EACH_VALUE(void, id, ids) {
+            Job *job = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
+            if (job && job->state == JOB_PENDING)
+                review(engine, job, now);
+        }
+    }
+}
+
+Instant gates_next_alarm(const Gates *gates)
+{
+    GTreeNode *first = g_tree_node_first(gates->alarms);
+    return first ? ((const Watch *)g_tree_node_key(first))->awaited : NEVER;
+}

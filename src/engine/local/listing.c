@@ -1,0 +1,113 @@
+/* listing.c - looking at the local engine's jobs, in memory and in the store. */
+#include "base/each.h"
+#include "base/numbers.h"
+#include "engine/local/state.h"
+#include "model/job_ref.h"
+
+const Job *engine_find(Engine *engine, int64_t id)
+{
+    return g_hash_table_lookup(engine->jobs, &id);
+}
+
+bool engine_is_active(Engine *engine, int64_t id)
+{
+    return engine_find(engine, id) || local_array(engine, id);
+}
+
+bool engine_is_launched(Engine *engine, int64_t id)
+{
+    return runner_is_connected(engine->runner, id);
+}
+
+typedef struct {
+    Engine *engine;
+    const JobFilter *filter;
+    JobVisitor *visit;
+    void *context;
+    const JobRef *ref; /* the one being looked up, if any */
+    GHashTable *seen;  /* keys: a task has an id of its own besides its array's */
+} Listing;
+
+static void offer(void *context, const Job *job)
+{
+    const Listing *listing = context;
+    const JobRef *ref = listing->ref;
+    if (!job_filter_passes(listing->filter, job) ||
+        (ref && (!job_ref_matches(ref, job) ||
+                 !g_hash_table_add(listing->seen, GSIZE_TO_POINTER(job->key)))))
+        return;
+    Standing standing = sched_standing(listing->engine->sched, job);
+    if (!ref || !ref->tasks) {
+        listing->visit(listing->context, job, &standing);
+        return;
+    }
+    g_autofree char *tasks = numbers_intersect(ref->tasks, job->array.tasks);
+    Job part = *job;
+    part.array.tasks = tasks;
+    listing->visit(listing->context, &part, &standing);
+}
+
+static bool wants_ended(const JobFilter *filter)
+{
+    return filter->states_in_period || (filter->states & ~ACTIVE_STATES);
+}
+
+static bool look_up(Listing *listing, GError **error)
+{
+    Engine *engine = listing->engine;
+    int64_t id = listing->ref->id;
+    const Job *job = engine_find(engine, id);
+    GHashTable *array = local_array(engine, id);
+    if (array)
+        FOR_EACH_VALUE(const Job, task, array)
+            offer(listing, task);
+    else if (job)
+        offer(listing, job);
+    bool is_whole = job && !array && job->attempt == 0;
+    return is_whole || !wants_ended(listing->filter) ||
+           store_visit_ended_with_id(engine->setup.store, id, offer, listing, error);
+}
+
+bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
+                 GError **error)
+{
+    Listing listing = {engine, filter, visit, context};
+    if (!filter->ids) {
+        if (filter->states & ACTIVE_STATES)
+            FOR_EACH_VALUE(const Job, job, engine->jobs)
+                offer(&listing, job);
+        return !wants_ended(filter) ||
+               store_visit_ended_since(engine->setup.store, filter->since, offer, &listing, error);
+    }
+    g_autoptr(GArray) refs = job_refs_merge(filter->ids);
+    g_autoptr(GHashTable) seen = listing.seen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < refs->len; i++) {
+        listing.ref = &g_array_index(refs, JobRef, i);
+        if (!look_up(&listing, error))
+            return false;
+    }
+    return true;
+}
+
+GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error)
+{
+    if (!job->start_time)
+        return g_ptr_array_new();
+    return job_is_running(job) ? runner_steps(engine->runner, job)
+                               : store_steps(engine->setup.store, job, error);
+}
+
+bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error)
+{
+    return store_read_payload(engine->setup.store, job, payload, error);
+}
+
+Explanation engine_explain(Engine *engine, const Job *job)
+{
+    return sched_explain(engine->sched, g_hash_table_lookup(engine->jobs, &job->id));
+}
+
+const Association *engine_shares(Engine *engine)
+{
+    return sched_shares(engine->sched, engine->last_pass);
+}

@@ -1,0 +1,38 @@
+/* change.h - what people may ask to have done to jobs, nodes and partitions. */
+#pragma once
+
+#include "model/step.h"
+
+typedef enum {
+    CHANGE_CANCEL,
+    CHANGE_SIGNAL,
+    CHANGE_HOLD,
+    CHANGE_RELEASE,
+    CHANGE_REQUEUE,
+    CHANGE_UPDATE,
+} ChangeKind;
+
+typedef struct {
+    ChangeKind kind;
+    Hold hold; /* hold and requeue */
+    unsigned signal;
+    Reach reach;
+    int64_t step;    /* signal: the only one that gets it, or NO_STEP */
+    char **settings; /* update: "TimeLimit=60"; see job_edit.h */
+} Change;
+
+/* A drained node, or a partition that is down: jobs there go on, and none starts. */
+typedef struct {
+    bool is_partition;
+    char *name;
+    char *reason; /* in a request, NULL lifts the pause */
+    char *user;
+    Instant since;
+} Pause;
+
+extern const Field change_fields[], pause_fields[];
+
+void change_clear(Change *change);
+void pause_destroy(Pause *pause);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Change, change_clear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pause, pause_destroy)

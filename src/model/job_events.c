@@ -1,0 +1,194 @@
+/* job_events.c - a job's life: what may happen to it in each state, and what that changes. */
+#include "base/error.h"
+#include "model/array.h"
+
+static void drop_promise(Job *job)
+{
+    job->oldest_since = job->promised_start = 0;
+}
+
+/* A job ages only while it is eligible. */
+static void restart_ageing(Job *job, Instant now)
+{
+    job->eligible_time = job_is_eligible(job) ? now : 0;
+    drop_promise(job);
+}
+
+static void set_waits(Job *job, Hold hold, Gate gate, Instant now)
+{
+    bool was_eligible = job_is_eligible(job);
+    job->hold = hold;
+    job->gate = gate;
+    if (job_is_eligible(job) != was_eligible)
+        restart_ageing(job, now);
+}
+
+static bool is_larger(const Job *job, const Job *before)
+{
+    Resources is = job_total(job);
+    Resources was = job_total(before);
+    return is.cpus > was.cpus || is.memory > was.memory || is.gpus > was.gpus ||
+           job->shape.time_limit > before->shape.time_limit;
+}
+
+/* Or else a small job could earn a place in the queue for a large one. */
+static void edit(Job *job, Job *draft, Instant now)
+{
+    Job before = *job;
+    *job = *draft;
+    job->seats = g_steal_pointer(&before.seats);
+    *draft = before;
+    if (job->state != JOB_PENDING)
+        return;
+    if (is_larger(job, &before))
+        restart_ageing(job, now);
+    else if (!g_str_equal(job->partition, before.partition) || !g_str_equal(job->qos, before.qos) ||
+             g_strcmp0(job->shape.gpu_type, before.shape.gpu_type) != 0)
+        drop_promise(job);
+}
+
+static JobState final_state(const Job *job, const Outcome *outcome)
+{
+    static const JobState stopped[] = {[STOP_CANCEL] = JOB_CANCELLED,
+                                       [STOP_REQUEUE] = JOB_REQUEUED,
+                                       [STOP_TIME_LIMIT] = JOB_TIMEOUT,
+                                       [STOP_MEMORY] = JOB_OUT_OF_MEMORY};
+    if (job->stop)
+        return stopped[job->stop];
+    if (outcome->lost)
+        return JOB_NODE_FAIL;
+    if (outcome->stop && outcome->stop < G_N_ELEMENTS(stopped))
+        return stopped[outcome->stop];
+    return outcome->exit_code || outcome->exit_signal ? JOB_FAILED : JOB_COMPLETED;
+}
+
+static void end(Job *job, const Outcome *outcome)
+{
+    job->state = final_state(job, outcome);
+    if (job->state == JOB_CANCELLED && !job->stop)
+        job->cancelled_by = job->uid; /* its srun or salloc went away */
+    job->end_time = job->start_time + MAX(outcome->elapsed, 0);
+    job->exit_code = job->state == JOB_OUT_OF_MEMORY ? 0 : outcome->exit_code;
+    job->exit_signal =
+        job->state == JOB_OUT_OF_MEMORY ? OUT_OF_MEMORY_SIGNAL : outcome->exit_signal;
+    job->failure = g_strdup(outcome->failure);
+    g_clear_pointer(&job->seats, g_free);
+}
+
+static void unseat(Job *job)
+{
+    job->state = JOB_PENDING;
+    job->stop = STOP_NONE;
+    job->start_time = 0;
+    g_clear_pointer(&job->node_list, g_free);
+    g_clear_pointer(&job->cpu_list, g_free);
+    g_clear_pointer(&job->gpu_uuids, g_strfreev);
+    g_clear_pointer(&job->seats, g_free);
+}
+
+static void withdraw(Job *job, JobState state, Instant now)
+{
+    job->state = state;
+    job->end_time = now;
+}
+
+static void undo_start(Job *job, Instant now)
+{
+    bool is_cancelled = job->stop == STOP_CANCEL;
+    unseat(job);
+    if (is_cancelled)
+        withdraw(job, JOB_CANCELLED, now);
+}
+
+static void cancel(Job *job, const JobEvent *event)
+{
+    if (job->stop != STOP_CANCEL)
+        job->cancelled_by = event->by;
+    if (!job_is_running(job)) {
+        withdraw(job, JOB_CANCELLED, event->time);
+        return;
+    }
+    job->state = JOB_COMPLETING;
+    job->stop = STOP_CANCEL;
+}
+
+bool job_accepts(const Job *job, EventKind kind, GError **error)
+{
+    bool needs_running = kind == EVENT_END || kind == EVENT_UNDO_START || kind == EVENT_REQUEUE ||
+                         kind == EVENT_STICK;
+    const char *obstacle = NULL;
+    if (job_has_ended(job))
+        obstacle = "has already ended";
+    else if (kind != EVENT_CANCEL && kind != EVENT_EDIT && job_is_running(job) != needs_running)
+        obstacle = needs_running ? "has not started" : "has already started";
+    else if (kind == EVENT_REQUEUE && job->stop == STOP_CANCEL)
+        obstacle = "has been cancelled";
+    g_autofree char *label = obstacle ? job_label(job) : NULL;
+    return !obstacle || fail(error, job_has_ended(job) ? ERROR_JOB_ENDED : ERROR_JOB_STATE,
+                             "job %s %s", label, obstacle);
+}
+
+bool job_apply(Job *job, const JobEvent *event, GError **error)
+{
+    if (!job_accepts(job, event->kind, error))
+        return false;
+
+    switch (event->kind) {
+    case EVENT_SUBMIT:
+        job->submit_time = event->time;
+        restart_ageing(job, event->time);
+        break;
+    case EVENT_HOLD:
+        set_waits(job, event->hold, job->gate, event->time);
+        break;
+    case EVENT_RELEASE:
+        set_waits(job, HOLD_NONE, job->gate, event->time);
+        break;
+    case EVENT_GATE:
+        set_waits(job, job->hold, event->gate, event->time);
+        break;
+    case EVENT_EDIT:
+        edit(job, event->draft, event->time);
+        break;
+    case EVENT_EXPIRE:
+        withdraw(job, JOB_DEADLINE, event->time);
+        break;
+    case EVENT_START:
+        job->state = JOB_RUNNING;
+        job->start_time = event->time;
+        break;
+    case EVENT_UNDO_START:
+        undo_start(job, event->time);
+        break;
+    case EVENT_CANCEL:
+        cancel(job, event);
+        break;
+    case EVENT_REQUEUE:
+        job->state = JOB_COMPLETING;
+        job->stop = STOP_REQUEUE;
+        job->hold = event->hold;
+        break;
+    case EVENT_STICK:
+        job->state = JOB_COMPLETING;
+        job->stuck_since = job->stuck_since ? job->stuck_since : event->time;
+        break;
+    case EVENT_END:
+        end(job, event->outcome);
+        break;
+    }
+    return true;
+}
+
+Job *job_next_attempt(const Job *job, Hold hold, Instant now)
+{
+    Job *next = job_copy(job);
+    unseat(next);
+    next->key = next->end_time = next->stuck_since = 0;
+    next->exit_code = next->exit_signal = next->cancelled_by = 0;
+    g_clear_pointer(&next->failure, g_free);
+    next->superseded = false;
+    next->attempt++;
+    next->hold = hold;
+    job_apply(next, &(JobEvent){EVENT_SUBMIT, now}, NULL);
+    return next;
+}

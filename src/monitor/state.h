@@ -1,0 +1,56 @@
+/* state.h - what the files of a monitor share. */
+#pragma once
+
+#include "confine/cell.h"
+#include "monitor/monitor.h"
+
+#include <sys/resource.h>
+
+typedef enum {
+    TIMER_ATTENDANCE, /* srun or salloc should have come by now */
+    TIMER_WARNING,
+    TIMER_LIMIT,
+    TIMER_PATROL,
+    TIMER_KILL,
+    TIMER_STUCK,
+    TIMER_COUNT,
+} Timer;
+
+typedef struct {
+    Launch *launch;
+    Post post;
+    Cell cell;
+    int daemon; /* connected to the control socket, or -1 */
+
+    Duration began, due[TIMER_COUNT]; /* times since boot; NEVER for a timer that is off */
+    bool is_stopping;                 /* SIGTERM has been sent */
+    bool is_stuck;
+    char *note; /* on why it was stopped */
+    Outcome outcome;
+
+    Step batch;        /* its pid is 0 unless the script runs */
+    int guest_events;  /* an epoll set of the srun socket and the guests */
+    GPtrArray *guests; /* each srun and salloc, in the order that they came */
+    int64_t next_step;
+} Monitor;
+
+/* monitor.c */
+
+/* Sends TERM, and KILL after a while. STOP_NONE is for a job that has come to its own end. */
+void monitor_stop(Monitor *monitor, Stop stop);
+
+/* These two also write to the step log. */
+void monitor_begin_step(Monitor *monitor, Step *step, pid_t pid);
+void monitor_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage);
+
+/* guests.c */
+
+void guests_open(Monitor *monitor);
+void guests_serve(Monitor *monitor);
+void guests_close(Monitor *monitor);
+
+/* To the processes of one step, or of all for NO_STEP. */
+void guests_signal(Monitor *monitor, int signal, int64_t step);
+
+void guests_tell_of_stop(Monitor *monitor);
+void guests_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage);

@@ -1,0 +1,22 @@
+/* packet.h - small messages over SOCK_SEQPACKET, with descriptors. Each arrives whole, so a
+ * sender cannot make its reader wait for the rest. */
+#pragma once
+
+#include "protocol/message.h"
+
+enum { MOST_PACKET_FDS = 3 };
+
+typedef struct {
+    Message *message;
+    int fds[MOST_PACKET_FDS];
+    int fd_count;
+} Packet;
+
+/* Takes over `message`, and lends `fds`. */
+bool packet_send(int socket, Message *message, const int *fds, int fd_count);
+
+/* Without a message if the other end has gone, or has sent something else. */
+Packet packet_receive(int socket);
+
+void packet_clear(Packet *packet);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Packet, packet_clear)

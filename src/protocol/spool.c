@@ -1,0 +1,101 @@
+#include "protocol/spool.h"
+
+#include "base/fd.h"
+#include "base/record_keys.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define OUTCOME "outcome"
+#define STEP_LOG "steps"
+
+static const Field outcome_fields[] = {
+    FIELD(Outcome, elapsed),
+    FIELD(Outcome, exit_code),
+    FIELD(Outcome, exit_signal),
+    FIELD(Outcome, failure),
+    FIELD(Outcome, lost),
+    FIELD(Outcome, stop),
+    {0},
+};
+
+char *spool_folder_name(RunName run)
+{
+    return g_strdup_printf("%" PRId64 ".%" PRId64, run.id, run.attempt);
+}
+
+bool spool_parse_name(const char *name, RunName *run)
+{
+    g_auto(GStrv) parts = g_strsplit(name, ".", 2);
+    return g_strv_length(parts) == 2 &&
+           g_ascii_string_to_signed(parts[0], 10, 1, INT64_MAX, &run->id, NULL) &&
+           g_ascii_string_to_signed(parts[1], 10, 0, INT64_MAX, &run->attempt, NULL);
+}
+
+int spool_open(int spool, RunName run)
+{
+    g_autofree char *name = spool_folder_name(run);
+    return openat(spool, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static char *path_in(int folder, const char *name)
+{
+    return g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
+}
+
+char *spool_read_link(int folder, const char *name)
+{
+    g_autofree char *path = path_in(folder, name);
+    return g_file_read_link(path, NULL);
+}
+
+/* Empty if the file is missing or damaged. */
+static GKeyFile *load(int folder, const char *name)
+{
+    g_autofree char *path = path_in(folder, name);
+    GKeyFile *file = g_key_file_new();
+    g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
+    return file;
+}
+
+bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
+{
+    g_autofree char *path = path_in(folder, OUTCOME);
+    g_autofree char *text = record_to_keys(OUTCOME, outcome_fields, outcome);
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644,
+        error);
+}
+
+bool spool_read_outcome(int folder, Outcome *outcome)
+{
+    g_autoptr(GKeyFile) file = load(folder, OUTCOME);
+    if (!g_key_file_has_key(file, OUTCOME, "stop", NULL)) /* the last: a power cut may take it */
+        return false;
+    record_from_keys(file, OUTCOME, outcome_fields, outcome);
+    return true;
+}
+
+void spool_log_step(int folder, const Step *step)
+{
+    g_autofree char *label = step_label(step->number);
+    g_autofree char *text = record_to_keys(label, step_fields, step);
+    auto_fd log = openat(folder, STEP_LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    dprintf(log, "%s", text);
+}
+
+GPtrArray *spool_read_steps(int folder)
+{
+    g_autoptr(GKeyFile) file = load(folder, STEP_LOG);
+    g_auto(GStrv) labels = g_key_file_get_groups(file, NULL);
+    GPtrArray *steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_destroy);
+    for (char **label = labels; *label; label++) {
+        Step *step = g_new0(Step, 1);
+        record_from_keys(file, *label, step_fields, step);
+        step->number = step_parse(*label);
+        step->state = step->state < JOB_STATE_COUNT ? step->state : JOB_FAILED;
+        g_ptr_array_add(steps, step);
+    }
+    return steps;
+}

@@ -1,0 +1,45 @@
+/* spool.h - the folder of each launched run, spool/ID.ATTEMPT, which only root can write to.
+ *
+ *   control   the monitor's socket for the daemon, bound before the monitor exists
+ *   srun      its socket for the job's user; see steps.h
+ *   script    readable by the job's user alone
+ *   cgroup    a link to the job's cgroup, if it has one
+ *   tmp       a link to its TMPDIR
+ *   steps     a log of the start and the end of each step
+ *   outcome   how the run ended, renamed into place once all its processes are gone
+ *
+ * So a daemon that knows nothing can always tell what became of a run. No folder: it was never
+ * launched. The socket answers: it runs. Otherwise the outcome says how it ended, and without
+ * one it was lost. The folder is removed only after the end is in the store.
+ *
+ * The two logs are text with named keys, since they may outlast an upgrade. */
+#pragma once
+
+#include "model/step.h"
+
+#define SPOOL_CONTROL "control"
+#define SPOOL_SRUN "srun"
+#define SPOOL_SCRIPT "script"
+#define SPOOL_CGROUP "cgroup"
+#define SPOOL_TMP "tmp"
+
+typedef struct {
+    int64_t id, attempt;
+} RunName;
+
+char *spool_folder_name(RunName run);
+bool spool_parse_name(const char *name, RunName *run);
+
+/* The run's folder, or -1 with errno set. */
+int spool_open(int spool, RunName run);
+
+/* Where one of the folder's links leads; NULL if there is none. */
+char *spool_read_link(int folder, const char *name);
+
+bool spool_write_outcome(int folder, const Outcome *outcome, GError **error);
+bool spool_read_outcome(int folder, Outcome *outcome);
+
+void spool_log_step(int folder, const Step *step);
+
+/* The latest entry for each step, in the order that they began. */
+GPtrArray *spool_read_steps(int folder);

@@ -1,0 +1,15 @@
+#include "protocol/steps.h"
+
+const Field greeting_fields[] = {FIELD(Greeting, monitor), FIELD(Greeting, variables), {0}};
+
+const Field step_request_fields[] = {
+    FIELD(StepRequest, name),           FIELD(StepRequest, tasks),
+    FIELD(StepRequest, cpus),           FIELD(StepRequest, gpus),
+    FIELD(StepRequest, is_exact),       FIELD(StepRequest, overlaps),
+    FIELD(StepRequest, is_interactive), {0},
+};
+
+const Field step_grant_fields[] = {FIELD(StepGrant, number), FIELD(StepGrant, gpus), {0}};
+const Field stopping_fields[] = {FIELD(Stopping, stop), FIELD(Stopping, note), {0}};
+const Field release_fields[] = {
+    FIELD(Release, exit_code), FIELD(Release, exit_signal), FIELD(Release, is_cancelled), {0}};
