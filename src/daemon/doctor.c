@@ -47,8 +47,8 @@ static void check_processes(const Visit *visit)
     const Abilities *can = visit->can;
     if (can->cgroup)
         find(visit, "processes", STATE_OK, NULL,
-             "Each job has a cgroup under %s, which nothing that it starts can leave.%s",
-             can->cgroup, can->has_scope ? " Jobs outlive fatiad's service." : "");
+             "Each job has a cgroup under %s, which holds all its descendants.%s", can->cgroup,
+             can->has_scope ? " Jobs outlive fatiad's service." : "");
     else
         find(visit, "processes", STATE_PARTLY, fix_for_cgroups(visit),
              "Jobs have no cgroups (%s), so each one's monitor follows its descendants.",

@@ -244,7 +244,8 @@ def test_a_drain_survives_a_restart(lab):
         "scontrol update NodeName=gpu1 State=RESUME; scontrol update Partition=debug State=DOWN"
     )
     assert lab.running() == {running, job}
-    assert lab.queue("%r")[lab.ana.submit("-p debug")] == "PartitionDown"
+    shut_out = lab.ana.submit("-p debug")
+    assert lab.queue("%r")[shut_out] == "PartitionDown"
 
 
 def test_only_an_admin_drains(lab):

@@ -170,7 +170,7 @@ def test_a_process_that_cannot_be_killed_withholds_its_gpu(lab):
         lab.restart()
         others = [person.submit("-G2") for person in (lab.ana, lab.bruno, lab.elisa)]
         assert lab.running() == set(others[:2])
-        assert "cannot be killed" in lab.elisa.prose(f"fatia why {others[2]}")
+        assert f"Job {job} cannot be killed" in lab.elisa.prose("fatia status")
     finally:
         (ice / "freezer.state").write_text("THAWED")
         lab.cancel(job)

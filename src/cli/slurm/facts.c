@@ -29,8 +29,9 @@ char *fact_time(const JobList *list, Instant instant, const char *absent)
 Instant fact_start(const Listed *listed)
 {
     const Job *job = &listed->job;
-    bool is_deferred = job->state == JOB_PENDING && job->begin_time > listed->list->site.now;
-    Instant planned = is_deferred ? job->begin_time : listed->standing.planned_start;
+    if (job->state == JOB_PENDING && job->begin_time > listed->list->site.now)
+        return job->begin_time;
+    Instant planned = listed->standing.planned_start;
     /* A plan behind a job without a time limit is no estimate. */
     return listed->job.start_time                             ? listed->job.start_time
            : planned - listed->list->site.now < UNLIMITED / 2 ? planned

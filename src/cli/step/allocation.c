@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+#define LAST_WORD_PATIENCE (3 * SECOND)
+
 bool allocation_read_patience(const JobOptions *options, Duration *patience, GError **error)
 {
     const char *text = options->value[OPT_IMMEDIATE];
@@ -28,6 +30,14 @@ static void announce_pending(int64_t id)
     announce_queued(id);
 }
 
+static bool check_alive(const JobList *list, GError **error)
+{
+    const Job *job = &((const Listed *)list->jobs->pdata[0])->job;
+    return !job_has_ended(job) ||
+           fail(error, ERROR_JOB_ENDED, "Job allocation %" PRId64 " has been revoked: %s", job->id,
+                job->failure ? job->failure : job_state_name(job->state));
+}
+
 Visit *allocation_obtain(const Job *job, const Payload *payload, const JobOptions *options,
                          int64_t *id, GError **error)
 {
@@ -43,16 +53,15 @@ Visit *allocation_obtain(const Job *job, const Payload *payload, const JobOption
         story_log_wait(*id, "", options->submitter == SALLOC ? announce_pending : announce_queued);
 
     g_autoptr(JobList) started = client_await(MESSAGE_CLAIM, *id, patience, error);
-    if (!started)
+    if (!started || !check_alive(started, error))
         return NULL;
-    const Job *run = &((const Listed *)started->jobs->pdata[0])->job;
-    if (job_has_ended(run)) {
-        fail(error, ERROR_JOB_ENDED, "Job allocation %" PRId64 " has been revoked: %s", *id,
-             run->failure ? run->failure : job_state_name(run->state));
-        return NULL;
-    }
     g_autofree char *text = g_strdup_printf("%" PRId64, *id);
-    Visit *visit = visit_open(text, error);
+    GError *failure = NULL;
+    Visit *visit = visit_open(text, &failure);
+    if (!visit) { /* its monitor may have only just given up, and the daemon will know why */
+        g_autoptr(JobList) ended = client_await(MESSAGE_AWAIT, *id, LAST_WORD_PATIENCE, NULL);
+        g_propagate_error(!ended || check_alive(ended, error) ? error : NULL, failure);
+    }
     if (visit && job->kind == KIND_ATTENDED)
         visit_attend(visit);
     if (visit && has_waited)

@@ -65,41 +65,42 @@ static void ring_tasks(Gates *gates, int64_t id, int64_t first, int64_t last, GH
     ring(gates->waiters, (Watch){id, first}, (Watch){id, last, INT64_MAX}, ids);
 }
 
+static void watch_parent(Gates *gates, const Job *job, int64_t id, int64_t task)
+{
+    add_watch(gates->waiters, (Watch){id, task, job->id});
+}
+
 void gates_suspect(Gates *gates, const Job *job)
 {
     if (job->gate || job->dependency || job->begin_time || job->deadline)
         g_hash_table_add(gates->suspects, GSIZE_TO_POINTER(job->id));
-}
-
-static void watch_parent(Gates *gates, const Job *job, int64_t id, int64_t task)
-{
-    add_watch(gates->waiters, (Watch){id, task, job->id});
+    /* Tasks are paired as they end, which may be before the review. */
+    g_auto(Dependency) dependency = {0};
+    dependency_parse(job->array.id ? job->dependency : NULL, &dependency, NULL);
+    FOR_EACH_CONDITION(condition, &dependency)
+        if (condition->kind == AFTER_SAME_TASK && !condition->has_failed)
+            watch_parent(gates, job, condition->id, EVERY_TASK);
 }
 
 void gates_notice(Engine *engine, const Job *job)
 {
     Gates *gates = engine->gates;
     const ArrayPart *array = &job->array;
-    ring_tasks(gates, job->id, NO_TASK, NO_TASK, gates->suspects);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    ring_tasks(gates, job->id, NO_TASK, NO_TASK, ids);
     if (array->id) {
-        ring_tasks(gates, array->id, numbers_first(array->tasks), numbers_last(array->tasks),
-                   gates->suspects);
-        /* Many tasks may end before the next review, and each must be paired. */
-        g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+        ring_tasks(gates, array->id, numbers_first(array->tasks), numbers_last(array->tasks), ids);
         ring_tasks(gates, array->id, EVERY_TASK, EVERY_TASK, ids);
-        FOR_EACH_VALUE(void, id, ids) {
-            Job *waiter = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
-            if (!waiter || !waiter->dependency)
-                continue;
-            watch_parent(gates, waiter, array->id, EVERY_TASK);
-            gates_suspect(gates, waiter);
-            if (job_has_ended(job) && !job->superseded)
-                parents_pair_tasks(engine, waiter, job);
-        }
-        if (!local_array(engine, array->id))
-            ring_tasks(gates, array->id, EVERY_TASK, EVERY_TASK, gates->suspects);
     }
-    engine->needs_pass |= g_hash_table_size(gates->suspects) > 0;
+    FOR_EACH_VALUE(void, id, ids) {
+        Job *waiter = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
+        if (!waiter || !waiter->dependency)
+            continue;
+        gates_suspect(gates, waiter);
+        if (array->id && job_has_ended(job) && !job->superseded)
+            parents_pair_tasks(engine, waiter, job);
+        engine->needs_pass = true;
+    }
 }
 
 /* Drops the conditions that are met, and marks those that have failed. */
