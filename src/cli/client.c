@@ -33,7 +33,8 @@ static int connect_to_daemon(char **found, GError **error)
 char *client_spool_path(void)
 {
     g_autofree char *socket = NULL;
-    auto_fd fd = connect_to_daemon(&socket, NULL);
+    int fd = connect_to_daemon(&socket, NULL);
+    fd_close(&fd);
     g_autofree char *real = realpath(socket, NULL);
     g_autofree char *folder = g_path_get_dirname(real ? real : socket);
     return g_build_filename(folder, SPOOL_NAME, NULL);

@@ -73,6 +73,10 @@ static void print_charge(Page *page, const json_t *job)
              "one's share, and use counts half after %s.",
              json_number_at(report, "factor"), json_number_at(report, "factor_after"),
              page_duration(page, json_duration_at(report, "half_life_seconds")));
+    if (json_number_at(report, "cost") > 0 &&
+        json_number_at(report, "factor") - json_number_at(report, "factor_after") < 1e-9)
+        page_say("", "The factor compares your use with others', so it moves only when your part "
+                     "of the total, or your rank, does.");
 }
 
 bool command_cost(const Invocation *invocation, GError **error)

@@ -89,13 +89,16 @@ static Program *write_fence(const Devices *devices, const char *gpus, uid_t daem
 
 bool devices_fence(Devices *devices, const char *gpus, uid_t daemon, GError **error)
 {
-    auto_fd old = fd_steal(&devices->fence); /* it stands until the new one does */
-    if (!gpus)
+    if (!gpus) {
+        fd_close(&devices->fence);
         return true;
+    }
     g_autoptr(Program) program = write_fence(devices, gpus, daemon);
     auto_fd root = open_cgroup(cgroup_mount());
-    devices->fence = bpf_link(program, root);
-    return devices->fence >= 0 || fail_errno(error, "the kernel refused the fence");
+    int fence = bpf_link(program, root);
+    fd_close(&devices->fence); /* the old one stood until now */
+    devices->fence = fence;
+    return fence >= 0 || fail_errno(error, "the kernel refused the fence");
 }
 
 void devices_set_pass(const Devices *devices, const char *cgroup, bool has_pass)

@@ -69,18 +69,20 @@ char *home_make_cgroup(const char *home, const char *prefix)
     return g_mkdtemp_full(path, 0755) ? g_steal_pointer(&path) : NULL;
 }
 
-static bool try_out(const char *home, GError **error)
+static void try_out(const char *home, GError **error)
 {
     g_autofree char *trial = home_make_cgroup(home, "fatia-trial");
-    if (!trial)
-        return fail_errno(error, "cannot create a cgroup in %s", home);
+    if (!trial) {
+        fail_errno(error, "cannot create a cgroup in %s", home);
+        return;
+    }
     pid_t pid = cgroup_fork(trial);
     if (pid == 0)
         _exit(0);
-    bool works = (pid > 0 && waitpid(pid, NULL, 0) == pid) ||
-                 fail_errno(error, "cannot start a process in a cgroup, which needs Linux 5.7");
+    if (pid < 0 || waitpid(pid, NULL, 0) < 0)
+
+        fail_errno(error, "cannot start a process in a cgroup, which needs Linux 5.7");
     rmdir(trial);
-    return works;
 }
 
 void home_find(Abilities *abilities)
@@ -91,7 +93,9 @@ void home_find(Abilities *abilities)
         fail(&error, ERROR_FAILED, "cgroup v2 is not mounted");
     else
         home = sd_booted() > 0 ? enter_scope(&error) : g_strdup(cgroup_mount());
-    if (!home || !try_out(home, &error)) {
+    if (home)
+        try_out(home, &error);
+    if (error) {
         abilities->cgroup_fault = g_strdup(error->message);
         return;
     }

@@ -144,7 +144,10 @@ def test_times_open_and_shut_gates(lab):
 
 
 def test_requeue_keeps_the_id_and_the_log(lab):
-    script = 'echo run ${SLURM_RESTART_COUNT-first}; [ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 1000; }'
+    script = (
+        "echo run ${SLURM_RESTART_COUNT-first}; "
+        '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 1000; }'
+    )
     job = lab.ana.submit("--wait -J again", script)
     first, note, second = [
         line for line in lab.ana.read(f"slurm-{job}.out").splitlines() if line != "Terminated"

@@ -1,4 +1,4 @@
-"""No job may harm another. tests/vm checks what needs the kernel's memory and cpuset controllers."""
+"""No job may harm another. tests/vm checks what needs the memory and cpuset controllers."""
 
 import os
 import signal
@@ -97,7 +97,8 @@ def test_a_job_over_its_memory_ends(lab, how):
 def test_memory_that_workers_share_counts_once(lab):
     lab.ana.write(
         "fork.py",
-        "import os, time\nx = b'x' * (100 << 20)\nos.fork(), os.fork()\nprint(flush=True)\ntime.sleep(1000)",
+        "import os, time\nx = b'x' * (100 << 20)\nos.fork(), os.fork()\n"
+        "print(flush=True)\ntime.sleep(1000)",
     )
     job = lab.ana.submit("--mem 200M -o ready", "python3 fork.py")
     until(lambda: lab.ana.await_line("ready") == "" and len(lab.ana.read("ready")) == 4)
@@ -109,7 +110,10 @@ def test_memory_that_workers_share_counts_once(lab):
 
 def test_tmpdir_is_private_and_removed(lab):
     lab.ana.write("kept", "precious")
-    script = "cd $TMPDIR; mkdir -p a/b; touch a/b/c; ln -s ~ a/home; chmod 0 a/b a; pwd >~/where; sleep 1000"
+    script = (
+        "cd $TMPDIR; mkdir -p a/b; touch a/b/c; ln -s ~ a/home; chmod 0 a/b a; "
+        "pwd >~/where; sleep 1000"
+    )
     job = lab.ana.submit("", script)
     folder = Path(lab.ana.await_line("where"))
     assert (folder.stat().st_uid, stat.S_IMODE(folder.stat().st_mode)) == (lab.ana.uid, 0o700)

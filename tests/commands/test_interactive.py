@@ -124,7 +124,8 @@ def test_srun_reports_the_time_limit(lab):
 
 def test_an_interrupt_reaches_the_tasks(lab):
     srun = lab.ana.begin(
-        "srun -n2 sh -c 'trap \"echo bye; exit 9\" INT; echo up$SLURM_PROCID >>up; while :; do sleep 0.01; done'"
+        'srun -n2 sh -c \'trap "echo bye; exit 9" INT; echo up$SLURM_PROCID >>up; '
+        "while :; do sleep 0.01; done'"
     )
     until(lambda: len(lab.ana.await_line("up").split()) == 2)
     srun.send_signal(signal.SIGINT)
@@ -153,7 +154,10 @@ def test_steps_run_while_the_daemon_is_down(lab):
 
 
 def test_steps_share_the_jobs_gpus(lab):
-    step = "srun -Q -n1 --gres=gpu:1 sh -c 'echo $CUDA_VISIBLE_DEVICES >>began; until [ -e go ]; do sleep 0.01; done' &"
+    step = (
+        "srun -Q -n1 --gres=gpu:1 sh -c 'echo $CUDA_VISIBLE_DEVICES >>began; "
+        "until [ -e go ]; do sleep 0.01; done' &"
+    )
     job = lab.ana.submit("-n 4 -G2", f"{step} {step} {step} wait")
     until(lambda: sorted(lab.ana.await_line("began").split()) == ["0", "1"])
     assert len(lab.ana.run(f"squeue -hs -j {job}").splitlines()) == 3
@@ -188,7 +192,8 @@ def test_a_bad_exit_stops_the_other_tasks(lab):
 def test_a_step_is_cancelled_alone_and_leaves_nothing(lab):
     job = lab.ana.submit(
         "",
-        "srun sh -c 'setsid sleep 1000 & echo $! >$SLURM_JOB_ID.pid; wait'; echo $? >after; sleep 1000",
+        "srun sh -c 'setsid sleep 1000 & echo $! >$SLURM_JOB_ID.pid; wait'; "
+        "echo $? >after; sleep 1000",
     )
     stray = lab.ana.pid_of(job)
     lab.ana.run(f"scancel {job}.0")

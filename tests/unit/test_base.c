@@ -1,5 +1,6 @@
-/* Durations, sizes, dates and records. */
+/* Durations, sizes, dates, sets and records. */
 #include "base/calendar.h"
+#include "base/numbers.h"
 #include "base/size.h"
 #include "check.h"
 #include "model/job.h"
@@ -80,7 +81,7 @@ static void a_day_ends_in_the_sites_zone(void **state)
 
 static void a_record_is_read_whole_or_not_at_all(void **state)
 {
-    Payload sent = {"#!\xff", (char *[]){"", "a\nb", NULL}, NULL, "", 027, true};
+    Payload sent = {"#!\xff", (char *[]){"", "a\nb", NULL}, NULL, "", 027, OPEN_APPEND};
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     record_write(bytes, payload_fields, &sent);
     for (size_t length = 0; length < bytes->len; length++) {
@@ -95,6 +96,55 @@ static void a_record_is_read_whole_or_not_at_all(void **state)
     assert_int_equal(got.umask, 027);
 }
 
+enum { SET_SIZE = 64 };
+
+static char *text_of_bits(uint64_t bits)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (unsigned number = 0; number < SET_SIZE; number++)
+        if (bits >> number & 1)
+            g_array_append_val(numbers, number);
+    return numbers_format(numbers);
+}
+
+static uint64_t bits_of_text(const char *text)
+{
+    uint64_t bits = 0;
+    for (unsigned number = 0; number < SET_SIZE; number++)
+        bits |= (uint64_t)numbers_contain(text, number) << number;
+    assert_int_equal(numbers_count(text), __builtin_popcountll(bits));
+    return bits;
+}
+
+/* Progressions, since those are what the text abbreviates. */
+static uint64_t random_bits(GRand *dice)
+{
+    uint64_t bits = 0;
+    for (int spans = g_rand_int_range(dice, 0, 3); spans > 0; spans--) {
+        int step = 1 << g_rand_int_range(dice, 0, 7);
+        for (int at = g_rand_int_range(dice, 0, 30), end = g_rand_int_range(dice, at, SET_SIZE);
+             at <= end; at += step)
+            bits |= UINT64_C(1) << at;
+    }
+    return bits;
+}
+
+static void sets_of_numbers_agree_with_bits(void **state)
+{
+    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    for (int round = 0; round < 5000; round++) {
+        uint64_t a = random_bits(dice);
+        uint64_t b = random_bits(dice);
+        g_autofree char *first = text_of_bits(a);
+        g_autofree char *second = text_of_bits(b);
+        g_autofree char *both = numbers_intersect(first, second);
+        g_autofree char *rest = numbers_subtract(first, second);
+        assert_int_equal(bits_of_text(first), a);
+        assert_int_equal(bits_of_text(both), a & b);
+        assert_int_equal(bits_of_text(rest), a & ~b);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +153,7 @@ int main(void)
         cmocka_unit_test(the_policys_sizes),
         cmocka_unit_test(a_date_is_read_only_if_its_year_comes_first),
         cmocka_unit_test(a_day_ends_in_the_sites_zone),
+        cmocka_unit_test(sets_of_numbers_agree_with_bits),
         cmocka_unit_test(a_record_is_read_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

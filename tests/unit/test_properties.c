@@ -1,5 +1,6 @@
 /* What must hold after every pass, on random sites under random load. Each seed is one history;
  * FATIA_TEST_SEEDS asks for more of them. */
+#include "model/array.h"
 #include "sched/explain.h"
 #include "world.h"
 
@@ -24,7 +25,7 @@ static int roll(int least, int most)
 
 /* What a property needs fixed; the rest of the site is random. */
 typedef struct {
-    bool one_node, fifo, no_keep, plain;
+    bool one_node, fifo, no_keep, plain, arrays;
     void (*before_pass)(World *world), (*after_pass)(World *world);
 } Trial;
 
@@ -78,6 +79,8 @@ static Wish random_wish(const Trial *trial)
     wish.nice = roll(0, 9) ? 0 : 30000;
     wish.limit = LONGEST >> roll(0, 3);
     wish.runs_for = roll(0, 2) ? wish.limit / 100 * roll(1, 100) : 0;
+    if (trial->arrays && !roll(0, 4))
+        wish.array = roll(0, 1) ? "1-4" : "1-5%2";
     return wish;
 }
 
@@ -170,7 +173,7 @@ static void check_nodes(World *world)
 
 static void nothing_is_over_allocated(void **state)
 {
-    try_seeds((Trial){.after_pass = check_nodes});
+    try_seeds((Trial){.arrays = true, .after_pass = check_nodes});
 }
 
 static void check_caps(World *world)
@@ -194,7 +197,31 @@ static void check_caps(World *world)
 
 static void no_cap_is_passed(void **state)
 {
-    try_seeds((Trial){.after_pass = check_caps});
+    try_seeds((Trial){.arrays = true, .after_pass = check_caps});
+}
+
+static void check_arrays(World *world)
+{
+    FOR_EACH(const Job, started, world->started) {
+        int64_t running = 0;
+        int64_t tasks = 0;
+        FOR_EACH(const Job, job, world->jobs)
+            if (job->array.id && job->array.id == started->array.id) {
+                running += job_is_running(job);
+                tasks += array_size(job);
+            }
+        holds(array_size(started) == 1 && tasks == started->array.count);
+        holds(!started->array.throttle || running <= started->array.throttle);
+    }
+    FOR_EACH(const Job, job, world->active) {
+        Standing standing = sched_standing(world->sched, job);
+        holds(standing.wait != WAIT_THROTTLE || !standing.planned_start);
+    }
+}
+
+static void arrays_lose_no_task_and_keep_to_their_throttles(void **state)
+{
+    try_seeds((Trial){.arrays = true, .after_pass = check_arrays});
 }
 
 static Instant booked_start(World *world, const Job *job)
@@ -219,7 +246,7 @@ static void check_plans_have_room(World *world)
 
 static void backfill_leaves_room_for_every_plan(void **state)
 {
-    try_seeds((Trial){.one_node = true, .after_pass = check_plans_have_room});
+    try_seeds((Trial){.one_node = true, .arrays = true, .after_pass = check_plans_have_room});
 }
 
 /* Under FIFO nothing can come before the first waiting job, so only backfill could delay it. */
@@ -334,7 +361,7 @@ static void check_explanation(World *world)
 
 static void every_wait_has_a_cause(void **state)
 {
-    try_seeds((Trial){.after_pass = check_explanation});
+    try_seeds((Trial){.arrays = true, .after_pass = check_explanation});
 }
 
 int main(void)
@@ -342,6 +369,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_over_allocated),
         cmocka_unit_test(no_cap_is_passed),
+        cmocka_unit_test(arrays_lose_no_task_and_keep_to_their_throttles),
         cmocka_unit_test(backfill_leaves_room_for_every_plan),
         cmocka_unit_test(backfill_never_delays_a_planned_start),
         cmocka_unit_test(no_running_job_is_stopped),

@@ -1,5 +1,6 @@
 #include "world.h"
 
+#include "model/array.h"
 #include "sched/admit.h"
 
 #define BEGINNING (20000 * DAY)
@@ -52,6 +53,8 @@ Job *world_submit(World *world, Wish wish)
         .shape = {.exclusive = wish.exclusive, .gpu_type = g_strdup(wish.gpu_type)},
         .nice = wish.nice,
     };
+    if (wish.array && array_parse(wish.array, &job->array, NULL))
+        job->array.id = job->id;
     if (!admit(world->policy, job, world->now, NULL))
         return NULL;
     Duration runs_for = wish.runs_for ? wish.runs_for : job->shape.time_limit;
@@ -79,6 +82,15 @@ static Instant end_of(const World *world, const Job *job)
                : NEVER;
 }
 
+static void adopt_task(World *world, Job *task)
+{
+    Duration runs_for = g_array_index(world->run_times, Duration, task->array.id - 1);
+    task->id = world->jobs->len + 1;
+    g_array_append_val(world->run_times, runs_for);
+    g_ptr_array_add(world->jobs, task);
+    g_ptr_array_add(world->active, task);
+}
+
 static void pass(World *world)
 {
     for (guint i = world->active->len; i-- > 0;)
@@ -91,9 +103,12 @@ static void pass(World *world)
     world->due = sched_pass(world->sched, world->now, changed);
     assert_true(world->due > world->now);
     g_ptr_array_set_size(world->started, 0);
-    FOR_EACH(Job, job, changed)
+    FOR_EACH(Job, job, changed) {
+        if (!job->id)
+            adopt_task(world, job);
         if (job_is_running(job) && !g_ptr_array_find(world->started, job, NULL))
             g_ptr_array_add(world->started, job);
+    }
     if (world->after_pass)
         world->after_pass(world);
 }

@@ -27,6 +27,7 @@ typedef struct {
     int64_t nodes, cpus, gpus, memory, nice;
     Duration limit, runs_for;
     bool exclusive;
+    const char *array; /* as for --array */
 } Wish;
 
 World *world_create(const char *policy);

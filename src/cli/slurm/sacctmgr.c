@@ -316,8 +316,8 @@ static bool read_condition(Query *query, const char *word)
         query->with_associations = true;
     else if (!value && !word_means(key, "where", 5))
         list_add(&query->names, word);
-    else if (word_means(key, "format", 1))
-        query->fields = word + strlen(key) + 1;
+    else if (value && word_means(key, "format", 1))
+        query->fields = strchr(word, '=') + 1;
     else if (word_means(key, "names", 1) || word_means(key, "users", 1) ||
              word_means(key, "accounts", 1))
         list_add(word_means(key, "names", 1)   ? &query->names

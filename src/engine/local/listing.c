@@ -80,7 +80,8 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
                store_visit_ended_since(engine->setup.store, filter->since, offer, &listing, error);
     }
     g_autoptr(GArray) refs = job_refs_merge(filter->ids);
-    g_autoptr(GHashTable) seen = listing.seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    listing.seen = seen;
     for (guint i = 0; i < refs->len; i++) {
         listing.ref = &g_array_index(refs, JobRef, i);
         if (!look_up(&listing, error))

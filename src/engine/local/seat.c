@@ -83,7 +83,9 @@ void seat_choose(Engine *engine, Job *job)
 
 static char *kernel_cpus(const Machine *detected, const Job *job)
 {
-    g_autoptr(GArray) cpus = numbers_parse(detected->cpu_order ? job->cpu_list : NULL);
+    if (!detected->cpu_order)
+        return NULL;
+    g_autoptr(GArray) cpus = numbers_parse(job->cpu_list);
     for (guint i = 0; i < cpus->len; i++) {
         unsigned *cpu = &g_array_index(cpus, unsigned, i);
         *cpu = detected->cpu_order[*cpu % detected->size.cpus];
