@@ -61,7 +61,7 @@ static bool change_job(const Petition *petition, const Job *chosen, GError **err
     if (change.hold && (change.hold != HOLD_ADMIN || chosen->uid == petition->caller->uid))
         change.hold = HOLD_USER;
     if (job_has_ended(chosen))
-        return engine_run_again(engine, chosen->id, change.hold, error);
+        return engine_run_again(engine, chosen->id, chosen->array.tasks, change.hold, error);
     const Job *job = engine_isolate(engine, chosen->id, chosen->array.tasks);
     return change.kind == CHANGE_UPDATE
                ? update(petition, job, error)

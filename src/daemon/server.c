@@ -18,7 +18,8 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-enum { MOST_CONNECTIONS_PER_USER = 256 };
+/* Fewer may wait for a job, so that there is always room for the scancel that would end them. */
+enum { MOST_CONNECTIONS_PER_USER = 256, MOST_WAITS_PER_USER = 200 };
 
 static const struct {
     Handler *handle;
@@ -58,7 +59,7 @@ typedef struct {
     Server *server;
     Channel *channel;
     Caller caller;
-    bool has_asked;
+    bool has_asked, is_parked;
     Message *held;   /* a change's reply, or a question */
     int64_t awaited; /* the job whose start or end the question waits for */
 } Connection;
@@ -173,6 +174,19 @@ static void acknowledge_changes(Server *server)
     g_ptr_array_set_size(server->changes, 0);
 }
 
+/* A client that is turned away asks again a second later. */
+static bool park(Connection *connection)
+{
+    if (connection->is_parked ||
+        count_connections(connection->server, connection->caller.uid, 0) <= MOST_WAITS_PER_USER)
+        return connection->is_parked = true;
+    g_autoptr(GError) error =
+        g_error_new(FATIA_ERROR, ERROR_UNREACHABLE, "too many of your commands are waiting");
+    g_clear_pointer(&connection->held, g_byte_array_unref);
+    channel_send(connection->channel, message_create_error(error));
+    return false;
+}
+
 static void answer_questions(Server *server)
 {
     Engine *engine = server->daemon->engine;
@@ -180,7 +194,8 @@ static void answer_questions(Server *server)
     FOR_EACH(Connection, connection, server->questions) {
         if (engine_is_active(engine, connection->awaited) &&
             !(is_claim(connection) && engine_is_launched(engine, connection->awaited))) {
-            server->questions->pdata[unanswered++] = connection;
+            if (park(connection))
+                server->questions->pdata[unanswered++] = connection;
             continue;
         }
         engine_refresh(engine);

@@ -112,6 +112,11 @@ Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError
         fail(error, ERROR_FAILED, "a job needs a script that starts with #!");
         return NULL;
     }
+    if (payload.submit_dir && strlen(payload.submit_dir) >= PATH_MAX) {
+        fail(error, ERROR_FAILED,
+             "the current directory's path is over %d bytes; submit from another", PATH_MAX - 1);
+        return NULL;
+    }
     int64_t id = engine_submit(daemon->engine, g_steal_pointer(&job), &payload, error);
     g_autofree char *text = g_strdup_printf("%" PRId64, id);
     return id ? list_jobs(daemon, &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES},

@@ -61,8 +61,8 @@ bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t b
 /* Gives a job the settings of `draft`, a copy that job_edit has changed. */
 bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error);
 
-/* Requeues a job that has ended recently. */
-bool engine_run_again(Engine *engine, int64_t id, Hold hold, GError **error);
+/* Requeues a job, or those `tasks` of its record, that has ended recently. */
+bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error);
 
 bool engine_pause(Engine *engine, const Pause *pause, GError **error);
 

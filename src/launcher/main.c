@@ -95,9 +95,10 @@ static bool start_job(Launcher *launcher, const Message *request, GError **error
 
     g_autoptr(GError) refusal = NULL;
     start_monitor(launcher, &launch, is_new ? &payload : NULL, &refusal);
-    g_autoptr(Message) reply =
-        message_of(MESSAGE_DONE, job_result_fields,
-                   &(JobResult){.id = launch.run.id, .error = refusal ? refusal->message : NULL});
+    g_autoptr(Message) reply = message_of(MESSAGE_DONE, job_result_fields,
+                                          &(JobResult){.id = launch.run.id,
+                                                       .code = refusal ? refusal->code : 0,
+                                                       .error = refusal ? refusal->message : NULL});
     return message_send(LAUNCHER_DAEMON_FD, reply, error);
 }
 

@@ -150,7 +150,8 @@ typedef struct {
     Duration elapsed;
     unsigned exit_code, exit_signal;
     Stop stop;
-    bool lost; /* nobody saw it end */
+    bool lost;              /* nobody saw it end */
+    bool is_machines_fault; /* it failed before any of it ran */
     char *failure;
 } Outcome;
 

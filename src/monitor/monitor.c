@@ -335,17 +335,24 @@ bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post
         sweep(&monitor, signals);
     } else if (!run(&monitor, payload, signals, &error)) {
         failure = text_printable(error->message);
-        monitor.outcome = (Outcome){monitor.outcome.elapsed, .exit_signal = LAUNCH_FAILED_SIGNAL,
-                                    .failure = failure};
+        monitor.outcome =
+            (Outcome){monitor.outcome.elapsed, .exit_signal = LAUNCH_FAILED_SIGNAL,
+                      .failure = failure, .is_machines_fault = !monitor.batch.start_time};
     }
 
-    if (monitor.cell.tmp && rmdir(monitor.cell.tmp) < 0 && errno != ENOENT)
-        as_user_remove_tree(launch, monitor.cell.tmp);
+    g_autofree char *tmp = g_strdup(monitor.cell.tmp);
+    if (tmp && rmdir(tmp) < 0 && errno != ENOENT)
+        as_user_remove_tree(launch, tmp);
     cell_remove(&monitor.cell);
     bool is_recorded = spool_write_outcome(post.folder, &monitor.outcome, NULL);
     fd_close(&monitor.post.control); /* the daemon hears of the end before srun does */
     fd_close(&monitor.daemon);
     guests_close(&monitor);
+    fd_close(&monitor.post.srun);
     g_free(monitor.note);
+
+    /* A large tree goes after the job's end, and its user may not be allowed to remove the top. */
+    while (wait(NULL) > 0 && tmp)
+        rmdir(tmp);
     return is_recorded;
 }

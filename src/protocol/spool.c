@@ -11,13 +11,10 @@
 #define STEP_LOG "steps"
 
 static const Field outcome_fields[] = {
-    FIELD(Outcome, elapsed),
-    FIELD(Outcome, exit_code),
-    FIELD(Outcome, exit_signal),
-    FIELD(Outcome, failure),
-    FIELD(Outcome, lost),
-    FIELD(Outcome, stop),
-    {0},
+    FIELD(Outcome, elapsed),     FIELD(Outcome, exit_code),
+    FIELD(Outcome, exit_signal), FIELD(Outcome, failure),
+    FIELD(Outcome, lost),        FIELD(Outcome, is_machines_fault),
+    FIELD(Outcome, stop),        {0},
 };
 
 char *spool_folder_name(RunName run)

@@ -82,7 +82,8 @@ static const struct {
 struct Store {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
-    GError *failure; /* of the first write that failed since the last commit */
+    int64_t next_key, next_id; /* counted here, so that they differ even while writes fail */
+    GError *failure;           /* of the first write that failed since the last commit */
 };
 
 static bool prepare(Store *store, Statement statement, GError **error)
@@ -99,6 +100,8 @@ static bool prepare(Store *store, Statement statement, GError **error)
            fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(store->db));
 }
 
+static int64_t read_number(Store *store, Statement statement);
+
 Store *store_open(const char *path, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
@@ -107,7 +110,11 @@ Store *store_open(const char *path, GError **error)
     ready = ready && migrations_apply(store->db, error);
     for (Statement statement = 0; ready && statement < STATEMENT_COUNT; statement++)
         ready = prepare(store, statement, error);
-    if (ready)
+    if (ready) {
+        store->next_key = read_number(store, NEXT_KEY);
+        store->next_id = read_number(store, NEXT_ID);
+    }
+    if (ready && store_check(store, error))
         return g_steal_pointer(&store);
     g_prefix_error(error, "cannot open %s: ", path);
     return NULL;
@@ -182,13 +189,14 @@ static int64_t read_number(Store *store, Statement statement)
 
 int64_t store_next_id(Store *store)
 {
-    return read_number(store, NEXT_ID);
+    return store->next_id;
 }
 
 void store_add_job(Store *store, Job *job, const Payload *payload)
 {
-    job->key = read_number(store, NEXT_KEY);
-    job->id = job->id ? job->id : store_next_id(store);
+    job->key = store->next_key++;
+    job->id = job->id ? job->id : store->next_id;
+    store->next_id = MAX(store->next_id, job->id + 1);
     if (payload) {
         job->payload_key = job->key;
         with_number(store, ADD_PAYLOAD, job->key);

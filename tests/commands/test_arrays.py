@@ -2,6 +2,8 @@
 
 import re
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 from lab import DAY, HOUR, MINUTE, until
@@ -253,3 +255,39 @@ def test_a_drain_survives_a_restart(lab):
 
 def test_only_an_admin_drains(lab):
     assert "admins" in lab.bruno.refused("scontrol update NodeName=gpu1 State=DRAIN Reason=mine")
+
+
+def test_cancelling_both_arrays_of_a_pair_leaves_no_task(lab):
+    parent = lab.ana.submit("--hold -a 1-5")
+    child = lab.ana.submit(f"-a 1-10 -d aftercorr:{parent}")
+    lab.ana.run("scancel --me")
+    assert lab.queue() == {}
+    lab.ana.run(f"scontrol requeuehold {parent}_3")
+    assert list(lab.queue()) == [f"{parent}_3"]
+    assert lab.history(parent, "jobid").split() == [f"{parent}_[1-2,4-5]", f"{parent}_3"]
+    assert lab.history(child, "jobid") == f"{child}_[1-10]"
+
+
+def test_aftercorr_on_two_arrays(lab):
+    parents = [lab.ana.submit("--hold -a 1-3", "true") for _ in range(2)]
+    child = lab.ana.submit(f"-a 1-3 -d aftercorr:{parents[0]}:{parents[1]}")
+    lab.ana.run(f"scontrol release {parents[0]}_[1-2]")
+    lab.await_end(f"{parents[0]}_1")
+    lab.await_end(f"{parents[0]}_2")
+    lab.ana.run(f"scontrol release {parents[1]}_[2-3]")
+    lab.await_end(f"{parents[1]}_2")
+    lab.await_end(f"{parents[1]}_3")
+    assert lab.running() == {f"{child}_2"}
+
+
+def test_a_store_that_cannot_be_written_loses_no_task_and_hides_no_job(lab):
+    ending = lab.ana.start("", AWAIT_GO)
+    array = lab.ana.submit("--begin=now+60 -a 1-5")
+    with closing(sqlite3.connect(lab.state / "db/fatia.db")) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        let_end(lab.ana)
+        until(lambda: "cannot write" in lab.log.read_text())
+        lab.advance(2 * MINUTE)
+        assert lab.queue() == {ending: "R", f"{array}_[1-5]": "PD"}
+    until(lambda: lab.running() == {f"{array}_{task}" for task in range(1, 6)})
+    assert lab.history(ending) == "COMPLETED|0:0"

@@ -123,10 +123,18 @@ def test_tmpdir_is_private_and_removed(lab):
     assert lab.ana.read("kept") == "precious"
 
 
-def test_a_tmp_dir_that_is_missing_is_told(site):
-    site.start(LAB_POLICY + "tmp_dir: /nowhere\n")
+def test_a_fault_of_the_machine_fails_no_batch_job(site):
+    scratch = site.folder / "scratch"
+    site.start(LAB_POLICY + f"tmp_dir: {scratch}\n")
     assert site.doctor("tmpdir")["state"] == "fault"
-    assert "cannot create a TMPDIR in /nowhere" in site.ana.refused("srun true")
+    assert f"cannot create a TMPDIR in {scratch}" in site.ana.refused("srun true")
+    array = site.ana.submit("-a 1-3", "true")
+    site.advance(MINUTE)
+    until(lambda: site.log.read_text().count("no job can start") == 2 and not site.running())
+    assert "cannot create a TMPDIR" in site.ana.prose(f"fatia why {array}")
+    scratch.mkdir()
+    site.advance(MINUTE)
+    assert site.await_end(array, "state").split() == ["COMPLETED"] * 3
 
 
 def test_an_escaped_process_is_gone_before_its_gpu_is_given_out(lab):

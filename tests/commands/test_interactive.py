@@ -5,6 +5,7 @@ import os
 import pty
 import signal
 import struct
+import subprocess
 import termios
 
 import pytest
@@ -243,3 +244,11 @@ def test_sstat_and_sacct_measure_a_step(lab):
 )
 def test_refusals(lab, command, status, words):
     assert words in lab.ana.refused(command, status)
+
+
+def test_srun_can_be_ended_while_nobody_reads_it(lab):
+    with lab.ana.begin("srun -n2 yes", stderr=subprocess.DEVNULL) as srun:
+        read_until(srun.stdout.fileno(), "y")
+        srun.terminate()
+        assert srun.wait(PATIENCE) == 143
+    assert lab.await_end(1, "state").startswith("CANCELLED")

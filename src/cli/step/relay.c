@@ -4,6 +4,7 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <string.h>
 
@@ -24,9 +25,17 @@ typedef struct {
     size_t sent; /* of the block */
 } Input;
 
-/* The next block is read only once every task has this one, so memory stays bounded. */
+typedef struct {
+    Output *output;
+    GString *text;
+    size_t sent;
+} Chunk;
+
+/* More input is read only once every task has this block, and more output only once the backlog
+ * has gone. So memory stays bounded, and a slow reader never keeps srun from its signals. */
 struct Relay {
     GPtrArray *outputs, *inputs;
+    GQueue backlog; /* Chunks */
     int source;
     char block[BLOCK];
     size_t block_size;
@@ -55,23 +64,36 @@ void relay_add_input(Relay *relay, int from, int to)
     g_ptr_array_add(relay->inputs, g_memdup2(&(Input){to}, sizeof(Input)));
 }
 
-static bool write_all(int fd, const char *bytes, size_t size)
+static void chunk_destroy(void *item)
 {
-    for (ssize_t count = 0; size > 0; bytes += count, size -= count) {
-        count = write(fd, bytes, size);
-        if (count < 0 && errno != EAGAIN)
-            return false;
-        if (count < 0)
-            poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
-        count = MAX(count, 0);
-    }
-    return true;
+    Chunk *chunk = item;
+    g_string_free(chunk->text, TRUE);
+    g_free(chunk);
 }
 
-/* A reader that has gone closes the task's pipe in turn, as in a shell's pipeline. */
-static void pass_on(Output *output, size_t size)
+/* The descriptor is shared with other programs, so it must stay blocking; PIPE_BUF bytes always
+ * fit one that polls as writable. A reader that has gone closes the task's pipe in turn. */
+static void send_backlog(Relay *relay)
 {
-    g_autoptr(GString) text = g_string_sized_new(size);
+    for (Chunk *chunk; (chunk = g_queue_peek_head(&relay->backlog));) {
+        if (poll(&(struct pollfd){chunk->output->to, POLLOUT}, 1, 0) != 1)
+            return;
+        ssize_t count = write(chunk->output->to, chunk->text->str + chunk->sent,
+                              MIN(chunk->text->len - chunk->sent, PIPE_BUF));
+        bool has_failed = count < 0 && errno != EAGAIN;
+        chunk->sent += MAX(count, 0);
+        if (has_failed)
+            fd_close(&chunk->output->from);
+        if (has_failed || chunk->sent == chunk->text->len)
+            chunk_destroy(g_queue_pop_head(&relay->backlog));
+    }
+}
+
+static void pass_on(Relay *relay, Output *output, size_t size)
+{
+    if (size == 0)
+        return;
+    GString *text = g_string_sized_new(size);
     for (const char *at = output->held->str, *end = at + size, *next; at < end; at = next) {
         const char *newline = output->label ? memchr(at, '\n', end - at) : NULL;
         next = newline ? newline + 1 : end;
@@ -81,41 +103,53 @@ static void pass_on(Output *output, size_t size)
         output->is_mid_line = !newline;
     }
     g_string_erase(output->held, 0, (gssize)size);
-    if (!write_all(output->to, text->str, text->len))
-        fd_close(&output->from);
+    g_queue_push_tail(&relay->backlog, g_memdup2(&(Chunk){output, text}, sizeof(Chunk)));
 }
 
-static void finish(Output *output)
+static void finish(Relay *relay, Output *output)
 {
     if (output->label && output->held->len > 0)
         g_string_append_c(output->held, '\n');
-    pass_on(output, output->held->len);
+    pass_on(relay, output, output->held->len);
     fd_close(&output->from);
 }
 
 /* False if there was nothing to read. */
-static bool take_output(Output *output)
+static bool take_output(Relay *relay, Output *output)
 {
     char bytes[BLOCK];
     ssize_t count = read(output->from, bytes, sizeof bytes);
     if (count == 0 || (count < 0 && errno != EAGAIN))
-        finish(output);
+        finish(relay, output);
     if (count <= 0)
         return false;
     GString *held = g_string_append_len(output->held, bytes, count);
     const char *last = memrchr(held->str, '\n', held->len);
-    pass_on(output, !output->by_lines || (!last && held->len >= BLOCK) ? held->len
-                    : last ? (size_t)(last + 1 - held->str)
-                           : 0);
+    pass_on(relay, output,
+            !output->by_lines || (!last && held->len >= BLOCK) ? held->len
+            : last                                             ? (size_t)(last + 1 - held->str)
+                                                               : 0);
     return true;
+}
+
+bool relay_finish(Relay *relay)
+{
+    relay->source = -1;
+    FOR_EACH(Output, output, relay->outputs) {
+        for (int reads = 0; reads < LAST_READS && output->from >= 0 && take_output(relay, output);
+             reads++)
+            continue;
+        finish(relay, output);
+    }
+    send_backlog(relay);
+    return relay->backlog.length == 0;
 }
 
 void relay_destroy(Relay *relay)
 {
+    g_queue_clear_full(&relay->backlog, chunk_destroy);
     FOR_EACH(Output, output, relay->outputs) {
-        for (int reads = 0; reads < LAST_READS && take_output(output); reads++)
-            continue;
-        finish(output);
+        fd_close(&output->from);
         g_string_free(output->held, TRUE);
         g_free(output->label);
     }
@@ -133,8 +167,10 @@ static void watch(GArray *watched, int fd, short events)
 
 void relay_prepare(const Relay *relay, GArray *watched)
 {
+    const Chunk *first = relay->backlog.head ? relay->backlog.head->data : NULL;
+    watch(watched, first ? first->output->to : -1, POLLOUT);
     FOR_EACH(const Output, output, relay->outputs)
-        watch(watched, output->from, POLLIN);
+        watch(watched, first ? -1 : output->from, POLLIN);
     bool has_reader = false;
     bool is_owed = false;
     FOR_EACH(const Input, input, relay->inputs) {
@@ -161,10 +197,11 @@ static void take_input(Relay *relay)
 
 void relay_act(Relay *relay, const GArray *watched, guint first)
 {
-    const struct pollfd *next = &g_array_index(watched, struct pollfd, first);
+    const struct pollfd *next = &g_array_index(watched, struct pollfd, first + 1);
     FOR_EACH(Output, output, relay->outputs)
         if (next++->revents)
-            take_output(output);
+            take_output(relay, output);
+    send_backlog(relay);
     FOR_EACH(Input, input, relay->inputs) {
         if (!next++->revents)
             continue;

@@ -8,7 +8,6 @@ typedef struct Relay Relay;
 
 Relay *relay_create(void);
 
-/* Passes on what the tasks have written so far. */
 void relay_destroy(Relay *relay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Relay, relay_destroy)
 
@@ -22,3 +21,6 @@ void relay_add_input(Relay *relay, int from, int to);
 /* Appends a struct pollfd for each thing that it waits for; and then acts on those. */
 void relay_prepare(const Relay *relay, GArray *watched);
 void relay_act(Relay *relay, const GArray *watched, guint first);
+
+/* For when the tasks have ended: takes what they left. False while some of it is still to go. */
+bool relay_finish(Relay *relay);

@@ -223,7 +223,8 @@ static void follow(Run *run, Relay *relay, int signals)
 {
     enum { SIGNALS, SHEPHERD, MONITOR, OWN };
     g_autoptr(GArray) watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
-    while (!run->has_ended || run->shepherd >= 0) {
+    while (!run->has_ended || run->shepherd >= 0 ||
+           !(relay_finish(relay) || run->result->is_interrupted)) {
         struct pollfd own[] = {[SIGNALS] = {signals, POLLIN},
                                [SHEPHERD] = {run->shepherd, POLLIN},
                                [MONITOR] = {run->has_ended ? -1 : run->visit->fd, POLLIN}};

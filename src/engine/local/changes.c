@@ -2,9 +2,13 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "base/log.h"
+#include "base/numbers.h"
 #include "engine/local/state.h"
 #include "model/array.h"
 #include "sched/admit.h"
+
+#define BACK_OFF (30 * SECOND)
 
 const Job *engine_isolate(Engine *engine, int64_t id, const char *tasks)
 {
@@ -66,7 +70,7 @@ bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error)
     return true;
 }
 
-bool engine_run_again(Engine *engine, int64_t id, Hold hold, GError **error)
+bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error)
 {
     Instant now = clock_now();
     g_autoptr(Job) job = store_find_job(engine->setup.store, id);
@@ -77,7 +81,13 @@ bool engine_run_again(Engine *engine, int64_t id, Hold hold, GError **error)
     if (!check_requeue(job, error) ||
         !store_read_payload(engine->setup.store, job, &payload, error))
         return false;
-    local_run_again(engine, job, hold, now);
+    g_autoptr(Job) part =
+        tasks && numbers_count(tasks) < array_size(job) ? array_split(job, tasks) : NULL;
+    if (part) {
+        store_update_job(engine->setup.store, job);
+        store_add_job(engine->setup.store, part, NULL);
+    }
+    local_run_again(engine, part ? part : job, hold, now);
     return true;
 }
 
@@ -89,7 +99,8 @@ const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *na
     return NULL;
 }
 
-bool engine_pause(Engine *engine, const Pause *pause, GError **error)
+/* In memory alone. */
+static bool set_pause(Engine *engine, const Pause *pause, GError **error)
 {
     const Policy *policy = engine->setup.policy;
     if (!sched_pause(engine->sched, pause, pause->reason)) {
@@ -106,7 +117,39 @@ bool engine_pause(Engine *engine, const Pause *pause, GError **error)
         record_own(pause_fields, copy);
         g_ptr_array_add(engine->pauses, copy);
     }
-    store_set_pause(engine->setup.store, pause);
+    if (!pause->is_partition)
+        engine->resume_at = 0;
     engine->needs_pass = true;
     return true;
+}
+
+bool engine_pause(Engine *engine, const Pause *pause, GError **error)
+{
+    if (!set_pause(engine, pause, error))
+        return false;
+    store_set_pause(engine->setup.store, pause);
+    return true;
+}
+
+static char *node_name(const Engine *engine)
+{
+    return ((const Node *)engine->setup.policy->nodes.all->pdata[0])->name;
+}
+
+/* Or else a full disk would fail the whole queue, one job after another. */
+void local_back_off(Engine *engine, const char *fault, Instant now)
+{
+    if (engine_find_pause(engine, false, node_name(engine)))
+        return;
+    g_autofree char *reason =
+        g_strdup_printf("%s; it tries again every %d s", fault, (int)(BACK_OFF / SECOND));
+    log_line("warning: no job can start: %s", reason);
+    set_pause(engine, &(Pause){false, node_name(engine), reason, "fatiad", now}, NULL);
+    engine->resume_at = now + BACK_OFF;
+}
+
+void local_resume_if_due(Engine *engine, Instant now)
+{
+    if (engine->resume_at && engine->resume_at <= now)
+        set_pause(engine, &(Pause){false, node_name(engine)}, NULL);
 }

@@ -37,6 +37,7 @@ Engine *engine_create(const EngineSetup *setup)
         .jobs =
             g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)job_destroy),
         .arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+        .running = g_hash_table_new(NULL, NULL),
         .counts = g_hash_table_new(NULL, NULL),
         .to_tell = g_array_new(FALSE, FALSE, sizeof(Errand)),
         .to_forget = g_array_new(FALSE, FALSE, sizeof(RunName)),
@@ -67,6 +68,8 @@ void engine_destroy(Engine *engine)
     g_hash_table_unref(engine->jobs);
     g_hash_table_unref(engine->counts);
     g_hash_table_unref(engine->arrays);
+    g_hash_table_unref(engine->running);
+    g_tree_unref(engine->by_name);
     gates_destroy(engine->gates);
     g_free(engine->cpu_holders);
     g_clear_pointer(&engine->pauses, g_ptr_array_unref);
@@ -97,13 +100,22 @@ void engine_refresh(Engine *engine)
     engine->needs_pass |= !engine->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
 }
 
+static void purge(Engine *engine, Instant now)
+{
+    Instant next = store_purge_payloads(engine->setup.store, now);
+    engine->next_purge = MAX(next, now + PURGE_INTERVAL);
+}
+
 /* Returns the jobs that it started. */
 static GPtrArray *schedule(Engine *engine)
 {
     Store *store = engine->setup.store;
+    if (engine->needs_adoption)
+        local_adopt(engine);
     Instant now = engine->last_pass = clock_now();
+    local_resume_if_due(engine, now);
     if (engine->next_purge <= now)
-        engine->next_purge = MAX(store_purge_payloads(store, now), now + PURGE_INTERVAL);
+        purge(engine, now);
     gates_review(engine, now);
     engine->needs_pass = false;
 
@@ -126,7 +138,9 @@ static GPtrArray *schedule(Engine *engine)
     }
     FOR_EACH(const Job, job, started)
         gates_notice(engine, job);
-    wake_at(engine, MIN(MIN(due, engine->next_purge), gates_next_alarm(engine->gates)));
+    Instant alarm = gates_next_alarm(engine->gates);
+    due = engine->resume_at ? MIN(due, engine->resume_at) : due;
+    wake_at(engine, MIN(due, MIN(alarm, engine->next_purge)));
     return started;
 }
 

@@ -12,9 +12,12 @@ typedef struct {
     int64_t awaited, task, id;
 } Watch;
 
+enum { PAIRED_TASKS = EVERY_TASK - 1 }; /* for aftercorr: whichever ends */
+
 struct Gates {
     GTree *waiters, *alarms; /* sets of Watch */
     GHashTable *suspects;    /* a set of ids */
+    GQueue ended;            /* copies of the array tasks that are still to be paired */
 };
 
 static int compare_watches(const void *first, const void *second, void *unused)
@@ -40,6 +43,7 @@ void gates_destroy(Gates *gates)
     g_tree_unref(gates->waiters);
     g_tree_unref(gates->alarms);
     g_hash_table_unref(gates->suspects);
+    g_queue_clear_full(&gates->ended, (GDestroyNotify)job_destroy);
     g_free(gates);
 }
 
@@ -79,27 +83,47 @@ void gates_suspect(Gates *gates, const Job *job)
     dependency_parse(job->array.id ? job->dependency : NULL, &dependency, NULL);
     FOR_EACH_CONDITION(condition, &dependency)
         if (condition->kind == AFTER_SAME_TASK && !condition->has_failed)
-            watch_parent(gates, job, condition->id, EVERY_TASK);
+            watch_parent(gates, job, condition->id,
+                         array_size(job) > 1 ? PAIRED_TASKS : numbers_first(job->array.tasks));
 }
 
+static Job *find_job(Engine *engine, void *id)
+{
+    return (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
+}
+
+/* Suspects the jobs that watch (`id`, `task`) or any of the record's tasks, and returns their ids.
+ */
+static GHashTable *rouse(Engine *engine, const Job *job, int64_t id, int64_t task)
+{
+    const ArrayPart *array = &job->array;
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    ring_tasks(engine->gates, id, task, task, ids);
+    if (array->id)
+        ring_tasks(engine->gates, array->id, numbers_first(array->tasks),
+                   numbers_last(array->tasks), ids);
+    FOR_EACH_VALUE(void, waiter, ids)
+        if (find_job(engine, waiter))
+            gates_suspect(engine->gates, find_job(engine, waiter));
+    return ids;
+}
+
+/* Pairing splits records, so it waits for the review: the caller may be going through them. */
 void gates_notice(Engine *engine, const Job *job)
 {
-    Gates *gates = engine->gates;
-    const ArrayPart *array = &job->array;
-    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-    ring_tasks(gates, job->id, NO_TASK, NO_TASK, ids);
-    if (array->id) {
-        ring_tasks(gates, array->id, numbers_first(array->tasks), numbers_last(array->tasks), ids);
-        ring_tasks(gates, array->id, EVERY_TASK, EVERY_TASK, ids);
-    }
-    FOR_EACH_VALUE(void, id, ids) {
-        Job *waiter = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
-        if (!waiter || !waiter->dependency)
-            continue;
-        gates_suspect(gates, waiter);
-        if (array->id && job_has_ended(job) && !job->superseded)
-            parents_pair_tasks(engine, waiter, job);
-        engine->needs_pass = true;
+    g_autoptr(GHashTable) ids = rouse(engine, job, job->id, NO_TASK);
+    engine->needs_pass |= g_hash_table_size(ids) > 0;
+    if (job->array.id && job_has_ended(job) && !job->superseded)
+        g_queue_push_tail(&engine->gates->ended, job_copy(job));
+}
+
+static void pair_ended_tasks(Engine *engine)
+{
+    for (Job *ended; (ended = g_queue_pop_head(&engine->gates->ended)); job_destroy(ended)) {
+        g_autoptr(GHashTable) ids = rouse(engine, ended, ended->array.id, PAIRED_TASKS);
+        FOR_EACH_VALUE(void, id, ids)
+            if (find_job(engine, id))
+                parents_pair_tasks(engine, find_job(engine, id), ended);
     }
 }
 
@@ -158,13 +182,15 @@ void gates_review(Engine *engine, Instant now)
 {
     Gates *gates = engine->gates;
     ring(gates->alarms, (Watch){0}, (Watch){now, INT64_MAX}, gates->suspects);
+    pair_ended_tasks(engine);
     while (g_hash_table_size(gates->suspects) > 0) { /* a job that ends here may be a parent */
         g_autoptr(GHashTable) ids = gates->suspects;
         gates->suspects = g_hash_table_new(NULL, NULL);
         FOR_EACH_VALUE(void, id, ids) {
-            Job *job = (Job *)engine_find(engine, (int64_t)GPOINTER_TO_SIZE(id));
+            Job *job = find_job(engine, id);
             if (job && job->state == JOB_PENDING)
                 review(engine, job, now);
+            pair_ended_tasks(engine);
         }
     }
 }

@@ -28,6 +28,7 @@ GHashTable *local_array(Engine *engine, int64_t id)
 void local_index(Engine *engine, Job *job)
 {
     g_hash_table_insert(engine->jobs, &job->id, job);
+    g_tree_insert(engine->by_name, job, NULL);
     count_jobs(engine, job->uid, 1);
     if (!job->array.id)
         return;
@@ -40,6 +41,7 @@ void local_index(Engine *engine, Job *job)
 static void unindex(Engine *engine, Job *job)
 {
     g_hash_table_steal(engine->jobs, &job->id);
+    g_tree_remove(engine->by_name, job);
     count_jobs(engine, job->uid, -1);
     GHashTable *array = local_array(engine, job->array.id);
     if (array && g_hash_table_remove(array, job) && g_hash_table_size(array) == 0)
@@ -120,7 +122,9 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
         return false;
     if (gives_cpus_back)
         seat_hold(engine, job, -1);
+    g_tree_remove(engine->by_name, job); /* an edit may rename it */
     sched_apply(engine->sched, job, event, NULL);
+    g_tree_insert(engine->by_name, job, NULL);
     engine->needs_pass = true;
     store_update_job(engine->setup.store, job);
     if (job_is_running(job))
@@ -144,6 +148,13 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
     Engine *engine = context;
     Job *job = g_hash_table_lookup(engine->jobs, &id);
     Instant now = clock_now();
+    if (outcome->is_machines_fault)
+        local_back_off(engine, outcome->failure, now);
+    if (outcome->is_machines_fault && job->kind == KIND_BATCH) { /* srun tells its user instead */
+        g_array_append_vals(engine->to_forget, &(RunName){id, job->attempt}, 1);
+        local_apply(engine, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
+        return;
+    }
     Outcome known = *outcome;
     if (known.lost)
         known.elapsed = longest_possible_run(job, now);

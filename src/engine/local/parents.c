@@ -8,39 +8,58 @@
 #include "engine/local/state.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static int64_t submission_of(const Job *job)
 {
     return job->array.id ? job->array.id : job->id;
 }
 
-/* The last one, so that each end in a long chain concerns a single job. */
-static const Job *find_namesake(Engine *engine, const Job *job)
+static bool are_namesakes(const Job *a, const Job *b)
 {
-    const Job *last = NULL;
-    FOR_EACH_VALUE(const Job, other, engine->jobs)
-        if (other->uid == job->uid && submission_of(other) != submission_of(job) &&
-            (submission_of(other) < submission_of(job) || job_is_running(other)) &&
-            (!last || other->id > last->id) && g_str_equal(other->name, job->name))
-            last = other;
-    return last;
+    return a->uid == b->uid && submission_of(a) != submission_of(b) &&
+           g_str_equal(a->name, b->name);
 }
 
-/* The record that a condition still has to wait for; NULL if all of them have ended. */
+int parents_compare_names(const void *first, const void *second)
+{
+    const Job *a = first;
+    const Job *b = second;
+    int order = a->uid != b->uid ? COMPARE(a->uid, b->uid) : strcmp(a->name, b->name);
+    order = order ? order : COMPARE(submission_of(a), submission_of(b));
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+/* The one just before it, so that each end in a long chain concerns a single job. */
+static const Job *find_namesake(Engine *engine, const Job *job)
+{
+    Job first = {.uid = job->uid, .name = job->name, .array.id = submission_of(job)};
+    GTreeNode *own = g_tree_lower_bound(engine->by_name, &first);
+    GTreeNode *before = own ? g_tree_node_previous(own) : NULL;
+    if (before && are_namesakes(g_tree_node_key(before), job))
+        return g_tree_node_key(before);
+    FOR_EACH_VALUE(const Job, other, engine->running)
+        if (are_namesakes(other, job))
+            return other;
+    return NULL;
+}
+
+/* A record that the condition still has to wait for; NULL if all have ended. Of a whole array it
+ * is the likeliest to be the last, so that few ends need a second look. */
 static const Job *find_active(Engine *engine, const Job *job, const Condition *condition)
 {
     if (condition->kind == SINGLETON)
         return find_namesake(engine, job);
-    if (condition->task == NO_TASK)
-        return engine_find(engine, condition->id);
+    const Job *found = engine_find(engine, condition->id);
     GHashTable *array = local_array(engine, condition->id);
-    const Job *found = NULL;
-    if (!array)
-        return NULL;
+    if (condition->task == NO_TASK || !array ||
+        (condition->task == EVERY_TASK && found && !found->start_time))
+        return found;
+    found = NULL;
     FOR_EACH_VALUE(const Job, task, array) {
         if (condition->task != EVERY_TASK && !numbers_contain(task->array.tasks, condition->task))
             continue;
-        if (condition->kind != AFTER_START || !task->start_time)
+        if (!task->start_time)
             return task;
         found = found && found->start_time > task->start_time ? found : task;
     }
@@ -85,7 +104,8 @@ Finding parents_judge(Engine *engine, const Job *job, const Condition *condition
     if (condition->kind == SINGLETON)
         return active ? (Finding){VERDICT_WAITS, active->id, NO_TASK} : (Finding){VERDICT_MET};
     if (active && (condition->kind != AFTER_START || !active->start_time))
-        return (Finding){VERDICT_WAITS, condition->id, condition->task};
+        return condition->task >= 0 ? (Finding){VERDICT_WAITS, condition->id, condition->task}
+                                    : (Finding){VERDICT_WAITS, active->id, NO_TASK};
 
     g_autoptr(Job) ended = active ? NULL : find_ended(engine->setup.store, condition);
     const Job *parent = active ? active : ended;
@@ -223,6 +243,7 @@ void parents_pair_tasks(Engine *engine, Job *job, const Job *ended)
     g_ptr_array_add(parts, job);
     dependency_parse(job->dependency, &dependency, NULL);
     FOR_EACH_CONDITION(condition, &dependency)
-        if (pairs_tasks(job, condition) && !condition->has_failed)
+        if (pairs_tasks(job, condition) && !condition->has_failed &&
+            (!ended || ended->array.id == condition->id))
             pair_with(engine, parts, condition->id, ended);
 }

@@ -30,6 +30,14 @@ static void adopt(Engine *engine, Job *job, Instant now)
         local_apply(engine, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
 }
 
+void local_adopt(Engine *engine)
+{
+    g_autoptr(GList) jobs = g_hash_table_get_keys(engine->running);
+    engine->needs_adoption = false;
+    for (const GList *at = jobs; at; at = at->next)
+        adopt(engine, at->data, clock_now());
+}
+
 /* Folders whose job's end was saved just before the last daemon died. */
 static void sweep_spool(Engine *engine)
 {
@@ -48,6 +56,8 @@ void local_restore(Engine *engine)
 {
     const Policy *policy = engine->setup.policy;
     g_clear_pointer(&engine->sched, sched_destroy);
+    g_clear_pointer(&engine->by_name, g_tree_unref);
+    engine->by_name = g_tree_new(parents_compare_names);
     g_hash_table_remove_all(engine->jobs);
     g_hash_table_remove_all(engine->counts);
     g_hash_table_remove_all(engine->arrays);
@@ -57,7 +67,7 @@ void local_restore(Engine *engine)
     g_array_set_size(engine->to_forget, 0);
     engine->sched = sched_create(policy, policy->kill_wait + GRACE_MARGIN);
     engine->gates = gates_create();
-    engine->next_purge = 0;
+    engine->next_purge = engine->resume_at = 0;
     seat_reset(engine);
 
     GError *error = NULL;
@@ -77,15 +87,14 @@ void local_restore(Engine *engine)
     Instant now = clock_now();
     g_ptr_array_set_free_func(jobs, NULL);
     FOR_EACH(Job, job, jobs) {
-        job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
-        seat_hold(engine, job, 1);
+        if (job_is_running(job)) {
+            job->seats = find_seat(policy, job);
+            seat_hold(engine, job, 1);
+        }
         local_add(engine, job, now);
     }
     sweep_spool(engine);
-    FOR_EACH(Job, job, jobs)
-        if (job_is_running(job))
-            adopt(engine, job, now);
     engine->last_pass = now;
     sched_shares(engine->sched, now);
-    engine->needs_pass = true;
+    engine->needs_pass = engine->needs_adoption = true;
 }

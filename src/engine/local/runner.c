@@ -138,7 +138,9 @@ static void on_launcher(void *context, const Message *message)
             g_error_new(FATIA_ERROR, ERROR_FAILED,
                         "the launcher has died; running jobs go on, so start fatiad again"));
     else if (result.error)
-        end_run(run, (Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = result.error});
+        end_run(run, (Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL,
+                               .failure = result.error,
+                               .is_machines_fault = result.code != ERROR_DENIED});
     else
         inspect(run);
 }

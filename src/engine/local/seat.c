@@ -19,12 +19,17 @@ static unsigned place_count(const Engine *engine)
 
 void seat_reset(Engine *engine)
 {
+    g_hash_table_remove_all(engine->running);
     g_free(engine->cpu_holders);
     engine->cpu_holders = g_new0(int, place_count(engine));
 }
 
 void seat_hold(Engine *engine, const Job *job, int sign)
 {
+    if (sign > 0)
+        g_hash_table_add(engine->running, (Job *)job);
+    else
+        g_hash_table_remove(engine->running, job);
     g_autoptr(GArray) places = numbers_parse(job->cpu_list);
     for (guint i = 0; places && i < places->len; i++)
         if (g_array_index(places, unsigned, i) < place_count(engine))

@@ -20,13 +20,16 @@ struct Engine {
     Runner *runner;
     Sched *sched;
     Gates *gates;
-    GHashTable *jobs;   /* those that wait or run, by id */
-    GHashTable *arrays; /* the set of those that belong to each array, by its id */
-    GHashTable *counts; /* of those jobs, by uid */
+    GHashTable *jobs;    /* those that wait or run, by id */
+    GHashTable *arrays;  /* the set of those that belong to each array, by its id */
+    GHashTable *counts;  /* of those jobs, by uid */
+    GHashTable *running; /* a set of those jobs */
+    GTree *by_name;      /* likewise, in the order of parents_compare_names */
     GPtrArray *pauses;
-    int *cpu_holders; /* how many jobs have each place in the order of CPUs */
+    Instant resume_at; /* when the pause that a fault of the machine caused ends; or 0 */
+    int *cpu_holders;  /* how many jobs have each place in the order of CPUs */
 
-    bool needs_pass;
+    bool needs_pass, needs_adoption;
     Instant last_pass, next_purge;
     GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
@@ -60,6 +63,12 @@ void local_run_again(Engine *engine, Job *job, Hold hold, Instant now);
 EndHandler local_on_end;
 StuckHandler local_on_stuck;
 
+/* changes.c */
+
+/* Starts no job for a while, after the machine has failed to launch one; and starts them again. */
+void local_back_off(Engine *engine, const char *fault, Instant now);
+void local_resume_if_due(Engine *engine, Instant now);
+
 /* gates.c */
 
 Gates *gates_create(void);
@@ -87,6 +96,8 @@ typedef struct {
     Instant time;
 } Finding;
 
+int parents_compare_names(const void *first, const void *second);
+
 Finding parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now);
 
 /* Checks a new or edited job's dependency, and rewrites it in its usual form. */
@@ -104,7 +115,7 @@ void seat_reset(Engine *engine);
  * outlast this policy. */
 void seat_choose(Engine *engine, Job *job);
 
-/* Takes the job's CPUs (sign 1), or gives them back (sign -1). */
+/* Counts the job as running and takes its CPUs (sign 1), or undoes that (sign -1). */
 void seat_hold(Engine *engine, const Job *job, int sign);
 
 /* Has the launcher start a job that is on disk as started. */
@@ -114,3 +125,6 @@ void local_launch(Engine *engine, const Job *job);
 
 /* Throws away what is in memory, and reads it again. */
 void local_restore(Engine *engine);
+
+/* Finds out what became of the running jobs. That changes them, so it is left to the next pass. */
+void local_adopt(Engine *engine);
