@@ -73,6 +73,7 @@ foreach room : [
     ['monitor', ['confine'], [], files(
         'monitor/as_user.c',
         'monitor/guests.c',
+        'monitor/ledger.c',
         'monitor/monitor.c',
     )],
     ['sched', ['policy'], [], files(
@@ -112,6 +113,7 @@ foreach room : [
         'cli/client.c',
         'cli/page.c',
         'cli/slurm/batch.c',
+        'cli/slurm/binding.c',
         'cli/slurm/commands.c',
         'cli/slurm/export.c',
         'cli/slurm/hostlist.c',

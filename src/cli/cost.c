@@ -8,6 +8,7 @@
 #include "cli/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 static const char usage[] =
@@ -17,7 +18,7 @@ static const char usage[] =
 
 static const char *figure(Page *page, double number)
 {
-    return page_format(page, number < 1000 ? "%.4g" : "%.0f", number);
+    return page_format(page, "%.12g", round(number * 100) / 100);
 }
 
 static void print_rates(Page *page, const json_t *job)

@@ -125,6 +125,12 @@ static const char *describe_parent(Story *story, const json_t *blocker)
                               "'scontrol update JobId=%" PRId64 " Dependency='.",
                               json_count_at(story->job, "id"))
                 : "Another condition may still be met.");
+    const char *dead_end = json_text_at(json_object_get(blocker, "dead_end"), "label");
+    if (dead_end)
+        return page_format(page,
+                           "It waits for %s, in vain: the dependency of job %s can never be met; "
+                           "see 'fatia why %s'.",
+                           name, dead_end, dead_end);
     if (g_str_equal(condition, "singleton"))
         return page_format(page, "It is a singleton, and waits for %s to end.", name);
     return page_format(

@@ -1,4 +1,5 @@
 /* doctor.c - what is enforced on this machine, what is not, and how to mend that. */
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "daemon/report.h"
 
@@ -138,6 +139,14 @@ static void check_machine(const Visit *visit)
     if (drain)
         find(visit, "node", STATE_OFF, resume, "No job starts, since %s drained it: %s.",
              drain->user, drain->reason);
+    g_autoptr(GTimeZone) local = calendar_zone(NULL);
+    g_autofree char *ours = calendar_format(clock_now(), daemon->policy->zone, "%:z");
+    g_autofree char *machines = calendar_format(clock_now(), local, "%:z");
+    if (!g_str_equal(ours, machines))
+        find(visit, "timezone", STATE_PARTLY,
+             "Set the machine's zone to the policy's, or remove 'timezone'.",
+             "The commands read times at UTC%s, but programs here write them at UTC%s.", ours,
+             machines);
     if (g_file_test("/run/docker.sock", G_FILE_TEST_EXISTS))
         find(visit, "docker", STATE_PARTLY, "Have users run rootless Docker, Podman or Apptainer.",
              "A container that Docker's daemon starts runs outside its job, and past all of the "

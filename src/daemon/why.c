@@ -87,6 +87,27 @@ static json_t *report_promise(const Policy *policy, const Job *job)
                      "start", json_of_instant(job->promised_start));
 }
 
+/* The nearest job on the way up from `parent` that can never start; or null. Only the first
+ * condition of each is followed, so that the cost is that of a chain. */
+static json_t *report_dead_end(Engine *engine, const Job *parent)
+{
+    enum { LONGEST_CHAIN = 100 };
+    g_autoptr(Job) job = parent ? job_copy(parent) : NULL;
+    for (int length = 0;
+         job && job->state == JOB_PENDING && job->gate == GATE_DEPENDENCY && length < LONGEST_CHAIN;
+         length++) {
+        g_auto(Dependency) dependency = {0};
+        dependency_parse(job->dependency, &dependency, NULL);
+        g_autoptr(Job) child = g_steal_pointer(&job);
+        if (!dependency.needs_one && dependency.conditions->len > 0)
+            job = engine_find_parent(engine, child,
+                                     &g_array_index(dependency.conditions, Condition, 0));
+    }
+    return job && job->state == JOB_PENDING && job->gate == GATE_NEVER
+               ? report_job(job, &(Standing){WAIT_NEVER})
+               : json_null();
+}
+
 static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
 {
     enum { MOST_PARENTS = 100 };
@@ -98,11 +119,12 @@ static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
             continue;
         g_autoptr(Job) parent = engine_find_parent(engine, job, condition);
         json_array_append_new(
-            blockers, json_pack("{ss ss sb sb sI so}", "kind", "dependency", "condition",
+            blockers, json_pack("{ss ss sb sb sI so so}", "kind", "dependency", "condition",
                                 condition_word(condition->kind), "failed", condition->has_failed,
                                 "one_is_enough", dependency.needs_one, "delay_seconds",
                                 (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
-                                parent ? report_job(parent, &(Standing){0}) : json_null()));
+                                parent ? report_job(parent, &(Standing){0}) : json_null(),
+                                "dead_end", report_dead_end(engine, parent)));
     }
 }
 

@@ -35,6 +35,7 @@ const Field job_fields[] = {
     F(asked.gpus_per_node),
     F(asked.gpus_per_task),
     F(asked.time_limit),
+    F(asked.overcommit),
     F(shape.nodes),
     F(shape.each.cpus),
     F(shape.each.memory),

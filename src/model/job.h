@@ -56,6 +56,7 @@ typedef struct {
     int64_t memory, memory_per_cpu, memory_per_gpu;
     int64_t gpus, gpus_per_node, gpus_per_task;
     Duration time_limit;
+    bool overcommit; /* all its tasks share the CPUs of one */
 } Request;
 
 /* What a request comes to under the policy: all that the scheduler needs to place it. */

@@ -61,7 +61,9 @@ static const struct Setting *find(const char *name, GError **error)
     }
     if (matches == 1)
         return found;
-    g_autofree char *advice = text_suggest(name, names);
+    g_autofree char *advice = g_ascii_strcasecmp(name, "Priority") == 0
+                                  ? g_strdup("an admin moves a job up with Nice=-N")
+                                  : text_suggest(name, names);
     fail(error, ERROR_USAGE, "a job has no setting '%s' to change; %s", name, advice);
     return NULL;
 }

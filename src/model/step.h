@@ -15,7 +15,7 @@ typedef struct {
     unsigned exit_code, exit_signal;
     int64_t pid; /* that all its processes descend from, while it runs */
 
-    /* Known once it has ended, and only of processes that were waited for. */
+    /* Known once it has ended. */
     Duration user_time, system_time;
     int64_t peak_memory; /* of the largest one */
 } Step;

@@ -62,6 +62,7 @@ void guests_open(Monitor *monitor)
 void guests_close(Monitor *monitor)
 {
     g_ptr_array_unref(monitor->guests);
+    record_clear(step_fields, &monitor->cut_short);
     fd_close(&monitor->guest_events);
 }
 
@@ -173,7 +174,7 @@ static void run_step(Monitor *monitor, Guest *guest, int program, int socket)
         return;
     }
     guest->state = GUEST_RUNNING;
-    monitor_begin_step(monitor, &guest->step, pid);
+    ledger_begin_step(monitor, &guest->step, pid);
 }
 
 static void release(Monitor *monitor, const Message *message)
@@ -247,17 +248,23 @@ void guests_tell_of_stop(Monitor *monitor)
         tell(guest, message_of(MESSAGE_STOPPING, stopping_fields, &stopping));
 }
 
-void guests_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage)
+bool guests_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage)
 {
     FOR_EACH(Guest, guest, monitor->guests) {
         if (guest->step.pid != pid)
             continue;
         guest->state = GUEST_DONE;
-        monitor_end_step(monitor, &guest->step, status, usage);
+        ledger_end_step(monitor, &guest->step, status, usage);
         tell(guest, message_create(MESSAGE_STEP_ENDED));
+        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && monitor->is_stopping) {
+            record_clear(step_fields, &monitor->cut_short);
+            monitor->cut_short = guest->step;
+            record_own(step_fields, &monitor->cut_short);
+        }
         if (guest->fd < 0)
             forget(monitor, guest);
         grant_what_fits(monitor);
-        return;
+        return true;
     }
+    return false;
 }

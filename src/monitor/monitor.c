@@ -69,37 +69,6 @@ void monitor_stop(Monitor *monitor, Stop stop)
     }
 }
 
-void monitor_begin_step(Monitor *monitor, Step *step, pid_t pid)
-{
-    step->pid = pid;
-    step->state = JOB_RUNNING;
-    step->start_time = clock_now();
-    spool_log_step(monitor->post.folder, step);
-}
-
-static Duration duration_of(struct timeval time)
-{
-    return time.tv_sec * SECOND + time.tv_usec;
-}
-
-void monitor_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage)
-{
-    if (cell_ran_out_of_memory(&monitor->cell))
-        monitor_stop(monitor, STOP_MEMORY);
-    if (monitor->is_stopping)
-        step->state = monitor->outcome.stop == STOP_MEMORY ? JOB_OUT_OF_MEMORY : JOB_CANCELLED;
-    else if (step->state == JOB_RUNNING)
-        step->state = status ? JOB_FAILED : JOB_COMPLETED;
-    step->pid = 0;
-    step->end_time = clock_now();
-    step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    step->user_time = duration_of(usage->ru_utime);
-    step->system_time = duration_of(usage->ru_stime);
-    step->peak_memory = usage->ru_maxrss * 1024;
-    spool_log_step(monitor->post.folder, step);
-}
-
 static void send_signal(Monitor *monitor, int signal, Reach reach, int64_t step)
 {
     if (reach == REACH_ALL)
@@ -205,10 +174,11 @@ static bool reap(Monitor *monitor)
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
         if (pid != monitor->batch.pid) {
-            guests_reap(monitor, pid, status, &usage);
+            if (!guests_reap(monitor, pid, status, &usage))
+                ledger_add_orphan(monitor, &usage);
             continue;
         }
-        monitor_end_step(monitor, &monitor->batch, status, &usage);
+        ledger_end_step(monitor, &monitor->batch, status, &usage);
         monitor->outcome.exit_code = monitor->batch.exit_code;
         monitor->outcome.exit_signal = monitor->batch.exit_signal;
         monitor_stop(monitor, STOP_NONE);
@@ -277,7 +247,7 @@ static bool start_script(Monitor *monitor, const Payload *payload, int *report, 
         return fail_errno(error, "cannot fork");
     monitor->batch = (Step){STEP_BATCH, "batch", .tasks = 1, .cpus = launch->size.cpus,
                             .gpus = launch->size.gpus};
-    monitor_begin_step(monitor, &monitor->batch, pid);
+    ledger_begin_step(monitor, &monitor->batch, pid);
     return true;
 }
 
@@ -299,6 +269,7 @@ static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
         monitor->due[TIMER_PATROL] = monitor->began + cell_patrol_interval(&monitor->cell);
     watch(monitor, signals);
     monitor->outcome.elapsed = clock_uptime() - monitor->began;
+    ledger_close(monitor);
 
     char failure[PIPE_BUF] = "";
     if (read(report, failure, sizeof failure - 1) > 0)

@@ -24,11 +24,12 @@ typedef struct {
 
     Duration began, due[TIMER_COUNT]; /* times since boot; NEVER for a timer that is off */
     bool is_stopping;                 /* SIGTERM has been sent */
-    bool is_stuck;
+    bool is_stuck, has_orphans;
     char *note; /* on why it was stopped */
     Outcome outcome;
 
     Step batch;        /* its pid is 0 unless the script runs */
+    Step cut_short;    /* the last step whose shepherd was killed, and left its tasks to us */
     int guest_events;  /* an epoll set of the srun socket and the guests */
     GPtrArray *guests; /* each srun and salloc, in the order that they came */
     int64_t next_step;
@@ -39,9 +40,14 @@ typedef struct {
 /* Sends TERM, and KILL after a while. STOP_NONE is for a job that has come to its own end. */
 void monitor_stop(Monitor *monitor, Stop stop);
 
-/* These two also write to the step log. */
-void monitor_begin_step(Monitor *monitor, Step *step, pid_t pid);
-void monitor_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage);
+/* ledger.c */
+
+void ledger_begin_step(Monitor *monitor, Step *step, pid_t pid);
+void ledger_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage);
+
+/* When a job is killed, it is the orphans that did its work. The second is for the very end. */
+void ledger_add_orphan(Monitor *monitor, const struct rusage *usage);
+void ledger_close(Monitor *monitor);
 
 /* guests.c */
 
@@ -53,4 +59,6 @@ void guests_close(Monitor *monitor);
 void guests_signal(Monitor *monitor, int signal, int64_t step);
 
 void guests_tell_of_stop(Monitor *monitor);
-void guests_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage);
+
+/* False if the process was no shepherd. */
+bool guests_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage);

@@ -83,7 +83,7 @@ static void spread(Job *job, int64_t nodes, const Partition *partition, const No
     int64_t tasks = divide_up(job_task_count(job), nodes);
     each->gpus =
         MAX(MAX(asked->gpus_per_node, divide_up(asked->gpus, nodes)), asked->gpus_per_task * tasks);
-    each->cpus = MAX(MAX(tasks * MAX(asked->cpus_per_task, 1),
+    each->cpus = MAX(MAX((asked->overcommit ? 1 : tasks) * MAX(asked->cpus_per_task, 1),
                          multiply_saturating(asked->cpus_per_gpu, each->gpus)),
                      asked->min_cpus);
     each->memory = memory_on(job, partition, node);

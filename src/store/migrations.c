@@ -18,7 +18,7 @@ static const char *const steps[] = {
     "  asked_cpus_per_task INTEGER, asked_cpus_per_gpu INTEGER, asked_min_cpus INTEGER,"
     "  asked_memory INTEGER, asked_memory_per_cpu INTEGER, asked_memory_per_gpu INTEGER,"
     "  asked_gpus INTEGER, asked_gpus_per_node INTEGER, asked_gpus_per_task INTEGER,"
-    "  asked_time_limit INTEGER,"
+    "  asked_time_limit INTEGER, asked_overcommit INTEGER,"
     "  shape_nodes INTEGER, shape_each_cpus INTEGER, shape_each_memory INTEGER,"
     "  shape_each_gpus INTEGER, shape_time_limit INTEGER, shape_exclusive INTEGER,"
     "  shape_gpu_type TEXT, shape_only_node TEXT, nice INTEGER,"

@@ -113,6 +113,14 @@ def test_a_doomed_chain_is_cancelled_on_request(lab):
     assert "can never be met" in lab.ana.prose(f"fatia why {last}")
 
 
+def test_why_follows_a_dead_chain(lab):
+    chain = [lab.ana.submit("--hold")]
+    for _ in range(3):
+        chain.append(lab.ana.submit(f"-d afterok:{chain[-1]}"))
+    lab.cancel(chain[0])
+    assert f"job {chain[1]} can never be met" in lab.ana.prose(f"fatia why {chain[-1]}")
+
+
 def test_a_job_cannot_wait_for_itself(lab):
     first = lab.ana.submit("--hold")
     second = lab.ana.submit(f"-d afterany:{first}")

@@ -92,6 +92,8 @@ def test_a_job_over_its_memory_ends(lab, how):
     assert lab.await_end(job) == "OUT_OF_MEMORY|0:125"
     assert "It had 200M; ask for more with --mem" in lab.ana.read(f"slurm-{job}.out")
     assert lab.running() == {neighbour}
+    step = f"{job}.0" if how else f"{job}.batch"
+    assert float(lab.ana.run(f"sacct -nP -j {step} -o maxrss --units=M").rstrip("M\n")) > 50
 
 
 def test_memory_that_workers_share_counts_once(lab):

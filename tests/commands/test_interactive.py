@@ -77,6 +77,8 @@ def test_closing_the_terminal_ends_the_job(lab, screen):
 def test_warnings_are_for_terminals_alone(lab, screen):
     lab.await_end(lab.ana.submit("", "false"))
     screen.type("sbatch -d afterok:1 --wrap true\n", "warning: It depends on job 1")
+    screen.type("sbatch --test-only -o '~/x' --wrap true\n", "nothing expands ~")
+    screen.type("sbatch --test-only --tmp 1T --wrap true\n", "are ignored: --tmp")
     assert (
         lab.ana.run("sbatch -d afterok:1 --mail-type=END --wrap true") == "Submitted batch job 3\n"
     )
@@ -237,6 +239,9 @@ def test_sstat_and_sacct_measure_a_step(lab):
         ("srun --nosuch true", 255, "unrecognized option"),
         ("srun --wrap true", 255, "unrecognized option"),
         ("srun -n2 --mpi=pmix true", 1, "mpirun"),
+        ("srun -n1 echo a : -n1 echo b", 1, "second part"),
+        ("srun --gpu-bind=best true", 255, "--gpu-bind"),
+        ("salloc --mem 1G srun --mem 2G true", 1, "not available"),
         ("srun --multi-prog x", 1, "SLURM_PROCID"),
         ("SLURM_JOB_ID=99 srun true", 1, "unset SLURM_JOB_ID"),
         ("salloc -G1 srun -G2 true", 1, "Invalid generic resource"),
@@ -252,3 +257,24 @@ def test_srun_can_be_ended_while_nobody_reads_it(lab):
         srun.terminate()
         assert srun.wait(PATIENCE) == 143
     assert lab.await_end(1, "state").startswith("CANCELLED")
+
+
+@pytest.mark.parametrize(
+    ("job", "step", "seen"),
+    [
+        ("", "--gpu-bind=verbose,single:1", ["0", "1"]),
+        ("", "--gpu-bind=map_gpu:1,0", ["1", "0"]),
+        ("", "--gpu-bind=mask_gpu:0x3*1,0x2", ["0,1", "1"]),
+        ("", "--gres=none", ["", ""]),
+        ("--ntasks-per-gpu=1", "", ["0", "1"]),
+        ("--gpus-per-task=1", "", ["0", "1"]),
+        ("--gpus-per-task=1 --gpu-bind=none", "", ["0,1", "0,1"]),
+    ],
+)
+def test_gpu_binding(lab, job, step, seen):
+    lines = lab.ana.output(f"-n2 -G2 {job}", f"srun -l {step} printenv CUDA_VISIBLE_DEVICES")
+    assert sorted(lines.splitlines()) == [f"{task}: {gpus}" for task, gpus in enumerate(seen)]
+
+
+def test_overcommit_reserves_one_tasks_cpus(lab):
+    assert lab.ana.output("-O -n 20", "srun printenv SLURM_CPUS_ON_NODE") == "1\n" * 20

@@ -103,3 +103,9 @@ def test_hostnames(site):
     ]
     for bad in ("a[", "a[2-1]", "a]", "a[1-99999][1-99999]"):
         assert "Invalid hostlist" in site.ana.refused(f"scontrol show hostnames '{bad}'")
+
+
+def test_the_command_line_rescues_another_clusters_script(lab):
+    lab.ana.write("s.sh", "#!/bin/sh\n#SBATCH -C v100 --exclusive --gres=gpu:v100:1 -w far\ntrue\n")
+    assert "give --constraint= on the command line" in lab.ana.refused("sbatch s.sh")
+    lab.ana.run("sbatch --wait --constraint= --oversubscribe --gres=none -w 'gpu[1]' s.sh")

@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/user.h"
+#include "cli/slurm/binding.h"
 #include "cli/slurm/export.h"
 #include "cli/slurm/submission.h"
 #include "model/job_files.h"
@@ -89,6 +90,8 @@ static bool pack_payload(Payload *payload, const JobOptions *options, const Scri
         payload->environment =
             environment_set(payload->environment, "SLURM_OPEN_MODE", "%c", *value[OPT_OPEN_MODE]);
     payload->umask = umask(0);
+    if (!binding_pass_on(options, &payload->environment, error))
+        return false;
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "base/version.h"
+#include "cli/slurm/hostlist.h"
 #include "model/job_ref.h"
 
 #include <pwd.h>
@@ -105,15 +106,17 @@ static void list_add_users(char ***list, const char *items)
 
 void filter_add(JobFilter *filter, int option, const char *items)
 {
-    char ***list = option == 'j'           ? &filter->ids
-                   : option == 'A'         ? &filter->accounts
-                   : option == 'p'         ? &filter->partitions
-                   : option == 'q'         ? &filter->qos
-                   : option == 'w'         ? &filter->nodes
+    char ***list = option == 'j'   ? &filter->ids
+                   : option == 'A' ? &filter->accounts
+                   : option == 'p' ? &filter->partitions
+                   : option == 'q' ? &filter->qos
+
                    : option == FILTER_NAME ? &filter->names
                                            : NULL;
     if (option == 'u')
         list_add_users(&filter->users, items);
+    else if (option == 'w' && items)
+        hostlist_add(&filter->nodes, items);
     else if (list && items)
         list_add(list, items);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/slurm/commands.h"
+#include "cli/slurm/hostlist.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -105,6 +106,9 @@ static int update_state(Pause pause, char **settings)
         return command_error(
             "You must specify a reason when DOWNING or DRAINING a node; add Reason=TEXT");
     pause.reason = resumes ? NULL : pause.reason ? pause.reason : "no reason given";
+    g_auto(GStrv) names = NULL;
+    hostlist_add(&names, pause.name);
+    pause.name = g_strv_length(names) == 1 ? *names : pause.name;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Message) reply = client_ask(message_of(MESSAGE_PAUSE, pause_fields, &pause), &error);

@@ -65,3 +65,12 @@ GPtrArray *hostlist_expand(const char *list, GError **error)
         }
     return g_steal_pointer(&names);
 }
+
+void hostlist_add(char ***names, const char *list)
+{
+    g_autoptr(GPtrArray) expanded = hostlist_expand(list, NULL);
+    if (expanded)
+        g_ptr_array_add(expanded, NULL);
+    g_autofree char *commas = expanded ? g_strjoinv(",", (char **)expanded->pdata) : g_strdup(list);
+    list_add(names, commas);
+}

@@ -5,3 +5,6 @@
 
 /* The names, in order; NULL if the list is malformed or has over 65,536. */
 GPtrArray *hostlist_expand(const char *list, GError **error);
+
+/* Like list_add. A malformed list goes in as it is, and so names no node. */
+void hostlist_add(char ***names, const char *list);

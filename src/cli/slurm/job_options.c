@@ -61,7 +61,7 @@ static const struct {
     {"extra-node-info", 'B', VALUE, ALL, HARMLESS},
     {"get-user-env", 0, MAYBE, SBATCH, HARMLESS},
     {"gid", 0, VALUE, ALL, REFUSED, "a job runs with its submitter's group"},
-    {"gpu-bind", 0, VALUE, ALL, HARMLESS},
+    {"gpu-bind", 0, VALUE, ALL, OPT_GPU_BIND, "GPU_BIND"},
     {"gpu-freq", 0, VALUE, ALL, HARMLESS},
     {"gpus", 'G', VALUE, ALL, OPT_GPUS, "GPUS"},
     {"gpus-per-node", 0, VALUE, ALL, OPT_GPUS_PER_NODE, "GPUS_PER_NODE"},
@@ -114,9 +114,9 @@ static const struct {
     {"ntasks-per-socket", 0, VALUE, ALL, HARMLESS},
     {"open-mode", 0, VALUE, SBATCH | SRUN, OPT_OPEN_MODE, "OPEN_MODE"},
     {"output", 'o', VALUE, SBATCH | SRUN, OPT_OUTPUT, "OUTPUT"},
-    {"overcommit", 'O', FLAG, ALL, OPT_OVERCOMMIT},
+    {"overcommit", 'O', FLAG, ALL, OPT_OVERCOMMIT, "OVERCOMMIT"},
     {"overlap", 0, FLAG, SRUN, OPT_OVERLAP, "OVERLAP"},
-    {"oversubscribe", 's', FLAG, ALL, HARMLESS},
+    {"oversubscribe", 's', FLAG, ALL, OPT_OVERSUBSCRIBE},
     {"parsable", 0, FLAG, SBATCH, OPT_PARSABLE},
     {"partition", 'p', VALUE, ALL, OPT_PARTITION, "PARTITION"},
     {"power", 0, VALUE, ALL, HARMLESS},
@@ -168,6 +168,7 @@ static const struct {
 // clang-format on
 
 enum { ROW_COUNT = G_N_ELEMENTS(table) };
+G_STATIC_ASSERT(G_N_ELEMENTS(table) <= MOST_JOB_OPTIONS);
 
 /* What getopt returns for a row. */
 static int code_of(int row)
@@ -213,15 +214,31 @@ int job_options_read(JobOptions *options, Source source, int argc, char **argv, 
                  command_name(options));
             return -1;
         }
-        if (table[row].option == REFUSED) {
-            fail(error, ERROR_FAILED, "--%s cannot be used: %s; remove it", table[row].name,
-                 table[row].detail);
+        options->is_ignored[row] = table[row].option == HARMLESS;
+        options->is_waived[row] |= optarg && !*optarg;
+        if (table[row].option == REFUSED && !options->is_waived[row]) {
+            g_autofree char *way =
+                source == FROM_SCRIPT && optarg
+                    ? g_strdup_printf(", or give --%s= on the command line", table[row].name)
+                    : NULL;
+            fail(error, ERROR_FAILED, "--%s cannot be used: %s; remove it%s", table[row].name,
+                 table[row].detail, way ? way : "");
             return -1;
         }
-        if (table[row].option != HARMLESS)
+        if (table[row].option < OPT_COUNT)
             set(options, table[row].option, source,
                 g_str_equal(table[row].name, "no-requeue") ? "0" : optarg);
     }
+    /* Within a command, a ":" is more often an argument, unless options for a job follow. */
+    for (int i = optind; i < argc; i++)
+        if (g_str_equal(argv[i], ":") && source == FROM_COMMAND_LINE &&
+            (i == optind || (i + 1 < argc && g_regex_match_simple("^-(n|N|-nodes|-ntasks|-het)",
+                                                                  argv[i + 1], 0, 0)))) {
+            fail(error, ERROR_FAILED,
+                 "':' would begin a second part of the job, and Fatia has none; run the parts one "
+                 "by one");
+            return -1;
+        }
     return optind;
 }
 
@@ -246,4 +263,13 @@ const char *job_option_name(JobOption option)
     while (table[row].option != (int)option)
         row++;
     return table[row].name;
+}
+
+char *job_options_list_ignored(const JobOptions *options)
+{
+    GString *list = g_string_new(NULL);
+    for (int row = 0; row < ROW_COUNT; row++)
+        if (options->is_ignored[row])
+            g_string_append_printf(list, "%s--%s", list->len ? ", " : "", table[row].name);
+    return g_string_free(list, list->len == 0);
 }

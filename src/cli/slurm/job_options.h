@@ -20,6 +20,7 @@ typedef enum {
     OPT_EXCLUSIVE,
     OPT_EXPORT,
     OPT_EXPORT_FILE,
+    OPT_GPU_BIND,
     OPT_GPUS,
     OPT_GPUS_PER_NODE,
     OPT_GPUS_PER_TASK,
@@ -48,6 +49,7 @@ typedef enum {
     OPT_OUTPUT,
     OPT_OVERCOMMIT,
     OPT_OVERLAP,
+    OPT_OVERSUBSCRIBE,
     OPT_PARSABLE,
     OPT_PARTITION,
     OPT_PTY,
@@ -75,10 +77,15 @@ typedef enum { FROM_NOWHERE, FROM_SCRIPT, FROM_ENVIRONMENT, FROM_COMMAND_LINE } 
 /* Whose options they are. `fatia cost` takes sbatch's too. */
 typedef enum { SBATCH = 1, SRUN = 2, SALLOC = 4, COST = 8 } Submitter;
 
+enum { MOST_JOB_OPTIONS = 192 };
+
 typedef struct {
     Submitter submitter;
     const char *value[OPT_COUNT]; /* borrowed; "" for a flag, NULL if it was not given */
     Source source[OPT_COUNT];
+    /* By row of the table: options that change nothing, and those that an empty value has lifted.
+     */
+    bool is_ignored[MOST_JOB_OPTIONS], is_waived[MOST_JOB_OPTIONS];
 } JobOptions;
 
 /* Reads options from `argv[1]` on, and returns the index of the first word that is none. On
@@ -90,3 +97,6 @@ void job_options_read_environment(JobOptions *options);
 
 /* "cpus-per-task". */
 const char *job_option_name(JobOption option);
+
+/* "--hint, --tmp"; NULL if none was ignored. */
+char *job_options_list_ignored(const JobOptions *options);

@@ -110,6 +110,8 @@ bool layout_parse_percent(Layout *layout, const char *format)
 
 bool layout_parse_long(Layout *layout, const char *format)
 {
+    if (g_ascii_strcasecmp(format, "all") == 0)
+        return layout_parse_percent(layout, "%all");
     begin(layout);
     g_auto(GStrv) items = NULL;
     list_add(&items, format);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "cli/slurm/hostlist.h"
 #include "model/gpu_request.h"
 
 #include <string.h>
@@ -84,8 +85,12 @@ static bool read_placement(const JobOptions *options, Job *job, GError **error)
         return fail(error, ERROR_FAILED,
                     "--exclusive=%s cannot be used; plain --exclusive takes the whole node",
                     exclusive);
-    job->shape.exclusive = exclusive != NULL;
-    job->shape.only_node = g_strdup(options->value[OPT_NODE_LIST]);
+    job->shape.exclusive =
+        exclusive && options->source[OPT_OVERSUBSCRIBE] <= options->source[OPT_EXCLUSIVE];
+    job->asked.overcommit = options->value[OPT_OVERCOMMIT];
+    g_auto(GStrv) nodes = NULL;
+    hostlist_add(&nodes, options->value[OPT_NODE_LIST] ? options->value[OPT_NODE_LIST] : "");
+    job->shape.only_node = *nodes ? g_strjoinv(",", nodes) : NULL;
 
     const char *nice = options->value[OPT_NICE];
     job->nice = nice ? DEFAULT_NICE : 0;

@@ -1,6 +1,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "cli/slurm/binding.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/refusal.h"
 #include "cli/slurm/submission.h"
@@ -21,13 +22,14 @@ static const char usage[] =
     "\n"
     "The options for time, resources, names and dependencies are sbatch's.\n";
 
-static int run_command(Visit *visit, const Job *job, char **command, bool is_quiet)
+static int run_command(Visit *visit, const Job *job, char **environment, char **command,
+                       bool is_quiet)
 {
     const char *shell = g_getenv("SHELL");
     char *fallback[] = {(char *)(shell && *shell ? shell : "/bin/sh"), NULL};
     g_auto(StepPlan) plan = {
         .argv = *command ? command : fallback,
-        .environment = environment_overlay(g_get_environ(), visit->greeting.variables),
+        .environment = environment_overlay(g_strdupv(environment), visit->greeting.variables),
         .work_dir = g_strdup(job->work_dir),
         .request = {g_strdup("interactive"), 1, 1, .overlaps = true, .is_interactive = true},
         .wants_terminal = terminal_is_ours(),
@@ -55,7 +57,9 @@ int salloc(int argc, char **argv)
     job_options_read_environment(&options);
     g_autoptr(Job) job = g_new0(Job, 1);
     g_auto(Payload) payload = {0};
-    if (first < 0 || !submission_describe(job, &payload, &options, argv, &error))
+    g_auto(GStrv) environment = g_get_environ();
+    if (first < 0 || !submission_describe(job, &payload, &options, argv, &error) ||
+        !binding_pass_on(&options, &environment, &error))
         return report_mistake(error);
     job->kind = options.value[OPT_NO_SHELL] ? KIND_DETACHED : KIND_ATTENDED;
     if (!job->name)
@@ -70,5 +74,5 @@ int salloc(int argc, char **argv)
         log_line("Granted job allocation %" PRId64, id);
     return job->kind == KIND_DETACHED
                ? 0
-               : run_command(visit, job, argv + first, options.value[OPT_QUIET]);
+               : run_command(visit, job, environment, argv + first, options.value[OPT_QUIET]);
 }

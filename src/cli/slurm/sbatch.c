@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char usage[] =
@@ -49,6 +50,14 @@ static void print_warnings(const Batch *batch)
         log_line("warning: %s", warning);
     if (mail && g_ascii_strcasecmp(mail, "none") != 0)
         log_line("warning: --mail-type is ignored: this version of Fatia sends no mail");
+    const char *const logs[] = {batch->job->output, batch->job->errors};
+    for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
+        if (logs[i] && (*logs[i] == '~' || strchr(logs[i], '$')))
+            log_line("warning: nothing expands ~ or $NAME in %s, so the log gets that very name",
+                     logs[i]);
+    g_autofree char *ignored = job_options_list_ignored(&batch->options);
+    if (ignored)
+        log_line("warning: these change nothing here, and are ignored: %s", ignored);
 }
 
 /* The highest of an array's. */

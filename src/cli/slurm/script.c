@@ -100,6 +100,8 @@ static bool read_line(Script *script, char *text, guint line, bool *in_header, G
         return read_directive(
             script, text + strlen(g_str_has_prefix(text, "#SLURM") ? "#SLURM" : "#SBATCH"), line,
             error);
+    else if (*in_header && g_ascii_strncasecmp(text, "#sbatch -", strlen("#sbatch -")) == 0)
+        warn(script, line, "#SBATCH must be in capitals");
     else if (*in_header && (g_str_has_prefix(text, "#PBS") || g_str_has_prefix(text, "#BSUB")))
         read_foreign_directive(script, text, line);
     return true;

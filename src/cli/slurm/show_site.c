@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "cli/page.h"
 #include "cli/slurm/commands.h"
+#include "cli/slurm/hostlist.h"
 #include "cli/slurm/node_facts.h"
 
 #include <inttypes.h>
@@ -151,9 +152,12 @@ static int show_each(const char *key, const char *noun, void (*print)(Entry *, c
     g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, &error);
     if (!status)
         return command_failed("slurm_load_node", error);
+    g_auto(GStrv) names = NULL;
+    if (name)
+        hostlist_add(&names, name);
     bool is_found = false;
     FOR_EACH_JSON(item, json_object_get(status, key)) {
-        if (name && !json_is_at(item, "name", name))
+        if (!list_allows(names, json_text_at(item, "name")))
             continue;
         Entry entry = {page_open(status), on_one_line};
         print(&entry, item);

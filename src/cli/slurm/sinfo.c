@@ -3,6 +3,7 @@
 #include "base/version.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/facts.h"
+#include "cli/slurm/hostlist.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/node_facts.h"
 
@@ -107,6 +108,8 @@ static const Column columns[] = {
     {"CLUSTER", CLUSTER, 'V'},
     {"STATECOMPLETE", LONG_STATE},
     {"COMMENT", NOTHING},
+    {"EXTRA", NOTHING},
+    {"PORT", ZERO},
     {0},
 };
 
@@ -172,7 +175,7 @@ static char *read_cell(const void *item, int fact)
 typedef struct {
     char **partitions, **nodes, **states;
     const char *format, *long_format;
-    bool is_long, by_node, is_summary, lists_reasons, only_dead;
+    bool is_long, by_node, is_summary, lists_reasons, lists_reservations, only_dead;
 } Query;
 
 static int widest_name(const json_t *list, int more, int least)
@@ -251,6 +254,7 @@ int sinfo(int argc, char **argv)
         {"list-reasons", no_argument, NULL, 'R'},
         {"local", no_argument, NULL, OPTION_IGNORED},
         {"noconvert", no_argument, NULL, OPTION_IGNORED},
+        {"reservation", no_argument, NULL, 'T'},
         {"sort", required_argument, NULL, 'S'},
         {"verbose", no_argument, NULL, 'v'},
         {"exact", no_argument, NULL, 'e'},
@@ -273,18 +277,22 @@ int sinfo(int argc, char **argv)
         g_autofree char *states = option == 't' ? g_ascii_strdown(optarg, -1) : NULL;
         if (states)
             list_add(&query.states, states);
-        if (option == 'p' || option == 'n')
-            list_add(option == 'p' ? &query.partitions : &query.nodes, optarg);
+        if (option == 'p')
+            list_add(&query.partitions, optarg);
+        if (option == 'n')
+            hostlist_add(&query.nodes, optarg);
         query.format = option == 'o' ? optarg : query.format;
         query.long_format = option == 'O' ? optarg : query.long_format;
         query.is_long |= option == 'l';
         query.by_node |= option == 'N';
         query.is_summary |= option == 's';
         query.lists_reasons |= option == 'R';
+        query.lists_reservations |= option == 'T';
         query.only_dead |= option == 'd';
         layout.no_heading |= option == 'h';
     }
-    int status = show(&query, &layout);
+    int status = query.lists_reservations ? puts("No reservations in the system") < 0
+                                          : show(&query, &layout);
     g_strfreev(query.partitions);
     g_strfreev(query.nodes);
     g_strfreev(query.states);

@@ -59,6 +59,7 @@ static bool sort_by(GPtrArray *jobs, const char *keys)
 typedef struct {
     JobFilter filter;
     bool states_given, is_long, starts, by_task, only_states;
+    bool wants_none;  /* only jobs with a licence or in a reservation */
     guint64 interval; /* seconds */
     const char *format, *long_format, *sort;
 } Query;
@@ -70,6 +71,10 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
         {"account", required_argument, NULL, 'A'},
         {"all", no_argument, NULL, 'a'},
         {"array", no_argument, NULL, 'r'},
+        {"array-unique", no_argument, NULL, 'r'},
+        {"licenses", required_argument, NULL, 'L'},
+        {"priority", no_argument, NULL, 'P'},
+        {"reservation", required_argument, NULL, 'R'},
         {"clusters", required_argument, NULL, 'M'},
         {"format", required_argument, NULL, 'o'},
         {"Format", required_argument, NULL, 'O'},
@@ -107,6 +112,7 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
             return !command_error("--iterate takes a whole number of seconds");
         filter_add(filter, option == 'n' ? FILTER_NAME : option == 's' ? 'j' : option, optarg);
         filter->with_steps |= option == 's';
+        query->wants_none |= option == 'L' || option == 'R';
         query->by_task |= option == 'r';
         query->only_states |= option == ONLY_STATES;
         query->states_given |= option == 't';
@@ -207,7 +213,8 @@ static int show(const Query *query, const Layout *layout)
     if ((query->is_long || query->interval) && !layout->no_heading)
         print_date_line(list->site.now, list->zone);
     layout_print_heading(layout);
-    print_jobs(query, layout, list);
+    if (!query->wants_none)
+        print_jobs(query, layout, list);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/size.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/export.h"
 #include "cli/slurm/refusal.h"
@@ -68,8 +69,12 @@ static void size_step(StepPlan *plan, const JobOptions *options, const Request *
     request->gpus = MAX(asked->gpus, asked->gpus_per_node);
     int64_t usual = request->gpus ? 0 : environment_number(inherited, "SLURM_GPUS_PER_TASK");
     bool fits = usual * request->tasks <= visit_number(visit, "SLURM_GPUS_ON_NODE");
-    plan->gpus_per_task = asked->gpus_per_task ? asked->gpus_per_task : fits ? usual : 0;
-    request->gpus = MAX(request->gpus, plan->gpus_per_task * request->tasks);
+    int64_t each = asked->gpus_per_task ? asked->gpus_per_task : fits ? usual : 0;
+    request->gpus = MAX(request->gpus, each * request->tasks);
+    if (each && !plan->binding.is_chosen)
+        plan->binding = (Binding){BIND_PER_TASK, .figures = {each}};
+    if (options->value[OPT_GRES] && !request->gpus) /* "none" */
+        plan->binding = (Binding){BIND_MASKS, .count = 1};
     /* A step within a step would otherwise wait for its own parent. */
     request->overlaps = options->value[OPT_OVERLAP] || options->value[OPT_PTY] ||
                         relation == JOB_NAMED ||
@@ -118,6 +123,7 @@ static bool begin_plan(StepPlan *plan, const JobOptions *options, char **command
     bool is_valid = (!is_on(options, OPT_STRAGGLER_WAIT) ||
                      request_read_count(options, OPT_STRAGGLER_WAIT, &seconds, error)) &&
                     submission_read_open_mode(options, &mode, error) &&
+                    binding_read(options, &plan->binding, error) &&
                     allocation_read_patience(options, &plan->patience, error);
     plan->straggler_wait = seconds * SECOND;
     plan->streams.truncates =
@@ -176,6 +182,19 @@ static int run_alone(StepPlan *plan, JobOptions *options, char **argv)
     return shell_status(result.status);
 }
 
+/* The monitor checks the CPUs and GPUs. */
+static bool fits_job(const Job *wanted, const Visit *visit)
+{
+    int64_t mib = MAX(
+        visit_number(visit, "SLURM_MEM_PER_NODE"),
+        MAX(visit_number(visit, "SLURM_MEM_PER_CPU") * visit_number(visit, "SLURM_CPUS_ON_NODE"),
+            visit_number(visit, "SLURM_MEM_PER_GPU") * visit_number(visit, "SLURM_GPUS_ON_NODE")));
+    const char *node = wanted->shape.only_node;
+    return wanted->asked.memory / MIB <= mib &&
+           (!node || g_strcmp0(node, visit_text(visit, "SLURM_JOB_NODELIST")) == 0 ||
+            g_str_equal(node, g_get_host_name()));
+}
+
 /* `typed` lacks the SLURM_ variables, since those that the job has are its own figures. */
 static int run_within(StepPlan *plan, const JobOptions *typed, const char *id)
 {
@@ -189,6 +208,9 @@ static int run_within(StepPlan *plan, const JobOptions *typed, const char *id)
         return typed->value[OPT_JOB_ID] ? 1
                                         : command_error("for a job of its own, unset SLURM_JOB_ID");
     }
+    if (!fits_job(wanted, visit))
+        return command_error(
+            "Unable to create step for job %s: Requested node configuration is not available", id);
     if (typed->value[OPT_TEST_ONLY])
         return 0;
     Relation relation =
@@ -219,5 +241,6 @@ int srun(int argc, char **argv)
         return report_mistake(error);
     const char *id = typed.value[OPT_JOB_ID] ? typed.value[OPT_JOB_ID] : g_getenv("SLURM_JOB_ID");
     typed.value[OPT_OVERLAP] = options.value[OPT_OVERLAP];
+    typed.value[OPT_OVERCOMMIT] = options.value[OPT_OVERCOMMIT];
     return id && *id ? run_within(&plan, &typed, id) : run_alone(&plan, &options, argv);
 }

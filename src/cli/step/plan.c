@@ -10,24 +10,23 @@ static char **set_number(char **environment, const char *name, int64_t number)
     return environment_set(environment, name, "%" PRId64, number);
 }
 
-/* Of a variable that lists the job's GPUs: `count` of those in `gpus`, from the `first` on. */
-static char *pick_gpus(const Visit *visit, const char *name, GpuSet gpus, int64_t first,
-                       int64_t count)
+/* Of a variable that lists the job's GPUs: those of the step's, `granted`, that are among `own`.
+ * A step that asked for none has them all. */
+static char *pick_gpus(const Visit *visit, const char *name, GpuSet granted, GpuSet own)
 {
     g_auto(GStrv) all =
         g_strsplit(visit_text(visit, name) ? visit_text(visit, name) : "", ",", MAX_GPUS);
     GString *picked = g_string_new(NULL);
-    for (int64_t i = 0, seen = 0; all[i] && seen < first + count; i++)
-        if ((gpus & gpu_set_of(i)) && seen++ >= first)
+    for (int64_t i = 0, place = 0; all[i]; i++)
+        if ((!granted || (granted & gpu_set_of(i))) && (own & gpu_set_of(place++)))
             g_string_append_printf(picked, "%s%s", picked->len ? "," : "", all[i]);
     return g_string_free(picked, FALSE);
 }
 
 static char **set_gpus(char **environment, const Visit *visit, GpuSet granted)
 {
-    g_autofree char *indices =
-        pick_gpus(visit, "SLURM_JOB_GPUS", granted ? granted : ~(GpuSet)0, 0, MAX_GPUS);
-    g_autofree char *visible = pick_gpus(visit, "CUDA_VISIBLE_DEVICES", granted, 0, MAX_GPUS);
+    g_autofree char *indices = pick_gpus(visit, "SLURM_JOB_GPUS", granted, ~(GpuSet)0);
+    g_autofree char *visible = pick_gpus(visit, "CUDA_VISIBLE_DEVICES", granted, ~(GpuSet)0);
     if (*indices)
         environment = g_environ_setenv(environment, "SLURM_STEP_GPUS", indices, TRUE);
     if (!granted) /* it shares the job's, and a script's own choice among them stands */
@@ -72,10 +71,12 @@ char **plan_task_variables(const StepPlan *plan, const Visit *visit, const StepG
     if (plan->request.is_interactive)
         return NULL;
     char **variables = set_number(set_number(NULL, "SLURM_PROCID", task), "SLURM_LOCALID", task);
-    if (!plan->gpus_per_task)
+    int64_t count = grant->gpus ? gpu_set_count((GpuSet)grant->gpus)
+                                : visit_number(visit, "SLURM_GPUS_ON_NODE");
+    if (plan->binding.kind == BIND_NONE || count == 0)
         return variables;
     g_autofree char *visible = pick_gpus(visit, "CUDA_VISIBLE_DEVICES", (GpuSet)grant->gpus,
-                                         task * plan->gpus_per_task, plan->gpus_per_task);
+                                         binding_gpus(&plan->binding, task, count));
     return g_environ_setenv(variables, "CUDA_VISIBLE_DEVICES", visible, TRUE);
 }
 

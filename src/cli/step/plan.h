@@ -1,6 +1,7 @@
 /* plan.h - a step as srun or salloc wants it, and the variables that its tasks get. */
 #pragma once
 
+#include "cli/slurm/binding.h"
 #include "cli/step/streams.h"
 #include "cli/step/visit.h"
 
@@ -9,7 +10,7 @@ typedef struct {
     char **environment; /* owned; the job's variables are in it */
     char *work_dir;     /* owned */
     StepRequest request;
-    int64_t gpus_per_task;
+    Binding binding;
     StreamChoice streams;
     bool wants_terminal, kills_on_failure, is_quiet;
     Duration patience;       /* for other steps to make room, or NEVER */

@@ -208,8 +208,10 @@ static void hear_monitor(Run *run)
 static void check_time(Run *run)
 {
     if (g_get_monotonic_time() >= run->stop_at) {
-        say(run, "error: *** STEP %" PRId64 ".%" PRId64 " CANCELLED DUE TO TIME LIMIT ***",
-            run->visit->id, run->grant.number);
+        say(run, "error: *** STEP %" PRId64 ".%" PRId64 " CANCELLED DUE TO %s ***", run->visit->id,
+            run->grant.number,
+            run->plan->straggler_wait && run->tasks_left < run->plan->request.tasks ? "--wait"
+                                                                                    : "TIME LIMIT");
         stop_tasks(run, SIGTERM);
     }
     if (g_get_monotonic_time() >= run->kill_at) {

@@ -101,6 +101,7 @@ static void set_size(Environment *environment, const Job *job)
     set_if_given(environment, "SLURM_NPROCS", tasks);
     set_if_given(environment, "SLURM_NTASKS_PER_NODE", asked->tasks_per_node);
     set_if_given(environment, "SLURM_CPUS_PER_TASK", asked->cpus_per_task);
+    set_if_given(environment, "SLURM_OVERCOMMIT", asked->overcommit);
     set_if_given(environment, "SLURM_CPUS_PER_GPU", asked->cpus_per_gpu);
     set_if_given(environment, "SLURM_MEM_PER_NODE", asked->memory ? has->memory / MIB : 0);
     set_if_given(environment, "SLURM_MEM_PER_GPU", asked->memory_per_gpu / MIB);

@@ -1,0 +1,55 @@
+/* ledger.c - keeping the step log: when each step ran, how it ended, and what it used. */
+#include "base/clock.h"
+#include "monitor/state.h"
+
+#include <sys/wait.h>
+
+void ledger_begin_step(Monitor *monitor, Step *step, pid_t pid)
+{
+    step->pid = pid;
+    step->state = JOB_RUNNING;
+    step->start_time = clock_now();
+    spool_log_step(monitor->post.folder, step);
+}
+
+static Duration duration_of(struct timeval time)
+{
+    return time.tv_sec * SECOND + time.tv_usec;
+}
+
+static void add_use(Step *step, const struct rusage *usage)
+{
+    step->user_time += duration_of(usage->ru_utime);
+    step->system_time += duration_of(usage->ru_stime);
+    step->peak_memory = MAX(step->peak_memory, usage->ru_maxrss * 1024);
+}
+
+void ledger_add_orphan(Monitor *monitor, const struct rusage *usage)
+{
+    add_use(monitor->cut_short.name ? &monitor->cut_short : &monitor->batch, usage);
+    monitor->has_orphans = true;
+}
+
+void ledger_close(Monitor *monitor)
+{
+    if (monitor->has_orphans && monitor->batch.name)
+        spool_log_step(monitor->post.folder, &monitor->batch);
+    if (monitor->cut_short.name)
+        spool_log_step(monitor->post.folder, &monitor->cut_short);
+}
+
+void ledger_end_step(Monitor *monitor, Step *step, int status, const struct rusage *usage)
+{
+    if (cell_ran_out_of_memory(&monitor->cell))
+        monitor_stop(monitor, STOP_MEMORY);
+    if (monitor->is_stopping)
+        step->state = monitor->outcome.stop == STOP_MEMORY ? JOB_OUT_OF_MEMORY : JOB_CANCELLED;
+    else if (step->state == JOB_RUNNING)
+        step->state = status ? JOB_FAILED : JOB_COMPLETED;
+    step->pid = 0;
+    step->end_time = clock_now();
+    step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    add_use(step, usage);
+    spool_log_step(monitor->post.folder, step);
+}
