@@ -20,6 +20,9 @@ MINUTE, HOUR, DAY = 60, 3600, 86400
 # Without the users of with-users, one person plays ana, and tests that need others are skipped.
 HAS_USERS = "FATIA_TEST_USERS" in os.environ
 ANA = "ana" if HAS_USERS else pwd.getpwuid(os.getuid() or 65534).pw_name
+needs_ana_unprivileged = pytest.mark.skipif(
+    not HAS_USERS, reason="needs several users: whoever starts their own daemon is its admin"
+)
 
 
 def shared(path):

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
-from lab import DAY, MINUTE, until
+from lab import DAY, MINUTE, needs_ana_unprivileged, until
 
 UTC = timezone.utc
 RECORDED = datetime(2026, 12, 25, 17, 28, 4, tzinfo=UTC)
@@ -135,6 +135,7 @@ def transcript(name, pattern):
     return found
 
 
+@needs_ana_unprivileged
 def test_refusals_have_slurms_status_and_words(site):
     ana = site.start(CAPPED).ana
     accepted_here = r"--array=0-1001|dos\.sh|^sbatch -p debug --wrap"
@@ -294,6 +295,7 @@ def test_sacct_transcript(site):
     assert site.history(26, "derivedexitcode") == "1:0"
 
 
+@needs_ana_unprivileged
 def test_scontrol_show_job_transcript(site):
     ana = site.start(CAPPED).ana
     ana.submit("--hold")

@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from lab import HOUR, LAB_POLICY, shared, until
+from lab import HOUR, LAB_POLICY, needs_ana_unprivileged, shared, until
 
 TWO_KINDS = {"FAKE_GPUS": "GPU-a=NVIDIA L40S;GPU-b=NVIDIA A100-SXM4-80GB;GPU-c=NVIDIA L40S"}
 
@@ -182,6 +182,7 @@ def test_past_use_stays_with_its_account(lab):
     assert lab.share("language")["usage_hours"] == 0
 
 
+@needs_ana_unprivileged
 def test_only_admins_reload(lab):
     assert "only root and the policy's admins" in lab.ana.refused("fatia policy reload")
     assert "is now in force" in lab.gil.prose("fatia policy reload")
