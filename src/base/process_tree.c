@@ -76,11 +76,25 @@ GArray *process_tree_list(pid_t root, GHashTable *spared)
     return found;
 }
 
+void process_list_signal(const GArray *pids, pid_t root, int signal)
+{
+    g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
+    pid_t roots_session = getsid(root);
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        /* A group in root's own session may hold processes that are not on the list. */
+        pid_t group = getsid(pid) == roots_session ? 0 : getpgid(pid);
+        if (group <= 1)
+            kill(pid, signal);
+        else if (g_hash_table_add(signalled, GINT_TO_POINTER(group)))
+            killpg(group, signal);
+    }
+}
+
 int process_tree_signal(pid_t root, int signal, GHashTable *spared)
 {
     g_autoptr(GArray) pids = process_tree_list(root, spared);
-    for (guint i = 0; i < pids->len; i++)
-        kill(g_array_index(pids, pid_t, i), signal);
+    process_list_signal(pids, root, signal);
     return (int)pids->len;
 }
 

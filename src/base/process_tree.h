@@ -10,7 +10,10 @@
  * by forking twice; one that forks meanwhile needs another call. */
 GArray *process_tree_list(pid_t root, GHashTable *spared);
 
-/* Signals those, and returns how many there were. */
+/* Signals descendants of `root` by process group, which also reaches a child that is being born. */
+void process_list_signal(const GArray *pids, pid_t root, int signal);
+
+/* Lists and signals, and returns how many were listed. */
 int process_tree_signal(pid_t root, int signal, GHashTable *spared);
 
 /* The number after `key` in /proc/PID/`file`, such as "VmRSS:" in "status"; 0 if there is none. */

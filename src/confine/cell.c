@@ -99,8 +99,7 @@ void cell_signal(const Cell *cell, int signal)
     if (signal == SIGKILL && cell->cgroup && cgroup_write(cell->cgroup, "cgroup.kill", "1"))
         return;
     g_autoptr(GArray) pids = list_processes(cell);
-    for (guint i = 0; i < pids->len; i++)
-        kill(g_array_index(pids, pid_t, i), signal);
+    process_list_signal(pids, getpid(), signal);
 }
 
 bool cell_is_occupied(const Cell *cell)

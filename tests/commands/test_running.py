@@ -95,6 +95,24 @@ def test_a_missing_interpreter_is_named(lab):
     assert "cannot run the script with '#!/no/such'" in lab.ana.read("slurm-1.out")
 
 
+@pytest.mark.parametrize("launcher", ["", "srun"])
+def test_forking_does_not_outrun_term(lab, launcher):
+    lab.reload(LAB_POLICY + "kill_wait: 10m\n")
+    lab.ana.write(
+        "hop.py",
+        "import os, time\n"
+        "if any(os.fork() == 0 for _ in range(4)):\n"
+        "    for hop in range(2000):\n"
+        "        if hop == 10: print('hopping', flush=True)\n"
+        "        if os.fork(): os._exit(0)\n"
+        "time.sleep(1000)\n",
+    )
+    for attempt in range(5):
+        job = lab.ana.submit(f"-o log{attempt}", f"{launcher} python3 hop.py")
+        assert "hopping" in lab.ana.await_line(f"log{attempt}")
+        lab.cancel(job)
+
+
 def test_at_its_limit_a_job_gets_term_then_kill(lab):
     script = "trap 'echo TERM >got' TERM; echo >ready; while :; do sleep 1000 & wait; done"
     job = lab.ana.start("-t 4:00", script)
