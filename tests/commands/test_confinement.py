@@ -24,9 +24,12 @@ def gpus(site):
     """A site with stand-in device files, and a command that prints the minors that it can open."""
     folder = site.folder / "dev"
     folder.mkdir()
+    # A fence covers the whole machine, so two runs of the tests must not share device numbers.
+    first = folder.stat().st_ino % 2**18 * 4
     try:
         for minor in range(3):
-            os.mknod(folder / f"nvidia{minor}", stat.S_IFCHR, os.makedev(UNUSED_MAJOR, minor))
+            device = os.makedev(UNUSED_MAJOR, first + minor)
+            os.mknod(folder / f"nvidia{minor}", stat.S_IFCHR, device)
             (folder / f"nvidia{minor}").chmod(0o666)
         (folder / "nvidia0").open().close()
     except PermissionError:
