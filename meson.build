@@ -28,6 +28,7 @@ smartcols = dependency('smartcols')
 hwloc = dependency('hwloc')
 systemd = dependency('libsystemd')
 libm = cc.find_library('m')
+csv = cc.find_library('csv', has_headers: 'csv.h')
 
 subdir('src')
 if get_option('tests')

@@ -1,4 +1,5 @@
-# A lab with one server, six GPUs and three groups. docs/policy.md explains every key.
+# A GPU lab: one server, three groups, long jobs on request, and a course with fixed quotas.
+# docs/policy.md explains every key.
 version: 1
 cluster: lab
 timezone: America/Sao_Paulo
@@ -26,6 +27,10 @@ qos:
     default: true
     max_time: 2d
     per_user: {cpus: 96, memory: 192G, gpus: 2, running_jobs: 50}
+  long:
+    needs_grant: true # see 'fatia grant --help'
+    max_time: 7d
+    per_user: {cpus: 48, memory: 96G, gpus: 1, running_jobs: 8}
   interactive:
     priority: 1
     max_time: 4h
@@ -35,6 +40,7 @@ accounts: # equal shares, whatever their size
   vision: {}
   robotics: {}
   language: {}
+  course: {managers: [bruno]}
 
 users:
   ana: {account: vision}
@@ -42,3 +48,5 @@ users:
   carla: {supervisor: bruno}
   davi: {supervisor: bruno, also: [language]}
   elisa: {account: language}
+  hugo: {account: course, quota: {gpu_hours: 50}}
+  ines: {account: course, quota: {gpu_hours: 50}}

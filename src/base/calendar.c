@@ -49,6 +49,42 @@ Date date_of(Instant instant, GTimeZone *zone)
     return g_date_get_julian(&day);
 }
 
+Instant date_start(Date date, GTimeZone *zone)
+{
+    GDate day = {0};
+    g_date_set_julian(&day, date);
+    if (g_date_get_year(&day) > 9998)
+        return NEVER;
+    g_autoptr(GDateTime) midnight = g_date_time_new(
+        zone, g_date_get_year(&day), g_date_get_month(&day), g_date_get_day(&day), 0, 0, 0);
+    Instant start = g_date_time_to_unix(midnight) * SECOND;
+    /* Where clocks go back from 01:00, midnight comes twice. */
+    return start > HOUR && date_of(start - HOUR, zone) == date ? start - HOUR : start;
+}
+
+int date_year(Date date)
+{
+    GDate day = {0};
+    g_date_set_julian(&day, date);
+    return g_date_get_year(&day);
+}
+
+Date date_first_of_year(int year)
+{
+    GDate day = {0};
+    g_date_set_dmy(&day, 1, G_DATE_JANUARY, year);
+    return g_date_get_julian(&day);
+}
+
+Date date_end_of_next_month(Date date)
+{
+    GDate day = {0};
+    g_date_set_julian(&day, date);
+    g_date_set_day(&day, 1);
+    g_date_add_months(&day, 2);
+    return g_date_get_julian(&day) - 1;
+}
+
 GTimeZone *calendar_zone(const char *name)
 {
     GTimeZone *zone = name ? g_time_zone_new_identifier(name) : NULL;

@@ -14,6 +14,13 @@ char *date_format(Date date);
 /* The day on which `instant` falls in `zone`. */
 Date date_of(Instant instant, GTimeZone *zone);
 
+/* The first instant of a day, which may be 23 or 25 hours long; NEVER past the calendar's end. */
+Instant date_start(Date date, GTimeZone *zone);
+
+int date_year(Date date);
+Date date_first_of_year(int year);
+Date date_end_of_next_month(Date date);
+
 /* The named zone; the machine's for NULL or for a name that it lacks. */
 GTimeZone *calendar_zone(const char *name);
 

@@ -52,3 +52,9 @@ bool json_is_at(const json_t *object, const char *key, const char *text)
 {
     return g_strcmp0(json_text_at(object, key), text) == 0;
 }
+
+void json_add_all(json_t *array, json_t *more)
+{
+    json_array_extend(array, more);
+    json_decref(more);
+}

@@ -26,3 +26,6 @@ bool json_is_at(const json_t *object, const char *key, const char *text);
 #define FOR_EACH_JSON(item, array)                                                                 \
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
         for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)
+
+/* Appends the items of `more`, and takes it over. */
+void json_add_all(json_t *array, json_t *more);

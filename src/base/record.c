@@ -13,6 +13,31 @@ static const size_t number_size[] = {
     [FIELD_DOUBLE] = sizeof(double),
 };
 
+void record_set_text(char **field, const char *text)
+{
+    char *copy = g_strdup(text);
+    g_free(*field);
+    *field = copy;
+}
+
+void texts_add(char ***texts, const char *text)
+{
+    guint count = *texts ? g_strv_length(*texts) : 0;
+    *texts = g_renew(char *, *texts, count + 2);
+    (*texts)[count] = g_strdup(text);
+    (*texts)[count + 1] = NULL;
+}
+
+bool texts_contain(char *const *texts, const char *text)
+{
+    return texts && text && g_strv_contains((const char *const *)texts, text);
+}
+
+bool texts_equal(char *const *a, char *const *b)
+{
+    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
+}
+
 GByteArray *texts_join(char *const *texts)
 {
     GByteArray *bytes = g_byte_array_sized_new(1);

@@ -56,6 +56,14 @@ void record_own(const Field *fields, void *record);
 /* Frees the record's strings. */
 void record_clear(const Field *fields, void *record);
 
+/* Replaces a FIELD_TEXT value with a copy of `text`, which may be NULL. */
+void record_set_text(char **field, const char *text);
+
+/* For FIELD_TEXTS values, which may be NULL. The first adds a copy. */
+void texts_add(char ***texts, const char *text);
+bool texts_contain(char *const *texts, const char *text);
+bool texts_equal(char *const *a, char *const *b);
+
 /* A FIELD_TEXTS value as one run of bytes, each string ended by NUL, and back. */
 GByteArray *texts_join(char *const *texts);
 char **texts_split(const char *bytes, size_t length);

@@ -198,6 +198,11 @@ json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
     return ask_for_json(request_about(kind, filter), error);
 }
 
+json_t *client_form(const Form *form, GError **error)
+{
+    return ask_for_json(message_of(MESSAGE_FORM, form_fields, form), error);
+}
+
 json_t *client_try(const Job *job, GError **error)
 {
     return ask_for_json(message_of(MESSAGE_TRY, job_fields, job), error);

@@ -46,6 +46,8 @@ GArray *client_change(const JobFilter *filter, const Change *change, GError **er
 /* `filter` may be NULL. */
 json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error);
 
+json_t *client_form(const Form *form, GError **error);
+
 /* The report on what would come of submitting the job. */
 json_t *client_try(const Job *job, GError **error);
 

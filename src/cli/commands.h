@@ -1,16 +1,21 @@
-/* commands.h - the commands of `fatia`. Each prints its result, or fails with a message. */
+/* commands.h - the commands of `fatia`. */
 #pragma once
 
-#include "base/json.h"
-
-#include <stdbool.h>
+#include "cli/page.h"
+#include "protocol/requests.h"
 
 typedef struct {
-    char **arguments;
+    Form form;
     bool json;
     bool here; /* policy check: against this machine's hardware */
 } Invocation;
 
+/* Prints its result, or fails with a message. */
 typedef bool Command(const Invocation *invocation, GError **error);
 Command command_cost, command_doctor, command_init, command_policy_check, command_policy_reload,
-    command_share, command_status, command_why;
+    command_share, command_status, command_storage, command_whoami, command_why;
+
+/* For a command that the daemon carries out whole: puts its report into words. */
+typedef void Teller(Page *page, const Form *form);
+Teller tell_audit, tell_funding, tell_grant, tell_grants, tell_quota, tell_quotas, tell_reservation,
+    tell_reservations, tell_shares, tell_shares_list;

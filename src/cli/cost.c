@@ -8,18 +8,12 @@
 #include "cli/table.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 static const char usage[] =
     "Usage: fatia cost [--json] [SBATCH OPTION]... [SCRIPT]\n"
     "Say what a job would be charged, and what that would do to your fair-share factor.\n"
     "Nothing is submitted. 'sbatch --help' lists the options.\n";
-
-static const char *figure(Page *page, double number)
-{
-    return page_format(page, "%.12g", round(number * 100) / 100);
-}
 
 static void print_rates(Page *page, const json_t *job)
 {
@@ -37,9 +31,9 @@ static void print_rates(Page *page, const json_t *job)
         table_create((const char *[]){"RESERVES", ">AMOUNT", ">RATE", ">PER HOUR", NULL});
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         if (rows[i].amount > 0)
-            table_add(table, (const char *[]){rows[i].name, figure(page, rows[i].amount),
-                                              figure(page, rows[i].rate),
-                                              figure(page, rows[i].amount * rows[i].rate)});
+            table_add(table, (const char *[]){rows[i].name, page_figure(page, rows[i].amount),
+                                              page_figure(page, rows[i].rate),
+                                              page_figure(page, rows[i].amount * rows[i].rate)});
     table_finish(table);
     putchar('\n');
 }
@@ -51,7 +45,7 @@ static void print_charge(Page *page, const json_t *job)
     int64_t tasks = json_count_at(job, "array_tasks");
     page_say("", "%s would be charged %s an hour%s, to account %s, for as long as it runs.",
              tasks > 1 ? "Each task" : "The job",
-             figure(page, json_number_at(report, "cost_per_hour")),
+             page_figure(page, json_number_at(report, "cost_per_hour")),
              scale == 1 ? ""
                         : page_format(page, " (QoS %s counts use %g times)",
                                       json_text_at(job, "qos"), scale),
@@ -67,7 +61,7 @@ static void print_charge(Page *page, const json_t *job)
              tasks > 1 ? page_format(page, "If all %" PRId64 " run to their", tasks)
                        : "If it runs to its",
              page_duration(page, json_duration_at(job, "time_limit_seconds")),
-             figure(page, json_number_at(report, "cost")));
+             page_figure(page, json_number_at(report, "cost")));
     page_say("",
              "Charged now, that would take your fair-share factor from %.3f to %.3f. A factor of "
              "0.5 means exactly "
@@ -82,7 +76,7 @@ static void print_charge(Page *page, const json_t *job)
 
 bool command_cost(const Invocation *invocation, GError **error)
 {
-    char **argv = invocation->arguments - 1;
+    char **argv = invocation->form.words - 1;
     g_auto(Batch) batch = {.options.submitter = COST};
     int first =
         job_options_read(&batch.options, FROM_COMMAND_LINE, (int)g_strv_length(argv), argv, error);

@@ -1,100 +1,88 @@
-/* fatia - what Slurm's commands do not say, and the policy file. */
+/* fatia - what Slurm's commands do not say or do, and the policy file. */
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/client.h"
+#include "cli/menu.h"
 
 #include <getopt.h>
 #include <locale.h>
 #include <stdio.h>
-#include <string.h>
 
-typedef struct {
-    const char *name, *arguments;
-    guint fewest, most;
-    Command *run;
-    const char *summary;
-} Entry;
+enum { FORM_OPTION = 1 };
 
-static const Entry commands[] = {
-    {"status", "", 0, 0, command_status, "the machine and the queue at a glance"},
-    {"why", "ID", 1, 1, command_why, "why a job waits, and what would start it sooner"},
-    {"share", "", 0, 0, command_share, "each group's and user's share, recent use and factor"},
-    {"cost", "[SBATCH OPTIONS] [SCRIPT]", 0, G_MAXUINT, command_cost,
-     "what a job would be charged, and do to your factor"},
-    {"doctor", "", 0, 0, command_doctor, "what is enforced on this machine, and what is not"},
-    {"init", "", 0, 0, command_init, "print a commented policy for this machine"},
-    {"policy check", "[--here] [FILE]", 0, 1, command_policy_check,
-     "find a policy's mistakes; --here checks its hardware too"},
-    {"policy reload", "", 0, 0, command_policy_reload, "have the daemon read its policy again"},
+// clang-format off
+#define TAKES(name) {name, required_argument, NULL, FORM_OPTION}
+static const struct option options[] = {
+    {"json", no_argument, NULL, 'j'},
+    {"here", no_argument, NULL, 'H'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {"csv", no_argument, NULL, FORM_OPTION},
+    TAKES("about"), TAKES("cpus"), TAKES("duration"), TAKES("end"), TAKES("for"), TAKES("from"),
+    TAKES("gpu-hours"), TAKES("gpus"), TAKES("group"), TAKES("limit"), TAKES("node"), TAKES("notes"),
+    TAKES("notice"), TAKES("partition"), TAKES("purpose"), TAKES("qos"), TAKES("reason"),
+    TAKES("start"), TAKES("to"), TAKES("until"), TAKES("user"), TAKES("year"),
     {0},
 };
+// clang-format on
 
-static void print_usage(FILE *out)
+static bool run(const MenuItem *item, const Invocation *invocation, GError **error)
 {
-    fputs("Usage: fatia COMMAND [--json]\nFair sharing of research machines. Jobs are submitted "
-          "with sbatch.\n\n",
-          out);
-    for (const Entry *entry = commands; entry->name; entry++)
-        fprintf(out, "  %s %-*s %s\n", entry->name, 29 - (int)strlen(entry->name), entry->arguments,
-                entry->summary);
+    if (item->run)
+        return item->run(invocation, error);
+    g_autoptr(json_t) report = client_form(&invocation->form, error);
+    if (report && invocation->json)
+        print_json(report);
+    if (!report || invocation->json)
+        return report;
+    g_auto(Page) page = page_open(report);
+    item->tell(&page, &invocation->form);
+    return true;
 }
 
-static bool dispatch(Invocation *invocation, char **words, GError **error)
+/* What follows "cost" is sbatch's to read. */
+static int count_own_arguments(int argc, char **argv)
 {
-    g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const Entry *entry = commands; entry->name; entry++) {
-        g_ptr_array_add(names, (char *)entry->name);
-        bool is_pair = strchr(entry->name, ' ');
-        if (!g_str_equal(entry->name, is_pair ? pair : words[0]))
-            continue;
-        invocation->arguments = words + 1 + (is_pair && words[1]);
-        guint count = g_strv_length(invocation->arguments);
-        if (count < entry->fewest || count > entry->most)
-            return fail(error, ERROR_USAGE, "usage: fatia %s %s", entry->name, entry->arguments);
-        return entry->run(invocation, error);
-    }
-    const char *typed = g_str_equal(words[0], "policy") ? pair : words[0];
-    g_autofree char *advice = text_suggest(typed, names);
-    return fail(error, ERROR_USAGE, "there is no command '%s'; %s", typed, advice);
+    int first = 1;
+    while (first < argc && *argv[first] == '-')
+        first++;
+    return first < argc && g_str_equal(argv[first], "cost") ? first + 1 : argc;
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},
-        {"here", no_argument, NULL, 'H'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
-    };
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of names in tables */
     argv[0] = program_invocation_short_name;
     Invocation invocation = {0};
-    /* What follows "cost" is sbatch's to read. */
-    int own = 1;
-    while (own < argc && *argv[own] == '-')
-        own++;
-    own = own < argc && g_str_equal(argv[own], "cost") ? own + 1 : argc;
-    for (int option; (option = getopt_long(own, argv, "hV", options, NULL)) != -1;) {
+    g_auto(GStrv) given = NULL;
+    bool wants_help = false;
+    int own = count_own_arguments(argc, argv);
+    for (int index = 0, option; (option = getopt_long(own, argv, "hV", options, &index)) != -1;) {
         invocation.json |= option == 'j';
         invocation.here |= option == 'H';
+        wants_help |= option == 'h';
+        g_autofree char *setting = g_strconcat(options[index].name, "=", optarg, NULL);
+        if (option == FORM_OPTION)
+            texts_add(&given, setting);
         if (option == 'V')
             return puts("fatia " FATIA_VERSION) < 0;
-        if (option == 'h' || option == '?') {
-            print_usage(option == 'h' ? stdout : stderr);
-            return option == 'h' ? 0 : 2;
+        if (option == '?') {
+            log_line("see 'fatia --help'");
+            return 2;
         }
     }
-    if (optind == argc || g_str_equal(argv[optind], "help")) {
-        print_usage(optind == argc ? stderr : stdout);
-        return optind == argc ? 2 : 0;
+    char **words = argv + optind;
+    bool says_help = *words && g_str_equal(*words, "help");
+    if (!*words || wants_help || says_help) {
+        menu_print(wants_help || says_help ? stdout : stderr, words + says_help);
+        return wants_help || says_help ? 0 : 2;
     }
 
     g_autoptr(GError) error = NULL;
-    bool done = dispatch(&invocation, argv + optind, &error);
+    invocation.form.options = given;
+    const MenuItem *item = menu_choose(words, &invocation.form, &error);
+    bool done = item && run(item, &invocation, &error);
     if (fflush(stdout) != 0 && done)
         done = fail_errno(&error, "cannot write the output");
     if (done)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/user.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -48,6 +49,24 @@ const char *page_time(Page *page, Instant instant)
 const char *page_duration(Page *page, Duration duration)
 {
     return page_keep(page, duration_format(duration));
+}
+
+const char *page_clock(Page *page, Instant instant, const char *format)
+{
+    return page_keep(page, calendar_format(instant, page->zone, format));
+}
+
+const char *page_figure(Page *page, double number)
+{
+    return page_format(page, "%.12g", round(number * 100) / 100);
+}
+
+const char *page_list(Page *page, const json_t *texts, const char *separator)
+{
+    GString *list = g_string_new(NULL);
+    FOR_EACH_JSON(text, texts)
+        g_string_append_printf(list, "%s%s", text_index ? separator : "", json_string_value(text));
+    return page_keep(page, g_string_free(list, FALSE));
 }
 
 const char *page_resources(Page *page, const json_t *object)

@@ -38,7 +38,7 @@ static void print_summary(const char *path, const Policy *policy)
 bool command_policy_check(const Invocation *invocation, GError **error)
 {
     g_autofree char *path =
-        invocation->arguments[0] ? g_strdup(invocation->arguments[0]) : default_policy_path();
+        invocation->form.words[0] ? g_strdup(invocation->form.words[0]) : default_policy_path();
     g_autoptr(GString) text =
         file_read(g_str_equal(path, "-") ? NULL : path, LARGEST_POLICY, error);
     g_auto(Machine) machine = {0};

@@ -42,9 +42,7 @@ bool command_share(const Invocation *invocation, GError **error)
         (const char *[]){"GROUP / USER", ">SHARE", ">RECENT USE", ">POINTS", ">FACTOR", NULL});
     FOR_EACH_JSON(row, json_object_get(report, "associations"))
         add_row(&page, table, row);
-    if (scols_table_is_empty(table))
-        puts("Nobody has submitted a job yet.");
-    table_finish(table);
+    table_finish_or(table, "Nobody has submitted a job yet.");
 
     const json_t *billing = json_object_get(report, "billing");
     const char *algorithm = json_text_at(report, "algorithm");

@@ -2,7 +2,7 @@
 #include "base/size.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/page.h"
+#include "cli/desk/reservations.h"
 #include "cli/table.h"
 
 #include <inttypes.h>
@@ -93,6 +93,10 @@ bool command_status(const Invocation *invocation, GError **error)
     g_auto(Page) page = page_open(report);
     FOR_EACH_JSON(node, json_object_get(report, "nodes"))
         print_node(&page, node);
+    FOR_EACH_JSON(reservation, json_object_get(report, "reservations")) {
+        fputs(reservation_index ? "" : "\n", stdout);
+        page_say("", "%s.", reservation_in_brief(&page, reservation));
+    }
     FOR_EACH_JSON(job, json_object_get(report, "stuck"))
         page_say("", "Job %s cannot be killed, so %s are withheld; see 'fatia doctor'.",
                  json_text_at(job, "label"), page_resources(&page, job));

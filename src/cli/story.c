@@ -157,6 +157,55 @@ static const char *describe_pause(Story *story, const json_t *blocker)
                        json_text_at(pause, "user"), json_text_at(pause, "reason"));
 }
 
+static const char *describe_quota(Story *story, const json_t *blocker)
+{
+    Page *page = &story->page;
+    double limit = json_number_at(blocker, "limit_gpu_hours");
+    double held = json_number_at(blocker, "held_gpu_hours");
+    double left = MAX(limit - json_number_at(blocker, "used_gpu_hours") - held, 0);
+    return page_format(
+        page, "It could use %s GPU-hours, and %s of %s quota of %s are left. %s",
+        page_figure(page, json_number_at(blocker, "needed_gpu_hours")), page_figure(page, left),
+        story->owners, page_figure(page, limit),
+        json_is_true(json_object_get(blocker, "needs_top_up"))
+            ? "It needs a shorter time limit, or a top-up from an admin."
+            : page_format(page, "Running jobs hold %s, and give back what they do not use.",
+                          page_figure(page, held)));
+}
+
+static const char *describe_reservation(Story *story, const json_t *blocker)
+{
+    Page *page = &story->page;
+    const json_t *reservation = json_object_get(blocker, "reservation");
+    int64_t id = json_count_at(reservation, "id");
+    bool has_begun = json_is_at(reservation, "state", "active");
+    const char *start = page_time(page, json_instant_at(reservation, "start_time"));
+    const char *end = page_time(page, json_instant_at(reservation, "end_time"));
+    const char *when =
+        has_begun ? page_format(page, "until %s", end)
+                  : page_format(page, "from %s to %s, and this job could still be running then",
+                                start, end);
+    if (json_is_true(json_object_get(reservation, "maintenance")))
+        return page_format(page, "There is maintenance (%s) %s.",
+                           json_text_at(reservation, "purpose"), when);
+    if (json_is_at(blocker, "kind", "reserved"))
+        return page_format(page, "Reservation %" PRId64 ", of %s, holds %s %s.", id,
+                           json_text_at(reservation, "group"), page_resources(page, reservation),
+                           when);
+    if (!has_begun)
+        return page_format(page, "It waits for reservation %" PRId64 ", which begins at %s.", id,
+                           start);
+    if (json_duration_at(story->job, "time_limit_seconds") + MINUTE >
+        json_instant_at(reservation, "end_time") - page->now)
+        return page_format(page,
+                           "It could outlast reservation %" PRId64
+                           ", which ends at %s; after that it would have to fit "
+                           "the caps and the shared hardware, and it does not.",
+                           id, end);
+    return page_format(page, "Too little of reservation %" PRId64 " (%s) is free.", id,
+                       page_resources(page, reservation));
+}
+
 const char *story_describe_blocker(Story *story, const json_t *blocker)
 {
     int64_t other = json_count_at(blocker, "job");
@@ -185,8 +234,12 @@ const char *story_describe_blocker(Story *story, const json_t *blocker)
             json_count_at(blocker, "limit"), (int)strcspn(story->label, "_"), story->label);
     if (json_object_get(blocker, "pause"))
         return describe_pause(story, blocker);
+    if (json_is_at(blocker, "kind", "quota"))
+        return describe_quota(story, blocker);
+    if (json_object_get(blocker, "reservation"))
+        return describe_reservation(story, blocker);
     if (json_is_at(blocker, "kind", "policy"))
-        return page_format(&story->page, "The policy has changed, and no longer allows it: %s.",
+        return page_format(&story->page, "The policy no longer allows it: %s.",
                            json_text_at(blocker, "message"));
     if (json_is_at(blocker, "kind", "cap_held"))
         return page_format(&story->page,

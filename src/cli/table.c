@@ -24,3 +24,10 @@ void table_finish(Table *table)
     scols_print_table(table);
     scols_unref_table(table);
 }
+
+void table_finish_or(Table *table, const char *if_empty)
+{
+    if (scols_table_is_empty(table))
+        puts(if_empty);
+    table_finish(table);
+}

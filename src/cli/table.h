@@ -10,3 +10,6 @@ void table_add(Table *table, const char *const *cells);
 
 /* Prints the table and frees it. */
 void table_finish(Table *table);
+
+/* Likewise, but says `if_empty` instead of a table without rows. */
+void table_finish_or(Table *table, const char *if_empty);

@@ -81,10 +81,11 @@ static void tell_outlook(Story *story, const json_t *promise)
     Instant planned = json_instant_at(story->job, "planned_start");
     Instant promised = json_instant_at(promise, "start");
     if (promised && planned > promised + MINUTE)
-        page_say("",
-                 "It was promised a start by %s, but hardware has been lost or held too long "
-                 "since; it is now first in line, for %s.",
-                 page_time(page, promised), page_time(page, planned));
+        page_say(
+            "",
+            "It was promised a start by %s, but hardware has been lost, reserved or held too long "
+            "since; it is now first in line, for %s.",
+            page_time(page, promised), page_time(page, planned));
     else if (story_foresees(story, promised))
         page_say("", "It is promised a start by %s, which can only move earlier.",
                  page_time(page, promised));
@@ -140,8 +141,9 @@ static void tell_remedies(Story *story, const json_t *remedies, bool is_capped)
 
 static void tell_wait(Story *story)
 {
-    static const char *const before_the_queue[] = {
-        "held", "policy", "begin", "dependency", "throttle", "partition_down", "drained", NULL};
+    static const char *const before_the_queue[] = {"held",       "policy",   "begin",
+                                                   "dependency", "throttle", "partition_down",
+                                                   "drained",    "quota",    NULL};
     Page *page = &story->page;
     const json_t *report = page->report;
     Duration limit = json_duration_at(story->job, "time_limit_seconds");
@@ -163,7 +165,7 @@ static void tell_wait(Story *story)
     if (json_array_size(json_object_get(report, "blockers")) == 0)
         page_say(BULLET,
                  "Nothing in the queue. If it does not start, an admin should read fatiad's log.");
-    if (!is_eligible)
+    if (!is_eligible || json_is_at(story->job, "reason", "Reservation"))
         return;
 
     tell_rivals(story, json_object_get(report, "ahead"));
@@ -205,11 +207,11 @@ static void tell_past(Story *story, const json_t *outcome)
 bool command_why(const Invocation *invocation, GError **error)
 {
     g_auto(JobRef) ref = {0};
-    if (!job_ref_parse(invocation->arguments[0], &ref))
+    if (!job_ref_parse(invocation->form.words[0], &ref))
         return fail(error, ERROR_USAGE, "'%s' is not a job id; squeue lists them",
-                    invocation->arguments[0]);
+                    invocation->form.words[0]);
     g_autoptr(json_t) report =
-        client_report(MESSAGE_WHY, &(JobFilter){.ids = invocation->arguments}, error);
+        client_report(MESSAGE_WHY, &(JobFilter){.ids = invocation->form.words}, error);
     if (report && invocation->json)
         print_json(report);
     if (!report || invocation->json)
@@ -220,5 +222,7 @@ bool command_why(const Invocation *invocation, GError **error)
         tell_wait(&story);
     else
         tell_past(&story, json_object_get(report, "outcome"));
+    if (json_text_at(story.job, "notice"))
+        page_say("", "Note: %s.", json_text_at(story.job, "notice"));
     return true;
 }

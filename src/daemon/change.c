@@ -4,6 +4,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "daemon/submit.h"
 #include "model/array.h"
 #include "model/job_edit.h"
@@ -21,6 +22,7 @@ typedef struct {
     const Caller *caller;
     const Change *change;
     Message *reply;
+    GHashTable *others; /* for each user but the caller, the labels of their changed jobs */
 } Petition;
 
 static bool check_rights(const Petition *petition, const Job *job, GError **error)
@@ -74,6 +76,34 @@ static void note_refusal(const Petition *petition, int64_t id, const GError *ref
                  &(JobResult){id, refusal->code, refusal->message});
 }
 
+static void note_change(const Petition *petition, const Job *job)
+{
+    if (job->uid == petition->caller->uid)
+        return;
+    if (!g_hash_table_contains(petition->others, job->user))
+        g_hash_table_insert(petition->others, g_strdup(job->user),
+                            g_ptr_array_new_with_free_func(g_free));
+    g_ptr_array_add(g_hash_table_lookup(petition->others, job->user), job_label(job));
+}
+
+static void audit_change(void *user, void *labels, void *context)
+{
+    static char *const actions[] = {
+        [CHANGE_CANCEL] = "job cancel",   [CHANGE_SIGNAL] = "job signal",
+        [CHANGE_HOLD] = "job hold",       [CHANGE_RELEASE] = "job release",
+        [CHANGE_REQUEUE] = "job requeue", [CHANGE_UPDATE] = "job update"};
+    const Petition *petition = context;
+    char **settings = petition->change->settings;
+    g_autofree char *subject = g_strconcat("user ", user, NULL);
+    g_autofree char *jobs = text_list(labels);
+    g_autofree char *changes = settings ? g_strjoinv(" ", settings) : NULL;
+    g_autofree char *detail =
+        g_strdup_printf("job %.1000s%s%.1000s", jobs, changes ? ": " : "", changes ? changes : "");
+    store_add_audit(petition->daemon->store, &(AuditEntry){0, clock_now(), petition->caller->name,
+                                                           actions[petition->change->kind], subject,
+                                                           detail, .concerns = user});
+}
+
 static void collect(void *jobs, const Job *job, const Standing *standing)
 {
     g_ptr_array_add(jobs, job_copy(job));
@@ -96,8 +126,9 @@ static bool change_chosen(const Petition *petition, const JobFilter *filter, gui
     guint passed_over = 0;
     FOR_EACH(const Job, job, jobs) {
         g_autoptr(GError) refusal = NULL;
-        if (!change_job(petition, job, &refusal) &&
-            (refusal->code != ERROR_JOB_STATE || ++passed_over == jobs->len))
+        if (change_job(petition, job, &refusal))
+            note_change(petition, job);
+        else if (refusal->code != ERROR_JOB_STATE || ++passed_over == jobs->len)
             note_refusal(petition, job->id, refusal);
     }
     *count = jobs->len;
@@ -147,15 +178,15 @@ Message *handle_change(Daemon *daemon, const Caller *caller, Unread body, GError
     filter.earlier_attempts = filter.states_in_period = false;
 
     g_autoptr(Message) reply = message_create(MESSAGE_DONE);
-    Petition petition = {daemon, caller, &change, reply};
-    if (!filter.ids)
-        return change_chosen(&petition, &filter, &(guint){0}, error) ? g_steal_pointer(&reply)
-                                                                     : NULL;
-    g_autoptr(GArray) refs = job_refs_merge(filter.ids);
-    for (guint i = 0; i < refs->len; i++)
-        if (!change_named(&petition, filter, &g_array_index(refs, JobRef, i), error))
-            return NULL;
-    return g_steal_pointer(&reply);
+    g_autoptr(GHashTable) others =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    Petition petition = {daemon, caller, &change, reply, others};
+    g_autoptr(GArray) refs = filter.ids ? job_refs_merge(filter.ids) : NULL;
+    bool is_done = refs || change_chosen(&petition, &filter, &(guint){0}, error);
+    for (guint i = 0; is_done && refs && i < refs->len; i++)
+        is_done = change_named(&petition, filter, &g_array_index(refs, JobRef, i), error);
+    g_hash_table_foreach(others, audit_change, &petition);
+    return is_done ? g_steal_pointer(&reply) : NULL;
 }
 
 void change_abandon(Daemon *daemon, const Caller *caller, int64_t id)
@@ -184,6 +215,13 @@ Message *handle_pause(Daemon *daemon, const Caller *caller, Unread body, GError 
     pause->since = clock_now();
     if (!engine_pause(daemon->engine, pause, error))
         return NULL;
+    g_autofree char *subject =
+        g_strconcat(pause->is_partition ? "partition " : "node ", pause->name, NULL);
+    store_add_audit(daemon->store,
+                    &(AuditEntry){0, pause->since, caller->name,
+                                  pause->reason ? "admin drain" : "admin resume", subject,
+                                  pause->reason ? "no job starts" : "jobs start again",
+                                  pause->reason});
     if (pause->reason)
         log_line("%s took %s out of service: %s", caller->name, pause->name, pause->reason);
     else

@@ -12,8 +12,13 @@ typedef struct {
     Machine machine;  /* as detected at the start */
     GError *hardware_fault;
     Policy *policy;
+    char *policy_checksum; /* of its file; NULL if there is none */
+    Store *store;
     Engine *engine;
 } Daemon;
+
+/* The actor of what no user can be named for: a start, or a SIGHUP. */
+#define DAEMON_NAME "fatiad"
 
 /* Who is asking, according to the kernel. */
 typedef struct {

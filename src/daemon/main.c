@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "daemon/launcher.h"
+#include "daemon/policy_audit.h"
 #include "daemon/reload.h"
 #include "daemon/server.h"
 #include "daemon/state_dir.h"
@@ -118,6 +119,8 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
     g_autoptr(Store) store = store_open(state->store_path, error);
     if (!store)
         return false;
+    daemon->store = store;
+    policy_audit(daemon, DAEMON_NAME);
     uv_loop_t loop;
     uv_loop_init(&loop);
     daemon->engine = engine_create(&(EngineSetup){&loop, store, daemon->policy, &daemon->machine,
@@ -134,7 +137,7 @@ static bool run(Daemon *daemon, GError **error)
 {
     if (!hardware_detect(&daemon->machine, &daemon->hardware_fault))
         log_line("warning: %s", daemon->hardware_fault->message);
-    daemon->policy = daemon_read_policy(daemon, NULL, error);
+    daemon->policy = daemon_read_policy(daemon, NULL, &daemon->policy_checksum, error);
 
     uid_t uid = geteuid();
     gid_t gid = getegid();
@@ -169,6 +172,7 @@ int main(int argc, char **argv)
     g_clear_pointer(&daemon.policy, policy_destroy);
     machine_clear(&daemon.machine);
     g_clear_error(&daemon.hardware_fault);
+    g_free(daemon.policy_checksum);
     g_free(daemon.policy_path);
     g_free(daemon.state_dir);
     return error ? 1 : 0;

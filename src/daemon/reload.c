@@ -1,25 +1,15 @@
 #include "daemon/reload.h"
 
-#include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/policy_audit.h"
 #include "daemon/report.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-/* An admin must not believe that a protection is in force when it is not. */
-static void warn_of_inert_keys(const Policy *policy)
-{
-    bool has_quota = false;
-    FOR_EACH(const User, user, policy->users.all)
-        has_quota |= user->quota.gpu_hours >= 0;
-    if (has_quota)
-        log_line("warning: this version does not enforce 'quota'");
-}
-
-Policy *daemon_read_policy(Daemon *daemon, char **problems, GError **error)
+Policy *daemon_read_policy(Daemon *daemon, char **problems, char **checksum, GError **error)
 {
     const char *path = daemon->policy_path;
     g_autoptr(GString) text = NULL;
@@ -48,17 +38,22 @@ Policy *daemon_read_policy(Daemon *daemon, char **problems, GError **error)
         return NULL;
     }
     daemon->policy_is_required = text != NULL; /* a file that vanishes must not lift every cap */
-    warn_of_inert_keys(policy);
+    *checksum = text
+                    ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len)
+                    : NULL;
     return g_steal_pointer(&policy);
 }
 
-bool daemon_reload(Daemon *daemon, char **problems, GError **error)
+bool daemon_reload(Daemon *daemon, const char *actor, char **problems, GError **error)
 {
     GError *failure = NULL;
-    g_autoptr(Policy) policy = daemon_read_policy(daemon, problems, &failure);
+    g_autofree char *checksum = NULL;
+    g_autoptr(Policy) policy = daemon_read_policy(daemon, problems, &checksum, &failure);
     if (policy && engine_set_policy(daemon->engine, policy, &failure)) {
         policy_destroy(daemon->policy);
         daemon->policy = g_steal_pointer(&policy);
+        record_set_text(&daemon->policy_checksum, checksum);
+        policy_audit(daemon, actor);
         log_line("reloaded %s", daemon->policy_path);
         return true;
     }
@@ -75,7 +70,7 @@ Message *handle_reload(Daemon *daemon, const Caller *caller, Unread body, GError
     }
     g_autofree char *problems = NULL;
     g_autoptr(GError) failure = NULL;
-    if (!daemon_reload(daemon, &problems, &failure))
+    if (!daemon_reload(daemon, caller->name, &problems, &failure))
         log_line("%s", failure->message);
     return report_reply(
         json_pack("{so sb so so}", "file",

@@ -38,6 +38,8 @@ json_t *report_job(const Job *job, const Standing *standing)
     json_object_set_new(report, "account", json_of_text(job->account));
     json_object_set_new(report, "partition", json_of_text(job->partition));
     json_object_set_new(report, "qos", json_of_text(job->qos));
+    json_object_set_new(report, "reservation", json_of_text(job_reservation(job)));
+    json_object_set_new(report, "notice", json_of_text(job->notice));
     json_object_set_new(report, "state", json_string(job_state_name(job->state)));
     json_object_set_new(report, "reason", json_string(standing_reason(standing, job)));
     json_object_update_new(report, report_resources(&total));
@@ -69,4 +71,39 @@ json_t *report_pause(const Pause *pause)
     return pause ? json_pack("{so so so}", "reason", json_of_text(pause->reason), "user",
                              json_of_text(pause->user), "since", json_of_instant(pause->since))
                  : json_null();
+}
+
+json_t *report_qos(const Policy *policy, const Qos *qos)
+{
+    json_t *caps = json_object();
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (qos->per_user[resource] != NO_CAP)
+            json_object_set_new(caps, resource_key(resource),
+                                json_integer(qos->per_user[resource]));
+    return json_pack("{so sb sb sI sf so so}", "name", json_of_text(qos->name), "default",
+                     qos == policy->default_qos, "needs_grant", qos->needs_grant, "priority",
+                     (json_int_t)qos->priority, "usage_factor", qos->usage_factor,
+                     "max_time_seconds", json_of_duration(qos->max_time), "per_user", caps);
+}
+
+json_t *report_date(Date date)
+{
+    g_autofree char *text = date ? date_format(date) : NULL;
+    return json_of_text(text);
+}
+
+json_t *report_names(const GPtrArray *names)
+{
+    json_t *list = json_array();
+    for (guint i = 0; names && i < names->len; i++)
+        json_array_append_new(list, json_of_text(names->pdata[i]));
+    return list;
+}
+
+json_t *report_texts(char *const *texts)
+{
+    json_t *list = json_array();
+    for (; texts && *texts; texts++)
+        json_array_append_new(list, json_of_text(*texts));
+    return list;
 }

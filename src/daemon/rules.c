@@ -1,19 +1,7 @@
 /* rules.c - the policy in force as JSON, as far as sacctmgr and scontrol show it. */
+#include "base/clock.h"
 #include "base/each.h"
 #include "daemon/report.h"
-
-static json_t *report_qos(const Policy *policy, const Qos *qos)
-{
-    json_t *caps = json_object();
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (qos->per_user[resource] != NO_CAP)
-            json_object_set_new(caps, resource_key(resource),
-                                json_integer(qos->per_user[resource]));
-    return json_pack("{so sb sb sI sf so so}", "name", json_of_text(qos->name), "default",
-                     qos == policy->default_qos, "needs_grant", qos->needs_grant, "priority",
-                     (json_int_t)qos->priority, "usage_factor", qos->usage_factor,
-                     "max_time_seconds", json_of_duration(qos->max_time), "per_user", caps);
-}
 
 static json_t *report_shares(int64_t shares)
 {
@@ -46,10 +34,17 @@ static void add_user(json_t *report, const Policy *policy, const char *name)
                                   policy_is_admin(policy, name)));
 }
 
+/* With the shares that are in force, which an approval may have made other than the file's. */
 static void add_users_below(json_t *report, const Policy *policy, const Association *at)
 {
-    if (at->user)
+    json_t *users = json_object_get(report, "users");
+    if (at->user && !json_object_get(users, at->user))
         add_user(report, policy, at->user);
+    json_t *entry = at->user ? json_object_get(users, at->user)
+                             : json_object_get(json_object_get(report, "accounts"), at->account);
+    const User *listed = named_find(&policy->users, at->user);
+    if (entry && (!at->user || (listed && g_str_equal(listed->account, at->account))))
+        json_object_set_new(entry, "shares", report_shares(at->shares));
     FOR_EACH(const Association, child, at->children)
         add_users_below(report, policy, child);
 }
@@ -80,6 +75,13 @@ Message *handle_rules(Daemon *daemon, const Caller *caller, Unread body, GError 
         add_account(report, account->name, account->parent ? account->parent : ROOT,
                     account->shares);
     add_users_below(report, policy, engine_shares(daemon->engine));
-    add_user(report, policy, caller->name);
+    if (!json_object_get(json_object_get(report, "users"), caller->name))
+        add_user(report, policy, caller->name);
+    json_t *grants = json_array();
+    FOR_EACH(const Grant, grant, engine_decisions(daemon->engine)->grants)
+        if (grant_state(grant, date_of(clock_now(), policy->zone)) == GRANT_GRANTED)
+            json_array_append_new(grants, json_pack("{so so}", "user", json_of_text(grant->user),
+                                                    "qos", json_of_text(grant->qos)));
+    json_object_set_new(report, "grants", grants);
     return report_reply(report);
 }

@@ -1,6 +1,7 @@
 /* A connection carries one request. A change is made as it arrives, but its reply is held until
  * the end of the loop's turn, when one commit covers every change of that turn. A question is put
- * off until then, so that it never sees what is not on disk. */
+ * off until then, so that it never sees what is not on disk; so are a reload and a form, which
+ * commit for themselves. */
 #include "daemon/server.h"
 
 #include "base/each.h"
@@ -9,6 +10,7 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "daemon/change.h"
+#include "daemon/desk/desk.h"
 #include "daemon/jobs.h"
 #include "daemon/reload.h"
 #include "daemon/report.h"
@@ -39,6 +41,7 @@ static const struct {
     [MESSAGE_SHARE] = {handle_share},
     [MESSAGE_STATUS] = {handle_status},
     [MESSAGE_RELOAD] = {handle_reload},
+    [MESSAGE_FORM] = {handle_form},
 };
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
@@ -213,7 +216,7 @@ static void on_turn(uv_prepare_t *turn)
     Server *server = turn->data;
     acknowledge_changes(server);
     g_autoptr(GError) error = NULL;
-    if (server->reload && !daemon_reload(server->daemon, NULL, &error))
+    if (server->reload && !daemon_reload(server->daemon, DAEMON_NAME, NULL, &error))
         log_line("%s", error->message);
     server->reload = false;
     answer_questions(server);

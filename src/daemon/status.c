@@ -1,6 +1,6 @@
 /* status.c - the machine and the queue at a glance, as JSON. */
-#include "base/each.h"
-#include "daemon/report.h"
+#include "base/clock.h"
+#include "daemon/desk/reservation_report.h"
 #include "model/array.h"
 
 enum { NEXT_COUNT = 5 };
@@ -22,11 +22,6 @@ typedef struct {
     int64_t pending, held;     /* each task of an array counts */
 } Census;
 
-static void add_resources(Resources *sum, Resources more)
-{
-    *sum = (Resources){sum->cpus + more.cpus, sum->memory + more.memory, sum->gpus + more.gpus};
-}
-
 static void count_job(void *context, const Job *job, const Standing *standing)
 {
     Census *census = context;
@@ -34,7 +29,7 @@ static void count_job(void *context, const Job *job, const Standing *standing)
     if (!tally)
         g_tree_insert(census->users, job->user, tally = g_new0(Tally, 1));
     if (job_is_running(job))
-        add_resources(&tally->held, job_total(job));
+        tally->held = resources_add(tally->held, job_total(job));
     *(job_is_running(job) ? &tally->running : &tally->waiting) += array_size(job);
     census->pending += job_is_running(job) ? 0 : array_size(job);
     census->held += job_is_running(job) || !job->hold ? 0 : array_size(job);
@@ -63,12 +58,23 @@ static json_t *report_node(Engine *engine, const Node *node, const Census *censu
         const Job *job = g_array_index(census->running, Entry, i).job;
         for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++)
             if (seat->node == node->index)
-                add_resources(&used, job->shape.each);
+                used = resources_add(used, job->shape.each);
     }
     json_t *gpus = json_array();
     for (int i = 0; i < node->machine.size.gpus; i++)
         json_array_append_new(gpus, report_gpu(&node->machine.gpus[i], census));
-    return json_pack("{so so so so so}", "name", json_of_text(node->name), "drained",
+    Resources reserved = {0};
+    bool in_maintenance = false;
+    FOR_EACH(const Reservation, reservation, engine_decisions(engine)->reservations) {
+        if (!period_has(reservation_tenure(reservation), clock_now()))
+            continue;
+        if (reservation->is_maintenance)
+            in_maintenance |= texts_contain(reservation->nodes, node->name);
+        else
+            reserved = resources_add(reserved, reservation_size(reservation, node->name));
+    }
+    return json_pack("{so so sb so so so so}", "name", json_of_text(node->name), "reserved",
+                     report_resources(&reserved), "maintenance", in_maintenance, "drained",
                      report_pause(engine_find_pause(engine, false, node->name)), "total",
                      report_resources(&node->machine.size), "allocated", report_resources(&used),
                      "gpus", gpus);
@@ -77,9 +83,6 @@ static json_t *report_node(Engine *engine, const Node *node, const Census *censu
 static json_t *report_partition(const Daemon *daemon, const Partition *partition)
 {
     const Policy *policy = daemon->policy;
-    json_t *accounts = json_array();
-    FOR_EACH(const char, account, partition->accounts)
-        json_array_append_new(accounts, json_of_text(account));
     json_t *nodes = json_array();
     FOR_EACH(const Node, node, partition->nodes)
         json_array_append_new(nodes, json_of_text(node->name));
@@ -88,7 +91,8 @@ static json_t *report_partition(const Daemon *daemon, const Partition *partition
         partition == policy->default_partition, "gpus", partition->has_gpus, "default_time_seconds",
         json_of_duration(partition->default_time ? partition->default_time : UNLIMITED),
         "max_time_seconds", json_of_duration(partition->max_time), "nodes", nodes, "accounts",
-        accounts, "down", report_pause(engine_find_pause(daemon->engine, true, partition->name)),
+        report_names(partition->accounts), "down",
+        report_pause(engine_find_pause(daemon->engine, true, partition->name)),
         "default_memory_per_cpu_bytes",
         (json_int_t)partition_memory_per_cpu(partition, partition->nodes->pdata[0]));
 }
@@ -148,6 +152,12 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError
             json_array_append_new(json_object_get(report, "stuck"),
                                   report_job(entry->job, &entry->standing));
     }
+    json_object_set_new(report, "reservations", json_array());
+    Instant now = clock_now();
+    FOR_EACH(const Reservation, reservation, engine_decisions(daemon->engine)->reservations)
+        if (reservation_tenure(reservation).until > now)
+            json_array_append_new(json_object_get(report, "reservations"),
+                                  report_reservation(policy, reservation, now));
     g_tree_foreach(users, add_user, json_object_get(report, "users"));
     g_array_sort(waiting, by_turn);
     for (guint i = 0; i < MIN(waiting->len, NEXT_COUNT); i++) {

@@ -25,6 +25,7 @@ static Job *take_choices(Job *sent, const Caller *caller)
         .account = g_steal_pointer(&sent->account),
         .qos = g_steal_pointer(&sent->qos),
         .partition = g_steal_pointer(&sent->partition),
+        .reservation = g_steal_pointer(&sent->reservation),
         .name = g_steal_pointer(&sent->name),
         .comment = g_steal_pointer(&sent->comment),
         .command = g_steal_pointer(&sent->command),

@@ -1,7 +1,6 @@
 /* why.c - a job's Explanation as JSON. The words are the client's. */
-#include "base/each.h"
-#include "base/error.h"
-#include "daemon/report.h"
+#include "base/clock.h"
+#include "daemon/desk/reservation_report.h"
 
 static const char *const blocker_kinds[] = {
     [BLOCKER_HELD] = "held",
@@ -9,6 +8,9 @@ static const char *const blocker_kinds[] = {
     [BLOCKER_THROTTLE] = "throttle",
     [BLOCKER_PARTITION_DOWN] = "partition_down",
     [BLOCKER_DRAINED] = "drained",
+    [BLOCKER_QUOTA] = "quota",
+    [BLOCKER_OWN_RESERVATION] = "own_reservation",
+    [BLOCKER_RESERVED] = "reserved",
     [BLOCKER_POLICY] = "policy",
     [BLOCKER_CAP] = "cap",
     [BLOCKER_HARDWARE] = "hardware",
@@ -30,7 +32,7 @@ typedef struct {
 } Inquiry;
 
 static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
-                              const GError *refusal)
+                              const Explanation *explanation)
 {
     const Node *node = daemon->policy->nodes.all->pdata[0];
     json_t *report = json_pack("{ss}", "kind", blocker_kinds[blocker->kind]);
@@ -45,7 +47,17 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
         json_object_set_new(report, "pause",
                             report_pause(engine_find_pause(daemon->engine, false, node->name)));
     if (blocker->kind == BLOCKER_POLICY)
-        json_object_set_new(report, "message", json_of_text(refusal->message));
+        json_object_set_new(report, "message", json_of_text(explanation->refusal->message));
+    if (blocker->reservation)
+        json_object_set_new(report, "reservation",
+                            report_reservation(daemon->policy, blocker->reservation, clock_now()));
+    if (blocker->kind == BLOCKER_QUOTA)
+        json_object_update_new(report, json_pack("{sf sf sf sf sb}", "needed_gpu_hours",
+                                                 explanation->quota_cost, "limit_gpu_hours",
+                                                 explanation->quota.limit, "used_gpu_hours",
+                                                 explanation->quota.used, "held_gpu_hours",
+                                                 MAX(explanation->quota.held, 0), "needs_top_up",
+                                                 !explanation->may_fit_quota));
     if (blocker->kind == BLOCKER_CAP || blocker->kind == BLOCKER_HARDWARE ||
         blocker->kind == BLOCKER_KEEP)
         json_object_update_new(
@@ -137,7 +149,7 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
         json_array_append_new(json_object_get(report, "blockers"),
                               report_blocker(daemon, job,
                                              &g_array_index(explanation.blockers, Blocker, i),
-                                             explanation.refusal));
+                                             &explanation));
     for (guint i = 0; i < explanation.rivals->len; i++)
         json_array_append_new(json_object_get(report, "ahead"),
                               report_rival(&g_array_index(explanation.rivals, Rival, i)));

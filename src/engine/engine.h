@@ -38,6 +38,14 @@ void engine_give_up(const EngineSetup *setup, GError *error);
  * may be freed. */
 bool engine_set_policy(Engine *engine, const Policy *policy, GError **error);
 
+/* Takes up decisions that have been committed to the store. Settle before writing them. */
+void engine_reconsider(Engine *engine);
+
+/* As of the last engine_reconsider; they last until the next, or a failed settle. */
+const Decisions *engine_decisions(Engine *engine);
+
+Quota engine_quota(Engine *engine, const char *user);
+
 /* Takes over the job, and returns its id; 0 if it is refused. */
 int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError **error);
 

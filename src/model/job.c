@@ -80,6 +80,11 @@ const Field job_fields[] = {
     F(exit_signal),
     F(cancelled_by),
     F(failure),
+    F(reservation),
+    F(reserved_in),
+    F(quota_rate),
+    F(quota_time),
+    F(notice),
     {0},
 };
 
@@ -134,6 +139,16 @@ Duration job_elapsed(const Job *job, Instant now)
     if (job->stuck_since)
         until = MIN(until, job->stuck_since);
     return job->start_time ? MAX(until - job->start_time, 0) : 0;
+}
+
+double job_quota_used(const Job *job, Instant now)
+{
+    return job->quota_rate * (double)MIN(job_elapsed(job, now), job->quota_time) / HOUR;
+}
+
+double job_quota_held(const Job *job)
+{
+    return job->quota_rate * (double)job->quota_time / HOUR;
 }
 
 const char *job_state_name(JobState state)

@@ -100,6 +100,7 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     char *user, *account, *qos, *partition;
+    char *reservation; /* the one that it names, while it may still start there */
     char *name, *comment, *command, *submit_line;
     char *work_dir, *input, *output, *errors; /* the last three are file name patterns */
     Request asked;
@@ -124,6 +125,9 @@ typedef struct {
 
     double billing;      /* per hour; fixed when it starts */
     double usage_factor; /* likewise */
+    double quota_rate;   /* likewise, in GPU-hours an hour; 0 if its user has no quota */
+    Duration quota_time; /* the most that the quota is charged for */
+    char *reserved_in;   /* the reservations that it started in, as in base/numbers.h */
     char *node_list;
     char *cpu_list; /* places in the node's order of CPUs, as in base/numbers.h */
     char **gpu_uuids;
@@ -132,6 +136,7 @@ typedef struct {
     unsigned exit_code, exit_signal;
     uid_t cancelled_by;
     char *failure; /* why it could not start, was lost, or was cancelled by Fatia */
+    char *notice;  /* what became of the reservation that it named */
 } Job;
 
 typedef enum { OPEN_USUAL, OPEN_APPEND, OPEN_TRUNCATE } OpenMode;
@@ -212,11 +217,21 @@ static inline bool job_is_eligible(const Job *job)
 Resources job_total(const Job *job);
 int64_t job_task_count(const Job *job);
 
+/* The reservation that it names, or else those that it started in; may be NULL. */
+static inline const char *job_reservation(const Job *job)
+{
+    return job->reservation ? job->reservation : job->reserved_in;
+}
+
 /* 0 unless its memory follows its CPUs, by request or by default. */
 int64_t job_memory_per_cpu(const Job *job);
 
 /* The time that it is charged for. */
 Duration job_elapsed(const Job *job, Instant now);
+
+/* What it has used of its user's quota, and what it holds of it while it runs, in GPU-hours. */
+double job_quota_used(const Job *job, Instant now);
+double job_quota_held(const Job *job);
 
 /* Slurm's "PENDING" and "PD". */
 const char *job_state_name(JobState state);

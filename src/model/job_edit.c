@@ -38,6 +38,7 @@ static const struct Setting {
     {"QOS", TEXT, AT(qos)},
     {"ReqNodeList", TEXT, AT(shape.only_node)},
     {"Requeue", REQUEUE, 0, true},
+    {"ReservationName", TEXT, AT(reservation)},
     {"StartTime", MOMENT, AT(begin_time)},
     {"StdErr", TEXT, AT(errors)},
     {"StdIn", TEXT, AT(input)},

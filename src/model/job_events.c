@@ -38,12 +38,16 @@ static void edit(Job *job, Job *draft, Instant now)
     *job = *draft;
     job->seats = g_steal_pointer(&before.seats);
     *draft = before;
-    if (job->state != JOB_PENDING)
+    if (job->state != JOB_PENDING) {
+        /* Shortening a limit gives back no time that has been used. */
+        job->quota_time = MAX(job->shape.time_limit, MIN(job_elapsed(job, now), before.quota_time));
         return;
+    }
     if (is_larger(job, &before))
         restart_ageing(job, now);
     else if (!g_str_equal(job->partition, before.partition) || !g_str_equal(job->qos, before.qos) ||
-             g_strcmp0(job->shape.gpu_type, before.shape.gpu_type) != 0)
+             g_strcmp0(job->shape.gpu_type, before.shape.gpu_type) != 0 ||
+             g_strcmp0(job->reservation, before.reservation) != 0)
         drop_promise(job);
 }
 
@@ -80,6 +84,8 @@ static void unseat(Job *job)
     job->state = JOB_PENDING;
     job->stop = STOP_NONE;
     job->start_time = 0;
+    job->quota_rate = 0;
+    g_clear_pointer(&job->reserved_in, g_free);
     g_clear_pointer(&job->node_list, g_free);
     g_clear_pointer(&job->cpu_list, g_free);
     g_clear_pointer(&job->gpu_uuids, g_strfreev);
@@ -156,6 +162,7 @@ bool job_apply(Job *job, const JobEvent *event, GError **error)
     case EVENT_START:
         job->state = JOB_RUNNING;
         job->start_time = event->time;
+        job->quota_time = job->shape.time_limit;
         break;
     case EVENT_UNDO_START:
         undo_start(job, event->time);

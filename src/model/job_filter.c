@@ -1,15 +1,25 @@
 #include "model/job_filter.h"
 
+#include "base/numbers.h"
+
 #define F(member) FIELD(JobFilter, member)
 const Field job_filter_fields[] = {
-    F(ids),        F(users), F(names), F(accounts), F(partitions),       F(qos),
-    F(states),     F(since), F(until), F(nodes),    F(states_in_period), F(earlier_attempts),
-    F(with_steps), {0},
+    F(ids),        F(users),        F(names), F(accounts), F(partitions),       F(qos),
+    F(states),     F(since),        F(until), F(nodes),    F(states_in_period), F(earlier_attempts),
+    F(with_steps), F(reservations), {0},
 };
 
 static bool allows(char **list, const char *value)
 {
-    return !list || (value && g_strv_contains((const char *const *)list, value));
+    return !list || texts_contain(list, value);
+}
+
+static bool is_in_reservation(char **list, const Job *job)
+{
+    for (char **name = list; name && *name; name++)
+        if (numbers_contain(job->reserved_in, g_ascii_strtoll(*name, NULL, 10)))
+            return true;
+    return allows(list, job->reservation);
 }
 
 /* `to` is 0 for a spell that goes on. */
@@ -36,7 +46,8 @@ bool job_filter_passes(const JobFilter *filter, const Job *job)
     return has_state(filter, job) && (!job->superseded || filter->earlier_attempts) &&
            allows(filter->nodes, job->node_list) && allows(filter->users, job->user) &&
            allows(filter->names, job->name) && allows(filter->accounts, job->account) &&
-           allows(filter->partitions, job->partition) && allows(filter->qos, job->qos);
+           allows(filter->partitions, job->partition) && allows(filter->qos, job->qos) &&
+           is_in_reservation(filter->reservations, job);
 }
 
 void job_filter_clear(JobFilter *filter)

@@ -11,7 +11,7 @@
 typedef struct {
     char **ids; /* see job_ref.h; whoever holds the jobs looks them up, and job_filter_passes does
                    not */
-    char **users, **names, **accounts, **partitions, **qos, **nodes;
+    char **users, **names, **accounts, **partitions, **qos, **nodes, **reservations;
     unsigned states;       /* STATE_BITs */
     Instant since, until;  /* it was in the queue or running between these; 0 leaves an end open */
     bool states_in_period; /* as in sacct: it was in one of `states` at some time in that period */

@@ -49,6 +49,11 @@ typedef struct {
     unsigned *cpu_order;
 } Machine;
 
+static inline Resources resources_add(Resources a, Resources b)
+{
+    return (Resources){a.cpus + b.cpus, a.memory + b.memory, a.gpus + b.gpus};
+}
+
 /* Of RESOURCE_JOBS, anything is one. */
 int64_t resources_get(const Resources *resources, Resource resource);
 

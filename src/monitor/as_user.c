@@ -79,6 +79,8 @@ static bool exec_script(const Launch *launch, const Payload *payload, GError **e
         return fail_errno(error, "cannot enter %s", launch->work_dir);
     if (!open_streams(launch, payload, error))
         return false;
+    if (launch->notice)
+        dprintf(STDERR_FILENO, "fatia: %s\n", launch->notice);
 
     g_autoptr(GPtrArray) argv = g_ptr_array_new();
     g_ptr_array_add(argv, launch->script_path);

@@ -12,6 +12,6 @@ pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *
 /* Forks a step's shepherd; see protocol/steps.h. */
 pid_t as_user_run_shepherd(const Cell *cell, const Launch *launch, int program, int socket);
 
-/* These two are for when the job's processes are gone. Each waits only a moment for its child. */
+/* Each of these waits only a moment for its child. */
 void as_user_append_note(const Launch *launch, const char *line);
 void as_user_remove_tree(const Launch *launch, const char *path);

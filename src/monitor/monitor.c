@@ -140,6 +140,15 @@ static void on_timer(Monitor *monitor, Timer timer)
     }
 }
 
+static void pass_on_notice(const Launch *launch, const Message *message)
+{
+    Notice notice = {0};
+    if (message_read(message, notice_fields, &notice, NULL) && notice.text &&
+        launch->kind == KIND_BATCH)
+        as_user_append_note(launch, notice.text);
+    g_free(notice.text);
+}
+
 static void on_daemon(Monitor *monitor)
 {
     g_autoptr(Message) message = message_receive(monitor->daemon, LARGEST_REQUEST, NULL);
@@ -148,6 +157,8 @@ static void on_daemon(Monitor *monitor)
         fd_close(&monitor->daemon);
     else if (message_kind(message) == MESSAGE_ORDER)
         message_read(message, order_fields, &order, NULL);
+    else if (message_kind(message) == MESSAGE_NOTICE)
+        pass_on_notice(monitor->launch, message);
 
     if (order.stop)
         monitor_stop(monitor, order.stop == STOP_REQUEUE ? STOP_REQUEUE : STOP_CANCEL);

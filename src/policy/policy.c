@@ -86,11 +86,37 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
     return accounts;
 }
 
-bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account)
+bool policy_account_is_in(const Policy *policy, const char *account, const char *group)
 {
     for (const Account *at = named_find(&policy->accounts, account); at;
          at = named_find(&policy->accounts, at->parent))
-        if (names_contain(partition->accounts, at->name))
+        if (g_str_equal(at->name, group))
+            return true;
+    return false;
+}
+
+bool policy_is_member(const Policy *policy, const char *user, const char *group)
+{
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, user);
+    FOR_EACH(const char, account, accounts)
+        if (policy_account_is_in(policy, account, group))
+            return true;
+    return false;
+}
+
+const GPtrArray *policy_managers_of(const Policy *policy, const char *account)
+{
+    for (const Account *at = named_find(&policy->accounts, account); at;
+         at = named_find(&policy->accounts, at->parent))
+        if (at->managers->len > 0)
+            return at->managers;
+    return NULL;
+}
+
+bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account)
+{
+    FOR_EACH(const char, group, partition->accounts)
+        if (policy_account_is_in(policy, account, group))
             return true;
     return partition->accounts->len == 0;
 }
@@ -115,6 +141,11 @@ Resources node_room(const Node *node, bool uses_gpus)
         room.gpus = 0;
     }
     return room;
+}
+
+const char *node_group_type(const Node *node, int group)
+{
+    return node->machine.gpus[__builtin_ctzll(node->gpu_groups[group])].type;
 }
 
 const char *algorithm_name(Algorithm algorithm)

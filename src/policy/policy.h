@@ -87,7 +87,10 @@ typedef struct {
 typedef struct {
     char *node, *partition;
     int64_t gpus, cpus;
+    char *gpu_type;
     GPtrArray *by;
+
+    GpuSet gpu_set; /* which of the node's GPUs they are */
 } Funding;
 
 typedef enum { ENGINE_LOCAL, ENGINE_SLURM } EngineKind;
@@ -187,6 +190,15 @@ bool names_contain(const GPtrArray *names, const char *name);
  * names belong to the policy or to the caller's `user`. */
 GPtrArray *policy_accounts_of(const Policy *policy, const char *user);
 
+/* Whether `account` is `group`, or lies below it. */
+bool policy_account_is_in(const Policy *policy, const char *account, const char *group);
+
+/* Whether the user may charge the group or an account below it. */
+bool policy_is_member(const Policy *policy, const char *user, const char *group);
+
+/* Those of the account, or else of the nearest above it that has some; NULL if none has. */
+const GPtrArray *policy_managers_of(const Policy *policy, const char *account);
+
 /* A partition that lists an account is open to the accounts below it too. */
 bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account);
 
@@ -196,6 +208,9 @@ bool policy_makes_promises(const Policy *policy);
 
 /* The most that one job can have of `node`. Without GPUs, it must leave `keep_per_gpu`. */
 Resources node_room(const Node *node, bool uses_gpus);
+
+/* The type of one of the node's `gpu_groups`; may be NULL. */
+const char *node_group_type(const Node *node, int group);
 
 /* What a job that names no memory gets for each CPU. */
 int64_t partition_memory_per_cpu(const Partition *partition, const Node *node);

@@ -78,7 +78,7 @@ static void check_funding(Reader *reader, const Policy *policy, const Funding *f
     if (!funding->node == !funding->partition)
         reader_error(reader, funding,
                      "funding is for one 'node' or one 'partition'; give exactly one of them");
-    else if (funding->partition && (funding->gpus || funding->cpus))
+    else if (funding->partition && (funding->gpus || funding->cpus || funding->gpu_type))
         reader_error(reader, funding,
                      "'gpus' and 'cpus' are parts of a node; give 'node' instead of 'partition'");
     reader_refer(reader, &funding->partition, &policy->partitions, "partition", funding->partition);
@@ -99,6 +99,25 @@ static void check_funding(Reader *reader, const Policy *policy, const Funding *f
                      sum->gpus, sum->cpus, node->name, size->gpus, size->cpus);
 }
 
+/* Entries that name a type choose first; the others take what is left, in the node's order. */
+static void bind_funded_gpus(Reader *reader, const Policy *policy, GpuSet *taken, bool by_type)
+{
+    FOR_EACH(Funding, funding, policy->funding) {
+        const Node *node = named_find(&policy->nodes, funding->node);
+        if (!node || by_type != (funding->gpu_type != NULL))
+            continue;
+        GpuSet left = machine_gpus_of_type(&node->machine, funding->gpu_type) & ~taken[node->index];
+        int64_t wanted = funding->gpus || funding->cpus ? funding->gpus : node->machine.size.gpus;
+        if (by_type && (!funding->gpus || funding->gpus > gpu_set_count(left)))
+            reader_error(reader, &funding->gpu_type,
+                         "%s has %d GPUs of type %s left to fund; give 'gpus' from 1 to that",
+                         node->name, gpu_set_count(left), funding->gpu_type);
+        for (; wanted > 0; wanted--, left &= left - 1)
+            funding->gpu_set |= left & -left;
+        taken[node->index] |= funding->gpu_set;
+    }
+}
+
 void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source)
 {
     resolve_nodes(reader, policy, source);
@@ -114,4 +133,7 @@ void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source
     g_autofree Resources *funded = g_new0(Resources, policy->nodes.all->len);
     FOR_EACH(const Funding, funding, policy->funding)
         check_funding(reader, policy, funding, funded);
+    g_autofree GpuSet *taken = g_new0(GpuSet, policy->nodes.all->len);
+    bind_funded_gpus(reader, policy, taken, true);
+    bind_funded_gpus(reader, policy, taken, false);
 }

@@ -82,6 +82,15 @@ static void check_user(Reader *reader, Policy *policy, User *user)
     if (user->email && !strchr(user->email, '@'))
         reader_error(reader, &user->email, "'%s' is not an address; write it like name@example.org",
                      user->email);
+    if (user->responsible && !(user->purpose && user->expires))
+        reader_warn(reader, user, "%s is an external user; add %s", user->name,
+                    user->purpose   ? "the date on which their access 'expires'"
+                    : user->expires ? "the 'purpose' of their access"
+                                    : "'purpose' and 'expires'");
+    if (user->quota.gpu_hours >= 0 && policy->billing.gpu == 0)
+        reader_warn(
+            reader, &user->quota.gpu_hours,
+            "this quota is never charged, since billing gives a GPU no weight; give it one");
 
     const Account *account = named_find(&policy->accounts, user->account);
     if (account && account->is_project)

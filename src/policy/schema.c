@@ -97,6 +97,7 @@ static const Key funding_keys[] = {
     {"partition", KEY_NAME, AT(partition)},
     {"gpus", KEY_COUNT, AT(gpus), .max = MAX_GPUS},
     {"cpus", KEY_COUNT, AT(cpus), .max = MANY},
+    {"gpu_type", KEY_NAME, AT(gpu_type)},
     {"by", KEY_NAMES, AT(by), .required = true},
     {0},
 };

@@ -6,7 +6,8 @@ const Field launch_fields[] = {
     F(time_limit), F(kill_wait),   F(warning.signal), F(warning.reach), F(warning.before),
     F(size.cpus),  F(size.memory), F(size.gpus),      F(cpus),          F(gpus),
     F(variables),  F(node),        F(timezone),       F(tmp_dir),       F(script_path),
-    F(work_dir),   F(input),       F(output),         F(errors),        {0},
+    F(work_dir),   F(input),       F(output),         F(errors),        F(notice),
+    {0},
 };
 
 const Field fence_fields[] = {FIELD(Fence, gpus), {0}};
@@ -21,6 +22,8 @@ const Field order_fields[] = {
     FIELD(Order, stop),  FIELD(Order, time_limit), FIELD(Order, signal),
     FIELD(Order, reach), FIELD(Order, step),       {0},
 };
+
+const Field notice_fields[] = {FIELD(Notice, text), {0}};
 
 void launch_clear(Launch *launch)
 {

@@ -25,6 +25,7 @@ typedef struct {
     char **variables; /* for environment_overlay */
     char *node, *timezone, *tmp_dir;
     char *script_path, *work_dir, *input, *output, *errors;
+    char *notice; /* for the top of its log */
 } Launch;
 
 /* The GPUs that only jobs may open. */
@@ -50,7 +51,13 @@ typedef struct {
     int64_t step; /* the only one that gets the signal, or NO_STEP */
 } Order;
 
-extern const Field launch_fields[], fence_fields[], abilities_fields[], order_fields[];
+/* A line for a running job's log. */
+typedef struct {
+    char *text;
+} Notice;
+
+extern const Field launch_fields[], fence_fields[], abilities_fields[], order_fields[],
+    notice_fields[];
 
 void launch_clear(Launch *launch);
 void abilities_clear(Abilities *abilities);

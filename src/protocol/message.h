@@ -7,7 +7,7 @@
 #include "base/record.h"
 
 /* Raise it when a record that crosses a socket changes. */
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 #define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
 #define LARGEST_REPLY (2U << 30)
@@ -29,6 +29,7 @@ typedef enum {
     MESSAGE_STEP_GRANTED,
     MESSAGE_RUN_STEP,
     MESSAGE_STEP_ENDED,
+    MESSAGE_NOTICE, /* daemon to monitor: Notice */
     MESSAGE_FIRST_VERSIONED = 32,
 
     /* Daemon to launcher; see launch.h. */
@@ -52,6 +53,7 @@ typedef enum {
     MESSAGE_RULES,  /* -> JSON: the policy in force */
     MESSAGE_DOCTOR, /* -> JSON */
     MESSAGE_RELOAD, /* -> JSON */
+    MESSAGE_FORM,   /* Form -> JSON */
 
     /* Between srun and its shepherd; see cli/step/shepherd.h. */
     MESSAGE_TASK_COMMAND,

@@ -1,5 +1,7 @@
 #include "protocol/requests.h"
 
+#include <string.h>
+
 const Field site_fields[] = {
     FIELD(Site, now),
     FIELD(Site, cluster),
@@ -18,6 +20,40 @@ const Field job_result_fields[] = {
     FIELD(JobResult, id), FIELD(JobResult, code), FIELD(JobResult, error), {0}};
 
 const Field step_count_fields[] = {FIELD(StepCount, count), {0}};
+
+const Field form_fields[] = {FIELD(Form, command), FIELD(Form, words), FIELD(Form, options), {0}};
+
+static const char *value_of(const char *option, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(option, name, length) == 0 && option[length] == '=' ? option + length + 1 : NULL;
+}
+
+const char *form_option(const Form *form, const char *name)
+{
+    const char *value = NULL;
+    for (char **option = form->options; option && *option; option++)
+        value = value_of(*option, name) ? value_of(*option, name) : value;
+    return value;
+}
+
+char **form_list(const Form *form, const char *name)
+{
+    char **list = NULL;
+    for (char **option = form->options; option && *option; option++) {
+        g_auto(GStrv) items =
+            g_strsplit_set(value_of(*option, name) ? value_of(*option, name) : "", ",; ", -1);
+        for (char **item = items; *item; item++)
+            if (**item && !texts_contain(list, *item))
+                texts_add(&list, *item);
+    }
+    return list;
+}
+
+void form_clear(Form *form)
+{
+    record_clear(form_fields, form);
+}
 
 void job_result_clear(JobResult *result)
 {

@@ -1,4 +1,4 @@
-/* requests.h - the records of replies that are not jobs. */
+/* requests.h - the records of requests and replies that are not jobs. */
 #pragma once
 
 #include "model/standing.h"
@@ -24,7 +24,23 @@ typedef struct {
     int64_t count;
 } StepCount;
 
-extern const Field site_fields[], job_result_fields[], step_count_fields[];
+/* A command of `fatia` that the daemon carries out, as it was typed. */
+typedef struct {
+    char *command; /* "grant add" */
+    char **words;
+    char **options; /* "qos=long" */
+} Form;
+
+extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[];
+
+/* The last value that was given for an option; NULL if there is none. */
+const char *form_option(const Form *form, const char *name);
+
+/* Every value, split at commas and without repeats; NULL if there is none. */
+char **form_list(const Form *form, const char *name);
+
+void form_clear(Form *form);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Form, form_clear)
 
 void job_result_clear(JobResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobResult, job_result_clear)

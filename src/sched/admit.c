@@ -3,39 +3,50 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "sched/holders.h"
 #include "sched/limits.h"
 #include "sched/shape.h"
 
 #include <string.h>
 
-static bool check_account(const Policy *policy, const Job *job, Instant now, GError **error)
+bool admit_user(const Policy *policy, const char *user, Instant now, GError **error)
 {
-    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, user);
     if (accounts->len == 0)
         return fail(error, ERROR_ACCOUNT,
                     "%s has no account here; ask an admin to add you under 'users' in the policy",
-                    job->user);
-    if (!names_contain(accounts, job->account)) {
-        g_autofree char *list = text_list(accounts);
-        return fail(error, ERROR_ACCOUNT,
-                    "%s may not charge account '%s'; use --account with one of: %s", job->user,
-                    job->account, list);
-    }
+                    user);
+    const User *listed = named_find(&policy->users, user);
+    if (!listed || !listed->expires || date_of(now, policy->zone) <= listed->expires)
+        return true;
+    g_autofree char *date = date_format(listed->expires);
+    return fail(error, ERROR_ACCOUNT, "%s's access expired on %s; ask %s%san admin to extend it",
+                user, date, listed->responsible ? listed->responsible : "",
+                listed->responsible ? " or " : "");
+}
 
-    const User *user = named_find(&policy->users, job->user);
-    if (user && user->expires && date_of(now, policy->zone) > user->expires) {
-        g_autofree char *date = date_format(user->expires);
-        return fail(error, ERROR_ACCOUNT, "%s's access expired on %s; ask an admin to extend it",
-                    job->user, date);
-    }
+static bool check_membership(const Policy *policy, const Job *job, GError **error)
+{
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
+    if (names_contain(accounts, job->account))
+        return true;
+    g_autofree char *list = text_list(accounts);
+    return fail(error, ERROR_ACCOUNT,
+                "%s may not charge account '%s'; use --account with one of: %s", job->user,
+                job->account, list);
+}
+
+static bool check_account(const Policy *policy, const Job *job, Instant now, GError **error)
+{
     const Account *account = named_find(&policy->accounts, job->account);
-    if (account && account->ends && date_of(now, policy->zone) > account->ends) {
-        g_autofree char *date = date_format(account->ends);
-        return fail(error, ERROR_ACCOUNT,
-                    "account %s ended on %s; use another --account, or ask an admin to extend it",
-                    job->account, date);
-    }
-    return true;
+    if (!account)
+        return check_membership(policy, job, error);
+    if (!account->ends || date_of(now, policy->zone) <= account->ends)
+        return true;
+    g_autofree char *date = date_format(account->ends);
+    return fail(error, ERROR_ACCOUNT,
+                "account %s ended on %s; use another --account, or ask an admin to extend it",
+                job->account, date);
 }
 
 static bool check_partition(const Policy *policy, const Job *job, GError **error)
@@ -55,35 +66,56 @@ static bool check_partition(const Policy *policy, const Job *job, GError **error
                 partition->name, list, job->account);
 }
 
-static bool check_qos(const Policy *policy, const Job *job, GError **error)
+static bool check_qos(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                      GError **error)
 {
     const Qos *qos = named_find(&policy->qos, job->qos);
     if (!qos) {
         g_autofree char *advice = named_suggest(&policy->qos, job->qos);
         return fail(error, ERROR_QOS, "there is no QoS '%s'; %s", job->qos, advice);
     }
-    return !qos->needs_grant ||
-           fail(error, ERROR_QOS,
-                "QoS %s needs a grant, which %s does not have; ask an admin, or use another --qos",
-                qos->name, job->user);
+    Date today = qos->needs_grant ? date_of(now, policy->zone) : 0;
+    if (!qos->needs_grant || decisions_grant(decisions, job->user, qos->name, GRANT_GRANTED, today))
+        return true;
+    if (decisions_grant(decisions, job->user, qos->name, GRANT_REQUESTED, today))
+        return fail(error, ERROR_QOS,
+                    "QoS %s needs a grant, and %s's request still awaits an admin; until then, use "
+                    "another --qos",
+                    qos->name, job->user);
+    bool had_one = decisions_grant(decisions, job->user, qos->name, GRANT_EXPIRED, today) ||
+                   decisions_grant(decisions, job->user, qos->name, GRANT_REVOKED, today);
+    return fail(error, ERROR_QOS,
+                "QoS %s needs a grant, which %s %s; ask with 'fatia grant request --qos %s "
+                "--reason TEXT', or use another --qos",
+                qos->name, job->user, had_one ? "no longer has" : "does not have", qos->name);
 }
 
-static bool check_names(const Policy *policy, const Job *job, Instant now, GError **error)
+static bool check_names(const Policy *policy, const Decisions *decisions, const Job *job,
+                        Instant now, GError **error)
 {
     return check_account(policy, job, now, error) && check_partition(policy, job, error) &&
-           check_qos(policy, job, error);
+           check_qos(policy, decisions, job, now, error);
 }
 
-static bool admit_as_named(const Policy *policy, Job *job, Instant now, GError **error)
+static bool check_size(const Policy *policy, const Decisions *decisions, const Job *job,
+                       Instant now, GError **error)
 {
-    return check_names(policy, job, now, error) &&
+    return holders_check_named(policy, decisions, job, now, error) &&
+           limits_check(policy, decisions, job, now, error);
+}
+
+static bool admit_as_named(const Policy *policy, const Decisions *decisions, Job *job, Instant now,
+                           GError **error)
+{
+    return check_names(policy, decisions, job, now, error) &&
            shape_resolve(job, named_find(&policy->partitions, job->partition),
                          named_find(&policy->qos, job->qos), error) &&
-           limits_check(policy, job, error);
+           check_size(policy, decisions, job, now, error);
 }
 
 /* Of "a,b", the job gets the first partition that takes it; the first if none does. */
-static void choose_partition(const Policy *policy, Job *job, Instant now)
+static void choose_partition(const Policy *policy, const Decisions *decisions, Job *job,
+                             Instant now)
 {
     enum { MOST_CHOICES = 32 };
     g_auto(GStrv) names = g_strsplit(job->partition, ",", MOST_CHOICES);
@@ -92,28 +124,37 @@ static void choose_partition(const Policy *policy, Job *job, Instant now)
         g_autoptr(Job) trial = job_copy(job);
         g_free(trial->partition);
         trial->partition = g_strdup(*name);
-        if (admit_as_named(policy, trial, now, NULL))
+        if (admit_as_named(policy, decisions, trial, now, NULL))
             break;
     }
     g_free(job->partition);
     job->partition = g_strdup(*name ? *name : *names);
 }
 
-bool admit(const Policy *policy, Job *job, Instant now, GError **error)
+bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job *before,
+           Instant now, GError **error)
 {
+    if (!admit_user(policy, job->user, now, error))
+        return false;
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
-    if (!job->account && accounts->len > 0)
+    if (!job->account)
         job->account = g_strdup(accounts->pdata[0]);
+    if (!(before && g_str_equal(before->account, job->account)) &&
+        !check_membership(policy, job, error))
+        return false;
     if (!job->partition)
         job->partition = g_strdup(policy->default_partition->name);
     if (!job->qos)
         job->qos = g_strdup(policy->default_qos->name);
     if (strchr(job->partition, ','))
-        choose_partition(policy, job, now);
-    return admit_as_named(policy, job, now, error);
+        choose_partition(policy, decisions, job, now);
+    return admit_as_named(policy, decisions, job, now, error);
 }
 
-bool admit_again(const Policy *policy, const Job *job, Instant now, GError **error)
+bool admit_again(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                 GError **error)
 {
-    return check_names(policy, job, now, error) && limits_check(policy, job, error);
+    return admit_user(policy, job->user, now, error) &&
+           check_names(policy, decisions, job, now, error) &&
+           check_size(policy, decisions, job, now, error);
 }

@@ -4,11 +4,18 @@
  * what would work. */
 #pragma once
 
+#include "model/decisions.h"
 #include "policy/policy.h"
 
-/* Fills in a new job's account, partition, QoS and shape where it leaves them open, and checks it.
- */
-bool admit(const Policy *policy, Job *job, Instant now, GError **error);
+/* Fills in a job's account, partition, QoS and shape where it leaves them open, and checks it.
+ * `before` is the job of which this is an edited copy, or NULL for a new one. */
+bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job *before,
+           Instant now, GError **error);
 
-/* Checks a job that was admitted, perhaps under another policy. */
-bool admit_again(const Policy *policy, const Job *job, Instant now, GError **error);
+/* Checks a job that was admitted, perhaps under other rules. It keeps its account even if its user
+ * has moved to another. */
+bool admit_again(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                 GError **error);
+
+/* Whether the user has an account, and has not expired. */
+bool admit_user(const Policy *policy, const char *user, Instant now, GError **error);

@@ -4,6 +4,8 @@
 #include "base/size.h"
 #include "model/array.h"
 #include "sched/admit.h"
+#include "sched/berths.h"
+#include "sched/holders.h"
 #include "sched/plan.h"
 #include "sched/shape.h"
 
@@ -100,17 +102,76 @@ static bool check_hardware(const Inquiry *inquiry, Resource resource)
 static void check_running_jobs(const Inquiry *inquiry)
 {
     Load needed = sched_cap_load(inquiry->job);
+    Load reserved = berths_unused(inquiry->sched, inquiry->job);
+    const Allowance *allowance = inquiry->bucket->allowance;
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        check_shortage(inquiry,
-                       (Blocker){BLOCKER_CAP, resource, needed.of[resource],
-                                 .limit = inquiry->bucket->allowance->qos->per_user[resource]});
+        check_shortage(inquiry, (Blocker){BLOCKER_CAP, resource,
+                                          MAX(needed.of[resource] - reserved.of[resource], 0),
+                                          -allowance->lent.of[resource],
+                                          allowance->qos->per_user[resource]});
 
     bool is_short = false;
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
         is_short |= check_hardware(inquiry, resource);
     Search search = search_now(inquiry, inquiry->job);
+    search.ignores_reservations = true;
     if (!is_short && !plan_fits_hardware(inquiry->sched, &search))
         add_blocker(inquiry, (Blocker){BLOCKER_SCATTERED, .needed = inquiry->job->shape.nodes});
+}
+
+static bool can_start(const Inquiry *inquiry, Job *job)
+{
+    Search search = search_now(inquiry, job);
+    g_autoptr(Booking) booking = plan_find(inquiry->sched, &search);
+    return booking;
+}
+
+/* The one that it names, or else the first that is for it; NULL if there is none. */
+static const Reservation *own_reservation(const Inquiry *inquiry)
+{
+    const Berth *first = NULL;
+    g_autoptr(GPtrArray) berths = berths_near(inquiry->sched, inquiry->job, true);
+    FOR_EACH(const Berth, berth, berths)
+        first = first && first->tenure.from <= berth->tenure.from ? first : berth;
+    return first ? first->reservation : NULL;
+}
+
+static void check_reservations(const Inquiry *inquiry)
+{
+    Sched *sched = inquiry->sched;
+    const Job *job = inquiry->job;
+    if (sched->berth_count == 0 || can_start(inquiry, inquiry->job))
+        return;
+    const Reservation *own = own_reservation(inquiry);
+    const Reservation *obstacle = berths_obstacle(sched, job);
+    Search search = search_now(inquiry, inquiry->job);
+    bool stays_inside = job->reservation && own &&
+                        sched->now + sched_stay(sched, job) <= reservation_tenure(own).until;
+    if (obstacle && (!stays_inside || obstacle->is_maintenance) &&
+        !plan_fits_hardware(sched, &search))
+        add_blocker(inquiry, (Blocker){BLOCKER_RESERVED, .reservation = obstacle});
+    else if (own &&
+             (reservation_tenure(own).from <= sched->now || inquiry->out->blockers->len == 0))
+        add_blocker(inquiry, (Blocker){BLOCKER_OWN_RESERVATION, .reservation = own});
+}
+
+static void check_stall(const Inquiry *inquiry, Wait stall)
+{
+    Sched *sched = inquiry->sched;
+    const Job *job = inquiry->job;
+    Explanation *out = inquiry->out;
+    Blocker blocker = {BLOCKER_THROTTLE + (stall - WAIT_THROTTLE), .limit = job->array.throttle};
+    if (stall == WAIT_OWN_RESERVATION) {
+        const Reservation *cover = holders_find_cover(sched->policy, sched->decisions, job,
+                                                      sched->now, sched_stay(sched, job));
+        blocker.reservation = cover ? cover : own_reservation(inquiry);
+    } else if (stall == WAIT_QUOTA) {
+        out->quota = inquiry->bucket->owner->quota;
+        out->quota_cost = inquiry->bucket->quota_cost;
+        out->may_fit_quota = quota_check(
+            sched->policy, &out->quota, sched_quota_spent(sched, job->user, sched->now), job, NULL);
+    }
+    add_blocker(inquiry, blocker);
 }
 
 /* The start that a job is promised, or NEVER. */
@@ -153,7 +214,10 @@ static void check_bookings(const Inquiry *inquiry)
                         (Blocker){BLOCKER_CAP_HELD, .job = booking->job, .time = booking->start});
             within_caps = false;
         }
-        if (has_room && !plan_fits_hardware(sched, &search)) {
+        /* A holder may have room, and be within its caps, but not in the same place. */
+        bool is_unexplained = sched->berth_count && inquiry->out->blockers->len == 0;
+        if (has_room && !(is_unexplained ? can_start(inquiry, inquiry->job)
+                                         : plan_fits_hardware(sched, &search))) {
             add_blocker(inquiry,
                         (Blocker){BLOCKER_PLANNED, .job = booking->job, .time = booking->start});
             has_room = false;
@@ -233,9 +297,7 @@ static int64_t shrink(const Inquiry *inquiry, Job *trial, int64_t *figure, int64
     for (int64_t too_many = (asked + unit - 1) / unit; too_many - fitting > 1;) {
         int64_t middle = (fitting + too_many) / 2;
         *figure = middle * unit;
-        Search search = search_now(inquiry, trial);
-        g_autoptr(Booking) booking = plan_find(inquiry->sched, &search);
-        *(booking ? &fitting : &too_many) = middle;
+        *(can_start(inquiry, trial) ? &fitting : &too_many) = middle;
     }
     *figure = asked;
     return fitting * unit;
@@ -265,20 +327,20 @@ Explanation sched_explain(Sched *sched, Job *job)
     if (job->begin_time > sched->now)
         add_blocker(&inquiry, (Blocker){BLOCKER_BEGIN, .time = job->begin_time});
     if (!job_is_eligible(job) || inquiry.bucket->refusal) {
-        if (!admit_again(sched->policy, job, sched->now, &out.refusal))
+        if (!admit_again(sched->policy, sched->decisions, job, sched->now, &out.refusal))
             add_blocker(&inquiry, (Blocker){BLOCKER_POLICY});
         return out;
     }
 
     Wait stall = sched_stall(sched, inquiry.bucket);
     if (stall) {
-        add_blocker(&inquiry, (Blocker){BLOCKER_THROTTLE + (stall - WAIT_THROTTLE),
-                                        .limit = job->array.throttle});
+        check_stall(&inquiry, stall);
         return out;
     }
 
     plan_reset(sched);
     check_running_jobs(&inquiry);
+    check_reservations(&inquiry);
     check_bookings(&inquiry);
     find_rivals(&inquiry);
     if (sched->policy->priority.backfill_depth == 0 && out.rivals->len > 0)
@@ -294,7 +356,8 @@ Instant sched_estimate_start(Sched *sched, Job *job)
     queue_add(sched->queue, job, sched->now);
     const Bucket *bucket = queue_bucket(sched->queue, job);
     g_autoptr(Booking) plan = NULL;
-    if (!bucket->refusal && !sched_stall(sched, bucket)) {
+    Wait stall = bucket->refusal ? WAIT_NEVER : sched_stall(sched, bucket);
+    if (!stall || stall == WAIT_OWN_RESERVATION) {
         plan_reset(sched);
         FOR_EACH(const Booking, booking, sched->bookings)
             if (comes_before(sched, booking, job))

@@ -6,16 +6,19 @@
 typedef enum {
     BLOCKER_HELD,
     BLOCKER_BEGIN,
-    BLOCKER_THROTTLE, /* these three follow Wait */
+    BLOCKER_THROTTLE, /* these five follow Wait */
     BLOCKER_PARTITION_DOWN,
     BLOCKER_DRAINED,
-    BLOCKER_POLICY,    /* the policy has changed, and would not admit it */
-    BLOCKER_CAP,       /* its owner's running jobs fill a cap */
-    BLOCKER_HARDWARE,  /* running jobs fill the nodes */
-    BLOCKER_SCATTERED, /* enough is free, but not on few enough nodes */
-    BLOCKER_KEEP,      /* what is free is kept for the free GPUs */
-    BLOCKER_CAP_HELD,  /* starting would delay its owner's earlier job */
-    BLOCKER_PLANNED,   /* starting would delay a job that is ahead */
+    BLOCKER_QUOTA,
+    BLOCKER_OWN_RESERVATION, /* it needs one that has not begun, is full, or ends too soon */
+    BLOCKER_RESERVED,        /* a reservation of others, or maintenance */
+    BLOCKER_POLICY,          /* the rules or the date have changed, and would not admit it */
+    BLOCKER_CAP,             /* its owner's running jobs fill a cap */
+    BLOCKER_HARDWARE,        /* running jobs fill the nodes */
+    BLOCKER_SCATTERED,       /* enough is free, but not on few enough nodes */
+    BLOCKER_KEEP,            /* what is free is kept for the free GPUs */
+    BLOCKER_CAP_HELD,        /* starting would delay its owner's earlier job */
+    BLOCKER_PLANNED,         /* starting would delay a job that is ahead */
     BLOCKER_NO_BACKFILL,
 } BlockerKind;
 
@@ -27,6 +30,7 @@ typedef struct {
      * delayed, and its start. */
     const Job *job;
     Instant time;
+    const Reservation *reservation;
 } Blocker;
 
 /* The term that does most to put one job before another. */
@@ -51,6 +55,10 @@ typedef struct {
     GArray *rivals;   /* Rival, in their order */
     Remedies remedies;
     GError *refusal; /* with BLOCKER_POLICY */
+    /* With BLOCKER_QUOTA: what the job needs, and whether it fits if running jobs end early. */
+    Quota quota;
+    double quota_cost;
+    bool may_fit_quota;
 } Explanation;
 
 /* For a pending job, right after a pass. The result lasts until the next change. */

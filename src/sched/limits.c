@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "sched/holders.h"
 #include "sched/shape.h"
 
 #include <inttypes.h>
@@ -15,22 +16,15 @@ typedef struct {
     const Job *job;
     const Partition *partition;
     const Qos *qos;
+    const Decisions *decisions;
+    Instant now;
 } Trial;
-
-static bool within_caps(const Job *job, const Qos *qos)
-{
-    Resources total = job_total(job);
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (resources_get(&total, resource) > qos->per_user[resource])
-            return false;
-    return true;
-}
 
 static bool would_pass(const Trial *trial, const Partition *partition, const Qos *qos)
 {
     const Shape *shape = &trial->job->shape;
     return shape->time_limit <= MIN(partition->max_time, qos->max_time) &&
-           shape_fits_partition(shape, partition) && within_caps(trial->job, qos) &&
+           shape_fits_partition(shape, partition) && holders_within_caps(trial->job, qos) &&
            policy_partition_admits(trial->policy, partition, trial->job->account);
 }
 
@@ -44,9 +38,13 @@ static char *describe_elsewhere(const Trial *trial)
     FOR_EACH(const Qos, qos, trial->policy->qos.all)
         if (would_pass(trial, trial->partition, qos) && (!best || best->needs_grant))
             best = qos;
-    return best ? g_strdup_printf(", or use --qos=%s%s", best->name,
-                                  best->needs_grant ? ", which needs a grant" : "")
-                : g_strdup("");
+    if (!best)
+        return g_strdup("");
+    bool lacks_grant = best->needs_grant &&
+                       !decisions_grant(trial->decisions, trial->job->user, best->name,
+                                        GRANT_GRANTED, date_of(trial->now, trial->policy->zone));
+    return g_strdup_printf(", or use --qos=%s%s", best->name,
+                           lacks_grant ? ", which needs a grant" : "");
 }
 
 static int64_t most_on_a_node(const Trial *trial, Resource resource)
@@ -158,10 +156,28 @@ static bool check_gpu_kind(const Trial *trial, GError **error)
     return refuse_size(trial, ERROR_HARDWARE, limit, RESOURCE_GPUS, shape->each.gpus, error);
 }
 
+/* For a job over a cap that a reservation would lift, were the job shorter. */
+static bool refuse_overstay(const Trial *trial, const Reservation *cover, ErrorCode code,
+                            const char *limit, GError **error)
+{
+    Period tenure = reservation_tenure(cover);
+    Duration left = tenure.until - MAX(tenure.from, trial->now) - trial->policy->kill_wait - MINUTE;
+    g_autofree char *end = calendar_format(tenure.until, trial->policy->zone, "%F %H:%M");
+    g_autofree char *time = duration_format_clock(MAX(left / MINUTE, 1) * MINUTE);
+    return fail(error, code,
+                "%s outside a reservation, and the job would outlast reservation %" PRId64
+                ", which ends at %s; ask for at most --time=%s",
+                limit, cover->id, end, time);
+}
+
 static bool check_caps(const Trial *trial, GError **error)
 {
     static const ErrorCode codes[] = {ERROR_QOS_CPUS, ERROR_QOS_MEMORY, ERROR_QOS_GPUS, ERROR_QOS};
-    Resources total = job_total(trial->job);
+    const Job *job = trial->job;
+    if (!holders_within_caps(job, trial->qos) &&
+        holders_find_cover(trial->policy, trial->decisions, job, trial->now, job->shape.time_limit))
+        return true;
+    Resources total = job_total(job);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         int64_t cap = trial->qos->per_user[resource];
         if (cap == NO_CAP || resources_get(&total, resource) <= cap)
@@ -169,8 +185,11 @@ static bool check_caps(const Trial *trial, GError **error)
         g_autofree char *allowed = resource_format(resource, cap);
         g_autofree char *limit =
             g_strdup_printf("QoS %s allows each user %s", trial->qos->name, allowed);
-        return refuse_size(trial, codes[resource], limit, resource, resources_get(&total, resource),
-                           error);
+        const Reservation *cover =
+            holders_find_cover(trial->policy, trial->decisions, job, trial->now, MINUTE);
+        return cover ? refuse_overstay(trial, cover, codes[resource], limit, error)
+                     : refuse_size(trial, codes[resource], limit, resource,
+                                   resources_get(&total, resource), error);
     }
     return true;
 }
@@ -200,10 +219,15 @@ static bool check_hardware(const Trial *trial, GError **error)
                 trial->partition->name);
 }
 
-bool limits_check(const Policy *policy, const Job *job, GError **error)
+bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                  GError **error)
 {
-    Trial trial = {policy, job, named_find(&policy->partitions, job->partition),
-                   named_find(&policy->qos, job->qos)};
+    Trial trial = {policy,
+                   job,
+                   named_find(&policy->partitions, job->partition),
+                   named_find(&policy->qos, job->qos),
+                   decisions,
+                   now};
     return check_nodes(&trial, error) && check_time(&trial, error) &&
            check_gpu_kind(&trial, error) && check_caps(&trial, error) &&
            check_hardware(&trial, error);

@@ -1,7 +1,9 @@
 /* limits.h - a job's size and time against its partition, its QoS and the hardware. */
 #pragma once
 
+#include "model/decisions.h"
 #include "policy/policy.h"
 
 /* The job's partition and QoS must exist. See admit.h for what a refusal says. */
-bool limits_check(const Policy *policy, const Job *job, GError **error);
+bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                  GError **error);

@@ -6,6 +6,7 @@
 #include "base/each.h"
 #include "base/numbers.h"
 #include "model/array.h"
+#include "sched/berths.h"
 #include "sched/promise.h"
 #include "sched/shape.h"
 
@@ -87,6 +88,8 @@ static void start(Pass *pass, const Booking *booking)
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);
     job->usage_factor = booking->allowance->qos->usage_factor;
+    job->quota_rate = quota_rate(sched->policy, sched_quota(sched, job->user), job);
+    job->reserved_in = berths_move_in(sched, booking->job);
     if (!is_split)
         queue_remove(sched->queue, job);
     job_apply(job, &(JobEvent){EVENT_START, sched->now}, NULL);
@@ -100,6 +103,20 @@ static void book(Pass *pass, Booking *booking)
 {
     plan_book(pass->sched, booking, 1);
     g_ptr_array_add(pass->sched->bookings, booking);
+}
+
+/* Notes whether the job would start now but for a reservation of others. */
+static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
+{
+    const Reservation *obstacle = berths_obstacle(sched, job);
+    Search now = {job, bucket, sched->now, sched->now};
+    if (!obstacle || (job->reservation && !obstacle->is_maintenance) ||
+        plan_fits_hardware(sched, &now))
+        return false;
+    now.ignores_reservations = true;
+    if (plan_fits_hardware(sched, &now))
+        bucket->shut_out = obstacle->is_maintenance ? WAIT_MAINTENANCE : WAIT_OTHERS_RESERVATION;
+    return bucket->shut_out;
 }
 
 /* Slurm's reason is Resources for the first job of a partition that lacks hardware. */
@@ -140,10 +157,11 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     bool may_hold = allowance->holds < depth;
     Search search = {job, bucket, sched->now, may_plan || may_hold ? NEVER : sched->now};
     Instant within_caps = plan_earliest_within_caps(sched, &search);
-    if (within_caps == sched->now)
+    if (within_caps == sched->now && !is_shut_out(sched, bucket, job))
         note_shortage(pass, bucket, job);
     if (depth == 0) {
-        plan_close(sched, bucket, within_caps == sched->now);
+        if (!bucket->shut_out) /* or everyone would wait for weeks behind it */
+            plan_close(sched, bucket, within_caps == sched->now);
         return;
     }
 
@@ -188,7 +206,9 @@ static void keep_promises(Pass *pass)
             g_ptr_array_remove_index(sched->bookings, i);
             continue;
         }
-        note_shortage(pass, queue_bucket(sched->queue, promise->job), promise->job);
+        Bucket *bucket = queue_bucket(sched->queue, promise->job);
+        if (!is_shut_out(sched, bucket, promise->job))
+            note_shortage(pass, bucket, promise->job);
         promise->allowance->has_plan = true;
         promise->allowance->planned_job = 0;
         i++;
@@ -203,8 +223,10 @@ static bool run_round(Sched *sched, GPtrArray *changed)
     Pass pass = {sched, changed, turns, short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
-    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
+    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
         bucket->first_for_hardware = NULL;
+        bucket->shut_out = WAIT_NONE;
+    }
 
     keep_promises(&pass);
     FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
@@ -228,5 +250,6 @@ Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
     sched_shares(sched, now);
     while (run_round(sched, changed))
         continue;
-    return promise_start_clocks(sched, changed);
+    Instant due = promise_start_clocks(sched, changed);
+    return MIN(due, sched->reviewed.until);
 }

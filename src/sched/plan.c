@@ -2,30 +2,16 @@
 
 #include "base/each.h"
 #include "sched/shape.h"
+#include "sched/view.h"
 
 #include <stdlib.h>
-
-/* A job that has outstayed its limit and its grace is expected to go in this long. */
-#define OVERDUE_PATIENCE SECOND
-
-/* A node that could hold the job, and the first start at which it does. */
-typedef struct {
-    const Node *node;
-    Instant start;
-    Load taken;
-} Offer;
-
-static Duration length_of(const Sched *sched, const Job *job)
-{
-    return job->shape.time_limit + sched->grace;
-}
 
 void plan_reset(Sched *sched)
 {
     sched->pass++;
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
         timeline_reset(&sched->nodes[i].timeline, sched->now, &sched->nodes[i].free);
-        sched->nodes[i].closed = sched->nodes[i].is_drained;
+        sched->nodes[i].closed = false;
     }
     FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
         Allowance *allowance = bucket->allowance;
@@ -34,13 +20,12 @@ void plan_reset(Sched *sched)
         timeline_reset(&allowance->timeline, sched->now, &allowance->free);
         allowance->pass = sched->pass;
         allowance->holds = 0;
+        allowance->lent = (Load){0};
         allowance->has_plan = allowance->closed = false;
     }
 
     FOR_EACH(const Job, job, sched->running) {
-        Instant end = sched_latest_end(sched, job);
-        if (end <= sched->now)
-            end = sched->now + OVERDUE_PATIENCE;
+        Instant end = sched_expected_end(sched, job);
         for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
             Load load = sched_seat_load(sched, job, seat);
             timeline_release(&sched->nodes[seat->node].timeline, end, &load);
@@ -50,17 +35,30 @@ void plan_reset(Sched *sched)
         if (allowance && allowance->pass == sched->pass)
             timeline_release(&allowance->timeline, end, &load);
     }
+    berths_reset(sched);
 }
 
+/* NULL unless the job has some. */
+static GPtrArray *own_berths(const Sched *sched, const Job *job)
+{
+    g_autoptr(GPtrArray) berths = sched->berth_count ? berths_near(sched, job, true) : NULL;
+    return berths && berths->len > 0 ? g_steal_pointer(&berths) : NULL;
+}
+
+/* For a holder of reservations this is only a bound; each node's offer has the last word. */
 static Instant caps_earliest(const Sched *sched, const Search *search, Instant from)
 {
     const Allowance *allowance = search->bucket->allowance;
     Demand demand = {.load = sched_cap_load(search->job),
-                     .length = search->only_to_start ? 1 : length_of(sched, search->job)};
-    Load taken;
-    return allowance->closed
-               ? NEVER
-               : timeline_earliest(&allowance->timeline, &demand, from, search->until, &taken);
+                     .length = search->only_to_start ? 1 : sched_stay(sched, search->job)};
+    if (allowance->closed)
+        return NEVER;
+    g_autoptr(GPtrArray) berths = own_berths(sched, search->job);
+    g_auto(Timeline) view = {0};
+    if (berths)
+        view_caps(&view, sched, allowance, berths);
+    return timeline_earliest(berths ? &view : &allowance->timeline, &demand, from, search->until,
+                             &(Load){0});
 }
 
 Instant plan_earliest_within_caps(const Sched *sched, const Search *search)
@@ -74,7 +72,7 @@ static Demand demand_on(const Sched *sched, const Search *search, const Node *no
     Demand demand = {
         .load = sched_seat_load(sched, search->job, &(Seat){.node = node->index}),
         .any_gpus = shape->gpu_type ? 0 : shape->each.gpus,
-        .length = search->only_to_start ? 1 : length_of(sched, search->job),
+        .length = search->only_to_start ? 1 : sched_stay(sched, search->job),
         .leaves_keep = shape_leaves_keep(shape) && !search->waives_keep,
     };
     GpuSet named = shape->gpu_type ? machine_gpus_of_type(&node->machine, shape->gpu_type) : 0;
@@ -88,7 +86,9 @@ static int by_start(const void *first, const void *second)
 {
     const Offer *a = first;
     const Offer *b = second;
-    return a->start != b->start ? COMPARE(a->start, b->start)
+    if (a->start != b->start)
+        return COMPARE(a->start, b->start);
+    return a->place != b->place ? COMPARE(a->place, b->place)
                                 : COMPARE(a->node->index, b->node->index);
 }
 
@@ -97,24 +97,43 @@ static GArray *gather_offers(const Sched *sched, const Search *search)
     GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
     const Partition *partition = search->bucket->partition;
     FOR_EACH(const Node, node, partition->nodes)
-        if (!sched->nodes[node->index].closed &&
+        if (!sched->nodes[node->index].is_drained &&
             shape_fits_node(&search->job->shape, partition, node))
             g_array_append_vals(offers, &(Offer){.node = node, .start = INT64_MIN}, 1);
     return offers;
 }
 
+/* `caps` is for a holder of reservations, whose job the caps count differently on each node. */
+static void renew(const Sched *sched, const Search *search, const Allowance *caps, Demand demand,
+                  Instant from, Offer *offer)
+{
+    const NodeState *node = &sched->nodes[offer->node->index];
+    if (!search->ignores_reservations &&
+        (caps || search->job->reservation || node->berths->len > 0)) {
+        view_offer(sched, search->job, caps, demand, (Period){from, search->until}, offer);
+        return;
+    }
+    offer->place = PLACE_OUTSIDE;
+    offer->start = node->closed ? NEVER
+                                : timeline_earliest(&node->timeline, &demand, from, search->until,
+                                                    &offer->taken);
+}
+
+static const Allowance *caps_by_node(const Sched *sched, const Search *search)
+{
+    g_autoptr(GPtrArray) berths = own_berths(sched, search->job);
+    return berths ? search->bucket->allowance : NULL;
+}
+
 /* Renews the offers that have lapsed, and returns the first time that enough might agree on. */
-static Instant hardware_earliest(const Sched *sched, const Search *search, GArray *offers,
-                                 Instant from)
+static Instant hardware_earliest(const Sched *sched, const Search *search, const Allowance *caps,
+                                 GArray *offers, Instant from)
 {
     int64_t wanted = search->job->shape.nodes;
     for (guint i = 0; i < offers->len; i++) {
         Offer *offer = &g_array_index(offers, Offer, i);
-        if (offer->start >= from)
-            continue;
-        Demand demand = demand_on(sched, search, offer->node);
-        offer->start = timeline_earliest(&sched->nodes[offer->node->index].timeline, &demand, from,
-                                         search->until, &offer->taken);
+        if (offer->start < from)
+            renew(sched, search, caps, demand_on(sched, search, offer->node), from, offer);
     }
     g_array_sort(offers, by_start);
     return offers->len < wanted ? NEVER : g_array_index(offers, Offer, wanted - 1).start;
@@ -123,7 +142,7 @@ static Instant hardware_earliest(const Sched *sched, const Search *search, GArra
 bool plan_fits_hardware(const Sched *sched, const Search *search)
 {
     g_autoptr(GArray) offers = gather_offers(sched, search);
-    return hardware_earliest(sched, search, offers, search->from) == search->from;
+    return hardware_earliest(sched, search, NULL, offers, search->from) == search->from;
 }
 
 static Booking *booking_create(BookingKind kind, const Search *search, Instant start,
@@ -143,10 +162,11 @@ Booking *plan_find(const Sched *sched, const Search *search)
 {
     /* The caps and the nodes take turns to push the start back, until neither does. */
     g_autoptr(GArray) offers = gather_offers(sched, search);
+    const Allowance *caps = caps_by_node(sched, search);
     Instant start = NEVER;
     for (Instant next = search->from; next != start;) {
         start = next == NEVER ? NEVER : caps_earliest(sched, search, next);
-        next = start == NEVER ? NEVER : hardware_earliest(sched, search, offers, start);
+        next = start == NEVER ? NEVER : hardware_earliest(sched, search, caps, offers, start);
     }
     if (start == NEVER)
         return NULL;
@@ -160,28 +180,23 @@ Booking *plan_find(const Sched *sched, const Search *search)
     return booking;
 }
 
-static bool has_room(const Timeline *timeline, Load load, Instant start, Duration length)
-{
-    return timeline_earliest(timeline, &(Demand){.load = load, .length = length}, start, start,
-                             &load) == start;
-}
-
 bool plan_has_room(const Sched *sched, const Booking *booking)
 {
-    Duration length = length_of(sched, booking->job);
-    bool room = booking->start >= sched->now &&
-                has_room(&booking->allowance->timeline, sched_cap_load(booking->job),
-                         booking->start, length);
-    for (int64_t i = 0; room && i < booking->part_count; i++)
-        room = !sched->nodes[booking->parts[i].node].is_drained &&
-               has_room(&sched->nodes[booking->parts[i].node].timeline, booking->parts[i].load,
-                        booking->start, length);
+    Instant start = booking->start;
+    Search search = {booking->job, queue_bucket(sched->queue, booking->job), start, start};
+    bool room = start >= sched->now && caps_earliest(sched, &search, start) == start;
+    for (int64_t i = 0; room && i < booking->part_count; i++) {
+        Offer offer = {sched->policy->nodes.all->pdata[booking->parts[i].node]};
+        Demand demand = {booking->parts[i].load, .length = sched_stay(sched, booking->job)};
+        renew(sched, &search, caps_by_node(sched, &search), demand, start, &offer);
+        room = offer.start == start && !sched->nodes[offer.node->index].is_drained;
+    }
     return room;
 }
 
 void plan_book(Sched *sched, const Booking *booking, int sign)
 {
-    Duration length = length_of(sched, booking->job);
+    Duration length = sched_stay(sched, booking->job);
     Load caps = sched_cap_load(booking->job);
     timeline_book(&booking->allowance->timeline, booking->start, length, &caps, sign);
     for (int64_t i = 0; i < booking->part_count; i++) {
@@ -189,13 +204,22 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
         timeline_book(timeline, booking->start, length, &booking->parts[i].load, sign);
         if (booking->kind == BOOKING_PLAN && shape_leaves_keep(&booking->job->shape))
             timeline_guard(timeline, booking->start);
+        if (sign > 0)
+            berths_lend(sched, booking->job, booking->parts[i].node,
+                        (Period){booking->start, booking->start + length}, booking->parts[i].load);
     }
+    if (sign < 0)
+        berths_reclaim(sched, booking->job);
 }
 
 void plan_close(Sched *sched, const Bucket *bucket, bool hardware_too)
 {
     bucket->allowance->closed = true;
-    if (hardware_too)
+    g_autoptr(GPtrArray) berths = hardware_too ? own_berths(sched, &bucket->kind) : NULL;
+    if (berths)
+        FOR_EACH(Berth, berth, berths)
+            berth->closed = true;
+    if (hardware_too && !bucket->kind.reservation)
         FOR_EACH(const Node, node, bucket->partition->nodes)
             sched->nodes[node->index].closed |=
                 shape_fits_node(&bucket->kind.shape, bucket->partition, node);

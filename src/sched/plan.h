@@ -30,6 +30,7 @@ typedef struct {
     Instant from, until;
     bool waives_keep;
     bool only_to_start; /* ignore how long the job would stay */
+    bool ignores_reservations;
 } Search;
 
 /* Redraws the timelines from the running jobs alone, at `sched->now`. */

@@ -7,15 +7,20 @@ static Instant promise_time(const Sched *sched, const Job *job)
     return job->oldest_since + sched->policy->priority.promise_after;
 }
 
-/* A job that its own throttle holds back is owed nothing. One that a pause holds back keeps its
- * claim, but no booking. Returns whether the owner's oldest job can be booked. */
+static bool is_owed_nothing(Wait stall)
+{
+    return stall == WAIT_THROTTLE || stall == WAIT_QUOTA || stall == WAIT_OWN_RESERVATION;
+}
+
+/* A job that a pause holds back keeps its claim, but no booking. Returns whether the owner's oldest
+ * job can be booked. */
 static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
 {
     Job *job = owner->oldest;
     Wait stall = job ? sched_stall(sched, queue_bucket(sched->queue, job)) : WAIT_NONE;
     if (stall)
         g_clear_pointer(&owner->promise, g_rc_box_release);
-    if (stall == WAIT_THROTTLE) {
+    if (is_owed_nothing(stall)) {
         queue_end_promise(owner, job);
         job->oldest_since = job->promised_start = 0;
         g_ptr_array_add(changed, job);
@@ -58,9 +63,13 @@ static void seek(Sched *sched, Owner *owner, Instant from, Instant until, bool w
 /* keep_per_gpu gives way to a promise, since it depends on when other jobs happen to end. */
 static void put_back(Sched *sched, Owner *owner)
 {
-    if (!owner->promise || !plan_has_room(sched, owner->promise))
-        seek(sched, owner, MAX(last_start(owner), sched->now), NEVER, true);
-    plan_book(sched, owner->promise, 1);
+    if (!owner->promise || !plan_has_room(sched, owner->promise)) {
+        Instant from = MAX(last_start(owner), sched->now);
+        g_clear_pointer(&owner->promise, g_rc_box_release);
+        seek(sched, owner, from, NEVER, true);
+    }
+    if (owner->promise)
+        plan_book(sched, owner->promise, 1);
 }
 
 static void move_earlier(Sched *sched, Owner *owner, GPtrArray *changed)
@@ -68,6 +77,8 @@ static void move_earlier(Sched *sched, Owner *owner, GPtrArray *changed)
     if (owner->promise)
         plan_book(sched, owner->promise, -1);
     seek(sched, owner, sched->now, owner->promise ? owner->promise->start - 1 : NEVER, false);
+    if (!owner->promise) /* it needs a reservation that is full until its end */
+        return;
     plan_book(sched, owner->promise, 1);
     g_ptr_array_add(sched->bookings, g_rc_box_acquire(owner->promise));
 
@@ -100,7 +111,7 @@ static void start_clock(Sched *sched, Owner *owner, GPtrArray *changed)
 {
     for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
         Job *job = g_tree_node_value(at);
-        if (sched_stall(sched, queue_bucket(sched->queue, job)) == WAIT_THROTTLE)
+        if (is_owed_nothing(sched_stall(sched, queue_bucket(sched->queue, job))))
             continue;
         owner->oldest = job;
         job->oldest_since = sched->now;
@@ -119,9 +130,10 @@ Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
         review_claim(sched, owner, changed);
         if (!owner->oldest)
             start_clock(sched, owner, changed);
-        if (review_claim(sched, owner, changed))
-            due = MIN(due,
-                      owner->promise ? owner->promise->start : promise_time(sched, owner->oldest));
+        if (!review_claim(sched, owner, changed))
+            continue;
+        Instant next = owner->promise ? owner->promise->start : promise_time(sched, owner->oldest);
+        due = next > sched->now ? MIN(due, next) : due;
     }
     return due;
 }

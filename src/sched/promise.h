@@ -3,7 +3,8 @@
  * A job that has been its owner's oldest for `promise_after` is booked before all others. Each
  * pass first puts every such booking back where it was, which the jobs started since have
  * respected, and only then moves each as early as it will go. So a promised start cannot slip
- * unless a job outstays its grace, the daemon was down, or the policy took hardware away. */
+ * unless a job outstays its grace, the daemon was down, or the policy or a reservation took
+ * hardware away. */
 #pragma once
 
 #include "sched/plan.h"

@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 #include "sched/admit.h"
+#include "sched/holders.h"
 
 #include <string.h>
 
@@ -37,7 +38,8 @@ static gboolean same_kind(const void *first, const void *second)
     return a->nice == b->nice && throttled_array(a) == throttled_array(b) &&
            a->array.throttle == b->array.throttle && same_shape(&a->shape, &b->shape) &&
            g_str_equal(a->user, b->user) && g_str_equal(a->account, b->account) &&
-           g_str_equal(a->qos, b->qos) && g_str_equal(a->partition, b->partition);
+           g_str_equal(a->qos, b->qos) && g_str_equal(a->partition, b->partition) &&
+           g_strcmp0(a->reservation, b->reservation) == 0;
 }
 
 int queue_compare_age(const Job *a, const Job *b)
@@ -55,6 +57,15 @@ static void bucket_destroy(void *item)
     g_free(bucket);
 }
 
+static void judge(const Queue *queue, Bucket *bucket, const Job *job, Instant now)
+{
+    g_clear_error(&bucket->refusal);
+    if (!admit_again(queue->policy, queue->decisions, job, now, &bucket->refusal))
+        return;
+    bucket->quota_cost = quota_cost(queue->policy, &bucket->owner->quota, job);
+    bucket->is_over_caps = !holders_within_caps(job, bucket->allowance->qos);
+}
+
 static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
 {
     Bucket *bucket = g_new(Bucket, 1);
@@ -63,6 +74,7 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
                  .account = g_strdup(job->account),
                  .qos = g_strdup(job->qos),
                  .partition = g_strdup(job->partition),
+                 .reservation = g_strdup(job->reservation),
                  .shape = job->shape,
                  .nice = job->nice,
                  .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
@@ -74,16 +86,17 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
     };
     bucket->kind.shape.gpu_type = g_strdup(job->shape.gpu_type);
     bucket->kind.shape.only_node = g_strdup(job->shape.only_node);
-    admit_again(queue->policy, job, now, &bucket->refusal);
+    judge(queue, bucket, job, now);
     g_hash_table_add(queue->buckets, bucket);
     return bucket;
 }
 
-Queue *queue_create(const Policy *policy, Shares *shares)
+Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *shares)
 {
     Queue *queue = g_new(Queue, 1);
     *queue = (Queue){
         .policy = policy,
+        .decisions = decisions,
         .shares = shares,
         .buckets = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
         .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -117,6 +130,7 @@ Owner *queue_owner(Queue *queue, const char *user)
     const GPtrArray *every_qos = queue->policy->qos.all;
     owner = g_malloc0(sizeof(Owner) + every_qos->len * sizeof(Allowance));
     owner->eligible = g_tree_new((GCompareFunc)queue_compare_age);
+    owner->quota.limit = quota_limit(queue->policy, queue->decisions, user);
     FOR_EACH(const Qos, qos, every_qos) {
         owner->allowances[qos_index].qos = qos;
         memcpy(owner->allowances[qos_index].free.of, qos->per_user, sizeof qos->per_user);
@@ -155,6 +169,24 @@ void queue_end_promise(Owner *owner, const Job *job)
         return;
     owner->oldest = NULL;
     g_clear_pointer(&owner->promise, g_rc_box_release);
+}
+
+void queue_admit_again(Queue *queue, Instant now)
+{
+    FOR_EACH_VALUE(Bucket, bucket, queue->buckets) {
+        GTreeNode *at = g_tree_node_first(bucket->jobs);
+        bool was_refused = bucket->refusal;
+        judge(queue, bucket, g_tree_node_value(at), now);
+        for (; at && was_refused != (bucket->refusal != NULL); at = g_tree_node_next(at)) {
+            Job *job = g_tree_node_value(at);
+            queue_end_promise(bucket->owner, job);
+            job->oldest_since = job->promised_start = 0;
+            if (bucket->refusal)
+                g_tree_remove(bucket->owner->eligible, job);
+            else
+                g_tree_insert(bucket->owner->eligible, job, job);
+        }
+    }
 }
 
 void queue_remove(Queue *queue, const Job *job)

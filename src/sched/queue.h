@@ -1,10 +1,11 @@
 /* queue.h - the jobs that wait, filed so that a pass need not look at each.
  *
- * Jobs alike in user, account, QoS, partition, shape and nice differ in priority by age alone, so
- * they keep their order and share a bucket; if the first cannot start, neither can the rest. An
- * array with a throttle has buckets of its own, so that it can be passed over. */
+ * Jobs alike in user, account, QoS, partition, reservation, shape and nice differ in priority by
+ * age alone, so they keep their order and share a bucket; if the first cannot start, neither can
+ * the rest. An array with a throttle has buckets of its own, so that it can be passed over. */
 #pragma once
 
+#include "sched/quota.h"
 #include "sched/shares.h"
 #include "sched/timeline.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     /* Within a pass. */
     int64_t pass; /* the last that reset `timeline` */
     int holds;
+    Load lent; /* what the running jobs have now of reservations, and so not of the caps */
     bool has_plan, closed;
 } Allowance;
 
@@ -28,6 +30,7 @@ typedef struct {
     GTree *eligible; /* their jobs, by age */
     Job *oldest;     /* the one whose promise is running, or has been made */
     Booking *promise;
+    Quota quota;
     Allowance allowances[]; /* in the order of the policy's QoS */
 } Owner;
 
@@ -38,23 +41,30 @@ typedef struct {
     Owner *owner;
     const Partition *partition;
     Allowance *allowance;
-    GError *refusal;               /* the policy has changed, and would not admit these jobs */
+    GError *refusal; /* the rules or the date have changed, and shut these jobs out */
+    double quota_cost;
+    bool is_over_caps;             /* and so can run only in a reservation */
     const Job *first_for_hardware; /* in the last pass, if it was one of these */
+    Wait shut_out; /* in the last pass, if only a reservation of others kept them waiting */
 } Bucket;
 
 typedef struct {
     const Policy *policy;
+    const Decisions *decisions;
     Shares *shares;
     GHashTable *buckets; /* a set of Buckets, looked up by any Job */
     GHashTable *owners;  /* by user name */
 } Queue;
 
-Queue *queue_create(const Policy *policy, Shares *shares);
+Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *shares);
 void queue_destroy(Queue *queue);
 
 /* For eligible jobs. While one is in the queue, nothing may change that files it. */
 void queue_add(Queue *queue, Job *job, Instant now);
 void queue_remove(Queue *queue, const Job *job);
+
+/* Judges every bucket anew, for a later date. */
+void queue_admit_again(Queue *queue, Instant now);
 
 /* Takes away the promise of the owner's oldest job, or its claim to one, if that is `job`. */
 void queue_end_promise(Owner *owner, const Job *job);

@@ -1,15 +1,18 @@
 #include "base/each.h"
 #include "base/error.h"
+#include "sched/berths.h"
 #include "sched/fairshare.h"
+#include "sched/holders.h"
 #include "sched/plan.h"
+#include "sched/review.h"
 #include "sched/shape.h"
-#include "sched/state.h"
 
-Sched *sched_create(const Policy *policy, Duration grace)
+Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration grace)
 {
     Sched *sched = g_new(Sched, 1);
     *sched = (Sched){
         .policy = policy,
+        .decisions = decisions,
         .grace = grace,
         .scale = priority_scale(policy),
         .shares = shares_create(policy),
@@ -19,7 +22,7 @@ Sched *sched_create(const Policy *policy, Duration grace)
         .running_tasks = g_hash_table_new(NULL, NULL),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
-    sched->queue = queue_create(policy, sched->shares);
+    sched->queue = queue_create(policy, decisions, sched->shares);
     FOR_EACH(const Node, node, policy->nodes.all) {
         NodeState *state = &sched->nodes[node->index];
         state->free = (Load){{node->machine.size.cpus, node->machine.size.memory}};
@@ -34,6 +37,7 @@ void sched_destroy(Sched *sched)
 {
     for (guint i = 0; i < sched->policy->nodes.all->len; i++)
         timeline_clear(&sched->nodes[i].timeline);
+    berths_clear(sched);
     g_free(sched->nodes);
     g_hash_table_unref(sched->down_partitions);
     g_hash_table_unref(sched->running_tasks);
@@ -92,6 +96,8 @@ static void occupy(Sched *sched, const Job *job, int sign)
         load_add(&allowance->free, &load, -sign);
     if (job->array.id && !job->stuck_since)
         count_task(sched, job->array.id, sign);
+    if (job->quota_rate > 0)
+        sched_quota(sched, job->user)->held += sign * job_quota_held(job);
 }
 
 void sched_add(Sched *sched, Job *job, Instant now)
@@ -129,6 +135,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
         Duration half_life = sched->policy->fairshare.half_life;
         Usage *settled = sched_settled_usage(sched, job->account, job->user);
         *settled = usage_add(*settled, usage_of_job(job, event->time, half_life), half_life);
+        sched_quota(sched, job->user)->used += job_quota_used(job, event->time);
     }
     return true;
 }
@@ -159,11 +166,25 @@ static bool has_nodes_in_service(const Sched *sched, const Bucket *bucket)
     return usable >= bucket->kind.shape.nodes;
 }
 
+static bool lacks_reservation(const Sched *sched, const Bucket *bucket)
+{
+    const Job *kind = &bucket->kind;
+    const Reservation *named = decisions_reservation(sched->decisions, kind->reservation);
+    Period stay = {sched->now, sched->now + sched_stay(sched, kind)};
+    return (named && sched->now < reservation_tenure(named).from) ||
+           (bucket->is_over_caps &&
+            !holders_lift_caps(sched->policy, sched->decisions, kind, stay));
+}
+
 Wait sched_stall(const Sched *sched, const Bucket *bucket)
 {
     const ArrayPart *array = &bucket->kind.array;
     if (array->throttle && running_tasks(sched, array->id) >= array->throttle)
         return WAIT_THROTTLE;
+    if (!quota_has_room(&bucket->owner->quota, bucket->quota_cost))
+        return WAIT_QUOTA;
+    if (lacks_reservation(sched, bucket))
+        return WAIT_OWN_RESERVATION;
     if (g_hash_table_contains(sched->down_partitions, bucket->partition))
         return WAIT_PARTITION_DOWN;
     return sched->drained_count && !has_nodes_in_service(sched, bucket) ? WAIT_NODE_DRAINED
@@ -175,9 +196,16 @@ Usage *sched_settled_usage(Sched *sched, const char *account, const char *user)
     return &shares_association(sched->shares, account, user)->settled;
 }
 
+Quota *sched_quota(Sched *sched, const char *user)
+{
+    return &queue_owner(sched->queue, user)->quota;
+}
+
 const Association *sched_shares(Sched *sched, Instant now)
 {
     sched->now = now;
+    if (!period_has(sched->reviewed, now))
+        review_calendar(sched);
     fairshare_update(sched->shares, sched->running, now);
     return sched->shares->root;
 }
@@ -203,6 +231,9 @@ static Wait wait_after_refusal(const GError *refusal)
         return WAIT_CAP_CPUS + (refusal->code - ERROR_QOS_CPUS);
     case ERROR_PARTITION_TIME:
         return WAIT_PARTITION_TIME;
+    case ERROR_RESERVATION:
+    case ERROR_RESERVATION_ACCESS:
+        return WAIT_OWN_RESERVATION;
     default:
         return WAIT_PARTITION_CONFIG;
     }
@@ -215,9 +246,14 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
     if (sched_stall(sched, bucket))
         return sched_stall(sched, bucket);
     Load load = sched_cap_load(job);
+    Load reserved = berths_unused(sched, job);
+    Load free = bucket->allowance->free;
+    load_add(&free, &bucket->allowance->lent, 1);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (load.of[resource] > MAX(bucket->allowance->free.of[resource], 0))
+        if (load.of[resource] > MAX(free.of[resource], 0) + reserved.of[resource])
             return WAIT_CAP_CPUS + resource;
+    if (bucket->shut_out)
+        return bucket->shut_out;
     return bucket->first_for_hardware == job ? WAIT_RESOURCES : WAIT_PRIORITY;
 }
 

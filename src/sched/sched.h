@@ -1,18 +1,27 @@
 /* sched.h - the scheduler: state and a time go in, decisions and their reasons come out.
  *
- * It reads no clock, file or global. It borrows its policy and its jobs, and a job that it knows
- * changes only through sched_apply and sched_pass. For another policy, make another Sched. */
+ * It reads no clock, file or global. It borrows its policy, its decisions and its jobs, and a job
+ * that it knows changes only through sched_apply and sched_pass. For another policy or other
+ * decisions, make another Sched. */
 #pragma once
 
 #include "model/change.h"
+#include "sched/quota.h"
 #include "sched/shares.h"
 
 typedef struct Sched Sched;
 
 /* `grace` is how long after its time limit a job may still hold its resources. */
-Sched *sched_create(const Policy *policy, Duration grace);
+Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration grace);
 void sched_destroy(Sched *sched);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
+
+/* As admit does, and against the user's quota. */
+bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error);
+
+/* Refuses a running job a longer limit that its quota or a reservation of others has no room for.
+ */
+bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error);
 
 /* Takes on a pending job, or a running one with its seats. */
 void sched_add(Sched *sched, Job *job, Instant now);
@@ -26,6 +35,9 @@ bool sched_pause(Sched *sched, const Pause *pause, bool is_paused);
 
 /* What a user's ended jobs have used of an account: to save after an end, or to restore. */
 Usage *sched_settled_usage(Sched *sched, const char *account, const char *user);
+
+/* Its `used` is the caller's to restore. */
+Quota *sched_quota(Sched *sched, const char *user);
 
 /* Starts what can start, and plans the rest. Each job that it changed is added to `changed`, the
  * started ones in order and with their seats. A task that it split off an array is there without

@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 
+#include <math.h>
 #include <string.h>
 
 static guint hash_association(const void *key)
@@ -53,6 +54,13 @@ static Association *find(const Shares *shares, const char *account, const char *
                                &(Association){.account = (char *)account, .user = (char *)user});
 }
 
+static int64_t scaled(const Association *heir, double scale)
+{
+    return association_defers(heir) || heir->file_shares == 0
+               ? heir->file_shares
+               : MAX(llround((double)heir->file_shares * scale), 1);
+}
+
 static Association *add(Shares *shares, Association *parent, const char *account, const char *user,
                         int64_t count)
 {
@@ -60,7 +68,9 @@ static Association *add(Shares *shares, Association *parent, const char *account
     *added = (Association){
         .account = g_strdup(account),
         .user = g_strdup(user),
+        .file_shares = count,
         .shares = count,
+        .scale = 1,
         .parent = parent,
         .children = g_ptr_array_new(),
         .heirs = g_ptr_array_new(),
@@ -71,6 +81,7 @@ static Association *add(Shares *shares, Association *parent, const char *account
         while (association_defers(parent))
             parent = parent->parent;
         insert_by_name(parent->heirs, added);
+        added->shares = scaled(added, parent->scale);
     }
     return added;
 }
@@ -120,6 +131,39 @@ Shares *shares_create(const Policy *policy)
             shares_association(shares, account, user->name);
     }
     return shares;
+}
+
+/* NULL for a user, a project, and an account that the approval does not know. */
+static const Allotment *allotment_of(const Shares *shares, GHashTable *lines,
+                                     const Association *heir)
+{
+    const Account *account = named_find(&shares->policy->accounts, heir->account);
+    return heir->user || association_defers(heir) || !account || account->is_project
+               ? NULL
+               : g_hash_table_lookup(lines, heir->account);
+}
+
+void shares_allot(Shares *shares, const GPtrArray *allotments)
+{
+    g_autoptr(GHashTable) lines = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(Allotment, line, allotments)
+        if (!line->is_project)
+            g_hash_table_insert(lines, line->account, line);
+
+    FOR_EACH_VALUE(Association, above, shares->all) {
+        int64_t in_file = 0;
+        int64_t approved = 0;
+        FOR_EACH(const Association, heir, above->heirs) {
+            const Allotment *line = allotment_of(shares, lines, heir);
+            in_file += line ? heir->file_shares : 0;
+            approved += line ? line->shares : 0;
+        }
+        above->scale = in_file && approved ? (double)approved / (double)in_file : 1;
+        FOR_EACH(Association, heir, above->heirs) {
+            const Allotment *line = allotment_of(shares, lines, heir);
+            heir->shares = line ? line->shares : scaled(heir, above->scale);
+        }
+    }
 }
 
 void shares_destroy(Shares *shares)

@@ -1,6 +1,7 @@
 /* shares.h - the tree of accounts and their users, with what each has used. */
 #pragma once
 
+#include "model/decisions.h"
 #include "policy/policy.h"
 #include "sched/usage.h"
 
@@ -8,7 +9,9 @@
 typedef struct Association {
     char *account;
     char *user; /* NULL for the account itself */
-    int64_t shares;
+    int64_t file_shares;
+    int64_t shares;             /* in force: see shares_allot */
+    double scale;               /* from its heirs' shares in the file to theirs in force */
     struct Association *parent; /* NULL for root, and where the account has left the policy */
     GPtrArray *children;        /* users, then accounts, by name */
     /* Those that divide this one's share: its children, and those of `parent` accounts below. */
@@ -37,6 +40,10 @@ void shares_destroy(Shares *shares);
 /* Adds the association if it is new: a stranger gets an account of their own where the policy
  * says so, and a former member's use stays with the account that it was charged to. */
 Association *shares_association(Shares *shares, const char *account, const char *user);
+
+/* Puts approved Allotments in force, or for none the file's shares. The sectors that they name
+ * divide what the file gives those sectors together; everyone beside them keeps their fraction. */
+void shares_allot(Shares *shares, const GPtrArray *allotments);
 
 static inline bool association_defers(const Association *association)
 {

@@ -9,12 +9,14 @@ typedef struct {
     Load free;
     GpuSet busy;
     Timeline timeline;
+    GPtrArray *berths; /* see berths.h */
     bool is_drained;
-    bool closed; /* within a pass: it is drained, or without backfill an earlier job waits for it */
+    bool closed; /* within a pass: without backfill, an earlier job waits for it */
 } NodeState;
 
 struct Sched {
     const Policy *policy;
+    const Decisions *decisions;
     Duration grace;
     Scale scale;
     Shares *shares;
@@ -24,11 +26,14 @@ struct Sched {
     int drained_count;
     GHashTable *down_partitions; /* a set */
     GHashTable *running_tasks;   /* how many, by the id of their array */
+    Period reviewed;             /* see review.h */
+    int berth_count;
 
     /* Of the last pass. */
     int64_t pass;
     Instant now;
     GPtrArray *bookings; /* the promises, plans and holds, in the order that they were made */
+    GArray *loans;       /* see berths.h */
 };
 
 /* When a running job's resources are free for certain. Nothing is planned on a stuck one's. */
@@ -37,13 +42,30 @@ static inline Instant sched_latest_end(const Sched *sched, const Job *job)
     return job->start_time + (job->stuck_since ? UNLIMITED : job->shape.time_limit) + sched->grace;
 }
 
+/* Likewise, but one that has outstayed its limit and its grace is expected to go in a second. */
+static inline Instant sched_expected_end(const Sched *sched, const Job *job)
+{
+    Instant end = sched_latest_end(sched, job);
+    return end > sched->now ? end : sched->now + SECOND;
+}
+
+/* How long a job may hold its resources. */
+static inline Duration sched_stay(const Sched *sched, const Job *job)
+{
+    return job->shape.time_limit + sched->grace;
+}
+
 /* What a job takes of its owner's caps (nothing once it is stuck), and what a running one takes of
  * a node. */
 Load sched_cap_load(const Job *job);
 Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat);
 
-/* What keeps a bucket's jobs out of the pass altogether: a pause, or their array's throttle. */
+/* What keeps a bucket's jobs out of the pass altogether: a pause, their array's throttle, their
+ * quota, or the want of the reservation that they need. */
 Wait sched_stall(const Sched *sched, const Bucket *bucket);
+
+/* What a user's running jobs have used of their quota so far. */
+double sched_quota_spent(const Sched *sched, const char *user, Instant now);
 
 /* Its priority at the last pass. */
 double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job);

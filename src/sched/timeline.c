@@ -30,6 +30,13 @@ void timeline_clear(Timeline *timeline)
     g_clear_pointer(&timeline->steps, g_array_unref);
 }
 
+void timeline_append(Timeline *timeline, Instant from, const Load *free, bool guarded)
+{
+    if (!timeline->steps)
+        timeline->steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    g_array_append_vals(timeline->steps, &(Step){from, *free, guarded}, 1);
+}
+
 /* The step in which `time` falls. */
 static guint locate(const Timeline *timeline, Instant time)
 {
@@ -42,6 +49,17 @@ static guint locate(const Timeline *timeline, Instant time)
             high = middle;
     }
     return low;
+}
+
+const Load *timeline_free(const Timeline *timeline, Instant time)
+{
+    return &step_at(timeline, locate(timeline, time))->free;
+}
+
+Instant timeline_next_change(const Timeline *timeline, Instant time)
+{
+    guint next = locate(timeline, time) + 1;
+    return next < timeline->steps->len ? step_at(timeline, next)->from : NEVER;
 }
 
 /* The step that begins at `time`, made by splitting one if need be. */
@@ -73,6 +91,18 @@ void timeline_guard(Timeline *timeline, Instant start)
 {
     guint index = split(timeline, start);
     step_at(timeline, index)->guarded = true;
+}
+
+bool timeline_is_guarded(const Timeline *timeline, Instant start)
+{
+    const Step *step = step_at(timeline, locate(timeline, start));
+    return step->guarded && step->from == start;
+}
+
+void timeline_drop_guards(Timeline *timeline)
+{
+    for (guint i = 0; i < timeline->steps->len; i++)
+        step_at(timeline, i)->guarded = false;
 }
 
 /* A smaller policy can leave less than nothing free, which stops only those who need some. */

@@ -30,6 +30,14 @@ void load_add(Load *sum, const Load *load, int sign);
 /* Starts afresh, with `free` at `now`. A zeroed timeline is ready for this. */
 void timeline_reset(Timeline *timeline, Instant now, const Load *free);
 void timeline_clear(Timeline *timeline);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
+
+/* Builds a zeroed timeline step by step instead, in order of time. */
+void timeline_append(Timeline *timeline, Instant from, const Load *free, bool guarded);
+
+/* What is free at `time`, and when the next step begins; NEVER after the last. */
+const Load *timeline_free(const Timeline *timeline, Instant time);
+Instant timeline_next_change(const Timeline *timeline, Instant time);
 
 /* Makes `load` free from `time` on. */
 void timeline_release(Timeline *timeline, Instant time, const Load *load);
@@ -44,3 +52,5 @@ void timeline_book(Timeline *timeline, Instant start, Duration length, const Loa
 
 /* Marks the start of a booking that must leave `keep`, so that no later one uses that up. */
 void timeline_guard(Timeline *timeline, Instant start);
+bool timeline_is_guarded(const Timeline *timeline, Instant start);
+void timeline_drop_guards(Timeline *timeline);

@@ -5,7 +5,8 @@
 #define APPLICATION_ID 0x46415449 /* "FATI" */
 
 /* Step N makes format N. A released step never changes: add another.
- * Columns are named after the fields in model/. Times are in microseconds. */
+ * Columns are named after the fields in model/. Times are in microseconds, and dates are
+ * days, from 1 January of the year 1. */
 static const char *const steps[] = {
     "CREATE TABLE runs ("
     "  key INTEGER PRIMARY KEY,"
@@ -51,6 +52,38 @@ static const char *const steps[] = {
     "CREATE TABLE usage ("
     "  account TEXT, user TEXT, amount REAL NOT NULL, as_of INTEGER NOT NULL,"
     "  PRIMARY KEY (account, user)) WITHOUT ROWID;",
+
+    "ALTER TABLE runs ADD COLUMN reservation TEXT;"
+    "ALTER TABLE runs ADD COLUMN reserved_in TEXT;"
+    "ALTER TABLE runs ADD COLUMN quota_rate REAL;"
+    "ALTER TABLE runs ADD COLUMN quota_time INTEGER;"
+    "ALTER TABLE runs ADD COLUMN notice TEXT;"
+    "CREATE INDEX runs_on_quota ON runs (user) WHERE quota_rate > 0;"
+    "CREATE TABLE grants ("
+    "  id INTEGER PRIMARY KEY, decided INTEGER, user TEXT, qos TEXT, until INTEGER,"
+    "  asked_at INTEGER, decided_at INTEGER, reason TEXT, decided_by TEXT, note TEXT);"
+    "CREATE TABLE top_ups (key INTEGER PRIMARY KEY, user TEXT, gpu_hours REAL);"
+    "CREATE TABLE allotments ("
+    "  key INTEGER PRIMARY KEY, year INTEGER, approved_at INTEGER, approved_by TEXT,"
+    "  starts INTEGER, account TEXT, parent TEXT, is_project INTEGER,"
+    "  amount_staff REAL, amount_past_usage REAL, amount_funded_hardware REAL,"
+    "  fraction_staff REAL, fraction_past_usage REAL, fraction_funded_hardware REAL,"
+    "  weight_staff REAL, weight_past_usage REAL, weight_funded_hardware REAL,"
+    "  [current] REAL, blend REAL, adjusted REAL, shares INTEGER);"
+    "CREATE TABLE reservations ("
+    "  id INTEGER PRIMARY KEY, decided INTEGER, is_maintenance INTEGER, requester TEXT,"
+    "  [group] TEXT, purpose TEXT, notes TEXT, users BLOB, accounts BLOB,"
+    "  nodes BLOB, partition TEXT, gpus INTEGER, cpus INTEGER,"
+    "  period_from INTEGER, period_until INTEGER, renewals INTEGER, renewal_until INTEGER,"
+    "  asked_at INTEGER, approved_roles BLOB, approved_by BLOB, approved_at INTEGER,"
+    "  closed_at INTEGER, closed_by TEXT, reason TEXT);"
+    "CREATE TABLE pieces ("
+    "  key INTEGER PRIMARY KEY, reservation INTEGER REFERENCES reservations, node TEXT,"
+    "  funders BLOB, gpu_type TEXT, size_cpus INTEGER, size_memory INTEGER, size_gpus INTEGER);"
+    "CREATE TABLE audit ("
+    "  id INTEGER PRIMARY KEY, time INTEGER, actor TEXT, [action] TEXT, subject TEXT,"
+    "  detail TEXT, reason TEXT, concerns TEXT);"
+    "CREATE TABLE terms (subject TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID;",
 };
 
 static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)

@@ -4,7 +4,7 @@ static char *join(const Field *fields, const char *instead)
 {
     GString *list = g_string_new(NULL);
     for (const Field *field = fields; field->name; field++)
-        g_string_append_printf(list, "%s%s", field == fields ? "" : ", ",
+        g_string_append_printf(list, instead ? "%s%s" : "%s[%s]", field == fields ? "" : ", ",
                                instead ? instead : field->name);
     return g_strdelimit(g_string_free(list, FALSE), ".", '_');
 }

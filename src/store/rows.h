@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-/* "a, b_c" and "?, ?". */
+/* "[a], [b_c]" and "?, ?". */
 char *row_columns(const Field *fields);
 char *row_placeholders(const Field *fields);
 

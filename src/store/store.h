@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/change.h"
+#include "model/decisions.h"
 #include "sched/usage.h"
 
 typedef struct Store Store;
@@ -66,3 +67,34 @@ Job *store_find_task(Store *store, int64_t array, int64_t task);
 Job *store_find_failed_task(Store *store, int64_t array);
 
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error);
+
+/* What ended jobs have used of each user's quota, as UserHours. */
+GPtrArray *store_quota_use(Store *store, GError **error);
+
+/* The undecayed billing-hours of each account within a period that is past, as doubles by name. */
+GHashTable *store_use_in_period(Store *store, Period period, GError **error);
+
+Decisions *store_decisions(Store *store, GError **error);
+
+/* A record that is set replaces the one with its id. Allotments replace their year's proposal. */
+void store_set_grant(Store *store, const Grant *grant);
+void store_add_top_up(Store *store, const UserHours *top_up);
+void store_set_allotments(Store *store, int64_t year, const GPtrArray *lines);
+void store_set_reservation(Store *store, Reservation *reservation);
+
+void store_add_audit(Store *store, const AuditEntry *entry);
+
+/* Lends `visit` the entries of a period, the newest first, for as long as it returns true. */
+typedef bool AuditVisitor(void *context, const AuditEntry *entry);
+bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *context,
+                       GError **error);
+
+/* What the policy last said of a user, an account or the like, so that a change can be audited. */
+typedef struct {
+    char *subject, *text;
+} Terms;
+
+GPtrArray *store_terms(Store *store, GError **error);
+
+/* Those without a text are deleted. */
+void store_set_terms(Store *store, const Terms *terms);

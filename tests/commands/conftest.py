@@ -45,5 +45,5 @@ def site(programs):
 
 @pytest.fixture
 def lab(site):
-    """A lab that runs under examples/lab.yaml."""
+    """A lab that runs under the policy.yaml beside this file."""
     return site.start()

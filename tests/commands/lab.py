@@ -8,12 +8,14 @@ import shlex
 import signal
 import subprocess
 import time
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
-LAB_POLICY = (PROJECT / "examples/lab.yaml").read_text()
+LAB_POLICY = Path(__file__).with_name("policy.yaml").read_text()
 PATIENCE = 30  # seconds; only a failing test waits this long
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
@@ -23,6 +25,14 @@ ANA = "ana" if HAS_USERS else pwd.getpwuid(os.getuid() or 65534).pw_name
 needs_ana_unprivileged = pytest.mark.skipif(
     not HAS_USERS, reason="needs several users: whoever starts their own daemon is its admin"
 )
+
+
+def example(name):
+    return (PROJECT / "examples" / f"{name}.yaml").read_text()
+
+
+def moment(text, zone="Europe/Rome"):
+    return datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone)).timestamp()
 
 
 def shared(path):
@@ -199,6 +209,15 @@ class Lab:
     def advance(self, seconds):
         """Moves the clock of the daemon and of every monitor."""
         os.truncate(self.clock, self.clock.stat().st_size + seconds)
+
+    def go_to(self, text, zone="Europe/Rome"):
+        """Moves the clock on to a local time, or at most a second past it."""
+        os.truncate(self.clock, int(moment(text, zone) - time.time()) + 1)
+        return self
+
+    def crash_and_restart(self):
+        self.stop(signal.SIGKILL)
+        self.restart()
 
     def queue(self, form="%t"):
         lines = self.admin.run(f"squeue -h -o '%i {form}'").splitlines()

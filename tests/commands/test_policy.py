@@ -153,7 +153,7 @@ def test_a_reload_applies_to_waiting_jobs_and_spares_running_ones(lab):
 
     lab.reload(LAB_POLICY.replace("gpus: 2,", "gpus: 1,"))
     assert lab.running() == set(jobs[:3])
-    assert "The policy has changed" in lab.ana.prose(f"fatia why {pair}")
+    assert "The policy no longer allows it" in lab.ana.prose(f"fatia why {pair}")
     lab.reload(LAB_POLICY)
     lab.cancel(*jobs)
     assert lab.running() == {pair}

@@ -1,7 +1,6 @@
 #include "world.h"
 
 #include "model/array.h"
-#include "sched/admit.h"
 
 #define BEGINNING (20000 * DAY)
 
@@ -21,7 +20,8 @@ World *world_create(const char *policy)
     };
     if (!world->policy)
         fail_msg("%s", policy_describe_problems("policy", problems));
-    world->sched = sched_create(world->policy, 0);
+    world->decisions = decisions_create();
+    world->sched = sched_create(world->policy, world->decisions, 0);
     return world;
 }
 
@@ -29,6 +29,7 @@ void world_destroy(World *world)
 {
     sched_destroy(world->sched);
     policy_destroy(world->policy);
+    decisions_destroy(world->decisions);
     g_ptr_array_unref(world->jobs);
     g_ptr_array_unref(world->active);
     g_ptr_array_unref(world->started);
@@ -55,7 +56,7 @@ Job *world_submit(World *world, Wish wish)
     };
     if (wish.array && array_parse(wish.array, &job->array, NULL))
         job->array.id = job->id;
-    if (!admit(world->policy, job, world->now, NULL))
+    if (!sched_admit(world->sched, job, NULL, world->now, NULL))
         return NULL;
     Duration runs_for = wish.runs_for ? wish.runs_for : job->shape.time_limit;
     job_apply(job, &(JobEvent){EVENT_SUBMIT, world->now}, NULL);

@@ -10,6 +10,7 @@ typedef struct World World;
 
 struct World {
     Policy *policy;
+    Decisions *decisions;
     Sched *sched;
     Instant now, due;
     GPtrArray *jobs;    /* every Job, by id from 1 */

@@ -114,8 +114,8 @@ const Column account_columns[] = {
     {"ReqMem", MEMORY, .width = 10},
     {"ReqNodes", FACT_NODES, .width = 8},
     {"ReqTRES", ASKED_TRES, .width = 10},
-    {"Reservation", FACT_BLANK, .width = 20},
-    {"ReservationId", FACT_BLANK, .width = 13},
+    {"Reservation", FACT_RESERVATION, .width = 20},
+    {"ReservationId", FACT_RESERVATION, .width = 13},
     {"Reserved", WAITED, .width = 10},
     {"ResvCPU", CPU_WAITED, .width = 10},
     {"ResvCPURAW", CPU_WAITED_RAW, .width = 10},
@@ -304,7 +304,8 @@ static char *read_job(const AccountRow *row, int fact)
     case GIVEN_TRES:     return job->start_time ? describe_tres(row) : NULL;
     case NODE_LIST:      return g_strdup(job->node_list ? job->node_list : "None assigned");
     case COMMENT:        return g_strdup(job->comment);
-    case FAILURE:        return g_strdup(job->failure);
+    case FAILURE:        return g_strdup(job->failure ? job->failure : job->notice);
+    case FACT_RESERVATION: return g_strdup(job_reservation(job));
     case SUBMIT_LINE:    return g_strdup(job->submit_line);
     case KEY:            return fact_number(job->key);
     case STEP_TASKS:     return NULL;
@@ -318,8 +319,9 @@ static char *read_job(const AccountRow *row, int fact)
 static char *read_step(const AccountRow *row, int fact)
 {
     static const int of_job_alone[] = {
-        FACT_PARTITION, FACT_QOS,    FACT_USER,     FACT_UID,      FACT_GROUP,
-        FACT_GID,       FACT_REASON, FACT_WORK_DIR, FACT_PRIORITY, FACT_DERIVED_EXIT_CODE};
+        FACT_PARTITION,  FACT_QOS,    FACT_USER,     FACT_UID,      FACT_GROUP,
+        FACT_GID,        FACT_REASON, FACT_WORK_DIR, FACT_PRIORITY, FACT_DERIVED_EXIT_CODE,
+        FACT_RESERVATION};
     for (size_t i = 0; i < G_N_ELEMENTS(of_job_alone); i++)
         if (fact == of_job_alone[i])
             return NULL;

@@ -154,7 +154,7 @@ char *fact_read(const void *row, int fact)
     case FACT_TASKS_PER_NODE:    return fact_number(job->asked.tasks_per_node);
     case FACT_CPUS_PER_GPU:      return per_gpu(job->asked.cpus_per_gpu);
     case FACT_MEMORY_PER_GPU:    return per_gpu(job->asked.memory_per_gpu / MIB);
-    case FACT_FAILURE:           return or_null(job->failure);
+    case FACT_SYSTEM_COMMENT:    return or_null(job->failure ? job->failure : job->notice);
     case FACT_DERIVED_EXIT_CODE: return describe_worst_step(listed);
     case FACT_NAME:              return g_strdup(job->name);
     case FACT_USER:              return g_strdup(job->user);
@@ -164,6 +164,7 @@ char *fact_read(const void *row, int fact)
     case FACT_ACCOUNT:           return g_strdup(job->account);
     case FACT_PARTITION:         return g_strdup(job->partition);
     case FACT_QOS:               return g_strdup(job->qos);
+    case FACT_RESERVATION:       return or_null(job_reservation(job));
     case FACT_CLUSTER:           return g_strdup(listed->list->site.cluster);
     case FACT_COMMENT:           return or_null(job->comment);
     case FACT_COMMAND:           return or_null(job->command);

@@ -20,7 +20,7 @@ typedef enum {
     FACT_TASKS_PER_NODE,
     FACT_CPUS_PER_GPU,
     FACT_MEMORY_PER_GPU,
-    FACT_FAILURE,
+    FACT_SYSTEM_COMMENT,
     FACT_DERIVED_EXIT_CODE, /* needs the steps */
 
     FACT_NAME,
@@ -31,6 +31,7 @@ typedef enum {
     FACT_ACCOUNT,
     FACT_PARTITION,
     FACT_QOS,
+    FACT_RESERVATION,
     FACT_CLUSTER,
     FACT_COMMENT,
     FACT_COMMAND,

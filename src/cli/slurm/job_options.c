@@ -133,7 +133,7 @@ static const struct {
     {"reboot", 0, FLAG, ALL, REFUSED, NO_SUCH_THING},
     {"relative", 'r', VALUE, SRUN, HARMLESS},
     {"requeue", 0, FLAG, SBATCH, OPT_REQUEUE},
-    {"reservation", 0, VALUE, ALL, REFUSED, "there are no reservations"},
+    {"reservation", 0, VALUE, ALL, OPT_RESERVATION, "RESERVATION"},
     {"resv-ports", 0, MAYBE, SRUN, HARMLESS},
     {"send-libs", 0, MAYBE, SRUN, HARMLESS},
     {"signal", 0, VALUE, ALL, OPT_SIGNAL, "SIGNAL"},

@@ -54,6 +54,7 @@ typedef enum {
     OPT_PARTITION,
     OPT_PTY,
     OPT_QOS,
+    OPT_RESERVATION,
     OPT_QUIET,
     OPT_REQUEUE, /* "0" for --no-requeue */
     OPT_SIGNAL,

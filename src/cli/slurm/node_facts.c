@@ -10,14 +10,21 @@ int64_t node_amount(const json_t *node, const char *part, const char *resource)
     return json_count_at(json_object_get(node, part), resource);
 }
 
+bool node_is_reserved(const json_t *node)
+{
+    return node_amount(node, "reserved", "cpus") >= node_amount(node, "total", "cpus");
+}
+
 const char *node_state(const json_t *node, bool in_full)
 {
     if (json_is_object(json_object_get(node, "drained")) && node_amount(node, "allocated", "cpus"))
         return in_full ? "draining" : "drng";
     if (json_is_object(json_object_get(node, "drained")))
         return in_full ? "drained" : "drain";
+    if (json_is_true(json_object_get(node, "maintenance")))
+        return "maint";
     if (node_amount(node, "allocated", "cpus") == 0)
-        return "idle";
+        return !node_is_reserved(node) ? "idle" : in_full ? "reserved" : "resv";
     if (node_amount(node, "allocated", "cpus") < node_amount(node, "total", "cpus"))
         return in_full ? "mixed" : "mix";
     return in_full ? "allocated" : "alloc";

@@ -15,3 +15,6 @@ char *node_describe_gpus(const json_t *node, bool in_use);
 /* Of this machine, which is the node. */
 double node_load(void);
 int64_t node_free_mib(void);
+
+/* Whether reservations hold all of it now. */
+bool node_is_reserved(const json_t *node);

@@ -30,6 +30,9 @@ int report_refusal(const char *lead, const GError *error)
         [ERROR_NICE] = {NULL, "Invalid --nice value"},
         [ERROR_ARRAY] = {NULL, "Invalid job array specification"},
         [ERROR_DEPENDENCY] = {NULL, "Job dependency problem"},
+        [ERROR_QUOTA] = {"QOSGrpBillingMinutes", OVER_A_LIMIT},
+        [ERROR_RESERVATION] = {NULL, "Requested reservation is invalid"},
+        [ERROR_RESERVATION_ACCESS] = {NULL, "Access denied to requested reservation"},
     };
     const char *verdict = words[error->code].verdict;
     if (words[error->code].limit)

@@ -5,6 +5,7 @@
 #include "cli/slurm/control.h"
 #include "cli/slurm/hostlist.h"
 #include "cli/slurm/show_job.h"
+#include "cli/slurm/show_reservations.h"
 #include "cli/slurm/show_site.h"
 
 #include <stdio.h>
@@ -13,7 +14,7 @@
 static const char usage[] =
     "Usage: scontrol [-o] [-d] COMMAND\n"
     "\n"
-    "  show job|node|partition [NAME]   also config, hostnames [LIST]\n"
+    "  show job|node|partition [NAME]   also reservation [ID], config, hostnames [LIST]\n"
     "  hold IDS, release IDS            keep waiting jobs from starting, or let them\n"
     "  requeue IDS, requeuehold IDS     stop batch jobs, and queue them again\n"
     "  update JobId=7 TimeLimit=30      also JobName, Partition, QOS, Dependency, StartTime,\n"
@@ -67,7 +68,8 @@ static int show_hostnames(const char *list)
 static int show(char **words, Style style)
 {
     if (!*words)
-        return command_error("say what to show: job, node, partition, config or hostnames");
+        return command_error(
+            "say what to show: job, node, partition, reservation, config or hostnames");
     g_autofree char *what = g_strndup(*words, strcspn(*words, "="));
     const char *name = strchr(*words, '=') ? strchr(*words, '=') + 1 : words[1];
     if (word_means(what, "jobs", 1) || word_means(what, "jobid", 1))
@@ -80,11 +82,11 @@ static int show(char **words, Style style)
         return show_config();
     if (word_means(what, "hostnames", 5))
         return show_hostnames(name);
-    if (word_means(what, "reservations", 1))
-        return puts("No reservations in the system") < 0;
-    return command_error(
-        "invalid entity:%s for keyword:show; there are job, node, partition, config and hostnames",
-        what);
+    if (word_means(what, "reservations", 1) || word_means(what, "reservationname", 1))
+        return show_reservations(name, style.on_one_line);
+    return command_error("invalid entity:%s for keyword:show; there are job, node, partition, "
+                         "reservation, config and hostnames",
+                         what);
 }
 
 static int write_script(char **words)
@@ -168,6 +170,9 @@ int scontrol(int argc, char **argv)
         return ping();
     if (word_means(verb, "reconfigure", 3))
         return reconfigure();
+    if (word_means(verb, "create", 2) || word_means(verb, "delete", 3))
+        return command_error("reservations are made and ended with 'fatia reservation' and 'fatia "
+                             "admin maintenance', and partitions in the policy file");
     if (word_means(verb, "version", 4)) {
         print_version();
         return 0;

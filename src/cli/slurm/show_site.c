@@ -1,6 +1,5 @@
 #include "cli/slurm/show_site.h"
 
-#include "base/calendar.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/size.h"
@@ -35,10 +34,7 @@ static void line(Entry *entry, const char *format, ...)
 
 static const char *join(Page *page, const json_t *texts, const char *if_empty)
 {
-    GString *list = g_string_new(json_array_size(texts) ? NULL : if_empty);
-    FOR_EACH_JSON(text, texts)
-        g_string_append_printf(list, "%s%s", text_index ? "," : "", json_string_value(text));
-    return page_keep(page, g_string_free(list, FALSE));
+    return json_array_size(texts) ? page_list(page, texts, ",") : if_empty;
 }
 
 static Billing billing_of(const Page *page)
@@ -67,7 +63,7 @@ static const char *describe_tres(Page *page, Resources has, const char *nodes)
 
 static const char *full_time(Page *page, Instant time)
 {
-    return page_keep(page, calendar_format(time, page->zone, "%FT%T"));
+    return page_clock(page, time, "%FT%T");
 }
 
 static const char *clock_at(Page *page, const json_t *object, const char *key)
@@ -100,11 +96,14 @@ static void print_node(Entry *entry, const json_t *node)
     line(entry,
          "RealMemory=%" PRId64 " AllocMem=%" PRId64 " FreeMem=%" PRId64 " Sockets=1 Boards=1",
          total.memory / MIB, used.memory / MIB, node_free_mib());
-    line(entry, "State=%s%s ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
+    line(entry, "State=%s%s%s ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
          !used.cpus               ? "IDLE"
          : used.cpus < total.cpus ? "MIXED"
                                   : "ALLOCATED",
-         json_is_object(drain) ? "+DRAIN" : "");
+         json_is_object(drain) ? "+DRAIN" : "",
+         json_is_true(json_object_get(node, "maintenance")) ? "+MAINTENANCE+RESERVED"
+         : node_is_reserved(node)                           ? "+RESERVED"
+                                                            : "");
     line(entry, "Partitions=%s ", join(page, partitions, ""));
     line(entry, "BootTime=%s", full_time(page, clock_now() - clock_uptime()));
     line(entry, "CfgTRES=%s", describe_tres(page, total, ""));

@@ -6,6 +6,7 @@
 #include "cli/slurm/hostlist.h"
 #include "cli/slurm/layout.h"
 #include "cli/slurm/node_facts.h"
+#include "cli/slurm/show_reservations.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -291,8 +292,8 @@ int sinfo(int argc, char **argv)
         query.only_dead |= option == 'd';
         layout.no_heading |= option == 'h';
     }
-    int status = query.lists_reservations ? puts("No reservations in the system") < 0
-                                          : show(&query, &layout);
+    int status =
+        query.lists_reservations ? list_reservations(!layout.no_heading) : show(&query, &layout);
     g_strfreev(query.partitions);
     g_strfreev(query.nodes);
     g_strfreev(query.states);

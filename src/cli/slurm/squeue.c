@@ -59,7 +59,7 @@ static bool sort_by(GPtrArray *jobs, const char *keys)
 typedef struct {
     JobFilter filter;
     bool states_given, is_long, starts, by_task, only_states;
-    bool wants_none;  /* only jobs with a licence or in a reservation */
+    bool wants_none;  /* only jobs with a licence */
     guint64 interval; /* seconds */
     const char *format, *long_format, *sort;
 } Query;
@@ -112,7 +112,9 @@ static bool parse_query(Query *query, Layout *layout, int argc, char **argv)
             return !command_error("--iterate takes a whole number of seconds");
         filter_add(filter, option == 'n' ? FILTER_NAME : option == 's' ? 'j' : option, optarg);
         filter->with_steps |= option == 's';
-        query->wants_none |= option == 'L' || option == 'R';
+        query->wants_none |= option == 'L';
+        if (option == 'R')
+            list_add(&filter->reservations, optarg);
         query->by_task |= option == 'r';
         query->only_states |= option == ONLY_STATES;
         query->states_given |= option == 't';

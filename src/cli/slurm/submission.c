@@ -104,6 +104,7 @@ bool submission_describe(Job *job, Payload *payload, const JobOptions *options, 
     job->account = text_or_null(value[OPT_ACCOUNT]);
     job->partition = text_or_null(value[OPT_PARTITION]);
     job->qos = text_or_null(value[OPT_QOS]);
+    job->reservation = text_or_null(value[OPT_RESERVATION]);
     job->dependency = text_or_null(value[OPT_DEPENDENCY]);
     job->work_dir =
         value[OPT_CHDIR] ? submission_absolute_path(folder, value[OPT_CHDIR]) : g_strdup(folder);

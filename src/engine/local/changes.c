@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "engine/local/state.h"
 #include "model/array.h"
-#include "sched/admit.h"
 
 #define BACK_OFF (30 * SECOND)
 
@@ -58,7 +57,12 @@ bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error)
     bool has_new_parents = g_strcmp0(draft->dependency, job->dependency) != 0;
     if (job_is_running(job) && draft->asked.time_limit)
         draft->shape.time_limit = draft->asked.time_limit;
-    if (!job_is_running(job) && (!admit(engine->setup.policy, draft, now, error) ||
+    if (job_is_running(job) &&
+        !sched_admit_limit(engine->sched, job, draft->shape.time_limit, error))
+        return false;
+    if (g_strcmp0(draft->reservation, job->reservation) != 0)
+        g_clear_pointer(&draft->notice, g_free);
+    if (!job_is_running(job) && (!sched_admit(engine->sched, draft, job, now, error) ||
                                  (has_new_parents && !parents_check(engine, draft, error))))
         return false;
     if (!local_apply(engine, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))

@@ -65,6 +65,7 @@ void engine_destroy(Engine *engine)
 
     fd_close(&engine->clock_fd);
     sched_destroy(engine->sched);
+    decisions_destroy(engine->decisions);
     g_hash_table_unref(engine->jobs);
     g_hash_table_unref(engine->counts);
     g_hash_table_unref(engine->arrays);
@@ -95,6 +96,11 @@ bool engine_set_policy(Engine *engine, const Policy *policy, GError **error)
     return true;
 }
 
+void engine_reconsider(Engine *engine)
+{
+    local_restore(engine);
+}
+
 void engine_refresh(Engine *engine)
 {
     engine->needs_pass |= !engine->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
@@ -116,6 +122,7 @@ static GPtrArray *schedule(Engine *engine)
     local_resume_if_due(engine, now);
     if (engine->next_purge <= now)
         purge(engine, now);
+    notices_review(engine, now);
     gates_review(engine, now);
     engine->needs_pass = false;
 
@@ -148,7 +155,13 @@ static void act(Engine *engine, const GPtrArray *started)
 {
     for (guint i = 0; i < engine->to_tell->len; i++) {
         const Errand *errand = &g_array_index(engine->to_tell, Errand, i);
-        runner_order(engine->runner, errand->id, &errand->order);
+        const Job *job = engine_find(engine, errand->id);
+        if (!errand->is_notice)
+            runner_tell(engine->runner, errand->id,
+                        message_of(MESSAGE_ORDER, order_fields, &errand->order));
+        else if (job)
+            runner_tell(engine->runner, errand->id,
+                        message_of(MESSAGE_NOTICE, notice_fields, &(Notice){job->notice}));
     }
     g_array_set_size(engine->to_tell, 0);
 

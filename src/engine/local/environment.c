@@ -38,6 +38,7 @@ static void set_identity(Environment *environment, const Policy *policy, const J
     set_number(environment, "SLURM_JOB_GID", job->gid);
     set_text(environment, "SLURM_JOB_ACCOUNT", job->account);
     set_text(environment, "SLURM_JOB_QOS", job->qos);
+    set_text(environment, "SLURM_JOB_RESERVATION", job_reservation(job));
     set_text(environment, "SLURM_JOB_PARTITION", job->partition);
     set_if_given(environment, "SLURM_RESTART_COUNT", job->attempt);
 }

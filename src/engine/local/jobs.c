@@ -6,7 +6,6 @@
 #include "base/numbers.h"
 #include "engine/local/state.h"
 #include "model/array.h"
-#include "sched/admit.h"
 
 #include <inttypes.h>
 
@@ -53,6 +52,7 @@ void local_add(Engine *engine, Job *job, Instant now)
     local_index(engine, job);
     sched_add(engine->sched, job, now);
     gates_suspect(engine->gates, job);
+    notices_suspect(engine, job, now);
     engine->needs_pass = true;
 }
 
@@ -129,6 +129,7 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
     store_update_job(engine->setup.store, job);
     if (job_is_running(job))
         local_tell_monitor(engine, job);
+    notices_suspect(engine, job, event->time);
     if (job_has_ended(job))
         retire(engine, job, event->time);
     else if (event->kind == EVENT_UNDO_START)
@@ -178,7 +179,7 @@ static bool accept_job(Engine *engine, Job *job, Instant now, GError **error)
 {
     job->id = store_next_id(engine->setup.store);
     job->array.id = job->array.tasks ? job->id : 0;
-    if (!admit(engine->setup.policy, job, now, error) || !parents_check(engine, job, error))
+    if (!sched_admit(engine->sched, job, NULL, now, error) || !parents_check(engine, job, error))
         return false;
     g_autofree char *limit = duration_format(job->shape.time_limit);
     if (job->deadline && MAX(now, job->begin_time) + job->shape.time_limit > job->deadline)

@@ -112,3 +112,18 @@ const Association *engine_shares(Engine *engine)
 {
     return sched_shares(engine->sched, engine->last_pass);
 }
+
+const Decisions *engine_decisions(Engine *engine)
+{
+    return engine->decisions;
+}
+
+Quota engine_quota(Engine *engine, const char *user)
+{
+    /* The scheduler's running total may keep a trace of rounding, which nobody should see. */
+    Quota quota = *sched_quota(engine->sched, user);
+    quota.held = 0;
+    FOR_EACH_VALUE(const Job, job, engine->running)
+        quota.held += g_str_equal(job->user, user) ? job_quota_held(job) : 0;
+    return quota;
+}

@@ -65,22 +65,29 @@ void local_restore(Engine *engine)
     g_clear_pointer(&engine->pauses, g_ptr_array_unref);
     g_array_set_size(engine->to_tell, 0);
     g_array_set_size(engine->to_forget, 0);
-    engine->sched = sched_create(policy, policy->kill_wait + GRACE_MARGIN);
-    engine->gates = gates_create();
-    engine->next_purge = engine->resume_at = 0;
-    seat_reset(engine);
+    g_clear_pointer(&engine->decisions, decisions_destroy);
 
     GError *error = NULL;
-    g_autoptr(GPtrArray) charges = store_charges(engine->setup.store, &error);
-    engine->pauses = charges ? store_pauses(engine->setup.store, &error) : NULL;
-    g_autoptr(GPtrArray) jobs =
-        engine->pauses ? store_active_jobs(engine->setup.store, &error) : NULL;
+    Store *store = engine->setup.store;
+    Decisions *decisions = store_decisions(store, &error);
+    engine->decisions = decisions ? decisions : decisions_create();
+    engine->sched = sched_create(policy, engine->decisions, policy->kill_wait + GRACE_MARGIN);
+    engine->gates = gates_create();
+    engine->next_purge = engine->next_notices = engine->resume_at = 0;
+    seat_reset(engine);
+
+    g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, &error) : NULL;
+    g_autoptr(GPtrArray) charges = quota_use ? store_charges(store, &error) : NULL;
+    engine->pauses = charges ? store_pauses(store, &error) : NULL;
+    g_autoptr(GPtrArray) jobs = engine->pauses ? store_active_jobs(store, &error) : NULL;
     if (!jobs) {
         engine_give_up(&engine->setup, error);
         return;
     }
     FOR_EACH(const Charge, charge, charges)
         *sched_settled_usage(engine->sched, charge->account, charge->user) = charge->usage;
+    FOR_EACH(const UserHours, use, quota_use)
+        sched_quota(engine->sched, use->user)->used = use->gpu_hours;
     FOR_EACH(const Pause, pause, engine->pauses)
         sched_pause(engine->sched, pause, true);
 

@@ -216,12 +216,13 @@ bool runner_is_connected(const Runner *runner, int64_t id)
     return run && run->monitor;
 }
 
-void runner_order(Runner *runner, int64_t id, const Order *order)
+void runner_tell(Runner *runner, int64_t id, Message *message)
 {
+    g_autoptr(Message) owned = message;
     Run *run = g_hash_table_lookup(runner->runs, &id);
     if (!run)
         return;
-    g_queue_push_tail(&run->outbox, message_of(MESSAGE_ORDER, order_fields, order));
+    g_queue_push_tail(&run->outbox, g_steal_pointer(&owned));
     flush(run);
 }
 

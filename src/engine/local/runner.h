@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "protocol/message.h"
 
 typedef struct Runner Runner;
 
@@ -28,7 +29,7 @@ bool runner_adopt(Runner *runner, const Job *job);
 bool runner_is_connected(const Runner *runner, int64_t id);
 
 /* Does nothing if the job has ended. */
-void runner_order(Runner *runner, int64_t id, const Order *order);
+void runner_tell(Runner *runner, int64_t id, Message *message);
 
 /* From the run's folder; empty if it has none. */
 GPtrArray *runner_steps(const Runner *runner, const Job *job);

@@ -133,6 +133,7 @@ void local_launch(Engine *engine, const Job *job)
         .input = job_stream_path(job, STDIN_FILENO),
         .output = job_stream_path(job, STDOUT_FILENO),
         .errors = job_stream_path(job, STDERR_FILENO),
+        .notice = g_strdup(job->notice),
     };
     runner_start(engine->runner, &launch, &payload);
 }

@@ -13,11 +13,13 @@ typedef struct Gates Gates;
 typedef struct {
     int64_t id;
     Order order;
+    bool is_notice; /* the job's, instead */
 } Errand;
 
 struct Engine {
     EngineSetup setup;
     Runner *runner;
+    Decisions *decisions;
     Sched *sched;
     Gates *gates;
     GHashTable *jobs;    /* those that wait or run, by id */
@@ -30,7 +32,7 @@ struct Engine {
     int *cpu_holders;  /* how many jobs have each place in the order of CPUs */
 
     bool needs_pass, needs_adoption;
-    Instant last_pass, next_purge;
+    Instant last_pass, next_purge, next_notices;
     GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
 
@@ -84,6 +86,15 @@ void gates_notice(Engine *engine, const Job *job);
 void gates_review(Engine *engine, Instant now);
 
 Instant gates_next_alarm(const Gates *gates);
+
+/* notices.c */
+
+/* Has the next review look at the reservation that a job names, if that is closed or over. */
+void notices_suspect(Engine *engine, const Job *job, Instant now);
+
+/* Tells the jobs whose reservation is closed or over, and moves those that wait to the ordinary
+ * queue. */
+void notices_review(Engine *engine, Instant now);
 
 /* parents.c */
 

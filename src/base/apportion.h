@@ -1,0 +1,8 @@
+/* apportion.h - rounding that adds up. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Divides `total` into whole parts in the proportions of `weights`, by largest remainder. */
+void apportion(int64_t total, const double *weights, int64_t *parts, size_t count);

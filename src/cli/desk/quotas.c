@@ -1,0 +1,47 @@
+/* fatia quota - GPU-hours used, held and left. */
+#include "cli/desk/quotas.h"
+
+#include "cli/commands.h"
+#include "cli/table.h"
+
+static const char *hours(Page *page, const json_t *quota, const char *part)
+{
+    return page_figure(page, json_number_at(quota, page_format(page, "%s_gpu_hours", part)));
+}
+
+const char *quota_describe(Page *page, const json_t *quota)
+{
+    if (json_is_null(json_object_get(quota, "limit_gpu_hours")))
+        return NULL;
+    return page_format(page, "%s of %s GPU-hours left: %s used, and %s held by running jobs",
+                       hours(page, quota, "available"), hours(page, quota, "limit"),
+                       hours(page, quota, "used"), hours(page, quota, "held"));
+}
+
+void tell_quota(Page *page, const Form *form)
+{
+    const json_t *quota = page->report;
+    const char *who = json_is_at(quota, "user", page->reader)
+                          ? "You have"
+                          : page_format(page, "%s has", json_text_at(quota, "user"));
+    const char *state = quota_describe(page, quota);
+    page_say("", "%s %s.", who, state ? state : "no quota; use only lowers the fair-share factor");
+    const json_t *billing = json_object_get(quota, "billing");
+    double gpu = json_number_at(billing, "gpu");
+    if (state && gpu > 0 && !g_str_equal(form->command, "quota add"))
+        page_say("",
+                 "An hour costs 1 for a GPU, %.3g for a CPU and %.3g for a GB of memory. A running "
+                 "job holds its whole time limit, and gives back what it does not use.",
+                 json_number_at(billing, "cpu") / gpu, json_number_at(billing, "memory_gb") / gpu);
+}
+
+void tell_quotas(Page *page, const Form *form)
+{
+    Table *table =
+        table_create((const char *[]){"USER", ">GPU-HOURS", ">USED", ">HELD", ">LEFT", NULL});
+    FOR_EACH_JSON(quota, json_object_get(page->report, "quotas"))
+        table_add(table, (const char *[]){json_text_at(quota, "user"), hours(page, quota, "limit"),
+                                          hours(page, quota, "used"), hours(page, quota, "held"),
+                                          hours(page, quota, "available")});
+    table_finish_or(table, "There is no quota that you may see.");
+}

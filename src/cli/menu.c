@@ -1,0 +1,152 @@
+#include "cli/menu.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <string.h>
+
+#define ANY G_MAXUINT
+
+// clang-format off
+static const MenuItem menu[] = {
+    {"status", "", 0, 0, "the machine and the queue at a glance", command_status},
+    {"why", "ID", 1, 1, "why a job waits, and what would start it sooner", command_why},
+    {"share", "", 0, 0, "each group's and user's share, recent use and factor", command_share},
+    {"cost", "[SBATCH OPTIONS] [SCRIPT]", 0, ANY,
+     "what a job would be charged, and do to your factor", command_cost},
+    {"whoami", "[USER]", 0, 1, "your accounts, QoS, caps, quota and expiry", command_whoami},
+    {"storage", "[ACCOUNT]", 0, 1, "the use of your accounts' storage", command_storage},
+
+    {"quota", "[USER | --user USER]", 0, 1, "the GPU-hours that you have left", .tell = tell_quota},
+    {"quota list", "", 0, 0, "the quotas that you may see", .tell = tell_quotas},
+    {"quota add", "USER --gpu-hours N [--reason TEXT]", 1, 2,
+     "top up a quota; for admins", .tell = tell_quota},
+
+    {"grant request", "--qos QOS --reason TEXT [--until DATE]", 0, 0,
+     "ask for a QoS that needs a grant", .tell = tell_grant},
+    {"grant list", "", 0, 0, "the requests and grants that you may see", .tell = tell_grants},
+    {"grant add", "USER --qos QOS [--until DATE] [--reason TEXT]", 1, 1,
+     "give a grant; for admins", .tell = tell_grant},
+    {"grant deny", "USER [--qos QOS] [--reason TEXT]", 1, 1,
+     "turn a request down; for admins", .tell = tell_grant},
+    {"grant revoke", "USER [--qos QOS] [--reason TEXT]", 1, 1,
+     "take a grant back; for admins", .tell = tell_grant},
+
+    {"reservation request",
+     "--group GROUP --for USER_OR_GROUP,... (--node NODE... [--gpus K] [--cpus K] | --partition P) "
+     "--start DATE --end DATE --purpose TEXT [--notes TEXT]", 0, 0,
+     "ask for hardware that your group funded", .tell = tell_reservation},
+    {"reservation list", "", 0, 0, "every reservation and request", .tell = tell_reservations},
+    {"reservation show", "ID", 1, 1,
+     "its terms, its use, and whose approval is missing", .tell = tell_reservation},
+    {"reservation approve", "ID [--reason TEXT]", 1, 1,
+     "approve a request or a renewal, as a funder's manager or an admin", .tell = tell_reservation},
+    {"reservation reject", "ID [--reason TEXT]", 1, 1, "turn one down", .tell = tell_reservation},
+    {"reservation renew", "ID --end DATE [--reason TEXT]", 1, 1,
+     "ask for a further period, from the day after its end", .tell = tell_reservation},
+    {"reservation release", "ID [--reason TEXT]", 1, 1,
+     "give it back now, or withdraw the request", .tell = tell_reservation},
+    {"reservation revoke", "ID --reason TEXT [--notice DURATION]", 1, 1,
+     "end it, at once or after the notice; for admins", .tell = tell_reservation},
+    {"reservation funding", "", 0, 0, "who funded what, and so may reserve it", .tell = tell_funding},
+
+    {"shares propose", "[--year YEAR] [--csv]", 0, 0,
+     "work out a year's shares from staff, past use and funding", .tell = tell_shares},
+    {"shares adjust", "ACCOUNT=PERCENT|auto... [--year YEAR] [--reason TEXT] [--csv]", 1, ANY,
+     "set some of the proposal's figures; for admins", .tell = tell_shares},
+    {"shares approve", "[--year YEAR] [--from DATE] [--reason TEXT] [--csv]", 0, 0,
+     "put the proposal in force, by default from 1 January; for admins", .tell = tell_shares},
+    {"shares list", "[--year YEAR] [--csv]", 0, 0,
+     "the approved shares of every year", .tell = tell_shares_list},
+
+    {"audit", "[--user USER] [--about SUBJECT] [--from DATE] [--to DATE] [--limit N] [--csv]", 0, 0,
+     "who decided what, when and why", .tell = tell_audit},
+    {"admin maintenance",
+     "[--start TIME] (--end TIME | --duration DURATION) [--node NODE...] [--reason TEXT]", 0, 0,
+     "keep every job off the machine for a period", .tell = tell_reservation},
+    {"doctor", "", 0, 0, "what is enforced on this machine, and what is not", command_doctor},
+    {"init", "", 0, 0, "print a commented policy for this machine", command_init},
+    {"policy check", "[--here] [FILE]", 0, 1,
+     "find a policy's mistakes; --here checks its hardware too", command_policy_check},
+    {"policy reload", "", 0, 0, "have the daemon read its policy again", command_policy_reload},
+    {0},
+};
+// clang-format on
+
+static bool is_in_family(const MenuItem *item, const char *word)
+{
+    return strlen(word) == strcspn(item->name, " ") && g_str_has_prefix(item->name, word);
+}
+
+static const MenuItem *find(const char *name)
+{
+    for (const MenuItem *item = menu; item->name; item++)
+        if (g_str_equal(item->name, name))
+            return item;
+    return NULL;
+}
+
+static const MenuItem *refuse_unknown(const char *word, const char *pair, GError **error)
+{
+    g_autoptr(GPtrArray) family = g_ptr_array_new();
+    g_autoptr(GPtrArray) heads = g_ptr_array_new_with_free_func(g_free);
+    for (const MenuItem *item = menu; item->name; item++) {
+        if (is_in_family(item, word))
+            g_ptr_array_add(family, (char *)item->name);
+        if (heads->len == 0 || !is_in_family(item, heads->pdata[heads->len - 1]))
+            g_ptr_array_add(heads, g_strndup(item->name, strcspn(item->name, " ")));
+    }
+    const char *typed = family->len ? pair : word;
+    g_autofree char *advice = text_suggest(typed, family->len ? family : heads);
+    fail(error, ERROR_USAGE, "there is no command '%s'; %s", typed, advice);
+    return NULL;
+}
+
+static bool takes(const MenuItem *item, const char *option)
+{
+    g_autofree char *flag = g_strdup_printf("--%.*s", (int)strcspn(option, "="), option);
+    g_auto(GStrv) parts = g_strsplit_set(item->usage, " []()", -1);
+    return texts_contain(parts, flag);
+}
+
+const MenuItem *menu_choose(char **words, Form *form, GError **error)
+{
+    g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
+    const MenuItem *item = find(pair) ? find(pair) : find(words[0]);
+    if (!item)
+        return refuse_unknown(words[0], pair, error);
+    form->command = (char *)item->name;
+    form->words = words + 1 + !g_str_equal(item->name, words[0]);
+    guint count = g_strv_length(form->words);
+    bool fits = count >= item->fewest && count <= item->most;
+    for (char **option = form->options; option && *option; option++)
+        fits &= takes(item, *option);
+    if (!fits)
+        fail(error, ERROR_USAGE, "usage: fatia %s %s", item->name, item->usage);
+    return fits ? item : NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: fatia COMMAND [--json]\nFair sharing of research machines. Jobs are submitted "
+          "with sbatch.\n\n",
+          out);
+    for (const MenuItem *item = menu; item->name; item++)
+        fprintf(out, "  %-21s %s\n", item->name, item->summary);
+    fputs("\n'fatia COMMAND --help' gives its arguments.\n", out);
+}
+
+void menu_print(FILE *out, char **words)
+{
+    g_autofree char *pair = *words ? g_strjoin(" ", words[0], words[1], NULL) : NULL;
+    const MenuItem *only = pair && words[1] ? find(pair) : NULL;
+    bool is_found = false;
+    for (const MenuItem *item = menu; *words && item->name; item++)
+        if (only ? item == only : is_in_family(item, *words)) {
+            fprintf(out, "fatia %s%s%s\n    %s\n", item->name, *item->usage ? " " : "", item->usage,
+                    item->summary);
+            is_found = true;
+        }
+    if (!is_found)
+        print_overview(out);
+}

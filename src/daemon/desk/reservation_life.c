@@ -1,0 +1,238 @@
+/* reservation_life.c - what people do to a reservation once it has been requested. */
+#include "daemon/desk/reservation_report.h"
+#include "sched/admit.h"
+#include "sched/draw.h"
+#include "sched/holders.h"
+#include "sched/terms.h"
+
+#include <inttypes.h>
+
+static Reservation *find(const Desk *desk, GError **error)
+{
+    Reservation *found = decisions_reservation(desk->decisions, desk_word(desk, 0));
+    if (!found)
+        fail(error, ERROR_FAILED,
+             "there is no reservation '%s'; 'fatia reservation list' gives their ids",
+             desk_word(desk, 0) ? desk_word(desk, 0) : "");
+    return found;
+}
+
+static bool show(Desk *desk, const Reservation *reservation)
+{
+    json_object_update_new(desk->report, report_reservation_in_full(desk, reservation, true));
+    return true;
+}
+
+static bool save(Desk *desk, Reservation *reservation, const char *detail)
+{
+    g_autofree char *subject = g_strdup_printf("reservation %" PRId64, reservation->id);
+    store_set_reservation(desk->store, reservation);
+    desk_audit(desk, (AuditEntry){.subject = subject}, "%s", detail);
+    return show(desk, reservation);
+}
+
+static bool refuse_in_state(const Desk *desk, const Reservation *reservation, const char *advice,
+                            GError **error)
+{
+    ReservationState state = reservation_state(reservation, desk->now);
+    state = reservation->closed_at ? reservation->decided : state;
+    return fail(error, ERROR_FAILED, "reservation %" PRId64 " %s %s; %s", reservation->id,
+                state == RESERVATION_ENDED  ? "has"
+                : state > RESERVATION_ENDED ? "was"
+                                            : "is",
+                reservation_state_name(state), advice);
+}
+
+static bool check_approver(const Desk *desk, const Reservation *reservation, GError **error)
+{
+    g_autoptr(GPtrArray) roles = terms_roles(reservation);
+    g_autoptr(GString) groups = g_string_new(NULL);
+    FOR_EACH(const char, role, roles) {
+        if (terms_may_approve(desk->policy, role, desk->caller, desk->is_admin))
+            return true;
+        if (!g_str_equal(role, ADMIN_ROLE))
+            g_string_append_printf(groups, "a manager of %s or ", role);
+    }
+    return fail(error, ERROR_DENIED, "only %san admin may answer this request", groups->str);
+}
+
+static bool check_holder(const Desk *desk, const Reservation *reservation, GError **error)
+{
+    bool may = desk->is_admin;
+    if (!reservation->is_maintenance) {
+        may |= g_str_equal(reservation->requester, desk->caller) ||
+               terms_may_approve(desk->policy, reservation->group, desk->caller, false);
+        g_autoptr(GPtrArray) accounts = policy_accounts_of(desk->policy, desk->caller);
+        FOR_EACH(const char, account, accounts)
+            may |= reservation_is_held_by(desk->policy, reservation, desk->caller, account);
+    }
+    if (!may)
+        return fail(error, ERROR_DENIED, "only %san admin may do that to reservation %" PRId64,
+                    reservation->is_maintenance
+                        ? ""
+                        : "its holders, its requester, a manager of its group or ",
+                    reservation->id);
+    const User *user = named_find(&desk->policy->users, desk->caller);
+    return desk->is_admin || !user || admit_user(desk->policy, desk->caller, desk->now, error);
+}
+
+bool clerk_reservation_show(Desk *desk, GError **error)
+{
+    const Reservation *reservation = find(desk, error);
+    return reservation && show(desk, reservation);
+}
+
+/* Signs in each role that the caller has, and says in `detail` which. Returns how many are left. */
+static int sign(const Desk *desk, Reservation *reservation, GString *detail)
+{
+    int missing = 0;
+    g_autoptr(GPtrArray) roles = terms_roles(reservation);
+    FOR_EACH(const char, role, roles) {
+        if (reservation_approver(reservation, role))
+            continue;
+        if (!terms_may_approve(desk->policy, role, desk->caller, desk->is_admin)) {
+            missing++;
+            continue;
+        }
+        texts_add(&reservation->approved_roles, role);
+        texts_add(&reservation->approved_by, desk->caller);
+        bool as_admin = g_str_equal(role, ADMIN_ROLE);
+        g_string_append_printf(detail, "%s%s%s", detail->len ? " and " : "",
+                               as_admin ? "as an admin" : "for ", as_admin ? "" : role);
+    }
+    return missing;
+}
+
+bool clerk_reservation_approve(Desk *desk, GError **error)
+{
+    Reservation *reservation = find(desk, error);
+    if (!reservation || !check_approver(desk, reservation, error))
+        return false;
+    Period pending = reservation_pending(reservation, desk->now);
+    if (period_is_empty(pending))
+        return reservation_state(reservation, desk->now) <= RESERVATION_ACTIVE
+                   ? show(desk, reservation)
+                   : refuse_in_state(desk, reservation, "it would take a new request", error);
+
+    g_autoptr(GString) detail = g_string_new(NULL);
+    int missing = sign(desk, reservation, detail);
+    if (detail->len == 0)
+        return show(desk, reservation);
+    if (missing > 0)
+        return save(desk, reservation, detail->str);
+    if (!draw_check(desk->policy, desk->decisions, reservation, pending, desk->now, error))
+        return false;
+
+    bool is_renewal = reservation->approved_at;
+    g_autofree char *what = reservation_describe(desk->policy, reservation, pending);
+    g_string_append_printf(detail, "; now %s: %s", is_renewal ? "renewed" : "approved", what);
+    reservation->decided = RESERVATION_APPROVED;
+    reservation->approved_at = is_renewal ? reservation->approved_at : desk->now;
+    reservation->renewals += is_renewal;
+    reservation->period.until = pending.until;
+    reservation->renewal_until = 0;
+    desk->affects_jobs = true;
+    return save(desk, reservation, detail->str);
+}
+
+static void forget_approvals(Reservation *reservation)
+{
+    g_clear_pointer(&reservation->approved_roles, g_strfreev);
+    g_clear_pointer(&reservation->approved_by, g_strfreev);
+}
+
+static void drop_renewal(Reservation *reservation)
+{
+    if (reservation->renewal_until)
+        forget_approvals(reservation);
+    reservation->renewal_until = 0;
+}
+
+static bool close_reservation(Desk *desk, Reservation *reservation, ReservationState state,
+                              Instant time)
+{
+    desk->affects_jobs = reservation->approved_at;
+    drop_renewal(reservation);
+    reservation->decided = state;
+    reservation->closed_at = MIN(
+        time, reservation_tenure(reservation).until ? reservation_tenure(reservation).until : time);
+    record_set_text(&reservation->closed_by, desk->caller);
+    record_set_text(&reservation->reason, desk_option(desk, "reason"));
+    g_autofree char *end =
+        calendar_format(reservation->closed_at, desk->policy->zone, "as of %F %H:%M");
+    return save(desk, reservation, reservation->approved_at ? end : "before it was approved");
+}
+
+bool clerk_reservation_reject(Desk *desk, GError **error)
+{
+    Reservation *reservation = find(desk, error);
+    if (!reservation || !check_approver(desk, reservation, error))
+        return false;
+    Period pending = reservation_pending(reservation, desk->now);
+    if (period_is_empty(pending))
+        return refuse_in_state(desk, reservation, "only an open request or renewal can be rejected",
+                               error);
+    if (!reservation->approved_at)
+        return close_reservation(desk, reservation, RESERVATION_REJECTED, desk->now);
+    g_autofree char *what =
+        calendar_format(pending.until - 1, desk->policy->zone, "its renewal to %F");
+    drop_renewal(reservation);
+    return save(desk, reservation, what);
+}
+
+bool clerk_reservation_renew(Desk *desk, GError **error)
+{
+    const Policy *policy = desk->policy;
+    Reservation *reservation = find(desk, error);
+    Days days = {0};
+    if (!reservation || !desk_require(desk, error, "end", NULL) ||
+        !desk_date(desk, "end", &days.last, error) || !check_holder(desk, reservation, error))
+        return false;
+    if (reservation->is_maintenance)
+        return fail(error, ERROR_FAILED,
+                    "maintenance is not renewed; add more with 'fatia admin maintenance'");
+    if (reservation->decided != RESERVATION_APPROVED)
+        return refuse_in_state(desk, reservation, "only an approved one can be renewed", error);
+    days.first = period_days(reservation->period, policy->zone).last + 1;
+    if (!terms_check(policy, days, desk->today, true, error))
+        return false;
+    Period period = {reservation->period.until, days_period(days, policy->zone).until};
+    if (!draw_check(policy, desk->decisions, reservation, period, desk->now, error))
+        return false;
+    if (period.until == reservation->renewal_until)
+        return show(desk, reservation);
+
+    forget_approvals(reservation);
+    reservation->renewal_until = period.until;
+    reservation->asked_at = desk->now;
+    g_autofree char *what = reservation_describe(policy, reservation, period);
+    return save(desk, reservation, what);
+}
+
+static bool check_open(const Desk *desk, const Reservation *reservation, GError **error)
+{
+    return reservation_state(reservation, desk->now) <= RESERVATION_ACTIVE ||
+           !period_is_empty(reservation_pending(reservation, desk->now)) ||
+           refuse_in_state(desk, reservation, "it holds nothing", error);
+}
+
+bool clerk_reservation_release(Desk *desk, GError **error)
+{
+    Reservation *reservation = find(desk, error);
+    return reservation && check_holder(desk, reservation, error) &&
+           check_open(desk, reservation, error) &&
+           close_reservation(desk, reservation, RESERVATION_RELEASED, desk->now);
+}
+
+bool clerk_reservation_revoke(Desk *desk, GError **error)
+{
+    Reservation *reservation = find(desk, error);
+    const char *text = form_option(desk->form, "notice");
+    Duration notice = 0;
+    if (!reservation || !desk_require(desk, error, "reason", NULL) ||
+        (text && !duration_parse(text, &notice, error)) || !check_open(desk, reservation, error))
+        return false;
+    reservation->closed_at = 0; /* a second revocation may give more notice than the first */
+    return close_reservation(desk, reservation, RESERVATION_REVOKED,
+                             desk->now + (reservation->approved_at ? notice : 0));
+}

@@ -1,0 +1,220 @@
+#include "daemon/desk/reservation_report.h"
+
+#include "daemon/desk/reservation_use.h"
+#include "sched/draw.h"
+#include "sched/pools.h"
+#include "sched/terms.h"
+
+#include <inttypes.h>
+
+static json_t *report_days(Period period, GTimeZone *zone)
+{
+    Days days = period_days(period, zone);
+    return json_pack("{so so}", "start", report_date(days.first), "end", report_date(days.last));
+}
+
+json_t *report_reservation(const Policy *policy, const Reservation *reservation, Instant now)
+{
+    json_t *nodes = json_array();
+    for (char **name = reservation->nodes; *name; name++) {
+        Resources size = reservation_size(reservation, *name);
+        json_t *node = json_pack("{so}", "name", json_of_text(*name));
+        json_object_update_new(node, report_resources(&size));
+        json_array_append_new(nodes, node);
+    }
+    Period tenure = reservation_tenure(reservation);
+    Period held = {reservation->period.from,
+                   tenure.until ? tenure.until : reservation->period.until};
+    json_t *report = json_pack(
+        "{sI ss sb so so so so so so so so so so sI}", "id", (json_int_t)reservation->id, "state",
+        reservation_state_name(reservation_state(reservation, now)), "maintenance",
+        reservation->is_maintenance, "group", json_of_text(reservation->group), "requester",
+        json_of_text(reservation->requester), "purpose", json_of_text(reservation->purpose),
+        "notes", json_of_text(reservation->notes), "users", report_texts(reservation->users),
+        "accounts", report_texts(reservation->accounts), "partition",
+        json_of_text(reservation->partition), "nodes", nodes, "start_time",
+        json_of_instant(held.from), "end_time", json_of_instant(held.until), "renewals",
+        (json_int_t)reservation->renewals);
+    Resources size = reservation_size(reservation, NULL);
+    json_object_update_new(report, report_resources(&size));
+    json_object_update_new(report, report_days(held, policy->zone));
+    json_object_set_new(report, "closed",
+                        reservation->closed_at
+                            ? json_pack("{so so so}", "by", json_of_text(reservation->closed_by),
+                                        "time", json_of_instant(reservation->closed_at), "reason",
+                                        json_of_text(reservation->reason))
+                            : json_null());
+    return report;
+}
+
+char *reservation_describe(const Policy *policy, const Reservation *reservation, Period period)
+{
+    Resources size = reservation_size(reservation, NULL);
+    g_autofree char *hardware = resources_format(&size);
+    g_autofree char *nodes = g_strjoinv(", ", reservation->nodes);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s on %s", hardware, nodes);
+    const char *lead = ", for ";
+    for (int i = 0; i < 2; i++)
+        for (char **name = i ? reservation->accounts : reservation->users; name && *name;
+             name++, lead = " and ")
+            g_string_append_printf(text, "%s%s", lead, *name);
+    const char *format = reservation->is_maintenance ? "%F %H:%M" : "%F";
+    g_autofree char *from = calendar_format(period.from, policy->zone, format);
+    g_autofree char *until =
+        calendar_format(period.until - !reservation->is_maintenance, policy->zone, format);
+    g_string_append_printf(text, ", %s to %s", from, until);
+    return g_string_free(text, FALSE);
+}
+
+static void report_approvals(json_t *report, const Desk *desk, const Reservation *reservation)
+{
+    json_t *approvals = json_array();
+    json_t *missing = json_array();
+    g_autoptr(GPtrArray) roles =
+        reservation->is_maintenance ? g_ptr_array_new() : terms_roles(reservation);
+    FOR_EACH(const char, role, roles) {
+        bool is_admin = g_str_equal(role, ADMIN_ROLE);
+        const char *approver = reservation_approver(reservation, role);
+        const GPtrArray *managers = policy_managers_of(desk->policy, role);
+        json_array_append_new(
+            approvals, json_pack("{so so so}", "group", json_of_text(is_admin ? NULL : role),
+                                 "managers", report_names(managers), "by", json_of_text(approver)));
+        if (!approver && !period_is_empty(reservation_pending(reservation, desk->now)))
+            json_array_append_new(missing, json_of_text(is_admin ? "admin" : role));
+    }
+    json_object_set_new(report, "approvals", approvals);
+    json_object_set_new(report, "missing_approvals", missing);
+}
+
+G_GNUC_PRINTF(2, 3)
+static void warn(json_t *warnings, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(warnings, json_of_text(text));
+}
+
+static bool share_a_node(const Reservation *a, const Reservation *b)
+{
+    for (char **node = a->nodes; *node; node++)
+        if (texts_contain(b->nodes, *node))
+            return true;
+    return false;
+}
+
+/* Whether the request would no longer pass, were the other approved. */
+static bool would_lose_to(const Desk *desk, const Reservation *reservation, Reservation *other)
+{
+    Period theirs = reservation_pending(other, desk->now);
+    Period ours = reservation_pending(reservation, desk->now);
+    if (!periods_meet(ours, theirs) || !share_a_node(reservation, other))
+        return false;
+    Reservation real = *other;
+    other->approved_at = other->approved_at ? other->approved_at : desk->now;
+    other->period.until = theirs.until;
+    bool loses = !draw_check(desk->policy, desk->decisions, reservation, ours, desk->now, NULL);
+    *other = real;
+    return loses;
+}
+
+static void warn_of_others(json_t *warnings, const Desk *desk, const Reservation *reservation,
+                           Period ahead)
+{
+    Period pending = reservation_pending(reservation, desk->now);
+    g_autoptr(GError) conflict = NULL;
+    if (!period_is_empty(pending) &&
+        !draw_check(desk->policy, desk->decisions, reservation, pending, desk->now, &conflict))
+        warn(warnings, "it cannot be approved: %s", conflict->message);
+    FOR_EACH(Reservation, other, desk->decisions->reservations) {
+        if (other == reservation)
+            continue;
+        if (other->is_maintenance != reservation->is_maintenance &&
+            periods_meet(reservation_tenure(other), ahead) && share_a_node(reservation, other))
+            warn(warnings, "it overlaps %s %" PRId64 ", and no job runs during maintenance",
+                 other->is_maintenance ? "maintenance" : "reservation", other->id);
+        if (!conflict && would_lose_to(desk, reservation, other))
+            warn(warnings,
+                 "request %" PRId64
+                 " wants the same hardware, and only the first to be approved gets it",
+                 other->id);
+    }
+}
+
+static json_t *report_warnings(const Desk *desk, const Reservation *reservation)
+{
+    const Policy *policy = desk->policy;
+    json_t *warnings = json_array();
+    Period pending = reservation_pending(reservation, desk->now);
+    if (reservation_state(reservation, desk->now) > RESERVATION_ACTIVE && period_is_empty(pending))
+        return warnings;
+
+    Instant asked_start = period_is_empty(pending) ? reservation->period.from : pending.from;
+    g_autofree char *notice =
+        reservation->is_maintenance || (period_is_empty(pending) && reservation->renewals)
+            ? NULL
+            : terms_notice_warning(policy, date_of(asked_start, policy->zone),
+                                   date_of(reservation->asked_at, policy->zone));
+    if (notice)
+        warn(warnings, "%s", notice);
+    if (reservation->closed_at) {
+        g_autofree char *end = calendar_format(reservation->closed_at, policy->zone, "%F %H:%M");
+        warn(warnings, "%s has revoked it, as of %s: %s", reservation->closed_by, end,
+             reservation->reason);
+    }
+    Period ahead = {MAX(reservation->period.from, desk->now),
+                    reservation->closed_at ? reservation->closed_at
+                                           : MAX(reservation->period.until, pending.until)};
+    warn_of_others(warnings, desk, reservation, ahead);
+
+    Instant cleared = reservation_cleared_by(desk, reservation, ahead.from);
+    g_autofree char *time = calendar_format(cleared, policy->zone, "%F %H:%M");
+    if (cleared)
+        warn(warnings,
+             "jobs that are running already will not be stopped, and may be in the way %s%s",
+             cleared == NEVER ? "with no time limit" : "until ", cleared == NEVER ? "" : time);
+    return warnings;
+}
+
+json_t *report_reservation_in_full(const Desk *desk, const Reservation *reservation, bool with_use)
+{
+    json_t *report = report_reservation(desk->policy, reservation, desk->now);
+    Period pending = reservation_pending(reservation, desk->now);
+    json_object_set_new(report, "renewal",
+                        reservation->approved_at && !period_is_empty(pending)
+                            ? report_days(pending, desk->policy->zone)
+                            : json_null());
+    report_approvals(report, desk, reservation);
+    json_object_set_new(report, "warnings", report_warnings(desk, reservation));
+    json_object_set_new(report, "use", with_use ? reservation_use(desk, reservation) : json_null());
+    return report;
+}
+
+bool clerk_reservation_list(Desk *desk, GError **error)
+{
+    json_t *list = json_array();
+    FOR_EACH(const Reservation, reservation, desk->decisions->reservations)
+        json_array_append_new(list,
+                              report_reservation_in_full(
+                                  desk, reservation,
+                                  reservation_state(reservation, desk->now) == RESERVATION_ACTIVE));
+    json_object_set_new(desk->report, "reservations", list);
+    return true;
+}
+
+bool clerk_reservation_funding(Desk *desk, GError **error)
+{
+    json_t *list = json_array();
+    FOR_EACH(const Funding, funding, desk->policy->funding) {
+        Resources size = pools_size_of(desk->policy, funding);
+        json_array_append_new(
+            list, json_pack("{so so sI so sI so}", "node", json_of_text(funding->node), "partition",
+                            json_of_text(funding->partition), "gpus", (json_int_t)size.gpus,
+                            "gpu_type", json_of_text(funding->gpu_type), "cpus",
+                            (json_int_t)size.cpus, "by", report_names(funding->by)));
+    }
+    json_object_set_new(desk->report, "funding", list);
+    return true;
+}

@@ -1,0 +1,201 @@
+/* reservation_request.c - making a new reservation: a group's request, or an admin's maintenance.
+ */
+#include "base/text.h"
+#include "daemon/desk/reservation_report.h"
+#include "sched/admit.h"
+#include "sched/draw.h"
+#include "sched/terms.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_OPEN_REQUESTS = 20 };
+
+static bool refuse_name(const Named *named, const char *kind, const char *name, GError **error)
+{
+    g_autofree char *advice = named_suggest(named, name);
+    return fail(error, ERROR_FAILED, "there is no %s '%s'; %s", kind, name, advice);
+}
+
+static bool check_requester(const Desk *desk, const char *group, GError **error)
+{
+    const Policy *policy = desk->policy;
+    if (!named_find(&policy->accounts, group))
+        return refuse_name(&policy->accounts, "group", group, error);
+    if (desk->is_admin)
+        return true;
+    int open = 0;
+    FOR_EACH(const Reservation, other, desk->decisions->reservations)
+        open += reservation_state(other, desk->now) == RESERVATION_REQUESTED &&
+                g_str_equal(other->requester, desk->caller);
+    if (open >= MOST_OPEN_REQUESTS)
+        return fail(
+            error, ERROR_FAILED,
+            "you have %d requests open, which is the most; release one, or wait for answers", open);
+    if (terms_may_approve(policy, group, desk->caller, false))
+        return true;
+    if (!admit_user(policy, desk->caller, desk->now, error))
+        return false;
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, desk->caller);
+    g_autofree char *list = text_list(accounts);
+    return policy_is_member(policy, desk->caller, group) ||
+           fail(error, ERROR_DENIED,
+                "only a member of %s may ask for its hardware; use --group with one of: %s", group,
+                list);
+}
+
+static bool read_holders(const Desk *desk, Reservation *request, GError **error)
+{
+    const Policy *policy = desk->policy;
+    g_auto(GStrv) names = form_list(desk->form, "for");
+    for (char **name = names; name && *name; name++) {
+        if (desk_knows_user(desk, *name))
+            texts_add(&request->users, *name);
+        if (named_find(&policy->accounts, *name))
+            texts_add(&request->accounts, *name);
+        else if (!texts_contain(request->users, *name)) {
+            g_autoptr(GPtrArray) known = named_names(&policy->accounts);
+            g_ptr_array_extend_and_steal(known, named_names(&policy->users));
+            g_autofree char *advice = text_suggest(*name, known);
+            return fail(error, ERROR_FAILED, "--for: there is no user or group '%s'; %s", *name,
+                        advice);
+        }
+    }
+    return names || fail(error, ERROR_USAGE, "--for takes users or groups, with commas between");
+}
+
+static bool read_nodes(const Desk *desk, Reservation *request, GError **error)
+{
+    request->nodes = form_list(desk->form, "node");
+    for (char **name = request->nodes; name && *name; name++)
+        if (!named_find(&desk->policy->nodes, *name))
+            return refuse_name(&desk->policy->nodes, "node", *name, error);
+    return true;
+}
+
+static bool read_hardware(const Desk *desk, Reservation *request, GError **error)
+{
+    request->partition = g_strdup(desk_option(desk, "partition"));
+    if (!read_nodes(desk, request, error) ||
+        !desk_count(desk, "gpus", 0, INT32_MAX, &request->gpus, error) ||
+        !desk_count(desk, "cpus", 1, INT32_MAX, &request->cpus, error))
+        return false;
+    if (form_option(desk->form, "gpus") && !request->gpus && !request->cpus)
+        return fail(error, ERROR_USAGE, "--gpus 0 reserves nothing; add --cpus");
+    if (!request->nodes == !request->partition ||
+        (request->partition && (request->gpus || request->cpus)))
+        return fail(
+            error, ERROR_USAGE,
+            "give either --node, with --gpus and --cpus for a part of it, or --partition alone");
+    const Partition *partition = named_find(&desk->policy->partitions, request->partition);
+    if (request->partition && !partition)
+        return refuse_name(&desk->policy->partitions, "partition", request->partition, error);
+    if (partition)
+        FOR_EACH(const Node, node, partition->nodes)
+            texts_add(&request->nodes, node->name);
+    return true;
+}
+
+static Reservation *begin(const Desk *desk)
+{
+    Reservation *reservation = reservation_create();
+    reservation->id = desk->decisions->reservations->len + 1;
+    reservation->requester = g_strdup(desk->caller);
+    reservation->asked_at = desk->now;
+    reservation->notes = g_strdup(desk_option(desk, "notes"));
+    return reservation;
+}
+
+/* Takes over the reservation. */
+static void file(Desk *desk, Reservation *reservation)
+{
+    g_ptr_array_add(desk->decisions->reservations, reservation);
+    store_set_reservation(desk->store, reservation);
+    g_autofree char *subject = g_strdup_printf("reservation %" PRId64, reservation->id);
+    g_autofree char *what = reservation_describe(desk->policy, reservation, reservation->period);
+    desk_audit(desk, (AuditEntry){.subject = subject, .reason = reservation->purpose}, "%s", what);
+    json_object_update_new(desk->report, report_reservation_in_full(desk, reservation, false));
+}
+
+bool clerk_reservation_request(Desk *desk, GError **error)
+{
+    g_autoptr(Reservation) request = begin(desk);
+    request->group = g_strdup(desk_option(desk, "group"));
+    request->purpose = g_strdup(desk_option(desk, "purpose"));
+    Days days = {0};
+    if (!desk_require(desk, error, "group", "for", "start", "end", "purpose", NULL) ||
+        !desk_date(desk, "start", &days.first, error) ||
+        !desk_date(desk, "end", &days.last, error) || !read_hardware(desk, request, error) ||
+        !check_requester(desk, request->group, error) || !read_holders(desk, request, error) ||
+        !terms_check(desk->policy, days, desk->today, false, error))
+        return false;
+    request->period = days_period(days, desk->policy->zone);
+    if (!draw_pieces(desk->policy, desk->decisions, request, desk->now, error))
+        return false;
+    file(desk, g_steal_pointer(&request));
+    return true;
+}
+
+/* A date alone is a whole day, as in a reservation. */
+static bool read_moment(const Desk *desk, const char *name, Instant *moment, GError **error)
+{
+    const char *text = desk_option(desk, name);
+    Date date = 0;
+    if (!text)
+        return true;
+    if (desk_date(desk, name, &date, NULL)) {
+        *moment = date_start(date + g_str_equal(name, "end"), desk->policy->zone);
+        return true;
+    }
+    bool may_be_day_first = g_ascii_isdigit(*text) && strpbrk(text, "/.");
+    return may_be_day_first
+               ? desk_date(desk, name, &date, error)
+               : calendar_parse(text, desk->now, desk->policy->zone, TENSE_FUTURE, moment, error);
+}
+
+static bool read_window(const Desk *desk, Period *window, GError **error)
+{
+    const char *length = desk_option(desk, "duration");
+    Duration duration = 0;
+    *window = (Period){desk->now};
+    if (!length == !desk_option(desk, "end"))
+        return fail(error, ERROR_USAGE, "give either --end or --duration");
+    if (!read_moment(desk, "start", &window->from, error) ||
+        !read_moment(desk, "end", &window->until, error) ||
+        (length && !duration_parse(length, &duration, error)))
+        return false;
+    if (date_of(window->from, desk->policy->zone) < desk->today)
+        return fail(error, ERROR_FAILED, "--start is before today; leave it out to start now");
+    if (window->from - desk->now > UNLIMITED ||
+        (!length && window->until - window->from > UNLIMITED))
+        return fail(error, ERROR_FAILED, "that is over ten years ahead; check the year");
+    window->from = MAX(window->from, desk->now);
+    window->until = length ? window->from + duration : window->until;
+    g_autofree char *start = calendar_format(window->from, desk->policy->zone, "%F %H:%M");
+    return !period_is_empty(*window) ||
+           fail(error, ERROR_FAILED, "it would end before it begins; end it after %s", start);
+}
+
+bool clerk_maintenance(Desk *desk, GError **error)
+{
+    g_autoptr(Reservation) maintenance = begin(desk);
+    const char *reason = desk_option(desk, "reason");
+    maintenance->purpose = g_strdup(reason ? reason : "maintenance");
+    maintenance->is_maintenance = true;
+    maintenance->decided = RESERVATION_APPROVED;
+    maintenance->approved_at = desk->now;
+    if (!read_window(desk, &maintenance->period, error) || !read_nodes(desk, maintenance, error))
+        return false;
+
+    g_auto(GStrv) named = g_steal_pointer(&maintenance->nodes);
+    FOR_EACH(const Node, node, desk->policy->nodes.all) {
+        if (named && !texts_contain(named, node->name))
+            continue;
+        Piece whole = {.node = g_strdup(node->name), .size = node->machine.size};
+        g_ptr_array_add(maintenance->pieces, g_memdup2(&whole, sizeof whole));
+        texts_add(&maintenance->nodes, node->name);
+    }
+    desk->affects_jobs = true;
+    file(desk, g_steal_pointer(&maintenance));
+    return true;
+}

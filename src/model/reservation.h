@@ -1,0 +1,103 @@
+/* reservation.h - hardware that is set aside for some people for a period, or for maintenance.
+ *
+ * The values of the enum here are stored: add to its end only. */
+#pragma once
+
+#include "base/duration.h"
+#include "base/record.h"
+#include "model/machine.h"
+
+typedef enum {
+    RESERVATION_REQUESTED,
+    RESERVATION_APPROVED,
+    RESERVATION_ACTIVE, /* this and the next come with time, and are never stored */
+    RESERVATION_ENDED,
+    RESERVATION_RELEASED,
+    RESERVATION_REVOKED,
+    RESERVATION_REJECTED,
+} ReservationState;
+
+/* Some of one node. A reservation holds the sum of its pieces. */
+typedef struct {
+    int64_t reservation;
+    char *node;
+    char **funders; /* NULL for what only comes along: memory, and the CPUs beside GPUs */
+    char *gpu_type;
+    Resources size;
+} Piece;
+
+/* From an instant up to, but not including, another. */
+typedef struct {
+    Instant from, until;
+} Period;
+
+typedef struct {
+    int64_t id;
+    ReservationState decided;
+    bool is_maintenance;
+    char *requester, *group, *purpose, *notes;
+    char **users, **accounts; /* its holders */
+
+    /* What was asked for: so much of each node, where 0 and 0 is all of it. */
+    char **nodes;
+    char *partition;
+    int64_t gpus, cpus;
+    GPtrArray *pieces;
+
+    Period period; /* with the renewals that were approved */
+    int64_t renewals;
+    Instant renewal_until; /* of the one that awaits approval; or 0 */
+
+    /* Of the request, or of the latest renewal: when it was made, and who has approved it in which
+     * role. A role is an account whose manager is needed, or ADMIN_ROLE. */
+    Instant asked_at;
+    char **approved_roles, **approved_by;
+
+    Instant approved_at;
+    Instant closed_at; /* by a release, a rejection, or the end of a revocation's notice */
+    char *closed_by, *reason;
+} Reservation;
+
+#define ADMIN_ROLE "root" /* which no account may be called */
+
+extern const Field reservation_fields[], piece_fields[];
+
+Reservation *reservation_create(void);
+void reservation_destroy(Reservation *reservation);
+void piece_destroy(Piece *piece);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reservation, reservation_destroy)
+
+/* When it holds its hardware. Empty if it was never approved, or was closed before it began. */
+Period reservation_tenure(const Reservation *reservation);
+
+/* The period that awaits approval, of its request or of a renewal; or an empty one. */
+Period reservation_pending(const Reservation *reservation, Instant now);
+
+ReservationState reservation_state(const Reservation *reservation, Instant now);
+const char *reservation_state_name(ReservationState state);
+
+/* What it holds of a node, or of all for NULL. */
+Resources reservation_size(const Reservation *reservation, const char *node);
+
+/* Who approved in that role; NULL if nobody has yet. */
+const char *reservation_approver(const Reservation *reservation, const char *role);
+
+static inline bool period_is_empty(Period period)
+{
+    return period.from >= period.until;
+}
+
+static inline bool period_has(Period period, Instant instant)
+{
+    return period.from <= instant && instant < period.until;
+}
+
+static inline Period period_overlap(Period a, Period b)
+{
+    return (Period){MAX(a.from, b.from), MIN(a.until, b.until)};
+}
+
+static inline bool periods_meet(Period a, Period b)
+{
+    return !period_is_empty(period_overlap(a, b));
+}

@@ -1,0 +1,47 @@
+/* berths.h - the part of each reservation that its holders' jobs leave unused, from now on.
+ *
+ * A node's own timeline knows nothing of reservations. Beside it, each berth has a timeline that
+ * starts full and is lent to holders' jobs, running or booked, moment by moment and as far as it
+ * goes. What is lent does not count against the user's caps; what is not is kept from everyone
+ * else (see view.h). Loans are made afresh in every pass, so a job moves into a berth when room
+ * appears, and out of it when the reservation ends. */
+#pragma once
+
+#include "sched/state.h"
+
+/* One reservation on one node. */
+typedef struct {
+    const Reservation *reservation;
+    Period tenure;
+    Load size;
+    Timeline unused;
+    bool closed; /* within a pass: without backfill, an earlier job waits for it */
+} Berth;
+
+/* Makes the berths of the reservations that are not over at `sched->now`. */
+void berths_renew(Sched *sched);
+void berths_clear(Sched *sched);
+
+/* Fills every berth, and lends to the running jobs. The caps' timelines must be fresh. */
+void berths_reset(Sched *sched);
+
+/* Lends to a job that takes `load` of a node for a period, and takes all of that back. */
+void berths_lend(Sched *sched, const Job *job, unsigned node, Period period, Load load);
+void berths_reclaim(Sched *sched, const Job *job);
+
+/* For a booked job that starts: the reservations that it starts in, as in base/numbers.h. */
+char *berths_move_in(Sched *sched, const Job *job);
+
+bool berth_serves(const Sched *sched, const Berth *berth, const Job *job);
+
+/* Those on the nodes of the job's partition that serve it, or else those that do not. */
+GPtrArray *berths_near(const Sched *sched, const Job *job, bool serving);
+
+/* What the job's berths have unused now, in the terms of a cap. */
+Load berths_unused(const Sched *sched, const Job *job);
+
+/* A reservation of others that holds something before the job would end, maintenance first. */
+const Reservation *berths_obstacle(const Sched *sched, const Job *job);
+
+/* A node's Load with its types of GPU added up. */
+Load load_for_caps(Load load);

@@ -1,0 +1,16 @@
+/* draw.h - finding a reservation its hardware, among what its group funded and nobody has reserved.
+ *
+ * Only approved reservations hold anything, so two requests may want the same, and the first to be
+ * approved gets it. A refusal names the nearest dates or amounts that would pass. */
+#pragma once
+
+#include "model/decisions.h"
+#include "policy/policy.h"
+
+/* Gives a new request its pieces. Its nodes, partition and group must exist. */
+bool draw_pieces(const Policy *policy, const Decisions *decisions, Reservation *request,
+                 Instant now, GError **error);
+
+/* Whether its pieces are still funded, and free in the period of its request or of a renewal. */
+bool draw_check(const Policy *policy, const Decisions *decisions, const Reservation *reservation,
+                Period period, Instant now, GError **error);

@@ -1,0 +1,121 @@
+#include "sched/holders.h"
+
+#include "base/each.h"
+#include "base/error.h"
+#include "sched/shape.h"
+
+bool reservation_is_held_by(const Policy *policy, const Reservation *reservation, const char *user,
+                            const char *account)
+{
+    const User *listed = named_find(&policy->users, user);
+    for (char **group = reservation->accounts; group && *group; group++)
+        if (policy_account_is_in(policy, account, *group) ||
+            (listed && policy_account_is_in(policy, listed->account, *group)))
+            return true;
+    return texts_contain(reservation->users, user);
+}
+
+bool reservation_serves(const Policy *policy, const Reservation *reservation, const Job *job)
+{
+    return (!job->reservation || g_ascii_strtoll(job->reservation, NULL, 10) == reservation->id) &&
+           reservation_is_held_by(policy, reservation, job->user, job->account);
+}
+
+bool holders_within_caps(const Job *job, const Qos *qos)
+{
+    Resources total = job_total(job);
+    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+        if (resources_get(&total, resource) > qos->per_user[resource])
+            return false;
+    return true;
+}
+
+static Resources reserved_for(const Reservation *reservation, const Job *job, const Node *node)
+{
+    Resources sum = {0};
+    FOR_EACH(const Piece, piece, reservation->pieces)
+        if (g_str_equal(piece->node, node->name) &&
+            (!piece->size.gpus || !job->shape.gpu_type ||
+             g_strcmp0(piece->gpu_type, job->shape.gpu_type) == 0))
+            sum = resources_add(sum, piece->size);
+    return sum;
+}
+
+/* Whether enough of the job's nodes have what it needs in `reservations`, but for `spare` in all.
+ */
+static bool suffice(const Policy *policy, const GPtrArray *reservations, const Job *job,
+                    const int64_t *spare)
+{
+    const Partition *partition = named_find(&policy->partitions, job->partition);
+    int64_t nodes = 0;
+    FOR_EACH(const Node, node, partition->nodes) {
+        Resources reserved = {0};
+        FOR_EACH(const Reservation, reservation, reservations)
+            reserved = resources_add(reserved, reserved_for(reservation, job, node));
+        bool fits = shape_fits_node(&job->shape, partition, node);
+        for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+            fits &= resources_get(&job->shape.each, resource) <=
+                    resources_get(&reserved, resource) + spare[resource] / job->shape.nodes;
+        nodes += fits;
+    }
+    return nodes >= job->shape.nodes;
+}
+
+bool holders_lift_caps(const Policy *policy, const Decisions *decisions, const Job *job,
+                       Period period)
+{
+    g_autoptr(GPtrArray) lasting = g_ptr_array_new();
+    FOR_EACH(Reservation, reservation, decisions->reservations) {
+        Period tenure = reservation_tenure(reservation);
+        if (tenure.from <= period.from && period.until <= tenure.until &&
+            reservation_serves(policy, reservation, job))
+            g_ptr_array_add(lasting, reservation);
+    }
+    return suffice(policy, lasting, job,
+                   ((const Qos *)named_find(&policy->qos, job->qos))->per_user);
+}
+
+const Reservation *holders_find_cover(const Policy *policy, const Decisions *decisions,
+                                      const Job *job, Instant now, Duration length)
+{
+    FOR_EACH(const Reservation, reservation, decisions->reservations) {
+        Period tenure = reservation_tenure(reservation);
+        Instant start = MAX(tenure.from, now);
+        if (start < tenure.until && reservation_serves(policy, reservation, job) &&
+            holders_lift_caps(policy, decisions, job, (Period){start, start + length}))
+            return reservation;
+    }
+    return NULL;
+}
+
+bool holders_check_named(const Policy *policy, const Decisions *decisions, const Job *job,
+                         Instant now, GError **error)
+{
+    const char *name = job->reservation;
+    if (!name)
+        return true;
+    Reservation *named = decisions_reservation(decisions, name);
+    if (!named)
+        return fail(error, ERROR_RESERVATION,
+                    "there is no reservation '%s'; 'fatia reservation list' gives their ids", name);
+    if (now >= reservation_tenure(named).until)
+        return fail(error, ERROR_RESERVATION, "reservation %s %s; leave --reservation out", name,
+                    reservation_state(named, now) == RESERVATION_REQUESTED ? "is not approved yet"
+                                                                           : "is over");
+    if (!reservation_serves(policy, named, job))
+        return fail(error, ERROR_RESERVATION_ACCESS,
+                    "reservation %s is not for %s; leave --reservation out", name, job->user);
+
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, named);
+    if (suffice(policy, alone, job, (int64_t[RESOURCE_COUNT]){0}) ||
+        !shape_fits_partition(&job->shape, named_find(&policy->partitions, job->partition)))
+        return true; /* limits_check has better words for a job that fits nowhere */
+    Resources size = reservation_size(named, *named->nodes);
+    g_autofree char *has = resources_format(&size);
+    g_autofree char *wanted = resources_format(&job->shape.each);
+    return fail(error, ERROR_HARDWARE,
+                "reservation %s has %s on %s, and the job asks for %s in partition %s; ask for "
+                "less, or leave --reservation out to use shared hardware too",
+                name, has, *named->nodes, wanted, job->partition);
+}

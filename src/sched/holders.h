@@ -1,0 +1,28 @@
+/* holders.h - whose jobs a reservation is for, and what it lets them ask for. */
+#pragma once
+
+#include "model/decisions.h"
+#include "policy/policy.h"
+
+/* Whether it names the user, or a group that has their default account or `account` (or NULL). */
+bool reservation_is_held_by(const Policy *policy, const Reservation *reservation, const char *user,
+                            const char *account);
+
+/* A job that names one reservation uses no other. */
+bool reservation_serves(const Policy *policy, const Reservation *reservation, const Job *job);
+
+/* Whether the job is within its QoS's caps on resources, on its own. */
+bool holders_within_caps(const Job *job, const Qos *qos);
+
+/* Likewise, leaving out what reservations give it for the whole of `period`. */
+bool holders_lift_caps(const Policy *policy, const Decisions *decisions, const Job *job,
+                       Period period);
+
+/* A reservation, running or to come, at whose start (or now) the caps are lifted for `length`; or
+ * NULL. */
+const Reservation *holders_find_cover(const Policy *policy, const Decisions *decisions,
+                                      const Job *job, Instant now, Duration length);
+
+/* Checks the reservation that a job names, if it names one. */
+bool holders_check_named(const Policy *policy, const Decisions *decisions, const Job *job,
+                         Instant now, GError **error);

@@ -1,0 +1,28 @@
+/* terms.h - the dates that a reservation may have, and whose approval it needs. */
+#pragma once
+
+#include "model/reservation.h"
+#include "policy/policy.h"
+
+/* Whole days in the site's zone, both included. */
+typedef struct {
+    Date first, last;
+} Days;
+
+Period days_period(Days days, GTimeZone *zone);
+Days period_days(Period period, GTimeZone *zone);
+
+/* The ends that a request or a renewal from `start` may have. */
+Days terms_ends(const Policy *policy, Date start);
+
+/* A refusal names the rule, and the nearest date that would pass. */
+bool terms_check(const Policy *policy, Days days, Date today, bool is_renewal, GError **error);
+
+/* NULL unless the notice is short. */
+char *terms_notice_warning(const Policy *policy, Date start, Date asked_on);
+
+/* The roles that must approve: each account that funded what it draws on, then ADMIN_ROLE. */
+GPtrArray *terms_roles(const Reservation *reservation);
+
+/* An admin stands in for a group without managers. */
+bool terms_may_approve(const Policy *policy, const char *role, const char *user, bool is_admin);

@@ -1,0 +1,105 @@
+/* decisions.c - grants, top-ups, yearly shares, reservations and the audit trail. */
+#include "base/each.h"
+#include "base/error.h"
+#include "store/rows.h"
+#include "store/sql.h"
+
+static bool read_reservations(Store *store, GPtrArray *reservations, GError **error)
+{
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+    if (!sql_read_into(store, RESERVATIONS, sizeof(Reservation), reservations, error) ||
+        !sql_read_into(store, PIECES, sizeof(Piece), pieces, error))
+        return false;
+    bool is_whole = true;
+    FOR_EACH(Reservation, reservation, reservations) {
+        reservation->pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+        is_whole &= reservation->id == reservation_index + 1;
+    }
+    FOR_EACH(const Piece, piece, pieces)
+        is_whole &= piece->reservation > 0 && piece->reservation <= reservations->len;
+    if (!is_whole)
+        return fail(error, ERROR_FAILED,
+                    "a reservation is missing from the store; restore it from a backup");
+
+    g_ptr_array_set_free_func(pieces, NULL);
+    FOR_EACH(Piece, piece, pieces)
+        g_ptr_array_add(((Reservation *)reservations->pdata[piece->reservation - 1])->pieces,
+                        piece);
+    return true;
+}
+
+Decisions *store_decisions(Store *store, GError **error)
+{
+    g_autoptr(Decisions) decisions = decisions_create();
+    bool is_read =
+        sql_read_into(store, GRANTS, sizeof(Grant), decisions->grants, error) &&
+        sql_read_into(store, TOP_UPS, sizeof(UserHours), decisions->top_ups, error) &&
+        sql_read_into(store, ALLOTMENTS, sizeof(Allotment), decisions->allotments, error) &&
+        read_reservations(store, decisions->reservations, error);
+    return is_read ? g_steal_pointer(&decisions) : NULL;
+}
+
+void store_set_grant(Store *store, const Grant *grant)
+{
+    sql_write_record(store, SET_GRANT, 1, grant);
+}
+
+void store_add_top_up(Store *store, const UserHours *top_up)
+{
+    sql_write_record(store, ADD_TOP_UP, 1, top_up);
+}
+
+void store_set_allotments(Store *store, int64_t year, const GPtrArray *lines)
+{
+    sql_write(store, sql_with_number(store, DROP_PROPOSAL, year));
+    FOR_EACH(const Allotment, line, lines)
+        sql_write_record(store, ADD_ALLOTMENT, 1, line);
+}
+
+void store_set_reservation(Store *store, Reservation *reservation)
+{
+    sql_write_record(store, SET_RESERVATION, 1, reservation);
+    FOR_EACH(Piece, piece, reservation->pieces) {
+        if (piece->reservation)
+            continue;
+        piece->reservation = reservation->id;
+        sql_write_record(store, ADD_PIECE, 1, piece);
+    }
+}
+
+void store_add_audit(Store *store, const AuditEntry *entry)
+{
+    sqlite3_stmt *insert = store->prepared[ADD_AUDIT];
+    row_bind(insert, 1, audit_fields, entry);
+    sqlite3_bind_null(insert, 1); /* its id is the next */
+    sql_write(store, insert);
+}
+
+bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *context,
+                       GError **error)
+{
+    sqlite3_stmt *query = sql_with_numbers(store, AUDIT, period.from, period.until);
+    for (bool wants_more = true; wants_more && sqlite3_step(query) == SQLITE_ROW;) {
+        AuditEntry entry = {0};
+        row_read(query, audit_fields, &entry);
+        wants_more = visit(context, &entry);
+        record_clear(audit_fields, &entry);
+    }
+    return sql_finish(store, query, error);
+}
+
+static void terms_destroy(void *terms)
+{
+    record_clear(terms_fields, terms);
+    g_free(terms);
+}
+
+GPtrArray *store_terms(Store *store, GError **error)
+{
+    return sql_read_all(store, TERMS, sizeof(Terms), terms_destroy, error);
+}
+
+void store_set_terms(Store *store, const Terms *terms)
+{
+    sql_write_record(store, terms->text ? SET_TERMS : DROP_TERMS, 1, terms);
+}

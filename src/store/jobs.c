@@ -1,0 +1,167 @@
+/* jobs.c - runs, their steps and payloads, and what they have used. */
+#include "base/error.h"
+#include "base/numbers.h"
+#include "store/rows.h"
+#include "store/sql.h"
+
+int64_t store_next_id(Store *store)
+{
+    return store->next_id;
+}
+
+void store_add_job(Store *store, Job *job, const Payload *payload)
+{
+    job->key = store->next_key++;
+    job->id = job->id ? job->id : store->next_id;
+    store->next_id = MAX(store->next_id, job->id + 1);
+    if (payload) {
+        job->payload_key = job->key;
+        sql_with_number(store, ADD_PAYLOAD, job->key);
+        sql_write_record(store, ADD_PAYLOAD, 2, payload);
+    }
+    sql_write_record(store, ADD_JOB, 1, job);
+}
+
+void store_update_job(Store *store, const Job *job)
+{
+    sql_write_record(store, UPDATE_JOB, 1, job);
+}
+
+void store_add_step(Store *store, const Job *job, const Step *step)
+{
+    sql_with_number(store, ADD_STEP, job->key);
+    sql_write_record(store, ADD_STEP, 2, step);
+}
+
+void store_expire_payload(Store *store, const Job *job, Instant expires)
+{
+    sql_write(store, sql_with_numbers(store, EXPIRE_PAYLOAD, job->payload_key, expires));
+}
+
+Instant store_purge_payloads(Store *store, Instant now)
+{
+    sql_write(store, sql_with_number(store, PURGE_PAYLOADS, now));
+    Instant next = sql_read_number(store, NEXT_EXPIRY);
+    return next ? next : NEVER;
+}
+
+void store_set_pause(Store *store, const Pause *pause)
+{
+    sql_write_record(store, pause->reason ? SET_PAUSE : DROP_PAUSE, 1, pause);
+}
+
+void store_set_charge(Store *store, const Charge *charge)
+{
+    sql_write_record(store, SET_CHARGE, 1, charge);
+}
+
+GPtrArray *store_active_jobs(Store *store, GError **error)
+{
+    return sql_read_all(store, ACTIVE_JOBS, sizeof(Job), (GDestroyNotify)job_destroy, error);
+}
+
+GPtrArray *store_pauses(Store *store, GError **error)
+{
+    return sql_read_all(store, PAUSES, sizeof(Pause), (GDestroyNotify)pause_destroy, error);
+}
+
+GPtrArray *store_steps(Store *store, const Job *job, GError **error)
+{
+    sql_with_number(store, STEPS, job->key);
+    return sql_read_all(store, STEPS, sizeof(Step), (GDestroyNotify)step_destroy, error);
+}
+
+static void charge_destroy(void *charge)
+{
+    record_clear(charge_fields, charge);
+    g_free(charge);
+}
+
+GPtrArray *store_charges(Store *store, GError **error)
+{
+    return sql_read_all(store, CHARGES, sizeof(Charge), charge_destroy, error);
+}
+
+static Job *next_job(sqlite3_stmt *query)
+{
+    if (sqlite3_step(query) != SQLITE_ROW)
+        return NULL;
+    Job *job = g_new0(Job, 1);
+    row_read(query, job_fields, job);
+    return job;
+}
+
+static bool visit_all(Store *store, sqlite3_stmt *query, RunVisitor *visit, void *context,
+                      GError **error)
+{
+    for (Job *job; (job = next_job(query)); job_destroy(job))
+        visit(context, job);
+    return sql_finish(store, query, error);
+}
+
+bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, void *context,
+                             GError **error)
+{
+    return visit_all(store, sql_with_number(store, ENDED_SINCE, since), visit, context, error);
+}
+
+bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
+                               GError **error)
+{
+    return visit_all(store, sql_with_number(store, ENDED_WITH_ID, id), visit, context, error);
+}
+
+static Job *first_job(Store *store, sqlite3_stmt *query)
+{
+    Job *job = next_job(query);
+    sql_finish_for_commit(store, query);
+    return job;
+}
+
+Job *store_find_job(Store *store, int64_t id)
+{
+    return first_job(store, sql_with_number(store, FIND_JOB, id));
+}
+
+Job *store_find_task(Store *store, int64_t array, int64_t task)
+{
+    Job *job = first_job(store, sql_with_numbers(store, FIND_TASK, array, task));
+    if (job)
+        return job;
+    sqlite3_stmt *sets = sql_with_number(store, FIND_TASK_SETS, array);
+    while ((job = next_job(sets)) && !numbers_contain(job->array.tasks, task))
+        job_destroy(job);
+    sql_finish_for_commit(store, sets);
+    return job;
+}
+
+Job *store_find_failed_task(Store *store, int64_t array)
+{
+    return first_job(store, sql_with_numbers(store, FIND_FAILED_TASK, array, JOB_COMPLETED));
+}
+
+bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error)
+{
+    sqlite3_stmt *query = sql_with_number(store, READ_PAYLOAD, job->payload_key);
+    bool is_found = sqlite3_step(query) == SQLITE_ROW;
+    if (is_found)
+        row_read(query, payload_fields, payload);
+    return sql_finish(store, query, error) &&
+           (is_found || fail(error, ERROR_JOB_ENDED, "the job's script is no longer kept"));
+}
+
+GPtrArray *store_quota_use(Store *store, GError **error)
+{
+    return sql_read_all(store, QUOTA_USE, sizeof(UserHours), (GDestroyNotify)user_hours_destroy,
+                        error);
+}
+
+GHashTable *store_use_in_period(Store *store, Period period, GError **error)
+{
+    g_autoptr(GHashTable) use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    sqlite3_stmt *query = sql_with_numbers(store, USE_IN_PERIOD, period.from, period.until);
+    while (sqlite3_step(query) == SQLITE_ROW)
+        g_hash_table_insert(use, g_strdup((const char *)sqlite3_column_text(query, 0)),
+                            g_memdup2(&(double){sqlite3_column_double(query, 1)}, sizeof(double)));
+    return sql_finish(store, query, error) ? g_steal_pointer(&use) : NULL;
+}
