@@ -1,12 +1,12 @@
 cmocka = dependency('cmocka')
 world = files('unit/world.c')
 
-foreach name : ['base', 'fairshare', 'properties', 'scenarios']
+foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 'yearly_shares']
     executable(
         'test_' + name,
         'unit/test_' + name + '.c',
         name == 'base' ? [] : world,
         c_args: '-DRECORDINGS="' + meson.current_source_dir() / 'slurm-recordings' + '"',
-        dependencies: [rooms['sched'], cmocka],
+        dependencies: [rooms['insight'], cmocka],
     )
 endforeach

@@ -3,12 +3,12 @@
 #include "base/each.h"
 
 #define F(member) FIELD(Reservation, member)
+#define PLEA(plea) F(plea.asked_at), F(plea.roles), F(plea.approvers)
 const Field reservation_fields[] = {
-    F(id),          F(decided),       F(is_maintenance), F(requester),      F(group),
-    F(purpose),     F(notes),         F(users),          F(accounts),       F(nodes),
-    F(partition),   F(gpus),          F(cpus),           F(period.from),    F(period.until),
-    F(renewals),    F(renewal_until), F(asked_at),       F(approved_roles), F(approved_by),
-    F(approved_at), F(closed_at),     F(closed_by),      F(reason),         {0},
+    F(id),         F(decided),     F(is_maintenance), F(requester), F(group),         F(purpose),
+    F(notes),      F(users),       F(accounts),       F(nodes),     F(partition),     F(gpus),
+    F(cpus),       F(period.from), F(period.until),   F(renewals),  F(renewal_until), PLEA(request),
+    PLEA(renewal), F(approved_at), F(closed_at),      F(closed_by), F(reason),        {0},
 };
 
 const Field piece_fields[] = {
@@ -83,10 +83,23 @@ Resources reservation_size(const Reservation *reservation, const char *node)
     return size;
 }
 
-const char *reservation_approver(const Reservation *reservation, const char *role)
+Plea *reservation_plea(const Reservation *reservation, Instant now)
 {
-    for (size_t i = 0; reservation->approved_roles && reservation->approved_roles[i]; i++)
-        if (g_str_equal(reservation->approved_roles[i], role))
-            return reservation->approved_by[i];
+    return (Plea *)(reservation->renewal_until > now ? &reservation->renewal
+                                                     : &reservation->request);
+}
+
+const char *plea_approver(const Plea *plea, const char *role)
+{
+    for (size_t i = 0; plea->roles && plea->roles[i]; i++)
+        if (g_str_equal(plea->roles[i], role))
+            return plea->approvers[i];
     return NULL;
+}
+
+void plea_clear(Plea *plea)
+{
+    g_strfreev(plea->roles);
+    g_strfreev(plea->approvers);
+    *plea = (Plea){0};
 }

@@ -31,6 +31,13 @@ typedef struct {
     Instant from, until;
 } Period;
 
+/* A request or a renewal: when it was made, and who has approved it in which role. A role is an
+ * account whose manager is needed, or ADMIN_ROLE. */
+typedef struct {
+    Instant asked_at;
+    char **roles, **approvers;
+} Plea;
+
 typedef struct {
     int64_t id;
     ReservationState decided;
@@ -47,11 +54,7 @@ typedef struct {
     Period period; /* with the renewals that were approved */
     int64_t renewals;
     Instant renewal_until; /* of the one that awaits approval; or 0 */
-
-    /* Of the request, or of the latest renewal: when it was made, and who has approved it in which
-     * role. A role is an account whose manager is needed, or ADMIN_ROLE. */
-    Instant asked_at;
-    char **approved_roles, **approved_by;
+    Plea request, renewal; /* an approved renewal becomes the request */
 
     Instant approved_at;
     Instant closed_at; /* by a release, a rejection, or the end of a revocation's notice */
@@ -79,8 +82,12 @@ const char *reservation_state_name(ReservationState state);
 /* What it holds of a node, or of all for NULL. */
 Resources reservation_size(const Reservation *reservation, const char *node);
 
+/* The renewal while one awaits approval, and else the request. */
+Plea *reservation_plea(const Reservation *reservation, Instant now);
+
 /* Who approved in that role; NULL if nobody has yet. */
-const char *reservation_approver(const Reservation *reservation, const char *role);
+const char *plea_approver(const Plea *plea, const char *role);
+void plea_clear(Plea *plea);
 
 static inline bool period_is_empty(Period period)
 {

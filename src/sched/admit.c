@@ -77,11 +77,6 @@ static bool check_qos(const Policy *policy, const Decisions *decisions, const Jo
     Date today = qos->needs_grant ? date_of(now, policy->zone) : 0;
     if (!qos->needs_grant || decisions_grant(decisions, job->user, qos->name, GRANT_GRANTED, today))
         return true;
-    if (decisions_grant(decisions, job->user, qos->name, GRANT_REQUESTED, today))
-        return fail(error, ERROR_QOS,
-                    "QoS %s needs a grant, and %s's request still awaits an admin; until then, use "
-                    "another --qos",
-                    qos->name, job->user);
     bool had_one = decisions_grant(decisions, job->user, qos->name, GRANT_EXPIRED, today) ||
                    decisions_grant(decisions, job->user, qos->name, GRANT_REVOKED, today);
     return fail(error, ERROR_QOS,

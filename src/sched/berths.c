@@ -233,8 +233,32 @@ Load berths_unused(const Sched *sched, const Job *job)
         return sum;
     g_autoptr(GPtrArray) berths = berths_near(sched, job, true);
     FOR_EACH(const Berth, berth, berths)
-        load_add(&sum, timeline_free(&berth->unused, sched->now), 1);
+        load_add(&sum, timeline_free(&berth->unused, sched->now), !berth->closed);
     return load_for_caps(sum);
+}
+
+bool berths_have_room(const Sched *sched, const Job *job)
+{
+    Load unused = berths_unused(sched, job);
+    Load needed = sched_cap_load(job);
+    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+        if (needed.of[resource] > unused.of[resource])
+            return false;
+    return true;
+}
+
+void berths_close(Sched *sched, const Job *job)
+{
+    g_autoptr(GPtrArray) berths = berths_near(sched, job, true);
+    FOR_EACH(Berth, berth, berths)
+        berth->closed = true;
+}
+
+void berths_reopen(Sched *sched)
+{
+    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
+        FOR_EACH(Berth, berth, sched->nodes[i].berths)
+            berth->closed = false;
 }
 
 const Reservation *berths_obstacle(const Sched *sched, const Job *job)

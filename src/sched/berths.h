@@ -15,7 +15,7 @@ typedef struct {
     Period tenure;
     Load size;
     Timeline unused;
-    bool closed; /* within a pass: without backfill, an earlier job waits for it */
+    bool closed; /* within a pass: no later job may pass one that waits for it */
 } Berth;
 
 /* Makes the berths of the reservations that are not over at `sched->now`. */
@@ -39,6 +39,13 @@ GPtrArray *berths_near(const Sched *sched, const Job *job, bool serving);
 
 /* What the job's berths have unused now, in the terms of a cap. */
 Load berths_unused(const Sched *sched, const Job *job);
+
+/* Whether that is all that the job needs. */
+bool berths_have_room(const Sched *sched, const Job *job);
+
+/* Closes the job's berths for the rest of the pass; and opens all again. */
+void berths_close(Sched *sched, const Job *job);
+void berths_reopen(Sched *sched);
 
 /* A reservation of others that holds something before the job would end, maintenance first. */
 const Reservation *berths_obstacle(const Sched *sched, const Job *job);

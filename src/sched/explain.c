@@ -249,8 +249,17 @@ static Lead lead_of(const Inquiry *inquiry, const Bucket *bucket, const Rival *r
     return lead;
 }
 
-static bool compete(const Bucket *a, const Bucket *b)
+/* Whether `a` keeps to a reservation that is not for `b`. */
+static bool keeps_apart(const Sched *sched, const Bucket *a, const Bucket *b)
 {
+    const Reservation *named = decisions_reservation(sched->decisions, a->kind.reservation);
+    return named && !reservation_serves(sched->policy, named, &b->kind);
+}
+
+static bool compete(const Sched *sched, const Bucket *a, const Bucket *b)
+{
+    if (keeps_apart(sched, a, b) || keeps_apart(sched, b, a))
+        return false;
     FOR_EACH(const Node, node, a->partition->nodes)
         if (may_use(a, node) && may_use(b, node))
             return true;
@@ -267,7 +276,8 @@ static void find_rivals(const Inquiry *inquiry)
     Sched *sched = inquiry->sched;
     g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH_VALUE(const Bucket, bucket, sched->queue->buckets) {
-        if (bucket->refusal || sched_stall(sched, bucket) || !compete(bucket, inquiry->bucket))
+        if (bucket->refusal || sched_stall(sched, bucket) ||
+            !compete(sched, bucket, inquiry->bucket))
             continue;
         for (GTreeNode *at = g_tree_node_first(bucket->jobs); at; at = g_tree_node_next(at)) {
             const Job *job = g_tree_node_value(at);

@@ -2,7 +2,10 @@
  *
  * After the promises, jobs are taken in order of priority by merging the buckets. A job starts if
  * it fits from now to its limit beside everything booked before it, so backfill needs no rule of
- * its own. A job that cannot start ends its bucket's turn, and may book a later start. */
+ * its own. A job that cannot start ends its bucket's turn, and may book a later start.
+ *
+ * Jobs that fit inside a reservation of theirs go before the rest. Or else others' plans for after
+ * its end would keep it from every job that might outlast it. */
 #include "base/each.h"
 #include "base/numbers.h"
 #include "model/array.h"
@@ -176,23 +179,47 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     }
 }
 
-static void take_turn(Pass *pass, Turn turn)
+static bool try_to_start(Pass *pass, Turn turn)
 {
     Sched *sched = pass->sched;
-    if (sched_stall(sched, turn.bucket))
-        return;
     g_autoptr(Booking) booking =
         plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
-    if (!booking) {
-        make_wait(pass, turn.bucket, turn.job);
-        return;
-    }
+    if (!booking)
+        return false;
     /* Or else the bucket goes with this job. */
     bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1 || array_size(turn.job) > 1;
     plan_book(sched, booking, 1);
     start(pass, booking);
     if (has_more)
         offer_turn(pass, turn.bucket);
+    return true;
+}
+
+static void take_turn(Pass *pass, Turn turn)
+{
+    if (!try_to_start(pass, turn))
+        make_wait(pass, turn.bucket, turn.job);
+}
+
+/* The first holder's job that must wait leaves the later ones to their ordinary turns. */
+static void take_turn_inside(Pass *pass, Turn turn)
+{
+    if (!berths_have_room(pass->sched, turn.job) || !try_to_start(pass, turn))
+        berths_close(pass->sched, turn.job);
+}
+
+static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
+{
+    FOR_EACH_VALUE(Bucket, bucket, pass->sched->queue->buckets)
+        if (!bucket->refusal)
+            offer_turn(pass, bucket);
+    while (!g_sequence_is_empty(pass->turns)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(pass->turns);
+        Turn turn = *(Turn *)g_sequence_get(first);
+        g_sequence_remove(first);
+        if (!sched_stall(pass->sched, turn.bucket))
+            take(pass, turn);
+    }
 }
 
 static void keep_promises(Pass *pass)
@@ -229,15 +256,11 @@ static bool run_round(Sched *sched, GPtrArray *changed)
     }
 
     keep_promises(&pass);
-    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
-        if (!bucket->refusal)
-            offer_turn(&pass, bucket);
-    while (!g_sequence_is_empty(turns)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(turns);
-        Turn turn = *(Turn *)g_sequence_get(first);
-        g_sequence_remove(first);
-        take_turn(&pass, turn);
+    if (sched->berth_count > 0) {
+        merge(&pass, take_turn_inside);
+        berths_reopen(sched);
     }
+    merge(&pass, take_turn);
 
     FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
         if (!bucket->refusal && !bucket->allowance->has_plan)

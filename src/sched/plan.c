@@ -215,10 +215,8 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
 void plan_close(Sched *sched, const Bucket *bucket, bool hardware_too)
 {
     bucket->allowance->closed = true;
-    g_autoptr(GPtrArray) berths = hardware_too ? own_berths(sched, &bucket->kind) : NULL;
-    if (berths)
-        FOR_EACH(Berth, berth, berths)
-            berth->closed = true;
+    if (hardware_too && sched->berth_count > 0)
+        berths_close(sched, &bucket->kind);
     if (hardware_too && !bucket->kind.reservation)
         FOR_EACH(const Node, node, bucket->partition->nodes)
             sched->nodes[node->index].closed |=

@@ -254,7 +254,7 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
             return WAIT_CAP_CPUS + resource;
     if (bucket->shut_out)
         return bucket->shut_out;
-    return bucket->first_for_hardware == job ? WAIT_RESOURCES : WAIT_PRIORITY;
+    return bucket->first_for_hardware == job || job->reservation ? WAIT_RESOURCES : WAIT_PRIORITY;
 }
 
 Standing sched_standing(Sched *sched, const Job *job)

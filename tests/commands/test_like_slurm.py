@@ -143,7 +143,6 @@ def test_refusals_have_slurms_status_and_words(site):
     own_words = (
         "-w cpu1",
         "-C ",
-        "--reservation",
         "-N 0",
         "-L ",
         "--time-min",

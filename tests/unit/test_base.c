@@ -145,6 +145,47 @@ static void sets_of_numbers_agree_with_bits(void **state)
     }
 }
 
+static Date day(const char *text)
+{
+    Date date = 0;
+    assert_true(date_parse(text, &date, NULL));
+    return date;
+}
+
+static void a_day_lasts_as_long_as_its_zone_says(void **state)
+{
+    static const struct {
+        const char *zone, *date;
+        int hours;
+    } days[] = {
+        {"Europe/Rome", "2027-10-31", 25},    {"Europe/Rome", "2027-03-28", 23},
+        {"Europe/Rome", "2038-10-31", 25},    {"Europe/Rome", "2100-03-28", 23},
+        {"Europe/Rome", "2028-02-29", 24},    {"America/Santiago", "2027-09-05", 23},
+        {"America/Havana", "2027-11-07", 25}, {"America/Havana", "2027-11-06", 24},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(days); i++) {
+        g_autoptr(GTimeZone) zone = calendar_zone(days[i].zone);
+        Date date = day(days[i].date);
+        Instant start = date_start(date, zone);
+        assert_int_equal(date_start(date + 1, zone) - start, days[i].hours * HOUR);
+        assert_int_equal(date_of(start, zone), date);
+        assert_int_equal(date_of(start - 1, zone), date - 1);
+    }
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    assert_int_equal(date_start(day("9999-12-31") + 1, utc), NEVER);
+}
+
+static void the_next_month_ends_on_its_own_last_day(void **state)
+{
+    static const char *const pairs[][2] = {
+        {"2027-09-15", "2027-10-31"}, {"2027-12-31", "2028-01-31"}, {"2027-11-01", "2027-12-31"},
+        {"2027-01-31", "2027-02-28"}, {"2028-01-31", "2028-02-29"}, {"2100-01-01", "2100-02-28"},
+        {"2040-02-29", "2040-03-31"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
+        assert_int_equal(date_end_of_next_month(day(pairs[i][0])), day(pairs[i][1]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +194,8 @@ int main(void)
         cmocka_unit_test(the_policys_sizes),
         cmocka_unit_test(a_date_is_read_only_if_its_year_comes_first),
         cmocka_unit_test(a_day_ends_in_the_sites_zone),
+        cmocka_unit_test(a_day_lasts_as_long_as_its_zone_says),
+        cmocka_unit_test(the_next_month_ends_on_its_own_last_day),
         cmocka_unit_test(sets_of_numbers_agree_with_bits),
         cmocka_unit_test(a_record_is_read_whole_or_not_at_all),
     };

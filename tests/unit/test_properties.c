@@ -2,6 +2,7 @@
  * FATIA_TEST_SEEDS asks for more of them. */
 #include "model/array.h"
 #include "sched/explain.h"
+#include "sched/holders.h"
 #include "world.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static int roll(int least, int most)
 
 /* What a property needs fixed; the rest of the site is random. */
 typedef struct {
-    bool one_node, fifo, no_keep, plain, arrays;
+    bool one_node, fifo, no_keep, plain, arrays, reservations, quotas;
     void (*before_pass)(World *world), (*after_pass)(World *world);
 } Trial;
 
@@ -35,18 +36,24 @@ static char *random_policy(const Trial *trial)
     static const char *const gpus[] = {"{a: 6}", "{a: 2, b: 2}", "{b: 3}", "0"};
     static const int depths[] = {0, 1, 3, 20};
     GString *text = g_string_new("nodes:\n");
+    g_autoptr(GString) funding = g_string_new("funding:\n");
     for (int i = trial->one_node ? 1 : roll(1, 4); i > 0; i--) {
+        g_string_append_printf(funding, "  - {node: n%d, by: [x, z]}\n", i);
         int cpus = 8 * roll(2, 4);
         int keep = trial->no_keep ? 0 : roll(0, 2);
         g_string_append_printf(
             text, "  n%d: {cpus: %d, memory: %dG, gpus: %s, keep_per_gpu: {cpus: %d}}\n", i, cpus,
             4 * cpus, trial->plain ? "6" : gpus[roll(0, i == 1 ? 2 : 3)], keep);
     }
-    g_string_append(text, "partitions: {main: {default: true}, side: {gpus: false, nodes: [n1]}}\n"
-                          "accounts: {x: {shares: 2}, y: {}, z: {parent: y}}\n"
-                          "users: {ana: {account: x}, bruno: {account: x}, carla: {account: y},\n"
-                          "  davi: {account: z}, elisa: {account: z}}\n"
-                          "qos:\n  urgent: {priority: 1");
+    g_string_append(text, funding->str);
+    const char *quota = trial->quotas ? "300" : "unlimited";
+    g_string_append_printf(text,
+                           "partitions: {main: {default: true}, side: {gpus: false, nodes: [n1]}}\n"
+                           "accounts: {x: {shares: 2}, y: {}, z: {parent: y}}\n"
+                           "users: {ana: {account: x}, bruno: {account: x}, carla: {account: y},\n"
+                           "  davi: {account: z}, elisa: {account: z, quota: {gpu_hours: %s}}}\n"
+                           "qos:\n  urgent: {priority: 1",
+                           quota);
     if (!trial->plain)
         g_string_append_printf(text,
                                ", per_user: {running_jobs: 1}}\n  normal: {default: true, "
@@ -81,6 +88,8 @@ static Wish random_wish(const Trial *trial)
     wish.runs_for = roll(0, 2) ? wish.limit / 100 * roll(1, 100) : 0;
     if (trial->arrays && !roll(0, 4))
         wish.array = roll(0, 1) ? "1-4" : "1-5%2";
+    if (trial->reservations && !roll(0, 5))
+        wish.reservation = roll(0, 1) ? "1" : "2";
     return wish;
 }
 
@@ -91,6 +100,31 @@ static void meddle(World *world)
         world_apply(world, job, job->hold ? EVENT_RELEASE : roll(0, 1) ? EVENT_HOLD : EVENT_CANCEL);
 }
 
+/* The holders of any two are the same, or have nobody in common. */
+static void reserve_at_random(World *world)
+{
+    for (int i = 0; i < 8; i++) {
+        Claim claim = {.group = roll(0, 1) ? "x" : i < 7 ? "z" : NULL};
+        claim.nodes = world->policy->nodes.all->len > 1 && roll(0, 1) ? "n1,n2" : "n1";
+        claim.gpus = roll(0, 2);
+        claim.cpus = roll(0, 1) ? roll(1, 12) : 0;
+        claim.after = roll(0, 90) * HOUR;
+        claim.length = roll(2, claim.group ? 40 : 4) * HOUR;
+        world_reserve(world, claim, NULL);
+    }
+}
+
+/* All that may be left waiting is what needs a reservation that is over, or a top-up. */
+static void check_leftovers(World *world, const Trial *trial)
+{
+    FOR_EACH(const Job, job, world->active) {
+        const Qos *qos = named_find(&world->policy->qos, job->qos);
+        holds((trial->reservations && (job->reservation || !holders_within_caps(job, qos))) ||
+              (trial->quotas && sched_standing(world->sched, job).wait == WAIT_QUOTA));
+    }
+    holds(world->jobs->len > ARRIVALS / 4);
+}
+
 static void live_through_a_history(const Trial *trial)
 {
     g_autofree char *policy = random_policy(trial);
@@ -99,6 +133,8 @@ static void live_through_a_history(const Trial *trial)
     world->context = notes;
     world->before_pass = trial->before_pass;
     world->after_pass = trial->after_pass;
+    if (trial->reservations)
+        reserve_at_random(world);
     for (int i = 0; i < ARRIVALS; i++) {
         Wish wish = random_wish(trial);
         for (int copies = roll(0, 4) ? 1 : 3; copies > 0; copies--)
@@ -111,7 +147,7 @@ static void live_through_a_history(const Trial *trial)
         if (job->hold && !job_has_ended(job))
             world_apply(world, job, EVENT_RELEASE);
     world_run(world, LONGEST * 3 * ARRIVALS);
-    holds(world->jobs->len > ARRIVALS / 4 && world->active->len == 0);
+    check_leftovers(world, trial);
 }
 
 static void try_seeds(Trial trial)
@@ -364,6 +400,90 @@ static void every_wait_has_a_cause(void **state)
     try_seeds((Trial){.arrays = true, .after_pass = check_explanation});
 }
 
+static Resources running_at(const World *world, const Node *node, const char *account, Instant time)
+{
+    Resources sum = {0};
+    FOR_EACH(const Job, job, world->active)
+        for (int i = 0; job_is_running(job) && i < job->shape.nodes; i++)
+            if (job->seats[i].node == node->index && g_str_equal(job->account, account) &&
+                time < job->start_time + job->shape.time_limit)
+                add(&sum, job->shape.each);
+    return sum;
+}
+
+static Resources reserved_at(const World *world, const char *node, const char *account,
+                             Instant time)
+{
+    Resources sum = {0};
+    FOR_EACH(const Reservation, reservation, world->decisions->reservations)
+        if (texts_contain(reservation->accounts, account) && period_has(reservation->period, time))
+            add(&sum, reservation_size(reservation, node));
+    return sum;
+}
+
+/* Even if every job runs to its limit, each group finds all that it reserved. */
+static void check_room_at(const World *world, const Node *node, Instant time)
+{
+    Resources needed = {0};
+    int64_t busy = 0;
+    for (const char *const *account = (const char *[]){"x", "y", "z", NULL}; *account; account++) {
+        Resources runs = running_at(world, node, *account, time);
+        Resources has = reserved_at(world, node->name, *account, time);
+        add(&needed, (Resources){MAX(runs.cpus, has.cpus), MAX(runs.memory, has.memory),
+                                 MAX(runs.gpus, has.gpus)});
+        busy += runs.cpus;
+    }
+    holds(within(needed, node->machine.size));
+    FOR_EACH(const Reservation, other, world->decisions->reservations)
+        holds(!busy || !other->is_maintenance || !period_has(other->period, time) ||
+              !texts_contain(other->nodes, node->name));
+}
+
+static void check_reservations(World *world)
+{
+    check_nodes(world);
+    FOR_EACH(const Node, node, world->policy->nodes.all) {
+        check_room_at(world, node, world->now);
+        FOR_EACH(const Reservation, reservation, world->decisions->reservations)
+            if (reservation->period.from > world->now)
+                check_room_at(world, node, reservation->period.from);
+    }
+    for (int user = 0; user < USERS; user++) {
+        int64_t gpus = 0;
+        FOR_EACH(const Job, job, world->active)
+            if (job_is_running(job) && g_str_equal(job->user, users[user]) &&
+                g_str_equal(job->qos, "normal"))
+                gpus += job_total(job).gpus;
+        const User *listed = named_find(&world->policy->users, users[user]);
+        holds(gpus <= world->policy->default_qos->per_user[RESOURCE_GPUS] +
+                          reserved_at(world, NULL, listed->account, world->now).gpus);
+    }
+    check_explanation(world);
+}
+
+static void nobody_runs_on_or_into_the_reservation_of_another(void **state)
+{
+    try_seeds((Trial){.arrays = true, .reservations = true, .after_pass = check_reservations});
+}
+
+static void check_quota(World *world)
+{
+    double committed = 0;
+    FOR_EACH(const Job, job, world->jobs)
+        if (job->start_time && g_str_equal(job->user, "elisa"))
+            committed +=
+                job->billing / 32 / HOUR *
+                (double)(job->end_time ? job->end_time - job->start_time : job->shape.time_limit);
+    const Quota *quota = sched_quota(world->sched, "elisa");
+    holds(committed <= 300 + 1e-6 && fabs(quota->used + quota->held - committed) < 1e-6);
+    check_explanation(world);
+}
+
+static void a_quota_covers_every_running_job_to_its_limit(void **state)
+{
+    try_seeds((Trial){.arrays = true, .quotas = true, .after_pass = check_quota});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +496,8 @@ int main(void)
         cmocka_unit_test(waits_are_bounded_and_promises_kept),
         cmocka_unit_test(buckets_give_the_order_of_a_naive_sort),
         cmocka_unit_test(every_wait_has_a_cause),
+        cmocka_unit_test(nobody_runs_on_or_into_the_reservation_of_another),
+        cmocka_unit_test(a_quota_covers_every_running_job_to_its_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "world.h"
 
 #include "model/array.h"
+#include "sched/draw.h"
 
 #define BEGINNING (20000 * DAY)
 
@@ -46,6 +47,7 @@ Job *world_submit(World *world, Wish wish)
         .account = g_strdup(wish.account),
         .qos = g_strdup(wish.qos),
         .partition = g_strdup(wish.partition),
+        .reservation = g_strdup(wish.reservation),
         .asked = {.nodes = wish.nodes,
                   .cpus_per_task = wish.cpus,
                   .memory = wish.memory,
@@ -74,6 +76,38 @@ void world_apply(World *world, Job *job, EventKind kind)
                             &(JobEvent){kind, world->now, 0, &outcome, HOLD_USER}, NULL));
     if (job_has_ended(job))
         g_ptr_array_remove(world->active, job);
+}
+
+void world_reconsider(World *world)
+{
+    sched_destroy(world->sched);
+    world->sched = sched_create(world->policy, world->decisions, 0);
+    FOR_EACH(Job, job, world->active)
+        sched_add(world->sched, job, world->now);
+}
+
+Reservation *world_reserve(World *world, Claim claim, GError **error)
+{
+    g_autoptr(Reservation) made = reservation_create();
+    made->id = world->decisions->reservations->len + 1;
+    made->is_maintenance = !claim.group;
+    made->group = g_strdup(claim.group);
+    made->nodes = g_strsplit(claim.nodes ? claim.nodes : "n1", ",", -1);
+    made->partition = g_strdup(claim.partition);
+    made->gpus = claim.gpus;
+    made->cpus = claim.cpus;
+    made->period.from = world->now + claim.after;
+    made->period.until = made->period.from + (claim.length ? claim.length : 14 * DAY);
+    if (claim.group)
+        texts_add(claim.user ? &made->users : &made->accounts,
+                  claim.user ? claim.user : claim.group);
+    if (claim.group && !draw_pieces(world->policy, world->decisions, made, world->now, error))
+        return NULL;
+    made->decided = RESERVATION_APPROVED;
+    made->approved_at = world->now;
+    g_ptr_array_add(world->decisions->reservations, made);
+    world_reconsider(world);
+    return g_steal_pointer(&made);
 }
 
 static Instant end_of(const World *world, const Job *job)

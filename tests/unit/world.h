@@ -24,7 +24,7 @@ struct World {
 
 /* What is left 0 or NULL takes its default; a job runs to its limit unless `runs_for` is set. */
 typedef struct {
-    const char *user, *account, *qos, *partition, *gpu_type;
+    const char *user, *account, *qos, *partition, *gpu_type, *reservation;
     int64_t nodes, cpus, gpus, memory, nice;
     Duration limit, runs_for;
     bool exclusive;
@@ -40,6 +40,20 @@ Job *world_submit(World *world, Wish wish);
 #define submit(world, ...) world_submit(world, (Wish){__VA_ARGS__})
 
 void world_apply(World *world, Job *job, EventKind kind);
+
+/* `nodes` has commas between, and `after` counts from now. Without a group it is maintenance. */
+typedef struct {
+    const char *group, *user, *nodes, *partition;
+    int64_t gpus, cpus;
+    Duration after, length;
+} Claim;
+
+/* Approves a reservation for `user`, or else for the group. NULL if it is refused. */
+Reservation *world_reserve(World *world, Claim claim, GError **error);
+#define reserve(world, ...) world_reserve(world, (Claim){__VA_ARGS__}, NULL)
+
+/* Makes a new scheduler for changed decisions, which forgets past use. */
+void world_reconsider(World *world);
 
 /* A pass now, and one at each end and due time until `time` has gone by. */
 void world_run(World *world, Duration time);

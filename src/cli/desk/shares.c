@@ -111,6 +111,7 @@ static void tell_siblings(Page *page, const json_t *year, const json_t *siblings
                          is_proposal ? ">TODAY" : ">BEFORE",
                          is_proposal ? ">PROPOSED" : ">APPROVED", ">SHARES", "", NULL});
     double total = 0;
+    int64_t for_projects = 0;
     FOR_EACH_JSON(line, siblings) {
         bool is_project = json_is_true(json_object_get(line, "project"));
         const char *working[TERM_COUNT] = {0};
@@ -118,6 +119,7 @@ static void tell_siblings(Page *page, const json_t *year, const json_t *siblings
             working[term] =
                 page_format(page, "%.0f %6s", term_of(line, "amounts", term),
                             page_format(page, "%.1f%%", 100 * term_of(line, "fractions", term)));
+        for_projects += is_project ? after[line_index] : 0;
         total += json_number_at(line, "shares");
         table_add(table,
                   (const char *[]){
@@ -132,6 +134,9 @@ static void tell_siblings(Page *page, const json_t *year, const json_t *siblings
     putchar('\n');
     table_finish(table);
     tell_formula(page, year, first);
+    if (for_projects > 0)
+        page_say("", "The sectors divide the %s that projects leave.",
+                 percent(page, 10000 - for_projects));
 }
 
 static void tell_year(Page *page, const json_t *year)

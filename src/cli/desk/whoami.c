@@ -15,7 +15,8 @@ static void tell_person(Page *page, const json_t *user)
     const char *name = json_text_at(user, "user");
     const char *purpose = json_text_at(user, "purpose");
     const char *expires = json_text_at(user, "expires");
-    GString *text = g_string_new(name);
+    GString *text = g_string_new("User ");
+    g_string_append(text, name);
     if (json_text_at(user, "responsible"))
         g_string_append_printf(text, ", a guest of %s", json_text_at(user, "responsible"));
     if (json_text_at(user, "supervisor"))

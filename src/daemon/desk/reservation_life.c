@@ -82,20 +82,42 @@ bool clerk_reservation_show(Desk *desk, GError **error)
     return reservation && show(desk, reservation);
 }
 
+static void drop_renewal(Reservation *reservation)
+{
+    plea_clear(&reservation->renewal);
+    reservation->renewal_until = 0;
+}
+
+static void grant_period(Reservation *reservation, Instant now)
+{
+    if (!reservation->approved_at) {
+        reservation->decided = RESERVATION_APPROVED;
+        reservation->approved_at = now;
+        return;
+    }
+    Plea earlier = reservation->request;
+    reservation->request = reservation->renewal;
+    reservation->renewal = earlier;
+    reservation->period.until = reservation->renewal_until;
+    reservation->renewals++;
+    drop_renewal(reservation);
+}
+
 /* Signs in each role that the caller has, and says in `detail` which. Returns how many are left. */
 static int sign(const Desk *desk, Reservation *reservation, GString *detail)
 {
     int missing = 0;
+    Plea *plea = reservation_plea(reservation, desk->now);
     g_autoptr(GPtrArray) roles = terms_roles(reservation);
     FOR_EACH(const char, role, roles) {
-        if (reservation_approver(reservation, role))
+        if (plea_approver(plea, role))
             continue;
         if (!terms_may_approve(desk->policy, role, desk->caller, desk->is_admin)) {
             missing++;
             continue;
         }
-        texts_add(&reservation->approved_roles, role);
-        texts_add(&reservation->approved_by, desk->caller);
+        texts_add(&plea->roles, role);
+        texts_add(&plea->approvers, desk->caller);
         bool as_admin = g_str_equal(role, ADMIN_ROLE);
         g_string_append_printf(detail, "%s%s%s", detail->len ? " and " : "",
                                as_admin ? "as an admin" : "for ", as_admin ? "" : role);
@@ -123,29 +145,12 @@ bool clerk_reservation_approve(Desk *desk, GError **error)
     if (!draw_check(desk->policy, desk->decisions, reservation, pending, desk->now, error))
         return false;
 
-    bool is_renewal = reservation->approved_at;
     g_autofree char *what = reservation_describe(desk->policy, reservation, pending);
-    g_string_append_printf(detail, "; now %s: %s", is_renewal ? "renewed" : "approved", what);
-    reservation->decided = RESERVATION_APPROVED;
-    reservation->approved_at = is_renewal ? reservation->approved_at : desk->now;
-    reservation->renewals += is_renewal;
-    reservation->period.until = pending.until;
-    reservation->renewal_until = 0;
+    g_string_append_printf(detail, "; now %s: %s",
+                           reservation->approved_at ? "renewed" : "approved", what);
+    grant_period(reservation, desk->now);
     desk->affects_jobs = true;
     return save(desk, reservation, detail->str);
-}
-
-static void forget_approvals(Reservation *reservation)
-{
-    g_clear_pointer(&reservation->approved_roles, g_strfreev);
-    g_clear_pointer(&reservation->approved_by, g_strfreev);
-}
-
-static void drop_renewal(Reservation *reservation)
-{
-    if (reservation->renewal_until)
-        forget_approvals(reservation);
-    reservation->renewal_until = 0;
 }
 
 static bool close_reservation(Desk *desk, Reservation *reservation, ReservationState state,
@@ -154,8 +159,7 @@ static bool close_reservation(Desk *desk, Reservation *reservation, ReservationS
     desk->affects_jobs = reservation->approved_at;
     drop_renewal(reservation);
     reservation->decided = state;
-    reservation->closed_at = MIN(
-        time, reservation_tenure(reservation).until ? reservation_tenure(reservation).until : time);
+    reservation->closed_at = MIN(time, reservation->period.until);
     record_set_text(&reservation->closed_by, desk->caller);
     record_set_text(&reservation->reason, desk_option(desk, "reason"));
     g_autofree char *end =
@@ -202,9 +206,9 @@ bool clerk_reservation_renew(Desk *desk, GError **error)
     if (period.until == reservation->renewal_until)
         return show(desk, reservation);
 
-    forget_approvals(reservation);
+    drop_renewal(reservation);
     reservation->renewal_until = period.until;
-    reservation->asked_at = desk->now;
+    reservation->renewal.asked_at = desk->now;
     g_autofree char *what = reservation_describe(policy, reservation, period);
     return save(desk, reservation, what);
 }
@@ -232,7 +236,6 @@ bool clerk_reservation_revoke(Desk *desk, GError **error)
     if (!reservation || !desk_require(desk, error, "reason", NULL) ||
         (text && !duration_parse(text, &notice, error)) || !check_open(desk, reservation, error))
         return false;
-    reservation->closed_at = 0; /* a second revocation may give more notice than the first */
     return close_reservation(desk, reservation, RESERVATION_REVOKED,
                              desk->now + (reservation->approved_at ? notice : 0));
 }

@@ -75,7 +75,7 @@ static void report_approvals(json_t *report, const Desk *desk, const Reservation
         reservation->is_maintenance ? g_ptr_array_new() : terms_roles(reservation);
     FOR_EACH(const char, role, roles) {
         bool is_admin = g_str_equal(role, ADMIN_ROLE);
-        const char *approver = reservation_approver(reservation, role);
+        const char *approver = plea_approver(reservation_plea(reservation, desk->now), role);
         const GPtrArray *managers = policy_managers_of(desk->policy, role);
         json_array_append_new(
             approvals, json_pack("{so so so}", "group", json_of_text(is_admin ? NULL : role),
@@ -155,8 +155,9 @@ static json_t *report_warnings(const Desk *desk, const Reservation *reservation)
     g_autofree char *notice =
         reservation->is_maintenance || (period_is_empty(pending) && reservation->renewals)
             ? NULL
-            : terms_notice_warning(policy, date_of(asked_start, policy->zone),
-                                   date_of(reservation->asked_at, policy->zone));
+            : terms_notice_warning(
+                  policy, date_of(asked_start, policy->zone),
+                  date_of(reservation_plea(reservation, desk->now)->asked_at, policy->zone));
     if (notice)
         warn(warnings, "%s", notice);
     if (reservation->closed_at) {

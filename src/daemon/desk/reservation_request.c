@@ -101,7 +101,7 @@ static Reservation *begin(const Desk *desk)
     Reservation *reservation = reservation_create();
     reservation->id = desk->decisions->reservations->len + 1;
     reservation->requester = g_strdup(desk->caller);
-    reservation->asked_at = desk->now;
+    reservation->request.asked_at = desk->now;
     reservation->notes = g_strdup(desk_option(desk, "notes"));
     return reservation;
 }
