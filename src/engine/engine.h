@@ -41,7 +41,8 @@ bool engine_set_policy(Engine *engine, const Policy *policy, GError **error);
 /* Takes up decisions that have been committed to the store. Settle before writing them. */
 void engine_reconsider(Engine *engine);
 
-/* As of the last engine_reconsider; they last until the next, or a failed settle. */
+/* As of the last engine_reconsider, so requests may be missing. They last until the next, or a
+ * failed settle. */
 const Decisions *engine_decisions(Engine *engine);
 
 Quota engine_quota(Engine *engine, const char *user);

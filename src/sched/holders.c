@@ -95,13 +95,12 @@ bool holders_check_named(const Policy *policy, const Decisions *decisions, const
     if (!name)
         return true;
     Reservation *named = decisions_reservation(decisions, name);
-    if (!named)
+    if (!named || !named->approved_at)
         return fail(error, ERROR_RESERVATION,
-                    "there is no reservation '%s'; 'fatia reservation list' gives their ids", name);
+                    "there is no approved reservation '%s'; see 'fatia reservation list'", name);
     if (now >= reservation_tenure(named).until)
-        return fail(error, ERROR_RESERVATION, "reservation %s %s; leave --reservation out", name,
-                    reservation_state(named, now) == RESERVATION_REQUESTED ? "is not approved yet"
-                                                                           : "is over");
+        return fail(error, ERROR_RESERVATION, "reservation %s is over; leave --reservation out",
+                    name);
     if (!reservation_serves(policy, named, job))
         return fail(error, ERROR_RESERVATION_ACCESS,
                     "reservation %s is not for %s; leave --reservation out", name, job->user);

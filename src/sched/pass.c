@@ -126,7 +126,8 @@ static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
 static void note_shortage(Pass *pass, Bucket *bucket, Job *job)
 {
     Search now = {job, bucket, pass->sched->now, pass->sched->now, .only_to_start = true};
-    bool is_first = !g_ptr_array_find(pass->short_partitions, bucket->partition, NULL);
+    bool is_first = !is_shut_out(pass->sched, bucket, job) &&
+                    !g_ptr_array_find(pass->short_partitions, bucket->partition, NULL);
     bool leaves_keep = shape_leaves_keep(&job->shape);
     if ((!is_first && (!leaves_keep || pass->waits_on_keep)) ||
         plan_fits_hardware(pass->sched, &now))
@@ -160,7 +161,7 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     bool may_hold = allowance->holds < depth;
     Search search = {job, bucket, sched->now, may_plan || may_hold ? NEVER : sched->now};
     Instant within_caps = plan_earliest_within_caps(sched, &search);
-    if (within_caps == sched->now && !is_shut_out(sched, bucket, job))
+    if (within_caps == sched->now)
         note_shortage(pass, bucket, job);
     if (depth == 0) {
         if (!bucket->shut_out) /* or everyone would wait for weeks behind it */
@@ -233,9 +234,7 @@ static void keep_promises(Pass *pass)
             g_ptr_array_remove_index(sched->bookings, i);
             continue;
         }
-        Bucket *bucket = queue_bucket(sched->queue, promise->job);
-        if (!is_shut_out(sched, bucket, promise->job))
-            note_shortage(pass, bucket, promise->job);
+        note_shortage(pass, queue_bucket(sched->queue, promise->job), promise->job);
         promise->allowance->has_plan = true;
         promise->allowance->planned_job = 0;
         i++;

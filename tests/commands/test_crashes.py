@@ -10,7 +10,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from lab import HAS_USERS, HOUR, MINUTE, is_alive, until
+from lab import (
+    HAS_USERS,
+    HOUR,
+    LAB_POLICY,
+    MINUTE,
+    PROJECT,
+    is_alive,
+    needs_ana_unprivileged,
+    until,
+)
 
 
 def parent_of(pid):
@@ -165,6 +174,30 @@ def test_a_store_from_a_later_version_is_left_alone(lab):
     store.write_bytes(original)
     lab.restart()
     assert lab.queue() == {1: "PD"}
+
+
+@needs_ana_unprivileged
+def test_a_store_of_format_1_opens_whole(lab):
+    lab.go_to("2040-01-01 12:00").stop()
+    store = lab.state / "db/fatia.db"
+    store.write_bytes(b"")
+    connection = sqlite3.connect(store)
+    connection.executescript((PROJECT / "tests/stores/format-1.sql").read_text())
+    connection.close()
+    lab.write_policy(LAB_POLICY.replace("half_life: 7d", "half_life: 3000d"))
+    lab.restart()
+
+    assert lab.history(1, "jobname,user,state,elapsed") == "done|ana|CANCELLED by 0|01:00:00"
+    assert lab.history(2) == "FAILED|3:0"
+    assert "1.batch" in lab.ana.run("sacct -j 1")
+    assert lab.queue("%j") == {3: "held", "4_[1-5]": "array"}
+    assert 1 < lab.share("ana")["usage_hours"] <= 34
+    assert lab.ana.run("sinfo -h -p debug -o %a") == "down\n"
+    lab.ana.run("scontrol release 3")
+    assert lab.await_end(3) == "COMPLETED|0:0"
+    assert lab.ana.submit() == 5
+    proposal = lab.gil.report("shares approve --year 2099 --from today")
+    assert proposal["in_force"]
 
 
 def test_broken_requests_harm_nobody(lab):

@@ -1,5 +1,5 @@
 /* What must hold after every pass, on random sites under random load. Each seed is one history;
- * FATIA_TEST_SEEDS asks for more of them. */
+ * FATIA_TEST_SEEDS asks for more of them, and an argument chooses the properties by pattern. */
 #include "model/array.h"
 #include "sched/explain.h"
 #include "sched/holders.h"
@@ -153,7 +153,8 @@ static void live_through_a_history(const Trial *trial)
 static void try_seeds(Trial trial)
 {
     const char *asked = g_getenv("FATIA_TEST_SEEDS");
-    for (seed = 1; seed <= (asked ? strtoul(asked, NULL, 10) : USUAL_SEEDS); seed++) {
+    unsigned usual = trial.reservations ? USUAL_SEEDS / 4 : USUAL_SEEDS; /* as each takes longer */
+    for (seed = 1; seed <= (asked ? strtoul(asked, NULL, 10) : usual); seed++) {
         dice = g_rand_new_with_seed(seed);
         live_through_a_history(&trial);
         g_rand_free(dice);
@@ -484,8 +485,10 @@ static void a_quota_covers_every_running_job_to_its_limit(void **state)
     try_seeds((Trial){.arrays = true, .quotas = true, .after_pass = check_quota});
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nothing_is_over_allocated),
         cmocka_unit_test(no_cap_is_passed),

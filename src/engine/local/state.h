@@ -1,8 +1,8 @@
 /* state.h - what the files of the local engine share. Nothing outside it includes this.
  *
  * Nothing is launched, stopped or forgotten before the store says so, and memory can be rebuilt
- * from the store and the spool at any moment. A restart, a new policy and a failed commit are
- * therefore one case: local_restore. */
+ * from the store and the spool at any moment. A restart, a new policy, a decision and a failed
+ * commit are therefore one case: local_restore. */
 #pragma once
 
 #include "engine/local/runner.h"

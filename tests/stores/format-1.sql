@@ -1,0 +1,28 @@
+-- What fatiad stored in format 1: two ended jobs, a held job, a held array and a pause.
+PRAGMA application_id = 1178686537;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE pauses (  is_partition INTEGER, name TEXT, reason TEXT, user TEXT, since INTEGER,  PRIMARY KEY (is_partition, name)) WITHOUT ROWID;
+INSERT INTO "pauses" VALUES(1,'debug','no reason given','gil',1798286949251106);
+CREATE TABLE payloads (  key INTEGER PRIMARY KEY, expires INTEGER,  script TEXT, arguments BLOB, environment BLOB, submit_dir TEXT,  umask INTEGER, open_mode INTEGER);
+INSERT INTO "payloads" VALUES(3,NULL,'#!/bin/sh
+true
+',X'',X'504154483D2F7573722F6C6F63616C2F62696E3A2F7573722F62696E3A2F62696E00484F4D453D2F6E6F6E6578697374656E7400555345523D616E61004C4F474E414D453D616E61005348454C4C3D2F62696E2F736800534C55524D5F4558504F52545F454E563D4E4F4E4500','/home/ana',18,0);
+INSERT INTO "payloads" VALUES(4,NULL,'#!/bin/sh
+true
+',X'',X'504154483D2F7573722F6C6F63616C2F62696E3A2F7573722F62696E3A2F62696E00484F4D453D2F6E6F6E6578697374656E7400555345523D656C697361004C4F474E414D453D656C697361005348454C4C3D2F62696E2F736800534C55524D5F4558504F52545F454E563D4E4F4E4500','/home/elisa',18,0);
+CREATE TABLE runs (  key INTEGER PRIMARY KEY,  source TEXT NOT NULL DEFAULT 'local', id INTEGER NOT NULL,  submit_time INTEGER NOT NULL, attempt INTEGER NOT NULL DEFAULT 0,  superseded INTEGER, payload_key INTEGER, kind INTEGER, submit_line TEXT,  uid INTEGER, gid INTEGER, user TEXT, account TEXT, qos TEXT, partition TEXT,  name TEXT, comment TEXT, command TEXT, work_dir TEXT, input TEXT, output TEXT, errors TEXT,  asked_nodes INTEGER, asked_tasks INTEGER, asked_tasks_per_node INTEGER,  asked_cpus_per_task INTEGER, asked_cpus_per_gpu INTEGER, asked_min_cpus INTEGER,  asked_memory INTEGER, asked_memory_per_cpu INTEGER, asked_memory_per_gpu INTEGER,  asked_gpus INTEGER, asked_gpus_per_node INTEGER, asked_gpus_per_task INTEGER,  asked_time_limit INTEGER, asked_overcommit INTEGER,  shape_nodes INTEGER, shape_each_cpus INTEGER, shape_each_memory INTEGER,  shape_each_gpus INTEGER, shape_time_limit INTEGER, shape_exclusive INTEGER,  shape_gpu_type TEXT, shape_only_node TEXT, nice INTEGER,  array_id INTEGER, array_tasks TEXT, array_throttle INTEGER,  array_count INTEGER, array_min INTEGER, array_max INTEGER, array_step INTEGER,  warning_signal INTEGER, warning_reach INTEGER, warning_before INTEGER, requeue INTEGER,  dependency TEXT, cancel_if_never INTEGER, begin_time INTEGER, deadline INTEGER,  state INTEGER, hold INTEGER, gate INTEGER, stop INTEGER,  eligible_time INTEGER, start_time INTEGER, end_time INTEGER, stuck_since INTEGER,  oldest_since INTEGER, promised_start INTEGER, billing REAL, usage_factor REAL,  node_list TEXT, cpu_list TEXT, gpu_uuids BLOB,  exit_code INTEGER, exit_signal INTEGER, cancelled_by INTEGER, failure TEXT,  UNIQUE (source, id, submit_time, attempt));
+INSERT INTO "runs" VALUES(1,'local',1,1798283349155874,0,0,1,0,'sbatch --parsable -J done -G1 --mem=4G --wrap echo $$ >$SLURM_JOB_ID.pid; sleep 1000',61001,61001,'ana','vision','normal','l40s','done',NULL,NULL,'/home/ana',NULL,NULL,NULL,0,0,0,0,0,0,4294967296,0,0,1,0,0,0,0,1,1,4294967296,1,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,0,0,5,0,0,1,1798283349155874,1798283349156032,1798286949169779,0,0,0,34.0,1.0,'gpu1','0',X'4750552D70726574656E642D3000',0,15,0,NULL);
+INSERT INTO "runs" VALUES(2,'local',2,1798286949192463,0,0,2,0,'sbatch -J failed --wait --wrap exit 3',61002,61002,'bruno','robotics','normal','l40s','failed',NULL,NULL,'/home/bruno',NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,1,2147483648,0,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,0,0,4,0,0,0,1798286949192463,1798286949192657,1798286949201349,0,0,0,1.5,1.0,'gpu1','191',X'',3,0,0,NULL);
+INSERT INTO "runs" VALUES(3,'local',3,1798286949219294,0,0,3,0,'sbatch --parsable -J held -H -D / -o /dev/null --export=NONE --wrap true',61001,61001,'ana','vision','normal','l40s','held',NULL,NULL,'/',NULL,'/dev/null',NULL,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,1,2147483648,0,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,0,0,0,1,0,0,0,0,0,0,0,0,0.0,0.0,NULL,NULL,NULL,0,0,0,NULL);
+INSERT INTO "runs" VALUES(4,'local',4,1798286949237728,0,0,4,0,'sbatch --parsable -J array -H -a 1-5 -D / -o /dev/null --export=NONE --wrap true',61005,61005,'elisa','language','normal','l40s','array',NULL,NULL,'/',NULL,'/dev/null',NULL,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,1,2147483648,0,14400000000,0,NULL,NULL,0,4,'1-5',0,5,1,5,1,0,0,0,0,NULL,0,0,0,0,1,0,0,0,0,0,0,0,0,0.0,0.0,NULL,NULL,NULL,0,0,0,NULL);
+CREATE TABLE steps (  run INTEGER REFERENCES runs, number INTEGER, name TEXT, state INTEGER,  start_time INTEGER, end_time INTEGER, tasks INTEGER, cpus INTEGER, gpus INTEGER,  exit_code INTEGER, exit_signal INTEGER, pid INTEGER,  user_time INTEGER, system_time INTEGER, peak_memory INTEGER,  PRIMARY KEY (run, number)) WITHOUT ROWID;
+INSERT INTO "steps" VALUES(1,-2,'batch',5,1798283349161007,1798286949173024,1,1,1,0,15,0,4059,0,2965504);
+INSERT INTO "steps" VALUES(2,-2,'batch',4,1798286949196119,1798286949203308,1,1,0,3,0,0,0,2936,2908160);
+CREATE TABLE usage (  account TEXT, user TEXT, amount REAL NOT NULL, as_of INTEGER NOT NULL,  PRIMARY KEY (account, user)) WITHOUT ROWID;
+INSERT INTO "usage" VALUES('robotics','bruno',1.30379999998484728818e-02,1798286949201349);
+INSERT INTO "usage" VALUES('vision','ana',1.2239987822028755909e+05,1798286949169779);
+CREATE INDEX runs_by_end ON runs (end_time);
+CREATE INDEX runs_by_array ON runs (array_id, array_tasks) WHERE array_id > 0;
+CREATE INDEX payloads_by_expiry ON payloads (expires) WHERE expires IS NOT NULL;
+COMMIT;
