@@ -12,6 +12,7 @@ foreach room : [
         'base/duration.c',
         'base/environment.c',
         'base/file.c',
+        'base/heap.c',
         'base/json.c',
         'base/log.c',
         'base/numbers.c',
@@ -111,7 +112,19 @@ foreach room : [
         'store/rows.c',
         'store/sql.c',
     )],
-    ['insight', ['sched'], [], files(
+    ['logs', ['model'], [zlib, csv], files(
+        'logs/columns.c',
+        'logs/layout.c',
+        'logs/lines.c',
+        'logs/log.c',
+        'logs/mend.c',
+        'logs/moments.c',
+        'logs/read.c',
+        'logs/row.c',
+        'logs/swf.c',
+        'logs/table.c',
+    )],
+    ['insight', ['sched', 'logs'], [], files(
         'insight/yearly_shares.c',
     )],
     ['engine', ['store', 'protocol'], [], files(

@@ -217,6 +217,9 @@ static inline bool job_is_eligible(const Job *job)
 Resources job_total(const Job *job);
 int64_t job_task_count(const Job *job);
 
+/* In any resource, or in its time limit. */
+bool job_is_larger(const Job *job, const Job *before);
+
 /* The reservation that it names, or else those that it started in; may be NULL. */
 static inline const char *job_reservation(const Job *job)
 {

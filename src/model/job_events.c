@@ -23,7 +23,7 @@ static void set_waits(Job *job, Hold hold, Gate gate, Instant now)
         restart_ageing(job, now);
 }
 
-static bool is_larger(const Job *job, const Job *before)
+bool job_is_larger(const Job *job, const Job *before)
 {
     Resources is = job_total(job);
     Resources was = job_total(before);
@@ -43,7 +43,7 @@ static void edit(Job *job, Job *draft, Instant now)
         job->quota_time = MAX(job->shape.time_limit, MIN(job_elapsed(job, now), before.quota_time));
         return;
     }
-    if (is_larger(job, &before))
+    if (job_is_larger(job, &before))
         restart_ageing(job, now);
     else if (!g_str_equal(job->partition, before.partition) || !g_str_equal(job->qos, before.qos) ||
              g_strcmp0(job->shape.gpu_type, before.shape.gpu_type) != 0 ||

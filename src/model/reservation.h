@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     int64_t reservation;
     char *node;
-    char **funders; /* NULL for what only comes along: memory, and the CPUs beside GPUs */
+    char **funders; /* NULL for what only comes along: memory, and CPUs beyond the funded */
     char *gpu_type;
     Resources size;
 } Piece;

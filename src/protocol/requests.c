@@ -39,15 +39,19 @@ const char *form_option(const Form *form, const char *name)
 
 char **form_list(const Form *form, const char *name)
 {
-    char **list = NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
     for (char **option = form->options; option && *option; option++) {
-        g_auto(GStrv) items =
-            g_strsplit_set(value_of(*option, name) ? value_of(*option, name) : "", ",; ", -1);
+        const char *value = value_of(*option, name);
+        g_auto(GStrv) items = g_strsplit_set(value ? value : "", ",; ", -1);
         for (char **item = items; *item; item++)
-            if (**item && !texts_contain(list, *item))
-                texts_add(&list, *item);
+            if (**item && !g_hash_table_contains(seen, *item)) {
+                g_ptr_array_add(list, g_strdup(*item));
+                g_hash_table_add(seen, list->pdata[list->len - 1]);
+            }
     }
-    return list;
+    g_ptr_array_add(list, NULL);
+    return list->len > 1 ? (char **)g_ptr_array_steal(list, NULL) : NULL;
 }
 
 void form_clear(Form *form)

@@ -134,8 +134,8 @@ bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
     if (!job->account)
         job->account = g_strdup(accounts->pdata[0]);
-    if (!(before && g_str_equal(before->account, job->account)) &&
-        !check_membership(policy, job, error))
+    bool keeps_account = before && g_str_equal(before->account, job->account);
+    if (!keeps_account && !check_membership(policy, job, error))
         return false;
     if (!job->partition)
         job->partition = g_strdup(policy->default_partition->name);
@@ -143,7 +143,8 @@ bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job
         job->qos = g_strdup(policy->default_qos->name);
     if (strchr(job->partition, ','))
         choose_partition(policy, decisions, job, now);
-    return admit_as_named(policy, decisions, job, now, error);
+    return admit_as_named(policy, decisions, job, now, error) &&
+           (!keeps_account || !job_is_larger(job, before) || check_membership(policy, job, error));
 }
 
 bool admit_again(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,

@@ -279,3 +279,19 @@ const Reservation *berths_obstacle(const Sched *sched, const Job *job)
     }
     return worst ? worst->reservation : NULL;
 }
+
+bool berths_leave_room(const Sched *sched, const Job *job, Instant time)
+{
+    const Partition *partition = named_find(&sched->policy->partitions, job->partition);
+    int64_t nodes = 0;
+    FOR_EACH(const Node, node, partition->nodes) {
+        Resources needed = job->shape.each;
+        FOR_EACH(const Berth, berth, sched->nodes[node->index].berths)
+            if (period_has(berth->tenure, time) && !berth_serves(sched, berth, job))
+                needed = resources_add(needed, reservation_size(berth->reservation, node->name));
+        const Resources *size = &node->machine.size;
+        nodes += shape_fits_node(&job->shape, partition, node) && needed.cpus <= size->cpus &&
+                 needed.memory <= size->memory && needed.gpus <= size->gpus;
+    }
+    return nodes >= job->shape.nodes;
+}

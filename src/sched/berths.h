@@ -50,5 +50,9 @@ void berths_reopen(Sched *sched);
 /* A reservation of others that holds something before the job would end, maintenance first. */
 const Reservation *berths_obstacle(const Sched *sched, const Job *job);
 
+/* Whether the reservations of others that hold at `time` would leave the job room on empty nodes.
+ */
+bool berths_leave_room(const Sched *sched, const Job *job, Instant time);
+
 /* A node's Load with its types of GPU added up. */
 Load load_for_caps(Load load);

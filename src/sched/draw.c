@@ -136,15 +136,45 @@ static bool draw_resource(Claim *claim, const Node *node, const GPtrArray *pools
     return drawn == wanted || refuse_conflict(claim, node, resource, drawn, error);
 }
 
-/* What comes along without being drawn from anyone's funding. */
-static Resources extras(const Claim *claim, const Node *node)
+static int64_t size_of_pools(const GPtrArray *pools, char *const *funders, Resource resource)
+{
+    int64_t size = 0;
+    FOR_EACH(const Pool, pool, pools)
+        size += pool->resource == resource && texts_equal(pool->funders, funders) ? pool->size : 0;
+    return size;
+}
+
+/* The CPUs that come with GPUs are those that were funded with them, as far as those go, so that
+ * they cannot be reserved a second time. Leaves in `*cpus` how many more are needed. */
+static void draw_cpus_beside(const Node *node, const GPtrArray *pools, GPtrArray *pieces,
+                             guint first, int64_t *cpus)
+{
+    for (guint i = first, end = pieces->len; i < end; i++) {
+        const Piece *gpus = pieces->pdata[i];
+        int64_t part = size_of_pools(pools, gpus->funders, RESOURCE_CPUS) * gpus->size.gpus /
+                       MAX(size_of_pools(pools, gpus->funders, RESOURCE_GPUS), 1);
+        part = MIN(part, *cpus);
+        add_piece(pieces, node, &(Pool){gpus->funders}, (Resources){part});
+        *cpus -= part;
+    }
+}
+
+static int64_t memory_beside(const Claim *claim, const Node *node)
 {
     const Resources *size = &node->machine.size;
     if (claim->gpus)
-        return (Resources){claim->cpus ? 0 : pools_beside_gpus(node, RESOURCE_CPUS, claim->gpus),
-                           pools_beside_gpus(node, RESOURCE_MEMORY, claim->gpus)};
-    return (Resources){.memory = claim->cpus ? size->memory / MIB * claim->cpus / size->cpus * MIB
-                                             : pools_whole(node, claim->partition).memory};
+        return pools_beside_gpus(node, RESOURCE_MEMORY, claim->gpus);
+    return claim->cpus ? size->memory / MIB * claim->cpus / size->cpus * MIB
+                       : pools_whole(node, claim->partition).memory;
+}
+
+/* A funded partition may lie on a node that others funded too, and then they have a say. */
+static void involve_owners(const Claim *claim, const Node *node, GPtrArray *pieces)
+{
+    g_autoptr(GPtrArray) pools = pools_on(claim->policy, node, NULL);
+    FOR_EACH(const Pool, pool, pools)
+        if (claim->partition->has_gpus || pool->resource == RESOURCE_CPUS)
+            add_piece(pieces, node, &(Pool){pool->funders}, (Resources){0});
 }
 
 static bool draw_on_node(Claim *claim, const Node *node, GPtrArray *pieces, GError **error)
@@ -155,10 +185,18 @@ static bool draw_on_node(Claim *claim, const Node *node, GPtrArray *pieces, GErr
     if (wanted.gpus > funded_by_group(claim, pools, RESOURCE_GPUS) ||
         wanted.cpus > funded_by_group(claim, pools, RESOURCE_CPUS))
         return refuse_unfunded(claim, node, pools, error);
+    guint first = pieces->len;
     if (!draw_resource(claim, node, pools, RESOURCE_GPUS, wanted.gpus, pieces, error) ||
         !draw_resource(claim, node, pools, RESOURCE_CPUS, wanted.cpus, pieces, error))
         return false;
-    add_piece(pieces, node, &(Pool){0}, extras(claim, node));
+
+    Resources unfunded = {claim->cpus ? 0 : pools_beside_gpus(node, RESOURCE_CPUS, claim->gpus),
+                          memory_beside(claim, node)};
+    if (unfunded.cpus)
+        draw_cpus_beside(node, pools, pieces, first, &unfunded.cpus);
+    add_piece(pieces, node, &(Pool){0}, unfunded);
+    if (claim->partition)
+        involve_owners(claim, node, pieces);
     return true;
 }
 
@@ -196,8 +234,8 @@ static bool try_claim(Claim *claim, GPtrArray *pieces, GError **error)
         const Node *node = named_find(&claim->policy->nodes, *name);
         if (!node)
             return fail(error, ERROR_DENIED, "%s has left the policy; request another node", *name);
-        if (claim->keeps_pieces ? !check_pools(claim, node, pieces, error)
-                                : !draw_on_node(claim, node, pieces, error))
+        if ((!claim->keeps_pieces && !draw_on_node(claim, node, pieces, error)) ||
+            !check_pools(claim, node, pieces, error))
             return false;
         for (Resource resource = RESOURCE_JOBS; resource-- > 0;) {
             Pool whole = {.resource = resource,
@@ -224,7 +262,12 @@ static bool would_pass_on(Claim claim, Days days)
 
 static void advise_less(GPtrArray *advice, Claim claim)
 {
-    int64_t *figure = claim.gpus ? &claim.gpus : &claim.cpus;
+    Claim frugal = claim;
+    frugal.cpus = 1;
+    bool by_gpus = claim.gpus && !would_pass(frugal);
+    if (!by_gpus && claim.gpus && !claim.cpus)
+        claim.cpus = reservation_size(claim.asked, NULL).cpus + 1;
+    int64_t *figure = by_gpus ? &claim.gpus : &claim.cpus;
     int64_t passing = 0;
     for (int64_t too_many = *figure; too_many - passing > 1;) {
         *figure = (passing + too_many) / 2;
@@ -232,7 +275,7 @@ static void advise_less(GPtrArray *advice, Claim claim)
     }
     if (passing)
         g_ptr_array_add(advice,
-                        g_strdup_printf("--%s %" PRId64, claim.gpus ? "gpus" : "cpus", passing));
+                        g_strdup_printf("--%s %" PRId64, by_gpus ? "gpus" : "cpus", passing));
 }
 
 /* The answer changes only where another reservation begins or ends. */

@@ -112,9 +112,11 @@ bool holders_check_named(const Policy *policy, const Decisions *decisions, const
         return true; /* limits_check has better words for a job that fits nowhere */
     Resources size = reservation_size(named, *named->nodes);
     g_autofree char *has = resources_format(&size);
-    g_autofree char *wanted = resources_format(&job->shape.each);
+    g_autofree char *amount = resources_format(&job->shape.each);
+    g_autofree char *wanted = g_strjoin(" of type ", amount, job->shape.gpu_type, NULL);
     return fail(error, ERROR_HARDWARE,
-                "reservation %s has %s on %s, and the job asks for %s in partition %s; ask for "
+                "reservation %s has %s on %s (see 'fatia reservation show'), and the job asks for "
+                "%s in partition %s; ask for "
                 "less, or leave --reservation out to use shared hardware too",
                 name, has, *named->nodes, wanted, job->partition);
 }

@@ -108,7 +108,8 @@ static void book(Pass *pass, Booking *booking)
     g_ptr_array_add(pass->sched->bookings, booking);
 }
 
-/* Notes whether the job would start now but for a reservation of others. */
+/* Notes whether the job would start now but for a reservation of others, or cannot start before
+ * that is over. */
 static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
 {
     const Reservation *obstacle = berths_obstacle(sched, job);
@@ -117,7 +118,8 @@ static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
         plan_fits_hardware(sched, &now))
         return false;
     now.ignores_reservations = true;
-    if (plan_fits_hardware(sched, &now))
+    if (plan_fits_hardware(sched, &now) ||
+        !berths_leave_room(sched, job, MAX(reservation_tenure(obstacle).from, sched->now)))
         bucket->shut_out = obstacle->is_maintenance ? WAIT_MAINTENANCE : WAIT_OTHERS_RESERVATION;
     return bucket->shut_out;
 }

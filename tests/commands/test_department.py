@@ -136,6 +136,15 @@ def test_a_project_ends_with_its_last_day(site):
     assert lab.running() == {waiting}
 
 
+def test_a_former_member_cannot_go_on_charging_a_project(department):
+    lab, davi = department, department.davi
+    held, done = davi.submit("-A survey -t 5 --hold"), davi.submit("-A survey --wait", "true")
+    lab.reload(POLICY.replace("{supervisor: bruno, also: [survey]}", "{supervisor: bruno}"))
+    assert "may not charge" in davi.refused(f"scontrol update JobId={held} TimeLimit=6")
+    davi.run(f"scontrol requeuehold {done}")
+    assert lab.queue("%a") == {held: "survey", done: "astro"}
+
+
 def test_storage_is_counted_as_du_counts_it(site):
     folder = site.folder / "survey"
     (folder / "private").mkdir(parents=True)

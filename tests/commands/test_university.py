@@ -256,6 +256,20 @@ def test_a_release_frees_the_hardware_and_keeps_the_jobs(lab):
     assert ask(lab.carla, f"--gpus 2 {AUTUMN}")["missing_approvals"] == ["vision", "admin"]
 
 
+def test_a_revocation_only_ever_moves_earlier(lab):
+    number = reserve(lab, f"--gpus 4 {FROM_TODAY}")
+    first = lab.gil.report(f"reservation revoke {number} --reason fans --notice 2d")
+    second = lab.gil.report(f"reservation revoke {number} --reason fans --notice 14d")
+    assert second["end_time"] == first["end_time"]
+    released = lab.carla.report(f"reservation release {number}")
+    assert (released["state"], released["closed"]["reason"]) == ("revoked", "fans")
+
+
+def test_a_huge_list_of_names_is_refused(lab):
+    lists = " ".join(f"--node $(seq -s, {i}000 {i}599)" for i in range(10, 100))
+    assert "there is no node '10000'" in lab.stranger.refused(asking(f"{AUTUMN} {lists}"))
+
+
 def test_a_request_can_be_rejected_or_lapse(lab):
     rejected, lapsed = (ask(lab.carla, f"--gpus 1 {FROM_TODAY}")["id"] for _ in range(2))
     assert "no approved reservation" in lab.carla.refused(f"srun --reservation={lapsed} true")

@@ -62,14 +62,14 @@ static void gpus_come_with_their_part_of_the_node(void **state)
     g_autoptr(World) world = world_create(SERVER);
     Resources usual = reservation_size(reserve(world, "x", .gpus = 2), NULL);
     Resources chosen = reservation_size(reserve(world, "x", .gpus = 1, .cpus = 3), NULL);
-    Resources bare = reservation_size(reserve(world, "x", .cpus = 6), NULL);
+    Resources bare = reservation_size(reserve(world, "x", .cpus = 5), NULL);
     assert_memory_equal(&usual, (&(Resources){20, 40 * GIB, 2}), sizeof usual);
     assert_memory_equal(&chosen, (&(Resources){3, 20 * GIB, 1}), sizeof usual);
-    assert_memory_equal(&bare, (&(Resources){6, 12 * GIB, 0}), sizeof usual);
+    assert_memory_equal(&bare, (&(Resources){5, 10 * GIB, 0}), sizeof usual);
 
-    submit(world, "carla", .cpus = 31, .memory = 48 * GIB);
+    submit(world, "carla", .cpus = 32, .memory = 50 * GIB);
     const Job *beyond = submit(world, "carla");
-    const Job *holder = submit(world, "ana", .gpus = 3, .cpus = 29, .memory = 72 * GIB);
+    const Job *holder = submit(world, "ana", .gpus = 3, .cpus = 28, .memory = 70 * GIB);
     world_run(world, 0);
     assert_int_equal(beyond->state, JOB_PENDING);
     assert_string_equal(holder->reserved_in, "1-3");
@@ -188,6 +188,34 @@ static void without_backfill_nobody_waits_behind_a_job_that_is_shut_out(void **s
     assert_int_equal(holder->state, JOB_RUNNING);
 }
 
+static void nor_while_its_holders_use_the_reservation(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER "priority: {order: fifo, backfill_depth: 0}");
+    reserve(world, "x", .gpus = 2);
+    submit(world, "ana", .gpus = 2);
+    submit(world, "carla", .gpus = 5);
+    const Job *small = submit(world, "bruno", .gpus = 1);
+    world_run(world, 0);
+    assert_int_equal(small->state, JOB_RUNNING);
+}
+
+static void funded_cpus_are_reserved_once_with_or_without_gpus(void **state)
+{
+    g_autoptr(World) world = world_create(SERVER);
+    reserve(world, "y", .gpus = 2);
+    expect_refusal(world, (Claim){"y", .cpus = 1}, "reservation 1");
+    reserve(world, "y", .cpus = 5, .after = 14 * DAY);
+    expect_refusal(world, (Claim){"y", .gpus = 2, .after = 14 * DAY}, "would pass with --cpus 3");
+}
+
+static void a_partition_on_a_node_that_others_funded_needs_them_too(void **state)
+{
+    g_autoptr(World) world =
+        world_create(PEOPLE "nodes: {n1: {cpus: 8, memory: 8G, gpus: 2}}\n"
+                            "funding: [{node: n1, gpus: 1, by: [y]}, {partition: main, by: [x]}]");
+    expect_roles(reserve(world, "x", .partition = "main"), "x y root");
+}
+
 static void a_holders_large_job_is_not_starved_by_small_ones(void **state)
 {
     g_autoptr(World) world = world_create(SERVER CAP(0) "priority: {order: fifo}");
@@ -267,6 +295,9 @@ int main(void)
         cmocka_unit_test(a_job_that_would_outlast_it_cannot_block_the_next),
         cmocka_unit_test(plans_for_after_its_end_do_not_keep_holders_out),
         cmocka_unit_test(without_backfill_nobody_waits_behind_a_job_that_is_shut_out),
+        cmocka_unit_test(nor_while_its_holders_use_the_reservation),
+        cmocka_unit_test(funded_cpus_are_reserved_once_with_or_without_gpus),
+        cmocka_unit_test(a_partition_on_a_node_that_others_funded_needs_them_too),
         cmocka_unit_test(a_holders_large_job_is_not_starved_by_small_ones),
         cmocka_unit_test(a_partition_is_its_nodes_and_holders_fill_those_first),
         cmocka_unit_test(the_funded_type_of_gpu_is_the_one_reserved),

@@ -68,6 +68,20 @@ static void row(Page *page, const char *heading, const char *text)
         page_say(page_format(page, "  %-11s", heading), "%s", text);
 }
 
+static const char *describe_node(Page *page, const json_t *node)
+{
+    GString *text = g_string_new(page_resources(page, node));
+    json_t *types = json_object_get(node, "gpu_types");
+    const char *lead = " (";
+    for (void *at = json_object_iter(types); at; at = json_object_iter_next(types, at), lead = ", ")
+        g_string_append_printf(text, "%s%" PRId64 " %s", lead,
+                               json_count_at(types, json_object_iter_key(at)),
+                               json_object_iter_key(at));
+    g_string_append_printf(text, "%s on %s", json_object_size(types) ? ")" : "",
+                           json_text_at(node, "name"));
+    return page_keep(page, g_string_free(text, FALSE));
+}
+
 static void tell_use(Page *page, const json_t *use)
 {
     const char *unit = json_number_at(use, "reserved_gpu_hours") > 0 ? "gpu" : "cpu";
@@ -130,7 +144,8 @@ void tell_reservation(Page *page, const Form *form)
     const json_t *closed = json_object_get(reservation, "closed");
     page_say("", "%s.", reservation_in_brief(page, reservation));
     if (!is_maintenance(reservation)) {
-        row(page, "In all", page_resources(page, reservation));
+        FOR_EACH_JSON(node, json_object_get(reservation, "nodes"))
+            row(page, node_index ? "" : "Holds", describe_node(page, node));
         row(page, "Asked by",
             page_format(page, "%s, of %s", json_text_at(reservation, "requester"),
                         json_text_at(reservation, "group")));

@@ -158,10 +158,14 @@ static bool close_reservation(Desk *desk, Reservation *reservation, ReservationS
 {
     desk->affects_jobs = reservation->approved_at;
     drop_renewal(reservation);
-    reservation->decided = state;
-    reservation->closed_at = MIN(time, reservation->period.until);
-    record_set_text(&reservation->closed_by, desk->caller);
-    record_set_text(&reservation->reason, desk_option(desk, "reason"));
+    /* Others may have reserved what a revocation freed, so its end only ever moves earlier. */
+    reservation->closed_at =
+        MIN(time, reservation->closed_at ? reservation->closed_at : reservation->period.until);
+    if (reservation->decided != RESERVATION_REVOKED || state == RESERVATION_REVOKED) {
+        reservation->decided = state;
+        record_set_text(&reservation->closed_by, desk->caller);
+        record_set_text(&reservation->reason, desk_option(desk, "reason"));
+    }
     g_autofree char *end =
         calendar_format(reservation->closed_at, desk->policy->zone, "as of %F %H:%M");
     return save(desk, reservation, reservation->approved_at ? end : "before it was approved");

@@ -13,6 +13,17 @@ static json_t *report_days(Period period, GTimeZone *zone)
     return json_pack("{so so}", "start", report_date(days.first), "end", report_date(days.last));
 }
 
+static json_t *report_gpu_types(const Reservation *reservation, const char *node)
+{
+    json_t *counts = json_object();
+    FOR_EACH(const Piece, piece, reservation->pieces)
+        if (piece->gpu_type && g_str_equal(piece->node, node))
+            json_object_set_new(
+                counts, piece->gpu_type,
+                json_integer(json_count_at(counts, piece->gpu_type) + piece->size.gpus));
+    return counts;
+}
+
 json_t *report_reservation(const Policy *policy, const Reservation *reservation, Instant now)
 {
     json_t *nodes = json_array();
@@ -20,6 +31,7 @@ json_t *report_reservation(const Policy *policy, const Reservation *reservation,
         Resources size = reservation_size(reservation, *name);
         json_t *node = json_pack("{so}", "name", json_of_text(*name));
         json_object_update_new(node, report_resources(&size));
+        json_object_set_new(node, "gpu_types", report_gpu_types(reservation, *name));
         json_array_append_new(nodes, node);
     }
     Period tenure = reservation_tenure(reservation);

@@ -70,6 +70,10 @@ Job *local_isolate(Engine *engine, Job *job, const char *tasks)
 void local_run_again(Engine *engine, Job *job, Hold hold, Instant now)
 {
     Job *next = job_next_attempt(job, hold, now);
+    /* A change of account applies to each new run, or one job could keep the old for ever. */
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(engine->setup.policy, job->user);
+    if (accounts->len > 0 && !names_contain(accounts, job->account))
+        record_set_text(&next->account, accounts->pdata[0]);
     job->superseded = true;
     store_update_job(engine->setup.store, job);
     store_add_job(engine->setup.store, next, NULL);

@@ -1,0 +1,37 @@
+#include "base/heap.h"
+
+void heap_push(Heap *heap, int64_t key, void *item)
+{
+    if (heap->count == heap->room) {
+        heap->room = MAX(2 * heap->room, 16);
+        heap->entries = g_renew(HeapEntry, heap->entries, heap->room);
+    }
+    size_t hole = heap->count++;
+    for (; hole > 0 && heap->entries[(hole - 1) / 2].key > key; hole = (hole - 1) / 2)
+        heap->entries[hole] = heap->entries[(hole - 1) / 2];
+    heap->entries[hole] = (HeapEntry){key, item};
+}
+
+void *heap_pop_until(Heap *heap, int64_t most)
+{
+    HeapEntry *entries = heap->entries;
+    if (heap->count == 0 || entries->key > most)
+        return NULL;
+    void *least = entries->item;
+    HeapEntry last = entries[--heap->count];
+    size_t hole = 0;
+    for (size_t child; (child = 2 * hole + 1) < heap->count; hole = child) {
+        child += child + 1 < heap->count && entries[child + 1].key < entries[child].key;
+        if (entries[child].key >= last.key)
+            break;
+        entries[hole] = entries[child];
+    }
+    entries[hole] = last;
+    return least;
+}
+
+void heap_clear(Heap *heap)
+{
+    g_free(heap->entries);
+    *heap = (Heap){0};
+}

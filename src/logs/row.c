@@ -1,0 +1,292 @@
+#include "logs/row.h"
+
+#include "base/numbers.h"
+#include "base/size.h"
+
+#include <math.h>
+#include <string.h>
+
+void row_reader_init(RowReader *reader, const TableLayout *layout, GTimeZone *zone, DateOrder order)
+{
+    *reader = (RowReader){layout, zone, order};
+    for (ColumnKind kind = 0; kind < COLUMN_KIND_COUNT; kind++)
+        reader->place[kind] = -1;
+    for (guint i = layout->columns->len; i-- > 0;)
+        reader->place[g_array_index(layout->columns, Column, i).kind] = (int)i;
+}
+
+static bool reject_cell(Row *row, ColumnKind kind)
+{
+    row->kind = ROW_BAD;
+    row->flawed = kind;
+    return false;
+}
+
+static bool reject(Row *row, const char *flaw)
+{
+    row->kind = ROW_BAD;
+    row->flaw = flaw;
+    return false;
+}
+
+static const char *cell(const Row *row, ColumnKind kind)
+{
+    return row->text[kind] ? row->text[kind] : "";
+}
+
+static int64_t unit_of(const RowReader *reader, ColumnKind kind, int64_t usual)
+{
+    int place = reader->place[kind];
+    int64_t unit = place < 0 ? 0 : g_array_index(reader->layout->columns, Column, place).unit;
+    return unit ? unit : usual;
+}
+
+/* "7", "7_2", "7_[2-9%4]", "7+1", and any of those with ".STEP". Other ids are taken as they are.
+ */
+static bool read_id(Row *row)
+{
+    ColumnKind kind = row->text[COLUMN_ID] ? COLUMN_ID : COLUMN_RAW_ID;
+    const char *id = row->text[COLUMN_ID] = row->text[kind];
+    if (!id)
+        return true;
+    if (!*id || strchr(id, ' ') || strstr(id, "E+")) /* a spreadsheet has rounded it */
+        return reject_cell(row, kind);
+    const char *after = id + strspn(id, G_CSET_DIGITS "_+");
+    if (after > id && (*after == '.' || *after == ','))
+        row->kind = ROW_STEP;
+    if (after > id && *after == '[') {
+        g_autofree char *tasks = g_strndup(after + 1, strcspn(after + 1, "%]"));
+        g_autoptr(GArray) numbers = numbers_parse(tasks);
+        row->run.count = numbers ? MAX(numbers->len, 1) : 1;
+    }
+    return true;
+}
+
+static bool read_state(Row *row)
+{
+    static const struct {
+        const char *start;
+        JobState state;
+    } words[] = {
+        {"PEND", JOB_PENDING},         {"QUEUED", JOB_PENDING},    {"WAIT", JOB_PENDING},
+        {"RUN", JOB_RUNNING},          {"SUSP", JOB_RUNNING},      {"COMPLETING", JOB_RUNNING},
+        {"CANCEL", JOB_CANCELLED},     {"KILL", JOB_CANCELLED},    {"REVOKED", JOB_CANCELLED},
+        {"TIME", JOB_TIMEOUT},         {"NODE_F", JOB_NODE_FAIL},  {"BOOT_F", JOB_NODE_FAIL},
+        {"OUT_OF", JOB_OUT_OF_MEMORY}, {"REQUEUE", JOB_REQUEUED},  {"PREEMPT", JOB_REQUEUED},
+        {"RESIZ", JOB_REQUEUED},       {"DEADLINE", JOB_DEADLINE}, {"FAIL", JOB_FAILED},
+    };
+    const char *text = cell(row, COLUMN_STATE);
+    row->run.state = JOB_COMPLETED;
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (g_ascii_strncasecmp(text, words[i].start, strlen(words[i].start)) == 0)
+            row->run.state = words[i].state;
+    return !strchr(text, ':') || reject_cell(row, COLUMN_STATE);
+}
+
+static bool read_moment(const RowReader *reader, Row *row, ColumnKind kind, Seconds earliest,
+                        Seconds *moment)
+{
+    MomentVerdict verdict =
+        moment_parse(cell(row, kind), reader->zone, reader->order, earliest, moment);
+    if (verdict == MOMENT_READ)
+        return true;
+    reject_cell(row, kind);
+    row->kind = verdict == MOMENT_AMBIGUOUS ? ROW_AMBIGUOUS_DATE : ROW_BAD;
+    return false;
+}
+
+static bool read_length(const RowReader *reader, Row *row, ColumnKind kind, Seconds *length)
+{
+    return length_parse(cell(row, kind), unit_of(reader, kind, 1), length) ||
+           reject_cell(row, kind);
+}
+
+static Seconds sum_if_known(Seconds a, Seconds b)
+{
+    return a == NOT_KNOWN || b == NOT_KNOWN ? NOT_KNOWN : a + b;
+}
+
+static bool read_times(const RowReader *reader, Row *row)
+{
+    Run *run = &row->run;
+    Seconds wait = 0;
+    if (!read_length(reader, row, COLUMN_WAIT, &wait) ||
+        !read_length(reader, row, COLUMN_LENGTH, &run->length) ||
+        !read_length(reader, row, COLUMN_LIMIT, &run->limit) ||
+        !read_moment(reader, row, COLUMN_SUBMIT, NOT_KNOWN, &run->submit) ||
+        !read_moment(reader, row, COLUMN_START, run->submit, &run->start) ||
+        !read_moment(reader, row, COLUMN_END,
+                     MAX(run->start, sum_if_known(run->start, run->length)), &run->end))
+        return false;
+    run->limit = run->limit > 0 ? run->limit : NOT_KNOWN;
+    row->has_bare_limit =
+        !unit_of(reader, COLUMN_LIMIT, 0) && decimal_parse(cell(row, COLUMN_LIMIT), &(double){0});
+
+    /* A database writes 0 for a time that has not come. */
+    if (run->submit > 0) {
+        run->start = run->start == 0 ? NOT_KNOWN : run->start;
+        run->end = run->end == 0 ? NOT_KNOWN : run->end;
+    }
+    if (!row->text[COLUMN_START] && row->text[COLUMN_WAIT])
+        run->start = sum_if_known(run->submit, wait);
+    else if (!row->text[COLUMN_START] && run->length > 0)
+        run->start = sum_if_known(run->end, -run->length);
+    if (!row->text[COLUMN_END] && run->state >= JOB_COMPLETED)
+        run->end = sum_if_known(run->start, run->length);
+    return true;
+}
+
+/* sacct gives a waiting job its expected start, and one that was cancelled as it waited the time of
+ * that as both start and end. */
+static bool settle_times(Row *row)
+{
+    Run *run = &row->run;
+    bool has_start_column = row->text[COLUMN_START] || row->text[COLUMN_WAIT];
+    bool had_no_node = g_str_has_prefix(cell(row, COLUMN_NODE_LIST), "None ");
+    bool was_withdrawn = (run->state == JOB_CANCELLED || run->state == JOB_DEADLINE) &&
+                         !row->text[COLUMN_NODE_LIST] &&
+                         (run->start == NOT_KNOWN ? run->length == 0 : run->start == run->end);
+    if (run->state == JOB_PENDING || had_no_node || was_withdrawn ||
+        (has_start_column && run->start == NOT_KNOWN)) {
+        run->start = run->length = NOT_KNOWN;
+        run->end = run->state == JOB_PENDING ? NOT_KNOWN : run->end;
+        if (run->state == JOB_COMPLETED)
+            run->state = run->end == NOT_KNOWN ? JOB_PENDING : JOB_CANCELLED;
+        return true;
+    }
+    if (run_has_wait(run) && run->start < run->submit)
+        return reject(row, "it starts before it was submitted");
+    if (run->start != NOT_KNOWN && run->end != NOT_KNOWN && run->state != JOB_RUNNING)
+        run->length = run->end - run->start;
+    if (row->text[COLUMN_END] && run->end == NOT_KNOWN)
+        run->state = JOB_RUNNING;
+    run->end = run->state == JOB_RUNNING ? NOT_KNOWN : run->end;
+    return run->length == NOT_KNOWN || run->length >= 0 || reject(row, "it ends before it starts");
+}
+
+/* sacct shortens 2048 to "2K". A blank, and so 0, leaves `*count` alone. */
+static bool read_count(Row *row, ColumnKind kind, int64_t *count)
+{
+    const char *text = cell(row, kind);
+    g_autofree char *thousands =
+        g_str_has_suffix(text, "K") ? g_strndup(text, strlen(text) - 1) : NULL;
+    double number = 0;
+    if (!cell_is_blank(text) && !decimal_parse(thousands ? thousands : text, &number))
+        return reject_cell(row, kind);
+    number = ceil(number * (thousands ? 1024 : 1));
+    if (number > MOST_CPUS)
+        return reject_cell(row, kind);
+    *count = number > 0 ? (int64_t)number : *count;
+    return true;
+}
+
+static int64_t bytes_at(const char *text, int64_t unit, const char **end)
+{
+    static const char prefixes[] = "KMGTP";
+    double number = g_ascii_isdigit(*text) ? g_ascii_strtod(text, (char **)&text) : 0;
+    text += *text == ' ';
+    const char *prefix = *text ? strchr(prefixes, g_ascii_toupper(*text)) : NULL;
+    *end = prefix ? text + 1 + strspn(text + 1, "iBb") : text;
+    return (int64_t)MIN(prefix ? ldexp(number, 10 * (int)(prefix - prefixes + 1))
+                               : number * (double)unit,
+                        MOST_MEMORY);
+}
+
+/* An older sacct ends it with "c" for each CPU, or "n" for each node. */
+static bool read_memory(const RowReader *reader, Row *row, int64_t nodes)
+{
+    const char *text = cell(row, COLUMN_MEMORY);
+    const char *end = NULL;
+    g_autofree char *pointed = strchr(text, ',') ? g_strdelimit(g_strdup(text), ",", '.') : NULL;
+    double bytes =
+        (double)bytes_at(pointed ? pointed : text, unit_of(reader, COLUMN_MEMORY, MIB), &end);
+    row->run.memory = (int64_t)MIN(bytes * (double)(*end == 'c'   ? row->run.cpus
+                                                    : *end == 'n' ? nodes
+                                                                  : 1),
+                                   MOST_MEMORY);
+    return cell_is_blank(text) || !end[strspn(end, "cn?+")] || reject_cell(row, COLUMN_MEMORY);
+}
+
+static int64_t count_at(const char *text)
+{
+    return CLAMP(g_ascii_strtoll(text, NULL, 10), 0, MOST_CPUS);
+}
+
+/* "cpu=8,mem=30G,gres/gpu:a100=1,gres/gpu=1", or "gpu:a100:2". The plain count of GPUs includes the
+ * typed ones. */
+static void read_resources(Row *row, const char *list, int64_t gpus_times)
+{
+    int64_t plain = 0;
+    int64_t typed = 0;
+    for (const char *item = list; *item; item += strspn(item, ",")) {
+        size_t length = strcspn(item, ",");
+        const char *gpu = item + (g_str_has_prefix(item, "gres") && item[4] ? 5 : 0);
+        const char *end = NULL;
+        if (item[length - 1] == '+') /* cut short by a narrow column */
+            break;
+        if (g_str_has_prefix(item, "cpu="))
+            row->run.cpus = count_at(item + 4);
+        else if (g_str_has_prefix(item, "mem="))
+            row->run.memory = bytes_at(item + 4, MIB, &end);
+        else if (g_str_has_prefix(gpu, "gpu") && strchr(":=,", gpu[3])) {
+            const char *rest = gpu + 3 + (gpu[3] == ':' || gpu[3] == '=');
+            size_t word = strcspn(rest, ":=,(");
+            bool is_typed =
+                word > strspn(rest, G_CSET_DIGITS) || rest[word] == ':' || rest[word] == '=';
+            const char *figure = !is_typed                                ? rest
+                                 : rest[word] == ':' || rest[word] == '=' ? rest + word + 1
+                                                                          : "";
+            *(is_typed ? &typed : &plain) += g_ascii_isdigit(*figure) ? count_at(figure) : 1;
+            if (is_typed)
+                g_strlcpy(row->gpu_type, rest, MIN(word + 1, sizeof row->gpu_type));
+        }
+        item += length;
+    }
+    if (plain || typed)
+        row->run.gpus = MIN(MAX(plain, typed), MOST_CPUS / gpus_times) * gpus_times;
+}
+
+static bool read_size(const RowReader *reader, Row *row)
+{
+    Run *run = &row->run;
+    int64_t nodes = 1;
+    g_strlcpy(row->gpu_type, cell(row, COLUMN_GPU_TYPE), sizeof row->gpu_type);
+    if (!read_count(row, COLUMN_NODES, &nodes) || !read_count(row, COLUMN_ASKED_CPUS, &run->cpus) ||
+        !read_count(row, COLUMN_CPUS, &run->cpus) || !read_count(row, COLUMN_GPUS, &run->gpus) ||
+        !read_memory(reader, row, nodes))
+        return false;
+    int64_t cpus = run->cpus;
+    for (ColumnKind kind = COLUMN_ASKED_GRES; kind <= COLUMN_TRES; kind++) {
+        const char *list = cell(row, kind);
+        if (kind >= COLUMN_ASKED_TRES && !cell_is_blank(list) && !strpbrk(list, "=+"))
+            return reject_cell(row, kind);
+        read_resources(row, list + strspn(list, ","), kind == COLUMN_ASKED_GRES ? nodes : 1);
+    }
+    run->cpus = cpus ? cpus : run->cpus;
+    return true;
+}
+
+void row_read_cells(const RowReader *reader, char **cells, guint count, Row *row)
+{
+    *row = (Row){.run.count = 1};
+    for (ColumnKind kind = COLUMN_FOLDER; kind < COLUMN_KIND_COUNT; kind++) {
+        int place = reader->place[kind];
+        row->text[kind] = place < 0 ? NULL : place < (int)count ? g_strstrip(cells[place]) : "";
+    }
+    if (read_id(row) && row->kind == ROW_RUN && read_state(row) && read_times(reader, row) &&
+        read_size(reader, row))
+        settle_times(row);
+}
+
+bool row_agrees(const Row *a, const Row *b)
+{
+    const Run *x = &a->run;
+    const Run *y = &b->run;
+    bool agrees = a->kind == b->kind && x->submit == y->submit && x->start == y->start &&
+                  x->end == y->end && x->length == y->length && x->limit == y->limit &&
+                  x->cpus == y->cpus && x->gpus == y->gpus && x->memory == y->memory &&
+                  x->state == y->state;
+    for (ColumnKind kind = COLUMN_ID; a->kind == ROW_RUN && kind <= COLUMN_CLUSTER; kind++)
+        agrees &= g_strcmp0(a->text[kind], b->text[kind]) == 0;
+    return agrees;
+}
