@@ -125,6 +125,14 @@ foreach room : [
         'logs/table.c',
     )],
     ['insight', ['sched', 'logs'], [], files(
+        'insight/analysis.c',
+        'insight/correlation.c',
+        'insight/demand.c',
+        'insight/replay.c',
+        'insight/replay_report.c',
+        'insight/replay_site.c',
+        'insight/spread.c',
+        'insight/study.c',
         'insight/yearly_shares.c',
     )],
     ['engine', ['store', 'protocol'], [], files(
@@ -178,6 +186,7 @@ foreach program : [
         'daemon/desk/reservation_use.c',
         'daemon/desk/yearly.c',
         'daemon/doctor.c',
+        'daemon/history.c',
         'daemon/jobs.c',
         'daemon/launcher.c',
         'daemon/main.c',
@@ -195,7 +204,7 @@ foreach program : [
     ['fatia-launcher', [rooms['monitor']], files(
         'launcher/main.c',
     )],
-    ['fatia', [rooms['cli'], rooms['policy'], rooms['hardware'], smartcols, csv], files(
+    ['fatia', [rooms['cli'], rooms['insight'], rooms['hardware'], smartcols, csv], files(
         'cli/cost.c',
         'cli/csv.c',
         'cli/desk/audit.c',
@@ -207,6 +216,13 @@ foreach program : [
         'cli/desk/whoami.c',
         'cli/doctor.c',
         'cli/init.c',
+        'cli/logs/analyze.c',
+        'cli/logs/chart.c',
+        'cli/logs/import.c',
+        'cli/logs/replay.c',
+        'cli/logs/replay_words.c',
+        'cli/logs/sheet.c',
+        'cli/logs/source.c',
         'cli/main.c',
         'cli/menu.c',
         'cli/policy.c',

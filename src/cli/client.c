@@ -180,7 +180,7 @@ GArray *client_change(const JobFilter *filter, const Change *change, GError **er
     return g_steal_pointer(&results);
 }
 
-static json_t *ask_for_json(Message *request, GError **error)
+json_t *client_ask_json(Message *request, GError **error)
 {
     g_autoptr(Message) reply = client_ask(request, error);
     if (!reply)
@@ -195,17 +195,17 @@ static json_t *ask_for_json(Message *request, GError **error)
 
 json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
 {
-    return ask_for_json(request_about(kind, filter), error);
+    return client_ask_json(request_about(kind, filter), error);
 }
 
 json_t *client_form(const Form *form, GError **error)
 {
-    return ask_for_json(message_of(MESSAGE_FORM, form_fields, form), error);
+    return client_ask_json(message_of(MESSAGE_FORM, form_fields, form), error);
 }
 
 json_t *client_try(const Job *job, GError **error)
 {
-    return ask_for_json(message_of(MESSAGE_TRY, job_fields, job), error);
+    return client_ask_json(message_of(MESSAGE_TRY, job_fields, job), error);
 }
 
 void job_list_destroy(JobList *list)

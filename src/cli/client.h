@@ -23,6 +23,7 @@ typedef struct {
 /* Takes over a request, and sends it to FATIA_SOCKET, else to the system's daemon, else to the
  * user's own. ERROR_UNREACHABLE means that no answer came. */
 Message *client_ask(Message *request, GError **error);
+json_t *client_ask_json(Message *request, GError **error);
 
 /* That daemon's, even while it is stopped. */
 char *client_spool_path(void);

@@ -5,16 +5,16 @@
 #include <csv.h>
 #include <string.h>
 
-static void print_text(const char *text)
+void csv_write_text(FILE *out, const char *text)
 {
     g_autofree char *printable = text_printable(text);
     const char *first = printable + strspn(printable, " ");
     g_autofree char *safe =
         g_strconcat(*first && strchr("=+-@", *first) ? "'" : "", printable, NULL);
     if (strpbrk(safe, ",;\""))
-        csv_fwrite(stdout, safe, strlen(safe));
+        csv_fwrite(out, safe, strlen(safe));
     else
-        fputs(safe, stdout);
+        fputs(safe, out);
 }
 
 void csv_print_row(json_t *cells)
@@ -22,7 +22,7 @@ void csv_print_row(json_t *cells)
     FOR_EACH_JSON(cell, cells) {
         fputs(cell_index ? "," : "", stdout);
         if (json_is_string(cell))
-            print_text(json_string_value(cell));
+            csv_write_text(stdout, json_string_value(cell));
         else if (json_is_number(cell))
             printf("%.15g", json_number_value(cell));
         else if (json_is_boolean(cell))

@@ -19,10 +19,12 @@ static const struct option options[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {"csv", no_argument, NULL, FORM_OPTION},
-    TAKES("about"), TAKES("cpus"), TAKES("duration"), TAKES("end"), TAKES("for"), TAKES("from"),
-    TAKES("gpu-hours"), TAKES("gpus"), TAKES("group"), TAKES("limit"), TAKES("node"), TAKES("notes"),
-    TAKES("notice"), TAKES("partition"), TAKES("purpose"), TAKES("qos"), TAKES("reason"),
-    TAKES("start"), TAKES("to"), TAKES("until"), TAKES("user"), TAKES("year"),
+    TAKES("about"), TAKES("columns"), TAKES("cpus"), TAKES("date-order"), TAKES("delimiter"),
+    TAKES("duration"), TAKES("end"), TAKES("for"), TAKES("from"), TAKES("gpu-hours"), TAKES("gpus"),
+    TAKES("group"), TAKES("html"), TAKES("jobs"), TAKES("limit"), TAKES("node"), TAKES("notes"),
+    TAKES("notice"), TAKES("partition"), TAKES("policy"), TAKES("purpose"), TAKES("qos"),
+    TAKES("reason"), TAKES("start"), TAKES("timezone"), TAKES("to"), TAKES("until"), TAKES("user"),
+    TAKES("year"),
     {0},
 };
 // clang-format on

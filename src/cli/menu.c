@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define ANY G_MAXUINT
+#define READING "[--columns A,B,...] [--delimiter TEXT] [--date-order dmy|mdy] [--timezone ZONE]"
 
 // clang-format off
 static const MenuItem menu[] = {
@@ -58,6 +59,13 @@ static const MenuItem menu[] = {
      "put the proposal in force, by default from 1 January; for admins", .tell = tell_shares},
     {"shares list", "[--year YEAR] [--csv]", 0, 0,
      "the approved shares of every year", .tell = tell_shares_list},
+
+    {"analyze", "[LOG] [--html FILE] [--policy FILE] " READING, 0, 1,
+     "what made people wait, in a job log or the daemon's history", command_analyze},
+    {"replay", "[LOG] [--policy FILE [--policy FILE]] [--jobs OUT.csv] [--html FILE] " READING, 0, 1,
+     "what a policy would have done with those jobs", command_replay},
+    {"import", "LOG " READING, 1, 1,
+     "add a log to the daemon's history and usage; for admins", command_import},
 
     {"audit", "[--user USER] [--about SUBJECT] [--from DATE] [--to DATE] [--limit N] [--csv]", 0, 0,
      "who decided what, when and why", .tell = tell_audit},

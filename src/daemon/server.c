@@ -11,6 +11,7 @@
 #include "base/user.h"
 #include "daemon/change.h"
 #include "daemon/desk/desk.h"
+#include "daemon/history.h"
 #include "daemon/jobs.h"
 #include "daemon/reload.h"
 #include "daemon/report.h"
@@ -42,6 +43,8 @@ static const struct {
     [MESSAGE_STATUS] = {handle_status},
     [MESSAGE_RELOAD] = {handle_reload},
     [MESSAGE_FORM] = {handle_form},
+    [MESSAGE_IMPORT] = {handle_import, true},
+    [MESSAGE_HISTORY] = {handle_history},
 };
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};

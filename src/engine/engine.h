@@ -50,6 +50,9 @@ Quota engine_quota(Engine *engine, const char *user);
 /* Takes over the job, and returns its id; 0 if it is refused. */
 int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError **error);
 
+/* Adds a job that ran elsewhere to the history, and charges it. False if it is there already. */
+bool engine_import(Engine *engine, Job *job, const char *source);
+
 /* What would come of submitting a job. */
 typedef struct {
     Instant start; /* NEVER if none can be planned */

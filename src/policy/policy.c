@@ -16,11 +16,20 @@ Policy *policy_read(const PolicySource *source, GPtrArray **problems)
     policy->owned = g_ptr_array_ref(reader_owned(reader));
     if (reader_read(reader, policy_keys, policy)) {
         resolve_people(reader, policy);
+        if (source->log_members && !reader_has_errors(reader))
+            resolve_log_members(reader, policy, source->log_members);
         resolve_hardware(reader, policy, source);
         resolve_settings(reader, policy);
     }
     *problems = reader_problems(reader);
     return reader_has_errors(reader) ? NULL : g_steal_pointer(&policy);
+}
+
+GTimeZone *policy_peek_zone(const GString *text)
+{
+    Policy policy = {0};
+    g_autoptr(Reader) reader = reader_create(text);
+    return reader_read(reader, policy_keys, &policy) ? calendar_zone(policy.timezone) : NULL;
 }
 
 char *policy_describe_problems(const char *path, const GPtrArray *problems)

@@ -151,12 +151,21 @@ typedef struct {
     GPtrArray *owned; /* everything above that must be freed */
 } Policy;
 
+typedef struct {
+    const char *user, *account;
+} Membership;
+
 /* The file that a policy is read from, and the machine that fills in what it leaves out. */
 typedef struct {
     const char *path;    /* for messages */
     const GString *text; /* NULL: there is no file, so every default applies */
     const Machine *machine;
     bool must_fit_machine; /* the node's hardware is checked, not taken on trust */
+
+    /* For a replay: how many such machines stand in for missing `nodes`, and the Memberships of
+     * the users that the file may not name. */
+    unsigned log_nodes;
+    const GArray *log_members;
 } PolicySource;
 
 #define LARGEST_POLICY (4U << 20)
@@ -170,6 +179,9 @@ typedef struct {
 
 /* Returns NULL if there is any error. `*problems` receives the errors and warnings, by line. */
 Policy *policy_read(const PolicySource *source, GPtrArray **problems);
+
+/* The zone of a policy whose other keys may not make sense yet; NULL if it cannot be read. */
+GTimeZone *policy_peek_zone(const GString *text);
 
 /* "FILE:LINE: error: ...", with the line's text below, for each problem. */
 char *policy_describe_problems(const char *path, const GPtrArray *problems);

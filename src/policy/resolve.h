@@ -8,6 +8,9 @@
 /* Accounts and users. */
 void resolve_people(Reader *reader, Policy *policy);
 
+/* Adds the users of a log that the file does not name, with their accounts. */
+void resolve_log_members(Reader *reader, Policy *policy, const GArray *members);
+
 /* Nodes, partitions and funding. */
 void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source);
 

@@ -10,14 +10,17 @@
 static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *source)
 {
     GPtrArray *nodes = policy->nodes.all;
-    if (nodes->len == 0)
-        reader_add_default(reader, &policy->nodes, source->machine->name, node_keys, sizeof(Node));
+    for (unsigned i = 0, missing = nodes->len ? 0 : MAX(source->log_nodes, 1); i < missing; i++) {
+        g_autofree char *name =
+            g_strdup_printf("%s%.0u", source->machine->name, missing > 1 ? i + 1 : 0);
+        reader_add_default(reader, &policy->nodes, name, node_keys, sizeof(Node));
+    }
     bool local = policy->engine == ENGINE_LOCAL;
-    if (local && nodes->len > 1)
+    if (local && nodes->len > 1 && !source->log_nodes)
         reader_error(
             reader, nodes->pdata[1],
             "'engine: local' takes exactly one node; remove the others, or use 'engine: slurm'");
-    bool here = local || !reader_has(reader, nodes->pdata[0]);
+    bool here = local || source->log_nodes || !reader_has(reader, nodes->pdata[0]);
     FOR_EACH(Node, node, nodes) {
         node->index = node_index;
         resolve_node(reader, node, here ? source->machine : NULL,

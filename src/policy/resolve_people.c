@@ -142,3 +142,23 @@ void resolve_people(Reader *reader, Policy *policy)
     FOR_EACH(User, user, policy->users.all)
         inherit_account(policy, user);
 }
+
+void resolve_log_members(Reader *reader, Policy *policy, const GArray *members)
+{
+    for (guint i = 0; i < members->len; i++) {
+        const Membership *member = &g_array_index(members, Membership, i);
+        User *user = named_find(&policy->users, member->user);
+        if (user && reader_has(reader, user))
+            continue;
+        char *account = reader_own(reader, g_strdup(member->account), g_free);
+        if (!named_find(&policy->accounts, account) && strcmp(account, ROOT) != 0)
+            reader_add_default(reader, &policy->accounts, account, account_keys, sizeof(Account));
+        if (user) {
+            g_ptr_array_add(user->also, account);
+        } else {
+            user =
+                reader_add_default(reader, &policy->users, member->user, user_keys, sizeof(User));
+            user->account = account;
+        }
+    }
+}

@@ -75,7 +75,7 @@ const Key account_keys[] = {
 #undef TYPE
 
 #define TYPE User
-static const Key user_keys[] = {
+const Key user_keys[] = {
     {"account", KEY_NAME, AT(account)},
     {"supervisor", KEY_NAME, AT(supervisor)},
     {"responsible", KEY_NAME, AT(responsible)},

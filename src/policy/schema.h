@@ -3,5 +3,6 @@
 
 #include "policy/reader.h"
 
-extern const Key policy_keys[], node_keys[], partition_keys[], qos_keys[], account_keys[];
+extern const Key policy_keys[], node_keys[], partition_keys[], qos_keys[], account_keys[],
+    user_keys[];
 extern const char *const algorithm_words[];

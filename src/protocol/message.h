@@ -39,21 +39,23 @@ typedef enum {
     MESSAGE_FORGET_JOB, /* Launch, for its id and attempt; no reply */
 
     /* Client to daemon; see requests.h. */
-    MESSAGE_SUBMIT, /* Job, Payload -> as for MESSAGE_LIST */
-    MESSAGE_TRY,    /* Job -> JSON: its cost and start, were it submitted */
-    MESSAGE_LIST,   /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each */
-    MESSAGE_AWAIT,  /* like MESSAGE_LIST with one id, once that job or array has ended */
-    MESSAGE_CLAIM,  /* likewise once its monitor runs, or it has ended; hanging up cancels it */
-    MESSAGE_CHANGE, /* JobFilter, Change -> a JobResult for each failure */
-    MESSAGE_SCRIPT, /* JobFilter with one id -> Payload, with the script alone */
-    MESSAGE_PAUSE,  /* Pause -> nothing */
-    MESSAGE_WHY,    /* JobFilter with one id -> JSON */
-    MESSAGE_SHARE,  /* -> JSON */
-    MESSAGE_STATUS, /* -> JSON */
-    MESSAGE_RULES,  /* -> JSON: the policy in force */
-    MESSAGE_DOCTOR, /* -> JSON */
-    MESSAGE_RELOAD, /* -> JSON */
-    MESSAGE_FORM,   /* Form -> JSON */
+    MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
+    MESSAGE_TRY,     /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each */
+    MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, once that job or array has ended */
+    MESSAGE_CLAIM,   /* likewise once its monitor runs, or it has ended; hanging up cancels it */
+    MESSAGE_CHANGE,  /* JobFilter, Change -> a JobResult for each failure */
+    MESSAGE_SCRIPT,  /* JobFilter with one id -> Payload, with the script alone */
+    MESSAGE_PAUSE,   /* Pause -> nothing */
+    MESSAGE_WHY,     /* JobFilter with one id -> JSON */
+    MESSAGE_SHARE,   /* -> JSON */
+    MESSAGE_STATUS,  /* -> JSON */
+    MESSAGE_RULES,   /* -> JSON: the policy in force */
+    MESSAGE_DOCTOR,  /* -> JSON */
+    MESSAGE_RELOAD,  /* -> JSON */
+    MESSAGE_FORM,    /* Form -> JSON */
+    MESSAGE_IMPORT,  /* PastRuns -> JSON */
+    MESSAGE_HISTORY, /* HistoryPlace -> the next Jobs, or none */
 
     /* Between srun and its shepherd; see cli/step/shepherd.h. */
     MESSAGE_TASK_COMMAND,

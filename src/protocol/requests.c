@@ -23,6 +23,15 @@ const Field step_count_fields[] = {FIELD(StepCount, count), {0}};
 
 const Field form_fields[] = {FIELD(Form, command), FIELD(Form, words), FIELD(Form, options), {0}};
 
+#define F(member) FIELD(PastRun, member)
+const Field past_run_fields[] = {
+    F(label),      F(name),      F(user),        F(account),   F(partition),  F(qos),
+    F(gpu_type),   F(size.cpus), F(size.memory), F(size.gpus), F(time_limit), F(submit_time),
+    F(start_time), F(end_time),  F(state),       {0},
+};
+
+const Field history_place_fields[] = {FIELD(HistoryPlace, after_key), {0}};
+
 static const char *value_of(const char *option, const char *name)
 {
     size_t length = strlen(name);
@@ -35,6 +44,15 @@ const char *form_option(const Form *form, const char *name)
     for (char **option = form->options; option && *option; option++)
         value = value_of(*option, name) ? value_of(*option, name) : value;
     return value;
+}
+
+char **form_values(const Form *form, const char *name)
+{
+    char **values = NULL;
+    for (char **option = form->options; option && *option; option++)
+        if (value_of(*option, name))
+            texts_add(&values, value_of(*option, name));
+    return values;
 }
 
 char **form_list(const Form *form, const char *name)

@@ -31,10 +31,28 @@ typedef struct {
     char **options; /* "qos=long" */
 } Form;
 
-extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[];
+/* A run of a log, to be imported. What the log does not say is NULL or 0. */
+typedef struct {
+    char *label, *name, *user, *account, *partition, *qos, *gpu_type;
+    Resources size;
+    Duration time_limit;
+    Instant submit_time, start_time, end_time;
+    JobState state;
+} PastRun;
+
+/* Where the next page of the history begins. */
+typedef struct {
+    int64_t after_key;
+} HistoryPlace;
+
+extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[],
+    past_run_fields[], history_place_fields[];
 
 /* The last value that was given for an option; NULL if there is none. */
 const char *form_option(const Form *form, const char *name);
+
+/* Every value; NULL if there is none. */
+char **form_values(const Form *form, const char *name);
 
 /* Every value, split at commas and without repeats; NULL if there is none. */
 char **form_list(const Form *form, const char *name);

@@ -5,6 +5,7 @@
 #include "model/array.h"
 #include "sched/admit.h"
 #include "sched/berths.h"
+#include "sched/fairshare.h"
 #include "sched/holders.h"
 #include "sched/plan.h"
 #include "sched/shape.h"
@@ -381,13 +382,17 @@ Instant sched_estimate_start(Sched *sched, Job *job)
 double sched_factor_after(Sched *sched, const Job *job, double amount)
 {
     Association *user = shares_association(sched->shares, job->account, job->user);
-    Usage real = user->settled;
-    user->settled =
-        usage_add(real, (Usage){amount, sched->now}, sched->policy->fairshare.half_life);
-    sched_shares(sched, sched->now);
-    double factor = user->factor;
-    user->settled = real;
-    sched_shares(sched, sched->now);
+    g_autoptr(GArray) real = g_array_new(FALSE, FALSE, sizeof(Usage));
+    for (const Association *at = user; at; at = at->parent)
+        g_array_append_val(real, at->settled);
+    fairshare_charge(sched->shares, user, (Usage){amount, sched->now});
+    fairshare_advance(sched->shares, sched->now);
+    double factor = fairshare_factor(sched->shares, user);
+
+    const Usage *kept = (Usage *)real->data;
+    for (Association *at = user; at; at = at->parent)
+        at->settled = *kept++;
+    fairshare_advance(sched->shares, sched->now);
     return factor;
 }
 

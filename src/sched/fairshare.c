@@ -12,32 +12,33 @@ static double ratio(double part, double whole)
     return whole > 0 ? part / whole : 0;
 }
 
-static void reset_usage(Association *association, Instant now, Duration half_life)
+void fairshare_charge(const Shares *shares, Association *user, Usage usage)
 {
-    association->usage =
-        association->settled.amount > 0 ? usage_at(association->settled, now, half_life) : 0;
-    FOR_EACH(Association, child, association->children) {
-        reset_usage(child, now, half_life);
-        association->usage += child->usage;
-    }
+    for (Association *at = user; at; at = at->parent)
+        at->settled = usage_add(at->settled, usage, shares->policy->fairshare.half_life);
 }
 
-/* Gives each heir its part of `above`, and returns how many users are below. */
-static int divide(const Association *above, double site_usage)
+void fairshare_accrue(const Shares *shares, Association *user, const Job *job, int sign, Instant now)
 {
-    double shares = 0;
-    FOR_EACH(const Association, heir, above->heirs)
-        shares += association_defers(heir) ? 0 : (double)heir->shares;
+    for (Association *at = user; at; at = at->parent)
+        accrual_change(&at->running, job, sign, now, shares->policy->fairshare.half_life);
+}
 
-    int users = 0;
-    FOR_EACH(Association, heir, above->heirs) {
-        bool defers = association_defers(heir);
-        heir->level_share = defers ? above->level_share : ratio((double)heir->shares, shares);
-        heir->share = above->share * (defers ? 1 : heir->level_share);
-        heir->site_usage = ratio(heir->usage, site_usage);
-        users += heir->user ? 1 : divide(heir, site_usage);
-    }
-    return users;
+static double usage_now(const Shares *shares, const Association *at)
+{
+    Duration half_life = shares->policy->fairshare.half_life;
+    return (at->settled.amount > 0 ? usage_at(at->settled, shares->now, half_life) : 0) +
+           accrual_at(&at->running, shares->now, half_life);
+}
+
+static double peers_usage(const Shares *shares, const Association *above)
+{
+    if (!above->has_deferring_heir)
+        return above->site_usage;
+    double usage = 0;
+    FOR_EACH(const Association, heir, above->heirs)
+        usage += association_defers(heir) ? 0 : usage_now(shares, heir);
+    return ratio(usage, shares->root->usage);
 }
 
 static double classic_usage(const Association *heir, const Association *above)
@@ -45,37 +46,60 @@ static double classic_usage(const Association *heir, const Association *above)
     return heir->site_usage + (above->effective_usage - heir->site_usage) * heir->level_share;
 }
 
-static double depth_oblivious_usage(const Association *heir, const Association *above,
-                                    double peers_usage)
+static double depth_oblivious_usage(const Association *heir, const Association *above)
 {
     if (heir->share == 0 || heir->site_usage == 0 || above->effective_usage == 0)
         return heir->site_usage;
     double inherited = above->effective_usage / above->share;
-    double own = (heir->site_usage / heir->share) / (peers_usage / above->share);
+    double own = (heir->site_usage / heir->share) / (above->peers_usage / above->share);
     /* One's own record counts for less when it points the other way from the group's. */
     double weight = log(inherited) * log(own) >= 0 ? 1 : 1 / (1 + pow(5 * log(inherited), 2));
     return heir->share * inherited * pow(own, weight);
 }
 
-/* Classic and depth-oblivious: the factor halves with each share's worth of effective usage. */
-static void halve_by_usage(Association *above, Algorithm algorithm)
+static void inherit(Association *heir, const Association *root, Algorithm algorithm)
 {
-    above->factor = above->share > 0 ? exp2(-above->effective_usage / above->share) : 0;
-    double peers_usage = 0;
-    FOR_EACH(const Association, heir, above->heirs)
-        peers_usage += association_defers(heir) ? 0 : heir->site_usage;
+    const Association *above = heir->above;
+    bool defers = association_defers(heir);
+    heir->level_share = defers ? above->level_share : ratio((double)heir->shares, (double)above->heirs_shares);
+    heir->share = above->share * (defers ? 1 : heir->level_share);
+    heir->site_usage = ratio(heir->usage, root->usage);
+    if (defers)
+        heir->effective_usage = above->effective_usage;
+    else if (above == root)
+        heir->effective_usage = heir->site_usage;
+    else if (algorithm == ALGORITHM_CLASSIC)
+        heir->effective_usage = classic_usage(heir, above);
+    else
+        heir->effective_usage = depth_oblivious_usage(heir, above);
+}
 
-    FOR_EACH(Association, heir, above->heirs) {
-        if (association_defers(heir))
-            heir->effective_usage = above->effective_usage;
-        else if (!above->parent)
-            heir->effective_usage = heir->site_usage;
-        else if (algorithm == ALGORITHM_CLASSIC)
-            heir->effective_usage = classic_usage(heir, above);
-        else
-            heir->effective_usage = depth_oblivious_usage(heir, above, peers_usage);
-        halve_by_usage(heir, algorithm);
+/* Under classic and depth-oblivious, the factor halves with each share's worth of effective usage.
+ */
+static void derive(const Shares *shares, Association *at)
+{
+    if (at->edition == shares->edition || (!at->above && at != shares->root))
+        return;
+    at->edition = shares->edition;
+    at->usage = usage_now(shares, at);
+    if (at->above) {
+        derive(shares, at->above);
+        inherit(at, shares->root, shares->policy->fairshare.algorithm);
+    } else {
+        at->share = at->site_usage = at->effective_usage = 1;
     }
+    at->peers_usage = peers_usage(shares, at);
+    at->factor = at->share > 0 ? exp2(-at->effective_usage / at->share) : 0;
+}
+
+/* Returns how many users there are. */
+static int derive_all(const Shares *shares, Association *at)
+{
+    int users = at->user != NULL;
+    derive(shares, at);
+    FOR_EACH(Association, child, at->children)
+        users += derive_all(shares, child);
+    return users;
 }
 
 typedef struct {
@@ -129,22 +153,25 @@ static void rank(const Association *above, Ranking *ranking)
     }
 }
 
-void fairshare_update(Shares *shares, const GPtrArray *running, Instant now)
+void fairshare_advance(Shares *shares, Instant now)
 {
-    Duration half_life = shares->policy->fairshare.half_life;
-    Association *root = shares->root;
-    reset_usage(root, now, half_life);
-    FOR_EACH(const Job, job, running) {
-        double amount = usage_of_job(job, now, half_life).amount;
-        for (Association *charged = shares_association(shares, job->account, job->user); charged;
-             charged = charged->parent)
-            charged->usage += amount;
-    }
+    shares->now = now;
+    shares->edition++;
+}
 
-    root->share = root->site_usage = root->effective_usage = 1;
-    int users = divide(root, root->usage);
+void fairshare_complete(Shares *shares)
+{
+    int users = derive_all(shares, shares->root);
     if (shares->policy->fairshare.algorithm == ALGORITHM_FAIR_TREE)
-        rank(root, &(Ranking){.users = users});
-    else
-        halve_by_usage(root, shares->policy->fairshare.algorithm);
+        rank(shares->root, &(Ranking){.users = users});
+    shares->ranked_edition = shares->edition;
+}
+
+double fairshare_factor(Shares *shares, Association *association)
+{
+    if (shares->policy->fairshare.algorithm != ALGORITHM_FAIR_TREE)
+        derive(shares, association);
+    else if (shares->ranked_edition != shares->edition)
+        fairshare_complete(shares);
+    return association->factor;
 }

@@ -271,7 +271,7 @@ static bool run_round(Sched *sched, GPtrArray *changed)
 
 Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
 {
-    sched_shares(sched, now);
+    sched_advance(sched, now);
     while (run_round(sched, changed))
         continue;
     Instant due = promise_start_clocks(sched, changed);

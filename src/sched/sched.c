@@ -82,8 +82,9 @@ static void count_task(Sched *sched, int64_t array, int more)
 }
 
 /* Takes a running job's resources (sign 1), or gives them back (sign -1). */
-static void occupy(Sched *sched, const Job *job, int sign)
+static void occupy(Sched *sched, const Job *job, int sign, Instant now)
 {
+    fairshare_accrue(sched->shares, shares_association(sched->shares, job->account, job->user), job, sign, now);
     for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
         NodeState *node = &sched->nodes[seat->node];
         Load load = sched_seat_load(sched, job, seat);
@@ -109,10 +110,17 @@ void sched_add(Sched *sched, Job *job, Instant now)
                                 sched_latest_end(sched, job))
             place--;
         g_ptr_array_insert(sched->running, (int)place, job);
-        occupy(sched, job, 1);
+        occupy(sched, job, 1, now);
     } else if (job_is_eligible(job)) {
         queue_add(sched->queue, job, now);
     }
+}
+
+void sched_charge(Sched *sched, const Job *job)
+{
+    sched_add_usage(sched, job->account, job->user, usage_of_job(job, job->end_time, sched->policy->fairshare.half_life));
+    if (job->quota_rate > 0)
+        sched_quota(sched, job->user)->used += job_quota_used(job, job->end_time);
 }
 
 bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
@@ -123,7 +131,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
         return true; /* refiling it would drop its promised place */
     if (job_is_running(job)) {
         g_ptr_array_remove(sched->running, job);
-        occupy(sched, job, -1);
+        occupy(sched, job, -1, event->time);
     } else if (job_is_eligible(job)) {
         queue_remove(sched->queue, job);
     }
@@ -132,10 +140,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
     if (!job_has_ended(job)) {
         sched_add(sched, job, event->time);
     } else if (job->start_time) {
-        Duration half_life = sched->policy->fairshare.half_life;
-        Usage *settled = sched_settled_usage(sched, job->account, job->user);
-        *settled = usage_add(*settled, usage_of_job(job, event->time, half_life), half_life);
-        sched_quota(sched, job->user)->used += job_quota_used(job, event->time);
+        sched_charge(sched, job);
     }
     return true;
 }
@@ -191,9 +196,14 @@ Wait sched_stall(const Sched *sched, const Bucket *bucket)
                                                                         : WAIT_NONE;
 }
 
-Usage *sched_settled_usage(Sched *sched, const char *account, const char *user)
+Usage sched_settled_usage(Sched *sched, const char *account, const char *user)
 {
-    return &shares_association(sched->shares, account, user)->settled;
+    return shares_association(sched->shares, account, user)->settled;
+}
+
+void sched_add_usage(Sched *sched, const char *account, const char *user, Usage usage)
+{
+    fairshare_charge(sched->shares, shares_association(sched->shares, account, user), usage);
 }
 
 Quota *sched_quota(Sched *sched, const char *user)
@@ -201,18 +211,26 @@ Quota *sched_quota(Sched *sched, const char *user)
     return &queue_owner(sched->queue, user)->quota;
 }
 
-const Association *sched_shares(Sched *sched, Instant now)
+void sched_advance(Sched *sched, Instant now)
 {
     sched->now = now;
     if (!period_has(sched->reviewed, now))
         review_calendar(sched);
-    fairshare_update(sched->shares, sched->running, now);
+    fairshare_advance(sched->shares, now);
+}
+
+const Association *sched_shares(Sched *sched, Instant now)
+{
+    sched_advance(sched, now);
+    fairshare_complete(sched->shares);
     return sched->shares->root;
 }
 
 double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
 {
-    Factors factors = priority_factors(&sched->scale, job, bucket->association->factor, sched->now);
+    if (sched->policy->priority.order == ORDER_FIFO)
+        return 0;
+    Factors factors = priority_factors(&sched->scale, job, fairshare_factor(sched->shares, bucket->association), sched->now);
     return priority_of(&sched->scale, job, &factors);
 }
 
@@ -259,7 +277,7 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
 
 Standing sched_standing(Sched *sched, const Job *job)
 {
-    double fairshare = shares_association(sched->shares, job->account, job->user)->factor;
+    double fairshare = fairshare_factor(sched->shares, shares_association(sched->shares, job->account, job->user));
     Standing standing = {.factors =
                              priority_factors(&sched->scale, job, fairshare,
                                               job->start_time ? job->start_time : sched->now)};

@@ -33,8 +33,12 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
  * that name. */
 bool sched_pause(Sched *sched, const Pause *pause, bool is_paused);
 
-/* What a user's ended jobs have used of an account: to save after an end, or to restore. */
-Usage *sched_settled_usage(Sched *sched, const char *account, const char *user);
+/* Charges a job that has ended, as sched_apply does. */
+void sched_charge(Sched *sched, const Job *job);
+
+/* What a user's ended jobs have used of an account: to save after an end, and to restore. */
+Usage sched_settled_usage(Sched *sched, const char *account, const char *user);
+void sched_add_usage(Sched *sched, const char *account, const char *user, Usage usage);
 
 /* Its `used` is the caller's to restore. */
 Quota *sched_quota(Sched *sched, const char *user);

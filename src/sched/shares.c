@@ -82,6 +82,9 @@ static Association *add(Shares *shares, Association *parent, const char *account
             parent = parent->parent;
         insert_by_name(parent->heirs, added);
         added->shares = scaled(added, parent->scale);
+        added->above = parent;
+        parent->heirs_shares += MAX(added->shares, 0);
+        parent->has_deferring_heir |= association_defers(added);
     }
     return added;
 }
@@ -114,9 +117,14 @@ Association *shares_association(Shares *shares, const char *account, const char 
                listed && strcmp(listed->account, account) == 0 ? listed->shares : 1);
 }
 
+const Association *shares_account(const Shares *shares, const char *name)
+{
+    return find(shares, name, NULL);
+}
+
 Shares *shares_create(const Policy *policy)
 {
-    Shares *shares = g_new(Shares, 1);
+    Shares *shares = g_new0(Shares, 1);
     shares->policy = policy;
     shares->all =
         g_hash_table_new_full(hash_association, same_association, association_destroy, NULL);
@@ -159,9 +167,11 @@ void shares_allot(Shares *shares, const GPtrArray *allotments)
             approved += line ? line->shares : 0;
         }
         above->scale = in_file && approved ? (double)approved / (double)in_file : 1;
+        above->heirs_shares = 0;
         FOR_EACH(Association, heir, above->heirs) {
             const Allotment *line = allotment_of(shares, lines, heir);
             heir->shares = line ? line->shares : scaled(heir, above->scale);
+            above->heirs_shares += MAX(heir->shares, 0);
         }
     }
 }

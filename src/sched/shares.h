@@ -16,13 +16,21 @@ typedef struct Association {
     GPtrArray *children;        /* users, then accounts, by name */
     /* Those that divide this one's share: its children, and those of `parent` accounts below. */
     GPtrArray *heirs;
-    Usage settled; /* by a user's jobs that have ended */
+    struct Association *above; /* the one whose heir it is */
+    int64_t heirs_shares;
+    bool has_deferring_heir;
+
+    /* With all below it. */
+    Usage settled;   /* by jobs that have ended */
+    Accrual running; /* by those that run */
 
     /* Derived; see fairshare.h. */
+    int64_t edition;
     double usage;           /* with running jobs and descendants */
     double level_share;     /* among its fellow heirs */
     double share;           /* of the whole site */
     double site_usage;      /* likewise */
+    double peers_usage; /* likewise, of its heirs that have shares of their own */
     double effective_usage; /* as the algorithm sees it */
     double level_fs;        /* Fair Tree's level_share over effective_usage */
     double factor;
@@ -32,6 +40,8 @@ typedef struct {
     const Policy *policy;
     Association *root;
     GHashTable *all; /* a set of Associations */
+    Instant now;
+    int64_t edition, ranked_edition;
 } Shares;
 
 Shares *shares_create(const Policy *policy);
@@ -40,6 +50,9 @@ void shares_destroy(Shares *shares);
 /* Adds the association if it is new: a stranger gets an account of their own where the policy
  * says so, and a former member's use stays with the account that it was charged to. */
 Association *shares_association(Shares *shares, const char *account, const char *user);
+
+/* NULL if there is none of that name. */
+const Association *shares_account(const Shares *shares, const char *name);
 
 /* Puts approved Allotments in force, or for none the file's shares. The sectors that they name
  * divide what the file gives those sectors together; everyone beside them keeps their fraction. */

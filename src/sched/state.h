@@ -67,5 +67,8 @@ Wait sched_stall(const Sched *sched, const Bucket *bucket);
 /* What a user's running jobs have used of their quota so far. */
 double sched_quota_spent(const Sched *sched, const char *user, Instant now);
 
+/* Sets the time, and with it all that follows from the date. */
+void sched_advance(Sched *sched, Instant now);
+
 /* Its priority at the last pass. */
 double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job);

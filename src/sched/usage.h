@@ -15,3 +15,15 @@ double usage_at(Usage usage, Instant now, Duration half_life);
 Usage usage_of_job(const Job *job, Instant now, Duration half_life);
 
 Usage usage_add(Usage a, Usage b, Duration half_life);
+
+/* The use of any number of running jobs, brought up to date in one step. */
+typedef struct {
+    Usage so_far;
+    double rate; /* billing a second */
+    int64_t jobs;
+} Accrual;
+
+double accrual_at(const Accrual *accrual, Instant now, Duration half_life);
+
+/* Adds a running job with all that it has used by `now` (sign 1), or takes that out (sign -1). */
+void accrual_change(Accrual *accrual, const Job *job, int sign, Instant now, Duration half_life);

@@ -22,6 +22,14 @@ void store_add_job(Store *store, Job *job, const Payload *payload)
     sql_write_record(store, ADD_JOB, 1, job);
 }
 
+bool store_import_job(Store *store, Job *job, const char *source)
+{
+    job->key = store->next_key++;
+    sqlite3_bind_text(store->prepared[IMPORT_JOB], 1, source, -1, SQLITE_STATIC);
+    sql_write_record(store, IMPORT_JOB, 2, job);
+    return !store->failure && sqlite3_changes(store->db) > 0;
+}
+
 void store_update_job(Store *store, const Job *job)
 {
     sql_write_record(store, UPDATE_JOB, 1, job);
@@ -109,6 +117,13 @@ bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void
                                GError **error)
 {
     return visit_all(store, sql_with_number(store, ENDED_WITH_ID, id), visit, context, error);
+}
+
+bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor *visit,
+                      void *context, GError **error)
+{
+    return visit_all(store, sql_with_numbers(store, PAGE_OF_JOBS, after_key, most), visit, context,
+                     error);
 }
 
 static Job *first_job(Store *store, sqlite3_stmt *query)

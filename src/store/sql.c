@@ -16,7 +16,7 @@ const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
 
 #define RUN_END "coalesce(nullif(stuck_since, 0), nullif(end_time, 0), ?2)"
 #define LATEST_RUNS "SELECT COLUMNS FROM runs WHERE NOT superseded AND "
-#define TASKS_OF_ARRAY LATEST_RUNS "array_id > 0 AND array_id = ? AND "
+#define TASKS_OF_ARRAY LATEST_RUNS "+source = 'local' AND array_id > 0 AND array_id = ? AND "
 
 /* COLUMNS and FIGURES stand for the record's columns and for a parameter for each. */
 static const struct {
@@ -28,12 +28,14 @@ static const struct {
     [NEXT_KEY] = {NULL, "SELECT 1 + ifnull(max(key), 0) FROM runs"},
     [NEXT_ID] = {NULL, "SELECT 1 + ifnull((SELECT max(id) FROM runs WHERE source = 'local'), 0)"},
     [ADD_JOB] = {job_fields, "INSERT INTO runs (COLUMNS) VALUES (FIGURES)"},
+    [IMPORT_JOB] = {job_fields, "INSERT OR IGNORE INTO runs (source, COLUMNS) VALUES (?, FIGURES)"},
+    [PAGE_OF_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE key > ? ORDER BY key LIMIT ?"},
     [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
     [ACTIVE_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time = 0"},
     [ENDED_SINCE] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1)"},
-    [ENDED_WITH_ID] = {job_fields,
-                       "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
-                       " ((source = 'local' AND id = ?1) OR (array_id > 0 AND array_id = ?1))"},
+    [ENDED_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
+                                   " +source = 'local' AND ((source = 'local' AND id = ?1) OR "
+                                   "(array_id > 0 AND array_id = ?1))"},
     [FIND_JOB] = {job_fields, LATEST_RUNS "source = 'local' AND id = ?"},
     [FIND_TASK] = {job_fields, TASKS_OF_ARRAY "array_tasks = CAST(? AS TEXT)"},
     [FIND_TASK_SETS] = {job_fields, TASKS_OF_ARRAY "array_tasks GLOB '*[,-]*'"},

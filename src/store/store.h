@@ -30,6 +30,10 @@ void store_add_job(Store *store, Job *job, const Payload *payload);
 void store_update_job(Store *store, const Job *job);
 void store_add_step(Store *store, const Job *job, const Step *step);
 
+/* Adds a run that keeps its own id, unless there is one with that id, source and submit time.
+ * Lookups by id find only the daemon's own runs. */
+bool store_import_job(Store *store, Job *job, const char *source);
+
 /* A payload may hold secrets, so it is kept only while some job could use it. 0 is "for now". */
 void store_expire_payload(Store *store, const Job *job, Instant expires);
 
@@ -59,6 +63,10 @@ bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, voi
                              GError **error);
 bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
                                GError **error);
+
+/* Likewise for every run, ended or not, in the order of their keys. */
+bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor *visit,
+                      void *context, GError **error);
 
 /* The latest attempt of a job, or of one task of an array, or of any task of it that did not
  * complete. NULL if there is none; a failure to read makes the next commit fail. */

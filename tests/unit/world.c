@@ -163,7 +163,7 @@ void world_run(World *world, Duration time)
 
 void world_charge(World *world, const char *account, const char *user, double amount)
 {
-    *sched_settled_usage(world->sched, account, user) = (Usage){amount, world->now};
+    sched_add_usage(world->sched, account, user, (Usage){amount, world->now});
 }
 
 static const Association *search(const Association *at, const char *account, const char *user)

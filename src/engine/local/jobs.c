@@ -86,11 +86,28 @@ void local_tell_monitor(Engine *engine, const Job *job)
     g_array_append_vals(engine->to_tell, &(Errand){job->id, {job->stop, job->shape.time_limit}}, 1);
 }
 
+static void record_charge(Engine *engine, const Job *job)
+{
+    Usage usage = sched_settled_usage(engine->sched, job->account, job->user);
+    store_set_charge(engine->setup.store, &(Charge){job->account, job->user, usage});
+}
+
+bool engine_import(Engine *engine, Job *job, const char *source)
+{
+    engine->needs_pass = true;
+    if (!store_import_job(engine->setup.store, job, source))
+        return false;
+    if (job->start_time) {
+        sched_charge(engine->sched, job);
+        record_charge(engine, job);
+    }
+    return true;
+}
+
 static void record_run(Engine *engine, const Job *job)
 {
     Store *store = engine->setup.store;
-    const Usage *usage = sched_settled_usage(engine->sched, job->account, job->user);
-    store_set_charge(store, &(Charge){job->account, job->user, *usage});
+    record_charge(engine, job);
     g_autoptr(GPtrArray) steps = runner_steps(engine->runner, job);
     FOR_EACH(Step, step, steps) {
         if (!step->end_time) { /* its monitor was lost */

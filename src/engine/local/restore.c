@@ -85,7 +85,7 @@ void local_restore(Engine *engine)
         return;
     }
     FOR_EACH(const Charge, charge, charges)
-        *sched_settled_usage(engine->sched, charge->account, charge->user) = charge->usage;
+        sched_add_usage(engine->sched, charge->account, charge->user, charge->usage);
     FOR_EACH(const UserHours, use, quota_use)
         sched_quota(engine->sched, use->user)->used = use->gpu_hours;
     FOR_EACH(const Pause, pause, engine->pauses)

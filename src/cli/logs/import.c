@@ -1,0 +1,110 @@
+/* fatia import - a log's ended jobs, added to the daemon's history and usage. */
+#include "base/error.h"
+#include "cli/client.h"
+#include "cli/logs/sheet.h"
+#include "cli/logs/source.h"
+#include "insight/analysis.h"
+
+#include <string.h>
+
+enum { BATCH_BYTES = 2 << 20, LONGEST_TEXT = 255 };
+
+typedef struct {
+    json_int_t added, known, unfinished;
+} Totals;
+
+static char *text_of(const char *text)
+{
+    return text ? g_strndup(text, MIN(strlen(text), LONGEST_TEXT)) : NULL;
+}
+
+static char *name_of(const Log *log, Name name)
+{
+    return name ? text_of(log_name(log, name)) : NULL;
+}
+
+static void append_run(Message *request, const Log *log, const Run *run)
+{
+    PastRun past = {
+        .label = text_of(run->id),
+        .name = text_of(run->title),
+        .user = text_of(log_name(log, run->user)),
+        .account = name_of(log, run->account),
+        .partition = name_of(log, run->partition),
+        .qos = name_of(log, run->qos),
+        .gpu_type = name_of(log, run->gpu_type),
+        .size = {run->cpus, run->memory, run->gpus},
+        .time_limit = run->limit > 0 ? run->limit * SECOND : UNLIMITED,
+        .submit_time = log_instant(log, run->submit),
+        .start_time = run->start == NOT_KNOWN ? 0 : log_instant(log, run->start),
+        .end_time = log_instant(log, run->end),
+        .state = run->state,
+    };
+    record_write(request, past_run_fields, &past);
+    record_clear(past_run_fields, &past);
+}
+
+/* Takes over the request. */
+static bool send_batch(Message *request, Totals *totals, GError **error)
+{
+    g_autoptr(json_t) answer = client_ask_json(request, error);
+    totals->added += json_count_at(answer, "added");
+    totals->known += json_count_at(answer, "known");
+    totals->unfinished += json_count_at(answer, "unfit");
+    if (!answer && totals->added)
+        g_prefix_error(error, "only a part was added, so import it again: ");
+    return answer;
+}
+
+static bool send_runs(const Log *log, Totals *totals, GError **error)
+{
+    Message *request = message_create(MESSAGE_IMPORT);
+    FOR_EACH_RUN(run, log)
+    {
+        if (run->submit == NOT_KNOWN || run->end == NOT_KNOWN)
+            totals->unfinished += run->count;
+        else
+            append_run(request, log, run);
+        if (request->len < BATCH_BYTES)
+            continue;
+        show_progress("Importing", run - (Run *)log->runs->data, log->runs->len);
+        if (!send_batch(request, totals, error))
+            return false;
+        request = message_create(MESSAGE_IMPORT);
+    }
+    return send_batch(request, totals, error);
+}
+
+static void tell_import(Sheet *sheet)
+{
+    const json_t *report = sheet->page.report;
+    sheet_tell_reading(sheet);
+    sheet_say(sheet,
+              "Added to the history: %s. There already: %s. Left out, as they have not ended or "
+              "lack a time: %s.",
+              sheet_count(sheet, report, "jobs_added"), sheet_count(sheet, report, "jobs_known"),
+              sheet_count(sheet, report, "jobs_left_out"));
+}
+
+bool command_import(const Invocation *invocation, GError **error)
+{
+    Totals totals = {0};
+    /* An empty batch, so that a refusal comes before a long read. */
+    if (!send_batch(message_create(MESSAGE_IMPORT), &totals, error))
+        return false;
+    g_autoptr(Log) log = source_load(&invocation->form, error);
+    bool is_sent =
+        log &&
+        (log->origin != NOT_KNOWN || fail(error, ERROR_FAILED,
+                                          "%s has no submit times on a calendar; it needs a Submit "
+                                          "column with dates, or in SWF a UnixStartTime line",
+                                          log->path)) &&
+        send_runs(log, &totals, error);
+    show_progress(NULL, 0, 0);
+    if (!is_sent)
+        return false;
+    g_autoptr(json_t) report = analysis_of_reading(log);
+    json_object_update_new(report, json_pack("{sI sI sI}", "jobs_added", totals.added, "jobs_known",
+                                             totals.known, "jobs_left_out", totals.unfinished));
+    return sheet_publish(report, NULL, tell_import, invocation->json, NULL, error);
+}

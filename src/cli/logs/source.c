@@ -1,0 +1,167 @@
+#include "cli/logs/source.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/client.h"
+#include "logs/read.h"
+#include "model/array.h"
+#include "policy/policy.h"
+#include "protocol/socket.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void show_progress(const char *task, int64_t done, int64_t total)
+{
+    static Duration next;
+    static bool is_shown;
+    Duration now = clock_uptime();
+    next = next ? next : now + SECOND / 2;
+    if ((task ? now < next : !is_shown) || !isatty(STDERR_FILENO))
+        return;
+    next = now + SECOND / 10;
+    is_shown = task;
+    fputs("\r\033[K", stderr);
+    if (task)
+        fprintf(stderr, total ? "%s: %" PRId64 "%%" : "%s %" PRId64, task,
+                total ? 100 * done / total : done);
+}
+
+/* The policy cannot be read for good until the log has given it a machine. */
+static GTimeZone *zone_of_policy(const char *path, GError **error)
+{
+    g_autoptr(GString) text = file_read(path, LARGEST_POLICY, error);
+    if (!text)
+        return NULL;
+    GTimeZone *zone = policy_peek_zone(text);
+    if (!zone)
+        fail(error, ERROR_FAILED, "%s has errors; see 'fatia policy check %s'", path, path);
+    return zone;
+}
+
+static GTimeZone *choose_zone(const Form *form, GError **error)
+{
+    const char *name = form_option(form, "timezone");
+    g_auto(GStrv) policies = form_values(form, "policy");
+    if (name) {
+        GTimeZone *zone = g_time_zone_new_identifier(name);
+        if (!zone)
+            fail(error, ERROR_USAGE, "unknown time zone '%s'; use a name like Europe/Rome", name);
+        return zone;
+    }
+    if (policies)
+        return zone_of_policy(*policies, error);
+    g_autoptr(JobList) site = client_site(NULL);
+    g_autofree char *usual = default_policy_path();
+    GTimeZone *zone = site ? g_time_zone_ref(site->zone) : zone_of_policy(usual, NULL);
+    return zone ? zone : calendar_zone(NULL);
+}
+
+static Seconds seconds_of(Instant instant)
+{
+    return instant ? instant / SECOND : NOT_KNOWN;
+}
+
+static void add_job(Log *log, const Job *job, Instant now)
+{
+    g_autofree char *label = job_label(job);
+    Resources total = job_total(job);
+    Run run = {
+        .id = g_string_chunk_insert(log->texts, label),
+        .submit = seconds_of(job->submit_time),
+        .start = seconds_of(job->start_time),
+        .length = job->start_time ? seconds_of(job->start_time + job_elapsed(job, now)) -
+                                        seconds_of(job->start_time)
+                                  : NOT_KNOWN,
+        .end = seconds_of(job->end_time),
+        .limit = job->shape.time_limit == UNLIMITED ? NOT_KNOWN : job->shape.time_limit / SECOND,
+        .cpus = total.cpus,
+        .gpus = total.gpus,
+        .memory = total.memory,
+        .count = array_size(job),
+        .user = log_intern(log, job->user),
+        .account = log_intern(log, job->account),
+        .partition = log_intern(log, job->partition),
+        .qos = log_intern(log, job->qos),
+        .gpu_type = log_intern(log, job->shape.gpu_type),
+        .state = job_is_running(job) ? JOB_RUNNING : job->state,
+    };
+    g_array_append_val(log->runs, run);
+    log->rows++;
+}
+
+/* A page at a time, so that the daemon goes on serving. */
+static bool read_history(Log *log, Instant now, GError **error)
+{
+    for (HistoryPlace place = {0};;) {
+        show_progress("Reading job", log->rows, 0);
+        g_autoptr(Message) reply =
+            client_ask(message_of(MESSAGE_HISTORY, history_place_fields, &place), error);
+        if (!reply || message_body(reply).left == 0)
+            return reply;
+        for (Unread body = message_body(reply); body.left > 0;) {
+            g_autoptr(Job) job = g_new0(Job, 1);
+            if (!record_read(&body, job_fields, job, error))
+                return false;
+            add_job(log, job, now);
+            place.after_key = job->key;
+        }
+    }
+}
+
+static Log *load_history(GError **error)
+{
+    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, error);
+    if (!status) {
+        g_prefix_error(error, "name a log, since the daemon's history is out of reach: ");
+        return NULL;
+    }
+    g_autoptr(GTimeZone) zone = calendar_zone(json_text_at(status, "timezone"));
+    g_autoptr(Log) log = log_create(json_text_at(status, "cluster"), zone);
+    log->format = "the daemon's history";
+    FOR_EACH_JSON(node, json_object_get(status, "nodes")) {
+        const json_t *size = json_object_get(node, "total");
+        log->machine = resources_add(
+            log->machine, (Resources){json_count_at(size, "cpus"), 0, json_count_at(size, "gpus")});
+    }
+    if (!read_history(log, json_instant_at(status, "now"), error) ||
+        (log->runs->len == 0 &&
+         !fail(error, ERROR_FAILED, "the daemon has had no job yet; name a log")))
+        return NULL;
+    log_finish(log);
+    return g_steal_pointer(&log);
+}
+
+static Log *load_file(const Form *form, GError **error)
+{
+    const char *order = form_option(form, "date-order");
+    const char *columns = form_option(form, "columns");
+    const char *delimiter = form_option(form, "delimiter");
+    if ((order && !g_str_equal(order, "dmy") && !g_str_equal(order, "mdy")) ||
+        (delimiter && !*delimiter) || (columns && !*columns)) {
+        fail(error, ERROR_USAGE,
+             "--date-order is dmy or mdy, and --columns and --delimiter cannot be empty");
+        return NULL;
+    }
+    g_autoptr(GTimeZone) zone = choose_zone(form, error);
+    g_auto(GStrv) names = columns ? g_strsplit(columns, ",", -1) : NULL;
+    LogSource source = {*form->words,
+                        zone,
+                        names,
+                        g_strcmp0(delimiter, "\\t") == 0 ? "\t" : delimiter,
+                        !order          ? ORDER_NOT_KNOWN
+                        : *order == 'd' ? ORDER_DAY_FIRST
+                                        : ORDER_MONTH_FIRST,
+                        show_progress};
+    return zone ? log_read(&source, error) : NULL;
+}
+
+Log *source_load(const Form *form, GError **error)
+{
+    Log *log = *form->words ? load_file(form, error) : load_history(error);
+    if (!log)
+        show_progress(NULL, 0, 0);
+    return log;
+}

@@ -1,0 +1,141 @@
+#include "daemon/history.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/numbers.h"
+#include "daemon/report.h"
+#include "protocol/requests.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+#include <string.h>
+
+enum { PAGE_LENGTH = 4000, NOBODY = 65534 };
+
+/* The log's account if the policy has it too. Or else the use must go where it will count. */
+static const char *choose_account(const Policy *policy, const PastRun *past)
+{
+    if (named_find(&policy->accounts, past->account))
+        return past->account;
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, past->user);
+    return accounts->len ? accounts->pdata[0] : past->account ? past->account : past->user;
+}
+
+static void read_label(const char *label, Job *job)
+{
+    char *rest = NULL;
+    job->id = CLAMP(g_ascii_strtoll(label, &rest, 10), 0, UINT32_MAX);
+    g_autofree char *list = *rest == '_' ? g_strndup(rest + 1 + (rest[1] == '['),
+                                                     strcspn(rest + 1 + (rest[1] == '['), "%]"))
+                                         : NULL;
+    g_autoptr(GArray) tasks = list && job->id ? numbers_parse(list) : NULL;
+    if (tasks && tasks->len > 0)
+        job->array = (ArrayPart){job->id, numbers_format(tasks)};
+}
+
+/* `owners` remembers each name's uid and gid, as the lookup may be slow. */
+static void find_owner(GHashTable *owners, Job *job)
+{
+    unsigned *ids = g_hash_table_lookup(owners, job->user);
+    if (!ids) {
+        const struct passwd *entry = getpwnam(job->user);
+        ids =
+            g_memdup2((unsigned[]){entry ? entry->pw_uid : NOBODY, entry ? entry->pw_gid : NOBODY},
+                      2 * sizeof *ids);
+        g_hash_table_insert(owners, g_strdup(job->user), ids);
+    }
+    job->uid = job->cancelled_by = ids[0];
+    job->gid = ids[1];
+}
+
+static Job *job_of(const Policy *policy, const PastRun *past)
+{
+    const Qos *qos = named_find(&policy->qos, past->qos);
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .user = past->user,
+        .account = (char *)choose_account(policy, past),
+        .qos = past->qos ? past->qos : policy->default_qos->name,
+        .partition = past->partition ? past->partition : policy->default_partition->name,
+        .name = past->name ? past->name : "",
+        .work_dir = "/",
+        .node_list = past->start_time ? "(imported)" : NULL,
+        .asked = {.memory = past->size.memory, .gpus = past->size.gpus},
+        .shape = {1,
+                  {MAX(past->size.cpus, 1), past->size.memory, past->size.gpus},
+                  CLAMP(past->time_limit, SECOND, UNLIMITED),
+                  .gpu_type = past->gpu_type},
+        .requeue = REQUEUE_NEVER,
+        .state = past->state,
+        .submit_time = past->submit_time,
+        .eligible_time = past->submit_time,
+        .start_time = past->start_time,
+        .end_time = past->end_time,
+        .billing = resources_cost(&past->size, &policy->billing),
+        .usage_factor = qos ? qos->usage_factor : 1,
+    };
+    record_own(job_fields, job);
+    read_label(past->label, job);
+    return job;
+}
+
+static bool is_fit(const PastRun *past, Instant now)
+{
+    const Resources *size = &past->size;
+    return past->label && past->user && past->state >= JOB_COMPLETED &&
+           past->state < JOB_STATE_COUNT && past->submit_time > 0 &&
+           (!past->start_time || past->start_time >= past->submit_time) &&
+           past->end_time >= MAX(past->start_time, past->submit_time) && past->end_time <= now &&
+           MIN(size->cpus, MIN(size->memory, size->gpus)) >= 0;
+}
+
+Message *handle_import(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED,
+             "only an admin may import a log; 'fatia analyze' reads one for anyone");
+        return NULL;
+    }
+    g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    Instant now = clock_now();
+    int added = 0;
+    int known = 0;
+    int unfit = 0;
+    for (bool is_read = true; is_read && body.left > 0;) {
+        PastRun past = {0};
+        is_read = record_read(&body, past_run_fields, &past, NULL);
+        g_autoptr(Job) job = is_read && is_fit(&past, now) ? job_of(daemon->policy, &past) : NULL;
+        /* Ids repeat, and so may a requeued job's submit time. */
+        g_autofree char *source =
+            job ? g_strdup_printf("import %s %" PRId64, past.label, past.start_time / SECOND)
+                : NULL;
+        if (job)
+            find_owner(owners, job);
+        ++*(!job ? &unfit : engine_import(daemon->engine, job, source) ? &added : &known);
+        record_clear(past_run_fields, &past);
+    }
+    g_autofree char *detail = g_strdup_printf("%d runs of a log", added);
+    if (added)
+        store_add_audit(daemon->store,
+                        &(AuditEntry){0, now, caller->name, "import", "history", detail});
+    return report_reply(json_pack("{si si si}", "added", added, "known", known, "unfit", unfit));
+}
+
+static void write_run(void *reply, const Job *job)
+{
+    Job brief = *job;
+    brief.name = brief.comment = brief.command = brief.submit_line = brief.work_dir =
+        brief.dependency = NULL;
+    record_write(reply, job_fields, &brief);
+}
+
+Message *handle_history(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    HistoryPlace place = {0};
+    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
+    return record_read(&body, history_place_fields, &place, error) &&
+                   store_visit_page(daemon->store, place.after_key, PAGE_LENGTH, write_run, reply,
+                                    error)
+               ? g_steal_pointer(&reply)
+               : NULL;
+}

@@ -1,0 +1,6 @@
+/* history.h - adding a log's runs to the store, and giving out all that it has. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+Handler handle_import, handle_history;

@@ -1,0 +1,215 @@
+/* At each instant, jobs end, then jobs arrive, and then there is one pass. */
+#include "insight/replay.h"
+
+#include "base/each.h"
+#include "base/heap.h"
+#include "insight/replay_site.h"
+#include "sched/sched.h"
+
+typedef struct {
+    Replay *replay;
+    const Log *log;
+    const Policy *policy;
+    Sched *sched;
+    Instant now;
+    Heap ends;
+    GHashTable *waiting; /* a set of Jobs */
+    GHashTable *queued;  /* how many jobs wait, for each account that has some */
+    GHashTable *gpu_types;
+    double contended; /* seconds so far */
+    bool counts_memory, has_groups;
+} Simulation;
+
+static const Run *run_of(const Simulation *simulation, const Job *job)
+{
+    return &g_array_index(simulation->log->runs, Run, job->id - 1);
+}
+
+static Fate *fate_of(const Simulation *simulation, const Job *job)
+{
+    return &simulation->replay->fates[job->id - 1];
+}
+
+static Seconds log_time(const Simulation *simulation)
+{
+    return (simulation->now - log_instant(simulation->log, 0)) / SECOND;
+}
+
+/* Its strings are borrowed. */
+static void discard(void *job)
+{
+    g_free(((Job *)job)->seats);
+    g_free(job);
+}
+
+static void count_queued(Simulation *simulation, char *account, int more)
+{
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(simulation->queued, account)) + more;
+    if (count)
+        g_hash_table_insert(simulation->queued, account, GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(simulation->queued, account);
+}
+
+/* The log's, if the user has it; else their default. */
+static char *choose_account(const Simulation *simulation, const Run *run, const User *user)
+{
+    const char *logged = replay_account_in_log(simulation->log, run, simulation->has_groups,
+                                               simulation->replay->texts);
+    FOR_EACH(char, account, user->also)
+        if (g_str_equal(account, logged))
+            return account;
+    return user->account;
+}
+
+static Job *job_for(const Simulation *simulation, const Run *run)
+{
+    const Log *log = simulation->log;
+    const Policy *policy = simulation->policy;
+    const User *user = named_find(&policy->users, log_name(log, run->user));
+    const Partition *partition = named_find(&policy->partitions, log_name(log, run->partition));
+    const Qos *qos = named_find(&policy->qos, log_name(log, run->qos));
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .id = run - (Run *)log->runs->data + 1,
+        .user = user->name,
+        .account = choose_account(simulation, run, user),
+        .partition = (partition ? partition : policy->default_partition)->name,
+        .qos = (qos ? qos : policy->default_qos)->name,
+        .asked = {.tasks = run->cpus,
+                  .gpus = run->gpus,
+                  .time_limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED) : 0},
+        .shape.gpu_type = g_hash_table_lookup(simulation->gpu_types, log_name(log, run->gpu_type)),
+    };
+    if (simulation->counts_memory && run->memory >= run->cpus)
+        job->asked.memory_per_cpu = run->memory / run->cpus;
+    else
+        job->asked.memory = 1; /* a byte, since none would mean the default */
+    return job;
+}
+
+static void arrive(Simulation *simulation, const Run *run)
+{
+    Job *job = job_for(simulation, run);
+    Fate *fate = fate_of(simulation, job);
+    fate->is_replayed = true;
+    fate->account = job->account;
+    g_autoptr(GError) refusal = NULL;
+    if (!sched_admit(simulation->sched, job, NULL, simulation->now, &refusal)) {
+        fate->refusal = g_string_chunk_insert_const(simulation->replay->texts, refusal->message);
+        discard(job);
+        return;
+    }
+    job_apply(job, &(JobEvent){EVENT_SUBMIT, simulation->now}, NULL);
+    sched_add(simulation->sched, job, simulation->now);
+    g_hash_table_add(simulation->waiting, job);
+    count_queued(simulation, job->account, 1);
+}
+
+/* A job that outran its limit is stopped at it. */
+static void begin(Simulation *simulation, Job *job)
+{
+    Duration length = MIN(run_of(simulation, job)->length * SECOND, job->shape.time_limit);
+    heap_push(&simulation->ends, simulation->now + length, job);
+    count_queued(simulation, job->account, -1);
+    Fate *fate = fate_of(simulation, job);
+    fate->start = log_time(simulation);
+    fate->billing = job->billing * job->usage_factor;
+    fate->contended = -simulation->contended;
+}
+
+static void end(Simulation *simulation, Job *job)
+{
+    Outcome outcome = {.elapsed = simulation->now - job->start_time};
+    sched_apply(simulation->sched, job,
+                &(JobEvent){EVENT_END, simulation->now, .outcome = &outcome}, NULL);
+    fate_of(simulation, job)->end = log_time(simulation);
+    fate_of(simulation, job)->contended += simulation->contended;
+    discard(job);
+}
+
+static void simulate(Simulation *simulation, Progress *progress)
+{
+    const Log *log = simulation->log;
+    const Run *runs = (Run *)log->runs->data;
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    Instant due = NEVER;
+    for (guint next = 0, turns = 0;; turns++) {
+        while (next < log->runs->len && !run_can_be_replayed(&runs[next]))
+            next++;
+        Instant arrival = next < log->runs->len ? log_instant(log, runs[next].submit) : NEVER;
+        Instant now = MIN(MIN(arrival, due), heap_least(&simulation->ends));
+        if (now == NEVER)
+            return;
+        if (g_hash_table_size(simulation->queued) > 1)
+            simulation->contended += (double)(now - simulation->now) / SECOND;
+        simulation->now = now;
+
+        for (Job *job; (job = heap_pop_until(&simulation->ends, now));)
+            end(simulation, job);
+        for (; next < log->runs->len && log_instant(log, runs[next].submit) == now; next++)
+            if (run_can_be_replayed(&runs[next]))
+                arrive(simulation, &runs[next]);
+        g_ptr_array_set_size(changed, 0);
+        due = sched_pass(simulation->sched, now, changed);
+        FOR_EACH(Job, job, changed)
+            if (job_is_running(job) && g_hash_table_steal(simulation->waiting, job))
+                begin(simulation, job);
+        if (progress && turns % 1024 == 0)
+            progress("Replaying", next, log->runs->len);
+    }
+}
+
+/* The log shows that the user ran under that QoS. */
+static Decisions *assume_grants(const Log *log, const Policy *policy)
+{
+    Decisions *decisions = decisions_create();
+    FOR_EACH_RUN(run, log)
+    {
+        const Qos *qos = named_find(&policy->qos, log_name(log, run->qos));
+        const char *user = log_name(log, run->user);
+        if (qos && qos->needs_grant &&
+            !decisions_grant(decisions, user, qos->name, GRANT_GRANTED, 0))
+            g_ptr_array_add(decisions->grants, g_memdup2(&(Grant){0, GRANT_GRANTED, g_strdup(user),
+                                                                  g_strdup(qos->name)},
+                                                         sizeof(Grant)));
+    }
+    return decisions;
+}
+
+Replay *replay_run(const Log *log, const Policy *policy, Progress *progress)
+{
+    Replay *replay = g_new(Replay, 1);
+    *replay = (Replay){log, policy, g_new(Fate, log->runs->len), g_string_chunk_new(4096)};
+    for (guint i = 0; i < log->runs->len; i++)
+        replay->fates[i] = (Fate){.start = NOT_KNOWN, .end = NOT_KNOWN};
+
+    g_autoptr(GHashTable) gpu_types = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH(const Node, node, policy->nodes.all)
+        for (int group = 0; group < node->gpu_group_count; group++)
+            if (node_group_type(node, group))
+                g_hash_table_add(gpu_types, (char *)node_group_type(node, group));
+    g_autoptr(GHashTable) waiting = g_hash_table_new_full(NULL, NULL, discard, NULL);
+    g_autoptr(GHashTable) queued = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Decisions) decisions = assume_grants(log, policy);
+    g_autoptr(Sched) sched = sched_create(policy, decisions, 0);
+    Simulation simulation = {replay,
+                             log,
+                             policy,
+                             sched,
+                             .waiting = waiting,
+                             .queued = queued,
+                             .gpu_types = gpu_types,
+                             .counts_memory = replay_counts_memory(policy),
+                             .has_groups = replay_log_has_groups(log)};
+    simulate(&simulation, progress);
+    heap_clear(&simulation.ends);
+    return replay;
+}
+
+void replay_destroy(Replay *replay)
+{
+    g_free(replay->fates);
+    g_string_chunk_free(replay->texts);
+    g_free(replay);
+}

@@ -1,0 +1,253 @@
+#include "insight/replay_report.h"
+
+#include "base/each.h"
+#include "insight/demand.h"
+#include "insight/spread.h"
+#include "sched/fairshare.h"
+
+enum { SHORTEST_RUN = 10 }; /* seconds; the customary bound, or tiny jobs would swamp the mean */
+enum { WAIT, SLOWDOWN };
+
+#define FOR_EACH_FATE(run, fate, replay)                                                           \
+    FOR_EACH_RUN(run, (replay)->log)                                                               \
+    for (const Fate *fate = &(replay)->fates[run - (Run *)(replay)->log->runs->data]; fate;        \
+         fate = NULL)
+
+static void add_delay(Lots *lots, Seconds wait, Seconds length)
+{
+    lots_add(lots, WAIT, (double)wait);
+    lots_add(lots, SLOWDOWN, MAX((double)(wait + length) / (double)MAX(length, SHORTEST_RUN), 1));
+}
+
+static json_t *report_delays(Lots *lots)
+{
+    return json_pack("{so so}", "waits", lots_report(lots, WAIT, "_seconds"), "slowdown",
+                     lots_report(lots, SLOWDOWN, ""));
+}
+
+json_t *replay_report_recorded(const Log *log)
+{
+    g_autoptr(Lots) lots = lots_create();
+    FOR_EACH_RUN(run, log)
+    if (run_can_be_replayed(run) && run_has_wait(run))
+        add_delay(lots, run->start - run->submit, run->length);
+    return report_delays(lots);
+}
+
+/* Numbers the names in the order that they come. */
+typedef struct {
+    GHashTable *numbers;
+    GPtrArray *names;
+} Roll;
+
+static Roll roll_create(void)
+{
+    return (Roll){g_hash_table_new(g_str_hash, g_str_equal), g_ptr_array_new()};
+}
+
+static void roll_clear(Roll *roll)
+{
+    g_hash_table_unref(roll->numbers);
+    g_ptr_array_unref(roll->names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Roll, roll_clear)
+
+static guint roll_number(Roll *roll, const char *name)
+{
+    void *number = NULL;
+    if (g_hash_table_lookup_extended(roll->numbers, name, NULL, &number))
+        return GPOINTER_TO_UINT(number);
+    g_hash_table_insert(roll->numbers, (char *)name, GUINT_TO_POINTER(roll->names->len));
+    g_ptr_array_add(roll->names, (char *)name);
+    return roll->names->len - 1;
+}
+
+static int by_key(const void *a, const void *b, void *key)
+{
+    return COMPARE(json_number_at(*(json_t *const *)a, key),
+                   json_number_at(*(json_t *const *)b, key));
+}
+
+/* Takes over the rows. */
+static json_t *sorted_list(GPtrArray *rows, const char *key, bool falling)
+{
+    g_ptr_array_sort_with_data(rows, by_key, (char *)key);
+    json_t *list = json_array();
+    for (guint i = 0; i < rows->len; i++)
+        json_array_append_new(list, rows->pdata[falling ? rows->len - 1 - i : i]);
+    g_ptr_array_unref(rows);
+    return list;
+}
+
+typedef struct {
+    double all, contended; /* billing-seconds */
+} Use;
+
+/* Every job runs in the end, so over the whole log a group gets what it asked for. What the policy
+ * decides is who gets the machine while several want it. */
+static json_t *report_groups(const Replay *replay)
+{
+    g_auto(Roll) roll = roll_create();
+    g_autoptr(Lots) waits = lots_create();
+    g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Use));
+    Use total = {0};
+    FOR_EACH_FATE(run, fate, replay)
+    {
+        if (fate->start == NOT_KNOWN)
+            continue;
+        guint group = roll_number(&roll, fate->account);
+        g_array_set_size(uses, roll.names->len);
+        lots_add(waits, group, (double)(fate->start - run->submit));
+        Use more = {fate->billing * (double)(fate->end - fate->start),
+                    fate->billing * fate->contended};
+        Use *use = &g_array_index(uses, Use, group);
+        *use = (Use){use->all + more.all, use->contended + more.contended};
+        total = (Use){total.all + more.all, total.contended + more.contended};
+    }
+
+    Shares *shares = shares_create(replay->policy);
+    fairshare_advance(shares, 0);
+    fairshare_complete(shares);
+    GPtrArray *rows = g_ptr_array_new();
+    FOR_EACH(const char, name, roll.names) {
+        const Use *use = &g_array_index(uses, Use, name_index);
+        double overall = total.all > 0 ? use->all / total.all : 0;
+        g_ptr_array_add(rows,
+                        json_pack("{so sf sf sf sf so}", "name", json_of_text(name), "entitlement",
+                                  shares_account(shares, name)->share, "share_received",
+                                  total.contended > 0 ? use->contended / total.contended : overall,
+                                  "share_overall", overall, "usage_hours", use->all / 3600, "waits",
+                                  lots_report(waits, name_index, "_seconds")));
+    }
+    shares_destroy(shares);
+    return sorted_list(rows, "usage_hours", true);
+}
+
+static json_t *report_refused(const Replay *replay)
+{
+    enum { MOST_LISTED = 10000 };
+    json_t *list = json_array();
+    FOR_EACH_FATE(run, fate, replay)
+    if (fate->refusal && json_array_size(list) < MOST_LISTED)
+        json_array_append_new(list, json_pack("{so so so}", "job_id", json_of_text(run->id), "user",
+                                              json_of_text(log_name(replay->log, run->user)),
+                                              "reason", json_of_text(fate->refusal)));
+    return list;
+}
+
+static json_t *report_machine(const Policy *policy, Resources *size)
+{
+    *size = (Resources){0};
+    FOR_EACH(const Node, node, policy->nodes.all)
+        *size = resources_add(*size, (Resources){node->machine.size.cpus, node->size.memory,
+                                                 node->machine.size.gpus});
+    const Node *first = policy->nodes.all->pdata[0];
+    return json_pack("{si sI so sI sb}", "nodes", policy->nodes.all->len, "cpus",
+                     (json_int_t)size->cpus, "memory_bytes",
+                     replay_counts_memory(policy) ? json_integer(size->memory) : json_null(),
+                     "gpus", (json_int_t)size->gpus, "is_from_log", first->size.cpus == 0);
+}
+
+/* From the first arrival to the last end. */
+static void add_use(json_t *report, const Replay *replay)
+{
+    Seconds first = INT64_MAX;
+    Seconds last = 0;
+    double cpu_seconds = 0;
+    double gpu_seconds = 0;
+    FOR_EACH_FATE(run, fate, replay)
+    {
+        if (fate->start == NOT_KNOWN)
+            continue;
+        first = MIN(first, run->submit);
+        last = MAX(last, fate->end);
+        cpu_seconds += (double)run->cpus * (double)(fate->end - fate->start);
+        gpu_seconds += (double)run->gpus * (double)(fate->end - fate->start);
+    }
+    first = MIN(first, last);
+    Resource resource = demand_resource(replay->log);
+    Curve *queued = curve_create(first, last);
+    FOR_EACH_FATE(run, fate, replay)
+    if (fate->start != NOT_KNOWN)
+        curve_add(queued, run->submit, fate->start,
+                  (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
+
+    Resources size;
+    json_object_set_new(report, "machine", report_machine(replay->policy, &size));
+    double span = (double)(last - first);
+    json_object_update_new(report,
+                           json_pack("{sf s{so so} s{ss so}}", "span_seconds", span, "utilisation",
+                                     "cpus", json_of_number(cpu_seconds / span / (double)size.cpus),
+                                     "gpus", json_of_number(gpu_seconds / span / (double)size.gpus),
+                                     "demand", "resource", resource_key(resource), "queued",
+                                     curve_finish(queued, replay->log)));
+}
+
+json_t *replay_report(const Replay *replay)
+{
+    g_autoptr(Lots) delays = lots_create();
+    json_int_t refused = 0;
+    json_int_t stranded = 0;
+    json_int_t cut_short = 0;
+    json_int_t left_out = 0;
+    FOR_EACH_FATE(run, fate, replay)
+    {
+        left_out += fate->is_replayed ? 0 : run->count;
+        refused += fate->refusal != NULL;
+        stranded += fate->is_replayed && !fate->refusal && fate->start == NOT_KNOWN;
+        if (fate->start == NOT_KNOWN)
+            continue;
+        cut_short += fate->end - fate->start < run->length;
+        add_delay(delays, fate->start - run->submit, fate->end - fate->start);
+    }
+    json_t *report = json_pack("{sI sI sI sI sI}", "jobs_run", (json_int_t)lots_count(delays, WAIT),
+                               "jobs_refused", refused, "jobs_stranded", stranded, "jobs_cut_short",
+                               cut_short, "jobs_left_out", left_out);
+    json_object_update_new(report, report_delays(delays));
+    add_use(report, replay);
+    json_object_update_new(report, json_pack("{so so}", "groups", report_groups(replay), "refused",
+                                             report_refused(replay)));
+    return report;
+}
+
+static json_t *report_gains(const Replay *first, const Replay *second, bool by_user)
+{
+    typedef struct {
+        double jobs, before, after;
+    } Sums;
+    g_auto(Roll) roll = roll_create();
+    g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Sums));
+    FOR_EACH_FATE(run, before, first)
+    {
+        const Fate *after = &second->fates[before - first->fates];
+        if (before->start == NOT_KNOWN || after->start == NOT_KNOWN)
+            continue;
+        guint number =
+            roll_number(&roll, by_user ? log_name(first->log, run->user) : after->account);
+        g_array_set_size(all, roll.names->len);
+        Sums *sums = &g_array_index(all, Sums, number);
+        *sums = (Sums){sums->jobs + 1, sums->before + (double)(before->start - run->submit),
+                       sums->after + (double)(after->start - run->submit)};
+    }
+    GPtrArray *rows = g_ptr_array_new();
+    FOR_EACH(const char, name, roll.names) {
+        const Sums *sums = &g_array_index(all, Sums, name_index);
+        g_ptr_array_add(rows,
+                        json_pack("{so sI s[ff] sf}", "name", json_of_text(name), "jobs",
+                                  (json_int_t)sums->jobs, "mean_wait_seconds",
+                                  sums->before / sums->jobs, sums->after / sums->jobs,
+                                  "change_seconds", (sums->after - sums->before) / sums->jobs));
+    }
+    return sorted_list(rows, "change_seconds", false);
+}
+
+json_t *replay_report_change(const Replay *first, const Replay *second)
+{
+    json_int_t counts[3] = {0};
+    for (guint i = 0; i < first->log->runs->len; i++)
+        if (first->fates[i].start != NOT_KNOWN && second->fates[i].start != NOT_KNOWN)
+            counts[1 + COMPARE(second->fates[i].start, first->fates[i].start)]++;
+    return json_pack("{sI sI sI so so}", "jobs_sooner", counts[0], "jobs_unchanged", counts[1],
+                     "jobs_later", counts[2], "groups", report_gains(first, second, false), "users",
+                     report_gains(first, second, true));
+}
