@@ -21,6 +21,7 @@ foreach room : [
         'base/record_keys.c',
         'base/signals.c',
         'base/size.c',
+        'base/sort.c',
         'base/text.c',
         'base/user.c',
     )],

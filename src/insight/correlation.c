@@ -2,21 +2,17 @@
  * an inversion of y, and a Fenwick tree counts those. */
 #include "insight/correlation.h"
 
-#include "base/each.h"
+#include "base/sort.h"
 
+#include <glib.h>
 #include <math.h>
-
-typedef struct {
-    int64_t value;
-    uint32_t place;
-    uint32_t level; /* of the target's value there, among its distinct ones, from 1 */
-} Item;
 
 struct Target {
     const int64_t *values;
     size_t count;
-    Item *sorted;
-    double *ranks; /* by place, less their mean */
+    uint32_t *places;   /* in the order of their values */
+    uint32_t *level_at; /* likewise: which of the distinct values it has, from 1 */
+    double *ranks;      /* by level, less their mean */
     double rank_squares, tied_pairs;
     uint32_t levels;
 };
@@ -26,15 +22,10 @@ static double pairs_among(size_t count)
     return (double)count * ((double)count - 1) / 2;
 }
 
-static int by_value(const void *a, const void *b, void *unused)
-{
-    return COMPARE(((const Item *)a)->value, ((const Item *)b)->value);
-}
-
-static size_t end_of_tie(const Item *items, size_t first, size_t count)
+static size_t end_of_tie(const Keyed *items, size_t first, size_t count)
 {
     size_t end = first + 1;
-    while (end < count && items[end].value == items[first].value)
+    while (end < count && items[end].key == items[first].key)
         end++;
     return end;
 }
@@ -47,19 +38,20 @@ static double centred_rank(size_t first, size_t end, size_t count)
 Target *target_create(const int64_t *values, size_t count)
 {
     Target *target = g_new(Target, 1);
-    *target = (Target){values, count, g_new(Item, count), g_new(double, count)};
+    *target = (Target){values, count, g_new(uint32_t, count), g_new(uint32_t, count),
+                       g_new(double, count + 1)};
+    g_autofree Keyed *items = g_new(Keyed, count);
     for (size_t i = 0; i < count; i++)
-        target->sorted[i] = (Item){values[i], i};
-    g_qsort_with_data(target->sorted, (int)count, sizeof(Item), by_value, NULL);
+        items[i] = (Keyed){values[i], (int64_t)i};
+    keyed_sort(items, count);
     for (size_t first = 0, end; first < count; first = end) {
-        end = end_of_tie(target->sorted, first, count);
-        double rank = centred_rank(first, end, count);
-        target->levels++;
+        end = end_of_tie(items, first, count);
+        double rank = target->ranks[++target->levels] = centred_rank(first, end, count);
         target->tied_pairs += pairs_among(end - first);
         target->rank_squares += rank * rank * (double)(end - first);
-        for (Item *item = target->sorted + first; item < target->sorted + end; item++) {
-            item->level = target->levels;
-            target->ranks[item->place] = rank;
+        for (size_t i = first; i < end; i++) {
+            target->places[i] = items[i].value;
+            target->level_at[i] = target->levels;
         }
     }
     return target;
@@ -67,7 +59,8 @@ Target *target_create(const int64_t *values, size_t count)
 
 void target_destroy(Target *target)
 {
-    g_free(target->sorted);
+    g_free(target->places);
+    g_free(target->level_at);
     g_free(target->ranks);
     g_free(target);
 }
@@ -102,15 +95,15 @@ static double pearson(const int64_t *xs, const int64_t *ys, size_t count)
     return normalised(xy, xx, yy);
 }
 
-static double count_inversions(const Item *items, size_t count, uint32_t levels)
+static double count_inversions(const Keyed *items, size_t count, uint32_t levels)
 {
     g_autofree uint32_t *tree = g_new0(uint32_t, levels + 1);
     uint64_t inversions = 0;
     for (size_t i = 0; i < count; i++) {
         inversions += i;
-        for (uint32_t at = items[i].level; at > 0; at &= at - 1)
+        for (uint32_t at = items[i].value; at > 0; at &= at - 1)
             inversions -= tree[at];
-        for (uint32_t at = items[i].level; at <= levels; at += at & -at)
+        for (uint32_t at = items[i].value; at <= levels; at += at & -at)
             tree[at]++;
     }
     return (double)inversions;
@@ -120,10 +113,10 @@ Correlation correlate(const Target *target, const int64_t *values)
 {
     /* The sort is stable, so equal values stay in the target's order. */
     size_t count = target->count;
-    g_autofree Item *items = g_memdup2(target->sorted, count * sizeof(Item));
+    g_autofree Keyed *items = g_new(Keyed, count);
     for (size_t i = 0; i < count; i++)
-        items[i].value = values[items[i].place];
-    g_qsort_with_data(items, (int)count, sizeof(Item), by_value, NULL);
+        items[i] = (Keyed){values[target->places[i]], target->level_at[i]};
+    keyed_sort(items, count);
 
     double products = 0;
     double squares = 0;
@@ -135,8 +128,8 @@ Correlation correlate(const Target *target, const int64_t *values)
         tied += pairs_among(end - first);
         squares += rank * rank * (double)(end - first);
         for (size_t i = first, same = 0; i < end; i++) {
-            products += rank * target->ranks[items[i].place];
-            same = i > first && items[i].level == items[i - 1].level ? same + 1 : 0;
+            products += rank * target->ranks[items[i].value];
+            same = i > first && items[i].value == items[i - 1].value ? same + 1 : 0;
             tied_in_both += (double)same;
         }
     }

@@ -1,6 +1,6 @@
 #include "insight/demand.h"
 
-#include "base/each.h"
+#include "base/sort.h"
 
 enum { SLICES = 240, MOST_PEAKS = 5 };
 
@@ -57,11 +57,6 @@ typedef struct {
     int64_t amount;
 } Stay;
 
-typedef struct {
-    Seconds time;
-    int64_t amount;
-} Level;
-
 static GArray *list_stays(const Log *log, Resource resource, Seconds *last)
 {
     *last = 0;
@@ -82,25 +77,19 @@ static GArray *list_stays(const Log *log, Resource resource, Seconds *last)
     return stays;
 }
 
-static int by_time(const void *first, const void *second)
-{
-    const Level *a = first;
-    const Level *b = second;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->amount, b->amount);
-}
-
-/* The demand after each change. */
+/* The demand after each change, keyed by its time. */
 static GArray *list_levels(const GArray *stays)
 {
-    GArray *levels = g_array_sized_new(FALSE, FALSE, sizeof(Level), 2 * stays->len);
-    for (guint i = 0; i < stays->len; i++) {
-        const Stay *stay = &g_array_index(stays, Stay, i);
-        const Level edges[] = {{stay->run->submit, stay->amount}, {stay->left, -stay->amount}};
-        g_array_append_vals(levels, edges, 2);
+    GArray *levels = g_array_sized_new(FALSE, FALSE, sizeof(Keyed), 2 * stays->len);
+    for (guint i = 0; i < 2 * stays->len; i++) { /* of two at one time, the end goes first */
+        const Stay *stay = &g_array_index(stays, Stay, i % stays->len);
+        Keyed edge = i < stays->len ? (Keyed){stay->left, -stay->amount}
+                                    : (Keyed){stay->run->submit, stay->amount};
+        g_array_append_val(levels, edge);
     }
-    g_array_sort(levels, by_time);
+    keyed_sort((Keyed *)levels->data, levels->len);
     for (guint i = 1; i < levels->len; i++)
-        g_array_index(levels, Level, i).amount += g_array_index(levels, Level, i - 1).amount;
+        g_array_index(levels, Keyed, i).value += g_array_index(levels, Keyed, i - 1).value;
     return levels;
 }
 
@@ -130,22 +119,21 @@ static json_t *report_peak(const Log *log, const GArray *stays, Seconds time)
 static json_t *report_peaks(const Log *log, const GArray *stays)
 {
     g_autoptr(GArray) levels = list_levels(stays);
-    Level *all = (Level *)levels->data;
+    Keyed *all = (Keyed *)levels->data;
     json_t *peaks = json_array();
     for (int count = 0; count < MOST_PEAKS && levels->len > 0; count++) {
         guint top = 0;
         for (guint i = 0; i < levels->len; i++)
-            top = all[i].amount > all[top].amount ? i : top;
-        Level peak = all[top];
-        if (peak.amount <= 0)
+            top = all[i].value > all[top].value ? i : top;
+        Keyed peak = all[top];
+        if (peak.value <= 0)
             break;
-        json_array_append_new(peaks, report_peak(log, stays, peak.time));
+        json_array_append_new(peaks, report_peak(log, stays, peak.key));
         for (int way = -1; way <= 1; way += 2)
-            for (guint i = top + (way > 0);
-                 i < levels->len &&
-                 (2 * all[i].amount > peak.amount || ABS(all[i].time - peak.time) < 86400);
+            for (guint i = top + (way > 0); i < levels->len && (2 * all[i].value > peak.value ||
+                                                                ABS(all[i].key - peak.key) < 86400);
                  i += way)
-                all[i].amount = 0;
+                all[i].value = 0;
     }
     return peaks;
 }

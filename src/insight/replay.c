@@ -193,6 +193,7 @@ Replay *replay_run(const Log *log, const Policy *policy, Progress *progress)
     g_autoptr(GHashTable) queued = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(Decisions) decisions = assume_grants(log, policy);
     g_autoptr(Sched) sched = sched_create(policy, decisions, 0);
+    sched_be_terse(sched);
     Simulation simulation = {replay,
                              log,
                              policy,

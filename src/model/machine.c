@@ -41,9 +41,11 @@ double resources_cost(const Resources *resources, const Billing *billing)
 
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
 {
+    if (!type)
+        return machine->size.gpus ? ~(GpuSet)0 >> (MAX_GPUS - machine->size.gpus) : 0;
     GpuSet set = 0;
     for (int i = 0; i < machine->size.gpus; i++)
-        if (!type || g_strcmp0(type, machine->gpus[i].type) == 0)
+        if (g_strcmp0(type, machine->gpus[i].type) == 0)
             set |= gpu_set_of(i);
     return set;
 }

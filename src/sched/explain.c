@@ -276,7 +276,7 @@ static void find_rivals(const Inquiry *inquiry)
 {
     Sched *sched = inquiry->sched;
     g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    FOR_EACH_VALUE(const Bucket, bucket, sched->queue->buckets) {
+    FOR_EACH(const Bucket, bucket, sched->queue->listed) {
         if (bucket->refusal || sched_stall(sched, bucket) ||
             !compete(sched, bucket, inquiry->bucket))
             continue;

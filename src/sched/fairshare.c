@@ -18,7 +18,8 @@ void fairshare_charge(const Shares *shares, Association *user, Usage usage)
         at->settled = usage_add(at->settled, usage, shares->policy->fairshare.half_life);
 }
 
-void fairshare_accrue(const Shares *shares, Association *user, const Job *job, int sign, Instant now)
+void fairshare_accrue(const Shares *shares, Association *user, const Job *job, int sign,
+                      Instant now)
 {
     for (Association *at = user; at; at = at->parent)
         accrual_change(&at->running, job, sign, now, shares->policy->fairshare.half_life);
@@ -61,7 +62,8 @@ static void inherit(Association *heir, const Association *root, Algorithm algori
 {
     const Association *above = heir->above;
     bool defers = association_defers(heir);
-    heir->level_share = defers ? above->level_share : ratio((double)heir->shares, (double)above->heirs_shares);
+    heir->level_share =
+        defers ? above->level_share : ratio((double)heir->shares, (double)above->heirs_shares);
     heir->share = above->share * (defers ? 1 : heir->level_share);
     heir->site_usage = ratio(heir->usage, root->usage);
     if (defers)

@@ -17,4 +17,5 @@ void fairshare_complete(Shares *shares);
 
 /* Each adds to a user's association and those above it; see usage.h. */
 void fairshare_charge(const Shares *shares, Association *user, Usage usage);
-void fairshare_accrue(const Shares *shares, Association *user, const Job *job, int sign, Instant now);
+void fairshare_accrue(const Shares *shares, Association *user, const Job *job, int sign,
+                      Instant now);

@@ -25,19 +25,26 @@ typedef struct {
 typedef struct {
     Sched *sched;
     GPtrArray *changed;
-    GSequence *turns;
+    GArray *turns;               /* the next is the last */
+    guint hopeless;              /* so many of the first are known not to start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
     int64_t plans;
     bool waits_on_keep; /* some job is held back by keep_per_gpu alone */
     bool repeat;
 } Pass;
 
-static int by_priority(const void *first, const void *second, void *unused)
+/* The later turn first. */
+static int by_priority(const void *first, const void *second)
 {
     const Turn *a = first;
     const Turn *b = second;
-    return a->priority != b->priority ? COMPARE(b->priority, a->priority)
-                                      : queue_compare_age(a->job, b->job);
+    return a->priority != b->priority ? COMPARE(a->priority, b->priority)
+                                      : queue_compare_age(b->job, a->job);
+}
+
+static Turn *turn_at(const Pass *pass, guint place)
+{
+    return &g_array_index(pass->turns, Turn, place);
 }
 
 /* Gives a turn to the bucket's first job that is not booked already. */
@@ -48,10 +55,18 @@ static void offer_turn(Pass *pass, Bucket *bucket)
         first = g_tree_node_next(first);
     if (!first)
         return;
-    Turn *turn = g_new(Turn, 1);
     Job *job = g_tree_node_value(first);
-    *turn = (Turn){bucket, job, sched_priority(pass->sched, bucket, job)};
-    g_sequence_insert_sorted(pass->turns, turn, by_priority, NULL);
+    Turn turn = {bucket, job, sched_priority(pass->sched, bucket, job)};
+    guint low = 0;
+    for (guint high = pass->turns->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (by_priority(turn_at(pass, middle), &turn) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    g_array_insert_val(pass->turns, low, turn);
+    pass->hopeless = MIN(pass->hopeless, low);
 }
 
 static GpuSet pick_gpus(const Node *node, GpuSet busy, const Load *load)
@@ -127,6 +142,8 @@ static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
 /* Slurm's reason is Resources for the first job of a partition that lacks hardware. */
 static void note_shortage(Pass *pass, Bucket *bucket, Job *job)
 {
+    if (pass->sched->is_terse)
+        return;
     Search now = {job, bucket, pass->sched->now, pass->sched->now, .only_to_start = true};
     bool is_first = !is_shut_out(pass->sched, bucket, job) &&
                     !g_ptr_array_find(pass->short_partitions, bucket->partition, NULL);
@@ -211,16 +228,36 @@ static void take_turn_inside(Pass *pass, Turn turn)
         berths_close(pass->sched, turn.job);
 }
 
+/* Room only shrinks within a round, and a plan matters only to the turns after it. But under caps
+ * a plan is also remembered for the next pass. */
+static bool may_matter(const Sched *sched, Bucket *bucket, Job *job)
+{
+    return !sched->is_terse || bucket->allowance->has_caps ||
+           plan_fits_hardware(sched, &(Search){job, bucket, sched->now, sched->now});
+}
+
+static bool has_turn_that_matters(Pass *pass)
+{
+    for (; pass->hopeless < pass->turns->len; pass->hopeless++)
+        if (may_matter(pass->sched, turn_at(pass, pass->hopeless)->bucket,
+                       turn_at(pass, pass->hopeless)->job))
+            return true;
+    return false;
+}
+
 static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
 {
-    FOR_EACH_VALUE(Bucket, bucket, pass->sched->queue->buckets)
-        if (!bucket->refusal)
+    Sched *sched = pass->sched;
+    bool matters = false;
+    FOR_EACH(Bucket, bucket, sched->queue->listed)
+        matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->kind));
+    FOR_EACH(Bucket, bucket, sched->queue->listed)
+        if (matters && !bucket->refusal)
             offer_turn(pass, bucket);
-    while (!g_sequence_is_empty(pass->turns)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(pass->turns);
-        Turn turn = *(Turn *)g_sequence_get(first);
-        g_sequence_remove(first);
-        if (!sched_stall(pass->sched, turn.bucket))
+    while (has_turn_that_matters(pass)) {
+        Turn turn = *turn_at(pass, pass->turns->len - 1);
+        g_array_set_size(pass->turns, pass->turns->len - 1);
+        if (!sched_stall(sched, turn.bucket))
             take(pass, turn);
     }
 }
@@ -246,12 +283,13 @@ static void keep_promises(Pass *pass)
 /* Returns whether another round might start more. */
 static bool run_round(Sched *sched, GPtrArray *changed)
 {
-    g_autoptr(GSequence) turns = g_sequence_new(g_free);
+    g_autoptr(GArray) turns =
+        g_array_sized_new(FALSE, FALSE, sizeof(Turn), sched->queue->listed->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
-    Pass pass = {sched, changed, turns, short_partitions};
+    Pass pass = {sched, changed, turns, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
-    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
+    FOR_EACH(Bucket, bucket, sched->queue->listed) {
         bucket->first_for_hardware = NULL;
         bucket->shut_out = WAIT_NONE;
     }
@@ -263,7 +301,7 @@ static bool run_round(Sched *sched, GPtrArray *changed)
     }
     merge(&pass, take_turn);
 
-    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets)
+    FOR_EACH(Bucket, bucket, sched->queue->listed)
         if (!bucket->refusal && !bucket->allowance->has_plan)
             bucket->allowance->planned_job = 0;
     return pass.repeat;

@@ -10,30 +10,19 @@ void plan_reset(Sched *sched)
 {
     sched->pass++;
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
-        timeline_reset(&sched->nodes[i].timeline, sched->now, &sched->nodes[i].free);
+        timeline_resume(&sched->nodes[i].timeline, &sched->nodes[i].base, sched->now,
+                        OVERDUE_PATIENCE);
         sched->nodes[i].closed = false;
     }
-    FOR_EACH_VALUE(Bucket, bucket, sched->queue->buckets) {
+    FOR_EACH(Bucket, bucket, sched->queue->listed) {
         Allowance *allowance = bucket->allowance;
         if (bucket->refusal || allowance->pass == sched->pass)
             continue;
-        timeline_reset(&allowance->timeline, sched->now, &allowance->free);
+        timeline_resume(&allowance->timeline, &allowance->base, sched->now, OVERDUE_PATIENCE);
         allowance->pass = sched->pass;
         allowance->holds = 0;
         allowance->lent = (Load){0};
         allowance->has_plan = allowance->closed = false;
-    }
-
-    FOR_EACH(const Job, job, sched->running) {
-        Instant end = sched_expected_end(sched, job);
-        for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
-            Load load = sched_seat_load(sched, job, seat);
-            timeline_release(&sched->nodes[seat->node].timeline, end, &load);
-        }
-        Allowance *allowance = queue_allowance(sched->queue, job);
-        Load load = sched_cap_load(job);
-        if (allowance && allowance->pass == sched->pass)
-            timeline_release(&allowance->timeline, end, &load);
     }
     berths_reset(sched);
 }
@@ -53,6 +42,8 @@ static Instant caps_earliest(const Sched *sched, const Search *search, Instant f
                      .length = search->only_to_start ? 1 : sched_stay(sched, search->job)};
     if (allowance->closed)
         return NEVER;
+    if (!allowance->has_caps)
+        return from <= search->until ? from : NEVER;
     g_autoptr(GPtrArray) berths = own_berths(sched, search->job);
     g_auto(Timeline) view = {0};
     if (berths)
@@ -73,7 +64,8 @@ static Demand demand_on(const Sched *sched, const Search *search, const Node *no
         .load = sched_seat_load(sched, search->job, &(Seat){.node = node->index}),
         .any_gpus = shape->gpu_type ? 0 : shape->each.gpus,
         .length = search->only_to_start ? 1 : sched_stay(sched, search->job),
-        .leaves_keep = shape_leaves_keep(shape) && !search->waives_keep,
+        .leaves_keep = (node->keep_per_gpu.cpus || node->keep_per_gpu.memory) &&
+                       shape_leaves_keep(shape) && !search->waives_keep,
     };
     GpuSet named = shape->gpu_type ? machine_gpus_of_type(&node->machine, shape->gpu_type) : 0;
     for (int group = 0; group < node->gpu_group_count; group++)
@@ -92,15 +84,18 @@ static int by_start(const void *first, const void *second)
                                 : COMPARE(a->node->index, b->node->index);
 }
 
-static GArray *gather_offers(const Sched *sched, const Search *search)
+/* Fills the scheduler's offers, and returns how many there are. */
+static guint gather_offers(const Sched *sched, const Search *search)
 {
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(Offer));
+    guint count = 0;
     const Partition *partition = search->bucket->partition;
     FOR_EACH(const Node, node, partition->nodes)
         if (!sched->nodes[node->index].is_drained &&
-            shape_fits_node(&search->job->shape, partition, node))
-            g_array_append_vals(offers, &(Offer){.node = node, .start = INT64_MIN}, 1);
-    return offers;
+            shape_fits_node(&search->job->shape, partition, node)) {
+            sched->offers[count].node = node;
+            sched->offers[count++].start = ALWAYS;
+        }
+    return count;
 }
 
 /* `caps` is for a holder of reservations, whose job the caps count differently on each node. */
@@ -127,22 +122,23 @@ static const Allowance *caps_by_node(const Sched *sched, const Search *search)
 
 /* Renews the offers that have lapsed, and returns the first time that enough might agree on. */
 static Instant hardware_earliest(const Sched *sched, const Search *search, const Allowance *caps,
-                                 GArray *offers, Instant from)
+                                 guint offer_count, Instant from)
 {
     int64_t wanted = search->job->shape.nodes;
-    for (guint i = 0; i < offers->len; i++) {
-        Offer *offer = &g_array_index(offers, Offer, i);
+    for (guint i = 0; i < offer_count; i++) {
+        Offer *offer = &sched->offers[i];
         if (offer->start < from)
             renew(sched, search, caps, demand_on(sched, search, offer->node), from, offer);
     }
-    g_array_sort(offers, by_start);
-    return offers->len < wanted ? NEVER : g_array_index(offers, Offer, wanted - 1).start;
+    if (offer_count > 1)
+        qsort(sched->offers, offer_count, sizeof(Offer), by_start);
+    return offer_count < wanted ? NEVER : sched->offers[wanted - 1].start;
 }
 
 bool plan_fits_hardware(const Sched *sched, const Search *search)
 {
-    g_autoptr(GArray) offers = gather_offers(sched, search);
-    return hardware_earliest(sched, search, NULL, offers, search->from) == search->from;
+    guint offer_count = gather_offers(sched, search);
+    return hardware_earliest(sched, search, NULL, offer_count, search->from) == search->from;
 }
 
 static Booking *booking_create(BookingKind kind, const Search *search, Instant start,
@@ -161,19 +157,19 @@ Booking *plan_hold(const Search *search, Instant start)
 Booking *plan_find(const Sched *sched, const Search *search)
 {
     /* The caps and the nodes take turns to push the start back, until neither does. */
-    g_autoptr(GArray) offers = gather_offers(sched, search);
+    guint offer_count = gather_offers(sched, search);
     const Allowance *caps = caps_by_node(sched, search);
     Instant start = NEVER;
     for (Instant next = search->from; next != start;) {
         start = next == NEVER ? NEVER : caps_earliest(sched, search, next);
-        next = start == NEVER ? NEVER : hardware_earliest(sched, search, caps, offers, start);
+        next = start == NEVER ? NEVER : hardware_earliest(sched, search, caps, offer_count, start);
     }
     if (start == NEVER)
         return NULL;
 
     Booking *booking = booking_create(BOOKING_PLAN, search, start, search->job->shape.nodes);
     for (int64_t i = 0; i < booking->part_count; i++) {
-        const Offer *offer = &g_array_index(offers, Offer, i);
+        const Offer *offer = &sched->offers[i];
         booking->parts[i].node = offer->node->index;
         booking->parts[i].load = offer->taken;
     }
@@ -198,7 +194,8 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
 {
     Duration length = sched_stay(sched, booking->job);
     Load caps = sched_cap_load(booking->job);
-    timeline_book(&booking->allowance->timeline, booking->start, length, &caps, sign);
+    if (booking->allowance->has_caps)
+        timeline_book(&booking->allowance->timeline, booking->start, length, &caps, sign);
     for (int64_t i = 0; i < booking->part_count; i++) {
         Timeline *timeline = &sched->nodes[booking->parts[i].node].timeline;
         timeline_book(timeline, booking->start, length, &booking->parts[i].load, sign);

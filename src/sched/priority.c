@@ -15,7 +15,7 @@ Scale priority_scale(const Policy *policy)
 Factors priority_factors(const Scale *scale, const Job *job, double fairshare, Instant now)
 {
     const Policy *policy = scale->policy;
-    const Qos *qos = named_find(&policy->qos, job->qos);
+    const Qos *qos = scale->highest_qos > 0 ? named_find(&policy->qos, job->qos) : NULL;
     Duration age =
         job->eligible_time ? CLAMP(now - job->eligible_time, 0, policy->priority.max_age) : 0;
     return (Factors){

@@ -17,7 +17,7 @@ static bool is_owed_nothing(Wait stall)
 static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
 {
     Job *job = owner->oldest;
-    Wait stall = job ? sched_stall(sched, queue_bucket(sched->queue, job)) : WAIT_NONE;
+    Wait stall = job ? sched_stall(sched, owner->bucket_of_oldest) : WAIT_NONE;
     if (stall)
         g_clear_pointer(&owner->promise, g_rc_box_release);
     if (is_owed_nothing(stall)) {
@@ -50,7 +50,7 @@ static int by_turn(const void *first, const void *second)
 /* Replaces the owner's booking with the earliest between two times, if there is one. */
 static void seek(Sched *sched, Owner *owner, Instant from, Instant until, bool waives_keep)
 {
-    Search search = {owner->oldest, queue_bucket(sched->queue, owner->oldest), from, until,
+    Search search = {owner->oldest, owner->bucket_of_oldest, from, until,
                      .waives_keep = waives_keep};
     Booking *found = plan_find(sched, &search);
     if (!found)
@@ -94,7 +94,7 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
     if (!policy_makes_promises(sched->policy))
         return;
     g_autoptr(GPtrArray) owed = g_ptr_array_new();
-    FOR_EACH_VALUE(Owner, owner, sched->queue->owners)
+    FOR_EACH_VALUE(Owner, owner, sched->queue->waiting_owners)
         if (review_claim(sched, owner, changed) &&
             (owner->oldest->promised_start || promise_time(sched, owner->oldest) <= sched->now))
             g_ptr_array_add(owed, owner);
@@ -111,9 +111,11 @@ static void start_clock(Sched *sched, Owner *owner, GPtrArray *changed)
 {
     for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
         Job *job = g_tree_node_value(at);
-        if (is_owed_nothing(sched_stall(sched, queue_bucket(sched->queue, job))))
+        Bucket *bucket = queue_bucket(sched->queue, job);
+        if (is_owed_nothing(sched_stall(sched, bucket)))
             continue;
         owner->oldest = job;
+        owner->bucket_of_oldest = bucket;
         job->oldest_since = sched->now;
         job->promised_start = 0;
         g_ptr_array_add(changed, job);
@@ -126,7 +128,7 @@ Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
     Instant due = NEVER;
     if (!policy_makes_promises(sched->policy))
         return due;
-    FOR_EACH_VALUE(Owner, owner, sched->queue->owners) {
+    FOR_EACH_VALUE(Owner, owner, sched->queue->waiting_owners) {
         review_claim(sched, owner, changed);
         if (!owner->oldest)
             start_clock(sched, owner, changed);

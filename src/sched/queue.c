@@ -88,6 +88,8 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
     bucket->kind.shape.only_node = g_strdup(job->shape.only_node);
     judge(queue, bucket, job, now);
     g_hash_table_add(queue->buckets, bucket);
+    bucket->place = queue->listed->len;
+    g_ptr_array_add(queue->listed, bucket);
     return bucket;
 }
 
@@ -99,7 +101,9 @@ Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *sh
         .decisions = decisions,
         .shares = shares,
         .buckets = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
+        .listed = g_ptr_array_new(),
         .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .waiting_owners = g_hash_table_new(NULL, NULL),
     };
     return queue;
 }
@@ -109,10 +113,14 @@ void queue_destroy(Queue *queue)
     FOR_EACH_VALUE(Owner, owner, queue->owners) {
         g_tree_unref(owner->eligible);
         g_clear_pointer(&owner->promise, g_rc_box_release);
-        for (guint i = 0; i < queue->policy->qos.all->len; i++)
+        for (guint i = 0; i < queue->policy->qos.all->len; i++) {
+            timeline_clear(&owner->allowances[i].base);
             timeline_clear(&owner->allowances[i].timeline);
+        }
     }
+    g_hash_table_unref(queue->waiting_owners);
     g_hash_table_unref(queue->owners);
+    g_ptr_array_unref(queue->listed);
     g_hash_table_unref(queue->buckets);
     g_free(queue);
 }
@@ -132,8 +140,14 @@ Owner *queue_owner(Queue *queue, const char *user)
     owner->eligible = g_tree_new((GCompareFunc)queue_compare_age);
     owner->quota.limit = quota_limit(queue->policy, queue->decisions, user);
     FOR_EACH(const Qos, qos, every_qos) {
-        owner->allowances[qos_index].qos = qos;
-        memcpy(owner->allowances[qos_index].free.of, qos->per_user, sizeof qos->per_user);
+        Allowance *allowance = &owner->allowances[qos_index];
+        Load caps = {0};
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+            caps.of[resource] = qos->per_user[resource];
+            allowance->has_caps |= qos->per_user[resource] != NO_CAP;
+        }
+        allowance->qos = qos;
+        timeline_reset(&allowance->base, ALWAYS, &caps);
     }
     g_hash_table_insert(queue->owners, g_strdup(user), owner);
     return owner;
@@ -148,6 +162,18 @@ Allowance *queue_allowance(Queue *queue, const Job *job)
     return &queue_owner(queue, job->user)->allowances[index];
 }
 
+static void set_eligible(Queue *queue, Owner *owner, Job *job, bool is_eligible)
+{
+    if (is_eligible)
+        g_tree_insert(owner->eligible, job, job);
+    else
+        g_tree_remove(owner->eligible, job);
+    if (g_tree_nnodes(owner->eligible) > 0)
+        g_hash_table_add(queue->waiting_owners, owner);
+    else
+        g_hash_table_remove(queue->waiting_owners, owner);
+}
+
 void queue_add(Queue *queue, Job *job, Instant now)
 {
     Bucket *bucket = queue_bucket(queue, job);
@@ -158,9 +184,11 @@ void queue_add(Queue *queue, Job *job, Instant now)
         return;
 
     Owner *owner = bucket->owner;
-    g_tree_insert(owner->eligible, job, job);
-    if (job->oldest_since && !(owner->oldest && owner->oldest->promised_start))
+    set_eligible(queue, owner, job, true);
+    if (job->oldest_since && !(owner->oldest && owner->oldest->promised_start)) {
         owner->oldest = job;
+        owner->bucket_of_oldest = bucket;
+    }
 }
 
 void queue_end_promise(Owner *owner, const Job *job)
@@ -173,7 +201,7 @@ void queue_end_promise(Owner *owner, const Job *job)
 
 void queue_admit_again(Queue *queue, Instant now)
 {
-    FOR_EACH_VALUE(Bucket, bucket, queue->buckets) {
+    FOR_EACH(Bucket, bucket, queue->listed) {
         GTreeNode *at = g_tree_node_first(bucket->jobs);
         bool was_refused = bucket->refusal;
         judge(queue, bucket, g_tree_node_value(at), now);
@@ -181,10 +209,7 @@ void queue_admit_again(Queue *queue, Instant now)
             Job *job = g_tree_node_value(at);
             queue_end_promise(bucket->owner, job);
             job->oldest_since = job->promised_start = 0;
-            if (bucket->refusal)
-                g_tree_remove(bucket->owner->eligible, job);
-            else
-                g_tree_insert(bucket->owner->eligible, job, job);
+            set_eligible(queue, bucket->owner, job, !bucket->refusal);
         }
     }
 }
@@ -193,9 +218,12 @@ void queue_remove(Queue *queue, const Job *job)
 {
     Bucket *bucket = queue_bucket(queue, job);
     Owner *owner = bucket->owner;
-    g_tree_remove(owner->eligible, job);
+    set_eligible(queue, owner, (Job *)job, false);
     queue_end_promise(owner, job);
     g_tree_remove(bucket->jobs, job);
-    if (g_tree_nnodes(bucket->jobs) == 0)
-        g_hash_table_remove(queue->buckets, job);
+    if (g_tree_nnodes(bucket->jobs) > 0)
+        return;
+    ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->place = bucket->place;
+    g_ptr_array_remove_index_fast(queue->listed, bucket->place);
+    g_hash_table_remove(queue->buckets, job);
 }

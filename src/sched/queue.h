@@ -10,12 +10,13 @@
 #include "sched/timeline.h"
 
 typedef struct Booking Booking; /* see plan.h */
+typedef struct Bucket Bucket;
 
 /* One user's caps under one QoS. */
 typedef struct {
     const Qos *qos;
-    Load free; /* beside the user's running jobs */
-    Timeline timeline;
+    bool has_caps; /* or else its base is left alone */
+    Timeline base, timeline;
     /* The job for which the last pass kept hardware, and from when. */
     int64_t planned_job;
     Instant planned_start;
@@ -29,15 +30,17 @@ typedef struct {
 typedef struct {
     GTree *eligible; /* their jobs, by age */
     Job *oldest;     /* the one whose promise is running, or has been made */
+    Bucket *bucket_of_oldest;
     Booking *promise;
     Quota quota;
     Allowance allowances[]; /* in the order of the policy's QoS */
 } Owner;
 
-typedef struct {
+struct Bucket {
     Job kind;    /* only the fields that its jobs share */
     GTree *jobs; /* by age */
     Association *association;
+    guint place; /* in the queue's list */
     Owner *owner;
     const Partition *partition;
     Allowance *allowance;
@@ -46,14 +49,16 @@ typedef struct {
     bool is_over_caps;             /* and so can run only in a reservation */
     const Job *first_for_hardware; /* in the last pass, if it was one of these */
     Wait shut_out; /* in the last pass, if only a reservation of others kept them waiting */
-} Bucket;
+};
 
 typedef struct {
     const Policy *policy;
     const Decisions *decisions;
     Shares *shares;
-    GHashTable *buckets; /* a set of Buckets, looked up by any Job */
-    GHashTable *owners;  /* by user name */
+    GHashTable *buckets;        /* a set of Buckets, looked up by any Job */
+    GPtrArray *listed;          /* the same, to go through */
+    GHashTable *owners;         /* by user name */
+    GHashTable *waiting_owners; /* a set of those with eligible jobs */
 } Queue;
 
 Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *shares);

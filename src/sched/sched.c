@@ -1,11 +1,11 @@
 #include "base/each.h"
 #include "base/error.h"
-#include "sched/berths.h"
 #include "sched/fairshare.h"
 #include "sched/holders.h"
 #include "sched/plan.h"
 #include "sched/review.h"
 #include "sched/shape.h"
+#include "sched/view.h"
 
 Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration grace)
 {
@@ -18,6 +18,7 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .shares = shares_create(policy),
         .running = g_ptr_array_new(),
         .nodes = g_new0(NodeState, policy->nodes.all->len),
+        .offers = g_new(Offer, policy->nodes.all->len),
         .down_partitions = g_hash_table_new(NULL, NULL),
         .running_tasks = g_hash_table_new(NULL, NULL),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
@@ -25,19 +26,31 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
     sched->queue = queue_create(policy, decisions, sched->shares);
     FOR_EACH(const Node, node, policy->nodes.all) {
         NodeState *state = &sched->nodes[node->index];
-        state->free = (Load){{node->machine.size.cpus, node->machine.size.memory}};
+        Load size = {{node->machine.size.cpus, node->machine.size.memory}};
         for (int group = 0; group < node->gpu_group_count; group++)
-            state->free.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group]);
+            size.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group]);
+        timeline_reset(&state->base, ALWAYS, &size);
         state->timeline.keep = node->keep_per_gpu;
     }
     return sched;
 }
 
+void sched_be_terse(Sched *sched)
+{
+    /* With either of these, room can grow as jobs start. */
+    sched->is_terse = sched->decisions->reservations->len == 0;
+    FOR_EACH(const Node, node, sched->policy->nodes.all)
+        sched->is_terse &= !node->keep_per_gpu.cpus && !node->keep_per_gpu.memory;
+}
+
 void sched_destroy(Sched *sched)
 {
-    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
+    for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
+        timeline_clear(&sched->nodes[i].base);
         timeline_clear(&sched->nodes[i].timeline);
+    }
     berths_clear(sched);
+    g_free(sched->offers);
     g_free(sched->nodes);
     g_hash_table_unref(sched->down_partitions);
     g_hash_table_unref(sched->running_tasks);
@@ -84,32 +97,43 @@ static void count_task(Sched *sched, int64_t array, int more)
 /* Takes a running job's resources (sign 1), or gives them back (sign -1). */
 static void occupy(Sched *sched, const Job *job, int sign, Instant now)
 {
-    fairshare_accrue(sched->shares, shares_association(sched->shares, job->account, job->user), job, sign, now);
+    fairshare_accrue(sched->shares, shares_association(sched->shares, job->account, job->user), job,
+                     sign, now);
     for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
         NodeState *node = &sched->nodes[seat->node];
         Load load = sched_seat_load(sched, job, seat);
-        load_add(&node->free, &load, -sign);
+        timeline_occupy(&node->base, sched_latest_end(sched, job), &load, sign);
         node->busy ^= seat->gpus;
     }
     Allowance *allowance = queue_allowance(sched->queue, job);
     Load load = sched_cap_load(job);
-    if (allowance)
-        load_add(&allowance->free, &load, -sign);
+    if (allowance && allowance->has_caps)
+        timeline_occupy(&allowance->base, sched_latest_end(sched, job), &load, sign);
     if (job->array.id && !job->stuck_since)
         count_task(sched, job->array.id, sign);
     if (job->quota_rate > 0)
         sched_quota(sched, job->user)->held += sign * job_quota_held(job);
 }
 
+/* After every running job that ends no later. */
+static guint place_after(const Sched *sched, const Job *job)
+{
+    guint low = 0;
+    for (guint high = sched->running->len; low < high;) {
+        guint middle = (low + high) / 2;
+        if (sched_latest_end(sched, sched->running->pdata[middle]) <= sched_latest_end(sched, job))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 void sched_add(Sched *sched, Job *job, Instant now)
 {
     shares_association(sched->shares, job->account, job->user);
     if (job_is_running(job)) {
-        guint place = sched->running->len;
-        while (place > 0 && sched_latest_end(sched, sched->running->pdata[place - 1]) >
-                                sched_latest_end(sched, job))
-            place--;
-        g_ptr_array_insert(sched->running, (int)place, job);
+        g_ptr_array_insert(sched->running, (int)place_after(sched, job), job);
         occupy(sched, job, 1, now);
     } else if (job_is_eligible(job)) {
         queue_add(sched->queue, job, now);
@@ -118,7 +142,8 @@ void sched_add(Sched *sched, Job *job, Instant now)
 
 void sched_charge(Sched *sched, const Job *job)
 {
-    sched_add_usage(sched, job->account, job->user, usage_of_job(job, job->end_time, sched->policy->fairshare.half_life));
+    sched_add_usage(sched, job->account, job->user,
+                    usage_of_job(job, job->end_time, sched->policy->fairshare.half_life));
     if (job->quota_rate > 0)
         sched_quota(sched, job->user)->used += job_quota_used(job, job->end_time);
 }
@@ -190,7 +215,8 @@ Wait sched_stall(const Sched *sched, const Bucket *bucket)
         return WAIT_QUOTA;
     if (lacks_reservation(sched, bucket))
         return WAIT_OWN_RESERVATION;
-    if (g_hash_table_contains(sched->down_partitions, bucket->partition))
+    if (g_hash_table_size(sched->down_partitions) > 0 &&
+        g_hash_table_contains(sched->down_partitions, bucket->partition))
         return WAIT_PARTITION_DOWN;
     return sched->drained_count && !has_nodes_in_service(sched, bucket) ? WAIT_NODE_DRAINED
                                                                         : WAIT_NONE;
@@ -230,7 +256,8 @@ double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
 {
     if (sched->policy->priority.order == ORDER_FIFO)
         return 0;
-    Factors factors = priority_factors(&sched->scale, job, fairshare_factor(sched->shares, bucket->association), sched->now);
+    Factors factors = priority_factors(
+        &sched->scale, job, fairshare_factor(sched->shares, bucket->association), sched->now);
     return priority_of(&sched->scale, job, &factors);
 }
 
@@ -265,7 +292,7 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
         return sched_stall(sched, bucket);
     Load load = sched_cap_load(job);
     Load reserved = berths_unused(sched, job);
-    Load free = bucket->allowance->free;
+    Load free = *timeline_free(&bucket->allowance->base, ALWAYS);
     load_add(&free, &bucket->allowance->lent, 1);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (load.of[resource] > MAX(free.of[resource], 0) + reserved.of[resource])
@@ -277,7 +304,8 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
 
 Standing sched_standing(Sched *sched, const Job *job)
 {
-    double fairshare = fairshare_factor(sched->shares, shares_association(sched->shares, job->account, job->user));
+    double fairshare =
+        fairshare_factor(sched->shares, shares_association(sched->shares, job->account, job->user));
     Standing standing = {.factors =
                              priority_factors(&sched->scale, job, fairshare,
                                               job->start_time ? job->start_time : sched->now)};

@@ -16,6 +16,10 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
 void sched_destroy(Sched *sched);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
 
+/* For a caller that asks for no standing or explanation. Passes then skip the plans that cannot
+ * change which jobs start. */
+void sched_be_terse(Sched *sched);
+
 /* As admit does, and against the user's quota. */
 bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error);
 

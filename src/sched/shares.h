@@ -30,7 +30,7 @@ typedef struct Association {
     double level_share;     /* among its fellow heirs */
     double share;           /* of the whole site */
     double site_usage;      /* likewise */
-    double peers_usage; /* likewise, of its heirs that have shares of their own */
+    double peers_usage;     /* likewise, of its heirs that have shares of their own */
     double effective_usage; /* as the algorithm sees it */
     double level_fs;        /* Fair Tree's level_share over effective_usage */
     double factor;

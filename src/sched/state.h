@@ -6,9 +6,8 @@
 #include "sched/sched.h"
 
 typedef struct {
-    Load free;
     GpuSet busy;
-    Timeline timeline;
+    Timeline base, timeline;
     GPtrArray *berths; /* see berths.h */
     bool is_drained;
     bool closed; /* within a pass: without backfill, an earlier job waits for it */
@@ -28,6 +27,8 @@ struct Sched {
     GHashTable *running_tasks;   /* how many, by the id of their array */
     Period reviewed;             /* see review.h */
     int berth_count;
+    bool is_terse;
+    struct Offer *offers; /* room for one from each node, for a search */
 
     /* Of the last pass. */
     int64_t pass;
@@ -42,11 +43,13 @@ static inline Instant sched_latest_end(const Sched *sched, const Job *job)
     return job->start_time + (job->stuck_since ? UNLIMITED : job->shape.time_limit) + sched->grace;
 }
 
-/* Likewise, but one that has outstayed its limit and its grace is expected to go in a second. */
+/* A job that has outstayed its limit and its grace is expected to go in this long. */
+#define OVERDUE_PATIENCE SECOND
+
 static inline Instant sched_expected_end(const Sched *sched, const Job *job)
 {
     Instant end = sched_latest_end(sched, job);
-    return end > sched->now ? end : sched->now + SECOND;
+    return end > sched->now ? end : sched->now + OVERDUE_PATIENCE;
 }
 
 /* How long a job may hold its resources. */

@@ -1,5 +1,7 @@
 #include "sched/timeline.h"
 
+#include <string.h>
+
 typedef struct {
     Instant from;
     Load free;
@@ -9,12 +11,6 @@ typedef struct {
 static Step *step_at(const Timeline *timeline, guint index)
 {
     return &g_array_index(timeline->steps, Step, index);
-}
-
-void load_add(Load *sum, const Load *load, int sign)
-{
-    for (int i = 0; i < LOAD_DIMENSIONS; i++)
-        sum->of[i] += sign * load->of[i];
 }
 
 void timeline_reset(Timeline *timeline, Instant now, const Load *free)
@@ -40,6 +36,8 @@ void timeline_append(Timeline *timeline, Instant from, const Load *free, bool gu
 /* The step in which `time` falls. */
 static guint locate(const Timeline *timeline, Instant time)
 {
+    if (time <= step_at(timeline, 0)->from) /* most searches are from now */
+        return 0;
     guint low = 0;
     for (guint high = timeline->steps->len; high - low > 1;) {
         guint middle = (low + high) / 2;
@@ -73,18 +71,40 @@ static guint split(Timeline *timeline, Instant time)
     return index + 1;
 }
 
-void timeline_release(Timeline *timeline, Instant time, const Load *load)
+static void take_from_steps(Timeline *timeline, guint first, guint end, const Load *load, int sign)
 {
-    for (guint i = split(timeline, time); i < timeline->steps->len; i++)
-        load_add(&step_at(timeline, i)->free, load, 1);
+    for (int i = 0; i < LOAD_DIMENSIONS; i++) {
+        int64_t amount = sign * load->of[i];
+        for (Step *step = step_at(timeline, first); amount && step < step_at(timeline, end); step++)
+            step->free.of[i] -= amount;
+    }
 }
 
 void timeline_book(Timeline *timeline, Instant start, Duration length, const Load *load, int sign)
 {
     guint first = split(timeline, start);
-    guint end = split(timeline, start + length);
-    for (guint i = first; i < end; i++)
-        load_add(&step_at(timeline, i)->free, load, -sign);
+    take_from_steps(timeline, first, split(timeline, start + length), load, sign);
+}
+
+void timeline_occupy(Timeline *base, Instant end, const Load *load, int sign)
+{
+    guint after = split(base, end);
+    take_from_steps(base, 0, after, load, sign);
+    if (memcmp(&step_at(base, after - 1)->free, &step_at(base, after)->free, sizeof *load) == 0)
+        g_array_remove_index(base->steps, after);
+}
+
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration patience)
+{
+    guint current = locate(base, now);
+    timeline_reset(timeline, now, &step_at(base, current)->free);
+    g_array_append_vals(timeline->steps, step_at(base, current + 1),
+                        base->steps->len - current - 1);
+    if (current == 0)
+        return;
+    Load overdue = step_at(base, current)->free;
+    load_add(&overdue, &step_at(base, 0)->free, -1);
+    timeline_book(timeline, now, patience, &overdue, 1);
 }
 
 void timeline_guard(Timeline *timeline, Instant start)
@@ -131,38 +151,69 @@ static bool leaves_keep(const Timeline *timeline, const Load *free, const Demand
            left.of[RESOURCE_MEMORY] >= timeline->keep.memory * gpus;
 }
 
-/* Tries a start within step `first`. Returns `first` if it fits, or else the next step to try. */
-static guint try_start(const Timeline *timeline, const Demand *demand, guint first, Instant start,
-                       Load *taken)
+/* A search spends its time comparing steps with this, so it is kept small. */
+typedef struct {
+    int64_t cpus, memory;    /* INT64_MIN for none */
+    const Demand *with_gpus; /* NULL if it has none */
+} Need;
+
+static Need need_of(const Demand *demand)
 {
-    Load least = step_at(timeline, first)->free;
-    if (demand->leaves_keep && !leaves_keep(timeline, &least, demand))
+    const int64_t *load = demand->load.of;
+    int64_t gpus = demand->any_gpus;
+    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++)
+        gpus += load[i];
+    return (Need){load[RESOURCE_CPUS] ? load[RESOURCE_CPUS] : INT64_MIN,
+                  load[RESOURCE_MEMORY] ? load[RESOURCE_MEMORY] : INT64_MIN, gpus ? demand : NULL};
+}
+
+static inline bool has_room(const Step *step, Need need)
+{
+    Load taken;
+    return need.cpus <= step->free.of[RESOURCE_CPUS] &&
+           need.memory <= step->free.of[RESOURCE_MEMORY] &&
+           (!need.with_gpus || take_from(&step->free, need.with_gpus, &taken));
+}
+
+/* Tries a start within step `first`, which has room. Returns `first` if it fits, or else the next
+ * step to try. */
+static const Step *try_start(const Timeline *timeline, const Demand *demand, Need need,
+                             const Step *first, Instant start, Load *taken)
+{
+    if (demand->leaves_keep && !leaves_keep(timeline, &first->free, demand))
         return first + 1;
-    for (guint i = first;
-         i < timeline->steps->len && step_at(timeline, i)->from < start + demand->length; i++) {
-        const Step *step = step_at(timeline, i);
-        if (!take_from(&step->free, demand, taken))
-            return i + 1;
-        if (step->guarded && i > first && !leaves_keep(timeline, &step->free, demand))
-            return i;
-        for (int dimension = RESOURCE_GPUS; dimension < LOAD_DIMENSIONS; dimension++)
-            least.of[dimension] = MIN(least.of[dimension], step->free.of[dimension]);
+    const Step *last = step_at(timeline, timeline->steps->len - 1);
+    const Step *step = first + 1;
+    for (Instant end = start + demand->length; step <= last && step->from < end; step++) {
+        if (!has_room(step, need))
+            return step + 1;
+        if (step->guarded && !leaves_keep(timeline, &step->free, demand))
+            return step;
     }
     /* A job keeps its GPUs, so the same types must be free throughout. */
+    Load least = first->free;
+    while (demand->any_gpus && --step > first)
+        for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++)
+            least.of[i] = MIN(least.of[i], step->free.of[i]);
     return take_from(&least, demand, taken) ? first : first + 1;
 }
 
 Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
                           Instant until, Load *taken)
 {
-    for (guint first = locate(timeline, from); first < timeline->steps->len;) {
-        Instant start = MAX(step_at(timeline, first)->from, from);
-        if (start > until)
-            break;
-        guint next = try_start(timeline, demand, first, start, taken);
-        if (next == first)
+    Need need = need_of(demand);
+    const Step *last = step_at(timeline, timeline->steps->len - 1);
+    const Step *step = step_at(timeline, locate(timeline, from));
+    while (step <= last && step->from <= until && from <= until) {
+        if (!has_room(step, need)) {
+            step++;
+            continue;
+        }
+        Instant start = MAX(step->from, from);
+        const Step *next = try_start(timeline, demand, need, step, start, taken);
+        if (next == step)
             return start;
-        first = next;
+        step = next;
     }
     return NEVER;
 }

@@ -25,7 +25,11 @@ typedef struct {
     Resources keep;
 } Timeline;
 
-void load_add(Load *sum, const Load *load, int sign);
+static inline void load_add(Load *sum, const Load *load, int sign)
+{
+    for (int i = 0; i < LOAD_DIMENSIONS; i++)
+        sum->of[i] += sign * load->of[i];
+}
 
 /* Starts afresh, with `free` at `now`. A zeroed timeline is ready for this. */
 void timeline_reset(Timeline *timeline, Instant now, const Load *free);
@@ -39,8 +43,14 @@ void timeline_append(Timeline *timeline, Instant from, const Load *free, bool gu
 const Load *timeline_free(const Timeline *timeline, Instant time);
 Instant timeline_next_change(const Timeline *timeline, Instant time);
 
-/* Makes `load` free from `time` on. */
-void timeline_release(Timeline *timeline, Instant time, const Load *load);
+/* A base is a timeline of the running jobs alone, from ALWAYS on, that lasts from pass to pass.
+ * This takes `load` of it until a job's end (sign 1), or gives that back (sign -1). */
+#define ALWAYS INT64_MIN
+void timeline_occupy(Timeline *base, Instant end, const Load *load, int sign);
+
+/* Starts afresh at `now`, from a base. What should be free by now, and is not, takes `patience`
+ * more. */
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration patience);
 
 /* The first start from `from` to `until` at which `demand` fits for its whole length, or NEVER.
  * `*taken` is then what it would take, with its `any_gpus` given their types. */

@@ -10,7 +10,7 @@
 typedef enum { PLACE_INSIDE, PLACE_PARTLY_INSIDE, PLACE_OUTSIDE } Place;
 
 /* A node that could hold the job, and the first start at which it does. */
-typedef struct {
+typedef struct Offer {
     const Node *node;
     Instant start;
     Load taken;

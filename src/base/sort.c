@@ -1,0 +1,36 @@
+/* A radix sort from the lowest digit, over as many digits as the keys' range has. */
+#include "base/sort.h"
+
+#include <glib.h>
+#include <string.h>
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+static size_t digit_of(const Keyed *item, int64_t least, int shift)
+{
+    return ((uint64_t)item->key - (uint64_t)least) >> shift & (DIGITS - 1);
+}
+
+void keyed_sort(Keyed *items, size_t count)
+{
+    if (count < 2)
+        return;
+    int64_t least = items->key;
+    int64_t most = least;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, items[i].key);
+        most = MAX(most, items[i].key);
+    }
+    g_autofree Keyed *spare = g_new(Keyed, count);
+    for (int shift = 0; shift < 64 && ((uint64_t)most - (uint64_t)least) >> shift;
+         shift += DIGIT_BITS) {
+        size_t places[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            places[digit_of(&items[i], least, shift) + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            places[digit] += places[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[places[digit_of(&items[i], least, shift)]++] = items[i];
+        memcpy(items, spare, count * sizeof *items);
+    }
+}
