@@ -213,8 +213,9 @@ static int count_fits(const TableLayout *layout, Lines *lines)
 static bool find_delimiter(TableLayout *layout, Lines *lines, const char *given, GError **error)
 {
     const char *longest = "";
-    for (guint i = 0; i < LINES_TO_SEARCH && lines_peek(lines, i); i++)
-        longest = strlen(lines_peek(lines, i)) > strlen(longest) ? lines_peek(lines, i) : longest;
+    int rows = 0;
+    for (const char *line; rows < LINES_TO_SEARCH && (line = lines_peek(lines, rows)); rows++)
+        longest = strlen(line) > strlen(longest) ? line : longest;
     g_autoptr(GPtrArray) delimiters = possible_delimiters(longest, given);
     int best = 0;
     for (guint i = 0; i < 2 * delimiters->len + !given; i++) {
@@ -229,7 +230,8 @@ static bool find_delimiter(TableLayout *layout, Lines *lines, const char *given,
         record_set_text(&layout->delimiter, trial.delimiter);
         layout->ends_in_delimiter = trial.ends_in_delimiter;
     }
-    return best || fail(error, ERROR_FAILED,
+    /* A few rows may fit by chance. */
+    return 2 * best > rows || fail(error, ERROR_FAILED,
                         "no delimiter splits its rows into the %u columns named; check --columns, "
                         "or give --delimiter",
                         layout->names->len);
