@@ -34,8 +34,7 @@ json_t *analysis_of_reading(const Log *log)
     Seconds last = NOT_KNOWN;
     int64_t never_started = 0;
     int64_t unfinished = 0;
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         first = first == NOT_KNOWN ? run->submit : first;
         last = run->submit;
         never_started += run->length == NOT_KNOWN && run->start == NOT_KNOWN ? run->count : 0;
@@ -97,6 +96,11 @@ static char *size_label(const Log *log, guint lot)
                     : g_strdup_printf("%lu-%lu", (1UL << (lot - 2)) + 1, 1UL << (lot - 1));
 }
 
+static char *cpus_label(const Log *log, guint lot)
+{
+    return lot ? size_label(log, lot) : g_strdup("unknown");
+}
+
 static const Duration limit_classes[] = {15 * MINUTE, HOUR,    4 * HOUR, 12 * HOUR,
                                          DAY,         3 * DAY, 7 * DAY};
 
@@ -142,8 +146,8 @@ static json_t *report_breakdown(const Log *log, const Breakdown *breakdown)
 {
     g_autoptr(Lots) lots = lots_create();
     FOR_EACH_RUN(run, log)
-    if (run_has_wait(run))
-        lots_add(lots, breakdown->lot_of(log, run), (double)(run->start - run->submit));
+        if (run_has_wait(run))
+            lots_add(lots, breakdown->lot_of(log, run), (double)(run->start - run->submit));
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     for (guint lot = 0; lot < lots->len; lot++) {
         if (lots_count(lots, lot) == 0)
@@ -165,13 +169,13 @@ static json_t *report_waits(const Log *log)
 {
     static const Breakdown breakdowns[] = {
         {"by_user", by_user, name_label},         {"by_group", by_group, name_label},
-        {"by_cpus", by_cpus, size_label},         {"by_gpus", by_gpus, size_label},
+        {"by_cpus", by_cpus, cpus_label},         {"by_gpus", by_gpus, size_label},
         {"by_time_limit", by_limit, limit_label}, {"by_hour", by_hour, hour_label},
     };
     g_autoptr(Lots) all = lots_create();
     FOR_EACH_RUN(run, log)
-    if (run_has_wait(run))
-        lots_add(all, 0, (double)(run->start - run->submit));
+        if (run_has_wait(run))
+            lots_add(all, 0, (double)(run->start - run->submit));
     json_t *report = lots_report(all, 0, IN_SECONDS);
     for (size_t i = 0; i < G_N_ELEMENTS(breakdowns); i++)
         json_object_set_new(report, breakdowns[i].key, report_breakdown(log, &breakdowns[i]));
@@ -184,8 +188,7 @@ static json_t *report_limits(const Log *log)
     enum { TENTHS = 10 };
     int64_t counts[TENTHS + 1] = {0};
     g_autoptr(Lots) used = lots_create();
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         if (run->limit <= 0 || run->length < 0 || run->state == JOB_RUNNING)
             continue;
         lots_add(used, 0, (double)run->length / (double)run->limit);

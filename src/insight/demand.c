@@ -45,8 +45,8 @@ json_t *curve_finish(Curve *curve, const Log *log)
 Resource demand_resource(const Log *log)
 {
     FOR_EACH_RUN(run, log)
-    if (run->gpus > 0)
-        return RESOURCE_GPUS;
+        if (run->gpus > 0)
+            return RESOURCE_GPUS;
     return RESOURCE_CPUS;
 }
 
@@ -61,11 +61,10 @@ static GArray *list_stays(const Log *log, Resource resource, Seconds *last)
 {
     *last = 0;
     FOR_EACH_RUN(run, log)
-    *last = MAX(*last, MAX(MAX(run->submit, run->end),
-                           run->start == NOT_KNOWN ? 0 : run->start + MAX(run->length, 0)));
+        *last = MAX(*last, MAX(MAX(run->submit, run->end),
+                               run->start == NOT_KNOWN ? 0 : run->start + MAX(run->length, 0)));
     GArray *stays = g_array_new(FALSE, FALSE, sizeof(Stay));
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         Seconds left = run->end != NOT_KNOWN        ? run->end
                        : run->state < JOB_COMPLETED ? *last
                                                     : NOT_KNOWN;

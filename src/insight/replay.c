@@ -164,8 +164,7 @@ static void simulate(Simulation *simulation, Progress *progress)
 static Decisions *assume_grants(const Log *log, const Policy *policy)
 {
     Decisions *decisions = decisions_create();
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         const Qos *qos = named_find(&policy->qos, log_name(log, run->qos));
         const char *user = log_name(log, run->user);
         if (qos && qos->needs_grant &&

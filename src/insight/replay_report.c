@@ -10,8 +10,8 @@ enum { WAIT, SLOWDOWN };
 
 #define FOR_EACH_FATE(run, fate, replay)                                                           \
     FOR_EACH_RUN(run, (replay)->log)                                                               \
-    for (const Fate *fate = &(replay)->fates[run - (Run *)(replay)->log->runs->data]; fate;        \
-         fate = NULL)
+        for (const Fate *fate = &(replay)->fates[run - (Run *)(replay)->log->runs->data]; fate;    \
+             fate = NULL)
 
 static void add_delay(Lots *lots, Seconds wait, Seconds length)
 {
@@ -29,8 +29,8 @@ json_t *replay_report_recorded(const Log *log)
 {
     g_autoptr(Lots) lots = lots_create();
     FOR_EACH_RUN(run, log)
-    if (run_can_be_replayed(run) && run_has_wait(run))
-        add_delay(lots, run->start - run->submit, run->length);
+        if (run_can_be_replayed(run) && run_has_wait(run))
+            add_delay(lots, run->start - run->submit, run->length);
     return report_delays(lots);
 }
 
@@ -91,8 +91,7 @@ static json_t *report_groups(const Replay *replay)
     g_autoptr(Lots) waits = lots_create();
     g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Use));
     Use total = {0};
-    FOR_EACH_FATE(run, fate, replay)
-    {
+    FOR_EACH_FATE(run, fate, replay) {
         if (fate->start == NOT_KNOWN)
             continue;
         guint group = roll_number(&roll, fate->account);
@@ -128,10 +127,11 @@ static json_t *report_refused(const Replay *replay)
     enum { MOST_LISTED = 10000 };
     json_t *list = json_array();
     FOR_EACH_FATE(run, fate, replay)
-    if (fate->refusal && json_array_size(list) < MOST_LISTED)
-        json_array_append_new(list, json_pack("{so so so}", "job_id", json_of_text(run->id), "user",
-                                              json_of_text(log_name(replay->log, run->user)),
-                                              "reason", json_of_text(fate->refusal)));
+        if (fate->refusal && json_array_size(list) < MOST_LISTED)
+            json_array_append_new(list,
+                                  json_pack("{so so so}", "job_id", json_of_text(run->id), "user",
+                                            json_of_text(log_name(replay->log, run->user)),
+                                            "reason", json_of_text(fate->refusal)));
     return list;
 }
 
@@ -155,8 +155,7 @@ static void add_use(json_t *report, const Replay *replay)
     Seconds last = 0;
     double cpu_seconds = 0;
     double gpu_seconds = 0;
-    FOR_EACH_FATE(run, fate, replay)
-    {
+    FOR_EACH_FATE(run, fate, replay) {
         if (fate->start == NOT_KNOWN)
             continue;
         first = MIN(first, run->submit);
@@ -168,9 +167,9 @@ static void add_use(json_t *report, const Replay *replay)
     Resource resource = demand_resource(replay->log);
     Curve *queued = curve_create(first, last);
     FOR_EACH_FATE(run, fate, replay)
-    if (fate->start != NOT_KNOWN)
-        curve_add(queued, run->submit, fate->start,
-                  (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
+        if (fate->start != NOT_KNOWN)
+            curve_add(queued, run->submit, fate->start,
+                      (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
 
     Resources size;
     json_object_set_new(report, "machine", report_machine(replay->policy, &size));
@@ -190,8 +189,7 @@ json_t *replay_report(const Replay *replay)
     json_int_t stranded = 0;
     json_int_t cut_short = 0;
     json_int_t left_out = 0;
-    FOR_EACH_FATE(run, fate, replay)
-    {
+    FOR_EACH_FATE(run, fate, replay) {
         left_out += fate->is_replayed ? 0 : run->count;
         refused += fate->refusal != NULL;
         stranded += fate->is_replayed && !fate->refusal && fate->start == NOT_KNOWN;
@@ -217,8 +215,7 @@ static json_t *report_gains(const Replay *first, const Replay *second, bool by_u
     } Sums;
     g_auto(Roll) roll = roll_create();
     g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Sums));
-    FOR_EACH_FATE(run, before, first)
-    {
+    FOR_EACH_FATE(run, before, first) {
         const Fate *after = &second->fates[before - first->fates];
         if (before->start == NOT_KNOWN || after->start == NOT_KNOWN)
             continue;

@@ -13,8 +13,8 @@ static unsigned size_nodes(const Log *log, Machine *node)
 {
     Resources size = log->machine.cpus ? log->machine : log_peak_use(log);
     FOR_EACH_RUN(run, log)
-    size.cpus =
-        log->machine.cpus || run->start != NOT_KNOWN ? size.cpus : MAX(size.cpus, run->cpus);
+        size.cpus =
+            log->machine.cpus || run->start != NOT_KNOWN ? size.cpus : MAX(size.cpus, run->cpus);
     int64_t count = CLAMP((size.gpus + MAX_GPUS - 1) / MAX_GPUS, 1, 10000);
     *node = (Machine){g_strdup("log"),
                       {MAX((size.cpus + count - 1) / count, 1), AMPLE_MEMORY,
@@ -37,8 +37,8 @@ const char *replay_account_in_log(const Log *log, const Run *run, bool has_group
 bool replay_log_has_groups(const Log *log)
 {
     FOR_EACH_RUN(run, log)
-    if (run->account)
-        return true;
+        if (run->account)
+            return true;
     return false;
 }
 
@@ -50,12 +50,12 @@ Policy *replay_read_policy(const Log *log, const char *path, const GString *text
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     bool has_groups = replay_log_has_groups(log);
     FOR_EACH_RUN(run, log)
-    if (g_hash_table_add(seen,
-                         GSIZE_TO_POINTER((size_t)run->user * log->names->len + run->account)))
-        g_array_append_vals(members,
-                            &(Membership){log_name(log, run->user),
-                                          replay_account_in_log(log, run, has_groups, texts)},
-                            1);
+        if (g_hash_table_add(seen,
+                             GSIZE_TO_POINTER((size_t)run->user * log->names->len + run->account)))
+            g_array_append_vals(members,
+                                &(Membership){log_name(log, run->user),
+                                              replay_account_in_log(log, run, has_groups, texts)},
+                                1);
 
     g_auto(Machine) node = {0};
     unsigned node_count = size_nodes(log, &node);

@@ -129,8 +129,8 @@ void study_waits(const Log *log, json_t *report, Progress *progress)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     FOR_EACH_RUN(run, log)
-    if (is_studied(run))
-        g_ptr_array_add(runs, run);
+        if (is_studied(run))
+            g_ptr_array_add(runs, run);
     g_autofree int64_t *columns = rebuild_queues(log, runs);
     g_autofree int64_t *waits = g_new(int64_t, runs->len);
     FOR_EACH(const Run, run, runs)

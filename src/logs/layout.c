@@ -231,10 +231,11 @@ static bool find_delimiter(TableLayout *layout, Lines *lines, const char *given,
         layout->ends_in_delimiter = trial.ends_in_delimiter;
     }
     /* A few rows may fit by chance. */
-    return 2 * best > rows || fail(error, ERROR_FAILED,
-                        "no delimiter splits its rows into the %u columns named; check --columns, "
-                        "or give --delimiter",
-                        layout->names->len);
+    return 2 * best > rows ||
+           fail(error, ERROR_FAILED,
+                "no delimiter splits its rows into the %u columns named; check --columns, "
+                "or give --delimiter",
+                layout->names->len);
 }
 
 bool table_layout_find(TableLayout *layout, Lines *lines, char *const *columns,

@@ -92,8 +92,32 @@ static int by_submission(const void *a, const void *b)
     return COMPARE(((const Run *)a)->submit, ((const Run *)b)->submit);
 }
 
+/* Unix tells them apart, but someone may have retyped a cell. */
+static void note_lookalikes(Log *log)
+{
+    g_autoptr(GHashTable) plain = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree bool *is_seen = g_new0(bool, log->names->len);
+    FOR_EACH_RUN(run, log) {
+        if (!run->user || is_seen[run->user])
+            continue;
+        is_seen[run->user] = true;
+        const char *name = log_name(log, run->user);
+        g_autofree char *valid = g_utf8_make_valid(name, -1);
+        g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_ALL);
+        char *key = g_strchomp(g_strdelimit(g_utf8_casefold(normal, -1), ".", ' '));
+        const char *other = g_hash_table_lookup(plain, key);
+        g_hash_table_insert(plain, key, (char *)name);
+        if (other) {
+            log_note(log, "The users '%.60s' and '%.60s' look alike, but count as two.", other,
+                     name);
+            return;
+        }
+    }
+}
+
 void log_finish(Log *log)
 {
+    note_lookalikes(log);
     bool is_in_order = true;
     for (guint i = 1; is_in_order && i < log->runs->len; i++)
         is_in_order = by_submission(&g_array_index(log->runs, Run, i - 1),
@@ -106,7 +130,7 @@ int64_t log_job_count(const Log *log)
 {
     int64_t count = 0;
     FOR_EACH_RUN(run, log)
-    count += run->count;
+        count += run->count;
     return count;
 }
 
@@ -115,8 +139,7 @@ Resources log_peak_use(const Log *log)
     g_auto(Heap) starts = {0};
     g_auto(Heap) ends = {0};
     Resources peak = {0};
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         if (run->start == NOT_KNOWN || run->length == NOT_KNOWN)
             continue;
         heap_push(&starts, run->start, run);

@@ -6,15 +6,16 @@
 
 #include <inttypes.h>
 
-static bool check_has_runs(const Log *log, GError **error)
+static bool check_has_runs(const Log *log, const LogSource *source, GError **error)
 {
     const Skips *first = log->skips->len ? log->skips->pdata[0] : NULL;
     if (log->runs->len > 0)
         return true;
     if (!first)
         return fail(error, ERROR_FAILED, "it has no jobs%s",
-                    log->steps ? ", only their steps" : "");
-    return fail(error, ERROR_FAILED, "no row could be read; at line %" PRId64 ", %s%s%s",
+                    log->steps ? ", only steps, whose ids have a point, like 12.0" : "");
+    return fail(error, ERROR_FAILED, "no row could be read%s; at line %" PRId64 ", %s%s%s",
+                source->columns ? ", so check --columns" : "",
                 g_array_index(first->lines, int64_t, 0), first->reason, first->example ? ": " : "",
                 first->example ? first->example : "");
 }
@@ -30,7 +31,7 @@ static bool read_lines(Lines *lines, const LogSource *source, Log *log, GError *
         table_read(lines, source, log, &refusal);
     return lines_check(lines, error) &&
            (!refusal || fail(error, ERROR_FAILED, "%s", refusal->message)) &&
-           check_has_runs(log, error);
+           check_has_runs(log, source, error);
 }
 
 Log *log_read(const LogSource *source, GError **error)

@@ -122,6 +122,10 @@ static bool read_times(const RowReader *reader, Row *row)
     row->has_bare_limit =
         !unit_of(reader, COLUMN_LIMIT, 0) && decimal_parse(cell(row, COLUMN_LIMIT), &(double){0});
 
+    if (row->text[COLUMN_SUBMIT] && run->submit == NOT_KNOWN && run->start == NOT_KNOWN &&
+        run->end == NOT_KNOWN)
+        return reject(row, "it has no submit time");
+
     /* A database writes 0 for a time that has not come. */
     if (run->submit > 0) {
         run->start = run->start == 0 ? NOT_KNOWN : run->start;
@@ -266,6 +270,22 @@ static bool read_size(const RowReader *reader, Row *row)
     return true;
 }
 
+/* Where semicolons part the cells, a point often parts thousands. */
+static bool check_points(const RowReader *reader, Row *row)
+{
+    if (g_strcmp0(reader->layout->delimiter, ";") != 0)
+        return true;
+    for (ColumnKind kind = COLUMN_SUBMIT; kind <= COLUMN_GPUS; kind++) {
+        const char *text = cell(row, kind);
+        size_t whole = strspn(text, G_CSET_DIGITS);
+        if (whole >= 1 && whole <= 3 && *text != '0' && text[whole] == '.' &&
+            strspn(text + whole + 1, G_CSET_DIGITS) == 3 && !text[whole + 4])
+            return reject(row, "a number like 1.500 could be a fraction or thousands; save it "
+                               "without separators");
+    }
+    return true;
+}
+
 void row_read_cells(const RowReader *reader, char **cells, guint count, Row *row)
 {
     *row = (Row){.run.count = 1};
@@ -273,8 +293,8 @@ void row_read_cells(const RowReader *reader, char **cells, guint count, Row *row
         int place = reader->place[kind];
         row->text[kind] = place < 0 ? NULL : place < (int)count ? g_strstrip(cells[place]) : "";
     }
-    if (read_id(row) && row->kind == ROW_RUN && read_state(row) && read_times(reader, row) &&
-        read_size(reader, row))
+    if (read_id(row) && row->kind == ROW_RUN && check_points(reader, row) && read_state(row) &&
+        read_times(reader, row) && read_size(reader, row))
         settle_times(row);
 }
 

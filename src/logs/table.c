@@ -268,14 +268,13 @@ static void settle_limits(Log *log)
 {
     int64_t overruns = 0;
     int64_t runs = 0;
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         runs += run->limit > 0 && run->length > 0;
         overruns += run->limit > 0 && run->length > 2 * run->limit;
     }
     bool in_minutes = overruns * 10 > runs;
     FOR_EACH_RUN(run, log)
-    run->limit = in_minutes && run->limit > 0 ? MIN(run->limit * 60, LATEST_TIME) : run->limit;
+        run->limit = in_minutes && run->limit > 0 ? MIN(run->limit * 60, LATEST_TIME) : run->limit;
     log_note(log,
              "The time limits have no unit, and are read as %s, as the run times suggest; a column "
              "named time_limit_%s would say otherwise.",
@@ -289,8 +288,7 @@ static void settle_gaps(const Reading *reading)
     bool has_sizes = has_column(reading, COLUMN_CPUS) || has_column(reading, COLUMN_ASKED_CPUS);
     bool lacks_cpus = false;
     Seconds latest = NOT_KNOWN;
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         lacks_cpus |= !has_sizes && !run->cpus;
         run->cpus += !has_sizes && !run->cpus;
         latest = MAX(latest, run->submit);

@@ -168,6 +168,16 @@ def test_a_csv_with_other_names_and_bare_numbers(ana):
     assert "read as minutes" in analyze(ana, log.format("Time Limit"))["notes"][0]
 
 
+def test_what_a_spreadsheet_may_have_changed_is_told(ana):
+    log = "id;user;submit;wait;runtime\n1;ana;0;5;9\n2;Ana;0;5;0.125\n3;ana;0;1.500;9\n"
+    log += "Total;;;10;27\n"
+    report = analyze(ana, log)
+    assert report["jobs"] == 2
+    assert [skip["lines"] for skip in report["skipped"]] == [[4], [5]]
+    assert "fraction or thousands" in report["skipped"][0]["reason"]
+    assert "The users 'ana' and 'Ana' look alike, but count as two." in report["notes"]
+
+
 def test_swf_rows_that_are_wrong_are_reported(ana):
     good = "1 0 5 10 2 1.5 -1 -1 60 -1 1 7 3 -1 -1 -1 -1 -1\n"
     log = (

@@ -35,8 +35,8 @@ static void tell_breakdown(Sheet *sheet, const char *key, const char *title, con
                                        sheet_seconds(sheet, row, "max_seconds")});
     sheet_end_table(sheet);
     if (json_array_size(rows) > most)
-        sheet_say(sheet, "These %zu of %zu waited longest in all; --json has every one.", most,
-                  json_array_size(rows));
+        sheet_say(sheet, "These %zu of %zu waited longest in all%s.", most, json_array_size(rows),
+                  sheet->html ? "" : "; --json has every one");
 }
 
 static void tell_demand(Sheet *sheet, const json_t *demand)

@@ -37,9 +37,12 @@ static const char *spell(const Chart *chart, Unit unit, double value)
 /* A round step that reaches `highest` in at most five. */
 static double choose_step(Unit unit, double highest)
 {
-    double scale = unit == UNIT_FRACTION ? 0.001 : 1;
-    if (unit == UNIT_SECONDS)
-        scale = highest > 3 * 86400 ? 86400 : highest > 3 * 3600 ? 3600 : highest > 180 ? 60 : 1;
+    static const double of_a_clock[] = {1,   5,    15,   30,   60,    120,   300,
+                                        900, 1800, 3600, 7200, 10800, 21600, 43200};
+    for (size_t i = 0; unit == UNIT_SECONDS && i < G_N_ELEMENTS(of_a_clock); i++)
+        if (5 * of_a_clock[i] >= highest)
+            return of_a_clock[i];
+    double scale = unit == UNIT_SECONDS ? 86400 : unit == UNIT_FRACTION ? 0.001 : 1;
     double rough = MAX(highest / scale / 5, 1);
     double power = pow(10, floor(log10(rough)));
     return scale * power *

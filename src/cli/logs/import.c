@@ -59,8 +59,7 @@ static bool send_batch(Message *request, Totals *totals, GError **error)
 static bool send_runs(const Log *log, Totals *totals, GError **error)
 {
     Message *request = message_create(MESSAGE_IMPORT);
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         if (run->submit == NOT_KNOWN || run->end == NOT_KNOWN)
             totals->unfinished += run->count;
         else

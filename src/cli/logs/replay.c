@@ -37,8 +37,7 @@ static Policy *load_policy(const Log *log, const char *path, GError **error)
 static void write_rows(FILE *out, const Replay *replay, const char *policy)
 {
     const Log *log = replay->log;
-    FOR_EACH_RUN(run, log)
-    {
+    FOR_EACH_RUN(run, log) {
         const Fate *fate = &replay->fates[run - (Run *)log->runs->data];
         if (fate->start == NOT_KNOWN)
             continue;
@@ -88,8 +87,8 @@ static json_t *report_on(const Log *log, const GPtrArray *replays, char **polici
 static bool check_has_arrivals(const Log *log, GError **error)
 {
     FOR_EACH_RUN(run, log)
-    if (run_can_be_replayed(run))
-        return true;
+        if (run_can_be_replayed(run))
+            return true;
     show_progress(NULL, 0, 0);
     return fail(error, ERROR_FAILED,
                 "%s: no job has a submit time, a run time and CPUs; dump it with the columns "

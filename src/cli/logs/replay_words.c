@@ -15,15 +15,21 @@ static const char *short_name(const Sheet *sheet, size_t index)
     return !replay_at(sheet, 1) ? "replay" : index ? "B" : "A";
 }
 
+static const char *amount(Sheet *sheet, const json_t *machine, const char *key, const char *noun)
+{
+    return page_format(&sheet->page, "%s %s%s", sheet_count(sheet, machine, key), noun,
+                       json_count_at(machine, key) == 1 ? "" : "s");
+}
+
 static void tell_setting(Sheet *sheet, const json_t *replay, size_t index)
 {
     const json_t *machine = json_object_get(replay, "machine");
     const char *policy = json_text_at(replay, "policy");
-    sheet_say(sheet, "%s is under %s, on %s CPUs%s%s%s.",
+    sheet_say(sheet, "%s is under %s, on %s%s%s%s.",
               replay_at(sheet, 1) ? short_name(sheet, index) : "The replay",
-              policy ? policy : "the default policy", sheet_count(sheet, machine, "cpus"),
+              policy ? policy : "the default policy", amount(sheet, machine, "cpus", "CPU"),
               json_count_at(machine, "gpus")
-                  ? page_format(&sheet->page, " and %s GPUs", sheet_count(sheet, machine, "gpus"))
+                  ? page_format(&sheet->page, " and %s", amount(sheet, machine, "gpus", "GPU"))
                   : "",
               json_is_false(json_object_get(machine, "is_from_log")) ? ""
               : json_is_true(json_object_get(sheet->page.report, "has_machine"))
