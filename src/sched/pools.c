@@ -36,7 +36,8 @@ static void pour(GPtrArray *pools, const Funding *funding, Pool more)
     FOR_EACH(const char, funder, funding->by)
         if (!texts_contain(more.funders, funder))
             texts_add(&more.funders, funder);
-    qsort(more.funders, g_strv_length(more.funders), sizeof(char *), by_name);
+    if (more.funders)
+        qsort(more.funders, g_strv_length(more.funders), sizeof(char *), by_name);
     FOR_EACH(Pool, pool, pools)
         if (pool->resource == more.resource && g_strcmp0(pool->gpu_type, more.gpu_type) == 0 &&
             texts_equal(pool->funders, more.funders)) {

@@ -60,7 +60,7 @@ static bool write_jobs(const char *path, const GPtrArray *replays, char **polici
         return fail_errno(error, "cannot write %s", path);
     fprintf(out, "job_id,user,account,submit,start,end%s\n", replays->len > 1 ? ",policy" : "");
     FOR_EACH(const Replay, replay, replays)
-        write_rows(out, replay, replays->len > 1 ? policies[replay_index] : NULL);
+        write_rows(out, replay, policies && replays->len > 1 ? policies[replay_index] : NULL);
     bool has_failed = ferror(out);
     return (fclose(out) == 0 && !has_failed) || fail_errno(error, "cannot write %s", path);
 }

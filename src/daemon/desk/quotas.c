@@ -46,7 +46,7 @@ static bool read_hours(const Desk *desk, double *hours, GError **error)
     const char *text = desk_word(desk, 1) ? desk_word(desk, 1) : desk_option(desk, "gpu-hours");
     char *end = NULL;
     *hours = text && !text[strspn(text, "+-." G_CSET_DIGITS)] ? g_ascii_strtod(text, &end) : 0;
-    return (*hours != 0 && !*end && fabs(*hours) <= LARGEST_TOP_UP) ||
+    return (end && !*end && *hours != 0 && fabs(*hours) <= LARGEST_TOP_UP) ||
            fail(error, ERROR_USAGE, "give the GPU-hours to add, like --gpu-hours 10 or 2.5");
 }
 
