@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/numbers.h"
+#include "daemon/lookalikes.h"
 #include "daemon/report.h"
+#include "logs/log.h"
+#include "model/array.h"
 #include "protocol/requests.h"
 
-#include <inttypes.h>
 #include <pwd.h>
-#include <string.h>
 
 enum { PAGE_LENGTH = 4000, NOBODY = 65534 };
 
@@ -23,12 +24,8 @@ static const char *choose_account(const Policy *policy, const PastRun *past)
 
 static void read_label(const char *label, Job *job)
 {
-    char *rest = NULL;
-    job->id = CLAMP(g_ascii_strtoll(label, &rest, 10), 0, UINT32_MAX);
-    g_autofree char *list = *rest == '_' ? g_strndup(rest + 1 + (rest[1] == '['),
-                                                     strcspn(rest + 1 + (rest[1] == '['), "%]"))
-                                         : NULL;
-    g_autoptr(GArray) tasks = list && job->id ? numbers_parse(list) : NULL;
+    job->id = CLAMP(g_ascii_strtoll(label, NULL, 10), 0, UINT32_MAX);
+    g_autoptr(GArray) tasks = job->id ? run_tasks(label) : NULL;
     if (tasks && tasks->len > 0)
         job->array = (ArrayPart){job->id, numbers_format(tasks)};
 }
@@ -89,6 +86,15 @@ static bool is_fit(const PastRun *past, Instant now)
            MIN(size->cpus, MIN(size->memory, size->gpus)) >= 0;
 }
 
+static bool add_if_new(Daemon *daemon, const PastRun *past, Job *job, GHashTable *owners)
+{
+    if (lookalike_is_stored(daemon->store, past, job))
+        return false;
+    g_autofree char *source = lookalike_source(past);
+    find_owner(owners, job);
+    return engine_import(daemon->engine, job, source);
+}
+
 Message *handle_import(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     if (!caller_is_admin(daemon, caller)) {
@@ -98,27 +104,24 @@ Message *handle_import(Daemon *daemon, const Caller *caller, Unread body, GError
     }
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Instant now = clock_now();
-    int added = 0;
-    int known = 0;
-    int unfit = 0;
+    json_int_t added = 0;
+    json_int_t known = 0;
+    json_int_t unfit = 0;
     for (bool is_read = true; is_read && body.left > 0;) {
         PastRun past = {0};
         is_read = record_read(&body, past_run_fields, &past, NULL);
         g_autoptr(Job) job = is_read && is_fit(&past, now) ? job_of(daemon->policy, &past) : NULL;
-        /* Ids repeat, and so may a requeued job's submit time. */
-        g_autofree char *source =
-            job ? g_strdup_printf("import %s %" PRId64, past.label, past.start_time / SECOND)
-                : NULL;
         if (job)
-            find_owner(owners, job);
-        ++*(!job ? &unfit : engine_import(daemon->engine, job, source) ? &added : &known);
+            *(add_if_new(daemon, &past, job, owners) ? &added : &known) += array_size(job);
+        unfit += !job;
         record_clear(past_run_fields, &past);
     }
-    g_autofree char *detail = g_strdup_printf("%d runs of a log", added);
+    g_autofree char *detail = g_strdup_printf("%" JSON_INTEGER_FORMAT " runs of a log", added);
     if (added)
         store_add_audit(daemon->store,
                         &(AuditEntry){0, now, caller->name, "import", "history", detail});
-    return report_reply(json_pack("{si si si}", "added", added, "known", known, "unfit", unfit));
+    return report_reply(json_pack("{sI sI sI sI}", "added", added, "known", known, "unfit", unfit,
+                                  "next_key", (json_int_t)store_next_key(daemon->store)));
 }
 
 static void write_run(void *reply, const Job *job)

@@ -69,16 +69,19 @@ static Job *job_for(const Simulation *simulation, const Run *run)
     const User *user = named_find(&policy->users, log_name(log, run->user));
     const Partition *partition = named_find(&policy->partitions, log_name(log, run->partition));
     const Qos *qos = named_find(&policy->qos, log_name(log, run->qos));
+    partition = partition ? partition : policy->default_partition;
+    qos = qos ? qos : policy->default_qos;
+    /* Without a limit, it is not for a default to stop a job that the log shows running on. */
+    Duration limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED)
+                                    : MIN(partition->max_time, qos->max_time);
     Job *job = g_new(Job, 1);
     *job = (Job){
         .id = run - (Run *)log->runs->data + 1,
         .user = user->name,
         .account = choose_account(simulation, run, user),
-        .partition = (partition ? partition : policy->default_partition)->name,
-        .qos = (qos ? qos : policy->default_qos)->name,
-        .asked = {.tasks = run->cpus,
-                  .gpus = run->gpus,
-                  .time_limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED) : 0},
+        .partition = partition->name,
+        .qos = qos->name,
+        .asked = {.tasks = run->cpus, .gpus = run->gpus, .time_limit = limit},
         .shape.gpu_type = g_hash_table_lookup(simulation->gpu_types, log_name(log, run->gpu_type)),
     };
     if (simulation->counts_memory && run->memory >= run->cpus)

@@ -83,7 +83,20 @@ typedef struct {
     double all, contended; /* billing-seconds */
 } Use;
 
-/* Every job runs in the end, so over the whole log a group gets what it asked for. What the policy
+static void add_to(Use *use, Use more)
+{
+    *use = (Use){use->all + more.all, use->contended + more.contended};
+}
+
+static const char *parent_of(const Policy *policy, const char *name)
+{
+    const Account *account = named_find(&policy->accounts, name);
+    return account && named_find(&policy->accounts, account->parent) ? account->parent : NULL;
+}
+
+/* A group's entitlement covers the groups within it, and so must its use.
+ *
+ * Every job runs in the end, so over the whole log a group gets what it asked for. What the policy
  * decides is who gets the machine while several want it. */
 static json_t *report_groups(const Replay *replay)
 {
@@ -94,14 +107,15 @@ static json_t *report_groups(const Replay *replay)
     FOR_EACH_FATE(run, fate, replay) {
         if (fate->start == NOT_KNOWN)
             continue;
-        guint group = roll_number(&roll, fate->account);
-        g_array_set_size(uses, roll.names->len);
-        lots_add(waits, group, (double)(fate->start - run->submit));
         Use more = {fate->billing * (double)(fate->end - fate->start),
                     fate->billing * fate->contended};
-        Use *use = &g_array_index(uses, Use, group);
-        *use = (Use){use->all + more.all, use->contended + more.contended};
-        total = (Use){total.all + more.all, total.contended + more.contended};
+        add_to(&total, more);
+        for (const char *name = fate->account; name; name = parent_of(replay->policy, name)) {
+            guint group = roll_number(&roll, name);
+            g_array_set_size(uses, roll.names->len);
+            lots_add(waits, group, (double)(fate->start - run->submit));
+            add_to(&g_array_index(uses, Use, group), more);
+        }
     }
 
     Shares *shares = shares_create(replay->policy);
@@ -112,7 +126,8 @@ static json_t *report_groups(const Replay *replay)
         const Use *use = &g_array_index(uses, Use, name_index);
         double overall = total.all > 0 ? use->all / total.all : 0;
         g_ptr_array_add(rows,
-                        json_pack("{so sf sf sf sf so}", "name", json_of_text(name), "entitlement",
+                        json_pack("{so so sf sf sf sf so}", "name", json_of_text(name), "parent",
+                                  json_of_text(parent_of(replay->policy, name)), "entitlement",
                                   shares_account(shares, name)->share, "share_received",
                                   total.contended > 0 ? use->contended / total.contended : overall,
                                   "share_overall", overall, "usage_hours", use->all / 3600, "waits",
@@ -122,17 +137,33 @@ static json_t *report_groups(const Replay *replay)
     return sorted_list(rows, "usage_hours", true);
 }
 
-static json_t *report_refused(const Replay *replay)
+static bool is_refused(const Fate *fate)
+{
+    return fate->refusal;
+}
+
+static bool is_stranded(const Fate *fate)
+{
+    return fate->is_replayed && !fate->refusal && fate->start == NOT_KNOWN;
+}
+
+static json_t *list_jobs(const Replay *replay, bool (*is_wanted)(const Fate *fate))
 {
     enum { MOST_LISTED = 10000 };
     json_t *list = json_array();
     FOR_EACH_FATE(run, fate, replay)
-        if (fate->refusal && json_array_size(list) < MOST_LISTED)
-            json_array_append_new(list,
-                                  json_pack("{so so so}", "job_id", json_of_text(run->id), "user",
-                                            json_of_text(log_name(replay->log, run->user)),
-                                            "reason", json_of_text(fate->refusal)));
+        if (is_wanted(fate) && json_array_size(list) < MOST_LISTED)
+            json_array_append_new(
+                list, json_pack("{so so so*}", "job_id", json_of_text(run->id), "user",
+                                json_of_text(log_name(replay->log, run->user)), "reason",
+                                fate->refusal ? json_of_text(fate->refusal) : NULL));
     return list;
+}
+
+/* Where a policy offers no choice, a log's own names are no surprise. */
+static bool is_lacking(const Log *log, Name name, const Named *choices)
+{
+    return name && choices->all->len > 1 && !named_find(choices, log_name(log, name));
 }
 
 static json_t *report_machine(const Policy *policy, Resources *size)
@@ -189,22 +220,28 @@ json_t *replay_report(const Replay *replay)
     json_int_t stranded = 0;
     json_int_t cut_short = 0;
     json_int_t left_out = 0;
+    json_int_t moved = 0;
     FOR_EACH_FATE(run, fate, replay) {
         left_out += fate->is_replayed ? 0 : run->count;
-        refused += fate->refusal != NULL;
-        stranded += fate->is_replayed && !fate->refusal && fate->start == NOT_KNOWN;
+        refused += is_refused(fate);
+        stranded += is_stranded(fate);
+        moved += fate->is_replayed &&
+                 (is_lacking(replay->log, run->partition, &replay->policy->partitions) ||
+                  is_lacking(replay->log, run->qos, &replay->policy->qos));
         if (fate->start == NOT_KNOWN)
             continue;
         cut_short += fate->end - fate->start < run->length;
         add_delay(delays, fate->start - run->submit, fate->end - fate->start);
     }
-    json_t *report = json_pack("{sI sI sI sI sI}", "jobs_run", (json_int_t)lots_count(delays, WAIT),
-                               "jobs_refused", refused, "jobs_stranded", stranded, "jobs_cut_short",
-                               cut_short, "jobs_left_out", left_out);
+    json_t *report =
+        json_pack("{sI sI sI sI sI sI}", "jobs_run", (json_int_t)lots_count(delays, WAIT),
+                  "jobs_refused", refused, "jobs_stranded", stranded, "jobs_cut_short", cut_short,
+                  "jobs_left_out", left_out, "jobs_moved_to_default", moved);
     json_object_update_new(report, report_delays(delays));
     add_use(report, replay);
-    json_object_update_new(report, json_pack("{so so}", "groups", report_groups(replay), "refused",
-                                             report_refused(replay)));
+    json_object_update_new(report, json_pack("{so so so}", "groups", report_groups(replay),
+                                             "refused", list_jobs(replay, is_refused), "stranded",
+                                             list_jobs(replay, is_stranded)));
     return report;
 }
 
@@ -241,10 +278,17 @@ static json_t *report_gains(const Replay *first, const Replay *second, bool by_u
 json_t *replay_report_change(const Replay *first, const Replay *second)
 {
     json_int_t counts[3] = {0};
-    for (guint i = 0; i < first->log->runs->len; i++)
-        if (first->fates[i].start != NOT_KNOWN && second->fates[i].start != NOT_KNOWN)
-            counts[1 + COMPARE(second->fates[i].start, first->fates[i].start)]++;
-    return json_pack("{sI sI sI so so}", "jobs_sooner", counts[0], "jobs_unchanged", counts[1],
-                     "jobs_later", counts[2], "groups", report_gains(first, second, false), "users",
-                     report_gains(first, second, true));
+    json_int_t only[2] = {0};
+    for (guint i = 0; i < first->log->runs->len; i++) {
+        Seconds before = first->fates[i].start;
+        Seconds after = second->fates[i].start;
+        if (before != NOT_KNOWN && after != NOT_KNOWN)
+            counts[1 + COMPARE(after, before)]++;
+        else if (before != after)
+            only[after != NOT_KNOWN]++;
+    }
+    return json_pack("{sI sI sI sI sI so so}", "jobs_sooner", counts[0], "jobs_unchanged",
+                     counts[1], "jobs_later", counts[2], "jobs_only_first", only[0],
+                     "jobs_only_second", only[1], "groups", report_gains(first, second, false),
+                     "users", report_gains(first, second, true));
 }

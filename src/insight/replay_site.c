@@ -13,8 +13,8 @@ static unsigned size_nodes(const Log *log, Machine *node)
 {
     Resources size = log->machine.cpus ? log->machine : log_peak_use(log);
     FOR_EACH_RUN(run, log)
-        size.cpus =
-            log->machine.cpus || run->start != NOT_KNOWN ? size.cpus : MAX(size.cpus, run->cpus);
+        if (!log->machine.cpus && run_can_be_replayed(run))
+            size.cpus = MAX(size.cpus, run->cpus);
     int64_t count = CLAMP((size.gpus + MAX_GPUS - 1) / MAX_GPUS, 1, 10000);
     *node = (Machine){g_strdup("log"),
                       {MAX((size.cpus + count - 1) / count, 1), AMPLE_MEMORY,

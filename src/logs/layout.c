@@ -75,22 +75,7 @@ bool table_layout_unquote(const TableLayout *layout, const char *text, GPtrArray
     return is_read;
 }
 
-static bool is_dashes(const char *line)
-{
-    return line && g_str_has_prefix(line, "--") && !line[strspn(line, "- ")];
-}
-
-bool table_layout_is_filler(const TableLayout *layout, const char *line)
-{
-    if (*line == '#')
-        return true;
-    for (; *line; line++)
-        if (!strchr(" \t\"-,;", *line) && !(layout->delimiter && strchr(layout->delimiter, *line)))
-            return false;
-    return true;
-}
-
-static GPtrArray *cells_of(const TableLayout *layout, const char *line)
+GPtrArray *table_layout_cells(const TableLayout *layout, const char *line)
 {
     GPtrArray *cells = g_ptr_array_new_with_free_func(g_free);
     if (strchr(line, '"') && table_layout_unquote(layout, line, cells))
@@ -102,6 +87,33 @@ static GPtrArray *cells_of(const TableLayout *layout, const char *line)
     FOR_EACH(const char, part, parts)
         g_ptr_array_add(cells, g_strdup(part));
     return cells;
+}
+
+static bool is_dashes(const char *line)
+{
+    return line && g_str_has_prefix(line, "--") && !line[strspn(line, "- ")];
+}
+
+/* A job's name may begin in the same way. */
+static bool is_comment(const TableLayout *layout, const char *line)
+{
+    g_autoptr(GPtrArray) cells = *line == '#' ? table_layout_cells(layout, line) : NULL;
+    if (!cells || !layout->delimiter)
+        return cells && (line[1] == ' ' || cells->len < layout->names->len);
+    guint filled = 0;
+    FOR_EACH(const char, cell, cells)
+        filled += *cell != 0;
+    return filled < 2 || cells->len < layout->names->len;
+}
+
+bool table_layout_is_filler(const TableLayout *layout, const char *line)
+{
+    if (is_comment(layout, line))
+        return true;
+    for (; *line; line++)
+        if (!strchr(" \t\"-,;", *line) && !(layout->delimiter && strchr(layout->delimiter, *line)))
+            return false;
+    return true;
 }
 
 static int count_known(const GPtrArray *names)
@@ -156,7 +168,7 @@ static bool read_as_header(TableLayout *layout, const char *line, const char *ne
             trial = {.delimiter = delimiter,
                      .ends = !delimiter && is_dashes(next) ? ends_of_dashes(next) : NULL,
                      .ends_in_delimiter = delimiter && g_str_has_suffix(line, delimiter)};
-        trial.names = cells_of(&trial, line);
+        trial.names = table_layout_cells(&trial, line);
         int known = count_known(trial.names);
         /* Words with blanks between may be a title, unless most of them are known. */
         bool is_prose = !delimiter && !trial.ends && 3 * known < 2 * (int)trial.names->len;
@@ -199,7 +211,7 @@ static int count_fits(const TableLayout *layout, Lines *lines)
 {
     int score = 0;
     for (guint i = 0; i < LINES_TO_SEARCH && lines_peek(lines, i); i++) {
-        g_autoptr(GPtrArray) cells = cells_of(layout, lines_peek(lines, i));
+        g_autoptr(GPtrArray) cells = table_layout_cells(layout, lines_peek(lines, i));
         bool suits =
             !layout->ends_in_delimiter || g_str_has_suffix(lines_peek(lines, i), layout->delimiter);
         score += !suits ? 0

@@ -23,6 +23,9 @@ void table_layout_split(const TableLayout *layout, char *line, GPtrArray *cells)
  * follow them. */
 bool table_layout_unquote(const TableLayout *layout, const char *text, GPtrArray *cells);
 
+/* Splits a line in the second way if it can, and else in the first. */
+GPtrArray *table_layout_cells(const TableLayout *layout, const char *line);
+
 /* Whether a line is a row of dashes, has only empty cells, or is a comment. */
 bool table_layout_is_filler(const TableLayout *layout, const char *line);
 

@@ -2,7 +2,10 @@
 
 #include "base/each.h"
 #include "base/heap.h"
+#include "base/numbers.h"
 #include "base/text.h"
+
+#include <string.h>
 
 enum { MOST_LINES = 1000 }; /* that are listed for one reason */
 
@@ -22,6 +25,7 @@ Log *log_create(const char *path, GTimeZone *zone)
         .path = g_strdup(path),
         .runs = g_array_new(FALSE, FALSE, sizeof(Run)),
         .zone = g_time_zone_ref(zone),
+        .has_ids = true,
         .skips = g_ptr_array_new_with_free_func(skips_destroy),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .names = g_ptr_array_new(),
@@ -154,4 +158,14 @@ Resources log_peak_use(const Log *log)
         peak = (Resources){MAX(peak.cpus, held.cpus), 0, MAX(peak.gpus, held.gpus)};
     }
     return peak;
+}
+
+GArray *run_tasks(const char *id)
+{
+    const char *list = id + strspn(id, G_CSET_DIGITS);
+    if (list == id || *list != '_')
+        return NULL;
+    list += 1 + (list[1] == '[');
+    g_autofree char *numbers = g_strndup(list, strcspn(list, "%]"));
+    return numbers_parse(numbers);
 }

@@ -42,6 +42,7 @@ typedef struct {
     Seconds origin; /* since 1970; NOT_KNOWN if the times are on no calendar */
     GTimeZone *zone;
     Resources machine; /* as far as the log says */
+    bool has_ids;      /* or else its runs are numbered as they come */
 
     int64_t rows, steps, recovered;
     GPtrArray *skips;
@@ -82,9 +83,18 @@ int64_t log_job_count(const Log *log);
 /* The most that its runs held at once. */
 Resources log_peak_use(const Log *log);
 
+/* The numbers in an id like "7_2" or "7_[2-9%4]", as from numbers_parse; or NULL. */
+GArray *run_tasks(const char *id);
+
 static inline bool run_has_wait(const Run *run)
 {
     return run->submit != NOT_KNOWN && run->start != NOT_KNOWN;
+}
+
+/* Not made up, nor cut short by a narrow column. */
+static inline bool run_has_true_id(const Log *log, const Run *run)
+{
+    return log->has_ids && !g_str_has_suffix(run->id, "+");
 }
 
 /* A time of the log as an instant; one on no calendar is counted from 2000. */

@@ -139,22 +139,6 @@ static DateOrder own_order(const Written *date)
                                  : ORDER_NOT_KNOWN;
 }
 
-DateOrder moment_order_in(const char *line)
-{
-    for (const char *start = line; *start; start++) {
-        if (!g_ascii_isdigit(*start) ||
-            (start > line && (g_ascii_isalnum(start[-1]) || strchr("-/.:", start[-1]))))
-            continue;
-        const char *at = start;
-        Written date;
-        size_t first = strspn(start, G_CSET_DIGITS);
-        if (first <= 2 && start[first] && strchr("-/.", start[first]) && read_date(&at, &date) &&
-            *at == ' ' && date.month_place < 0 && own_order(&date))
-            return own_order(&date);
-    }
-    return ORDER_NOT_KNOWN;
-}
-
 static MomentVerdict arrange(const Written *date, DateOrder order, struct tm *civil)
 {
     const int *part = date->parts;
@@ -173,6 +157,16 @@ static MomentVerdict arrange(const Written *date, DateOrder order, struct tm *ci
                    g_date_valid_dmy(day, month, year)
                ? MOMENT_READ
                : MOMENT_UNREADABLE;
+}
+
+DateOrder moment_order_of(const char *text)
+{
+    Written date;
+    text += strspn(text, " ");
+    return read_date(&text, &date) && !date.is_year_first && date.month_place < 0 &&
+                   arrange(&date, ORDER_NOT_KNOWN, &(struct tm){0}) == MOMENT_READ
+               ? own_order(&date)
+               : ORDER_NOT_KNOWN;
 }
 
 /* Reads "Z", "UTC", "+02:00" or "-0300". */

@@ -15,8 +15,8 @@ bool cell_is_blank(const char *text);
 MomentVerdict moment_parse(const char *text, GTimeZone *zone, DateOrder order, Seconds earliest,
                            Seconds *moment);
 
-/* What a line's first date that can be read only one way says of the order. */
-DateOrder moment_order_in(const char *line);
+/* Known for a date in numbers that can be read only one way, such as 13/02/2026. */
+DateOrder moment_order_of(const char *text);
 
 /* Reads [D-]H:M:S, M:S, "2h30m", or a number of `unit`s. A blank or no limit is NOT_KNOWN. */
 bool length_parse(const char *text, int64_t unit, Seconds *length);

@@ -1,6 +1,5 @@
 #include "logs/row.h"
 
-#include "base/numbers.h"
 #include "base/size.h"
 
 #include <math.h>
@@ -54,11 +53,8 @@ static bool read_id(Row *row)
     const char *after = id + strspn(id, G_CSET_DIGITS "_+");
     if (after > id && (*after == '.' || *after == ','))
         row->kind = ROW_STEP;
-    if (after > id && *after == '[') {
-        g_autofree char *tasks = g_strndup(after + 1, strcspn(after + 1, "%]"));
-        g_autoptr(GArray) numbers = numbers_parse(tasks);
-        row->run.count = numbers ? MAX(numbers->len, 1) : 1;
-    }
+    g_autoptr(GArray) tasks = *after == '[' ? run_tasks(id) : NULL;
+    row->run.count = tasks ? MAX(tasks->len, 1) : 1;
     return true;
 }
 
@@ -118,6 +114,9 @@ static bool read_times(const RowReader *reader, Row *row)
         !read_moment(reader, row, COLUMN_END,
                      MAX(run->start, sum_if_known(run->start, run->length)), &run->end))
         return false;
+    /* An hour that is unaccounted for may be the one that the clocks repeat. */
+    if (run->end != NOT_KNOWN && sum_if_known(run->start, run->length) == run->end - 3600)
+        read_moment(reader, row, COLUMN_START, run->end - run->length, &run->start);
     run->limit = run->limit > 0 ? run->limit : NOT_KNOWN;
     row->has_bare_limit =
         !unit_of(reader, COLUMN_LIMIT, 0) && decimal_parse(cell(row, COLUMN_LIMIT), &(double){0});
@@ -140,6 +139,20 @@ static bool read_times(const RowReader *reader, Row *row)
     return true;
 }
 
+/* From start to end includes any time suspended, and a spreadsheet drops the seconds of both. But a
+ * length that is not in H:M:S may be in any unit. */
+static Seconds choose_length(const Row *row)
+{
+    const Run *run = &row->run;
+    const char *text = cell(row, COLUMN_LENGTH);
+    Seconds span = run->end - run->start;
+    bool is_clock = strchr(text, ':') != strrchr(text, ':');
+    return span >= 0 && run->length >= (is_clock ? 0 : MAX(span - 60, 0)) &&
+                   run->length <= span + 60
+               ? run->length
+               : span;
+}
+
 /* sacct gives a waiting job its expected start, and one that was cancelled as it waited the time of
  * that as both start and end. */
 static bool settle_times(Row *row)
@@ -147,9 +160,10 @@ static bool settle_times(Row *row)
     Run *run = &row->run;
     bool has_start_column = row->text[COLUMN_START] || row->text[COLUMN_WAIT];
     bool had_no_node = g_str_has_prefix(cell(row, COLUMN_NODE_LIST), "None ");
-    bool was_withdrawn = (run->state == JOB_CANCELLED || run->state == JOB_DEADLINE) &&
-                         !row->text[COLUMN_NODE_LIST] &&
-                         (run->start == NOT_KNOWN ? run->length == 0 : run->start == run->end);
+    bool was_withdrawn =
+        (run->state == JOB_CANCELLED || run->state == JOB_DEADLINE) &&
+        !row->text[COLUMN_NODE_LIST] &&
+        (run->start == NOT_KNOWN ? run->length == 0 : run->start == run->end && run->length <= 0);
     if (run->state == JOB_PENDING || had_no_node || was_withdrawn ||
         (has_start_column && run->start == NOT_KNOWN)) {
         run->start = run->length = NOT_KNOWN;
@@ -161,7 +175,7 @@ static bool settle_times(Row *row)
     if (run_has_wait(run) && run->start < run->submit)
         return reject(row, "it starts before it was submitted");
     if (run->start != NOT_KNOWN && run->end != NOT_KNOWN && run->state != JOB_RUNNING)
-        run->length = run->end - run->start;
+        run->length = choose_length(row);
     if (row->text[COLUMN_END] && run->end == NOT_KNOWN)
         run->state = JOB_RUNNING;
     run->end = run->state == JOB_RUNNING ? NOT_KNOWN : run->end;

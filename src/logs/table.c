@@ -2,20 +2,24 @@
 
 #include "base/each.h"
 #include "base/error.h"
+#include "logs/doubts.h"
 #include "logs/mend.h"
+#include "logs/repeats.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-enum { MOST_LINES_IN_A_ROW = 20 };
+enum { MOST_LINES_IN_A_ROW = 20, TEN_YEARS = 3650 * 86400 };
 
 typedef struct {
     Lines *lines;
     Log *log;
     RowReader reader;
     GPtrArray *cells, *texts; /* of the current row; the second owns what it has */
-    GHashTable *seen;         /* each run's place, plus 1, by what identifies it */
+    Repeats *repeats;
+    Run above;          /* the last job */
+    int64_t order_line; /* whose date settled the order, unless the user did */
     bool has_bare_limits;
 } Reading;
 
@@ -128,45 +132,21 @@ static bool is_header(const Reading *reading)
 static Name name_in(Reading *reading, const Row *row, ColumnKind kind, ColumnKind fallback)
 {
     const char *text = row->text[kind] && *row->text[kind] ? row->text[kind] : row->text[fallback];
-    if (text && reading->reader.layout->ends && g_str_has_suffix(text, "+"))
-        log_note(reading->log, "Narrow columns have cut some names short, which may have merged "
-                               "them; 'sacct -P' cuts nothing.");
     return text && !cell_is_blank(text) ? log_intern(reading->log, text) : 0;
 }
 
-static char *identify(const Row *row, Seconds start)
+/* A spreadsheet turns the step "12.0" into "12", and a narrow column "12.batch" into "12+". What
+ * then gives a step away is that it lacks what sacct says only of jobs. */
+static bool is_step_in_disguise(const Reading *reading, const Row *row)
 {
-    return g_strdup_printf("%s %s %" PRId64 " %" PRId64,
-                           row->text[COLUMN_CLUSTER] ? row->text[COLUMN_CLUSTER] : "",
-                           row->text[COLUMN_ID], row->run.submit, start);
-}
-
-/* Dumps that overlap give a run twice, perhaps at first as waiting or running. Its id alone does
- * not identify it, as jobs are requeued and ids wrap round. */
-static Run *find_earlier(Reading *reading, const Row *row)
-{
-    const Run *run = &row->run;
-    if (!row->text[COLUMN_ID] || g_str_has_suffix(row->text[COLUMN_ID], "+") ||
-        (run->submit == NOT_KNOWN && run->start == NOT_KNOWN))
-        return NULL;
-    char *keys[] = {identify(row, run->start), identify(row, NOT_KNOWN)};
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(reading->seen, keys[0]));
-    guint latest = GPOINTER_TO_UINT(g_hash_table_lookup(reading->seen, keys[1]));
-    const Run *runs = (Run *)reading->log->runs->data;
-    if (!place && latest && runs[latest - 1].state == JOB_PENDING)
-        place = latest;
-    if (place && run->start == NOT_KNOWN && run->state != JOB_PENDING &&
-        runs[place - 1].start != NOT_KNOWN)
-        place = 0; /* it was requeued, and then cancelled */
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-        g_hash_table_insert(reading->seen, keys[i],
-                            GUINT_TO_POINTER(place ? place : reading->log->runs->len + 1));
-    return place ? (Run *)runs + place - 1 : NULL;
-}
-
-static int progress_of(const Run *run)
-{
-    return (run->state != JOB_PENDING) + (run->state >= JOB_COMPLETED);
+    const Run *job = &reading->above;
+    const char *id = row->text[COLUMN_ID];
+    if (!id || !job->id ||
+        (g_str_has_suffix(id, "+") ? strncmp(id, job->id, strlen(id) - 1) : strcmp(id, job->id)))
+        return false;
+    return (job->user && g_strcmp0(row->text[COLUMN_USER], "") == 0) ||
+           (job->partition && g_strcmp0(row->text[COLUMN_PARTITION], "") == 0) ||
+           (job->limit > 0 && g_strcmp0(row->text[COLUMN_LIMIT], "") == 0);
 }
 
 static void add_run(Reading *reading, const Row *row, int64_t line)
@@ -184,18 +164,9 @@ static void add_run(Reading *reading, const Row *row, int64_t line)
     run.qos = name_in(reading, row, COLUMN_QOS, COLUMN_QOS);
     run.gpu_type = run.gpus ? log_intern(log, row->gpu_type) : 0;
     reading->has_bare_limits |= row->has_bare_limit;
-    if (reading->reader.layout->ends && row->text[COLUMN_TRES] &&
-        g_str_has_suffix(row->text[COLUMN_TRES], "+"))
-        log_note(log, "A narrow column has cut AllocTRES short, so GPUs may be missing; 'sacct -P' "
-                      "cuts nothing.");
-
-    Run *earlier = find_earlier(reading, row);
-    if (!earlier)
-        g_array_append_val(log->runs, run);
-    else if (progress_of(&run) >= progress_of(earlier))
-        *earlier = run;
-    if (earlier)
-        log_skip(log, line, "it repeats the run of another row", NULL);
+    reading->above = run;
+    doubts_note(log, reading->reader.layout, row);
+    repeats_add(reading->repeats, &run, row->text[COLUMN_CLUSTER], line);
 }
 
 static void skip_row(const Reading *reading, const Row *row, int64_t line, const char *text)
@@ -210,26 +181,54 @@ static void skip_row(const Reading *reading, const Row *row, int64_t line, const
              reason ? row->text[row->flawed] : text);
 }
 
-static bool find_date_order(Reading *reading, const char *line, int64_t number, const char *date,
-                            GError **error)
+/* The first date among a row's times settles the order, and no other may contradict it. */
+static bool learn_date_order(Reading *reading, const GPtrArray *cells, int64_t line, GError **error)
 {
-    for (guint i = 0; line && !reading->reader.order; line = lines_peek(reading->lines, i++))
-        reading->reader.order = moment_order_in(line);
+    RowReader *reader = &reading->reader;
+    if ((reader->order && !reading->order_line) || cells->len != column_count(reading))
+        return true;
+    for (ColumnKind kind = COLUMN_SUBMIT; kind <= COLUMN_END; kind++) {
+        const char *date = has_column(reading, kind) ? cells->pdata[reader->place[kind]] : "";
+        DateOrder order = moment_order_of(date);
+        if (order && reader->order && order != reader->order)
+            return fail(error, ERROR_FAILED,
+                        "line %" PRId64 ": '%.40s' has the %s first, unlike a date in line %" PRId64
+                        "; save all dates like 2031-06-30 14:20:00, or give --date-order",
+                        line, date, order == ORDER_DAY_FIRST ? "day" : "month",
+                        reading->order_line);
+        if (order && !reader->order) {
+            reader->order = order;
+            reading->order_line = line;
+        }
+    }
+    return true;
+}
+
+static bool look_ahead_for_order(Reading *reading, const char *date, int64_t line, GError **error)
+{
+    const char *next = NULL;
+    for (guint i = 0; !reading->reader.order && (next = lines_peek(reading->lines, i)); i++) {
+        g_autoptr(GPtrArray) cells = table_layout_cells(reading->reader.layout, next);
+        if (!learn_date_order(reading, cells, lines_number(reading->lines) + 1 + i, error))
+            return false;
+    }
     return reading->reader.order ||
            fail(error, ERROR_FAILED,
                 "line %" PRId64
                 ": '%.40s' could have the day or the month first, and no other date "
                 "settles that; give --date-order dmy or mdy",
-                number, date);
+                line, date);
 }
 
-/* Such a number could be seconds, or a spreadsheet's days since 1900. */
-static bool check_serial_date(const Row *row, int64_t line, GError **error)
+/* Such a number could be seconds, or a spreadsheet's days since 1900. It is days among dates, or
+ * if the first has a fraction. */
+static bool check_serial_date(const Reading *reading, const Row *row, int64_t line, GError **error)
 {
     const char *text = row->text[COLUMN_SUBMIT];
     double days = 0;
-    return !text || !decimal_parse(text, &days) || days < 30000 || days > 60000 ||
-           days == floor(days) ||
+    if (!text || !decimal_parse(text, &days) || days < 30000 || days > 60000)
+        return true;
+    return (reading->above.id ? reading->above.submit < TEN_YEARS : days == floor(days)) ||
            fail(error, ERROR_FAILED,
                 "line %" PRId64 ": '%s' looks like a spreadsheet's number for a date; format the "
                 "column like 2031-06-30 14:20:00, and save it again",
@@ -244,23 +243,27 @@ static bool take_line(Reading *reading, const char *line, GError **error)
         split_plain(reading, line);
     if (is_header(reading))
         return true;
+    if (!learn_date_order(reading, reading->cells, number, error))
+        return false;
     Row row;
     read_row(reading, &row);
     if (row.kind == ROW_AMBIGUOUS_DATE) {
-        if (!find_date_order(reading, line, number, row.text[row.flawed], error))
+        if (!look_ahead_for_order(reading, row.text[row.flawed], number, error))
             return false;
         read_row(reading, &row);
     }
+    if (is_step_in_disguise(reading, &row))
+        row.kind = ROW_STEP;
     log->rows++;
     log->steps += row.kind == ROW_STEP;
     if (row.kind == ROW_BAD)
         skip_row(reading, &row, number, line);
     if (row.kind != ROW_RUN)
         return true;
-    if (!reading->reader.order && row.text[COLUMN_SUBMIT])
-        reading->reader.order = moment_order_in(row.text[COLUMN_SUBMIT]);
+    if (!check_serial_date(reading, &row, number, error))
+        return false;
     add_run(reading, &row, number);
-    return log->runs->len > 1 || check_serial_date(&row, number, error);
+    return true;
 }
 
 /* Slurm counts a limit in minutes, and most others in seconds. Few jobs outrun theirs by far. */
@@ -283,18 +286,17 @@ static void settle_limits(Log *log)
 
 static void settle_gaps(const Reading *reading)
 {
-    enum { TEN_YEARS = 3650 * 86400 };
     Log *log = reading->log;
     bool has_sizes = has_column(reading, COLUMN_CPUS) || has_column(reading, COLUMN_ASKED_CPUS);
     bool lacks_cpus = false;
     Seconds latest = NOT_KNOWN;
     FOR_EACH_RUN(run, log) {
-        lacks_cpus |= !has_sizes && !run->cpus;
+        lacks_cpus |= !has_sizes && !run->cpus && run->length != NOT_KNOWN;
         run->cpus += !has_sizes && !run->cpus;
         latest = MAX(latest, run->submit);
     }
     if (lacks_cpus)
-        log_note(log, "It does not give the jobs' CPUs, so each counts as 1.");
+        log_note(log, "Where it does not give a job's CPUs, they count as 1.");
     if (!has_column(reading, COLUMN_SUBMIT))
         log_note(log, "It has no Submit column, and so no waits.");
     if (!has_column(reading, COLUMN_USER) && !has_column(reading, COLUMN_UID))
@@ -314,9 +316,10 @@ bool table_read(Lines *lines, const LogSource *source, Log *log, GError **error)
                                                                           : "sacct";
     g_autoptr(GPtrArray) cells = g_ptr_array_new();
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Reading reading = {lines, log, .cells = cells, .texts = texts, .seen = seen};
+    g_autoptr(Repeats) repeats = repeats_create(log);
+    Reading reading = {lines, log, .cells = cells, .texts = texts, .repeats = repeats};
     row_reader_init(&reading.reader, &layout, log->zone, source->order);
+    log->has_ids = has_column(&reading, COLUMN_ID) || has_column(&reading, COLUMN_RAW_ID);
     bool has_times = false;
     for (ColumnKind kind = COLUMN_SUBMIT; kind <= COLUMN_LENGTH; kind++)
         has_times |= has_column(&reading, kind);
@@ -329,6 +332,7 @@ bool table_read(Lines *lines, const LogSource *source, Log *log, GError **error)
         if (!table_layout_is_filler(&layout, line) &&
             !take_line(&reading, keep(&reading, g_strdup(line)), error))
             return false;
+    repeats_finish(repeats);
     settle_gaps(&reading);
     return true;
 }

@@ -29,7 +29,9 @@ GTimeZone *policy_peek_zone(const GString *text)
 {
     Policy policy = {0};
     g_autoptr(Reader) reader = reader_create(text);
-    return reader_read(reader, policy_keys, &policy) ? calendar_zone(policy.timezone) : NULL;
+    if (!reader_read(reader, policy_keys, &policy))
+        return NULL;
+    return policy.timezone ? g_time_zone_new_identifier(policy.timezone) : calendar_zone(NULL);
 }
 
 char *policy_describe_problems(const char *path, const GPtrArray *problems)

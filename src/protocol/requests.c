@@ -27,7 +27,7 @@ const Field form_fields[] = {FIELD(Form, command), FIELD(Form, words), FIELD(For
 const Field past_run_fields[] = {
     F(label),      F(name),      F(user),        F(account),   F(partition),  F(qos),
     F(gpu_type),   F(size.cpus), F(size.memory), F(size.gpus), F(time_limit), F(submit_time),
-    F(start_time), F(end_time),  F(state),       {0},
+    F(start_time), F(end_time),  F(state),       F(twin),      F(first_key),  {0},
 };
 
 const Field history_place_fields[] = {FIELD(HistoryPlace, after_key), {0}};

@@ -9,6 +9,11 @@ int64_t store_next_id(Store *store)
     return store->next_id;
 }
 
+int64_t store_next_key(Store *store)
+{
+    return store->next_key;
+}
+
 void store_add_job(Store *store, Job *job, const Payload *payload)
 {
     job->key = store->next_key++;
@@ -124,6 +129,16 @@ bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor 
 {
     return visit_all(store, sql_with_numbers(store, PAGE_OF_JOBS, after_key, most), visit, context,
                      error);
+}
+
+void store_visit_namesakes(Store *store, const Job *job, const char *first_source,
+                           const char *last_source, RunVisitor *visit, void *context)
+{
+    sqlite3_stmt *query = sql_with_number(store, NAMESAKES, job->id);
+    const char *texts[] = {job->array.tasks, first_source, last_source};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        sqlite3_bind_text(query, 2 + (int)i, texts[i], -1, SQLITE_STATIC);
+    visit_all(store, query, visit, context, store->failure ? NULL : &store->failure);
 }
 
 static Job *first_job(Store *store, sqlite3_stmt *query)

@@ -36,6 +36,11 @@ static const struct {
     [ENDED_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
                                    " +source = 'local' AND ((source = 'local' AND id = ?1) OR "
                                    "(array_id > 0 AND array_id = ?1))"},
+    [NAMESAKES] = {job_fields, "SELECT COLUMNS FROM runs WHERE key IN ("
+                               "SELECT key FROM runs WHERE source = 'local' AND id = ?1 UNION ALL "
+                               "SELECT key FROM runs WHERE +source = 'local' AND array_id > 0 AND "
+                               "array_id = ?1 AND array_tasks = ?2 UNION ALL "
+                               "SELECT key FROM runs WHERE source BETWEEN ?3 AND ?4)"},
     [FIND_JOB] = {job_fields, LATEST_RUNS "source = 'local' AND id = ?"},
     [FIND_TASK] = {job_fields, TASKS_OF_ARRAY "array_tasks = CAST(? AS TEXT)"},
     [FIND_TASK_SETS] = {job_fields, TASKS_OF_ARRAY "array_tasks GLOB '*[,-]*'"},

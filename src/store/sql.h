@@ -17,6 +17,7 @@ typedef enum {
     ACTIVE_JOBS,
     ENDED_SINCE,
     ENDED_WITH_ID,
+    NAMESAKES,
     FIND_JOB,
     FIND_TASK,
     FIND_TASK_SETS,

@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 /* One that no committed job has had. */
 int64_t store_next_id(Store *store);
 
+/* Keys rise, so every run that is stored has a lower one. */
+int64_t store_next_key(Store *store);
+
 /* Gives the job its key; and its id and `payload`, unless it has them from an earlier record. */
 void store_add_job(Store *store, Job *job, const Payload *payload);
 void store_update_job(Store *store, const Job *job);
@@ -67,6 +70,11 @@ bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void
 /* Likewise for every run, ended or not, in the order of their keys. */
 bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor *visit,
                       void *context, GError **error);
+
+/* Likewise for the daemon's own runs with a job's id, and for those imported from the sources
+ * between two. A failure to read makes the next commit fail. */
+void store_visit_namesakes(Store *store, const Job *job, const char *first_source,
+                           const char *last_source, RunVisitor *visit, void *context);
 
 /* The latest attempt of a job, or of one task of an array, or of any task of it that did not
  * complete. NULL if there is none; a failure to read makes the next commit fail. */

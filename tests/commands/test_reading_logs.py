@@ -92,6 +92,17 @@ FORMS = {
     + "\n102_1|sweep|bruno|robotics|l40s|2026-03-02T09:30:00"
     + "|Unknown|Unknown|00:00:00|02:00:00|PENDING||/\n"
     + SACCT,
+    "an earlier dump with the whole array waiting": SACCT
+    + "102_[1-2]|sweep|bruno|robotics|l40s|2026-03-02T09:30:00"
+    + "|Unknown|Unknown|00:00:00|02:00:00|PENDING||/\n"
+    + SACCT.splitlines()[-1].replace("1-5%2", "2-4"),
+    "a step's id saved as a number": SACCT.replace("101.batch|", "101|"),
+    "a step's id cut short": fixed_width(ROWS).replace("101.batch", "     101+"),
+    "a comment, and a name like one": "".join(
+        ",".join([row[1].replace("train", "# 1"), row[0], *row[2:-2]]) + f',"{row[-2]}"\n# so,\n'
+        for row in ROWS
+    ),
+    "a date in a name": respell(as_csv(ROWS), "%d/%m/%Y %H:%M").replace("sweep", "12/25/2026 1"),
     "bars in names and folders": SACCT.replace("|train|", "|a|b||c|").replace(
         "/home/carla", "/x|y"
     ),
@@ -145,6 +156,51 @@ def test_dates_that_could_be_read_two_ways_are_refused(ana):
     assert "a spreadsheet's number for a date" in ana.refused("fatia analyze log")
 
 
+def test_dates_in_two_spellings_are_refused(ana):
+    first = "id,submit,start,end\n1,13/02/2026 10:00,13/02/2026 10:00,13/02/2026 11:00\n"
+    ana.write("log", first + "2,02/14/2026 10:00,02/14/2026 10:00,02/14/2026 11:00\n")
+    assert "has the month first, unlike a date in line 2" in ana.refused("fatia analyze log")
+    ana.write("log", first + "2,46083,46083.4,46083.5\n")
+    assert "line 3: '46083' looks like a spreadsheet's" in ana.refused("fatia analyze log")
+
+
+def test_elapsed_outlives_lost_seconds_and_leaves_out_suspension(ana):
+    log = (
+        "JobID,Submit,Start,End,Elapsed,Timelimit,State\n"
+        "1,2026-03-02 09:00,2026-03-02 09:00,2026-03-02 09:00,0:00:30,1:00,CANCELLED\n"
+        "2,2026-03-02 09:00,2026-03-02 09:00,2026-03-02 19:00,1:00:00,2:00:00,COMPLETED\n"
+    )
+    report = analyze(ana, log)
+    assert (report["jobs_never_started"], report["time_limits"]["mean_fraction"]) == (0, 0.5)
+    assert all(words in str(report["notes"]) for words in ("no seconds", "minutes and seconds"))
+
+
+def test_a_task_counts_once_and_a_requeued_job_waits_anew(ana):
+    at = "2026-03-02T09:00:00"
+    log = (
+        f"JobID|Submit|Start|End|State\n7_[1-9]|{at}|None|None|PENDING\n"
+        f"8|{at}|{at}|2026-03-02T10:00:00|REQUEUED\n8|{at}|None|None|PENDING\n"
+        f"7_1|{at}|{at}|2026-03-02T10:00:00|COMPLETED\n7_[5-9]|{at}|None|{at}|CANCELLED\n"
+    )
+    for content in (log, log + log):
+        report = analyze(ana, content)
+        assert (report["jobs"], report["jobs_never_started"]) == (11, 9)
+
+
+def test_a_report_never_overwrites_what_it_reads(ana):
+    ana.write("log", SACCT)
+    ana.write("site.yaml", "version: 1")
+    for options in (
+        "--jobs ./log",
+        "--html log",
+        "--policy site.yaml --jobs site.yaml",
+        "--jobs a --html a",
+    ):
+        assert "would overwrite" in ana.refused(f"fatia replay log {options}", 2)
+    assert "name of a file" in ana.refused("fatia analyze log --html -", 2)
+    assert ana.read("log") == SACCT
+
+
 def test_times_are_read_in_the_policys_zone_across_a_change_of_clocks(ana):
     ana.write("rome.yaml", "version: 1\ntimezone: Europe/Rome\n")
     log = (
@@ -158,6 +214,12 @@ def test_times_are_read_in_the_policys_zone_across_a_change_of_clocks(ana):
         ("01", HOUR),
         ("02", 1800),
     ]
+    log = "JobID|Submit|Start|End|Elapsed\n"
+    log += "1|2026-10-25T01:10:00|2026-10-25T02:10:00|2026-10-25T04:10:00|02:00:00\n"
+    assert analyze(ana, log, "--policy rome.yaml")["waits"]["max_seconds"] == 2 * HOUR
+    ana.write("rome.yaml", "version: 1\ntimezone: Europe/Roma\n")
+    ana.write("log", log)
+    assert "rome.yaml has errors" in ana.refused("fatia analyze log --policy rome.yaml")
 
 
 def test_a_csv_with_other_names_and_bare_numbers(ana):

@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import random
+import re
 import statistics
 from collections import namedtuple
 from html.parser import HTMLParser
@@ -162,6 +163,29 @@ def test_the_policys_machine_people_and_limits_apply(ana):
     assert (replay["jobs_run"], replay["machine"]["memory_bytes"]) == (7, None)
 
 
+def test_a_replay_tells_what_the_policy_changed(ana):
+    log = "id,user,account,partition,submit,wait,runtime,cpus\n"
+    day = int(moment("2026-03-02 12:00", "UTC"))
+    log += f"1,ana,optics,old,{day},0,{2 * DAY},4\n2,gil,guests,a,{day + 1},{2 * DAY},60,4\n"
+    ana.write("log", log + f"3,gil,guests,a,{day},,,4000\n")
+    ana.write("open.yaml", "version: 1")
+    ana.write(
+        "site.yaml",
+        "version: 1\npartitions: {a: {default: true, default_time: 1h}, b: {}}\n"
+        "accounts: {physics: {}, optics: {parent: physics}, guests: {ends: 2026-03-02}}\n",
+    )
+    options = "replay log --policy open.yaml --policy site.yaml"
+    report = ana.report(options)
+    replay = report["replays"][1]
+    assert replay["machine"]["cpus"] == 4
+    assert (replay["jobs_cut_short"], replay["jobs_moved_to_default"]) == (0, 1)
+    assert replay["stranded"] == [{"job_id": "2", "user": "gil"}]
+    assert {g["name"]: g["share_overall"] for g in replay["groups"]} == {"physics": 1, "optics": 1}
+    text = ana.prose(f"fatia {options}")
+    assert all(w in text for w in ("only under A: 1", "Job 2, of user gil", "optics (in physics)"))
+    assert "change most" not in text
+
+
 def ranks(values):
     return [
         sum(other < value for other in values) + (values.count(value) + 1) / 2 for value in values
@@ -288,6 +312,35 @@ def test_an_import_keeps_usage_and_happens_once(site):
     (replay,) = lab.ana.report("replay")["replays"]
     assert (replay["jobs_run"], replay["machine"]["gpus"]) == (8, 6)
     assert len(lab.ana.report("audit --about import")["entries"]) == 2
+
+
+def import_counts(lab, log, options=""):
+    lab.admin.write("log", log)
+    report = lab.admin.report(f"import log {options}")
+    return report["jobs_added"], report["jobs_known"]
+
+
+def test_an_import_knows_a_run_in_another_copy_of_the_log(lab):
+    hourly = [
+        f"7|ana|2026-03-02 {h}:00:05|2026-03-02 {h}:00:07|2026-03-02 {h}:10:09" for h in (10, 11)
+    ]
+    cancelled = "8_[1-3]|ana|2026-03-02 12:00:05|None|2026-03-02 12:01:05"
+    log = "\n".join(["JobID|User|Submit|Start|End", *hourly, cancelled])
+    assert import_counts(lab, log) == (5, 0)
+    assert import_counts(lab, log, "--timezone Asia/Kathmandu") == (0, 5)
+    assert import_counts(lab, re.sub(r":0\d\b(?!:)", "", log)) == (0, 5)
+    assert import_counts(lab, log.replace("ana", "gil")) == (5, 0)
+
+    lab.ana.submit("--wait", "true")
+    own = lab.admin.run("sacct -aP -j 1 -o JobID,User,Submit,Start,End,State")
+    assert import_counts(lab, own) == (0, 1)
+
+
+def test_a_log_without_ids_may_grow_and_change_its_order(lab):
+    header = "user,submit,start,end\n"
+    twin, other = (f"{user},1700000000,1700000009,1700000099\n" for user in ("ana", "gil"))
+    assert import_counts(lab, header + twin * 2) == (2, 0)
+    assert import_counts(lab, header + other + twin * 3) == (2, 2)
 
 
 def test_a_long_log_is_imported_in_parts(lab):

@@ -5,12 +5,14 @@
 #include "cli/logs/source.h"
 #include "insight/analysis.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { BATCH_BYTES = 2 << 20, LONGEST_TEXT = 255 };
 
 typedef struct {
     json_int_t added, known, unfinished;
+    int64_t first_key;
 } Totals;
 
 static char *text_of(const char *text)
@@ -23,7 +25,20 @@ static char *name_of(const Log *log, Name name)
     return name ? text_of(log_name(log, name)) : NULL;
 }
 
-static void append_run(Message *request, const Log *log, const Run *run)
+/* A run without a true id is known by its user and times, and by how many before it share them. */
+static int64_t count_twins(GHashTable *counts, const Log *log, const Run *run)
+{
+    if (run_has_true_id(log, run))
+        return 0;
+    char *key = g_strdup_printf("%u %" PRId64 " %" PRId64 " %" PRId64, run->user, run->submit,
+                                run->start, run->end);
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, key)) + 1;
+    g_hash_table_insert(counts, key, GINT_TO_POINTER(count));
+    return count;
+}
+
+static void append_run(Message *request, const Log *log, const Run *run, int64_t twin,
+                       int64_t first_key)
 {
     PastRun past = {
         .label = text_of(run->id),
@@ -39,6 +54,8 @@ static void append_run(Message *request, const Log *log, const Run *run)
         .start_time = run->start == NOT_KNOWN ? 0 : log_instant(log, run->start),
         .end_time = log_instant(log, run->end),
         .state = run->state,
+        .twin = twin,
+        .first_key = first_key,
     };
     record_write(request, past_run_fields, &past);
     record_clear(past_run_fields, &past);
@@ -51,6 +68,7 @@ static bool send_batch(Message *request, Totals *totals, GError **error)
     totals->added += json_count_at(answer, "added");
     totals->known += json_count_at(answer, "known");
     totals->unfinished += json_count_at(answer, "unfit");
+    totals->first_key = totals->first_key ? totals->first_key : json_count_at(answer, "next_key");
     if (!answer && totals->added)
         g_prefix_error(error, "only a part was added, so import it again: ");
     return answer;
@@ -58,12 +76,13 @@ static bool send_batch(Message *request, Totals *totals, GError **error)
 
 static bool send_runs(const Log *log, Totals *totals, GError **error)
 {
+    g_autoptr(GHashTable) twins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Message *request = message_create(MESSAGE_IMPORT);
     FOR_EACH_RUN(run, log) {
         if (run->submit == NOT_KNOWN || run->end == NOT_KNOWN)
             totals->unfinished += run->count;
         else
-            append_run(request, log, run);
+            append_run(request, log, run, count_twins(twins, log, run), totals->first_key);
         if (request->len < BATCH_BYTES)
             continue;
         show_progress("Importing", run - (Run *)log->runs->data, log->runs->len);

@@ -36,6 +36,9 @@ static void tell_setting(Sheet *sheet, const json_t *replay, size_t index)
                   ? ", as the log says"
                   : ", the most that the log shows in use",
               json_is_null(json_object_get(machine, "memory_bytes")) ? "; memory is ignored" : "");
+    if (json_count_at(replay, "jobs_moved_to_default"))
+        sheet_say(sheet, "Jobs whose partition or QoS it lacks, and which get its default: %s.",
+                  sheet_count(sheet, replay, "jobs_moved_to_default"));
 }
 
 static const char *decimal(Sheet *sheet, const json_t *object, const char *key)
@@ -101,6 +104,13 @@ static void tell_figures(Sheet *sheet)
                 queues);
 }
 
+static const char *group_label(Sheet *sheet, const json_t *group)
+{
+    const char *name = json_text_at(group, "name");
+    const char *parent = json_text_at(group, "parent");
+    return parent ? page_format(&sheet->page, "%s (in %s)", name, parent) : name;
+}
+
 static void tell_groups(Sheet *sheet, const json_t *replay, size_t index)
 {
     const json_t *groups = json_object_get(replay, "groups");
@@ -117,13 +127,13 @@ static void tell_groups(Sheet *sheet, const json_t *replay, size_t index)
     FOR_EACH_JSON(group, groups) {
         const json_t *waits = json_object_get(group, "waits");
         if (group_index < MOST_GROUPS)
-            sheet_row(sheet, (const char *[]){json_text_at(group, "name"),
-                                              sheet_count(sheet, waits, "jobs"),
-                                              sheet_percent(sheet, group, "entitlement"),
-                                              sheet_percent(sheet, group, "share_received"),
-                                              sheet_percent(sheet, group, "share_overall"),
-                                              sheet_seconds(sheet, waits, "mean_seconds"),
-                                              sheet_seconds(sheet, waits, "median_seconds")});
+            sheet_row(sheet,
+                      (const char *[]){group_label(sheet, group), sheet_count(sheet, waits, "jobs"),
+                                       sheet_percent(sheet, group, "entitlement"),
+                                       sheet_percent(sheet, group, "share_received"),
+                                       sheet_percent(sheet, group, "share_overall"),
+                                       sheet_seconds(sheet, waits, "mean_seconds"),
+                                       sheet_seconds(sheet, waits, "median_seconds")});
     }
     sheet_end_table(sheet);
     sheet_say(sheet,
@@ -153,6 +163,20 @@ static void tell_refusals(Sheet *sheet, const json_t *replay, size_t index)
         sheet_say(sheet, "--json lists the others.");
 }
 
+static void tell_stranded(Sheet *sheet, const json_t *replay, size_t index)
+{
+    sheet_heading(sheet, page_format(&sheet->page, "Jobs that %s would never have started: %s",
+                                     replay_at(sheet, 1) ? short_name(sheet, index) : "the policy",
+                                     sheet_count(sheet, replay, "jobs_stranded")));
+    FOR_EACH_JSON(job, json_object_get(replay, "stranded"))
+        if (job_index < MOST_REFUSALS)
+            sheet_say(sheet, "Job %s, of user %s.", json_text_at(job, "job_id"),
+                      json_text_at(job, "user"));
+    sheet_say(sheet, "An account may have ended, or a quota run out, as they waited.%s",
+              json_count_at(replay, "jobs_stranded") > MOST_REFUSALS ? " --json lists the others."
+                                                                     : "");
+}
+
 static void tell_changes(Sheet *sheet, const json_t *rows, const char *heading)
 {
     const char *headings[] = {heading, ">JOBS", ">MEAN WAIT, A", ">B", "UNDER B", NULL};
@@ -178,12 +202,19 @@ static void tell_changes(Sheet *sheet, const json_t *rows, const char *heading)
 static void tell_comparison(Sheet *sheet, const json_t *comparison)
 {
     sheet_heading(sheet, "Who gains and who loses");
-    sheet_say(sheet,
-              "Under B, %s jobs start sooner than under A, %s later, and %s at the same time. "
-              "These change most:",
-              sheet_count(sheet, comparison, "jobs_sooner"),
-              sheet_count(sheet, comparison, "jobs_later"),
-              sheet_count(sheet, comparison, "jobs_unchanged"));
+    sheet_say(
+        sheet, "Jobs that start sooner under B than under A: %s. Later: %s. At the same time: %s.",
+        sheet_count(sheet, comparison, "jobs_sooner"), sheet_count(sheet, comparison, "jobs_later"),
+        sheet_count(sheet, comparison, "jobs_unchanged"));
+    if (json_count_at(comparison, "jobs_only_first") ||
+        json_count_at(comparison, "jobs_only_second"))
+        sheet_say(sheet,
+                  "Jobs that run only under A: %s. Only under B: %s. Their waits are not compared.",
+                  sheet_count(sheet, comparison, "jobs_only_first"),
+                  sheet_count(sheet, comparison, "jobs_only_second"));
+    if (!json_count_at(comparison, "jobs_sooner") && !json_count_at(comparison, "jobs_later"))
+        return;
+    sheet_say(sheet, "These change most:");
     tell_changes(sheet, json_object_get(comparison, "groups"), "GROUP");
     sheet_say(sheet, "%s", "");
     tell_changes(sheet, json_object_get(comparison, "users"), "USER");
@@ -207,6 +238,8 @@ void tell_replays(Sheet *sheet)
             tell_groups(sheet, replay, replay_index);
         if (json_count_at(replay, "jobs_refused"))
             tell_refusals(sheet, replay, replay_index);
+        if (json_count_at(replay, "jobs_stranded"))
+            tell_stranded(sheet, replay, replay_index);
     }
     sheet_heading(sheet, "What a replay cannot know");
     sheet_say(sheet, "%s", json_text_at(report, "caveat"));

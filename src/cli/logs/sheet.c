@@ -189,8 +189,9 @@ void sheet_tell_reading(Sheet *sheet)
 {
     const json_t *report = sheet->page.report;
     sheet_say(
-        sheet, "Read %s rows (%s)%s%s, and %s skipped. Jobs: %s%s%s.",
-        sheet_count(sheet, report, "rows_read"), json_text_at(report, "format"),
+        sheet, "Read %s %s (%s)%s%s, and %s skipped. Jobs: %s%s%s.",
+        sheet_count(sheet, report, "rows_read"),
+        json_count_at(report, "rows_read") == 1 ? "row" : "rows", json_text_at(report, "format"),
         clause(sheet, "steps", "of them steps"),
         clause(sheet, "rows_recovered", "mended for a delimiter in their text"),
         json_count_at(report, "rows_skipped") ? sheet_count(sheet, report, "rows_skipped") : "none",

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void show_progress(const char *task, int64_t done, int64_t total)
@@ -158,8 +159,39 @@ static Log *load_file(const Form *form, GError **error)
     return zone ? log_read(&source, error) : NULL;
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x;
+    struct stat y;
+    if (!a || !b)
+        return false;
+    bool has_first = (g_str_equal(a, "-") ? fstat(STDIN_FILENO, &x) : stat(a, &x)) == 0;
+    return has_first && stat(b, &y) == 0
+               ? S_ISREG(x.st_mode) && x.st_dev == y.st_dev && x.st_ino == y.st_ino
+               : g_str_equal(a, b);
+}
+
+/* A slip of the hand must not cost the only copy of a log. */
+static bool check_output(const Form *form, const char *option, const char *other, GError **error)
+{
+    const char *path = form_option(form, option);
+    g_auto(GStrv) policies = form_values(form, "policy");
+    if (g_strcmp0(path, "-") == 0)
+        return fail(error, ERROR_USAGE, "--%s takes the name of a file", option);
+    bool is_taken =
+        is_same_file(*form->words, path) || is_same_file(form_option(form, other), path);
+    for (char **policy = policies; policy && *policy; policy++)
+        is_taken |= is_same_file(*policy, path);
+    return !is_taken ||
+           fail(error, ERROR_USAGE,
+                "--%s would overwrite %s, which this command also uses; give another name", option,
+                path);
+}
+
 Log *source_load(const Form *form, GError **error)
 {
+    if (!check_output(form, "html", "jobs", error) || !check_output(form, "jobs", "html", error))
+        return NULL;
     Log *log = *form->words ? load_file(form, error) : load_history(error);
     if (!log)
         show_progress(NULL, 0, 0);
