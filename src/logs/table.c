@@ -141,8 +141,10 @@ static bool is_step_in_disguise(const Reading *reading, const Row *row)
 {
     const Run *job = &reading->above;
     const char *id = row->text[COLUMN_ID];
-    if (!id || !job->id ||
-        (g_str_has_suffix(id, "+") ? strncmp(id, job->id, strlen(id) - 1) : strcmp(id, job->id)))
+    if (!id || !job->id)
+        return false;
+    size_t compared = g_str_has_suffix(id, "+") ? strlen(id) - 1 : strlen(id) + 1;
+    if (strncmp(id, job->id, compared) != 0)
         return false;
     return (job->user && g_strcmp0(row->text[COLUMN_USER], "") == 0) ||
            (job->partition && g_strcmp0(row->text[COLUMN_PARTITION], "") == 0) ||
