@@ -30,6 +30,7 @@ foreach room : [
         'model/change.c',
         'model/decisions.c',
         'model/dependency.c',
+        'model/forecast.c',
         'model/gpu_request.c',
         'model/job.c',
         'model/job_edit.c',
@@ -88,6 +89,7 @@ foreach room : [
         'sched/entry.c',
         'sched/explain.c',
         'sched/fairshare.c',
+        'sched/fork.c',
         'sched/holders.c',
         'sched/limits.c',
         'sched/pass.c',
@@ -108,6 +110,7 @@ foreach room : [
     )],
     ['store', ['sched'], [sqlite], files(
         'store/decisions.c',
+        'store/forecasts.c',
         'store/jobs.c',
         'store/migrations.c',
         'store/rows.c',
@@ -127,8 +130,25 @@ foreach room : [
         'logs/swf.c',
         'logs/table.c',
     )],
-    ['insight', ['sched', 'logs'], [], files(
+    ['forecast', ['sched'], [], files(
+        'forecast/chains.c',
+        'forecast/crowd.c',
+        'forecast/easy.c',
+        'forecast/forecaster.c',
+        'forecast/forest.c',
+        'forecast/futures.c',
+        'forecast/habits.c',
+        'forecast/learner.c',
+        'forecast/rollout.c',
+        'forecast/scene.c',
+        'forecast/score.c',
+        'forecast/survey_traits.c',
+        'forecast/tree.c',
+    )],
+    ['insight', ['forecast', 'logs'], [], files(
         'insight/analysis.c',
+        'insight/backtest.c',
+        'insight/backtest_replay.c',
         'insight/correlation.c',
         'insight/demand.c',
         'insight/replay.c',
@@ -150,6 +170,7 @@ foreach room : [
         'engine/local/restore.c',
         'engine/local/runner.c',
         'engine/local/seat.c',
+        'engine/local/snapshot.c',
     )],
     ['cli', ['protocol'], [], files(
         'cli/client.c',
@@ -165,6 +186,7 @@ foreach room : [
         'cli/slurm/script.c',
         'cli/slurm/submission.c',
         'cli/story.c',
+        'cli/story_start.c',
     )],
 ]
     needs = room[2]
@@ -178,6 +200,7 @@ endforeach
 foreach program : [
     ['fatiad', [rooms['engine'], rooms['insight'], rooms['hardware']], files(
         'daemon/change.c',
+        'daemon/desk/accuracy.c',
         'daemon/desk/audit.c',
         'daemon/desk/desk.c',
         'daemon/desk/grants.c',
@@ -189,6 +212,9 @@ foreach program : [
         'daemon/desk/reservation_use.c',
         'daemon/desk/yearly.c',
         'daemon/doctor.c',
+        'daemon/forecast/round.c',
+        'daemon/forecast/seer.c',
+        'daemon/forecast/when.c',
         'daemon/history.c',
         'daemon/lookalikes.c',
         'daemon/jobs.c',
@@ -222,6 +248,7 @@ foreach program : [
         'cli/init.c',
         'cli/logs/analyze.c',
         'cli/logs/chart.c',
+        'cli/logs/forecast.c',
         'cli/logs/import.c',
         'cli/logs/replay.c',
         'cli/logs/replay_words.c',
@@ -233,6 +260,7 @@ foreach program : [
         'cli/share.c',
         'cli/status.c',
         'cli/table.c',
+        'cli/when.c',
         'cli/why.c',
     )],
     ['fatia-slurm', [rooms['cli']], files(

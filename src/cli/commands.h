@@ -12,9 +12,9 @@ typedef struct {
 
 /* Prints its result, or fails with a message. */
 typedef bool Command(const Invocation *invocation, GError **error);
-Command command_analyze, command_cost, command_doctor, command_import, command_replay, command_init,
-    command_policy_check, command_policy_reload, command_share, command_status, command_storage,
-    command_whoami, command_why;
+Command command_analyze, command_cost, command_doctor, command_forecast, command_import,
+    command_replay, command_init, command_policy_check, command_policy_reload, command_share,
+    command_status, command_storage, command_when, command_whoami, command_why;
 
 /* For a command that the daemon carries out whole: puts its report into words. */
 typedef void Teller(Page *page, const Form *form);

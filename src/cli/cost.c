@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/page.h"
 #include "cli/slurm/batch.h"
+#include "cli/story.h"
 #include "cli/table.h"
 
 #include <inttypes.h>
@@ -93,10 +93,8 @@ bool command_cost(const Invocation *invocation, GError **error)
     g_auto(Page) page = page_open(report);
     print_rates(&page, json_object_get(report, "job"));
     print_charge(&page, json_object_get(report, "job"));
-    Instant start = json_instant_at(report, "start");
-    if (start && !batch.job->dependency && !batch.job->hold)
-        page_say("", "It would start %s.",
-                 start <= page.now ? "at once"
-                                   : page_format(&page, "by %s", page_time(&page, start)));
+    const json_t *forecast = json_object_get(report, "forecast");
+    if (json_is_object(forecast))
+        page_say("", "It would start %s.", story_describe_start(&page, forecast));
     return true;
 }

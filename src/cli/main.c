@@ -18,7 +18,10 @@ static const struct option options[] = {
     {"here", no_argument, NULL, 'H'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
+    {"accuracy", no_argument, NULL, FORM_OPTION},
+    {"backtest", optional_argument, NULL, FORM_OPTION},
     {"csv", no_argument, NULL, FORM_OPTION},
+    {"summary", no_argument, NULL, FORM_OPTION},
     TAKES("about"), TAKES("columns"), TAKES("cpus"), TAKES("date-order"), TAKES("delimiter"),
     TAKES("duration"), TAKES("end"), TAKES("for"), TAKES("from"), TAKES("gpu-hours"), TAKES("gpus"),
     TAKES("group"), TAKES("html"), TAKES("jobs"), TAKES("limit"), TAKES("node"), TAKES("notes"),
@@ -43,13 +46,14 @@ static bool run(const MenuItem *item, const Invocation *invocation, GError **err
     return true;
 }
 
-/* What follows "cost" is sbatch's to read. */
+/* What follows "cost" or "when" is sbatch's to read. */
 static int count_own_arguments(int argc, char **argv)
 {
     int first = 1;
     while (first < argc && *argv[first] == '-')
         first++;
-    return first < argc && g_str_equal(argv[first], "cost") ? first + 1 : argc;
+    return first < argc && texts_contain((char *[]){"cost", "when", NULL}, argv[first]) ? first + 1
+                                                                                        : argc;
 }
 
 int main(int argc, char **argv)

@@ -12,6 +12,8 @@
 static const MenuItem menu[] = {
     {"status", "", 0, 0, "the machine and the queue at a glance", command_status},
     {"why", "ID", 1, 1, "why a job waits, and what would start it sooner", command_why},
+    {"when", "ID | [SBATCH OPTIONS] [SCRIPT]", 0, ANY,
+     "when a job will start, or would if it were submitted", command_when},
     {"share", "", 0, 0, "each group's and user's share, recent use and factor", command_share},
     {"cost", "[SBATCH OPTIONS] [SCRIPT]", 0, ANY,
      "what a job would be charged, and do to your factor", command_cost},
@@ -64,6 +66,8 @@ static const MenuItem menu[] = {
      "what made people wait, in a job log or the daemon's history", command_analyze},
     {"replay", "[LOG] [--policy FILE [--policy FILE]] [--jobs OUT.csv] [--html FILE] " READING, 0, 1,
      "what a policy would have done with those jobs", command_replay},
+    {"forecast", "--accuracy | --backtest [LOG] [--policy FILE] [--summary] " READING, 0, 1,
+     "how often forecasts have been right here, or would be on a log", command_forecast},
     {"import", "LOG " READING, 1, 1,
      "add a log to the daemon's history and usage; for admins", command_import},
 

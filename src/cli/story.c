@@ -272,9 +272,9 @@ bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
     g_auto(Story) story = story_open(report);
     FOR_EACH_JSON(blocker, json_object_get(report, "blockers"))
         log_line("%s%s", lead, story_describe_blocker(&story, blocker));
-    Instant planned = json_instant_at(story.job, "planned_start");
-    if (story_foresees(&story, planned))
-        log_line("%sIt is planned to start by %s; 'fatia why %s' says more.", lead,
-                 page_time(&story.page, planned), text);
+    const json_t *forecast = json_object_get(report, "forecast");
+    if (json_is_object(forecast))
+        log_line("%sIt will start %s. 'fatia why %s' says more.", lead,
+                 story_describe_start(&story.page, forecast), text);
     return true;
 }

@@ -24,5 +24,14 @@ bool story_foresees(const Story *story, Instant time);
 
 const char *story_describe_blocker(Story *story, const json_t *blocker);
 
+/* "for 2h", or "with no time limit". */
+const char *story_describe_limit(Page *page, const json_t *job);
+
+/* "probably about 14:20; 8 times in 10 between 13:50 and 16:10", or "at once". */
+const char *story_describe_start(Page *page, const json_t *forecast);
+
+/* A sentence; NULL if the job has no promise. */
+const char *story_describe_promise(Story *story);
+
 /* If the job waits, calls `before` (or NULL), and says why on standard error. */
 bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id));

@@ -75,28 +75,28 @@ static void tell_priority(Story *story, const json_t *priority)
         json_number_at(factors, "fairshare"));
 }
 
+static void tell_forecast(Page *page)
+{
+    const json_t *forecast = json_object_get(page->report, "forecast");
+    if (!json_is_object(forecast))
+        return;
+    putchar('\n');
+    page_say("", "It will start %s.", story_describe_start(page, forecast));
+}
+
 static void tell_outlook(Story *story, const json_t *promise)
 {
     Page *page = &story->page;
     Instant planned = json_instant_at(story->job, "planned_start");
     Instant promised = json_instant_at(promise, "start");
-    if (promised && planned > promised + MINUTE)
+    tell_forecast(page);
+    if (promised)
+        page_say("", "%s", story_describe_promise(story));
+    else if (story_foresees(story, planned))
         page_say(
             "",
-            "It was promised a start by %s, but hardware has been lost, reserved or held too long "
-            "since; it is now first in line, for %s.",
-            page_time(page, promised), page_time(page, planned));
-    else if (story_foresees(story, promised))
-        page_say("", "It is promised a start by %s, which can only move earlier.",
-                 page_time(page, promised));
-    else if (promised)
-        page_say("", "It has waited long enough to go before all others, as soon as the running "
-                     "jobs leave room.");
-    else if (story_foresees(story, planned))
-        page_say("",
-                 "It is planned to start by %s: sooner if jobs end early, later if one of higher "
-                 "priority comes.",
-                 page_time(page, planned));
+            "If every job runs to its limit, and none of higher priority comes, it starts by %s.",
+            page_time(page, planned));
     if (!promised && json_instant_at(promise, "due"))
         page_say("", "If it still waits at %s, it gets a start that cannot slip.",
                  page_time(page, json_instant_at(promise, "due")));
@@ -146,13 +146,10 @@ static void tell_wait(Story *story)
                                                    "drained",    "quota",    NULL};
     Page *page = &story->page;
     const json_t *report = page->report;
-    Duration limit = json_duration_at(story->job, "time_limit_seconds");
     page_say("", "Job %s (%s) has waited %s. It asks for %s, %s.", story->label,
              json_text_at(story->job, "name"),
              page_duration(page, page->now - json_instant_at(story->job, "submit_time")),
-             page_resources(page, story->job),
-             limit == UNLIMITED ? "with no time limit"
-                                : page_format(page, "for %s", page_duration(page, limit)));
+             page_resources(page, story->job), story_describe_limit(page, story->job));
 
     puts("\nIn its way:");
     bool is_eligible = true;
@@ -165,8 +162,10 @@ static void tell_wait(Story *story)
     if (json_array_size(json_object_get(report, "blockers")) == 0)
         page_say(BULLET,
                  "Nothing in the queue. If it does not start, an admin should read fatiad's log.");
-    if (!is_eligible || json_is_at(story->job, "reason", "Reservation"))
+    if (!is_eligible || json_is_at(story->job, "reason", "Reservation")) {
+        tell_forecast(page);
         return;
+    }
 
     tell_rivals(story, json_object_get(report, "ahead"));
     if (json_object_get(report, "priority"))

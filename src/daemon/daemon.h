@@ -1,8 +1,11 @@
 /* daemon.h - what the daemon's request handlers work with. */
 #pragma once
 
+#include "daemon/forecast/round.h"
 #include "engine/engine.h"
 #include "protocol/message.h"
+
+typedef struct Seer Seer;
 
 typedef struct {
     char *policy_path, *state_dir, *user;
@@ -15,6 +18,7 @@ typedef struct {
     char *policy_checksum; /* of its file; NULL if there is none */
     Store *store;
     Engine *engine;
+    Seer *seer;
 } Daemon;
 
 /* The actor of what no user can be named for: a start, or a SIGHUP. */
@@ -25,10 +29,14 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     char *name;
+    Inquiry *inquiry; /* what their question has waited for; may be NULL */
 } Caller;
 
 /* Returns the reply, or NULL. */
 typedef Message *Handler(Daemon *daemon, const Caller *caller, Unread body, GError **error);
+
+/* Returns the forecast that a question should wait for, or NULL. */
+typedef Inquiry *Preparer(Daemon *daemon, const Caller *caller, Unread body);
 
 static inline bool caller_is_admin(const Daemon *daemon, const Caller *caller)
 {

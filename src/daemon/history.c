@@ -1,4 +1,5 @@
 #include "daemon/history.h"
+#include "daemon/forecast/seer.h"
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -117,6 +118,7 @@ Message *handle_import(Daemon *daemon, const Caller *caller, Unread body, GError
         record_clear(past_run_fields, &past);
     }
     g_autofree char *detail = g_strdup_printf("%" JSON_INTEGER_FORMAT " runs of a log", added);
+    seer_reconsider(daemon->seer, added > 0);
     if (added)
         store_add_audit(daemon->store,
                         &(AuditEntry){0, now, caller->name, "import", "history", detail});

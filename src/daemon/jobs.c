@@ -3,11 +3,12 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "daemon/forecast/seer.h"
 #include "model/job_ref.h"
 #include "protocol/requests.h"
 
 typedef struct {
-    Engine *engine;
+    Daemon *daemon;
     Message *reply;
     bool with_steps;
     GError *failure;
@@ -17,10 +18,14 @@ static void write_job(void *context, const Job *job, const Standing *standing)
 {
     Writer *writer = context;
     g_autoptr(GPtrArray) steps = writer->with_steps && !writer->failure
-                                     ? engine_steps(writer->engine, job, &writer->failure)
+                                     ? engine_steps(writer->daemon->engine, job, &writer->failure)
                                      : NULL;
+    Prospect prospect;
+    seer_prospect(writer->daemon->seer, job, standing, &prospect);
+    Standing foreseen = *standing;
+    foreseen.likely_start = prospect.likely;
     record_write(writer->reply, job_fields, job);
-    record_write(writer->reply, standing_fields, standing);
+    record_write(writer->reply, standing_fields, &foreseen);
     record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0});
     if (steps)
         FOR_EACH(const Step, step, steps)
@@ -34,7 +39,7 @@ Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
     if (policy->priority.order == ORDER_MULTIFACTOR)
         site.weights = policy->priority.weights;
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, site_fields, &site);
-    Writer writer = {daemon->engine, reply, filter->with_steps};
+    Writer writer = {daemon, reply, filter->with_steps};
     bool is_listed = engine_list(daemon->engine, filter, write_job, &writer, error);
     if (writer.failure)
         g_propagate_error(is_listed ? error : NULL, writer.failure);

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "daemon/forecast/seer.h"
 #include "daemon/launcher.h"
 #include "daemon/policy_audit.h"
 #include "daemon/reload.h"
@@ -126,8 +127,10 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
     daemon->engine = engine_create(&(EngineSetup){&loop, store, daemon->policy, &daemon->machine,
                                                   fd_steal(&socket), state->spool,
                                                   state->spool_path, state->socket_path, error});
+    daemon->seer = seer_create(daemon, &loop, state->store_path);
     announce(daemon, state);
     server_run(daemon, &loop, state->listener);
+    seer_destroy(daemon->seer);
     engine_destroy(daemon->engine);
     uv_loop_close(&loop);
     return !*error;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/forecast/seer.h"
 #include "daemon/policy_audit.h"
 #include "daemon/report.h"
 
@@ -53,6 +54,7 @@ bool daemon_reload(Daemon *daemon, const char *actor, char **problems, GError **
         policy_destroy(daemon->policy);
         daemon->policy = g_steal_pointer(&policy);
         record_set_text(&daemon->policy_checksum, checksum);
+        seer_reconsider(daemon->seer, false);
         policy_audit(daemon, actor);
         log_line("reloaded %s", daemon->policy_path);
         return true;

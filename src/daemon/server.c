@@ -11,6 +11,8 @@
 #include "base/user.h"
 #include "daemon/change.h"
 #include "daemon/desk/desk.h"
+#include "daemon/forecast/seer.h"
+#include "daemon/forecast/when.h"
 #include "daemon/history.h"
 #include "daemon/jobs.h"
 #include "daemon/reload.h"
@@ -27,18 +29,20 @@ enum { MOST_CONNECTIONS_PER_USER = 256, MOST_WAITS_PER_USER = 200 };
 static const struct {
     Handler *handle;
     bool changes_jobs;
+    Preparer *prepare;
 } routes[MESSAGE_KIND_COUNT] = {
     [MESSAGE_SUBMIT] = {handle_submit, true},
     [MESSAGE_CHANGE] = {handle_change, true},
     [MESSAGE_PAUSE] = {handle_pause, true},
-    [MESSAGE_TRY] = {handle_try},
+    [MESSAGE_TRY] = {handle_try, .prepare = prepare_try},
+    [MESSAGE_WHEN] = {handle_try, .prepare = prepare_when},
     [MESSAGE_CLAIM] = {handle_list},
     [MESSAGE_SCRIPT] = {handle_script},
     [MESSAGE_RULES] = {handle_rules},
     [MESSAGE_DOCTOR] = {handle_doctor},
-    [MESSAGE_LIST] = {handle_list},
+    [MESSAGE_LIST] = {handle_list, .prepare = prepare_list},
     [MESSAGE_AWAIT] = {handle_list},
-    [MESSAGE_WHY] = {handle_why},
+    [MESSAGE_WHY] = {handle_why, .prepare = prepare_why},
     [MESSAGE_SHARE] = {handle_share},
     [MESSAGE_STATUS] = {handle_status},
     [MESSAGE_RELOAD] = {handle_reload},
@@ -87,6 +91,7 @@ static void connection_destroy(void *item)
     count_connections(server, connection->caller.uid, -1);
     channel_destroy(connection->channel);
     g_clear_pointer(&connection->held, g_byte_array_unref);
+    g_clear_pointer(&connection->caller.inquiry, inquiry_release);
     g_free(connection->caller.name);
     g_free(connection);
 }
@@ -193,6 +198,21 @@ static bool park(Connection *connection)
     return false;
 }
 
+/* Also brings the engine up to date for a question that is ready. */
+static bool awaits_forecast(Connection *connection)
+{
+    Daemon *daemon = connection->server->daemon;
+    Caller *caller = &connection->caller;
+    if (caller->inquiry && !caller->inquiry->is_answered)
+        return true;
+    engine_refresh(daemon->engine);
+    engine_settle(daemon->engine, NULL);
+    Preparer *prepare = routes[message_kind(connection->held)].prepare;
+    if (caller->inquiry || !prepare)
+        return false;
+    return (caller->inquiry = prepare(daemon, caller, message_body(connection->held)));
+}
+
 static void answer_questions(Server *server)
 {
     Engine *engine = server->daemon->engine;
@@ -204,8 +224,10 @@ static void answer_questions(Server *server)
                 server->questions->pdata[unanswered++] = connection;
             continue;
         }
-        engine_refresh(engine);
-        engine_settle(engine, NULL);
+        if (awaits_forecast(connection)) {
+            server->questions->pdata[unanswered++] = connection;
+            continue;
+        }
         g_autoptr(Message) question = g_steal_pointer(&connection->held);
         Message *reply = handle(connection, question);
         if (reply)
@@ -218,12 +240,14 @@ static void on_turn(uv_prepare_t *turn)
 {
     Server *server = turn->data;
     acknowledge_changes(server);
+    seer_collect(server->daemon->seer);
     g_autoptr(GError) error = NULL;
     if (server->reload && !daemon_reload(server->daemon, DAEMON_NAME, NULL, &error))
         log_line("%s", error->message);
     server->reload = false;
     answer_questions(server);
     engine_settle(server->daemon->engine, NULL); /* under a new policy, more may start */
+    seer_dispatch(server->daemon->seer);
 }
 
 static void on_signal(uv_signal_t *handle, int number)

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "daemon/jobs.h"
-#include "daemon/report.h"
 #include "model/array.h"
 
 #include <inttypes.h>
@@ -89,7 +88,7 @@ bool check_texts(const Job *job, GError **error)
 }
 
 /* The client sends --array as it was typed. */
-static Job *read_job(const Daemon *daemon, const Caller *caller, Unread *body, GError **error)
+Job *read_submission(const Daemon *daemon, const Caller *caller, Unread *body, GError **error)
 {
     g_autoptr(Job) sent = g_new0(Job, 1);
     if (!record_read(body, job_fields, sent, error))
@@ -105,7 +104,7 @@ static Job *read_job(const Daemon *daemon, const Caller *caller, Unread *body, G
 Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_autoptr(Job) job =
-        check_caller(daemon, caller, error) ? read_job(daemon, caller, &body, error) : NULL;
+        check_caller(daemon, caller, error) ? read_submission(daemon, caller, &body, error) : NULL;
     g_auto(Payload) payload = {0};
     if (!job || !record_read(&body, payload_fields, &payload, error))
         return NULL;
@@ -123,29 +122,4 @@ Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError
     return id ? list_jobs(daemon, &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES},
                           error)
               : NULL;
-}
-
-Message *handle_try(Daemon *daemon, const Caller *caller, Unread body, GError **error)
-{
-    g_autoptr(Job) job = read_job(daemon, caller, &body, error);
-    Trial trial;
-    if (!job || !engine_try(daemon->engine, job, &trial, error))
-        return NULL;
-    const Policy *policy = daemon->policy;
-    const Node *node = policy->nodes.all->pdata[0];
-    bool has_end = job->shape.time_limit != UNLIMITED;
-    json_t *report = report_create(policy);
-    json_object_set_new(report, "job",
-                        report_job(job, &(Standing){.factors.fairshare = trial.factor}));
-    json_object_set_new(report, "node", json_of_text(node->name));
-    json_object_set_new(report, "start", json_of_instant(trial.start == NEVER ? 0 : trial.start));
-    json_object_set_new(report, "billing", report_billing(&policy->billing));
-    json_object_set_new(report, "usage_factor", json_real(job->usage_factor));
-    json_object_set_new(report, "cost_per_hour", json_real(job->billing * job->usage_factor));
-    json_object_set_new(report, "cost", has_end ? json_real(trial.cost) : json_null());
-    json_object_set_new(report, "factor", json_real(trial.factor));
-    json_object_set_new(report, "factor_after",
-                        has_end ? json_real(trial.factor_after) : json_null());
-    json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
-    return report_reply(report);
 }

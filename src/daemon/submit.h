@@ -3,7 +3,10 @@
 
 #include "daemon/daemon.h"
 
-Handler handle_submit, handle_try;
+Handler handle_submit;
+
+/* The job in a request, with only what its submitter may choose. */
+Job *read_submission(const Daemon *daemon, const Caller *caller, Unread *body, GError **error);
 
 /* What holds for a new job holds for an edited one. */
 bool check_texts(const Job *job, GError **error);

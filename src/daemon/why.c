@@ -1,6 +1,8 @@
 /* why.c - a job's Explanation as JSON. The words are the client's. */
 #include "base/clock.h"
 #include "daemon/desk/reservation_report.h"
+#include "daemon/forecast/seer.h"
+#include "daemon/forecast/when.h"
 
 static const char *const blocker_kinds[] = {
     [BLOCKER_HELD] = "held",
@@ -29,7 +31,7 @@ static const char *const leads[] = {
 typedef struct {
     Job *job; /* the best answer so far */
     Standing standing;
-} Inquiry;
+} Finding;
 
 static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
                               const Explanation *explanation)
@@ -140,6 +142,25 @@ static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
     }
 }
 
+static bool can_never_start(const json_t *blockers, const Standing *standing)
+{
+    bool is_hopeless = standing->wait == WAIT_NEVER || standing->wait >= WAIT_INVALID_ACCOUNT;
+    FOR_EACH_JSON(blocker, blockers)
+        is_hopeless |= json_is_true(json_object_get(blocker, "needs_top_up")) ||
+                       (json_is_object(json_object_get(blocker, "dead_end")) &&
+                        !json_is_true(json_object_get(blocker, "one_is_enough")));
+    return is_hopeless;
+}
+
+static json_t *report_forecast(const Seer *seer, const Job *job, const Standing *standing,
+                               const Explanation *explanation)
+{
+    Prospect prospect;
+    bool is_known = seer_prospect(seer, job, standing, &prospect);
+    return report_prospect(is_known ? prospect : seer_first_guess(seer, job, explanation),
+                           !is_known);
+}
+
 static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Standing *standing)
 {
     const Policy *policy = daemon->policy;
@@ -155,6 +176,11 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
                               report_rival(&g_array_index(explanation.rivals, Rival, i)));
     json_object_set_new(report, "would_start_now", report_remedies(&explanation.remedies));
     json_object_set_new(report, "promise", report_promise(policy, job));
+    json_object_set_new(report, "forecast",
+                        report_forecast(daemon->seer, job, standing, &explanation));
+    json_object_set_new(
+        report, "can_never_start",
+        json_boolean(can_never_start(json_object_get(report, "blockers"), standing)));
     if (policy->priority.order == ORDER_MULTIFACTOR)
         json_object_set_new(report, "priority",
                             json_pack("{so so sI}", "factors", report_factors(&standing->factors),
@@ -165,14 +191,14 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
 /* Of an array, the part that waits; or else the task that started last. */
 static void consider(void *context, const Job *job, const Standing *standing)
 {
-    Inquiry *inquiry = context;
-    const Job *best = inquiry->job;
+    Finding *finding = context;
+    const Job *best = finding->job;
     int order = best ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING) : 1;
     order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
     order = order ? order : COMPARE(job->start_time, best->start_time);
     if (order > 0 || (order == 0 && job->id < best->id)) {
-        g_clear_pointer(&inquiry->job, job_destroy);
-        *inquiry = (Inquiry){job_copy(job), *standing};
+        g_clear_pointer(&finding->job, job_destroy);
+        *finding = (Finding){job_copy(job), *standing};
     }
 }
 
@@ -182,11 +208,11 @@ Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **
     if (!record_read(&body, job_filter_fields, &asked, error))
         return NULL;
     char *id = asked.ids && *asked.ids ? *asked.ids : "0";
-    Inquiry inquiry = {0};
+    Finding finding = {0};
     bool is_read =
         engine_list(daemon->engine, &(JobFilter){.ids = (char *[]){id, NULL}, .states = ALL_STATES},
-                    consider, &inquiry, error);
-    g_autoptr(Job) job = inquiry.job;
+                    consider, &finding, error);
+    g_autoptr(Job) job = finding.job;
     if (is_read && !job)
         fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait", id);
     if (!is_read || !job)
@@ -195,9 +221,9 @@ Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **
     json_t *report = report_create(daemon->policy);
     json_object_update_new(
         report,
-        json_pack("{so s[] s[]}", "job", report_job(job, &inquiry.standing), "blockers", "ahead"));
+        json_pack("{so s[] s[]}", "job", report_job(job, &finding.standing), "blockers", "ahead"));
     if (job->state == JOB_PENDING)
-        report_wait(report, daemon, job, &inquiry.standing);
+        report_wait(report, daemon, job, &finding.standing);
     else if (job_has_ended(job))
         json_object_set_new(report, "outcome",
                             json_pack("{si si so}", "exit_code", job->exit_code, "signal",

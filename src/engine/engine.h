@@ -58,6 +58,8 @@ typedef struct {
     Instant start; /* NEVER if none can be planned */
     double cost;   /* of all its tasks, if they ran to their limit, in billing-hours */
     double factor, factor_after;
+    Standing standing;
+    Remedies remedies;
 } Trial;
 
 /* Fills in the job as engine_submit would, but keeps nothing. */
@@ -94,6 +96,9 @@ const Job *engine_find(Engine *engine, int64_t id);
 /* Whether the job, or any task of the array, waits or runs. */
 bool engine_is_active(Engine *engine, int64_t id);
 
+/* Whether so many jobs or tasks wait. */
+bool engine_has_waiting(Engine *engine, int64_t count);
+
 /* Whether the job's monitor is there for srun. */
 bool engine_is_launched(Engine *engine, int64_t id);
 
@@ -117,3 +122,17 @@ GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error);
 bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error);
 
 const Abilities *engine_abilities(Engine *engine);
+
+/* What a store says of the present. The scheduler has been told all but the jobs. */
+typedef struct {
+    Decisions *decisions;
+    Sched *sched;
+    GPtrArray *pauses;
+    GPtrArray *jobs; /* those that wait or run, the latter with their seats */
+} Snapshot;
+
+/* It needs no engine, so any thread may call it. Even a failure leaves a scheduler, to be cleared.
+ */
+bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot, GError **error);
+void snapshot_clear(Snapshot *snapshot);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)

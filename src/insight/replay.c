@@ -4,13 +4,13 @@
 #include "base/each.h"
 #include "base/heap.h"
 #include "insight/replay_site.h"
-#include "sched/sched.h"
 
 typedef struct {
     Replay *replay;
     const Log *log;
     const Policy *policy;
     Sched *sched;
+    const Onlooker *onlooker;
     Instant now;
     Heap ends;
     GHashTable *waiting; /* a set of Jobs */
@@ -33,6 +33,12 @@ static Fate *fate_of(const Simulation *simulation, const Job *job)
 static Seconds log_time(const Simulation *simulation)
 {
     return (simulation->now - log_instant(simulation->log, 0)) / SECOND;
+}
+
+static void show(const Simulation *simulation, const Job *job)
+{
+    if (simulation->onlooker)
+        simulation->onlooker->see_job(simulation->onlooker->context, job);
 }
 
 /* Its strings are borrowed. */
@@ -107,6 +113,7 @@ static void arrive(Simulation *simulation, const Run *run)
     sched_add(simulation->sched, job, simulation->now);
     g_hash_table_add(simulation->waiting, job);
     count_queued(simulation, job->account, 1);
+    show(simulation, job);
 }
 
 /* A job that outran its limit is stopped at it. */
@@ -119,6 +126,7 @@ static void begin(Simulation *simulation, Job *job)
     fate->start = log_time(simulation);
     fate->billing = job->billing * job->usage_factor;
     fate->contended = -simulation->contended;
+    show(simulation, job);
 }
 
 static void end(Simulation *simulation, Job *job)
@@ -128,6 +136,7 @@ static void end(Simulation *simulation, Job *job)
                 &(JobEvent){EVENT_END, simulation->now, .outcome = &outcome}, NULL);
     fate_of(simulation, job)->end = log_time(simulation);
     fate_of(simulation, job)->contended += simulation->contended;
+    show(simulation, job);
     discard(job);
 }
 
@@ -158,6 +167,8 @@ static void simulate(Simulation *simulation, Progress *progress)
         FOR_EACH(Job, job, changed)
             if (job_is_running(job) && g_hash_table_steal(simulation->waiting, job))
                 begin(simulation, job);
+        if (simulation->onlooker)
+            simulation->onlooker->see_pass(simulation->onlooker->context, simulation->sched, now);
         if (progress && turns % 1024 == 0)
             progress("Replaying", next, log->runs->len);
     }
@@ -179,7 +190,8 @@ static Decisions *assume_grants(const Log *log, const Policy *policy)
     return decisions;
 }
 
-Replay *replay_run(const Log *log, const Policy *policy, Progress *progress)
+Replay *replay_run(const Log *log, const Policy *policy, const Onlooker *onlooker,
+                   Progress *progress)
 {
     Replay *replay = g_new(Replay, 1);
     *replay = (Replay){log, policy, g_new(Fate, log->runs->len), g_string_chunk_new(4096)};
@@ -200,6 +212,7 @@ Replay *replay_run(const Log *log, const Policy *policy, Progress *progress)
                              log,
                              policy,
                              sched,
+                             onlooker,
                              .waiting = waiting,
                              .queued = queued,
                              .gpu_types = gpu_types,

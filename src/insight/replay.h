@@ -2,7 +2,7 @@
 #pragma once
 
 #include "logs/log.h"
-#include "policy/policy.h"
+#include "sched/sched.h"
 
 /* What became of one run. Times are the log's. */
 typedef struct {
@@ -26,8 +26,17 @@ typedef struct {
 Policy *replay_read_policy(const Log *log, const char *path, const GString *text,
                            GPtrArray **problems);
 
-/* For such a policy. `progress` may be NULL. */
-Replay *replay_run(const Log *log, const Policy *policy, Progress *progress);
+/* Is shown each job as it is accepted, starts and ends, and the scheduler after each pass. A job's
+ * id is its run's place in the log, from 1. */
+typedef struct {
+    void (*see_job)(void *context, const Job *job);
+    void (*see_pass)(void *context, Sched *sched, Instant now);
+    void *context;
+} Onlooker;
+
+/* For such a policy. The last two may be NULL. */
+Replay *replay_run(const Log *log, const Policy *policy, const Onlooker *onlooker,
+                   Progress *progress);
 void replay_destroy(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_destroy)
 

@@ -4,9 +4,22 @@
 
 #define F(member) FIELD(JobFilter, member)
 const Field job_filter_fields[] = {
-    F(ids),        F(users),        F(names), F(accounts), F(partitions),       F(qos),
-    F(states),     F(since),        F(until), F(nodes),    F(states_in_period), F(earlier_attempts),
-    F(with_steps), F(reservations), {0},
+    F(ids),
+    F(users),
+    F(names),
+    F(accounts),
+    F(partitions),
+    F(qos),
+    F(states),
+    F(since),
+    F(until),
+    F(nodes),
+    F(states_in_period),
+    F(earlier_attempts),
+    F(with_steps),
+    F(reservations),
+    F(with_forecasts),
+    {0},
 };
 
 static bool allows(char **list, const char *value)

@@ -17,6 +17,7 @@ typedef struct {
     bool states_in_period; /* as in sacct: it was in one of `states` at some time in that period */
     bool earlier_attempts; /* of requeued jobs, too */
     bool with_steps;       /* a listing also gives each job's steps */
+    bool with_forecasts;   /* it may wait a moment for fresh ones */
 } JobFilter;
 
 extern const Field job_filter_fields[];

@@ -31,6 +31,13 @@ typedef enum {
     WAIT_PARTITION_CONFIG,
 } Wait;
 
+/* Whether it lasts until somebody acts, or for ever. */
+static inline bool wait_needs_a_person(Wait wait)
+{
+    return wait == WAIT_HELD_BY_USER || wait == WAIT_HELD_BY_ADMIN || wait == WAIT_NEVER ||
+           wait == WAIT_PARTITION_DOWN || wait == WAIT_NODE_DRAINED || wait >= WAIT_INVALID_ACCOUNT;
+}
+
 /* The terms of a priority: as factors from 0 to 1, or as their weights. */
 typedef struct {
     double fairshare, age, qos, size;
@@ -41,6 +48,7 @@ typedef struct {
     double priority;
     Factors factors;
     Instant planned_start; /* 0 if backfill protects none */
+    Instant likely_start;  /* the daemon adds it; 0 if there is no forecast */
 } Standing;
 
 extern const Field standing_fields[];

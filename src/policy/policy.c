@@ -10,7 +10,7 @@
 
 Policy *policy_read(const PolicySource *source, GPtrArray **problems)
 {
-    g_autoptr(Policy) policy = g_new0(Policy, 1);
+    g_autoptr(Policy) policy = g_rc_box_new0(Policy);
     g_autoptr(GString) defaults = g_string_new("version: 1");
     g_autoptr(Reader) reader = reader_create(source->text ? source->text : defaults);
     policy->owned = g_ptr_array_ref(reader_owned(reader));
@@ -46,14 +46,24 @@ char *policy_describe_problems(const char *path, const GPtrArray *problems)
     return g_string_free(text, FALSE);
 }
 
-void policy_destroy(Policy *policy)
+static void policy_clear(void *box)
 {
+    Policy *policy = box;
     if (policy->nodes.all)
         FOR_EACH(Node, node, policy->nodes.all)
             machine_clear(&node->machine);
     g_clear_pointer(&policy->zone, g_time_zone_unref);
     g_ptr_array_unref(policy->owned);
-    g_free(policy);
+}
+
+Policy *policy_share(Policy *policy)
+{
+    return g_rc_box_acquire(policy);
+}
+
+void policy_destroy(Policy *policy)
+{
+    g_rc_box_release_full(policy, policy_clear);
 }
 
 void *named_find(const Named *named, const char *name)

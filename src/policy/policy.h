@@ -186,6 +186,8 @@ GTimeZone *policy_peek_zone(const GString *text);
 /* "FILE:LINE: error: ...", with the line's text below, for each problem. */
 char *policy_describe_problems(const char *path, const GPtrArray *problems);
 
+/* It lasts until each sharer, too, has destroyed it. */
+Policy *policy_share(Policy *policy);
 void policy_destroy(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_destroy)
 

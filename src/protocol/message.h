@@ -41,6 +41,7 @@ typedef enum {
     /* Client to daemon; see requests.h. */
     MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
     MESSAGE_TRY,     /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_WHEN,    /* likewise, with smaller requests that would start sooner */
     MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each */
     MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, once that job or array has ended */
     MESSAGE_CLAIM,   /* likewise once its monitor runs, or it has ended; hanging up cancels it */

@@ -182,14 +182,29 @@ static Instant promised(const Bucket *bucket, const Job *job)
                                                                   : NEVER;
 }
 
+/* What decides a job's turn. */
+typedef struct {
+    const Job *job;
+    Instant promised;
+    double priority;
+} Rank;
+
+static Rank rank_of(const Sched *sched, const Bucket *bucket, const Job *job)
+{
+    return (Rank){job, promised(bucket, job), sched_priority(sched, bucket, job)};
+}
+
+static int compare_ranks(Rank a, Rank b)
+{
+    int order = COMPARE(a.promised, b.promised);
+    order = order ? order : COMPARE(b.priority, a.priority);
+    return order ? order : queue_compare_age(a.job, b.job);
+}
+
 static int compare_turns(const Sched *sched, const Job *a, const Job *b)
 {
-    const Bucket *of_a = queue_bucket(sched->queue, a);
-    const Bucket *of_b = queue_bucket(sched->queue, b);
-    int order = COMPARE(promised(of_a, a), promised(of_b, b));
-    if (order == 0)
-        order = COMPARE(sched_priority(sched, of_b, b), sched_priority(sched, of_a, a));
-    return order ? order : queue_compare_age(a, b);
+    return compare_ranks(rank_of(sched, queue_bucket(sched->queue, a), a),
+                         rank_of(sched, queue_bucket(sched->queue, b), b));
 }
 
 static bool comes_before(const Sched *sched, const Booking *booking, const Job *job)
@@ -272,25 +287,35 @@ static int by_turn(const void *a, const void *b, void *sched)
     return compare_turns(sched, ((const Rival *)a)->first, ((const Rival *)b)->first);
 }
 
+static int64_t count_ahead(const Sched *sched, const Bucket *bucket, Rank rank)
+{
+    int64_t count = 0;
+    for (GTreeNode *at = g_tree_node_first(bucket->jobs);
+         at && compare_ranks(rank_of(sched, bucket, g_tree_node_value(at)), rank) < 0;
+         at = g_tree_node_next(at))
+        count += array_size(g_tree_node_value(at));
+    return count;
+}
+
 static void find_rivals(const Inquiry *inquiry)
 {
     Sched *sched = inquiry->sched;
+    Rank own = rank_of(sched, inquiry->bucket, inquiry->job);
     g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH(const Bucket, bucket, sched->queue->listed) {
         if (bucket->refusal || sched_stall(sched, bucket) ||
             !compete(sched, bucket, inquiry->bucket))
             continue;
-        for (GTreeNode *at = g_tree_node_first(bucket->jobs); at; at = g_tree_node_next(at)) {
-            const Job *job = g_tree_node_value(at);
-            if (compare_turns(sched, job, inquiry->job) >= 0)
-                break;
-            Rival *rival = g_hash_table_lookup(by_association, bucket->association);
-            if (!rival)
-                g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));
-            if (!rival->first || compare_turns(sched, job, rival->first) < 0)
-                rival->first = job;
-            rival->count += array_size(job);
-        }
+        int64_t count = count_ahead(sched, bucket, own);
+        if (count == 0)
+            continue;
+        const Job *first = g_tree_node_value(g_tree_node_first(bucket->jobs));
+        Rival *rival = g_hash_table_lookup(by_association, bucket->association);
+        if (!rival)
+            g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));
+        if (!rival->first || compare_turns(sched, first, rival->first) < 0)
+            rival->first = first;
+        rival->count += count;
     }
     FOR_EACH_VALUE(Rival, rival, by_association) {
         rival->standing = sched_standing(sched, rival->first);
@@ -362,7 +387,7 @@ Explanation sched_explain(Sched *sched, Job *job)
     return out;
 }
 
-Instant sched_estimate_start(Sched *sched, Job *job)
+Instant sched_estimate_start(Sched *sched, Job *job, Standing *standing, Remedies *remedies)
 {
     queue_add(sched->queue, job, sched->now);
     const Bucket *bucket = queue_bucket(sched->queue, job);
@@ -375,6 +400,9 @@ Instant sched_estimate_start(Sched *sched, Job *job)
                 plan_book(sched, booking, 1);
         plan = plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->begin_time), NEVER});
     }
+    g_auto(Explanation) explanation = sched_explain(sched, job);
+    *remedies = explanation.remedies;
+    *standing = sched_standing(sched, job);
     queue_remove(sched->queue, job);
     return plan && plan->start - sched->now < UNLIMITED / 2 ? plan->start : NEVER;
 }

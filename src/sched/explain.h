@@ -64,8 +64,9 @@ typedef struct {
 /* For a pending job, right after a pass. The result lasts until the next change. */
 Explanation sched_explain(Sched *sched, Job *job);
 
-/* For a job that is admitted but not added: the start that it would be planned, or NEVER. */
-Instant sched_estimate_start(Sched *sched, Job *job);
+/* For a job that is admitted but not added: the start that it would be planned, or NEVER; and
+ * where it would stand, and what would start it now. */
+Instant sched_estimate_start(Sched *sched, Job *job, Standing *standing, Remedies *remedies);
 
 /* What the factor of the job's user would be now, had they used `amount` more. */
 double sched_factor_after(Sched *sched, const Job *job, double amount);

@@ -302,10 +302,20 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
     return bucket->first_for_hardware == job || job->reservation ? WAIT_RESOURCES : WAIT_PRIORITY;
 }
 
+int64_t sched_kind_count(const Sched *sched)
+{
+    return sched->queue->listed->len;
+}
+
+double sched_factor(Sched *sched, const Job *job)
+{
+    return fairshare_factor(sched->shares,
+                            shares_association(sched->shares, job->account, job->user));
+}
+
 Standing sched_standing(Sched *sched, const Job *job)
 {
-    double fairshare =
-        fairshare_factor(sched->shares, shares_association(sched->shares, job->account, job->user));
+    double fairshare = sched_factor(sched, job);
     Standing standing = {.factors =
                              priority_factors(&sched->scale, job, fairshare,
                                               job->start_time ? job->start_time : sched->now)};

@@ -16,6 +16,12 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
 void sched_destroy(Sched *sched);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
 
+/* Another under the same rules, with what this one has charged and paused, but with no job. */
+Sched *sched_fork(const Sched *origin);
+
+/* Makes a fork in which nothing runs as good as new, for far less than another would cost. */
+void sched_rewind(Sched *fork, const Sched *origin);
+
 /* For a caller that asks for no standing or explanation. Passes then skip the plans that cannot
  * change which jobs start. */
 void sched_be_terse(Sched *sched);
@@ -52,6 +58,12 @@ Quota *sched_quota(Sched *sched, const char *user);
  * an id, and is the caller's to keep. Returns when a pass is next due if nothing happens
  * meanwhile, or NEVER. */
 Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
+
+/* How many kinds of job wait, which is what a pass costs by. */
+int64_t sched_kind_count(const Sched *sched);
+
+/* The fair-share factor of the job's user, as of the last pass or sched_shares. */
+double sched_factor(Sched *sched, const Job *job);
 
 /* The root of the share tree, brought up to `now`. */
 const Association *sched_shares(Sched *sched, Instant now);

@@ -85,6 +85,12 @@ static const char *const steps[] = {
     "  id INTEGER PRIMARY KEY, time INTEGER, actor TEXT, [action] TEXT, subject TEXT,"
     "  detail TEXT, reason TEXT, concerns TEXT);"
     "CREATE TABLE terms (subject TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID;",
+
+    "CREATE TABLE forecasts ("
+    "  subject_id INTEGER, subject_task INTEGER, sighting INTEGER, made INTEGER,"
+    "  prospect_early INTEGER, prospect_likely INTEGER, prospect_late INTEGER,"
+    "  traits TEXT, guess REAL, weight REAL,"
+    "  PRIMARY KEY (subject_id, subject_task, sighting)) WITHOUT ROWID;",
 };
 
 static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)

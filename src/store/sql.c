@@ -83,6 +83,23 @@ static const struct {
     [SET_TERMS] = {terms_fields, "REPLACE INTO terms (COLUMNS) VALUES (FIGURES)"},
     [DROP_TERMS] = {terms_fields, "DELETE FROM terms WHERE subject = ?1 AND ?2 IS NULL"},
     [TERMS] = {terms_fields, "SELECT COLUMNS FROM terms ORDER BY subject"},
+    [ADD_FORECAST] = {forecast_fields,
+                      "INSERT OR IGNORE INTO forecasts (COLUMNS) VALUES (FIGURES)"},
+    /* A task without a run of its own waits, or was cancelled, with its array. */
+    [FORECASTS] =
+        {judged_forecast_fields,
+         "SELECT COLUMNS FROM (SELECT forecasts.*, eligible_time, end_time,"
+         " iif(subject_task < 0 OR array_tasks = CAST(subject_task AS TEXT), start_time, 0)"
+         " AS start_time FROM forecasts JOIN runs ON key = coalesce("
+         "(SELECT min(key) FROM runs WHERE +source = 'local' AND array_id > 0 AND"
+         " array_id = subject_id AND array_tasks = CAST(subject_task AS TEXT)),"
+         "(SELECT min(+key) FROM runs WHERE source = 'local' AND id = subject_id))"
+         " WHERE subject_id >= ?1 AND (sighting = 0 OR ?2)) ORDER BY made"},
+    [INSTANT_STARTS] = {NULL, "SELECT count(*) FROM runs WHERE source = 'local' AND id >= ? AND"
+                              " start_time BETWEEN 1 AND submit_time + 1e6 AND NOT EXISTS"
+                              " (SELECT 1 FROM forecasts WHERE subject_id = id)"},
+    [LATEST_ENDED] = {job_fields, "SELECT COLUMNS FROM (SELECT * FROM runs WHERE end_time > ?"
+                                  " ORDER BY end_time DESC LIMIT ?) ORDER BY end_time"},
 };
 
 static bool prepare(Store *store, Statement statement, GError **error)
@@ -99,12 +116,13 @@ static bool prepare(Store *store, Statement statement, GError **error)
            fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(store->db));
 }
 
-Store *store_open(const char *path, GError **error)
+static Store *open_store(const char *path, bool is_to_write, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
-    bool ready = sqlite3_open(path, &store->db) == SQLITE_OK ||
+    int mode = is_to_write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+    bool ready = sqlite3_open_v2(path, &store->db, mode, NULL) == SQLITE_OK ||
                  fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(store->db));
-    ready = ready && migrations_apply(store->db, error);
+    ready = ready && (!is_to_write || migrations_apply(store->db, error));
     for (Statement statement = 0; ready && statement < STATEMENT_COUNT; statement++)
         ready = prepare(store, statement, error);
     if (ready) {
@@ -115,6 +133,16 @@ Store *store_open(const char *path, GError **error)
         return g_steal_pointer(&store);
     g_prefix_error(error, "cannot open %s: ", path);
     return NULL;
+}
+
+Store *store_open(const char *path, GError **error)
+{
+    return open_store(path, true, error);
+}
+
+Store *store_open_to_read(const char *path, GError **error)
+{
+    return open_store(path, false, error);
 }
 
 void store_close(Store *store)
@@ -154,6 +182,11 @@ static void execute(Store *store, sqlite3_stmt *statement)
         return;
     sqlite3_step(statement);
     sql_finish(store, statement, &store->failure);
+}
+
+void store_hold_still(Store *store)
+{
+    execute(store, store->prepared[BEGIN]);
 }
 
 void sql_write(Store *store, sqlite3_stmt *statement)

@@ -52,6 +52,10 @@ typedef enum {
     SET_TERMS,
     DROP_TERMS,
     TERMS,
+    ADD_FORECAST,
+    FORECASTS,
+    INSTANT_STARTS,
+    LATEST_ENDED,
     STATEMENT_COUNT,
 } Statement;
 
@@ -59,7 +63,8 @@ struct Store {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     int64_t next_key, next_id; /* counted here, so that they differ even while writes fail */
-    GError *failure;           /* of the first write that failed since the last commit */
+    int64_t forecasts_added;
+    GError *failure; /* of the first write that failed since the last commit */
 };
 
 /* Each binds the first parameters, and returns the statement. */

@@ -7,6 +7,7 @@
 
 #include "model/change.h"
 #include "model/decisions.h"
+#include "model/forecast.h"
 #include "sched/usage.h"
 
 typedef struct Store Store;
@@ -19,6 +20,10 @@ typedef struct {
 
 /* Creates the file if it is missing. A damaged, foreign or newer one is refused. */
 Store *store_open(const char *path, GError **error);
+
+/* A second connection, for another thread. It sees what the first has committed. */
+Store *store_open_to_read(const char *path, GError **error);
+
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
@@ -47,6 +52,12 @@ Instant store_purge_payloads(Store *store, Instant now);
 void store_set_pause(Store *store, const Pause *pause);
 void store_set_charge(Store *store, const Charge *charge);
 
+/* Until store_commit, reads see one moment, whatever another connection writes. */
+void store_hold_still(Store *store);
+
+/* It differs after any write but a forecast's. */
+int64_t store_revision(const Store *store);
+
 /* Fails if the next commit will. */
 bool store_check(const Store *store, GError **error);
 
@@ -58,6 +69,9 @@ GPtrArray *store_active_jobs(Store *store, GError **error);
 GPtrArray *store_charges(Store *store, GError **error);
 GPtrArray *store_pauses(Store *store, GError **error);
 GPtrArray *store_steps(Store *store, const Job *job, GError **error);
+
+/* The last `most` runs that ended after a time, in that order. */
+GPtrArray *store_latest_ended(Store *store, Instant after, int64_t most, GError **error);
 
 /* Each lends `visit` ended runs, one at a time: those that ended at or after `since`, or those of
  * a job or of a whole array. */
@@ -114,3 +128,11 @@ GPtrArray *store_terms(Store *store, GError **error);
 
 /* Those without a text are deleted. */
 void store_set_terms(Store *store, const Terms *terms);
+
+/* The first of each subject and sighting stands. */
+void store_add_forecast(Store *store, const Forecast *forecast);
+
+/* Of the jobs from an id on: the Forecasts made at submission, or the later ones too, in the order
+ * that they were made; and how many needed none, as they started within a second. */
+GPtrArray *store_forecasts(Store *store, int64_t first_id, bool with_later, GError **error);
+int64_t store_count_instant_starts(Store *store, int64_t first_id);

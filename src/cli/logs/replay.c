@@ -1,7 +1,6 @@
 /* fatia replay - what a policy would have done with a log's jobs. */
 #include "base/each.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "cli/csv.h"
 #include "cli/logs/replay_words.h"
 #include "cli/logs/source.h"
@@ -15,24 +14,6 @@
     "and a refused job would have come back in another shape. A log also lacks dependencies, "     \
     "holds, reservations and downtime, so replayed waits tend to be shorter than real ones. "      \
     "Compare policies with each other, rather than with the log."
-
-/* `path` is NULL for the default policy. */
-static Policy *load_policy(const Log *log, const char *path, GError **error)
-{
-    g_autoptr(GString) text = path ? file_read(path, LARGEST_POLICY, error) : NULL;
-    if (path && !text)
-        return NULL;
-    g_autoptr(GPtrArray) problems = NULL;
-    const char *name = path ? path : "the default policy";
-    Policy *policy = replay_read_policy(log, name, text, &problems);
-    g_autofree char *description = policy_describe_problems(name, problems);
-    show_progress(NULL, 0, 0);
-    if (*description)
-        fprintf(stderr, "%s\n", description);
-    if (!policy)
-        fail(error, ERROR_FAILED, "%s has errors", name);
-    return policy;
-}
 
 static void write_rows(FILE *out, const Replay *replay, const char *policy)
 {
@@ -84,18 +65,6 @@ static json_t *report_on(const Log *log, const GPtrArray *replays, char **polici
     return report;
 }
 
-static bool check_has_arrivals(const Log *log, GError **error)
-{
-    FOR_EACH_RUN(run, log)
-        if (run_can_be_replayed(run))
-            return true;
-    show_progress(NULL, 0, 0);
-    return fail(error, ERROR_FAILED,
-                "%s: no job has a submit time, a run time and CPUs; dump it with the columns "
-                "Submit, Start, End and AllocTRES",
-                log->path);
-}
-
 bool command_replay(const Invocation *invocation, GError **error)
 {
     const Form *form = &invocation->form;
@@ -104,19 +73,19 @@ bool command_replay(const Invocation *invocation, GError **error)
     if (count > 2)
         return fail(error, ERROR_USAGE, "give --policy at most twice");
     g_autoptr(Log) log = source_load(form, error);
-    if (!log || !check_has_arrivals(log, error))
+    if (!log || !source_check_arrivals(log, error))
         return false;
 
     g_autoptr(GPtrArray) policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_destroy);
     while (policies->len < count) {
-        Policy *policy = load_policy(log, paths ? paths[policies->len] : NULL, error);
+        Policy *policy = source_load_policy(log, paths ? paths[policies->len] : NULL, error);
         if (!policy)
             return false;
         g_ptr_array_add(policies, policy);
     }
     g_autoptr(GPtrArray) replays = g_ptr_array_new_with_free_func((GDestroyNotify)replay_destroy);
     FOR_EACH(const Policy, policy, policies)
-        g_ptr_array_add(replays, replay_run(log, policy, show_progress));
+        g_ptr_array_add(replays, replay_run(log, policy, NULL, show_progress));
     g_autoptr(json_t) report = report_on(log, replays, paths);
     show_progress(NULL, 0, 0);
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "cli/client.h"
+#include "insight/replay.h"
 #include "logs/read.h"
 #include "model/array.h"
 #include "policy/policy.h"
@@ -196,4 +197,33 @@ Log *source_load(const Form *form, GError **error)
     if (!log)
         show_progress(NULL, 0, 0);
     return log;
+}
+
+Policy *source_load_policy(const Log *log, const char *path, GError **error)
+{
+    g_autoptr(GString) text = path ? file_read(path, LARGEST_POLICY, error) : NULL;
+    if (path && !text)
+        return NULL;
+    g_autoptr(GPtrArray) problems = NULL;
+    const char *name = path ? path : "the default policy";
+    Policy *policy = replay_read_policy(log, name, text, &problems);
+    g_autofree char *description = policy_describe_problems(name, problems);
+    show_progress(NULL, 0, 0);
+    if (*description)
+        fprintf(stderr, "%s\n", description);
+    if (!policy)
+        fail(error, ERROR_FAILED, "%s has errors", name);
+    return policy;
+}
+
+bool source_check_arrivals(const Log *log, GError **error)
+{
+    FOR_EACH_RUN(run, log)
+        if (run_can_be_replayed(run))
+            return true;
+    show_progress(NULL, 0, 0);
+    return fail(error, ERROR_FAILED,
+                "%s: no job has a submit time, a run time and CPUs; dump it with the columns "
+                "Submit, Start, End and AllocTRES",
+                log->path);
 }

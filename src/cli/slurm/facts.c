@@ -29,6 +29,8 @@ char *fact_time(const JobList *list, Instant instant, const char *absent)
 Instant fact_start(const Listed *listed)
 {
     const Job *job = &listed->job;
+    if (listed->standing.likely_start)
+        return listed->standing.likely_start;
     if (job->state == JOB_PENDING && job->begin_time > listed->list->site.now)
         return job->begin_time;
     Instant planned = listed->standing.planned_start;

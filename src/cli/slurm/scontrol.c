@@ -31,7 +31,8 @@ typedef struct {
 
 static int show_jobs(char **words, Style style)
 {
-    g_auto(JobFilter) filter = {.ids = control_read_ids(words), .with_steps = style.in_detail};
+    g_auto(JobFilter) filter = {
+        .ids = control_read_ids(words), .with_steps = style.in_detail, .with_forecasts = true};
     filter.states = filter.ids ? ALL_STATES : ACTIVE_STATES;
     g_autoptr(GError) error = NULL;
     g_autoptr(JobList) list = client_list(&filter, &error);

@@ -200,7 +200,10 @@ static void print_jobs(const Query *query, const Layout *layout, const JobList *
 static int show(const Query *query, const Layout *layout)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(JobList) list = fetch(query->filter, &error);
+    JobFilter filter = query->filter;
+    filter.with_forecasts =
+        !filter.with_steps && layout_shows(layout, layout_column(layout, 'S')->fact);
+    g_autoptr(JobList) list = fetch(filter, &error);
     if (!list)
         return command_failed("slurm_load_jobs", error);
     if (names_unknown_job(&query->filter, list)) {

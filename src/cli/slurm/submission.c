@@ -124,7 +124,9 @@ int submission_test(const Job *job)
         return report_refusal("allocation failure", error);
     const json_t *tried = json_object_get(report, "job");
     g_autoptr(GTimeZone) zone = calendar_zone(json_text_at(report, "timezone"));
-    Instant start = json_instant_at(report, "start");
+    /* As in Slurm, --hold is overlooked here. */
+    Instant start = json_instant_at(job->hold ? report : json_object_get(report, "forecast"),
+                                    job->hold ? "start" : "p50");
     g_autofree char *time = start ? calendar_format(start, zone, "%FT%T") : g_strdup("Unknown");
     log_line("Job %" PRId64 " to start at %s using %" PRId64
              " processors on nodes %s in partition %s",

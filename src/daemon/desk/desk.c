@@ -16,6 +16,7 @@ static const struct {
     {"whoami", clerk_whoami},
     {"storage", clerk_storage},
     {"audit", clerk_audit},
+    {"forecast", clerk_accuracy},
     {"grant request", clerk_grant_request},
     {"grant add", clerk_grant_add, "give a grant; ask for one with 'fatia grant request'"},
     {"grant deny", clerk_grant_deny, "deny a grant"},

@@ -26,7 +26,7 @@ typedef struct {
 Handler handle_form;
 
 typedef bool Clerk(Desk *desk, GError **error);
-Clerk clerk_audit, clerk_whoami, clerk_storage;
+Clerk clerk_accuracy, clerk_audit, clerk_whoami, clerk_storage;
 Clerk clerk_grant_request, clerk_grant_add, clerk_grant_deny, clerk_grant_revoke, clerk_grant_list;
 Clerk clerk_quota, clerk_quota_add, clerk_quota_list;
 Clerk clerk_shares_propose, clerk_shares_adjust, clerk_shares_approve, clerk_shares_list;

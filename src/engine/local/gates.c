@@ -128,7 +128,7 @@ static void pair_ended_tasks(Engine *engine)
 }
 
 /* Drops the conditions that are met, and marks those that have failed. */
-static Gate weigh(Engine *engine, const Job *job, Dependency *dependency, Instant now)
+static Gate weigh(Engine *engine, Gates *gates, const Job *job, Dependency *dependency, Instant now)
 {
     GArray *conditions = dependency->conditions;
     guint left = 0;
@@ -141,14 +141,35 @@ static Gate weigh(Engine *engine, const Job *job, Dependency *dependency, Instan
         failed += condition->has_failed;
         g_array_index(conditions, Condition, left++) = *condition;
         if (finding.id)
-            watch_parent(engine->gates, job, finding.id, finding.task);
+            watch_parent(gates, job, finding.id, finding.task);
         if (finding.time)
-            add_watch(engine->gates->alarms, (Watch){finding.time, .id = job->id});
+            add_watch(gates->alarms, (Watch){finding.time, .id = job->id});
     }
     g_array_set_size(conditions, dependency->needs_one && left < conditions->len ? 0 : left);
     if (conditions->len == 0)
         return GATE_OPEN;
     return failed >= (dependency->needs_one ? left : 1) ? GATE_NEVER : GATE_DEPENDENCY;
+}
+
+/* Also leaves the job with the conditions that remain, and notes in `gates` what it waits for. */
+static Gate judge(Engine *engine, Gates *gates, Job *job, Instant now)
+{
+    g_auto(Dependency) dependency = {0};
+    dependency_parse(job->dependency, &dependency, NULL);
+    Gate gate = weigh(engine, gates, job, &dependency, now);
+    g_free(job->dependency);
+    job->dependency = dependency_format(&dependency);
+    if (gate != GATE_OPEN || job->begin_time <= now)
+        return gate;
+    add_watch(gates->alarms, (Watch){job->begin_time, .id = job->id});
+    return GATE_BEGIN;
+}
+
+void gates_foresee(Engine *engine, Job *job, Instant now)
+{
+    Gates *unheeded = gates_create();
+    job_apply(job, &(JobEvent){EVENT_GATE, now, .gate = judge(engine, unheeded, job, now)}, NULL);
+    gates_destroy(unheeded);
 }
 
 static void review(Engine *engine, Job *job, Instant now)
@@ -161,15 +182,8 @@ static void review(Engine *engine, Job *job, Instant now)
     if (job->deadline)
         add_watch(engine->gates->alarms, (Watch){last_start + 1, .id = job->id});
 
-    g_auto(Dependency) dependency = {0};
-    dependency_parse(job->dependency, &dependency, NULL);
-    Gate gate = weigh(engine, job, &dependency, now);
-    if (gate == GATE_OPEN && job->begin_time > now) {
-        gate = GATE_BEGIN;
-        add_watch(engine->gates->alarms, (Watch){job->begin_time, .id = job->id});
-    }
-    g_autofree char *before = job->dependency;
-    job->dependency = dependency_format(&dependency);
+    g_autofree char *before = g_strdup(job->dependency);
+    Gate gate = judge(engine, engine->gates, job, now);
     if (gate != job->gate || g_strcmp0(before, job->dependency) != 0)
         local_apply(engine, job, &(JobEvent){EVENT_GATE, now, .gate = gate}, NULL);
     if (gate == GATE_NEVER && (job->cancel_if_never || job->kind != KIND_BATCH)) {

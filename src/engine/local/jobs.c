@@ -244,6 +244,7 @@ bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error)
     trial->cost = job->billing * job->usage_factor * hours;
     trial->factor = sched_factor_after(engine->sched, job, 0);
     trial->factor_after = sched_factor_after(engine->sched, job, trial->cost * HOUR / SECOND);
-    trial->start = sched_estimate_start(engine->sched, job);
+    gates_foresee(engine, job, engine->last_pass);
+    trial->start = sched_estimate_start(engine->sched, job, &trial->standing, &trial->remedies);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "base/each.h"
 #include "base/numbers.h"
 #include "engine/local/state.h"
+#include "model/array.h"
 #include "model/job_ref.h"
 
 const Job *engine_find(Engine *engine, int64_t id)
@@ -12,6 +13,15 @@ const Job *engine_find(Engine *engine, int64_t id)
 bool engine_is_active(Engine *engine, int64_t id)
 {
     return engine_find(engine, id) || local_array(engine, id);
+}
+
+bool engine_has_waiting(Engine *engine, int64_t count)
+{
+    if (g_hash_table_size(engine->jobs) - g_hash_table_size(engine->running) >= count)
+        return true;
+    FOR_EACH_VALUE(const Job, job, engine->jobs)
+        count -= job_is_running(job) ? 0 : array_size(job);
+    return count <= 0;
 }
 
 bool engine_is_launched(Engine *engine, int64_t id)

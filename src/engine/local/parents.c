@@ -35,7 +35,7 @@ static const Job *find_namesake(Engine *engine, const Job *job)
 {
     Job first = {.uid = job->uid, .name = job->name, .array.id = submission_of(job)};
     GTreeNode *own = g_tree_lower_bound(engine->by_name, &first);
-    GTreeNode *before = own ? g_tree_node_previous(own) : NULL;
+    GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(engine->by_name);
     if (before && are_namesakes(g_tree_node_key(before), job))
         return g_tree_node_key(before);
     FOR_EACH_VALUE(const Job, other, engine->running)

@@ -3,20 +3,6 @@
 #include "base/each.h"
 #include "engine/local/state.h"
 
-/* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
-#define GRACE_MARGIN (5 * SECOND)
-
-/* Indices may have changed since the job started, and UUIDs have not. */
-static Seat *find_seat(const Policy *policy, const Job *job)
-{
-    const Node *node = policy->nodes.all->pdata[0];
-    Seat *seat = g_new0(Seat, 1);
-    for (int i = 0; job->gpu_uuids && i < node->machine.size.gpus; i++)
-        if (g_strv_contains((const char *const *)job->gpu_uuids, node->machine.gpus[i].uuid))
-            seat->gpus |= gpu_set_of(i);
-    return seat;
-}
-
 static void adopt(Engine *engine, Job *job, Instant now)
 {
     int64_t id = job->id;
@@ -54,7 +40,6 @@ static void sweep_spool(Engine *engine)
 
 void local_restore(Engine *engine)
 {
-    const Policy *policy = engine->setup.policy;
     g_clear_pointer(&engine->sched, sched_destroy);
     g_clear_pointer(&engine->by_name, g_tree_unref);
     engine->by_name = g_tree_new(parents_compare_names);
@@ -68,36 +53,25 @@ void local_restore(Engine *engine)
     g_clear_pointer(&engine->decisions, decisions_destroy);
 
     GError *error = NULL;
-    Store *store = engine->setup.store;
-    Decisions *decisions = store_decisions(store, &error);
-    engine->decisions = decisions ? decisions : decisions_create();
-    engine->sched = sched_create(policy, engine->decisions, policy->kill_wait + GRACE_MARGIN);
+    g_auto(Snapshot) snapshot = {0};
+    bool is_read =
+        engine_read_snapshot(engine->setup.store, engine->setup.policy, &snapshot, &error);
+    engine->decisions = g_steal_pointer(&snapshot.decisions);
+    engine->sched = g_steal_pointer(&snapshot.sched);
+    engine->pauses = g_steal_pointer(&snapshot.pauses);
     engine->gates = gates_create();
     engine->next_purge = engine->next_notices = engine->resume_at = 0;
     seat_reset(engine);
-
-    g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, &error) : NULL;
-    g_autoptr(GPtrArray) charges = quota_use ? store_charges(store, &error) : NULL;
-    engine->pauses = charges ? store_pauses(store, &error) : NULL;
-    g_autoptr(GPtrArray) jobs = engine->pauses ? store_active_jobs(store, &error) : NULL;
-    if (!jobs) {
+    if (!is_read) {
         engine_give_up(&engine->setup, error);
         return;
     }
-    FOR_EACH(const Charge, charge, charges)
-        sched_add_usage(engine->sched, charge->account, charge->user, charge->usage);
-    FOR_EACH(const UserHours, use, quota_use)
-        sched_quota(engine->sched, use->user)->used = use->gpu_hours;
-    FOR_EACH(const Pause, pause, engine->pauses)
-        sched_pause(engine->sched, pause, true);
 
     Instant now = clock_now();
-    g_ptr_array_set_free_func(jobs, NULL);
-    FOR_EACH(Job, job, jobs) {
-        if (job_is_running(job)) {
-            job->seats = find_seat(policy, job);
+    g_ptr_array_set_free_func(snapshot.jobs, NULL);
+    FOR_EACH(Job, job, snapshot.jobs) {
+        if (job_is_running(job))
             seat_hold(engine, job, 1);
-        }
         local_add(engine, job, now);
     }
     sweep_spool(engine);

@@ -85,6 +85,9 @@ void gates_notice(Engine *engine, const Job *job);
 /* Opens and shuts gates, and ends the jobs that can never start and have asked for that. */
 void gates_review(Engine *engine, Instant now);
 
+/* Sets the gate of a job that is only being tried, as a review would. */
+void gates_foresee(Engine *engine, Job *job, Instant now);
+
 Instant gates_next_alarm(const Gates *gates);
 
 /* notices.c */

@@ -1,0 +1,150 @@
+/* fatia when - when a job will start, or would. */
+#include "base/size.h"
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/slurm/batch.h"
+#include "cli/story.h"
+#include "model/job_ref.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define BULLET "  - "
+
+static const char usage[] =
+    "Usage: fatia when [--json] ID\n"
+    "       fatia when [--json] [SBATCH OPTION]... [SCRIPT]\n"
+    "Say when a job will start, or when it would if it were submitted now, and whether a smaller\n"
+    "or shorter one would start much sooner. 'sbatch --help' lists the options.\n";
+
+static void tell_job(Story *story)
+{
+    Page *page = &story->page;
+    const json_t *forecast = json_object_get(page->report, "forecast");
+    const char *job =
+        page_format(page, "%s %s (%s)",
+                    json_count_at(story->job, "array_tasks") > 1 ? "The next task of" : "Job",
+                    story->label, json_text_at(story->job, "name"));
+    const char *reason = json_text_at(story->job, "reason");
+    if (json_instant_at(story->job, "start_time")) {
+        page_say("", "%s started at %s.", job,
+                 page_time(page, json_instant_at(story->job, "start_time")));
+    } else if (!json_is_at(story->job, "state", "PENDING")) {
+        page_say("", "%s will never start: it ended as %s.", job,
+                 json_text_at(story->job, "state"));
+    } else if (json_is_object(forecast)) {
+        page_say("", "%s will start %s.", job, story_describe_start(page, forecast));
+        if (story_describe_promise(story))
+            page_say("", "%s", story_describe_promise(story));
+    } else {
+        page_say("", "%s %s:", job,
+                 g_str_has_prefix(reason, "JobHeld") ? "is held, so it has no start time"
+                 : json_is_true(json_object_get(page->report, "can_never_start"))
+                     ? "can never start as things are"
+                     : "has no start that can be foreseen");
+        FOR_EACH_JSON(blocker, json_object_get(page->report, "blockers"))
+            page_say(BULLET, "%s", story_describe_blocker(story, blocker));
+    }
+}
+
+/* The option that sets a smaller request apart. Fewer GPUs or CPUs may bring less of the rest. */
+static const char *option_of(Page *page, const json_t *smaller, const json_t *job)
+{
+    Duration limit = json_duration_at(smaller, "time_limit_seconds");
+    if (limit != json_duration_at(job, "time_limit_seconds"))
+        return page_format(page, "--time=%s", page_keep(page, duration_format_clock(limit)));
+    if (json_count_at(smaller, "gpus") != json_count_at(job, "gpus"))
+        return page_format(page, "--gpus=%" PRId64, json_count_at(smaller, "gpus"));
+    if (json_count_at(smaller, "cpus") != json_count_at(job, "cpus"))
+        return page_keep(page, resource_format(RESOURCE_CPUS, json_count_at(smaller, "cpus")));
+    return page_format(page, "--mem=%s",
+                       page_keep(page, size_format(json_count_at(smaller, "memory_bytes"))));
+}
+
+static const char *why_no_start(const json_t *job)
+{
+    static const char *const causes[][2] = {
+        {"JobHeldUser", "it would be held until you release it"},
+        {"DependencyNeverSatisfied", "its dependency can never be met"},
+        {"Dependency", "none can be for a job that it depends on"},
+        {"PartitionDown", "an admin has stopped its partition"},
+        {"ReqNodeNotAvail", "an admin has drained the machine"},
+        {"QOSGrpBillingMinutes", "your other jobs would leave too little of your quota"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+        if (json_is_at(job, "reason", causes[i][0]))
+            return causes[i][1];
+    return "what it needs is not expected to come free";
+}
+
+static void tell_draft(Page *page)
+{
+    const json_t *job = json_object_get(page->report, "job");
+    const json_t *forecast = json_object_get(page->report, "forecast");
+    const json_t *sooner = json_object_get(page->report, "sooner");
+    const char *request = page_format(page, "a job of %s, %s,", page_resources(page, job),
+                                      story_describe_limit(page, job));
+    if (json_is_object(forecast))
+        page_say("", "Submitted now, %s would start %s.", request,
+                 story_describe_start(page, forecast));
+    else
+        page_say("", "For %s no start can be foreseen: %s.", request, why_no_start(job));
+    if (json_array_size(sooner) > 0)
+        puts("\nIt would start much sooner:");
+    FOR_EACH_JSON(smaller, sooner)
+        page_say(BULLET, "with %s, %s.", option_of(page, smaller, job),
+                 story_describe_start(page, json_object_get(smaller, "forecast")));
+}
+
+static bool is_job_id(const char *word)
+{
+    g_auto(JobRef) ref = {0};
+    return job_ref_parse(word, &ref);
+}
+
+/* The id, if the words are just that and perhaps --json. */
+static char *find_id(char **words, bool *wants_json)
+{
+    char *id = NULL;
+    for (; *words; words++)
+        if (g_str_equal(*words, "--json"))
+            *wants_json = true;
+        else if (id || !is_job_id(id = *words))
+            return NULL;
+    return id;
+}
+
+static json_t *ask_about_draft(Batch *batch, char **argv, int first, GError **error)
+{
+    if (!batch_read(batch, argv, first, error))
+        return NULL;
+    return client_ask_json(message_of(MESSAGE_WHEN, job_fields, batch->job), error);
+}
+
+bool command_when(const Invocation *invocation, GError **error)
+{
+    char **argv = invocation->form.words - 1;
+    bool wants_json = invocation->json;
+    char *id = find_id(invocation->form.words, &wants_json);
+    g_auto(Batch) batch = {.options.submitter = COST};
+    int first = id ? 0
+                   : job_options_read(&batch.options, FROM_COMMAND_LINE, (int)g_strv_length(argv),
+                                      argv, error);
+    if (first < 0 || batch.options.value[OPT_HELP])
+        return first >= 0 && fputs(usage, stdout) >= 0;
+    g_autoptr(json_t) report =
+        id ? client_report(MESSAGE_WHY, &(JobFilter){.ids = (char *[]){id, NULL}}, error)
+           : ask_about_draft(&batch, argv, first, error);
+    wants_json |= batch.options.value[OPT_JSON] != NULL;
+    if (report && wants_json)
+        print_json(report);
+    if (!report || wants_json)
+        return report;
+
+    g_auto(Story) story = story_open(report);
+    if (id)
+        tell_job(&story);
+    else
+        tell_draft(&story.page);
+    return true;
+}

@@ -1,0 +1,149 @@
+#include "daemon/forecast/round.h"
+
+#include "base/clock.h"
+#include "base/each.h"
+#include "engine/engine.h"
+#include "forecast/forecaster.h"
+
+/* Of runs and of jobs: how far back it looks when it starts. */
+enum { RUNS_RECALLED = 5000, JOBS_RECALLED = 50000 };
+
+#define FOR_THE_QUEUE ((Effort){1000000, 99})
+#define FOR_A_DRAFT ((Effort){200000, 99})
+
+struct Study {
+    char *store_path;
+    Store *store;
+    Forecaster *forecaster;
+    Instant last_end; /* that the forecaster has been told of */
+};
+
+Inquiry *inquiry_create(GPtrArray *drafts)
+{
+    drafts = drafts ? drafts : g_ptr_array_new();
+    Inquiry *inquiry = g_rc_box_new(Inquiry);
+    *inquiry = (Inquiry){drafts, g_new0(Prospect, drafts->len)};
+    return inquiry;
+}
+
+static void inquiry_clear(void *inquiry)
+{
+    g_ptr_array_unref(((Inquiry *)inquiry)->drafts);
+    g_free(((Inquiry *)inquiry)->prospects);
+}
+
+void inquiry_release(Inquiry *inquiry)
+{
+    g_rc_box_release_full(inquiry, inquiry_clear);
+}
+
+Study *study_create(const char *store_path)
+{
+    return g_memdup2(&(Study){g_strdup(store_path)}, sizeof(Study));
+}
+
+void study_destroy(Study *study)
+{
+    g_clear_pointer(&study->forecaster, forecaster_destroy);
+    g_clear_pointer(&study->store, store_close);
+    g_free(study->store_path);
+    g_free(study);
+}
+
+static bool recall(Study *study, GError **error)
+{
+    g_autoptr(GPtrArray) forecasts =
+        store_forecasts(study->store, store_next_id(study->store) - JOBS_RECALLED, true, error);
+    if (!forecasts)
+        return false;
+    study->forecaster = forecaster_create();
+    study->last_end = 0;
+    FOR_EACH(const Forecast, forecast, forecasts)
+        forecaster_recall(study->forecaster, forecast);
+    return true;
+}
+
+static bool catch_up(Study *study, const Policy *policy, Snapshot *snapshot, GError **error)
+{
+    if (!study->forecaster && !recall(study, error))
+        return false;
+    g_autoptr(GPtrArray) ended =
+        store_latest_ended(study->store, study->last_end, RUNS_RECALLED, error);
+    if (!ended || !engine_read_snapshot(study->store, policy, snapshot, error))
+        return false;
+    FOR_EACH(const Job, job, ended) {
+        forecaster_note(study->forecaster, job);
+        study->last_end = MIN(job->end_time, clock_now()); /* a log may be dated in the future */
+    }
+    return true;
+}
+
+static int by_submission(const void *first, const void *second)
+{
+    const Job *a = *(Job *const *)first;
+    const Job *b = *(Job *const *)second;
+    return a->submit_time != b->submit_time ? COMPARE(a->submit_time, b->submit_time)
+                                            : COMPARE(a->id, b->id);
+}
+
+static Present present_of(Study *study, const Snapshot *snapshot)
+{
+    Present present = {clock_now(), snapshot->sched, snapshot->jobs};
+    g_ptr_array_sort(present.jobs, by_submission);
+    FOR_EACH(Job, job, present.jobs)
+        if (job_is_running(job)) {
+            sched_add(present.sched, job, present.now);
+            forecaster_note(study->forecaster, job);
+        }
+    sched_shares(present.sched, present.now);
+    return present;
+}
+
+static void survey_queue(Round *round, const Present *present)
+{
+    Forecaster *forecaster = round->study->forecaster;
+    round->kept = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
+    round->outlook = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    round->usual_part = forecaster_usual_part(forecaster);
+    g_autofree Verdict *verdicts =
+        forecaster_survey(forecaster, present, 0, FOR_THE_QUEUE, round->kept);
+    FOR_EACH(const Job, job, present->jobs)
+        if (job->state == JOB_PENDING && !job->hold)
+            g_hash_table_insert(round->outlook, GSIZE_TO_POINTER(job->id),
+                                g_memdup2(&verdicts[job_index].told, sizeof(Prospect)));
+}
+
+static Prospect survey_draft(Forecaster *forecaster, const Present *present, Job *draft)
+{
+    guint place = present->jobs->len;
+    g_ptr_array_add(present->jobs, draft);
+    g_autofree Verdict *verdict = forecaster_survey(forecaster, present, place, FOR_A_DRAFT, NULL);
+    g_ptr_array_steal_index(present->jobs, place);
+    return verdict->told;
+}
+
+void round_run(Round *round)
+{
+    Study *study = round->study;
+    if (round->starts_afresh)
+        g_clear_pointer(&study->forecaster, forecaster_destroy);
+    if (!study->store)
+        study->store = store_open_to_read(study->store_path, &round->failure);
+    if (!study->store)
+        return;
+    g_auto(Snapshot) snapshot = {0};
+    store_hold_still(study->store);
+    bool is_read = catch_up(study, round->policy, &snapshot, &round->failure);
+    store_commit(study->store, NULL);
+    if (!is_read)
+        return;
+
+    Present present = present_of(study, &snapshot);
+    round->now = present.now;
+    if (round->is_for_queue)
+        survey_queue(round, &present);
+    FOR_EACH(Inquiry, inquiry, round->inquiries)
+        FOR_EACH(Job, draft, inquiry->drafts)
+            if (!round->is_moot)
+                inquiry->prospects[draft_index] = survey_draft(study->forecaster, &present, draft);
+}

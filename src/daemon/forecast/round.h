@@ -1,0 +1,44 @@
+/* round.h - one round of forecasting, for a thread of its own.
+ *
+ * It shares nothing with the event loop but the policy, which never changes. The present comes from
+ * the store, through a connection of its own, so the loop does not even stop to copy the queue. */
+#pragma once
+
+#include "model/forecast.h"
+#include "policy/policy.h"
+
+#include <stdatomic.h>
+
+/* A question that waits for a round. Both its asker and the round hold a reference. */
+typedef struct {
+    GPtrArray *drafts;   /* jobs that might be submitted, each instead of the others; or none */
+    Prospect *prospects; /* one for each, once it is answered */
+    bool is_answered;
+} Inquiry;
+
+/* Takes over `drafts`, which may be NULL. */
+Inquiry *inquiry_create(GPtrArray *drafts);
+void inquiry_release(Inquiry *inquiry);
+
+/* What lasts from round to round. */
+typedef struct Study Study;
+
+Study *study_create(const char *store_path);
+void study_destroy(Study *study);
+
+typedef struct {
+    Study *study;
+    Policy *policy;
+    GPtrArray *inquiries;
+    bool is_for_queue;   /* and not only for drafts */
+    bool starts_afresh;  /* the history has changed */
+    atomic_bool is_moot; /* set by the loop: the daemon is stopping */
+
+    Instant now;
+    GHashTable *outlook; /* a Prospect for each waiting job, by id */
+    GPtrArray *kept;     /* Forecasts, to be stored */
+    double usual_part;   /* of its limit that a job runs */
+    GError *failure;
+} Round;
+
+void round_run(Round *round);

@@ -1,0 +1,220 @@
+#include "daemon/forecast/seer.h"
+
+#include "base/clock.h"
+#include "base/each.h"
+#include "base/log.h"
+#include "forecast/habits.h"
+
+enum {
+    LONG_QUEUE = 200,  /* waiting jobs and tasks */
+    RESTS_A_ROUND = 4, /* unless someone waits; so forecasts take a fifth of a core at most */
+    MOST_DRAFTS_A_ROUND = 10,
+};
+
+#define OUTLOOK_LASTS MINUTE /* if nothing happens */
+
+struct Seer {
+    Daemon *daemon;
+    Study *study;
+    uv_work_t work;
+    uv_timer_t rest;
+    Round *round; /* under way, or not yet collected */
+    bool is_working, is_failing, is_wanted, has_new_history;
+    uint64_t round_began; /* by the loop's clock */
+    GQueue inquiries;
+
+    int64_t revision; /* of the store, as the last round for the queue began; or -1 */
+    Instant made;
+    GHashTable *outlook;
+    double usual_part;
+};
+
+Seer *seer_create(Daemon *daemon, uv_loop_t *loop, const char *store_path)
+{
+    Seer *seer = g_new(Seer, 1);
+    *seer = (Seer){daemon,
+                   study_create(store_path),
+                   .work.data = seer,
+                   .revision = -1,
+                   .outlook = g_hash_table_new(NULL, NULL),
+                   .usual_part = USUAL_PART_OF_LIMIT};
+    uv_timer_init(loop, &seer->rest);
+    return seer;
+}
+
+static void round_destroy(Round *round)
+{
+    policy_destroy(round->policy);
+    g_ptr_array_unref(round->inquiries);
+    g_clear_pointer(&round->outlook, g_hash_table_unref);
+    g_clear_pointer(&round->kept, g_ptr_array_unref);
+    g_clear_error(&round->failure);
+    g_free(round);
+}
+
+void seer_destroy(Seer *seer)
+{
+    uv_loop_t *loop = seer->rest.loop;
+    uv_close((uv_handle_t *)&seer->rest, NULL);
+    if (seer->round)
+        seer->round->is_moot = true;
+    uv_run(loop, UV_RUN_NOWAIT);
+    while (seer->is_working)
+        uv_run(loop, UV_RUN_ONCE);
+    g_clear_pointer(&seer->round, round_destroy);
+    g_queue_clear_full(&seer->inquiries, (GDestroyNotify)inquiry_release);
+    g_hash_table_unref(seer->outlook);
+    study_destroy(seer->study);
+    g_free(seer);
+}
+
+/* It only wakes the loop. */
+static void on_rested(uv_timer_t *timer)
+{
+}
+
+/* A forecast that cannot be stored is lost to the accuracy report, and to nothing else. */
+static void take_outlook(Seer *seer, Round *round)
+{
+    g_hash_table_unref(seer->outlook);
+    seer->outlook = g_steal_pointer(&round->outlook);
+    seer->made = round->now;
+    seer->usual_part = round->usual_part;
+    FOR_EACH(const Forecast, forecast, round->kept)
+        store_add_forecast(seer->daemon->store, forecast);
+    store_commit(seer->daemon->store, NULL);
+}
+
+void seer_collect(Seer *seer)
+{
+    Round *round = seer->round;
+    if (!round || seer->is_working)
+        return;
+    if (round->failure && !seer->is_failing)
+        log_line("warning: no forecasts: %s", round->failure->message);
+    seer->is_failing = round->failure;
+    if (round->outlook)
+        take_outlook(seer, round);
+    FOR_EACH(Inquiry, inquiry, round->inquiries)
+        inquiry->is_answered = true;
+    if (round->is_for_queue)
+        uv_timer_start(&seer->rest, on_rested,
+                       RESTS_A_ROUND * (uv_now(seer->rest.loop) - seer->round_began), 0);
+    g_clear_pointer(&seer->round, round_destroy);
+}
+
+static void on_work(uv_work_t *work)
+{
+    round_run(((Seer *)work->data)->round);
+}
+
+static void on_worked(uv_work_t *work, int status)
+{
+    ((Seer *)work->data)->is_working = false;
+}
+
+static bool has_news(const Seer *seer)
+{
+    return seer->revision != store_revision(seer->daemon->store);
+}
+
+/* One more round follows the last start, to learn from it. */
+static bool is_due(const Seer *seer)
+{
+    return (seer->is_wanted || has_news(seer)) && !uv_is_active((uv_handle_t *)&seer->rest) &&
+           (g_hash_table_size(seer->outlook) > 0 || engine_has_waiting(seer->daemon->engine, 1));
+}
+
+void seer_dispatch(Seer *seer)
+{
+    if (seer->round || (seer->inquiries.length == 0 && !is_due(seer)))
+        return;
+    Round *round = seer->round = g_new(Round, 1);
+    *round = (Round){seer->study, policy_share(seer->daemon->policy),
+                     g_ptr_array_new_with_free_func((GDestroyNotify)inquiry_release), is_due(seer),
+                     seer->has_new_history};
+    for (guint drafts = 0; seer->inquiries.length > 0 && drafts < MOST_DRAFTS_A_ROUND;) {
+        Inquiry *inquiry = g_queue_pop_head(&seer->inquiries);
+        g_ptr_array_add(round->inquiries, inquiry);
+        round->is_for_queue |= inquiry->drafts->len == 0;
+        drafts += inquiry->drafts->len;
+    }
+    if (round->is_for_queue) {
+        seer->revision = store_revision(seer->daemon->store);
+        seer->is_wanted = false;
+    }
+    seer->has_new_history = false;
+    seer->is_working = true;
+    seer->round_began = uv_now(seer->rest.loop);
+    uv_queue_work(seer->rest.loop, &seer->work, on_work, on_worked);
+}
+
+void seer_reconsider(Seer *seer, bool has_new_history)
+{
+    seer->revision = -1;
+    seer->has_new_history |= has_new_history;
+}
+
+static Inquiry *enqueue(Seer *seer, Inquiry *inquiry)
+{
+    g_queue_push_tail(&seer->inquiries, g_rc_box_acquire(inquiry));
+    return inquiry;
+}
+
+Inquiry *seer_ask_about_queue(Seer *seer)
+{
+    Engine *engine = seer->daemon->engine;
+    bool is_being_made = seer->round && seer->round->is_for_queue;
+    bool has_aged = ABS(clock_now() - seer->made) > OUTLOOK_LASTS;
+    if (!(has_news(seer) || has_aged || is_being_made) || !engine_has_waiting(engine, 1))
+        return NULL;
+    if (engine_has_waiting(engine, LONG_QUEUE)) {
+        seer->is_wanted |= !is_being_made;
+        return NULL;
+    }
+    return enqueue(seer, inquiry_create(NULL));
+}
+
+Inquiry *seer_ask_about_drafts(Seer *seer, GPtrArray *drafts)
+{
+    return enqueue(seer, inquiry_create(drafts));
+}
+
+bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect)
+{
+    *prospect = (Prospect){0};
+    if (job->state != JOB_PENDING || wait_needs_a_person(standing->wait))
+        return true;
+    const Prospect *known = g_hash_table_lookup(seer->outlook, GSIZE_TO_POINTER(job->id));
+    if (known)
+        *prospect = prospect_within(*known, MAX(clock_now(), job->begin_time), NEVER);
+    return known;
+}
+
+/* How long the job's limit would keep the whole node busy. */
+static double weight_of(const Job *job, const Resources *node)
+{
+    Resources total = job_total(job);
+    double part = MAX((double)total.cpus / (double)node->cpus,
+                      (double)total.gpus / (double)MAX(node->gpus, 1));
+    return part * (double)MIN(job->shape.time_limit, 7 * DAY);
+}
+
+Prospect seer_first_guess(const Seer *seer, const Job *job, const Explanation *explanation)
+{
+    if (job->gate)
+        return (Prospect){0};
+    const Node *node = seer->daemon->policy->nodes.all->pdata[0];
+    Instant now = clock_now();
+    double wait = 0;
+    for (guint i = 0; i < explanation->blockers->len; i++)
+        wait = MAX(wait, (double)(g_array_index(explanation->blockers, Blocker, i).time - now));
+    for (guint i = 0; i < explanation->rivals->len; i++) {
+        const Rival *rival = &g_array_index(explanation->rivals, Rival, i);
+        wait += (double)rival->count * weight_of(rival->first, &node->machine.size);
+    }
+    if (wait <= 0 || wait >= (double)UNLIMITED / 2)
+        return (Prospect){0};
+    Duration likely = (Duration)(wait * seer->usual_part);
+    return (Prospect){now + likely / 3, now + likely, now + MIN(3 * likely, (Duration)wait)};
+}

@@ -1,0 +1,48 @@
+/* snapshot.c - the scheduler's state, as the store has it. */
+#include "base/each.h"
+#include "engine/engine.h"
+
+/* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
+#define GRACE_MARGIN (5 * SECOND)
+
+/* Indices may have changed since the job started, and UUIDs have not. */
+static Seat *find_seat(const Policy *policy, const Job *job)
+{
+    const Node *node = policy->nodes.all->pdata[0];
+    Seat *seat = g_new0(Seat, 1);
+    for (int i = 0; job->gpu_uuids && i < node->machine.size.gpus; i++)
+        if (g_strv_contains((const char *const *)job->gpu_uuids, node->machine.gpus[i].uuid))
+            seat->gpus |= gpu_set_of(i);
+    return seat;
+}
+
+bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot, GError **error)
+{
+    Decisions *decisions = store_decisions(store, error);
+    snapshot->decisions = decisions ? decisions : decisions_create();
+    Sched *sched = snapshot->sched =
+        sched_create(policy, snapshot->decisions, policy->kill_wait + GRACE_MARGIN);
+    g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, error) : NULL;
+    g_autoptr(GPtrArray) charges = quota_use ? store_charges(store, error) : NULL;
+    snapshot->pauses = charges ? store_pauses(store, error) : NULL;
+    snapshot->jobs = snapshot->pauses ? store_active_jobs(store, error) : NULL;
+    if (!snapshot->jobs)
+        return false;
+    FOR_EACH(const Charge, charge, charges)
+        sched_add_usage(sched, charge->account, charge->user, charge->usage);
+    FOR_EACH(const UserHours, use, quota_use)
+        sched_quota(sched, use->user)->used = use->gpu_hours;
+    FOR_EACH(const Pause, pause, snapshot->pauses)
+        sched_pause(sched, pause, true);
+    FOR_EACH(Job, job, snapshot->jobs)
+        job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
+    return true;
+}
+
+void snapshot_clear(Snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->sched, sched_destroy);
+    g_clear_pointer(&snapshot->decisions, decisions_destroy);
+    g_clear_pointer(&snapshot->pauses, g_ptr_array_unref);
+    g_clear_pointer(&snapshot->jobs, g_ptr_array_unref);
+}

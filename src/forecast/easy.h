@@ -1,0 +1,39 @@
+/* easy.h - a rough, fast run of a queue under EASY backfill, for a site whose policy is not known.
+ *
+ * Times are seconds from now, and nothing more arrives. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    double cpus, gpus;
+} Size;
+
+static inline void size_add(Size *size, Size more, double times)
+{
+    *size = (Size){size->cpus + times * more.cpus, size->gpus + times * more.gpus};
+}
+
+typedef struct {
+    double time;
+    Size size;
+} Release;
+
+/* What the running jobs give back, and when. Ends within 4% of each other are one. */
+enum { ENDS_IN_AN_OCTAVE = 16, END_COUNT = 26 * ENDS_IN_AN_OCTAVE };
+typedef struct {
+    Release at[END_COUNT];
+} Ends;
+
+void ends_add(Ends *ends, double time, Size size);
+
+/* Waiting jobs that are alike, and next to each other. */
+typedef struct {
+    Size size; /* of each */
+    double length, count;
+} Batch;
+
+/* When the first job of `queue[target]` starts. The machine is made large enough for what runs, and
+ * for any one job. */
+double easy_wait(Size machine, const Ends *ends, const Batch *queue, int count, int target);

@@ -1,0 +1,31 @@
+/* forecaster.h - forecasts for a queue whose policy is known: simulations of it, put right by what
+ * a learner has seen of their errors. Those come mostly from jobs that arrive later and go first.
+ */
+#pragma once
+
+#include "forecast/futures.h"
+#include "model/forecast.h"
+
+typedef struct Forecaster Forecaster;
+
+Forecaster *forecaster_create(void);
+void forecaster_destroy(Forecaster *forecaster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forecaster, forecaster_destroy)
+
+/* Teaches it a stored forecast again. They come in the order that they were made. */
+void forecaster_recall(Forecaster *forecaster, const Forecast *forecast);
+
+/* Tells it of a job that has started or ended. Each end is told once, and in order. */
+void forecaster_note(Forecaster *forecaster, const Job *job);
+
+/* As habits_usual_part. */
+double forecaster_usual_part(const Forecaster *forecaster);
+
+typedef struct {
+    Prospect simulated, told;
+} Verdict;
+
+/* Returns one for each of the present's jobs from `first` on. With `kept`, the jobs are real: it
+ * will learn from their waits, and adds the Forecasts that are worth storing. */
+Verdict *forecaster_survey(Forecaster *forecaster, const Present *present, guint first,
+                           Effort effort, GPtrArray *kept);

@@ -1,0 +1,38 @@
+/* forest.h - a quantile regression forest that learns as it goes.
+ *
+ * Each leaf has a histogram of the waits of its jobs, in which recent ones weigh more. A job that
+ * still waits is there too, with its age as a lower bound; without those, the recent past would
+ * look too quick. Trees are grown anew one at a time, so there is never a long pause. */
+#pragma once
+
+#include "forecast/traits.h"
+
+enum { BINS = 128 };
+
+/* The chance that a value is in each bin or an earlier one. */
+typedef struct {
+    float up_to[BINS];
+} Distribution;
+
+typedef struct Forest Forest;
+typedef struct Sample Sample;
+
+/* It grows its trees from the last `memory` samples. */
+Forest *forest_create(int memory);
+void forest_destroy(Forest *forest);
+
+/* The sample begins as a lower bound. It lasts until forest_close. */
+Sample *forest_add(Forest *forest, const Traits *traits, double weight, int bin);
+void forest_raise(Forest *forest, Sample *sample, int bin);
+
+/* Its bin is then the last word: exactly, or for good as a lower bound. */
+void forest_close(Forest *forest, Sample *sample, bool is_exact);
+
+/* Grows the trees that are due. */
+void forest_tend(Forest *forest);
+
+/* False while it has learnt nothing. */
+bool forest_predict(const Forest *forest, const Traits *traits, Distribution *distribution);
+
+/* In bins: bin 3 reaches from 3 to 4. */
+double distribution_quantile(const Distribution *distribution, double level);

@@ -1,0 +1,19 @@
+/* futures.h - as many rollouts as an effort allows, and the range of each job's wait in them. */
+#pragma once
+
+#include "forecast/range.h"
+#include "forecast/rollout.h"
+
+typedef struct {
+    int64_t work; /* see rollout_run */
+    int most_draws;
+} Effort;
+
+/* In seconds from now; INFINITY for a job that never started. */
+typedef struct {
+    Range range;
+    double least, most;
+} Spread;
+
+/* Returns one for each of the present's jobs from `first` on. */
+Spread *futures_survey(const Present *present, const Habits *habits, guint first, Effort effort);

@@ -1,0 +1,19 @@
+/* rollout.h - one possible future: the scheduler, run forward on a copy of the present with run
+ * times drawn from habit. Nothing more is submitted in it, and nothing cancelled. */
+#pragma once
+
+#include "forecast/habits.h"
+#include "sched/present.h"
+
+typedef struct {
+    const Present *present;
+    Sched *fork; /* of the present's; it is left as it was found */
+    const Habits *habits;
+    guint first; /* of the jobs: it runs until all from here on have started */
+    int draw;
+    int64_t most_work; /* past this, the rest of the queue is taken to move at the pace so far */
+} Rollout;
+
+/* Gives each job from `first` on its start, or NEVER. Returns the work that it took: a count of
+ * jobs looked at, which unlike a time is the same on each run. */
+int64_t rollout_run(const Rollout *rollout, Instant *starts);

@@ -1,0 +1,34 @@
+#include "model/forecast.h"
+
+#include "base/numbers.h"
+#include "model/dependency.h"
+
+#define F(member) FIELD(Forecast, member)
+#define STORED_FIELDS                                                                              \
+    F(subject.id), F(subject.task), F(sighting), F(made), F(prospect.early), F(prospect.likely),   \
+        F(prospect.late), F(traits), F(guess), F(weight)
+const Field forecast_fields[] = {STORED_FIELDS, {0}};
+const Field judged_forecast_fields[] = {
+    STORED_FIELDS, F(eligible_time), F(start_time), F(end_time), {0},
+};
+
+Subject subject_of(const Job *job)
+{
+    return job->array.tasks ? (Subject){job->array.id, numbers_first(job->array.tasks)}
+                            : (Subject){job->id, NO_TASK};
+}
+
+Prospect prospect_within(Prospect prospect, Instant least, Instant most)
+{
+    most = MAX(most, least);
+    if (!prospect.likely)
+        return prospect;
+    return (Prospect){CLAMP(prospect.early, least, most), CLAMP(prospect.likely, least, most),
+                      CLAMP(prospect.late, least, most)};
+}
+
+void forecast_destroy(Forecast *forecast)
+{
+    record_clear(forecast_fields, forecast);
+    g_free(forecast);
+}

@@ -1,0 +1,45 @@
+/* forecast.h - when a job is expected to start, and the record of having said so. */
+#pragma once
+
+#include "model/job.h"
+
+/* The 10th, 50th and 90th percentile of a start. All 0 if none can be foreseen. */
+typedef struct {
+    Instant early, likely, late;
+} Prospect;
+
+/* Of an array, it is the start of its next task that is forecast. */
+typedef struct {
+    int64_t id;   /* the job's, or its array's */
+    int64_t task; /* NO_TASK outside an array */
+} Subject;
+
+typedef struct {
+    Subject subject;
+    int64_t sighting; /* 0 at submission; more for a later one that is kept to learn from */
+    Instant made;
+    Prospect prospect;
+
+    /* What the learner was asked, to teach it again after a restart. */
+    char *traits; /* in Base64; NULL if it was not asked */
+    double guess, weight;
+
+    /* Read from the job's run. */
+    Instant eligible_time, start_time, end_time;
+} Forecast;
+
+/* The second has the run's times too. */
+extern const Field forecast_fields[], judged_forecast_fields[];
+
+Subject subject_of(const Job *job);
+
+/* One number for each, to look it up by. */
+static inline void *subject_key(Subject subject)
+{
+    return GSIZE_TO_POINTER(((size_t)subject.id << 21) + (size_t)(subject.task + 1));
+}
+
+/* With no time before `least` or after `most`, unless there is none at all. */
+Prospect prospect_within(Prospect prospect, Instant least, Instant most);
+
+void forecast_destroy(Forecast *forecast);

@@ -1,0 +1,40 @@
+/* fork.c - a second scheduler, to try out futures on. */
+#include "base/each.h"
+#include "sched/state.h"
+
+static void copy_use(Sched *fork, const Sched *origin)
+{
+    FOR_EACH_VALUE(const Association, at, origin->shares->all)
+        if (at->user && at->settled.amount > 0)
+            sched_add_usage(fork, at->account, at->user, at->settled);
+    GHashTableIter owners;
+    g_hash_table_iter_init(&owners, origin->queue->owners);
+    for (void *user, *owner; g_hash_table_iter_next(&owners, &user, &owner);)
+        if (((Owner *)owner)->quota.used > 0)
+            sched_quota(fork, user)->used = ((Owner *)owner)->quota.used;
+}
+
+Sched *sched_fork(const Sched *origin)
+{
+    Sched *fork = sched_create(origin->policy, origin->decisions, origin->grace);
+    copy_use(fork, origin);
+    FOR_EACH(const Node, node, origin->policy->nodes.all)
+        fork->nodes[node->index].is_drained = origin->nodes[node->index].is_drained;
+    fork->drained_count = origin->drained_count;
+    FOR_EACH_VALUE(Partition, partition, origin->down_partitions)
+        g_hash_table_add(fork->down_partitions, partition);
+    return fork;
+}
+
+void sched_rewind(Sched *fork, const Sched *origin)
+{
+    g_assert(fork->running->len == 0);
+    g_ptr_array_set_size(fork->bookings, 0);
+    queue_destroy(fork->queue);
+    fork->queue = queue_create(fork->policy, fork->decisions, fork->shares);
+    FOR_EACH_VALUE(Association, at, fork->shares->all) {
+        at->settled = (Usage){0};
+        at->running = (Accrual){0};
+    }
+    copy_use(fork, origin);
+}

@@ -1,0 +1,33 @@
+/* forecasts.c - the forecasts that were made, and what their thread reads. */
+#include "store/sql.h"
+
+int64_t store_revision(const Store *store)
+{
+    return sqlite3_total_changes64(store->db) - store->forecasts_added;
+}
+
+void store_add_forecast(Store *store, const Forecast *forecast)
+{
+    int64_t before = sqlite3_total_changes64(store->db);
+    sql_write_record(store, ADD_FORECAST, 1, forecast);
+    store->forecasts_added += sqlite3_total_changes64(store->db) - before;
+}
+
+GPtrArray *store_forecasts(Store *store, int64_t first_id, bool with_later, GError **error)
+{
+    sql_with_numbers(store, FORECASTS, first_id, with_later);
+    return sql_read_all(store, FORECASTS, sizeof(Forecast), (GDestroyNotify)forecast_destroy,
+                        error);
+}
+
+int64_t store_count_instant_starts(Store *store, int64_t first_id)
+{
+    sql_with_number(store, INSTANT_STARTS, first_id);
+    return sql_read_number(store, INSTANT_STARTS);
+}
+
+GPtrArray *store_latest_ended(Store *store, Instant after, int64_t most, GError **error)
+{
+    sql_with_numbers(store, LATEST_ENDED, after, most);
+    return sql_read_all(store, LATEST_ENDED, sizeof(Job), (GDestroyNotify)job_destroy, error);
+}
