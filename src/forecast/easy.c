@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define BACKFILL_DEPTH 30 /* batches; beyond these, only the target is tried */
+#define BACKFILL_DEPTH 120 /* batches; beyond these, only the target is tried */
 #define MOST_WAVES 50     /* a batch that would fill the machine more often runs as longer jobs */
 
 typedef struct {
