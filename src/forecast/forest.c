@@ -20,7 +20,7 @@ enum { TREES = 40 };
 
 /* A tree is replaced whenever the samples have grown by a 200th, within these bounds. Most of the
  * time goes on that. */
-enum { TURNS_IN_ALL = 200, SHORTEST_TURN = 2, LONGEST_TURN = 250 };
+enum { TURNS_IN_ALL = 200, SHORTEST_TURN = 2, LONGEST_TURN = 300 };
 
 struct Sample {
     int64_t number;
