@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define BACKFILL_DEPTH 120 /* batches; beyond these, only the target is tried */
-#define MOST_WAVES 50     /* a batch that would fill the machine more often runs as longer jobs */
+#define MOST_WAVES 50      /* a batch that would fill the machine more often runs as longer jobs */
 
 typedef struct {
     GArray *releases; /* the soonest last */

@@ -198,6 +198,7 @@ def test_a_store_of_format_1_opens_whole(lab):
     assert lab.ana.submit() == 5
     proposal = lab.gil.report("shares approve --year 2099 --from today")
     assert proposal["in_force"]
+    assert lab.ana.report("forecast --accuracy")["jobs"] == 0
 
 
 def test_broken_requests_harm_nobody(lab):
