@@ -134,6 +134,7 @@ foreach room : [
         'forecast/chains.c',
         'forecast/crowd.c',
         'forecast/easy.c',
+        'forecast/extrapolate.c',
         'forecast/forecaster.c',
         'forecast/forest.c',
         'forecast/futures.c',

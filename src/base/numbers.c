@@ -126,6 +126,14 @@ int64_t numbers_count(const char *set)
     return count;
 }
 
+int64_t numbers_below(const char *set, int64_t number)
+{
+    int64_t count = 0;
+    for (Span span; read_span(&set, &span) && span.first < number;)
+        count += size_of((Span){span.first, MIN(span.last, number - 1), span.step});
+    return count;
+}
+
 bool numbers_contain(const char *set, int64_t number)
 {
     for (Span span; read_span(&set, &span) && span.first <= number;)

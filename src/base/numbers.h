@@ -21,6 +21,7 @@ char *numbers_format(const GArray *numbers);
 
 int64_t numbers_count(const char *set);
 bool numbers_contain(const char *set, int64_t number);
+int64_t numbers_below(const char *set, int64_t number); /* how many */
 int64_t numbers_first(const char *set);
 int64_t numbers_last(const char *set);
 

@@ -1,4 +1,5 @@
 /* fatia when - when a job will start, or would. */
+#include "base/error.h"
 #include "base/size.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -16,6 +17,15 @@ static const char usage[] =
     "       fatia when [--json] [SBATCH OPTION]... [SCRIPT]\n"
     "Say when a job will start, or when it would if it were submitted now, and whether a smaller\n"
     "or shorter one would start much sooner. 'sbatch --help' lists the options.\n";
+
+static void tell_deadline(Page *page, const json_t *job, const json_t *forecast)
+{
+    Instant deadline = json_instant_at(job, "deadline");
+    Instant last_start = deadline - json_duration_at(job, "time_limit_seconds");
+    if (deadline && json_instant_at(forecast, "p90") > last_start)
+        page_say("", "To end by its deadline it must start by %s, or else it is cancelled.",
+                 page_time(page, last_start));
+}
 
 static void tell_job(Story *story)
 {
@@ -36,6 +46,7 @@ static void tell_job(Story *story)
         page_say("", "%s will start %s.", job, story_describe_start(page, forecast));
         if (story_describe_promise(story))
             page_say("", "%s", story_describe_promise(story));
+        tell_deadline(page, story->job, forecast);
     } else {
         page_say("", "%s %s:", job,
                  g_str_has_prefix(reason, "JobHeld") ? "is held, so it has no start time"
@@ -66,7 +77,8 @@ static const char *why_no_start(const json_t *job)
     static const char *const causes[][2] = {
         {"JobHeldUser", "it would be held until you release it"},
         {"DependencyNeverSatisfied", "its dependency can never be met"},
-        {"Dependency", "none can be for a job that it depends on"},
+        {"Dependency", "it depends on a job whose own start or end is unknown"},
+        {"BeginTime", "its --begin is too far off"},
         {"PartitionDown", "an admin has stopped its partition"},
         {"ReqNodeNotAvail", "an admin has drained the machine"},
         {"QOSGrpBillingMinutes", "your other jobs would leave too little of your quota"},
@@ -89,6 +101,7 @@ static void tell_draft(Page *page)
                  story_describe_start(page, forecast));
     else
         page_say("", "For %s no start can be foreseen: %s.", request, why_no_start(job));
+    tell_deadline(page, job, forecast);
     if (json_array_size(sooner) > 0)
         puts("\nIt would start much sooner:");
     FOR_EACH_JSON(smaller, sooner)
@@ -116,6 +129,11 @@ static char *find_id(char **words, bool *wants_json)
 
 static json_t *ask_about_draft(Batch *batch, char **argv, int first, GError **error)
 {
+    const char *word = argv[first];
+    if (word && g_ascii_isdigit(*word) && !g_file_test(word, G_FILE_TEST_EXISTS)) {
+        fail(error, ERROR_USAGE, "give one job's id, such as 12 or 12_3, or else sbatch's options");
+        return NULL;
+    }
     if (!batch_read(batch, argv, first, error))
         return NULL;
     return client_ask_json(message_of(MESSAGE_WHEN, job_fields, batch->job), error);

@@ -20,10 +20,7 @@ static void write_job(void *context, const Job *job, const Standing *standing)
     g_autoptr(GPtrArray) steps = writer->with_steps && !writer->failure
                                      ? engine_steps(writer->daemon->engine, job, &writer->failure)
                                      : NULL;
-    Prospect prospect;
-    seer_prospect(writer->daemon->seer, job, standing, &prospect);
-    Standing foreseen = *standing;
-    foreseen.likely_start = prospect.likely;
+    Standing foreseen = seer_add_starts(writer->daemon->seer, job, standing);
     record_write(writer->reply, job_fields, job);
     record_write(writer->reply, standing_fields, &foreseen);
     record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0});

@@ -48,6 +48,7 @@ json_t *report_job(const Job *job, const Standing *standing)
     json_object_set_new(report, "submit_time", json_of_instant(job->submit_time));
     json_object_set_new(report, "start_time", json_of_instant(job->start_time));
     json_object_set_new(report, "end_time", json_of_instant(job->end_time));
+    json_object_set_new(report, "deadline", json_of_instant(job->deadline));
     json_object_set_new(report, "planned_start", json_of_instant(standing->planned_start));
     json_object_set_new(report, "priority", json_real(standing->priority));
     json_object_set_new(report, "fairshare", json_real(standing->factors.fairshare));

@@ -91,7 +91,7 @@ static void connection_destroy(void *item)
     count_connections(server, connection->caller.uid, -1);
     channel_destroy(connection->channel);
     g_clear_pointer(&connection->held, g_byte_array_unref);
-    g_clear_pointer(&connection->caller.inquiry, inquiry_release);
+    g_clear_pointer(&connection->caller.inquiry, inquiry_abandon);
     g_free(connection->caller.name);
     g_free(connection);
 }

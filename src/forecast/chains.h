@@ -11,9 +11,12 @@ Chains *chains_create(const GPtrArray *jobs, Instant now);
 void chains_destroy(Chains *chains);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Chains, chains_destroy)
 
-/* The job, or one of its tasks, has started or ended. */
-void chains_note_start(Chains *chains, guint place, Instant now);
-void chains_note_end(Chains *chains, guint place, Instant now);
+/* The job, or one of its tasks, has started or ended. Ends need not come in order. */
+void chains_note_start(Chains *chains, guint place, int64_t task, Instant time);
+void chains_note_end(Chains *chains, guint place, int64_t task, Instant time);
+
+/* The same for all the `count` tasks that it has left, as if they ran together. */
+void chains_note_rest(Chains *chains, guint place, int64_t count, Instant start, Instant end);
 
 /* When the next gate is known to open, or NEVER. */
 Instant chains_next(const Chains *chains);

@@ -95,7 +95,7 @@ static bool pass(Machine *machine, Batch *queue, int *first, int count, const Ba
     }
     memmove(&queue[*first + at - kept], &queue[*first], (kept - *first) * sizeof *queue);
     *first += at - kept;
-    return how_many_may_start(machine, target);
+    return how_many_may_start(machine, target) > 0;
 }
 
 static void shorten(Batch *batch, Size machine)

@@ -202,6 +202,16 @@ static void keep(Forecaster *forecaster, const Job *job, Forecast forecast,
     g_ptr_array_add(kept, g_memdup2(&forecast, sizeof forecast));
 }
 
+/* The later tasks of an array are put off as far as the next one was. */
+static Prospect follow(Prospect last, Prospect simulated, Prospect told)
+{
+    Duration shift = told.likely - simulated.likely;
+    if (!last.likely)
+        return last;
+    return (Prospect){MAX(last.early + shift, told.early), MAX(last.likely + shift, told.likely),
+                      MAX(last.late + shift, told.late)};
+}
+
 static Verdict judge(Forecaster *forecaster, const Tallies *tallies, const Job *job,
                      const Spread *spread, Instant now, GPtrArray *kept)
 {
@@ -218,6 +228,7 @@ static Verdict judge(Forecaster *forecaster, const Tallies *tallies, const Job *
         Instant promised = job->promised_start ? MAX(job->promised_start, simulated.late) : NEVER;
         verdict.told = prospect_within(prospect_of(&range, now), now, promised);
     }
+    verdict.last = follow(prospect_of(&spread->last, now), simulated, verdict.told);
     if (kept)
         keep(forecaster, job, (Forecast){subject_of(job), .made = now, .prospect = verdict.told},
              is_learnt ? &question : NULL, kept);

@@ -23,6 +23,7 @@ double forecaster_usual_part(const Forecaster *forecaster);
 
 typedef struct {
     Prospect simulated, told;
+    Prospect last; /* of an array's last task */
 } Verdict;
 
 /* Returns one for each of the present's jobs from `first` on. With `kept`, the jobs are real: it

@@ -21,6 +21,11 @@ static Spread spread_of(double *waits, int count)
     return spread;
 }
 
+static double wait_until(Instant start, Instant now)
+{
+    return !start || start - now >= UNLIMITED / 2 ? INFINITY : (double)(start - now) / SECOND;
+}
+
 Spread *futures_survey(const Present *present, const Habits *habits, guint first, Effort effort)
 {
     guint count = present->jobs->len - first;
@@ -31,7 +36,7 @@ Spread *futures_survey(const Present *present, const Habits *habits, guint first
     for (int64_t work = 0;
          rollout.draw < FEWEST_DRAWS || (rollout.draw < effort.most_draws && work < effort.work);
          rollout.draw++) {
-        Instant *starts = g_new(Instant, MAX(count, 1));
+        Starts *starts = g_new(Starts, MAX(count, 1));
         work += rollout_run(&rollout, starts);
         g_ptr_array_add(futures, starts);
     }
@@ -39,11 +44,12 @@ Spread *futures_survey(const Present *present, const Habits *habits, guint first
     Spread *spreads = g_new(Spread, count);
     g_autofree double *waits = g_new(double, futures->len);
     for (guint i = 0; i < count; i++) {
-        FOR_EACH(const Instant, starts, futures)
-            waits[starts_index] = starts[i] - present->now >= UNLIMITED / 2
-                                      ? INFINITY
-                                      : (double)(starts[i] - present->now) / SECOND;
+        FOR_EACH(const Starts, starts, futures)
+            waits[starts_index] = wait_until(starts[i].first, present->now);
         spreads[i] = spread_of(waits, (int)futures->len);
+        FOR_EACH(const Starts, starts, futures)
+            waits[starts_index] = wait_until(starts[i].last, present->now);
+        spreads[i].last = spread_of(waits, (int)futures->len).range;
     }
     return spreads;
 }

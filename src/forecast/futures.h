@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     Range range;
     double least, most;
+    Range last; /* of an array's last task */
 } Spread;
 
 /* Returns one for each of the present's jobs from `first` on. */

@@ -12,8 +12,12 @@ enum { REMEMBERED = 64 };
 #define SAME_LIMIT 0.3
 #define SAME_USER 0.1
 #define OTHER_USER 0.01 /* times the above */
-#define NO_RUN_AT_ALL 0.005
-#define FADING 0.97 /* with each later run */
+#define FALSE_START 0.1 /* likewise: it failed or was cancelled within a minute */
+#define FADING 0.97     /* with each later run */
+
+/* How much it counts that the job may be like none of them: always, and more for a user's first. */
+#define SURPRISE 0.005
+#define SURPRISE_AFTER_ONE 0.5
 
 /* Jobs that are submitted together tend to run alike, so this often they share a roll. */
 #define KINSHIP 0.5
@@ -21,6 +25,7 @@ enum { REMEMBERED = 64 };
 typedef struct {
     guint name, size;
     Duration limit, length;
+    bool is_false_start;
 } PastRun;
 
 typedef struct {
@@ -49,9 +54,10 @@ void habits_destroy(Habits *habits)
 static PastRun run_of(const Job *job)
 {
     Resources total = job_total(job);
+    Duration length = job->end_time - job->start_time;
     return (PastRun){g_str_hash(job->name ? job->name : ""),
-                     (guint)(total.cpus * 1009 + total.gpus), job->shape.time_limit,
-                     job->end_time - job->start_time};
+                     (guint)(total.cpus * 1009 + total.gpus), job->shape.time_limit, length,
+                     length < MINUTE && job->state != JOB_COMPLETED};
 }
 
 void habits_note(Habits *habits, const Job *job)
@@ -94,7 +100,8 @@ static void fill(Urn *urn, const Ring *ring, const PastRun *job, Duration elapse
         const PastRun *past = &ring->runs[(ring->count - back) % REMEMBERED];
         urn->lengths[urn->count] = length_like(past, job);
         if (urn->lengths[urn->count] >= elapsed)
-            urn->up_to[urn->count++] = urn->total += weight * likeness(past, job);
+            urn->up_to[urn->count++] = urn->total +=
+                weight * likeness(past, job) * (past->is_false_start ? FALSE_START : 1);
         weight *= FADING;
     }
 }
@@ -117,13 +124,15 @@ Duration habits_draw(const Habits *habits, const Job *job, Duration elapsed, int
     Urn urn;
     urn.count = 0;
     urn.total = 0;
-    fill(&urn, g_hash_table_lookup(habits->users, job->user), &run, elapsed, 1);
+    const Ring *past = g_hash_table_lookup(habits->users, job->user);
+    fill(&urn, past, &run, elapsed, 1);
     fill(&urn, &habits->site, &run, elapsed, OTHER_USER);
-    roll *= urn.total + NO_RUN_AT_ALL;
+    double surprise = SURPRISE + (past ? SURPRISE_AFTER_ONE / (double)past->count : 0);
+    roll *= urn.total + surprise;
     for (int i = 0; i < urn.count; i++)
         if (roll < urn.up_to[i])
             return urn.lengths[i];
-    return guess_length(run.limit, elapsed, (roll - urn.total) / NO_RUN_AT_ALL);
+    return guess_length(run.limit, elapsed, (roll - urn.total) / surprise);
 }
 
 double habits_usual_part(const Habits *habits)

@@ -1,35 +1,14 @@
 #include "forecast/rollout.h"
 
 #include "base/each.h"
-#include "base/heap.h"
-#include "forecast/chains.h"
-#include "model/array.h"
+#include "forecast/future.h"
+#include "model/forecast.h"
 
 /* What a pass costs besides its kinds of job, and a scheduler besides its jobs. */
 enum { WORK_OF_A_PASS = 4, WORK_OF_A_START = 4, WORK_OF_SETTING_UP = 100 };
 
-/* A job's stand-in. It borrows the strings that the scheduler leaves alone. */
-typedef struct {
-    Job job;
-    Instant start;  /* of its first task; 0 until then */
-    bool has_begun; /* itself, as the last of its tasks */
-} Double;
-
-/* A run that is under way. */
-typedef struct {
-    Job *job; /* its own, for a task that was split off */
-    Double *of;
-} Stint;
-
-typedef struct {
-    const Rollout *rollout;
-    Sched *sched;
-    Chains *chains;
-    Double *doubles;
-    Heap ends; /* of Stints */
-    Instant now;
-    int64_t awaited, started, work;
-} Future;
+/* The last task of an array is waited for with only this part of the work. */
+enum { PART_FOR_LAST_TASKS = 20 };
 
 static void stint_destroy(Stint *stint)
 {
@@ -45,14 +24,13 @@ static void expect_end(Future *future, Job *job, Double *of)
     Duration length = job->stop ? 0 : habits_draw(rollout->habits, job, elapsed, rollout->draw);
     Instant end = job->stuck_since ? NEVER : MAX(job->start_time + length, future->now + 1);
     heap_push(&future->ends, end, g_memdup2(&(Stint){job, of}, sizeof(Stint)));
-    of->has_begun = job == &of->job;
 }
 
 static void cast(Future *future)
 {
     FOR_EACH(const Job, real, future->rollout->present->jobs) {
         Double *stand_in = &future->doubles[real_index];
-        *stand_in = (Double){*real, real->start_time};
+        *stand_in = (Double){*real, {real->start_time, real->start_time}};
         Job *job = &stand_in->job;
         job->array.tasks = g_strdup(real->array.tasks);
         job->reserved_in = g_strdup(real->reserved_in);
@@ -61,19 +39,28 @@ static void cast(Future *future)
         if (job_is_running(job))
             expect_end(future, job, stand_in);
         else if (real_index >= future->rollout->first)
-            future->awaited += !job->hold && job->gate != GATE_NEVER;
+            future->awaited_first += !job->hold && job->gate != GATE_NEVER;
     }
+    future->awaited_last = future->awaited_first;
 }
 
 static void begin(Future *future, Job *job, Double *of)
 {
     guint place = of - future->doubles;
-    future->awaited -= !of->start && place >= future->rollout->first;
-    of->start = of->start ? of->start : future->now;
-    future->started++;
+    bool is_awaited = place >= future->rollout->first;
+    if (!of->starts.first) {
+        of->starts.first = future->now;
+        future->awaited_first -= is_awaited;
+    }
+    if (job == &of->job) {
+        of->starts.last = future->now;
+        future->awaited_last -= is_awaited;
+    }
+    if (future->started++ == 0)
+        future->first_start = future->now;
     future->work += WORK_OF_A_START;
     expect_end(future, job, of);
-    chains_note_start(future->chains, place, future->now);
+    chains_note_start(future->chains, place, subject_of(job).task, future->now);
 }
 
 static void end(Future *future, Stint *stint)
@@ -81,15 +68,17 @@ static void end(Future *future, Stint *stint)
     Outcome outcome = {.elapsed = future->now - stint->job->start_time};
     sched_apply(future->sched, stint->job, &(JobEvent){EVENT_END, future->now, .outcome = &outcome},
                 NULL);
-    chains_note_end(future->chains, stint->of - future->doubles, future->now);
     stint_destroy(stint);
 }
 
 /* Returns when the next is due. */
 static Instant take_turn(Future *future, GPtrArray *changed)
 {
-    for (Stint *stint; (stint = heap_pop_until(&future->ends, future->now));)
+    for (Stint *stint; (stint = heap_pop_until(&future->ends, future->now));) {
+        chains_note_end(future->chains, stint->of - future->doubles, subject_of(stint->job).task,
+                        future->now);
         end(future, stint);
+    }
     for (guint place; chains_release(future->chains, future->now, &place);)
         sched_apply(future->sched, &future->doubles[place].job,
                     &(JobEvent){EVENT_GATE, future->now, .gate = GATE_OPEN}, NULL);
@@ -100,43 +89,33 @@ static Instant take_turn(Future *future, GPtrArray *changed)
     FOR_EACH(Job, job, changed)
         if (!job->id) /* a task, which follows its array in the list */
             begin(future, job, changed->pdata[job_index - 1]);
-        else if (job_is_running(job) && !((Double *)job)->has_begun)
+        else if (job_is_running(job) && !((Double *)job)->starts.last)
             begin(future, job, (Double *)job);
     return MIN(due, MIN(heap_least(&future->ends), chains_next(future->chains)));
 }
 
-/* For a rollout that was cut short: the rest start in their order, at the pace so far. */
-static void extrapolate(Future *future)
+static bool goes_on(const Future *future)
 {
-    const Present *present = future->rollout->present;
-    double pace = (double)(future->now - present->now) / (double)MAX(future->started, 1);
-    double ahead = 0;
-    for (Double *left = future->doubles; left < future->doubles + present->jobs->len; left++) {
-        const Job *job = &left->job;
-        if (left->has_begun || job->hold || job->gate == GATE_NEVER)
-            continue;
-        Instant start = future->now + (Duration)MIN(pace * ahead, (double)UNLIMITED);
-        left->start = left->start ? left->start : MAX(start, job->begin_time);
-        ahead += (double)array_size(job);
-    }
+    int64_t most = future->rollout->most_work / (future->awaited_first ? 1 : PART_FOR_LAST_TASKS);
+    return future->awaited_last && future->now != NEVER && future->work < most;
 }
 
-int64_t rollout_run(const Rollout *rollout, Instant *starts)
+int64_t rollout_run(const Rollout *rollout, Starts *starts)
 {
     const Present *present = rollout->present;
     guint count = present->jobs->len;
-    g_autofree Double *doubles = g_new(Double, count);
+    g_autofree Double *doubles = g_new0(Double, count);
     g_autoptr(Chains) chains = chains_create(present->jobs, present->now);
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     Future future = {rollout, rollout->fork, chains, doubles, .now = present->now};
     cast(&future);
 
-    while (future.awaited > 0 && future.now != NEVER && future.work < rollout->most_work)
+    while (goes_on(&future))
         future.now = take_turn(&future, changed);
-    if (future.awaited > 0 && future.now != NEVER)
-        extrapolate(&future);
+    if (future.awaited_last && future.now != NEVER)
+        future_extrapolate(&future);
     for (guint i = rollout->first; i < count; i++)
-        starts[i - rollout->first] = doubles[i].start ? doubles[i].start : NEVER;
+        starts[i - rollout->first] = doubles[i].starts;
 
     future.now = present->now;
     for (Stint *stint; (stint = heap_pop_until(&future.ends, NEVER));)

@@ -14,6 +14,11 @@ typedef struct {
     int64_t most_work; /* past this, the rest of the queue is taken to move at the pace so far */
 } Rollout;
 
-/* Gives each job from `first` on its start, or NEVER. Returns the work that it took: a count of
+/* Of a job's next task and its last, which outside an array are one. 0 is never. */
+typedef struct {
+    Instant first, last;
+} Starts;
+
+/* Gives each job from `first` on its Starts. Returns the work that it took: a count of
  * jobs looked at, which unlike a time is the same on each run. */
-int64_t rollout_run(const Rollout *rollout, Instant *starts);
+int64_t rollout_run(const Rollout *rollout, Starts *starts);

@@ -143,8 +143,8 @@ static bool is_step_in_disguise(const Reading *reading, const Row *row)
     const char *id = row->text[COLUMN_ID];
     if (!id || !job->id)
         return false;
-    size_t compared = g_str_has_suffix(id, "+") ? strlen(id) - 1 : strlen(id) + 1;
-    if (strncmp(id, job->id, compared) != 0)
+    bool is_cut = g_str_has_suffix(id, "+");
+    if (is_cut ? strncmp(id, job->id, strlen(id) - 1) != 0 : !g_str_equal(id, job->id))
         return false;
     return (job->user && g_strcmp0(row->text[COLUMN_USER], "") == 0) ||
            (job->partition && g_strcmp0(row->text[COLUMN_PARTITION], "") == 0) ||

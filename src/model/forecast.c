@@ -18,6 +18,13 @@ Subject subject_of(const Job *job)
                             : (Subject){job->id, NO_TASK};
 }
 
+Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count)
+{
+    if (rank == 0)
+        return first;
+    return last ? first + (last - first) / MAX(count - 1, 1) * rank : 0;
+}
+
 Prospect prospect_within(Prospect prospect, Instant least, Instant most)
 {
     most = MAX(most, least);

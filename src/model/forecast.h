@@ -39,6 +39,10 @@ static inline void *subject_key(Subject subject)
     return GSIZE_TO_POINTER(((size_t)subject.id << 21) + (size_t)(subject.task + 1));
 }
 
+/* The start of the task that has `rank` others before it, from those of the first and the last of
+ * `count`. 0 is unknown. */
+Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count);
+
 /* With no time before `least` or after `most`, unless there is none at all. */
 Prospect prospect_within(Prospect prospect, Instant least, Instant most);
 

@@ -2,9 +2,8 @@
 
 #define F(member) FIELD(Standing, member)
 const Field standing_fields[] = {
-    F(wait),          F(priority),     F(factors.fairshare),
-    F(factors.age),   F(factors.qos),  F(factors.size),
-    F(planned_start), F(likely_start), {0},
+    F(wait),         F(priority),      F(factors.fairshare), F(factors.age),       F(factors.qos),
+    F(factors.size), F(planned_start), F(likely_start),      F(likely_last_start), {0},
 };
 
 const char *standing_reason(const Standing *standing, const Job *job)

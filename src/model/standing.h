@@ -47,8 +47,9 @@ typedef struct {
     Wait wait;
     double priority;
     Factors factors;
-    Instant planned_start; /* 0 if backfill protects none */
-    Instant likely_start;  /* the daemon adds it; 0 if there is no forecast */
+    Instant planned_start;     /* 0 if backfill protects none */
+    Instant likely_start;      /* the daemon adds it; 0 if there is no forecast */
+    Instant likely_last_start; /* likewise, of an array's last task */
 } Standing;
 
 extern const Field standing_fields[];

@@ -1,6 +1,6 @@
 /* fork.c - a second scheduler, to try out futures on. */
 #include "base/each.h"
-#include "sched/state.h"
+#include "sched/plan.h"
 
 static void copy_use(Sched *fork, const Sched *origin)
 {
@@ -37,4 +37,20 @@ void sched_rewind(Sched *fork, const Sched *origin)
         at->running = (Accrual){0};
     }
     copy_use(fork, origin);
+}
+
+void sched_drop_plans(Sched *fork)
+{
+    g_ptr_array_set_size(fork->bookings, 0);
+    plan_reset(fork);
+}
+
+Instant sched_room_from(Sched *fork, Job *job, Instant from)
+{
+    const Bucket *bucket = queue_bucket(fork->queue, job);
+    if (bucket->refusal || g_hash_table_contains(fork->down_partitions, bucket->partition) ||
+        (sched_stall(fork, bucket) == WAIT_QUOTA && bucket->owner->quota.held <= 0))
+        return NEVER;
+    g_autoptr(Booking) plan = plan_find(fork, &(Search){job, bucket, from, NEVER});
+    return plan ? plan->start : NEVER;
 }

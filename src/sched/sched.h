@@ -22,6 +22,11 @@ Sched *sched_fork(const Sched *origin);
 /* Makes a fork in which nothing runs as good as new, for far less than another would cost. */
 void sched_rewind(Sched *fork, const Sched *origin);
 
+/* For a fork that will make no more passes: after the first, the second gives the earliest start
+ * that the running jobs, the caps and the reservations leave an eligible job, or NEVER. */
+void sched_drop_plans(Sched *fork);
+Instant sched_room_from(Sched *fork, Job *job, Instant from);
+
 /* For a caller that asks for no standing or explanation. Passes then skip the plans that cannot
  * change which jobs start. */
 void sched_be_terse(Sched *sched);

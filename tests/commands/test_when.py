@@ -134,6 +134,47 @@ def test_begin_times_dependencies_and_arrays_are_simulated(lab):
     assert f"The next task of {array}_[1-6%2]" in lab.ana.prose(f"fatia when {array}")
 
 
+def test_each_task_has_its_own_start_and_can_be_waited_for(lab):
+    for _ in range(8):
+        run_for(lab, queue_up(lab, "-G1 -t 10:00:00"), 10 * MINUTE)
+    lab.ana.start("-G1 -t 10:00:00")
+    array = lab.ana.submit("-G1 -t 10:00:00 -a 1-9:2,20")
+    expected = {
+        f"{array}_1": 10,
+        f"{array}_7": 40,
+        f"{array}_20": 60,
+        f"-d afterok:{array}_1": 20,
+        f"-d after:{array}_9": 50,
+        f"-a 3-5 -d aftercorr:{array}": 30,
+    }
+    for what, minutes in expected.items():
+        assert waits(lab.ana, what)[1] == pytest.approx(minutes, abs=1), what
+    starts = lab.ana.run("squeue --start -r -h -o %S").split()
+    assert len(set(starts)) == 6
+    assert starts[3] == stamp(lab.ana.report(f"when {array}_7")["forecast"]["p50"])
+
+
+def test_a_singleton_waits_for_all_its_namesakes(lab):
+    lab.ana.start("-J x -t 20:00:00")
+    lab.ana.start("-J x -t 2")
+    first = lab.ana.submit("-J x -t 20:00:00 -d singleton")
+    assert 60 < waits(lab.ana, first)[1] < waits(lab.ana, "-J x -d singleton")[1]
+
+
+def test_a_false_start_does_not_become_a_habit(lab):
+    run_for(lab, queue_up(lab, "-G1 -t 10:00:00"), 3)
+    lab.ana.pid_of(queue_up(lab, "-G1 -t 10:00:00"))
+    assert waits(lab.ana, lab.ana.submit("-G1 -t 60"))[1] > 60
+
+
+def test_a_deadline_and_a_mistaken_id_are_named(lab):
+    lab.ana.start("-G1 -t 10:00:00")
+    assert "it must start by 09:50" in lab.ana.prose("fatia when -G1 -t 10 --deadline 10:00")
+    assert "--begin is too far off" in lab.ana.prose("fatia when -b 2199-01-01")
+    for words in ("1 2", "1,2", "0"):
+        assert "give one job's id" in lab.ana.refused(f"fatia when {words}", 2)
+
+
 def test_maintenance_is_waited_out(lab):
     lab.admin.run("fatia admin maintenance --start 10:00 --duration 2h")
     job = lab.ana.submit("-t 3:00:00")
@@ -253,3 +294,25 @@ def test_a_long_queue_is_answered_without_waiting_for_a_round(lab):
     assert waits(lab.ana, last)[1] > 2000 * 60
     until(lambda: not lab.ana.report(f"when {last}")["forecast"]["first_guess"])
     assert 3000 * 60 < waits(lab.ana, last)[1] < 6000 * 60
+
+
+def test_a_queue_too_long_to_simulate_still_minds_gates_and_room(lab):
+    day = 24 * 60
+    lab.admin.run("fatia admin maintenance --start 2040-06-01T09:00 --duration 10d")
+    lab.ana.start("-G1 -t 80-0")
+    lab.ana.submit("-t 1 -a 1-100000%2", "exec sleep 1000")
+    held = lab.ana.submit("--hold")
+    parent = lab.ana.submit("-t 1 -b now+70days")
+    assert lab.ana.report(f"when -d afterok:{held}")["forecast"] is None
+    assert 70 * day <= waits(lab.ana, f"-t 1 -d afterok:{parent}")[0] < 71 * day
+    assert waits(lab.ana, "-G1 -t 1")[2] > 50 * day
+    assert waits(lab.ana, "-t 100-0")[1] == pytest.approx(98 * day, abs=60)
+
+
+def test_an_outlook_that_events_have_overtaken_is_not_passed_off_as_fresh(lab):
+    lab.ana.start("-G1 -t 100:00:00")
+    lab.admin.run("scontrol update NodeName=box State=DRAIN Reason=fans")
+    array = lab.ana.submit("-G1 -t 60 -a 1-300")
+    assert lab.ana.report("when -G1")["forecast"] is None
+    lab.admin.run("scontrol update NodeName=box State=RESUME")
+    assert waits(lab.ana, array)[1] > 60

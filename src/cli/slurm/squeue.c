@@ -3,6 +3,7 @@
 #include "cli/slurm/commands.h"
 #include "cli/slurm/facts.h"
 #include "cli/slurm/queue_columns.h"
+#include "model/forecast.h"
 #include "model/job_ref.h"
 
 #include <stdio.h>
@@ -177,6 +178,8 @@ static void print_tasks(const Layout *layout, const Listed *listed)
         g_autofree char *task = fact_number(g_array_index(tasks, unsigned, i));
         Listed one = *listed;
         one.job.array.tasks = task;
+        one.standing.likely_start = start_of_task(
+            listed->standing.likely_start, listed->standing.likely_last_start, i, tasks->len);
         layout_print_row(layout, &one);
     }
 }

@@ -5,6 +5,8 @@
 #include "engine/engine.h"
 #include "forecast/forecaster.h"
 
+#include <string.h>
+
 /* Of runs and of jobs: how far back it looks when it starts. */
 enum { RUNS_RECALLED = 5000, JOBS_RECALLED = 50000 };
 
@@ -35,6 +37,12 @@ static void inquiry_clear(void *inquiry)
 void inquiry_release(Inquiry *inquiry)
 {
     g_rc_box_release_full(inquiry, inquiry_clear);
+}
+
+void inquiry_abandon(Inquiry *inquiry)
+{
+    inquiry->is_abandoned = true;
+    inquiry_release(inquiry);
 }
 
 Study *study_create(const char *store_path)
@@ -99,6 +107,15 @@ static Present present_of(Study *study, const Snapshot *snapshot)
     return present;
 }
 
+static Foresight *foresight_create(const Verdict *verdict, const char *tasks)
+{
+    size_t size = tasks ? strlen(tasks) + 1 : 1;
+    Foresight *foresight = g_malloc(sizeof(Foresight) + size);
+    *foresight = (Foresight){verdict->told, verdict->last};
+    g_strlcpy(foresight->tasks, tasks ? tasks : "", size);
+    return foresight;
+}
+
 static void survey_queue(Round *round, const Present *present)
 {
     Forecaster *forecaster = round->study->forecaster;
@@ -110,7 +127,7 @@ static void survey_queue(Round *round, const Present *present)
     FOR_EACH(const Job, job, present->jobs)
         if (job->state == JOB_PENDING && !job->hold)
             g_hash_table_insert(round->outlook, GSIZE_TO_POINTER(job->id),
-                                g_memdup2(&verdicts[job_index].told, sizeof(Prospect)));
+                                foresight_create(&verdicts[job_index], job->array.tasks));
 }
 
 static Prospect survey_draft(Forecaster *forecaster, const Present *present, Job *draft)
@@ -144,6 +161,6 @@ void round_run(Round *round)
         survey_queue(round, &present);
     FOR_EACH(Inquiry, inquiry, round->inquiries)
         FOR_EACH(Job, draft, inquiry->drafts)
-            if (!round->is_moot)
+            if (!round->is_moot && !inquiry->is_abandoned)
                 inquiry->prospects[draft_index] = survey_draft(study->forecaster, &present, draft);
 }

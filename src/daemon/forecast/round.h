@@ -13,12 +13,22 @@
 typedef struct {
     GPtrArray *drafts;   /* jobs that might be submitted, each instead of the others; or none */
     Prospect *prospects; /* one for each, once it is answered */
-    bool is_answered;
+    bool is_answered, has_failed;
+    atomic_bool is_abandoned;
 } Inquiry;
 
 /* Takes over `drafts`, which may be NULL. */
 Inquiry *inquiry_create(GPtrArray *drafts);
 void inquiry_release(Inquiry *inquiry);
+
+/* The asker's way to release it. What has not been worked out yet never is. */
+void inquiry_abandon(Inquiry *inquiry);
+
+/* What a round foresaw for a waiting job. */
+typedef struct {
+    Prospect next, last;
+    char tasks[]; /* of an array */
+} Foresight;
 
 /* What lasts from round to round. */
 typedef struct Study Study;
@@ -35,7 +45,7 @@ typedef struct {
     atomic_bool is_moot; /* set by the loop: the daemon is stopping */
 
     Instant now;
-    GHashTable *outlook; /* a Prospect for each waiting job, by id */
+    GHashTable *outlook; /* a Foresight for each waiting job, by id */
     GPtrArray *kept;     /* Forecasts, to be stored */
     double usual_part;   /* of its limit that a job runs */
     GError *failure;

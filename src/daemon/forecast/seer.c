@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/log.h"
+#include "base/numbers.h"
 #include "forecast/habits.h"
 
 enum {
@@ -13,11 +14,17 @@ enum {
 
 #define OUTLOOK_LASTS MINUTE /* if nothing happens */
 
+/* Questions about a long queue do not wait for a round, so it gets one this often, asked or not. */
+#define REFRESH_MILLISECONDS UINT64_C(300000)
+
+/* The scheduler has just left the job waiting, so it is never told "at once". */
+#define SOONEST (2 * SECOND)
+
 struct Seer {
     Daemon *daemon;
     Study *study;
     uv_work_t work;
-    uv_timer_t rest;
+    uv_timer_t rest, refresh;
     Round *round; /* under way, or not yet collected */
     bool is_working, is_failing, is_wanted, has_new_history;
     uint64_t round_began; /* by the loop's clock */
@@ -39,6 +46,8 @@ Seer *seer_create(Daemon *daemon, uv_loop_t *loop, const char *store_path)
                    .outlook = g_hash_table_new(NULL, NULL),
                    .usual_part = USUAL_PART_OF_LIMIT};
     uv_timer_init(loop, &seer->rest);
+    uv_timer_init(loop, &seer->refresh);
+    seer->refresh.data = seer;
     return seer;
 }
 
@@ -56,6 +65,7 @@ void seer_destroy(Seer *seer)
 {
     uv_loop_t *loop = seer->rest.loop;
     uv_close((uv_handle_t *)&seer->rest, NULL);
+    uv_close((uv_handle_t *)&seer->refresh, NULL);
     if (seer->round)
         seer->round->is_moot = true;
     uv_run(loop, UV_RUN_NOWAIT);
@@ -73,6 +83,12 @@ static void on_rested(uv_timer_t *timer)
 {
 }
 
+static void on_refresh(uv_timer_t *timer)
+{
+    Seer *seer = timer->data;
+    seer->is_wanted |= engine_has_waiting(seer->daemon->engine, LONG_QUEUE);
+}
+
 /* A forecast that cannot be stored is lost to the accuracy report, and to nothing else. */
 static void take_outlook(Seer *seer, Round *round)
 {
@@ -80,6 +96,7 @@ static void take_outlook(Seer *seer, Round *round)
     seer->outlook = g_steal_pointer(&round->outlook);
     seer->made = round->now;
     seer->usual_part = round->usual_part;
+    uv_timer_start(&seer->refresh, on_refresh, REFRESH_MILLISECONDS, 0);
     FOR_EACH(const Forecast, forecast, round->kept)
         store_add_forecast(seer->daemon->store, forecast);
     store_commit(seer->daemon->store, NULL);
@@ -95,8 +112,10 @@ void seer_collect(Seer *seer)
     seer->is_failing = round->failure;
     if (round->outlook)
         take_outlook(seer, round);
-    FOR_EACH(Inquiry, inquiry, round->inquiries)
+    FOR_EACH(Inquiry, inquiry, round->inquiries) {
         inquiry->is_answered = true;
+        inquiry->has_failed = round->failure;
+    }
     if (round->is_for_queue)
         uv_timer_start(&seer->rest, on_rested,
                        RESTS_A_ROUND * (uv_now(seer->rest.loop) - seer->round_began), 0);
@@ -137,7 +156,7 @@ void seer_dispatch(Seer *seer)
         Inquiry *inquiry = g_queue_pop_head(&seer->inquiries);
         g_ptr_array_add(round->inquiries, inquiry);
         round->is_for_queue |= inquiry->drafts->len == 0;
-        drafts += inquiry->drafts->len;
+        drafts += inquiry->is_abandoned ? 0 : inquiry->drafts->len;
     }
     if (round->is_for_queue) {
         seer->revision = store_revision(seer->daemon->store);
@@ -161,15 +180,23 @@ static Inquiry *enqueue(Seer *seer, Inquiry *inquiry)
     return inquiry;
 }
 
+static bool is_being_made(const Seer *seer)
+{
+    return seer->round && seer->round->is_for_queue;
+}
+
+static bool is_stale(const Seer *seer)
+{
+    return has_news(seer) || is_being_made(seer) || ABS(clock_now() - seer->made) > OUTLOOK_LASTS;
+}
+
 Inquiry *seer_ask_about_queue(Seer *seer)
 {
     Engine *engine = seer->daemon->engine;
-    bool is_being_made = seer->round && seer->round->is_for_queue;
-    bool has_aged = ABS(clock_now() - seer->made) > OUTLOOK_LASTS;
-    if (!(has_news(seer) || has_aged || is_being_made) || !engine_has_waiting(engine, 1))
+    if (!is_stale(seer) || !engine_has_waiting(engine, 1))
         return NULL;
     if (engine_has_waiting(engine, LONG_QUEUE)) {
-        seer->is_wanted |= !is_being_made;
+        seer->is_wanted |= !is_being_made(seer);
         return NULL;
     }
     return enqueue(seer, inquiry_create(NULL));
@@ -180,15 +207,45 @@ Inquiry *seer_ask_about_drafts(Seer *seer, GPtrArray *drafts)
     return enqueue(seer, inquiry_create(drafts));
 }
 
-bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect)
+static Prospect prospect_of_task(const Foresight *known, int64_t task)
+{
+    int64_t rank = numbers_below(known->tasks, task);
+    int64_t count = numbers_count(known->tasks);
+    return (Prospect){start_of_task(known->next.early, known->last.early, rank, count),
+                      start_of_task(known->next.likely, known->last.likely, rank, count),
+                      start_of_task(known->next.late, known->last.late, rank, count)};
+}
+
+static bool look_up(const Seer *seer, const Job *job, int64_t task, const Standing *standing,
+                    Prospect *prospect)
 {
     *prospect = (Prospect){0};
     if (job->state != JOB_PENDING || wait_needs_a_person(standing->wait))
         return true;
-    const Prospect *known = g_hash_table_lookup(seer->outlook, GSIZE_TO_POINTER(job->id));
-    if (known)
-        *prospect = prospect_within(*known, MAX(clock_now(), job->begin_time), NEVER);
-    return known;
+    const Foresight *known = g_hash_table_lookup(seer->outlook, GSIZE_TO_POINTER(job->id));
+    Instant now = clock_now();
+    Prospect told = known ? prospect_of_task(known, task) : (Prospect){0};
+    if (!known || (told.likely < now - OUTLOOK_LASTS && is_stale(seer)))
+        return false;
+    *prospect = prospect_within(told, MAX(now + SOONEST, job->begin_time), NEVER);
+    return true;
+}
+
+bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect)
+{
+    return look_up(seer, job, numbers_first(job->array.tasks), standing, prospect);
+}
+
+Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing)
+{
+    Standing foreseen = *standing;
+    Prospect prospect;
+    seer_prospect(seer, job, standing, &prospect);
+    foreseen.likely_start = prospect.likely;
+    if (job->array.tasks)
+        look_up(seer, job, numbers_last(job->array.tasks), standing, &prospect);
+    foreseen.likely_last_start = prospect.likely;
+    return foreseen;
 }
 
 /* How long the job's limit would keep the whole node busy. */

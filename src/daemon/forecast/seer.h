@@ -24,8 +24,12 @@ Inquiry *seer_ask_about_queue(Seer *seer);
 /* Takes over the jobs, which engine_try has filled in. */
 Inquiry *seer_ask_about_drafts(Seer *seer, GPtrArray *drafts);
 
-/* False for a waiting job that no round has seen yet. */
+/* Of the job's first task. False if no round has seen it wait, or if events have overtaken that. */
 bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect);
 
-/* For such a job: from the time that those ahead of it ask for, and what part of that is usual. */
+/* The same Standing, with its likely starts. */
+Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing);
+
+/* For a job without a Prospect: from the time that those ahead of it ask for, and what part of that
+ * is usual. */
 Prospect seer_first_guess(const Seer *seer, const Job *job, const Explanation *explanation);

@@ -148,11 +148,15 @@ Message *handle_try(Daemon *daemon, const Caller *caller, Unread body, GError **
     const Inquiry *inquiry = caller->inquiry;
     json_t *report = report_create(daemon->policy);
     Instant now = json_instant_at(report, "now");
+    Instant planned = trial.start == NEVER ? 0 : trial.start;
     Prospect prospect = inquiry ? prospect_within(*inquiry->prospects, now, NEVER) : (Prospect){0};
+    bool is_guess = inquiry && inquiry->has_failed;
+    if (is_guess && job->gate != GATE_DEPENDENCY)
+        prospect = (Prospect){planned, planned, planned};
     json_object_set_new(report, "job", report_job(job, &trial.standing));
     json_object_set_new(report, "node", json_of_text(node->name));
-    json_object_set_new(report, "start", json_of_instant(trial.start == NEVER ? 0 : trial.start));
-    json_object_set_new(report, "forecast", report_prospect(prospect, false));
+    json_object_set_new(report, "start", json_of_instant(planned));
+    json_object_set_new(report, "forecast", report_prospect(prospect, is_guess));
     json_object_set_new(report, "sooner", report_sooner(inquiry, now));
     report_cost(report, daemon->policy, job, &trial);
     return report_reply(report);
