@@ -33,7 +33,9 @@ static void tell_job(Story *story)
     const json_t *forecast = json_object_get(page->report, "forecast");
     const char *job =
         page_format(page, "%s %s (%s)",
-                    json_count_at(story->job, "array_tasks") > 1 ? "The next task of" : "Job",
+                    json_count_at(story->job, "array_tasks") > 1 && json_is_object(forecast)
+                        ? "The next task of"
+                        : "Job",
                     story->label, json_text_at(story->job, "name"));
     const char *reason = json_text_at(story->job, "reason");
     if (json_instant_at(story->job, "start_time")) {

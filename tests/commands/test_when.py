@@ -149,6 +149,8 @@ def test_each_task_has_its_own_start_and_can_be_waited_for(lab):
     }
     for what, minutes in expected.items():
         assert waits(lab.ana, what)[1] == pytest.approx(minutes, abs=1), what
+    assert "it starts by" in lab.ana.prose(f"fatia why {array}_1")
+    assert "it starts by" not in lab.ana.prose(f"fatia why {array}_7")
     starts = lab.ana.run("squeue --start -r -h -o %S").split()
     assert len(set(starts)) == 6
     assert starts[3] == stamp(lab.ana.report(f"when {array}_7")["forecast"]["p50"])

@@ -54,6 +54,8 @@ static void offer(void *context, const Job *job)
     g_autofree char *tasks = numbers_intersect(ref->tasks, job->array.tasks);
     Job part = *job;
     part.array.tasks = tasks;
+    if (numbers_first(tasks) != numbers_first(job->array.tasks)) /* these are for one start */
+        standing.planned_start = part.promised_start = 0;
     listing->visit(listing->context, &part, &standing);
 }
 
