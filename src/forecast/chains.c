@@ -73,9 +73,8 @@ static Parent *enrol(Parent *parent, const Job *job, int64_t count)
     return parent;
 }
 
-static void enrol_link(Chains *chains, Link *link)
+static void enrol_link(Chains *chains, Link *link, const Job *job)
 {
-    const Job *job = link->job;
     link->roles[AS_A_JOB] =
         enrol(parent_at(chains, key_of(job->id, NO_TASK)), job, array_size(job));
     if (!job->array.id)
@@ -167,8 +166,9 @@ Chains *chains_create(const GPtrArray *jobs, Instant now)
         chains->links[job_index].job = job;
         has_dependents |= job->gate == GATE_DEPENDENCY;
     }
-    for (guint i = 0; has_dependents && i < jobs->len; i++)
-        enrol_link(chains, &chains->links[i]);
+    FOR_EACH(const Job, job, jobs)
+        if (has_dependents)
+            enrol_link(chains, &chains->links[job_index], job);
 
     g_autoptr(GHashTable) by_name =
         has_dependents ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL;

@@ -3,8 +3,12 @@
 #include "base/heap.h"
 #include "forecast/forest.h"
 
-#define BIN_WIDTH 0.1  /* of log_of_wait */
-#define STEERING 0.001 /* how far a miss moves a level */
+#define BIN_WIDTH 0.1 /* of log_of_wait */
+
+/* How far a miss moves a level: in the end, and at first, while the level is far from settled. */
+#define STEERING 0.001
+#define FIRST_STEERING 0.01
+#define HALVED_AFTER 400. /* judgements */
 
 struct Lesson {
     Sample *sample; /* NULL once it is finished */
@@ -16,7 +20,7 @@ struct Lesson {
 struct Learner {
     Forest *forest;
     Heap alarms; /* each Lesson, by the second at which its age next matters */
-    double levels[2][PERCENTILES];
+    double levels[2][PERCENTILES], judgements[2]; /* for short forecasts and for long */
 };
 
 Learner *learner_create(int memory)
@@ -60,14 +64,16 @@ static int bin_of(const Lesson *lesson, double wait)
  * the start would hear of the short waits sooner. Each miss moves the level that is read off. */
 static void judge(Learner *learner, Lesson *lesson, double age, bool has_started)
 {
-    double *levels = learner->levels[lesson->told.at[P50] > LONG_WAIT];
+    bool is_long = lesson->told.at[P50] > LONG_WAIT;
+    double *levels = learner->levels[is_long];
     for (int at = P10; at <= P90; at += P90) {
         bool is_exceeded = age > lesson->told.at[at];
         if (lesson->is_judged[at] || !(is_exceeded || has_started))
             continue;
         lesson->is_judged[at] = true;
         double aim = percentile_level(at);
-        double step = STEERING * (aim - 1 + is_exceeded);
+        double steering = FIRST_STEERING / (1 + learner->judgements[is_long]++ / HALVED_AFTER);
+        double step = MAX(steering, STEERING) * (aim - 1 + is_exceeded);
         levels[at] = CLAMP(levels[at] + step, aim / 5, 0.8 + aim / 5);
     }
 }
