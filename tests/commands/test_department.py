@@ -5,7 +5,9 @@ import io
 import os
 
 import pytest
-from lab import DAY, HOUR, example, until
+from lab import DAY, HOUR, example, needs_ana_unprivileged, until
+
+pytestmark = needs_ana_unprivileged
 
 POLICY = example("department")
 

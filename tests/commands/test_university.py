@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from lab import DAY, HOUR, example, moment, until
+from lab import DAY, HOUR, example, moment, needs_ana_unprivileged, until
+
+pytestmark = needs_ana_unprivileged
 
 POLICY = example("university")
 AUTUMN = "--start 2040-09-15 --end 2040-10-31"
