@@ -103,6 +103,17 @@ static void finish_lessons(Forecaster *forecaster, const Case *open, Instant whe
     forecaster->experience += has_started && open->lessons->len > 0;
 }
 
+static void note_lateness(Forecaster *forecaster, const Case *open, const char *user, Instant start)
+{
+    if (!start || isnan(open->guess))
+        return;
+    double late = log_of_wait(seconds(MAX(start - open->made, 0))) - open->guess;
+    double *site = lateness_of(forecaster, "");
+    double *own = lateness_of(forecaster, user);
+    *site += 0.1 * (late - *site);
+    *own += 0.3 * (late - *own);
+}
+
 void forecaster_recall(Forecaster *forecaster, const Forecast *forecast)
 {
     gsize count = 0;
@@ -117,6 +128,7 @@ void forecaster_recall(Forecaster *forecaster, const Forecast *forecast)
     if (!left)
         return;
     finish_lessons(forecaster, open, left, forecast->start_time);
+    note_lateness(forecaster, open, forecast->user, forecast->start_time);
     g_hash_table_remove(forecaster->cases, subject_key(forecast->subject));
 }
 
@@ -130,13 +142,7 @@ void forecaster_note(Forecaster *forecaster, const Job *job)
         return;
     finish_lessons(forecaster, open, job->start_time ? job->start_time : job->end_time,
                    job->start_time);
-    if (job->start_time && !isnan(open->guess)) {
-        double late = log_of_wait(seconds(MAX(job->start_time - open->made, 0))) - open->guess;
-        double *site = lateness_of(forecaster, "");
-        double *own = lateness_of(forecaster, job->user);
-        *site += 0.1 * (late - *site);
-        *own += 0.3 * (late - *own);
-    }
+    note_lateness(forecaster, open, job->user, job->start_time);
     g_hash_table_remove(forecaster->cases, key);
 }
 

@@ -9,7 +9,7 @@
         F(prospect.late), F(traits), F(guess), F(weight)
 const Field forecast_fields[] = {STORED_FIELDS, {0}};
 const Field judged_forecast_fields[] = {
-    STORED_FIELDS, F(eligible_time), F(start_time), F(end_time), {0},
+    STORED_FIELDS, F(user), F(eligible_time), F(start_time), F(end_time), {0},
 };
 
 Subject subject_of(const Job *job)
@@ -36,6 +36,6 @@ Prospect prospect_within(Prospect prospect, Instant least, Instant most)
 
 void forecast_destroy(Forecast *forecast)
 {
-    record_clear(forecast_fields, forecast);
+    record_clear(judged_forecast_fields, forecast);
     g_free(forecast);
 }

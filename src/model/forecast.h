@@ -25,10 +25,11 @@ typedef struct {
     double guess, weight;
 
     /* Read from the job's run. */
+    char *user;
     Instant eligible_time, start_time, end_time;
 } Forecast;
 
-/* The second has the run's times too. */
+/* The second has what is read from the run too. */
 extern const Field forecast_fields[], judged_forecast_fields[];
 
 Subject subject_of(const Job *job);

@@ -88,7 +88,7 @@ static const struct {
     /* A task without a run of its own waits, or was cancelled, with its array. */
     [FORECASTS] =
         {judged_forecast_fields,
-         "SELECT COLUMNS FROM (SELECT forecasts.*, eligible_time, end_time,"
+         "SELECT COLUMNS FROM (SELECT forecasts.*, user, eligible_time, end_time,"
          " iif(subject_task < 0 OR array_tasks = CAST(subject_task AS TEXT), start_time, 0)"
          " AS start_time FROM forecasts JOIN runs ON key = coalesce("
          "(SELECT min(key) FROM runs WHERE +source = 'local' AND array_id > 0 AND"
