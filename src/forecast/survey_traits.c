@@ -45,16 +45,18 @@ void tallies_destroy(Tallies *tallies)
     g_free(tallies);
 }
 
-static void describe_job(Traits *traits, const Job *job, Instant now)
+static void describe_job(Traits *traits, const Job *job, const Tally *own, Instant now)
 {
     Resources total = job_total(job);
+    /* No pass has marked a draft as its user's oldest. */
+    bool is_oldest = job->oldest_since || own->waiting == (double)array_size(job);
     traits_add_amount(traits, (double)total.cpus);
     traits_add_amount(traits, (double)total.gpus);
     traits_add_amount(traits, (double)job->shape.time_limit / SECOND);
     traits_add_amount(traits, (double)(now - job->eligible_time) / SECOND);
     traits_add_balance(traits, (double)job->nice);
     traits_add_between(traits, (g_str_hash(job->partition) + g_str_hash(job->qos)) % 255, 0, 254);
-    traits_add_between(traits, job->promised_start ? 2 : job->oldest_since != 0, 0, 2);
+    traits_add_between(traits, job->promised_start ? 2 : is_oldest, 0, 2);
     traits_add_between(traits, (double)(now % DAY), 0, DAY);
     traits_add_between(traits, (double)(now % (7 * DAY)), 0, 7 * DAY);
 }
@@ -76,7 +78,7 @@ Question survey_question(const Tallies *tallies, const Job *job, const Spread *s
     Question question = {.guess = log_of_wait(spread->range.at[P50]),
                          .weight = weight_in_burst(own->recent)};
     Traits *traits = &question.traits;
-    describe_job(traits, job, tallies->present->now);
+    describe_job(traits, job, own, tallies->present->now);
     describe_spread(traits, spread);
     for (const Tally *tally = site; tally; tally = tally == site ? own : NULL) {
         traits_add_amount(traits, tally->waiting);
