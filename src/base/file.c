@@ -25,13 +25,17 @@ GString *file_read(const char *path, size_t limit, GError **error)
     return NULL;
 }
 
-int64_t file_figure(const char *path, const char *key)
+char *file_read_kernels(const char *path)
 {
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        if (g_str_has_prefix(line, key))
-            return g_ascii_strtoll(line + strlen(key), NULL, 10);
+    GString *text = file_read(path, SIZE_MAX, NULL);
+    return text ? g_string_free(text, FALSE) : NULL;
+}
+
+int64_t text_figure(const char *text, const char *key)
+{
+    for (const char *at = text; at && (at = strstr(at, key)); at++)
+        if (at == text || at[-1] == '\n')
+            return g_ascii_strtoll(at + strlen(key), NULL, 10);
     return 0;
 }
 

@@ -8,8 +8,11 @@
  * past `limit` bytes. */
 GString *file_read(const char *path, size_t limit, GError **error);
 
-/* The number after the `key` that begins a line of one of the kernel's files; 0 if none does. */
-int64_t file_figure(const char *path, const char *key);
+/* A file of /proc or /sys; NULL if it has gone. */
+char *file_read_kernels(const char *path);
+
+/* The number after the `key` that begins a line of such a file; 0 if none does. */
+int64_t text_figure(const char *text, const char *key);
 
 /* Opens a log, creating it and its folders if need be. Writes always go to its end, so that two
  * writers never overwrite each other. Returns -1 with errno set. */

@@ -19,10 +19,9 @@ typedef struct {
 
 static bool read_process(pid_t pid, Process *process)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *stat = NULL;
+    g_autofree char *stat = pid ? process_read(pid, "stat") : NULL;
     /* "PID (NAME) STATE PARENT ...", where NAME may itself hold a parenthesis. */
-    char *at = pid && g_file_get_contents(path, &stat, NULL, NULL) ? strrchr(stat, ')') : NULL;
+    char *at = stat ? strrchr(stat, ')') : NULL;
     if (!at)
         return false;
     bool is_zombie = at[2] == 'Z';
@@ -98,10 +97,16 @@ int process_tree_signal(pid_t root, int signal, GHashTable *spared)
     return (int)pids->len;
 }
 
-int64_t process_figure(pid_t pid, const char *file, const char *key)
+char *process_read(pid_t pid, const char *file)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
-    return file_figure(path, key);
+    return file_read_kernels(path);
+}
+
+int64_t process_figure(pid_t pid, const char *file, const char *key)
+{
+    g_autofree char *text = process_read(pid, file);
+    return text_figure(text, key);
 }
 
 int64_t process_cpu_time(pid_t pid)

@@ -16,6 +16,9 @@ void process_list_signal(const GArray *pids, pid_t root, int signal);
 /* Lists and signals, and returns how many were listed. */
 int process_tree_signal(pid_t root, int signal, GHashTable *spared);
 
+/* /proc/PID/`file`; NULL if the process has gone, or is hidden. */
+char *process_read(pid_t pid, const char *file);
+
 /* The number after `key` in /proc/PID/`file`, such as "VmRSS:" in "status"; 0 if there is none. */
 int64_t process_figure(pid_t pid, const char *file, const char *key);
 

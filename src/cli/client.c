@@ -99,7 +99,8 @@ static bool read_listed(Unread *body, Listed *listed, GError **error)
         if (!record_read(body, step_fields, step, error))
             return false;
     }
-    return true;
+    listed->use = USE_UNKNOWN;
+    return !steps.has_use || record_read(body, use_fields, &listed->use, error);
 }
 
 /* Takes over the reply, which may be NULL. */

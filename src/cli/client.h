@@ -17,6 +17,7 @@ typedef struct {
     Job job;
     Standing standing;
     GPtrArray *steps; /* empty unless the filter asked for them */
+    Use use;          /* unknown likewise */
     const JobList *list;
 } Listed;
 

@@ -13,10 +13,12 @@ typedef struct {
 /* Prints its result, or fails with a message. */
 typedef bool Command(const Invocation *invocation, GError **error);
 Command command_analyze, command_cost, command_doctor, command_forecast, command_import,
-    command_replay, command_init, command_policy_check, command_policy_reload, command_share,
-    command_status, command_storage, command_when, command_whoami, command_why;
+    command_replay, command_init, command_policy_check, command_policy_reload, command_policy_show,
+    command_report, command_top, command_share, command_status, command_storage, command_when,
+    command_whoami, command_why;
 
 /* For a command that the daemon carries out whole: puts its report into words. */
 typedef void Teller(Page *page, const Form *form);
-Teller tell_audit, tell_funding, tell_grant, tell_grants, tell_quota, tell_quotas, tell_reservation,
+Teller tell_alerts, tell_alerts_cleared, tell_alerts_test, tell_job_use, tell_share_history,
+    tell_audit, tell_funding, tell_grant, tell_grants, tell_quota, tell_quotas, tell_reservation,
     tell_reservations, tell_shares, tell_shares_list;

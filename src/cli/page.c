@@ -16,29 +16,19 @@ Page page_open(const json_t *report)
 {
     return (Page){report, json_instant_at(report, "now"),
                   calendar_zone(json_text_at(report, "timezone")), user_name(geteuid()),
-                  g_ptr_array_new_with_free_func(g_free)};
+                  phrases_create()};
 }
 
 void page_close(Page *page)
 {
     g_time_zone_unref(page->zone);
     g_free(page->reader);
-    g_ptr_array_unref(page->strings);
+    g_ptr_array_unref(page->phrases);
 }
 
 const char *page_keep(Page *page, char *text)
 {
-    g_ptr_array_add(page->strings, text);
-    return text;
-}
-
-const char *page_format(Page *page, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return page_keep(page, text);
+    return phrase_keep(page->phrases, text);
 }
 
 const char *page_time(Page *page, Instant instant)

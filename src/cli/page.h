@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/phrase.h"
 #include "model/machine.h"
 
 /* Owns every string that its functions return, so that a sentence needs no clean-up. */
@@ -10,7 +11,7 @@ typedef struct {
     Instant now;
     GTimeZone *zone;
     char *reader; /* the user's name */
-    GPtrArray *strings;
+    Phrases *phrases;
 } Page;
 
 Page page_open(const json_t *report);
@@ -19,7 +20,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Page, page_close)
 
 /* Takes over `text`. */
 const char *page_keep(Page *page, char *text);
-const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define page_format(page, ...) phrase((page)->phrases, __VA_ARGS__)
 const char *page_time(Page *page, Instant instant);
 const char *page_duration(Page *page, Duration duration);
 const char *page_clock(Page *page, Instant instant, const char *format); /* as strftime's */

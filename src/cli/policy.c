@@ -1,6 +1,7 @@
-/* fatia policy check, fatia policy reload */
+/* fatia policy check, fatia policy show, fatia policy reload */
 #include "policy/policy.h"
 
+#include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -9,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/page.h"
 #include "hardware/hardware.h"
+#include "insight/guide.h"
 #include "protocol/socket.h"
 
 #include <stdio.h>
@@ -35,19 +37,27 @@ static void print_summary(const char *path, const Policy *policy)
              policy->qos.all->len, accounts, users);
 }
 
+/* False if the file or the machine cannot be read. A policy with errors is NULL. */
+static bool load(const char *path, bool must_fit, Policy **policy, GPtrArray **problems,
+                 GError **error)
+{
+    g_autoptr(GString) text =
+        file_read(g_str_equal(path, "-") ? NULL : path, LARGEST_POLICY, error);
+    g_auto(Machine) machine = {0};
+    if (!text || (!hardware_detect(&machine, must_fit ? error : NULL) && must_fit))
+        return false;
+    *policy = policy_read(&(PolicySource){path, text, &machine, must_fit}, problems);
+    return true;
+}
+
 bool command_policy_check(const Invocation *invocation, GError **error)
 {
     g_autofree char *path =
         invocation->form.words[0] ? g_strdup(invocation->form.words[0]) : default_policy_path();
-    g_autoptr(GString) text =
-        file_read(g_str_equal(path, "-") ? NULL : path, LARGEST_POLICY, error);
-    g_auto(Machine) machine = {0};
-    if (!text || (!hardware_detect(&machine, invocation->here ? error : NULL) && invocation->here))
-        return false;
-
     g_autoptr(GPtrArray) problems = NULL;
-    g_autoptr(Policy) policy =
-        policy_read(&(PolicySource){path, text, &machine, invocation->here}, &problems);
+    g_autoptr(Policy) policy = NULL;
+    if (!load(path, invocation->here, &policy, &problems, error))
+        return false;
     g_autofree char *description = policy_describe_problems(path, problems);
     if (invocation->json)
         print_problems_as_json(path, problems, policy);
@@ -56,6 +66,62 @@ bool command_policy_check(const Invocation *invocation, GError **error)
     if (policy && !invocation->json)
         print_summary(path, policy);
     return policy || fail(error, ERROR_FAILED, "%s has errors", path);
+}
+
+static json_t *describe_file(const char *path, GError **error)
+{
+    g_autoptr(GPtrArray) problems = NULL;
+    g_autoptr(Policy) policy = NULL;
+    g_autoptr(Decisions) decisions = decisions_create();
+    if (load(path, false, &policy, &problems, error) && !policy)
+        fail(error, ERROR_FAILED, "%s has errors; 'fatia policy check' lists them", path);
+    return policy ? json_pack("{so so}", "cluster", json_of_text(policy->cluster), "sections",
+                              guide_write(policy, decisions, clock_now()))
+                  : NULL;
+}
+
+/* Padded, so that it reads as well in a terminal. */
+static void print_markdown_table(const json_t *rows)
+{
+    size_t columns = json_array_size(json_array_get(rows, 0));
+    g_autofree long *widths = g_new0(long, columns);
+    FOR_EACH_JSON(row, rows)
+        FOR_EACH_JSON(cell, row)
+            widths[cell_index] =
+                MAX(widths[cell_index], g_utf8_strlen(json_string_value(cell), -1));
+    FOR_EACH_JSON(row, rows) {
+        fputs(row_index ? "" : "\n", stdout);
+        FOR_EACH_JSON(cell, row) {
+            g_autofree char *text = text_printable(json_string_value(cell));
+            printf("| %s%*s ", text, (int)(widths[cell_index] - g_utf8_strlen(text, -1)), "");
+        }
+        puts("|");
+        for (size_t i = 0; row_index == 0 && i < columns; i++) {
+            g_autofree char *rule = g_strnfill(widths[i] + 2, '-');
+            printf("|%s%s", rule, i + 1 < columns ? "" : "|\n");
+        }
+    }
+}
+
+bool command_policy_show(const Invocation *invocation, GError **error)
+{
+    const char *path = invocation->form.words[0];
+    g_autoptr(json_t) report =
+        path ? describe_file(path, error) : client_form(&invocation->form, error);
+    if (report && invocation->json)
+        print_json(report);
+    if (!report || invocation->json)
+        return report;
+    page_say("", "# How %s is shared", json_text_at(report, "cluster"));
+    FOR_EACH_JSON(section, json_object_get(report, "sections")) {
+        printf("\n## %s\n", json_text_at(section, "title"));
+        FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {
+            putchar('\n');
+            page_say("", "%s", json_string_value(paragraph));
+        }
+        print_markdown_table(json_object_get(section, "table"));
+    }
+    return true;
 }
 
 bool command_policy_reload(const Invocation *invocation, GError **error)

@@ -49,7 +49,9 @@ static void print_node(Page *page, const json_t *node)
                                 : page_time(page, json_instant_at(job, "start_time") + limit);
         table_add(table,
                   (const char *[]){count(page, gpu, "index"), json_text_at(gpu, "type"),
-                                   until ? json_text_at(job, "label") : "free",
+                                   until ? json_text_at(job, "label")
+                                   : json_is_object(json_object_get(gpu, "withheld")) ? "vanished"
+                                                                                      : "free",
                                    json_text_at(job, "user"), json_text_at(job, "name"), until});
     }
     putchar('\n');
@@ -109,5 +111,8 @@ bool command_status(const Invocation *invocation, GError **error)
         print_users(&page, json_object_get(report, "users"));
     if (json_array_size(json_object_get(report, "next")) > 0)
         print_next(&page, json_object_get(report, "next"));
+    if (json_count_at(report, "alerts"))
+        printf("\nYou have %s; see 'fatia alerts'.\n",
+               phrase_count(page.phrases, json_count_at(report, "alerts"), "alert"));
     return true;
 }

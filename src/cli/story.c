@@ -149,8 +149,9 @@ static const char *describe_pause(Story *story, const json_t *blocker)
 {
     const json_t *pause = json_object_get(blocker, "pause");
     return page_format(&story->page, "%s since %s, by %s: %s.",
-                       json_is_at(blocker, "kind", "drained")
-                           ? "The node has been drained"
+                       json_is_at(blocker, "kind", "drained") ? "The node has been drained"
+                       : json_is_at(blocker, "kind", "gpu_withheld")
+                           ? "A GPU that it needs has been withheld"
                            : page_format(&story->page, "Partition %s has been down",
                                          json_text_at(story->job, "partition")),
                        page_time(&story->page, json_instant_at(pause, "since")),

@@ -12,9 +12,6 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#define PATROL_INTERVAL (SECOND / 4)
-#define SLOW_PATROL_INTERVAL SECOND /* without a cgroup, each patrol reads all of /proc */
-
 static bool limit_memory(const Cell *cell)
 {
     /* Swap would let a job past its limit. A kernel that does not account for it has no file. */
@@ -88,7 +85,7 @@ pid_t cell_fork(const Cell *cell)
     return pid;
 }
 
-static GArray *list_processes(const Cell *cell)
+GArray *cell_processes(const Cell *cell)
 {
     return cell->cgroup ? cgroup_processes(cell->cgroup) : process_tree_list(getpid(), NULL);
 }
@@ -98,21 +95,13 @@ void cell_signal(const Cell *cell, int signal)
     /* From Linux 5.14 on; no fork can outrun it. */
     if (signal == SIGKILL && cell->cgroup && cgroup_write(cell->cgroup, "cgroup.kill", "1"))
         return;
-    g_autoptr(GArray) pids = list_processes(cell);
+    g_autoptr(GArray) pids = cell_processes(cell);
     process_list_signal(pids, getpid(), signal);
 }
 
 bool cell_is_occupied(const Cell *cell)
 {
     return cell->cgroup && cgroup_figure(cell->cgroup, "cgroup.events", "populated ");
-}
-
-Duration cell_patrol_interval(const Cell *cell)
-{
-    const Abilities *can = &cell->means->abilities;
-    if (can->limits_memory && can->limits_cpus)
-        return NEVER;
-    return cell->cgroup ? PATROL_INTERVAL : SLOW_PATROL_INTERVAL;
 }
 
 /* A thread may narrow its own set. */
@@ -131,28 +120,10 @@ static void pin_threads(const Cell *cell, pid_t pid)
     }
 }
 
-/* Pages of files are left out, since the kernel would reclaim them rather than kill. */
-static int64_t memory_in_use(const GArray *pids, const char *file, const char *private,
-                             const char *shared)
+void cell_pin(const Cell *cell, const GArray *pids)
 {
-    int64_t kib = 0;
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
-        kib += process_figure(pid, file, private) + process_figure(pid, file, shared);
-    }
-    return kib * 1024;
-}
-
-bool cell_patrol(const Cell *cell)
-{
-    const Abilities *can = &cell->means->abilities;
-    g_autoptr(GArray) pids = list_processes(cell);
-    for (guint i = 0; i < pids->len && !can->limits_cpus; i++)
+    for (guint i = 0; i < pids->len && !cell->means->abilities.limits_cpus; i++)
         pin_threads(cell, g_array_index(pids, pid_t, i));
-    /* The first sum is cheap, but counts a page once for each worker that shares it. */
-    return can->limits_memory ||
-           memory_in_use(pids, "status", "RssAnon:", "RssShmem:") <= cell->memory ||
-           memory_in_use(pids, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:") <= cell->memory;
 }
 
 bool cell_ran_out_of_memory(const Cell *cell)

@@ -1,6 +1,6 @@
 /* cell.h - what one job is held in: its cgroup, cores, memory, GPUs and TMPDIR.
  *
- * What the kernel does not enforce, a patrol does. Without a cgroup, the job's processes are the
+ * What the kernel does not enforce, the monitor does. Without a cgroup, the job's processes are the
  * descendants of the caller, which must be a subreaper. */
 #pragma once
 
@@ -29,11 +29,11 @@ pid_t cell_fork(const Cell *cell);
 void cell_signal(const Cell *cell, int signal);
 bool cell_is_occupied(const Cell *cell);
 
-/* How often to patrol; NEVER if the kernel enforces everything. */
-Duration cell_patrol_interval(const Cell *cell);
+/* The pid_t of each, parents before their children. */
+GArray *cell_processes(const Cell *cell);
 
-/* Puts stray threads back on the job's cores. False if the job is over its memory. */
-bool cell_patrol(const Cell *cell);
+/* Puts stray threads back on the job's cores, unless the kernel holds them there. */
+void cell_pin(const Cell *cell, const GArray *pids);
 
 /* Whether the kernel has killed the job for its memory. */
 bool cell_ran_out_of_memory(const Cell *cell);

@@ -33,10 +33,16 @@ bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
     return is_written;
 }
 
-int64_t cgroup_figure(const char *cgroup, const char *file, const char *key)
+char *cgroup_read(const char *cgroup, const char *file)
 {
     g_autofree char *path = g_build_filename(cgroup, file, NULL);
-    return file_figure(path, key);
+    return file_read_kernels(path);
+}
+
+int64_t cgroup_figure(const char *cgroup, const char *file, const char *key)
+{
+    g_autofree char *text = cgroup_read(cgroup, file);
+    return text_figure(text, key);
 }
 
 pid_t cgroup_fork(const char *cgroup)
@@ -49,9 +55,7 @@ pid_t cgroup_fork(const char *cgroup)
 GArray *cgroup_processes(const char *cgroup)
 {
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autofree char *path = g_build_filename(cgroup, "cgroup.procs", NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
+    g_autofree char *text = cgroup_read(cgroup, "cgroup.procs");
     pid_t pid = 0;
     for (char *at = text; at && (pid = (pid_t)strtol(at, &at, 10)) > 0;)
         g_array_append_val(pids, pid);

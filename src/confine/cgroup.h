@@ -12,6 +12,8 @@ const char *cgroup_mount(void);
 bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
+char *cgroup_read(const char *cgroup, const char *file);
+
 /* The number after `key` in one of its files, such as "oom_kill " in "memory.events". */
 int64_t cgroup_figure(const char *cgroup, const char *file, const char *key);
 

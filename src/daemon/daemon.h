@@ -6,6 +6,7 @@
 #include "protocol/message.h"
 
 typedef struct Seer Seer;
+typedef struct Watch Watch;
 
 typedef struct {
     char *policy_path, *state_dir, *user;
@@ -17,8 +18,10 @@ typedef struct {
     Policy *policy;
     char *policy_checksum; /* of its file; NULL if there is none */
     Store *store;
+    const char *store_path;
     Engine *engine;
     Seer *seer;
+    Watch *watch;
 } Daemon;
 
 /* The actor of what no user can be named for: a start, or a SIGHUP. */

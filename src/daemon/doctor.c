@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "daemon/report.h"
+#include "daemon/watch/watch.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -153,6 +154,39 @@ static void check_machine(const Visit *visit)
              "above.");
 }
 
+static void check_cards(const Visit *visit)
+{
+    const Machine *machine = &visit->node->machine;
+    for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
+        if (engine_find_pause(visit->daemon->engine, false, gpu->uuid))
+            find(visit, "vanished", STATE_FAULT,
+                 "Look for 'Xid' in dmesg; it usually takes a reboot.",
+                 "GPU %u (%s) has vanished, and is withheld until it answers.", gpu->index,
+                 gpu->uuid);
+        else if (watch_gpu(visit->daemon->watch, gpu->uuid).is_silent)
+            find(visit, "silent", STATE_FAULT,
+                 "See whether nvidia-smi hangs too, and what dmesg says.",
+                 "A call to NVML about GPU %u hangs, so its use is not measured.", gpu->index);
+}
+
+static void check_outlet(const Visit *visit, Outlet outlet, const char *name, const char *url)
+{
+    const char *fault = courier_fault(watch_courier(visit->daemon->watch), outlet);
+    int64_t waiting = store_count_deliveries(visit->daemon->store, outlet);
+    g_autofree char *fix = g_strdup_printf(url ? "Check the server, and 'alerts.%s' in the policy."
+                                               : "Add 'alerts.%s' to the policy.",
+                                           name);
+    if (!url && outlet == OUTLET_MAIL)
+        find(visit, name, STATE_OFF, fix,
+             "Nothing is mailed, so people see alerts only in 'fatia alerts'.");
+    else if (url && fault && waiting)
+        find(visit, name, STATE_FAULT, fix,
+             "Sending fails, with %" PRId64 " to go, and is being retried: %s.", waiting, fault);
+    else if (url)
+        find(visit, name, STATE_OK, NULL,
+             "Alerts are sent, with %" PRId64 " to go; 'fatia alerts test' tries one.", waiting);
+}
+
 static void check_job(void *context, const Job *job, const Standing *standing)
 {
     g_autofree char *held = resources_format(&job->shape.each);
@@ -175,6 +209,9 @@ Message *handle_doctor(Daemon *daemon, const Caller *caller, Unread body, GError
     check_gpus(&visit);
     check_tmp_dir(&visit);
     check_machine(&visit);
+    check_cards(&visit);
+    check_outlet(&visit, OUTLET_MAIL, "mail", daemon->policy->alerts.mail.url);
+    check_outlet(&visit, OUTLET_WEBHOOK, "webhook", daemon->policy->alerts.webhook.url);
     return engine_list(daemon->engine, &(JobFilter){.states = STATE_BIT(JOB_COMPLETING)}, check_job,
                        &visit, error)
                ? report_reply(g_steal_pointer(&report))

@@ -130,7 +130,7 @@ static void write_run(void *reply, const Job *job)
 {
     Job brief = *job;
     brief.name = brief.comment = brief.command = brief.submit_line = brief.work_dir =
-        brief.dependency = NULL;
+        brief.dependency = brief.mail_user = NULL;
     record_write(reply, job_fields, &brief);
 }
 

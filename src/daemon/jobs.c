@@ -4,6 +4,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "daemon/forecast/seer.h"
+#include "daemon/watch/watch.h"
 #include "model/job_ref.h"
 #include "protocol/requests.h"
 
@@ -20,13 +21,17 @@ static void write_job(void *context, const Job *job, const Standing *standing)
     g_autoptr(GPtrArray) steps = writer->with_steps && !writer->failure
                                      ? engine_steps(writer->daemon->engine, job, &writer->failure)
                                      : NULL;
+    Use use;
+    bool has_use = steps && watch_use(writer->daemon->watch, job, &use, &writer->failure);
     Standing foreseen = seer_add_starts(writer->daemon->seer, job, standing);
     record_write(writer->reply, job_fields, job);
     record_write(writer->reply, standing_fields, &foreseen);
-    record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0});
+    record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0, has_use});
     if (steps)
         FOR_EACH(const Step, step, steps)
             record_write(writer->reply, step_fields, step);
+    if (has_use)
+        record_write(writer->reply, use_fields, &use);
 }
 
 Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
@@ -57,6 +62,45 @@ int64_t request_job_id(Unread body)
     bool names_one = record_read(&body, job_filter_fields, &filter, NULL) && filter.ids &&
                      *filter.ids && job_ref_parse(*filter.ids, &ref);
     return names_one ? ref.id : 0;
+}
+
+typedef struct {
+    bool prefers_waiting;
+    Job *job; /* the best answer so far */
+    Standing standing;
+} Choice;
+
+static void consider(void *context, const Job *job, const Standing *standing)
+{
+    Choice *choice = context;
+    const Job *best = choice->job;
+    int order = !best ? 1
+                : choice->prefers_waiting
+                    ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING)
+                    : 0;
+    order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
+    order = order ? order : COMPARE(job->start_time, best->start_time);
+    if (order > 0 || (order == 0 && job->id < best->id)) {
+        g_clear_pointer(&choice->job, job_destroy);
+        choice->job = job_copy(job);
+        choice->standing = *standing;
+    }
+}
+
+Job *find_one_job(Daemon *daemon, const char *id, bool prefers_waiting, Standing *standing,
+                  GError **error)
+{
+    Choice choice = {prefers_waiting};
+    JobFilter filter = {.ids = (char *[]){(char *)(id ? id : "0"), NULL},
+                        .states = ALL_STATES,
+                        .earlier_attempts = !prefers_waiting};
+    bool is_read = engine_list(daemon->engine, &filter, consider, &choice, error);
+    g_autoptr(Job) job = choice.job;
+    if (is_read && !job)
+        fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; %s", *filter.ids,
+             prefers_waiting ? "squeue lists those that wait" : "sacct lists yours");
+    *standing = choice.standing;
+    return is_read ? g_steal_pointer(&job) : NULL;
 }
 
 static void keep_first(void *context, const Job *job, const Standing *standing)

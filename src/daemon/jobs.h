@@ -10,3 +10,8 @@ Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error);
 
 /* The one job or array that a request names, or 0. */
 int64_t request_job_id(Unread body);
+
+/* A copy of the job that `id` names. Of several tasks or runs, it is one that waits if that is
+ * preferred, and else the last to start. */
+Job *find_one_job(Daemon *daemon, const char *id, bool prefers_waiting, Standing *standing,
+                  GError **error);

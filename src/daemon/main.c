@@ -9,6 +9,7 @@
 #include "daemon/reload.h"
 #include "daemon/server.h"
 #include "daemon/state_dir.h"
+#include "daemon/watch/watch.h"
 #include "hardware/hardware.h"
 #include "protocol/socket.h"
 
@@ -121,15 +122,18 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
     if (!store)
         return false;
     daemon->store = store;
+    daemon->store_path = state->store_path;
     policy_audit(daemon, DAEMON_NAME);
     uv_loop_t loop;
     uv_loop_init(&loop);
-    daemon->engine = engine_create(&(EngineSetup){&loop, store, daemon->policy, &daemon->machine,
-                                                  fd_steal(&socket), state->spool,
-                                                  state->spool_path, state->socket_path, error});
+    daemon->engine = engine_create(&(EngineSetup){
+        &loop, store, daemon->policy, &daemon->machine, fd_steal(&socket), state->spool,
+        state->spool_path, state->socket_path, error, watch_observe, daemon});
+    daemon->watch = watch_create(daemon, &loop);
     daemon->seer = seer_create(daemon, &loop, state->store_path);
     announce(daemon, state);
     server_run(daemon, &loop, state->listener);
+    watch_destroy(daemon->watch);
     seer_destroy(daemon->seer);
     engine_destroy(daemon->engine);
     uv_loop_close(&loop);

@@ -6,6 +6,7 @@
 #include "daemon/forecast/seer.h"
 #include "daemon/policy_audit.h"
 #include "daemon/report.h"
+#include "daemon/watch/watch.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -55,6 +56,7 @@ bool daemon_reload(Daemon *daemon, const char *actor, char **problems, GError **
         daemon->policy = g_steal_pointer(&policy);
         record_set_text(&daemon->policy_checksum, checksum);
         seer_reconsider(daemon->seer, false);
+        watch_reconsider(daemon->watch);
         policy_audit(daemon, actor);
         log_line("reloaded %s", daemon->policy_path);
         return true;

@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/user.h"
+#include "daemon/bureau.h"
 #include "daemon/change.h"
 #include "daemon/desk/desk.h"
 #include "daemon/forecast/seer.h"
@@ -18,6 +19,7 @@
 #include "daemon/reload.h"
 #include "daemon/report.h"
 #include "daemon/submit.h"
+#include "daemon/watch/watch.h"
 #include "protocol/channel.h"
 
 #include <sys/resource.h>
@@ -55,6 +57,7 @@ static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
 typedef struct {
     Daemon *daemon;
+    Bureau *bureau;
     uv_poll_t listener;
     uv_prepare_t turn;
     uv_signal_t signals[G_N_ELEMENTS(handled_signals)];
@@ -72,6 +75,7 @@ typedef struct {
     bool has_asked, is_parked;
     Message *held;   /* a change's reply, or a question */
     int64_t awaited; /* the job whose start or end the question waits for */
+    Commission *commission;
 } Connection;
 
 static int count_connections(Server *server, uid_t uid, int more)
@@ -92,6 +96,7 @@ static void connection_destroy(void *item)
     channel_destroy(connection->channel);
     g_clear_pointer(&connection->held, g_byte_array_unref);
     g_clear_pointer(&connection->caller.inquiry, inquiry_abandon);
+    g_clear_pointer(&connection->commission, commission_release);
     g_free(connection->caller.name);
     g_free(connection);
 }
@@ -118,7 +123,8 @@ static void on_request(void *context, const Message *request)
     Connection *connection = context;
     Server *server = connection->server;
     MessageKind kind = request ? message_kind(request) : MESSAGE_KIND_COUNT;
-    if (connection->has_asked || kind >= MESSAGE_KIND_COUNT || !routes[kind].handle) {
+    if (connection->has_asked || kind >= MESSAGE_KIND_COUNT ||
+        !(routes[kind].handle || kind == MESSAGE_REPORT)) {
         if (is_claim(connection))
             change_abandon(server->daemon, &connection->caller, connection->awaited);
         g_hash_table_remove(server->connections, connection);
@@ -213,6 +219,19 @@ static bool awaits_forecast(Connection *connection)
     return (caller->inquiry = prepare(daemon, caller, message_body(connection->held)));
 }
 
+static bool awaits_report(Connection *connection)
+{
+    if (!connection->commission)
+        connection->commission =
+            bureau_order(connection->server->bureau, message_body(connection->held));
+    Message *reply = commission_collect(connection->commission);
+    if (reply) {
+        g_clear_pointer(&connection->held, g_byte_array_unref);
+        channel_send(connection->channel, reply);
+    }
+    return !reply;
+}
+
 static void answer_questions(Server *server)
 {
     Engine *engine = server->daemon->engine;
@@ -221,6 +240,11 @@ static void answer_questions(Server *server)
         if (engine_is_active(engine, connection->awaited) &&
             !(is_claim(connection) && engine_is_launched(engine, connection->awaited))) {
             if (park(connection))
+                server->questions->pdata[unanswered++] = connection;
+            continue;
+        }
+        if (message_kind(connection->held) == MESSAGE_REPORT) {
+            if (awaits_report(connection))
                 server->questions->pdata[unanswered++] = connection;
             continue;
         }
@@ -236,6 +260,13 @@ static void answer_questions(Server *server)
     g_ptr_array_set_size(server->questions, (int)unanswered);
 }
 
+static void settle_and_watch(Daemon *daemon)
+{
+    if (engine_settle(daemon->engine, NULL))
+        watch_turn(daemon->watch);
+    engine_settle(daemon->engine, NULL);
+}
+
 static void on_turn(uv_prepare_t *turn)
 {
     Server *server = turn->data;
@@ -245,8 +276,9 @@ static void on_turn(uv_prepare_t *turn)
     if (server->reload && !daemon_reload(server->daemon, DAEMON_NAME, NULL, &error))
         log_line("%s", error->message);
     server->reload = false;
+    settle_and_watch(server->daemon);
     answer_questions(server);
-    engine_settle(server->daemon->engine, NULL); /* under a new policy, more may start */
+    settle_and_watch(server->daemon); /* under a new policy, more may start */
     seer_dispatch(server->daemon->seer);
 }
 
@@ -275,6 +307,7 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     g_autoptr(GPtrArray) changes = g_ptr_array_new();
     g_autoptr(GPtrArray) questions = g_ptr_array_new();
     Server server = {daemon,
+                     bureau_create(daemon, loop),
                      .connections = connections,
                      .per_user = per_user,
                      .most_connections = raise_descriptor_limit(),
@@ -298,6 +331,7 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
 
     uv_run(loop, UV_RUN_DEFAULT);
     acknowledge_changes(&server);
+    engine_stop_listening(daemon->engine);
 
     g_hash_table_remove_all(connections);
     uv_close((uv_handle_t *)&server.listener, NULL);
@@ -305,4 +339,5 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
         uv_close((uv_handle_t *)&server.signals[i], NULL);
     uv_run(loop, UV_RUN_NOWAIT);
+    bureau_destroy(server.bureau);
 }

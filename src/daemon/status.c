@@ -38,11 +38,12 @@ static void count_job(void *context, const Job *job, const Standing *standing)
                             &(Entry){job, *standing}, 1);
 }
 
-static json_t *report_gpu(const Gpu *gpu, const Census *census)
+static json_t *report_gpu(Engine *engine, const Gpu *gpu, const Census *census)
 {
     json_t *report =
-        json_pack("{si so so so sn}", "index", gpu->index, "uuid", json_of_text(gpu->uuid), "type",
-                  json_of_text(gpu->type), "model", json_of_text(gpu->model), "job");
+        json_pack("{si so so so so sn}", "index", gpu->index, "uuid", json_of_text(gpu->uuid),
+                  "type", json_of_text(gpu->type), "model", json_of_text(gpu->model), "withheld",
+                  report_pause(engine_find_pause(engine, false, gpu->uuid)), "job");
     for (guint i = 0; i < census->running->len; i++) {
         const Entry *entry = &g_array_index(census->running, Entry, i);
         if (g_strv_contains((const char *const *)entry->job->gpu_uuids, gpu->uuid))
@@ -62,7 +63,7 @@ static json_t *report_node(Engine *engine, const Node *node, const Census *censu
     }
     json_t *gpus = json_array();
     for (int i = 0; i < node->machine.size.gpus; i++)
-        json_array_append_new(gpus, report_gpu(&node->machine.gpus[i], census));
+        json_array_append_new(gpus, report_gpu(engine, &node->machine.gpus[i], census));
     Resources reserved = {0};
     bool in_maintenance = false;
     FOR_EACH(const Reservation, reservation, engine_decisions(engine)->reservations) {
@@ -152,6 +153,8 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError
             json_array_append_new(json_object_get(report, "stuck"),
                                   report_job(entry->job, &entry->standing));
     }
+    json_object_set_new(report, "alerts",
+                        json_integer(store_count_uncleared(daemon->store, caller->name)));
     json_object_set_new(report, "reservations", json_array());
     Instant now = clock_now();
     FOR_EACH(const Reservation, reservation, engine_decisions(daemon->engine)->reservations)

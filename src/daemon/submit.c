@@ -41,6 +41,8 @@ static Job *take_choices(Job *sent, const Caller *caller)
         .warning = {sent->warning.signal % NSIG, MIN(sent->warning.reach, REACH_ALL),
                     CLAMP(sent->warning.before, 0, UNLIMITED)},
         .requeue = sent->kind == KIND_BATCH ? MIN(sent->requeue, REQUEUE_IF_LOST) : REQUEUE_NEVER,
+        .mail_types = sent->mail_types,
+        .mail_user = g_steal_pointer(&sent->mail_user),
         .dependency = g_steal_pointer(&sent->dependency),
         .cancel_if_never = sent->cancel_if_never,
         .begin_time = CLAMP(sent->begin_time, 0, NEVER / 2),

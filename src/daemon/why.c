@@ -3,6 +3,7 @@
 #include "daemon/desk/reservation_report.h"
 #include "daemon/forecast/seer.h"
 #include "daemon/forecast/when.h"
+#include "daemon/jobs.h"
 
 static const char *const blocker_kinds[] = {
     [BLOCKER_HELD] = "held",
@@ -28,10 +29,15 @@ static const char *const leads[] = {
     [LEAD_QOS] = "qos",         [LEAD_SIZE] = "size",           [LEAD_NICE] = "nice",
 };
 
-typedef struct {
-    Job *job; /* the best answer so far */
-    Standing standing;
-} Finding;
+static void report_outage(json_t *blocker, Engine *engine, const Node *node)
+{
+    const Pause *pause = engine_find_pause(engine, false, node->name);
+    if (!pause)
+        json_object_set_new(blocker, "kind", json_string("gpu_withheld"));
+    for (int i = 0; !pause && i < node->machine.size.gpus; i++)
+        pause = engine_find_pause(engine, false, node->machine.gpus[i].uuid);
+    json_object_set_new(blocker, "pause", report_pause(pause));
+}
 
 static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
                               const Explanation *explanation)
@@ -46,8 +52,7 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
         json_object_set_new(report, "pause",
                             report_pause(engine_find_pause(daemon->engine, true, job->partition)));
     if (blocker->kind == BLOCKER_DRAINED)
-        json_object_set_new(report, "pause",
-                            report_pause(engine_find_pause(daemon->engine, false, node->name)));
+        report_outage(report, daemon->engine, node);
     if (blocker->kind == BLOCKER_POLICY)
         json_object_set_new(report, "message", json_of_text(explanation->refusal->message));
     if (blocker->reservation)
@@ -188,42 +193,22 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
                                       (json_int_t)job->nice));
 }
 
-/* Of an array, the part that waits; or else the task that started last. */
-static void consider(void *context, const Job *job, const Standing *standing)
-{
-    Finding *finding = context;
-    const Job *best = finding->job;
-    int order = best ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING) : 1;
-    order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
-    order = order ? order : COMPARE(job->start_time, best->start_time);
-    if (order > 0 || (order == 0 && job->id < best->id)) {
-        g_clear_pointer(&finding->job, job_destroy);
-        *finding = (Finding){job_copy(job), *standing};
-    }
-}
-
 Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_auto(JobFilter) asked = {0};
     if (!record_read(&body, job_filter_fields, &asked, error))
         return NULL;
-    char *id = asked.ids && *asked.ids ? *asked.ids : "0";
-    Finding finding = {0};
-    bool is_read =
-        engine_list(daemon->engine, &(JobFilter){.ids = (char *[]){id, NULL}, .states = ALL_STATES},
-                    consider, &finding, error);
-    g_autoptr(Job) job = finding.job;
-    if (is_read && !job)
-        fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait", id);
-    if (!is_read || !job)
+    Standing standing;
+    g_autoptr(Job) job =
+        find_one_job(daemon, asked.ids ? *asked.ids : NULL, true, &standing, error);
+    if (!job)
         return NULL;
 
     json_t *report = report_create(daemon->policy);
     json_object_update_new(
-        report,
-        json_pack("{so s[] s[]}", "job", report_job(job, &finding.standing), "blockers", "ahead"));
+        report, json_pack("{so s[] s[]}", "job", report_job(job, &standing), "blockers", "ahead"));
     if (job->state == JOB_PENDING)
-        report_wait(report, daemon, job, &finding.standing);
+        report_wait(report, daemon, job, &standing);
     else if (job_has_ended(job))
         json_object_set_new(report, "outcome",
                             json_pack("{si si so}", "exit_code", job->exit_code, "signal",

@@ -14,6 +14,18 @@
 
 typedef struct Engine Engine;
 
+typedef enum {
+    NEWS_STARTED,
+    NEWS_ADOPTED, /* it was running already, when the engine was made or rebuilt */
+    NEWS_READING,
+    NEWS_DEAD_END, /* its dependency can never be met */
+    NEWS_ENDED,    /* with its totals as the reading, if they are known */
+} News;
+
+/* What it writes to the store is committed together with the change that it hears of. If that
+ * commit fails, it may hear the same news again. */
+typedef void Observer(void *context, News news, const Job *job, const Reading *reading);
+
 /* Everything here is borrowed, but for the launcher's socket. */
 typedef struct {
     uv_loop_t *loop;
@@ -23,10 +35,15 @@ typedef struct {
     int launcher, spool;
     const char *spool_path, *socket_path;
     GError **fatal; /* set, and the loop stopped, if the engine cannot go on */
+    Observer *observe;
+    void *observer;
 } EngineSetup;
 
 /* Takes up the jobs in the store, and finds out what became of those that were running. */
 Engine *engine_create(const EngineSetup *setup);
+
+/* Before the end: from here on no job changes, however the loop is run. */
+void engine_stop_listening(Engine *engine);
 
 /* Jobs go on running. Runs the loop until it is empty, so close its other handles first. */
 void engine_destroy(Engine *engine);
@@ -80,7 +97,7 @@ bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, 
 
 bool engine_pause(Engine *engine, const Pause *pause, GError **error);
 
-/* NULL unless that node or partition is paused. */
+/* NULL unless that node, partition or GPU is paused. */
 const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name);
 
 /* Makes the next settle bring priorities and plans up to date, if they have aged. */

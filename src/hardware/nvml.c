@@ -2,26 +2,14 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "hardware/nvml_calls.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 
 /* Waking eight GPUs without the persistence daemon takes seconds; a hung driver, for ever. */
 #define PATIENCE (60 * G_TIME_SPAN_SECOND)
 
-enum { NVML_SUCCESS = 0, NVML_FORBIDDEN = 4, NVML_NO_DRIVER = 9, NVML_TEXT_SIZE = 96 };
 enum { AFFINITY_WORDS = 64 };
-
-typedef struct {
-    int (*init)(void);
-    int (*shutdown)(void);
-    int (*count)(unsigned *count);
-    int (*handle)(unsigned index, void **device);
-    int (*uuid)(void *device, char *text, unsigned size);
-    int (*name)(void *device, char *text, unsigned size);
-    int (*minor)(void *device, unsigned *minor);
-    int (*affinity)(void *device, unsigned words, unsigned long *cpus);
-} Nvml;
 
 typedef struct {
     Machine machine;
@@ -32,31 +20,13 @@ typedef struct {
 static const char *describe(int result)
 {
     switch (result) {
-    case 15:
+    case NVML_GPU_LOST:
         return "the GPU has fallen off the bus";
-    case 18:
+    case NVML_MISMATCH:
         return "the driver and its library differ in version; a reboot usually mends that";
     default:
         return "see what nvidia-smi says";
     }
-}
-
-static bool load(Nvml *nvml, void *library, GError **error)
-{
-    *nvml = (Nvml){
-        .init = dlsym(library, "nvmlInit_v2"),
-        .shutdown = dlsym(library, "nvmlShutdown"),
-        .count = dlsym(library, "nvmlDeviceGetCount_v2"),
-        .handle = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
-        .uuid = dlsym(library, "nvmlDeviceGetUUID"),
-        .name = dlsym(library, "nvmlDeviceGetName"),
-        .minor = dlsym(library, "nvmlDeviceGetMinorNumber"),
-        .affinity = dlsym(library, "nvmlDeviceGetCpuAffinity"),
-    };
-    return (nvml->init && nvml->count && nvml->handle && nvml->uuid && nvml->name &&
-            nvml->shutdown) ||
-           fail(error, ERROR_FAILED,
-                "libnvidia-ml.so.1 lacks a function; update the NVIDIA driver");
 }
 
 static char *find_near_cpus(const Nvml *nvml, void *device, const Machine *machine)
@@ -95,9 +65,8 @@ static int add_gpu(const Nvml *nvml, unsigned index, Machine *machine)
 
 static void take_survey(Survey *survey)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
     Nvml nvml;
-    if (!library || !load(&nvml, library, &survey->error))
+    if (!nvml_load(&nvml, &survey->error))
         return;
     int result = nvml.init();
     if (result == NVML_NO_DRIVER)

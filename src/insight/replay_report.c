@@ -81,11 +81,11 @@ static json_t *sorted_list(GPtrArray *rows, const char *key, bool falling)
 
 typedef struct {
     double all, contended; /* billing-seconds */
-} Use;
+} Footprint;
 
-static void add_to(Use *use, Use more)
+static void add_to(Footprint *use, Footprint more)
 {
-    *use = (Use){use->all + more.all, use->contended + more.contended};
+    *use = (Footprint){use->all + more.all, use->contended + more.contended};
 }
 
 static const char *parent_of(const Policy *policy, const char *name)
@@ -102,19 +102,19 @@ static json_t *report_groups(const Replay *replay)
 {
     g_auto(Roll) roll = roll_create();
     g_autoptr(Lots) waits = lots_create();
-    g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Use));
-    Use total = {0};
+    g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Footprint));
+    Footprint total = {0};
     FOR_EACH_FATE(run, fate, replay) {
         if (fate->start == NOT_KNOWN)
             continue;
-        Use more = {fate->billing * (double)(fate->end - fate->start),
-                    fate->billing * fate->contended};
+        Footprint more = {fate->billing * (double)(fate->end - fate->start),
+                          fate->billing * fate->contended};
         add_to(&total, more);
         for (const char *name = fate->account; name; name = parent_of(replay->policy, name)) {
             guint group = roll_number(&roll, name);
             g_array_set_size(uses, roll.names->len);
             lots_add(waits, group, (double)(fate->start - run->submit));
-            add_to(&g_array_index(uses, Use, group), more);
+            add_to(&g_array_index(uses, Footprint, group), more);
         }
     }
 
@@ -123,7 +123,7 @@ static json_t *report_groups(const Replay *replay)
     fairshare_complete(shares);
     GPtrArray *rows = g_ptr_array_new();
     FOR_EACH(const char, name, roll.names) {
-        const Use *use = &g_array_index(uses, Use, name_index);
+        const Footprint *use = &g_array_index(uses, Footprint, name_index);
         double overall = total.all > 0 ? use->all / total.all : 0;
         g_ptr_array_add(rows,
                         json_pack("{so so sf sf sf sf so}", "name", json_of_text(name), "parent",

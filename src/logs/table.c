@@ -21,19 +21,19 @@ typedef struct {
     Run above;          /* the last job */
     int64_t order_line; /* whose date settled the order, unless the user did */
     bool has_bare_limits;
-} Reading;
+} TableScan;
 
-static guint column_count(const Reading *reading)
+static guint column_count(const TableScan *reading)
 {
     return reading->reader.layout->columns->len;
 }
 
-static bool has_column(const Reading *reading, ColumnKind kind)
+static bool has_column(const TableScan *reading, ColumnKind kind)
 {
     return reading->reader.place[kind] >= 0;
 }
 
-static char *keep(const Reading *reading, char *text)
+static char *keep(const TableScan *reading, char *text)
 {
     g_ptr_array_add(reading->texts, text);
     return text;
@@ -41,7 +41,7 @@ static char *keep(const Reading *reading, char *text)
 
 /* A quoted cell may go on over several lines. sacct quotes nothing, so a quote that does not make
  * a whole row is only part of a name. */
-static bool split_quoted(Reading *reading, const char *line)
+static bool split_quoted(TableScan *reading, const char *line)
 {
     g_autoptr(GString) text = g_string_new(line);
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
@@ -66,7 +66,7 @@ static bool split_quoted(Reading *reading, const char *line)
 }
 
 /* A name with a line break leaves two lines that are each too short. */
-static void split_plain(Reading *reading, const char *line)
+static void split_plain(TableScan *reading, const char *line)
 {
     const TableLayout *layout = reading->reader.layout;
     table_layout_split(layout, keep(reading, g_strdup(line)), reading->cells);
@@ -85,7 +85,7 @@ static void split_plain(Reading *reading, const char *line)
         table_layout_split(layout, keep(reading, g_strdup(line)), reading->cells);
 }
 
-static bool lacks_essentials(const Reading *reading)
+static bool lacks_essentials(const TableScan *reading)
 {
     for (ColumnKind kind = COLUMN_RAW_ID; kind < COLUMN_KIND_COUNT; kind++)
         if (reading->reader.place[kind] >= (int)reading->cells->len && kind != COLUMN_PARTITION &&
@@ -94,7 +94,7 @@ static bool lacks_essentials(const Reading *reading)
     return false;
 }
 
-static void read_row(Reading *reading, Row *row)
+static void read_row(TableScan *reading, Row *row)
 {
     GPtrArray *cells = reading->cells;
     guint columns = column_count(reading);
@@ -118,7 +118,7 @@ static void read_row(Reading *reading, Row *row)
         *row = (Row){ROW_BAD, .flaw = "it has too few cells"};
 }
 
-static bool is_header(const Reading *reading)
+static bool is_header(const TableScan *reading)
 {
     guint same = 0;
     for (guint i = 0; i < MIN(reading->cells->len, column_count(reading)); i++) {
@@ -129,7 +129,7 @@ static bool is_header(const Reading *reading)
     return same > column_count(reading) / 2;
 }
 
-static Name name_in(Reading *reading, const Row *row, ColumnKind kind, ColumnKind fallback)
+static Name name_in(TableScan *reading, const Row *row, ColumnKind kind, ColumnKind fallback)
 {
     const char *text = row->text[kind] && *row->text[kind] ? row->text[kind] : row->text[fallback];
     return text && !cell_is_blank(text) ? log_intern(reading->log, text) : 0;
@@ -137,7 +137,7 @@ static Name name_in(Reading *reading, const Row *row, ColumnKind kind, ColumnKin
 
 /* A spreadsheet turns the step "12.0" into "12", and a narrow column "12.batch" into "12+". What
  * then gives a step away is that it lacks what sacct says only of jobs. */
-static bool is_step_in_disguise(const Reading *reading, const Row *row)
+static bool is_step_in_disguise(const TableScan *reading, const Row *row)
 {
     const Run *job = &reading->above;
     const char *id = row->text[COLUMN_ID];
@@ -151,7 +151,7 @@ static bool is_step_in_disguise(const Reading *reading, const Row *row)
            (job->limit > 0 && g_strcmp0(row->text[COLUMN_LIMIT], "") == 0);
 }
 
-static void add_run(Reading *reading, const Row *row, int64_t line)
+static void add_run(TableScan *reading, const Row *row, int64_t line)
 {
     Log *log = reading->log;
     Run run = row->run;
@@ -171,7 +171,7 @@ static void add_run(Reading *reading, const Row *row, int64_t line)
     repeats_add(reading->repeats, &run, row->text[COLUMN_CLUSTER], line);
 }
 
-static void skip_row(const Reading *reading, const Row *row, int64_t line, const char *text)
+static void skip_row(const TableScan *reading, const Row *row, int64_t line, const char *text)
 {
     g_autofree char *reason =
         row->flaw
@@ -184,7 +184,8 @@ static void skip_row(const Reading *reading, const Row *row, int64_t line, const
 }
 
 /* The first date among a row's times settles the order, and no other may contradict it. */
-static bool learn_date_order(Reading *reading, const GPtrArray *cells, int64_t line, GError **error)
+static bool learn_date_order(TableScan *reading, const GPtrArray *cells, int64_t line,
+                             GError **error)
 {
     RowReader *reader = &reading->reader;
     if ((reader->order && !reading->order_line) || cells->len != column_count(reading))
@@ -206,7 +207,7 @@ static bool learn_date_order(Reading *reading, const GPtrArray *cells, int64_t l
     return true;
 }
 
-static bool look_ahead_for_order(Reading *reading, const char *date, int64_t line, GError **error)
+static bool look_ahead_for_order(TableScan *reading, const char *date, int64_t line, GError **error)
 {
     const char *next = NULL;
     for (guint i = 0; !reading->reader.order && (next = lines_peek(reading->lines, i)); i++) {
@@ -224,7 +225,8 @@ static bool look_ahead_for_order(Reading *reading, const char *date, int64_t lin
 
 /* Such a number could be seconds, or a spreadsheet's days since 1900. It is days among dates, or
  * if the first has a fraction. */
-static bool check_serial_date(const Reading *reading, const Row *row, int64_t line, GError **error)
+static bool check_serial_date(const TableScan *reading, const Row *row, int64_t line,
+                              GError **error)
 {
     const char *text = row->text[COLUMN_SUBMIT];
     double days = 0;
@@ -237,7 +239,7 @@ static bool check_serial_date(const Reading *reading, const Row *row, int64_t li
                 line, text);
 }
 
-static bool take_line(Reading *reading, const char *line, GError **error)
+static bool take_line(TableScan *reading, const char *line, GError **error)
 {
     Log *log = reading->log;
     int64_t number = lines_number(reading->lines);
@@ -286,7 +288,7 @@ static void settle_limits(Log *log)
              in_minutes ? "minutes" : "seconds", in_minutes ? "seconds" : "minutes");
 }
 
-static void settle_gaps(const Reading *reading)
+static void settle_gaps(const TableScan *reading)
 {
     Log *log = reading->log;
     bool has_sizes = has_column(reading, COLUMN_CPUS) || has_column(reading, COLUMN_ASKED_CPUS);
@@ -319,7 +321,7 @@ bool table_read(Lines *lines, const LogSource *source, Log *log, GError **error)
     g_autoptr(GPtrArray) cells = g_ptr_array_new();
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Repeats) repeats = repeats_create(log);
-    Reading reading = {lines, log, .cells = cells, .texts = texts, .repeats = repeats};
+    TableScan reading = {lines, log, .cells = cells, .texts = texts, .repeats = repeats};
     row_reader_init(&reading.reader, &layout, log->zone, source->order);
     log->has_ids = has_column(&reading, COLUMN_ID) || has_column(&reading, COLUMN_RAW_ID);
     bool has_times = false;

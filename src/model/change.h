@@ -21,7 +21,8 @@ typedef struct {
     char **settings; /* update: "TimeLimit=60"; see job_edit.h */
 } Change;
 
-/* A drained node, or a partition that is down: jobs there go on, and none starts. */
+/* A drained node, a partition that is down, or a GPU that is withheld, by its UUID: jobs there go
+ * on, and none starts. */
 typedef struct {
     bool is_partition;
     char *name;

@@ -85,6 +85,8 @@ const Field job_fields[] = {
     F(quota_rate),
     F(quota_time),
     F(notice),
+    F(mail_types),
+    F(mail_user),
     {0},
 };
 

@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "base/record.h"
 #include "model/machine.h"
+#include "model/use.h"
 
 #include <sys/types.h>
 
@@ -109,6 +110,8 @@ typedef struct {
     ArrayPart array;
     Warning warning;
     RequeueRule requeue;
+    unsigned mail_types; /* see mail.h */
+    char *mail_user;
 
     char *dependency; /* what is left of it; see dependency.h */
     bool cancel_if_never;
@@ -159,6 +162,7 @@ typedef struct {
     bool lost;              /* nobody saw it end */
     bool is_machines_fault; /* it failed before any of it ran */
     char *failure;
+    Reading totals;
 } Outcome;
 
 typedef enum {

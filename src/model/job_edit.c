@@ -5,10 +5,11 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "model/gpu_request.h"
+#include "model/mail.h"
 
 #include <string.h>
 
-typedef enum { TEXT, COUNT, NICE, LIMIT, MOMENT, MEMORY, CPUS, GRES, REQUEUE } Form;
+typedef enum { TEXT, COUNT, NICE, LIMIT, MOMENT, MEMORY, CPUS, GRES, REQUEUE, MAIL } Form;
 
 #define AT(member) offsetof(Job, member)
 static const struct Setting {
@@ -26,6 +27,8 @@ static const struct Setting {
     {"EligibleTime", MOMENT, AT(begin_time)},
     {"Gres", GRES},
     {"JobName", TEXT, AT(name), true},
+    {"MailType", MAIL, AT(mail_types), true},
+    {"MailUser", TEXT, AT(mail_user), true},
     {"MinCPUsNode", COUNT, AT(asked.min_cpus)},
     {"MinMemoryCPU", MEMORY, AT(asked.memory_per_cpu)},
     {"MinMemoryNode", MEMORY, AT(asked.memory)},
@@ -124,6 +127,8 @@ static bool set(Job *job, const struct Setting *setting, const char *text, int s
         job->asked.gpus = job->asked.gpus_per_node = job->asked.gpus_per_task = 0;
         g_clear_pointer(&job->shape.gpu_type, g_free);
         return gres_parse(*text ? text : NULL, job, error);
+    case MAIL:
+        return mail_types_parse(text, value, error);
     case REQUEUE:
         if (!read_number(text, 0, &number, error))
             return false;

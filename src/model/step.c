@@ -1,13 +1,47 @@
 #include "model/step.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #define F(member) FIELD(Step, member)
 const Field step_fields[] = {
-    F(number), F(name),      F(state),       F(start_time),  F(end_time),
-    F(tasks),  F(cpus),      F(gpus),        F(exit_code),   F(exit_signal),
-    F(pid),    F(user_time), F(system_time), F(peak_memory), {0},
+    F(number),
+    F(name),
+    F(state),
+    F(start_time),
+    F(end_time),
+    F(tasks),
+    F(cpus),
+    F(gpus),
+    F(exit_code),
+    F(exit_signal),
+    F(pid),
+    F(user_time),
+    F(system_time),
+    F(peak_memory),
+    F(has_traffic),
+    F(read),
+    F(written),
+    F(major_faults),
+    {0},
 };
+
+static Duration duration_of(struct timeval time)
+{
+    return time.tv_sec * SECOND + time.tv_usec;
+}
+
+void step_add_use(Step *step, const struct rusage *usage)
+{
+    enum { BLOCK = 512 };
+    step->user_time += duration_of(usage->ru_utime);
+    step->system_time += duration_of(usage->ru_stime);
+    step->peak_memory = MAX(step->peak_memory, usage->ru_maxrss * 1024);
+    step->has_traffic = access("/proc/self/io", F_OK) == 0;
+    step->read += usage->ru_inblock * BLOCK;
+    step->written += usage->ru_oublock * BLOCK;
+    step->major_faults += usage->ru_majflt;
+}
 
 char *step_label(int64_t number)
 {

@@ -9,24 +9,13 @@ void ledger_begin_step(Monitor *monitor, Step *step, pid_t pid)
     step->pid = pid;
     step->state = JOB_RUNNING;
     step->start_time = clock_now();
+    monitor->meter.pulse = 0;
     spool_log_step(monitor->post.folder, step);
-}
-
-static Duration duration_of(struct timeval time)
-{
-    return time.tv_sec * SECOND + time.tv_usec;
-}
-
-static void add_use(Step *step, const struct rusage *usage)
-{
-    step->user_time += duration_of(usage->ru_utime);
-    step->system_time += duration_of(usage->ru_stime);
-    step->peak_memory = MAX(step->peak_memory, usage->ru_maxrss * 1024);
 }
 
 void ledger_add_orphan(Monitor *monitor, const struct rusage *usage)
 {
-    add_use(monitor->cut_short.name ? &monitor->cut_short : &monitor->batch, usage);
+    step_add_use(monitor->cut_short.name ? &monitor->cut_short : &monitor->batch, usage);
     monitor->has_orphans = true;
 }
 
@@ -50,6 +39,6 @@ void ledger_end_step(Monitor *monitor, Step *step, int status, const struct rusa
     step->end_time = clock_now();
     step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    add_use(step, usage);
+    step_add_use(step, usage);
     spool_log_step(monitor->post.folder, step);
 }

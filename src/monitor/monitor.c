@@ -96,20 +96,34 @@ static void report_if_stuck(const Monitor *monitor)
         message_send(monitor->daemon, message, NULL);
 }
 
-static void patrol(Monitor *monitor)
+/* A daemon that is not reading misses it, and the next one says it all again. */
+static void report_reading(const Monitor *monitor)
 {
-    if (!cell_patrol(&monitor->cell)) {
+    g_autoptr(Message) message =
+        message_of(MESSAGE_READING, reading_fields, &monitor->meter.reading);
+    message_seal(message);
+    if (poll(&(struct pollfd){monitor->daemon, POLLOUT}, 1, 0) == 1)
+        send(monitor->daemon, message->data, message->len, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void look(Monitor *monitor)
+{
+    Duration now = clock_uptime();
+    if (!meter_look(&monitor->meter, &monitor->cell, now - monitor->began)) {
         monitor_stop(monitor, STOP_MEMORY);
         cell_signal(&monitor->cell, SIGKILL); /* even in the grace of another stop */
     }
-    monitor->due[TIMER_PATROL] = clock_uptime() + cell_patrol_interval(&monitor->cell);
+    report_reading(monitor);
+    /* Every monitor keeps the same beat, so the daemon wakes once for all. */
+    Duration rest = meter_rest(&monitor->meter);
+    monitor->due[TIMER_LOOK] = (clock_uptime() / rest + 1) * rest;
 }
 
 static void kill_all(Monitor *monitor)
 {
     cell_signal(&monitor->cell, SIGKILL);
     monitor->due[TIMER_KILL] = clock_uptime() + (monitor->is_stuck ? SECOND : KILL_INTERVAL);
-    monitor->due[TIMER_PATROL] = NEVER;
+    monitor->due[TIMER_LOOK] = NEVER;
     if (!monitor->is_stuck && monitor->due[TIMER_STUCK] == NEVER)
         monitor->due[TIMER_STUCK] = clock_uptime() + STUCK_AFTER;
 }
@@ -128,8 +142,8 @@ static void on_timer(Monitor *monitor, Timer timer)
     case TIMER_LIMIT:
         monitor_stop(monitor, STOP_TIME_LIMIT);
         break;
-    case TIMER_PATROL:
-        patrol(monitor);
+    case TIMER_LOOK:
+        look(monitor);
         break;
     case TIMER_KILL:
         kill_all(monitor);
@@ -276,10 +290,11 @@ static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
     set_limit(monitor, launch->time_limit);
     if (launch->kind == KIND_ATTENDED)
         monitor->due[TIMER_ATTENDANCE] = monitor->began + ATTENDANCE_PATIENCE;
-    if (cell_patrol_interval(&monitor->cell) != NEVER)
-        monitor->due[TIMER_PATROL] = monitor->began + cell_patrol_interval(&monitor->cell);
+    monitor->due[TIMER_LOOK] = monitor->began + meter_rest(&monitor->meter);
     watch(monitor, signals);
     monitor->outcome.elapsed = clock_uptime() - monitor->began;
+    monitor->outcome.totals =
+        meter_finish(&monitor->meter, &monitor->cell, monitor->outcome.elapsed);
     ledger_close(monitor);
 
     char failure[PIPE_BUF] = "";

@@ -1,7 +1,7 @@
 /* state.h - what the files of a monitor share. */
 #pragma once
 
-#include "confine/cell.h"
+#include "monitor/meter.h"
 #include "monitor/monitor.h"
 
 #include <sys/resource.h>
@@ -10,7 +10,7 @@ typedef enum {
     TIMER_ATTENDANCE, /* srun or salloc should have come by now */
     TIMER_WARNING,
     TIMER_LIMIT,
-    TIMER_PATROL,
+    TIMER_LOOK,
     TIMER_KILL,
     TIMER_STUCK,
     TIMER_COUNT,
@@ -20,6 +20,7 @@ typedef struct {
     Launch *launch;
     Post post;
     Cell cell;
+    Meter meter;
     int daemon; /* connected to the control socket, or -1 */
 
     Duration began, due[TIMER_COUNT]; /* times since boot; NEVER for a timer that is off */

@@ -137,7 +137,7 @@ typedef struct {
         } idle_gpu, stalled;
         double near_time_limit;
         struct {
-            char *url, *from;
+            char *url, *from, *domain;
         } mail, webhook;
     } alerts;
     struct {

@@ -1,4 +1,5 @@
 #include "base/each.h"
+#include "model/mail.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
 
@@ -79,7 +80,7 @@ static void check_user(Reader *reader, Policy *policy, User *user)
     if (user->supervisor && user->responsible)
         reader_error(reader, &user->responsible,
                      "%s has both 'supervisor' and 'responsible'; keep one", user->name);
-    if (user->email && !strchr(user->email, '@'))
+    if (user->email && !(strchr(user->email, '@') && mail_is_address(user->email)))
         reader_error(reader, &user->email, "'%s' is not an address; write it like name@example.org",
                      user->email);
     if (user->responsible && !(user->purpose && user->expires))

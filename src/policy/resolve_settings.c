@@ -1,5 +1,6 @@
 #include "base/each.h"
 #include "base/size.h"
+#include "model/mail.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
 
@@ -63,6 +64,19 @@ static void check_url(Reader *reader, char *const *url, const char *scheme)
                      scheme, secure);
 }
 
+static void check_mail(Reader *reader, const Policy *policy)
+{
+    char *const *from = &policy->alerts.mail.from;
+    char *const *domain = &policy->alerts.mail.domain;
+    g_autofree char *someone = g_strconcat("ana@", *domain, NULL);
+    check_url(reader, &policy->alerts.mail.url, "smtp");
+    if (*from && !(strchr(*from, '@') && mail_is_address(*from)))
+        reader_error(reader, from, "'%s' is not an address; write it like fatia@example.org",
+                     *from);
+    if (*domain && !mail_is_address(someone))
+        reader_error(reader, domain, "'%s' is not a domain; write it like example.org", *domain);
+}
+
 static void check_listen(Reader *reader, char *const *address)
 {
     const char *colon = strrchr(*address, ':');
@@ -110,7 +124,7 @@ void resolve_settings(Reader *reader, Policy *policy)
         reader_error(reader, &policy->reservations.latest_end,
                      "no reservation fits: latest_end is under min_length; raise it");
 
-    check_url(reader, &policy->alerts.mail.url, "smtp");
+    check_mail(reader, policy);
     check_url(reader, &policy->alerts.webhook.url, "http");
     policy->web.enabled = reader_has(reader, &policy->web.enabled);
     check_listen(reader, &policy->web.listen);

@@ -163,7 +163,8 @@ const Key policy_keys[] = {
         FRACTION("near_time_limit", alerts.near_time_limit, "0.9"),
         {"mail", KEY_SECTION, KEYS(
             {"url", KEY_TEXT, AT(alerts.mail.url), .required = true},
-            {"from", KEY_TEXT, AT(alerts.mail.from)})},
+            {"from", KEY_TEXT, AT(alerts.mail.from)},
+            {"domain", KEY_TEXT, AT(alerts.mail.domain)})},
         {"webhook", KEY_SECTION, KEYS(
             {"url", KEY_TEXT, AT(alerts.webhook.url), .required = true})})},
     {"web", KEY_SECTION, AT(web.enabled), KEYS(

@@ -7,7 +7,7 @@
 #include "base/record.h"
 
 /* Raise it when a record that crosses a socket changes. */
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 
 #define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
 #define LARGEST_REPLY (2U << 30)
@@ -29,7 +29,8 @@ typedef enum {
     MESSAGE_STEP_GRANTED,
     MESSAGE_RUN_STEP,
     MESSAGE_STEP_ENDED,
-    MESSAGE_NOTICE, /* daemon to monitor: Notice */
+    MESSAGE_NOTICE,  /* daemon to monitor: Notice */
+    MESSAGE_READING, /* monitor to daemon: Reading */
     MESSAGE_FIRST_VERSIONED = 32,
 
     /* Daemon to launcher; see launch.h. */
@@ -42,7 +43,8 @@ typedef enum {
     MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
     MESSAGE_TRY,     /* Job -> JSON: its cost and start, were it submitted */
     MESSAGE_WHEN,    /* likewise, with smaller requests that would start sooner */
-    MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each */
+    MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each;
+                        with steps, also its Use */
     MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, once that job or array has ended */
     MESSAGE_CLAIM,   /* likewise once its monitor runs, or it has ended; hanging up cancels it */
     MESSAGE_CHANGE,  /* JobFilter, Change -> a JobResult for each failure */
@@ -55,6 +57,7 @@ typedef enum {
     MESSAGE_DOCTOR,  /* -> JSON */
     MESSAGE_RELOAD,  /* -> JSON */
     MESSAGE_FORM,    /* Form -> JSON */
+    MESSAGE_REPORT,  /* likewise, but worked out off the event loop */
     MESSAGE_IMPORT,  /* PastRuns -> JSON */
     MESSAGE_HISTORY, /* HistoryPlace -> the next Jobs, or none */
 

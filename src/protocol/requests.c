@@ -19,7 +19,7 @@ const Field site_fields[] = {
 const Field job_result_fields[] = {
     FIELD(JobResult, id), FIELD(JobResult, code), FIELD(JobResult, error), {0}};
 
-const Field step_count_fields[] = {FIELD(StepCount, count), {0}};
+const Field step_count_fields[] = {FIELD(StepCount, count), FIELD(StepCount, has_use), {0}};
 
 const Field form_fields[] = {FIELD(Form, command), FIELD(Form, words), FIELD(Form, options), {0}};
 

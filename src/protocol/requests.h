@@ -19,9 +19,10 @@ typedef struct {
     char *error;   /* NULL on success */
 } JobResult;
 
-/* How many Steps follow a job in a listing. */
+/* What follows a job in a listing: so many Steps, and then perhaps its Use. */
 typedef struct {
     int64_t count;
+    bool has_use;
 } StepCount;
 
 /* A command of `fatia` that the daemon carries out, as it was typed. */

@@ -48,8 +48,7 @@ static int64_t held_by(const Inquiry *inquiry, const Blocker *blocker, const Job
         const Node *node = sched->policy->nodes.all->pdata[seat->node];
         if (!may_use(inquiry->bucket, node))
             continue;
-        GpuSet gpus =
-            seat->gpus & machine_gpus_of_type(&node->machine, inquiry->job->shape.gpu_type);
+        GpuSet gpus = seat->gpus & sched_working_gpus(sched, node, inquiry->job->shape.gpu_type);
         held += blocker->resource == RESOURCE_GPUS
                     ? gpu_set_count(gpus)
                     : sched_seat_load(sched, running, seat).of[blocker->resource];
@@ -87,10 +86,11 @@ static bool check_hardware(const Inquiry *inquiry, Resource resource)
         if (!may_use(inquiry->bucket, node))
             continue;
         Resources size = node->machine.size;
-        int64_t free_gpus = size.gpus - gpu_set_count(inquiry->sched->nodes[node->index].busy);
+        int64_t free_gpus = gpu_set_count(sched_working_gpus(inquiry->sched, node, NULL) &
+                                          ~inquiry->sched->nodes[node->index].busy);
         kept +=
             shape_leaves_keep(shape) ? free_gpus * resources_get(&node->keep_per_gpu, resource) : 0;
-        size.gpus = gpu_set_count(machine_gpus_of_type(&node->machine, shape->gpu_type));
+        size.gpus = gpu_set_count(sched_working_gpus(inquiry->sched, node, shape->gpu_type));
         blocker.limit += resources_get(&size, resource);
     }
     if (check_shortage(inquiry, blocker))

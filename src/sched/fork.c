@@ -18,8 +18,12 @@ Sched *sched_fork(const Sched *origin)
 {
     Sched *fork = sched_create(origin->policy, origin->decisions, origin->grace);
     copy_use(fork, origin);
-    FOR_EACH(const Node, node, origin->policy->nodes.all)
-        fork->nodes[node->index].is_drained = origin->nodes[node->index].is_drained;
+    FOR_EACH(const Node, node, origin->policy->nodes.all) {
+        const NodeState *state = &origin->nodes[node->index];
+        fork->nodes[node->index].is_drained = state->is_drained;
+        for (GpuSet left = state->withheld; left; left &= left - 1)
+            sched_withhold(fork, node->machine.gpus[__builtin_ctzll(left)].uuid);
+    }
     fork->drained_count = origin->drained_count;
     FOR_EACH_VALUE(Partition, partition, origin->down_partitions)
         g_hash_table_add(fork->down_partitions, partition);

@@ -100,8 +100,10 @@ static void start(Pass *pass, const Booking *booking)
     job->seats = g_new(Seat, booking->part_count);
     for (int64_t i = 0; i < booking->part_count; i++) {
         unsigned node = booking->parts[i].node;
-        job->seats[i] = (Seat){node, pick_gpus(sched->policy->nodes.all->pdata[node],
-                                               sched->nodes[node].busy, &booking->parts[i].load)};
+        job->seats[i] =
+            (Seat){node, pick_gpus(sched->policy->nodes.all->pdata[node],
+                                   sched->nodes[node].busy | sched->nodes[node].withheld,
+                                   &booking->parts[i].load)};
     }
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);

@@ -7,6 +7,15 @@
 #include "sched/shape.h"
 #include "sched/view.h"
 
+static void measure_node(NodeState *state, const Node *node)
+{
+    Load size = {{node->machine.size.cpus, node->machine.size.memory}};
+    for (int group = 0; group < node->gpu_group_count; group++)
+        size.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group] & ~state->withheld);
+    timeline_reset(&state->base, ALWAYS, &size);
+    state->timeline.keep = node->keep_per_gpu;
+}
+
 Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration grace)
 {
     Sched *sched = g_new(Sched, 1);
@@ -24,15 +33,20 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
     sched->queue = queue_create(policy, decisions, sched->shares);
-    FOR_EACH(const Node, node, policy->nodes.all) {
-        NodeState *state = &sched->nodes[node->index];
-        Load size = {{node->machine.size.cpus, node->machine.size.memory}};
-        for (int group = 0; group < node->gpu_group_count; group++)
-            size.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group]);
-        timeline_reset(&state->base, ALWAYS, &size);
-        state->timeline.keep = node->keep_per_gpu;
-    }
+    FOR_EACH(const Node, node, policy->nodes.all)
+        measure_node(&sched->nodes[node->index], node);
     return sched;
+}
+
+void sched_withhold(Sched *sched, const char *uuid)
+{
+    FOR_EACH(const Node, node, sched->policy->nodes.all)
+        for (int i = 0; i < node->machine.size.gpus; i++)
+            if (g_str_equal(node->machine.gpus[i].uuid, uuid)) {
+                sched->nodes[node->index].withheld |= gpu_set_of(i);
+                sched->withheld_count++;
+                measure_node(&sched->nodes[node->index], node);
+            }
 }
 
 void sched_be_terse(Sched *sched)
@@ -75,8 +89,9 @@ Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat)
     /* Every job needs a CPU, so holding them all keeps the others off. */
     Load load = {
         {shape->exclusive ? node->machine.size.cpus : shape->each.cpus, shape->each.memory}};
+    GpuSet gpus = seat->gpus & ~sched->nodes[seat->node].withheld;
     for (int group = 0; group < node->gpu_group_count; group++)
-        load.of[RESOURCE_GPUS + group] = gpu_set_count(seat->gpus & node->gpu_groups[group]);
+        load.of[RESOURCE_GPUS + group] = gpu_set_count(gpus & node->gpu_groups[group]);
     return load;
 }
 
@@ -187,13 +202,21 @@ bool sched_pause(Sched *sched, const Pause *pause, bool is_paused)
     return found;
 }
 
+GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type)
+{
+    return machine_gpus_of_type(&node->machine, type) & ~sched->nodes[node->index].withheld;
+}
+
 static bool has_nodes_in_service(const Sched *sched, const Bucket *bucket)
 {
+    const Shape *shape = &bucket->kind.shape;
     int64_t usable = 0;
     FOR_EACH(const Node, node, bucket->partition->nodes)
-        usable += !sched->nodes[node->index].is_drained &&
-                  shape_fits_node(&bucket->kind.shape, bucket->partition, node);
-    return usable >= bucket->kind.shape.nodes;
+        usable +=
+            !sched->nodes[node->index].is_drained &&
+            shape_fits_node(shape, bucket->partition, node) &&
+            gpu_set_count(sched_working_gpus(sched, node, shape->gpu_type)) >= shape->each.gpus;
+    return usable >= shape->nodes;
 }
 
 static bool lacks_reservation(const Sched *sched, const Bucket *bucket)
@@ -218,8 +241,9 @@ Wait sched_stall(const Sched *sched, const Bucket *bucket)
     if (g_hash_table_size(sched->down_partitions) > 0 &&
         g_hash_table_contains(sched->down_partitions, bucket->partition))
         return WAIT_PARTITION_DOWN;
-    return sched->drained_count && !has_nodes_in_service(sched, bucket) ? WAIT_NODE_DRAINED
-                                                                        : WAIT_NONE;
+    return (sched->drained_count || sched->withheld_count) && !has_nodes_in_service(sched, bucket)
+               ? WAIT_NODE_DRAINED
+               : WAIT_NONE;
 }
 
 Usage sched_settled_usage(Sched *sched, const char *account, const char *user)

@@ -48,6 +48,9 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
  * that name. */
 bool sched_pause(Sched *sched, const Pause *pause, bool is_paused);
 
+/* Gives out no more the GPU that has this UUID, if one has. Only before any job is added. */
+void sched_withhold(Sched *sched, const char *uuid);
+
 /* Charges a job that has ended, as sched_apply does. */
 void sched_charge(Sched *sched, const Job *job);
 

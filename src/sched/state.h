@@ -7,6 +7,7 @@
 
 typedef struct {
     GpuSet busy;
+    GpuSet withheld; /* on no timeline, even while a job still has one */
     Timeline base, timeline;
     GPtrArray *berths; /* see berths.h */
     bool is_drained;
@@ -22,7 +23,7 @@ struct Sched {
     Queue *queue;
     GPtrArray *running; /* by sched_latest_end */
     NodeState *nodes;   /* in the policy's order */
-    int drained_count;
+    int drained_count, withheld_count;
     GHashTable *down_partitions; /* a set */
     GHashTable *running_tasks;   /* how many, by the id of their array */
     Period reviewed;             /* see review.h */
@@ -62,6 +63,9 @@ static inline Duration sched_stay(const Sched *sched, const Job *job)
  * a node. */
 Load sched_cap_load(const Job *job);
 Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat);
+
+/* Those of a type, or all for NULL, that are not withheld. */
+GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type);
 
 /* What keeps a bucket's jobs out of the pass altogether: a pause, their array's throttle, their
  * quota, or the want of the reservation that they need. */

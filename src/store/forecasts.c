@@ -1,16 +1,9 @@
 /* forecasts.c - the forecasts that were made, and what their thread reads. */
 #include "store/sql.h"
 
-int64_t store_revision(const Store *store)
-{
-    return sqlite3_total_changes64(store->db) - store->forecasts_added;
-}
-
 void store_add_forecast(Store *store, const Forecast *forecast)
 {
-    int64_t before = sqlite3_total_changes64(store->db);
     sql_write_record(store, ADD_FORECAST, 1, forecast);
-    store->forecasts_added += sqlite3_total_changes64(store->db) - before;
 }
 
 GPtrArray *store_forecasts(Store *store, int64_t first_id, bool with_later, GError **error)

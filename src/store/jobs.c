@@ -170,6 +170,15 @@ Job *store_find_failed_task(Store *store, int64_t array)
     return first_job(store, sql_with_numbers(store, FIND_FAILED_TASK, array, JOB_COMPLETED));
 }
 
+void store_count_tasks(Store *store, int64_t array, int64_t *counts)
+{
+    sqlite3_stmt *query = sql_with_number(store, TASKS_BY_STATE, array);
+    while (sqlite3_step(query) == SQLITE_ROW)
+        counts[(unsigned)sqlite3_column_int(query, 0) % JOB_STATE_COUNT] +=
+            numbers_count((const char *)sqlite3_column_text(query, 1));
+    sql_finish_for_commit(store, query);
+}
+
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error)
 {
     sqlite3_stmt *query = sql_with_number(store, READ_PAYLOAD, job->payload_key);

@@ -52,10 +52,49 @@ typedef enum {
     SET_TERMS,
     DROP_TERMS,
     TERMS,
-    ADD_FORECAST,
     FORECASTS,
     INSTANT_STARTS,
     LATEST_ENDED,
+    TASKS_BY_STATE,
+
+    /* What these write changes nothing for the scheduler. */
+    FIRST_ASIDE,
+    ADD_FORECAST = FIRST_ASIDE,
+    SET_USE,
+    USE_OF_RUN,
+    SET_GPU_USE,
+    GPU_USES,
+    SET_TRACE,
+    TRACES,
+    AGED_TRACES,
+    PURGE_TRACES,
+    ADD_SHARE_MARK,
+    SHARE_MARKS,
+    FIRST_SHARE_TIME,
+    LAST_SHARE_TIME,
+    PURGE_SHARE_MARKS,
+    SKIM_RUNS,
+    RUNS_IN_PERIOD,
+    TOLD_AT,
+    SET_TOLD,
+    DROP_TOLD,
+    PURGE_TOLD,
+    NEXT_ALERT_ID,
+    SET_ALERT,
+    FIND_ALERT,
+    LAST_OF_SERIES,
+    COUNT_ALERTS,
+    HURRY_DIGESTS,
+    CLOSE_DIGESTS,
+    PURGE_ALERTS,
+    SET_INBOX,
+    INBOX,
+    COUNT_UNCLEARED,
+    CLEAR_INBOX,
+    SET_DELIVERY,
+    DROP_DELIVERY,
+    NEXT_DELIVERY,
+    COUNT_DELIVERIES,
     STATEMENT_COUNT,
 } Statement;
 
@@ -63,7 +102,7 @@ struct Store {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     int64_t next_key, next_id; /* counted here, so that they differ even while writes fail */
-    int64_t forecasts_added;
+    int64_t revision, outbox_revision;
     GError *failure; /* of the first write that failed since the last commit */
 };
 
@@ -90,4 +129,12 @@ bool sql_read_into(Store *store, Statement statement, size_t size, GPtrArray *re
 GPtrArray *sql_read_all(Store *store, Statement statement, size_t size, GDestroyNotify destroy,
                         GError **error);
 
-extern const Field charge_fields[], terms_fields[];
+extern const Field charge_fields[], terms_fields[], trace_row_fields[], share_mark_fields[];
+
+/* COLUMNS and FIGURES stand for the record's columns and for a parameter for each. */
+typedef struct {
+    const Field *record;
+    const char *sql;
+} StatementText;
+
+extern const StatementText statements[STATEMENT_COUNT];

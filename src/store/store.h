@@ -55,7 +55,7 @@ void store_set_charge(Store *store, const Charge *charge);
 /* Until store_commit, reads see one moment, whatever another connection writes. */
 void store_hold_still(Store *store);
 
-/* It differs after any write but a forecast's. */
+/* It differs after any write that the scheduler would care about. */
 int64_t store_revision(const Store *store);
 
 /* Fails if the next commit will. */
@@ -95,6 +95,9 @@ void store_visit_namesakes(Store *store, const Job *job, const char *first_sourc
 Job *store_find_job(Store *store, int64_t id);
 Job *store_find_task(Store *store, int64_t array, int64_t task);
 Job *store_find_failed_task(Store *store, int64_t array);
+
+/* Adds to `counts`, which has one for each JobState. */
+void store_count_tasks(Store *store, int64_t array, int64_t *counts);
 
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error);
 

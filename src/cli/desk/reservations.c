@@ -82,6 +82,11 @@ static const char *describe_node(Page *page, const json_t *node)
     return page_keep(page, g_string_free(text, FALSE));
 }
 
+static const char *busy(Page *page, const json_t *use)
+{
+    return phrase_percent(page->phrases, json_figure_at(use, "measured_fraction"));
+}
+
 static void tell_use(Page *page, const json_t *use)
 {
     const char *unit = json_number_at(use, "reserved_gpu_hours") > 0 ? "gpu" : "cpu";
@@ -92,6 +97,16 @@ static void tell_use(Page *page, const json_t *use)
             page_figure(page, json_number_at(use, page_format(page, "%s_hours", unit))),
             page_figure(page, json_number_at(use, page_format(page, "reserved_%s_hours", unit))),
             page_keep(page, g_ascii_strup(unit, -1))));
+    double unmeasured = json_number_at(use, "unmeasured_fraction");
+    if (json_is_null(json_object_get(use, "measured_fraction")))
+        row(page, "Busy", "not measured");
+    else
+        row(page, "Busy",
+            page_format(page, "%s of it, as measured%s", busy(page, use),
+                        unmeasured < 0.005
+                            ? ""
+                            : page_format(page, "; %s could not be",
+                                          phrase_percent(page->phrases, unmeasured))));
 }
 
 static void tell_approvals(Page *page, const json_t *reservation)
@@ -173,7 +188,7 @@ void tell_reservation(Page *page, const Form *form)
 void tell_reservations(Page *page, const Form *form)
 {
     Table *table = table_create((const char *[]){">ID", "STATE", "HARDWARE", "FOR", "START", "END",
-                                                 ">USE", "AWAITS", NULL});
+                                                 ">USE", ">BUSY", "AWAITS", NULL});
     FOR_EACH_JSON(reservation, json_object_get(page->report, "reservations")) {
         const json_t *use = json_object_get(reservation, "use");
         const char *missing =
@@ -189,6 +204,7 @@ void tell_reservations(Page *page, const Form *form)
                 json_is_object(use)
                     ? page_format(page, "%.0f%%", 100 * json_number_at(use, "fraction"))
                     : NULL,
+                json_is_object(use) ? busy(page, use) : NULL,
                 renewal ? page_format(page, "%s, to renew to %s", missing, renewal) : missing});
     }
     table_finish_or(table, "There are no reservations.");

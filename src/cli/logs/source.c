@@ -61,7 +61,7 @@ static GTimeZone *choose_zone(const Form *form, GError **error)
     return zone ? zone : calendar_zone(NULL);
 }
 
-static Seconds seconds_of(Instant instant)
+static Seconds log_seconds(Instant instant)
 {
     return instant ? instant / SECOND : NOT_KNOWN;
 }
@@ -72,12 +72,12 @@ static void add_job(Log *log, const Job *job, Instant now)
     Resources total = job_total(job);
     Run run = {
         .id = g_string_chunk_insert(log->texts, label),
-        .submit = seconds_of(job->submit_time),
-        .start = seconds_of(job->start_time),
-        .length = job->start_time ? seconds_of(job->start_time + job_elapsed(job, now)) -
-                                        seconds_of(job->start_time)
+        .submit = log_seconds(job->submit_time),
+        .start = log_seconds(job->start_time),
+        .length = job->start_time ? log_seconds(job->start_time + job_elapsed(job, now)) -
+                                        log_seconds(job->start_time)
                                   : NOT_KNOWN,
-        .end = seconds_of(job->end_time),
+        .end = log_seconds(job->end_time),
         .limit = job->shape.time_limit == UNLIMITED ? NOT_KNOWN : job->shape.time_limit / SECOND,
         .cpus = total.cpus,
         .gpus = total.gpus,

@@ -37,8 +37,10 @@ enum {
     FAILURE,
     SUBMIT_LINE,
     KEY,
-    USE, /* and on, one for each Use */
+    USE, /* and on, as in use_columns.h */
 };
+
+#define MEASURED(subject, over, show) (USE + USE_COLUMN(subject, OVER_##over, SHOW_##show))
 
 /* What Fatia does not measure is blank. */
 const Column account_columns[] = {
@@ -48,19 +50,19 @@ const Column account_columns[] = {
     {"AllocNodes", FACT_NODES, .width = 10},
     {"AllocTRES", GIVEN_TRES, .width = 10},
     {"AssocID", FACT_BLANK, .width = 7},
-    {"AveCPU", USE + USE_AVERAGE_CPU, .width = 10},
+    {"AveCPU", MEASURED(GAUGE_CPU, AVE, FIGURE), .width = 10},
     {"AveCPUFreq", FACT_BLANK, .width = 10},
-    {"AveDiskRead", USE + USE_AVERAGE_READ, .width = 14},
-    {"AveDiskWrite", USE + USE_AVERAGE_WRITTEN, .width = 14},
-    {"AvePages", FACT_BLANK, .width = 10},
-    {"AveRSS", USE + USE_AVERAGE_RSS, .width = 10},
-    {"AveVMSize", USE + USE_AVERAGE_SIZE, .width = 10},
+    {"AveDiskRead", MEASURED(GAUGE_READ, AVE, FIGURE), .width = 14},
+    {"AveDiskWrite", MEASURED(GAUGE_WRITTEN, AVE, FIGURE), .width = 14},
+    {"AvePages", MEASURED(GAUGE_PAGES, AVE, FIGURE), .width = 10},
+    {"AveRSS", MEASURED(GAUGE_RSS, AVE, FIGURE), .width = 10},
+    {"AveVMSize", MEASURED(GAUGE_SIZE, AVE, FIGURE), .width = 10},
     {"BlockID", FACT_BLANK, .width = 16},
     {"Cluster", FACT_CLUSTER, .width = 10},
     {"Comment", COMMENT, .width = 14},
     {"Constraints", FACT_BLANK, .width = 19},
-    {"ConsumedEnergy", FACT_BLANK, .width = 14},
-    {"ConsumedEnergyRaw", FACT_BLANK, .width = 17},
+    {"ConsumedEnergy", MEASURED(ENERGY, TOT, FIGURE), .width = 14},
+    {"ConsumedEnergyRaw", MEASURED(ENERGY_RAW, TOT, FIGURE), .width = 17},
     {"Container", FACT_BLANK, .width = 19},
     {"CPUTime", CPU_TIME, .width = 10},
     {"CPUTimeRAW", CPU_TIME_RAW, .width = 10},
@@ -78,25 +80,25 @@ const Column account_columns[] = {
     {"JobIDRaw", FACT_ID, .width = -12},
     {"JobName", FACT_NAME, .width = 10},
     {"Layout", FACT_BLANK, .width = 9},
-    {"MaxDiskRead", USE + USE_MOST_READ, .width = 12},
-    {"MaxDiskReadNode", FACT_BLANK, .width = 15},
-    {"MaxDiskReadTask", FACT_BLANK, .width = 15},
-    {"MaxDiskWrite", USE + USE_MOST_WRITTEN, .width = 12},
-    {"MaxDiskWriteNode", FACT_BLANK, .width = 16},
-    {"MaxDiskWriteTask", FACT_BLANK, .width = 16},
-    {"MaxPages", FACT_BLANK, .width = 8},
-    {"MaxPagesNode", FACT_BLANK, .width = 12},
-    {"MaxPagesTask", FACT_BLANK, .width = 14},
-    {"MaxRSS", USE + USE_MOST_RSS, .width = 10},
-    {"MaxRSSNode", FACT_BLANK, .width = 10},
-    {"MaxRSSTask", FACT_BLANK, .width = 10},
-    {"MaxVMSize", USE + USE_MOST_SIZE, .width = 10},
-    {"MaxVMSizeNode", FACT_BLANK, .width = 14},
-    {"MaxVMSizeTask", FACT_BLANK, .width = 14},
+    {"MaxDiskRead", MEASURED(GAUGE_READ, MAX, FIGURE), .width = 12},
+    {"MaxDiskReadNode", MEASURED(GAUGE_READ, MAX, NODE), .width = 15},
+    {"MaxDiskReadTask", MEASURED(GAUGE_READ, MAX, TASK), .width = 15},
+    {"MaxDiskWrite", MEASURED(GAUGE_WRITTEN, MAX, FIGURE), .width = 12},
+    {"MaxDiskWriteNode", MEASURED(GAUGE_WRITTEN, MAX, NODE), .width = 16},
+    {"MaxDiskWriteTask", MEASURED(GAUGE_WRITTEN, MAX, TASK), .width = 16},
+    {"MaxPages", MEASURED(GAUGE_PAGES, MAX, FIGURE), .width = 8},
+    {"MaxPagesNode", MEASURED(GAUGE_PAGES, MAX, NODE), .width = 12},
+    {"MaxPagesTask", MEASURED(GAUGE_PAGES, MAX, TASK), .width = 14},
+    {"MaxRSS", MEASURED(GAUGE_RSS, MAX, FIGURE), .width = 10},
+    {"MaxRSSNode", MEASURED(GAUGE_RSS, MAX, NODE), .width = 10},
+    {"MaxRSSTask", MEASURED(GAUGE_RSS, MAX, TASK), .width = 10},
+    {"MaxVMSize", MEASURED(GAUGE_SIZE, MAX, FIGURE), .width = 10},
+    {"MaxVMSizeNode", MEASURED(GAUGE_SIZE, MAX, NODE), .width = 14},
+    {"MaxVMSizeTask", MEASURED(GAUGE_SIZE, MAX, TASK), .width = 14},
     {"McsLabel", FACT_BLANK, .width = 12},
-    {"MinCPU", USE + USE_LEAST_CPU, .width = 10},
-    {"MinCPUNode", FACT_BLANK, .width = 10},
-    {"MinCPUTask", FACT_BLANK, .width = 10},
+    {"MinCPU", MEASURED(GAUGE_CPU, MIN, FIGURE), .width = 10},
+    {"MinCPUNode", MEASURED(GAUGE_CPU, MIN, NODE), .width = 10},
+    {"MinCPUTask", MEASURED(GAUGE_CPU, MIN, TASK), .width = 10},
     {"NCPUS", FACT_CPUS, .width = 10},
     {"NNodes", FACT_NODES, .width = 8},
     {"NodeList", NODE_LIST, .width = 15},
@@ -129,22 +131,22 @@ const Column account_columns[] = {
     {"Timelimit", LIMIT, .width = 10},
     {"TimelimitRaw", LIMIT_RAW, .width = 12},
     {"TotalCPU", TOTAL_CPU, .width = 10},
-    {"TRESUsageInAve", FACT_BLANK, .width = 14},
-    {"TRESUsageInMax", FACT_BLANK, .width = 14},
-    {"TRESUsageInMaxNode", FACT_BLANK, .width = 18},
-    {"TRESUsageInMaxTask", FACT_BLANK, .width = 18},
-    {"TRESUsageInMin", FACT_BLANK, .width = 14},
-    {"TRESUsageInMinNode", FACT_BLANK, .width = 18},
-    {"TRESUsageInMinTask", FACT_BLANK, .width = 18},
-    {"TRESUsageInTot", FACT_BLANK, .width = 14},
-    {"TRESUsageOutAve", FACT_BLANK, .width = 15},
-    {"TRESUsageOutMax", FACT_BLANK, .width = 15},
-    {"TRESUsageOutMaxNode", FACT_BLANK, .width = 19},
-    {"TRESUsageOutMaxTask", FACT_BLANK, .width = 19},
-    {"TRESUsageOutMin", FACT_BLANK, .width = 15},
-    {"TRESUsageOutMinNode", FACT_BLANK, .width = 19},
-    {"TRESUsageOutMinTask", FACT_BLANK, .width = 19},
-    {"TRESUsageOutTot", FACT_BLANK, .width = 15},
+    {"TRESUsageInAve", MEASURED(TRES_IN, AVE, FIGURE), .width = 14},
+    {"TRESUsageInMax", MEASURED(TRES_IN, MAX, FIGURE), .width = 14},
+    {"TRESUsageInMaxNode", MEASURED(TRES_IN, MAX, NODE), .width = 18},
+    {"TRESUsageInMaxTask", MEASURED(TRES_IN, MAX, TASK), .width = 18},
+    {"TRESUsageInMin", MEASURED(TRES_IN, MIN, FIGURE), .width = 14},
+    {"TRESUsageInMinNode", MEASURED(TRES_IN, MIN, NODE), .width = 18},
+    {"TRESUsageInMinTask", MEASURED(TRES_IN, MIN, TASK), .width = 18},
+    {"TRESUsageInTot", MEASURED(TRES_IN, TOT, FIGURE), .width = 14},
+    {"TRESUsageOutAve", MEASURED(TRES_OUT, AVE, FIGURE), .width = 15},
+    {"TRESUsageOutMax", MEASURED(TRES_OUT, MAX, FIGURE), .width = 15},
+    {"TRESUsageOutMaxNode", MEASURED(TRES_OUT, MAX, NODE), .width = 19},
+    {"TRESUsageOutMaxTask", MEASURED(TRES_OUT, MAX, TASK), .width = 19},
+    {"TRESUsageOutMin", MEASURED(TRES_OUT, MIN, FIGURE), .width = 15},
+    {"TRESUsageOutMinNode", MEASURED(TRES_OUT, MIN, NODE), .width = 19},
+    {"TRESUsageOutMinTask", MEASURED(TRES_OUT, MIN, TASK), .width = 19},
+    {"TRESUsageOutTot", MEASURED(TRES_OUT, TOT, FIGURE), .width = 15},
     {"UID", FACT_UID, .width = 6},
     {"User", FACT_USER, .width = 9},
     {"UserCPU", USER_CPU, .width = 10},
@@ -157,21 +159,15 @@ const Column account_columns[] = {
 bool account_needs_steps(const Layout *layout)
 {
     return layout_shows(layout, FACT_DERIVED_EXIT_CODE) || layout_shows(layout, TOTAL_CPU) ||
-           layout_shows(layout, USER_CPU) || layout_shows(layout, SYSTEM_CPU);
-}
-
-static char *describe_size(const AccountRow *row, int64_t bytes)
-{
-    int shift = 10 * (int)(strchr(ACCOUNT_UNITS, row->unit ? row->unit : 'K') - ACCOUNT_UNITS + 1);
-    double size = (double)bytes / (double)(INT64_C(1) << shift);
-    return g_strdup_printf("%.*f%c", shift > 10 && size != (double)(int64_t)size ? 2 : 0, size,
-                           row->unit ? row->unit : 'K');
+           layout_shows(layout, USER_CPU) || layout_shows(layout, SYSTEM_CPU) ||
+           layout_shows(layout, MEASURED(ENERGY, TOT, FIGURE)) ||
+           layout_shows(layout, MEASURED(ENERGY_RAW, TOT, FIGURE));
 }
 
 static char *describe_memory(const AccountRow *row)
 {
     int64_t memory = job_total(&row->listed->job).memory;
-    return row->unit ? describe_size(row, memory) : size_format(memory);
+    return row->unit ? use_format_size(memory, row->unit) : size_format(memory);
 }
 
 static char *describe_tres(const AccountRow *row)
@@ -190,16 +186,8 @@ static char *describe_tres(const AccountRow *row)
     return g_string_free(tres, FALSE);
 }
 
-/* Under an hour, with milliseconds. */
-static char *describe_cpu_time(Duration time)
-{
-    return time == 0 || time >= HOUR
-               ? duration_format_clock(time)
-               : g_strdup_printf("%02d:%02d.%03d", (int)(time / MINUTE), (int)(time / SECOND % 60),
-                                 (int)(time / 1000 % 1000));
-}
-
-/* A job's is the sum of its steps'. */
+/* A job's is the sum of its steps', which tell theirs only when they end; until then its total
+ * comes from its monitor. */
 static Duration cpu_time(const AccountRow *row, int fact)
 {
     if (row->step)
@@ -208,21 +196,9 @@ static Duration cpu_time(const AccountRow *row, int fact)
     Duration sum = 0;
     FOR_EACH(const Step, step, row->listed->steps)
         sum += cpu_time(&(AccountRow){.step = step}, fact);
-    return sum;
-}
-
-static char *describe_use(const AccountRow *row, Use use)
-{
-    const Step *step = row->step;
-    bool is_time = use == USE_LEAST_CPU || use == USE_AVERAGE_CPU;
-    if (row->live)
-        return is_time ? describe_cpu_time(row->live[use]) : describe_size(row, row->live[use]);
-    if (!step || !step->peak_memory)
-        return NULL;
-    return use == USE_MOST_RSS ? describe_size(row, step->peak_memory)
-           : use == USE_AVERAGE_CPU
-               ? duration_format_clock(cpu_time(row, TOTAL_CPU) / MAX(step->tasks, 1))
-               : NULL;
+    double measured =
+        job_is_running(&row->listed->job) && fact == TOTAL_CPU ? row->listed->use.cpu_seconds : NAN;
+    return isnan(measured) ? sum : MAX(sum, llround(measured * SECOND));
 }
 
 /* A job that is being stopped already has the state that it will end in. */
@@ -295,7 +271,7 @@ static char *read_job(const AccountRow *row, int fact)
     case CPU_TIME_RAW:   return fact_number(span.seconds * cpus);
     case USER_CPU:
     case SYSTEM_CPU:
-    case TOTAL_CPU:      return describe_cpu_time(cpu_time(row, fact));
+    case TOTAL_CPU:      return use_format_cpu_time(cpu_time(row, fact));
     case LIMIT:          return duration_format_clock(job->shape.time_limit);
     case LIMIT_RAW:      return job->shape.time_limit == UNLIMITED
                                 ? g_strdup("UNLIMITED") : fact_number(job->shape.time_limit / MINUTE);
@@ -310,7 +286,7 @@ static char *read_job(const AccountRow *row, int fact)
     case KEY:            return fact_number(job->key);
     case STEP_TASKS:     return NULL;
     case FACT_CPUS:      return fact_number(cpus);
-    default:             return fact >= USE ? describe_use(row, fact - USE)
+    default:             return fact >= USE ? use_column_read(fact - USE, row->listed, row->step, row->live, row->unit)
                                             : fact_read(row->listed, fact);
     }
     // clang-format on

@@ -35,20 +35,6 @@ static bool read_directives(JobOptions *options, const Script *script, GError **
                 (char *)script->words->pdata[stray], g_array_index(script->lines, guint, stray));
 }
 
-static bool check_mail_types(const char *list, GError **error)
-{
-    static const char *const known[] = {
-        "NONE",          "BEGIN",          "END",         "FAIL",       "REQUEUE",
-        "ALL",           "INVALID_DEPEND", "STAGE_OUT",   "TIME_LIMIT", "TIME_LIMIT_90",
-        "TIME_LIMIT_80", "TIME_LIMIT_50",  "ARRAY_TASKS", NULL};
-    g_autofree char *upper = g_ascii_strup(list ? list : "NONE", -1);
-    g_auto(GStrv) types = g_strsplit(upper, ",", -1);
-    for (char **type = types; *type; type++)
-        if (g_strv_contains(known, *type))
-            return true; /* Slurm passes over the others */
-    return fail(error, ERROR_USAGE, "Invalid --mail-type specification: write it like END,FAIL");
-}
-
 static char *stream_pattern(const char *value)
 {
     return g_strdup(value && g_ascii_strcasecmp(value, "none") == 0 ? "/dev/null"
@@ -103,7 +89,6 @@ bool batch_read(Batch *batch, char **argv, int first, GError **error)
     job_options_read_environment(options);
     return load_script(&batch->script, options, path, error) &&
            read_directives(options, &batch->script, error) &&
-           check_mail_types(options->value[OPT_MAIL_TYPE], error) &&
            pack_payload(&batch->payload, options, &batch->script, argv + first + (path != NULL),
                         error) &&
            submission_describe(batch->job, &batch->payload, options, argv, error) &&

@@ -6,8 +6,8 @@
 #include <getopt.h>
 
 typedef int Command(int argc, char **argv);
-Command sacct, sacctmgr, salloc, sbatch, scancel, scontrol, sinfo, sprio, squeue, srun, sshare,
-    sstat;
+Command sacct, sacctmgr, salloc, sbatch, scancel, scontrol, seff, sinfo, sprio, squeue, srun,
+    sshare, sstat;
 
 /* Long options without a letter are numbered from OPTION_OWN. */
 enum { OPTION_HELP = 256, OPTION_IGNORED, OPTION_OWN };

@@ -86,7 +86,7 @@ static const struct {
     {"label", 'l', FLAG, SRUN, OPT_LABEL, "LABELIO"},
     {"licenses", 'L', VALUE, ALL, REFUSED, NO_SUCH_THING},
     {"mail-type", 0, VALUE, ALL, OPT_MAIL_TYPE},
-    {"mail-user", 0, VALUE, ALL, HARMLESS},
+    {"mail-user", 0, VALUE, ALL, OPT_MAIL_USER},
     {"mcs-label", 0, VALUE, ALL, HARMLESS},
     {"mem", 0, VALUE, ALL, OPT_MEM, "MEM_PER_NODE"},
     {"mem-bind", 0, VALUE, ALL, HARMLESS},

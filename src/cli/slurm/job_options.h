@@ -36,6 +36,7 @@ typedef enum {
     OPT_KILL_ON_BAD_EXIT,
     OPT_LABEL,
     OPT_MAIL_TYPE,
+    OPT_MAIL_USER,
     OPT_MEM,
     OPT_MEM_PER_CPU,
     OPT_MEM_PER_GPU,

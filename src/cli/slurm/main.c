@@ -10,10 +10,10 @@ static const struct {
     const char *name;
     Command *run;
 } commands[] = {
-    {"sacct", sacct},          {"sacctmgr", sacctmgr}, {"salloc", salloc}, {"sbatch", sbatch},
-    {"scancel", scancel},      {"scontrol", scontrol}, {"sinfo", sinfo},   {"sprio", sprio},
-    {"squeue", squeue},        {"srun", srun},         {"sshare", sshare}, {"sstat", sstat},
-    {SHEPHERD_NAME, shepherd},
+    {"sacct", sacct},     {"sacctmgr", sacctmgr},    {"salloc", salloc}, {"sbatch", sbatch},
+    {"scancel", scancel}, {"scontrol", scontrol},    {"seff", seff},     {"sinfo", sinfo},
+    {"sprio", sprio},     {"squeue", squeue},        {"srun", srun},     {"sshare", sshare},
+    {"sstat", sstat},     {SHEPHERD_NAME, shepherd},
 };
 
 int main(int argc, char **argv)

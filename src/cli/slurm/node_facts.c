@@ -57,5 +57,6 @@ double node_load(void)
 
 int64_t node_free_mib(void)
 {
-    return file_figure("/proc/meminfo", "MemFree:") / 1024;
+    g_autofree char *text = file_read_kernels("/proc/meminfo");
+    return text_figure(text, "MemFree:") / 1024;
 }

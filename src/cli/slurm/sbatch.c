@@ -6,6 +6,7 @@
 #include "cli/slurm/refusal.h"
 #include "cli/slurm/submission.h"
 #include "cli/story.h"
+#include "model/mail.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -45,11 +46,12 @@ static bool may_warn(const JobOptions *options)
 
 static void print_warnings(const Batch *batch)
 {
-    const char *mail = batch->options.value[OPT_MAIL_TYPE];
+    g_auto(GStrv) addresses = mail_addresses_in(batch->job->mail_user);
     FOR_EACH(const char, warning, batch->script.warnings)
         log_line("warning: %s", warning);
-    if (mail && g_ascii_strcasecmp(mail, "none") != 0)
-        log_line("warning: --mail-type is ignored: this version of Fatia sends no mail");
+    if (batch->job->mail_user && !addresses)
+        log_line("warning: --mail-user=%s is no address, so mail goes to your usual one",
+                 batch->job->mail_user);
     const char *const logs[] = {batch->job->output, batch->job->errors};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
         if (logs[i] && (*logs[i] == '~' || strchr(logs[i], '$')))

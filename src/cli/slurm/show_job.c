@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/slurm/facts.h"
 #include "model/array.h"
+#include "model/mail.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,7 +22,9 @@ enum {
     DEADLINE,
     ARRAY,
     JOB_GRES,
-    SEAT
+    SEAT,
+    MAIL_USER,
+    MAIL_TYPES,
 };
 
 /* Each "@" takes the next fact. An optional line is left out if its first fact is absent. */
@@ -70,6 +73,7 @@ static const struct {
     {"TresPerJob=@", {FACT_GPUS_PER_JOB}, true},
     {"TresPerNode=@", {FACT_GPUS_PER_NODE}, true},
     {"TresPerTask=@", {FACT_GPUS_PER_TASK}, true},
+    {"MailUser=@ MailType=@", {MAIL_USER, MAIL_TYPES}, true},
 };
 
 static char *describe_array(const Job *job)
@@ -122,6 +126,8 @@ static char *read_fact(const Listed *listed, const json_t *status, int fact)
     case END:            return fact_time(list, fact_end(listed), "Unknown");
     case MEMORY_UNIT:    return g_strdup(job_memory_per_cpu(job) ? "CPU" : "Node");
     case DEADLINE:       return fact_time(list, job->deadline, "N/A");
+    case MAIL_USER:      return job->mail_types ? g_strdup(job->mail_user ? job->mail_user : job->user) : NULL;
+    case MAIL_TYPES:     return mail_types_format(job->mail_types);
     case ARRAY:          return describe_array(job);
     case JOB_GRES:       return describe_gres(job, status, false);
     case SEAT:           return describe_seat(job, status);

@@ -1,5 +1,4 @@
 #include "base/each.h"
-#include "base/process_tree.h"
 #include "cli/slurm/account_columns.h"
 #include "cli/slurm/commands.h"
 #include "cli/slurm/facts.h"
@@ -18,43 +17,10 @@ static const char usage[] =
     "  -a, --allsteps   -n, --noheader   -p, --parsable   -P, --parsable2\n"
     "  -o, --format JobID,MaxRSS,AveCPU  -e, --helpformat\n";
 
-static void add_process(int64_t *task, pid_t pid)
-{
-    task[USE_MOST_RSS] += process_figure(pid, "status", "VmRSS:") * 1024;
-    task[USE_MOST_SIZE] += process_figure(pid, "status", "VmSize:") * 1024;
-    task[USE_MOST_READ] += process_figure(pid, "io", "rchar:");
-    task[USE_MOST_WRITTEN] += process_figure(pid, "io", "wchar:");
-    task[USE_LEAST_CPU] += process_cpu_time(pid);
-}
-
-/* Each extreme in Use is followed by its average, which this leaves as a sum. */
-static void add_task(int64_t *use, pid_t root, bool is_first)
-{
-    int64_t task[USE_COUNT] = {0};
-    g_autoptr(GArray) pids = process_tree_list(root, NULL);
-    g_array_append_val(pids, root);
-    for (guint i = 0; i < pids->len; i++)
-        add_process(task, g_array_index(pids, pid_t, i));
-    for (Use extreme = 0; extreme < USE_COUNT; extreme += 2) {
-        if (is_first || (extreme == USE_LEAST_CPU) == (task[extreme] < use[extreme]))
-            use[extreme] = task[extreme];
-        use[extreme + 1] += task[extreme];
-    }
-}
-
 static void print_step(const Layout *layout, const Listed *listed, const Step *step)
 {
-    int64_t use[USE_COUNT] = {0};
-    int64_t tasks = 0;
-    g_autoptr(GArray) pids = process_tree_list((pid_t)step->pid, NULL);
-    if (step->number == STEP_BATCH)
-        add_task(use, (pid_t)step->pid, tasks++ == 0);
-    for (guint i = 0; i < pids->len && step->number != STEP_BATCH; i++)
-        if (process_figure(g_array_index(pids, pid_t, i), "status", "PPid:") == step->pid)
-            add_task(use, g_array_index(pids, pid_t, i), tasks++ == 0);
-    for (Use extreme = 0; extreme < USE_COUNT; extreme += 2)
-        use[extreme + 1] /= MAX(tasks, 1);
-    layout_print_row(layout, &(AccountRow){listed, step, use});
+    StepUse use = step_use_live(step);
+    layout_print_row(layout, &(AccountRow){listed, step, &use});
 }
 
 /* Returns how many steps it printed. */

@@ -9,6 +9,7 @@
 #include "cli/slurm/hostlist.h"
 #include "cli/slurm/refusal.h"
 #include "cli/slurm/request.h"
+#include "model/mail.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -109,7 +110,9 @@ bool submission_describe(Job *job, Payload *payload, const JobOptions *options, 
     job->work_dir =
         value[OPT_CHDIR] ? submission_absolute_path(folder, value[OPT_CHDIR]) : g_strdup(folder);
     job->hold = value[OPT_HOLD] ? HOLD_USER : HOLD_NONE;
-    return request_read(options, false, job, error) &&
+    job->mail_user = text_or_null(value[OPT_MAIL_USER]);
+    return mail_types_parse(value[OPT_MAIL_TYPE], &job->mail_types, error) &&
+           request_read(options, false, job, error) &&
            read_warning(value[OPT_SIGNAL], &job->warning, error) &&
            read_moment(options, OPT_BEGIN, &job->begin_time, error) &&
            read_moment(options, OPT_DEADLINE, &job->deadline, error) &&

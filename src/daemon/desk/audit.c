@@ -9,7 +9,7 @@ typedef struct {
     int64_t limit;
     json_t *newest_first;
     bool has_more;
-} Reading;
+} Perusal;
 
 /* "reservation" matches every reservation's entries, and "reservation 3" those of one. */
 static bool is_about(const AuditEntry *entry, const char *about)
@@ -19,45 +19,42 @@ static bool is_about(const AuditEntry *entry, const char *about)
 
 static bool read_entry(void *context, const AuditEntry *entry)
 {
-    Reading *reading = context;
-    const Desk *desk = reading->desk;
+    Perusal *perusal = context;
+    const Desk *desk = perusal->desk;
     bool may_read = !entry->concerns || g_str_equal(entry->actor, desk->caller) ||
                     desk_may_see(desk, entry->concerns);
-    bool is_of_user = !reading->user || g_str_equal(entry->actor, reading->user) ||
-                      g_strcmp0(entry->concerns, reading->user) == 0;
-    if (!may_read || !is_of_user || (reading->about && !is_about(entry, reading->about)))
+    bool is_of_user = !perusal->user || g_str_equal(entry->actor, perusal->user) ||
+                      g_strcmp0(entry->concerns, perusal->user) == 0;
+    if (!may_read || !is_of_user || (perusal->about && !is_about(entry, perusal->about)))
         return true;
-    reading->has_more = (int64_t)json_array_size(reading->newest_first) == reading->limit;
-    if (!reading->has_more)
+    perusal->has_more = (int64_t)json_array_size(perusal->newest_first) == perusal->limit;
+    if (!perusal->has_more)
         json_array_append_new(
-            reading->newest_first,
+            perusal->newest_first,
             json_pack("{sI so so so so so so}", "id", (json_int_t)entry->id, "time",
                       json_of_instant(entry->time), "actor", json_of_text(entry->actor), "action",
                       json_of_text(entry->action), "subject", json_of_text(entry->subject),
                       "detail", json_of_text(entry->detail), "reason",
                       json_of_text(entry->reason)));
-    return !reading->has_more;
+    return !perusal->has_more;
 }
 
 bool clerk_audit(Desk *desk, GError **error)
 {
     g_autoptr(json_t) found = json_array();
-    Reading reading = {desk, desk_option(desk, "user"), desk_option(desk, "about"), USUAL_LIMIT,
+    Perusal perusal = {desk, desk_option(desk, "user"), desk_option(desk, "about"), USUAL_LIMIT,
                        found};
-    Date from = 0;
-    Date to = 0;
-    if (!desk_date(desk, "from", &from, error) || !desk_date(desk, "to", &to, error) ||
-        !desk_count(desk, "limit", 1, HIGHEST_LIMIT, &reading.limit, error))
+    Period period;
+    if (!desk_period(desk, &period, error) ||
+        !desk_count(desk, "limit", 1, HIGHEST_LIMIT, &perusal.limit, error))
         return false;
-    GTimeZone *zone = desk->policy->zone;
-    Period period = {from ? date_start(from, zone) : 0, to ? date_start(to + 1, zone) : NEVER};
-    if (!store_visit_audit(desk->store, period, read_entry, &reading, error))
+    if (!store_visit_audit(desk->store, period, read_entry, &perusal, error))
         return false;
 
     json_t *entries = json_array();
     for (size_t i = json_array_size(found); i-- > 0;)
         json_array_append(entries, json_array_get(found, i));
     json_object_set_new(desk->report, "entries", entries);
-    json_object_set_new(desk->report, "has_earlier", json_boolean(reading.has_more));
+    json_object_set_new(desk->report, "has_earlier", json_boolean(perusal.has_more));
     return true;
 }

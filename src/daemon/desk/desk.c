@@ -1,6 +1,6 @@
 #include "daemon/desk/desk.h"
 
-#include "base/clock.h"
+#include "daemon/watch/watch.h"
 
 #include <inttypes.h>
 #include <pwd.h>
@@ -15,6 +15,13 @@ static const struct {
 } clerks[] = {
     {"whoami", clerk_whoami},
     {"storage", clerk_storage},
+    {"job", clerk_job},
+    {"top", clerk_top},
+    {"alerts", clerk_alerts},
+    {"alerts clear", clerk_alerts_clear},
+    {"alerts test", clerk_alerts_test},
+    {"policy show", clerk_policy_show},
+    {"share history", clerk_share_history},
     {"audit", clerk_audit},
     {"forecast", clerk_accuracy},
     {"grant request", clerk_grant_request},
@@ -73,7 +80,8 @@ Message *handle_form(Daemon *daemon, const Caller *caller, Unread body, GError *
         return NULL;
     g_autoptr(Decisions) decisions = store_decisions(daemon->store, error);
     g_autoptr(json_t) report = report_create(daemon->policy);
-    Instant now = clock_now();
+    g_auto(Herald) herald = daemon_herald(daemon);
+    Instant now = herald.now;
     Desk desk = {daemon,
                  daemon->policy,
                  daemon->store,
@@ -83,12 +91,15 @@ Message *handle_form(Daemon *daemon, const Caller *caller, Unread body, GError *
                  caller_is_admin(daemon, caller),
                  now,
                  date_of(now, daemon->policy->zone),
+                 &herald,
                  report};
     Clerk *clerk = decisions ? find_clerk(&desk, error) : NULL;
     if (!clerk || !clerk(&desk, error) || !store_commit(daemon->store, error))
         return NULL;
-    if (desk.affects_jobs)
+    if (desk.affects_jobs) {
         engine_reconsider(daemon->engine);
+        watch_reconsider(daemon->watch);
+    }
     return report_reply(g_steal_pointer(&report));
 }
 
@@ -135,6 +146,17 @@ bool desk_date(const Desk *desk, const char *name, Date *date, GError **error)
         return true;
     g_prefix_error(error, "--%s: ", name);
     return false;
+}
+
+bool desk_period(const Desk *desk, Period *period, GError **error)
+{
+    Date from = 0;
+    Date to = 0;
+    if (!desk_date(desk, "from", &from, error) || !desk_date(desk, "to", &to, error))
+        return false;
+    GTimeZone *zone = desk->policy->zone;
+    *period = (Period){from ? date_start(from, zone) : 0, to ? date_start(to + 1, zone) : NEVER};
+    return !to || from <= to || fail(error, ERROR_USAGE, "--from is after --to; swap them");
 }
 
 bool desk_count(const Desk *desk, const char *name, int64_t least, int64_t most, int64_t *count,

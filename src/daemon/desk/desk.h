@@ -4,6 +4,7 @@
  * entry before the reply goes out. */
 #pragma once
 
+#include "alerts/rules.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "daemon/report.h"
@@ -19,6 +20,7 @@ typedef struct {
     bool is_admin;
     Instant now;
     Date today;
+    const Herald *herald;
     json_t *report;    /* for the clerk to fill */
     bool affects_jobs; /* for the clerk to set */
 } Desk;
@@ -27,6 +29,8 @@ Handler handle_form;
 
 typedef bool Clerk(Desk *desk, GError **error);
 Clerk clerk_accuracy, clerk_audit, clerk_whoami, clerk_storage;
+Clerk clerk_job, clerk_top, clerk_alerts, clerk_alerts_clear, clerk_alerts_test, clerk_policy_show,
+    clerk_share_history;
 Clerk clerk_grant_request, clerk_grant_add, clerk_grant_deny, clerk_grant_revoke, clerk_grant_list;
 Clerk clerk_quota, clerk_quota_add, clerk_quota_list;
 Clerk clerk_shares_propose, clerk_shares_adjust, clerk_shares_approve, clerk_shares_list;
@@ -45,6 +49,9 @@ G_GNUC_NULL_TERMINATED bool desk_require(const Desk *desk, GError **error, ...);
 bool desk_date(const Desk *desk, const char *name, Date *date, GError **error);
 bool desk_count(const Desk *desk, const char *name, int64_t least, int64_t most, int64_t *count,
                 GError **error);
+
+/* The days from --from to --to, both included; an end that is not given is 0 or NEVER. */
+bool desk_period(const Desk *desk, Period *period, GError **error);
 
 /* Whether that is someone who has an account here. */
 bool desk_knows_user(const Desk *desk, const char *name);

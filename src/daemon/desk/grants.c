@@ -61,6 +61,7 @@ static void save(Desk *desk, const Grant *grant)
     store_set_grant(desk->store, grant);
     desk_audit(desk, (AuditEntry){.subject = subject, .concerns = grant->user}, "QoS %s%s%s",
                grant->qos, until ? " until " : "", until ? until : "");
+    alert_on_grant(desk->herald, grant);
     json_object_update_new(desk->report, report_grant(desk, grant));
 }
 

@@ -31,6 +31,12 @@ static bool save(Desk *desk, Reservation *reservation, const char *detail)
     return show(desk, reservation);
 }
 
+static void announce(const Desk *desk, const Reservation *reservation, const char *verdict)
+{
+    alert_reservation_decided(desk->herald, reservation, verdict, desk->caller,
+                              desk_option(desk, "reason"));
+}
+
 static bool refuse_in_state(const Desk *desk, const Reservation *reservation, const char *advice,
                             GError **error)
 {
@@ -149,6 +155,7 @@ bool clerk_reservation_approve(Desk *desk, GError **error)
     g_string_append_printf(detail, "; now %s: %s",
                            reservation->approved_at ? "renewed" : "approved", what);
     grant_period(reservation, desk->now);
+    announce(desk, reservation, reservation->renewals ? "was renewed" : "was approved");
     desk->affects_jobs = true;
     return save(desk, reservation, detail->str);
 }
@@ -166,6 +173,7 @@ static bool close_reservation(Desk *desk, Reservation *reservation, ReservationS
         record_set_text(&reservation->closed_by, desk->caller);
         record_set_text(&reservation->reason, desk_option(desk, "reason"));
     }
+    announce(desk, reservation, say(desk->herald, "was %s", reservation_state_name(state)));
     g_autofree char *end =
         calendar_format(reservation->closed_at, desk->policy->zone, "as of %F %H:%M");
     return save(desk, reservation, reservation->approved_at ? end : "before it was approved");
@@ -185,6 +193,7 @@ bool clerk_reservation_reject(Desk *desk, GError **error)
     g_autofree char *what =
         calendar_format(pending.until - 1, desk->policy->zone, "its renewal to %F");
     drop_renewal(reservation);
+    announce(desk, reservation, "will not be renewed");
     return save(desk, reservation, what);
 }
 
@@ -213,6 +222,7 @@ bool clerk_reservation_renew(Desk *desk, GError **error)
     drop_renewal(reservation);
     reservation->renewal_until = period.until;
     reservation->renewal.asked_at = desk->now;
+    alert_reservation_asked(desk->herald, reservation);
     g_autofree char *what = reservation_describe(policy, reservation, period);
     return save(desk, reservation, what);
 }

@@ -114,6 +114,8 @@ static void file(Desk *desk, Reservation *reservation)
     g_autofree char *subject = g_strdup_printf("reservation %" PRId64, reservation->id);
     g_autofree char *what = reservation_describe(desk->policy, reservation, reservation->period);
     desk_audit(desk, (AuditEntry){.subject = subject, .reason = reservation->purpose}, "%s", what);
+    if (!reservation->is_maintenance)
+        alert_reservation_asked(desk->herald, reservation);
     json_object_update_new(desk->report, report_reservation_in_full(desk, reservation, false));
 }
 

@@ -1,15 +1,18 @@
 #include "daemon/desk/reservation_use.h"
 
+#include "base/clock.h"
 #include "base/numbers.h"
+#include "daemon/watch/watch.h"
 #include "sched/holders.h"
 
 typedef struct {
     Instant time;
     Resources change;
+    double busy, unmeasured; /* GPUs, or CPUs if the reservation has none */
 } Edge;
 
 typedef struct {
-    const Desk *desk;
+    const Daemon *daemon;
     const Reservation *reservation;
     Period period;
     GArray *edges;
@@ -20,60 +23,109 @@ static int by_time(const void *a, const void *b)
     return COMPARE(((const Edge *)a)->time, ((const Edge *)b)->time);
 }
 
-static void add_edges(const Survey *survey, const Job *job, Period period)
+static void add_edges(const Survey *survey, const Job *job, Period period, Edge rise)
 {
-    Resources has = job_total(job);
-    const Edge edges[] = {{period.from, has}, {period.until, {-has.cpus, -has.memory, -has.gpus}}};
+    Resources has = rise.change = job_total(job);
+    rise.time = period.from;
+    const Edge edges[] = {
+        rise, {period.until, {-has.cpus, -has.memory, -has.gpus}, -rise.busy, -rise.unmeasured}};
     if (!period_is_empty(period) && texts_contain(survey->reservation->nodes, job->node_list))
         g_array_append_vals(survey->edges, edges, 2);
 }
 
 static bool is_holders(const Survey *survey, const Job *job)
 {
-    return reservation_serves(survey->desk->policy, survey->reservation, job);
+    return reservation_serves(survey->daemon->policy, survey->reservation, job);
+}
+
+/* How many GPUs or CPUs the job kept busy in a part of its run: by its traces if only its start is
+ * cut off, and else by its totals. */
+static double count_busy(const Survey *survey, const Job *job, Period part, bool of_gpus)
+{
+    const Watch *watch = survey->daemon->watch;
+    g_autoptr(Vigil) stored = NULL;
+    const Vigil *vigil =
+        part.from > job->start_time ? watch_vigil(watch, job, &stored, NULL) : NULL;
+    double busy = vigil ? 0 : NAN;
+    for (guint i = 0; vigil && i < (of_gpus ? vigil->gpus->len : 1); i++)
+        busy += trace_mean(
+            traces_find(vigil->traces, of_gpus ? MEASURE_GPU_UTILISATION : MEASURE_CPUS, i),
+            part.from - job->start_time, part.until - job->start_time);
+    Use use;
+    if (!isnan(busy) || !watch_use(watch, job, &use, NULL))
+        return busy;
+    return of_gpus ? (double)job_total(job).gpus * use.gpu_busy_seconds / use.gpu_seconds
+                   : use.cpu_seconds / use.seconds;
 }
 
 /* A job that started in no reservation may have moved into this one since. */
 static void note_use(void *context, const Job *job, const Standing *standing)
 {
     const Survey *survey = context;
-    Period run = {job->start_time, job->start_time + job_elapsed(job, survey->desk->now)};
-    bool may_have_moved = !job->reserved_in || run.from < survey->period.from;
-    if (numbers_contain(job->reserved_in, survey->reservation->id) ||
-        (may_have_moved && is_holders(survey, job)))
-        add_edges(survey, job, period_overlap(run, survey->period));
+    Period run = {job->start_time, job->start_time + job_elapsed(job, clock_now())};
+    bool may_have_moved =
+        !job->reserved_in || run.from < reservation_tenure(survey->reservation).from;
+    if (!numbers_contain(job->reserved_in, survey->reservation->id) &&
+        !(may_have_moved && is_holders(survey, job)))
+        return;
+    bool of_gpus = reservation_size(survey->reservation, NULL).gpus > 0;
+    Period part = period_overlap(run, survey->period);
+    double has = (double)(of_gpus ? job_total(job).gpus : job_total(job).cpus);
+    double busy = has > 0 ? count_busy(survey, job, part, of_gpus) : 0;
+    add_edges(survey, job, part,
+              isnan(busy) ? (Edge){.unmeasured = has} : (Edge){.busy = MIN(busy, has)});
+}
+
+bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Period period,
+                        ReservationUse *use)
+{
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
+    JobFilter filter = {.states = ALL_STATES & ~STATE_BIT(JOB_PENDING),
+                        .since = period.from,
+                        .until = period.until,
+                        .earlier_attempts = true};
+    if (reservation->is_maintenance || period_is_empty(period) ||
+        !engine_list(daemon->engine, &filter, note_use,
+                     &(Survey){daemon, reservation, period, edges}, NULL))
+        return false;
+
+    g_array_sort(edges, by_time);
+    Resources size = reservation_size(reservation, NULL);
+    Resource chief = size.gpus ? RESOURCE_GPUS : RESOURCE_CPUS;
+    double room = (double)resources_get(&size, chief);
+    Edge sum = {0};
+    *use = (ReservationUse){0};
+    for (guint i = 0; i + 1 < edges->len; i++) {
+        const Edge *edge = &g_array_index(edges, Edge, i);
+        sum = (Edge){0, resources_add(sum.change, edge->change), sum.busy + edge->busy,
+                     sum.unmeasured + edge->unmeasured};
+        double span = (double)(edge[1].time - edge->time);
+        double part = span / (double)(period.until - period.from);
+        double held = (double)resources_get(&sum.change, chief);
+        double busy = CLAMP(sum.busy, 0, room);
+        use->gpu_hours += span / HOUR * (double)MIN(sum.change.gpus, size.gpus);
+        use->cpu_hours += span / HOUR * (double)MIN(sum.change.cpus, size.cpus);
+        use->allocated += part * MIN(held, room) / room;
+        use->busy += part * busy / room;
+        use->unmeasured += part * MIN(sum.unmeasured, room - busy) / room;
+    }
+    return true;
 }
 
 json_t *reservation_use(const Desk *desk, const Reservation *reservation)
 {
-    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
     Period past = period_overlap(reservation_tenure(reservation), (Period){0, desk->now});
-    JobFilter filter = {.states = ALL_STATES & ~STATE_BIT(JOB_PENDING),
-                        .since = past.from,
-                        .until = past.until,
-                        .earlier_attempts = true};
-    if (reservation->is_maintenance || period_is_empty(past) ||
-        !engine_list(desk->daemon->engine, &filter, note_use,
-                     &(Survey){desk, reservation, past, edges}, NULL))
+    ReservationUse use;
+    if (!reservation_use_in(desk->daemon, reservation, past, &use))
         return json_null();
-
-    g_array_sort(edges, by_time);
     Resources size = reservation_size(reservation, NULL);
-    Resources held = {0};
-    double gpu_hours = 0;
-    double cpu_hours = 0;
-    for (const Edge *edge = (Edge *)edges->data;
-         edges->len && edge < (Edge *)edges->data + edges->len - 1; edge++) {
-        held = resources_add(held, edge->change);
-        double hours = (double)(edge[1].time - edge->time) / HOUR;
-        gpu_hours += hours * (double)MIN(held.gpus, size.gpus);
-        cpu_hours += hours * (double)MIN(held.cpus, size.cpus);
-    }
     double hours = (double)(past.until - past.from) / HOUR;
-    return json_pack(
-        "{sf sf sf sf sf}", "gpu_hours", gpu_hours, "reserved_gpu_hours", hours * (double)size.gpus,
-        "cpu_hours", cpu_hours, "reserved_cpu_hours", hours * (double)size.cpus, "fraction",
-        (size.gpus ? gpu_hours / (double)size.gpus : cpu_hours / (double)size.cpus) / hours);
+    bool is_unknown = use.unmeasured > 0.99 * use.allocated;
+    return json_pack("{sf sf sf sf sf so sf}", "gpu_hours", use.gpu_hours, "reserved_gpu_hours",
+                     hours * (double)size.gpus, "cpu_hours", use.cpu_hours, "reserved_cpu_hours",
+                     hours * (double)size.cpus, "fraction", use.allocated, "measured_fraction",
+                     json_of_number(is_unknown ? NAN : use.busy), "unmeasured_fraction",
+                     use.unmeasured);
 }
 
 static void note_stay(void *context, const Job *job, const Standing *standing)
@@ -82,7 +134,7 @@ static void note_stay(void *context, const Job *job, const Standing *standing)
     Instant end =
         job->shape.time_limit == UNLIMITED ? NEVER : job->start_time + job->shape.time_limit;
     if (!is_holders(survey, job))
-        add_edges(survey, job, (Period){survey->period.from, end});
+        add_edges(survey, job, (Period){survey->period.from, end}, (Edge){0});
 }
 
 Instant reservation_cleared_by(const Desk *desk, const Reservation *reservation, Instant start)
@@ -90,7 +142,7 @@ Instant reservation_cleared_by(const Desk *desk, const Reservation *reservation,
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
     engine_list(desk->daemon->engine,
                 &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, note_stay,
-                &(Survey){desk, reservation, {start}, edges}, NULL);
+                &(Survey){desk->daemon, reservation, {start}, edges}, NULL);
     g_array_sort(edges, by_time);
     Resources whole = {0};
     for (char **name = reservation->nodes; *name; name++) {

@@ -3,6 +3,18 @@
 
 #include "daemon/desk/desk.h"
 
+/* Each fraction is of its GPUs over a period, or of its CPUs if it has none. */
+typedef struct {
+    double gpu_hours, cpu_hours; /* that its holders' jobs had */
+    double allocated;
+    double busy;       /* as measured */
+    double unmeasured; /* the part of `allocated` for which there is no telling */
+} ReservationUse;
+
+/* For a period that is past. False for maintenance, or if the store fails. */
+bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Period period,
+                        ReservationUse *use);
+
 /* How much of it its holders' jobs have had so far. null before it begins, or if the store fails.
  */
 json_t *reservation_use(const Desk *desk, const Reservation *reservation);

@@ -45,7 +45,8 @@ Engine *engine_create(const EngineSetup *setup)
         .clock.data = engine,
         .clock_fd = clock_watch(),
     };
-    engine->runner = runner_create(&engine->setup, local_on_end, local_on_stuck, engine);
+    engine->runner = runner_create(
+        &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_reading, engine});
     uv_timer_init(setup->loop, &engine->timer);
     if (engine->clock_fd >= 0) {
         uv_poll_init(setup->loop, &engine->clock, engine->clock_fd);
@@ -55,9 +56,14 @@ Engine *engine_create(const EngineSetup *setup)
     return engine;
 }
 
+void engine_stop_listening(Engine *engine)
+{
+    g_clear_pointer(&engine->runner, runner_destroy);
+}
+
 void engine_destroy(Engine *engine)
 {
-    runner_destroy(engine->runner);
+    engine_stop_listening(engine);
     uv_close((uv_handle_t *)&engine->timer, NULL);
     if (engine->clock_fd >= 0)
         uv_close((uv_handle_t *)&engine->clock, NULL);
@@ -143,8 +149,10 @@ static GPtrArray *schedule(Engine *engine)
             store_update_job(store, job);
         }
     }
-    FOR_EACH(const Job, job, started)
+    FOR_EACH(const Job, job, started) {
         gates_notice(engine, job);
+        local_announce(engine, NEWS_STARTED, job, NULL);
+    }
     Instant alarm = gates_next_alarm(engine->gates);
     due = engine->resume_at ? MIN(due, engine->resume_at) : due;
     wake_at(engine, MIN(due, MIN(alarm, engine->next_purge)));

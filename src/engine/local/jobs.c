@@ -120,7 +120,7 @@ static void record_run(Engine *engine, const Job *job)
     g_array_append_vals(engine->to_forget, &(RunName){job->id, job->attempt}, 1);
 }
 
-static void retire(Engine *engine, Job *job, Instant now)
+static void retire(Engine *engine, Job *job, const Outcome *outcome, Instant now)
 {
     g_autoptr(Job) owned = job;
     unindex(engine, job);
@@ -134,6 +134,8 @@ static void retire(Engine *engine, Job *job, Instant now)
         engine->next_purge = MIN(engine->next_purge, now + RECENTLY_ENDED);
     }
     gates_notice(engine, owned);
+    local_announce(engine, NEWS_ENDED, job,
+                   outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
 }
 
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error)
@@ -152,9 +154,11 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
         local_tell_monitor(engine, job);
     notices_suspect(engine, job, event->time);
     if (job_has_ended(job))
-        retire(engine, job, event->time);
+        retire(engine, job, event->outcome, event->time);
     else if (event->kind == EVENT_UNDO_START)
         gates_suspect(engine->gates, job);
+    else if (event->kind == EVENT_GATE && job->gate == GATE_NEVER)
+        local_announce(engine, NEWS_DEAD_END, job, NULL);
     return true;
 }
 
@@ -194,6 +198,11 @@ void local_on_stuck(void *context, int64_t id)
              "until it goes; see 'fatia doctor'",
              id, job->user, held);
     local_apply(engine, job, &(JobEvent){EVENT_STICK, clock_now()}, NULL);
+}
+
+void local_on_reading(void *context, int64_t id, const Reading *reading)
+{
+    local_announce(context, NEWS_READING, engine_find(context, id), reading);
 }
 
 static bool accept_job(Engine *engine, Job *job, Instant now, GError **error)

@@ -6,6 +6,7 @@
 static void adopt(Engine *engine, Job *job, Instant now)
 {
     int64_t id = job->id;
+    local_announce(engine, NEWS_ADOPTED, job, NULL);
     local_tell_monitor(engine, job);
     if (runner_adopt(engine->runner, job))
         return;

@@ -16,9 +16,7 @@ struct Runner {
     Channel *launcher;
     Abilities abilities;
     GHashTable *runs; /* by id */
-    EndHandler *on_end;
-    StuckHandler *on_stuck;
-    void *context;
+    RunHandlers handlers;
 };
 
 typedef struct {
@@ -53,7 +51,7 @@ static void end_run(Run *run, Outcome outcome)
     if (run->is_lost || outcome.lost)
         outcome = (Outcome){.lost = true, .failure = LOST};
     g_hash_table_remove(runner->runs, &id);
-    runner->on_end(runner->context, id, &outcome);
+    runner->handlers.on_end(runner->handlers.context, id, &outcome);
 }
 
 static void flush(Run *run)
@@ -101,10 +99,15 @@ static void inspect(Run *run)
 static void on_monitor(void *context, const Message *message)
 {
     Run *run = context;
+    const RunHandlers *handlers = &run->runner->handlers;
+    Reading reading = {0};
     if (!message)
         inspect(run);
     else if (message_kind(message) == MESSAGE_STUCK)
-        run->runner->on_stuck(run->runner->context, run->name.id);
+        handlers->on_stuck(handlers->context, run->name.id);
+    else if (message_kind(message) == MESSAGE_READING &&
+             message_read(message, reading_fields, &reading, NULL))
+        handlers->on_reading(handlers->context, run->name.id, &reading);
 }
 
 static const Node *the_node(const Runner *runner)
@@ -153,16 +156,13 @@ static Message *fence_request(const Runner *runner)
     return message_of(MESSAGE_CONFINE, fence_fields, &(Fence){gpus});
 }
 
-Runner *runner_create(const EngineSetup *setup, EndHandler *on_end, StuckHandler *on_stuck,
-                      void *context)
+Runner *runner_create(const EngineSetup *setup, RunHandlers handlers)
 {
     Runner *runner = g_new(Runner, 1);
     *runner = (Runner){
         .setup = setup,
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
-        .on_end = on_end,
-        .on_stuck = on_stuck,
-        .context = context,
+        .handlers = handlers,
     };
     g_autoptr(Message) request = fence_request(runner);
     message_send(setup->launcher, request, NULL);

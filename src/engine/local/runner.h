@@ -9,10 +9,17 @@ typedef struct Runner Runner;
 /* A lost job's outcome has no elapsed time. */
 typedef void EndHandler(void *context, int64_t id, const Outcome *outcome);
 typedef void StuckHandler(void *context, int64_t id);
+typedef void ReadingHandler(void *context, int64_t id, const Reading *reading);
+
+typedef struct {
+    EndHandler *on_end;
+    StuckHandler *on_stuck;
+    ReadingHandler *on_reading;
+    void *context;
+} RunHandlers;
 
 /* Waits for the launcher to say what it can do, and sets the policy's fence. */
-Runner *runner_create(const EngineSetup *setup, EndHandler *on_end, StuckHandler *on_stuck,
-                      void *context);
+Runner *runner_create(const EngineSetup *setup, RunHandlers handlers);
 void runner_destroy(Runner *runner);
 
 const Abilities *runner_abilities(const Runner *runner);

@@ -33,7 +33,8 @@ bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot
     FOR_EACH(const UserHours, use, quota_use)
         sched_quota(sched, use->user)->used = use->gpu_hours;
     FOR_EACH(const Pause, pause, snapshot->pauses)
-        sched_pause(sched, pause, true);
+        if (!sched_pause(sched, pause, true))
+            sched_withhold(sched, pause->name);
     FOR_EACH(Job, job, snapshot->jobs)
         job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
     return true;

@@ -62,8 +62,15 @@ Job *local_isolate(Engine *engine, Job *job, const char *tasks);
 /* Queues the next attempt of a job that has ended. */
 void local_run_again(Engine *engine, Job *job, Hold hold, Instant now);
 
+static inline void local_announce(const Engine *engine, News news, const Job *job,
+                                  const Reading *reading)
+{
+    engine->setup.observe(engine->setup.observer, news, job, reading);
+}
+
 EndHandler local_on_end;
 StuckHandler local_on_stuck;
+ReadingHandler local_on_reading;
 
 /* changes.c */
 

@@ -1,0 +1,88 @@
+#include "alerts/letter.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    BYTES_IN_WORD = 39, /* so that an encoded word fits a header's line */
+    USUAL_LINE = 76,
+    LONGEST_LINE = 900, /* SMTP allows 998 */
+};
+
+char *letter_sender(const Policy *policy)
+{
+    const char *domain = policy->alerts.mail.domain;
+    return policy->alerts.mail.from
+               ? g_strdup(policy->alerts.mail.from)
+               : g_strconcat("fatia@", domain ? domain : g_get_host_name(), NULL);
+}
+
+/* As many whole characters as fit in `most` bytes. */
+static size_t fitting(const char *text, size_t most)
+{
+    return strlen(text) <= most ? strlen(text) : (size_t)(g_utf8_prev_char(text + most + 1) - text);
+}
+
+/* RFC 2047. A name that looks like an encoded word is encoded too, or readers would decode it. */
+static void add_subject(GString *mail, const char *subject)
+{
+    g_string_append(mail, "Subject:");
+    if (g_str_is_ascii(subject) && !strstr(subject, "=?") && strlen(subject) < LONGEST_LINE) {
+        g_string_append_printf(mail, " %s\r\n", subject);
+        return;
+    }
+    for (size_t length = 0; *subject; subject += length) {
+        length = fitting(subject, BYTES_IN_WORD);
+        g_autofree char *word = g_base64_encode((const guchar *)subject, length);
+        g_string_append_printf(mail, " =?UTF-8?B?%s?=\r\n", word);
+    }
+}
+
+/* A command in quotes stays on one line, to be copied. */
+static void add_paragraph(GString *mail, const char *text)
+{
+    while (*text) {
+        size_t length = fitting(text, LONGEST_LINE);
+        size_t gap = 0;
+        bool is_quoted = false;
+        for (size_t i = 1; i < length && (i <= USUAL_LINE || !gap); i++) {
+            is_quoted =
+                text[i] == '\'' ? text[i - 1] == ' ' : is_quoted || (i == 1 && *text == '\'');
+            gap = text[i] == ' ' && !is_quoted ? i : gap;
+        }
+        length = gap && length > USUAL_LINE ? gap : length;
+        g_string_append_printf(mail, "%.*s\r\n", (int)length, text);
+        text += length + (text[length] == ' ');
+    }
+}
+
+char *letter_for_mail(const Policy *policy, const Alert *alert, const char *address)
+{
+    g_autofree char *sender = letter_sender(policy);
+    g_autofree char *date = calendar_format(alert->time, policy->zone, "%a, %d %b %Y %T %z");
+    g_autofree char *title = alert_title(alert);
+    g_autofree char *subject = g_strdup_printf("[%s] %s", policy->cluster, title);
+    GString *mail = g_string_new(NULL);
+    g_string_printf(mail, "From: Fatia <%s>\r\nTo: %s\r\nDate: %s\r\n", sender, address, date);
+    add_subject(mail, subject);
+    g_string_append_printf(mail,
+                           "Message-ID: <fatia.%" PRId64 ".%" PRId64 "%s>\r\n"
+                           "Auto-Submitted: auto-generated\r\n"
+                           "X-Fatia-Kind: %s\r\n"
+                           "MIME-Version: 1.0\r\n"
+                           "Content-Type: text/plain; charset=utf-8\r\n"
+                           "Content-Transfer-Encoding: 8bit\r\n\r\n",
+                           alert->id, alert->time, strchr(sender, '@'), alert->kind);
+    g_autofree char *message = alert_message(alert);
+    g_auto(GStrv) paragraphs = g_strsplit(message, "\n", -1);
+    for (char **paragraph = paragraphs; *paragraph; paragraph++)
+        add_paragraph(mail, *paragraph);
+    return g_string_free(mail, FALSE);
+}
+
+char *letter_for_webhook(const Policy *policy, const Alert *alert)
+{
+    g_autoptr(json_t) report = alert_report(alert);
+    json_object_set_new(report, "cluster", json_of_text(policy->cluster));
+    return json_dumps(report, JSON_COMPACT | JSON_ENSURE_ASCII);
+}

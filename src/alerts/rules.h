@@ -1,0 +1,59 @@
+/* rules.h - what deserves an alert, who can act on it, and what they are told. docs/alerts.md lists
+ * the kinds. No rule changes a job. */
+#pragma once
+
+#include "alerts/herald.h"
+#include "model/vigil.h"
+
+/* Jobs' alerts that come one by one before a digest takes over. */
+enum { SINGLE_JOBS = 20, SINGLE_TASKS = 5 };
+
+/* job_events.c */
+
+void alert_job_began(const Herald *herald, const Job *job);
+void alert_job_stranded(const Herald *herald, const Job *job);
+void alert_job_ended(const Herald *herald, const Job *job, const Use *use);
+
+/* With the last of its tasks to end. */
+void alert_array_ended(const Herald *herald, const Job *last);
+
+/* symptoms.c */
+
+void alert_on_symptoms(const Herald *herald, const Job *job, const Vigil *vigil);
+
+/* decisions.c */
+
+void alert_on_grant(const Herald *herald, const Grant *grant);
+void alert_reservation_asked(const Herald *herald, const Reservation *reservation);
+
+/* `verdict` completes "Reservation 3 ...", as "was approved" does. */
+void alert_reservation_decided(const Herald *herald, const Reservation *reservation,
+                               const char *verdict, const char *actor, const char *reason);
+
+/* Its requester, and its holders or for a group their members. */
+GPtrArray *reservation_audience(const Policy *policy, const Reservation *reservation);
+
+/* deadlines.c */
+
+void alert_on_dates(const Herald *herald, const Decisions *decisions);
+void alert_on_quota(const Herald *herald, const char *user, double used, double limit);
+
+/* Over the policy's last `underuse.over`: the part of it that jobs had, and the most that they can
+ * have kept busy. */
+void alert_on_underuse(const Herald *herald, const Reservation *reservation, double allocated,
+                       double busy);
+
+/* faults.c */
+
+typedef struct {
+    pid_t pid;
+    char *user, *name;
+} Outsider;
+
+void alert_outsider(const Herald *herald, const Gpu *gpu, const Outsider *outsider);
+
+/* `holder` may be NULL. */
+void alert_gpu_vanished(const Herald *herald, const Gpu *gpu, const Job *holder);
+void alert_gpu_returned(const Herald *herald, const Gpu *gpu);
+void alert_on_gpu_silence(const Herald *herald, const Gpu *gpu, Duration silence);
+void alert_on_disk(const Herald *herald, const char *path, double free, double size);

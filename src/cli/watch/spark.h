@@ -1,0 +1,13 @@
+/* spark.h - charts of one line. */
+#pragma once
+
+#include "cli/page.h"
+
+/* A list of numbers in `width` characters, where `top` fills one. What is unknown is blank. */
+const char *spark_line(Page *page, const json_t *values, double top, size_t width);
+
+/* A fraction as a bar of `width` characters; blank for NAN. */
+const char *spark_bar(Page *page, double fraction, size_t width);
+
+/* 0 if there is none. */
+double spark_highest(const json_t *values);

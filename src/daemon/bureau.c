@@ -1,0 +1,148 @@
+#include "daemon/bureau.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "daemon/desk/desk.h"
+#include "insight/statement.h"
+
+struct Commission {
+    Policy *policy;
+    const char *store_path;
+    Form form;
+    StatementTerms terms;
+    int64_t after_key; /* negative for the sums */
+    json_t *report;
+    GError *failure;
+    bool is_done, is_abandoned;
+};
+
+struct Bureau {
+    Daemon *daemon;
+    uv_loop_t *loop;
+    uv_work_t work;
+    GQueue waiting;
+    Commission *current;
+};
+
+static void commission_clear(void *item)
+{
+    Commission *commission = item;
+    policy_destroy(commission->policy);
+    form_clear(&commission->form);
+    json_decref(commission->report);
+    g_clear_error(&commission->failure);
+}
+
+void commission_release(Commission *commission)
+{
+    commission->is_abandoned = true;
+    g_rc_box_release_full(commission, commission_clear);
+}
+
+Bureau *bureau_create(Daemon *daemon, uv_loop_t *loop)
+{
+    Bureau *bureau = g_new(Bureau, 1);
+    *bureau = (Bureau){daemon, loop, .work.data = bureau};
+    return bureau;
+}
+
+void bureau_destroy(Bureau *bureau)
+{
+    g_queue_clear_full(&bureau->waiting, (GDestroyNotify)commission_release);
+    while (bureau->current)
+        uv_run(bureau->loop, UV_RUN_ONCE);
+    g_free(bureau);
+}
+
+static void on_work(uv_work_t *work)
+{
+    Commission *commission = ((Bureau *)work->data)->current;
+    GError **error = &commission->failure;
+    g_autoptr(Store) store = store_open_to_read(commission->store_path, error);
+    if (store && commission->after_key < 0)
+        statement_sum_up(store, &commission->terms, commission->report, error);
+    else if (store)
+        statement_list_jobs(store, &commission->terms, commission->after_key, commission->report,
+                            error);
+}
+
+static void begin_next(Bureau *bureau);
+
+static void on_worked(uv_work_t *work, int status)
+{
+    Bureau *bureau = work->data;
+    bureau->current->is_done = true;
+    g_clear_pointer(&bureau->current, commission_release);
+    begin_next(bureau);
+}
+
+static void begin_next(Bureau *bureau)
+{
+    while (!bureau->current && (bureau->current = g_queue_pop_head(&bureau->waiting)))
+        if (bureau->current->is_abandoned)
+            g_clear_pointer(&bureau->current, commission_release);
+        else
+            uv_queue_work(bureau->loop, &bureau->work, on_work, on_worked);
+}
+
+static bool read_grouping(const Desk *desk, Grouping *by, GError **error)
+{
+    const char *word = desk_option(desk, "by") ? desk_option(desk, "by") : "account";
+    g_autoptr(GPtrArray) choices = g_ptr_array_new();
+    for (*by = 0; *by < BY_COUNT; ++*by) {
+        if (g_ascii_strcasecmp(word, grouping_names[*by]) == 0)
+            return true;
+        g_ptr_array_add(choices, (char *)grouping_names[*by]);
+    }
+    g_autofree char *advice = text_suggest(word, choices);
+    return fail(error, ERROR_USAGE, "there is no report by '%s'; %s", word, advice);
+}
+
+/* Each page of a list names the moment of the first, so that all agree. */
+static bool read_terms(Commission *commission, GError **error)
+{
+    StatementTerms *terms = &commission->terms;
+    const Policy *policy = commission->policy;
+    Desk desk = {.policy = policy, .form = &commission->form, .now = clock_now()};
+    desk.today = date_of(desk.now, policy->zone);
+    *terms = (StatementTerms){policy, .now = desk.now, .user = desk_option(&desk, "user"),
+                              .account = desk_option(&desk, "account")};
+    if (!read_grouping(&desk, &terms->by, error) || !desk_period(&desk, &terms->period, error) ||
+        !desk_count(&desk, "after", 0, INT64_MAX, &commission->after_key, error) ||
+        !desk_count(&desk, "as-of", 1, desk.now + SECOND, &terms->now, error))
+        return false;
+    json_object_update_new(
+        commission->report,
+        json_pack("{so ss so so}", "now", json_of_instant(terms->now), "by",
+                  grouping_names[terms->by], "from",
+                  report_date(terms->period.from ? date_of(terms->period.from, policy->zone) : 0),
+                  "to",
+                  report_date(terms->period.until == NEVER
+                                  ? 0
+                                  : date_of(terms->period.until - 1, policy->zone))));
+    terms->period.until = CLAMP(terms->period.until, 0, terms->now);
+    terms->period.from = CLAMP(terms->period.from, 0, terms->period.until);
+    return true;
+}
+
+Commission *bureau_order(Bureau *bureau, Unread body)
+{
+    Daemon *daemon = bureau->daemon;
+    Commission *commission = g_rc_box_new(Commission);
+    *commission = (Commission){policy_share(daemon->policy), daemon->store_path, .after_key = -1,
+                               .report = report_create(daemon->policy)};
+    commission->is_done =
+        !record_read(&body, form_fields, &commission->form, &commission->failure) ||
+        !read_terms(commission, &commission->failure);
+    if (!commission->is_done)
+        g_queue_push_tail(&bureau->waiting, g_rc_box_acquire(commission));
+    begin_next(bureau);
+    return commission;
+}
+
+Message *commission_collect(Commission *commission)
+{
+    return !commission->is_done  ? NULL
+           : commission->failure ? message_create_error(commission->failure)
+                                 : report_reply(g_steal_pointer(&commission->report));
+}

@@ -1,0 +1,81 @@
+/* standing.c - the rules in force in words, and how everyone has stood under them. */
+#include "base/text.h"
+#include "daemon/desk/desk.h"
+#include "daemon/watch/share_marks.h"
+#include "insight/guide.h"
+
+#define USUAL_SPAN (30 * DAY)
+
+enum { MOST_POINTS = 120, MOST_POINTS_IN_ALL = 20000 };
+
+bool clerk_policy_show(Desk *desk, GError **error)
+{
+    json_object_set_new(desk->report, "sections",
+                        guide_write(desk->policy, desk->decisions, desk->now));
+    return true;
+}
+
+/* `series` maps "account user" to the entry of each that is wanted. */
+static void add_point(GHashTable *series, const ShareMark *mark)
+{
+    g_autofree char *key = g_strjoin(" ", mark->account, mark->user, NULL);
+    json_t *entry = g_hash_table_lookup(series, key);
+    if (entry)
+        json_array_append_new(
+            json_object_get(entry, "points"),
+            json_pack("{so so sf sf sf}", "time", json_of_instant(mark->time), "factor",
+                      json_of_number(mark->factor < 0 ? NAN : mark->factor), "share", mark->share,
+                      "usage_fraction", mark->usage_fraction, "usage_hours", mark->usage_hours));
+}
+
+static bool choose_series(Desk *desk, const GArray *present, GHashTable *series, GError **error)
+{
+    const char *name = desk_word(desk, 0);
+    json_t *list = json_array();
+    json_object_set_new(desk->report, "associations", list);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (guint i = 0; i < present->len; i++) {
+        const ShareMark *mark = &g_array_index(present, ShareMark, i);
+        g_ptr_array_add(known, mark->user ? mark->user : mark->account);
+        if (name && !g_str_equal(name, mark->account) && g_strcmp0(name, mark->user) != 0)
+            continue;
+        json_t *entry = json_pack("{so so s[]}", "account", json_of_text(mark->account), "user",
+                                  json_of_text(mark->user), "points");
+        json_array_append_new(list, entry);
+        g_hash_table_insert(series, g_strjoin(" ", mark->account, mark->user, NULL), entry);
+    }
+    if (!name || json_array_size(list) > 0)
+        return true;
+    g_autofree char *advice =
+        known->len ? text_suggest(name, known) : g_strdup("nobody has a share yet");
+    return fail(error, ERROR_FAILED, "there is no user or account '%s'; %s", name, advice);
+}
+
+bool clerk_share_history(Desk *desk, GError **error)
+{
+    g_autoptr(GArray) present = share_marks_take(desk->daemon->engine, desk->policy, desk->now);
+    g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Period period;
+    if (!desk_period(desk, &period, error) || !choose_series(desk, present, series, error))
+        return false;
+    Instant until = MIN(period.until, desk->now);
+    Instant from =
+        MAX(period.from ? period.from : until - USUAL_SPAN, store_first_share_time(desk->store));
+    int64_t count = CLAMP(MOST_POINTS_IN_ALL / MAX(g_hash_table_size(series), 1), 2, MOST_POINTS);
+    Duration step = MAX((until - from) / (count - 1), MINUTE);
+
+    Instant last = from - 1;
+    for (Instant time = from; time < until + step; time += step) {
+        g_autoptr(GPtrArray) marks = store_share_marks(desk->store, MIN(time, until - 1), error);
+        if (!marks)
+            return false;
+        if (marks->len == 0 || ((ShareMark *)marks->pdata[0])->time <= last)
+            continue;
+        last = ((ShareMark *)marks->pdata[0])->time;
+        FOR_EACH(const ShareMark, mark, marks)
+            add_point(series, mark);
+    }
+    for (guint i = 0; period_has(period, desk->now) && i < present->len; i++)
+        add_point(series, &g_array_index(present, ShareMark, i));
+    return true;
+}

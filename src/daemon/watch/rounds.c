@@ -1,0 +1,75 @@
+/* rounds.c - what the watch looks at about once a minute. */
+#include "daemon/desk/reservation_use.h"
+#include "daemon/watch/share_marks.h"
+#include "daemon/watch/state.h"
+
+#include <sys/statvfs.h>
+
+/* Judging a reservation reads days of history. */
+#define UNDERUSE_INTERVAL (15 * MINUTE)
+
+Duration rounds_interval(const Policy *policy)
+{
+    return CLAMP(policy->reservations.underuse.over / 4, SECOND, MINUTE);
+}
+
+static void check_quotas(const Watch *watch, const Herald *herald)
+{
+    FOR_EACH(const User, user, herald->policy->users.all) {
+        if (user->quota.gpu_hours < 0)
+            continue;
+        Quota quota = engine_quota(watch->daemon->engine, user->name);
+        FOR_EACH_VALUE(const Ward, ward, watch->wards) {
+            const Job *job = quota.held > 0 ? ward_job(watch, ward) : NULL;
+            if (job && g_str_equal(job->user, user->name))
+                quota.used += job_quota_used(job, herald->now);
+        }
+        alert_on_quota(herald, user->name, quota.used, quota.limit);
+    }
+}
+
+static void check_reservations(const Watch *watch, const Herald *herald)
+{
+    Period window = {herald->now - herald->policy->reservations.underuse.over, herald->now};
+    FOR_EACH(const Reservation, reservation,
+             engine_decisions(watch->daemon->engine)->reservations) {
+        Period tenure = reservation_tenure(reservation);
+        ReservationUse use;
+        if (!reservation->closed_at && period_has(tenure, window.from) &&
+            period_has(tenure, window.until) &&
+            reservation_use_in(watch->daemon, reservation, window, &use))
+            alert_on_underuse(herald, reservation, use.allocated, use.busy + use.unmeasured);
+    }
+}
+
+static void check_disk(const Watch *watch, const Herald *herald)
+{
+    struct statvfs disk;
+    if (statvfs(watch->daemon->store_path, &disk) == 0 && disk.f_blocks > 0)
+        alert_on_disk(herald, watch->daemon->store_path,
+                      (double)disk.f_bavail * (double)disk.f_frsize,
+                      (double)disk.f_blocks * (double)disk.f_frsize);
+}
+
+static void mark_shares(const Watch *watch, const Herald *herald)
+{
+    if (store_last_share_time(herald->store) / HOUR >= herald->now / HOUR)
+        return;
+    g_autoptr(GArray) marks = share_marks_take(watch->daemon->engine, herald->policy, herald->now);
+    store_add_share_marks(herald->store, marks);
+}
+
+void rounds_make(Watch *watch, const Herald *herald, Duration now)
+{
+    alert_on_dates(herald, engine_decisions(watch->daemon->engine));
+    check_quotas(watch, herald);
+    check_disk(watch, herald);
+    if (watch->underuse_due <= now) {
+        check_reservations(watch, herald);
+        watch->underuse_due =
+            now + MIN(UNDERUSE_INTERVAL, herald->policy->reservations.underuse.over / 4);
+    }
+    mark_shares(watch, herald);
+    store_thin(herald->store, herald->now);
+    store_purge_alerts(herald->store, herald->now);
+}

@@ -1,0 +1,28 @@
+#include "daemon/watch/share_marks.h"
+
+#include "base/each.h"
+
+static void add_below(GArray *marks, const Association *at, bool is_fair_tree, Instant now)
+{
+    FOR_EACH(const Association, child, at->children) {
+        if (!at->parent && child->user && child->usage == 0) /* root, who seldom submits */
+            continue;
+        ShareMark mark = {now,
+                          child->account,
+                          child->user,
+                          child->share,
+                          child->usage * SECOND / HOUR,
+                          child->site_usage,
+                          child->user || !is_fair_tree ? child->factor : -1};
+        g_array_append_val(marks, mark);
+        add_below(marks, child, is_fair_tree, now);
+    }
+}
+
+GArray *share_marks_take(Engine *engine, const Policy *policy, Instant now)
+{
+    GArray *marks = g_array_new(FALSE, FALSE, sizeof(ShareMark));
+    add_below(marks, engine_shares(engine), policy->fairshare.algorithm == ALGORITHM_FAIR_TREE,
+              now);
+    return marks;
+}

@@ -1,0 +1,10 @@
+/* guide.h - a policy in plain words, for the people who work under it. */
+#pragma once
+
+#include "base/json.h"
+#include "model/decisions.h"
+#include "policy/policy.h"
+
+/* A list of sections, each with a "title", "paragraphs", and a "table" of rows that begins with its
+ * headings. `Backquotes` mark what is typed. It names no address, URL or ordinary user. */
+json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now);

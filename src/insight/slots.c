@@ -1,0 +1,50 @@
+#include "insight/slots.h"
+
+Date month_after(Date date, guint months)
+{
+    GDate day = {0};
+    g_date_set_julian(&day, date);
+    g_date_set_day(&day, 1);
+    g_date_add_months(&day, months);
+    return g_date_get_julian(&day);
+}
+
+Slots slots_of_months(Period period, GTimeZone *zone)
+{
+    Slots slots = {g_array_new(FALSE, FALSE, sizeof(Instant))};
+    Date month = date_of(period.from, zone);
+    for (Instant edge = period.from; edge < period.until; edge = date_start(month, zone)) {
+        g_array_append_val(slots.edges, edge);
+        month = month_after(month, 1);
+    }
+    g_array_append_val(slots.edges, period.until);
+    return slots;
+}
+
+Slots slots_of_weeks(Period period, guint most)
+{
+    Slots slots = {g_array_new(FALSE, FALSE, sizeof(Instant))};
+    for (int64_t left = CLAMP((period.until - period.from) / (7 * DAY), 0, most); left >= 0; left--)
+        g_array_append_vals(slots.edges, &(Instant){period.until - left * 7 * DAY}, 1);
+    return slots;
+}
+
+void slots_clear(Slots *slots)
+{
+    g_array_unref(slots->edges);
+}
+
+guint slots_find(Slots *slots, Instant time)
+{
+    if (slots->last < slots_count(slots) && period_has(slots_period(slots, slots->last), time))
+        return slots->last;
+    guint low = 0;
+    for (guint high = slots_count(slots); low < high;) {
+        guint middle = (low + high) / 2;
+        if (slots_period(slots, middle).until <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return slots->last = low;
+}

@@ -1,0 +1,293 @@
+#include "insight/statement.h"
+
+#include "base/each.h"
+#include "base/size.h"
+#include "base/sort.h"
+#include "insight/capacity.h"
+#include "insight/slots.h"
+#include "model/array.h"
+
+#include <string.h>
+
+enum { JOBS_IN_PAGE = 2000 };
+
+#define JOULES_IN_KWH 3.6e6
+
+const char *const grouping_names[] = {"job", "user", "account", "qos", "month"};
+
+/* Hours that were used, out of those for which that is known. */
+typedef struct {
+    double used, known;
+} Yield;
+
+typedef struct {
+    char *name;
+    int64_t jobs;
+    double cpu_hours, gpu_hours, memory_hours, charge;
+    Yield cpus, gpus, memory;
+    double joules, metered_hours;
+    double waited, median_wait, p90_wait; /* seconds */
+    int64_t ranked;
+} Row;
+
+typedef struct {
+    const StatementTerms *terms;
+    Slots months;
+    GPtrArray *rows;
+    GHashTable *places; /* in `rows`, from 1, by name */
+    Row total;
+    GArray *waits; /* Keyed: milliseconds, and the place of the row */
+    Capacity *capacity;
+} Statement;
+
+static void add_yield(Yield *yield, double used, double known)
+{
+    if (isfinite(used) && isfinite(known))
+        *yield = (Yield){yield->used + used, yield->known + known};
+}
+
+/* Adds the part of a run that lies in a period. */
+static void add_part(Row *row, const Job *job, const Use *use, Period part)
+{
+    double hours = (double)MAX(part.until - part.from, 0) / HOUR;
+    Resources has = job_total(job);
+    row->cpu_hours += hours * (double)has.cpus;
+    row->gpu_hours += hours * (double)has.gpus;
+    row->memory_hours += hours * (double)has.memory / GIB;
+    row->charge += hours * job->billing * job->usage_factor;
+    if (!(use->seconds > 0))
+        return;
+    /* A running job's totals are a little behind, so they stand only for what they cover. */
+    if (!job->end_time)
+        hours = fmax(
+            fmin(hours, seconds_of(job->start_time - part.from) / 3600 + use->seconds / 3600), 0);
+    double whole = job->end_time ? seconds_of(job_elapsed(job, 0)) : use->seconds;
+    double share = hours / whole; /* turns the run's seconds into this part's hours */
+    add_yield(&row->cpus, share * use->cpu_seconds, hours * (double)has.cpus);
+    add_yield(&row->gpus, share * use->gpu_busy_seconds, share * use->gpu_seconds);
+    add_yield(&row->memory, hours * use->peak_memory, hours * (double)has.memory);
+    if (isfinite(share * use->joules)) {
+        row->joules += share * 3600 * use->joules;
+        row->metered_hours += hours;
+    }
+}
+
+static Duration wait_of(const Job *job)
+{
+    return job->eligible_time ? MAX(job->start_time - job->eligible_time, 0) : 0;
+}
+
+static Period run_of(const StatementTerms *terms, const Job *job)
+{
+    return (Period){job->start_time, job->start_time + job_elapsed(job, terms->now)};
+}
+
+static bool is_wanted(const StatementTerms *terms, const Job *job)
+{
+    return (period_has(terms->period, job->start_time) ||
+            periods_meet(terms->period, run_of(terms, job))) &&
+           (!terms->user || g_strcmp0(job->user, terms->user) == 0) &&
+           (!terms->account || policy_account_is_in(terms->policy, job->account, terms->account));
+}
+
+static void row_destroy(void *row)
+{
+    g_free(((Row *)row)->name);
+    g_free(row);
+}
+
+/* Takes over the name. */
+static guint add_row(Statement *statement, char *name)
+{
+    g_ptr_array_add(statement->rows, g_memdup2(&(Row){name}, sizeof(Row)));
+    g_hash_table_insert(statement->places, name, GUINT_TO_POINTER(statement->rows->len));
+    return statement->rows->len;
+}
+
+static guint place_of(Statement *statement, const Job *job)
+{
+    Grouping by = statement->terms->by;
+    const char *name = by == BY_USER      ? job->user
+                       : by == BY_ACCOUNT ? job->account
+                       : by == BY_QOS     ? job->qos
+                                          : NULL;
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(statement->places, name ? name : ""));
+    return (place ? place : add_row(statement, g_strdup(name ? name : ""))) - 1;
+}
+
+static void add_to_row(Statement *statement, guint place, Period period, const Job *job,
+                       const Use *use)
+{
+    Row *row = statement->rows->pdata[place];
+    add_part(row, job, use, period_overlap(run_of(statement->terms, job), period));
+    if (!period_has(period, job->start_time))
+        return;
+    row->jobs++;
+    row->waited += seconds_of(wait_of(job));
+    g_array_append_vals(statement->waits, &(Keyed){wait_of(job) / 1000, place}, 1);
+}
+
+static void take_run(void *context, const Job *job, const Use *use)
+{
+    Statement *statement = context;
+    const StatementTerms *terms = statement->terms;
+    if (!is_wanted(terms, job))
+        return;
+    Period run = run_of(terms, job);
+    capacity_add(statement->capacity, job, terms->now);
+    if (terms->by != BY_MONTH)
+        add_to_row(statement, place_of(statement, job), terms->period, job, use);
+    else
+        FOR_EACH_SLOT(slot, &statement->months, run)
+    add_to_row(statement, slot, slots_period(&statement->months, slot), job, use);
+}
+
+static void add_up(Row *total, const Row *row)
+{
+    total->jobs += row->jobs;
+    total->cpu_hours += row->cpu_hours;
+    total->gpu_hours += row->gpu_hours;
+    total->memory_hours += row->memory_hours;
+    total->charge += row->charge;
+    add_yield(&total->cpus, row->cpus.used, row->cpus.known);
+    add_yield(&total->gpus, row->gpus.used, row->gpus.known);
+    add_yield(&total->memory, row->memory.used, row->memory.known);
+    total->joules += row->joules;
+    total->metered_hours += row->metered_hours;
+    total->waited += row->waited;
+}
+
+/* For each of a row's waits, from the shortest up. */
+static void rank_wait(Row *row, double seconds)
+{
+    if (2 * row->ranked < row->jobs)
+        row->median_wait = seconds;
+    if (10 * row->ranked < 9 * row->jobs)
+        row->p90_wait = seconds;
+    row->ranked++;
+}
+
+static json_t *report_known(double figure, bool is_known)
+{
+    return json_of_number(is_known ? figure : NAN);
+}
+
+/* Takes over `report`, and returns it. */
+static json_t *report_row(json_t *report, const Row *row)
+{
+    const struct {
+        const char *key;
+        double figure;
+        bool is_unknown;
+    } figures[] = {
+        {"reserved_gpu_hours", row->gpu_hours},
+        {"used_gpu_hours", row->gpus.used, row->gpus.known == 0 && row->gpu_hours > 0},
+        {"gpu_efficiency", row->gpus.used / row->gpus.known},
+        {"reserved_cpu_hours", row->cpu_hours},
+        {"used_cpu_hours", row->cpus.used, row->cpus.known == 0 && row->cpu_hours > 0},
+        {"cpu_efficiency", row->cpus.used / row->cpus.known},
+        {"reserved_memory_gb_hours", row->memory_hours},
+        {"memory_efficiency", row->memory.used / row->memory.known},
+        {"measured_gpu_hours", row->gpus.known},
+        {"measured_cpu_hours", row->cpus.known},
+        {"charge", row->charge},
+        {"mean_wait_seconds", row->waited / (double)row->jobs},
+        {"median_wait_seconds", row->median_wait, row->jobs == 0},
+        {"p90_wait_seconds", row->p90_wait, row->jobs == 0},
+        {"gpu_energy_kwh", row->joules / JOULES_IN_KWH, row->metered_hours == 0},
+    };
+    json_object_set_new(report, "jobs", json_integer(row->jobs));
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        json_object_set_new(report, figures[i].key,
+                            report_known(figures[i].figure, !figures[i].is_unknown));
+    return report;
+}
+
+static int by_charge(const void *first, const void *second)
+{
+    const Row *a = *(Row *const *)first;
+    const Row *b = *(Row *const *)second;
+    return a->charge != b->charge ? COMPARE(b->charge, a->charge) : strcmp(a->name, b->name);
+}
+
+static void report_rows(Statement *statement, json_t *report)
+{
+    Grouping by = statement->terms->by;
+    FOR_EACH(const Row, row, statement->rows)
+        add_up(&statement->total, row);
+    Keyed *waits = (Keyed *)statement->waits->data;
+    keyed_sort(waits, statement->waits->len);
+    for (guint i = 0; i < statement->waits->len; i++) {
+        rank_wait(statement->rows->pdata[waits[i].value], (double)waits[i].key / 1000);
+        rank_wait(&statement->total, (double)waits[i].key / 1000);
+    }
+    if (by != BY_MONTH)
+        g_ptr_array_sort(statement->rows, by_charge);
+
+    json_t *rows = json_array();
+    FOR_EACH(const Row, row, statement->rows)
+        if (by != BY_JOB && (row->jobs || row->cpu_hours > 0 || json_array_size(rows) > 0))
+            json_array_append_new(
+                rows,
+                report_row(json_pack("{so}", grouping_names[by], json_of_text(row->name)), row));
+    json_object_set_new(report, "total", report_row(json_object(), &statement->total));
+    json_object_set_new(report, "rows", rows);
+}
+
+bool statement_sum_up(Store *store, const StatementTerms *terms, json_t *report, GError **error)
+{
+    GTimeZone *zone = terms->policy->zone;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_destroy);
+    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(Keyed));
+    Statement statement = {terms,          slots_of_months(terms->period, zone),
+                           rows,           places,
+                           .waits = waits, capacity_create(terms->policy, terms->period)};
+    for (guint i = 0; terms->by == BY_MONTH && i < slots_count(&statement.months); i++)
+        add_row(&statement,
+                calendar_format(slots_period(&statement.months, i).from, zone, "%Y-%m"));
+
+    bool is_read = store_skim_runs(store, terms->period, take_run, &statement, error);
+    json_object_set_new(report, "capacity", capacity_finish(statement.capacity));
+    report_rows(&statement, report);
+    slots_clear(&statement.months);
+    return is_read;
+}
+
+typedef struct {
+    const StatementTerms *terms;
+    json_t *rows;
+    int64_t seen, last_key;
+} Listing;
+
+static void list_run(void *context, const Job *job, const Use *use)
+{
+    Listing *listing = context;
+    const StatementTerms *terms = listing->terms;
+    listing->seen++;
+    listing->last_key = job->key;
+    if (!is_wanted(terms, job))
+        return;
+    Row row = {.jobs = period_has(terms->period, job->start_time)};
+    row.waited = row.median_wait = row.p90_wait = seconds_of(wait_of(job));
+    add_part(&row, job, use, period_overlap(run_of(terms, job), terms->period));
+    g_autofree char *label = job_label(job);
+    json_t *head =
+        json_pack("{ss so so so so ss so so}", "job", label, "name", json_of_text(job->name),
+                  "user", json_of_text(job->user), "account", json_of_text(job->account), "qos",
+                  json_of_text(job->qos), "state", job_state_name(job->state), "start_time",
+                  json_of_instant(job->start_time), "end_time", json_of_instant(job->end_time));
+    json_array_append_new(listing->rows, report_row(head, &row));
+}
+
+bool statement_list_jobs(Store *store, const StatementTerms *terms, int64_t after_key,
+                         json_t *report, GError **error)
+{
+    Listing listing = {terms, json_array()};
+    json_object_set_new(report, "rows", listing.rows);
+    bool is_read =
+        store_visit_runs(store, terms->period, after_key, JOBS_IN_PAGE, list_run, &listing, error);
+    if (listing.seen == JOBS_IN_PAGE)
+        json_object_set_new(report, "after", json_integer(listing.last_key));
+    return is_read;
+}

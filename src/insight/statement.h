@@ -1,0 +1,29 @@
+/* statement.h - the history summed up for audit and billing.
+ *
+ * A run's hours and charge are split at a period's edges, and its measured use in proportion. It is
+ * counted, with its wait, in the period where it started. So periods add up. */
+#pragma once
+
+#include "base/json.h"
+#include "policy/policy.h"
+#include "store/watch.h"
+
+typedef enum { BY_JOB, BY_USER, BY_ACCOUNT, BY_QOS, BY_MONTH, BY_COUNT } Grouping;
+
+extern const char *const grouping_names[BY_COUNT];
+
+typedef struct {
+    const Policy *policy;
+    Grouping by;
+    Period period; /* not past `now` */
+    Instant now;
+    const char *user, *account; /* only theirs, if given; an account includes those below it */
+} StatementTerms;
+
+/* Adds "rows", "total" and "capacity" to `report`. By job there are no rows: see below. */
+bool statement_sum_up(Store *store, const StatementTerms *terms, json_t *report, GError **error);
+
+/* Adds the "rows" of some runs after a key, and unless they are the last, the key to go on "after".
+ */
+bool statement_list_jobs(Store *store, const StatementTerms *terms, int64_t after_key,
+                         json_t *report, GError **error);

@@ -1,0 +1,31 @@
+/* mail.h - --mail-type and --mail-user. The bits are stored: add to their end only. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum {
+    MAIL_BEGIN = 1 << 0,
+    MAIL_END = 1 << 1,
+    MAIL_FAIL = 1 << 2,
+    MAIL_REQUEUE = 1 << 3,
+    MAIL_INVALID_DEPEND = 1 << 4,
+    MAIL_TIME_LIMIT = 1 << 5,
+    MAIL_TIME_LIMIT_90 = 1 << 6,
+    MAIL_TIME_LIMIT_80 = 1 << 7,
+    MAIL_TIME_LIMIT_50 = 1 << 8,
+    MAIL_ARRAY_TASKS = 1 << 9,
+};
+
+/* Reads "end,FAIL", or NULL for none. Like Slurm, it fails only if it knows no word of the list. */
+bool mail_types_parse(const char *text, unsigned *types, GError **error);
+
+/* NULL for none. */
+char *mail_types_format(unsigned types);
+
+/* Whether it is a plain name@host or a user's name, with nothing that a header gives meaning to. */
+bool mail_is_address(const char *text);
+
+/* Those in a list like "ana,b@example.org", up to ten; NULL if there is none. Anything else, such
+ * as a template's "<your address>", is passed over. */
+char **mail_addresses_in(const char *list);

@@ -1,0 +1,96 @@
+#include "model/use.h"
+
+#include "base/each.h"
+
+/* Energy stands if the readings miss no more of a run than the larger of these. */
+#define UNMETERED_SECONDS 10
+#define UNMETERED_PART 0.02
+
+#define F(member) FIELD(Reading, member)
+const Field reading_fields[] = {
+    F(elapsed), F(monitor), F(cpu_time), F(memory), F(peak_memory), F(read), F(written), {0},
+};
+#undef F
+
+#define F(member)                                                                                  \
+    {                                                                                              \
+        "use." #member, FIELD_DOUBLE, offsetof(Use, member)                                        \
+    }
+const Field use_fields[] = {
+    F(seconds),     F(cpu_seconds),      F(peak_memory), F(read),   F(written),
+    F(gpu_seconds), F(gpu_busy_seconds), F(gpu_memory),  F(joules), {0},
+};
+#undef F
+
+#define F(member) FIELD(GpuUse, member)
+const Field gpu_use_fields[] = {
+    F(uuid),   F(index),           F(seconds), F(busy_seconds), F(peak_memory),
+    F(joules), F(metered_seconds), F(counter), F(counted_at),   {0},
+};
+
+static double counted(int64_t count)
+{
+    return count == UNCOUNTED ? NAN : (double)count;
+}
+
+void use_take_reading(Use *use, const Reading *reading)
+{
+    use->seconds = seconds_of(reading->elapsed);
+    use->cpu_seconds = seconds_of(reading->cpu_time);
+    use->peak_memory = (double)reading->peak_memory;
+    use->read = counted(reading->read);
+    use->written = counted(reading->written);
+}
+
+void use_take_gpus(Use *use, const GPtrArray *gpus, Duration elapsed)
+{
+    use->gpu_seconds = use->gpu_busy_seconds = 0;
+    use->gpu_memory = NAN;
+    use->joules = gpus->len ? 0 : NAN;
+    FOR_EACH(const GpuUse, gpu, gpus) {
+        use->gpu_seconds += gpu->seconds;
+        use->gpu_busy_seconds += gpu->busy_seconds;
+        use->gpu_memory = fmax(use->gpu_memory, gpu->peak_memory);
+        use->joules += gpu_use_joules(gpu, elapsed);
+    }
+    if (use->gpu_seconds == 0)
+        use->gpu_seconds = use->gpu_busy_seconds = NAN;
+}
+
+GpuUse *gpu_use_create(const char *uuid, int64_t index)
+{
+    return g_memdup2(&(GpuUse){g_strdup(uuid), index, .peak_memory = NAN, .counter = NAN},
+                     sizeof(GpuUse));
+}
+
+void gpu_use_destroy(GpuUse *gpu)
+{
+    g_free(gpu->uuid);
+    g_free(gpu);
+}
+
+void gpu_use_meter(GpuUse *gpu, double counter, Duration elapsed)
+{
+    if (isnan(counter))
+        return;
+    if (counter >= gpu->counter) { /* not so for the first, or after the driver was reloaded */
+        gpu->joules += counter - gpu->counter;
+        gpu->metered_seconds += seconds_of(elapsed) - gpu->counted_at;
+    }
+    gpu->counter = counter;
+    gpu->counted_at = seconds_of(elapsed);
+}
+
+double gpu_use_utilisation(const GpuUse *gpu)
+{
+    return gpu->seconds > 0 ? gpu->busy_seconds / gpu->seconds : NAN;
+}
+
+double gpu_use_joules(const GpuUse *gpu, Duration elapsed)
+{
+    double missed = seconds_of(elapsed) - gpu->metered_seconds;
+    return gpu->metered_seconds > 0 &&
+                   missed <= fmax(UNMETERED_SECONDS, UNMETERED_PART * seconds_of(elapsed))
+               ? gpu->joules
+               : NAN;
+}

@@ -1,0 +1,159 @@
+/* statements.c - every query. */
+#include "model/alert.h"
+#include "store/sql.h"
+
+const Field charge_fields[] = {
+    FIELD(Charge, account),
+    FIELD(Charge, user),
+    {"amount", FIELD_DOUBLE, offsetof(Charge, usage.amount)},
+    {"as_of", FIELD_INT64, offsetof(Charge, usage.as_of)},
+    {0},
+};
+
+const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
+
+#define RUN_END "coalesce(nullif(stuck_since, 0), nullif(end_time, 0), ?2)"
+#define LATEST_RUNS "SELECT COLUMNS FROM runs WHERE NOT superseded AND "
+#define TASKS_OF_ARRAY LATEST_RUNS "+source = 'local' AND array_id > 0 AND array_id = ? AND "
+
+#define RUNS_OF_PERIOD "start_time BETWEEN 1 AND ?2 - 1 AND (+end_time = 0 OR +end_time >= ?1)"
+
+const StatementText statements[STATEMENT_COUNT] = {
+    [BEGIN] = {NULL, "BEGIN"},
+    [COMMIT] = {NULL, "COMMIT"},
+    [NEXT_KEY] = {NULL, "SELECT 1 + ifnull(max(key), 0) FROM runs"},
+    [NEXT_ID] = {NULL, "SELECT 1 + ifnull((SELECT max(id) FROM runs WHERE source = 'local'), 0)"},
+    [ADD_JOB] = {job_fields, "INSERT INTO runs (COLUMNS) VALUES (FIGURES)"},
+    [IMPORT_JOB] = {job_fields, "INSERT OR IGNORE INTO runs (source, COLUMNS) VALUES (?, FIGURES)"},
+    [PAGE_OF_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE key > ? ORDER BY key LIMIT ?"},
+    [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
+    [ACTIVE_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time = 0"},
+    [ENDED_SINCE] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1)"},
+    [ENDED_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
+                                   " +source = 'local' AND ((source = 'local' AND id = ?1) OR "
+                                   "(array_id > 0 AND array_id = ?1))"},
+    [NAMESAKES] = {job_fields, "SELECT COLUMNS FROM runs WHERE key IN ("
+                               "SELECT key FROM runs WHERE source = 'local' AND id = ?1 UNION ALL "
+                               "SELECT key FROM runs WHERE +source = 'local' AND array_id > 0 AND "
+                               "array_id = ?1 AND array_tasks = ?2 UNION ALL "
+                               "SELECT key FROM runs WHERE source BETWEEN ?3 AND ?4)"},
+    [FIND_JOB] = {job_fields, LATEST_RUNS "source = 'local' AND id = ?"},
+    [FIND_TASK] = {job_fields, TASKS_OF_ARRAY "array_tasks = CAST(? AS TEXT)"},
+    [FIND_TASK_SETS] = {job_fields, TASKS_OF_ARRAY "array_tasks GLOB '*[,-]*'"},
+    [FIND_FAILED_TASK] = {job_fields, TASKS_OF_ARRAY "+end_time > 0 AND state != ?"},
+    [ADD_STEP] = {step_fields, "REPLACE INTO steps (run, COLUMNS) VALUES (?, FIGURES)"},
+    [STEPS] = {step_fields, "SELECT COLUMNS FROM steps WHERE run = ? ORDER BY number"},
+    [ADD_PAYLOAD] = {payload_fields, "INSERT INTO payloads (key, COLUMNS) VALUES (?, FIGURES)"},
+    [READ_PAYLOAD] = {payload_fields, "SELECT COLUMNS FROM payloads WHERE key = ?"},
+    [EXPIRE_PAYLOAD] = {NULL, "UPDATE payloads SET expires = nullif(?2, 0) WHERE key = ?1"},
+    [PURGE_PAYLOADS] = {NULL, "DELETE FROM payloads WHERE expires <= ?"},
+    [NEXT_EXPIRY] = {NULL, "SELECT min(expires) FROM payloads WHERE expires IS NOT NULL"},
+    [SET_PAUSE] = {pause_fields, "REPLACE INTO pauses (COLUMNS) VALUES (FIGURES)"},
+    [DROP_PAUSE] = {pause_fields, "DELETE FROM pauses WHERE (is_partition, name) = (?, ?)"},
+    [PAUSES] = {pause_fields, "SELECT COLUMNS FROM pauses"},
+    [SET_CHARGE] = {charge_fields, "REPLACE INTO usage (COLUMNS) VALUES (FIGURES)"},
+    [CHARGES] = {charge_fields, "SELECT COLUMNS FROM usage"},
+    [QUOTA_USE] = {user_hours_fields,
+                   "SELECT user, sum(quota_rate * min(" RUN_END " - start_time, quota_time)) / 36e8"
+                   " FROM runs WHERE quota_rate > 0 AND +end_time > 0 GROUP BY user"},
+    [USE_IN_PERIOD] = {NULL,
+                       "SELECT account, sum(billing * usage_factor *"
+                       " max(min(" RUN_END ", ?2) - max(start_time, ?1), 0)) / 36e8 FROM runs"
+                       " WHERE start_time BETWEEN 1 AND ?2 AND (end_time = 0 OR end_time > ?1)"
+                       " GROUP BY account"},
+    [SET_GRANT] = {grant_fields, "REPLACE INTO grants (COLUMNS) VALUES (FIGURES)"},
+    [GRANTS] = {grant_fields, "SELECT COLUMNS FROM grants ORDER BY id"},
+    [ADD_TOP_UP] = {user_hours_fields, "INSERT INTO top_ups (COLUMNS) VALUES (FIGURES)"},
+    [TOP_UPS] = {user_hours_fields, "SELECT COLUMNS FROM top_ups ORDER BY key"},
+    [ADD_ALLOTMENT] = {allotment_fields, "INSERT INTO allotments (COLUMNS) VALUES (FIGURES)"},
+    [DROP_PROPOSAL] = {NULL, "DELETE FROM allotments WHERE year = ? AND approved_at = 0"},
+    [ALLOTMENTS] = {allotment_fields, "SELECT COLUMNS FROM allotments ORDER BY key"},
+    [SET_RESERVATION] = {reservation_fields,
+                         "REPLACE INTO reservations (COLUMNS) VALUES (FIGURES)"},
+    [RESERVATIONS] = {reservation_fields, "SELECT COLUMNS FROM reservations ORDER BY id"},
+    [ADD_PIECE] = {piece_fields, "INSERT INTO pieces (COLUMNS) VALUES (FIGURES)"},
+    [PIECES] = {piece_fields, "SELECT COLUMNS FROM pieces ORDER BY key"},
+    [ADD_AUDIT] = {audit_fields, "INSERT INTO audit (COLUMNS) VALUES (FIGURES)"},
+    [AUDIT] = {audit_fields,
+               "SELECT COLUMNS FROM audit WHERE time >= ? AND time < ? ORDER BY id DESC"},
+    [SET_TERMS] = {terms_fields, "REPLACE INTO terms (COLUMNS) VALUES (FIGURES)"},
+    [DROP_TERMS] = {terms_fields, "DELETE FROM terms WHERE subject = ?1 AND ?2 IS NULL"},
+    [TERMS] = {terms_fields, "SELECT COLUMNS FROM terms ORDER BY subject"},
+    [ADD_FORECAST] = {forecast_fields,
+                      "INSERT OR IGNORE INTO forecasts (COLUMNS) VALUES (FIGURES)"},
+    /* A task without a run of its own waits, or was cancelled, with its array. */
+    [FORECASTS] =
+        {judged_forecast_fields,
+         "SELECT COLUMNS FROM (SELECT forecasts.*, user, eligible_time, end_time,"
+         " iif(subject_task < 0 OR array_tasks = CAST(subject_task AS TEXT), start_time, 0)"
+         " AS start_time FROM forecasts JOIN runs ON key = coalesce("
+         "(SELECT min(key) FROM runs WHERE +source = 'local' AND array_id > 0 AND"
+         " array_id = subject_id AND array_tasks = CAST(subject_task AS TEXT)),"
+         "(SELECT min(+key) FROM runs WHERE source = 'local' AND id = subject_id))"
+         " WHERE subject_id >= ?1 AND (sighting = 0 OR ?2)) ORDER BY made"},
+    [INSTANT_STARTS] = {NULL, "SELECT count(*) FROM runs WHERE source = 'local' AND id >= ? AND"
+                              " start_time BETWEEN 1 AND submit_time + 1e6 AND NOT EXISTS"
+                              " (SELECT 1 FROM forecasts WHERE subject_id = id)"},
+    [LATEST_ENDED] = {job_fields, "SELECT COLUMNS FROM (SELECT * FROM runs WHERE end_time > ?"
+                                  " ORDER BY end_time DESC LIMIT ?) ORDER BY end_time"},
+    [TASKS_BY_STATE] = {NULL, "SELECT state, array_tasks FROM runs WHERE NOT superseded AND"
+                              " +source = 'local' AND array_id > 0 AND array_id = ?"},
+
+    [SET_USE] =
+        {use_fields,
+         "WITH run (key) AS (SELECT ?) UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
+    [USE_OF_RUN] = {use_fields, "SELECT COLUMNS FROM runs WHERE key = ?"},
+    [SET_GPU_USE] = {gpu_use_fields,
+                     "REPLACE INTO gpu_uses (run, place, COLUMNS) VALUES (?, ?, FIGURES)"},
+    [GPU_USES] = {gpu_use_fields, "SELECT COLUMNS FROM gpu_uses WHERE run = ? ORDER BY place"},
+    [SET_TRACE] = {trace_row_fields, "REPLACE INTO traces (COLUMNS) VALUES (FIGURES)"},
+    [TRACES] = {trace_row_fields, "SELECT COLUMNS FROM traces WHERE run = ?"},
+    [AGED_TRACES] = {trace_row_fields,
+                     "SELECT COLUMNS FROM traces WHERE is_thin = 0 AND saved < ? LIMIT 500"},
+    [PURGE_TRACES] = {NULL, "DELETE FROM traces WHERE rowid IN (SELECT rowid FROM traces"
+                            " WHERE is_thin = 1 AND saved < ? LIMIT 2000)"},
+    [ADD_SHARE_MARK] = {share_mark_fields,
+                        "INSERT INTO share_marks (expires, COLUMNS) VALUES (?, FIGURES)"},
+    [SHARE_MARKS] = {share_mark_fields, "SELECT COLUMNS FROM share_marks WHERE time ="
+                                        " (SELECT max(time) FROM share_marks WHERE time <= ?)"},
+    [FIRST_SHARE_TIME] = {NULL, "SELECT min(time) FROM share_marks"},
+    [LAST_SHARE_TIME] = {NULL, "SELECT max(time) FROM share_marks"},
+    [PURGE_SHARE_MARKS] = {NULL, "DELETE FROM share_marks WHERE expires < ?"},
+    [SKIM_RUNS] = {NULL, "SELECT user, account, qos, eligible_time, start_time, end_time,"
+                         " stuck_since, shape_nodes, shape_each_cpus, shape_each_gpus,"
+                         " shape_each_memory, billing, usage_factor, use_seconds, use_cpu_seconds,"
+                         " use_peak_memory, use_gpu_seconds, use_gpu_busy_seconds, use_joules"
+                         " FROM runs WHERE " RUNS_OF_PERIOD},
+    [RUNS_IN_PERIOD] = {job_fields, "SELECT COLUMNS FROM runs WHERE " RUNS_OF_PERIOD
+                                    " AND key > ?3 ORDER BY key LIMIT ?4"},
+
+    [TOLD_AT] = {NULL, "SELECT time FROM told WHERE cause = ?"},
+    [SET_TOLD] = {NULL, "REPLACE INTO told VALUES (?, ?)"},
+    [DROP_TOLD] = {NULL, "DELETE FROM told WHERE cause = ?"},
+    [PURGE_TOLD] = {NULL, "DELETE FROM told WHERE time < ?"},
+    [NEXT_ALERT_ID] = {NULL, "SELECT 1 + ifnull(max(id), 0) FROM alerts"},
+    [SET_ALERT] = {alert_fields, "REPLACE INTO alerts (COLUMNS) VALUES (FIGURES)"},
+    [FIND_ALERT] = {alert_fields, "SELECT COLUMNS FROM alerts WHERE id = ?"},
+    [LAST_OF_SERIES] = {alert_fields, "SELECT COLUMNS FROM alerts WHERE series = ?"
+                                      " ORDER BY time DESC, id DESC LIMIT 1"},
+    [COUNT_ALERTS] = {NULL, "SELECT count(*) FROM alerts WHERE series = ? AND time >= ? AND"
+                            " (closes_at > 0 OR NOT ?)"},
+    [HURRY_DIGESTS] = {NULL, "UPDATE outbox SET due = ?2 WHERE alert IN (SELECT id FROM alerts"
+                             " WHERE array > 0 AND array = ?1 AND closes_at > ?2)"},
+    [CLOSE_DIGESTS] = {NULL, "UPDATE alerts SET closes_at = ?2"
+                             " WHERE array > 0 AND array = ?1 AND closes_at > ?2"},
+    /* The last stays, so that no id is given twice. */
+    [PURGE_ALERTS] = {NULL, "DELETE FROM alerts WHERE time < ? AND id < min("
+                            "(SELECT max(id) FROM alerts), 1000 + (SELECT min(id) FROM alerts))"},
+    [SET_INBOX] = {NULL, "REPLACE INTO inbox VALUES (?, ?, 0)"},
+    [INBOX] = {inbox_alert_fields,
+               "SELECT COLUMNS FROM inbox JOIN alerts ON id = alert"
+               " WHERE user = ? AND is_cleared <= ? ORDER BY alert DESC LIMIT ?"},
+    [COUNT_UNCLEARED] = {NULL, "SELECT count(*) FROM inbox WHERE user = ? AND NOT is_cleared"},
+    [CLEAR_INBOX] = {NULL, "UPDATE inbox SET is_cleared = 1 WHERE user = ? AND NOT is_cleared"},
+    [SET_DELIVERY] = {delivery_fields, "REPLACE INTO outbox (COLUMNS) VALUES (FIGURES)"},
+    [DROP_DELIVERY] = {NULL, "DELETE FROM outbox WHERE key = ?"},
+    [NEXT_DELIVERY] = {delivery_fields,
+                       "SELECT COLUMNS FROM outbox WHERE outlet = ? ORDER BY due, key LIMIT 1"},
+    [COUNT_DELIVERIES] = {NULL, "SELECT count(*) FROM outbox WHERE outlet = ?"},
+};

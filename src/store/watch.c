@@ -1,0 +1,203 @@
+#include "store/watch.h"
+
+#include "base/each.h"
+#include "store/rows.h"
+#include "store/sql.h"
+
+#define TRACES_WHOLE_FOR (14 * DAY)
+#define TRACES_KEPT_FOR (90 * DAY)
+#define HOURLY_MARKS_FOR (14 * DAY)
+#define DAILY_MARKS_FOR (400 * DAY)
+
+enum { STEPS_IN_THIN_TRACE = 32 };
+
+typedef struct {
+    int64_t run;
+    Measure measure;
+    unsigned gpu;
+    Duration step;
+    char *samples;
+    bool is_thin;
+    Instant saved;
+} TraceRow;
+
+#define F(member) FIELD(TraceRow, member)
+const Field trace_row_fields[] = {
+    F(run), F(measure), F(gpu), F(step), F(samples), F(is_thin), F(saved), {0},
+};
+#undef F
+
+#define F(member) FIELD(ShareMark, member)
+const Field share_mark_fields[] = {
+    F(time), F(account), F(user), F(share), F(usage_hours), F(usage_fraction), F(factor), {0},
+};
+
+static void trace_row_destroy(void *row)
+{
+    record_clear(trace_row_fields, row);
+    g_free(row);
+}
+
+void store_set_use(Store *store, const Vigil *vigil)
+{
+    sql_with_number(store, SET_USE, vigil->key);
+    sql_write_record(store, SET_USE, 2, &vigil->use);
+    FOR_EACH(const GpuUse, gpu, vigil->gpus) {
+        sql_with_numbers(store, SET_GPU_USE, vigil->key, gpu_index);
+        sql_write_record(store, SET_GPU_USE, 3, gpu);
+    }
+}
+
+static void set_trace(Store *store, int64_t run, const Trace *trace, bool is_thin, Instant saved)
+{
+    g_autofree char *samples = trace_format(trace);
+    sql_write_record(
+        store, SET_TRACE, 1,
+        &(TraceRow){run, trace->measure, trace->gpu, trace->step, samples, is_thin, saved});
+}
+
+void store_set_traces(Store *store, const Vigil *vigil, Instant now)
+{
+    FOR_EACH(const Trace, trace, vigil->traces)
+        set_trace(store, vigil->key, trace, false, now);
+}
+
+static bool read_use(Store *store, int64_t key, Use *use, GError **error)
+{
+    *use = USE_UNKNOWN;
+    sqlite3_stmt *query = sql_with_number(store, USE_OF_RUN, key);
+    if (sqlite3_step(query) == SQLITE_ROW)
+        row_read(query, use_fields, use);
+    return sql_finish(store, query, error);
+}
+
+bool store_read_use(Store *store, const Job *job, Use *use, GError **error)
+{
+    return read_use(store, job->key, use, error);
+}
+
+static bool read_gpus(Store *store, Vigil *vigil, GError **error)
+{
+    sqlite3_stmt *query = sql_with_number(store, GPU_USES, vigil->key);
+    for (guint i = 0; i < vigil->gpus->len && sqlite3_step(query) == SQLITE_ROW; i++) {
+        gpu_use_destroy(vigil->gpus->pdata[i]);
+        row_read(query, gpu_use_fields, vigil->gpus->pdata[i] = gpu_use_create(NULL, 0));
+    }
+    return sql_finish(store, query, error);
+}
+
+bool store_read_vigil(Store *store, Vigil *vigil, GError **error)
+{
+    sql_with_number(store, TRACES, vigil->key);
+    g_autoptr(GPtrArray) rows =
+        sql_read_all(store, TRACES, sizeof(TraceRow), trace_row_destroy, error);
+    if (!rows)
+        return false;
+    FOR_EACH(const TraceRow, row, rows)
+        g_ptr_array_add(vigil->traces,
+                        trace_create(row->measure, row->gpu, row->step, row->samples));
+    return read_use(store, vigil->key, &vigil->use, error) && read_gpus(store, vigil, error);
+}
+
+Instant store_last_share_time(Store *store)
+{
+    return sql_read_number(store, LAST_SHARE_TIME);
+}
+
+Instant store_first_share_time(Store *store)
+{
+    return sql_read_number(store, FIRST_SHARE_TIME);
+}
+
+void store_add_share_marks(Store *store, const GArray *marks)
+{
+    Instant last = store_last_share_time(store);
+    for (guint i = 0; i < marks->len; i++) {
+        const ShareMark *mark = &g_array_index(marks, ShareMark, i);
+        Instant expires = mark->time / (7 * DAY) != last / (7 * DAY) ? NEVER
+                          : mark->time / DAY != last / DAY           ? mark->time + DAILY_MARKS_FOR
+                                                           : mark->time + HOURLY_MARKS_FOR;
+        sql_with_number(store, ADD_SHARE_MARK, expires);
+        sql_write_record(store, ADD_SHARE_MARK, 2, mark);
+    }
+}
+
+static void share_mark_destroy(void *mark)
+{
+    record_clear(share_mark_fields, mark);
+    g_free(mark);
+}
+
+GPtrArray *store_share_marks(Store *store, Instant time, GError **error)
+{
+    sql_with_number(store, SHARE_MARKS, time);
+    return sql_read_all(store, SHARE_MARKS, sizeof(ShareMark), share_mark_destroy, error);
+}
+
+void store_thin(Store *store, Instant now)
+{
+    sql_write(store, sql_with_number(store, PURGE_SHARE_MARKS, now));
+    sql_with_number(store, AGED_TRACES, now - TRACES_WHOLE_FOR);
+    g_autoptr(GPtrArray) rows =
+        sql_read_all(store, AGED_TRACES, sizeof(TraceRow), trace_row_destroy, NULL);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const TraceRow *row = rows->pdata[i];
+        g_autoptr(Trace) trace = trace_create(row->measure, row->gpu, row->step, row->samples);
+        trace_thin(trace, STEPS_IN_THIN_TRACE);
+        set_trace(store, row->run, trace, true, row->saved);
+    }
+    sql_write(store, sql_with_number(store, PURGE_TRACES, now - TRACES_KEPT_FOR));
+}
+
+static char *borrow_text(sqlite3_stmt *query, int column)
+{
+    return (char *)sqlite3_column_text(query, column);
+}
+
+static double read_figure(sqlite3_stmt *query, int column)
+{
+    sqlite3_value *value = sqlite3_column_value(query, column);
+    return sqlite3_value_type(value) == SQLITE_NULL ? NAN : sqlite3_value_double(value);
+}
+
+bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *context, GError **error)
+{
+    sqlite3_stmt *query = sql_with_numbers(store, SKIM_RUNS, period.from, period.until);
+    Job job = {0};
+    Use use = USE_UNKNOWN;
+    char **const texts[] = {&job.user, &job.account, &job.qos};
+    int64_t *const counts[] = {&job.eligible_time,   &job.start_time,       &job.end_time,
+                               &job.stuck_since,     &job.shape.nodes,      &job.shape.each.cpus,
+                               &job.shape.each.gpus, &job.shape.each.memory};
+    double *const figures[] = {&job.billing,          &job.usage_factor, &use.seconds,
+                               &use.cpu_seconds,      &use.peak_memory,  &use.gpu_seconds,
+                               &use.gpu_busy_seconds, &use.joules};
+    while (sqlite3_step(query) == SQLITE_ROW) {
+        int column = 0;
+        for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+            *texts[i] = borrow_text(query, column++);
+        for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+            *counts[i] = sqlite3_column_int64(query, column++);
+        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+            *figures[i] = read_figure(query, column++);
+        visit(context, &job, &use);
+    }
+    return sql_finish(store, query, error);
+}
+
+bool store_visit_runs(Store *store, Period period, int64_t after_key, int64_t most,
+                      UseVisitor *visit, void *context, GError **error)
+{
+    sqlite3_stmt *query = sql_with_numbers(store, RUNS_IN_PERIOD, period.from, period.until);
+    sqlite3_bind_int64(query, 3, after_key);
+    sqlite3_bind_int64(query, 4, most);
+    g_autoptr(GPtrArray) jobs =
+        sql_read_all(store, RUNS_IN_PERIOD, sizeof(Job), (GDestroyNotify)job_destroy, error);
+    for (guint i = 0; jobs && i < jobs->len; i++) {
+        Use use;
+        if (!store_read_use(store, jobs->pdata[i], &use, error))
+            return false;
+        visit(context, jobs->pdata[i], &use);
+    }
+    return jobs;
+}

@@ -1,0 +1,41 @@
+/* watch.h - the part of the store that holds what was measured. See store.h for its writes. */
+#pragma once
+
+#include "model/vigil.h"
+#include "store/store.h"
+
+/* The first writes the totals alone. */
+void store_set_use(Store *store, const Vigil *vigil);
+void store_set_traces(Store *store, const Vigil *vigil, Instant now);
+
+bool store_read_use(Store *store, const Job *job, Use *use, GError **error);
+
+/* Fills a new vigil with its run's totals and traces. */
+bool store_read_vigil(Store *store, Vigil *vigil, GError **error);
+
+/* Where an account or a user stood at some time. */
+typedef struct {
+    Instant time;
+    char *account, *user;
+    double share, usage_hours, usage_fraction;
+    double factor; /* negative for an account under Fair Tree, which ranks only users */
+} ShareMark;
+
+/* Marks are thinned to the first of each day, and then to the first of each week. */
+void store_add_share_marks(Store *store, const GArray *marks);
+Instant store_last_share_time(Store *store);
+
+/* The ShareMarks of the last time that is not after `time`. */
+GPtrArray *store_share_marks(Store *store, Instant time, GError **error);
+Instant store_first_share_time(Store *store);
+
+/* Thins or deletes some of the traces and marks that have aged. Call it often. */
+void store_thin(Store *store, Instant now);
+
+/* Each lends `visit` the runs that had started by a period's end, and had not ended before it. The
+ * first is quick, as it fills in only a job's owners, times, size and price. The second gives whole
+ * jobs, a page at a time in the order of their keys. */
+typedef void UseVisitor(void *context, const Job *job, const Use *use);
+bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *context, GError **error);
+bool store_visit_runs(Store *store, Period period, int64_t after_key, int64_t most,
+                      UseVisitor *visit, void *context, GError **error);

@@ -1,0 +1,66 @@
+-- What fatiad stored in format 3: two ended jobs, one with a --begin and its forecast, and a reservation.
+PRAGMA application_id = 1178686537;
+PRAGMA user_version = 3;
+BEGIN TRANSACTION;
+CREATE TABLE allotments (  key INTEGER PRIMARY KEY, year INTEGER, approved_at INTEGER, approved_by TEXT,  starts INTEGER, account TEXT, parent TEXT, is_project INTEGER,  amount_staff REAL, amount_past_usage REAL, amount_funded_hardware REAL,  fraction_staff REAL, fraction_past_usage REAL, fraction_funded_hardware REAL,  weight_staff REAL, weight_past_usage REAL, weight_funded_hardware REAL,  [current] REAL, blend REAL, adjusted REAL, shares INTEGER);
+CREATE TABLE audit (  id INTEGER PRIMARY KEY, time INTEGER, actor TEXT, [action] TEXT, subject TEXT,  detail TEXT, reason TEXT, concerns TEXT);
+INSERT INTO "audit" VALUES(1,2230099200135845,'fatiad','policy add','account language','shares 1; managers elisa',NULL,NULL);
+INSERT INTO "audit" VALUES(2,2230099200135871,'fatiad','policy add','account robotics','shares 1; managers bruno',NULL,NULL);
+INSERT INTO "audit" VALUES(3,2230099200135878,'fatiad','policy add','account vision','shares 1; managers ana',NULL,NULL);
+INSERT INTO "audit" VALUES(4,2230099200135881,'fatiad','policy add','funding','node gpu1; gpus 2; cpus 32; by vision; node gpu1; gpus 2; cpus 32; by vision, robotics',NULL,NULL);
+INSERT INTO "audit" VALUES(5,2230099200135955,'fatiad','policy add','policy','SHA-256 68822ebd8b1b1cf1; admins gil',NULL,NULL);
+INSERT INTO "audit" VALUES(6,2230099200135963,'fatiad','policy add','user ana','account vision',NULL,'ana');
+INSERT INTO "audit" VALUES(7,2230099200135968,'fatiad','policy add','user bruno','account robotics',NULL,'bruno');
+INSERT INTO "audit" VALUES(8,2230099200135972,'fatiad','policy add','user carla','account vision; supervisor ana',NULL,'carla');
+INSERT INTO "audit" VALUES(9,2230099200135976,'fatiad','policy add','user davi','account robotics; supervisor bruno',NULL,'davi');
+INSERT INTO "audit" VALUES(10,2230099200135980,'fatiad','policy add','user elisa','account language',NULL,'elisa');
+INSERT INTO "audit" VALUES(11,2230099200135984,'fatiad','policy add','user hugo','account language; supervisor elisa',NULL,'hugo');
+INSERT INTO "audit" VALUES(12,2230106401182773,'root','job cancel','user bruno','job 2',NULL,'bruno');
+INSERT INTO "audit" VALUES(13,2230106401191056,'carla','reservation request','reservation 1','32 CPUs, 256G of memory, 2 GPUs on gpu1, for vision, 2040-09-15 to 2040-10-31','deadline',NULL);
+INSERT INTO "audit" VALUES(14,2230106401196003,'ana','reservation approve','reservation 1','for vision',NULL,NULL);
+INSERT INTO "audit" VALUES(15,2230106401201102,'gil','reservation approve','reservation 1','as an admin; now approved: 32 CPUs, 256G of memory, 2 GPUs on gpu1, for vision, 2040-09-15 to 2040-10-31',NULL,NULL);
+CREATE TABLE forecasts (  subject_id INTEGER, subject_task INTEGER, sighting INTEGER, made INTEGER,  prospect_early INTEGER, prospect_likely INTEGER, prospect_late INTEGER,  traits TEXT, guess REAL, weight REAL,  PRIMARY KEY (subject_id, subject_task, sighting)) WITHOUT ROWID;
+INSERT INTO "forecasts" VALUES(3,-1,0,2230099201177647,2230272001173502,2230272001173502,2230272001173502,NULL,0.0,0.0);
+CREATE TABLE grants (  id INTEGER PRIMARY KEY, decided INTEGER, user TEXT, qos TEXT, until INTEGER,  asked_at INTEGER, decided_at INTEGER, reason TEXT, decided_by TEXT, note TEXT);
+CREATE TABLE pauses (  is_partition INTEGER, name TEXT, reason TEXT, user TEXT, since INTEGER,  PRIMARY KEY (is_partition, name)) WITHOUT ROWID;
+CREATE TABLE payloads (  key INTEGER PRIMARY KEY, expires INTEGER,  script TEXT, arguments BLOB, environment BLOB, submit_dir TEXT,  umask INTEGER, open_mode INTEGER);
+INSERT INTO "payloads" VALUES(2,2230106701184877,'#!/bin/sh
+echo $$ >$SLURM_JOB_ID.pid; sleep 1000
+',X'',X'504154483D2F7573722F6C6F63616C2F62696E3A2F7573722F62696E3A2F62696E00484F4D453D2F6E6F6E6578697374656E7400555345523D6272756E6F004C4F474E414D453D6272756E6F005348454C4C3D2F62696E2F736800534C55524D5F4558504F52545F454E563D4E4F4E4500','/home/bruno',18,0);
+INSERT INTO "payloads" VALUES(3,NULL,'#!/bin/sh
+true
+',X'',X'504154483D2F7573722F6C6F63616C2F62696E3A2F7573722F62696E3A2F62696E00484F4D453D2F6E6F6E6578697374656E7400555345523D616E61004C4F474E414D453D616E61005348454C4C3D2F62696E2F736800534C55524D5F4558504F52545F454E563D4E4F4E4500','/home/ana',18,0);
+CREATE TABLE pieces (  key INTEGER PRIMARY KEY, reservation INTEGER REFERENCES reservations, node TEXT,  funders BLOB, gpu_type TEXT, size_cpus INTEGER, size_memory INTEGER, size_gpus INTEGER);
+INSERT INTO "pieces" VALUES(1,1,'gpu1',X'766973696F6E00','h100',0,0,2);
+INSERT INTO "pieces" VALUES(2,1,'gpu1',X'766973696F6E00',NULL,32,0,0);
+INSERT INTO "pieces" VALUES(3,1,'gpu1',NULL,NULL,0,274877906944,0);
+CREATE TABLE reservations (  id INTEGER PRIMARY KEY, decided INTEGER, is_maintenance INTEGER, requester TEXT,  [group] TEXT, purpose TEXT, notes TEXT, users BLOB, accounts BLOB,  nodes BLOB, partition TEXT, gpus INTEGER, cpus INTEGER,  period_from INTEGER, period_until INTEGER, renewals INTEGER, renewal_until INTEGER,  request_asked_at INTEGER, request_roles BLOB, request_approvers BLOB,  renewal_asked_at INTEGER, renewal_roles BLOB, renewal_approvers BLOB,  approved_at INTEGER, closed_at INTEGER, closed_by TEXT, reason TEXT);
+INSERT INTO "reservations" VALUES(1,1,0,'carla','vision','deadline',NULL,NULL,X'766973696F6E00',X'6770753100',NULL,2,0,2231272800000000,2235337200000000,0,0,2230106401191056,X'766973696F6E00726F6F7400',X'616E610067696C00',0,NULL,NULL,2230106401201102,0,NULL,NULL);
+CREATE TABLE runs (  key INTEGER PRIMARY KEY,  source TEXT NOT NULL DEFAULT 'local', id INTEGER NOT NULL,  submit_time INTEGER NOT NULL, attempt INTEGER NOT NULL DEFAULT 0,  superseded INTEGER, payload_key INTEGER, kind INTEGER, submit_line TEXT,  uid INTEGER, gid INTEGER, user TEXT, account TEXT, qos TEXT, partition TEXT,  name TEXT, comment TEXT, command TEXT, work_dir TEXT, input TEXT, output TEXT, errors TEXT,  asked_nodes INTEGER, asked_tasks INTEGER, asked_tasks_per_node INTEGER,  asked_cpus_per_task INTEGER, asked_cpus_per_gpu INTEGER, asked_min_cpus INTEGER,  asked_memory INTEGER, asked_memory_per_cpu INTEGER, asked_memory_per_gpu INTEGER,  asked_gpus INTEGER, asked_gpus_per_node INTEGER, asked_gpus_per_task INTEGER,  asked_time_limit INTEGER, asked_overcommit INTEGER,  shape_nodes INTEGER, shape_each_cpus INTEGER, shape_each_memory INTEGER,  shape_each_gpus INTEGER, shape_time_limit INTEGER, shape_exclusive INTEGER,  shape_gpu_type TEXT, shape_only_node TEXT, nice INTEGER,  array_id INTEGER, array_tasks TEXT, array_throttle INTEGER,  array_count INTEGER, array_min INTEGER, array_max INTEGER, array_step INTEGER,  warning_signal INTEGER, warning_reach INTEGER, warning_before INTEGER, requeue INTEGER,  dependency TEXT, cancel_if_never INTEGER, begin_time INTEGER, deadline INTEGER,  state INTEGER, hold INTEGER, gate INTEGER, stop INTEGER,  eligible_time INTEGER, start_time INTEGER, end_time INTEGER, stuck_since INTEGER,  oldest_since INTEGER, promised_start INTEGER, billing REAL, usage_factor REAL,  node_list TEXT, cpu_list TEXT, gpu_uuids BLOB,  exit_code INTEGER, exit_signal INTEGER, cancelled_by INTEGER, failure TEXT, reservation TEXT, reserved_in TEXT, quota_rate REAL, quota_time INTEGER, notice TEXT,  UNIQUE (source, id, submit_time, attempt));
+INSERT INTO "runs" VALUES(1,'local',1,2230099200142769,0,0,1,0,'sbatch --wait --export=NONE -J busy --wrap python3 busy.py',61001,61001,'ana','vision','normal','gpu','busy',NULL,NULL,'/home/ana',NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,1,1073741824,0,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,0,0,3,0,0,0,2230099200142769,2230099200142881,2230099201151306,0,0,0,1.25,1.0,'gpu1','127',X'',0,0,0,NULL,NULL,NULL,0.0,14400000000,NULL);
+INSERT INTO "runs" VALUES(2,'local',2,2230099201160708,0,0,2,0,'sbatch --parsable --export=NONE -G2 -J train --wrap echo $$ >$SLURM_JOB_ID.pid; sleep 1000',61002,61002,'bruno','robotics','normal','gpu','train',NULL,NULL,'/home/bruno',NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,2,0,0,0,0,1,1,1073741824,2,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,0,0,5,0,0,1,2230099201160708,2230099201160778,2230106401182856,0,0,0,65.25,1.0,'gpu1','0',X'4750552D70726574656E642D30004750552D70726574656E642D3100',0,15,0,NULL,NULL,NULL,0.0,14400000000,NULL);
+INSERT INTO "runs" VALUES(3,'local',3,2230099201174015,0,0,3,0,'sbatch --parsable --export=NONE -J later --begin=now+2days --wrap true',61001,61001,'ana','vision','normal','gpu','later',NULL,NULL,'/home/ana',NULL,NULL,NULL,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,1,1073741824,0,14400000000,0,NULL,NULL,0,0,NULL,0,0,0,0,0,0,0,0,0,NULL,0,2230272001173502,0,0,0,1,0,0,0,0,0,0,0,0.0,0.0,NULL,NULL,NULL,0,0,0,NULL,NULL,NULL,0.0,0,NULL);
+CREATE TABLE steps (  run INTEGER REFERENCES runs, number INTEGER, name TEXT, state INTEGER,  start_time INTEGER, end_time INTEGER, tasks INTEGER, cpus INTEGER, gpus INTEGER,  exit_code INTEGER, exit_signal INTEGER, pid INTEGER,  user_time INTEGER, system_time INTEGER, peak_memory INTEGER,  PRIMARY KEY (run, number)) WITHOUT ROWID;
+INSERT INTO "steps" VALUES(1,-2,'batch',3,2230099200144584,2230099201152011,1,1,0,0,0,0,216285,790677,60674048);
+INSERT INTO "steps" VALUES(2,-2,'batch',5,2230099201162400,2230106401183544,1,1,2,0,15,0,1153,819,2924544);
+CREATE TABLE terms (subject TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID;
+INSERT INTO "terms" VALUES('account language','shares 1; managers elisa');
+INSERT INTO "terms" VALUES('account robotics','shares 1; managers bruno');
+INSERT INTO "terms" VALUES('account vision','shares 1; managers ana');
+INSERT INTO "terms" VALUES('funding','node gpu1; gpus 2; cpus 32; by vision; node gpu1; gpus 2; cpus 32; by vision, robotics');
+INSERT INTO "terms" VALUES('policy','SHA-256 68822ebd8b1b1cf1; admins gil');
+INSERT INTO "terms" VALUES('user ana','account vision');
+INSERT INTO "terms" VALUES('user bruno','account robotics');
+INSERT INTO "terms" VALUES('user carla','account vision; supervisor ana');
+INSERT INTO "terms" VALUES('user davi','account robotics; supervisor bruno');
+INSERT INTO "terms" VALUES('user elisa','account language');
+INSERT INTO "terms" VALUES('user hugo','account language; supervisor elisa');
+CREATE TABLE top_ups (key INTEGER PRIMARY KEY, user TEXT, gpu_hours REAL);
+CREATE TABLE usage (  account TEXT, user TEXT, amount REAL NOT NULL, as_of INTEGER NOT NULL,  PRIMARY KEY (account, user)) WITHOUT ROWID;
+INSERT INTO "usage" VALUES('robotics','bruno',4.6786841274821624392e+05,2230106401182856);
+INSERT INTO "usage" VALUES('vision','ana',1.26053052158188760856e+00,2230099201151306);
+CREATE INDEX runs_by_end ON runs (end_time);
+CREATE INDEX runs_by_array ON runs (array_id, array_tasks) WHERE array_id > 0;
+CREATE INDEX payloads_by_expiry ON payloads (expires) WHERE expires IS NOT NULL;
+CREATE INDEX runs_on_quota ON runs (user) WHERE quota_rate > 0;
+COMMIT;
