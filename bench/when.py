@@ -2,15 +2,13 @@
 """How long `fatia when ID` and sbatch take behind 10,000 waiting jobs, beside a queue of one."""
 
 import json
-import os
 import random
 import statistics
 import subprocess
-import tempfile
 import time
-from pathlib import Path
 
-BUILD = Path(__file__).resolve().parents[1] / "build"
+from daemon import BUILD, serving
+
 FATIA, SBATCH = str(BUILD / "bin/fatia"), str(BUILD / "slurm-commands/sbatch")
 POLICY = "version: 1\nnodes: {box: {cpus: 32, memory: 256G, gpus: 4}}\n"
 WAITING, SAMPLES = 10000, 100
@@ -59,25 +57,8 @@ def compare() -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        os.chmod(folder, 0o755)
-        os.chdir(folder)
-        os.environ["FATIA_SOCKET"] = f"{folder}/state/fatia.sock"
-        Path("policy.yaml").write_text(POLICY)
-        fatiad = [str(BUILD / "bin/fatiad"), "--state=state", "--policy=policy.yaml"]
-        fatiad += ["--pretend-hardware"]
-        if os.getuid() == 0:
-            fatiad += ["--user=nobody", "--allow-root-jobs"]
-        with subprocess.Popen(fatiad, stderr=subprocess.PIPE, text=True) as daemon:
-            try:
-                if not any("listening on" in line for line in daemon.stderr or []):
-                    raise SystemExit("fatiad did not start")
-                compare()
-            finally:
-                subprocess.run([BUILD / "slurm-commands/scancel", "-t", "all"], check=False)
-                while subprocess.check_output([BUILD / "slurm-commands/squeue", "-h"]):
-                    time.sleep(0.1)
-                daemon.terminate()
+    with serving(POLICY):
+        compare()
 
 
 if __name__ == "__main__":

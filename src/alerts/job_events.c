@@ -33,6 +33,12 @@ static bool stands_alone(const Job *job)
     return !job->array.id || (job->mail_types & MAIL_ARRAY_TASKS);
 }
 
+static const char *name_array(const Herald *herald, const Job *task)
+{
+    return say(herald, "Array %" PRId64 " (%s)", task->array.id,
+               herald_excerpt(herald, task->name));
+}
+
 static Draft draft_about(const Herald *herald, const Job *job, const char *kind, const char *verb)
 {
     return (Draft){
@@ -54,7 +60,10 @@ void alert_job_began(const Herald *herald, const Job *job)
     Draft draft = draft_about(herald, job, "job_began", "began");
     draft.cause = stands_alone(job) ? say(herald, "run %" PRId64 " began", job->key)
                                     : say(herald, "array %" PRId64 " began", job->array.id);
-    draft.plural = stands_alone(job) ? draft.plural : NULL;
+    if (!stands_alone(job)) {
+        draft.title = say(herald, "%s began", name_array(herald, job));
+        draft.plural = NULL;
+    }
     Duration limit = job->shape.time_limit;
     draft.message = say(herald, "It waited %s, and %s. 'fatia top' shows what it uses.",
                         phrase_duration(herald->phrases, job->start_time - job->submit_time),
@@ -175,12 +184,11 @@ void alert_array_ended(const Herald *herald, const Job *last)
     Job whole = *last;
     whole.id = array;
     whole.array = (ArrayPart){0};
-    herald_raise(
-        herald,
-        &(Draft){"array_ended",
-                 .title = say(herald, "Array %" PRId64 " (%s) ended: %s", array,
-                              herald_excerpt(herald, last->name), tally ? tally : "no task ran"),
-                 .message = say(herald, "'sacct -X -j %" PRId64 "' lists its tasks.", array),
-                 .user = last->user, .job = &whole, .plural = "arrays ended",
-                 .singles = SINGLE_JOBS});
+    herald_raise(herald, &(Draft){"array_ended",
+                                  .title = say(herald, "%s ended: %s", name_array(herald, last),
+                                               tally ? tally : "no task ran"),
+                                  .message = say(
+                                      herald, "'sacct -X -j %" PRId64 "' lists its tasks.", array),
+                                  .user = last->user, .job = &whole, .plural = "arrays ended",
+                                  .singles = SINGLE_JOBS});
 }

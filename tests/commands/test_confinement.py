@@ -79,7 +79,7 @@ def test_cores_are_near_the_gpu_and_stay_the_jobs_own(site):
         pytest.skip("needs two CPUs")
     environment = {"FAKE_GPUS": "GPU-a=T4", "FAKE_NEAR_CPUS": str(cpus[1])}
     site.start("version: 1\nnodes: {n: {keep_per_gpu: {cpus: 0}}}", "", environment)
-    near = site.ana.pid_of(site.ana.start("-G1 --mem 100"))
+    near = site.ana.pid_of(site.ana.start("-G1 --mem 100", "while sleep 0.1; do :; done"))
     other = site.ana.pid_of(site.ana.start("--mem 100"))
     assert os.sched_getaffinity(near) == {cpus[1]}
     assert len(os.sched_getaffinity(other) - {cpus[1]}) == 1

@@ -16,6 +16,7 @@ from lab import (
     LAB_POLICY,
     MINUTE,
     PROJECT,
+    example,
     is_alive,
     needs_ana_unprivileged,
     until,
@@ -199,6 +200,29 @@ def test_a_store_of_format_1_opens_whole(lab):
     proposal = lab.gil.report("shares approve --year 2099 --from today")
     assert proposal["in_force"]
     assert lab.ana.report("forecast --accuracy")["jobs"] == 0
+
+
+@needs_ana_unprivileged
+def test_a_store_of_format_3_opens_whole(site):
+    lab = site.go_to("2040-09-02 12:00").start(example("university"))
+    lab.stop()
+    store = lab.state / "db/fatia.db"
+    store.write_bytes(b"")
+    connection = sqlite3.connect(store)
+    connection.executescript((PROJECT / "tests/stores/format-3.sql").read_text())
+    connection.close()
+    lab.restart()
+
+    used = lab.ana.report("job 1")
+    assert 1 <= used["cpu_seconds"] < 1.2
+    assert used["max_memory_bytes"] > 50 << 20
+    assert used["written_bytes"] is None
+    assert lab.ana.run("sacct -nP -j 1.batch -o maxdiskwrite") == "\n"
+    assert [gpu["utilisation"] for gpu in lab.ana.report("job 2")["gpus"]] == [None, None]
+    assert round(lab.ana.report("report")["total"]["reserved_gpu_hours"]) == 4
+    assert lab.queue("%j") == {3: "later"}
+    assert lab.ana.report("reservation show 1")["state"] == "approved"
+    assert lab.gil.report("alerts")["alerts"] == []
 
 
 def test_broken_requests_harm_nobody(lab):

@@ -1,0 +1,176 @@
+"""Alerts on their way out: --mail-type, SMTP, the webhook, retries and digests."""
+
+import socket
+
+import pytest
+from lab import ANA, HOUR, LAB_POLICY, MINUTE, until
+from post import HookServer, MailServer
+
+OUTLETS = """
+alerts:
+  mail: {{url: "smtp://127.0.0.1:{}", from: fatia@lab.example, domain: lab.example}}
+  webhook: {{url: "http://127.0.0.1:{}/hook"}}
+"""
+HERS = f"{ANA}@lab.example"
+
+
+@pytest.fixture
+def mail():
+    server = MailServer()
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def hook():
+    server = HookServer()
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def lab(mail, hook, site):
+    return site.start(LAB_POLICY + OUTLETS.format(mail.port, hook.port))
+
+
+def drain(lab, outlet="mail"):
+    until(lambda: "with 0 to go" in lab.doctor(outlet)["finding"])
+
+
+def test_mail_follows_mail_type(lab, mail, hook):
+    for options, script in [
+        ("-J quiet", "true"),
+        ("-J unasked", "exit 1"),
+        ("-J fine --mail-type=FAIL", "true"),
+        ("-J both --mail-type=begin,end --mail-user=me@home.example", "true"),
+        ("-J bad --mail-type=ALL '--mail-user=<your address>'", "exit 3"),
+    ]:
+        lab.await_end(lab.ana.submit(options, script))
+    drain(lab)
+    drain(lab, "webhook")
+    assert mail.subjects("me@home.example") == [
+        "[lab] Job 4 (both) began",
+        "[lab] Job 4 (both) completed",
+    ]
+    assert mail.subjects(HERS) == ["[lab] Job 5 (bad) began", "[lab] Job 5 (bad) failed"]
+    assert len(mail.mails) == 4
+    text = " ".join(mail.mails[-1].get_content().split())
+    assert f"exited with code 3. See its log, {lab.ana.home}/slurm-5.out" in text
+    kinds = ["job_failed", "job_began", "job_ended", "job_began", "job_failed"]
+    assert [alert["kind"] for alert in hook.alerts] == kinds
+    assert [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]] == kinds
+    assert "Invalid --mail-type" in lab.ana.refused("srun --mail-type=BOGUS true", 255)
+
+
+def test_mail_can_be_asked_for_later(lab, mail):
+    job = lab.ana.start("-t 100")
+    lab.ana.run(
+        f"scontrol update JobId={job} MailType=TIME_LIMIT_50,TIME_LIMIT MailUser=x@y.example"
+    )
+    assert "MailUser=x@y.example MailType=TIME_LIMIT,TIME_LIMIT_50" in lab.ana.run(
+        "scontrol show job"
+    )
+    for minutes, words in [(51, "used 50%"), (40, "used 90%"), (10, "timed out")]:
+        lab.advance(minutes * MINUTE)
+        until(lambda: any(words in subject for subject in mail.subjects("x@y.example")))  # noqa: B023
+
+
+def test_delivery_outlasts_an_outage_and_a_crash(lab, mail, hook):
+    mail.stop()
+    hook.stop()
+    lab.await_end(lab.ana.submit("--mail-type=FAIL", "false"))
+    until(lambda: lab.doctor("mail")["state"] == lab.doctor("webhook")["state"] == "fault")
+    lab.crash_and_restart()
+    hook.status = 503
+    hook.start()
+    mail.start()
+    until(lambda: hook.refusals or lab.advance(1))
+    hook.status = 200
+    until(lambda: (mail.mails and hook.alerts) or lab.advance(1))
+    drain(lab)
+    drain(lab, "webhook")
+    lab.crash_and_restart()
+    lab.advance(HOUR)
+    lab.ana.run("fatia alerts test")
+    until(lambda: len(mail.mails) > 1 and len(hook.alerts) > 1)
+    assert [alert["kind"] for alert in hook.alerts] == ["job_failed", "test"]
+    assert [one["X-Fatia-Kind"] for one in mail.mails] == ["job_failed", "test"]
+
+
+def test_one_bad_address_holds_up_no_other(lab, mail):
+    mail.answers = {"gone@x.example": "550 No such user", "grey@x.example": "450 Later"}
+    everyone = "gone@x.example,grey@x.example,ok@x.example"
+    lab.ana.submit(f"--wait --mail-type=END --mail-user={everyone}", "true")
+    until(lambda: mail.mails)
+    mail.answers.clear()
+    until(lambda: len(mail.mails) > 1 or lab.advance(1))
+    drain(lab)
+    assert [one["To"] for one in mail.mails] == ["ok@x.example", "grey@x.example"]
+    assert "not sent by mail to gone@x.example" in lab.log.read_text()
+
+
+def test_a_server_that_never_answers_blocks_nothing(site):
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        port = deaf.getsockname()[1]
+        lab = site.start(LAB_POLICY + OUTLETS.format(port, port))
+        for _ in range(3):
+            assert lab.ana.output("--mail-type=ALL", "echo ran") == "ran\n"
+        assert "with 6 to go" in lab.doctor("mail")["finding"]
+        assert lab.stop() == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("=1+1", "=1+1"),
+        (r"a\r\nBcc: x@evil.example\n\n.\n", "a??Bcc: x@evil.example??.?"),
+        (r"\e[2Jcafé\xff", "?[2Jcafé?"),
+        ("=?utf-8?Q?a=0Ab?=", "=?utf-8?Q?a=0Ab?="),
+        ("é" * 400, "é" * 60 + "..."),
+    ],
+)
+def test_a_name_stays_text(lab, mail, hook, name, shown):
+    lab.await_end(lab.ana.submit(f"-J $'{name}' -o /dev/null --mail-type=FAIL", "false"))
+    until(lambda: mail.mails and hook.alerts)
+    assert mail.subjects() == [f"[lab] Job 1 ({shown}) failed"]
+    assert "Bcc" not in mail.mails[0]
+    assert mail.raw[0].partition(b"\r\n\r\n")[0].isascii()
+    assert hook.alerts[0]["title"] == f"Job 1 ({shown}) failed"
+    assert f"Job 1 ({shown}) failed" in lab.ana.run("fatia alerts")
+
+
+@pytest.mark.parametrize(("types", "singles"), [("FAIL", 0), ("FAIL,ARRAY_TASKS", 5)])
+def test_a_failing_array_sends_a_digest(lab, mail, hook, types, singles):
+    lab.await_end(lab.ana.submit(f"-a 1-60 -J sweep -o /dev/null --mail-type={types}", "false"))
+    drain(lab)
+    drain(lab, "webhook")
+    assert len(mail.mails) == len(hook.alerts) == singles + 1
+    assert mail.subjects()[-1] == f"[lab] {60 - singles} tasks of array 1 (sweep) failed"
+    assert f"- and {60 - singles - 21} more" in mail.mails[-1].get_content()
+
+
+def test_an_array_is_one_job_and_its_digest_does_not_wait_for_its_end(lab, mail):
+    script = "[ $SLURM_ARRAY_TASK_ID = 4 ] && exec sleep 1000; [ $SLURM_ARRAY_TASK_ID = 1 ]"
+    lab.ana.submit("-a 1-4 -J sweep --mail-type=ALL", script)
+    until(lambda: list(lab.queue()) == ["1_4"])
+    lab.crash_and_restart()
+    lab.advance(11 * MINUTE)
+    until(lambda: len(mail.mails) == 2)
+    lab.cancel("1_4")
+    drain(lab)
+    assert mail.subjects() == [
+        "[lab] Array 1 (sweep) began",
+        "[lab] 2 tasks of array 1 (sweep) failed",
+        "[lab] Array 1 (sweep) ended: 1 completed, 2 failed, 1 got cancelled",
+    ]
+
+
+def test_a_loop_of_failing_jobs_is_folded_too(lab, mail):
+    lab.ana.submit("--mail-type=FAIL", "false", count=30)
+    until(lambda: not lab.queue())
+    lab.advance(11 * MINUTE)
+    drain(lab)
+    assert len(mail.mails) == 21
+    assert mail.subjects()[-1] == "[lab] 10 jobs failed"
