@@ -51,6 +51,12 @@ const char *page_figure(Page *page, double number)
     return page_format(page, "%.12g", round(number * 100) / 100);
 }
 
+const char *page_amount(Page *page, double number)
+{
+    int decimals = number >= 100 || number == 0 ? 0 : number >= 10 ? 1 : 2;
+    return isnan(number) ? "-" : page_format(page, "%.*f", decimals, number);
+}
+
 const char *page_list(Page *page, const json_t *texts, const char *separator)
 {
     GString *list = g_string_new(NULL);

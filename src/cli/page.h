@@ -25,6 +25,7 @@ const char *page_time(Page *page, Instant instant);
 const char *page_duration(Page *page, Duration duration);
 const char *page_clock(Page *page, Instant instant, const char *format); /* as strftime's */
 const char *page_figure(Page *page, double number); /* to two decimals at most */
+const char *page_amount(Page *page, double number); /* to about three digits; "-" for NAN */
 const char *page_list(Page *page, const json_t *texts, const char *separator);
 
 /* "2 GPUs, 4 CPUs, 16G of memory" of an object that has those keys. */

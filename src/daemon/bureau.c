@@ -12,6 +12,7 @@ struct Commission {
     StatementTerms terms;
     int64_t after_key; /* negative for the sums */
     json_t *report;
+    GByteArray *rows;
     GError *failure;
     bool is_done, is_abandoned;
 };
@@ -30,6 +31,7 @@ static void commission_clear(void *item)
     policy_destroy(commission->policy);
     form_clear(&commission->form);
     json_decref(commission->report);
+    g_byte_array_unref(commission->rows);
     g_clear_error(&commission->failure);
 }
 
@@ -60,10 +62,10 @@ static void on_work(uv_work_t *work)
     GError **error = &commission->failure;
     g_autoptr(Store) store = store_open_to_read(commission->store_path, error);
     if (store && commission->after_key < 0)
-        statement_sum_up(store, &commission->terms, commission->report, error);
+        statement_sum_up(store, &commission->terms, commission->rows, commission->report, error);
     else if (store)
-        statement_list_jobs(store, &commission->terms, commission->after_key, commission->report,
-                            error);
+        statement_list_jobs(store, &commission->terms, commission->after_key, commission->rows,
+                            commission->report, error);
 }
 
 static void begin_next(Bureau *bureau);
@@ -130,7 +132,7 @@ Commission *bureau_order(Bureau *bureau, Unread body)
     Daemon *daemon = bureau->daemon;
     Commission *commission = g_rc_box_new(Commission);
     *commission = (Commission){policy_share(daemon->policy), daemon->store_path, .after_key = -1,
-                               .report = report_create(daemon->policy)};
+                               .report = report_create(daemon->policy), g_byte_array_new()};
     commission->is_done =
         !record_read(&body, form_fields, &commission->form, &commission->failure) ||
         !read_terms(commission, &commission->failure);
@@ -142,7 +144,9 @@ Commission *bureau_order(Bureau *bureau, Unread body)
 
 Message *commission_collect(Commission *commission)
 {
-    return !commission->is_done  ? NULL
-           : commission->failure ? message_create_error(commission->failure)
-                                 : report_reply(g_steal_pointer(&commission->report));
+    if (!commission->is_done || commission->failure)
+        return commission->is_done ? message_create_error(commission->failure) : NULL;
+    g_autofree char *head = json_dumps(commission->report, JSON_COMPACT);
+    return g_byte_array_append(message_of(MESSAGE_DONE, report_head_fields, &(ReportHead){head}),
+                               commission->rows->data, commission->rows->len);
 }

@@ -103,7 +103,11 @@ static void review_gpus(const Review *review)
     FOR_EACH(const GpuUse, gpu, review->vigil->gpus)
         enough.gpus -= gpu_use_utilisation(gpu) < IDLE_GPU && gpu->seconds > use->seconds / 2;
     double utilisation = use->gpu_busy_seconds / use->gpu_seconds;
-    if (enough.gpus < review->has.gpus)
+    if (enough.gpus == 0 && review->has.gpus > 0)
+        add_cut(review, "gpus",
+                review->has.gpus == 1 ? "It left its GPU idle" : "It left all its GPUs idle",
+                "--gpus=0", enough);
+    else if (enough.gpus < review->has.gpus)
         add_cut(review, "gpus",
                 phrase(phrases, "It left %" PRId64 " of its %s idle",
                        review->has.gpus - enough.gpus,

@@ -194,7 +194,8 @@ static void describe_priority(Guide *guide)
     if (weights->fairshare > 0)
         tell(guide, "`fatia share` shows your fair-share factor. %s",
              factors[policy->fairshare.algorithm]);
-    tabulate(guide, "Term", "Weight");
+    if (weights->fairshare + weights->qos + weights->age + weights->size > 0)
+        tabulate(guide, "Term", "Weight");
     for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
         if (terms[i].weight > 0)
             tabulate(guide, terms[i].meaning, words(guide, "%.12g", terms[i].weight));
@@ -209,6 +210,7 @@ static void describe_order(Guide *guide)
         tell(guide, "Jobs go in the order that they were submitted.");
     else
         describe_priority(guide);
+    begin(guide, "While a job waits");
     if (depth == 0)
         tell(guide, "No job passes one that is waiting ahead of it.");
     else
@@ -321,6 +323,17 @@ static void describe_alerts(Guide *guide)
         tell(guide, "For help, ask an admin: %s.", names(guide, policy->admins, ""));
 }
 
+static void drop_empty_columns(json_t *table)
+{
+    for (size_t column = json_array_size(json_array_get(table, 0)); column-- > 0;) {
+        bool is_empty = true;
+        FOR_EACH_JSON(row, table)
+            is_empty &= row_index == 0 || json_string_length(json_array_get(row, column)) == 0;
+        for (size_t i = 0; is_empty && i < json_array_size(table); i++)
+            json_array_remove(json_array_get(table, i), column);
+    }
+}
+
 json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now)
 {
     g_autoptr(Phrases) phrases = phrases_create();
@@ -333,5 +346,7 @@ json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant no
     if (policy->funding->len > 0)
         describe_reservations(&guide);
     describe_alerts(&guide);
+    FOR_EACH_JSON(section, guide.sections)
+        drop_empty_columns(json_object_get(section, "table"));
     return guide.sections;
 }

@@ -6,10 +6,11 @@
 #include "insight/capacity.h"
 #include "insight/slots.h"
 #include "model/array.h"
+#include "model/report_row.h"
 
 #include <string.h>
 
-enum { JOBS_IN_PAGE = 2000 };
+enum { JOBS_IN_PAGE = 10000 };
 
 #define JOULES_IN_KWH 3.6e6
 
@@ -167,40 +168,33 @@ static void rank_wait(Row *row, double seconds)
     row->ranked++;
 }
 
-static json_t *report_known(double figure, bool is_known)
+static double used_of(Yield yield, double reserved)
 {
-    return json_of_number(is_known ? figure : NAN);
+    return yield.known > 0 || reserved == 0 ? yield.used : NAN;
 }
 
-/* Takes over `report`, and returns it. */
-static json_t *report_row(json_t *report, const Row *row)
+/* `head` says what the row is about. */
+static void write_row(GByteArray *out, ReportRow head, const Row *row)
 {
-    const struct {
-        const char *key;
-        double figure;
-        bool is_unknown;
-    } figures[] = {
-        {"reserved_gpu_hours", row->gpu_hours},
-        {"used_gpu_hours", row->gpus.used, row->gpus.known == 0 && row->gpu_hours > 0},
-        {"gpu_efficiency", row->gpus.used / row->gpus.known},
-        {"reserved_cpu_hours", row->cpu_hours},
-        {"used_cpu_hours", row->cpus.used, row->cpus.known == 0 && row->cpu_hours > 0},
-        {"cpu_efficiency", row->cpus.used / row->cpus.known},
-        {"reserved_memory_gb_hours", row->memory_hours},
-        {"memory_efficiency", row->memory.used / row->memory.known},
-        {"measured_gpu_hours", row->gpus.known},
-        {"measured_cpu_hours", row->cpus.known},
-        {"charge", row->charge},
-        {"mean_wait_seconds", row->waited / (double)row->jobs},
-        {"median_wait_seconds", row->median_wait, row->jobs == 0},
-        {"p90_wait_seconds", row->p90_wait, row->jobs == 0},
-        {"gpu_energy_kwh", row->joules / JOULES_IN_KWH, row->metered_hours == 0},
+    head.jobs = row->jobs;
+    head.figures = (Figures){
+        .reserved_gpu_hours = row->gpu_hours,
+        .used_gpu_hours = used_of(row->gpus, row->gpu_hours),
+        .gpu_efficiency = row->gpus.used / row->gpus.known,
+        .reserved_cpu_hours = row->cpu_hours,
+        .used_cpu_hours = used_of(row->cpus, row->cpu_hours),
+        .cpu_efficiency = row->cpus.used / row->cpus.known,
+        .reserved_memory_gb_hours = row->memory_hours,
+        .memory_efficiency = row->memory.used / row->memory.known,
+        .measured_gpu_hours = row->gpus.known,
+        .measured_cpu_hours = row->cpus.known,
+        .charge = row->charge,
+        .mean_wait_seconds = row->jobs ? row->waited / (double)row->jobs : NAN,
+        .median_wait_seconds = row->jobs ? row->median_wait : NAN,
+        .p90_wait_seconds = row->jobs ? row->p90_wait : NAN,
+        .gpu_energy_kwh = row->metered_hours > 0 ? row->joules / JOULES_IN_KWH : NAN,
     };
-    json_object_set_new(report, "jobs", json_integer(row->jobs));
-    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-        json_object_set_new(report, figures[i].key,
-                            report_known(figures[i].figure, !figures[i].is_unknown));
-    return report;
+    report_row_write(out, &head);
 }
 
 static int by_charge(const void *first, const void *second)
@@ -210,7 +204,7 @@ static int by_charge(const void *first, const void *second)
     return a->charge != b->charge ? COMPARE(b->charge, a->charge) : strcmp(a->name, b->name);
 }
 
-static void report_rows(Statement *statement, json_t *report)
+static void write_rows(Statement *statement, GByteArray *out)
 {
     Grouping by = statement->terms->by;
     FOR_EACH(const Row, row, statement->rows)
@@ -224,17 +218,17 @@ static void report_rows(Statement *statement, json_t *report)
     if (by != BY_MONTH)
         g_ptr_array_sort(statement->rows, by_charge);
 
-    json_t *rows = json_array();
-    FOR_EACH(const Row, row, statement->rows)
-        if (by != BY_JOB && (row->jobs || row->cpu_hours > 0 || json_array_size(rows) > 0))
-            json_array_append_new(
-                rows,
-                report_row(json_pack("{so}", grouping_names[by], json_of_text(row->name)), row));
-    json_object_set_new(report, "total", report_row(json_object(), &statement->total));
-    json_object_set_new(report, "rows", rows);
+    write_row(out, (ReportRow){"total"}, &statement->total);
+    bool has_begun = false; /* months from before the first job are left out */
+    FOR_EACH(const Row, row, statement->rows) {
+        has_begun |= row->jobs || row->cpu_hours > 0;
+        if (has_begun && by != BY_JOB)
+            write_row(out, (ReportRow){row->name}, row);
+    }
 }
 
-bool statement_sum_up(Store *store, const StatementTerms *terms, json_t *report, GError **error)
+bool statement_sum_up(Store *store, const StatementTerms *terms, GByteArray *out, json_t *report,
+                      GError **error)
 {
     GTimeZone *zone = terms->policy->zone;
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_destroy);
@@ -249,14 +243,14 @@ bool statement_sum_up(Store *store, const StatementTerms *terms, json_t *report,
 
     bool is_read = store_skim_runs(store, terms->period, take_run, &statement, error);
     json_object_set_new(report, "capacity", capacity_finish(statement.capacity));
-    report_rows(&statement, report);
+    write_rows(&statement, out);
     slots_clear(&statement.months);
     return is_read;
 }
 
 typedef struct {
     const StatementTerms *terms;
-    json_t *rows;
+    GByteArray *out;
     int64_t seen, last_key;
 } Listing;
 
@@ -272,19 +266,16 @@ static void list_run(void *context, const Job *job, const Use *use)
     row.waited = row.median_wait = row.p90_wait = seconds_of(wait_of(job));
     add_part(&row, job, use, period_overlap(run_of(terms, job), terms->period));
     g_autofree char *label = job_label(job);
-    json_t *head =
-        json_pack("{ss so so so so ss so so}", "job", label, "name", json_of_text(job->name),
-                  "user", json_of_text(job->user), "account", json_of_text(job->account), "qos",
-                  json_of_text(job->qos), "state", job_state_name(job->state), "start_time",
-                  json_of_instant(job->start_time), "end_time", json_of_instant(job->end_time));
-    json_array_append_new(listing->rows, report_row(head, &row));
+    write_row(listing->out,
+              (ReportRow){label, .name = job->name, job->user, job->account, job->qos, job->state,
+                          job->start_time, job->end_time},
+              &row);
 }
 
 bool statement_list_jobs(Store *store, const StatementTerms *terms, int64_t after_key,
-                         json_t *report, GError **error)
+                         GByteArray *out, json_t *report, GError **error)
 {
-    Listing listing = {terms, json_array()};
-    json_object_set_new(report, "rows", listing.rows);
+    Listing listing = {terms, out};
     bool is_read =
         store_visit_runs(store, terms->period, after_key, JOBS_IN_PAGE, list_run, &listing, error);
     if (listing.seen == JOBS_IN_PAGE)

@@ -20,10 +20,12 @@ typedef struct {
     const char *user, *account; /* only theirs, if given; an account includes those below it */
 } StatementTerms;
 
-/* Adds "rows", "total" and "capacity" to `report`. By job there are no rows: see below. */
-bool statement_sum_up(Store *store, const StatementTerms *terms, json_t *report, GError **error);
+/* Writes ReportRows: the total, and then, unless it is by job, the others. Adds "capacity" to
+ * `report`. */
+bool statement_sum_up(Store *store, const StatementTerms *terms, GByteArray *out, json_t *report,
+                      GError **error);
 
-/* Adds the "rows" of some runs after a key, and unless they are the last, the key to go on "after".
- */
+/* Writes the ReportRows of some runs after a key. Unless they are the last, it adds to `report` the
+ * key to go on "after". */
 bool statement_list_jobs(Store *store, const StatementTerms *terms, int64_t after_key,
-                         json_t *report, GError **error);
+                         GByteArray *out, json_t *report, GError **error);

@@ -57,7 +57,7 @@ typedef enum {
     MESSAGE_DOCTOR,  /* -> JSON */
     MESSAGE_RELOAD,  /* -> JSON */
     MESSAGE_FORM,    /* Form -> JSON */
-    MESSAGE_REPORT,  /* likewise, but worked out off the event loop */
+    MESSAGE_REPORT,  /* Form -> ReportHead, ReportRows */
     MESSAGE_IMPORT,  /* PastRuns -> JSON */
     MESSAGE_HISTORY, /* HistoryPlace -> the next Jobs, or none */
 

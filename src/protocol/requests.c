@@ -30,6 +30,8 @@ const Field past_run_fields[] = {
     F(start_time), F(end_time),  F(state),       F(twin),      F(first_key),  {0},
 };
 
+const Field report_head_fields[] = {FIELD(ReportHead, json), {0}};
+
 const Field history_place_fields[] = {FIELD(HistoryPlace, after_key), {0}};
 
 static const char *value_of(const char *option, const char *name)

@@ -48,8 +48,12 @@ typedef struct {
     int64_t after_key;
 } HistoryPlace;
 
-extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[],
-    past_run_fields[], history_place_fields[];
+typedef struct {
+    char *json;
+} ReportHead;
+
+extern const Field site_fields[], report_head_fields[], job_result_fields[], step_count_fields[],
+    form_fields[], past_run_fields[], history_place_fields[];
 
 /* The last value that was given for an option; NULL if there is none. */
 const char *form_option(const Form *form, const char *name);

@@ -16,6 +16,10 @@ const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
 #define LATEST_RUNS "SELECT COLUMNS FROM runs WHERE NOT superseded AND "
 #define TASKS_OF_ARRAY LATEST_RUNS "+source = 'local' AND array_id > 0 AND array_id = ? AND "
 
+#define SKIMMED                                                                                    \
+    "SELECT user, account, qos, eligible_time, start_time, end_time, stuck_since, shape_nodes,"    \
+    " shape_each_cpus, shape_each_gpus, shape_each_memory, billing, usage_factor, use_seconds,"    \
+    " use_cpu_seconds, use_peak_memory, use_gpu_seconds, use_gpu_busy_seconds, use_joules"
 #define RUNS_OF_PERIOD "start_time BETWEEN 1 AND ?2 - 1 AND (+end_time = 0 OR +end_time >= ?1)"
 
 const StatementText statements[STATEMENT_COUNT] = {
@@ -119,13 +123,11 @@ const StatementText statements[STATEMENT_COUNT] = {
     [FIRST_SHARE_TIME] = {NULL, "SELECT min(time) FROM share_marks"},
     [LAST_SHARE_TIME] = {NULL, "SELECT max(time) FROM share_marks"},
     [PURGE_SHARE_MARKS] = {NULL, "DELETE FROM share_marks WHERE expires < ?"},
-    [SKIM_RUNS] = {NULL, "SELECT user, account, qos, eligible_time, start_time, end_time,"
-                         " stuck_since, shape_nodes, shape_each_cpus, shape_each_gpus,"
-                         " shape_each_memory, billing, usage_factor, use_seconds, use_cpu_seconds,"
-                         " use_peak_memory, use_gpu_seconds, use_gpu_busy_seconds, use_joules"
-                         " FROM runs WHERE " RUNS_OF_PERIOD},
-    [RUNS_IN_PERIOD] = {job_fields, "SELECT COLUMNS FROM runs WHERE " RUNS_OF_PERIOD
-                                    " AND key > ?3 ORDER BY key LIMIT ?4"},
+    [SKIM_RUNS] = {NULL, SKIMMED " FROM runs WHERE " RUNS_OF_PERIOD},
+    [RUNS_IN_PERIOD] =
+        {NULL,
+         SKIMMED ", key, id, array_id, array_tasks, name, state FROM runs WHERE " RUNS_OF_PERIOD
+                 " AND key > ?3 ORDER BY key LIMIT ?4"},
 
     [TOLD_AT] = {NULL, "SELECT time FROM told WHERE cause = ?"},
     [SET_TOLD] = {NULL, "REPLACE INTO told VALUES (?, ?)"},

@@ -160,9 +160,20 @@ static double read_figure(sqlite3_stmt *query, int column)
     return sqlite3_value_type(value) == SQLITE_NULL ? NAN : sqlite3_value_double(value);
 }
 
-bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *context, GError **error)
+static void read_identity(sqlite3_stmt *query, int column, Job *job)
 {
-    sqlite3_stmt *query = sql_with_numbers(store, SKIM_RUNS, period.from, period.until);
+    job->key = sqlite3_column_int64(query, column++);
+    job->id = sqlite3_column_int64(query, column++);
+    job->array.id = sqlite3_column_int64(query, column++);
+    job->array.tasks = borrow_text(query, column++);
+    job->name = borrow_text(query, column++);
+    job->state = sqlite3_column_int(query, column);
+}
+
+/* The columns are in the order of the lists here. */
+static bool skim(Store *store, sqlite3_stmt *query, UseVisitor *visit, void *context,
+                 GError **error)
+{
     Job job = {0};
     Use use = USE_UNKNOWN;
     char **const texts[] = {&job.user, &job.account, &job.qos};
@@ -180,9 +191,17 @@ bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *conte
             *counts[i] = sqlite3_column_int64(query, column++);
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
             *figures[i] = read_figure(query, column++);
+        if (column < sqlite3_column_count(query))
+            read_identity(query, column, &job);
         visit(context, &job, &use);
     }
     return sql_finish(store, query, error);
+}
+
+bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *context, GError **error)
+{
+    return skim(store, sql_with_numbers(store, SKIM_RUNS, period.from, period.until), visit,
+                context, error);
 }
 
 bool store_visit_runs(Store *store, Period period, int64_t after_key, int64_t most,
@@ -191,13 +210,5 @@ bool store_visit_runs(Store *store, Period period, int64_t after_key, int64_t mo
     sqlite3_stmt *query = sql_with_numbers(store, RUNS_IN_PERIOD, period.from, period.until);
     sqlite3_bind_int64(query, 3, after_key);
     sqlite3_bind_int64(query, 4, most);
-    g_autoptr(GPtrArray) jobs =
-        sql_read_all(store, RUNS_IN_PERIOD, sizeof(Job), (GDestroyNotify)job_destroy, error);
-    for (guint i = 0; jobs && i < jobs->len; i++) {
-        Use use;
-        if (!store_read_use(store, jobs->pdata[i], &use, error))
-            return false;
-        visit(context, jobs->pdata[i], &use);
-    }
-    return jobs;
+    return skim(store, query, visit, context, error);
 }

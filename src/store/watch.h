@@ -32,9 +32,9 @@ Instant store_first_share_time(Store *store);
 /* Thins or deletes some of the traces and marks that have aged. Call it often. */
 void store_thin(Store *store, Instant now);
 
-/* Each lends `visit` the runs that had started by a period's end, and had not ended before it. The
- * first is quick, as it fills in only a job's owners, times, size and price. The second gives whole
- * jobs, a page at a time in the order of their keys. */
+/* Each lends `visit` the runs that had started by a period's end, and had not ended before it. To
+ * be quick, the first fills in only a job's owners, times, size and price. The second adds its key,
+ * label, name and state, and gives a page at a time in the order of their keys. */
 typedef void UseVisitor(void *context, const Job *job, const Use *use);
 bool store_skim_runs(Store *store, Period period, UseVisitor *visit, void *context, GError **error);
 bool store_visit_runs(Store *store, Period period, int64_t after_key, int64_t most,

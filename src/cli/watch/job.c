@@ -66,7 +66,7 @@ static void print_use(Page *page, const json_t *job)
     double memory = json_number_at(job, "memory_bytes");
 
     Table *table =
-        table_create((const char *[]){" ", ">ASKED", "USED", "> ", "FROM START TO END", NULL});
+        table_create((const char *[]){" ", ">ASKED", "USED", "> ", "OVER ITS RUN", NULL});
     add_row(page, table, "Time", page_duration(page, limit), page_duration(page, elapsed), spent,
             spark_bar(page, spent, CHART_WIDTH));
     add_row(page, table, "CPUs", page_figure(page, cpus),

@@ -5,220 +5,203 @@
 #include "cli/commands.h"
 #include "cli/csv.h"
 #include "cli/table.h"
-#include "cli/watch/spark.h"
+#include "cli/watch/capacity.h"
+#include "model/report_row.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_JOBS_IN_TABLE = 50000, PAST_MONTHS = 12, BAR_WIDTH = 20 };
-
-#define FIGURE_HEADINGS ">GPU-H", ">USED", ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH", NULL
-
-static const char *const job_keys[] = {"name",  "user",       "account",  "qos",
-                                       "state", "start_time", "end_time", NULL};
+enum { MOST_JOBS_IN_TABLE = 50000, LONGEST_NAME = 24 };
 
 typedef struct {
-    Page page;
-    const Invocation *invocation;
+    Message *message;
+    json_t *head;
+    Unread rows;
+} Reply;
+
+static void reply_clear(Reply *reply)
+{
+    g_clear_pointer(&reply->message, g_byte_array_unref);
+    json_decref(reply->head);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
+
+typedef struct {
+    Page *page;
     const char *by;
-    bool is_by_job, is_csv;
-    Table *table;
+    bool is_by_job, is_json;
+    Table *table; /* NULL for JSON and CSV */
     size_t count; /* of the rows so far */
 } Printer;
 
-static const char *amount(Page *page, const json_t *row, const char *key)
+static bool ask(const Form *form, Reply *reply, GError **error)
 {
-    double figure = json_figure_at(row, key);
-    return isnan(figure) ? "-"
-                         : page_format(page, "%.*f",
-                                       figure >= 100 || figure == 0 ? 0
-                                       : figure >= 10               ? 1
-                                                                    : 2,
-                                       figure);
+    reply->message = client_ask(message_of(MESSAGE_REPORT, form_fields, form), error);
+    if (!reply->message)
+        return false;
+    ReportHead head = {0};
+    reply->rows = message_body(reply->message);
+    record_read(&reply->rows, report_head_fields, &head, NULL);
+    reply->head = json_loads(head.json, 0, NULL);
+    g_free(head.json);
+    return reply->head || fail(error, ERROR_FAILED, "fatiad's answer cannot be read");
 }
 
-static void add_to_table(Printer *printer, const json_t *row, const char *name)
+static void add_to_table(const Printer *printer, const ReportRow *row)
 {
-    Page *page = &printer->page;
-    table_add(printer->table,
-              (const char *[]){
-                  name,
-                  !printer->is_by_job ? page_format(page, "%" PRId64, json_count_at(row, "jobs"))
-                  : json_text_at(row, "user")
-                      ? page_format(page, "%s: %.*s", json_text_at(row, "user"), 24,
-                                    json_text_at(row, "name"))
-                      : phrase_count(page->phrases, json_count_at(row, "jobs"), "job"),
-                  amount(page, row, "reserved_gpu_hours"),
-                  phrase_percent(page->phrases, json_figure_at(row, "gpu_efficiency")),
-                  amount(page, row, "reserved_cpu_hours"),
-                  phrase_percent(page->phrases, json_figure_at(row, "cpu_efficiency")),
-                  amount(page, row, "charge"),
-                  json_count_at(row, "jobs")
-                      ? page_duration(page, json_duration_at(row, "median_wait_seconds"))
-                      : "-",
-                  amount(page, row, "gpu_energy_kwh")});
+    Page *page = printer->page;
+    const Figures *figures = &row->figures;
+    const char *jobs = row->user ? page_format(page, "%s: %.*s", row->user, LONGEST_NAME, row->name)
+                       : printer->is_by_job ? phrase_count(page->phrases, row->jobs, "job")
+                                            : page_format(page, "%" PRId64, row->jobs);
+    table_add(
+        printer->table,
+        (const char *[]){
+            row->subject, jobs, page_amount(page, figures->reserved_gpu_hours),
+            phrase_percent(page->phrases, figures->gpu_efficiency),
+            page_amount(page, figures->reserved_cpu_hours),
+            phrase_percent(page->phrases, figures->cpu_efficiency),
+            page_amount(page, figures->charge),
+            row->jobs ? page_duration(page, llround(figures->median_wait_seconds * SECOND)) : "-",
+            page_amount(page, figures->gpu_energy_kwh)});
 }
 
-/* The headings for NULL. The figures are those that the total has. */
-static void print_csv_row(Printer *printer, const json_t *row)
+static void print_csv_headings(const Printer *printer)
 {
-    Page *page = &printer->page;
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    g_ptr_array_add(keys, (char *)printer->by);
-    for (const char *const *key = job_keys; printer->is_by_job && *key; key++)
-        g_ptr_array_add(keys, (char *)*key);
-    json_t *total = json_object_get(page->report, "total");
-    for (void *at = json_object_iter(total); at; at = json_object_iter_next(total, at))
-        g_ptr_array_add(keys, (char *)json_object_iter_key(at));
+    printf("%s%s,jobs", printer->by,
+           printer->is_by_job ? ",name,user,account,qos,state,start_time,end_time" : "");
+    for (const Field *field = figure_fields; field->name; field++)
+        printf(",%s", field->name);
+    putchar('\n');
+}
 
-    json_t *cells = json_array();
-    for (guint i = 0; i < keys->len; i++) {
-        const char *key = keys->pdata[i];
-        Instant time = g_str_has_suffix(key, "_time") ? json_instant_at(row, key) : 0;
-        g_autofree char *date = time ? calendar_format(time, page->zone, "%FT%T%:z") : NULL;
-        json_array_append_new(cells, !row   ? json_string(key)
-                                     : date ? json_string(date)
-                                            : json_incref(json_object_get(row, key)));
+static void print_csv_row(const Printer *printer, const ReportRow *row)
+{
+    const char *texts[] = {row->subject, row->name, row->user,
+                           row->account, row->qos,  job_state_name(row->state)};
+    for (size_t i = 0; i < (printer->is_by_job ? G_N_ELEMENTS(texts) : 1); i++) {
+        csv_write_text(stdout, texts[i] ? texts[i] : "");
+        putchar(',');
     }
-    csv_print_row(cells);
-}
-
-static void print_rows(Printer *printer, const json_t *rows)
-{
-    FOR_EACH_JSON(row, rows) {
-        if (printer->invocation->json) {
-            fputs(printer->count ? ",\n    " : "\n    ", stdout);
-            json_dumpf(row, stdout, JSON_ENSURE_ASCII);
-        } else if (printer->is_csv) {
-            print_csv_row(printer, row);
-        } else {
-            add_to_table(printer, row, json_text_at(row, printer->by));
-        }
-        printer->count++;
+    for (int i = 0; printer->is_by_job && i < 2; i++) {
+        Instant time = i ? row->end_time : row->start_time;
+        g_autofree char *date =
+            time ? calendar_format(time, printer->page->zone, "%Y-%m-%dT%H:%M:%S%:z") : NULL;
+        printf("%s,", date ? date : "");
     }
+    printf("%" PRId64, row->jobs);
+    for (const Field *field = figure_fields; field->name; field++) {
+        double figure = *(double *)field_address(field, &row->figures);
+        putchar(',');
+        if (isfinite(figure))
+            printf("%.12g", figure);
+    }
+    putchar('\n');
 }
 
-static json_t *ask(const Form *form, GError **error)
+static bool print_rows(Printer *printer, Unread *rows, GError **error)
 {
-    return client_ask_json(message_of(MESSAGE_REPORT, form_fields, form), error);
-}
-
-/* A page at a time, so that a million jobs need no more memory than a thousand. */
-static bool print_jobs(Printer *printer, GError **error)
-{
-    for (int64_t after = 0; after >= 0 && !ferror(stdout);) {
-        g_auto(GStrv) options = g_strdupv(printer->invocation->form.options);
-        texts_add(&options, page_format(&printer->page, "after=%" PRId64, after));
-        texts_add(&options, page_format(&printer->page, "as-of=%" PRId64, printer->page.now));
-        g_autoptr(json_t) more = ask(&(Form){"report", NULL, options}, error);
-        if (!more)
+    for (; rows->left > 0; printer->count++) {
+        g_auto(ReportRow) row = {0};
+        if (!report_row_read(rows, &row, error))
             return false;
-        print_rows(printer, json_object_get(more, "rows"));
-        after = json_object_get(more, "after") ? json_count_at(more, "after") : -1;
+        if (printer->is_json) {
+            g_autoptr(json_t) report = report_row_json(&row, printer->by);
+            g_autofree char *text = json_dumps(report, JSON_ENSURE_ASCII);
+            printf("%s\n    %s", printer->count ? "," : "", text);
+        } else if (printer->table) {
+            add_to_table(printer, &row);
+        } else {
+            print_csv_row(printer, &row);
+        }
     }
     return true;
 }
 
-static void print_capacity(Page *page, const json_t *kind, const char *unit)
+/* A page at a time, so that a million jobs need no more memory than a few. */
+static bool print_jobs(Printer *printer, const Form *form, GError **error)
 {
-    const json_t *months = json_object_get(kind, "months");
-    const json_t *projection = json_object_get(kind, "projection");
-    double capacity = json_number_at(kind, "capacity");
-    const char *full = NULL;
-    Table *table = table_create(
-        (const char *[]){"MONTH", ">RESERVED", ">DEMAND", "OF CAPACITY", "> ", "RANGE", NULL});
-    g_autoptr(json_t) all = json_copy((json_t *)months);
-    json_array_extend(all, (json_t *)projection);
-    FOR_EACH_JSON(month, all) {
-        double load = json_number_at(month, "demand") / capacity;
-        bool is_ahead = json_object_get(month, "high");
-        full = !full && is_ahead && load >= 1 ? json_text_at(month, "month") : full;
-        if (month_index + PAST_MONTHS >= json_array_size(months))
-            table_add(table, (const char *[]){json_text_at(month, "month"),
-                                              is_ahead ? NULL : amount(page, month, "reserved"),
-                                              amount(page, month, "demand"),
-                                              spark_bar(page, load, BAR_WIDTH),
-                                              phrase_percent(page->phrases, load),
-                                              is_ahead ? page_format(page, "%s to %s",
-                                                                     amount(page, month, "low"),
-                                                                     amount(page, month, "high"))
-                                                       : NULL});
+    Page *page = printer->page;
+    for (int64_t after = 0; after >= 0 && !ferror(stdout);) {
+        g_auto(GStrv) options = g_strdupv(form->options);
+        texts_add(&options, page_format(page, "after=%" PRId64, after));
+        texts_add(&options, page_format(page, "as-of=%" PRId64, page->now));
+        g_auto(Reply) reply = {0};
+        if (!ask(&(Form){form->command, NULL, options}, &reply, error) ||
+            !print_rows(printer, &reply.rows, error))
+            return false;
+        after = json_object_get(reply.head, "after") ? json_count_at(reply.head, "after") : -1;
     }
-    printf("\nDemand against %g %s: the mean that would be in use if no job waited.\n", capacity,
-           unit);
-    table_finish(table);
-    if (json_array_size(projection) == 0)
-        page_say("", "A projection needs four weeks of history.");
-    else
-        page_say("", "The months with a range are projected from the trend%s.",
-                 full ? page_format(page, ", by which demand is over capacity in %s", full) : "");
+    return true;
 }
 
-static void finish_table(Printer *printer)
+static void finish_table(const Printer *printer, const ReportRow *total)
 {
-    Page *page = &printer->page;
-    const json_t *total = json_object_get(page->report, "total");
-    if (printer->count == 0) {
-        table_finish_or(printer->table, "No such job ran in that period.");
+    Page *page = printer->page;
+    if (printer->count > 0)
+        add_to_table(printer, total);
+    table_finish_or(printer->table, "No such job ran in that period.");
+    if (printer->count == 0)
         return;
-    }
-    add_to_table(printer, total, "total");
-    table_finish(printer->table);
     putchar('\n');
-    page_say("",
-             "Hours are those reserved, and USED is the part of them that was busy, where that was "
-             "measured. WAIT is the median, and KWH the GPUs' energy.");
-    if (printer->is_by_job)
-        return;
+    double measured = total->figures.measured_cpu_hours / total->figures.reserved_cpu_hours;
+    page_say(
+        "",
+        "Hours are those reserved, and USED is the part that was busy. WAIT is the median, and KWH "
+        "the GPUs' energy.%s",
+        measured < 0.95
+            ? page_format(page,
+                          " USED and KWH are of what was measured, which is %s of the CPU-hours.",
+                          phrase_percent(page->phrases, measured))
+            : "");
     const json_t *capacity = json_object_get(page->report, "capacity");
-    bool has_gpus = json_is_object(json_object_get(capacity, "gpus")) &&
-                    json_number_at(total, "reserved_gpu_hours") > 0;
-    print_capacity(page, json_object_get(capacity, has_gpus ? "gpus" : "cpus"),
-                   has_gpus ? "GPUs" : "CPUs");
+    bool has_gpus =
+        json_is_object(json_object_get(capacity, "gpus")) && total->figures.reserved_gpu_hours > 0;
+    if (!printer->is_by_job)
+        print_capacity(page, json_object_get(capacity, has_gpus ? "gpus" : "cpus"),
+                       has_gpus ? "GPUs" : "CPUs");
 }
 
 /* All but its rows, and left open for them. */
-static void begin_json(const json_t *report)
+static void begin_json(json_t *head, const ReportRow *total)
 {
-    g_autoptr(json_t) head = json_copy((json_t *)report);
-    json_object_del(head, "rows");
+    json_object_set_new(head, "total", report_row_json(total, NULL));
     g_autofree char *text = json_dumps(head, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     printf("%.*s,\n  \"rows\": [", (int)(strlen(text) - strlen("\n}")), text);
 }
 
 bool command_report(const Invocation *invocation, GError **error)
 {
-    g_autoptr(json_t) report = ask(&invocation->form, error);
-    if (!report)
+    g_auto(Reply) reply = {0};
+    g_auto(ReportRow) total = {0};
+    if (!ask(&invocation->form, &reply, error) || !report_row_read(&reply.rows, &total, error))
         return false;
-    Printer printer = {.invocation = invocation,
-                       json_text_at(report, "by"),
-                       json_is_at(report, "by", "job"),
-                       form_option(&invocation->form, "csv")};
-    bool is_table = !invocation->json && !printer.is_csv;
-    int64_t jobs = json_count_at(json_object_get(report, "total"), "jobs");
-    if (is_table && printer.is_by_job && jobs > MOST_JOBS_IN_TABLE)
+    g_auto(Page) page = page_open(reply.head);
+    Printer printer = {&page, json_text_at(reply.head, "by"), json_is_at(reply.head, "by", "job"),
+                       invocation->json};
+    if (invocation->json)
+        begin_json(reply.head, &total);
+    else if (form_option(&invocation->form, "csv"))
+        print_csv_headings(&printer);
+    else if (printer.is_by_job && total.jobs > MOST_JOBS_IN_TABLE)
         return fail(
             error, ERROR_FAILED,
             "%" PRId64
             " jobs are too many for a table; use --csv, or choose fewer with --from or --user",
-            jobs);
-    g_auto(Page) page = printer.page = page_open(report);
-
-    if (invocation->json)
-        begin_json(report);
-    else if (printer.is_csv)
-        print_csv_row(&printer, NULL);
+            total.jobs);
     else
         printer.table = table_create(
             (const char *[]){page_keep(&page, g_ascii_strup(printer.by, -1)),
-                             printer.is_by_job ? "USER: NAME" : ">JOBS", FIGURE_HEADINGS});
-    print_rows(&printer, json_object_get(report, "rows"));
-    bool is_whole = !printer.is_by_job || print_jobs(&printer, error);
+                             printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
+                             ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH", NULL});
+
+    bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->form, error)
+                                      : print_rows(&printer, &reply.rows, error);
     if (invocation->json && is_whole)
         puts("\n  ]\n}");
-    else if (is_table)
-        finish_table(&printer);
+    else if (printer.table)
+        finish_table(&printer, &total);
     return is_whole;
 }

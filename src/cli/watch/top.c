@@ -103,17 +103,33 @@ static int by_size(const void *first, const void *second)
     return order ? order : COMPARE(json_count_at(a, "id"), json_count_at(b, "id"));
 }
 
+static GPtrArray *choose_jobs(const json_t *report, const Form *form)
+{
+    const char *user = form_option(form, "user");
+    GPtrArray *jobs = g_ptr_array_new();
+    FOR_EACH_JSON(job, json_object_get(report, "jobs"))
+        if (!user || json_is_at(job, "user", user))
+            g_ptr_array_add(jobs, (json_t *)job);
+    g_ptr_array_sort(jobs, by_size);
+    return jobs;
+}
+
+static void print_chosen_as_json(json_t *report, const Form *form)
+{
+    g_autoptr(GPtrArray) jobs = choose_jobs(report, form);
+    json_t *chosen = json_array();
+    FOR_EACH(json_t, job, jobs)
+        json_array_append(chosen, job);
+    json_object_set_new(report, "jobs", chosen);
+    print_json(report);
+}
+
 /* `lines` is how many the screen has; 0 for no limit. */
 static void print_view(const json_t *report, const Form *form, size_t lines)
 {
     g_auto(Page) page = page_open(report);
     const json_t *gpus = json_object_get(report, "gpus");
-    const char *user = form_option(form, "user");
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    FOR_EACH_JSON(job, json_object_get(report, "jobs"))
-        if (!user || json_is_at(job, "user", user))
-            g_ptr_array_add(jobs, (json_t *)job);
-    g_ptr_array_sort(jobs, by_size);
+    g_autoptr(GPtrArray) jobs = choose_jobs(report, form);
 
     page_say("", "%s at %s: %s running.%s", json_text_at(report, "cluster"),
              page_clock(&page, page.now, "%T"), phrase_count(page.phrases, jobs->len, "job"),
@@ -180,7 +196,7 @@ bool command_top(const Invocation *invocation, GError **error)
     const Form *form = &invocation->form;
     g_autoptr(json_t) report = client_form(form, error);
     if (report && invocation->json)
-        print_json(report);
+        print_chosen_as_json(report, form);
     else if (report && (form_option(form, "once") || !isatty(STDOUT_FILENO)))
         print_view(report, form, 0);
     else if (report)

@@ -1,0 +1,44 @@
+#include "cli/watch/capacity.h"
+
+#include "cli/table.h"
+#include "cli/watch/spark.h"
+
+#include <stdio.h>
+
+enum { PAST_MONTHS = 12, BAR_WIDTH = 20 };
+
+void print_capacity(Page *page, const json_t *kind, const char *unit)
+{
+    const json_t *months = json_object_get(kind, "months");
+    const json_t *projection = json_object_get(kind, "projection");
+    double capacity = json_number_at(kind, "capacity");
+    const char *full = NULL;
+    Table *table = table_create(
+        (const char *[]){"MONTH", ">RESERVED", ">DEMAND", "OF CAPACITY", "> ", "RANGE", NULL});
+    g_autoptr(json_t) all = json_copy((json_t *)months);
+    json_array_extend(all, (json_t *)projection);
+    FOR_EACH_JSON(month, all) {
+        double load = json_number_at(month, "demand") / capacity;
+        bool is_ahead = json_object_get(month, "high");
+        full = !full && is_ahead && load >= 1 ? json_text_at(month, "month") : full;
+        if (month_index + PAST_MONTHS >= json_array_size(months))
+            table_add(table,
+                      (const char *[]){
+                          json_text_at(month, "month"),
+                          is_ahead ? NULL : page_amount(page, json_number_at(month, "reserved")),
+                          page_amount(page, json_number_at(month, "demand")),
+                          spark_bar(page, load, BAR_WIDTH), phrase_percent(page->phrases, load),
+                          is_ahead ? page_format(page, "%s to %s",
+                                                 page_amount(page, json_number_at(month, "low")),
+                                                 page_amount(page, json_number_at(month, "high")))
+                                   : NULL});
+    }
+    printf("\nDemand against %g %s: the mean that would be in use if no job waited.\n", capacity,
+           unit);
+    table_finish(table);
+    if (json_array_size(projection) == 0)
+        page_say("", "A projection needs four weeks of history.");
+    else
+        page_say("", "The months with a range are projected from the trend%s.",
+                 full ? page_format(page, ", by which demand is over capacity in %s", full) : "");
+}

@@ -1,0 +1,40 @@
+/* report_row.h - a line of `fatia report`. They travel as records, since there may be a million. */
+#pragma once
+
+#include "base/json.h"
+#include "model/job.h"
+
+/* Named as in the JSON and the CSV. NAN is "not known". */
+typedef struct {
+    double reserved_gpu_hours, used_gpu_hours, gpu_efficiency;
+    double reserved_cpu_hours, used_cpu_hours, cpu_efficiency;
+    double reserved_memory_gb_hours, memory_efficiency;
+    double measured_gpu_hours, measured_cpu_hours;
+    double charge;
+    double mean_wait_seconds, median_wait_seconds, p90_wait_seconds;
+    double gpu_energy_kwh;
+} Figures;
+
+typedef struct {
+    char *subject; /* the job's label, or the user, account, QoS or month */
+    int64_t jobs;
+    Figures figures;
+
+    /* Only for a job. */
+    char *name, *user, *account, *qos;
+    JobState state;
+    Instant start_time, end_time;
+} ReportRow;
+
+extern const Field figure_fields[];
+
+void report_row_write(GByteArray *out, const ReportRow *row);
+
+/* Fills a zeroed row, which must be cleared even after a failure. */
+bool report_row_read(Unread *in, ReportRow *row, GError **error);
+
+/* Its subject goes under `key`; the total has none. */
+json_t *report_row_json(const ReportRow *row, const char *key);
+
+void report_row_clear(ReportRow *row);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportRow, report_row_clear)
