@@ -36,6 +36,7 @@ def pass_time(lab, seconds, *jobs):
         watched = [gpu["measured_seconds"] for gpu in report["gpus"]]
         return min([report["measured_seconds"] or 0, *watched])
 
+    until(lambda: all(map(seen, jobs)) or lab.advance(1))
     before = {job: seen(job) for job in jobs}
     lab.advance(seconds)
     until(lambda: all(seen(job) >= was + seconds - 2 for job, was in before.items()))

@@ -113,7 +113,6 @@ def test_each_job_is_credited_with_its_own_gpu(site):
     busy = {job["id"]: job["use"]["gpu_utilisation"] for job in lab.ana.report("top")["jobs"]}
     assert busy == {one: 0.9, two: 0.2}
     lab.crash_and_restart()
-    pass_time(lab, 0, one, two)
     until(lambda: all(gpu["memory_bytes"] for gpu in lab.ana.report("top")["gpus"]))
     pass_time(lab, HOUR, one, two)
     lab.cancel(one, two)

@@ -52,6 +52,8 @@ static const Ward *credit(Watch *watch, const Gpu *gpu, const Answer *answer)
         vigil_take_gpu(ward->vigil, place, &answer->gauging.reading, answer->asked - ward->began,
                        watch->daemon->policy->alerts.idle_gpu.below);
         ward->owed &= ~gpu_set_of(answer->card);
+        if (is_owed) /* or a crash would take the counter that its energy is reckoned from */
+            ward->use_saved = 0;
     }
     return holder;
 }

@@ -138,7 +138,7 @@ static void save_if_due(const Watch *watch, Ward *ward, Duration now)
     if (now - ward->traces_saved >= MAX(SAVE_INTERVAL, (now - ward->began) / MOST_STEPS_IN_TRACE)) {
         save(watch, ward);
         ward->traces_saved = ward->use_saved = now;
-    } else if (now - ward->use_saved >= SAVE_INTERVAL) {
+    } else if (!ward->use_saved || now - ward->use_saved >= SAVE_INTERVAL) {
         store_set_use(watch->daemon->store, ward->vigil);
         ward->use_saved = now;
     }
