@@ -59,7 +59,7 @@ static char **list_addresses(const Herald *herald, const Draft *draft, char *con
     char **addresses = NULL;
     for (char **name = asked; name && *name; name++)
         add_address(herald, &addresses, *name);
-    for (char *const *name = recipients; *name; name++) {
+    for (char *const *name = recipients; name && *name; name++) {
         bool is_owner = g_strcmp0(*name, draft->user) == 0;
         bool is_stood_in_for = !is_owner && g_str_equal(*name, ROOT) && policy->admins->len > 0 &&
                                !names_contain(policy->admins, ROOT);

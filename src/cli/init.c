@@ -45,6 +45,10 @@ static const char rules[] =
 
 static const char people[] =
     "\n"
+    "# Without this, people see their alerts only in 'fatia alerts'.\n"
+    "# alerts:\n"
+    "#   mail: {url: \"smtp://localhost\", from: fatia@example.org, domain: example.org}\n"
+    "\n"
     "# Until groups are listed, each user of the machine has an equal share. With 'users',\n"
     "# groups are equal whatever their size, and only those who are listed may submit.\n"
     "# accounts:\n"

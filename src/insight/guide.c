@@ -300,13 +300,16 @@ static void describe_alerts(Guide *guide)
 {
     const Policy *policy = guide->policy;
     Phrases *phrases = guide->phrases;
-    const char *signs = words(guide, "nears its memory limit, does nothing for %s",
-                              length(guide, policy->alerts.stalled.over));
+    const char *signs = "nears its memory limit";
+    if (policy->alerts.stalled.over < UNLIMITED)
+        signs =
+            join(guide, signs,
+                 words(guide, "does nothing for %s", length(guide, policy->alerts.stalled.over)));
     if (policy->alerts.near_time_limit > 0 && policy->alerts.near_time_limit < 1)
         signs = join(guide, signs,
                      words(guide, "has used %s of its time",
                            phrase_percent(phrases, policy->alerts.near_time_limit)));
-    if (policy->alerts.idle_gpu.below > 0)
+    if (policy->alerts.idle_gpu.below > 0 && policy->alerts.idle_gpu.over < UNLIMITED)
         signs = join(guide, signs,
                      words(guide, "keeps a GPU under %s busy for %s",
                            phrase_percent(phrases, policy->alerts.idle_gpu.below),

@@ -149,8 +149,9 @@ int nvmlDeviceGetTotalEnergyConsumption(const Device *device, uint64_t *millijou
     struct timespec now;
     struct stat offset = {0};
     clock_gettime(CLOCK_BOOTTIME, &now);
-    if (getenv("FATIA_TEST_CLOCK"))
-        stat(getenv("FATIA_TEST_CLOCK"), &offset);
+    const char *clock = getenv("FATIA_TEST_CLOCK");
+    if (clock)
+        stat(clock, &offset);
     *millijoules = state.watts * ((now.tv_sec + offset.st_size) * 1000 + now.tv_nsec / 1000000);
     return state.watts ? (int)state.result : UNSUPPORTED;
 }

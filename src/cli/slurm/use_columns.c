@@ -114,6 +114,11 @@ typedef struct {
     char unit;
 } Cell;
 
+static char unit_or(const Cell *cell, int usual)
+{
+    return (char)(cell->unit ? cell->unit : usual);
+}
+
 static char *read_gauge(const Cell *cell, Gauge gauge, bool in_list)
 {
     double figure = cell->use->of[gauge][cell->over];
@@ -128,7 +133,7 @@ static char *read_gauge(const Cell *cell, Gauge gauge, bool in_list)
     bool is_traffic = gauge == GAUGE_READ || gauge == GAUGE_WRITTEN;
     return gauge == GAUGE_PAGES || (is_traffic && in_list)
                ? fact_number(llround(figure))
-               : use_format_size(llround(figure), cell->unit || !is_traffic ? cell->unit : 'M');
+               : use_format_size(llround(figure), unit_or(cell, is_traffic ? 'M' : 'K'));
 }
 
 /* Takes over `value`, which may be NULL. */
@@ -156,7 +161,7 @@ static char *read_list(const Cell *cell, bool is_out)
     add_entry(list, "fs/disk", read_gauge(cell, GAUGE_READ, true));
     add_entry(list, "gres/gpumem",
               with_gpus && !isnan(use->gpu_memory)
-                  ? use_format_size(llround(use->gpu_memory), cell->unit ? cell->unit : 'M')
+                  ? use_format_size(llround(use->gpu_memory), unit_or(cell, 'M'))
                   : NULL);
     add_entry(list, "gres/gpuutil",
               with_gpus && !isnan(percent) ? fact_number(llround(percent)) : NULL);

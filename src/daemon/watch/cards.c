@@ -54,7 +54,8 @@ static void put_question(void *item, void *unused)
     int card = question->card;
     Answer *answer = g_new(Answer, 1);
     *answer = (Answer){card, clock_uptime()};
-    int64_t called_at = shared->cards[card].called_at = g_get_monotonic_time();
+    int64_t called_at = g_get_monotonic_time();
+    shared->cards[card].called_at = called_at;
     answer->gauging = gauge_read(shared->cards[card].uuid, shared->cards[card].index);
     shared->cards[card].called_at = 0;
     if (g_get_monotonic_time() - called_at > HUNG_AFTER)
