@@ -110,14 +110,15 @@ void alert_on_quota(const Herald *herald, const char *user, double used, double 
 {
     if (used > 0 && used >= NEARLY_USED * limit)
         herald_raise(
-            herald, &(Draft){"quota_nearly_used", say(herald, "quota of %s, %g", user, limit),
-                             "Your quota is nearly used",
-                             say(herald,
-                                 "You have used %.3g of %g GPU-hours, and a job starts only if its "
-                                 "whole time limit fits in the rest. Ask for less --time, or ask "
-                                 "an admin for a top-up.",
-                                 used, limit),
-                             user});
+            herald,
+            &(Draft){"quota_nearly_used", say(herald, "quota of %s, %g", user, limit),
+                     "Your quota is nearly used",
+                     say(herald,
+                         "You have used %.1f of %.12g GPU-hours, and a job starts only if its "
+                         "whole time limit fits in the rest. Ask for less --time, or ask "
+                         "an admin for a top-up.",
+                         used, limit),
+                     user});
 }
 
 void alert_on_underuse(const Herald *herald, const Reservation *reservation, double allocated,

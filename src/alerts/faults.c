@@ -1,6 +1,5 @@
 /* faults.c - trouble with the machine, which is the admins' to mend. */
 #include "alerts/rules.h"
-#include "base/log.h"
 #include "base/size.h"
 
 #include <inttypes.h>
@@ -37,7 +36,6 @@ static void tell_of_gpu(const Herald *herald, const Gpu *gpu, const char *kind, 
                         const char *message)
 {
     const char *title = say(herald, "GPU %u %s", gpu->index, verb);
-    log_line("%s", title);
     herald_raise(herald,
                  &(Draft){kind, NULL, title, message, .to_admins = true,
                           .plural = say(herald, "times, a GPU %s", verb), .singles = MAX_GPUS / 8});
@@ -61,6 +59,15 @@ void alert_gpu_vanished(const Herald *herald, const Gpu *gpu, const Job *holder)
                                  "admins have been told.",
                                  holder->id),
                              holder->user, .job = holder});
+}
+
+void alert_gpu_missing(const Herald *herald, const Gpu *gpu)
+{
+    tell_of_gpu(herald, gpu, "gpu_vanished", "has vanished",
+                say(herald,
+                    "%s (%s) was there when fatiad last ran, and is not now. Unless it was taken "
+                    "out, see what nvidia-smi and dmesg say, and then start fatiad again.",
+                    gpu->uuid, gpu->model));
 }
 
 void alert_gpu_returned(const Herald *herald, const Gpu *gpu)

@@ -75,6 +75,8 @@ void alert_job_began(const Herald *herald, const Job *job)
 
 void alert_job_stranded(const Herald *herald, const Job *job)
 {
+    if (job->cancel_if_never || job->kind != KIND_BATCH) /* its end tells of it */
+        return;
     Draft draft = draft_about(herald, job, "dependency_failed", "can never start");
     draft.cause = say(herald, "run %" PRId64 " stranded", job->key);
     draft.is_unmailed = !(job->mail_types & MAIL_INVALID_DEPEND);
@@ -160,6 +162,10 @@ void alert_job_ended(const Herald *herald, const Job *job, const Use *use)
         asked &= ending->is_trouble ? ~MAIL_END : 0;
     /* Whoever sits at an srun has seen it fail. */
     bool is_news = ending->is_trouble && (job->kind == KIND_BATCH || job->state != JOB_FAILED);
+    if (job->state == JOB_CANCELLED && job->gate == GATE_NEVER && job->failure) {
+        is_news = job->kind == KIND_BATCH;
+        asked |= job->mail_types & MAIL_INVALID_DEPEND;
+    }
     if (!asked && !is_news)
         return;
     Draft draft = draft_about(herald, job, ending->kind, ending->verb);
@@ -172,10 +178,12 @@ void alert_array_ended(const Herald *herald, const Job *last)
 {
     int64_t array = last->array.id;
     store_close_digests(herald->store, array, herald->now);
-    if (stands_alone(last) || !(last->mail_types & MAIL_END))
+    if (stands_alone(last) || !(last->mail_types & ON_FAILURE))
         return;
     int64_t counts[JOB_STATE_COUNT] = {0};
     store_count_tasks(herald->store, array, counts);
+    if (!(last->mail_types & MAIL_END) && !counts[JOB_CANCELLED])
+        return;
     const char *tally = NULL;
     for (JobState state = JOB_COMPLETED; state < JOB_STATE_COUNT; state++)
         if (counts[state])

@@ -49,7 +49,7 @@ static ParcelFate judge_mail(CURLcode result, long status, const char *fault)
     bool is_about_letter = g_str_has_prefix(fault, "RCPT") || result == CURLE_WEIRD_SERVER_REPLY;
     if (!is_about_letter || status < 400)
         return PARCEL_UNHEARD;
-    return status >= 550 && status <= 553 ? PARCEL_REFUSED : PARCEL_DEFERRED;
+    return status >= 550 && status <= 554 ? PARCEL_REFUSED : PARCEL_DEFERRED;
 }
 
 static ParcelFate judge_webhook(CURLcode result, long status)

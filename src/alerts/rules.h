@@ -54,6 +54,7 @@ void alert_outsider(const Herald *herald, const Gpu *gpu, const Outsider *outsid
 
 /* `holder` may be NULL. */
 void alert_gpu_vanished(const Herald *herald, const Gpu *gpu, const Job *holder);
+void alert_gpu_missing(const Herald *herald, const Gpu *gpu);
 void alert_gpu_returned(const Herald *herald, const Gpu *gpu);
 void alert_on_gpu_silence(const Herald *herald, const Gpu *gpu, Duration silence);
 void alert_on_disk(const Herald *herald, const char *path, double free, double size);

@@ -83,12 +83,16 @@ static Period run_of(const StatementTerms *terms, const Job *job)
     return (Period){job->start_time, job->start_time + job_elapsed(job, terms->now)};
 }
 
-static bool is_wanted(const StatementTerms *terms, const Job *job)
+static bool is_chosen(const StatementTerms *terms, const Job *job)
 {
-    return (period_has(terms->period, job->start_time) ||
-            periods_meet(terms->period, run_of(terms, job))) &&
-           (!terms->user || g_strcmp0(job->user, terms->user) == 0) &&
+    return (!terms->user || g_strcmp0(job->user, terms->user) == 0) &&
            (!terms->account || policy_account_is_in(terms->policy, job->account, terms->account));
+}
+
+static bool ran_in_period(const StatementTerms *terms, const Job *job)
+{
+    return period_has(terms->period, job->start_time) ||
+           periods_meet(terms->period, run_of(terms, job));
 }
 
 static void row_destroy(void *row)
@@ -132,10 +136,12 @@ static void take_run(void *context, const Job *job, const Use *use)
 {
     Statement *statement = context;
     const StatementTerms *terms = statement->terms;
-    if (!is_wanted(terms, job))
+    if (!is_chosen(terms, job))
+        return;
+    capacity_add(statement->capacity, job, terms->now);
+    if (!ran_in_period(terms, job))
         return;
     Period run = run_of(terms, job);
-    capacity_add(statement->capacity, job, terms->now);
     if (terms->by != BY_MONTH)
         add_to_row(statement, place_of(statement, job), terms->period, job, use);
     else
@@ -260,7 +266,7 @@ static void list_run(void *context, const Job *job, const Use *use)
     const StatementTerms *terms = listing->terms;
     listing->seen++;
     listing->last_key = job->key;
-    if (!is_wanted(terms, job))
+    if (!is_chosen(terms, job) || !ran_in_period(terms, job))
         return;
     Row row = {.jobs = period_has(terms->period, job->start_time)};
     row.waited = row.median_wait = row.p90_wait = seconds_of(wait_of(job));

@@ -3,7 +3,7 @@
 #include "base/each.h"
 
 /* Energy stands if the readings miss no more of a run than the larger of these. */
-#define UNMETERED_SECONDS 10
+#define UNMETERED_SECONDS 0.5
 #define UNMETERED_PART 0.02
 
 #define F(member) FIELD(Reading, member)

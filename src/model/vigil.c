@@ -2,10 +2,11 @@
 
 #include "base/each.h"
 
-/* More CPU time than this between two readings is work. A script that polls takes less than the
- * first, and one command typed at a prompt more than the second. */
+/* More CPU time than this between two readings is work, as is 1% of a CPU. A script that polls
+ * takes less than the first, and one command typed at a prompt more than the second. */
 #define STIR_OF_SCRIPT (SECOND / 25)
 #define STIR_OF_SHELL (SECOND / 2000)
+#define STIR_OF_GPU 0.05
 
 /* Sooner than this, NVML's utilisation is mostly of the time before the last reading. */
 #define SHORTEST_GPU_SPAN (SECOND / 2)
@@ -92,7 +93,7 @@ void vigil_take_reading(Vigil *vigil, const Reading *reading)
         record(vigil, measure, 0, MAX(last->elapsed, measure == MEASURE_MEMORY ? unwatched : 0),
                reading->elapsed, latest[measure]);
 
-    Duration stir = vigil->is_interactive ? STIR_OF_SHELL : STIR_OF_SCRIPT;
+    Duration stir = vigil->is_interactive ? STIR_OF_SHELL : MIN(span / 100, STIR_OF_SCRIPT);
     if (reading->cpu_time - last->cpu_time > stir || latest[MEASURE_READ] > 0 ||
         latest[MEASURE_WRITTEN] > 0)
         vigil->stirred_at = reading->elapsed;
@@ -104,7 +105,7 @@ static void follow_idleness(Vigil *vigil, GpuPulse *pulse, Duration elapsed, dou
 {
     double utilisation = pulse->reading.utilisation;
     pulse->idle_busy_seconds += utilisation * seconds_of(elapsed - pulse->seen_at);
-    if (isnan(utilisation) || utilisation >= below)
+    if (isnan(utilisation) || utilisation >= STIR_OF_GPU)
         vigil->stirred_at = MAX(vigil->stirred_at, elapsed);
     if (isnan(utilisation) ||
         pulse->idle_busy_seconds >= below * seconds_of(elapsed - pulse->idle_since)) {
@@ -123,7 +124,12 @@ void vigil_take_gpu(Vigil *vigil, guint gpu, const GpuReading *reading, Duration
     if (from >= 0 && until - from < SHORTEST_GPU_SPAN && !vigil->ended_at)
         return;
     GpuUse before = *use;
-    gpu_use_meter(use, reading->joules, until);
+    double counter = reading->joules;
+    if (elapsed > until &&
+        counter >= use->counter) /* what it drew after the end is not the run's */
+        counter -= (counter - use->counter) * seconds_of(elapsed - until) /
+                   (seconds_of(elapsed) - use->counted_at);
+    gpu_use_meter(use, counter, until);
     pulse->watts = (use->joules - before.joules) / (use->metered_seconds - before.metered_seconds);
 
     if (from < 0) {
@@ -132,7 +138,7 @@ void vigil_take_gpu(Vigil *vigil, guint gpu, const GpuReading *reading, Duration
         /* After the end the GPU is at rest, so the run's last reading stands for what is left. */
         if (!vigil->ended_at)
             pulse->reading = *reading;
-        else if (use->seconds == 0)
+        else if (use->seconds == 0 && elapsed - from <= 4 * SHORTEST_GPU_SPAN)
             pulse->reading.utilisation = reading->utilisation;
         const GpuReading *seen = &pulse->reading;
         if (!isnan(seen->utilisation)) {

@@ -18,7 +18,7 @@
 
 typedef struct {
     Duration cpu_time;
-    int64_t resident, largest, read, written;
+    int64_t resident, largest, mapped, read, written;
 } Tally;
 
 /* What the processes that the monitor has collected used. */
@@ -46,11 +46,10 @@ static int64_t read_pulse(const Meter *meter, const Cell *cell)
     return pulse;
 }
 
-/* Pages of files are left out, since the kernel would reclaim them rather than kill. */
-static int64_t memory_of(pid_t pid, const char *file, const char *private, const char *shared)
+static int64_t divided_memory_of(pid_t pid)
 {
-    g_autofree char *text = process_read(pid, file);
-    return 1024 * (text_figure(text, private) + text_figure(text, shared));
+    g_autofree char *text = process_read(pid, "smaps_rollup");
+    return 1024 * (text_figure(text, "Pss_Anon:") + text_figure(text, "Pss_Shmem:"));
 }
 
 /* A process's counters include those of the children that it has collected. */
@@ -61,14 +60,15 @@ static void add_process(Tally *tally, const Cell *cell, pid_t pid)
     tally->written += text_figure(traffic, "write_bytes:");
     if (!cell->cgroup)
         tally->cpu_time += process_cpu_time(pid);
-    if (cell->means->abilities.limits_memory)
-        return;
-    int64_t resident = memory_of(pid, "status", "RssAnon:", "RssShmem:");
+    g_autofree char *status = process_read(pid, "status");
+    int64_t resident = 1024 * (text_figure(status, "RssAnon:") + text_figure(status, "RssShmem:"));
+    tally->mapped = MAX(tally->mapped, 1024 * text_figure(status, "RssFile:"));
     tally->resident += resident;
     tally->largest = MAX(tally->largest, resident);
 }
 
-/* The tally counts a page once for each worker that shares it. */
+/* Pages of files are left out, since the kernel would reclaim them rather than kill. The tally
+ * counts a page once for each worker that shares it. */
 static int64_t find_memory(Meter *meter, const Cell *cell, const Tally *tally)
 {
     if (cell->means->abilities.limits_memory) {
@@ -82,8 +82,7 @@ static int64_t find_memory(Meter *meter, const Cell *cell, const Tally *tally)
         meter->resident_then = resident;
         meter->divided_then = 0;
         for (guint i = 0; i < meter->pids->len; i++)
-            meter->divided_then += memory_of(g_array_index(meter->pids, pid_t, i), "smaps_rollup",
-                                             "Pss_Anon:", "Pss_Shmem:");
+            meter->divided_then += divided_memory_of(g_array_index(meter->pids, pid_t, i));
     }
     return (int64_t)((double)meter->divided_then * (double)resident / (double)meter->resident_then);
 }
@@ -100,7 +99,9 @@ static void count(Meter *meter, const Cell *cell, const Tally *living)
     reading->written = collected.has_traffic
                            ? MAX(reading->written, collected.written + living->written)
                            : UNCOUNTED;
-    reading->peak_memory = MAX(reading->peak_memory, MAX(reading->memory, collected.peak_memory));
+    meter->most_mapped = MAX(meter->most_mapped, living->mapped);
+    int64_t largest = MIN(collected.peak_memory - meter->most_mapped, cell->memory);
+    reading->peak_memory = MAX(reading->peak_memory, MAX(reading->memory, largest));
 }
 
 bool meter_look(Meter *meter, const Cell *cell, Duration elapsed)

@@ -3,7 +3,8 @@
  * CPU time and storage traffic come from counters that outlast the job's processes, so the totals
  * are whole however short it was. Memory has no such counter without the page cache in it, so its
  * peak is the highest of three figures, none of which overstates it: the sums that were sampled,
- * the peak of the largest process, and the cgroup's peak less all that it could have cached. */
+ * the peak of the largest process less the files that it was seen to map, and the cgroup's peak
+ * less all that it could have cached. */
 #pragma once
 
 #include "confine/cell.h"
@@ -14,6 +15,7 @@ typedef struct {
     GArray *pids;
     int64_t pulse; /* it moves whenever a process of the job runs; 0 forces a full look */
     bool is_asleep;
+    int64_t most_mapped;   /* of files, by one process */
     Duration unsettled_at; /* how far into the run its memory last grew fast */
 
     /* Dividing shared pages among their processes is slow, so the last result is scaled. */

@@ -149,7 +149,7 @@ const Key policy_keys[] = {
         {"underuse", KEY_SECTION, KEYS(
             FRACTION("below", reservations.underuse.below, "0.5"),
             PERIOD("over", reservations.underuse.over, "3d"),
-            {"grace", KEY_DURATION, AT(reservations.underuse.grace), .fallback = "2d"})})},
+            {"grace", KEY_DURATION, AT(reservations.underuse.grace), .max = 366 * DAY, .fallback = "2d"})})},
     {"yearly_shares", KEY_SECTION, KEYS(
         WEIGHT("staff", yearly_shares.staff, "0.5"),
         WEIGHT("past_usage", yearly_shares.past_usage, "0.5"),

@@ -115,6 +115,7 @@ static const char *const steps[] = {
     "  run INTEGER REFERENCES runs, place INTEGER, uuid TEXT, [index] INTEGER,"
     "  seconds REAL, busy_seconds REAL, peak_memory REAL, joules REAL, metered_seconds REAL,"
     "  counter REAL, counted_at REAL, PRIMARY KEY (run, place)) WITHOUT ROWID;"
+    "CREATE TABLE known_gpus (uuid TEXT, model TEXT, [index] INTEGER);"
     "CREATE TABLE traces ("
     "  run INTEGER REFERENCES runs, measure INTEGER, gpu INTEGER, step INTEGER, samples TEXT,"
     "  is_thin INTEGER, saved INTEGER, UNIQUE (run, measure, gpu));"

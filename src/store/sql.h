@@ -64,6 +64,9 @@ typedef enum {
     USE_OF_RUN,
     SET_GPU_USE,
     GPU_USES,
+    KNOWN_GPUS,
+    DROP_KNOWN_GPUS,
+    ADD_KNOWN_GPU,
     SET_TRACE,
     TRACES,
     AGED_TRACES,
@@ -129,7 +132,8 @@ bool sql_read_into(Store *store, Statement statement, size_t size, GPtrArray *re
 GPtrArray *sql_read_all(Store *store, Statement statement, size_t size, GDestroyNotify destroy,
                         GError **error);
 
-extern const Field charge_fields[], terms_fields[], trace_row_fields[], share_mark_fields[];
+extern const Field charge_fields[], terms_fields[], trace_row_fields[], share_mark_fields[],
+    known_gpu_fields[];
 
 /* COLUMNS and FIGURES stand for the record's columns and for a parameter for each. */
 typedef struct {

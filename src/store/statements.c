@@ -20,7 +20,9 @@ const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
     "SELECT user, account, qos, eligible_time, start_time, end_time, stuck_since, shape_nodes,"    \
     " shape_each_cpus, shape_each_gpus, shape_each_memory, billing, usage_factor, use_seconds,"    \
     " use_cpu_seconds, use_peak_memory, use_gpu_seconds, use_gpu_busy_seconds, use_joules"
-#define RUNS_OF_PERIOD "start_time BETWEEN 1 AND ?2 - 1 AND (+end_time = 0 OR +end_time >= ?1)"
+#define RUNS_OF_PERIOD                                                                             \
+    "start_time > 0 AND (start_time < ?2 OR eligible_time BETWEEN 1 AND ?2) AND"                   \
+    " (+end_time = 0 OR +end_time >= ?1)"
 
 const StatementText statements[STATEMENT_COUNT] = {
     [BEGIN] = {NULL, "BEGIN"},
@@ -110,6 +112,9 @@ const StatementText statements[STATEMENT_COUNT] = {
     [SET_GPU_USE] = {gpu_use_fields,
                      "REPLACE INTO gpu_uses (run, place, COLUMNS) VALUES (?, ?, FIGURES)"},
     [GPU_USES] = {gpu_use_fields, "SELECT COLUMNS FROM gpu_uses WHERE run = ? ORDER BY place"},
+    [KNOWN_GPUS] = {known_gpu_fields, "SELECT COLUMNS FROM known_gpus"},
+    [DROP_KNOWN_GPUS] = {NULL, "DELETE FROM known_gpus"},
+    [ADD_KNOWN_GPU] = {known_gpu_fields, "INSERT INTO known_gpus (COLUMNS) VALUES (FIGURES)"},
     [SET_TRACE] = {trace_row_fields, "REPLACE INTO traces (COLUMNS) VALUES (FIGURES)"},
     [TRACES] = {trace_row_fields, "SELECT COLUMNS FROM traces WHERE run = ?"},
     [AGED_TRACES] = {trace_row_fields,

@@ -13,6 +13,9 @@ bool store_read_use(Store *store, const Job *job, Use *use, GError **error);
 /* Fills a new vigil with its run's totals and traces. */
 bool store_read_vigil(Store *store, Vigil *vigil, GError **error);
 
+/* Records the GPUs that a machine has, and adds to `before` those that were recorded last. */
+void store_swap_gpus(Store *store, const Machine *machine, Machine *before);
+
 /* Where an account or a user stood at some time. */
 typedef struct {
     Instant time;
@@ -32,7 +35,7 @@ Instant store_first_share_time(Store *store);
 /* Thins or deletes some of the traces and marks that have aged. Call it often. */
 void store_thin(Store *store, Instant now);
 
-/* Each lends `visit` the runs that had started by a period's end, and had not ended before it. To
+/* Each lends `visit` the runs that waited or ran in a period, and have started. To
  * be quick, the first fills in only a job's owners, times, size and price. The second adds its key,
  * label, name and state, and gives a page at a time in the order of their keys. */
 typedef void UseVisitor(void *context, const Job *job, const Use *use);

@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from cards import LOST, pass_time, set_gpu, start_with_gpus
+from cards import LOST, POLICY, pass_time, set_gpu, start_with_gpus
 from lab import DAY, HOUR, LAB_POLICY, MINUTE, example, needs_ana_unprivileged, until
 
 
@@ -260,3 +260,28 @@ def test_an_underused_reservation(site, gpus, percent, finding):
     assert kinds(lab.gil).count("reservation_still_underused") == 1
     assert "reservation_still_underused" not in kinds(lab.carla)
     assert lab.ana.report("reservation show 1")["state"] == "active"
+
+
+def test_a_gpu_that_is_missing_after_a_restart(site):
+    lab = start_with_gpus(site)
+    lab.stop()
+    lab.environment["FAKE_GPUS"] = "GPU-a=NVIDIA L40S;GPU-c=NVIDIA L40S"
+    lab.restart()
+    lab.crash_and_restart()
+    assert "GPU-b (NVIDIA L40S) was there" in told(lab.admin, "gpu_vanished")
+
+
+def test_turning_one_rule_off_leaves_the_others(site):
+    lab = start_with_gpus(site, POLICY + "alerts: {idle_gpu: {below: 0}}")
+    job = lab.ana.start("-G1")
+    pass_time(lab, 10, job)
+    pass_time(lab, 2 * HOUR, job)
+    assert kinds(lab.ana) == ["stalled"]
+
+
+def test_cancellations_that_the_owner_did_not_see(lab):
+    lab.cancel(lab.ana.submit("-a 1-3 --hold --mail-type=FAIL"))
+    assert "3 got cancelled" in told(lab.ana, "array_ended")
+    lab.ana.submit("-d afterok:1 --kill-on-invalid-dep=yes")
+    assert "can never be met" in told(lab.ana, "job_cancelled")
+    assert "dependency_failed" not in kinds(lab.ana)

@@ -93,6 +93,15 @@ def test_demand_is_projected_with_a_range(lab):
     assert "needs four weeks" in lab.ana.run("fatia report --from 2040-12-20")
 
 
+def test_demand_counts_a_job_that_starts_after_the_period(lab):
+    load(lab, [("bruno", datetime(2040, 1, 31), 48, 24, 2)])
+    report = lab.ana.report("report --to 2040-01-31")
+    assert report["rows"] == []
+    assert report["capacity"]["gpus"]["months"] == [
+        {"month": "2040-01", "demand": 2, "reserved": 0}
+    ]
+
+
 def test_a_running_job_counts_so_far_and_names_stay_text(lab):
     job = lab.ana.start(r"-G1 -J $'=1+1\n\e[2J'")
     lab.advance(2 * HOUR)

@@ -213,3 +213,31 @@ def test_top_is_live_and_keeps_a_name_as_text(lab):
     assert top.wait() == 0
     os.close(keys)
     os.close(screen)
+
+
+def test_energy_that_was_partly_missed_is_unknown(site):
+    lab = start_with_gpus(site)
+    set_gpu(lab, 0, 80, watts=300)
+    job = lab.ana.start("-G1 -t 1")
+    pass_time(lab, 50, job)
+    lab.stop()
+    lab.advance(MINUTE)
+    until(lambda: list(lab.state.glob("spool/*/outcome")))
+    lab.advance(MINUTE)
+    lab.restart()
+    lab.await_end(job)
+    (gpu,) = lab.ana.report(f"job {job}")["gpus"]
+    assert (gpu["utilisation"], gpu["energy_joules"]) == (pytest.approx(0.8), None)
+
+
+def test_a_mapped_file_is_not_the_jobs_memory(lab):
+    lab.ana.write(
+        "map.py",
+        "import mmap, sys, time\nfile = open('data', 'w+b')\nfile.truncate(300 << 20)\n"
+        "data = mmap.mmap(file.fileno(), 0)\nsum(data[::4096])\nprint(flush=True)\ntime.sleep(1000)",
+    )
+    job = lab.ana.submit("--mem 200M -o ready", "exec python3 map.py")
+    lab.ana.await_line("ready")
+    pass_time(lab, 10, job)
+    lab.cancel(job)
+    assert lab.ana.report(f"job {job}")["max_memory_bytes"] < 30 * MB

@@ -36,6 +36,7 @@ static json_t *report_samples(const Vigil *vigil, Measure first, Measure end, gu
     return samples;
 }
 
+/* `elapsed` is 0 while it runs, and energy is then that up to the last reading. */
 static json_t *report_gpu_uses(const Vigil *vigil, Duration elapsed)
 {
     json_t *gpus = json_array();
@@ -47,8 +48,9 @@ static json_t *report_gpu_uses(const Vigil *vigil, Duration elapsed)
                       json_of_text(gpu->uuid), "utilisation",
                       json_of_number(gpu_use_utilisation(gpu)), "max_memory_bytes",
                       report_bytes(gpu->peak_memory), "energy_joules",
-                      json_of_number(gpu_use_joules(gpu, elapsed)), "measured_seconds",
-                      gpu->seconds, "samples",
+                      json_of_number(gpu_use_joules(
+                          gpu, elapsed ? elapsed : llround(gpu->counted_at * SECOND))),
+                      "measured_seconds", gpu->seconds, "samples",
                       report_samples(vigil, MEASURE_GPU_UTILISATION, MEASURE_COUNT, gpu_index)));
     return gpus;
 }
@@ -71,7 +73,7 @@ bool clerk_job(Desk *desk, GError **error)
                   json_of_number(use->seconds), "cpu_seconds", json_of_number(use->cpu_seconds),
                   "max_memory_bytes", report_bytes(use->peak_memory), "read_bytes",
                   report_bytes(use->read), "written_bytes", report_bytes(use->written), "gpus",
-                  report_gpu_uses(vigil, elapsed), "samples",
+                  report_gpu_uses(vigil, job->end_time ? elapsed : 0), "samples",
                   report_samples(vigil, 0, MEASURE_GPU_UTILISATION, 0), "advice",
                   advice_for(job, vigil, &desk->policy->billing, desk->now), "array_size",
                   job->array.id ? json_integer(job->array.count) : json_null()));

@@ -39,6 +39,17 @@ GpuState watch_gpu(const Watch *watch, const char *uuid)
     return card < 0 ? (GpuState){GPU_READING_UNKNOWN, NAN} : watch->known[card].state;
 }
 
+void gpus_call_roll(const Watch *watch)
+{
+    g_auto(Herald) herald = daemon_herald(watch->daemon);
+    const Machine *machine = &watch->daemon->machine;
+    g_auto(Machine) before = {0};
+    store_swap_gpus(herald.store, machine, &before);
+    for (int i = 0; i < before.size.gpus; i++)
+        if (find_card(machine, before.gpus[i].uuid) < 0)
+            alert_gpu_missing(&herald, &before.gpus[i]);
+}
+
 /* Credits the runs that have the GPU, or have just left it. Returns the one that has it now. */
 static const Ward *credit(Watch *watch, const Gpu *gpu, const Answer *answer)
 {
@@ -87,7 +98,8 @@ static GPtrArray *find_outsiders(const Watch *watch, const GArray *pids)
     GPtrArray *outsiders = g_ptr_array_new_with_free_func(outsider_destroy);
     g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
     FOR_EACH_VALUE(const Ward, ward, watch->wards) {
-        if (ward->vigil->gpus->len > 0 && !ward->vigil->ended_at && !ward->vigil->reading.monitor)
+        if ((ward->is_adopted || ward->vigil->gpus->len > 0) && !ward->vigil->ended_at &&
+            !ward->vigil->reading.monitor)
             return outsiders; /* its processes cannot be told apart yet */
         g_hash_table_add(monitors, GSIZE_TO_POINTER(ward->vigil->reading.monitor));
     }

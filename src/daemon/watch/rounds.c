@@ -16,7 +16,8 @@ Duration rounds_interval(const Policy *policy)
 static void check_quotas(const Watch *watch, const Herald *herald)
 {
     FOR_EACH(const User, user, herald->policy->users.all) {
-        if (user->quota.gpu_hours < 0)
+        if (user->quota.gpu_hours < 0 ||
+            (user->expires && user->expires < date_of(herald->now, herald->policy->zone)))
             continue;
         Quota quota = engine_quota(watch->daemon->engine, user->name);
         FOR_EACH_VALUE(const Ward, ward, watch->wards) {

@@ -14,6 +14,7 @@ typedef struct {
     Duration use_saved, traces_saved;
     GpuSet owed; /* the cards whose reading it awaits, for its start or its end */
     Duration owed_since;
+    bool is_adopted;
 } Ward;
 
 typedef struct {
@@ -42,6 +43,9 @@ const Job *ward_job(const Watch *watch, const Ward *ward);
 
 /* The detected GPUs that a vigil's run has. */
 GpuSet gpus_of(const Watch *watch, const Vigil *vigil);
+
+/* Tells of those that the last daemon had and this one lacks, in the open transaction. */
+void gpus_call_roll(const Watch *watch);
 
 /* Takes the answers, and asks what is due. Returns when more is. */
 Duration gpus_review(Watch *watch, const Herald *herald, Duration now);

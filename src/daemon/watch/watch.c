@@ -30,6 +30,7 @@ Watch *watch_create(Daemon *daemon, uv_loop_t *loop)
     for (int i = 0; i < MAX_GPUS; i++)
         watch->known[i].state = (GpuState){GPU_READING_UNKNOWN, NAN};
     uv_timer_init(loop, &watch->timer);
+    gpus_call_roll(watch);
     return watch;
 }
 
@@ -78,6 +79,7 @@ static Ward *admit(Watch *watch, const Job *job, bool is_new)
     Ward *ward = g_new(Ward, 1);
     *ward = (Ward){create_vigil(watch, job), now - elapsed, now, now, .owed_since = now};
     ward->owed = gpus_of(watch, ward->vigil);
+    ward->is_adopted = !is_new;
     if (!is_new && store_read_vigil(watch->daemon->store, ward->vigil, NULL))
         vigil_resume(ward->vigil, elapsed);
     g_hash_table_replace(watch->wards, &ward->vigil->key, ward);
@@ -88,19 +90,18 @@ static void see_off(Watch *watch, const Job *job, const Reading *totals)
 {
     g_auto(Herald) herald = daemon_herald(watch->daemon);
     Ward *ward = find_ward(watch, job);
-    if (ward) {
+    if (ward && !ward->vigil->ended_at) { /* after a failed commit, the same end comes again */
         vigil_end(ward->vigil, totals, job_elapsed(job, herald.now));
-        save(watch, ward);
         ward->owed = gpus_of(watch, ward->vigil);
         ward->owed_since = clock_uptime();
         if (ward->owed_since - ward->began - ward->vigil->ended_at > PATIENCE_AT_END)
             ward->owed = 0;
     }
+    if (ward)
+        save(watch, ward);
     alert_job_ended(&herald, job, ward ? &ward->vigil->use : &USE_UNKNOWN);
     if (job->array.id && !engine_is_active(watch->daemon->engine, job->array.id))
         alert_array_ended(&herald, job);
-    if (ward && !ward->owed)
-        g_hash_table_remove(watch->wards, &job->key);
     if (job->quota_rate > 0)
         watch->rounds_due = MIN(watch->rounds_due, clock_uptime() + SECOND);
 }
@@ -112,7 +113,7 @@ void watch_observe(void *context, News news, const Job *job, const Reading *read
     Ward *ward = find_ward(watch, job);
     if (news == NEWS_READING && ward) {
         vigil_take_reading(ward->vigil, reading);
-    } else if (news == NEWS_ADOPTED && (!ward || ward->vigil->ended_at)) {
+    } else if (news == NEWS_ADOPTED && !ward) {
         admit(watch, job, false);
     } else if (news == NEWS_STARTED) {
         g_auto(Herald) herald = daemon_herald(watch->daemon);
@@ -151,11 +152,13 @@ static void review_wards(Watch *watch, const Herald *herald, Duration now)
     for (Ward *ward; g_hash_table_iter_next(&wards, NULL, (void **)&ward);) {
         const Job *job = ward_job(watch, ward);
         bool has_ended = ward->vigil->ended_at;
+        if (now - ward->owed_since > PATIENCE_AT_END && has_ended)
+            ward->owed = 0;
         if (job && !has_ended) {
             alert_on_symptoms(herald, job, ward->vigil);
             save_if_due(watch, ward, now);
-        } else if (!has_ended || !ward->owed || now - ward->owed_since > PATIENCE_AT_END) {
-            if (has_ended) /* or else its start was undone */
+        } else if (!job && !(has_ended && ward->owed)) { /* it has ended, or its start was undone */
+            if (has_ended && ward->vigil->gpus->len > 0)
                 save(watch, ward);
             g_hash_table_iter_remove(&wards);
         }
