@@ -75,6 +75,28 @@ GArray *process_tree_list(pid_t root, GHashTable *spared)
     return found;
 }
 
+static void add_children(GArray *pids, pid_t parent)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", parent);
+    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *file = g_strdup_printf("task/%s/children", thread);
+        g_autofree char *children = process_read(parent, file);
+        pid_t child = 0;
+        for (char *at = children; at && (child = (pid_t)strtol(at, &at, 10));)
+            g_array_append_val(pids, child);
+    }
+}
+
+GArray *process_tree_glimpse(pid_t root)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    add_children(found, root);
+    for (guint i = 0; i < found->len; i++)
+        add_children(found, g_array_index(found, pid_t, i));
+    return found;
+}
+
 void process_list_signal(const GArray *pids, pid_t root, int signal)
 {
     g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);

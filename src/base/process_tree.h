@@ -10,6 +10,10 @@
  * by forking twice; one that forks meanwhile needs another call. */
 GArray *process_tree_list(pid_t root, GHashTable *spared);
 
+/* The same, at a cost that follows the tree and not the machine. It has zombies too, and may miss
+ * a process whose sibling is exiting, so it is for measuring and not for signals. */
+GArray *process_tree_glimpse(pid_t root);
+
 /* Signals descendants of `root` by process group, which also reaches a child that is being born. */
 void process_list_signal(const GArray *pids, pid_t root, int signal);
 

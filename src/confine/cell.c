@@ -87,7 +87,7 @@ pid_t cell_fork(const Cell *cell)
 
 GArray *cell_processes(const Cell *cell)
 {
-    return cell->cgroup ? cgroup_processes(cell->cgroup) : process_tree_list(getpid(), NULL);
+    return cell->cgroup ? cgroup_processes(cell->cgroup) : process_tree_glimpse(getpid());
 }
 
 void cell_signal(const Cell *cell, int signal)
@@ -95,7 +95,8 @@ void cell_signal(const Cell *cell, int signal)
     /* From Linux 5.14 on; no fork can outrun it. */
     if (signal == SIGKILL && cell->cgroup && cgroup_write(cell->cgroup, "cgroup.kill", "1"))
         return;
-    g_autoptr(GArray) pids = cell_processes(cell);
+    g_autoptr(GArray) pids =
+        cell->cgroup ? cgroup_processes(cell->cgroup) : process_tree_list(getpid(), NULL);
     process_list_signal(pids, getpid(), signal);
 }
 
