@@ -1,11 +1,12 @@
 # make         builds build/bin and build/slurm-commands
 # make demo    three groups compete on a pretend machine
+# make dashboard  the dashboard of a simulated lab
 # make test    every test, optimised and under ASan and UBSan
 # make lint    the linters
 # make test-clients  submitit, Dask, Snakemake, Lightning and torchrun, for real
 # make test-vm       the kernel's own confinement, under systemd in QEMU
 
-.PHONY: all checked demo test test-clients test-vm lint format clean
+.PHONY: all checked demo dashboard test test-clients test-vm lint format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -18,14 +19,19 @@ endef
 
 all:
 	@scripts/install-packages build
+	@test node_modules/uplot -nt package-lock.json || npm ci --silent --omit=dev
 	$(call build,build)
 
 checked:
 	@scripts/install-packages build test
+	@test node_modules/eslint -nt package-lock.json || npm ci --silent
 	$(call build,build/checked,-Dtests=true -Dwerror=true -Db_sanitize=address$(comma)undefined)
 
 demo: all
 	@scripts/demo
+
+dashboard: all
+	@demo/dashboard.py
 
 test: all checked
 	@scripts/run-tests
@@ -42,8 +48,9 @@ lint: checked
 
 format:
 	clang-format -i $$(git ls-files -co --exclude-standard '*.[ch]')
+	npx --no-install prettier --log-level warn --write '**/*.{js,ts,css,html}'
 
 clean:
-	rm -rf build
+	rm -rf build node_modules
 
 comma := ,

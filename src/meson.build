@@ -4,11 +4,12 @@ here = include_directories('.')
 
 rooms = {}
 foreach room : [
-    ['base', [], [glib, jansson, libm], files(
+    ['base', [], [glib, jansson, libm, csv], files(
         'base/apportion.c',
         'base/calendar.c',
         'base/calendar_parse.c',
         'base/clock.c',
+        'base/csv_writer.c',
         'base/duration.c',
         'base/environment.c',
         'base/file.c',
@@ -42,6 +43,7 @@ foreach room : [
         'model/job_ref.c',
         'model/machine.c',
         'model/mail.c',
+        'model/report_csv.c',
         'model/report_row.c',
         'model/reservation.c',
         'model/standing.c',
@@ -72,10 +74,12 @@ foreach room : [
         'protocol/launch.c',
         'protocol/message.c',
         'protocol/packet.c',
+        'protocol/report.c',
         'protocol/requests.c',
         'protocol/socket.c',
         'protocol/spool.c',
         'protocol/steps.c',
+        'protocol/web.c',
     )],
     ['confine', ['protocol'], [systemd], files(
         'confine/bpf.c',
@@ -123,6 +127,7 @@ foreach room : [
         'store/decisions.c',
         'store/forecasts.c',
         'store/jobs.c',
+        'store/logins.c',
         'store/migrations.c',
         'store/rows.c',
         'store/sql.c',
@@ -168,6 +173,8 @@ foreach room : [
         'insight/correlation.c',
         'insight/demand.c',
         'insight/guide.c',
+        'insight/language.c',
+        'insight/translations.c',
         'insight/replay.c',
         'insight/replay_report.c',
         'insight/replay_site.c',
@@ -228,7 +235,7 @@ foreach room : [
 endforeach
 
 foreach program : [
-    ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware']], files(
+    ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware'], sodium], files(
         'daemon/bureau.c',
         'daemon/change.c',
         'daemon/desk/accuracy.c',
@@ -237,7 +244,9 @@ foreach program : [
         'daemon/desk/grants.c',
         'daemon/desk/inbox.c',
         'daemon/desk/job_use.c',
+        'daemon/desk/logins.c',
         'daemon/desk/people.c',
+        'daemon/desk/queue.c',
         'daemon/desk/quotas.c',
         'daemon/desk/reservation_life.c',
         'daemon/desk/reservation_report.c',
@@ -268,16 +277,37 @@ foreach program : [
         'daemon/watch/rounds.c',
         'daemon/watch/share_marks.c',
         'daemon/watch/watch.c',
+        'daemon/web/keeper.c',
+        'daemon/web/logins.c',
+        'daemon/web/porter.c',
         'daemon/why.c',
     )],
     ['fatia-launcher', [rooms['monitor']], files(
+        'launcher/helpers.c',
         'launcher/main.c',
     )],
+    ['fatia-password', [rooms['protocol'], pam], files(
+        'password/main.c',
+    )],
+    ['fatia-web', [rooms['protocol'], microhttpd], [assets, files(
+        'web/access.c',
+        'web/api.c',
+        'web/ask.c',
+        'web/assets.c',
+        'web/copies.c',
+        'web/exchange.c',
+        'web/main.c',
+        'web/metrics.c',
+        'web/reports.c',
+        'web/routes.c',
+        'web/server.c',
+    )]],
     ['fatia', [rooms['cli'], rooms['insight'], rooms['hardware'], smartcols, csv], files(
         'cli/cost.c',
-        'cli/csv.c',
         'cli/desk/audit.c',
         'cli/desk/grants.c',
+        'cli/desk/jobs.c',
+        'cli/desk/logins.c',
         'cli/desk/quotas.c',
         'cli/desk/reservations.c',
         'cli/desk/shares.c',

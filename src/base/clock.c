@@ -15,6 +15,8 @@ static int64_t read_clock(clockid_t clock)
     struct stat file;
     if (path && stat(path, &file) == 0)
         time.tv_sec += file.st_size;
+    if (path && clock == CLOCK_REALTIME && g_getenv(TEST_CLOCK "_BEHIND"))
+        time.tv_sec -= g_ascii_strtoll(g_getenv(TEST_CLOCK "_BEHIND"), NULL, 10);
     return time.tv_sec * SECOND + time.tv_nsec / 1000;
 }
 

@@ -1,7 +1,8 @@
 /* clock.h - the only place that asks what time it is.
  *
  * Tests move time forward for a daemon and all its monitors at once: FATIA_TEST_CLOCK, in the
- * daemon's environment, names a file whose size is the number of seconds to add. */
+ * daemon's environment, names a file whose size is the number of seconds to add.
+ * FATIA_TEST_CLOCK_BEHIND has that clock start so many seconds in the past. */
 #pragma once
 
 #include "base/duration.h"

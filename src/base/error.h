@@ -34,6 +34,10 @@ typedef enum {
     ERROR_QUOTA,
     ERROR_RESERVATION,
     ERROR_RESERVATION_ACCESS,
+    /* For the dashboard. */
+    ERROR_NO_SUCH_THING,
+    ERROR_LOGIN,
+    ERROR_TOO_SOON,
     ERROR_CODE_COUNT,
 } ErrorCode;
 

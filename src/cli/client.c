@@ -184,14 +184,7 @@ GArray *client_change(const JobFilter *filter, const Change *change, GError **er
 json_t *client_ask_json(Message *request, GError **error)
 {
     g_autoptr(Message) reply = client_ask(request, error);
-    if (!reply)
-        return NULL;
-    Unread body = message_body(reply);
-    json_error_t flaw;
-    json_t *report = json_loadb((const char *)body.next, body.left, 0, &flaw);
-    if (!report)
-        fail(error, ERROR_FAILED, "fatiad's answer cannot be read: %s", flaw.text);
-    return report;
+    return reply ? message_json(reply, error) : NULL;
 }
 
 json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)

@@ -11,6 +11,8 @@
 // clang-format off
 static const MenuItem menu[] = {
     {"status", "", 0, 0, "the machine and the queue at a glance", command_status},
+    {"jobs", "[--user USER] [--state running|waiting|ended] [--limit N] [--offset N]", 0, 0,
+     "the queue, with each waiting job's likely start", .tell = tell_jobs},
     {"why", "ID", 1, 1, "why a job waits, and what would start it sooner", command_why},
     {"when", "ID | [SBATCH OPTIONS] [SCRIPT]", 0, ANY,
      "when a job will start, or would if it were submitted", command_when},
@@ -21,6 +23,9 @@ static const MenuItem menu[] = {
      "what a job would be charged, and do to your factor", command_cost},
     {"whoami", "[USER]", 0, 1, "your accounts, QoS, caps, quota and expiry", command_whoami},
     {"storage", "[ACCOUNT]", 0, 1, "the use of your accounts' storage", command_storage},
+
+    {"login", "[--token]", 0, 0, "a link into the dashboard; or a token for its API", .tell = tell_login},
+    {"logout", "[USER]", 0, 1, "end all your logins to the dashboard", .tell = tell_logout},
 
     {"job", "ID", 1, 1, "what a job used, against what it asked for", .tell = tell_job_use},
     {"top", "[--user USER] [--once]", 0, 0, "what the GPUs and the running jobs are doing", command_top},
@@ -49,7 +54,7 @@ static const MenuItem menu[] = {
 
     {"reservation request",
      "--group GROUP --for USER_OR_GROUP,... (--node NODE... [--gpus K] [--cpus K] | --partition P) "
-     "--start DATE --end DATE --purpose TEXT [--notes TEXT]", 0, 0,
+     "--start DATE --end DATE --purpose TEXT [--notes TEXT] [--dry-run]", 0, 0,
      "ask for hardware that your group funded", .tell = tell_reservation},
     {"reservation list", "", 0, 0, "every reservation and request", .tell = tell_reservations},
     {"reservation show", "ID", 1, 1,
@@ -65,7 +70,7 @@ static const MenuItem menu[] = {
      "end it, at once or after the notice; for admins", .tell = tell_reservation},
     {"reservation funding", "", 0, 0, "who funded what, and so may reserve it", .tell = tell_funding},
 
-    {"shares propose", "[--year YEAR] [--csv]", 0, 0,
+    {"shares propose", "[--year YEAR] [--csv] [--dry-run]", 0, 0,
      "work out a year's shares from staff, past use and funding", .tell = tell_shares},
     {"shares adjust", "ACCOUNT=PERCENT|auto... [--year YEAR] [--reason TEXT] [--csv]", 1, ANY,
      "set some of the proposal's figures; for admins", .tell = tell_shares},
@@ -88,9 +93,11 @@ static const MenuItem menu[] = {
     {"admin maintenance",
      "[--start TIME] (--end TIME | --duration DURATION) [--node NODE...] [--reason TEXT]", 0, 0,
      "keep every job off the machine for a period", .tell = tell_reservation},
+    {"admin metrics-token", "", 0, 0, "make the token for /metrics, in place of the last", .tell = tell_login},
     {"doctor", "", 0, 0, "what is enforced on this machine, and what is not", command_doctor},
     {"init", "", 0, 0, "print a commented policy for this machine", command_init},
-    {"policy show", "[FILE]", 0, 1, "the rules in plain words, as Markdown", command_policy_show},
+    {"policy show", "[FILE] [--language en|pt-BR|it]", 0, 1,
+     "the rules in plain words, as Markdown", command_policy_show},
     {"policy check", "[--here] [FILE]", 0, 1,
      "find a policy's mistakes; --here checks its hardware too", command_policy_check},
     {"policy reload", "", 0, 0, "have the daemon read its policy again", command_policy_reload},

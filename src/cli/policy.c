@@ -68,7 +68,7 @@ bool command_policy_check(const Invocation *invocation, GError **error)
     return policy || fail(error, ERROR_FAILED, "%s has errors", path);
 }
 
-static json_t *describe_file(const char *path, GError **error)
+static json_t *describe_file(const char *path, Language language, GError **error)
 {
     g_autoptr(GPtrArray) problems = NULL;
     g_autoptr(Policy) policy = NULL;
@@ -76,7 +76,7 @@ static json_t *describe_file(const char *path, GError **error)
     if (load(path, false, &policy, &problems, error) && !policy)
         fail(error, ERROR_FAILED, "%s has errors; 'fatia policy check' lists them", path);
     return policy ? json_pack("{so so}", "cluster", json_of_text(policy->cluster), "sections",
-                              guide_write(policy, decisions, clock_now()))
+                              guide_write(policy, decisions, clock_now(), language))
                   : NULL;
 }
 
@@ -106,13 +106,16 @@ static void print_markdown_table(const json_t *rows)
 bool command_policy_show(const Invocation *invocation, GError **error)
 {
     const char *path = invocation->form.words[0];
+    Language language;
+    if (!language_parse(form_option(&invocation->form, "language"), &language, error))
+        return false;
     g_autoptr(json_t) report =
-        path ? describe_file(path, error) : client_form(&invocation->form, error);
+        path ? describe_file(path, language, error) : client_form(&invocation->form, error);
     if (report && invocation->json)
         print_json(report);
     if (!report || invocation->json)
         return report;
-    page_say("", "# How %s is shared", json_text_at(report, "cluster"));
+    page_say("", translate(language, "# How %s is shared"), json_text_at(report, "cluster"));
     FOR_EACH_JSON(section, json_object_get(report, "sections")) {
         printf("\n## %s\n", json_text_at(section, "title"));
         FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {

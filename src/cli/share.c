@@ -60,5 +60,13 @@ bool command_share(const Invocation *invocation, GError **error)
              json_number_at(billing, "cpu"), json_number_at(billing, "gpu"),
              json_number_at(billing, "memory_gb"),
              page_duration(&page, json_duration_at(report, "half_life_seconds")));
+    FOR_EACH_JSON(recovery, json_object_get(report, "recovery"))
+        if (json_instant_at(recovery, "time") > page.now)
+            page_say(
+                "",
+                "If you stopped now and the others went on, your factor in %s would be 0.5 in %s.",
+                json_text_at(recovery, "account"),
+                page_duration(&page, (json_instant_at(recovery, "time") - page.now + MINUTE) /
+                                         MINUTE * MINUTE));
     return true;
 }

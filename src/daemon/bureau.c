@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "daemon/desk/desk.h"
 #include "insight/statement.h"
+#include "protocol/report.h"
 
-struct Commission {
+typedef struct {
+    Pending pending;
     Policy *policy;
     const char *store_path;
     Form form;
@@ -15,7 +17,7 @@ struct Commission {
     GByteArray *rows;
     GError *failure;
     bool is_done, is_abandoned;
-};
+} Commission;
 
 struct Bureau {
     Daemon *daemon;
@@ -35,7 +37,7 @@ static void commission_clear(void *item)
     g_clear_error(&commission->failure);
 }
 
-void commission_release(Commission *commission)
+static void commission_release(Commission *commission)
 {
     commission->is_abandoned = true;
     g_rc_box_release_full(commission, commission_clear);
@@ -127,26 +129,34 @@ static bool read_terms(Commission *commission, GError **error)
     return true;
 }
 
-Commission *bureau_order(Bureau *bureau, Unread body)
+static Message *collect(Pending *pending)
 {
-    Daemon *daemon = bureau->daemon;
+    const Commission *commission = (Commission *)pending;
+    return !commission->is_done  ? NULL
+           : commission->failure ? message_create_error(commission->failure)
+                                 : report_reply_write(commission->report, commission->rows);
+}
+
+static void release(Pending *pending)
+{
+    commission_release((Commission *)pending);
+}
+
+Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
+{
+    Bureau *bureau = daemon->bureau;
     Commission *commission = g_rc_box_new(Commission);
-    *commission = (Commission){policy_share(daemon->policy), daemon->store_path, .after_key = -1,
-                               .report = report_create(daemon->policy), g_byte_array_new()};
+    *commission = (Commission){{collect, release},
+                               policy_share(daemon->policy),
+                               daemon->store_path,
+                               .after_key = -1,
+                               .report = report_create(daemon->policy),
+                               g_byte_array_new()};
     commission->is_done =
         !record_read(&body, form_fields, &commission->form, &commission->failure) ||
         !read_terms(commission, &commission->failure);
     if (!commission->is_done)
         g_queue_push_tail(&bureau->waiting, g_rc_box_acquire(commission));
     begin_next(bureau);
-    return commission;
-}
-
-Message *commission_collect(Commission *commission)
-{
-    if (!commission->is_done || commission->failure)
-        return commission->is_done ? message_create_error(commission->failure) : NULL;
-    g_autofree char *head = json_dumps(commission->report, JSON_COMPACT);
-    return g_byte_array_append(message_of(MESSAGE_DONE, report_head_fields, &(ReportHead){head}),
-                               commission->rows->data, commission->rows->len);
+    return &commission->pending;
 }

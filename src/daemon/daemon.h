@@ -5,11 +5,14 @@
 #include "engine/engine.h"
 #include "protocol/message.h"
 
+typedef struct Bureau Bureau;
+typedef struct Keeper Keeper;
+typedef struct Porter Porter;
 typedef struct Seer Seer;
 typedef struct Watch Watch;
 
 typedef struct {
-    char *policy_path, *state_dir, *user;
+    char *policy_path, *state_dir, *user, *web_user;
     bool policy_is_required; /* it was named, or has been read before */
     bool pretend_hardware, allow_root_jobs;
     bool is_personal; /* started by an ordinary user, for that user alone */
@@ -22,17 +25,22 @@ typedef struct {
     Engine *engine;
     Seer *seer;
     Watch *watch;
+    Bureau *bureau;
+    Keeper *keeper;
+    Porter *porter;
 } Daemon;
 
 /* The actor of what no user can be named for: a start, or a SIGHUP. */
 #define DAEMON_NAME "fatiad"
 
-/* Who is asking, according to the kernel. */
+/* Who is asking, according to the kernel, or to a token that the daemon gave. */
 typedef struct {
     uid_t uid;
     gid_t gid;
     char *name;
     Inquiry *inquiry; /* what their question has waited for; may be NULL */
+    char *login;      /* the digest of their token, if they come through the dashboard */
+    bool is_scraper;  /* the token is for metrics alone */
 } Caller;
 
 /* Returns the reply, or NULL. */
@@ -40,6 +48,15 @@ typedef Message *Handler(Daemon *daemon, const Caller *caller, Unread body, GErr
 
 /* Returns the forecast that a question should wait for, or NULL. */
 typedef Inquiry *Preparer(Daemon *daemon, const Caller *caller, Unread body);
+
+/* A reply that is worked out elsewhere, which wakes the loop when it is done. */
+typedef struct Pending Pending;
+struct Pending {
+    Message *(*collect)(Pending *pending); /* NULL until then; it may be an error */
+    void (*release)(Pending *pending);
+};
+
+typedef Pending *Starter(Daemon *daemon, const Caller *caller, Unread body);
 
 static inline bool caller_is_admin(const Daemon *daemon, const Caller *caller)
 {

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "daemon/report.h"
 #include "daemon/watch/watch.h"
+#include "daemon/web/keeper.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -187,6 +188,20 @@ static void check_outlet(const Visit *visit, Outlet outlet, const char *name, co
              "Alerts are sent, with %" PRId64 " to go; 'fatia alerts test' tries one.", waiting);
 }
 
+static void check_dashboard(const Visit *visit)
+{
+    g_autoptr(GError) error = NULL;
+    const char *url = keeper_url(visit->daemon->keeper, &error);
+    if (url)
+        find(visit, "web", STATE_OK, NULL, "The dashboard is at %s; 'fatia login' gives a link.",
+             url);
+    else if (visit->daemon->policy->web.enabled)
+        find(visit, "web", STATE_FAULT, "Mend that; it is tried again every 30 s, and at a reload.",
+             "T%s.", error->message + 1);
+    else
+        find(visit, "web", STATE_OFF, "Add 'web: {}' to the policy.", "There is no dashboard.");
+}
+
 static void check_job(void *context, const Job *job, const Standing *standing)
 {
     g_autofree char *held = resources_format(&job->shape.each);
@@ -210,6 +225,7 @@ Message *handle_doctor(Daemon *daemon, const Caller *caller, Unread body, GError
     check_tmp_dir(&visit);
     check_machine(&visit);
     check_cards(&visit);
+    check_dashboard(&visit);
     check_outlet(&visit, OUTLET_MAIL, "mail", daemon->policy->alerts.mail.url);
     check_outlet(&visit, OUTLET_WEBHOOK, "webhook", daemon->policy->alerts.webhook.url);
     return engine_list(daemon->engine, &(JobFilter){.states = STATE_BIT(JOB_COMPLETING)}, check_job,

@@ -37,26 +37,34 @@ static int spawn(const char *path, char *const *argv, const int fds[FD_COUNT])
     return failure;
 }
 
-int launcher_start(const StateDir *state, uid_t uid, bool allow_root_jobs, GError **error)
+bool launcher_start(const Daemon *daemon, const StateDir *state, uid_t uid,
+                    LauncherSockets *sockets, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (!self)
-        return -1;
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-        fail_errno(error, "cannot create a socket for the launcher");
-        return -1;
-    }
-    auto_fd ours = ends[0];
-    auto_fd theirs = ends[1];
+        return false;
+    int jobs[2] = {-1, -1};
+    int helpers[2] = {-1, -1};
+    bool is_paired =
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, jobs) == 0 &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, helpers) == 0;
+    *sockets = (LauncherSockets){jobs[0], helpers[0]};
+    auto_fd their_jobs = jobs[1];
+    auto_fd their_helpers = helpers[1];
+    if (!is_paired)
+        return fail_errno(error, "cannot create a socket for the launcher");
 
     g_autofree char *number = g_strdup_printf("%u", uid);
-    char *argv[] = {"fatia-launcher", number, allow_root_jobs ? "--allow-root-jobs" : NULL, NULL};
+    char *argv[] = {"fatia-launcher", number, daemon->web_user,
+                    daemon->allow_root_jobs ? "--allow-root-jobs" : NULL, NULL};
     g_autofree char *folder = g_path_get_dirname(self);
     g_autofree char *path = g_build_filename(folder, argv[0], NULL);
-    errno = spawn(path, argv, (int[]){theirs, state->spool, state->lock});
-    if (errno == 0)
-        return fd_steal(&ours);
-    fail_errno(error, "cannot start %s", path);
-    return -1;
+    errno = spawn(path, argv, (int[]){their_jobs, state->spool, state->lock, their_helpers});
+    return errno == 0 || fail_errno(error, "cannot start %s", path);
+}
+
+void launcher_sockets_close(LauncherSockets *sockets)
+{
+    fd_close(&sockets->jobs);
+    fd_close(&sockets->helpers);
 }

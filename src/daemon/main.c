@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "daemon/bureau.h"
 #include "daemon/forecast/seer.h"
 #include "daemon/launcher.h"
 #include "daemon/policy_audit.h"
@@ -10,6 +11,8 @@
 #include "daemon/server.h"
 #include "daemon/state_dir.h"
 #include "daemon/watch/watch.h"
+#include "daemon/web/keeper.h"
+#include "daemon/web/porter.h"
 #include "hardware/hardware.h"
 #include "protocol/socket.h"
 
@@ -27,7 +30,7 @@ static const char usage[] =
     "  --policy FILE       the site's rules (default " SYSTEM_POLICY ", if it exists)\n"
     "  --state DIR         the store, spool and socket (default " SYSTEM_STATE_DIR ")\n"
     "  --user NAME         whom a root daemon becomes (default fatia)\n"
-    "  --web-user NAME     reserved for the web process\n"
+    "  --web-user NAME     whom its dashboard runs as (default fatia-web)\n"
     "  --pretend-hardware  take the policy's node on trust, for tests and demos\n"
     "  --allow-root-jobs   run jobs that root submits\n"
     "\n"
@@ -60,6 +63,7 @@ static void parse_options(Daemon *daemon, int argc, char **argv)
         policy = option == 'p' ? optarg : policy;
         state = option == 's' ? optarg : state;
         daemon->user = option == 'u' ? optarg : daemon->user;
+        daemon->web_user = option == 'w' ? optarg : daemon->web_user;
         daemon->pretend_hardware |= option == 'P';
         daemon->allow_root_jobs |= option == 'R';
     }
@@ -115,9 +119,8 @@ static void announce(const Daemon *daemon, const StateDir *state)
     log_line("listening on %s", state->socket_path);
 }
 
-static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **error)
+static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launcher, GError **error)
 {
-    auto_fd socket = launcher;
     g_autoptr(Store) store = store_open(state->store_path, error);
     if (!store)
         return false;
@@ -127,12 +130,18 @@ static bool serve(Daemon *daemon, const StateDir *state, int launcher, GError **
     uv_loop_t loop;
     uv_loop_init(&loop);
     daemon->engine = engine_create(&(EngineSetup){
-        &loop, store, daemon->policy, &daemon->machine, fd_steal(&socket), state->spool,
+        &loop, store, daemon->policy, &daemon->machine, fd_steal(&launcher->jobs), state->spool,
         state->spool_path, state->socket_path, error, watch_observe, daemon});
     daemon->watch = watch_create(daemon, &loop);
     daemon->seer = seer_create(daemon, &loop, state->store_path);
+    daemon->bureau = bureau_create(daemon, &loop);
+    daemon->porter = porter_create();
+    daemon->keeper = keeper_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
     announce(daemon, state);
     server_run(daemon, &loop, state->listener);
+    keeper_destroy(daemon->keeper);
+    porter_destroy(daemon->porter);
+    bureau_destroy(daemon->bureau);
     watch_destroy(daemon->watch);
     seer_destroy(daemon->seer);
     engine_destroy(daemon->engine);
@@ -154,14 +163,14 @@ static bool run(Daemon *daemon, GError **error)
         return false;
     if (chdir("/") < 0)
         return fail_errno(error, "cannot enter /");
-    auto_fd launcher = launcher_start(&state, uid, daemon->allow_root_jobs, error);
-    return launcher >= 0 && give_up_root(daemon, uid, gid, error) &&
-           serve(daemon, &state, fd_steal(&launcher), error);
+    g_auto(LauncherSockets) launcher = {-1, -1};
+    return launcher_start(daemon, &state, uid, &launcher, error) &&
+           give_up_root(daemon, uid, gid, error) && serve(daemon, &state, &launcher, error);
 }
 
 int main(int argc, char **argv)
 {
-    Daemon daemon = {.user = "fatia", .is_personal = geteuid() != 0};
+    Daemon daemon = {.user = "fatia", .web_user = "fatia-web", .is_personal = geteuid() != 0};
     parse_options(&daemon, argc, argv);
     umask(022);
     signal(SIGPIPE, SIG_IGN);

@@ -7,6 +7,7 @@
 #include "daemon/policy_audit.h"
 #include "daemon/report.h"
 #include "daemon/watch/watch.h"
+#include "daemon/web/keeper.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -57,6 +58,7 @@ bool daemon_reload(Daemon *daemon, const char *actor, char **problems, GError **
         record_set_text(&daemon->policy_checksum, checksum);
         seer_reconsider(daemon->seer, false);
         watch_reconsider(daemon->watch);
+        keeper_reconsider(daemon->keeper);
         policy_audit(daemon, actor);
         log_line("reloaded %s", daemon->policy_path);
         return true;

@@ -20,6 +20,9 @@
 #include "daemon/report.h"
 #include "daemon/submit.h"
 #include "daemon/watch/watch.h"
+#include "daemon/web/keeper.h"
+#include "daemon/web/logins.h"
+#include "daemon/web/porter.h"
 #include "protocol/channel.h"
 
 #include <sys/resource.h>
@@ -28,13 +31,18 @@
 /* Fewer may wait for a job, so that there is always room for the scancel that would end them. */
 enum { MOST_CONNECTIONS_PER_USER = 256, MOST_WAITS_PER_USER = 200 };
 
+/* Who may send a request: those on the socket, and perhaps those whom a token stands for. */
+typedef enum { FOR_SOCKET, FOR_WEB_TOO, FOR_METRICS_TOO } Audience;
+
 static const struct {
     Handler *handle;
     bool changes_jobs;
     Preparer *prepare;
+    Starter *start; /* in place of `handle` */
+    Audience audience;
 } routes[MESSAGE_KIND_COUNT] = {
     [MESSAGE_SUBMIT] = {handle_submit, true},
-    [MESSAGE_CHANGE] = {handle_change, true},
+    [MESSAGE_CHANGE] = {handle_change, true, .audience = FOR_WEB_TOO},
     [MESSAGE_PAUSE] = {handle_pause, true},
     [MESSAGE_TRY] = {handle_try, .prepare = prepare_try},
     [MESSAGE_WHEN] = {handle_try, .prepare = prepare_when},
@@ -44,20 +52,21 @@ static const struct {
     [MESSAGE_DOCTOR] = {handle_doctor},
     [MESSAGE_LIST] = {handle_list, .prepare = prepare_list},
     [MESSAGE_AWAIT] = {handle_list},
-    [MESSAGE_WHY] = {handle_why, .prepare = prepare_why},
-    [MESSAGE_SHARE] = {handle_share},
-    [MESSAGE_STATUS] = {handle_status},
+    [MESSAGE_WHY] = {handle_why, .prepare = prepare_why, .audience = FOR_WEB_TOO},
+    [MESSAGE_SHARE] = {handle_share, .audience = FOR_METRICS_TOO},
+    [MESSAGE_STATUS] = {handle_status, .audience = FOR_METRICS_TOO},
     [MESSAGE_RELOAD] = {handle_reload},
-    [MESSAGE_FORM] = {handle_form},
+    [MESSAGE_FORM] = {handle_form, .prepare = prepare_form, .audience = FOR_METRICS_TOO},
+    [MESSAGE_REPORT] = {.start = bureau_order, .audience = FOR_WEB_TOO},
     [MESSAGE_IMPORT] = {handle_import, true},
     [MESSAGE_HISTORY] = {handle_history},
+    [MESSAGE_LOG_IN] = {.start = porter_admit},
 };
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
 typedef struct {
     Daemon *daemon;
-    Bureau *bureau;
     uv_poll_t listener;
     uv_prepare_t turn;
     uv_signal_t signals[G_N_ELEMENTS(handled_signals)];
@@ -71,11 +80,12 @@ typedef struct {
 typedef struct {
     Server *server;
     Channel *channel;
+    uid_t peer;
     Caller caller;
     bool has_asked, is_parked;
     Message *held;   /* a change's reply, or a question */
     int64_t awaited; /* the job whose start or end the question waits for */
-    Commission *commission;
+    Pending *pending;
 } Connection;
 
 static int count_connections(Server *server, uid_t uid, int more)
@@ -92,11 +102,13 @@ static void connection_destroy(void *item)
     Server *server = connection->server;
     if (connection->held && !g_ptr_array_remove(server->changes, connection))
         g_ptr_array_remove(server->questions, connection);
-    count_connections(server, connection->caller.uid, -1);
+    count_connections(server, connection->peer, -1);
     channel_destroy(connection->channel);
     g_clear_pointer(&connection->held, g_byte_array_unref);
     g_clear_pointer(&connection->caller.inquiry, inquiry_abandon);
-    g_clear_pointer(&connection->commission, commission_release);
+    if (connection->pending)
+        connection->pending->release(connection->pending);
+    g_free(connection->caller.login);
     g_free(connection->caller.name);
     g_free(connection);
 }
@@ -118,13 +130,33 @@ static bool is_claim(const Connection *connection)
            message_kind(connection->held) == MESSAGE_CLAIM;
 }
 
+/* Returns the request within, unless it has been refused. */
+static Message *unwrap(Connection *connection, const Message *wrapped)
+{
+    g_autoptr(GError) error = NULL;
+    Caller *caller = &connection->caller;
+    g_autoptr(Message) request = login_unwrap(connection->server->daemon, wrapped, caller, &error);
+    if (request && routes[message_kind(request)].audience >=
+                       (caller->is_scraper ? FOR_METRICS_TOO : FOR_WEB_TOO))
+        return g_steal_pointer(&request);
+    if (request)
+        fail(&error, ERROR_DENIED, "that cannot be done with this token");
+    connection->has_asked = true;
+    channel_send(connection->channel, message_create_error(error));
+    return NULL;
+}
+
 static void on_request(void *context, const Message *request)
 {
     Connection *connection = context;
     Server *server = connection->server;
+    g_autoptr(Message) inner = NULL;
+    if (request && !connection->has_asked && message_kind(request) == MESSAGE_AS &&
+        !(request = inner = unwrap(connection, request)))
+        return;
     MessageKind kind = request ? message_kind(request) : MESSAGE_KIND_COUNT;
     if (connection->has_asked || kind >= MESSAGE_KIND_COUNT ||
-        !(routes[kind].handle || kind == MESSAGE_REPORT)) {
+        !(routes[kind].handle || routes[kind].start)) {
         if (is_claim(connection))
             change_abandon(server->daemon, &connection->caller, connection->awaited);
         g_hash_table_remove(server->connections, connection);
@@ -163,6 +195,7 @@ static void admit_client(Server *server, int client)
     *connection = (Connection){
         .server = server,
         .channel = channel_create(server->turn.loop, fd_steal(&fd), on_request, connection),
+        .peer = peer.uid,
         .caller = {peer.uid, peer.gid, user_name(peer.uid)},
     };
     count_connections(server, peer.uid, 1);
@@ -195,7 +228,7 @@ static void acknowledge_changes(Server *server)
 static bool park(Connection *connection)
 {
     if (connection->is_parked ||
-        count_connections(connection->server, connection->caller.uid, 0) <= MOST_WAITS_PER_USER)
+        count_connections(connection->server, connection->peer, 0) <= MOST_WAITS_PER_USER)
         return connection->is_parked = true;
     g_autoptr(GError) error =
         g_error_new(FATIA_ERROR, ERROR_UNREACHABLE, "too many of your commands are waiting");
@@ -219,12 +252,20 @@ static bool awaits_forecast(Connection *connection)
     return (caller->inquiry = prepare(daemon, caller, message_body(connection->held)));
 }
 
-static bool awaits_report(Connection *connection)
+/* So that `fatia login` right after a start gets its link. */
+static bool awaits_dashboard(const Connection *connection)
 {
-    if (!connection->commission)
-        connection->commission =
-            bureau_order(connection->server->bureau, message_body(connection->held));
-    Message *reply = commission_collect(connection->commission);
+    return message_kind(connection->held) == MESSAGE_FORM &&
+           keeper_is_starting(connection->server->daemon->keeper) &&
+           form_is(message_body(connection->held), "login");
+}
+
+static bool awaits_pending(Connection *connection)
+{
+    if (!connection->pending)
+        connection->pending = routes[message_kind(connection->held)].start(
+            connection->server->daemon, &connection->caller, message_body(connection->held));
+    Message *reply = connection->pending->collect(connection->pending);
     if (reply) {
         g_clear_pointer(&connection->held, g_byte_array_unref);
         channel_send(connection->channel, reply);
@@ -243,12 +284,12 @@ static void answer_questions(Server *server)
                 server->questions->pdata[unanswered++] = connection;
             continue;
         }
-        if (message_kind(connection->held) == MESSAGE_REPORT) {
-            if (awaits_report(connection))
+        if (routes[message_kind(connection->held)].start) {
+            if (awaits_pending(connection))
                 server->questions->pdata[unanswered++] = connection;
             continue;
         }
-        if (awaits_forecast(connection)) {
+        if (awaits_dashboard(connection) || awaits_forecast(connection)) {
             server->questions->pdata[unanswered++] = connection;
             continue;
         }
@@ -307,7 +348,6 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     g_autoptr(GPtrArray) changes = g_ptr_array_new();
     g_autoptr(GPtrArray) questions = g_ptr_array_new();
     Server server = {daemon,
-                     bureau_create(daemon, loop),
                      .connections = connections,
                      .per_user = per_user,
                      .most_connections = raise_descriptor_limit(),
@@ -339,5 +379,4 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
         uv_close((uv_handle_t *)&server.signals[i], NULL);
     uv_run(loop, UV_RUN_NOWAIT);
-    bureau_destroy(server.bureau);
 }

@@ -66,6 +66,34 @@ static json_t *add_associations(const Walk *walk, const Association *at, int dep
     return sums;
 }
 
+/* Everyone's use fades alike, so a factor rises only as others go on working. This supposes that
+ * they keep their recent use level, while the user's halves with each half-life. */
+static json_t *report_recovery(const Daemon *daemon, const json_t *row, Instant now)
+{
+    enum { STEPS_IN_HALF_LIFE = 28, HALF_LIVES = 10 };
+    const char *account = json_text_at(row, "account");
+    double usage = json_number_at(row, "usage_hours") * HOUR / SECOND;
+    Duration half_life = daemon->policy->fairshare.half_life;
+    Instant recovered = json_number_at(row, "factor") >= 0.5 ? now : 0;
+    json_t *points = json_array();
+    for (int step = 0; step <= STEPS_IN_HALF_LIFE * HALF_LIVES;
+         step += step < 2 * STEPS_IN_HALF_LIFE ? 1 : 7) {
+        double lives = (double)step / STEPS_IN_HALF_LIFE;
+        Instant time = now + (Duration)(lives * (double)half_life);
+        bool is_plotted = lives <= 2 && step % 4 == 0;
+        if (recovered && !is_plotted)
+            continue;
+        double factor = engine_factor_after(daemon->engine, account, json_text_at(row, "user"),
+                                            usage * (exp2(-lives) - 1));
+        recovered = !recovered && factor >= 0.5 ? time : recovered;
+        if (is_plotted)
+            json_array_append_new(points, json_pack("{so so}", "time", json_of_instant(time),
+                                                    "factor", json_of_number(factor)));
+    }
+    return json_pack("{so so so}", "account", json_of_text(account), "time",
+                     json_of_instant(recovered), "points", points);
+}
+
 static void collect(void *jobs, const Job *job, const Standing *standing)
 {
     g_ptr_array_add(jobs, (Job *)job);
@@ -89,5 +117,14 @@ Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError 
     json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
     json_object_set_new(report, "billing", report_billing(&policy->billing));
     json_object_set_new(report, "associations", walk.list);
+    json_object_set_new(report, "weights",
+                        policy->priority.order == ORDER_MULTIFACTOR
+                            ? report_factors(&policy->priority.weights)
+                            : json_null());
+    json_object_set_new(report, "recovery", json_array());
+    FOR_EACH_JSON(row, walk.list)
+        if (json_is_at(row, "user", caller->name))
+            json_array_append_new(json_object_get(report, "recovery"),
+                                  report_recovery(daemon, row, walk.now));
     return report_reply(report);
 }

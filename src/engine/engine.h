@@ -130,6 +130,9 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
 Explanation engine_explain(Engine *engine, const Job *job);
 const Association *engine_shares(Engine *engine);
 
+/* A user's factor in an account, had they used `more` there, which may be negative. */
+double engine_factor_after(Engine *engine, const char *account, const char *user, double more);
+
 /* A copy of the run that a condition waits for, or that made it fail; NULL if there is none. */
 Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition);
 

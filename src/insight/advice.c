@@ -23,13 +23,13 @@ typedef struct {
     json_t *advice;
 } Review;
 
-static void add(const Review *review, const char *resource, const char *option, double saving,
-                const char *text)
+static void add(const Review *review, const char *wants, const char *resource, const char *option,
+                double saving, const char *text)
 {
     json_array_append_new(review->advice,
-                          json_pack("{ss so so so}", "resource", resource, "option",
-                                    json_of_text(option), "saving", json_of_number(saving), "text",
-                                    json_of_text(text)));
+                          json_pack("{ss ss so so so}", "wants", wants, "resource", resource,
+                                    "option", json_of_text(option), "saving",
+                                    json_of_number(saving), "text", json_of_text(text)));
 }
 
 static void add_cut(const Review *review, const char *resource, const char *finding,
@@ -41,7 +41,7 @@ static void add_cut(const Review *review, const char *resource, const char *find
     const char *gain = saving >= 0.005 && review->job->usage_factor > 0
                            ? phrase(phrases, "cost %s less", phrase_percent(phrases, saving))
                            : "left more for others";
-    add(review, resource, option, saving,
+    add(review, "less", resource, option, saving,
         phrase(phrases, "%s; %s would have %s.", finding, option, gain));
 }
 
@@ -115,7 +115,7 @@ static void review_gpus(const Review *review)
                 phrase(phrases, "--gpus=%" PRId64, enough.gpus), enough);
     else if (utilisation < STARVED_GPU &&
              use->cpu_seconds > 0.9 * use->seconds * (double)review->has.cpus)
-        add(review, "cpus", NULL, NAN,
+        add(review, "more", "cpus", NULL, NAN,
             phrase(phrases,
                    "Its CPUs were full while its GPUs were %s busy; more CPUs for loading data may "
                    "end it sooner.",
@@ -137,7 +137,7 @@ static void review_time(const Review *review, Duration elapsed)
     if (limit < 2 * enough + 20 * MINUTE)
         return;
     const char *option = time_option(review, enough);
-    add(review, "time", option, NAN,
+    add(review, "less", "time", option, NAN,
         phrase(phrases, "It took %s, with %s; %s would fit more gaps in the queue.",
                phrase_duration(phrases, elapsed),
                limit == UNLIMITED
@@ -154,11 +154,12 @@ json_t *advice_for(const Job *job, const Vigil *vigil, const Billing *billing, I
     const char *option = NULL;
     if (job->state == JOB_OUT_OF_MEMORY) {
         option = memory_option(&review, 2 * job->shape.each.memory);
-        add(&review, "memory", option, NAN,
+        add(&review, "more", "memory", option, NAN,
             phrase(phrases, "It ran out of memory; try %s.", option));
     } else if (job->state == JOB_TIMEOUT) {
         option = time_option(&review, 2 * job->shape.time_limit - 1);
-        add(&review, "time", option, NAN, phrase(phrases, "It ran out of time; try %s.", option));
+        add(&review, "more", "time", option, NAN,
+            phrase(phrases, "It ran out of time; try %s.", option));
     }
     /* What a job used before it broke off says little of what it needs. */
     if (job->state == JOB_COMPLETED ||

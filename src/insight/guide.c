@@ -10,17 +10,20 @@
 
 typedef struct {
     const Policy *policy;
+    Language language;
     Phrases *phrases;
     json_t *sections, *section;
 } Guide;
 
-#define words(guide, ...) phrase((guide)->phrases, __VA_ARGS__)
+#define say(guide, english) translate((guide)->language, english)
+#define words(guide, format, ...) phrase((guide)->phrases, say(guide, format), ##__VA_ARGS__)
 #define tell(guide, ...) add_paragraph(guide, words(guide, __VA_ARGS__))
-#define tabulate(guide, ...) add_row(guide, (const char *const[]){__VA_ARGS__, NULL})
+#define head(guide, ...) add_row(guide, (guide)->language, (const char *[]){__VA_ARGS__, NULL})
+#define tabulate(guide, ...) add_row(guide, ENGLISH, (const char *[]){__VA_ARGS__, NULL})
 
 static void begin(Guide *guide, const char *title)
 {
-    guide->section = json_pack("{ss s[] s[]}", "title", title, "paragraphs", "table");
+    guide->section = json_pack("{ss s[] s[]}", "title", say(guide, title), "paragraphs", "table");
     json_array_append_new(guide->sections, guide->section);
 }
 
@@ -29,26 +32,32 @@ static void add_paragraph(const Guide *guide, const char *text)
     json_array_append_new(json_object_get(guide->section, "paragraphs"), json_of_text(text));
 }
 
-static void add_row(const Guide *guide, const char *const *cells)
+static void add_row(const Guide *guide, Language language, const char *const *cells)
 {
     json_t *row = json_array();
     for (; *cells; cells++)
-        json_array_append_new(row, json_of_text(*cells));
+        json_array_append_new(row, json_of_text(translate(language, *cells)));
     json_array_append_new(json_object_get(guide->section, "table"), row);
 }
 
-/* "7 days", "90 minutes". */
+static const char *count(const Guide *guide, int64_t number, const char *one, const char *many)
+{
+    return words(guide, "%" PRId64 " %s", number, say(guide, number == 1 ? one : many));
+}
+
+static const char *figure(const Guide *guide, double number)
+{
+    char *text = g_strdup_printf("%g", number);
+    return phrase_keep(guide->phrases, g_strdelimit(text, ".", *say(guide, ".")));
+}
+
 static const char *length(const Guide *guide, Duration duration)
 {
-    Duration unit = duration % DAY == 0      ? DAY
-                    : duration % HOUR == 0   ? HOUR
-                    : duration % MINUTE == 0 ? MINUTE
-                                             : SECOND;
-    const char *noun = unit == DAY      ? "day"
-                       : unit == HOUR   ? "hour"
-                       : unit == MINUTE ? "minute"
-                                        : "second";
-    return duration >= UNLIMITED ? "no limit" : phrase_count(guide->phrases, duration / unit, noun);
+    return duration >= UNLIMITED    ? say(guide, "no limit")
+           : duration % DAY == 0    ? count(guide, duration / DAY, "day", "days")
+           : duration % HOUR == 0   ? count(guide, duration / HOUR, "hour", "hours")
+           : duration % MINUTE == 0 ? count(guide, duration / MINUTE, "minute", "minutes")
+                                    : count(guide, duration / SECOND, "second", "seconds");
 }
 
 static const char *join(const Guide *guide, const char *list, const char *item)
@@ -64,9 +73,20 @@ static const char *names(const Guide *guide, const GPtrArray *list, const char *
     return *text ? text : if_none;
 }
 
-static const char *amounts(const Guide *guide, Resources resources)
+static const char *amount(const Guide *guide, Resource resource, int64_t number)
 {
-    return phrase_keep(guide->phrases, resources_format(&resources));
+    if (resource == RESOURCE_MEMORY)
+        return words(guide, "%s of memory", phrase_keep(guide->phrases, size_format(number)));
+    return resource == RESOURCE_CPUS   ? count(guide, number, "CPU", "CPUs")
+           : resource == RESOURCE_GPUS ? count(guide, number, "GPU", "GPUs")
+                                       : count(guide, number, "running job", "running jobs");
+}
+
+static const char *amounts(const Guide *guide, Resources size)
+{
+    const char *text = join(guide, amount(guide, RESOURCE_CPUS, size.cpus),
+                            amount(guide, RESOURCE_MEMORY, size.memory));
+    return size.gpus ? join(guide, text, amount(guide, RESOURCE_GPUS, size.gpus)) : text;
 }
 
 static void describe_machines(Guide *guide)
@@ -87,20 +107,20 @@ static void describe_machines(Guide *guide)
                  ? words(guide, " Jobs without GPUs leave %s for each free GPU.",
                          amounts(guide, *keep))
                  : "",
-             node->fence_gpus ? " Only jobs can open its GPUs." : "");
+             node->fence_gpus ? say(guide, " Only jobs can open its GPUs.") : "");
     }
     tell(guide, "A job goes to partition %s unless it names another with `--partition`.",
          policy->default_partition->name);
-    tabulate(guide, "Partition", "GPUs", "Time without `--time`", "Longest time",
-             "Memory per CPU without `--mem`", "Open to");
+    head(guide, "Partition", "GPUs", "Time without `--time`", "Longest time",
+         "Memory per CPU without `--mem`", "Open to");
     FOR_EACH(const Partition, partition, policy->partitions.all)
-        tabulate(guide, partition->name, partition->has_gpus ? "yes" : "no",
+        tabulate(guide, partition->name, say(guide, partition->has_gpus ? "yes" : "no"),
                  partition->default_time ? length(guide, partition->default_time)
-                                         : "the longest allowed",
+                                         : say(guide, "the longest allowed"),
                  length(guide, partition->max_time),
                  phrase_keep(guide->phrases, size_format(partition_memory_per_cpu(
                                                  partition, partition->nodes->pdata[0]))),
-                 names(guide, partition->accounts, "everyone"));
+                 names(guide, partition->accounts, say(guide, "everyone")));
 }
 
 static const char *describe_caps(const Guide *guide, const Qos *qos)
@@ -108,10 +128,8 @@ static const char *describe_caps(const Guide *guide, const Qos *qos)
     const char *caps = "";
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (qos->per_user[resource] != NO_CAP)
-            caps = join(
-                guide, caps,
-                phrase_keep(guide->phrases, resource_format(resource, qos->per_user[resource])));
-    return *caps ? caps : "no cap";
+            caps = join(guide, caps, amount(guide, resource, qos->per_user[resource]));
+    return *caps ? caps : say(guide, "no cap");
 }
 
 static void describe_limits(Guide *guide)
@@ -121,20 +139,20 @@ static void describe_limits(Guide *guide)
     tell(guide,
          "A job runs under QoS %s unless it names another with `--qos`. A job that would take you "
          "over a cap waits for your earlier ones. At its time limit a job gets SIGTERM, and %s "
-         "later "
-         "SIGKILL. One that needs more memory than it asked for is ended.",
+         "later SIGKILL. One that needs more memory than it asked for is ended.",
          policy->default_qos->name, length(guide, policy->kill_wait));
-    tabulate(guide, "QoS", "Longest time", "Each user's jobs at once", "Notes");
+    head(guide, "QoS", "Longest time", "Each user's jobs at once", "Notes");
     FOR_EACH(const Qos, qos, policy->qos.all) {
-        const char *notes = qos->needs_grant ? "ask for it with `fatia grant request`" : "";
+        const char *notes =
+            qos->needs_grant ? say(guide, "ask for it with `fatia grant request`") : "";
         if (qos->priority > policy->default_qos->priority &&
             policy->priority.order == ORDER_MULTIFACTOR && policy->priority.weights.qos > 0)
-            notes = join(guide, notes, "higher priority");
+            notes = join(guide, notes, say(guide, "higher priority"));
         if (qos->usage_factor != 1)
-            notes =
-                join(guide, notes,
-                     qos->usage_factor == 0 ? "free"
-                                            : words(guide, "charged %g times", qos->usage_factor));
+            notes = join(guide, notes,
+                         qos->usage_factor == 0
+                             ? say(guide, "free")
+                             : words(guide, "charged %s times", figure(guide, qos->usage_factor)));
         tabulate(guide, qos->name, length(guide, qos->max_time), describe_caps(guide, qos), notes);
     }
     bool has_quotas = false;
@@ -157,11 +175,12 @@ static void describe_charges(Guide *guide)
     begin(guide, "What a job costs");
     tell(guide,
          "You are charged for what a job holds while it runs, whether it uses that or not. In "
-         "points "
-         "an hour, a CPU costs %g, a GPU %g, and a GB of memory %g. So an hour with %s costs %g. "
-         "`fatia cost` prices a job beforehand, and `fatia job ID` shows what it really used.",
-         billing->cpu, billing->gpu, billing->memory_gb, amounts(guide, example),
-         resources_cost(&example, billing));
+         "points an hour, a CPU costs %s, a GPU %s, and a GB of memory %s. So an hour with %s "
+         "costs %s. `fatia cost` prices a job beforehand, and `fatia job ID` shows what it really "
+         "used.",
+         figure(guide, billing->cpu), figure(guide, billing->gpu),
+         figure(guide, billing->memory_gb), amounts(guide, example),
+         figure(guide, resources_cost(&example, billing)));
     tell(guide, "Past use fades: it counts half as much after %s.",
          length(guide, policy->fairshare.half_life));
 }
@@ -182,20 +201,20 @@ static void describe_priority(Guide *guide)
         double weight;
         const char *meaning;
     } terms[] = {
-        {weights->fairshare, "Your fair-share factor"},
-        {weights->qos, "The job's QoS, against the highest"},
+        {weights->fairshare, say(guide, "Your fair-share factor")},
+        {weights->qos, say(guide, "The job's QoS, against the highest")},
         {weights->age,
          words(guide, "How long it has waited, up to %s", length(guide, policy->priority.max_age))},
-        {weights->size, "Its size"},
+        {weights->size, say(guide, "Its size")},
     };
     tell(guide,
          "The job with the highest priority goes first. That is a sum of terms, each from 0 to 1 "
          "times its weight.");
     if (weights->fairshare > 0)
         tell(guide, "`fatia share` shows your fair-share factor. %s",
-             factors[policy->fairshare.algorithm]);
+             say(guide, factors[policy->fairshare.algorithm]));
     if (weights->fairshare + weights->qos + weights->age + weights->size > 0)
-        tabulate(guide, "Term", "Weight");
+        head(guide, "Term", "Weight");
     for (size_t i = 0; i < G_N_ELEMENTS(terms); i++)
         if (terms[i].weight > 0)
             tabulate(guide, terms[i].meaning, words(guide, "%.12g", terms[i].weight));
@@ -217,8 +236,9 @@ static void describe_order(Guide *guide)
         tell(guide,
              "A job may start out of turn if that delays %s, so a short `--time` often starts "
              "sooner.",
-             depth == 1 ? "not the first that waits"
-                        : words(guide, "none of the first %" PRId64 " that wait", depth));
+             depth == 1
+                 ? say(guide, "not the first that waits")
+                 : words(guide, "none of the first %s that wait", figure(guide, (double)depth)));
     if (policy_makes_promises(policy))
         tell(guide,
              "Nobody waits for ever: once a job has been your oldest for %s, it gets a start "
@@ -243,7 +263,9 @@ static void list_groups(Guide *guide, const Association *above)
                          words(guide, "ends on %s",
                                phrase_keep(guide->phrases, date_format(account->ends))));
         tabulate(guide, account->name,
-                 association_defers(at) ? "its parent's" : words(guide, "%.3g%%", 100 * at->share),
+                 association_defers(at)
+                     ? say(guide, "its parent's")
+                     : words(guide, "%s%%", figure(guide, round(1e4 * at->share) / 100)),
                  names(guide, policy_managers_of(guide->policy, account->name), ""), notes);
         list_groups(guide, at);
     }
@@ -257,12 +279,12 @@ static void describe_groups(Guide *guide, const Decisions *decisions, Instant no
          "A share is not a limit: it counts only when jobs compete. %s `fatia whoami` shows your "
          "own terms.",
          policy->unknown_users == UNKNOWN_USERS_REFUSE
-             ? "You need an account here to submit; ask an admin."
-             : "Anyone who is in no group gets one share of their own.");
+             ? say(guide, "You need an account here to submit; ask an admin.")
+             : say(guide, "Anyone who is in no group gets one share of their own."));
     if (policy->accounts.all->len == 0)
         return;
     g_autoptr(Sched) sched = sched_create(policy, decisions, 0);
-    tabulate(guide, "Group", "Share of the site", "Managers", "Notes");
+    head(guide, "Group", "Share of the site", "Managers", "Notes");
     list_groups(guide, sched_shares(sched, now));
 }
 
@@ -277,7 +299,7 @@ static void describe_reservations(Guide *guide)
         "reservation request`. A manager of each funder and an admin must approve. Ask %s ahead. A "
         "reservation lasts at least %s, and %s; it can be renewed.",
         length(guide, policy->reservations.notice), length(guide, policy->reservations.min_length),
-        latest == END_OF_NEXT_MONTH ? "at most to the end of the month after it starts"
+        latest == END_OF_NEXT_MONTH ? say(guide, "at most to the end of the month after it starts")
                                     : words(guide, "at most %s", length(guide, latest)));
     if (policy->reservations.underuse.below > 0)
         tell(guide,
@@ -286,7 +308,7 @@ static void describe_reservations(Guide *guide)
              phrase_percent(guide->phrases, policy->reservations.underuse.below),
              length(guide, policy->reservations.underuse.over),
              length(guide, policy->reservations.underuse.grace));
-    tabulate(guide, "Hardware", "GPUs", "CPUs", "Funded by");
+    head(guide, "Hardware", "GPUs", "CPUs", "Funded by");
     FOR_EACH(const Funding, funding, policy->funding) {
         Resources size = pools_size_of(policy, funding);
         tabulate(guide,
@@ -300,7 +322,7 @@ static void describe_alerts(Guide *guide)
 {
     const Policy *policy = guide->policy;
     Phrases *phrases = guide->phrases;
-    const char *signs = "nears its memory limit";
+    const char *signs = say(guide, "nears its memory limit");
     if (policy->alerts.stalled.over < UNLIMITED)
         signs =
             join(guide, signs,
@@ -319,9 +341,10 @@ static void describe_alerts(Guide *guide)
          "You are told when a job %s, or fails. An alert never cancels a job. `fatia alerts` lists "
          "yours%s.",
          signs,
-         policy->alerts.mail.url ? ", and warnings are mailed too; for mail about a job's start or "
-                                   "end, use `--mail-type`"
-                                 : "");
+         policy->alerts.mail.url
+             ? say(guide, ", and warnings are mailed too; for mail about a job's start or "
+                          "end, use `--mail-type`")
+             : "");
     if (policy->admins->len > 0)
         tell(guide, "For help, ask an admin: %s.", names(guide, policy->admins, ""));
 }
@@ -337,10 +360,11 @@ static void drop_empty_columns(json_t *table)
     }
 }
 
-json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now)
+json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now,
+                    Language language)
 {
     g_autoptr(Phrases) phrases = phrases_create();
-    Guide guide = {policy, phrases, json_array()};
+    Guide guide = {policy, language, phrases, json_array()};
     describe_machines(&guide);
     describe_limits(&guide);
     describe_charges(&guide);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "base/json.h"
+#include "insight/language.h"
 #include "model/decisions.h"
 #include "policy/policy.h"
 
 /* A list of sections, each with a "title", "paragraphs", and a "table" of rows that begins with its
  * headings. `Backquotes` mark what is typed. It names no address, URL or ordinary user. */
-json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now);
+json_t *guide_write(const Policy *policy, const Decisions *decisions, Instant now,
+                    Language language);

@@ -1,12 +1,13 @@
 /* fatia-launcher - the part of the daemon that stays root.
  *
- * It starts monitors, removes ended runs' folders and sets the GPU fence, and exits when the
- * daemon does. It holds the state folder's lock until then, so the next daemon cannot look at the
- * spool while a start is still on its way. */
+ * It starts monitors, removes ended runs' folders, sets the GPU fence and starts the two helpers,
+ * and exits when the daemon does. It holds the state folder's lock until then, so the next daemon
+ * cannot look at the spool while a start is still on its way. */
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "launcher/helpers.h"
 #include "monitor/monitor.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
@@ -27,6 +28,7 @@
 enum {
     LARGEST_LAUNCH = 2 * LARGEST_REQUEST, /* the daemon adds to what a client sent */
     KILL_ROUNDS = 100, /* against forks; an unkillable process must not hang us */
+    HELPER_MILLISECONDS = 2500,
 };
 
 typedef struct {
@@ -34,7 +36,8 @@ typedef struct {
     uid_t daemon_uid;
     bool allow_root_jobs;
     int signals;
-    GHashTable *monitors; /* the pids of those started here */
+    GHashTable *children; /* the pids of the monitors and helpers started here */
+    GHashTable *helpers;
     Means means;
 } Launcher;
 
@@ -79,7 +82,7 @@ static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, 
         return fail_errno(error, "cannot start its monitor");
     if (pid == 0)
         become_monitor(launcher, launch, payload, (Post){folder, control, srun});
-    g_hash_table_add(launcher->monitors, GINT_TO_POINTER(pid));
+    g_hash_table_add(launcher->children, GINT_TO_POINTER(pid));
     return true;
 }
 
@@ -157,16 +160,39 @@ static void reap(Launcher *launcher)
         continue;
     bool orphans = false;
     int status = 0;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        orphans |= g_hash_table_remove(launcher->monitors, GINT_TO_POINTER(pid)) && status != 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        bool is_helper = g_hash_table_remove(launcher->helpers, GINT_TO_POINTER(pid));
+        orphans |= g_hash_table_remove(launcher->children, GINT_TO_POINTER(pid)) && status != 0 &&
+                   !is_helper;
+    }
     for (int round = 0; orphans && round < KILL_ROUNDS; round++)
-        orphans = process_tree_signal(getpid(), SIGKILL, launcher->monitors) > 0;
+        orphans = process_tree_signal(getpid(), SIGKILL, launcher->children) > 0;
 }
 
+/* False once the daemon wants no more. */
+static bool start_helper(Launcher *launcher, const char *web_user)
+{
+    pid_t pid = helpers_serve(LAUNCHER_HELPERS_FD, web_user);
+    if (pid > 0) {
+        g_hash_table_add(launcher->children, GINT_TO_POINTER(pid));
+        g_hash_table_add(launcher->helpers, GINT_TO_POINTER(pid));
+    }
+    return pid >= 0;
+}
+
+/* They leave when the daemon does. Waiting a moment for that frees the port for the next. */
+static void see_helpers_off(Launcher *launcher)
+{
+    while (g_hash_table_size(launcher->helpers) > 0 &&
+           poll(&(struct pollfd){launcher->signals, POLLIN}, 1, HELPER_MILLISECONDS) > 0)
+        reap(launcher);
+}
+
+/* Its arguments are the daemon's uid, the web process's user, and perhaps --allow-root-jobs. */
 int main(int argc, char **argv)
 {
     guint64 daemon_uid = 0;
-    if (argc < 2 || !g_ascii_string_to_unsigned(argv[1], 10, 0, UINT32_MAX, &daemon_uid, NULL)) {
+    if (argc < 3 || !g_ascii_string_to_unsigned(argv[1], 10, 0, UINT32_MAX, &daemon_uid, NULL)) {
         fputs("fatia-launcher is started by fatiad, not by hand\n", stderr);
         return 2;
     }
@@ -177,17 +203,22 @@ int main(int argc, char **argv)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     getgrouplist("root", 0, NULL, &(int){0}); /* loads the name service once, not for each job */
 
-    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
-    Launcher launcher = {argv, daemon_uid, g_strcmp0(argv[2], "--allow-root-jobs") == 0, signals,
-                         monitors};
+    g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) helpers = g_hash_table_new(NULL, NULL);
+    Launcher launcher = {argv,    daemon_uid, g_strcmp0(argv[3], "--allow-root-jobs") == 0,
+                         signals, children,   helpers};
     means_find(&launcher.means, LAUNCHER_SPOOL_FD);
     g_autoptr(GError) error = NULL;
-    struct pollfd watched[] = {{signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}};
+    struct pollfd watched[] = {
+        {signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}, {LAUNCHER_HELPERS_FD, POLLIN, 0}};
     do {
         TEMP_FAILURE_RETRY(poll(watched, G_N_ELEMENTS(watched), -1));
         reap(&launcher);
+        if (watched[2].revents && !start_helper(&launcher, argv[2]))
+            watched[2].fd = -1;
     } while (!watched[1].revents || serve(&launcher, &error));
 
+    see_helpers_off(&launcher);
     means_clear(&launcher.means);
     if (error->code == ERROR_UNREACHABLE)
         return 0;

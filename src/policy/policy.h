@@ -142,7 +142,11 @@ typedef struct {
     } alerts;
     struct {
         bool enabled;
-        char *listen, *pam_service;
+        char *listen, *url, *pam_service;
+        char *certificate, *key;
+        bool is_behind_tls_proxy;
+        Duration login_lasts;
+        char *notice;
     } web;
 
     const Partition *default_partition;

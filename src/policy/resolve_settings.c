@@ -81,10 +81,29 @@ static void check_listen(Reader *reader, char *const *address)
 {
     const char *colon = strrchr(*address, ':');
     if (!colon || colon == *address ||
+        (**address == '[' && (colon[-1] != ']' || colon < *address + 3)) ||
         !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
         reader_error(reader, address,
                      "'%s' is not an address and a port; write it like \"127.0.0.1:8470\"",
                      *address);
+}
+
+static void check_web(Reader *reader, Policy *policy)
+{
+    char *url = policy->web.url;
+    if (url && g_str_has_suffix(url, "/"))
+        url[strlen(url) - 1] = '\0';
+    if (url && !g_regex_match_simple("^https?://[^/?#@\\s]+$", url, G_REGEX_RAW, 0))
+        reader_error(reader, &policy->web.url,
+                     "write the dashboard's address without a path, like https://gpu.example.org");
+    char *const *files[] = {&policy->web.certificate, &policy->web.key};
+    for (int i = 0; i < 2; i++)
+        if (*files[i] && (!*files[!i] || !g_path_is_absolute(*files[i])))
+            reader_error(reader, files[i],
+                         "give both 'certificate' and 'key', as paths that begin with /");
+    if (policy->web.is_behind_tls_proxy && !url)
+        reader_warn(reader, &policy->web.is_behind_tls_proxy,
+                    "add the proxy's address as 'url', for the links of 'fatia login'");
 }
 
 static void resolve_zone(Reader *reader, Policy *policy)
@@ -128,4 +147,5 @@ void resolve_settings(Reader *reader, Policy *policy)
     check_url(reader, &policy->alerts.webhook.url, "http");
     policy->web.enabled = reader_has(reader, &policy->web.enabled);
     check_listen(reader, &policy->web.listen);
+    check_web(reader, policy);
 }

@@ -169,6 +169,12 @@ const Key policy_keys[] = {
             {"url", KEY_TEXT, AT(alerts.webhook.url), .required = true})})},
     {"web", KEY_SECTION, AT(web.enabled), KEYS(
         {"listen", KEY_TEXT, AT(web.listen), .fallback = "127.0.0.1:8470"},
+        {"url", KEY_TEXT, AT(web.url)},
+        {"certificate", KEY_TEXT, AT(web.certificate)},
+        {"key", KEY_TEXT, AT(web.key)},
+        {"behind_tls_proxy", KEY_BOOL, AT(web.is_behind_tls_proxy)},
+        {"login_lasts", KEY_DURATION, AT(web.login_lasts), .min = SECOND, .max = 366 * DAY, .fallback = "12h"},
+        {"notice", KEY_TEXT, AT(web.notice)},
         {"pam_service", KEY_NAME, AT(web.pam_service), .fallback = "fatia"})},
     {0},
 };

@@ -7,7 +7,13 @@
 #define LAUNCH_FAILED_SIGNAL 53
 
 /* The descriptors that the launcher is started with. */
-enum { LAUNCHER_DAEMON_FD = 3, LAUNCHER_SPOOL_FD, LAUNCHER_LOCK_FD, LAUNCHER_FD_END };
+enum {
+    LAUNCHER_DAEMON_FD = 3,
+    LAUNCHER_SPOOL_FD,
+    LAUNCHER_LOCK_FD,
+    LAUNCHER_HELPERS_FD,
+    LAUNCHER_FD_END
+};
 
 /* Sets of CPUs and of GPUs are as in base/numbers.h, in the kernel's numbers: a GPU is the N of
  * /dev/nvidiaN. */

@@ -48,6 +48,16 @@ bool message_read(const Message *message, const Field *fields, void *record, GEr
     return record_read(&body, fields, record, error);
 }
 
+json_t *message_json(const Message *message, GError **error)
+{
+    Unread body = message_body(message);
+    json_error_t flaw;
+    json_t *value = json_loadb((const char *)body.next, body.left, 0, &flaw);
+    if (!value)
+        fail(error, ERROR_FAILED, "fatiad's answer cannot be read: %s", flaw.text);
+    return value;
+}
+
 void message_seal(Message *message)
 {
     ((MessageHeader *)message->data)->length = message->len - sizeof(MessageHeader);

@@ -4,6 +4,7 @@
  * never in it: that comes from the socket. */
 #pragma once
 
+#include "base/json.h"
 #include "base/record.h"
 
 /* Raise it when a record that crosses a socket changes. */
@@ -38,6 +39,8 @@ typedef enum {
     MESSAGE_START_JOB,                         /* Launch, Payload -> JobResult */
     MESSAGE_SWEEP_JOB,  /* Launch -> JobResult; clears up after a monitor that has vanished */
     MESSAGE_FORGET_JOB, /* Launch, for its id and attempt; no reply */
+    MESSAGE_START_WEB,  /* this and the next: see web.h */
+    MESSAGE_CHECK_PASSWORD,
 
     /* Client to daemon; see requests.h. */
     MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
@@ -57,9 +60,11 @@ typedef enum {
     MESSAGE_DOCTOR,  /* -> JSON */
     MESSAGE_RELOAD,  /* -> JSON */
     MESSAGE_FORM,    /* Form -> JSON */
-    MESSAGE_REPORT,  /* Form -> ReportHead, ReportRows */
+    MESSAGE_REPORT,  /* Form -> see report.h */
     MESSAGE_IMPORT,  /* PastRuns -> JSON */
     MESSAGE_HISTORY, /* HistoryPlace -> the next Jobs, or none */
+    MESSAGE_LOG_IN,  /* Credentials -> JSON; see web.h */
+    MESSAGE_AS,      /* Bearer, and another request's body -> its reply */
 
     /* Between srun and its shepherd; see cli/step/shepherd.h. */
     MESSAGE_TASK_COMMAND,
@@ -87,6 +92,9 @@ Unread message_body(const Message *message);
 
 /* Reads the first record of the body, as record_read does. */
 bool message_read(const Message *message, const Field *fields, void *record, GError **error);
+
+/* A body of JSON; NULL if it is not. */
+json_t *message_json(const Message *message, GError **error);
 
 /* Writes the body's length into the header, before sending. */
 void message_seal(Message *message);

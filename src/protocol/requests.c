@@ -30,9 +30,13 @@ const Field past_run_fields[] = {
     F(start_time), F(end_time),  F(state),       F(twin),      F(first_key),  {0},
 };
 
-const Field report_head_fields[] = {FIELD(ReportHead, json), {0}};
-
 const Field history_place_fields[] = {FIELD(HistoryPlace, after_key), {0}};
+
+bool form_is(Unread body, const char *command)
+{
+    g_auto(Form) form = {0};
+    return record_read(&body, form_fields, &form, NULL) && g_strcmp0(form.command, command) == 0;
+}
 
 static const char *value_of(const char *option, const char *name)
 {

@@ -48,12 +48,11 @@ typedef struct {
     int64_t after_key;
 } HistoryPlace;
 
-typedef struct {
-    char *json;
-} ReportHead;
+extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[],
+    past_run_fields[], history_place_fields[];
 
-extern const Field site_fields[], report_head_fields[], job_result_fields[], step_count_fields[],
-    form_fields[], past_run_fields[], history_place_fields[];
+/* Whether the body of a request is a form for that command. */
+bool form_is(Unread body, const char *command);
 
 /* The last value that was given for an option; NULL if there is none. */
 const char *form_option(const Form *form, const char *name);

@@ -5,40 +5,22 @@
 
 #define ALERTS_KEPT_FOR (366 * DAY)
 
-static sqlite3_stmt *with_text(Store *store, Statement statement, const char *text, int64_t number)
-{
-    sqlite3_stmt *prepared = store->prepared[statement];
-    sqlite3_bind_text(prepared, 1, text, -1, SQLITE_STATIC);
-    if (sqlite3_bind_parameter_count(prepared) > 1)
-        sqlite3_bind_int64(prepared, 2, number);
-    return prepared;
-}
-
-static void *read_first(Store *store, sqlite3_stmt *query, const Field *fields, size_t size)
-{
-    void *record = sqlite3_step(query) == SQLITE_ROW ? g_malloc0(size) : NULL;
-    if (record)
-        row_read(query, fields, record);
-    sql_finish_for_commit(store, query);
-    return record;
-}
-
 Instant store_told_at(Store *store, const char *cause)
 {
-    with_text(store, TOLD_AT, cause, 0);
+    sql_with_text(store, TOLD_AT, cause, 0);
     return sql_read_number(store, TOLD_AT);
 }
 
 void store_set_told(Store *store, const char *cause, Instant time)
 {
-    sql_write(store, with_text(store, time ? SET_TOLD : DROP_TOLD, cause, time));
+    sql_write(store, sql_with_text(store, time ? SET_TOLD : DROP_TOLD, cause, time));
 }
 
 void store_update_alert(Store *store, const Alert *alert)
 {
     sql_write_record(store, SET_ALERT, 1, alert);
     for (char **name = alert->recipients; name && *name; name++)
-        sql_write(store, with_text(store, SET_INBOX, *name, alert->id));
+        sql_write(store, sql_with_text(store, SET_INBOX, *name, alert->id));
 }
 
 void store_add_alert(Store *store, Alert *alert)
@@ -49,13 +31,14 @@ void store_add_alert(Store *store, Alert *alert)
 
 Alert *store_find_alert(Store *store, int64_t id)
 {
-    return read_first(store, sql_with_number(store, FIND_ALERT, id), alert_fields, sizeof(Alert));
+    sql_with_number(store, FIND_ALERT, id);
+    return sql_read_first(store, FIND_ALERT, sizeof(Alert));
 }
 
 Alert *store_open_digest(Store *store, const char *series, Instant now)
 {
-    Alert *last =
-        read_first(store, with_text(store, LAST_OF_SERIES, series, 0), alert_fields, sizeof(Alert));
+    sql_with_text(store, LAST_OF_SERIES, series, 0);
+    Alert *last = sql_read_first(store, LAST_OF_SERIES, sizeof(Alert));
     if (last && last->closes_at <= now)
         g_clear_pointer(&last, alert_destroy);
     return last;
@@ -63,7 +46,7 @@ Alert *store_open_digest(Store *store, const char *series, Instant now)
 
 int64_t store_count_alerts(Store *store, const char *series, Instant since, bool digests_only)
 {
-    sqlite3_bind_int(with_text(store, COUNT_ALERTS, series, since), 3, digests_only);
+    sqlite3_bind_int(sql_with_text(store, COUNT_ALERTS, series, since), 3, digests_only);
     return sql_read_number(store, COUNT_ALERTS);
 }
 
@@ -77,19 +60,19 @@ void store_close_digests(Store *store, int64_t array, Instant now)
 GPtrArray *store_inbox(Store *store, const char *user, bool with_cleared, int64_t most,
                        GError **error)
 {
-    sqlite3_bind_int64(with_text(store, INBOX, user, with_cleared), 3, most);
+    sqlite3_bind_int64(sql_with_text(store, INBOX, user, with_cleared), 3, most);
     return sql_read_all(store, INBOX, sizeof(Alert), (GDestroyNotify)alert_destroy, error);
 }
 
 int64_t store_count_uncleared(Store *store, const char *user)
 {
-    with_text(store, COUNT_UNCLEARED, user, 0);
+    sql_with_text(store, COUNT_UNCLEARED, user, 0);
     return sql_read_number(store, COUNT_UNCLEARED);
 }
 
 void store_clear_inbox(Store *store, const char *user)
 {
-    sql_write(store, with_text(store, CLEAR_INBOX, user, 0));
+    sql_write(store, sql_with_text(store, CLEAR_INBOX, user, 0));
 }
 
 void store_set_delivery(Store *store, const Delivery *delivery)
@@ -109,8 +92,8 @@ void store_drop_delivery(Store *store, const Delivery *delivery)
 
 Delivery *store_next_delivery(Store *store, Outlet outlet)
 {
-    return read_first(store, sql_with_number(store, NEXT_DELIVERY, outlet), delivery_fields,
-                      sizeof(Delivery));
+    sql_with_number(store, NEXT_DELIVERY, outlet);
+    return sql_read_first(store, NEXT_DELIVERY, sizeof(Delivery));
 }
 
 int64_t store_count_deliveries(Store *store, Outlet outlet)

@@ -73,6 +73,13 @@ GPtrArray *store_active_jobs(Store *store, GError **error)
     return sql_read_all(store, ACTIVE_JOBS, sizeof(Job), (GDestroyNotify)job_destroy, error);
 }
 
+GPtrArray *store_recent_jobs(Store *store, const char *user, Instant after, int64_t most,
+                             GError **error)
+{
+    sqlite3_bind_int64(sql_with_text(store, RECENT_JOBS, user, after), 3, most);
+    return sql_read_all(store, RECENT_JOBS, sizeof(Job), (GDestroyNotify)job_destroy, error);
+}
+
 GPtrArray *store_pauses(Store *store, GError **error)
 {
     return sql_read_all(store, PAUSES, sizeof(Pause), (GDestroyNotify)pause_destroy, error);

@@ -140,7 +140,10 @@ static const char *const steps[] = {
     "CREATE TRIGGER forget_alert AFTER DELETE ON alerts BEGIN"
     "  DELETE FROM inbox WHERE alert = old.id; END;"
     "CREATE TABLE told (cause TEXT PRIMARY KEY, time INTEGER) WITHOUT ROWID;"
-    "CREATE INDEX told_by_time ON told (time);",
+    "CREATE INDEX told_by_time ON told (time);"
+    "CREATE TABLE logins ("
+    "  digest TEXT PRIMARY KEY, kind INTEGER, user TEXT, uid INTEGER, expires INTEGER) WITHOUT "
+    "ROWID;",
 };
 
 static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)

@@ -68,6 +68,15 @@ sqlite3_stmt *sql_with_numbers(Store *store, Statement statement, int64_t first,
     return sql_with_number(store, statement, first);
 }
 
+sqlite3_stmt *sql_with_text(Store *store, Statement statement, const char *text, int64_t number)
+{
+    sqlite3_stmt *prepared = store->prepared[statement];
+    sqlite3_bind_text(prepared, 1, text, -1, SQLITE_STATIC);
+    if (sqlite3_bind_parameter_count(prepared) > 1)
+        sqlite3_bind_int64(prepared, 2, number);
+    return prepared;
+}
+
 bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error)
 {
     const char *verb = sqlite3_stmt_readonly(statement) && statement != store->prepared[COMMIT]
@@ -123,6 +132,16 @@ int64_t sql_read_number(Store *store, Statement statement)
     int64_t number = sqlite3_column_int64(store->prepared[statement], 0);
     sql_finish_for_commit(store, store->prepared[statement]);
     return number;
+}
+
+void *sql_read_first(Store *store, Statement statement, size_t size)
+{
+    sqlite3_stmt *query = store->prepared[statement];
+    void *record = sqlite3_step(query) == SQLITE_ROW ? g_malloc0(size) : NULL;
+    if (record)
+        row_read(query, statements[statement].record, record);
+    sql_finish_for_commit(store, query);
+    return record;
 }
 
 bool store_check(const Store *store, GError **error)

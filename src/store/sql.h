@@ -55,6 +55,7 @@ typedef enum {
     FORECASTS,
     INSTANT_STARTS,
     LATEST_ENDED,
+    RECENT_JOBS,
     TASKS_BY_STATE,
 
     /* What these write changes nothing for the scheduler. */
@@ -98,6 +99,12 @@ typedef enum {
     DROP_DELIVERY,
     NEXT_DELIVERY,
     COUNT_DELIVERIES,
+    ADD_LOGIN,
+    FIND_LOGIN,
+    DROP_LOGIN,
+    DROP_LOGINS,
+    TRIM_LOGINS,
+    PURGE_LOGINS,
     STATEMENT_COUNT,
 } Statement;
 
@@ -112,6 +119,7 @@ struct Store {
 /* Each binds the first parameters, and returns the statement. */
 sqlite3_stmt *sql_with_number(Store *store, Statement statement, int64_t number);
 sqlite3_stmt *sql_with_numbers(Store *store, Statement statement, int64_t first, int64_t second);
+sqlite3_stmt *sql_with_text(Store *store, Statement statement, const char *text, int64_t number);
 
 /* Readies a statement for its next use, and reports what went wrong in this one. */
 bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error);
@@ -119,6 +127,7 @@ bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error);
 /* For a read that later writes rest on: if it failed, so does the commit. */
 void sql_finish_for_commit(Store *store, sqlite3_stmt *statement);
 int64_t sql_read_number(Store *store, Statement statement);
+void *sql_read_first(Store *store, Statement statement, size_t size); /* NULL without a row */
 
 /* The second binds the record from parameter `first` on. */
 void sql_write(Store *store, sqlite3_stmt *statement);

@@ -1,5 +1,6 @@
 /* statements.c - every query. */
 #include "model/alert.h"
+#include "store/logins.h"
 #include "store/sql.h"
 
 const Field charge_fields[] = {
@@ -102,6 +103,8 @@ const StatementText statements[STATEMENT_COUNT] = {
                               " (SELECT 1 FROM forecasts WHERE subject_id = id)"},
     [LATEST_ENDED] = {job_fields, "SELECT COLUMNS FROM (SELECT * FROM runs WHERE end_time > ?"
                                   " ORDER BY end_time DESC LIMIT ?) ORDER BY end_time"},
+    [RECENT_JOBS] = {job_fields, LATEST_RUNS "+source = 'local' AND (?1 IS NULL OR user = ?1) AND"
+                                             " end_time > ?2 ORDER BY end_time DESC LIMIT ?3"},
     [TASKS_BY_STATE] = {NULL, "SELECT state, array_tasks FROM runs WHERE NOT superseded AND"
                               " +source = 'local' AND array_id > 0 AND array_id = ?"},
 
@@ -163,4 +166,13 @@ const StatementText statements[STATEMENT_COUNT] = {
     [NEXT_DELIVERY] = {delivery_fields,
                        "SELECT COLUMNS FROM outbox WHERE outlet = ? ORDER BY due, key LIMIT 1"},
     [COUNT_DELIVERIES] = {NULL, "SELECT count(*) FROM outbox WHERE outlet = ?"},
+
+    [ADD_LOGIN] = {login_fields, "INSERT INTO logins (COLUMNS) VALUES (FIGURES)"},
+    [FIND_LOGIN] = {login_fields, "SELECT COLUMNS FROM logins WHERE digest = ? AND expires > ?"},
+    [DROP_LOGIN] = {NULL, "DELETE FROM logins WHERE digest = ?"},
+    [DROP_LOGINS] = {NULL, "DELETE FROM logins WHERE user = ? AND kind != ?"},
+    [TRIM_LOGINS] =
+        {NULL, "DELETE FROM logins WHERE digest IN (SELECT digest FROM logins WHERE user = ? AND"
+               " kind = ? ORDER BY expires DESC LIMIT -1 OFFSET ?)"},
+    [PURGE_LOGINS] = {NULL, "DELETE FROM logins WHERE expires <= ?"},
 };

@@ -73,6 +73,10 @@ GPtrArray *store_steps(Store *store, const Job *job, GError **error);
 /* The last `most` runs that ended after a time, in that order. */
 GPtrArray *store_latest_ended(Store *store, Instant after, int64_t most, GError **error);
 
+/* Likewise of the daemon's own jobs, or of a user's, the newest first. */
+GPtrArray *store_recent_jobs(Store *store, const char *user, Instant after, int64_t most,
+                             GError **error);
+
 /* Each lends `visit` ended runs, one at a time: those that ended at or after `since`, or those of
  * a job or of a whole array. */
 typedef void RunVisitor(void *context, const Job *job);

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 import random
+import re
 from datetime import datetime, timedelta
 
 import pytest
@@ -161,3 +163,18 @@ def test_a_file_is_told_without_a_daemon(site, name):
     titles = [part["title"] for part in site.ana.report("policy show policy.yaml")["sections"]]
     assert ("Reservations" in titles) == ("funding:" in example(name))
     assert "(null)" not in site.ana.run("fatia policy show policy.yaml")
+
+
+@pytest.mark.parametrize("language", ["pt-BR", "IT"])
+@pytest.mark.parametrize("name", [path.stem for path in (PROJECT / "examples").glob("*.yaml")])
+def test_the_rules_are_told_in_other_languages(site, name, language):
+    site.ana.write("policy.yaml", example(name))
+    english = site.ana.report("policy show policy.yaml")
+    other = site.ana.report(f"policy show policy.yaml --language {language}")
+    for ours, theirs in zip(english["sections"], other["sections"], strict=True):
+        assert ours["title"] != theirs["title"]
+        assert not set(ours["paragraphs"]) & set(theirs["paragraphs"])
+    assert not re.search(r"\b(the|of|for|is|days?|hours?|with)\b", json.dumps(other))
+    assert "en, pt-BR or it" in site.ana.refused(
+        "fatia policy show policy.yaml --language items", 2
+    )

@@ -1,6 +1,6 @@
 /* fatia audit - who decided what, when and why. */
+#include "base/csv_writer.h"
 #include "cli/commands.h"
-#include "cli/csv.h"
 #include "cli/table.h"
 
 #include <stdio.h>

@@ -181,7 +181,9 @@ void tell_reservation(Page *page, const Form *form)
                         json_text_at(closed, "reason") ? json_text_at(closed, "reason") : ""));
     FOR_EACH_JSON(warning, json_object_get(reservation, "warnings"))
         row(page, "Warning", json_string_value(warning));
-    if (next_step(page, reservation))
+    if (form_option(form, "dry-run"))
+        page_say("", "This passes the rules. Nothing has been asked for yet.");
+    else if (next_step(page, reservation))
         page_say("", "%s", next_step(page, reservation));
 }
 

@@ -1,8 +1,8 @@
 /* fatia shares - a year's shares with their working, as tables or CSV. */
 #include "base/apportion.h"
 #include "base/calendar.h"
+#include "base/csv_writer.h"
 #include "cli/commands.h"
-#include "cli/csv.h"
 #include "cli/table.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* fatia forecast - how good the forecasts are: on a log, or on this site so far. */
+#include "base/csv_writer.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "cli/client.h"
-#include "cli/csv.h"
 #include "cli/logs/sheet.h"
 #include "cli/logs/source.h"
 #include "insight/analysis.h"

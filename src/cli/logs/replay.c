@@ -1,7 +1,7 @@
 /* fatia replay - what a policy would have done with a log's jobs. */
+#include "base/csv_writer.h"
 #include "base/each.h"
 #include "base/error.h"
-#include "cli/csv.h"
 #include "cli/logs/replay_words.h"
 #include "cli/logs/source.h"
 #include "insight/analysis.h"

@@ -1,32 +1,17 @@
 /* fatia report - the history, summed up or job by job. */
-#include "base/calendar.h"
+#include "protocol/report.h"
 #include "base/error.h"
 #include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/csv.h"
 #include "cli/table.h"
 #include "cli/watch/capacity.h"
-#include "model/report_row.h"
+#include "model/report_csv.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { MOST_JOBS_IN_TABLE = 50000, LONGEST_NAME = 24 };
-
-typedef struct {
-    Message *message;
-    json_t *head;
-    Unread rows;
-} Reply;
-
-static void reply_clear(Reply *reply)
-{
-    g_clear_pointer(&reply->message, g_byte_array_unref);
-    json_decref(reply->head);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reply, reply_clear)
 
 typedef struct {
     Page *page;
@@ -36,17 +21,12 @@ typedef struct {
     size_t count; /* of the rows so far */
 } Printer;
 
-static bool ask(const Form *form, Reply *reply, GError **error)
+static bool ask(char **options, ReportReply *reply, GError **error)
 {
-    reply->message = client_ask(message_of(MESSAGE_REPORT, form_fields, form), error);
-    if (!reply->message)
-        return false;
-    ReportHead head = {0};
-    reply->rows = message_body(reply->message);
-    record_read(&reply->rows, report_head_fields, &head, NULL);
-    reply->head = json_loads(head.json, 0, NULL);
-    g_free(head.json);
-    return reply->head || fail(error, ERROR_FAILED, "fatiad's answer cannot be read");
+    return report_reply_read(
+        client_ask(message_of(MESSAGE_REPORT, form_fields, &(Form){"report", NULL, options}),
+                   error),
+        reply, error);
 }
 
 static void add_to_table(const Printer *printer, const ReportRow *row)
@@ -68,39 +48,6 @@ static void add_to_table(const Printer *printer, const ReportRow *row)
             page_amount(page, figures->gpu_energy_kwh)});
 }
 
-static void print_csv_headings(const Printer *printer)
-{
-    printf("%s%s,jobs", printer->by,
-           printer->is_by_job ? ",name,user,account,qos,state,start_time,end_time" : "");
-    for (const Field *field = figure_fields; field->name; field++)
-        printf(",%s", field->name);
-    putchar('\n');
-}
-
-static void print_csv_row(const Printer *printer, const ReportRow *row)
-{
-    const char *texts[] = {row->subject, row->name, row->user,
-                           row->account, row->qos,  job_state_name(row->state)};
-    for (size_t i = 0; i < (printer->is_by_job ? G_N_ELEMENTS(texts) : 1); i++) {
-        csv_write_text(stdout, texts[i] ? texts[i] : "");
-        putchar(',');
-    }
-    for (int i = 0; printer->is_by_job && i < 2; i++) {
-        Instant time = i ? row->end_time : row->start_time;
-        g_autofree char *date =
-            time ? calendar_format(time, printer->page->zone, "%Y-%m-%dT%H:%M:%S%:z") : NULL;
-        printf("%s,", date ? date : "");
-    }
-    printf("%" PRId64, row->jobs);
-    for (const Field *field = figure_fields; field->name; field++) {
-        double figure = *(double *)field_address(field, &row->figures);
-        putchar(',');
-        if (isfinite(figure))
-            printf("%.12g", figure);
-    }
-    putchar('\n');
-}
-
 static bool print_rows(Printer *printer, Unread *rows, GError **error)
 {
     for (; rows->left > 0; printer->count++) {
@@ -114,25 +61,22 @@ static bool print_rows(Printer *printer, Unread *rows, GError **error)
         } else if (printer->table) {
             add_to_table(printer, &row);
         } else {
-            print_csv_row(printer, &row);
+            report_csv_write_row(stdout, &row, printer->page->zone);
         }
     }
     return true;
 }
 
 /* A page at a time, so that a million jobs need no more memory than a few. */
-static bool print_jobs(Printer *printer, const Form *form, GError **error)
+static bool print_jobs(Printer *printer, const Form *form, const ReportReply *first, GError **error)
 {
-    Page *page = printer->page;
-    for (int64_t after = 0; after >= 0 && !ferror(stdout);) {
-        g_auto(GStrv) options = g_strdupv(form->options);
-        texts_add(&options, page_format(page, "after=%" PRId64, after));
-        texts_add(&options, page_format(page, "as-of=%" PRId64, page->now));
-        g_auto(Reply) reply = {0};
-        if (!ask(&(Form){form->command, NULL, options}, &reply, error) ||
-            !print_rows(printer, &reply.rows, error))
+    g_auto(ReportReply) page = {0};
+    g_auto(GStrv) options = report_next_page(form->options, first, true);
+    while (options && !ferror(stdout)) {
+        if (!ask(options, &page, error) || !print_rows(printer, &page.rows, error))
             return false;
-        after = json_object_get(reply.head, "after") ? json_count_at(reply.head, "after") : -1;
+        g_strfreev(options);
+        options = report_next_page(form->options, &page, false);
     }
     return true;
 }
@@ -174,9 +118,10 @@ static void begin_json(json_t *head, const ReportRow *total)
 
 bool command_report(const Invocation *invocation, GError **error)
 {
-    g_auto(Reply) reply = {0};
+    g_auto(ReportReply) reply = {0};
     g_auto(ReportRow) total = {0};
-    if (!ask(&invocation->form, &reply, error) || !report_row_read(&reply.rows, &total, error))
+    if (!ask(invocation->form.options, &reply, error) ||
+        !report_row_read(&reply.rows, &total, error))
         return false;
     g_auto(Page) page = page_open(reply.head);
     Printer printer = {&page, json_text_at(reply.head, "by"), json_is_at(reply.head, "by", "job"),
@@ -184,7 +129,7 @@ bool command_report(const Invocation *invocation, GError **error)
     if (invocation->json)
         begin_json(reply.head, &total);
     else if (form_option(&invocation->form, "csv"))
-        print_csv_headings(&printer);
+        report_csv_write_headings(stdout, printer.by);
     else if (printer.is_by_job && total.jobs > MOST_JOBS_IN_TABLE)
         return fail(
             error, ERROR_FAILED,
@@ -197,7 +142,7 @@ bool command_report(const Invocation *invocation, GError **error)
                              printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
                              ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH", NULL});
 
-    bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->form, error)
+    bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->form, &reply, error)
                                       : print_rows(&printer, &reply.rows, error);
     if (invocation->json && is_whole)
         puts("\n  ]\n}");

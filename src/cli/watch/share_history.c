@@ -1,6 +1,6 @@
 /* fatia share history - factors, shares and use over time. */
+#include "base/csv_writer.h"
 #include "cli/commands.h"
-#include "cli/csv.h"
 #include "cli/table.h"
 #include "cli/watch/spark.h"
 

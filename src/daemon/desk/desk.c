@@ -12,11 +12,19 @@ static const struct {
     const char *command;
     Clerk *clerk;
     const char *admins_only; /* what only they may do */
+    bool needs_socket;       /* or one token would beget others, and never expire */
 } clerks[] = {
     {"whoami", clerk_whoami},
     {"storage", clerk_storage},
     {"job", clerk_job},
+    {"jobs", clerk_jobs},
     {"top", clerk_top},
+    {"login", clerk_login, .needs_socket = true},
+    {"login redeem", clerk_login_redeem},
+    {"logout", clerk_logout},
+    {"session", clerk_session},
+    {"session end", clerk_session_end},
+    {"admin metrics-token", clerk_metrics_token, "make the token for metrics", true},
     {"alerts", clerk_alerts},
     {"alerts clear", clerk_alerts_clear},
     {"alerts test", clerk_alerts_test},
@@ -63,6 +71,11 @@ static Clerk *find_clerk(const Desk *desk, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(clerks); i++) {
         if (g_strcmp0(clerks[i].command, desk->form->command) != 0)
             continue;
+        if ((desk->asker->login && clerks[i].needs_socket) ||
+            (desk->asker->is_scraper && clerks[i].clerk != clerk_top)) {
+            fail(error, ERROR_DENIED, "that cannot be done with this token");
+            return NULL;
+        }
         if (desk->is_admin || !clerks[i].admins_only)
             return clerks[i].clerk;
         fail(error, ERROR_DENIED, "only an admin may %s", clerks[i].admins_only);
@@ -92,6 +105,7 @@ Message *handle_form(Daemon *daemon, const Caller *caller, Unread body, GError *
                  now,
                  date_of(now, daemon->policy->zone),
                  &herald,
+                 caller,
                  report};
     Clerk *clerk = decisions ? find_clerk(&desk, error) : NULL;
     if (!clerk || !clerk(&desk, error) || !store_commit(daemon->store, error))

@@ -21,6 +21,7 @@ typedef struct {
     Instant now;
     Date today;
     const Herald *herald;
+    const Caller *asker;
     json_t *report;    /* for the clerk to fill */
     bool affects_jobs; /* for the clerk to set */
 } Desk;
@@ -31,6 +32,8 @@ typedef bool Clerk(Desk *desk, GError **error);
 Clerk clerk_accuracy, clerk_audit, clerk_whoami, clerk_storage;
 Clerk clerk_job, clerk_top, clerk_alerts, clerk_alerts_clear, clerk_alerts_test, clerk_policy_show,
     clerk_share_history;
+Clerk clerk_jobs, clerk_login, clerk_login_redeem, clerk_logout, clerk_session, clerk_session_end,
+    clerk_metrics_token;
 Clerk clerk_grant_request, clerk_grant_add, clerk_grant_deny, clerk_grant_revoke, clerk_grant_list;
 Clerk clerk_quota, clerk_quota_add, clerk_quota_list;
 Clerk clerk_shares_propose, clerk_shares_adjust, clerk_shares_approve, clerk_shares_list;
@@ -67,6 +70,9 @@ const char *desk_subject(const Desk *desk, GError **error);
 /* Records what the caller did. Its action is the form's command, and its reason is --reason unless
  * the entry has one. */
 G_GNUC_PRINTF(3, 4) void desk_audit(const Desk *desk, AuditEntry entry, const char *detail, ...);
+
+/* What the caller could do to it now: "approve", "renew" and so on. */
+json_t *report_reservation_actions(const Desk *desk, const Reservation *reservation);
 
 json_t *report_grant(const Desk *desk, const Grant *grant);
 json_t *report_quota(const Desk *desk, const char *user);

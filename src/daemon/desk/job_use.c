@@ -126,6 +126,10 @@ static void add_job_now(void *context, const Job *job, const Standing *standing)
 bool clerk_top(Desk *desk, GError **error)
 {
     json_t *gpus = json_array();
+    Resources total = {0};
+    FOR_EACH(const Node, node, desk->policy->nodes.all)
+        total = resources_add(total, node->machine.size);
+    json_object_set_new(desk->report, "total", report_resources(&total));
     FOR_EACH(const Node, node, desk->policy->nodes.all)
         for (int i = 0; i < node->machine.size.gpus; i++)
             json_array_append_new(gpus, report_gpu_now(desk->daemon, &node->machine.gpus[i]));

@@ -11,7 +11,7 @@ static Reservation *find(const Desk *desk, GError **error)
 {
     Reservation *found = decisions_reservation(desk->decisions, desk_word(desk, 0));
     if (!found)
-        fail(error, ERROR_FAILED,
+        fail(error, ERROR_NO_SUCH_THING,
              "there is no reservation '%s'; 'fatia reservation list' gives their ids",
              desk_word(desk, 0) ? desk_word(desk, 0) : "");
     return found;
@@ -252,4 +252,38 @@ bool clerk_reservation_revoke(Desk *desk, GError **error)
         return false;
     return close_reservation(desk, reservation, RESERVATION_REVOKED,
                              desk->now + (reservation->approved_at ? notice : 0));
+}
+
+static bool awaits_caller(const Desk *desk, const Reservation *reservation)
+{
+    g_autoptr(GPtrArray) roles = terms_roles(reservation);
+    FOR_EACH(const char, role, roles)
+        if (!plea_approver(reservation_plea(reservation, desk->now), role) &&
+            terms_may_approve(desk->policy, role, desk->caller, desk->is_admin))
+            return true;
+    return false;
+}
+
+json_t *report_reservation_actions(const Desk *desk, const Reservation *reservation)
+{
+    bool is_asked = !period_is_empty(reservation_pending(reservation, desk->now));
+    bool is_open = check_open(desk, reservation, NULL);
+    bool is_holder = is_open && check_holder(desk, reservation, NULL);
+    const struct {
+        const char *name;
+        bool is_possible;
+    } actions[] = {
+        {"approve", is_asked && awaits_caller(desk, reservation)},
+        {"reject", is_asked && check_approver(desk, reservation, NULL)},
+        {"renew",
+         is_holder && !reservation->is_maintenance && reservation->decided == RESERVATION_APPROVED},
+        {"release", is_holder},
+        {"revoke",
+         is_open && desk->is_admin && reservation->approved_at && !reservation->is_maintenance},
+    };
+    json_t *names = json_array();
+    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
+        if (actions[i].is_possible)
+            json_array_append_new(names, json_string(actions[i].name));
+    return names;
 }

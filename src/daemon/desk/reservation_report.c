@@ -200,6 +200,7 @@ json_t *report_reservation_in_full(const Desk *desk, const Reservation *reservat
                             ? report_days(pending, desk->policy->zone)
                             : json_null());
     report_approvals(report, desk, reservation);
+    json_object_set_new(report, "you_may", report_reservation_actions(desk, reservation));
     json_object_set_new(report, "warnings", report_warnings(desk, reservation));
     json_object_set_new(report, "use", with_use ? reservation_use(desk, reservation) : json_null());
     return report;
@@ -228,6 +229,10 @@ bool clerk_reservation_funding(Desk *desk, GError **error)
                             "gpu_type", json_of_text(funding->gpu_type), "cpus",
                             (json_int_t)size.cpus, "by", report_names(funding->by)));
     }
+    Date start = desk->today + (desk->policy->reservations.notice + DAY - 1) / DAY;
     json_object_set_new(desk->report, "funding", list);
+    json_object_set_new(desk->report, "earliest_with_notice",
+                        json_pack("{so so}", "start", report_date(start), "end",
+                                  report_date(terms_ends(desk->policy, start).first)));
     return true;
 }

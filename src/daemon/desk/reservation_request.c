@@ -134,7 +134,10 @@ bool clerk_reservation_request(Desk *desk, GError **error)
     request->period = days_period(days, desk->policy->zone);
     if (!draw_pieces(desk->policy, desk->decisions, request, desk->now, error))
         return false;
-    file(desk, g_steal_pointer(&request));
+    if (form_option(desk->form, "dry-run"))
+        json_object_update_new(desk->report, report_reservation_in_full(desk, request, false));
+    else
+        file(desk, g_steal_pointer(&request));
     return true;
 }
 

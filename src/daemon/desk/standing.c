@@ -10,8 +10,11 @@ enum { MOST_POINTS = 120, MOST_POINTS_IN_ALL = 20000 };
 
 bool clerk_policy_show(Desk *desk, GError **error)
 {
+    Language language;
+    if (!language_parse(desk_option(desk, "language"), &language, error))
+        return false;
     json_object_set_new(desk->report, "sections",
-                        guide_write(desk->policy, desk->decisions, desk->now));
+                        guide_write(desk->policy, desk->decisions, desk->now, language));
     return true;
 }
 
@@ -48,7 +51,7 @@ static bool choose_series(Desk *desk, const GArray *present, GHashTable *series,
         return true;
     g_autofree char *advice =
         known->len ? text_suggest(name, known) : g_strdup("nobody has a share yet");
-    return fail(error, ERROR_FAILED, "there is no user or account '%s'; %s", name, advice);
+    return fail(error, ERROR_NO_SUCH_THING, "there is no user or account '%s'; %s", name, advice);
 }
 
 bool clerk_share_history(Desk *desk, GError **error)

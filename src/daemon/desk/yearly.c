@@ -111,7 +111,7 @@ bool clerk_shares_propose(Desk *desk, GError **error)
                                      : NULL;
     if (!lines || !yearly_shares_divide(desk->policy, lines, error))
         return false;
-    if (desk->is_admin)
+    if (desk->is_admin && !form_option(desk->form, "dry-run"))
         store_set_allotments(desk->store, year, lines);
     json_object_update_new(desk->report, report_year(desk, lines));
     return true;

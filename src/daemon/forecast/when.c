@@ -6,6 +6,7 @@
 #include "daemon/forecast/seer.h"
 #include "daemon/jobs.h"
 #include "daemon/submit.h"
+#include "protocol/requests.h"
 
 /* A smaller request is worth telling of if it halves the wait, and saves this much. */
 #define WORTH_SAVING (2 * MINUTE)
@@ -25,6 +26,11 @@ Inquiry *prepare_list(Daemon *daemon, const Caller *caller, Unread body)
     return record_read(&body, job_filter_fields, &filter, NULL) && filter.with_forecasts
                ? seer_ask_about_queue(daemon->seer)
                : NULL;
+}
+
+Inquiry *prepare_form(Daemon *daemon, const Caller *caller, Unread body)
+{
+    return form_is(body, "jobs") ? seer_ask_about_queue(daemon->seer) : NULL;
 }
 
 Inquiry *prepare_why(Daemon *daemon, const Caller *caller, Unread body)

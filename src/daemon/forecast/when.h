@@ -3,7 +3,7 @@
 
 #include "daemon/report.h"
 
-Preparer prepare_list, prepare_why, prepare_try, prepare_when;
+Preparer prepare_form, prepare_list, prepare_why, prepare_try, prepare_when;
 
 /* For MESSAGE_TRY and MESSAGE_WHEN. */
 Handler handle_try;

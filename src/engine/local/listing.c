@@ -125,6 +125,12 @@ const Association *engine_shares(Engine *engine)
     return sched_shares(engine->sched, engine->last_pass);
 }
 
+double engine_factor_after(Engine *engine, const char *account, const char *user, double more)
+{
+    return sched_factor_after(engine->sched,
+                              &(Job){.user = (char *)user, .account = (char *)account}, more);
+}
+
 const Decisions *engine_decisions(Engine *engine)
 {
     return engine->decisions;

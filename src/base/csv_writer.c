@@ -1,4 +1,4 @@
-#include "cli/csv.h"
+#include "base/csv_writer.h"
 
 #include "base/text.h"
 

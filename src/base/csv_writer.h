@@ -1,4 +1,4 @@
-/* csv.h - rows for a spreadsheet. */
+/* csv_writer.h - rows for a spreadsheet. */
 #pragma once
 
 #include "base/json.h"

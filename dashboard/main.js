@@ -1,0 +1,153 @@
+// The frame around the pages, and the loop that draws them.
+import { accountPage } from "./account.js";
+import { go } from "./address.js";
+import { ask, keepWhatIsAsked, redraw, refreshWhatIsDue, site } from "./api.js";
+import { fairsharePage } from "./fairshare.js";
+import { moment } from "./format.js";
+import { closeDialog, dialog } from "./forms.js";
+import { el, link } from "./html.js";
+import { jobPage } from "./job.js";
+import { jobsPage } from "./jobs.js";
+import { loginPage } from "./login.js";
+import { overviewPage } from "./overview.js";
+import { empty, heading, need } from "./parts.js";
+import { render } from "./preact.module.js";
+import { reportsPage } from "./reports.js";
+import { requestPage } from "./request.js";
+import { reservationPage } from "./reservation.js";
+import { reservationsPage } from "./reservations.js";
+import { rulesPage } from "./rules.js";
+import { locale, t } from "./words.js";
+
+/** src/web/assets.c knows the same paths. @type {[RegExp, (id: string) => Page][]} */
+const ROUTES = [
+  [/^\/$/, overviewPage],
+  [/^\/jobs$/, jobsPage],
+  [/^\/jobs\/([^/]+)$/, jobPage],
+  [/^\/fairshare$/, fairsharePage],
+  [/^\/reservations$/, reservationsPage],
+  [/^\/reservations\/new$/, requestPage],
+  [/^\/reservations\/([^/]+)$/, reservationPage],
+  [/^\/account$/, accountPage],
+  [/^\/reports$/, reportsPage],
+  [/^\/rules$/, rulesPage],
+];
+
+/** @returns {Page} */
+function findPage() {
+  for (const [pattern, page] of ROUTES) {
+    const found = pattern.exec(location.pathname);
+    if (found) return page(found[1]);
+  }
+  const title = t("Not found");
+  return { title, body: [heading(title, null), empty(t("There is no such page"), link("/", t("Overview")))] };
+}
+
+/** @param {string} href @param {...View} children */
+function tab(href, ...children) {
+  const isCurrent = href.slice(1) === location.pathname.split("/")[1];
+  return el("a", { href, "aria-current": isCurrent ? "page" : null }, ...children);
+}
+
+/** @param {Session} session */
+const masthead = ({ cluster, user, alerts }) =>
+  el(
+    "header.masthead",
+    el("a.brand", { href: "/" }, el("img", { src: "/assets/logo.svg", alt: "Fatia" }), cluster),
+    el(
+      "nav.pages",
+      { "aria-label": t("Pages") },
+      tab("/", t("Overview")),
+      tab("/jobs", t("Jobs")),
+      tab("/fairshare", t("Fair-share")),
+      tab("/reservations", t("Reservations")),
+      tab("/reports", t("Reports")),
+      tab("/rules", t("Rules")),
+    ),
+    el(
+      "nav.me",
+      { "aria-label": t("My account") },
+      tab(
+        "/account",
+        el("span.avatar", { "aria-hidden": true }, [...user][0]),
+        user,
+        alerts > 0 && el("span.count", { title: t("Alerts") }, alerts),
+      ),
+    ),
+  );
+
+/** @returns {Page} */
+function frame() {
+  const { data: session, refusal } = ask("session");
+  if (refusal?.status === 401) return loginPage(Boolean(refusal.takesPasswords));
+  if (!session)
+    return {
+      title: t("Loading"),
+      body: el(
+        "main",
+        need("session", () => null),
+      ),
+    };
+  if (location.pathname === "/login") history.replaceState(null, "", "/");
+  const { title, body } = findPage();
+  const stale =
+    refusal &&
+    t("Fatia is not answering, so this is as of {time}. Running jobs are not affected.", {
+      time: moment(site.now),
+    });
+  return {
+    title: `${title} · ${session.cluster}`,
+    body: [
+      el("a.skip", { href: "#content" }, t("Skip to the content")),
+      masthead(session),
+      session.notice && el("p.banner", session.notice),
+      el(".outage", { role: "status" }, stale && el("p.banner", stale)),
+      el("main", { id: "content", key: location.pathname }, body),
+      el(
+        "footer.quiet",
+        "Fatia",
+        site.zone && ` · ${t("Times are in {zone}", { zone: site.zone })}`,
+        " · ",
+        link("/api/v1/openapi.json", "API"),
+      ),
+      dialog(),
+    ],
+  };
+}
+
+function draw() {
+  keepWhatIsAsked(() => {
+    const { title, body } = frame();
+    document.title = title;
+    render(body, root);
+  });
+}
+
+let shownPath = location.pathname;
+
+function arrive() {
+  closeDialog();
+  draw();
+  if (shownPath === location.pathname) return;
+  shownPath = location.pathname;
+  document.querySelector("h1")?.focus();
+  scrollTo(0, 0);
+}
+
+/** @param {MouseEvent} event */
+function follow(event) {
+  const href = event.target instanceof Element && event.target.closest("a")?.getAttribute("href");
+  const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+  if (!href || !isPlain || !href.startsWith("/") || href.startsWith("/api/")) return;
+  event.preventDefault();
+  go(href);
+}
+
+const root = document.body.appendChild(document.createElement("div"));
+document.documentElement.lang = locale;
+addEventListener("redraw", draw);
+addEventListener("popstate", arrive);
+addEventListener("click", follow);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+setInterval(refreshWhatIsDue, 500);
+draw();

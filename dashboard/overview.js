@@ -1,0 +1,147 @@
+// The machine at a glance: each GPU, my jobs and the queue.
+import { withQuery } from "./address.js";
+import { ask, site } from "./api.js";
+import { moment, number, percent, period, resources, size } from "./format.js";
+import { el, link } from "./html.js";
+import { jobAddress, jobLink, jobTable, until } from "./job-table.js";
+import { badge, card, empty, heading, meter, need, note, stat } from "./parts.js";
+import { rich, t } from "./words.js";
+
+const SHOWN = 8;
+const IDLE = 0.1;
+
+/** @param {string} what @param {Pause} pause */
+export const describePause = (what, { since, user, reason }) =>
+  t("{what} since {time}, by {user}: {reason}", { what, time: moment(since), user, reason });
+
+/** @param {Reservation} reservation */
+function announce(reservation) {
+  const { id, group, purpose, start_time: start, end_time: end } = reservation;
+  const about = link(`/reservations/${id}`, purpose);
+  return reservation.maintenance
+    ? rich("Maintenance from {start} to {end}: {about}", { start: moment(start), end: moment(end), about })
+    : rich("{group} has reserved {what}, {period}: {about}", {
+        group,
+        what: resources({ gpus: reservation.gpus, cpus: reservation.cpus }),
+        period: period(reservation),
+        about,
+      });
+}
+
+/** @param {Status} status */
+const troubles = ({ nodes, partitions, stuck }) =>
+  [
+    ...nodes.map(
+      ({ name, drained }) => drained && describePause(t("{name} has been drained", { name }), drained),
+    ),
+    ...partitions.map(
+      ({ name, down }) => down && describePause(t("Partition {name} has been down", { name }), down),
+    ),
+    ...stuck.map(({ label }) =>
+      rich("Job {job} cannot be killed, and keeps its hardware until an admin clears it.", {
+        job: jobLink(label),
+      }),
+    ),
+  ].map((text) => text && note("warning", text));
+
+/** @param {Status} status */
+function totals({ nodes, running, waiting }) {
+  /** @param {string} label @param {keyof Resources} key @param {(value: number) => string} format */
+  const inUse = (label, key, format) => {
+    const used = nodes.reduce((sum, node) => sum + node.allocated[key], 0);
+    const all = nodes.reduce((sum, node) => sum + node.total[key], 0);
+    return all > 0 && stat(label, [format(used), el("small.quiet", ` / ${format(all)}`)], meter(used / all));
+  };
+  return el(
+    ".stats",
+    inUse(t("GPUs taken"), "gpus", number),
+    inUse(t("CPUs taken"), "cpus", number),
+    inUse(t("Memory taken"), "memory_bytes", size),
+    stat(t("Jobs running"), link("/jobs?state=running", number(running))),
+    stat(t("Jobs waiting"), link("/jobs?state=waiting", number(waiting))),
+  );
+}
+
+/** @param {Reading | undefined} reading @param {boolean} isTaken */
+function gauge(reading, isTaken) {
+  if (!reading || reading.utilisation === null)
+    return el(".gauge", meter(0), el("small.quiet", t("Not measured")));
+  const { utilisation, memory_bytes: memory, total_memory_bytes: all, watts } = reading;
+  return el(
+    ".gauge",
+    meter(utilisation),
+    el(
+      "small",
+      { class: isTaken && utilisation < IDLE ? "idle" : "" },
+      t("{percent} busy", { percent: percent(utilisation) }),
+    ),
+    el("small.quiet", `${size(memory)} / ${size(all)}`, watts && ` · ${number(watts)} W`),
+  );
+}
+
+/** @param {Gpu} gpu @param {Reading | undefined} reading */
+function tile({ index, model, type, job, withheld }, reading) {
+  const outsiders = [...new Set(reading?.outsiders.map(({ user }) => user))].join(", ");
+  const holder = job
+    ? [
+        el("strong", job.user, el("span.quiet", ` ${job.account}`)),
+        link(jobAddress(job.label), job.name),
+        el("small.quiet", until(job)),
+      ]
+    : withheld
+      ? [el("strong", t("Withheld")), el("small.quiet", withheld.reason)]
+      : el("strong", t("Free"));
+  return el(
+    "li.gpu",
+    { class: job?.user === site.session.user ? "own" : job ? "" : withheld ? "withheld" : "free" },
+    el("small.quiet.label", el("b", `GPU ${index}`), el("span", model ?? type)),
+    holder,
+    outsiders && badge(t("Used outside a job by {users}", { users: outsiders }), "warning"),
+    gauge(reading, Boolean(job)),
+  );
+}
+
+/** @param {Status} status */
+function machines(status) {
+  /** @type {Top | undefined} */
+  const top = ask("top").data;
+  const tiles = (/** @type {Machine} */ node) =>
+    el(
+      "ul.gpus",
+      node.gpus.map((gpu) =>
+        tile(
+          gpu,
+          top?.gpus.find(({ index }) => index === gpu.index),
+        ),
+      ),
+    );
+  const reserved = status.reservations.slice(0, SHOWN).map((each) => el("li", announce(each)));
+  return [
+    troubles(status),
+    totals(status),
+    status.nodes.map(
+      (node) => node.gpus.length > 0 && card(node.name, tiles(node), { lead: resources(node.total) }),
+    ),
+    reserved.length > 0 && note("info", el("ul.plain", reserved)),
+  ];
+}
+
+/** @param {string} title @param {import("./address.js").Query} filter @param {View} none */
+function jobCard(title, filter, none) {
+  const draw = (/** @type {Jobs} */ { jobs }) => (jobs.length ? jobTable(jobs) : none);
+  const action = link(withQuery("/jobs", filter), t("See all"));
+  return card(title, need(withQuery("jobs", { ...filter, limit: SHOWN }), draw), { action });
+}
+
+/** @returns {Page} */
+export function overviewPage() {
+  const title = t("Overview");
+  const hint = rich("Submit one with {command}.", { command: el("code", "sbatch") });
+  const body = [
+    heading(title, t("As of {time}", { time: moment(site.now) })),
+    need("status", machines),
+    jobCard(t("My jobs"), { user: site.session.user }, empty(t("You have no jobs"), hint)),
+    jobCard(t("The queue"), { state: "waiting" }, empty(t("Nobody is waiting"))),
+  ];
+  return { title, body };
+}

@@ -1,0 +1,71 @@
+/* fatia-password - checks one password through PAM, as root, and exits. See protocol/web.h.
+ *
+ * It is a program of its own so that no PAM module is ever loaded into the launcher or a monitor.
+ */
+#include "base/error.h"
+#include "protocol/message.h"
+#include "protocol/web.h"
+
+#include <fcntl.h>
+#include <security/pam_appl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 30, LARGEST_CREDENTIALS = 8 << 10 };
+
+/* There is only a password to give, so a prompt for anything else fails. */
+static int converse(int count, const struct pam_message **prompts, struct pam_response **answers,
+                    void *password)
+{
+    for (int i = 0; i < count; i++)
+        if (prompts[i]->msg_style == PAM_PROMPT_ECHO_ON)
+            return PAM_CONV_ERR;
+    if (!answers)
+        return PAM_SUCCESS;
+    *answers = g_new0(struct pam_response, (unsigned)count);
+    for (int i = 0; i < count; i++)
+        (*answers)[i].resp =
+            prompts[i]->msg_style == PAM_PROMPT_ECHO_OFF ? g_strdup(password) : NULL;
+    return PAM_SUCCESS;
+}
+
+/* Returns the user's name as PAM knows it, or NULL. */
+static char *check(const Credentials *given)
+{
+    if (!given->user || !given->password || !given->service || strchr(given->service, '/'))
+        return NULL;
+    pam_handle_t *pam = NULL;
+    const void *user = NULL;
+    int result =
+        pam_start(given->service, given->user, &(struct pam_conv){converse, given->password}, &pam);
+    if (result != PAM_SUCCESS)
+        return NULL;
+    pam_set_item(pam, PAM_RHOST, given->address);
+    result = pam_authenticate(pam, PAM_SILENT | PAM_DISALLOW_NULL_AUTHTOK);
+    if (result == PAM_SUCCESS)
+        result = pam_acct_mgmt(pam, PAM_SILENT | PAM_DISALLOW_NULL_AUTHTOK);
+    if (result == PAM_SUCCESS)
+        result = pam_get_item(pam, PAM_USER, &user);
+    char *name = result == PAM_SUCCESS ? g_strdup(user) : NULL;
+    pam_end(pam, result);
+    return name;
+}
+
+int main(void)
+{
+    alarm(PATIENCE_SECONDS);
+    g_auto(Credentials) given = {0};
+    fcntl(HELPER_FD, F_SETFD, FD_CLOEXEC);
+    g_autoptr(Message) request = message_receive(HELPER_FD, LARGEST_CREDENTIALS, NULL);
+    if (!request || !message_read(request, credentials_fields, &given, NULL)) {
+        fputs(PASSWORD_PROGRAM " is started by fatiad, not by hand\n", stderr);
+        return 2;
+    }
+    g_autofree char *user = check(&given);
+    g_autoptr(GError) refusal = g_error_new(FATIA_ERROR, ERROR_LOGIN, "PAM refused");
+    g_autoptr(Message) reply =
+        user ? message_of(MESSAGE_DONE, credentials_fields, &(Credentials){user})
+             : message_create_error(refusal);
+    return !message_send(HELPER_FD, reply, NULL);
+}

@@ -1,0 +1,26 @@
+/* report.h - the reply to a MESSAGE_REPORT: JSON, and then ReportRows.
+ *
+ * The first reply has the total, and unless it is by job, the other rows. Jobs come in further
+ * replies, a page at a time. */
+#pragma once
+
+#include "model/report_row.h"
+#include "protocol/message.h"
+
+typedef struct {
+    Message *message;
+    json_t *head;
+    Unread rows;
+} ReportReply;
+
+Message *report_reply_write(const json_t *head, const GByteArray *rows);
+
+/* Takes over the message. NULL is for one that failed, and has set `error`. */
+bool report_reply_read(Message *message, ReportReply *reply, GError **error);
+
+/* A copy of a form's options that asks for the page of jobs after `last`, which is the first reply
+ * or a page; NULL if there is no such page. */
+char **report_next_page(char *const *options, const ReportReply *last, bool is_first);
+
+void report_reply_clear(ReportReply *reply);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ReportReply, report_reply_clear)

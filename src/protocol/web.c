@@ -1,0 +1,26 @@
+#include "protocol/web.h"
+
+#include <string.h>
+
+#define F(member) FIELD(WebSetup, member)
+const Field web_setup_fields[] = {
+    F(socket_path), F(listen), F(url), F(certificate), F(key), F(is_behind_tls_proxy), {0},
+};
+
+const Field web_place_fields[] = {FIELD(WebPlace, url), {0}};
+
+const Field credentials_fields[] = {FIELD(Credentials, user),
+                                    FIELD(Credentials, password),
+                                    FIELD(Credentials, address),
+                                    FIELD(Credentials, service),
+                                    {0}};
+
+const Field bearer_fields[] = {
+    FIELD(Bearer, token), FIELD(Bearer, is_for_metrics), FIELD(Bearer, kind), {0}};
+
+void credentials_clear(Credentials *credentials)
+{
+    if (credentials->password)
+        explicit_bzero(credentials->password, strlen(credentials->password));
+    record_clear(credentials_fields, credentials);
+}

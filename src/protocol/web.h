@@ -1,0 +1,48 @@
+/* web.h - how the dashboard's process, and the one that checks a password, are started and heard.
+ *
+ * The daemon sends the launcher a packet, START_WEB or CHECK_PASSWORD, with one end of a socket.
+ * The launcher starts the program with that as HELPER_FD, and has no more to do with it:
+ *
+ *   fatia-web        <- DONE: WebSetup      -> DONE: WebPlace, or ERROR; it exits when the socket
+ * closes fatia-password   <- DONE: Credentials   -> DONE: Credentials, with the user alone; or
+ * ERROR
+ *
+ * The web process has no rights of its own. It sends LOG_IN for a password, and wraps each request
+ * of a person who has logged in in an AS, with the token that the daemon gave for them. */
+#pragma once
+
+#include "base/record.h"
+
+#define WEB_PROGRAM "fatia-web"
+#define PASSWORD_PROGRAM "fatia-password"
+
+enum { HELPER_FD = 3 };
+
+typedef struct {
+    char *socket_path;
+    char *listen, *url;
+    char *certificate, *key;
+    bool is_behind_tls_proxy;
+} WebSetup;
+
+typedef struct {
+    char *url;
+} WebPlace;
+
+typedef struct {
+    char *user, *password;
+    char *address; /* of the browser */
+    char *service; /* PAM's; the daemon fills it in */
+} Credentials;
+
+/* The body of a request of that kind follows. */
+typedef struct {
+    char *token;
+    bool is_for_metrics;
+    unsigned kind;
+} Bearer;
+
+extern const Field web_setup_fields[], web_place_fields[], credentials_fields[], bearer_fields[];
+
+void credentials_clear(Credentials *credentials);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credentials, credentials_clear)

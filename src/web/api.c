@@ -1,0 +1,172 @@
+#include "web/api.h"
+
+#include "base/error.h"
+#include "model/change.h"
+#include "model/job_filter.h"
+#include "model/job_ref.h"
+#include "web/access.h"
+#include "web/copies.h"
+#include "web/reports.h"
+#include "web/routes.h"
+
+typedef struct {
+    Asker asker;
+    const Route *route;
+    Form form;
+    GError *mistake;
+} Call;
+
+static void call_clear(Call *call)
+{
+    form_clear(&call->form);
+    g_clear_error(&call->mistake);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+
+static void add_option(Call *call, const char *name, const char *value)
+{
+    g_auto(GStrv) known = g_strsplit(call->route->options, " ", -1);
+    g_autofree char *option = g_strconcat(name, "=", value, NULL);
+    if (texts_contain(known, name))
+        texts_add(&call->form.options, option);
+    else if (!call->mistake)
+        fail(&call->mistake, ERROR_USAGE, "there is no '%s' here; it takes: %s", name,
+             *known ? call->route->options : "nothing");
+}
+
+static Served add_argument(void *call, enum MHD_ValueKind kind, const char *name, const char *value)
+{
+    add_option(call, name, value);
+    return MHD_YES;
+}
+
+static void add_value(Call *call, const char *name, const json_t *value)
+{
+    g_autofree char *number = json_is_number(value) ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
+    FOR_EACH_JSON(item, value)
+        add_value(call, name, item);
+    if (number || json_is_string(value))
+        add_option(call, name, number ? number : json_string_value(value));
+    else if (!json_is_array(value) && !json_is_null(value) && !call->mistake)
+        fail(&call->mistake, ERROR_USAGE, "give '%s' as text or a number", name);
+}
+
+static void read_options(Call *call, const Exchange *exchange)
+{
+    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, call);
+    g_autoptr(json_t) body = call->mistake ? NULL : exchange_json(exchange, &call->mistake);
+    for (void *at = json_object_iter(body); at; at = json_object_iter_next(body, at))
+        add_value(call, json_object_iter_key(at), json_object_iter_value(at));
+    if (call->route->is_dry_run)
+        texts_add(&call->form.options, "dry-run=");
+}
+
+static GBytes *cancel(const Call *call, GError **error)
+{
+    g_auto(JobRef) ref = {0};
+    if (!job_ref_parse(*call->form.words, &ref) || ref.step != NO_STEP) {
+        fail(error, ERROR_USAGE, "name a job like 7, 7_2 or 7_[1-3]");
+        return NULL;
+    }
+    Message *request = message_of(MESSAGE_CHANGE, job_filter_fields,
+                                  &(JobFilter){call->form.words, .states = ACTIVE_STATES});
+    record_write(request, change_fields, &(Change){CHANGE_CANCEL, .step = NO_STEP});
+    g_autoptr(Message) reply = ask(&call->asker, request, error);
+    g_auto(JobResult) refusal = {0};
+    if (reply && message_read(reply, job_result_fields, &refusal, NULL))
+        fail(error, refusal.code, "%s", refusal.error);
+    return reply && !refusal.error ? g_bytes_new_static("{}", 2) : NULL;
+}
+
+static Message *request_for(const Call *call)
+{
+    switch (call->route->way) {
+    case WAY_STATUS:
+        return message_create(MESSAGE_STATUS);
+    case WAY_SHARE:
+        return message_create(MESSAGE_SHARE);
+    case WAY_WHY:
+        return message_of(MESSAGE_WHY, job_filter_fields, &(JobFilter){call->form.words});
+    default:
+        return message_of(MESSAGE_FORM, form_fields, &call->form);
+    }
+}
+
+static GBytes *carry_out(const void *context, GError **error)
+{
+    const Call *call = context;
+    if (call->route->way == WAY_CANCEL)
+        return cancel(call, error);
+    if (call->route->way == WAY_REPORT)
+        return reports_as_json(&call->asker, &call->form, error);
+    g_autoptr(Message) reply = ask(&call->asker, request_for(call), error);
+    return reply ? g_bytes_new(message_body(reply).next, message_body(reply).left) : NULL;
+}
+
+static bool is_logged_in(const Asker *asker, GError **error)
+{
+    g_autoptr(json_t) session = ask_form(asker, "session", NULL, error);
+    return session;
+}
+
+/* A page that refreshes itself says that an old answer will do. So however many are open, the
+ * daemon works each out once. */
+static GBytes *answer(const Exchange *exchange, const Call *call, GError **error)
+{
+    const char *wish = exchange_header(exchange, "Cache-Control");
+    if (!call->route->may_be_old || !wish || !g_str_has_prefix(wish, "max-stale"))
+        return carry_out(call, error);
+    g_autofree char *options = call->form.options ? g_strjoinv("\n", call->form.options) : NULL;
+    g_autofree char *key = g_strjoin("\n", exchange->path, options, NULL);
+    return is_logged_in(&call->asker, error)
+               ? copies_get(key, call->route->may_be_old, carry_out, call, error)
+               : NULL;
+}
+
+/* A stranger learns nothing, not even that their request is wrong. */
+static Served refuse(const Exchange *exchange, unsigned status, const char *message)
+{
+    Asker asker = access_asker(exchange);
+    g_autoptr(GError) error = NULL;
+    return is_logged_in(&asker, &error) ? exchange_refuse(exchange, status, message)
+                                        : exchange_fail(exchange, error);
+}
+
+Served api_serve(const Exchange *exchange)
+{
+    g_autofree char *word = NULL;
+    bool is_known = false;
+    const Route *route = routes_find(exchange, &word, &is_known);
+    if (!route)
+        return is_known ? refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED,
+                                 "that takes another method; see " API_PREFIX "openapi.json")
+                        : refuse(exchange, MHD_HTTP_NOT_FOUND,
+                                 "there is no such route; see " API_PREFIX "openapi.json");
+    bool is_change = !exchange_is(exchange, "GET");
+    if (is_change && !access_is_from_here(exchange))
+        return (route->way == WAY_LOG_IN ? exchange_refuse : refuse)(exchange, MHD_HTTP_FORBIDDEN,
+                                                                     "send a change as " JSON_TYPE
+                                                                     ", and not from another site");
+    if (route->way == WAY_LOG_IN || route->way == WAY_LOG_OUT)
+        return route->way == WAY_LOG_IN ? access_log_in(exchange) : access_log_out(exchange);
+
+    g_auto(Call) call = {access_asker(exchange), route, {g_strdup(route->command)}};
+    if (word)
+        texts_add(&call.form.words, word);
+    read_options(&call, exchange);
+    if (call.mistake)
+        return refuse(exchange, MHD_HTTP_BAD_REQUEST, call.mistake->message);
+    if (route->way == WAY_REPORT_CSV)
+        return reports_serve_csv(exchange, &call.asker, &call.form);
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GBytes) json = answer(exchange, &call, &error);
+    if (!json)
+        return exchange_fail(exchange, error);
+    if (is_change && !route->is_dry_run)
+        copies_drop();
+    return exchange_respond(
+        exchange, MHD_HTTP_OK,
+        response_of_bytes(JSON_TYPE, g_bytes_get_data(json, NULL), g_bytes_get_size(json)));
+}

@@ -1,0 +1,6 @@
+/* api.h - serving what is under API_PREFIX. */
+#pragma once
+
+#include "web/exchange.h"
+
+Responder api_serve;

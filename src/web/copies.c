@@ -1,0 +1,69 @@
+#include "web/copies.h"
+
+#include "base/clock.h"
+
+enum { MOST_COPIES = 256, LARGEST_COPY = 4 << 20, MOST_BYTES = 32 << 20 };
+
+typedef struct {
+    GMutex making;
+    GBytes *bytes;
+    Duration made;
+} Copy;
+
+static GMutex lock;
+static GHashTable *copies;
+static size_t bytes_made; /* since they were last dropped, which bounds what they hold */
+
+static void copy_clear(void *item)
+{
+    g_mutex_clear(&((Copy *)item)->making);
+    g_bytes_unref(((Copy *)item)->bytes);
+}
+
+static void copy_release(void *copy)
+{
+    g_atomic_rc_box_release_full(copy, copy_clear);
+}
+
+static Copy *find_or_add(const char *key)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!copies)
+        copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, copy_release);
+    if (g_hash_table_size(copies) >= MOST_COPIES || bytes_made > MOST_BYTES) {
+        g_hash_table_remove_all(copies);
+        bytes_made = 0;
+    }
+    Copy *copy = g_hash_table_lookup(copies, key);
+    if (!copy) {
+        g_hash_table_insert(copies, g_strdup(key), copy = g_atomic_rc_box_new0(Copy));
+        g_mutex_init(&copy->making);
+    }
+    return g_atomic_rc_box_acquire(copy);
+}
+
+GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *context,
+                   GError **error)
+{
+    Copy *copy = find_or_add(key);
+    g_mutex_lock(&copy->making);
+    bool is_fresh = copy->bytes && clock_uptime() - copy->made <= oldest;
+    GBytes *bytes = is_fresh ? g_bytes_ref(copy->bytes) : make(context, error);
+    if (bytes && !is_fresh && g_bytes_get_size(bytes) <= LARGEST_COPY) {
+        g_bytes_unref(copy->bytes);
+        copy->bytes = g_bytes_ref(bytes);
+        copy->made = clock_uptime();
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+        bytes_made += g_bytes_get_size(bytes);
+    }
+    g_mutex_unlock(&copy->making);
+    copy_release(copy);
+    return bytes;
+}
+
+void copies_drop(void)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_clear_pointer(&copies, g_hash_table_unref);
+    bytes_made = 0;
+}

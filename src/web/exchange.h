@@ -1,0 +1,50 @@
+/* exchange.h - one HTTP request, and its response. Each is served on its connection's own thread.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "protocol/web.h"
+
+#include <microhttpd.h>
+
+/* What never changes while the process runs. */
+typedef struct {
+    WebSetup setup;
+    bool is_secure;       /* browsers reach it by HTTPS */
+    bool takes_passwords; /* that, or it listens on loopback alone */
+} Service;
+
+typedef struct {
+    const Service *service;
+    struct MHD_Connection *connection;
+    const char *method, *path;
+    const GString *body;
+} Exchange;
+
+typedef enum MHD_Result Served;
+typedef Served Responder(const Exchange *exchange);
+
+/* Each is NULL if the request has none. */
+const char *exchange_header(const Exchange *exchange, const char *name);
+const char *exchange_argument(const Exchange *exchange, const char *name);
+
+/* HEAD counts as GET. */
+bool exchange_is(const Exchange *exchange, const char *method);
+
+/* The body as an object, empty if there is none; NULL if it is something else. */
+json_t *exchange_json(const Exchange *exchange, GError **error);
+
+/* Responses, not to be cached. The second and third take over what they are given. */
+typedef struct MHD_Response Response;
+Response *response_of_bytes(const char *type, const void *bytes, size_t length);
+Response *response_of_text(const char *type, char *text);
+Response *response_of_json(json_t *value);
+
+/* Takes over the response, and gives it the headers that every one has. */
+Served exchange_respond(const Exchange *exchange, unsigned status, Response *response);
+
+/* As JSON, with "error". The second takes its status from the error's code. */
+Served exchange_refuse(const Exchange *exchange, unsigned status, const char *message);
+Served exchange_fail(const Exchange *exchange, const GError *error);
+
+#define JSON_TYPE "application/json"

@@ -1,0 +1,124 @@
+#include "web/reports.h"
+
+#include "base/calendar.h"
+#include "model/report_csv.h"
+#include "protocol/report.h"
+
+#include <string.h>
+
+enum { BLOCK_SIZE = 64 << 10 };
+
+static bool fetch(const Asker *asker, char **options, ReportReply *reply, GError **error)
+{
+    return report_reply_read(
+        ask(asker, message_of(MESSAGE_REPORT, form_fields, &(Form){"report", NULL, options}),
+            error),
+        reply, error);
+}
+
+static void add_rows(json_t *report, ReportReply *reply, bool has_total)
+{
+    json_t *rows = json_array();
+    for (bool is_read = true; is_read && reply->rows.left > 0; has_total = false) {
+        g_auto(ReportRow) row = {0};
+        is_read = report_row_read(&reply->rows, &row, NULL);
+        if (has_total)
+            json_object_set_new(report, "total", report_row_json(&row, NULL));
+        else
+            json_array_append_new(rows, report_row_json(&row, json_text_at(report, "by")));
+    }
+    json_object_update(report, reply->head);
+    json_object_set_new(report, "rows", rows);
+}
+
+GBytes *reports_as_json(const Asker *asker, const Form *form, GError **error)
+{
+    g_auto(ReportReply) reply = {0};
+    if (!fetch(asker, form->options, &reply, error))
+        return NULL;
+    bool is_first = !form_option(form, "after");
+    g_autoptr(json_t) report = json_copy(reply.head);
+    add_rows(report, &reply, is_first);
+    g_auto(GStrv) page = is_first ? report_next_page(form->options, &reply, true) : NULL;
+    if (page && !fetch(asker, page, &reply, error))
+        return NULL;
+    if (page)
+        add_rows(report, &reply, false);
+    char *text = json_dumps(report, JSON_COMPACT);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+typedef struct {
+    const Service *service;
+    char *token;
+    char **options, **next_page;
+    GTimeZone *zone;
+    char *text;
+    size_t length, sent;
+} Download;
+
+static void write_page(Download *download, ReportReply *reply, bool is_first)
+{
+    g_free(download->text);
+    download->sent = 0;
+    FILE *out = open_memstream(&download->text, &download->length);
+    if (is_first)
+        report_csv_write_headings(out, json_text_at(reply->head, "by"));
+    for (bool is_total = is_first, is_read = true; is_read && reply->rows.left > 0;
+         is_total = false) {
+        g_auto(ReportRow) row = {0};
+        is_read = report_row_read(&reply->rows, &row, NULL);
+        if (is_read && !is_total)
+            report_csv_write_row(out, &row, download->zone);
+    }
+    fclose(out);
+    g_strfreev(download->next_page);
+    download->next_page = report_next_page(download->options, reply, is_first);
+}
+
+static ssize_t read_download(void *context, uint64_t position, char *buffer, size_t room)
+{
+    Download *download = context;
+    while (download->sent == download->length) {
+        g_auto(ReportReply) reply = {0};
+        if (!download->next_page)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        if (!fetch(&(Asker){download->service, download->token}, download->next_page, &reply, NULL))
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        write_page(download, &reply, false);
+    }
+    size_t count = MIN(room, download->length - download->sent);
+    memcpy(buffer, download->text + download->sent, count);
+    download->sent += count;
+    return (ssize_t)count;
+}
+
+static void download_destroy(void *context)
+{
+    Download *download = context;
+    g_free(download->token);
+    g_strfreev(download->options);
+    g_strfreev(download->next_page);
+    g_time_zone_unref(download->zone);
+    g_free(download->text);
+    g_free(download);
+}
+
+Served reports_serve_csv(const Exchange *exchange, const Asker *asker, const Form *form)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(ReportReply) reply = {0};
+    if (!fetch(asker, form->options, &reply, &error))
+        return exchange_fail(exchange, error);
+    Download *download = g_new(Download, 1);
+    *download = (Download){asker->service, g_strdup(asker->token), g_strdupv(form->options),
+                           .zone = calendar_zone(json_text_at(reply.head, "timezone"))};
+    write_page(download, &reply, true);
+    Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_download, download, download_destroy);
+    g_autofree char *name =
+        g_strdup_printf("attachment; filename=\"use-by-%s.csv\"", json_text_at(reply.head, "by"));
+    MHD_add_response_header(response, "Content-Type", "text/csv; charset=utf-8");
+    MHD_add_response_header(response, "Content-Disposition", name);
+    return exchange_respond(exchange, MHD_HTTP_OK, response);
+}
