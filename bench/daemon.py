@@ -11,26 +11,44 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[1] / "build"
 
 
+class Daemon:
+    def start(self) -> None:
+        fatiad = ["fatiad", "--state=state", "--policy=policy.yaml", "--pretend-hardware"]
+        if os.getuid() == 0:
+            fatiad += ["--user=nobody", "--web-user=nobody", "--allow-root-jobs"]
+        self.process = subprocess.Popen(fatiad, stderr=subprocess.PIPE, text=True)
+        if not any("listening on" in line for line in self.process.stderr or []):
+            raise SystemExit("fatiad did not start")
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.communicate()
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+
 @contextlib.contextmanager
-def serving(policy: str) -> Iterator[int]:
-    """Gives its pid, with the commands on PATH and a scratch folder as the current one."""
+def serving(policy: str) -> Iterator[Daemon]:
+    """With the commands on PATH, and a scratch folder as the current one."""
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         os.chmod(folder, 0o755)
         os.chdir(folder)
         os.environ["FATIA_SOCKET"] = f"{folder}/state/fatia.sock"
         os.environ["PATH"] = f"{BUILD}/bin:{BUILD}/slurm-commands:{os.environ['PATH']}"
         Path("policy.yaml").write_text(policy)
-        fatiad = ["fatiad", "--state=state", "--policy=policy.yaml", "--pretend-hardware"]
-        if os.getuid() == 0:
-            fatiad += ["--user=nobody", "--allow-root-jobs"]
-        with subprocess.Popen(fatiad, stderr=subprocess.PIPE, text=True) as daemon:
-            try:
-                if not any("listening on" in line for line in daemon.stderr or []):
-                    raise SystemExit("fatiad did not start")
-                yield daemon.pid
-            finally:
-                empty_queue()
-                daemon.terminate()
+        daemon = Daemon()
+        daemon.start()
+        try:
+            yield daemon
+        finally:
+            empty_queue()
+            daemon.stop()
 
 
 def empty_queue() -> None:

@@ -23,17 +23,17 @@ AS_IF_RUN_HERE = """UPDATE runs SET use_seconds = (end_time - start_time) / 1e6,
     gpu_uuids = CAST('GPU-8f6d2c1e-4b7a-4c3d-9e1f-0a2b3c4d5e6f' || char(0) AS BLOB)"""
 
 
-def write_log() -> None:
+def write_log(jobs: int = JOBS, users: int = 1000) -> None:
     dice = random.Random(1)
     begins = int(time.time()) - YEAR - 86400
     with open("log", "w") as log:
         print("JobID|User|Submit|Start|End|State|AllocTRES", file=log)
-        for job in range(JOBS):
-            submit = begins + job * YEAR // JOBS
+        for job in range(jobs):
+            submit = begins + job * YEAR // jobs
             start = submit + int(dice.expovariate(1 / 600))
             end = start + int(dice.expovariate(1 / 2400))
             size = f"cpu={dice.randint(1, 16)},mem=16G,gres/gpu={dice.randint(0, 1)}"
-            user = f"user{dice.randrange(1000)}"
+            user = f"user{dice.randrange(users)}"
             print(job + 1, user, submit, start, end, "COMPLETED", size, sep="|", file=log)
 
 

@@ -35,11 +35,11 @@ def measure(name: str, daemon: int) -> None:
 
 def main() -> None:
     with serving(POLICY) as daemon:
-        measure("empty", daemon)
+        measure("empty", daemon.process.pid)
         for name, script in SCRIPTS.items():
             subprocess.run(["sbatch", "-Q", "-a1-100", "-o/dev/null", "--wrap", script], check=True)
             time.sleep(1)
-            measure(name, daemon)
+            measure(name, daemon.process.pid)
             empty_queue()
 
 

@@ -103,13 +103,13 @@ function useAndWaits({ by, rows, total }) {
 
 /** @param {UseReport} report */
 function demand({ capacity: { gpus, cpus } }) {
-  const { capacity, months, projection } = gpus.capacity ? gpus : cpus;
+  const { capacity = 0, months = [], projection = [] } = (gpus?.capacity ? gpus : cpus) ?? {};
   /** Noon is in the same month in any time zone. @param {Demand[]} list @param {"demand" | "low" | "high"} key @returns {[number, number | null][]} */
   const pointsOf = (list, key) =>
     list.map((it) => [(dayNumber(`${it.month}-01`) + 0.5) * DAY, it[key] ?? it.demand]);
   if (months.length < 2) return empty(t("There is no history yet"));
   const ahead = [...months.slice(-1), ...projection];
-  const title = gpus.capacity
+  const title = gpus?.capacity
     ? t("How many GPUs were wanted at once, on average, in each month.")
     : t("How many CPUs were wanted at once, on average, in each month.");
   const projected = [

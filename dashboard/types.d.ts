@@ -235,7 +235,7 @@ type UseReport = {
   by: Grouping;
   rows: (Figures & Record<Grouping, string>)[];
   total: Figures;
-  capacity: { gpus: Capacity; cpus: Capacity };
+  capacity: { gpus: Capacity | null; cpus: Capacity | null };
 };
 type Score = { jobs: number; hit_rate: number | null; p90_coverage: number | null; mae_s: number | null };
 type Accuracy = Score & { by_forecast_wait: Record<string, Score> };

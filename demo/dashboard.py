@@ -124,7 +124,7 @@ class Site:
 def write_log(jobs: dict[int, Job]) -> str:
     with Path("log.csv").open("w") as file:
         log = csv.writer(file)
-        log.writerow("job_id user account submit start end time_limit_sec cpus gpus mem_gb".split())
+        file.write("job_id,user,account,submit,start,end,time_limit_sec,cpus,gpus,mem_gb\r\n")
         for number, job in jobs.items():
             start = job.start or job.submit
             times = (job.submit, start, start + job.seconds, job.limit)

@@ -76,7 +76,8 @@ def hand_over_requests(db: sqlite3.Connection, you: str) -> None:
     db.execute("UPDATE reservations SET requester = 'rafael' WHERE [group] = 'robotics'")
     db.execute("UPDATE grants SET user = 'kenji' WHERE decided = 0")
     db.execute(
-        "UPDATE alerts SET title = replace(title, ?1, 'kenji '), message = replace(message, ?1, 'kenji ')"
+        "UPDATE alerts SET title = replace(title, ?1, 'kenji '),"
+        " message = replace(message, ?1, 'kenji ')"
         " WHERE kind = 'grant_requested'",
         (f"{you} ",),
     )

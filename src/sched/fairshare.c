@@ -28,8 +28,9 @@ void fairshare_accrue(const Shares *shares, Association *user, const Job *job, i
 static double usage_now(const Shares *shares, const Association *at)
 {
     Duration half_life = shares->policy->fairshare.half_life;
-    return (at->settled.amount > 0 ? usage_at(at->settled, shares->now, half_life) : 0) +
-           accrual_at(&at->running, shares->now, half_life);
+    /* It is below 0 while sched_factor_after supposes that running jobs' use has faded. */
+    double settled = at->settled.amount != 0 ? usage_at(at->settled, shares->now, half_life) : 0;
+    return fmax(settled + accrual_at(&at->running, shares->now, half_life), 0);
 }
 
 static double peers_usage(const Shares *shares, const Association *above)

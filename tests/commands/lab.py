@@ -153,6 +153,7 @@ class Lab:
         self.daemon, self.arguments, self.people = None, None, {}
         self.clock, self.log = folder / "clock", folder / "fatiad.log"
         self.clock.touch()
+        self.daemon_environment = {}
         self.findings = folder / "sanitizers"
         self.findings.mkdir()
         self.findings.chmod(0o777)
@@ -192,9 +193,8 @@ class Lab:
 
     def restart(self):
         with self.log.open("wb") as log:
-            self.daemon = self.admin.spawn(
-                self.arguments, {"FATIA_TEST_CLOCK": str(self.clock)}, stdout=log, stderr=log
-            )
+            environment = {"FATIA_TEST_CLOCK": str(self.clock), **self.daemon_environment}
+            self.daemon = self.admin.spawn(self.arguments, environment, stdout=log, stderr=log)
         until(lambda: "listening on" in self.log.read_text() or self.daemon.poll() is not None)
         assert self.daemon.poll() is None, self.log.read_text()
 
@@ -258,10 +258,12 @@ class Lab:
         assert not findings, findings[0]
 
 
-def read_until(descriptor, text):
+def read_until(descriptor, text, patience=PATIENCE):
     """Reads from a terminal or pipe until `text` has come."""
     seen = b""
     while text.encode() not in seen:
-        assert select.select([descriptor], [], [], PATIENCE)[0], seen
-        seen += os.read(descriptor, 4096)
+        assert select.select([descriptor], [], [], patience)[0], seen
+        more = os.read(descriptor, 4096)
+        assert more, seen
+        seen += more
     return seen.decode()

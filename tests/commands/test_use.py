@@ -234,7 +234,8 @@ def test_a_mapped_file_is_not_the_jobs_memory(lab):
     lab.ana.write(
         "map.py",
         "import mmap, sys, time\nfile = open('data', 'w+b')\nfile.truncate(300 << 20)\n"
-        "data = mmap.mmap(file.fileno(), 0)\nsum(data[::4096])\nprint(flush=True)\ntime.sleep(1000)",
+        "data = mmap.mmap(file.fileno(), 0)\nsum(data[::4096])\n"
+        "print(flush=True)\ntime.sleep(1000)",
     )
     job = lab.ana.submit("--mem 200M -o ready", "exec python3 map.py")
     lab.ana.await_line("ready")
