@@ -13,13 +13,12 @@ import sqlite3
 import statistics
 import subprocess
 import sys
-import threading
 import time
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
 import report
+
 from daemon import serving
 
 HERE = Path(__file__).resolve().parent
@@ -27,12 +26,9 @@ YOU = pwd.getpwuid(os.getuid()).pw_name
 WAITING, USERS, GROUPS, DASHBOARDS = 10_000, 100, 10, 50
 ENDED = int(sys.argv[1]) if sys.argv[1:] else 100_000
 
-# What an open overview asks for, every five seconds.
-OVERVIEW = ["session", "status", "top", "jobs?state=waiting&limit=8", "jobs?user=user{}&limit=8"]
-
 # One person submits them all, so they are handed out afterwards.
-HAND_OUT = f"""UPDATE runs SET user = 'user' || (id % {USERS}), account = 'group' || (id % {GROUPS}),
-    hold = 0, eligible_time = submit_time WHERE hold > 0"""
+HAND_OUT = f"""UPDATE runs SET user = 'user' || (id % {USERS}),
+    account = 'group' || (id % {GROUPS}), hold = 0, eligible_time = submit_time WHERE hold > 0"""
 
 # The daemon has not run for a year, so its first marks are repeated, as thinly as it keeps them.
 BACKDATE = """WITH RECURSIVE ago(hours) AS (SELECT 1 UNION ALL
@@ -73,24 +69,13 @@ def age_store() -> None:
 
 @contextlib.contextmanager
 def open_dashboards(login: dict[str, str]) -> Iterator[None]:
-    headers = {"Authorization": f"Bearer {login['token']}", "Cache-Control": "max-stale"}
-    closed = threading.Event()
-
-    def watch(number: int) -> None:
-        pause = 5 * number / DASHBOARDS
-        while not closed.wait(pause):
-            for path in OVERVIEW:
-                address = f"{login['url']}/api/v1/{path.format(number)}"
-                urllib.request.urlopen(urllib.request.Request(address, headers=headers)).read()
-            pause = 5
-
-    threads = [threading.Thread(target=watch, args=[n]) for n in range(DASHBOARDS)]
-    for thread in threads:
-        thread.start()
-    yield
-    closed.set()
-    for thread in threads:
-        thread.join()
+    command = ["node", HERE / "overviews.js", login["url"], str(DASHBOARDS)]
+    with subprocess.Popen(command, env=os.environ | {"TOKEN": login["token"]}) as readers:
+        time.sleep(1)
+        yield
+        if readers.poll() is not None:
+            raise SystemExit("a dashboard was refused")
+        readers.terminate()
 
 
 def time_submissions() -> list[float]:
@@ -109,7 +94,7 @@ def main() -> None:
         with daemon.stopped():
             age_store()
         login = json.loads(run("fatia login --token --json"))
-        ids = [ENDED + 1, ENDED + WAITING]
+        ids = run("squeue -h -S i -o %i").split()[:: WAITING + 7]
         pages = ["/", "/jobs", "/jobs?state=ended", *(f"/jobs/{number}" for number in ids)]
         pages += ["/fairshare", "/fairshare?days=365", "/reservations", "/reservations/new"]
         pages += ["/account", "/reports", "/reports?by=user&from=2000-01-01", "/rules"]
@@ -126,7 +111,6 @@ def main() -> None:
                 f"sbatch, {name}: {before * 1000:.1f} ms alone, {after * 1000:.1f} ms beside"
                 f" {DASHBOARDS} dashboards (ratio {after / before:.2f})"
             )
-        run("scancel $(squeue -h -o %i)")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ await first.close();
 
 async function time(path) {
   const page = await browser.newPage({ storageState });
+  await page.waitForTimeout(1000); // Chromium is still starting the tab
   await page.goto(new URL(path, link).href, { waitUntil: "commit" });
   const done = await page.waitForFunction(
     () => document.querySelector("main:not(:has(.loading)) h1") && performance.now(),

@@ -62,7 +62,7 @@ export function ask(path) {
   const answer = known ?? { due: 0, turn: 0, isWanted: true };
   answer.isWanted = true;
   answers.set(path, answer);
-  if (!known) load(path, answer, false);
+  if (!known) load(path, answer, SLOW_PATHS.test(path));
   return answer;
 }
 

@@ -29,7 +29,7 @@ const POWERS_OF_TWO = Array.from({ length: 50 }, (_, i) => 2 ** i);
 const darkness = matchMedia("(prefers-color-scheme: dark)");
 
 /** @param {number} index */
-export const palette = (index) => `--series-${index % PALETTE_SIZE}`;
+const palette = (index) => `--series-${index % PALETTE_SIZE}`;
 
 /** @param {string} name */
 const colourOf = (name) => getComputedStyle(document.body).getPropertyValue(name);

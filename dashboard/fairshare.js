@@ -72,35 +72,39 @@ function explanation({ algorithm, billing, weights, half_life_seconds: halfLife 
  * An open group gives way to its members, as does any under Fair Tree, where it has no factor.
  * @param {Association[]} all @param {keyof Standing} key
  */
-function chooseLines(all, key) {
+function othersIn(all, key) {
   const shown = visibleRows(all).filter((row) => !isOpen(row));
   const rows = shown.some((row) => row[key] === null) ? all.filter((row) => row.user && row.share) : shown;
-  const others = rows.filter((row) => !isMe(row)).sort((a, b) => b.usage_fraction - a.usage_fraction);
-  return [...all.filter((row) => isMe(row) && row.share), ...others];
+  return rows.filter((row) => !isMe(row));
 }
 
-/** @param {ShareHistory} history @param {Association[]} rows @param {keyof Standing} key @param {string} title */
-function timeChart({ associations }, rows, key, title) {
+/** @param {ShareHistory} history @param {Association[]} all @param {keyof Standing} key @param {string} title */
+function timeChart({ associations }, all, key, title) {
+  const others = othersIn(all, key);
+  const heaviest = others.toSorted((a, b) => b.usage_fraction - a.usage_fraction).slice(0, MOST_LINES);
+  // Mine come last, to be drawn on top.
+  const rows = [
+    ...others.filter((row) => heaviest.includes(row)),
+    ...all.filter((row) => isMe(row) && row.share),
+  ];
   /** @type {import("./chart.js").Line[]} */
-  const lines = rows.slice(0, MOST_LINES).map((row, i) => ({
+  const lines = rows.map((row) => ({
     label: row.user ? `${row.user} (${row.account})` : row.account,
-    colour: i === 0 && isMe(row) ? "--accent" : `--series-${i - Number(isMe(rows[0]))}`,
+    colour: isMe(row) ? "--accent" : undefined,
     points: (
       associations.find(({ account, user }) => account === row.account && user === row.user)?.points ?? []
     ).map((point) => [point.time, point[key]]),
   }));
   if (!lines.some(({ points }) => points.length > 1)) return empty(t("There is no history yet"));
+  const scale = key === "factor" ? { format: factor, rule: EVEN, top: 1 } : { format: percent };
   return [
-    chart({
-      title,
-      lines,
-      height: 280,
-      ...(key === "factor" ? { format: factor, rule: EVEN, top: 1 } : { format: percent }),
-    }),
-    rows.length > MOST_LINES &&
+    chart({ title, lines, height: 280, ...scale }),
+    others.length > MOST_LINES &&
       el(
         "p.quiet",
-        t("Of {n} lines, these are yours and those with the most recent use.", { n: rows.length }),
+        t("Of {n} lines, these are yours and those with the most recent use.", {
+          n: others.length + rows.length - MOST_LINES,
+        }),
       ),
   ];
 }
@@ -128,8 +132,7 @@ function overTime(associations) {
     ),
   );
   const path = withQuery("fairshare/history", { from: dateOf(site.now - days * DAY) });
-  const draw = (/** @type {ShareHistory} */ history) =>
-    timeChart(history, chooseLines(associations, key), key, title);
+  const draw = (/** @type {ShareHistory} */ history) => timeChart(history, associations, key, title);
   return card(t("Over time"), need(path, draw), { action });
 }
 

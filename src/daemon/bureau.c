@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "daemon/desk/desk.h"
+#include "daemon/watch/share_marks.h"
 #include "insight/statement.h"
 #include "protocol/report.h"
 
@@ -15,6 +16,9 @@ typedef struct {
     int64_t after_key; /* negative for the sums */
     json_t *report;
     GByteArray *rows;
+    Clerk *reader; /* of a form, which has these in place of terms and rows */
+    Desk desk;
+    Message *reply;
     GError *failure;
     bool is_done, is_abandoned;
 } Commission;
@@ -34,6 +38,8 @@ static void commission_clear(void *item)
     form_clear(&commission->form);
     json_decref(commission->report);
     g_byte_array_unref(commission->rows);
+    g_clear_pointer(&commission->desk.present, g_array_unref);
+    g_clear_pointer(&commission->reply, g_byte_array_unref);
     g_clear_error(&commission->failure);
 }
 
@@ -58,12 +64,23 @@ void bureau_destroy(Bureau *bureau)
     g_free(bureau);
 }
 
+static void read_form(Commission *commission, Store *store, GError **error)
+{
+    g_autoptr(Decisions) decisions = store_decisions(store, error);
+    commission->desk.store = store;
+    commission->desk.decisions = decisions;
+    if (decisions && commission->reader(&commission->desk, error))
+        commission->reply = report_reply(json_incref(commission->report));
+}
+
 static void on_work(uv_work_t *work)
 {
     Commission *commission = ((Bureau *)work->data)->current;
     GError **error = &commission->failure;
     g_autoptr(Store) store = store_open_to_read(commission->store_path, error);
-    if (store && commission->after_key < 0)
+    if (store && commission->reader)
+        read_form(commission, store, error);
+    else if (store && commission->after_key < 0)
         statement_sum_up(store, &commission->terms, commission->rows, commission->report, error);
     else if (store)
         statement_list_jobs(store, &commission->terms, commission->after_key, commission->rows,
@@ -131,9 +148,10 @@ static bool read_terms(Commission *commission, GError **error)
 
 static Message *collect(Pending *pending)
 {
-    const Commission *commission = (Commission *)pending;
+    Commission *commission = (Commission *)pending;
     return !commission->is_done  ? NULL
            : commission->failure ? message_create_error(commission->failure)
+           : commission->reader  ? g_steal_pointer(&commission->reply)
                                  : report_reply_write(commission->report, commission->rows);
 }
 
@@ -142,9 +160,8 @@ static void release(Pending *pending)
     commission_release((Commission *)pending);
 }
 
-Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
+static Commission *commission_create(const Daemon *daemon)
 {
-    Bureau *bureau = daemon->bureau;
     Commission *commission = g_rc_box_new(Commission);
     *commission = (Commission){{collect, release},
                                policy_share(daemon->policy),
@@ -152,11 +169,46 @@ Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
                                .after_key = -1,
                                .report = report_create(daemon->policy),
                                g_byte_array_new()};
-    commission->is_done =
-        !record_read(&body, form_fields, &commission->form, &commission->failure) ||
-        !read_terms(commission, &commission->failure);
+    return commission;
+}
+
+static Pending *enqueue(Bureau *bureau, Commission *commission)
+{
     if (!commission->is_done)
         g_queue_push_tail(&bureau->waiting, g_rc_box_acquire(commission));
     begin_next(bureau);
     return &commission->pending;
+}
+
+Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
+{
+    Commission *commission = commission_create(daemon);
+    commission->is_done =
+        !record_read(&body, form_fields, &commission->form, &commission->failure) ||
+        !read_terms(commission, &commission->failure);
+    return enqueue(daemon->bureau, commission);
+}
+
+Pending *bureau_order_form(Daemon *daemon, const Caller *caller, Unread body)
+{
+    g_auto(Form) form = {0};
+    Clerk *reader =
+        record_read(&body, form_fields, &form, NULL) ? desk_find_reader(&form, caller) : NULL;
+    if (!reader)
+        return NULL;
+    engine_refresh(daemon->engine);
+    engine_settle(daemon->engine, NULL);
+    Commission *commission = commission_create(daemon);
+    const Policy *policy = commission->policy;
+    Instant now = clock_now();
+    commission->form = form;
+    form = (Form){0};
+    commission->reader = reader;
+    commission->desk = (Desk){.policy = policy,
+                              .form = &commission->form,
+                              .now = now,
+                              .today = date_of(now, policy->zone),
+                              .report = commission->report,
+                              .present = share_marks_take(daemon->engine, policy, now)};
+    return enqueue(daemon->bureau, commission);
 }

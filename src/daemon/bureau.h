@@ -11,3 +11,6 @@ void bureau_destroy(Bureau *bureau);
 
 /* For a MESSAGE_REPORT. One that is released before it has begun never begins. */
 Starter bureau_order;
+
+/* For a MESSAGE_FORM that only reads the history; NULL for any other. */
+Starter bureau_order_form;

@@ -38,7 +38,7 @@ static const struct {
     Handler *handle;
     bool changes_jobs;
     Preparer *prepare;
-    Starter *start; /* in place of `handle` */
+    Starter *start; /* in place of `handle`, unless it returns NULL */
     Audience audience;
 } routes[MESSAGE_KIND_COUNT] = {
     [MESSAGE_SUBMIT] = {handle_submit, true},
@@ -56,7 +56,7 @@ static const struct {
     [MESSAGE_SHARE] = {handle_share, .audience = FOR_METRICS_TOO},
     [MESSAGE_STATUS] = {handle_status, .audience = FOR_METRICS_TOO},
     [MESSAGE_RELOAD] = {handle_reload},
-    [MESSAGE_FORM] = {handle_form, .prepare = prepare_form, .audience = FOR_METRICS_TOO},
+    [MESSAGE_FORM] = {handle_form, false, prepare_form, bureau_order_form, FOR_METRICS_TOO},
     [MESSAGE_REPORT] = {.start = bureau_order, .audience = FOR_WEB_TOO},
     [MESSAGE_IMPORT] = {handle_import, true},
     [MESSAGE_HISTORY] = {handle_history},
@@ -260,11 +260,17 @@ static bool awaits_dashboard(const Connection *connection)
            form_is(message_body(connection->held), "login");
 }
 
+static bool is_answered_elsewhere(Connection *connection)
+{
+    Starter *start = routes[message_kind(connection->held)].start;
+    if (start && !connection->pending)
+        connection->pending =
+            start(connection->server->daemon, &connection->caller, message_body(connection->held));
+    return connection->pending;
+}
+
 static bool awaits_pending(Connection *connection)
 {
-    if (!connection->pending)
-        connection->pending = routes[message_kind(connection->held)].start(
-            connection->server->daemon, &connection->caller, message_body(connection->held));
     Message *reply = connection->pending->collect(connection->pending);
     if (reply) {
         g_clear_pointer(&connection->held, g_byte_array_unref);
@@ -284,7 +290,7 @@ static void answer_questions(Server *server)
                 server->questions->pdata[unanswered++] = connection;
             continue;
         }
-        if (routes[message_kind(connection->held)].start) {
+        if (is_answered_elsewhere(connection)) {
             if (awaits_pending(connection))
                 server->questions->pdata[unanswered++] = connection;
             continue;

@@ -206,8 +206,12 @@ GHashTable *store_use_in_period(Store *store, Period period, GError **error)
 {
     g_autoptr(GHashTable) use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     sqlite3_stmt *query = sql_with_numbers(store, USE_IN_PERIOD, period.from, period.until);
-    while (sqlite3_step(query) == SQLITE_ROW)
-        g_hash_table_insert(use, g_strdup((const char *)sqlite3_column_text(query, 0)),
-                            g_memdup2(&(double){sqlite3_column_double(query, 1)}, sizeof(double)));
+    while (sqlite3_step(query) == SQLITE_ROW) { /* GROUP BY would sort a year of runs */
+        const char *account = (const char *)sqlite3_column_text(query, 0);
+        double *sum = g_hash_table_lookup(use, account);
+        if (!sum)
+            g_hash_table_insert(use, g_strdup(account), sum = g_new0(double, 1));
+        *sum += sqlite3_column_double(query, 1);
+    }
     return sql_finish(store, query, error) ? g_steal_pointer(&use) : NULL;
 }

@@ -64,10 +64,9 @@ const StatementText statements[STATEMENT_COUNT] = {
                    "SELECT user, sum(quota_rate * min(" RUN_END " - start_time, quota_time)) / 36e8"
                    " FROM runs WHERE quota_rate > 0 AND +end_time > 0 GROUP BY user"},
     [USE_IN_PERIOD] = {NULL,
-                       "SELECT account, sum(billing * usage_factor *"
-                       " max(min(" RUN_END ", ?2) - max(start_time, ?1), 0)) / 36e8 FROM runs"
-                       " WHERE start_time BETWEEN 1 AND ?2 AND (end_time = 0 OR end_time > ?1)"
-                       " GROUP BY account"},
+                       "SELECT account, billing * usage_factor *"
+                       " max(min(" RUN_END ", ?2) - max(start_time, ?1), 0) / 36e8 FROM runs"
+                       " WHERE +start_time BETWEEN 1 AND ?2 AND (+end_time = 0 OR +end_time > ?1)"},
     [SET_GRANT] = {grant_fields, "REPLACE INTO grants (COLUMNS) VALUES (FIGURES)"},
     [GRANTS] = {grant_fields, "SELECT COLUMNS FROM grants ORDER BY id"},
     [ADD_TOP_UP] = {user_hours_fields, "INSERT INTO top_ups (COLUMNS) VALUES (FIGURES)"},

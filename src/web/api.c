@@ -9,6 +9,8 @@
 #include "web/reports.h"
 #include "web/routes.h"
 
+#include <string.h>
+
 typedef struct {
     Asker asker;
     const Route *route;
@@ -110,6 +112,17 @@ static bool is_logged_in(const Asker *asker, GError **error)
     return session;
 }
 
+/* Their count is all that differs from one reader's status to another's. Takes over the copy. */
+static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
+{
+    g_autoptr(GBytes) shared = copy;
+    g_autoptr(json_t) status =
+        json_loadb(g_bytes_get_data(shared, NULL), g_bytes_get_size(shared), 0, NULL);
+    json_object_set(status, "alerts", json_object_get(session, "alerts"));
+    char *text = json_dumps(status, JSON_COMPACT);
+    return g_bytes_new_take(text, strlen(text));
+}
+
 /* A page that refreshes itself says that an old answer will do. So however many are open, the
  * daemon works each out once. */
 static GBytes *answer(const Exchange *exchange, const Call *call, GError **error)
@@ -119,9 +132,10 @@ static GBytes *answer(const Exchange *exchange, const Call *call, GError **error
         return carry_out(call, error);
     g_autofree char *options = call->form.options ? g_strjoinv("\n", call->form.options) : NULL;
     g_autofree char *key = g_strjoin("\n", exchange->path, options, NULL);
-    return is_logged_in(&call->asker, error)
-               ? copies_get(key, call->route->may_be_old, carry_out, call, error)
-               : NULL;
+    g_autoptr(json_t) session = ask_form(&call->asker, "session", NULL, error);
+    GBytes *copy =
+        session ? copies_get(key, call->route->may_be_old, carry_out, call, error) : NULL;
+    return copy && call->route->way == WAY_STATUS ? with_own_alerts(copy, session) : copy;
 }
 
 /* A stranger learns nothing, not even that their request is wrong. */

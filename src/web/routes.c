@@ -16,7 +16,7 @@ const Route routes[] = {
     {"POST", "logout/all", "logout", "", "End all your logins"},
     {"GET", "session", "session", "", "Who you are: user, admin, the count of your alerts, and the site's notice"},
 
-    {"GET", "status", "status", "", "The machine and the queue at a glance", WAY_STATUS},
+    {"GET", "status", "status", "", "The machine and the queue at a glance", WAY_STATUS, LIVE},
     {"GET", "top", "top", "", "What the GPUs and the running jobs are doing", LIVE},
     {"GET", "jobs", "jobs", "user state limit offset", "Jobs, with their reasons and likely starts", LIVE},
     {"GET", "jobs/{id}", "job", "", "What a job used, against what it asked for"},

@@ -179,3 +179,12 @@ def test_metrics_need_their_own_token_which_opens_nothing_else(lab):
     assert scraper.get("jobs").status == 401
     assert Visitor(lab.url, Authorization=f"Bearer {old}").get("/metrics").status == 401
     assert visit(lab.ana).get("/metrics").status == 401
+
+
+def test_an_old_status_has_the_readers_own_alerts(lab):
+    lab.bruno.run("fatia alerts test")
+    old = {"Cache-Control": "max-stale"}
+    assert [visit(each).get("status", old).json["alerts"] for each in (lab.bruno, lab.ana)] == [
+        1,
+        0,
+    ]

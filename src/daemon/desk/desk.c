@@ -29,9 +29,7 @@ static const struct {
     {"alerts clear", clerk_alerts_clear},
     {"alerts test", clerk_alerts_test},
     {"policy show", clerk_policy_show},
-    {"share history", clerk_share_history},
     {"audit", clerk_audit},
-    {"forecast", clerk_accuracy},
     {"grant request", clerk_grant_request},
     {"grant add", clerk_grant_add, "give a grant; ask for one with 'fatia grant request'"},
     {"grant deny", clerk_grant_deny, "deny a grant"},
@@ -64,6 +62,18 @@ static bool check_size(char *const *texts, GError **error)
             return fail(error, ERROR_USAGE, "give at most %d arguments, of up to %d bytes each",
                         MOST_TEXTS, LONGEST_TEXT);
     return true;
+}
+
+Clerk *desk_find_reader(const Form *form, const Caller *caller)
+{
+    if (!form->command || caller->is_scraper || !check_size(form->words, NULL) ||
+        !check_size(form->options, NULL))
+        return NULL;
+    if (g_str_equal(form->command, "shares propose") && form_option(form, "dry-run"))
+        return clerk_shares_propose;
+    return g_str_equal(form->command, "share history") ? clerk_share_history
+           : g_str_equal(form->command, "forecast")    ? clerk_accuracy
+                                                       : NULL;
 }
 
 static Clerk *find_clerk(const Desk *desk, GError **error)

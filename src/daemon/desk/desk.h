@@ -24,11 +24,17 @@ typedef struct {
     const Caller *asker;
     json_t *report;    /* for the clerk to fill */
     bool affects_jobs; /* for the clerk to set */
+    GArray *present;   /* everyone's ShareMark of now; only for a reader */
 } Desk;
 
 Handler handle_form;
 
 typedef bool Clerk(Desk *desk, GError **error);
+
+/* A reader goes through much history and changes nothing, so it works in the bureau, at a desk with
+ * no daemon, caller or herald. NULL for any other form. */
+Clerk *desk_find_reader(const Form *form, const Caller *caller);
+
 Clerk clerk_accuracy, clerk_audit, clerk_whoami, clerk_storage;
 Clerk clerk_job, clerk_top, clerk_alerts, clerk_alerts_clear, clerk_alerts_test, clerk_policy_show,
     clerk_share_history;

@@ -56,7 +56,7 @@ static bool choose_series(Desk *desk, const GArray *present, GHashTable *series,
 
 bool clerk_share_history(Desk *desk, GError **error)
 {
-    g_autoptr(GArray) present = share_marks_take(desk->daemon->engine, desk->policy, desk->now);
+    const GArray *present = desk->present;
     g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Period period;
     if (!desk_period(desk, &period, error) || !choose_series(desk, present, series, error))
