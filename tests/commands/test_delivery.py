@@ -155,6 +155,7 @@ def test_an_array_is_one_job_and_its_digest_does_not_wait_for_its_end(lab, mail)
     script = "[ $SLURM_ARRAY_TASK_ID = 4 ] && exec sleep 1000; [ $SLURM_ARRAY_TASK_ID = 1 ]"
     lab.ana.submit("-a 1-4 -J sweep --mail-type=ALL", script)
     until(lambda: list(lab.queue()) == ["1_4"])
+    until(lambda: "with 1 to go" in lab.doctor("mail")["finding"])  # a crash in mid-send repeats it
     lab.crash_and_restart()
     lab.advance(11 * MINUTE)
     until(lambda: len(mail.mails) == 2)

@@ -147,7 +147,7 @@ def test_factors_are_recorded_and_thinned(lab):
 def test_the_rules_are_told_from_the_policy_in_force(lab):
     secret = 'alerts: {mail: {url: "smtps://me:secret@127.0.0.1:1"}, stalled: {over: 90m}}\n'
     text = lab.ana.prose("fatia policy show")
-    for words in ["a GPU 32", "half as much after 7 days", "| normal | 2 days | 96 CPUs", "33.3%"]:
+    for words in ["a GPU 32", "half as much after 7 days", "| normal | 2 days | 96 CPUs", "33.33%"]:
         assert words in text
     lab.reload(LAB_POLICY.replace("gpu: 32", "gpu: 10") + "priority: {order: fifo}\n" + secret)
     text = lab.ana.prose("fatia policy show")
@@ -174,7 +174,7 @@ def test_the_rules_are_told_in_other_languages(site, name, language):
     for ours, theirs in zip(english["sections"], other["sections"], strict=True):
         assert ours["title"] != theirs["title"]
         assert not set(ours["paragraphs"]) & set(theirs["paragraphs"])
-    assert not re.search(r"\b(the|of|for|is|days?|hours?|with)\b", json.dumps(other))
+    assert not re.search(r"\b(the|of|and|is|days?|hours?|with)\b", json.dumps(other))
     assert "en, pt-BR or it" in site.ana.refused(
         "fatia policy show policy.yaml --language items", 2
     )
