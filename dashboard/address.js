@@ -17,6 +17,7 @@ export const here = (changes) =>
 
 /** @param {string} address */
 export function go(address) {
+  history.replaceState({ scrollY }, "");
   history.pushState(null, "", address);
   dispatchEvent(new PopStateEvent("popstate"));
 }

@@ -65,7 +65,10 @@ export class Form {
 /** @type {Asking} */
 let asked = null;
 
-export const closeDialog = () => document.querySelector("dialog")?.close();
+export function closeDialog() {
+  asked = null;
+  document.querySelector("dialog")?.close();
+}
 
 /** A button that asks before it posts. @param {string} text @param {Question} question */
 export function action(text, question, look = "") {

@@ -79,7 +79,10 @@ const masthead = ({ cluster, user, alerts }) =>
 /** @returns {Page} */
 function frame() {
   const { data: session, refusal } = ask("session");
-  if (refusal?.status === 401) return loginPage(Boolean(refusal.takesPasswords));
+  if (refusal?.status === 401) {
+    closeDialog();
+    return loginPage(Boolean(refusal.takesPasswords));
+  }
   if (!session)
     return {
       title: t("Loading"),
@@ -115,23 +118,33 @@ function frame() {
   };
 }
 
+let shownPath = location.pathname;
+/** Where the reader had left the page that they come back to, until it has loaded. */
+let awaitedScroll = 0;
+/** @type {Element | null} */
+let focused = null;
+
+const focusHeading = () => document.querySelector("h1")?.focus({ preventScroll: true });
+
 function draw() {
   keepWhatIsAsked(() => {
     const { title, body } = frame();
     document.title = title;
     render(body, root);
   });
+  if (focused?.isConnected === false) focusHeading();
+  if (awaitedScroll) scrollTo(0, awaitedScroll);
+  if (!document.querySelector(".loading")) awaitedScroll = 0;
 }
 
-let shownPath = location.pathname;
-
 function arrive() {
+  const isAnother = shownPath !== location.pathname;
+  shownPath = location.pathname;
+  awaitedScroll = history.state?.scrollY ?? 0;
+  if (isAnother) scrollTo(0, 0);
   closeDialog();
   draw();
-  if (shownPath === location.pathname) return;
-  shownPath = location.pathname;
-  document.querySelector("h1")?.focus();
-  scrollTo(0, 0);
+  if (isAnother) focusHeading();
 }
 
 /** @param {MouseEvent} event */
@@ -148,6 +161,7 @@ document.documentElement.lang = locale;
 addEventListener("redraw", draw);
 addEventListener("popstate", arrive);
 addEventListener("click", follow);
+addEventListener("focusin", () => (focused = document.activeElement));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 setInterval(refreshWhatIsDue, 500);
 draw();

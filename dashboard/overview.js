@@ -111,7 +111,7 @@ function machines(status) {
       node.gpus.map((gpu) =>
         tile(
           gpu,
-          top?.gpus.find(({ index }) => index === gpu.index),
+          top?.gpus.find(({ uuid }) => uuid === gpu.uuid),
         ),
       ),
     );

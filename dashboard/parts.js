@@ -1,15 +1,37 @@
 // What the pages are made of.
-import { ask, refreshAll } from "./api.js";
+import { ask, refreshAll, site } from "./api.js";
 import { el } from "./html.js";
 import { t } from "./words.js";
 
 /** @param {string} text */
-export const sentence = (text) =>
-  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+export function sentence(text) {
+  const isName = text.split(/[ ']/)[0] === site.session.user;
+  return (isName ? text : text.charAt(0).toUpperCase() + text.slice(1)) + (/[.?]$/.test(text) ? "" : ".");
+}
+
+/** The daemon names a command's options, which are a form's fields here. @type {Record<string, string>} */
+const FIELDS = {
+  start: t("First day"),
+  from: t("First day"),
+  end: t("Last day"),
+  to: t("Last day"),
+  until: t("Last day"),
+  for: t("For"),
+  group: t("Group"),
+  node: t("Where"),
+  gpus: t("GPUs"),
+  cpus: t("CPUs"),
+};
+
+/** @param {string} text */
+const nameFields = (text) =>
+  text.replace(/--(\w+)/g, (flag, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : flag));
 
 /** @param {import("./api.js").Refusal} refusal */
 export const explain = (refusal) =>
-  refusal.isOutage ? t("Fatia is not answering. Running jobs are not affected.") : sentence(refusal.message);
+  refusal.isOutage
+    ? t("Fatia is not answering. Running jobs are not affected.")
+    : sentence(nameFields(refusal.message));
 
 /** @param {string} title @param {View} [hint] */
 export const empty = (title, hint) => el(".empty", el("strong", title), hint && el("p", hint));
@@ -19,7 +41,7 @@ export const note = (tone, ...children) => el(`.note.${tone}`, ...children);
 
 /** @param {string} text @param {() => unknown} onClick */
 export const button = (text, onClick, look = "") =>
-  el("button", { type: "button", onClick, class: look }, text);
+  el("button", { type: "button", onClick, class: look, key: text }, text);
 
 /**
  * Draws an answer of the API, or stands in for it while it loads or if it fails.

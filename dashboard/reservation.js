@@ -60,7 +60,7 @@ function actionsOf(it) {
   const asked = `${resources(it)}, ${period(it.renewal ?? it)}`;
   /** @type {Record<string, Omit<import("./forms.js").Question, "title" | "path">>} */
   const questions = {
-    approve: { verb: t("Approve"), text: asked, fields: reason() },
+    approve: { verb: t("Approve"), text: asked, fields: reason(), body: { end: (it.renewal ?? it).end } },
     reject: { verb: t("Reject"), text: asked, fields: reason(), isHarsh: true },
     renew: {
       verb: t("Renew"),
@@ -72,7 +72,10 @@ function actionsOf(it) {
     },
     release: {
       verb: t("Release"),
-      text: t("This gives the hardware back now. Running jobs go on."),
+      text:
+        it.state === "requested"
+          ? t("This withdraws the request.")
+          : t("This gives the hardware back now. Running jobs go on."),
       fields: reason(),
       isHarsh: true,
     },

@@ -556,6 +556,7 @@ export const translations = {
     "Isto a encerra após o aviso prévio. Os jobs em execução continuam.",
     "La chiude dopo il preavviso. I job in esecuzione continuano.",
   ],
+  "This withdraws the request.": ["Isto retira o pedido.", "Così la richiesta viene ritirata."],
   "This gives the hardware back now. Running jobs go on.": [
     "Isto devolve o hardware agora. Os jobs em execução continuam.",
     "Restituisce subito l'hardware. I job in esecuzione continuano.",

@@ -34,6 +34,7 @@ type Job = Resources & {
 type Jobs = { running: number; waiting: number; jobs: Job[]; has_more: boolean };
 
 type Gpu = {
+  uuid: string;
   index: number;
   type: string | null;
   model: string | null;
@@ -58,7 +59,7 @@ type Status = {
   stuck: Job[];
 };
 type Reading = {
-  index: number;
+  uuid: string;
   state: string;
   utilisation: number | null;
   memory_bytes: number | null;

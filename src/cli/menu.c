@@ -59,7 +59,7 @@ static const MenuItem menu[] = {
     {"reservation list", "", 0, 0, "every reservation and request", .tell = tell_reservations},
     {"reservation show", "ID", 1, 1,
      "its terms, its use, and whose approval is missing", .tell = tell_reservation},
-    {"reservation approve", "ID [--reason TEXT]", 1, 1,
+    {"reservation approve", "ID [--end DATE] [--reason TEXT]", 1, 1,
      "approve a request or a renewal, as a funder's manager or an admin", .tell = tell_reservation},
     {"reservation reject", "ID [--reason TEXT]", 1, 1, "turn one down", .tell = tell_reservation},
     {"reservation renew", "ID --end DATE [--reason TEXT]", 1, 1,

@@ -132,6 +132,8 @@ static bool read_terms(Commission *commission, GError **error)
         !desk_count(&desk, "after", 0, INT64_MAX, &commission->after_key, error) ||
         !desk_count(&desk, "as-of", 1, desk.now + SECOND, &terms->now, error))
         return false;
+    if (commission->after_key >= 0 && terms->by != BY_JOB)
+        return fail(error, ERROR_USAGE, "only a report by job has pages; leave 'after' out");
     json_object_update_new(
         commission->report,
         json_pack("{so ss so so}", "now", json_of_instant(terms->now), "by",

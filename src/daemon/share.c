@@ -123,7 +123,7 @@ Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError 
                             : json_null());
     json_object_set_new(report, "recovery", json_array());
     FOR_EACH_JSON(row, walk.list)
-        if (json_is_at(row, "user", caller->name))
+        if (json_is_at(row, "user", caller->name) && json_number_at(row, "share") > 0)
             json_array_append_new(json_object_get(report, "recovery"),
                                   report_recovery(daemon, row, walk.now));
     return report_reply(report);

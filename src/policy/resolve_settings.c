@@ -80,12 +80,16 @@ static void check_mail(Reader *reader, const Policy *policy)
 static void check_listen(Reader *reader, char *const *address)
 {
     const char *colon = strrchr(*address, ':');
+    guint64 port = 0;
     if (!colon || colon == *address ||
         (**address == '[' && (colon[-1] != ']' || colon < *address + 3)) ||
-        !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, NULL, NULL))
+        !g_ascii_string_to_unsigned(colon + 1, 10, 0, UINT16_MAX, &port, NULL))
         reader_error(reader, address,
                      "'%s' is not an address and a port; write it like \"127.0.0.1:8470\"",
                      *address);
+    if (port > 0 && port < 1024)
+        reader_error(reader, address,
+                     "the dashboard does not run as root; use a port from 1024, or a proxy");
 }
 
 static void check_web(Reader *reader, Policy *policy)
@@ -101,9 +105,9 @@ static void check_web(Reader *reader, Policy *policy)
         if (*files[i] && (!*files[!i] || !g_path_is_absolute(*files[i])))
             reader_error(reader, files[i],
                          "give both 'certificate' and 'key', as paths that begin with /");
-    if (policy->web.is_behind_tls_proxy && !url)
+    if (policy->web.is_behind_tls_proxy && !(url && g_str_has_prefix(url, "https")))
         reader_warn(reader, &policy->web.is_behind_tls_proxy,
-                    "add the proxy's address as 'url', for the links of 'fatia login'");
+                    "add the proxy's https address as 'url', for the links of 'fatia login'");
 }
 
 static void resolve_zone(Reader *reader, Policy *policy)

@@ -11,6 +11,8 @@
 
 #include <string.h>
 
+#define SWITCH "all" /* the one option that has no value on the command line */
+
 typedef struct {
     Asker asker;
     const Route *route;
@@ -28,13 +30,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
 
 static void add_option(Call *call, const char *name, const char *value)
 {
+    char *yes[] = {"", "true", "1", NULL}, *no[] = {"false", "0", NULL};
     g_auto(GStrv) known = g_strsplit(call->route->options, " ", -1);
     g_autofree char *option = g_strconcat(name, "=", value, NULL);
-    if (texts_contain(known, name))
-        texts_add(&call->form.options, option);
-    else if (!call->mistake)
+    if (call->mistake)
+        return;
+    if (!texts_contain(known, name))
         fail(&call->mistake, ERROR_USAGE, "there is no '%s' here; it takes: %s", name,
              *known ? call->route->options : "nothing");
+    else if (!g_str_equal(name, SWITCH) || !value || texts_contain(yes, value))
+        texts_add(&call->form.options, option);
+    else if (!texts_contain(no, value))
+        fail(&call->mistake, ERROR_USAGE, "'%s' is true or false", name);
 }
 
 static Served add_argument(void *call, enum MHD_ValueKind kind, const char *name, const char *value)

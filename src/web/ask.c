@@ -5,6 +5,9 @@
 #include "protocol/socket.h"
 
 #include <fcntl.h>
+#include <poll.h>
+
+enum { PATIENCE_MILLISECONDS = 20000 };
 
 static Message *wrap(const Asker *asker, const Message *request)
 {
@@ -24,6 +27,10 @@ Message *ask(const Asker *asker, Message *request, GError **error)
         return NULL;
     }
     message_send(daemon, wrapped ? wrapped : plain, NULL); /* one that hangs up may have said why */
+    if (poll(&(struct pollfd){daemon, POLLIN}, 1, PATIENCE_MILLISECONDS) == 0) {
+        fail(error, ERROR_UNREACHABLE, "fatiad is slow to answer; try again");
+        return NULL;
+    }
     g_autoptr(Message) reply = message_receive(daemon, LARGEST_REPLY, error);
     return reply && message_check_reply(reply, error) ? g_steal_pointer(&reply) : NULL;
 }

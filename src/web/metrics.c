@@ -39,7 +39,7 @@ static void add_gauges(GString *out, const json_t *objects, const char *const *l
                 continue;
             g_string_append_printf(out, "fatia_%s", gauge->name);
             add_labels(out, object, labels);
-            g_string_append_printf(out, " %.12g\n", value);
+            g_string_append_printf(out, " %.15g\n", value);
         }
     }
 }

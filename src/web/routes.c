@@ -31,7 +31,7 @@ const Route routes[] = {
     {"POST", "reservations", "reservation request", RESERVING, "Ask for hardware that your group funded"},
     {"POST", "reservations/check", "reservation request", RESERVING, "Check a request, without making it", .is_dry_run = true},
     {"GET", "reservations/{id}", "reservation show", "", "Its terms, its use and its approvals"},
-    {"POST", "reservations/{id}/approve", "reservation approve", "reason", "Approve a request or a renewal"},
+    {"POST", "reservations/{id}/approve", "reservation approve", "end reason", "Approve a request or a renewal; with `end`, only if that is its last day"},
     {"POST", "reservations/{id}/reject", "reservation reject", "reason", "Turn one down"},
     {"POST", "reservations/{id}/renew", "reservation renew", "end reason", "Ask for a further period"},
     {"POST", "reservations/{id}/release", "reservation release", "reason", "Give it back"},
@@ -100,9 +100,12 @@ static json_t *describe_content(const char *type, json_t *schema)
 static json_t *describe_responses(const Route *route)
 {
     bool is_csv = route->way == WAY_REPORT_CSV;
+    const char *flag = route->is_dry_run                            ? " --dry-run"
+                       : g_strcmp0(route->command, "forecast") == 0 ? " --accuracy"
+                                                                    : "";
     g_autofree char *meaning = route->command && !g_str_equal(route->command, "session")
-                                   ? g_strdup_printf("As `fatia %s %s` prints", route->command,
-                                                     is_csv ? "--csv" : "--json")
+                                   ? g_strdup_printf("As `fatia %s%s %s` prints", route->command,
+                                                     flag, is_csv ? "--csv" : "--json")
                                    : g_strdup("Done");
     return json_pack("{s{ss so} s{ss}}", "200", "description", meaning, "content",
                      describe_content(is_csv ? "text/csv" : JSON_TYPE,

@@ -31,8 +31,9 @@ export async function open(path, options = {}) {
   return page;
 }
 
-export async function logIn(user, path = "/") {
-  const page = await open(path);
+export const logIn = async (user, path = "/") => enter(await open(path), user);
+
+export async function enter(page, user) {
   await page.getByLabel("User name").fill(user);
   await page.getByLabel("Password").fill(given.passwords[user]);
   await page.keyboard.press("Enter");

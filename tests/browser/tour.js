@@ -40,6 +40,12 @@ await play(async () => {
     assert.ok((await read(page, "/rules")).includes(rule));
   }
 
+  await read(first, "/jobs?state=ended");
+  await first.locator("tbody tr").last().getByRole("link").first().click();
+  await see(first, "Time limit");
+  await first.goBack();
+  await first.waitForFunction(() => scrollY > innerHeight);
+
   await read(first, "/reports");
   const [download] = await Promise.all([
     first.waitForEvent("download"),

@@ -39,10 +39,11 @@ def test_three_users_take_a_co_funded_reservation_from_request_to_approval(site)
         (entry["actor"], entry["action"].split()[-1])
         for entry in lab.bruno.report("audit")["entries"]
     ]
-    assert trail[-5:] == [
+    assert trail[-6:] == [
         ("carla", "request"),
         ("ana", "approve"),
         ("bruno", "approve"),
+        ("carla", "renew"),
         ("carla", "renew"),
         ("bruno", "revoke"),
     ]

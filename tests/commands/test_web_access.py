@@ -85,6 +85,7 @@ def test_logins_can_be_ended_one_by_one_or_all_at_once(lab):
 def test_only_an_admin_logs_another_out(lab):
     visitor = visit(lab.bruno)
     assert "only an admin" in lab.ana.refused("fatia logout bruno")
+    assert "no user 'brunno'" in lab.gil.refused("fatia logout brunno")
     lab.gil.run("fatia logout bruno")
     assert visitor.get("session").status == 401
 
@@ -236,3 +237,8 @@ def test_the_daemon_keeps_the_web_process_as_the_policy_says(lab):
     lab.reload(LAB_POLICY)
     until(lambda: not Path(f"/proc/{second}").exists())
     assert "add 'web: {}' to the policy" in lab.ana.refused("fatia login")
+
+
+def test_a_port_that_needs_root_is_refused_by_the_check(lab):
+    lab.write_policy(with_web(listen="0.0.0.0:443"))
+    assert "use a port from 1024" in lab.admin.refused("fatia policy reload")

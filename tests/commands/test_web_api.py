@@ -79,6 +79,8 @@ def test_jobs_come_in_their_turn_a_page_at_a_time(lab):
         ("reservations/99", 404, "99"),
         ("fairshare/history/visoin", 404, "vision"),
         ("report?from=someday", 400, "someday"),
+        ("report?after=5", 400, "only a report by job has pages"),
+        ("alerts?all=perhaps", 400, "true or false"),
         ("nothing", 404, "openapi.json"),
     ],
 )
@@ -86,6 +88,13 @@ def test_a_mistake_is_named(lab, path, status, words):
     response = visit(lab.ana).get(path)
     assert response.status == status
     assert words in response.json["error"]
+
+
+def test_a_switch_can_be_off(lab):
+    lab.ana.run("fatia alerts test && fatia alerts clear")
+    ana = visit(lab.ana)
+    counts = [len(ana.read(f"alerts?all{value}")["alerts"]) for value in ("", "=true", "=false")]
+    assert counts == [1, 1, 0]
 
 
 def test_nobody_is_served_a_script_an_environment_or_output(lab):

@@ -4,6 +4,8 @@
 #include "daemon/desk/desk.h"
 #include "daemon/web/keeper.h"
 
+#include <pwd.h>
+
 bool clerk_login(Desk *desk, GError **error)
 {
     const char *url = keeper_url(desk->daemon->keeper, error);
@@ -36,7 +38,10 @@ bool clerk_logout(Desk *desk, GError **error)
     const char *user = desk_word(desk, 0) ? desk_word(desk, 0) : desk->caller;
     if (!desk->is_admin && !g_str_equal(user, desk->caller))
         return fail(error, ERROR_DENIED, "only an admin may log another out");
-    json_object_set_new(desk->report, "ended", json_integer(store_drop_logins(desk->store, user)));
+    int64_t ended = store_drop_logins(desk->store, user);
+    if (ended == 0 && !getpwnam(user) && !desk_check_user(desk, user, error))
+        return false;
+    json_object_set_new(desk->report, "ended", json_integer(ended));
     if (!g_str_equal(user, desk->caller))
         desk_audit(desk,
                    (AuditEntry){.subject = (char *)say(desk->herald, "user %s", user),

@@ -131,6 +131,17 @@ static int sign(const Desk *desk, Reservation *reservation, GString *detail)
     return missing;
 }
 
+/* A renewal can be replaced between being read and being approved. */
+static bool check_as_read(const Desk *desk, Period pending, GError **error)
+{
+    Date asked = period_days(pending, desk->policy->zone).last;
+    Date read = asked;
+    g_autofree char *last = calendar_format(pending.until - 1, desk->policy->zone, "%F");
+    return desk_date(desk, "end", &read, error) &&
+           (read == asked ||
+            fail(error, ERROR_FAILED, "the request now runs to %s; look at it again", last));
+}
+
 bool clerk_reservation_approve(Desk *desk, GError **error)
 {
     Reservation *reservation = find(desk, error);
@@ -141,6 +152,8 @@ bool clerk_reservation_approve(Desk *desk, GError **error)
         return reservation_state(reservation, desk->now) <= RESERVATION_ACTIVE
                    ? show(desk, reservation)
                    : refuse_in_state(desk, reservation, "it would take a new request", error);
+    if (!check_as_read(desk, pending, error))
+        return false;
 
     g_autoptr(GString) detail = g_string_new(NULL);
     int missing = sign(desk, reservation, detail);
