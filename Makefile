@@ -4,9 +4,10 @@
 # make test    every test, optimised and under ASan and UBSan
 # make lint    the linters
 # make test-clients  submitit, Dask, Snakemake, Lightning and torchrun, for real
+# make test-slurm    governing a real Slurm, started for each test
 # make test-vm       the kernel's own confinement, under systemd in QEMU
 
-.PHONY: all checked demo dashboard test test-clients test-vm lint format clean
+.PHONY: all checked demo dashboard test test-clients test-slurm test-vm lint format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -39,6 +40,10 @@ test: all checked
 test-clients: all
 	@scripts/install-packages test
 	@scripts/test-clients
+
+test-slurm: all checked
+	@scripts/install-packages slurm
+	@scripts/test-slurm
 
 test-vm: all
 	@scripts/test-vm

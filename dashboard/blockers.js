@@ -121,6 +121,8 @@ export function describeBlocker(blocker, job) {
       );
     case "no_backfill":
       return rich("Jobs start strictly in order here, and job {job} of {user} is first.", other);
+    case "slurm":
+      return blocker.message;
     case "scattered":
       return t("Enough is free in all, but not together on the nodes that it may use.");
     default:

@@ -44,7 +44,11 @@ const accessTo = (qos) =>
     ".actions",
     el(
       "div",
-      qos.grant ? stateOf(qos.grant) : qos.allowed ? badge(t("Allowed"), "good") : badge(t("Needs a grant")),
+      qos.grant
+        ? stateOf(qos.grant)
+        : qos.allowed
+          ? badge(t("Allowed"), "good")
+          : badge(qos.needs_grant ? t("Needs a grant") : t("Not for this account")),
     ),
     qos.needs_grant && !qos.allowed && qos.grant?.state !== "requested" && requestFor(qos),
   );

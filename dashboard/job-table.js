@@ -16,6 +16,7 @@ const STATES = {
   TIMEOUT: [t("Out of time"), "bad"],
   OUT_OF_MEMORY: [t("Out of memory"), "bad"],
   NODE_FAIL: [t("Node failed"), "bad"],
+  PREEMPTED: [t("Preempted"), "bad"],
   REQUEUED: [t("Requeued"), ""],
   DEADLINE: [t("Missed its deadline"), "bad"],
 };

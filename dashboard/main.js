@@ -93,11 +93,13 @@ function frame() {
     };
   if (location.pathname === "/login") history.replaceState(null, "", "/");
   const { title, body } = findPage();
-  const stale =
-    refusal &&
-    t("Fatia is not answering, so this is as of {time}. Running jobs are not affected.", {
-      time: moment(site.now),
-    });
+  const stale = refusal
+    ? t("Fatia is not answering, so this is as of {time}. Running jobs are not affected.", {
+        time: moment(site.now),
+      })
+    : session.stale?.as_of
+      ? t("Slurm is not answering, so this is as of {time}.", { time: moment(session.stale.as_of) })
+      : session.stale && t("Slurm has not answered yet.");
   return {
     title: `${title} · ${session.cluster}`,
     body: [

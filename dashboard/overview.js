@@ -138,7 +138,7 @@ export function overviewPage() {
   const title = t("Overview");
   const hint = rich("Submit one with {command}.", { command: el("code", "sbatch") });
   const body = [
-    heading(title, t("As of {time}", { time: moment(site.now) })),
+    heading(title, t("As of {time}", { time: moment(site.session.stale?.as_of ?? site.now) })),
     need("status", machines),
     jobCard(t("My jobs"), { user: site.session.user }, empty(t("You have no jobs"), hint)),
     jobCard(t("The queue"), { state: "waiting" }, empty(t("Nobody is waiting"))),

@@ -6,7 +6,14 @@ type Resources = { cpus: number; memory_bytes: number; gpus: number };
 type Pause = { reason: string; user: string; since: number };
 type Forecast = { p10: number; p50: number; p90: number; first_guess: boolean };
 type Factors = { fairshare: number; age: number; qos: number; size: number };
-type Session = { cluster: string; user: string; admin: boolean; alerts: number; notice: string | null };
+type Session = {
+  cluster: string;
+  user: string;
+  admin: boolean;
+  alerts: number;
+  notice: string | null;
+  stale?: { as_of: number | null };
+};
 
 type Job = Resources & {
   id: number;

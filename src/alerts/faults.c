@@ -104,3 +104,16 @@ void alert_on_disk(const Herald *herald, const char *path, double free, double s
                                           phrase_size(herald->phrases, size)),
                                       .to_admins = true});
 }
+
+void alert_on_finding(const Herald *herald, const Finding *finding)
+{
+    bool is_drift = g_str_equal(finding->name, "drift");
+    herald_raise(herald,
+                 &(Draft){is_drift ? "slurm_drift" : "slurm_fault",
+                          say(herald, "%d %s", (int)(herald->now / (7 * DAY)), finding->text),
+                          is_drift ? "Slurm differs from the policy" : "Slurm needs an admin",
+                          say(herald, "%s %s", finding->text, finding->fix), .to_admins = true,
+                          .plural = is_drift ? "settings of Slurm differ from the policy"
+                                             : "faults of Slurm",
+                          .singles = 3});
+}

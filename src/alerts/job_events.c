@@ -25,6 +25,7 @@ static const Ending endings[JOB_STATE_COUNT] = {
     [JOB_OUT_OF_MEMORY] = {"job_out_of_memory", "ran out of memory", ON_FAILURE, true},
     [JOB_NODE_FAIL] = {"job_node_lost", "lost the node", ON_FAILURE | MAIL_REQUEUE, true},
     [JOB_REQUEUED] = {"job_requeued", "got requeued", MAIL_REQUEUE, true},
+    [JOB_PREEMPTED] = {"job_preempted", "got preempted", ON_FAILURE, true},
 };
 
 /* Otherwise, as in Slurm, its array counts as one job. */
@@ -121,6 +122,10 @@ static const char *describe_end(const Herald *herald, const Job *job)
         return say(herald, "It was lost: %s. %s", job->failure,
                    job->superseded ? "It is back in the queue."
                                    : "Submit it again; with --requeue that happens by itself.");
+    case JOB_PREEMPTED:
+        return job->superseded
+                   ? "It made way for a job of higher priority, and is back in the queue."
+                   : "It made way for a job of higher priority. Submit it again.";
     case JOB_REQUEUED:
         return job->hold ? "It is back in the queue, held until 'scontrol release' frees it."
                          : "It is back in the queue, and will start its script from the top.";

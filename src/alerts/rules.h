@@ -3,6 +3,7 @@
 #pragma once
 
 #include "alerts/herald.h"
+#include "model/finding.h"
 #include "model/vigil.h"
 
 /* Jobs' alerts that come one by one before a digest takes over. */
@@ -58,3 +59,6 @@ void alert_gpu_missing(const Herald *herald, const Gpu *gpu);
 void alert_gpu_returned(const Herald *herald, const Gpu *gpu);
 void alert_on_gpu_silence(const Herald *herald, const Gpu *gpu, Duration silence);
 void alert_on_disk(const Herald *herald, const char *path, double free, double size);
+
+/* A fault of the cluster; again each week that it lasts. */
+void alert_on_finding(const Herald *herald, const Finding *finding);

@@ -30,5 +30,13 @@ bool json_is_at(const json_t *object, const char *key, const char *text);
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
         for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)
 
+/* The member that is being visited may be deleted. */
+#define FOR_EACH_MEMBER(name, value, object)                                                       \
+    for (void *name##_at = json_object_iter((json_t *)(object)), *name##_next;                     \
+         name##_at && (name##_next = json_object_iter_next((json_t *)(object), name##_at), true);  \
+         name##_at = name##_next)                                                                  \
+        for (const char *(name) = json_object_iter_key(name##_at); (name); (name) = NULL)          \
+            for (json_t * (value) = json_object_iter_value(name##_at); (value); (value) = NULL)
+
 /* Appends the items of `more`, and takes it over. */
 void json_add_all(json_t *array, json_t *more);

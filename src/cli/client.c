@@ -4,6 +4,7 @@
 #include "base/each.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/numbers.h"
 #include "protocol/socket.h"
 
@@ -181,10 +182,26 @@ GArray *client_change(const JobFilter *filter, const Change *change, GError **er
     return g_steal_pointer(&results);
 }
 
+void client_warn_if_stale(const json_t *report)
+{
+    static bool has_warned;
+    const json_t *stale = json_object_get(report, "stale");
+    if (!stale || has_warned)
+        return;
+    has_warned = true;
+    Instant as_of = json_instant_at(stale, "as_of");
+    g_autofree char *age = duration_format(json_instant_at(report, "now") - as_of);
+    log_line("warning: Slurm does not answer, so %s%s%s (%s)",
+             as_of ? "this is " : "nothing is known of it", as_of ? age : "", as_of ? " old" : "",
+             json_text_at(stale, "cause"));
+}
+
 json_t *client_ask_json(Message *request, GError **error)
 {
     g_autoptr(Message) reply = client_ask(request, error);
-    return reply ? message_json(reply, error) : NULL;
+    json_t *report = reply ? message_json(reply, error) : NULL;
+    client_warn_if_stale(report);
+    return report;
 }
 
 json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)

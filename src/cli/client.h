@@ -26,6 +26,9 @@ typedef struct {
 Message *client_ask(Message *request, GError **error);
 json_t *client_ask_json(Message *request, GError **error);
 
+/* Once, on stderr. Every function here that returns JSON has done so. */
+void client_warn_if_stale(const json_t *report);
+
 /* That daemon's, even while it is stopped. */
 char *client_spool_path(void);
 

@@ -25,6 +25,8 @@ static const struct option options[] = {
     {"dry-run", no_argument, NULL, FORM_OPTION},
     {"token", no_argument, NULL, FORM_OPTION},
     {"once", no_argument, NULL, FORM_OPTION},
+    {"prune", no_argument, NULL, FORM_OPTION},
+    {"yes", no_argument, NULL, FORM_OPTION},
     {"summary", no_argument, NULL, FORM_OPTION},
     TAKES("about"), TAKES("account"), TAKES("by"), TAKES("language"), TAKES("offset"), TAKES("state"),
     TAKES("columns"), TAKES("cpus"), TAKES("date-order"), TAKES("delimiter"),
@@ -32,7 +34,7 @@ static const struct option options[] = {
     TAKES("group"), TAKES("html"), TAKES("jobs"), TAKES("limit"), TAKES("node"), TAKES("notes"),
     TAKES("notice"), TAKES("partition"), TAKES("policy"), TAKES("purpose"), TAKES("qos"),
     TAKES("reason"), TAKES("start"), TAKES("timezone"), TAKES("to"), TAKES("until"), TAKES("user"),
-    TAKES("year"),
+    TAKES("include"), TAKES("year"),
     {0},
 };
 // clang-format on

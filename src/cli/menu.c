@@ -101,6 +101,10 @@ static const MenuItem menu[] = {
     {"policy check", "[--here] [FILE]", 0, 1,
      "find a policy's mistakes; --here checks its hardware too", command_policy_check},
     {"policy reload", "", 0, 0, "have the daemon read its policy again", command_policy_reload},
+    {"policy export", "", 0, 0, "print a running Slurm's setup as a policy", command_policy_export},
+    {"policy diff", "[FILE] [--prune]", 0, 1, "what that policy would change in Slurm", command_policy_diff},
+    {"policy apply", "[FILE] [--yes] [--prune] [--include FILE]", 0, 1,
+     "make those changes; --prune also removes what the file lacks", command_policy_apply},
     {0},
 };
 // clang-format on

@@ -50,6 +50,21 @@ static bool load(const char *path, bool must_fit, Policy **policy, GPtrArray **p
     return true;
 }
 
+Policy *read_policy_file(const char *path, GError **error)
+{
+    g_autofree char *file = path ? g_strdup(path) : default_policy_path();
+    g_autoptr(GPtrArray) problems = NULL;
+    Policy *policy = NULL;
+    if (!load(file, false, &policy, &problems, error))
+        return NULL;
+    g_autofree char *description = policy_describe_problems(file, problems);
+    if (!policy) {
+        fprintf(stderr, "%s\n", description);
+        fail(error, ERROR_FAILED, "%s has errors", file);
+    }
+    return policy;
+}
+
 bool command_policy_check(const Invocation *invocation, GError **error)
 {
     g_autofree char *path =

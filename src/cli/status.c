@@ -93,8 +93,10 @@ bool command_status(const Invocation *invocation, GError **error)
         return report;
 
     g_auto(Page) page = page_open(report);
-    FOR_EACH_JSON(node, json_object_get(report, "nodes"))
+    FOR_EACH_JSON(node, json_object_get(report, "nodes")) {
+        fputs(node_index ? "\n" : "", stdout);
         print_node(&page, node);
+    }
     FOR_EACH_JSON(reservation, json_object_get(report, "reservations")) {
         fputs(reservation_index ? "" : "\n", stdout);
         page_say("", "%s.", reservation_in_brief(&page, reservation));

@@ -239,6 +239,8 @@ const char *story_describe_blocker(Story *story, const json_t *blocker)
         return describe_quota(story, blocker);
     if (json_object_get(blocker, "reservation"))
         return describe_reservation(story, blocker);
+    if (json_is_at(blocker, "kind", "slurm"))
+        return json_text_at(blocker, "message");
     if (json_is_at(blocker, "kind", "policy"))
         return page_format(&story->page, "The policy no longer allows it: %s.",
                            json_text_at(blocker, "message"));

@@ -162,14 +162,14 @@ static void release(Pending *pending)
     commission_release((Commission *)pending);
 }
 
-static Commission *commission_create(const Daemon *daemon)
+static Commission *commission_create(const Daemon *daemon, Policy *policy)
 {
     Commission *commission = g_rc_box_new(Commission);
     *commission = (Commission){{collect, release},
-                               policy_share(daemon->policy),
+                               policy_share(policy),
                                daemon->store_path,
                                .after_key = -1,
-                               .report = report_create(daemon->policy),
+                               .report = report_create(daemon),
                                g_byte_array_new()};
     return commission;
 }
@@ -184,7 +184,7 @@ static Pending *enqueue(Bureau *bureau, Commission *commission)
 
 Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
 {
-    Commission *commission = commission_create(daemon);
+    Commission *commission = commission_create(daemon, engine_policy(daemon->engine));
     commission->is_done =
         !record_read(&body, form_fields, &commission->form, &commission->failure) ||
         !read_terms(commission, &commission->failure);
@@ -200,7 +200,7 @@ Pending *bureau_order_form(Daemon *daemon, const Caller *caller, Unread body)
         return NULL;
     engine_refresh(daemon->engine);
     engine_settle(daemon->engine, NULL);
-    Commission *commission = commission_create(daemon);
+    Commission *commission = commission_create(daemon, daemon->policy);
     const Policy *policy = commission->policy;
     Instant now = clock_now();
     commission->form = form;
@@ -211,6 +211,6 @@ Pending *bureau_order_form(Daemon *daemon, const Caller *caller, Unread body)
                               .now = now,
                               .today = date_of(now, policy->zone),
                               .report = commission->report,
-                              .present = share_marks_take(daemon->engine, policy, now)};
+                              .present = share_marks_take(daemon->engine, now)};
     return enqueue(daemon->bureau, commission);
 }

@@ -62,6 +62,8 @@ static bool change_job(const Petition *petition, const Job *chosen, GError **err
     Change change = *petition->change;
     if (change.hold && (change.hold != HOLD_ADMIN || chosen->uid == petition->caller->uid))
         change.hold = HOLD_USER;
+    if (!engine_capabilities(engine).runs_jobs)
+        return engine_change(engine, chosen, &change, petition->caller->uid, error);
     if (job_has_ended(chosen))
         return engine_run_again(engine, chosen->id, chosen->array.tasks, change.hold, error);
     const Job *job = engine_isolate(engine, chosen->id, chosen->array.tasks);

@@ -13,29 +13,14 @@
     "Boot with systemd.unified_cgroup_hierarchy=1, and without cgroup_disable; in a container, "   \
     "delegate the controller to it."
 
-typedef enum { STATE_OK, STATE_PARTLY, STATE_OFF, STATE_FAULT } State;
-
 typedef struct {
     const Daemon *daemon;
     const Abilities *can;
     const Node *node;
-    json_t *checks;
+    GPtrArray *findings;
 } Visit;
 
-/* `fix` may be NULL. */
-G_GNUC_PRINTF(5, 6)
-static void find(const Visit *visit, const char *name, State state, const char *fix,
-                 const char *format, ...)
-{
-    static const char *const states[] = {"ok", "partly", "off", "fault"};
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *finding = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    json_array_append_new(visit->checks,
-                          json_pack("{ss ss so so}", "name", name, "state", states[state],
-                                    "finding", json_of_text(finding), "fix", json_of_text(fix)));
-}
+#define find(visit, ...) finding_add((visit)->findings, __VA_ARGS__)
 
 static const char *fix_for_cgroups(const Visit *visit)
 {
@@ -49,11 +34,11 @@ static void check_processes(const Visit *visit)
 {
     const Abilities *can = visit->can;
     if (can->cgroup)
-        find(visit, "processes", STATE_OK, NULL,
+        find(visit, "processes", HEALTH_OK, NULL,
              "Each job has a cgroup under %s, which holds all its descendants.%s", can->cgroup,
              can->has_scope ? " Jobs outlive fatiad's service." : "");
     else
-        find(visit, "processes", STATE_PARTLY, fix_for_cgroups(visit),
+        find(visit, "processes", HEALTH_PARTLY, fix_for_cgroups(visit),
              "Jobs have no cgroups (%s), so each one's monitor follows its descendants.",
              can->cgroup_fault);
 }
@@ -61,23 +46,23 @@ static void check_processes(const Visit *visit)
 static void check_memory_and_cores(const Visit *visit)
 {
     if (visit->can->limits_memory)
-        find(visit, "memory", STATE_OK, NULL,
+        find(visit, "memory", HEALTH_OK, NULL,
              "The kernel holds each job to its memory, and ends one that needs more.");
     else
-        find(visit, "memory", STATE_PARTLY, fix_for_cgroups(visit),
+        find(visit, "memory", HEALTH_PARTLY, fix_for_cgroups(visit),
              "Without the kernel's memory controller, each job is measured by sampling and ended "
              "when it is over. "
              "It may overshoot between samples.");
 
     int64_t real = visit->daemon->machine.size.cpus;
     if (visit->node->machine.size.cpus > real)
-        find(visit, "cores", STATE_PARTLY, "Start fatiad without --pretend-hardware.",
+        find(visit, "cores", HEALTH_PARTLY, "Start fatiad without --pretend-hardware.",
              "The policy has %" PRId64 " CPUs and the machine %" PRId64 ", so jobs share cores.",
              visit->node->machine.size.cpus, real);
     else if (visit->can->limits_cpus)
-        find(visit, "cores", STATE_OK, NULL, "The kernel holds each job to its cores.");
+        find(visit, "cores", HEALTH_OK, NULL, "The kernel holds each job to its cores.");
     else
-        find(visit, "cores", STATE_PARTLY, fix_for_cgroups(visit),
+        find(visit, "cores", HEALTH_PARTLY, fix_for_cgroups(visit),
              "Without the kernel's cpuset controller, jobs are pinned by affinity, and put back "
              "when they stray.");
 }
@@ -93,26 +78,26 @@ static void check_gpus(const Visit *visit)
     g_autofree char *gpus = machine_gpu_minors(machine, ~(GpuSet)0);
     g_autofree char *missing = numbers_subtract(gpus, can->gpus);
     if (!gpus)
-        find(visit, "gpus", STATE_OFF, NULL, "The node has no GPUs.");
+        find(visit, "gpus", HEALTH_OFF, NULL, "The node has no GPUs.");
     else if (can->filter_fault)
-        find(visit, "gpus", STATE_FAULT, fix,
+        find(visit, "gpus", HEALTH_FAULT, fix,
              "Only CUDA_VISIBLE_DEVICES keeps a job to its GPUs, and the job can change that: %s.",
              can->filter_fault);
     else if (missing)
-        find(visit, "gpus", STATE_PARTLY, "Load NVIDIA's driver, and start fatiad again.",
+        find(visit, "gpus", HEALTH_PARTLY, "Load NVIDIA's driver, and start fatiad again.",
              "The device filter works, but there is no /dev/nvidiaN for N = %s.", missing);
     else
-        find(visit, "gpus", STATE_OK, NULL,
+        find(visit, "gpus", HEALTH_OK, NULL,
              "A device filter lets each job open only its own GPUs.");
 
     if (gpus && !visit->node->fence_gpus)
-        find(visit, "fence", STATE_OFF, "Set 'fence_gpus: true' on the node in the policy.",
+        find(visit, "fence", HEALTH_OFF, "Set 'fence_gpus: true' on the node in the policy.",
              "Processes outside the queue can open the GPUs.");
     else if (gpus && can->fence_fault)
-        find(visit, "fence", STATE_FAULT, fix, "'fence_gpus' is set, but not enforced: %s.",
+        find(visit, "fence", HEALTH_FAULT, fix, "'fence_gpus' is set, but not enforced: %s.",
              can->fence_fault);
     else if (gpus)
-        find(visit, "fence", STATE_OK, NULL,
+        find(visit, "fence", HEALTH_OK, NULL,
              "While fatiad runs, only jobs and root can open the GPUs.");
 }
 
@@ -121,11 +106,11 @@ static void check_tmp_dir(const Visit *visit)
     const char *path = visit->daemon->policy->tmp_dir;
     if (!g_file_test(path, G_FILE_TEST_IS_DIR) ||
         (visit->daemon->is_personal && access(path, W_OK) < 0))
-        find(visit, "tmpdir", STATE_FAULT,
+        find(visit, "tmpdir", HEALTH_FAULT,
              "Create it, open to all users, or change 'tmp_dir' in the policy.",
              "No job can start, since no TMPDIR can be made in %s.", path);
     else
-        find(visit, "tmpdir", STATE_OK, NULL,
+        find(visit, "tmpdir", HEALTH_OK, NULL,
              "Each job has a private TMPDIR in %s, removed when it ends.", path);
 }
 
@@ -136,21 +121,21 @@ static void check_machine(const Visit *visit)
     g_autofree char *resume =
         g_strdup_printf("scontrol update NodeName=%s State=RESUME", visit->node->name);
     if (daemon->hardware_fault)
-        find(visit, "hardware", STATE_FAULT, "Mend that, and start fatiad again.", "%s.",
+        find(visit, "hardware", HEALTH_FAULT, "Mend that, and start fatiad again.", "%s.",
              daemon->hardware_fault->message);
     if (drain)
-        find(visit, "node", STATE_OFF, resume, "No job starts, since %s drained it: %s.",
+        find(visit, "node", HEALTH_OFF, resume, "No job starts, since %s drained it: %s.",
              drain->user, drain->reason);
     g_autoptr(GTimeZone) local = calendar_zone(NULL);
     g_autofree char *ours = calendar_format(clock_now(), daemon->policy->zone, "%:z");
     g_autofree char *machines = calendar_format(clock_now(), local, "%:z");
     if (!g_str_equal(ours, machines))
-        find(visit, "timezone", STATE_PARTLY,
+        find(visit, "timezone", HEALTH_PARTLY,
              "Set the machine's zone to the policy's, or remove 'timezone'.",
              "The commands read times at UTC%s, but programs here write them at UTC%s.", ours,
              machines);
     if (g_file_test("/run/docker.sock", G_FILE_TEST_EXISTS))
-        find(visit, "docker", STATE_PARTLY, "Have users run rootless Docker, Podman or Apptainer.",
+        find(visit, "docker", HEALTH_PARTLY, "Have users run rootless Docker, Podman or Apptainer.",
              "A container that Docker's daemon starts runs outside its job, and past all of the "
              "above.");
 }
@@ -160,12 +145,12 @@ static void check_cards(const Visit *visit)
     const Machine *machine = &visit->node->machine;
     for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
         if (engine_find_pause(visit->daemon->engine, false, gpu->uuid))
-            find(visit, "vanished", STATE_FAULT,
+            find(visit, "vanished", HEALTH_FAULT,
                  "Look for 'Xid' in dmesg; it usually takes a reboot.",
                  "GPU %u (%s) has vanished, and is withheld until it answers.", gpu->index,
                  gpu->uuid);
         else if (watch_gpu(visit->daemon->watch, gpu->uuid).is_silent)
-            find(visit, "silent", STATE_FAULT,
+            find(visit, "silent", HEALTH_FAULT,
                  "See whether nvidia-smi hangs too, and what dmesg says.",
                  "A call to NVML about GPU %u hangs, so its use is not measured.", gpu->index);
 }
@@ -178,13 +163,13 @@ static void check_outlet(const Visit *visit, Outlet outlet, const char *name, co
                                                : "Add 'alerts.%s' to the policy.",
                                            name);
     if (!url && outlet == OUTLET_MAIL)
-        find(visit, name, STATE_OFF, fix,
+        find(visit, name, HEALTH_OFF, fix,
              "Nothing is mailed, so people see alerts only in 'fatia alerts'.");
     else if (url && fault && waiting)
-        find(visit, name, STATE_FAULT, fix,
+        find(visit, name, HEALTH_FAULT, fix,
              "Sending fails, with %" PRId64 " to go, and is being retried: %s.", waiting, fault);
     else if (url)
-        find(visit, name, STATE_OK, NULL,
+        find(visit, name, HEALTH_OK, NULL,
              "Alerts are sent, with %" PRId64 " to go; 'fatia alerts test' tries one.", waiting);
 }
 
@@ -193,43 +178,60 @@ static void check_dashboard(const Visit *visit)
     g_autoptr(GError) error = NULL;
     const char *url = keeper_url(visit->daemon->keeper, &error);
     if (url)
-        find(visit, "web", STATE_OK, NULL, "The dashboard is at %s; 'fatia login' gives a link.",
+        find(visit, "web", HEALTH_OK, NULL, "The dashboard is at %s; 'fatia login' gives a link.",
              url);
     else if (visit->daemon->policy->web.enabled)
-        find(visit, "web", STATE_FAULT, "Mend that; it is tried again every 30 s, and at a reload.",
-             "T%s.", error->message + 1);
+        find(visit, "web", HEALTH_FAULT,
+             "Mend that; it is tried again every 30 s, and at a reload.", "T%s.",
+             error->message + 1);
     else
-        find(visit, "web", STATE_OFF, "Add 'web: {}' to the policy.", "There is no dashboard.");
+        find(visit, "web", HEALTH_OFF, "Add 'web: {}' to the policy.", "There is no dashboard.");
 }
 
 static void check_job(void *context, const Job *job, const Standing *standing)
 {
     g_autofree char *held = resources_format(&job->shape.each);
     if (job->stuck_since)
-        find(context, "stuck", STATE_FAULT,
+        find((const Visit *)context, "stuck", HEALTH_FAULT,
              "Look for a process in state D, and for a hung mount or driver in dmesg; a reboot "
              "frees it.",
              "A process of job %" PRId64 " (%s) cannot be killed, so %s are withheld.", job->id,
              job->user, held);
 }
 
+static bool check_server(Visit *visit, GError **error)
+{
+    Engine *engine = visit->daemon->engine;
+    visit->can = engine_abilities(engine);
+    check_processes(visit);
+    check_memory_and_cores(visit);
+    check_gpus(visit);
+    check_tmp_dir(visit);
+    check_machine(visit);
+    check_cards(visit);
+    return engine_list(engine, &(JobFilter){.states = STATE_BIT(JOB_COMPLETING)}, check_job, visit,
+                       error);
+}
+
 Message *handle_doctor(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
-    Visit visit = {daemon, engine_abilities(daemon->engine), daemon->policy->nodes.all->pdata[0],
-                   json_array()};
-    g_autoptr(json_t) report = report_create(daemon->policy);
-    json_object_set_new(report, "checks", visit.checks);
-    check_processes(&visit);
-    check_memory_and_cores(&visit);
-    check_gpus(&visit);
-    check_tmp_dir(&visit);
-    check_machine(&visit);
-    check_cards(&visit);
+    static const char *const states[] = {"ok", "partly", "off", "fault"};
+    g_autoptr(GPtrArray) findings = findings_create();
+    Visit visit = {daemon, .node = daemon->policy->nodes.all->pdata[0], findings};
+    engine_examine(daemon->engine, findings);
+    if (engine_capabilities(daemon->engine).runs_jobs && !check_server(&visit, error))
+        return NULL;
     check_dashboard(&visit);
     check_outlet(&visit, OUTLET_MAIL, "mail", daemon->policy->alerts.mail.url);
     check_outlet(&visit, OUTLET_WEBHOOK, "webhook", daemon->policy->alerts.webhook.url);
-    return engine_list(daemon->engine, &(JobFilter){.states = STATE_BIT(JOB_COMPLETING)}, check_job,
-                       &visit, error)
-               ? report_reply(g_steal_pointer(&report))
-               : NULL;
+
+    json_t *report = report_create(daemon);
+    json_t *checks = json_array();
+    FOR_EACH(const Finding, finding, findings)
+        json_array_append_new(checks, json_pack("{ss ss so so}", "name", finding->name, "state",
+                                                states[finding->health], "finding",
+                                                json_of_text(finding->text), "fix",
+                                                json_of_text(finding->fix)));
+    json_object_set_new(report, "checks", checks);
+    return report_reply(report);
 }

@@ -36,7 +36,7 @@ static void write_job(void *context, const Job *job, const Standing *standing)
 
 Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
 {
-    const Policy *policy = daemon->policy;
+    const Policy *policy = engine_policy(daemon->engine);
     Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing};
     if (policy->priority.order == ORDER_MULTIFACTOR)
         site.weights = policy->priority.weights;

@@ -15,6 +15,7 @@
 #include "daemon/web/porter.h"
 #include "hardware/hardware.h"
 #include "protocol/socket.h"
+#include "store/mirror.h"
 
 #include <getopt.h>
 #include <grp.h>
@@ -25,7 +26,8 @@
 
 static const char usage[] =
     "Usage: fatiad [OPTION]...\n"
-    "Run this machine's job queue, in the foreground. Jobs go on when it stops.\n"
+    "Run this machine's job queue, or govern a Slurm, in the foreground. Jobs go on when it "
+    "stops.\n"
     "\n"
     "  --policy FILE       the site's rules (default " SYSTEM_POLICY ", if it exists)\n"
     "  --state DIR         the store, spool and socket (default " SYSTEM_STATE_DIR ")\n"
@@ -107,8 +109,12 @@ static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **er
     return true;
 }
 
-static void announce(const Daemon *daemon, const StateDir *state)
+static void announce(const Daemon *daemon)
 {
+    if (!engine_capabilities(daemon->engine).runs_jobs) {
+        log_line("governing Slurm under %s", daemon->policy_path);
+        return;
+    }
     const Machine *machine = &((const Node *)daemon->policy->nodes.all->pdata[0])->machine;
     g_autofree char *size = resources_format(&machine->size);
     log_line("serving %s (%s) under %s", machine->name, size,
@@ -116,13 +122,12 @@ static void announce(const Daemon *daemon, const StateDir *state)
     const char *fault = engine_abilities(daemon->engine)->filter_fault;
     if (fault && machine->size.gpus && !daemon->is_personal)
         log_line("warning: jobs can open each other's GPUs (%s); see 'fatia doctor'", fault);
-    log_line("listening on %s", state->socket_path);
 }
 
 static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launcher, GError **error)
 {
     g_autoptr(Store) store = store_open(state->store_path, error);
-    if (!store)
+    if (!store || !store_change_hands(store, daemon->policy->engine == ENGINE_SLURM, error))
         return false;
     daemon->store = store;
     daemon->store_path = state->store_path;
@@ -137,7 +142,8 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
     daemon->bureau = bureau_create(daemon, &loop);
     daemon->porter = porter_create();
     daemon->keeper = keeper_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
-    announce(daemon, state);
+    announce(daemon);
+    log_line("listening on %s", state->socket_path);
     server_run(daemon, &loop, state->listener);
     keeper_destroy(daemon->keeper);
     porter_destroy(daemon->porter);

@@ -54,6 +54,8 @@ static void describe_user(GString *terms, const User *user)
     add_text(terms, "responsible", user->responsible);
     add_names(terms, "also", user->also);
     add_count(terms, "shares", user->shares, 1);
+    add_names(terms, "qos", user->qos.names);
+    add_text(terms, "default_qos", user->qos.default_name);
     add_text(terms, "purpose", user->purpose);
     add_taken(terms, "expires", user->expires ? date_format(user->expires) : NULL);
     if (user->quota.gpu_hours >= 0)
@@ -65,6 +67,8 @@ static void describe_account(GString *terms, const Account *account)
     add_count(terms, account->is_project ? "project, shares" : "shares", account->shares,
               INT64_MIN);
     add_text(terms, "parent", account->parent);
+    add_names(terms, "qos", account->qos.names);
+    add_text(terms, "default_qos", account->qos.default_name);
     add_names(terms, "managers", account->managers);
     add_count(terms, "staff", account->staff, 0);
     add_taken(terms, "ends", account->ends ? date_format(account->ends) : NULL);

@@ -35,11 +35,6 @@ Policy *daemon_read_policy(Daemon *daemon, char **problems, char **checksum, GEr
         fail(error, ERROR_FAILED, "%s has errors", path);
         return NULL;
     }
-    if (policy->engine != ENGINE_LOCAL) {
-        fail(error, ERROR_FAILED, "this version cannot govern Slurm; use 'engine: local' in %s",
-             path);
-        return NULL;
-    }
     daemon->policy_is_required = text != NULL; /* a file that vanishes must not lift every cap */
     *checksum = text
                     ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len)

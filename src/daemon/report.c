@@ -5,10 +5,18 @@
 
 #include <string.h>
 
-json_t *report_create(const Policy *policy)
+json_t *report_create(const Daemon *daemon)
 {
-    return json_pack("{so so so}", "cluster", json_of_text(policy->cluster), "now",
-                     json_of_instant(clock_now()), "timezone", json_of_text(policy->timezone));
+    const Policy *policy = daemon->policy;
+    const Staleness *staleness = engine_staleness(daemon->engine);
+    json_t *report =
+        json_pack("{so so so}", "cluster", json_of_text(policy->cluster), "now",
+                  json_of_instant(clock_now()), "timezone", json_of_text(policy->timezone));
+    if (staleness->cause)
+        json_object_set_new(report, "stale",
+                            json_pack("{so so}", "as_of", json_of_instant(staleness->as_of),
+                                      "cause", json_of_text(staleness->cause)));
+    return report;
 }
 
 Message *report_reply(json_t *report)

@@ -4,10 +4,10 @@
 #include "base/json.h"
 #include "daemon/daemon.h"
 
-Handler handle_why, handle_share, handle_status, handle_rules, handle_doctor;
+Handler handle_why, handle_share, handle_status, handle_rules, handle_doctor, handle_decisions;
 
 /* An object with the keys that every report has. */
-json_t *report_create(const Policy *policy);
+json_t *report_create(const Daemon *daemon);
 
 /* Takes over `report`. */
 Message *report_reply(json_t *report);

@@ -1,18 +1,33 @@
-/* rules.c - the policy in force as JSON, as far as sacctmgr and scontrol show it. */
+/* rules.c - the policy in force as JSON, as far as sacctmgr and scontrol show it; and the
+ * decisions, for Slurm. */
 #include "base/clock.h"
 #include "base/each.h"
+#include "base/error.h"
 #include "daemon/report.h"
+#include "store/mirror.h"
 
 static json_t *report_shares(int64_t shares)
 {
     return shares == SHARES_OF_PARENT ? json_null() : json_integer(shares);
 }
 
-static void add_account(json_t *report, const char *name, const char *parent, int64_t shares)
+static json_t *report_qos_choice(const Policy *policy, const char *user, const char *account)
 {
-    json_object_set_new(
-        json_object_get(report, "accounts"), name,
-        json_pack("{so so}", "parent", json_of_text(parent), "shares", report_shares(shares)));
+    json_t *open = json_array();
+    FOR_EACH(const Qos, qos, policy->qos.all)
+        if (policy_opens_qos(policy, qos, user, account))
+            json_array_append_new(open, json_of_text(qos->name));
+    return json_pack("{so so}", "open", open, "default",
+                     json_of_text(policy_default_qos(policy, user, account)->name));
+}
+
+static void add_account(json_t *report, const Policy *policy, const char *name, const char *parent,
+                        int64_t shares)
+{
+    json_object_set_new(json_object_get(report, "accounts"), name,
+                        json_pack("{so so so}", "parent", json_of_text(parent), "shares",
+                                  report_shares(shares), "qos",
+                                  report_qos_choice(policy, NULL, name)));
 }
 
 /* Someone whom the policy does not list may have an account of their own. */
@@ -23,13 +38,15 @@ static void add_user(json_t *report, const Policy *policy, const char *name)
     if (accounts->len == 0)
         return;
     json_t *names = json_array();
+    json_t *choices = json_array();
     FOR_EACH(const char, account, accounts) {
         json_array_append_new(names, json_of_text(account));
+        json_array_append_new(choices, report_qos_choice(policy, name, account));
         if (!json_object_get(json_object_get(report, "accounts"), account))
-            add_account(report, account, ROOT, 1);
+            add_account(report, policy, account, ROOT, 1);
     }
     json_object_set_new(json_object_get(report, "users"), name,
-                        json_pack("{so so sb}", "accounts", names, "shares",
+                        json_pack("{so so so sb}", "accounts", names, "qos", choices, "shares",
                                   report_shares(user ? user->shares : 1), "admin",
                                   policy_is_admin(policy, name)));
 }
@@ -51,8 +68,8 @@ static void add_users_below(json_t *report, const Policy *policy, const Associat
 
 Message *handle_rules(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
-    const Policy *policy = daemon->policy;
-    json_t *report = report_create(policy);
+    const Policy *policy = engine_policy(daemon->engine);
+    json_t *report = report_create(daemon);
     json_object_update_new(
         report,
         json_pack("{so so so ss so sb so so sI sI s[] s{} s{}}", "file",
@@ -70,9 +87,9 @@ Message *handle_rules(Daemon *daemon, const Caller *caller, Unread body, GError 
                   "qos", "accounts", "users"));
     FOR_EACH(const Qos, qos, policy->qos.all)
         json_array_append_new(json_object_get(report, "qos"), report_qos(policy, qos));
-    add_account(report, ROOT, NULL, 1);
+    add_account(report, policy, ROOT, NULL, 1);
     FOR_EACH(const Account, account, policy->accounts.all)
-        add_account(report, account->name, account->parent ? account->parent : ROOT,
+        add_account(report, policy, account->name, account->parent ? account->parent : ROOT,
                     account->shares);
     add_users_below(report, policy, engine_shares(daemon->engine));
     if (!json_object_get(json_object_get(report, "users"), caller->name))
@@ -84,4 +101,17 @@ Message *handle_rules(Daemon *daemon, const Caller *caller, Unread body, GError 
                                                     "qos", json_of_text(grant->qos)));
     json_object_set_new(report, "grants", grants);
     return report_reply(report);
+}
+
+Message *handle_decisions(Daemon *daemon, const Caller *caller, Unread body, GError **error)
+{
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED, "only an admin may read every decision");
+        return NULL;
+    }
+    g_autoptr(Decisions) decisions = store_decisions_for_slurm(daemon->store, error);
+    Message *reply = decisions ? message_create(MESSAGE_DONE) : NULL;
+    if (reply)
+        decisions_write(reply, decisions);
+    return reply;
 }

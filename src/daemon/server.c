@@ -4,6 +4,7 @@
  * commit for themselves. */
 #include "daemon/server.h"
 
+#include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
 #include "base/fd.h"
@@ -40,14 +41,15 @@ static const struct {
     Preparer *prepare;
     Starter *start; /* in place of `handle`, unless it returns NULL */
     Audience audience;
+    bool needs_own_jobs;
 } routes[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_SUBMIT] = {handle_submit, true},
+    [MESSAGE_SUBMIT] = {handle_submit, true, .needs_own_jobs = true},
     [MESSAGE_CHANGE] = {handle_change, true, .audience = FOR_WEB_TOO},
-    [MESSAGE_PAUSE] = {handle_pause, true},
+    [MESSAGE_PAUSE] = {handle_pause, true, .needs_own_jobs = true},
     [MESSAGE_TRY] = {handle_try, .prepare = prepare_try},
     [MESSAGE_WHEN] = {handle_try, .prepare = prepare_when},
-    [MESSAGE_CLAIM] = {handle_list},
-    [MESSAGE_SCRIPT] = {handle_script},
+    [MESSAGE_CLAIM] = {handle_list, .needs_own_jobs = true},
+    [MESSAGE_SCRIPT] = {handle_script, .needs_own_jobs = true},
     [MESSAGE_RULES] = {handle_rules},
     [MESSAGE_DOCTOR] = {handle_doctor},
     [MESSAGE_LIST] = {handle_list, .prepare = prepare_list},
@@ -60,6 +62,7 @@ static const struct {
     [MESSAGE_REPORT] = {.start = bureau_order, .audience = FOR_WEB_TOO},
     [MESSAGE_IMPORT] = {handle_import, true},
     [MESSAGE_HISTORY] = {handle_history},
+    [MESSAGE_DECISIONS] = {handle_decisions},
     [MESSAGE_LOG_IN] = {.start = porter_admit},
 };
 
@@ -83,6 +86,7 @@ typedef struct {
     uid_t peer;
     Caller caller;
     bool has_asked, is_parked;
+    Duration asked_at;
     Message *held;   /* a change's reply, or a question */
     int64_t awaited; /* the job whose start or end the question waits for */
     Pending *pending;
@@ -150,10 +154,11 @@ static void on_request(void *context, const Message *request)
 {
     Connection *connection = context;
     Server *server = connection->server;
-    g_autoptr(Message) inner = NULL;
-    if (request && !connection->has_asked && message_kind(request) == MESSAGE_AS &&
-        !(request = inner = unwrap(connection, request)))
+    bool is_wrapped = request && !connection->has_asked && message_kind(request) == MESSAGE_AS;
+    g_autoptr(Message) inner = is_wrapped ? unwrap(connection, request) : NULL;
+    if (is_wrapped && !inner)
         return;
+    request = is_wrapped ? inner : request;
     MessageKind kind = request ? message_kind(request) : MESSAGE_KIND_COUNT;
     if (connection->has_asked || kind >= MESSAGE_KIND_COUNT ||
         !(routes[kind].handle || routes[kind].start)) {
@@ -163,7 +168,11 @@ static void on_request(void *context, const Message *request)
         return;
     }
     connection->has_asked = true;
-    if (routes[kind].changes_jobs) {
+    connection->asked_at = clock_uptime();
+    if (routes[kind].needs_own_jobs && !engine_capabilities(server->daemon->engine).runs_jobs) {
+        g_autoptr(GError) error = g_error_new(FATIA_ERROR, ERROR_FAILED, NOT_OUR_JOBS);
+        channel_send(connection->channel, message_create_error(error));
+    } else if (routes[kind].changes_jobs) {
         connection->held = handle(connection, request);
         if (connection->held)
             g_ptr_array_add(server->changes, connection);
@@ -260,6 +269,16 @@ static bool awaits_dashboard(const Connection *connection)
            form_is(message_body(connection->held), "login");
 }
 
+/* So that `fatia why` right after Slurm's sbatch finds the job. */
+static bool awaits_news(const Connection *connection)
+{
+    const Message *question = connection->held;
+    return engine_looks_for(
+        connection->server->daemon->engine,
+        message_kind(question) == MESSAGE_WHY ? request_job_id(message_body(question)) : 0,
+        connection->asked_at);
+}
+
 static bool is_answered_elsewhere(Connection *connection)
 {
     Starter *start = routes[message_kind(connection->held)].start;
@@ -284,8 +303,9 @@ static void answer_questions(Server *server)
     Engine *engine = server->daemon->engine;
     guint unanswered = 0;
     FOR_EACH(Connection, connection, server->questions) {
-        if (engine_is_active(engine, connection->awaited) &&
-            !(is_claim(connection) && engine_is_launched(engine, connection->awaited))) {
+        if (awaits_news(connection) ||
+            (engine_is_active(engine, connection->awaited) &&
+             !(is_claim(connection) && engine_is_launched(engine, connection->awaited)))) {
             if (park(connection))
                 server->questions->pdata[unanswered++] = connection;
             continue;

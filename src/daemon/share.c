@@ -73,7 +73,7 @@ static json_t *report_recovery(const Daemon *daemon, const json_t *row, Instant 
     enum { STEPS_IN_HALF_LIFE = 28, HALF_LIVES = 10 };
     const char *account = json_text_at(row, "account");
     double usage = json_number_at(row, "usage_hours") * HOUR / SECOND;
-    Duration half_life = daemon->policy->fairshare.half_life;
+    Duration half_life = engine_policy(daemon->engine)->fairshare.half_life;
     Instant recovered = json_number_at(row, "factor") >= 0.5 ? now : 0;
     json_t *points = json_array();
     for (int step = 0; step <= STEPS_IN_HALF_LIFE * HALF_LIVES;
@@ -101,7 +101,7 @@ static void collect(void *jobs, const Job *job, const Standing *standing)
 
 Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
-    const Policy *policy = daemon->policy;
+    const Policy *policy = engine_policy(daemon->engine);
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     if (!engine_list(daemon->engine,
                      &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, collect,
@@ -111,7 +111,7 @@ Message *handle_share(Daemon *daemon, const Caller *caller, Unread body, GError 
                  policy->fairshare.algorithm == ALGORITHM_FAIR_TREE};
     add_associations(&walk, engine_shares(daemon->engine), 0);
 
-    json_t *report = report_create(policy);
+    json_t *report = report_create(daemon);
     json_object_set_new(report, "algorithm",
                         json_string(algorithm_name(policy->fairshare.algorithm)));
     json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));

@@ -46,7 +46,7 @@ static json_t *report_gpu(Engine *engine, const Gpu *gpu, const Census *census)
                   report_pause(engine_find_pause(engine, false, gpu->uuid)), "job");
     for (guint i = 0; i < census->running->len; i++) {
         const Entry *entry = &g_array_index(census->running, Entry, i);
-        if (g_strv_contains((const char *const *)entry->job->gpu_uuids, gpu->uuid))
+        if (texts_contain(entry->job->gpu_uuids, gpu->uuid))
             json_object_set_new(report, "job", report_job(entry->job, &entry->standing));
     }
     return report;
@@ -83,7 +83,7 @@ static json_t *report_node(Engine *engine, const Node *node, const Census *censu
 
 static json_t *report_partition(const Daemon *daemon, const Partition *partition)
 {
-    const Policy *policy = daemon->policy;
+    const Policy *policy = engine_policy(daemon->engine);
     json_t *nodes = json_array();
     FOR_EACH(const Node, node, partition->nodes)
         json_array_append_new(nodes, json_of_text(node->name));
@@ -125,7 +125,7 @@ static int by_name(const void *a, const void *b, void *unused)
 
 Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
-    const Policy *policy = daemon->policy;
+    const Policy *policy = engine_policy(daemon->engine);
     g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(Entry));
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(Entry));
     g_autoptr(GTree) users = g_tree_new_full(by_name, NULL, NULL, g_free);
@@ -134,7 +134,7 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Unread body, GError
                      error))
         return NULL;
 
-    json_t *report = report_create(policy);
+    json_t *report = report_create(daemon);
     json_object_update_new(
         report, json_pack("{sI sI sI s[] s[] s[] s[]}", "running", (json_int_t)running->len,
                           "waiting", (json_int_t)census.pending, "held", (json_int_t)census.held,

@@ -29,20 +29,24 @@ static const char *const leads[] = {
     [LEAD_QOS] = "qos",         [LEAD_SIZE] = "size",           [LEAD_NICE] = "nice",
 };
 
-static void report_outage(json_t *blocker, Engine *engine, const Node *node)
+static void report_outage(json_t *blocker, Engine *engine, const Job *job)
 {
-    const Pause *pause = engine_find_pause(engine, false, node->name);
+    const Partition *partition = named_find(&engine_policy(engine)->partitions, job->partition);
+    const Pause *pause = NULL;
+    FOR_EACH(const Node, node, partition->nodes)
+        if (!pause && (!job->shape.only_node || g_str_equal(job->shape.only_node, node->name)))
+            pause = engine_find_pause(engine, false, node->name);
     if (!pause)
         json_object_set_new(blocker, "kind", json_string("gpu_withheld"));
-    for (int i = 0; !pause && i < node->machine.size.gpus; i++)
-        pause = engine_find_pause(engine, false, node->machine.gpus[i].uuid);
+    FOR_EACH(const Node, node, partition->nodes)
+        for (int i = 0; !pause && i < node->machine.size.gpus; i++)
+            pause = engine_find_pause(engine, false, node->machine.gpus[i].uuid);
     json_object_set_new(blocker, "pause", report_pause(pause));
 }
 
 static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
                               const Explanation *explanation)
 {
-    const Node *node = daemon->policy->nodes.all->pdata[0];
     json_t *report = json_pack("{ss}", "kind", blocker_kinds[blocker->kind]);
     if (blocker->kind == BLOCKER_BEGIN)
         json_object_set_new(report, "time", json_of_instant(job->begin_time));
@@ -52,12 +56,13 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
         json_object_set_new(report, "pause",
                             report_pause(engine_find_pause(daemon->engine, true, job->partition)));
     if (blocker->kind == BLOCKER_DRAINED)
-        report_outage(report, daemon->engine, node);
+        report_outage(report, daemon->engine, job);
     if (blocker->kind == BLOCKER_POLICY)
         json_object_set_new(report, "message", json_of_text(explanation->refusal->message));
     if (blocker->reservation)
-        json_object_set_new(report, "reservation",
-                            report_reservation(daemon->policy, blocker->reservation, clock_now()));
+        json_object_set_new(
+            report, "reservation",
+            report_reservation(engine_policy(daemon->engine), blocker->reservation, clock_now()));
     if (blocker->kind == BLOCKER_QUOTA)
         json_object_update_new(report, json_pack("{sf sf sf sf sb}", "needed_gpu_hours",
                                                  explanation->quota_cost, "limit_gpu_hours",
@@ -168,14 +173,22 @@ static json_t *report_forecast(const Seer *seer, const Job *job, const Standing 
 
 static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Standing *standing)
 {
-    const Policy *policy = daemon->policy;
+    const Policy *policy = engine_policy(daemon->engine);
     g_auto(Explanation) explanation = engine_explain(daemon->engine, job);
     report_dependency(json_object_get(report, "blockers"), daemon->engine, job);
-    for (guint i = 0; i < explanation.blockers->len; i++)
-        json_array_append_new(json_object_get(report, "blockers"),
-                              report_blocker(daemon, job,
-                                             &g_array_index(explanation.blockers, Blocker, i),
-                                             &explanation));
+    json_t *blockers = json_object_get(report, "blockers");
+    bool is_overruled = standing->reason && standing->wait < WAIT_OTHER_RULE;
+    for (guint i = 0; i < explanation.blockers->len; i++) {
+        const Blocker *blocker = &g_array_index(explanation.blockers, Blocker, i);
+        if (blocker->kind != BLOCKER_POLICY || !is_overruled)
+            json_array_append_new(blockers, report_blocker(daemon, job, blocker, &explanation));
+    }
+    if (standing->reason && (standing->wait == WAIT_OTHER_RULE || json_array_size(blockers) == 0)) {
+        g_autofree char *meaning = engine_explain_reason(standing->reason);
+        json_array_insert_new(
+            blockers, 0, json_pack("{ss so}", "kind", "slurm", "message", json_of_text(meaning)));
+        explanation.remedies = (Remedies){0}; /* they would answer what is not in its way */
+    }
     for (guint i = 0; i < explanation.rivals->len; i++)
         json_array_append_new(json_object_get(report, "ahead"),
                               report_rival(&g_array_index(explanation.rivals, Rival, i)));
@@ -204,7 +217,7 @@ Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **
     if (!job)
         return NULL;
 
-    json_t *report = report_create(daemon->policy);
+    json_t *report = report_create(daemon);
     json_object_update_new(
         report, json_pack("{so s[] s[]}", "job", report_job(job, &standing), "blockers", "ahead"));
     if (job->state == JOB_PENDING)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/dependency.h"
+#include "model/finding.h"
 #include "model/job_filter.h"
 #include "protocol/launch.h"
 #include "sched/explain.h"
@@ -48,8 +49,39 @@ void engine_stop_listening(Engine *engine);
 /* Jobs go on running. Runs the loop until it is empty, so close its other handles first. */
 void engine_destroy(Engine *engine);
 
-/* For an engine's own use: takes over `error` as `fatal`. */
-void engine_give_up(const EngineSetup *setup, GError *error);
+typedef struct {
+    /* Or else it only follows them. It can then cancel one, but engine_submit, engine_isolate,
+     * engine_edit, engine_run_again, engine_pause, engine_is_launched and engine_abilities must not
+     * be called. */
+    bool runs_jobs;
+    bool reserves_gpus;   /* some of a node's, and not only whole nodes */
+    bool quota_spans_qos; /* a quota's holder can use more than their default QoS */
+} Capabilities;
+
+#define NOT_OUR_JOBS "Slurm runs the jobs here; use Slurm's own commands, not Fatia's"
+
+Capabilities engine_capabilities(Engine *engine);
+
+/* The rules that jobs are really run under, which need not be the file's. They last until the next
+ * settle, unless they are shared. */
+Policy *engine_policy(Engine *engine);
+
+typedef struct {
+    Instant as_of; /* 0: it has never known anything */
+    char *cause;   /* NULL while all that it says is fresh */
+} Staleness;
+
+const Staleness *engine_staleness(Engine *engine);
+
+/* Whether a question that was asked at `since`, by clock_uptime, should wait: the engine has not
+ * heard of that job, or of any, but is finding out. `id` may be 0. */
+bool engine_looks_for(Engine *engine, int64_t id, Duration since);
+
+/* Adds its own Findings. */
+void engine_examine(Engine *engine, GPtrArray *findings);
+
+/* What a Standing's `reason` means. */
+char *engine_explain_reason(const char *reason);
 
 /* Settles first, and fails if that does. Running jobs are untouched. On success the old policy
  * may be freed. */
@@ -67,7 +99,8 @@ Quota engine_quota(Engine *engine, const char *user);
 /* Takes over the job, and returns its id; 0 if it is refused. */
 int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError **error);
 
-/* Adds a job that ran elsewhere to the history, and charges it. False if it is there already. */
+/* Adds a job that ran elsewhere to the history, and charges it if it can. False if it is there
+ * already. */
 bool engine_import(Engine *engine, Job *job, const char *source);
 
 /* What would come of submitting a job. */

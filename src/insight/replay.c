@@ -76,7 +76,7 @@ static Job *job_for(const Simulation *simulation, const Run *run)
     const Partition *partition = named_find(&policy->partitions, log_name(log, run->partition));
     const Qos *qos = named_find(&policy->qos, log_name(log, run->qos));
     partition = partition ? partition : policy->default_partition;
-    qos = qos ? qos : policy->default_qos;
+    qos = qos ? qos : policy_default_qos(policy, user->name, user->account);
     /* Without a limit, it is not for a default to stop a job that the log shows running on. */
     Duration limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED)
                                     : MIN(partition->max_time, qos->max_time);

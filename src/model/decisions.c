@@ -53,6 +53,52 @@ void decisions_destroy(Decisions *decisions)
     g_free(decisions);
 }
 
+static const Field count_fields[] = {{"count", FIELD_UNSIGNED, 0}, {0}};
+
+static void write_list(GByteArray *out, const Field *fields, const GPtrArray *records)
+{
+    record_write(out, count_fields, &records->len);
+    FOR_EACH(const void, record, records)
+        record_write(out, fields, record);
+}
+
+void decisions_write(GByteArray *out, const Decisions *decisions)
+{
+    write_list(out, grant_fields, decisions->grants);
+    write_list(out, user_hours_fields, decisions->top_ups);
+    write_list(out, allotment_fields, decisions->allotments);
+    write_list(out, reservation_fields, decisions->reservations);
+    FOR_EACH(const Reservation, reservation, decisions->reservations)
+        write_list(out, piece_fields, reservation->pieces);
+}
+
+/* A size of 0 is for reservations. */
+static bool read_list(Unread *in, const Field *fields, size_t size, GPtrArray *records,
+                      GError **error)
+{
+    unsigned count = 0;
+    bool is_read = record_read(in, count_fields, &count, error);
+    while (is_read && records->len < count) {
+        g_ptr_array_add(records, size ? g_malloc0(size) : reservation_create());
+        is_read = record_read(in, fields, records->pdata[records->len - 1], error);
+    }
+    return is_read;
+}
+
+Decisions *decisions_read(Unread in, GError **error)
+{
+    g_autoptr(Decisions) decisions = decisions_create();
+    bool is_read =
+        read_list(&in, grant_fields, sizeof(Grant), decisions->grants, error) &&
+        read_list(&in, user_hours_fields, sizeof(UserHours), decisions->top_ups, error) &&
+        read_list(&in, allotment_fields, sizeof(Allotment), decisions->allotments, error) &&
+        read_list(&in, reservation_fields, 0, decisions->reservations, error);
+    FOR_EACH(const Reservation, reservation, decisions->reservations)
+        is_read =
+            is_read && read_list(&in, piece_fields, sizeof(Piece), reservation->pieces, error);
+    return is_read ? g_steal_pointer(&decisions) : NULL;
+}
+
 GrantState grant_state(const Grant *grant, Date today)
 {
     return grant->decided == GRANT_GRANTED && grant->until && today > grant->until ? GRANT_EXPIRED

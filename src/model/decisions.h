@@ -71,6 +71,10 @@ Decisions *decisions_create(void);
 void decisions_destroy(Decisions *decisions);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decisions, decisions_destroy)
 
+/* For another process. The second returns NULL if it is malformed. */
+void decisions_write(GByteArray *out, const Decisions *decisions);
+Decisions *decisions_read(Unread in, GError **error);
+
 GrantState grant_state(const Grant *grant, Date today);
 const char *grant_state_name(GrantState state);
 

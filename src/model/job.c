@@ -114,6 +114,7 @@ static const struct {
     [JOB_OUT_OF_MEMORY] = {"OUT_OF_MEMORY", "OOM"},
     [JOB_REQUEUED] = {"REQUEUED", "RQ"},
     [JOB_DEADLINE] = {"DEADLINE", "DL"},
+    [JOB_PREEMPTED] = {"PREEMPTED", "PR"},
 };
 
 Resources job_total(const Job *job)

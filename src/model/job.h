@@ -23,8 +23,9 @@ typedef enum {
     JOB_TIMEOUT,
     JOB_NODE_FAIL,
     JOB_OUT_OF_MEMORY,
-    JOB_REQUEUED, /* this run was stopped, and another took its place */
-    JOB_DEADLINE, /* it could no longer have ended by --deadline */
+    JOB_REQUEUED,  /* this run was stopped, and another took its place */
+    JOB_DEADLINE,  /* it could no longer have ended by --deadline */
+    JOB_PREEMPTED, /* by Slurm */
     JOB_STATE_COUNT,
 } JobState;
 

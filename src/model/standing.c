@@ -28,6 +28,7 @@ const char *standing_reason(const Standing *standing, const Job *job)
         [WAIT_CAP_MEMORY] = "QOSMaxMemoryPerUser",
         [WAIT_CAP_GPUS] = "QOSMaxGRESPerUser",
         [WAIT_CAP_JOBS] = "QOSMaxJobsPerUserLimit",
+        [WAIT_OTHER_RULE] = "AccountingPolicy",
         [WAIT_INVALID_ACCOUNT] = "InvalidAccount",
         [WAIT_INVALID_QOS] = "InvalidQOS",
         [WAIT_QOS_TIME] = "QOSMaxWallDurationPerJobLimit",
@@ -48,7 +49,7 @@ const char *standing_reason(const Standing *standing, const Job *job)
     case JOB_CANCELLED:
         return words[job->gate == GATE_NEVER ? WAIT_NEVER : WAIT_NONE];
     default:
-        return words[standing->wait];
+        return standing->reason ? standing->reason : words[standing->wait];
     }
 }
 

@@ -23,6 +23,7 @@ typedef enum {
     WAIT_CAP_MEMORY,
     WAIT_CAP_GPUS,
     WAIT_CAP_JOBS,
+    WAIT_OTHER_RULE, /* one of Slurm's that a policy cannot express */
     /* The policy changed after the job was accepted. */
     WAIT_INVALID_ACCOUNT,
     WAIT_INVALID_QOS,
@@ -31,11 +32,11 @@ typedef enum {
     WAIT_PARTITION_CONFIG,
 } Wait;
 
-/* Whether it lasts until somebody acts, or for ever. */
+/* Whether it lasts until somebody acts, or for a time that nobody here can tell. */
 static inline bool wait_needs_a_person(Wait wait)
 {
     return wait == WAIT_HELD_BY_USER || wait == WAIT_HELD_BY_ADMIN || wait == WAIT_NEVER ||
-           wait == WAIT_PARTITION_DOWN || wait == WAIT_NODE_DRAINED || wait >= WAIT_INVALID_ACCOUNT;
+           wait == WAIT_PARTITION_DOWN || wait == WAIT_NODE_DRAINED || wait >= WAIT_OTHER_RULE;
 }
 
 /* The terms of a priority: as factors from 0 to 1, or as their weights. */
@@ -50,6 +51,7 @@ typedef struct {
     Instant planned_start;     /* 0 if backfill protects none */
     Instant likely_start;      /* the daemon adds it; 0 if there is no forecast */
     Instant likely_last_start; /* likewise, of an array's last task */
+    const char *reason;        /* Slurm's own word, if it runs the job; borrowed, and not sent */
 } Standing;
 
 extern const Field standing_fields[];

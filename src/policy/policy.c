@@ -15,6 +15,9 @@ Policy *policy_read(const PolicySource *source, GPtrArray **problems)
     g_autoptr(Reader) reader = reader_create(source->text ? source->text : defaults);
     policy->owned = g_ptr_array_ref(reader_owned(reader));
     if (reader_read(reader, policy_keys, policy)) {
+        policy->has = (__typeof__(policy->has)){policy->nodes.all->len, policy->partitions.all->len,
+                                                policy->qos.all->len, policy->accounts.all->len,
+                                                policy->users.all->len};
         resolve_people(reader, policy);
         if (source->log_members && !reader_has_errors(reader))
             resolve_log_members(reader, policy, source->log_members);
@@ -140,6 +143,34 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
         if (policy_account_is_in(policy, account, group))
             return true;
     return partition->accounts->len == 0;
+}
+
+/* Each half is the nearest on the way up from the user. */
+static QosChoice qos_choice(const Policy *policy, const char *user, const char *account)
+{
+    const User *listed = named_find(&policy->users, user);
+    QosChoice choice = listed ? listed->qos : (QosChoice){0};
+    for (const Account *at = named_find(&policy->accounts, account); at;
+         at = named_find(&policy->accounts, at->parent)) {
+        choice.names = choice.names && choice.names->len ? choice.names : at->qos.names;
+        choice.default_name = choice.default_name ? choice.default_name : at->qos.default_name;
+    }
+    choice.names = choice.names && choice.names->len ? choice.names : NULL;
+    return choice;
+}
+
+bool policy_opens_qos(const Policy *policy, const Qos *qos, const char *user, const char *account)
+{
+    const GPtrArray *names = qos_choice(policy, user, account).names;
+    return names ? names_contain(names, qos->name) : !qos->needs_grant;
+}
+
+const Qos *policy_default_qos(const Policy *policy, const char *user, const char *account)
+{
+    QosChoice choice = qos_choice(policy, user, account);
+    const char *name = choice.default_name ? choice.default_name : policy->default_qos->name;
+    bool is_open = !choice.names || names_contain(choice.names, name);
+    return named_find(&policy->qos, is_open ? name : choice.names->pdata[0]);
 }
 
 bool policy_is_admin(const Policy *policy, const char *user)

@@ -57,10 +57,17 @@ typedef struct {
     int64_t per_user[RESOURCE_COUNT];
 } Qos;
 
+/* The QoS that may be used without a grant. What is left out is inherited. */
+typedef struct {
+    GPtrArray *names;
+    char *default_name;
+} QosChoice;
+
 typedef struct {
     char *name;
     char *parent; /* NULL: root */
     int64_t shares;
+    QosChoice qos;
     GPtrArray *managers;
     int64_t staff;
     bool is_project;
@@ -77,6 +84,7 @@ typedef struct {
     char *supervisor, *responsible;
     GPtrArray *also;
     int64_t shares; /* within the default account; one in the others */
+    QosChoice qos;
     char *purpose, *email;
     Date expires;
     struct {
@@ -148,7 +156,14 @@ typedef struct {
         Duration login_lasts;
         char *notice;
     } web;
+    struct {
+        Duration interval, history;
+        GPtrArray *leave_alone;
+    } slurm;
 
+    struct {
+        bool nodes, partitions, qos, accounts, users;
+    } has; /* the sections that are in the file */
     const Partition *default_partition;
     const Qos *default_qos;
     GTimeZone *zone;
@@ -219,6 +234,10 @@ const GPtrArray *policy_managers_of(const Policy *policy, const char *account);
 
 /* A partition that lists an account is open to the accounts below it too. */
 bool policy_partition_admits(const Policy *policy, const Partition *partition, const char *account);
+
+/* Whether the user may use the QoS in that account without a grant. `user` may be NULL. */
+bool policy_opens_qos(const Policy *policy, const Qos *qos, const char *user, const char *account);
+const Qos *policy_default_qos(const Policy *policy, const char *user, const char *account);
 
 bool policy_is_admin(const Policy *policy, const char *user);
 

@@ -90,7 +90,8 @@ static void invent_gpus(Machine *machine, const Machine *detected, const char *t
         *gpu =
             detected && index < detected->size.gpus
                 ? gpu_copy(&detected->gpus[index], NULL)
-                : (Gpu){g_strdup_printf("GPU-pretend-%u", index), .index = index, .minor = index};
+                : (Gpu){g_strdup_printf("GPU-%s-%u", detected ? "pretend" : machine->name, index),
+                        .index = index, .minor = index};
         g_free(gpu->type);
         gpu->type = g_strdup(type);
     }

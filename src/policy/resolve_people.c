@@ -107,6 +107,7 @@ static void give_own_account(Reader *reader, Policy *policy, User *user)
     if (is_root || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
                     !named_find(&policy->accounts, user->name))) {
         user->account = user->name;
+        user->shares = is_root && !reader_has(reader, &user->shares) ? 0 : user->shares;
         if (!is_root)
             reader_add_default(reader, &policy->accounts, user->name, account_keys,
                                sizeof(Account));

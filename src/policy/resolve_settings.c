@@ -53,6 +53,16 @@ static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
                     "the default");
 }
 
+static void check_qos_choice(Reader *reader, const Policy *policy, const QosChoice *choice)
+{
+    FOR_EACH(const char, name, choice->names)
+        reader_refer(reader, name, &policy->qos, "QoS", name);
+    if (reader_refer(reader, &choice->default_name, &policy->qos, "QoS", choice->default_name) &&
+        choice->names->len > 0 && !names_contain(choice->names, choice->default_name))
+        reader_error(reader, &choice->default_name, "'%s' is not in the 'qos' beside it; add it",
+                     choice->default_name);
+}
+
 static void check_url(Reader *reader, char *const *url, const char *scheme)
 {
     g_autoptr(GUri) uri = *url ? g_uri_parse(*url, G_URI_FLAGS_NONE, NULL) : NULL;
@@ -129,6 +139,10 @@ void resolve_settings(Reader *reader, Policy *policy)
     policy->default_qos = resolve_default(reader, &policy->qos, offsetof(Qos, is_default), "QoS");
     FOR_EACH(const Qos, qos, policy->qos.all)
         check_qos(reader, policy, qos);
+    FOR_EACH(const Account, account, policy->accounts.all)
+        check_qos_choice(reader, policy, &account->qos);
+    FOR_EACH(const User, user, policy->users.all)
+        check_qos_choice(reader, policy, &user->qos);
 
     resolve_zone(reader, policy);
     if (!g_path_is_absolute(policy->tmp_dir))

@@ -58,10 +58,12 @@ const Key qos_keys[] = {
 
 #define SHARES {"shares", KEY_COUNT, AT(shares), .max = UINT32_MAX, \
                 .word = "parent", .word_value = SHARES_OF_PARENT, .fallback = "1"}
+#define QOS_CHOICE {"qos", KEY_NAMES, AT(qos.names)}, {"default_qos", KEY_NAME, AT(qos.default_name)}
 
 #define TYPE Account
 const Key account_keys[] = {
     SHARES,
+    QOS_CHOICE,
     {"parent", KEY_NAME, AT(parent)},
     {"managers", KEY_NAMES, AT(managers)},
     {"staff", KEY_COUNT, AT(staff), .max = MANY},
@@ -81,6 +83,7 @@ const Key user_keys[] = {
     {"responsible", KEY_NAME, AT(responsible)},
     {"also", KEY_NAMES, AT(also)},
     SHARES,
+    QOS_CHOICE,
     {"purpose", KEY_TEXT, AT(purpose)},
     {"expires", KEY_DATE, AT(expires)},
     {"email", KEY_TEXT, AT(email)},
@@ -176,6 +179,10 @@ const Key policy_keys[] = {
         {"login_lasts", KEY_DURATION, AT(web.login_lasts), .min = SECOND, .max = 366 * DAY, .fallback = "12h"},
         {"notice", KEY_TEXT, AT(web.notice)},
         {"pam_service", KEY_NAME, AT(web.pam_service), .fallback = "fatia"})},
+    {"slurm", KEY_SECTION, KEYS(
+        {"interval", KEY_DURATION, AT(slurm.interval), .min = SECOND, .max = HOUR, .fallback = "10s"},
+        {"history", KEY_DURATION, AT(slurm.history), .fallback = "90d"},
+        {"leave_alone", KEY_NAMES, AT(slurm.leave_alone)})},
     {0},
 };
 // clang-format on

@@ -8,7 +8,7 @@
 #include "base/record.h"
 
 /* Raise it when a record that crosses a socket changes. */
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 
 #define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
 #define LARGEST_REPLY (2U << 30)
@@ -43,28 +43,29 @@ typedef enum {
     MESSAGE_CHECK_PASSWORD,
 
     /* Client to daemon; see requests.h. */
-    MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
-    MESSAGE_TRY,     /* Job -> JSON: its cost and start, were it submitted */
-    MESSAGE_WHEN,    /* likewise, with smaller requests that would start sooner */
-    MESSAGE_LIST,    /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each;
-                        with steps, also its Use */
-    MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, once that job or array has ended */
-    MESSAGE_CLAIM,   /* likewise once its monitor runs, or it has ended; hanging up cancels it */
-    MESSAGE_CHANGE,  /* JobFilter, Change -> a JobResult for each failure */
-    MESSAGE_SCRIPT,  /* JobFilter with one id -> Payload, with the script alone */
-    MESSAGE_PAUSE,   /* Pause -> nothing */
-    MESSAGE_WHY,     /* JobFilter with one id -> JSON */
-    MESSAGE_SHARE,   /* -> JSON */
-    MESSAGE_STATUS,  /* -> JSON */
-    MESSAGE_RULES,   /* -> JSON: the policy in force */
-    MESSAGE_DOCTOR,  /* -> JSON */
-    MESSAGE_RELOAD,  /* -> JSON */
-    MESSAGE_FORM,    /* Form -> JSON */
-    MESSAGE_REPORT,  /* Form -> see report.h */
-    MESSAGE_IMPORT,  /* PastRuns -> JSON */
-    MESSAGE_HISTORY, /* HistoryPlace -> the next Jobs, or none */
-    MESSAGE_LOG_IN,  /* Credentials -> JSON; see web.h */
-    MESSAGE_AS,      /* Bearer, and another request's body -> its reply */
+    MESSAGE_SUBMIT,    /* Job, Payload -> as for MESSAGE_LIST */
+    MESSAGE_TRY,       /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_WHEN,      /* likewise, with smaller requests that would start sooner */
+    MESSAGE_LIST,      /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each;
+                          with steps, also its Use */
+    MESSAGE_AWAIT,     /* like MESSAGE_LIST with one id, once that job or array has ended */
+    MESSAGE_CLAIM,     /* likewise once its monitor runs, or it has ended; hanging up cancels it */
+    MESSAGE_CHANGE,    /* JobFilter, Change -> a JobResult for each failure */
+    MESSAGE_SCRIPT,    /* JobFilter with one id -> Payload, with the script alone */
+    MESSAGE_PAUSE,     /* Pause -> nothing */
+    MESSAGE_WHY,       /* JobFilter with one id -> JSON */
+    MESSAGE_SHARE,     /* -> JSON */
+    MESSAGE_STATUS,    /* -> JSON */
+    MESSAGE_RULES,     /* -> JSON: the policy in force */
+    MESSAGE_DOCTOR,    /* -> JSON */
+    MESSAGE_RELOAD,    /* -> JSON */
+    MESSAGE_FORM,      /* Form -> JSON */
+    MESSAGE_REPORT,    /* Form -> see report.h */
+    MESSAGE_IMPORT,    /* PastRuns -> JSON */
+    MESSAGE_HISTORY,   /* HistoryPlace -> the next Jobs, or none */
+    MESSAGE_DECISIONS, /* -> those that Slurm should have, as decisions_write makes them */
+    MESSAGE_LOG_IN,    /* Credentials -> JSON; see web.h */
+    MESSAGE_AS,        /* Bearer, and another request's body -> its reply */
 
     /* Between srun and its shepherd; see cli/step/shepherd.h. */
     MESSAGE_TASK_COMMAND,

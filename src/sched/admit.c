@@ -74,8 +74,14 @@ static bool check_qos(const Policy *policy, const Decisions *decisions, const Jo
         g_autofree char *advice = named_suggest(&policy->qos, job->qos);
         return fail(error, ERROR_QOS, "there is no QoS '%s'; %s", job->qos, advice);
     }
-    Date today = qos->needs_grant ? date_of(now, policy->zone) : 0;
-    if (!qos->needs_grant || decisions_grant(decisions, job->user, qos->name, GRANT_GRANTED, today))
+    if (policy_opens_qos(policy, qos, job->user, job->account))
+        return true;
+    if (!qos->needs_grant)
+        return fail(error, ERROR_QOS, "%s may not use QoS %s in account %s; use --qos=%s",
+                    job->user, qos->name, job->account,
+                    policy_default_qos(policy, job->user, job->account)->name);
+    Date today = date_of(now, policy->zone);
+    if (decisions_grant(decisions, job->user, qos->name, GRANT_GRANTED, today))
         return true;
     bool had_one = decisions_grant(decisions, job->user, qos->name, GRANT_EXPIRED, today) ||
                    decisions_grant(decisions, job->user, qos->name, GRANT_REVOKED, today);
@@ -140,7 +146,7 @@ bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job
     if (!job->partition)
         job->partition = g_strdup(policy->default_partition->name);
     if (!job->qos)
-        job->qos = g_strdup(policy->default_qos->name);
+        job->qos = g_strdup(policy_default_qos(policy, job->user, job->account)->name);
     if (strchr(job->partition, ','))
         choose_partition(policy, decisions, job, now);
     return admit_as_named(policy, decisions, job, now, error) &&

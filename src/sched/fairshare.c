@@ -28,9 +28,12 @@ void fairshare_accrue(const Shares *shares, Association *user, const Job *job, i
 static double usage_now(const Shares *shares, const Association *at)
 {
     Duration half_life = shares->policy->fairshare.half_life;
-    /* It is below 0 while sched_factor_after supposes that running jobs' use has faded. */
+    /* It is below 0 where some of the running jobs' use must not count: it is supposed to have
+     * faded, or Slurm has not counted it yet. */
     double settled = at->settled.amount != 0 ? usage_at(at->settled, shares->now, half_life) : 0;
-    return fmax(settled + accrual_at(&at->running, shares->now, half_life), 0);
+    double usage = settled + accrual_at(&at->running, shares->now, half_life);
+    return usage > -settled * 1e-9 ? fmax(usage, 0)
+                                   : 0; /* what is left when they cancel is noise */
 }
 
 static double peers_usage(const Shares *shares, const Association *above)

@@ -28,6 +28,11 @@ static bool would_pass(const Trial *trial, const Partition *partition, const Qos
            policy_partition_admits(trial->policy, partition, trial->job->account);
 }
 
+static bool is_open(const Trial *trial, const Qos *qos)
+{
+    return policy_opens_qos(trial->policy, qos, trial->job->user, trial->job->account);
+}
+
 /* Ends a refusal with a partition or a QoS that would take the job as it is. */
 static char *describe_elsewhere(const Trial *trial)
 {
@@ -36,11 +41,12 @@ static char *describe_elsewhere(const Trial *trial)
             return g_strdup_printf(", or use --partition=%s", partition->name);
     const Qos *best = NULL;
     FOR_EACH(const Qos, qos, trial->policy->qos.all)
-        if (would_pass(trial, trial->partition, qos) && (!best || best->needs_grant))
+        if (would_pass(trial, trial->partition, qos) && (qos->needs_grant || is_open(trial, qos)) &&
+            (!best || !is_open(trial, best)))
             best = qos;
     if (!best)
         return g_strdup("");
-    bool lacks_grant = best->needs_grant &&
+    bool lacks_grant = !is_open(trial, best) &&
                        !decisions_grant(trial->decisions, trial->job->user, best->name,
                                         GRANT_GRANTED, date_of(trial->now, trial->policy->zone));
     return g_strdup_printf(", or use --qos=%s%s", best->name,

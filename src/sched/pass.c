@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     Sched *sched;
-    GPtrArray *changed;
+    GPtrArray *changed;          /* NULL if it only plans */
     GArray *turns;               /* the next is the last */
     guint hopeless;              /* so many of the first are known not to start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
@@ -208,6 +208,10 @@ static bool try_to_start(Pass *pass, Turn turn)
         plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
     if (!booking)
         return false;
+    if (!pass->changed) {
+        book(pass, g_steal_pointer(&booking));
+        return true;
+    }
     /* Or else the bucket goes with this job. */
     bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1 || array_size(turn.job) > 1;
     plan_book(sched, booking, 1);
@@ -296,8 +300,9 @@ static bool run_round(Sched *sched, GPtrArray *changed)
         bucket->shut_out = WAIT_NONE;
     }
 
-    keep_promises(&pass);
-    if (sched->berth_count > 0) {
+    if (changed)
+        keep_promises(&pass);
+    if (changed && sched->berth_count > 0) {
         merge(&pass, take_turn_inside);
         berths_reopen(sched);
     }
@@ -316,4 +321,10 @@ Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
         continue;
     Instant due = promise_start_clocks(sched, changed);
     return MIN(due, sched->reviewed.until);
+}
+
+void sched_plan(Sched *sched, Instant now)
+{
+    sched_advance(sched, now);
+    run_round(sched, NULL);
 }

@@ -67,6 +67,9 @@ Quota *sched_quota(Sched *sched, const char *user);
  * meanwhile, or NEVER. */
 Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
 
+/* Likewise, but where a job could start it only plans that: another scheduler does the starting. */
+void sched_plan(Sched *sched, Instant now);
+
 /* How many kinds of job wait, which is what a pass costs by. */
 int64_t sched_kind_count(const Sched *sched);
 

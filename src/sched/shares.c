@@ -129,7 +129,9 @@ Shares *shares_create(const Policy *policy)
     shares->all =
         g_hash_table_new_full(hash_association, same_association, association_destroy, NULL);
     shares->root = add(shares, NULL, ROOT, NULL, 1);
-    add(shares, shares->root, ROOT, ROOT, 0); /* so that root takes no slice from the groups */
+    const User *root = named_find(&policy->users, ROOT);
+    bool takes_slice = root && g_str_equal(root->account, ROOT); /* from the groups */
+    add(shares, shares->root, ROOT, ROOT, takes_slice ? root->shares : 0);
 
     FOR_EACH(const Account, account, policy->accounts.all)
         add_account(shares, account->name);

@@ -144,6 +144,8 @@ static const char *const steps[] = {
     "CREATE TABLE logins ("
     "  digest TEXT PRIMARY KEY, kind INTEGER, user TEXT, uid INTEGER, expires INTEGER) WITHOUT "
     "ROWID;",
+
+    "CREATE TABLE notes (subject TEXT PRIMARY KEY, text TEXT);",
 };
 
 static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)

@@ -105,6 +105,19 @@ typedef enum {
     DROP_LOGINS,
     TRIM_LOGINS,
     PURGE_LOGINS,
+    NOTE,
+    SET_NOTE,
+    COUNT_ACTIVE,
+    DROP_ACTIVE, /* these, up to DROP_NOTES, are a change of engine */
+    RETIRE_RUNS,
+    DROP_FORECASTS,
+    DROP_PAUSES,
+    DROP_NOTES,
+    LAST_END,
+    FIND_RUN,
+    SUPERSEDE,
+    DROP_CHARGES,
+    FORMER_QUOTA_USE,
     STATEMENT_COUNT,
 } Statement;
 

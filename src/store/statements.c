@@ -14,6 +14,9 @@ const Field charge_fields[] = {
 const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
 
 #define RUN_END "coalesce(nullif(stuck_since, 0), nullif(end_time, 0), ?2)"
+#define QUOTA_HOURS                                                                                \
+    "sum(quota_rate * min(" RUN_END                                                                \
+    " - start_time, quota_time)) / 36e8 FROM runs WHERE quota_rate > 0 AND +end_time > 0"
 #define LATEST_RUNS "SELECT COLUMNS FROM runs WHERE NOT superseded AND "
 #define TASKS_OF_ARRAY LATEST_RUNS "+source = 'local' AND array_id > 0 AND array_id = ? AND "
 
@@ -60,9 +63,7 @@ const StatementText statements[STATEMENT_COUNT] = {
     [PAUSES] = {pause_fields, "SELECT COLUMNS FROM pauses"},
     [SET_CHARGE] = {charge_fields, "REPLACE INTO usage (COLUMNS) VALUES (FIGURES)"},
     [CHARGES] = {charge_fields, "SELECT COLUMNS FROM usage"},
-    [QUOTA_USE] = {user_hours_fields,
-                   "SELECT user, sum(quota_rate * min(" RUN_END " - start_time, quota_time)) / 36e8"
-                   " FROM runs WHERE quota_rate > 0 AND +end_time > 0 GROUP BY user"},
+    [QUOTA_USE] = {user_hours_fields, "SELECT user, " QUOTA_HOURS " GROUP BY user"},
     [USE_IN_PERIOD] = {NULL,
                        "SELECT account, billing * usage_factor *"
                        " max(min(" RUN_END ", ?2) - max(start_time, ?1), 0) / 36e8 FROM runs"
@@ -174,4 +175,24 @@ const StatementText statements[STATEMENT_COUNT] = {
         {NULL, "DELETE FROM logins WHERE digest IN (SELECT digest FROM logins WHERE user = ? AND"
                " kind = ? ORDER BY expires DESC LIMIT -1 OFFSET ?)"},
     [PURGE_LOGINS] = {NULL, "DELETE FROM logins WHERE expires <= ?"},
+
+    [NOTE] = {terms_fields, "SELECT COLUMNS FROM notes WHERE subject = ?"},
+    [SET_NOTE] = {terms_fields, "REPLACE INTO notes (COLUMNS) VALUES (FIGURES)"},
+    [COUNT_ACTIVE] = {NULL, "SELECT count(*) FROM runs WHERE end_time = 0"},
+    [DROP_ACTIVE] = {NULL, "DELETE FROM runs WHERE end_time = 0"},
+    [RETIRE_RUNS] = {NULL, "UPDATE runs SET source = 'former ' || (SELECT max(key) FROM runs)"
+                           " WHERE source = 'local'"},
+    [DROP_FORECASTS] = {NULL, "DELETE FROM forecasts"},
+    [DROP_PAUSES] = {NULL, "DELETE FROM pauses"},
+    [DROP_NOTES] = {NULL, "DELETE FROM notes"},
+    [LAST_END] = {NULL, "SELECT max(end_time) FROM runs"},
+    [FIND_RUN] = {job_fields,
+                  "SELECT COLUMNS FROM runs WHERE source = 'local' AND id = ? AND submit_time = ?"},
+    [SUPERSEDE] =
+        {NULL, "UPDATE runs SET superseded = 1 WHERE source = 'local' AND id = ?1 AND submit_time <"
+               " (SELECT max(submit_time) FROM runs WHERE source = 'local' AND id = ?1)"},
+    [DROP_CHARGES] = {NULL, "DELETE FROM usage"},
+    [FORMER_QUOTA_USE] = {user_hours_fields,
+                          "SELECT user, -" QUOTA_HOURS " AND (source != 'local' OR NOT EXISTS"
+                          " (SELECT 1 FROM notes)) GROUP BY user"},
 };

@@ -27,7 +27,7 @@ static void copy_release(void *copy)
 
 static Copy *find_or_add(const char *key)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!copies)
         copies = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, copy_release);
     if (g_hash_table_size(copies) >= MOST_COPIES || bytes_made > MOST_BYTES) {
@@ -53,7 +53,7 @@ GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *co
         g_bytes_unref(copy->bytes);
         copy->bytes = g_bytes_ref(bytes);
         copy->made = clock_uptime();
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
         bytes_made += g_bytes_get_size(bytes);
     }
     g_mutex_unlock(&copy->making);
@@ -63,7 +63,7 @@ GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *co
 
 void copies_drop(void)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_clear_pointer(&copies, g_hash_table_unref);
     bytes_made = 0;
 }

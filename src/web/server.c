@@ -43,7 +43,7 @@ static void set_deadline(Server *server, struct MHD_Connection *connection, bool
 {
     Client *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     client->since = clock_uptime();
     client->deadline = client->since + (is_waiting ? TIME_TO_ASK : TIME_TO_ANSWER);
     client->is_waiting = is_waiting;
@@ -69,7 +69,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     if (code != MHD_CONNECTION_NOTIFY_STARTED) {
         g_hash_table_remove(server->clients, *client);
         return;
@@ -85,7 +85,7 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 
 void server_sweep(Server *server)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     FOR_EACH_VALUE(Client, client, server->clients)
         if (client->deadline < clock_uptime())
             hang_up(client);

@@ -34,6 +34,7 @@ def wrap_pam(site):
         "PAM_WRAPPER": "1",
         "PAM_WRAPPER_SERVICE_DIR": str(folder / "services"),
         "PAM_WRAPPER_DISABLE_DEEPBIND": "1",
+        "UID_WRAPPER_DISABLE_DEEPBIND": "1",  # its name in Debian 12
         "ASAN_OPTIONS": site.environment["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
     }
 

@@ -76,6 +76,9 @@ static const char *describe_access(Page *page, const json_t *qos)
 {
     const json_t *grant = json_object_get(qos, "grant");
     const char *state = json_text_at(grant, "state");
+    if (json_is_false(json_object_get(qos, "allowed")) &&
+        json_is_false(json_object_get(qos, "needs_grant")))
+        return "not for this account";
     if (json_is_false(json_object_get(qos, "allowed")))
         return state ? page_format(page, "needs a grant (%s)", state) : "needs a grant";
     if (json_text_at(grant, "until"))

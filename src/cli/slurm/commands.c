@@ -1,10 +1,10 @@
 #include "cli/slurm/commands.h"
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/log.h"
 #include "base/user.h"
 #include "base/version.h"
-#include "cli/slurm/hostlist.h"
 #include "model/job_ref.h"
 
 #include <pwd.h>
@@ -56,34 +56,6 @@ int command_failed(const char *call, const GError *error)
     if (error->code == ERROR_UNREACHABLE)
         fprintf(stderr, "%s error: Unable to contact slurm controller (connect failure)\n", call);
     return command_error("%s", error->message);
-}
-
-/* Takes over `more`. */
-static void list_extend(char ***list, char **more)
-{
-    guint length = *list ? g_strv_length(*list) : 0;
-    *list = g_renew(char *, *list, length + g_strv_length(more) + 1);
-    for (char **item = more; *item; item++) {
-        if (**item)
-            (*list)[length++] = *item;
-        else
-            g_free(*item);
-    }
-    (*list)[length] = NULL;
-    g_free(more);
-}
-
-void list_add(char ***list, const char *items)
-{
-    /* A comma in brackets, as in "7_[1,3]", separates nothing. */
-    g_autofree char *lines = g_strdup(items);
-    bool is_bracketed = false;
-    for (char *c = lines; *c; c++) {
-        is_bracketed = *c == '[' || (is_bracketed && *c != ']');
-        if (*c == ',' && !is_bracketed)
-            *c = '\n';
-    }
-    list_extend(list, g_strsplit(lines, "\n", -1));
 }
 
 /* Numbers become names. */
@@ -152,10 +124,10 @@ static bool state_add(unsigned *states, const char *item)
 {
     /* Scripts name these too, though no job here is ever in one. */
     static const char *const others[] = {
-        "S",  "SUSPENDED", "PR", "PREEMPTED",     "BF", "BOOT_FAIL",    "CF", "CONFIGURING",
-        "RS", "RESIZING",  "RD", "RESV_DEL_HOLD", "RF", "REQUEUE_FED",  "RH", "REQUEUE_HOLD",
-        "RV", "REVOKED",   "SI", "SIGNALING",     "SE", "SPECIAL_EXIT", "SO", "STAGE_OUT",
-        "ST", "STOPPED",   NULL,
+        "S",  "SUSPENDED",     "BF", "BOOT_FAIL",    "CF", "CONFIGURING",  "RS", "RESIZING",
+        "RD", "RESV_DEL_HOLD", "RF", "REQUEUE_FED",  "RH", "REQUEUE_HOLD", "RV", "REVOKED",
+        "SI", "SIGNALING",     "SE", "SPECIAL_EXIT", "SO", "STAGE_OUT",    "ST", "STOPPED",
+        NULL,
     };
     g_autofree char *word = g_ascii_strup(item, -1);
     unsigned named = g_str_equal(word, "ALL") ? ALL_STATES : 0;

@@ -1,6 +1,7 @@
 /* commands.h - Slurm's commands, and what they have in common. Each returns its exit status. */
 #pragma once
 
+#include "base/list.h"
 #include "cli/client.h"
 
 #include <getopt.h>
@@ -33,9 +34,6 @@ int command_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Likewise. Clients recognise an outage by how the first line begins; `call` is Slurm's name for
  * the request. */
 int command_failed(const char *call, const GError *error);
-
-/* Adds the items of a comma-separated list to `*list`, which may be NULL. */
-void list_add(char ***list, const char *items);
 
 void list_add_self(char ***list);
 

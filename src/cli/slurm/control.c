@@ -1,8 +1,8 @@
 #include "cli/slurm/control.h"
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "cli/slurm/commands.h"
-#include "cli/slurm/hostlist.h"
 
 #include <inttypes.h>
 #include <signal.h>

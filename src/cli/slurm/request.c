@@ -1,8 +1,8 @@
 #include "cli/slurm/request.h"
 
 #include "base/error.h"
+#include "base/hostlist.h"
 #include "base/size.h"
-#include "cli/slurm/hostlist.h"
 #include "model/gpu_request.h"
 
 #include <string.h>

@@ -149,29 +149,27 @@ static const char *count_at(Page *page, const json_t *object, const char *key)
                : NULL;
 }
 
-/* Those that need no grant, and those granted to `user` (or NULL). */
-static const char *list_qos(Page *page, const char *user)
+/* Those that are open, and those granted to `user` (or NULL). */
+static void fill_in_qos(Page *page, Row *row, const json_t *choice, const char *user)
 {
     g_autoptr(json_t) open = json_object();
-    FOR_EACH_JSON(qos, json_object_get(page->report, "qos"))
-        if (json_is_false(json_object_get(qos, "needs_grant")))
-            json_object_set_new(open, json_text_at(qos, "name"), json_null());
+    FOR_EACH_JSON(name, json_object_get(choice, "open"))
+        json_object_set_new(open, json_string_value(name), json_null());
     FOR_EACH_JSON(grant, json_object_get(page->report, "grants"))
         if (json_is_at(grant, "user", user))
             json_object_set_new(open, json_text_at(grant, "qos"), json_null());
     g_autoptr(GPtrArray) names = sorted_keys(open);
     g_ptr_array_add(names, NULL);
-    return page_keep(page, g_strjoinv(",", (char **)names->pdata));
+    row->cells[QOS] = page_keep(page, g_strjoinv(",", (char **)names->pdata));
+    row->cells[DEFAULT_QOS] = json_text_at(choice, "default");
 }
 
-/* What is the same in every account. */
+/* With what holds for the root account. */
 static Row begin_row(Query *query)
 {
     Page *page = &query->page;
-    Row row = {{[CLUSTER] = json_text_at(page->report, "cluster"), [QOS] = list_qos(page, NULL)}};
-    FOR_EACH_JSON(qos, json_object_get(page->report, "qos"))
-        if (json_is_true(json_object_get(qos, "default")))
-            row.cells[DEFAULT_QOS] = json_text_at(qos, "name");
+    Row row = {{[CLUSTER] = json_text_at(page->report, "cluster")}};
+    fill_in_qos(page, &row, json_object_get(member(query, "accounts", "root"), "qos"), NULL);
     return row;
 }
 
@@ -180,7 +178,7 @@ static void print_user(Query *query, Row row, const char *name, const char *acco
     const json_t *user = member(query, "users", name);
     const char *shares = place == 0 ? count_at(&query->page, user, "shares") : "1";
     row.cells[USER] = row.cells[NAME] = name;
-    row.cells[QOS] = list_qos(&query->page, name);
+    fill_in_qos(&query->page, &row, json_array_get(json_object_get(user, "qos"), place), name);
     row.cells[DEFAULT_ACCOUNT] =
         json_string_value(json_array_get(json_object_get(user, "accounts"), 0));
     row.cells[ADMIN] = json_is_true(json_object_get(user, "admin")) ? "Administrator" : "None";
@@ -209,6 +207,7 @@ static void print_account(Query *query, Row row, const char *name, int depth)
     row.cells[ACCOUNT] = page_format(page, "%*s%s", depth, "", name);
     row.cells[NAME] = name;
     row.cells[PARENT] = json_text_at(account, "parent");
+    fill_in_qos(page, &row, json_object_get(account, "qos"), NULL);
     row.cells[SHARE] = shares ? shares : "parent";
     if (!query->users && list_allows(query->accounts, name))
         layout_print_row(&query->layout, &row);

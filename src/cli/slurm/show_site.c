@@ -1,13 +1,13 @@
 #include "cli/slurm/show_site.h"
 
 #include "base/clock.h"
+#include "base/hostlist.h"
 #include "base/numbers.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/page.h"
 #include "cli/slurm/commands.h"
-#include "cli/slurm/hostlist.h"
 #include "cli/slurm/node_facts.h"
 
 #include <inttypes.h>

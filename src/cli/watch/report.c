@@ -23,10 +23,11 @@ typedef struct {
 
 static bool ask(char **options, ReportReply *reply, GError **error)
 {
-    return report_reply_read(
-        client_ask(message_of(MESSAGE_REPORT, form_fields, &(Form){"report", NULL, options}),
-                   error),
-        reply, error);
+    Message *request = message_of(MESSAGE_REPORT, form_fields, &(Form){"report", NULL, options});
+    if (!report_reply_read(client_ask(request, error), reply, error))
+        return false;
+    client_warn_if_stale(reply->head);
+    return true;
 }
 
 static void add_to_table(const Printer *printer, const ReportRow *row)

@@ -54,15 +54,20 @@ static void print_gpus(Page *page, const json_t *gpus)
 {
     Table *table = table_create(
         (const char *[]){">GPU", "TYPE", "BUSY", "> ", ">MEMORY", ">WATTS", "HELD BY", NULL});
+    const char *last_node = json_text_at(json_array_get(gpus, json_array_size(gpus) - 1), "node");
+    bool has_one_node = json_is_at(json_array_get(gpus, 0), "node", last_node);
     FOR_EACH_JSON(gpu, gpus) {
+        const char *index = figure_at(page, gpu, "index", 0);
         double utilisation = json_figure_at(gpu, "utilisation");
-        table_add(table,
-                  (const char *[]){figure_at(page, gpu, "index", 0), json_text_at(gpu, "type"),
-                                   spark_bar(page, utilisation, BAR_WIDTH),
-                                   phrase_percent(page->phrases, utilisation),
-                                   page_format(page, "%s/%s", size_at(page, gpu, "memory_bytes"),
-                                               size_at(page, gpu, "total_memory_bytes")),
-                                   figure_at(page, gpu, "watts", 0), describe_holder(page, gpu)});
+        table_add(
+            table,
+            (const char *[]){
+                has_one_node ? index : page_format(page, "%s:%s", json_text_at(gpu, "node"), index),
+                json_text_at(gpu, "type"), spark_bar(page, utilisation, BAR_WIDTH),
+                phrase_percent(page->phrases, utilisation),
+                page_format(page, "%s/%s", size_at(page, gpu, "memory_bytes"),
+                            size_at(page, gpu, "total_memory_bytes")),
+                figure_at(page, gpu, "watts", 0), describe_holder(page, gpu)});
     }
     table_finish(table);
     putchar('\n');

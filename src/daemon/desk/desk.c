@@ -102,7 +102,7 @@ Message *handle_form(Daemon *daemon, const Caller *caller, Unread body, GError *
         !check_size(form.options, error))
         return NULL;
     g_autoptr(Decisions) decisions = store_decisions(daemon->store, error);
-    g_autoptr(json_t) report = report_create(daemon->policy);
+    g_autoptr(json_t) report = report_create(daemon);
     g_auto(Herald) herald = daemon_herald(daemon);
     Instant now = herald.now;
     Desk desk = {daemon,

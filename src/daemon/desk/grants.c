@@ -37,6 +37,16 @@ static const char *choose_qos(const Desk *desk, GError **error)
     return NULL;
 }
 
+static bool check_engine(const Desk *desk, const char *user, GError **error)
+{
+    return engine_capabilities(desk->daemon->engine).quota_spans_qos ||
+           isinf(quota_limit(desk->policy, desk->decisions, user)) ||
+           fail(error, ERROR_FAILED,
+                "%s has a quota, which Slurm keeps for one QoS alone; an admin can put that QoS "
+                "in their 'qos' in the policy instead",
+                user);
+}
+
 static Grant *find(const Desk *desk, const char *user, const char *qos, GrantState state)
 {
     return decisions_grant(desk->decisions, user, qos, state, desk->today);
@@ -89,7 +99,8 @@ bool clerk_grant_request(Desk *desk, GError **error)
     const char *qos = choose_qos(desk, error);
     Date until = 0;
     if (!qos || !desk_require(desk, error, "reason", NULL) || !read_until(desk, &until, error) ||
-        !admit_user(desk->policy, desk->caller, desk->now, error))
+        !admit_user(desk->policy, desk->caller, desk->now, error) ||
+        !check_engine(desk, desk->caller, error))
         return false;
     const Grant *held = find(desk, desk->caller, qos, GRANT_GRANTED);
     if (held && !held->until)
@@ -108,7 +119,7 @@ bool clerk_grant_add(Desk *desk, GError **error)
     const char *user = desk_word(desk, 0);
     const char *qos = desk_check_user(desk, user, error) ? choose_qos(desk, error) : NULL;
     Date until = 0;
-    if (!qos || !read_until(desk, &until, error))
+    if (!qos || !read_until(desk, &until, error) || !check_engine(desk, user, error))
         return false;
     Grant *held = find(desk, user, qos, GRANT_GRANTED);
     if (held) {

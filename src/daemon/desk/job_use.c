@@ -125,14 +125,18 @@ static void add_job_now(void *context, const Job *job, const Standing *standing)
 
 bool clerk_top(Desk *desk, GError **error)
 {
+    const Policy *policy = engine_policy(desk->daemon->engine);
     json_t *gpus = json_array();
     Resources total = {0};
-    FOR_EACH(const Node, node, desk->policy->nodes.all)
+    FOR_EACH(const Node, node, policy->nodes.all)
         total = resources_add(total, node->machine.size);
     json_object_set_new(desk->report, "total", report_resources(&total));
-    FOR_EACH(const Node, node, desk->policy->nodes.all)
-        for (int i = 0; i < node->machine.size.gpus; i++)
-            json_array_append_new(gpus, report_gpu_now(desk->daemon, &node->machine.gpus[i]));
+    FOR_EACH(const Node, node, policy->nodes.all)
+        for (int i = 0; i < node->machine.size.gpus; i++) {
+            json_t *gpu = report_gpu_now(desk->daemon, &node->machine.gpus[i]);
+            json_object_set_new(gpu, "node", json_of_text(node->name));
+            json_array_append_new(gpus, gpu);
+        }
     json_object_update_new(desk->report, json_pack("{so s[]}", "gpus", gpus, "jobs"));
     return engine_list(desk->daemon->engine,
                        &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, add_job_now,

@@ -39,7 +39,12 @@ static json_t *report_access(const Desk *desk, const Qos *qos, const char *user)
         if (!held && g_str_equal(grant->user, user) && g_str_equal(grant->qos, qos->name))
             latest = grant;
     json_t *report = report_qos(desk->policy, qos);
-    json_object_set_new(report, "allowed", json_boolean(!qos->needs_grant || held));
+    const User *listed = named_find(&desk->policy->users, user);
+    const char *account = listed ? listed->account : NULL;
+    json_object_set_new(report, "default",
+                        json_boolean(qos == policy_default_qos(desk->policy, user, account)));
+    json_object_set_new(report, "allowed",
+                        json_boolean(held || policy_opens_qos(desk->policy, qos, user, account)));
     json_object_set_new(report, "grant",
                         qos->needs_grant && latest ? report_grant(desk, latest) : json_null());
     return report;

@@ -64,19 +64,19 @@ static bool read_holders(const Desk *desk, Reservation *request, GError **error)
     return names || fail(error, ERROR_USAGE, "--for takes users or groups, with commas between");
 }
 
-static bool read_nodes(const Desk *desk, Reservation *request, GError **error)
+static bool read_nodes(const Desk *desk, const Named *nodes, Reservation *request, GError **error)
 {
     request->nodes = form_list(desk->form, "node");
     for (char **name = request->nodes; name && *name; name++)
-        if (!named_find(&desk->policy->nodes, *name))
-            return refuse_name(&desk->policy->nodes, "node", *name, error);
+        if (!named_find(nodes, *name))
+            return refuse_name(nodes, "node", *name, error);
     return true;
 }
 
 static bool read_hardware(const Desk *desk, Reservation *request, GError **error)
 {
     request->partition = g_strdup(desk_option(desk, "partition"));
-    if (!read_nodes(desk, request, error) ||
+    if (!read_nodes(desk, &desk->policy->nodes, request, error) ||
         !desk_count(desk, "gpus", 0, INT32_MAX, &request->gpus, error) ||
         !desk_count(desk, "cpus", 1, INT32_MAX, &request->cpus, error))
         return false;
@@ -119,6 +119,24 @@ static void file(Desk *desk, Reservation *reservation)
     json_object_update_new(desk->report, report_reservation_in_full(desk, reservation, false));
 }
 
+/* The nearest thing is the whole of its nodes, if the group funded that, and else their CPUs. */
+static bool check_engine(const Desk *desk, const Reservation *request, GError **error)
+{
+    if (!request->gpus || engine_capabilities(desk->daemon->engine).reserves_gpus)
+        return true;
+    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+    Reservation whole = *request;
+    whole.gpus = whole.cpus = 0;
+    whole.pieces = pieces;
+    g_autofree char *nodes = g_strjoinv(",", request->nodes);
+    return fail(error, ERROR_FAILED,
+                "before 23.11, Slurm cannot reserve some of a node's GPUs; ask for --node %s %s",
+                nodes,
+                draw_pieces(desk->policy, desk->decisions, &whole, desk->now, NULL)
+                    ? "as a whole, without --gpus"
+                    : "with --cpus alone, which leaves its GPUs open to all");
+}
+
 bool clerk_reservation_request(Desk *desk, GError **error)
 {
     g_autoptr(Reservation) request = begin(desk);
@@ -132,7 +150,8 @@ bool clerk_reservation_request(Desk *desk, GError **error)
         !terms_check(desk->policy, days, desk->today, false, error))
         return false;
     request->period = days_period(days, desk->policy->zone);
-    if (!draw_pieces(desk->policy, desk->decisions, request, desk->now, error))
+    if (!check_engine(desk, request, error) ||
+        !draw_pieces(desk->policy, desk->decisions, request, desk->now, error))
         return false;
     if (form_option(desk->form, "dry-run"))
         json_object_update_new(desk->report, report_reservation_in_full(desk, request, false));
@@ -183,17 +202,19 @@ static bool read_window(const Desk *desk, Period *window, GError **error)
 
 bool clerk_maintenance(Desk *desk, GError **error)
 {
+    const Named *nodes = &engine_policy(desk->daemon->engine)->nodes;
     g_autoptr(Reservation) maintenance = begin(desk);
     const char *reason = desk_option(desk, "reason");
     maintenance->purpose = g_strdup(reason ? reason : "maintenance");
     maintenance->is_maintenance = true;
     maintenance->decided = RESERVATION_APPROVED;
     maintenance->approved_at = desk->now;
-    if (!read_window(desk, &maintenance->period, error) || !read_nodes(desk, maintenance, error))
+    if (!read_window(desk, &maintenance->period, error) ||
+        !read_nodes(desk, nodes, maintenance, error))
         return false;
 
     g_auto(GStrv) named = g_steal_pointer(&maintenance->nodes);
-    FOR_EACH(const Node, node, desk->policy->nodes.all) {
+    FOR_EACH(const Node, node, nodes->all) {
         if (named && !texts_contain(named, node->name))
             continue;
         Piece whole = {.node = g_strdup(node->name), .size = node->machine.size};

@@ -149,7 +149,7 @@ void seer_dispatch(Seer *seer)
     if (seer->round || (seer->inquiries.length == 0 && !is_due(seer)))
         return;
     Round *round = seer->round = g_new(Round, 1);
-    *round = (Round){seer->study, policy_share(seer->daemon->policy),
+    *round = (Round){seer->study, policy_share(engine_policy(seer->daemon->engine)),
                      g_ptr_array_new_with_free_func((GDestroyNotify)inquiry_release), is_due(seer),
                      seer->has_new_history};
     for (guint drafts = 0; seer->inquiries.length > 0 && drafts < MOST_DRAFTS_A_ROUND;) {
@@ -248,12 +248,12 @@ Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *stand
     return foreseen;
 }
 
-/* How long the job's limit would keep the whole node busy. */
-static double weight_of(const Job *job, const Resources *node)
+/* How long the job's limit would keep all the hardware busy. */
+static double weight_of(const Job *job, const Resources *all)
 {
     Resources total = job_total(job);
-    double part = MAX((double)total.cpus / (double)node->cpus,
-                      (double)total.gpus / (double)MAX(node->gpus, 1));
+    double part =
+        MAX((double)total.cpus / (double)all->cpus, (double)total.gpus / (double)MAX(all->gpus, 1));
     return part * (double)MIN(job->shape.time_limit, 7 * DAY);
 }
 
@@ -261,14 +261,16 @@ Prospect seer_first_guess(const Seer *seer, const Job *job, const Explanation *e
 {
     if (job->gate)
         return (Prospect){0};
-    const Node *node = seer->daemon->policy->nodes.all->pdata[0];
+    Resources all = {0};
+    FOR_EACH(const Node, node, engine_policy(seer->daemon->engine)->nodes.all)
+        all = resources_add(all, node->machine.size);
     Instant now = clock_now();
     double wait = 0;
     for (guint i = 0; i < explanation->blockers->len; i++)
         wait = MAX(wait, (double)(g_array_index(explanation->blockers, Blocker, i).time - now));
     for (guint i = 0; i < explanation->rivals->len; i++) {
         const Rival *rival = &g_array_index(explanation->rivals, Rival, i);
-        wait += (double)rival->count * weight_of(rival->first, &node->machine.size);
+        wait += (double)rival->count * weight_of(rival->first, &all);
     }
     if (wait <= 0 || wait >= (double)UNLIMITED / 2)
         return (Prospect){0};

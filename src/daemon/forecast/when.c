@@ -150,9 +150,11 @@ Message *handle_try(Daemon *daemon, const Caller *caller, Unread body, GError **
     Trial trial;
     if (!job || !engine_try(daemon->engine, job, &trial, error))
         return NULL;
-    const Node *node = daemon->policy->nodes.all->pdata[0];
+    const Partition *partition =
+        named_find(&engine_policy(daemon->engine)->partitions, job->partition);
+    const Node *node = partition->nodes->pdata[0];
     const Inquiry *inquiry = caller->inquiry;
-    json_t *report = report_create(daemon->policy);
+    json_t *report = report_create(daemon);
     Instant now = json_instant_at(report, "now");
     Instant planned = trial.start == NEVER ? 0 : trial.start;
     Prospect prospect = inquiry ? prospect_within(*inquiry->prospects, now, NEVER) : (Prospect){0};
@@ -164,6 +166,6 @@ Message *handle_try(Daemon *daemon, const Caller *caller, Unread body, GError **
     json_object_set_new(report, "start", json_of_instant(planned));
     json_object_set_new(report, "forecast", report_prospect(prospect, is_guess));
     json_object_set_new(report, "sooner", report_sooner(inquiry, now));
-    report_cost(report, daemon->policy, job, &trial);
+    report_cost(report, engine_policy(daemon->engine), job, &trial);
     return report_reply(report);
 }

@@ -52,11 +52,21 @@ static void check_disk(const Watch *watch, const Herald *herald)
                       (double)disk.f_blocks * (double)disk.f_frsize);
 }
 
+static void check_engine(const Watch *watch, const Herald *herald)
+{
+    g_autoptr(GPtrArray) findings = findings_create();
+    engine_examine(watch->daemon->engine, findings);
+    FOR_EACH(const Finding, finding, findings)
+        if (finding->health == HEALTH_FAULT)
+            alert_on_finding(herald, finding);
+}
+
 static void mark_shares(const Watch *watch, const Herald *herald)
 {
-    if (store_last_share_time(herald->store) / HOUR >= herald->now / HOUR)
+    if (store_last_share_time(herald->store) / HOUR >= herald->now / HOUR ||
+        engine_staleness(watch->daemon->engine)->cause)
         return;
-    g_autoptr(GArray) marks = share_marks_take(watch->daemon->engine, herald->policy, herald->now);
+    g_autoptr(GArray) marks = share_marks_take(watch->daemon->engine, herald->now);
     store_add_share_marks(herald->store, marks);
 }
 
@@ -65,6 +75,7 @@ void rounds_make(Watch *watch, const Herald *herald, Duration now)
     alert_on_dates(herald, engine_decisions(watch->daemon->engine));
     check_quotas(watch, herald);
     check_disk(watch, herald);
+    check_engine(watch, herald);
     if (watch->underuse_due <= now) {
         check_reservations(watch, herald);
         watch->underuse_due =

@@ -19,10 +19,10 @@ static void add_below(GArray *marks, const Association *at, bool is_fair_tree, I
     }
 }
 
-GArray *share_marks_take(Engine *engine, const Policy *policy, Instant now)
+GArray *share_marks_take(Engine *engine, Instant now)
 {
     GArray *marks = g_array_new(FALSE, FALSE, sizeof(ShareMark));
-    add_below(marks, engine_shares(engine), policy->fairshare.algorithm == ALGORITHM_FAIR_TREE,
-              now);
+    add_below(marks, engine_shares(engine),
+              engine_policy(engine)->fairshare.algorithm == ALGORITHM_FAIR_TREE, now);
     return marks;
 }

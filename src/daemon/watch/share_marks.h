@@ -5,4 +5,4 @@
 #include "store/watch.h"
 
 /* ShareMarks, whose names last until the engine's next change. */
-GArray *share_marks_take(Engine *engine, const Policy *policy, Instant now);
+GArray *share_marks_take(Engine *engine, Instant now);

@@ -62,7 +62,7 @@ void watch_destroy(Watch *watch)
 
 static Vigil *create_vigil(const Watch *watch, const Job *job)
 {
-    const Node *node = watch->daemon->policy->nodes.all->pdata[0];
+    const Node *node = engine_policy(watch->daemon->engine)->nodes.all->pdata[0];
     return vigil_create(job, &node->machine);
 }
 

@@ -28,7 +28,7 @@ static bool check_requeue(const Job *job, GError **error)
                 label, label);
 }
 
-bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error)
+bool local_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error)
 {
     static const EventKind events[] = {[CHANGE_CANCEL] = EVENT_CANCEL,
                                        [CHANGE_HOLD] = EVENT_HOLD,
@@ -45,8 +45,8 @@ bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t b
         return fail(error, ERROR_JOB_STATE, "job %s has not started", label);
     Errand errand = {job->id,
                      {.signal = change->signal, .reach = change->reach, .step = change->step}};
-    g_array_append_val(engine->to_tell, errand);
-    engine->needs_pass = true;
+    g_array_append_val(engine->local->to_tell, errand);
+    engine->local->needs_pass = true;
     return true;
 }
 
@@ -67,7 +67,7 @@ bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error)
         return false;
     if (!local_apply(engine, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))
         return false;
-    gates_suspect(engine->gates, job);
+    gates_suspect(engine->local->gates, job);
     gates_notice(engine, job);
     if (has_new_parents)
         parents_pair_tasks(engine, edited, NULL);
@@ -95,14 +95,6 @@ bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, 
     return true;
 }
 
-const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name)
-{
-    FOR_EACH(const Pause, pause, engine->pauses)
-        if (pause->is_partition == is_partition && g_str_equal(pause->name, name))
-            return pause;
-    return NULL;
-}
-
 /* In memory alone. */
 static bool set_pause(Engine *engine, const Pause *pause, GError **error)
 {
@@ -122,8 +114,8 @@ static bool set_pause(Engine *engine, const Pause *pause, GError **error)
         g_ptr_array_add(engine->pauses, copy);
     }
     if (!pause->is_partition)
-        engine->resume_at = 0;
-    engine->needs_pass = true;
+        engine->local->resume_at = 0;
+    engine->local->needs_pass = true;
     return true;
 }
 
@@ -149,11 +141,11 @@ void local_back_off(Engine *engine, const char *fault, Instant now)
         g_strdup_printf("%s; it tries again every %d s", fault, (int)(BACK_OFF / SECOND));
     log_line("warning: no job can start: %s", reason);
     set_pause(engine, &(Pause){false, node_name(engine), reason, "fatiad", now}, NULL);
-    engine->resume_at = now + BACK_OFF;
+    engine->local->resume_at = now + BACK_OFF;
 }
 
 void local_resume_if_due(Engine *engine, Instant now)
 {
-    if (engine->resume_at && engine->resume_at <= now)
+    if (engine->local->resume_at && engine->local->resume_at <= now)
         set_pause(engine, &(Pause){false, node_name(engine)}, NULL);
 }

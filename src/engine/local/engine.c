@@ -11,126 +11,106 @@
 
 static void on_timer(uv_timer_t *timer)
 {
-    ((Engine *)timer->data)->needs_pass = true;
+    ((Local *)timer->data)->needs_pass = true;
 }
 
 static void on_clock_moved(uv_poll_t *poll, int status, int events)
 {
-    Engine *engine = poll->data;
-    clock_acknowledge(engine->clock_fd);
-    engine->needs_pass = true;
+    Local *local = poll->data;
+    clock_acknowledge(local->clock_fd);
+    local->needs_pass = true;
 }
 
 static void wake_at(Engine *engine, Instant due)
 {
     if (due == NEVER)
-        uv_timer_stop(&engine->timer);
+        uv_timer_stop(&engine->local->timer);
     else /* within the hour, since the timer does not follow a change of date */
-        uv_timer_start(&engine->timer, on_timer, CLAMP(due - clock_now(), 0, HOUR) / 1000 + 1, 0);
+        uv_timer_start(&engine->local->timer, on_timer,
+                       CLAMP(due - clock_now(), 0, HOUR) / 1000 + 1, 0);
 }
 
-Engine *engine_create(const EngineSetup *setup)
+static void start(Engine *engine)
 {
-    Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){
-        .setup = *setup,
-        .jobs =
-            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)job_destroy),
-        .arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-        .running = g_hash_table_new(NULL, NULL),
+    Local *local = engine->local = g_new(Local, 1);
+    *local = (Local){
         .counts = g_hash_table_new(NULL, NULL),
         .to_tell = g_array_new(FALSE, FALSE, sizeof(Errand)),
         .to_forget = g_array_new(FALSE, FALSE, sizeof(RunName)),
-        .timer.data = engine,
-        .clock.data = engine,
+        .timer.data = local,
+        .clock.data = local,
         .clock_fd = clock_watch(),
     };
-    engine->runner = runner_create(
+    engine->can = (Capabilities){true, true, true};
+    local->runner = runner_create(
         &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_reading, engine});
-    uv_timer_init(setup->loop, &engine->timer);
-    if (engine->clock_fd >= 0) {
-        uv_poll_init(setup->loop, &engine->clock, engine->clock_fd);
-        uv_poll_start(&engine->clock, UV_READABLE, on_clock_moved);
+    uv_timer_init(engine->setup.loop, &local->timer);
+    if (local->clock_fd >= 0) {
+        uv_poll_init(engine->setup.loop, &local->clock, local->clock_fd);
+        uv_poll_start(&local->clock, UV_READABLE, on_clock_moved);
     }
     local_restore(engine);
-    return engine;
 }
 
-void engine_stop_listening(Engine *engine)
+static void stop_listening(Engine *engine)
 {
-    g_clear_pointer(&engine->runner, runner_destroy);
+    g_clear_pointer(&engine->local->runner, runner_destroy);
 }
 
-void engine_destroy(Engine *engine)
+static void destroy(Engine *engine)
 {
-    engine_stop_listening(engine);
-    uv_close((uv_handle_t *)&engine->timer, NULL);
-    if (engine->clock_fd >= 0)
-        uv_close((uv_handle_t *)&engine->clock, NULL);
+    Local *local = engine->local;
+    uv_close((uv_handle_t *)&local->timer, NULL);
+    if (local->clock_fd >= 0)
+        uv_close((uv_handle_t *)&local->clock, NULL);
     uv_run(engine->setup.loop, UV_RUN_DEFAULT);
 
-    fd_close(&engine->clock_fd);
-    sched_destroy(engine->sched);
-    decisions_destroy(engine->decisions);
-    g_hash_table_unref(engine->jobs);
-    g_hash_table_unref(engine->counts);
-    g_hash_table_unref(engine->arrays);
-    g_hash_table_unref(engine->running);
-    g_tree_unref(engine->by_name);
-    gates_destroy(engine->gates);
-    g_free(engine->cpu_holders);
-    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
-    g_array_unref(engine->to_tell);
-    g_array_unref(engine->to_forget);
-    g_free(engine);
+    fd_close(&local->clock_fd);
+    g_hash_table_unref(local->counts);
+    g_tree_unref(local->by_name);
+    gates_destroy(local->gates);
+    g_free(local->cpu_holders);
+    g_array_unref(local->to_tell);
+    g_array_unref(local->to_forget);
+    g_free(local);
 }
 
-void engine_give_up(const EngineSetup *setup, GError *error)
+static bool set_policy(Engine *engine, const Policy *policy, GError **error)
 {
-    g_propagate_error(*setup->fatal ? NULL : setup->fatal, error);
-    uv_stop(setup->loop);
-}
-
-bool engine_set_policy(Engine *engine, const Policy *policy, GError **error)
-{
-    engine->needs_pass = true;
+    engine->local->needs_pass = true;
     if (!engine_settle(engine, error))
         return false;
     engine->setup.policy = policy;
-    runner_set_fence(engine->runner);
+    runner_set_fence(engine->local->runner);
     local_restore(engine);
     return true;
 }
 
-void engine_reconsider(Engine *engine)
+static void refresh(Engine *engine)
 {
-    local_restore(engine);
-}
-
-void engine_refresh(Engine *engine)
-{
-    engine->needs_pass |= !engine->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
+    engine->local->needs_pass |=
+        !engine->local->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
 }
 
 static void purge(Engine *engine, Instant now)
 {
     Instant next = store_purge_payloads(engine->setup.store, now);
-    engine->next_purge = MAX(next, now + PURGE_INTERVAL);
+    engine->local->next_purge = MAX(next, now + PURGE_INTERVAL);
 }
 
 /* Returns the jobs that it started. */
 static GPtrArray *schedule(Engine *engine)
 {
     Store *store = engine->setup.store;
-    if (engine->needs_adoption)
+    if (engine->local->needs_adoption)
         local_adopt(engine);
     Instant now = engine->last_pass = clock_now();
     local_resume_if_due(engine, now);
-    if (engine->next_purge <= now)
+    if (engine->local->next_purge <= now)
         purge(engine, now);
     notices_review(engine, now);
     gates_review(engine, now);
-    engine->needs_pass = false;
+    engine->local->needs_pass = false;
 
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
@@ -151,50 +131,50 @@ static GPtrArray *schedule(Engine *engine)
     }
     FOR_EACH(const Job, job, started) {
         gates_notice(engine, job);
-        local_announce(engine, NEWS_STARTED, job, NULL);
+        engine_announce(engine, NEWS_STARTED, job, NULL);
     }
-    Instant alarm = gates_next_alarm(engine->gates);
-    due = engine->resume_at ? MIN(due, engine->resume_at) : due;
-    wake_at(engine, MIN(due, MIN(alarm, engine->next_purge)));
+    Instant alarm = gates_next_alarm(engine->local->gates);
+    due = engine->local->resume_at ? MIN(due, engine->local->resume_at) : due;
+    wake_at(engine, MIN(due, MIN(alarm, engine->local->next_purge)));
     return started;
 }
 
 static void act(Engine *engine, const GPtrArray *started)
 {
-    for (guint i = 0; i < engine->to_tell->len; i++) {
-        const Errand *errand = &g_array_index(engine->to_tell, Errand, i);
+    for (guint i = 0; i < engine->local->to_tell->len; i++) {
+        const Errand *errand = &g_array_index(engine->local->to_tell, Errand, i);
         const Job *job = engine_find(engine, errand->id);
         if (!errand->is_notice)
-            runner_tell(engine->runner, errand->id,
+            runner_tell(engine->local->runner, errand->id,
                         message_of(MESSAGE_ORDER, order_fields, &errand->order));
         else if (job)
-            runner_tell(engine->runner, errand->id,
+            runner_tell(engine->local->runner, errand->id,
                         message_of(MESSAGE_NOTICE, notice_fields, &(Notice){job->notice}));
     }
-    g_array_set_size(engine->to_tell, 0);
+    g_array_set_size(engine->local->to_tell, 0);
 
     /* Starts go before the tidying, which nobody waits for. One that fails adds to the next. */
-    g_autoptr(GArray) ended = g_array_copy(engine->to_forget);
-    g_array_set_size(engine->to_forget, 0);
+    g_autoptr(GArray) ended = g_array_copy(engine->local->to_forget);
+    g_array_set_size(engine->local->to_forget, 0);
     FOR_EACH(const Job, job, started)
         local_launch(engine, job);
     for (guint i = 0; i < ended->len; i++)
-        runner_forget(engine->runner, g_array_index(ended, RunName, i));
+        runner_forget(engine->local->runner, g_array_index(ended, RunName, i));
 }
 
 static void recover(Engine *engine, const GError *error)
 {
-    if (!engine->failing)
+    if (!engine->local->failing)
         log_line("%s", error->message);
-    engine->failing = true;
+    engine->local->failing = true;
     local_restore(engine);
-    engine->needs_pass = false;
+    engine->local->needs_pass = false;
     wake_at(engine, clock_now() + RETRY_AFTER);
 }
 
-bool engine_settle(Engine *engine, GError **error)
+static bool settle(Engine *engine, GError **error)
 {
-    while (engine->needs_pass && !*engine->setup.fatal) {
+    while (engine->local->needs_pass && !*engine->setup.fatal) {
         g_autoptr(GPtrArray) started = schedule(engine);
         GError *failure = NULL;
         if (!store_commit(engine->setup.store, &failure)) {
@@ -202,7 +182,7 @@ bool engine_settle(Engine *engine, GError **error)
             g_propagate_error(error, failure);
             return false;
         }
-        engine->failing = false;
+        engine->local->failing = false;
         act(engine, started);
     }
     if (*engine->setup.fatal)
@@ -212,5 +192,19 @@ bool engine_settle(Engine *engine, GError **error)
 
 const Abilities *engine_abilities(Engine *engine)
 {
-    return runner_abilities(engine->runner);
+    return runner_abilities(engine->local->runner);
 }
+
+bool engine_is_launched(Engine *engine, int64_t id)
+{
+    return runner_is_connected(engine->local->runner, id);
+}
+
+static GPtrArray *running_steps(Engine *engine, const Job *job)
+{
+    return runner_steps(engine->local->runner, job);
+}
+
+const Driver local_driver = {start,         stop_listening, destroy,      set_policy,
+                             local_restore, settle,         local_import, local_change,
+                             parents_find,  local_rehearse, refresh,      running_steps};

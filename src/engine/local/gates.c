@@ -98,13 +98,13 @@ static GHashTable *rouse(Engine *engine, const Job *job, int64_t id, int64_t tas
 {
     const ArrayPart *array = &job->array;
     GHashTable *ids = g_hash_table_new(NULL, NULL);
-    ring_tasks(engine->gates, id, task, task, ids);
+    ring_tasks(engine->local->gates, id, task, task, ids);
     if (array->id)
-        ring_tasks(engine->gates, array->id, numbers_first(array->tasks),
+        ring_tasks(engine->local->gates, array->id, numbers_first(array->tasks),
                    numbers_last(array->tasks), ids);
     FOR_EACH_VALUE(void, waiter, ids)
         if (find_job(engine, waiter))
-            gates_suspect(engine->gates, find_job(engine, waiter));
+            gates_suspect(engine->local->gates, find_job(engine, waiter));
     return ids;
 }
 
@@ -112,14 +112,14 @@ static GHashTable *rouse(Engine *engine, const Job *job, int64_t id, int64_t tas
 void gates_notice(Engine *engine, const Job *job)
 {
     g_autoptr(GHashTable) ids = rouse(engine, job, job->id, NO_TASK);
-    engine->needs_pass |= g_hash_table_size(ids) > 0;
+    engine->local->needs_pass |= g_hash_table_size(ids) > 0;
     if (job->array.id && job_has_ended(job) && !job->superseded)
-        g_queue_push_tail(&engine->gates->ended, job_copy(job));
+        g_queue_push_tail(&engine->local->gates->ended, job_copy(job));
 }
 
 static void pair_ended_tasks(Engine *engine)
 {
-    for (Job *ended; (ended = g_queue_pop_head(&engine->gates->ended)); job_destroy(ended)) {
+    for (Job *ended; (ended = g_queue_pop_head(&engine->local->gates->ended)); job_destroy(ended)) {
         g_autoptr(GHashTable) ids = rouse(engine, ended, ended->array.id, PAIRED_TASKS);
         FOR_EACH_VALUE(void, id, ids)
             if (find_job(engine, id))
@@ -134,7 +134,7 @@ static Gate weigh(Engine *engine, Gates *gates, const Job *job, Dependency *depe
     guint left = 0;
     guint failed = 0;
     FOR_EACH_CONDITION(condition, dependency) {
-        Finding finding = parents_judge(engine, job, condition, now);
+        Ruling finding = parents_judge(engine, job, condition, now);
         if (finding.verdict == VERDICT_MET)
             continue;
         condition->has_failed = finding.verdict == VERDICT_FAILED;
@@ -180,10 +180,10 @@ static void review(Engine *engine, Job *job, Instant now)
         return;
     }
     if (job->deadline)
-        add_watch(engine->gates->alarms, (Watch){last_start + 1, .id = job->id});
+        add_watch(engine->local->gates->alarms, (Watch){last_start + 1, .id = job->id});
 
     g_autofree char *before = g_strdup(job->dependency);
-    Gate gate = judge(engine, engine->gates, job, now);
+    Gate gate = judge(engine, engine->local->gates, job, now);
     if (gate != job->gate || g_strcmp0(before, job->dependency) != 0)
         local_apply(engine, job, &(JobEvent){EVENT_GATE, now, .gate = gate}, NULL);
     if (gate == GATE_NEVER && (job->cancel_if_never || job->kind != KIND_BATCH)) {
@@ -194,7 +194,7 @@ static void review(Engine *engine, Job *job, Instant now)
 
 void gates_review(Engine *engine, Instant now)
 {
-    Gates *gates = engine->gates;
+    Gates *gates = engine->local->gates;
     ring(gates->alarms, (Watch){0}, (Watch){now, INT64_MAX}, gates->suspects);
     pair_ended_tasks(engine);
     while (g_hash_table_size(gates->suspects) > 0) { /* a job that ends here may be a parent */

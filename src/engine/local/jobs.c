@@ -14,46 +14,33 @@ enum { MOST_JOBS_PER_USER = 250000 };
 
 static int count_jobs(Engine *engine, uid_t uid, int more)
 {
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(engine->counts, GUINT_TO_POINTER(uid))) + more;
-    g_hash_table_insert(engine->counts, GUINT_TO_POINTER(uid), GINT_TO_POINTER(count));
+    int count =
+        GPOINTER_TO_INT(g_hash_table_lookup(engine->local->counts, GUINT_TO_POINTER(uid))) + more;
+    g_hash_table_insert(engine->local->counts, GUINT_TO_POINTER(uid), GINT_TO_POINTER(count));
     return count;
-}
-
-GHashTable *local_array(Engine *engine, int64_t id)
-{
-    return g_hash_table_lookup(engine->arrays, GSIZE_TO_POINTER(id));
 }
 
 void local_index(Engine *engine, Job *job)
 {
-    g_hash_table_insert(engine->jobs, &job->id, job);
-    g_tree_insert(engine->by_name, job, NULL);
+    engine_index(engine, job);
+    g_tree_insert(engine->local->by_name, job, NULL);
     count_jobs(engine, job->uid, 1);
-    if (!job->array.id)
-        return;
-    if (!local_array(engine, job->array.id))
-        g_hash_table_insert(engine->arrays, GSIZE_TO_POINTER(job->array.id),
-                            g_hash_table_new(NULL, NULL));
-    g_hash_table_add(local_array(engine, job->array.id), job);
 }
 
 static void unindex(Engine *engine, Job *job)
 {
-    g_hash_table_steal(engine->jobs, &job->id);
-    g_tree_remove(engine->by_name, job);
+    engine_unindex(engine, job);
+    g_tree_remove(engine->local->by_name, job);
     count_jobs(engine, job->uid, -1);
-    GHashTable *array = local_array(engine, job->array.id);
-    if (array && g_hash_table_remove(array, job) && g_hash_table_size(array) == 0)
-        g_hash_table_remove(engine->arrays, GSIZE_TO_POINTER(job->array.id));
 }
 
 void local_add(Engine *engine, Job *job, Instant now)
 {
     local_index(engine, job);
     sched_add(engine->sched, job, now);
-    gates_suspect(engine->gates, job);
+    gates_suspect(engine->local->gates, job);
     notices_suspect(engine, job, now);
-    engine->needs_pass = true;
+    engine->local->needs_pass = true;
 }
 
 Job *local_isolate(Engine *engine, Job *job, const char *tasks)
@@ -83,7 +70,8 @@ void local_run_again(Engine *engine, Job *job, Hold hold, Instant now)
 
 void local_tell_monitor(Engine *engine, const Job *job)
 {
-    g_array_append_vals(engine->to_tell, &(Errand){job->id, {job->stop, job->shape.time_limit}}, 1);
+    g_array_append_vals(engine->local->to_tell,
+                        &(Errand){job->id, {job->stop, job->shape.time_limit}}, 1);
 }
 
 static void record_charge(Engine *engine, const Job *job)
@@ -92,9 +80,9 @@ static void record_charge(Engine *engine, const Job *job)
     store_set_charge(engine->setup.store, &(Charge){job->account, job->user, usage});
 }
 
-bool engine_import(Engine *engine, Job *job, const char *source)
+bool local_import(Engine *engine, Job *job, const char *source)
 {
-    engine->needs_pass = true;
+    engine->local->needs_pass = true;
     if (!store_import_job(engine->setup.store, job, source))
         return false;
     if (job->start_time) {
@@ -108,7 +96,7 @@ static void record_run(Engine *engine, const Job *job)
 {
     Store *store = engine->setup.store;
     record_charge(engine, job);
-    g_autoptr(GPtrArray) steps = runner_steps(engine->runner, job);
+    g_autoptr(GPtrArray) steps = runner_steps(engine->local->runner, job);
     FOR_EACH(Step, step, steps) {
         if (!step->end_time) { /* its monitor was lost */
             step->state = JOB_CANCELLED;
@@ -117,7 +105,7 @@ static void record_run(Engine *engine, const Job *job)
         }
         store_add_step(store, job, step);
     }
-    g_array_append_vals(engine->to_forget, &(RunName){job->id, job->attempt}, 1);
+    g_array_append_vals(engine->local->to_forget, &(RunName){job->id, job->attempt}, 1);
 }
 
 static void retire(Engine *engine, Job *job, const Outcome *outcome, Instant now)
@@ -129,13 +117,13 @@ static void retire(Engine *engine, Job *job, const Outcome *outcome, Instant now
     if (job->state == JOB_REQUEUED ||
         (job->state == JOB_NODE_FAIL && job->requeue == REQUEUE_IF_LOST)) {
         local_run_again(engine, job, job->hold, now);
-    } else if (!local_array(engine, job->array.id)) {
+    } else if (!engine_array(engine, job->array.id)) {
         store_expire_payload(engine->setup.store, job, now + RECENTLY_ENDED);
-        engine->next_purge = MIN(engine->next_purge, now + RECENTLY_ENDED);
+        engine->local->next_purge = MIN(engine->local->next_purge, now + RECENTLY_ENDED);
     }
     gates_notice(engine, owned);
-    local_announce(engine, NEWS_ENDED, job,
-                   outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
+    engine_announce(engine, NEWS_ENDED, job,
+                    outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
 }
 
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error)
@@ -145,10 +133,10 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
         return false;
     if (gives_cpus_back)
         seat_hold(engine, job, -1);
-    g_tree_remove(engine->by_name, job); /* an edit may rename it */
+    g_tree_remove(engine->local->by_name, job); /* an edit may rename it */
     sched_apply(engine->sched, job, event, NULL);
-    g_tree_insert(engine->by_name, job, NULL);
-    engine->needs_pass = true;
+    g_tree_insert(engine->local->by_name, job, NULL);
+    engine->local->needs_pass = true;
     store_update_job(engine->setup.store, job);
     if (job_is_running(job))
         local_tell_monitor(engine, job);
@@ -156,9 +144,9 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
     if (job_has_ended(job))
         retire(engine, job, event->outcome, event->time);
     else if (event->kind == EVENT_UNDO_START)
-        gates_suspect(engine->gates, job);
+        gates_suspect(engine->local->gates, job);
     else if (event->kind == EVENT_GATE && job->gate == GATE_NEVER)
-        local_announce(engine, NEWS_DEAD_END, job, NULL);
+        engine_announce(engine, NEWS_DEAD_END, job, NULL);
     return true;
 }
 
@@ -177,7 +165,7 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
     if (outcome->is_machines_fault)
         local_back_off(engine, outcome->failure, now);
     if (outcome->is_machines_fault && job->kind == KIND_BATCH) { /* srun tells its user instead */
-        g_array_append_vals(engine->to_forget, &(RunName){id, job->attempt}, 1);
+        g_array_append_vals(engine->local->to_forget, &(RunName){id, job->attempt}, 1);
         local_apply(engine, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
         return;
     }
@@ -202,7 +190,7 @@ void local_on_stuck(void *context, int64_t id)
 
 void local_on_reading(void *context, int64_t id, const Reading *reading)
 {
-    local_announce(context, NEWS_READING, engine_find(context, id), reading);
+    engine_announce(context, NEWS_READING, engine_find(context, id), reading);
 }
 
 static bool accept_job(Engine *engine, Job *job, Instant now, GError **error)
@@ -229,7 +217,7 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
                     MOST_JOBS_PER_USER);
     if (!accept_job(engine, job, now, error))
         return 0;
-    engine->needs_pass = true;
+    engine->local->needs_pass = true;
     store_add_job(engine->setup.store, job, payload);
     if (!store_check(engine->setup.store, error))
         return 0;
@@ -241,19 +229,10 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
     return id;
 }
 
-bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error)
+bool local_rehearse(Engine *engine, Job *job, GError **error)
 {
-    const Policy *policy = engine->setup.policy;
     if (!accept_job(engine, job, engine->last_pass, error))
         return false;
-    Resources total = job_total(job);
-    job->billing = resources_cost(&total, &policy->billing);
-    job->usage_factor = ((const Qos *)named_find(&policy->qos, job->qos))->usage_factor;
-    double hours = (double)array_size(job) * (double)job->shape.time_limit / HOUR;
-    trial->cost = job->billing * job->usage_factor * hours;
-    trial->factor = sched_factor_after(engine->sched, job, 0);
-    trial->factor_after = sched_factor_after(engine->sched, job, trial->cost * HOUR / SECOND);
     gates_foresee(engine, job, engine->last_pass);
-    trial->start = sched_estimate_start(engine->sched, job, &trial->standing, &trial->remedies);
     return true;
 }

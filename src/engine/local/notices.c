@@ -13,7 +13,7 @@ static bool is_going(const Reservation *reservation, Instant now)
 void notices_suspect(Engine *engine, const Job *job, Instant now)
 {
     if (is_going(decisions_reservation(engine->decisions, job->reservation), now))
-        engine->next_notices = 0;
+        engine->local->next_notices = 0;
 }
 
 static char *describe(const Reservation *reservation, GTimeZone *zone)
@@ -50,18 +50,19 @@ static void review(Engine *engine, Job *job, Instant now)
         return;
     local_apply(engine, job, &(JobEvent){EVENT_EDIT, now, .draft = draft}, NULL);
     if (is_running)
-        g_array_append_vals(engine->to_tell, &(Errand){job->id, .is_notice = true}, 1);
+        g_array_append_vals(engine->local->to_tell, &(Errand){job->id, .is_notice = true}, 1);
 }
 
 void notices_review(Engine *engine, Instant now)
 {
-    if (now < engine->next_notices)
+    if (now < engine->local->next_notices)
         return;
     FOR_EACH_VALUE(Job, job, engine->jobs)
         if (job->reservation)
             review(engine, job, now);
-    engine->next_notices = NEVER;
+    engine->local->next_notices = NEVER;
     FOR_EACH(const Reservation, reservation, engine->decisions->reservations)
         if (reservation_tenure(reservation).until > now)
-            engine->next_notices = MIN(engine->next_notices, reservation_tenure(reservation).until);
+            engine->local->next_notices =
+                MIN(engine->local->next_notices, reservation_tenure(reservation).until);
 }

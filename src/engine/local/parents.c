@@ -34,8 +34,8 @@ int parents_compare_names(const void *first, const void *second)
 static const Job *find_namesake(Engine *engine, const Job *job)
 {
     Job first = {.uid = job->uid, .name = job->name, .array.id = submission_of(job)};
-    GTreeNode *own = g_tree_lower_bound(engine->by_name, &first);
-    GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(engine->by_name);
+    GTreeNode *own = g_tree_lower_bound(engine->local->by_name, &first);
+    GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(engine->local->by_name);
     if (before && are_namesakes(g_tree_node_key(before), job))
         return g_tree_node_key(before);
     FOR_EACH_VALUE(const Job, other, engine->running)
@@ -51,7 +51,7 @@ static const Job *find_active(Engine *engine, const Job *job, const Condition *c
     if (condition->kind == SINGLETON)
         return find_namesake(engine, job);
     const Job *found = engine_find(engine, condition->id);
-    GHashTable *array = local_array(engine, condition->id);
+    GHashTable *array = engine_array(engine, condition->id);
     if (condition->task == NO_TASK || !array ||
         (condition->task == EVERY_TASK && found && !found->start_time))
         return found;
@@ -84,7 +84,7 @@ static bool pairs_tasks(const Job *job, const Condition *condition)
     return condition->kind == AFTER_SAME_TASK && condition->task == EVERY_TASK && job->array.tasks;
 }
 
-Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition)
+Job *parents_find(Engine *engine, const Job *job, const Condition *condition)
 {
     Job *counterpart =
         pairs_tasks(job, condition)
@@ -96,29 +96,29 @@ Job *engine_find_parent(Engine *engine, const Job *job, const Condition *conditi
     return find_ended(engine->setup.store, condition);
 }
 
-Finding parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now)
+Ruling parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now)
 {
     if (condition->has_failed)
-        return (Finding){VERDICT_FAILED};
+        return (Ruling){VERDICT_FAILED};
     const Job *active = find_active(engine, job, condition);
     if (condition->kind == SINGLETON)
-        return active ? (Finding){VERDICT_WAITS, active->id, NO_TASK} : (Finding){VERDICT_MET};
+        return active ? (Ruling){VERDICT_WAITS, active->id, NO_TASK} : (Ruling){VERDICT_MET};
     if (active && (condition->kind != AFTER_START || !active->start_time))
-        return condition->task >= 0 ? (Finding){VERDICT_WAITS, condition->id, condition->task}
-                                    : (Finding){VERDICT_WAITS, active->id, NO_TASK};
+        return condition->task >= 0 ? (Ruling){VERDICT_WAITS, condition->id, condition->task}
+                                    : (Ruling){VERDICT_WAITS, active->id, NO_TASK};
 
     g_autoptr(Job) ended = active ? NULL : find_ended(engine->setup.store, condition);
     const Job *parent = active ? active : ended;
     if (!parent)
-        return (Finding){VERDICT_FAILED};
+        return (Ruling){VERDICT_FAILED};
     if (condition->kind == AFTER_START) {
         Instant due = (parent->start_time ? parent->start_time : parent->end_time) +
                       condition->minutes * MINUTE;
-        return due <= now ? (Finding){VERDICT_MET} : (Finding){VERDICT_WAITS, .time = due};
+        return due <= now ? (Ruling){VERDICT_MET} : (Ruling){VERDICT_WAITS, .time = due};
     }
     bool is_met = condition->kind == AFTER_ANY ||
                   (parent->state == JOB_COMPLETED) == (condition->kind != AFTER_NOT_OK);
-    return (Finding){is_met ? VERDICT_MET : VERDICT_FAILED};
+    return (Ruling){is_met ? VERDICT_MET : VERDICT_FAILED};
 }
 
 /* Whether `job` is among those that `dependency` waits for, however indirectly. */
@@ -207,7 +207,7 @@ static void decide(Engine *engine, Job *job, int64_t array, bool is_met)
     g_free(job->dependency);
     job->dependency = dependency_format(&dependency);
     store_update_job(engine->setup.store, job);
-    gates_suspect(engine->gates, job);
+    gates_suspect(engine->local->gates, job);
 }
 
 /* Adds the records that it splits off to `parts`. */

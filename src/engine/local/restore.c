@@ -6,9 +6,9 @@
 static void adopt(Engine *engine, Job *job, Instant now)
 {
     int64_t id = job->id;
-    local_announce(engine, NEWS_ADOPTED, job, NULL);
+    engine_announce(engine, NEWS_ADOPTED, job, NULL);
     local_tell_monitor(engine, job);
-    if (runner_adopt(engine->runner, job))
+    if (runner_adopt(engine->local->runner, job))
         return;
     /* The spool is not flushed, so after a power cut a job may have run and left no folder. */
     if (job->start_time < now - clock_uptime())
@@ -20,7 +20,7 @@ static void adopt(Engine *engine, Job *job, Instant now)
 void local_adopt(Engine *engine)
 {
     g_autoptr(GList) jobs = g_hash_table_get_keys(engine->running);
-    engine->needs_adoption = false;
+    engine->local->needs_adoption = false;
     for (const GList *at = jobs; at; at = at->next)
         adopt(engine, at->data, clock_now());
 }
@@ -35,42 +35,28 @@ static void sweep_spool(Engine *engine)
             continue;
         const Job *job = engine_find(engine, run.id);
         if (!job || !job_is_running(job) || job->attempt != run.attempt)
-            runner_forget(engine->runner, run);
+            runner_forget(engine->local->runner, run);
     }
 }
 
 void local_restore(Engine *engine)
 {
-    g_clear_pointer(&engine->sched, sched_destroy);
-    g_clear_pointer(&engine->by_name, g_tree_unref);
-    engine->by_name = g_tree_new(parents_compare_names);
-    g_hash_table_remove_all(engine->jobs);
-    g_hash_table_remove_all(engine->counts);
-    g_hash_table_remove_all(engine->arrays);
-    g_clear_pointer(&engine->gates, gates_destroy);
-    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
-    g_array_set_size(engine->to_tell, 0);
-    g_array_set_size(engine->to_forget, 0);
-    g_clear_pointer(&engine->decisions, decisions_destroy);
-
-    GError *error = NULL;
-    g_auto(Snapshot) snapshot = {0};
-    bool is_read =
-        engine_read_snapshot(engine->setup.store, engine->setup.policy, &snapshot, &error);
-    engine->decisions = g_steal_pointer(&snapshot.decisions);
-    engine->sched = g_steal_pointer(&snapshot.sched);
-    engine->pauses = g_steal_pointer(&snapshot.pauses);
-    engine->gates = gates_create();
-    engine->next_purge = engine->next_notices = engine->resume_at = 0;
+    Local *local = engine->local;
+    g_clear_pointer(&local->by_name, g_tree_unref);
+    local->by_name = g_tree_new(parents_compare_names);
+    g_hash_table_remove_all(local->counts);
+    g_clear_pointer(&local->gates, gates_destroy);
+    local->gates = gates_create();
+    g_array_set_size(local->to_tell, 0);
+    g_array_set_size(local->to_forget, 0);
+    local->next_purge = local->next_notices = local->resume_at = 0;
     seat_reset(engine);
-    if (!is_read) {
-        engine_give_up(&engine->setup, error);
+    g_autoptr(GPtrArray) jobs = engine_reread(engine);
+    if (*engine->setup.fatal && jobs->len == 0)
         return;
-    }
 
     Instant now = clock_now();
-    g_ptr_array_set_free_func(snapshot.jobs, NULL);
-    FOR_EACH(Job, job, snapshot.jobs) {
+    FOR_EACH(Job, job, jobs) {
         if (job_is_running(job))
             seat_hold(engine, job, 1);
         local_add(engine, job, now);
@@ -78,5 +64,5 @@ void local_restore(Engine *engine)
     sweep_spool(engine);
     engine->last_pass = now;
     sched_shares(engine->sched, now);
-    engine->needs_pass = engine->needs_adoption = true;
+    local->needs_pass = local->needs_adoption = true;
 }

@@ -1,7 +1,7 @@
 /* runner.h - the daemon's side of protocol/launch.h: the launcher, and each job's monitor. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/core.h"
 #include "protocol/message.h"
 
 typedef struct Runner Runner;

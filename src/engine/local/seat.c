@@ -19,9 +19,8 @@ static unsigned place_count(const Engine *engine)
 
 void seat_reset(Engine *engine)
 {
-    g_hash_table_remove_all(engine->running);
-    g_free(engine->cpu_holders);
-    engine->cpu_holders = g_new0(int, place_count(engine));
+    g_free(engine->local->cpu_holders);
+    engine->local->cpu_holders = g_new0(int, place_count(engine));
 }
 
 void seat_hold(Engine *engine, const Job *job, int sign)
@@ -33,7 +32,7 @@ void seat_hold(Engine *engine, const Job *job, int sign)
     g_autoptr(GArray) places = numbers_parse(job->cpu_list);
     for (guint i = 0; places && i < places->len; i++)
         if (g_array_index(places, unsigned, i) < place_count(engine))
-            engine->cpu_holders[g_array_index(places, unsigned, i)] += sign;
+            engine->local->cpu_holders[g_array_index(places, unsigned, i)] += sign;
 }
 
 static bool is_near(const Machine *machine, GpuSet gpus, unsigned place)
@@ -65,7 +64,7 @@ static char *choose_places(const Engine *engine, const Job *job)
     for (int round = gpus ? NEAR : FREE; round <= ANY; round++)
         for (unsigned i = 0; i < count && wanted > 0; i++) {
             unsigned place = gpus ? i : count - 1 - i;
-            if (is_chosen[place] || (round < ANY && engine->cpu_holders[place]) ||
+            if (is_chosen[place] || (round < ANY && engine->local->cpu_holders[place]) ||
                 (round == NEAR && !is_near(policy_machine(engine), gpus, place)))
                 continue;
             is_chosen[place] = true;
@@ -108,7 +107,7 @@ void local_launch(Engine *engine, const Job *job)
                      &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = error->message});
         return;
     }
-    const Abilities *can = runner_abilities(engine->runner);
+    const Abilities *can = runner_abilities(engine->local->runner);
     char *gpus = machine_gpu_minors(policy_machine(engine), job->seats->gpus);
     g_autofree char *without_file = numbers_subtract(gpus, can->gpus);
     RunName run = {job->id, job->attempt};
@@ -135,5 +134,5 @@ void local_launch(Engine *engine, const Job *job)
         .errors = job_stream_path(job, STDERR_FILENO),
         .notice = g_strdup(job->notice),
     };
-    runner_start(engine->runner, &launch, &payload);
+    runner_start(engine->local->runner, &launch, &payload);
 }

@@ -16,39 +16,29 @@ typedef struct {
     bool is_notice; /* the job's, instead */
 } Errand;
 
-struct Engine {
-    EngineSetup setup;
+typedef struct Local {
     Runner *runner;
-    Decisions *decisions;
-    Sched *sched;
     Gates *gates;
-    GHashTable *jobs;    /* those that wait or run, by id */
-    GHashTable *arrays;  /* the set of those that belong to each array, by its id */
-    GHashTable *counts;  /* of those jobs, by uid */
-    GHashTable *running; /* a set of those jobs */
-    GTree *by_name;      /* likewise, in the order of parents_compare_names */
-    GPtrArray *pauses;
-    Instant resume_at; /* when the pause that a fault of the machine caused ends; or 0 */
-    int *cpu_holders;  /* how many jobs have each place in the order of CPUs */
+    GHashTable *counts; /* of the jobs that wait or run, by uid */
+    GTree *by_name;     /* a set of them, in the order of parents_compare_names */
+    Instant resume_at;  /* when the pause that a fault of the machine caused ends; or 0 */
+    int *cpu_holders;   /* how many jobs have each place in the order of CPUs */
 
     bool needs_pass, needs_adoption;
-    Instant last_pass, next_purge, next_notices;
+    Instant next_purge, next_notices;
     GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
 
     uv_timer_t timer;
     uv_poll_t clock;
     int clock_fd;
-};
+} Local;
 
 /* jobs.c */
 
 /* Takes over a job that waits or runs. The first is for one that the scheduler has already. */
 void local_index(Engine *engine, Job *job);
 void local_add(Engine *engine, Job *job, Instant now);
-
-/* The set of an array's records that wait or run; NULL if there are none. */
-GHashTable *local_array(Engine *engine, int64_t id);
 
 /* Changes a job, in memory and in the store's open transaction. One that ends is freed. */
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error);
@@ -62,17 +52,17 @@ Job *local_isolate(Engine *engine, Job *job, const char *tasks);
 /* Queues the next attempt of a job that has ended. */
 void local_run_again(Engine *engine, Job *job, Hold hold, Instant now);
 
-static inline void local_announce(const Engine *engine, News news, const Job *job,
-                                  const Reading *reading)
-{
-    engine->setup.observe(engine->setup.observer, news, job, reading);
-}
+/* This and the others without a comment are the Driver's. */
+bool local_import(Engine *engine, Job *job, const char *source);
+bool local_rehearse(Engine *engine, Job *job, GError **error);
 
 EndHandler local_on_end;
 StuckHandler local_on_stuck;
 ReadingHandler local_on_reading;
 
 /* changes.c */
+
+bool local_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error);
 
 /* Starts no job for a while, after the machine has failed to launch one; and starts them again. */
 void local_back_off(Engine *engine, const char *fault, Instant now);
@@ -115,11 +105,12 @@ typedef struct {
     Verdict verdict;
     int64_t id, task;
     Instant time;
-} Finding;
+} Ruling;
 
+Job *parents_find(Engine *engine, const Job *job, const Condition *condition);
 int parents_compare_names(const void *first, const void *second);
 
-Finding parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now);
+Ruling parents_judge(Engine *engine, const Job *job, const Condition *condition, Instant now);
 
 /* Checks a new or edited job's dependency, and rewrites it in its usual form. */
 bool parents_check(Engine *engine, Job *job, GError **error);

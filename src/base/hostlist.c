@@ -1,8 +1,9 @@
-#include "cli/slurm/hostlist.h"
+#include "base/hostlist.h"
 
 #include "base/error.h"
-#include "cli/slurm/commands.h"
+#include "base/list.h"
 
+#include <stdint.h>
 #include <string.h>
 
 enum { MOST_NAMES = 65536, LONGEST_NAME = 255 };

@@ -1,7 +1,8 @@
-/* listing.c - looking at the local engine's jobs, in memory and in the store. */
+/* listing.c - looking at an engine's jobs, in memory and in the store. */
 #include "base/each.h"
 #include "base/numbers.h"
-#include "engine/local/state.h"
+#include "cluster/reasons.h"
+#include "engine/core.h"
 #include "model/array.h"
 #include "model/job_ref.h"
 
@@ -12,7 +13,7 @@ const Job *engine_find(Engine *engine, int64_t id)
 
 bool engine_is_active(Engine *engine, int64_t id)
 {
-    return engine_find(engine, id) || local_array(engine, id);
+    return engine_find(engine, id) || engine_array(engine, id);
 }
 
 bool engine_has_waiting(Engine *engine, int64_t count)
@@ -22,11 +23,6 @@ bool engine_has_waiting(Engine *engine, int64_t count)
     FOR_EACH_VALUE(const Job, job, engine->jobs)
         count -= job_is_running(job) ? 0 : array_size(job);
     return count <= 0;
-}
-
-bool engine_is_launched(Engine *engine, int64_t id)
-{
-    return runner_is_connected(engine->runner, id);
 }
 
 typedef struct {
@@ -46,7 +42,7 @@ static void offer(void *context, const Job *job)
         (ref && (!job_ref_matches(ref, job) ||
                  !g_hash_table_add(listing->seen, GSIZE_TO_POINTER(job->key)))))
         return;
-    Standing standing = sched_standing(listing->engine->sched, job);
+    Standing standing = engine_standing(listing->engine, job);
     if (!ref || !ref->tasks) {
         listing->visit(listing->context, job, &standing);
         return;
@@ -69,7 +65,7 @@ static bool look_up(Listing *listing, GError **error)
     Engine *engine = listing->engine;
     int64_t id = listing->ref->id;
     const Job *job = engine_find(engine, id);
-    GHashTable *array = local_array(engine, id);
+    GHashTable *array = engine_array(engine, id);
     if (array)
         FOR_EACH_VALUE(const Job, task, array)
             offer(listing, task);
@@ -104,10 +100,10 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
 
 GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error)
 {
-    if (!job->start_time)
-        return g_ptr_array_new();
-    return job_is_running(job) ? runner_steps(engine->runner, job)
-                               : store_steps(engine->setup.store, job, error);
+    return job_is_running(job) && engine->driver->running_steps
+               ? engine->driver->running_steps(engine, job)
+           : job->start_time ? store_steps(engine->setup.store, job, error)
+                             : g_ptr_array_new();
 }
 
 bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error)
@@ -117,7 +113,18 @@ bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GErro
 
 Explanation engine_explain(Engine *engine, const Job *job)
 {
-    return sched_explain(engine->sched, g_hash_table_lookup(engine->jobs, &job->id));
+    Explanation explanation =
+        sched_explain(engine->sched, g_hash_table_lookup(engine->jobs, &job->id));
+    for (guint i = 0; engine->driver->correct && i < explanation.rivals->len; i++) {
+        Rival *rival = &g_array_index(explanation.rivals, Rival, i);
+        engine->driver->correct(engine, rival->first, &rival->standing);
+    }
+    return explanation;
+}
+
+char *engine_explain_reason(const char *reason)
+{
+    return slurm_explain(reason);
 }
 
 const Association *engine_shares(Engine *engine)
@@ -144,4 +151,27 @@ Quota engine_quota(Engine *engine, const char *user)
     FOR_EACH_VALUE(const Job, job, engine->running)
         quota.held += g_str_equal(job->user, user) ? job_quota_held(job) : 0;
     return quota;
+}
+
+const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name)
+{
+    FOR_EACH(const Pause, pause, engine->pauses)
+        if (pause->is_partition == is_partition && g_str_equal(pause->name, name))
+            return pause;
+    return NULL;
+}
+
+Capabilities engine_capabilities(Engine *engine)
+{
+    return engine->can;
+}
+
+Policy *engine_policy(Engine *engine)
+{
+    return (Policy *)engine->setup.policy;
+}
+
+const Staleness *engine_staleness(Engine *engine)
+{
+    return &engine->staleness;
 }

@@ -1,25 +1,35 @@
 /* snapshot.c - the scheduler's state, as the store has it. */
 #include "base/each.h"
+#include "base/hostlist.h"
 #include "engine/engine.h"
 
 /* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
 #define GRACE_MARGIN (5 * SECOND)
 
-/* Indices may have changed since the job started, and UUIDs have not. */
-static Seat *find_seat(const Policy *policy, const Job *job)
+/* Indices may have changed since the job started, and UUIDs have not. A node that has been renamed
+ * is taken for the first. */
+static Seat *find_seats(const Policy *policy, const Job *job)
 {
-    const Node *node = policy->nodes.all->pdata[0];
-    Seat *seat = g_new0(Seat, 1);
-    for (int i = 0; job->gpu_uuids && i < node->machine.size.gpus; i++)
-        if (g_strv_contains((const char *const *)job->gpu_uuids, node->machine.gpus[i].uuid))
-            seat->gpus |= gpu_set_of(i);
-    return seat;
+    g_autoptr(GPtrArray) names = job->node_list ? hostlist_expand(job->node_list, NULL) : NULL;
+    Seat *seats = g_new0(Seat, job->shape.nodes);
+    for (guint place = 0; place < job->shape.nodes; place++) {
+        const Node *node =
+            names && place < names->len ? named_find(&policy->nodes, names->pdata[place]) : NULL;
+        node = node ? node : policy->nodes.all->pdata[0];
+        seats[place].node = node->index;
+        for (int i = 0; i < node->machine.size.gpus; i++)
+            if (texts_contain(job->gpu_uuids, node->machine.gpus[i].uuid))
+                seats[place].gpus |= gpu_set_of(i);
+    }
+    return seats;
 }
 
 bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot, GError **error)
 {
     Decisions *decisions = store_decisions(store, error);
     snapshot->decisions = decisions ? decisions : decisions_create();
+    if (policy->engine == ENGINE_SLURM) /* Slurm's shares have them already */
+        g_ptr_array_set_size(snapshot->decisions->allotments, 0);
     Sched *sched = snapshot->sched =
         sched_create(policy, snapshot->decisions, policy->kill_wait + GRACE_MARGIN);
     g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, error) : NULL;
@@ -36,7 +46,7 @@ bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot
         if (!sched_pause(sched, pause, true))
             sched_withhold(sched, pause->name);
     FOR_EACH(Job, job, snapshot->jobs)
-        job->seats = job_is_running(job) ? find_seat(policy, job) : NULL;
+        job->seats = job_is_running(job) ? find_seats(policy, job) : NULL;
     return true;
 }
 

@@ -23,7 +23,7 @@ def programs():
     for part in ("bin", "slurm-commands"):
         shutil.copytree(build / part, folder / part, symlinks=True)
     (folder / "lib").mkdir()
-    source = Path(__file__).with_name("fake_nvml.c")
+    source = PROJECT / "tests/commands/fake_nvml.c"
     library = folder / "lib/libnvidia-ml.so.1"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True)
     yield folder
@@ -31,9 +31,14 @@ def programs():
 
 
 @pytest.fixture
-def site(programs):
+def lab_class():
+    return Lab
+
+
+@pytest.fixture
+def site(programs, lab_class):
     """A lab whose daemon the test starts itself, if it needs one."""
-    made = Lab(open_folder(), programs)
+    made = lab_class(open_folder(), programs)
     try:
         yield made
         made.close()
@@ -45,5 +50,5 @@ def site(programs):
 
 @pytest.fixture
 def lab(site):
-    """A lab that runs under the policy.yaml beside this file."""
+    """A lab that runs under the policy.yaml of tests/commands."""
     return site.start()

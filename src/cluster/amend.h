@@ -1,0 +1,8 @@
+/* amend.h - making differences go away, through sacctmgr and scontrol. */
+#pragma once
+
+#include "cluster/setup.h"
+
+/* Passes over those of slurm.conf. It goes on after a failure, and reports the first. Slurm may
+ * answer one change with another, so survey again afterwards. */
+bool slurm_amend(const json_t *live, const GPtrArray *differences, GError **error);

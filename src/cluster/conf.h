@@ -1,0 +1,7 @@
+/* conf.h - what must be in slurm.conf, as a file for it to include. */
+#pragma once
+
+#include "cluster/setup.h"
+
+/* Its lines replace those of the same keys, so they keep what the wishes leave alone. */
+char *slurm_write_conf(const json_t *live, const json_t *wished);

@@ -1,0 +1,18 @@
+/* export.h - a cluster's setup as a policy file. */
+#pragma once
+
+#include "cluster/setup.h"
+#include "policy/policy.h"
+
+typedef struct {
+    GString *text;
+    Policy *policy;   /* of that text; NULL if nothing valid could be made of the cluster */
+    char **omissions; /* what the format cannot express, a line each */
+} Export;
+
+/* Where the file would differ from the cluster, it says to leave that alone. `own` lends what only
+ * Fatia knows, its zone, quotas and expiries, and may be NULL. */
+Export slurm_export(const json_t *live, const Policy *own);
+
+void export_clear(Export *export);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)

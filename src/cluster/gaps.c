@@ -1,0 +1,102 @@
+#include "cluster/gaps.h"
+
+#include "base/each.h"
+#include "base/text.h"
+#include "cluster/wishes.h"
+
+#include <string.h>
+
+static void check_nodes(const Policy *policy, const json_t *live, GPtrArray *findings)
+{
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    bool keeps = false;
+    bool fences = false;
+    FOR_EACH(const Node, node, policy->nodes.all) {
+        if (policy->has.nodes && !setup_find(live, PART_NODE, node->name))
+            g_ptr_array_add(missing, node->name);
+        keeps |= node->keep_per_gpu.cpus || node->keep_per_gpu.memory;
+        fences |= node->fence_gpus;
+    }
+    g_autofree char *names = text_list(missing);
+    if (missing->len > 0)
+        finding_add(findings, "nodes", HEALTH_FAULT, "Copy 'nodes' from 'fatia policy export'.",
+                    "Slurm has no node %s. A partition that is left with none gets them all.",
+                    names);
+    if (keeps)
+        finding_add(findings, "keep", HEALTH_OFF,
+                    "Send such jobs to a partition with 'gpus: false', and set its MaxCPUsPerNode.",
+                    "Slurm has no 'keep_per_gpu', so jobs without GPUs can fill a GPU node.");
+    if (fences)
+        finding_add(findings, "fence", HEALTH_OFF,
+                    "Limit logins to the nodes with pam_slurm_adopt.",
+                    "Slurm has no 'fence_gpus'.");
+}
+
+static void check_reservations(const Policy *policy, const json_t *live, GPtrArray *findings)
+{
+    if (policy->funding->len == 0)
+        return;
+    finding_add(findings, "reserving", HEALTH_PARTLY, NULL,
+                "Caps hold inside a reservation too. Its rules bind requests to Fatia, but not an "
+                "administrator's scontrol.");
+    if (setup_version(live) < RESERVES_GPUS_SINCE)
+        finding_add(findings, "gpu parts", HEALTH_OFF, "Upgrade to Slurm 23.11 or later.",
+                    "Slurm %s reserves whole nodes or cores, but not some of a node's GPUs.",
+                    setup_fact(live, "SLURM_VERSION"));
+}
+
+void slurm_find_gaps(const Policy *policy, const json_t *live, GPtrArray *findings)
+{
+    check_nodes(policy, live, findings);
+    check_reservations(policy, live, findings);
+    if (policy_makes_promises(policy))
+        finding_add(findings, "promises", HEALTH_OFF,
+                    "Set 'priority.promise_after: unlimited', and perhaps a higher weight for age.",
+                    "Slurm promises no start, so a job can be passed over for ever.");
+    if (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT)
+        finding_add(findings, "strangers", HEALTH_OFF, "List everyone under 'users'.",
+                    "Slurm makes no account for a user whom the policy does not list.");
+    bool has_quotas = false;
+    FOR_EACH(const User, user, policy->users.all)
+        has_quotas |= user->quota.gpu_hours >= 0;
+    if (has_quotas)
+        finding_add(findings, "quotas", HEALTH_PARTLY, NULL,
+                    "Each quota is a QoS with the caps of its holder's default one, and the holder "
+                    "can use no other.");
+}
+
+void slurm_examine(const json_t *live, const char *user, GPtrArray *findings)
+{
+    g_autofree char *as_slurm_user = g_strconcat(user, "(", NULL);
+    g_autofree char *fix =
+        g_strdup_printf("sacctmgr add user %s account=root fairshare=0 adminlevel=admin", user);
+    if (json_is_at(setup_find(live, PART_USER, user), "AdminLevel", "Administrator") ||
+        g_str_has_prefix(setup_fact(live, "SlurmUser"), as_slurm_user))
+        finding_add(findings, "admin", HEALTH_OK, NULL,
+                    "fatiad's user, %s, is a Slurm administrator.", user);
+    else
+        finding_add(
+            findings, "admin", HEALTH_FAULT, fix,
+            "fatiad's user, %s, is not a Slurm administrator, so it can change nothing, and "
+            "may not see every job.",
+            user);
+
+    const char *gatherer = setup_fact(live, "JobAcctGatherType");
+    if (!*gatherer || g_str_has_suffix(gatherer, "/none"))
+        finding_add(findings, "use", HEALTH_OFF, "Set JobAcctGatherType=jobacct_gather/cgroup.",
+                    "Slurm measures no job's CPU time or memory, so reports have no efficiency.");
+    else
+        finding_add(findings, "use", HEALTH_PARTLY, NULL,
+                    "A job's CPU time and peak memory are known once it has ended.");
+    finding_add(findings, "gpu use", HEALTH_OFF, NULL,
+                "GPUs are not measured, so nobody is told of an idle one, or of a stalled job.");
+    if (!strstr(setup_fact(live, "TaskPlugin"), "cgroup"))
+        finding_add(findings, "confining", HEALTH_OFF,
+                    "Set TaskPlugin=task/cgroup, and ConstrainDevices=yes in cgroup.conf.",
+                    "Slurm does not hold jobs to their memory and GPUs.");
+    finding_add(findings, "refusals", HEALTH_PARTLY, NULL,
+                "Slurm accepts a few jobs that can never run, and its refusals do not state the "
+                "limit; 'fatia when' with the same options does.");
+    finding_add(findings, "crashes", HEALTH_PARTLY, NULL,
+                "slurmctld can lose a job that it accepted in the 5 s before it crashed.");
+}

@@ -1,0 +1,83 @@
+/* setup.h - a cluster's configuration in Slurm's own terms: as it is, or as it is wished.
+ *
+ * It is JSON: parts have items, by name, and items have settings, whose values are text in one
+ * spelling. So one comparison serves them all. "" is "not set". A setting that a wish lacks is
+ * left alone, and an item that it has as null is to go.
+ *
+ * Each entry of a list is a setting of its own, like "QOS long" or "MaxTRESPU cpu". */
+#pragma once
+
+#include "base/json.h"
+
+/* In the order that they must be made in. */
+typedef enum {
+    PART_FACTS, /* these two are only read */
+    PART_NODE,
+    PART_CONF,
+    PART_QOS,
+    PART_ACCOUNT,
+    PART_MEMBER, /* a user in an account, named "ana vision" */
+    PART_USER,
+    PART_PARTITION,
+    PART_RESERVATION,
+    PART_COUNT,
+} Part;
+
+#define SLURM_CONF "slurm.conf" /* the one item of PART_FACTS, and of PART_CONF */
+#define NO_GPUS_QOS "no-gpus"
+#define QUOTA_QOS_PREFIX "quota-"
+
+extern const char *const part_names[PART_COUNT];
+
+json_t *setup_create(void);
+json_t *setup_part(const json_t *setup, Part part);
+json_t *setup_find(const json_t *setup, Part part, const char *name);
+json_t *setup_add(json_t *setup, Part part, const char *name); /* unless it is there */
+
+const char *setup_fact(const json_t *setup, const char *name);
+
+/* Like 2311 for 23.11. */
+int setup_version(const json_t *setup);
+enum { RESERVES_GPUS_SINCE = 2311 }; /* some of a node's */
+
+/* "qos.normal.MaxTRESPU.gres.gpu", as `slurm.leave_alone` names it. `setting` may be NULL. */
+char *setup_label(Part part, const char *name, const char *setting);
+
+/* The item may be NULL. */
+const char *item_get(const json_t *item, const char *setting);
+const char *item_get_entry(const json_t *item, const char *list, const char *entry);
+
+G_GNUC_PRINTF(3, 4) void item_set(json_t *item, const char *setting, const char *format, ...);
+void item_set_entry(json_t *item, const char *list, const char *entry, const char *value);
+
+/* For lists of bare names. The second gives "a,b". */
+void item_mark(json_t *item, const char *list, const char *entry, bool is_in);
+char *item_marked(const json_t *item, const char *list);
+
+/* The one spelling of each kind of value. */
+void item_set_duration(json_t *item, const char *setting, Duration duration);
+void item_set_names(json_t *item, const char *setting, GPtrArray *names);
+char *spell_billing(double cpu, double memory_gb, double gpu);
+
+/* How an item must change. It borrows from both setups. */
+typedef struct {
+    Part part;
+    const char *name;
+    const json_t *live;   /* NULL: it is to be added */
+    const json_t *wished; /* NULL: it is to go */
+    json_t *settings;     /* those that differ, with their wished values */
+} Difference;
+
+/* In an order in which they can be made. */
+GPtrArray *setup_compare(const json_t *live, const json_t *wished);
+
+static inline const char *difference_verb(const Difference *difference)
+{
+    return !difference->live ? "add" : difference->wished ? "change" : "remove";
+}
+
+/* "change qos normal: MaxTRESPU gres/gpu 2 -> 1". */
+char *difference_describe(const Difference *difference);
+
+/* "user ana in vision". */
+char *setup_describe_item(Part part, const char *name);

@@ -1,0 +1,287 @@
+#include "cluster/sightings.h"
+
+#include "base/each.h"
+#include "base/file.h"
+#include "cluster/command.h"
+#include "model/array.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+/* Both commands are asked for the same first columns. */
+// clang-format off
+enum {
+    ID, USER, UID, GID, ACCOUNT, PARTITION, QOS, NAME, FOLDER, STATE, SUBMIT, ELIGIBLE, START, END, LIMIT,
+    NODES, RESERVATION, TRES, EXIT, OWN_COLUMNS,
+    ARRAY = OWN_COLUMNS, TASKS, REASON, PRIORITY, NICE, DEPENDENCY, SHARING, ASKED_NODES, NODE_GPUS, JOB_GPUS,
+    LABEL = OWN_COLUMNS, ASKED_TRES, SUSPENDED, CPU_TIME, PEAK_MEMORY,
+};
+static const char *const queue_columns[] = {
+    "JobID", "UserName", "UserID", "GroupID", "Account", "Partition", "QOS", "Name", "WorkDir", "State",
+    "SubmitTime", "EligibleTime", "StartTime", "EndTime", "TimeLimit", "NodeList", "Reservation", "tres-alloc", "exit_code",
+    "ArrayJobID", "ArrayTaskID", "Reason", "PriorityLong", "Nice", "Dependency", "OverSubscribe", "ReqNodes",
+    "tres-per-node", "tres-per-job", NULL,
+};
+static const char *const account_columns[] = {
+    "JobIDRaw", "User", "UID", "GID", "Account", "Partition", "QOS", "JobName", "WorkDir", "State",
+    "Submit", "Eligible", "Start", "End", "Timelimit", "NodeList", "Reservation", "AllocTRES", "ExitCode",
+    "JobID", "ReqTRES", "Suspended", "TotalCPU", "MaxRSS", NULL,
+};
+// clang-format on
+
+static void sighting_destroy(void *item)
+{
+    job_destroy(((Sighting *)item)->job);
+    g_free(((Sighting *)item)->reason);
+    g_free(item);
+}
+
+GPtrArray *sightings_create(void)
+{
+    return g_ptr_array_new_with_free_func(sighting_destroy);
+}
+
+static int64_t number(const char *text)
+{
+    return g_ascii_strtoll(text, NULL, 10);
+}
+
+static JobState state_named(const char *word)
+{
+    static const struct {
+        const char *word;
+        JobState state;
+    } others[] = {
+        {"BOOT_FAIL", JOB_NODE_FAIL},   {"RESIZING", JOB_REQUEUED},
+        {"REVOKED", JOB_CANCELLED},     {"REQUEUE_", JOB_PENDING},
+        {"RESV_DEL_HOLD", JOB_PENDING}, {"SPECIAL_EXIT", JOB_PENDING},
+        {"STAGE_OUT", JOB_COMPLETING},
+    };
+    for (JobState state = 0; state < JOB_STATE_COUNT; state++)
+        if (g_str_has_prefix(word, job_state_name(state)))
+            return state;
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (g_str_has_prefix(word, others[i].word))
+            return others[i].state;
+    return JOB_RUNNING; /* suspended, or on its way: it holds its nodes */
+}
+
+/* A Shape is the same on each node. Where a job is not, it is rounded up while it may be planned
+ * around, and made one piece once it has ended, so that totals are exact. */
+static void take_size(Job *job, const char *tres)
+{
+    Resources total = {MAX(slurm_tres(tres, "cpu"), 1), slurm_tres(tres, "mem"),
+                       slurm_tres(tres, "gres/gpu")};
+    int64_t nodes = MAX(slurm_tres(tres, "node"), 1);
+    if (job_has_ended(job) && (total.cpus % nodes || total.memory % nodes || total.gpus % nodes))
+        nodes = 1;
+    job->shape.nodes = nodes;
+    job->shape.each =
+        (Resources){(total.cpus + nodes - 1) / nodes, (total.memory + nodes - 1) / nodes,
+                    (total.gpus + nodes - 1) / nodes};
+    job->asked = (Request){.nodes = nodes,
+                           .memory = job->shape.each.memory,
+                           .gpus = total.gpus,
+                           .time_limit = job->shape.time_limit};
+    job->billing = (double)slurm_tres(tres, "billing");
+}
+
+static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, const char *tres)
+{
+    bool has_started = state != JOB_PENDING && slurm_text(row[NODES]);
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .id = number(row[ID]),
+        .uid = number(row[UID]),
+        .gid = number(row[GID]),
+        .user = row[USER],
+        .account = row[ACCOUNT],
+        .qos = row[QOS],
+        .partition = row[PARTITION],
+        .reservation = (char *)slurm_text(row[RESERVATION]),
+        .name = row[NAME],
+        .work_dir = row[FOLDER],
+        .shape.time_limit = slurm_duration(row[LIMIT]),
+        .state = state,
+        .submit_time = slurm_instant(row[SUBMIT]),
+        .eligible_time = slurm_instant(row[ELIGIBLE]),
+        .node_list = has_started ? row[NODES] : NULL,
+    };
+    record_own(job_fields, job);
+    job->cancelled_by = job->uid;
+    job->start_time = has_started ? MAX(slurm_instant(row[START]), 1) : 0;
+    job->end_time = job_has_ended(job)
+                        ? MAX(slurm_instant(row[END]), MAX(job->start_time, job->submit_time))
+                        : 0;
+    take_size(job, tres);
+    Sighting *sighting = g_memdup2(&(Sighting){job}, sizeof(Sighting));
+    g_ptr_array_add(sightings, sighting);
+    return sighting;
+}
+
+static void take_tasks(Job *job, int64_t array, const char *tasks)
+{
+    if (array_parse(tasks, &job->array, NULL))
+        job->array.id = array;
+}
+
+/* Of "gres:gpu:l40s:1", or "gres/gpu:l40s=1". */
+static char *gpu_type_in(const char *text)
+{
+    const char *type = strstr(text, "gpu:");
+    size_t length = type ? strcspn(type += strlen("gpu:"), ":=,") : 0;
+    return length && length > strspn(type, "0123456789") ? g_strndup(type, length) : NULL;
+}
+
+static void take_wait(Sighting *sighting, char **row)
+{
+    Job *job = sighting->job;
+    sighting->reason = g_strdup(row[REASON]);
+    job->hold = g_str_equal(row[REASON], "JobHeldUser") ? HOLD_USER
+                : sighting->priority == 0               ? HOLD_ADMIN
+                                                        : HOLD_NONE;
+    job->dependency = g_strdup(slurm_text(row[DEPENDENCY]));
+    job->begin_time = job->eligible_time > g_get_real_time() ? job->eligible_time : 0;
+    job->gate = g_str_equal(row[REASON], "DependencyNeverSatisfied") ? GATE_NEVER
+                : job->dependency                                    ? GATE_DEPENDENCY
+                : job->begin_time                                    ? GATE_BEGIN
+                                                                     : GATE_OPEN;
+    job->eligible_time = job_is_eligible(job) ? MAX(job->eligible_time, job->submit_time) : 0;
+    job->shape.exclusive = g_str_equal(row[SHARING], "NO");
+    job->shape.gpu_type = gpu_type_in(row[slurm_text(row[NODE_GPUS]) ? NODE_GPUS : JOB_GPUS]);
+    if (job->shape.nodes == 1 && !strpbrk(row[ASKED_NODES], ",["))
+        job->shape.only_node = g_strdup(slurm_text(row[ASKED_NODES]));
+}
+
+/* Without them, the scheduler's own stand in. */
+static void read_factors(GHashTable *waiting)
+{
+    g_auto(Printout) table = {0};
+    if (g_hash_table_size(waiting) == 0 ||
+        !slurm_print(ARGV("sprio", "--local"), ARGV("%i", "%f", "%a", "%q", "%j"), &table, NULL))
+        return;
+    for (guint i = 0; i < table.height; i++) {
+        char **row = printout_row(&table, i);
+        Sighting *sighting = g_hash_table_lookup(waiting, GSIZE_TO_POINTER(number(*row)));
+        if (!sighting)
+            continue;
+        sighting->has_factors = true;
+        sighting->factors = (Factors){g_ascii_strtod(row[1], NULL), g_ascii_strtod(row[2], NULL),
+                                      g_ascii_strtod(row[3], NULL), g_ascii_strtod(row[4], NULL)};
+    }
+}
+
+bool slurm_read_queue(GPtrArray *sightings, bool with_factors, GError **error)
+{
+    g_auto(Printout) table = {0};
+    if (!slurm_print(ARGV("squeue", "--all", "--local", "--states=all", "--noconvert"),
+                     queue_columns, &table, error))
+        return false;
+    g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < table.height; i++) {
+        char **row = printout_row(&table, i);
+        JobState state = state_named(row[STATE]);
+        /* Here, unlike in the accounts, it is the live job that has been requeued or resized. */
+        state = state != JOB_REQUEUED    ? state
+                : slurm_text(row[NODES]) ? JOB_COMPLETING
+                                         : JOB_PENDING;
+        Sighting *sighting = add_sighting(sightings, row, state, row[TRES]);
+        Job *job = sighting->job;
+        int status = (int)number(row[EXIT]);
+        job->exit_code = job_has_ended(job) ? WEXITSTATUS(status) : 0;
+        job->exit_signal = job_has_ended(job) ? WTERMSIG(status) : 0;
+        job->nice = number(row[NICE]);
+        sighting->priority = (double)number(row[PRIORITY]);
+        if (slurm_text(row[TASKS]))
+            take_tasks(job, number(row[ARRAY]), row[TASKS]);
+        if (state == JOB_PENDING)
+            take_wait(sighting, row);
+        if (with_factors && job_is_eligible(job))
+            g_hash_table_insert(waiting, GSIZE_TO_POINTER(job->id), sighting);
+    }
+    read_factors(waiting);
+    return true;
+}
+
+/* "[[D-]HH:]MM:SS[.mmm]", to the millisecond. */
+static Duration exact_duration(const char *text)
+{
+    const char *dash = strchr(text, '-');
+    double seconds = 0;
+    for (char *at = (char *)(dash ? dash + 1 : text); g_ascii_isdigit(*at); at += *at == ':')
+        seconds = 60 * seconds + g_ascii_strtod(at, &at);
+    return (dash ? number(text) * DAY : 0) + (Duration)(seconds * SECOND);
+}
+
+static Sighting *add_ended(GPtrArray *sightings, char **row)
+{
+    Sighting *sighting =
+        add_sighting(sightings, row, state_named(row[STATE]), row[*row[TRES] ? TRES : ASKED_TRES]);
+    Job *job = sighting->job;
+    const char *tasks = strchr(row[LABEL], '_');
+    const char *signal = strchr(row[EXIT], ':');
+    const char *by = strstr(row[STATE], " by ");
+    if (tasks)
+        take_tasks(job, number(row[LABEL]), tasks + 1);
+    job->exit_code = number(row[EXIT]);
+    job->exit_signal = signal ? number(signal + 1) : 0;
+    job->cancelled_by = by ? number(by + strlen(" by ")) : job->uid;
+    if (job->start_time) /* Slurm does not charge the time that it was suspended */
+        job->end_time = MAX(job->end_time - exact_duration(row[SUSPENDED]), job->start_time);
+    sighting->totals = (Reading){
+        .cpu_time = exact_duration(row[CPU_TIME]), .read = UNCOUNTED, .written = UNCOUNTED};
+    return sighting;
+}
+
+bool slurm_read_ended(GPtrArray *sightings, Instant from, Instant until, GError **error)
+{
+    g_autofree char *start = slurm_format_instant(from);
+    g_autofree char *end = slurm_format_instant(until);
+    g_auto(Printout) table = {0};
+    if (!slurm_print(ARGV("sacct", "--allusers", "--local", "--duplicates", "--noconvert",
+                          "--state=BF,CA,CD,DL,F,NF,OOM,PR,RQ,RS,TO", "--starttime", start,
+                          "--endtime", end),
+                     account_columns, &table, error))
+        return false;
+    Sighting *last = NULL;
+    for (guint i = 0; i < table.height; i++) {
+        char **row = printout_row(&table, i);
+        g_autofree char *peak = g_strconcat("peak=", row[PEAK_MEMORY], NULL);
+        if (!strchr(row[ID], '.')) {
+            bool has_ended = slurm_instant(row[END]) && state_named(row[STATE]) >= JOB_COMPLETED;
+            last = has_ended ? add_ended(sightings, row) : NULL;
+        } else if (last && slurm_tres(peak, "peak") > last->totals.peak_memory) {
+            last->totals.peak_memory = last->totals.memory = slurm_tres(peak, "peak");
+            last->totals.elapsed = job_elapsed(last->job, last->job->end_time);
+        }
+    }
+    return true;
+}
+
+bool slurm_is_caught_up(void)
+{
+    g_autofree char *text = slurm_run(ARGV("sdiag"), SLURM_PATIENCE, NULL);
+    return text && text_figure(text, "DBD Agent queue size:") == 0;
+}
+
+static void raw_usage_destroy(void *item)
+{
+    g_free(((RawUsage *)item)->account);
+    g_free(((RawUsage *)item)->user);
+    g_free(item);
+}
+
+GPtrArray *slurm_read_usage(GError **error)
+{
+    g_auto(Printout) table = {0};
+    if (!slurm_print(ARGV("sshare", "--all"), ARGV("Account", "User", "RawUsage"), &table, error))
+        return NULL;
+    GPtrArray *usage = g_ptr_array_new_with_free_func(raw_usage_destroy);
+    for (guint i = 0; i < table.height; i++) {
+        char **row = printout_row(&table, i);
+        RawUsage raw = {g_strdup(row[0]), *row[1] ? g_strdup(row[1]) : NULL,
+                        g_ascii_strtod(row[2], NULL)};
+        g_ptr_array_add(usage, g_memdup2(&raw, sizeof raw));
+    }
+    return usage;
+}

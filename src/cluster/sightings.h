@@ -1,0 +1,31 @@
+/* sightings.h - Slurm's jobs and usage, from squeue, sprio, sacct and sshare. */
+#pragma once
+
+#include "model/standing.h"
+
+/* A run as Slurm shows it. Its reservation, partition and QoS are in Slurm's words. */
+typedef struct {
+    Job *job;
+    char *reason;
+    double priority;
+    bool has_factors;
+    Factors factors;
+    Reading totals; /* of an ended one, if Slurm measures */
+} Sighting;
+
+GPtrArray *sightings_create(void);
+
+/* Each adds to `sightings`. The first sees ended jobs too, for a few minutes. */
+bool slurm_read_queue(GPtrArray *sightings, bool with_factors, GError **error);
+bool slurm_read_ended(GPtrArray *sightings, Instant from, Instant until, GError **error);
+
+/* Whether the controller has told the accounts of all that has happened. */
+bool slurm_is_caught_up(void);
+
+/* Slurm's RawUsage of an account, or of a user in one. */
+typedef struct {
+    char *account, *user;
+    double amount;
+} RawUsage;
+
+GPtrArray *slurm_read_usage(GError **error);

@@ -1,0 +1,259 @@
+#include "cluster/survey.h"
+
+#include "base/error.h"
+#include "base/hostlist.h"
+#include "base/size.h"
+#include "cluster/command.h"
+
+#include <string.h>
+
+// clang-format off
+
+/* What is kept of slurm.conf and of a partition, with the value that means "not set". The last of
+ * each are no part of a policy, and are read only to say so. */
+static const char *const conf_settings[][2] = {
+    {"PriorityType", ""}, {"PriorityDecayHalfLife", ""}, {"PriorityMaxAge", ""}, {"PriorityFlags", ""},
+    {"PriorityWeightFairShare", ""}, {"PriorityWeightAge", ""}, {"PriorityWeightQOS", ""},
+    {"PriorityWeightJobSize", ""}, {"AccountingStorageEnforce", "none"}, {"AccountingStorageTRES", ""},
+    {"EnforcePartLimits", "NO"}, {"KillWait", ""},
+    {"PriorityWeightAssoc", "0"}, {"PriorityWeightPartition", "0"}, {"PriorityWeightTRES", ""},
+    {"PriorityFavorSmall", "no"}, {"PriorityUsageResetPeriod", ""}, {"FairShareDampeningFactor", "1"},
+    {"PreemptMode", "OFF"}, {0},
+};
+static const char *const partition_settings[][2] = {
+    {"Nodes", ""}, {"Default", "NO"}, {"DefaultTime", ""}, {"MaxTime", ""}, {"DefMemPerCPU", "UNLIMITED"},
+    {"AllowAccounts", "ALL"}, {"QoS", ""}, {"TRESBillingWeights", ""},
+    {"AllocNodes", "ALL"}, {"AllowGroups", "ALL"}, {"AllowQos", "ALL"}, {"Alternate", ""},
+    {"DefMemPerNode", "UNLIMITED"}, {"DenyAccounts", ""}, {"DenyQos", ""}, {"DisableRootJobs", "NO"},
+    {"ExclusiveUser", "NO"}, {"GraceTime", "0"}, {"Hidden", "NO"}, {"JobDefaults", ""}, {"LLN", "NO"},
+    {"MaxCPUsPerNode", "UNLIMITED"}, {"MaxCPUsPerSocket", "UNLIMITED"}, {"MaxMemPerCPU", "UNLIMITED"},
+    {"MaxMemPerNode", "UNLIMITED"}, {"MaxNodes", "UNLIMITED"}, {"MinNodes", "0"},
+    {"OverSubscribe", "NO"}, {"OverTimeLimit", ""}, {"PreemptMode", "OFF"}, {"PriorityJobFactor", "1"},
+    {"PriorityTier", "1"}, {"ReqResv", "NO"}, {"RootOnly", "NO"}, {"SelectTypeParameters", ""},
+    {"State", "UP"}, {0},
+};
+static const char *const reservation_settings[][2] = {
+    {"StartTime", ""}, {"EndTime", ""}, {"Nodes", ""}, {"Users", ""}, {0},
+};
+
+static const char *const node_columns[] = {
+    "NodeList", "CPUs", "Threads", "Memory", "Gres", "StateLong", "Reason", "User", "TimeStamp", NULL,
+};
+static const char *const qos_columns[] = {
+    "Name", "Priority", "UsageFactor", "Flags", "MaxWall", "MaxJobsPU", "MaxTRESPU", "MaxTRES", "GrpTRESMins",
+    "GrpTRES", "GrpTRESRunMins", "GrpJobs", "GrpSubmit", "GrpWall", "MaxTRESPerNode", "MaxTRESMins",
+    "MaxSubmitPU", "MaxTRESPA", "MaxJobsPA", "MaxSubmitPA", "MinTRES", "Preempt", NULL,
+};
+enum { ACCOUNT, USER, PARTITION, PARENT, FIRST_SETTING };
+static const char *const association_columns[] = {
+    "Account", "User", "Partition", "ParentName", "Fairshare", "QOS", "DefaultQOS", "GrpJobs", "GrpSubmit",
+    "GrpTRES", "GrpTRESMins", "GrpTRESRunMins", "GrpWall", "MaxJobs", "MaxSubmit", "MaxTRES",
+    "MaxTRESPerNode", "MaxTRESMins", "MaxWall", NULL,
+};
+
+// clang-format on
+
+static bool is_one_of(const char *setting, const char *const *settings)
+{
+    return g_strv_contains(settings, setting);
+}
+
+static void take_entries(json_t *item, const char *list, const char *text)
+{
+    g_auto(GStrv) entries = g_strsplit(text, ",", -1);
+    for (char **entry = entries; *entry; entry++) {
+        g_auto(GStrv) sides = g_strsplit(*entry, "=", 2);
+        g_autofree char *memory = size_format(slurm_tres(*entry, "mem"));
+        bool is_size = g_str_has_prefix(*entry, "mem=") && !strstr(list, "Mins");
+        if (*sides && sides[1])
+            item_set_entry(item, list, sides[0], is_size ? memory : sides[1]);
+        else if (*sides)
+            item_mark(item, list, *entry, true);
+    }
+}
+
+/* Without weights, Slurm bills the CPUs. */
+static void take_billing(json_t *item, const char *text)
+{
+    double cpu = *text ? 0 : 1;
+    double memory_gb = 0;
+    double gpu = 0;
+    g_autoptr(GString) others = g_string_new(NULL);
+    g_auto(GStrv) entries = g_strsplit(text, ",", -1);
+    for (char **entry = entries; *entry; entry++) {
+        g_autofree char *weight = g_ascii_strdown(*entry, -1);
+        char *unit = weight;
+        double value = g_ascii_strtod(weight + strcspn(weight, "=") + !!strchr(weight, '='), &unit);
+        if (g_str_has_prefix(weight, "cpu="))
+            cpu = value;
+        else if (g_str_has_prefix(weight, "gres/gpu="))
+            gpu = value;
+        else if (g_str_has_prefix(weight, "mem=") && *unit != 'k' && *unit != 'p')
+            memory_gb = *unit == 'g' ? value : *unit == 't' ? value / 1024 : value * 1024;
+        else
+            g_string_append_printf(others, ",%s", *entry);
+    }
+    g_autofree char *known = spell_billing(cpu, memory_gb, gpu);
+    item_set(item, "TRESBillingWeights", "%s%s", known, others->str);
+}
+
+/* Puts a value into its one spelling. */
+static void take(json_t *item, const char *setting, const char *printed)
+{
+    const char *text = slurm_text(printed) ? printed : "";
+    bool is_names = is_one_of(setting, ARGV("Nodes", "Users", "AllowAccounts"));
+    g_autoptr(GPtrArray) names = is_names && *text ? hostlist_expand(text, NULL) : NULL;
+    g_autofree char *instant = is_one_of(setting, ARGV("StartTime", "EndTime"))
+                                   ? slurm_format_instant(slurm_instant(text))
+                                   : NULL;
+    if (g_str_equal(setting, "TRESBillingWeights"))
+        take_billing(item, text);
+    else if (!*text)
+        return;
+    else if (names)
+        item_set_names(item, setting, names);
+    else if (is_one_of(setting, ARGV("MaxWall", "MaxTime", "DefaultTime", "PriorityDecayHalfLife",
+                                     "PriorityMaxAge")))
+        item_set_duration(item, setting, slurm_duration(text));
+    else if (is_one_of(setting, ARGV("UsageFactor", "KillWait")))
+        item_set(item, setting, "%.10g", g_ascii_strtod(text, NULL));
+    else if (is_one_of(setting,
+                       ARGV("QOS", "Flags", "PriorityFlags", "AccountingStorageEnforce")) ||
+             (strstr(setting, "TRES") && !g_str_equal(setting, "PriorityWeightTRES")))
+        take_entries(item, setting, text);
+    else
+        item_set(item, setting, "%s", instant ? instant : text);
+}
+
+static void take_listed(json_t *item, const json_t *printed, const char *const (*settings)[2])
+{
+    for (; **settings; settings++) {
+        const char *value = item_get(printed, (*settings)[0]);
+        take(item, (*settings)[0], g_ascii_strcasecmp(value, (*settings)[1]) ? value : "");
+    }
+}
+
+/* "Key=value", or "Key = value", with `separator` after each. */
+static json_t *read_pairs(const char *text, const char *separator)
+{
+    json_t *pairs = json_object();
+    g_auto(GStrv) parts = g_strsplit(text, separator, -1);
+    for (char **part = parts; *part; part++) {
+        g_auto(GStrv) sides = g_strsplit(*part, "=", 2);
+        if (*sides && sides[1] && !json_object_get(pairs, g_strstrip(sides[0])))
+            item_set(pairs, sides[0], "%s", g_strstrip(sides[1]));
+    }
+    return pairs;
+}
+
+static bool read_conf(json_t *setup, GError **error)
+{
+    g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_PATIENCE, error);
+    if (!text)
+        return false;
+    g_autoptr(json_t) printed = read_pairs(text, "\n");
+    if (!json_object_get(printed, "SlurmUser"))
+        return fail(error, ERROR_FAILED,
+                    "the scontrol on PATH is not Slurm's own; put Slurm's commands first");
+    if (!json_is_at(printed, "AccountingStorageType", "accounting_storage/slurmdbd"))
+        return fail(error, ERROR_FAILED,
+                    "this Slurm keeps no accounts; set up slurmdbd, and name it in slurm.conf");
+    take_listed(setup_add(setup, PART_CONF, SLURM_CONF), printed, conf_settings);
+    json_t *facts = setup_add(setup, PART_FACTS, SLURM_CONF);
+    for (const char *const *fact =
+             ARGV("ClusterName", "SLURM_VERSION", "SLURM_CONF", "SlurmUser", "DefMemPerCPU",
+                  "JobAcctGatherType", "SchedulerType", "TaskPlugin");
+         *fact; fact++)
+        take(facts, *fact, item_get(printed, *fact));
+    return true;
+}
+
+static bool read_entities(json_t *setup, Part part, const char *name_key,
+                          const char *const (*settings)[2], GError **error)
+{
+    g_autofree char *text = slurm_run(
+        ARGV("scontrol", "--all", "--oneliner", "show", part_names[part]), SLURM_PATIENCE, error);
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autoptr(json_t) printed = read_pairs(*line, " ");
+        Instant end = slurm_instant(item_get(printed, "EndTime"));
+        if (json_object_get(printed, name_key) && (!end || end > g_get_real_time()))
+            take_listed(setup_add(setup, part, item_get(printed, name_key)), printed, settings);
+    }
+    return text;
+}
+
+static bool read_partitions(json_t *setup, GError **error)
+{
+    if (!read_entities(setup, PART_PARTITION, "PartitionName", partition_settings, error))
+        return false;
+    const char *memory = setup_fact(setup, "DefMemPerCPU");
+    FOR_EACH_MEMBER(name, partition, setup_part(setup, PART_PARTITION))
+    {
+        if (g_str_equal(item_get(partition, "DefaultTime"), item_get(partition, "MaxTime")))
+            json_object_del(partition, "DefaultTime");
+        if (!*item_get(partition, "DefMemPerCPU") && !*item_get(partition, "DefMemPerNode"))
+            take(partition, "DefMemPerCPU", memory);
+        if (g_str_equal(item_get(partition, "PreemptMode"),
+                        item_get(setup_find(setup, PART_CONF, SLURM_CONF), "PreemptMode")))
+            json_object_del(partition, "PreemptMode");
+    }
+    return true;
+}
+
+static bool read_named(json_t *setup, Part part, const char *const *argv,
+                       const char *const *columns, GError **error)
+{
+    g_auto(Printout) table = {0};
+    if (!slurm_print(argv, columns, &table, error))
+        return false;
+    for (guint i = 0; i < table.height; i++)
+        for (guint column = 1; column < table.width; column++)
+            take(setup_add(setup, part, *printout_row(&table, i)), columns[column],
+                 printout_row(&table, i)[column]);
+    return true;
+}
+
+static void take_association(json_t *setup, char **row)
+{
+    g_autofree char *member = g_strjoin(" ", row[USER], row[ACCOUNT], NULL);
+    if (*row[PARTITION]) {
+        item_set(setup_add(setup, PART_FACTS, SLURM_CONF), "PartitionMember", "%s", row[USER]);
+        return;
+    }
+    json_t *item = *row[USER] ? setup_add(setup, PART_MEMBER, member)
+                              : setup_add(setup, PART_ACCOUNT, row[ACCOUNT]);
+    if (!*row[USER])
+        take(item, "Parent", row[PARENT]);
+    for (int column = FIRST_SETTING; association_columns[column]; column++)
+        take(item, association_columns[column], row[column]);
+    g_autofree char *open = item_marked(item, "QOS");
+    if (!*item_get(item, "DefaultQOS"))
+        take(item, "DefaultQOS", strchr(open, ',') ? "normal" : open);
+}
+
+static bool read_accounts(json_t *setup, GError **error)
+{
+    g_autofree char *cluster = g_strconcat("cluster=", setup_fact(setup, "ClusterName"), NULL);
+    g_auto(Printout) table = {0};
+    if (!slurm_print(ARGV("sacctmgr", "show", "association", cluster), association_columns, &table,
+                     error))
+        return false;
+    for (guint i = 0; i < table.height; i++)
+        take_association(setup, printout_row(&table, i));
+    return read_named(setup, PART_QOS, ARGV("sacctmgr", "show", "qos"), qos_columns, error) &&
+           read_named(setup, PART_USER, ARGV("sacctmgr", "show", "user", cluster),
+                      ARGV("User", "DefaultAccount", "AdminLevel"), error);
+}
+
+json_t *slurm_survey(GError **error)
+{
+    g_autoptr(json_t) setup = setup_create();
+    bool is_read =
+        read_conf(setup, error) &&
+        read_named(setup, PART_NODE, ARGV("sinfo", "--all", "--local", "--Node", "--noconvert"),
+                   node_columns, error) &&
+        read_partitions(setup, error) && read_accounts(setup, error) &&
+        read_entities(setup, PART_RESERVATION, "ReservationName", reservation_settings, error);
+    return is_read ? g_steal_pointer(&setup) : NULL;
+}

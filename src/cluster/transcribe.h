@@ -1,0 +1,9 @@
+/* transcribe.h - Slurm's settings in the policy file's words, whether or not they make a valid one.
+ */
+#pragma once
+
+#include "cluster/setup.h"
+#include "policy/policy.h"
+
+/* `own` is as for slurm_export. */
+GString *transcribe_setup(const json_t *live, const Policy *own);

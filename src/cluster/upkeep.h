@@ -1,0 +1,23 @@
+/* upkeep.h - keeping Slurm in step with what people decide and with the date, and with nothing
+ * else.
+ *
+ * The baseline has each setting that was last put in Slurm for such a reason. One whose wish has
+ * moved from there is set again. One that only Slurm has moved was changed by hand, and is drift.
+ */
+#pragma once
+
+#include "cluster/setup.h"
+#include "model/decisions.h"
+#include "policy/policy.h"
+
+typedef struct {
+    json_t *live;        /* afterwards */
+    char **done;         /* the changes that were made, a line each */
+    GPtrArray *findings; /* the drift, and what Slurm refused */
+} Upkeep;
+
+/* Updates `baseline`, a setup. False if Slurm cannot be surveyed. */
+bool slurm_keep_up(const Policy *policy, const Decisions *decisions, Instant now, json_t *baseline,
+                   Upkeep *upkeep, GError **error);
+
+void upkeep_clear(Upkeep *upkeep);

@@ -1,0 +1,87 @@
+/* wish_reservations.c - approved reservations and maintenance, under their ids. */
+#include "base/each.h"
+#include "cluster/command.h"
+#include "cluster/wishes.h"
+#include "sched/holders.h"
+
+#include <glib-unix.h>
+#include <inttypes.h>
+
+/* Holders' jobs use it without naming it, and may reach beyond it and outlast it. */
+#define HOLDERS_FLAGS "MAGNETIC,FLEX,IGNORE_JOBS,NO_HOLD_JOBS_AFTER"
+
+/* Given users and accounts, Slurm admits only those who match both. So each holder is listed, but
+ * for those whom it does not know: one such name would have the whole refused. */
+static void wish_holders(const Wisher *wisher, const Reservation *reservation, json_t *item)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    FOR_EACH(const User, user, wisher->policy->users.all) {
+        g_autoptr(GPtrArray) accounts = policy_accounts_of(wisher->policy, user->name);
+        bool is_holder = false;
+        FOR_EACH(const char, account, accounts)
+            is_holder |= reservation_is_held_by(wisher->policy, reservation, user->name, account);
+        g_autofree void *entry = is_holder ? g_unix_get_passwd_entry(user->name, NULL) : NULL;
+        if (entry && setup_find(wisher->live, PART_USER, wisher_user(wisher, user->name)))
+            g_ptr_array_add(names, user->name);
+    }
+    if (names->len == 0)
+        g_ptr_array_add(names, ROOT);
+    item_set_names(item, "Users", names);
+}
+
+static void wish_part_of_nodes(const Wisher *wisher, const Reservation *reservation, json_t *item)
+{
+    Resources total = reservation_size(reservation, NULL);
+    g_autoptr(GString) cores = g_string_new(NULL);
+    g_auto(GStrv) nodes = g_strsplit(item_get(item, "Nodes"), ",", -1);
+    for (char **node = nodes; *node; node++) {
+        const char *text = item_get(setup_find(wisher->live, PART_NODE, *node), "Threads");
+        int64_t threads = MAX(g_ascii_strtoll(text, NULL, 10), 1);
+        g_string_append_printf(cores, "%s%" PRId64, cores->len ? "," : "",
+                               (reservation_size(reservation, *node).cpus + threads - 1) / threads);
+    }
+    if (setup_version(wisher->live) < RESERVES_GPUS_SINCE)
+        item_set(item, "CoreCnt", "%s", cores->str);
+    else if (total.gpus)
+        item_set(item, "TRES", "cpu=%" PRId64 ",gres/gpu=%" PRId64, total.cpus, total.gpus);
+    else
+        item_set(item, "TRES", "cpu=%" PRId64, total.cpus);
+}
+
+static void wish_reservation(const Wisher *wisher, const Reservation *reservation, const char *name)
+{
+    Period tenure = reservation_tenure(reservation);
+    json_t *item = setup_add(wisher->setup, PART_RESERVATION, name);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    FOR_EACH(const Piece, piece, reservation->pieces)
+        g_ptr_array_add(nodes, piece->node);
+    item_set_names(item, "Nodes", nodes);
+    wish_holders(wisher, reservation, item);
+    item_set(item, "EndTime", "%s",
+             phrase_keep(wisher->phrases, slurm_format_instant(tenure.until)));
+    bool has_begun = tenure.from <= wisher->now;
+    if (!has_begun)
+        item_set(item, "StartTime", "%s",
+                 phrase_keep(wisher->phrases, slurm_format_instant(tenure.from)));
+    if (setup_find(wisher->live, PART_RESERVATION, name))
+        return;
+
+    /* The rest is said only once, as Slurm shows it in other terms. */
+    if (has_begun)
+        item_set(item, "StartTime", "now");
+    item_set(item, "Flags", reservation->is_maintenance ? "MAINT,IGNORE_JOBS" : HOLDERS_FLAGS);
+    if (reservation->gpus || reservation->cpus)
+        wish_part_of_nodes(wisher, reservation, item);
+}
+
+void wish_reservations(const Wisher *wisher)
+{
+    FOR_EACH(const Reservation, reservation, wisher->decisions->reservations) {
+        const char *name = phrase(wisher->phrases, "%" PRId64, reservation->id);
+        Period tenure = reservation_tenure(reservation);
+        if (!period_is_empty(tenure) && tenure.until > wisher->now)
+            wish_reservation(wisher, reservation, name);
+        else if (reservation->approved_at)
+            json_object_set_new(setup_part(wisher->setup, PART_RESERVATION), name, json_null());
+    }
+}

@@ -1,0 +1,166 @@
+#include "base/error.h"
+#include "engine/core.h"
+#include "model/array.h"
+
+Engine *engine_create(const EngineSetup *setup)
+{
+    bool is_mirror = setup->policy->engine == ENGINE_SLURM;
+    Engine *engine = g_new(Engine, 1);
+    *engine = (Engine){
+        *setup,
+        is_mirror ? &mirror_driver : &local_driver,
+        .jobs =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)job_destroy),
+        .arrays = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+        .running = g_hash_table_new(NULL, NULL),
+    };
+    engine->driver->start(engine);
+    return engine;
+}
+
+void engine_stop_listening(Engine *engine)
+{
+    engine->driver->stop_listening(engine);
+}
+
+static void forget(Engine *engine)
+{
+    g_clear_pointer(&engine->sched, sched_destroy);
+    g_clear_pointer(&engine->decisions, decisions_destroy);
+    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
+    g_hash_table_remove_all(engine->running);
+    g_hash_table_remove_all(engine->arrays);
+    g_hash_table_remove_all(engine->jobs);
+}
+
+void engine_destroy(Engine *engine)
+{
+    engine_stop_listening(engine);
+    forget(engine);
+    engine->driver->destroy(engine);
+    g_hash_table_unref(engine->jobs);
+    g_hash_table_unref(engine->arrays);
+    g_hash_table_unref(engine->running);
+    g_free(engine);
+}
+
+void engine_give_up(const EngineSetup *setup, GError *error)
+{
+    g_propagate_error(*setup->fatal ? NULL : setup->fatal, error);
+    uv_stop(setup->loop);
+}
+
+GPtrArray *engine_reread(Engine *engine)
+{
+    forget(engine);
+    GError *error = NULL;
+    g_auto(Snapshot) snapshot = {0};
+    bool is_read =
+        engine_read_snapshot(engine->setup.store, engine->setup.policy, &snapshot, &error);
+    engine->decisions = g_steal_pointer(&snapshot.decisions);
+    engine->sched = g_steal_pointer(&snapshot.sched);
+    engine->pauses = snapshot.pauses ? g_steal_pointer(&snapshot.pauses) : g_ptr_array_new();
+    if (!is_read) {
+        engine_give_up(&engine->setup, error);
+        return g_ptr_array_new();
+    }
+    g_ptr_array_set_free_func(snapshot.jobs, NULL);
+    return g_steal_pointer(&snapshot.jobs);
+}
+
+GHashTable *engine_array(Engine *engine, int64_t id)
+{
+    return g_hash_table_lookup(engine->arrays, GSIZE_TO_POINTER(id));
+}
+
+void engine_index(Engine *engine, Job *job)
+{
+    g_hash_table_insert(engine->jobs, &job->id, job);
+    if (!job->array.id)
+        return;
+    if (!engine_array(engine, job->array.id))
+        g_hash_table_insert(engine->arrays, GSIZE_TO_POINTER(job->array.id),
+                            g_hash_table_new(NULL, NULL));
+    g_hash_table_add(engine_array(engine, job->array.id), job);
+}
+
+void engine_unindex(Engine *engine, Job *job)
+{
+    g_hash_table_steal(engine->jobs, &job->id);
+    GHashTable *array = engine_array(engine, job->array.id);
+    if (array && g_hash_table_remove(array, job) && g_hash_table_size(array) == 0)
+        g_hash_table_remove(engine->arrays, GSIZE_TO_POINTER(job->array.id));
+}
+
+bool engine_set_policy(Engine *engine, const Policy *policy, GError **error)
+{
+    return policy->engine == engine->setup.policy->engine
+               ? engine->driver->set_policy(engine, policy, error)
+               : fail(error, ERROR_FAILED, "another 'engine' takes a restart of fatiad");
+}
+
+void engine_reconsider(Engine *engine)
+{
+    engine->driver->reconsider(engine);
+}
+
+void engine_refresh(Engine *engine)
+{
+    if (engine->driver->refresh)
+        engine->driver->refresh(engine);
+}
+
+bool engine_looks_for(Engine *engine, int64_t id, Duration since)
+{
+    return engine->driver->looks_for && engine->driver->looks_for(engine, id, since);
+}
+
+bool engine_settle(Engine *engine, GError **error)
+{
+    return engine->driver->settle(engine, error);
+}
+
+bool engine_import(Engine *engine, Job *job, const char *source)
+{
+    return engine->driver->import(engine, job, source);
+}
+
+bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error)
+{
+    return engine->driver->change(engine, job, change, by, error);
+}
+
+Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition)
+{
+    return engine->driver->find_parent(engine, job, condition);
+}
+
+void engine_examine(Engine *engine, GPtrArray *findings)
+{
+    if (engine->driver->examine)
+        engine->driver->examine(engine, findings);
+}
+
+Standing engine_standing(Engine *engine, const Job *job)
+{
+    Standing standing = sched_standing(engine->sched, job);
+    if (engine->driver->correct)
+        engine->driver->correct(engine, job, &standing);
+    return standing;
+}
+
+bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error)
+{
+    const Policy *policy = engine->setup.policy;
+    if (!engine->driver->rehearse(engine, job, error))
+        return false;
+    Resources total = job_total(job);
+    job->billing = resources_cost(&total, &policy->billing);
+    job->usage_factor = ((const Qos *)named_find(&policy->qos, job->qos))->usage_factor;
+    double hours = (double)array_size(job) * (double)job->shape.time_limit / HOUR;
+    trial->cost = job->billing * job->usage_factor * hours;
+    trial->factor = sched_factor_after(engine->sched, job, 0);
+    trial->factor_after = sched_factor_after(engine->sched, job, trial->cost * HOUR / SECOND);
+    trial->start = sched_estimate_start(engine->sched, job, &trial->standing, &trial->remedies);
+    return true;
+}

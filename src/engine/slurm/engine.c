@@ -1,0 +1,308 @@
+/* engine.c - the mirror of a Slurm: when to look, and what to say meanwhile. */
+#include "base/clock.h"
+#include "base/each.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/log.h"
+#include "base/user.h"
+#include "cluster/command.h"
+#include "cluster/gaps.h"
+#include "cluster/reasons.h"
+#include "engine/slurm/state.h"
+#include "model/array.h"
+
+enum {
+    RESTS_A_LOOK = 10, /* so a slow controller is asked less often */
+    LOOKS_A_SURVEY = 6,
+};
+
+#define LONGEST_REST (5 * MINUTE)
+#define SHORTEST_REST SECOND         /* when somebody waits for the look */
+#define CANCEL_PATIENCE (5 * SECOND) /* the loop waits for scancel */
+
+static json_t *read_json(Store *store, const char *note)
+{
+    g_autofree char *text = store_note(store, note);
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+/* History that the store has, of this server or from a log, is not read a second time. */
+static void mark_beginning(Store *store, const Policy *policy)
+{
+    Instant now = g_get_real_time() / SECOND * SECOND;
+    Instant last_end = MIN(store_last_end(store), now);
+    Instant floor = last_end ? last_end : MAX(now - policy->slurm.history, DAY);
+    mirror_set_instant(store, NOTE_BEGAN, now);
+    mirror_set_instant(store, NOTE_FLOOR, floor);
+    mirror_set_instant(store, NOTE_CURSOR, floor);
+}
+
+static void start(Engine *engine)
+{
+    Store *store = engine->setup.store;
+    Mirror *mirror = engine->mirror = g_new(Mirror, 1);
+    *mirror = (Mirror){policy_share((Policy *)engine->setup.policy),
+                       .setup = read_json(store, NOTE_SETUP),
+                       .findings = findings_create(),
+                       .queue = sightings_create(),
+                       .by_id = g_hash_table_new(NULL, NULL),
+                       .needs_adoption = true,
+                       .work.data = mirror};
+    uv_timer_init(engine->setup.loop, &mirror->timer);
+    if (!mirror_instant(store, NOTE_BEGAN))
+        mark_beginning(store, mirror->own);
+    engine->staleness =
+        (Staleness){mirror_instant(store, NOTE_READ_AT), g_strdup("fatiad has just started")};
+    mirror_renew_policy(engine);
+    mirror_restore(engine, NULL);
+}
+
+static void stop_listening(Engine *engine)
+{
+    engine->mirror->is_stopped = true;
+    fd_close(&engine->setup.launcher);
+}
+
+static void destroy(Engine *engine)
+{
+    Mirror *mirror = engine->mirror;
+    uv_close((uv_handle_t *)&mirror->timer, NULL);
+    uv_run(engine->setup.loop, UV_RUN_DEFAULT);
+    while (mirror->is_looking)
+        uv_run(engine->setup.loop, UV_RUN_ONCE);
+    g_clear_pointer(&mirror->look, look_destroy);
+    policy_destroy(mirror->own);
+    policy_destroy(mirror->live);
+    json_decref(mirror->setup);
+    g_ptr_array_unref(mirror->findings);
+    g_ptr_array_unref(mirror->queue);
+    g_hash_table_unref(mirror->by_id);
+    g_free(mirror->setup_fault);
+    g_free(mirror->accounts_fault);
+    g_free(engine->staleness.cause);
+    g_free(mirror);
+}
+
+static void on_work(uv_work_t *work)
+{
+    look_take(((Mirror *)work->data)->look);
+}
+
+static void on_worked(uv_work_t *work, int status)
+{
+    ((Mirror *)work->data)->is_looking = false;
+}
+
+/* It only wakes the loop. */
+static void on_timer(uv_timer_t *timer)
+{
+}
+
+static void begin_look(Engine *engine, Duration now)
+{
+    Mirror *mirror = engine->mirror;
+    Store *store = engine->setup.store;
+    Look *look = mirror->look = g_new(Look, 1);
+    *look = (Look){policy_share(mirror->own),
+                   .now = clock_now(),
+                   .cursor = mirror_instant(store, NOTE_CURSOR),
+                   .knows_setup = mirror->setup,
+                   .is_multifactor = mirror->live->priority.order == ORDER_MULTIFACTOR,
+                   .queue = sightings_create(),
+                   .ended = sightings_create()};
+    if (mirror->setup_due <= now || mirror->setup_fault || !mirror->setup) {
+        look->decisions = store_decisions_for_slurm(store, &look->setup_fault);
+        look->baseline = read_json(store, NOTE_BASELINE);
+        look->baseline = look->baseline ? look->baseline : setup_create();
+        mirror->setup_due = now + LOOKS_A_SURVEY * mirror->own->slurm.interval;
+    }
+    mirror->due = NEVER;
+    mirror->is_looking = true;
+    uv_queue_work(engine->setup.loop, &mirror->work, on_work, on_worked);
+}
+
+static void end_look(Engine *engine, Duration now)
+{
+    Mirror *mirror = engine->mirror;
+    Look *look = g_steal_pointer(&mirror->look);
+    mirror_take_in(engine, look);
+    Duration cost = look->queue_fault || look->accounts_fault ? 0 : look->cost;
+    Duration rest = look->is_behind
+                        ? cost
+                        : MAX(mirror->own->slurm.interval, MIN(RESTS_A_LOOK * cost, LONGEST_REST));
+    mirror->due = MIN(mirror->due, now + rest);
+    mirror->last_began = look->began;
+    mirror->last_ended = now;
+    look_destroy(look);
+}
+
+static void hurry(Mirror *mirror)
+{
+    mirror->due = MIN(mirror->due, mirror->last_ended + SHORTEST_REST);
+}
+
+static bool settle(Engine *engine, GError **error)
+{
+    Mirror *mirror = engine->mirror;
+    Duration now = clock_uptime();
+    if (mirror->needs_adoption)
+        FOR_EACH_VALUE(const Job, job, engine->running)
+            engine_announce(engine, NEWS_ADOPTED, job, NULL);
+    mirror->needs_adoption = false;
+    if (mirror->look && !mirror->is_looking)
+        end_look(engine, now);
+
+    GError *failure = NULL;
+    if (!store_commit(engine->setup.store, &failure)) {
+        log_line("%s", failure->message);
+        record_set_text(&engine->staleness.cause, failure->message);
+        mirror_restore(engine, NULL);
+        g_propagate_error(error, failure);
+    }
+    if (!mirror->look && mirror->due <= now && !mirror->is_stopped)
+        begin_look(engine, now);
+    if (!mirror->look)
+        uv_timer_start(&mirror->timer, on_timer, MAX(mirror->due - now, 0) / 1000 + 1, 0);
+    return !failure;
+}
+
+static void reconsider(Engine *engine)
+{
+    mirror_restore(engine, NULL);
+    engine->mirror->setup_due = 0;
+    hurry(engine->mirror);
+}
+
+static bool set_policy(Engine *engine, const Policy *policy, GError **error)
+{
+    Mirror *mirror = engine->mirror;
+    policy_destroy(mirror->own);
+    mirror->own = policy_share((Policy *)policy);
+    Policy *old = mirror_renew_policy(engine);
+    reconsider(engine);
+    policy_destroy(old);
+    return true;
+}
+
+/* Ids rise, so a lower one that is not here is not worth a look. */
+static bool looks_for(Engine *engine, int64_t id, Duration since)
+{
+    Mirror *mirror = engine->mirror;
+    bool may_be_new = id >= store_next_id(engine->setup.store) && mirror->last_began < since;
+    if (mirror->last_ended && (engine->staleness.cause || !may_be_new))
+        return false;
+    hurry(mirror);
+    return true;
+}
+
+/* Slurm's usage cannot be added to, so it counts in the history alone. */
+static bool import(Engine *engine, Job *job, const char *source)
+{
+    return store_import_job(engine->setup.store, job, source);
+}
+
+static bool change(Engine *engine, const Job *job, const Change *asked, uid_t by, GError **error)
+{
+    if (asked->kind != CHANGE_CANCEL)
+        return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
+    if (engine->staleness.cause)
+        return fail(error, ERROR_FAILED, "Slurm does not answer; try again later");
+    g_autoptr(Job) plain = job_copy(job);
+    plain->array.throttle = 0;
+    g_autofree char *label = job_label(plain);
+    g_autofree char *said = slurm_run(ARGV("scancel", label), CANCEL_PATIENCE, error);
+    if (!said) /* or each of an array's jobs would keep the loop as long */
+        record_set_text(&engine->staleness.cause, "scancel failed");
+    hurry(engine->mirror);
+    return said;
+}
+
+static Job *find_parent(Engine *engine, const Job *job, const Condition *condition)
+{
+    Store *store = engine->setup.store;
+    GHashTable *array = condition->task < 0 ? engine_array(engine, condition->id) : NULL;
+    if (array)
+        FOR_EACH_VALUE(const Job, task, array)
+            return job_copy(task);
+    return condition->task >= 0 ? store_find_task(store, condition->id, condition->task)
+                                : store_find_job(store, condition->id);
+}
+
+static bool rehearse(Engine *engine, Job *job, GError **error)
+{
+    Instant now = engine->last_pass;
+    job->id = store_next_id(engine->setup.store);
+    job->array.id = job->array.tasks ? job->id : 0;
+    Gate gate = job->dependency ? GATE_DEPENDENCY : job->begin_time > now ? GATE_BEGIN : GATE_OPEN;
+    return sched_admit(engine->sched, job, NULL, now, error) &&
+           job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, error) &&
+           job_apply(job, &(JobEvent){EVENT_GATE, now, .gate = gate}, error);
+}
+
+static void correct(Engine *engine, const Job *job, Standing *standing)
+{
+    const Sighting *seen = g_hash_table_lookup(engine->mirror->by_id, GSIZE_TO_POINTER(job->id));
+    if (!seen || job_has_ended(job))
+        return;
+    standing->priority = seen->priority;
+    standing->factors = seen->has_factors ? seen->factors : standing->factors;
+    if (job->state != JOB_PENDING || !seen->reason)
+        return;
+    Wait wait = slurm_wait(seen->reason);
+    standing->reason = seen->reason;
+    standing->wait = wait != WAIT_OTHER_RULE        ? wait
+                     : job->hold                    ? WAIT_HELD_BY_ADMIN
+                     : standing->wait == WAIT_QUOTA ? WAIT_QUOTA
+                                                    : wait;
+    standing->planned_start = wait_needs_a_person(standing->wait) ? 0 : standing->planned_start;
+}
+
+static void examine(Engine *engine, GPtrArray *findings)
+{
+    const Mirror *mirror = engine->mirror;
+    const char *cause = engine->staleness.cause;
+    const char *accounts = mirror->accounts_fault ? mirror->accounts_fault : mirror->setup_fault;
+    g_autofree char *since =
+        calendar_format(engine->staleness.as_of, mirror->own->zone, "since %F %H:%M");
+    g_autofree char *fix = g_strdup_printf("Look at %s; %s.", cause ? "slurmctld" : "slurmdbd",
+                                           cause      ? cause
+                                           : accounts ? accounts
+                                                      : "");
+    if (!mirror->last_ended)
+        return;
+    if (cause)
+        finding_add(findings, "slurm", HEALTH_FAULT, fix, "Slurm has not answered %s.",
+                    engine->staleness.as_of ? since : "yet");
+    else if (accounts)
+        finding_add(
+            findings, "slurm", HEALTH_FAULT, fix,
+            "Slurm's accounts do not answer, so decisions wait, and so may some jobs' ends.");
+    else
+        finding_add(findings, "slurm", HEALTH_OK, NULL, "Slurm %s runs the jobs of cluster %s.",
+                    setup_fact(mirror->setup, "SLURM_VERSION"),
+                    setup_fact(mirror->setup, "ClusterName"));
+    if (!mirror->setup)
+        return;
+    if (mirror->live == mirror->own)
+        finding_add(findings, "setup", HEALTH_FAULT, "See what 'fatia policy export' says.",
+                    "Slurm's setup makes no valid policy, so forecasts go by the file.");
+    FOR_EACH(const Finding, kept, mirror->findings)
+        finding_add(findings, kept->name, kept->health, kept->fix, "%s", kept->text);
+    g_autofree char *user = user_name(geteuid());
+    slurm_examine(mirror->setup, user, findings);
+    slurm_find_gaps(mirror->own, mirror->setup, findings);
+}
+
+const Driver mirror_driver = {start,
+                              stop_listening,
+                              destroy,
+                              set_policy,
+                              reconsider,
+                              settle,
+                              import,
+                              change,
+                              find_parent,
+                              rehearse,
+                              .looks_for = looks_for,
+                              .examine = examine,
+                              .correct = correct};

@@ -1,0 +1,82 @@
+/* state.h - what the files of the mirror share. Nothing outside it includes this.
+ *
+ * A thread takes a Look at Slurm, and the loop takes it in: all of it in one transaction, with the
+ * time up to which the accounts have been read. A run is known by its id and submit time, so
+ * reading the same twice changes nothing. */
+#pragma once
+
+#include "cluster/sightings.h"
+#include "cluster/upkeep.h"
+#include "engine/core.h"
+#include "store/mirror.h"
+
+/* The store's notes. */
+#define NOTE_SETUP "setup"
+#define NOTE_BASELINE "baseline"
+#define NOTE_CURSOR "cursor"   /* every run that ended before it has been taken in */
+#define NOTE_FLOOR "floor"     /* none that ended before it is wanted */
+#define NOTE_BEGAN "began"     /* of none that ended before it is anybody told */
+#define NOTE_READ_AT "read_at" /* by Fatia's clock; the three above are by Slurm's */
+
+typedef struct {
+    Policy *own;
+    Decisions *decisions; /* NULL unless the setup is to be read, and kept up */
+    json_t *baseline;
+    Instant now, cursor;
+    bool knows_setup, is_multifactor;
+
+    Upkeep upkeep;
+    GPtrArray *queue, *ended; /* Sightings */
+    GPtrArray *usage;         /* may be NULL */
+    GError *setup_fault, *queue_fault, *accounts_fault;
+    bool is_behind;       /* there is more history to read */
+    bool is_whole;        /* a job that is in neither list is unknown to Slurm */
+    Duration began, cost; /* by clock_uptime; the second is without the setup */
+} Look;
+
+typedef struct Mirror {
+    Policy *own;  /* the file's */
+    Policy *live; /* what Slurm has, or else the file's */
+    json_t *setup;
+    GPtrArray *findings; /* of the last upkeep */
+    char *setup_fault, *accounts_fault;
+    GPtrArray *queue;  /* the last Sightings */
+    GHashTable *by_id; /* those of them that wait or run */
+
+    Look *look; /* under way, or not yet taken in */
+    bool is_looking, is_stopped, needs_adoption;
+    Duration last_began, last_ended, due, setup_due; /* by clock_uptime */
+    uv_work_t work;
+    uv_timer_t timer;
+} Mirror;
+
+/* look.c */
+
+/* It touches nothing but the Look. */
+void look_take(Look *look);
+void look_destroy(Look *look);
+
+/* intake.c */
+
+/* Writes what has changed to the store, rebuilds memory, and tells the observer. */
+void mirror_take_in(Engine *engine, Look *look);
+
+/* From the store. `usage` takes the place of the stored, unless it is NULL. */
+void mirror_restore(Engine *engine, const GPtrArray *usage);
+
+/* Makes the scheduler's policy of the setup. The caller destroys the old, once it has restored. */
+Policy *mirror_renew_policy(Engine *engine);
+
+Instant mirror_instant(Store *store, const char *note);
+void mirror_set_instant(Store *store, const char *note, Instant instant);
+
+/* runs.c */
+
+typedef struct {
+    News news;
+    Job *job;
+    Reading totals;
+} Tiding;
+
+/* Stores the runs of a Look, and returns the Tidings. */
+GArray *mirror_store_runs(Engine *engine, Look *look);

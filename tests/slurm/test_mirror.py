@@ -1,0 +1,231 @@
+"""fatiad following a Slurm that was there before it."""
+
+import shlex
+import signal
+
+import pytest
+from lab import LAB_POLICY, until
+from visitors import await_url, visit, with_web
+
+ODD_NAME = "a|b,c\n7|x"
+
+
+@pytest.fixture
+def lab(site):
+    site.boot_lived_in()
+    return site.follow(with_web(site.exported()))
+
+
+def in_sacct(lab):
+    """Each ended run's label and seconds of CPUs and of billing."""
+    rows = lab.admin.run("sacct -aXDnP -S now-1hour -o JobID,ElapsedRaw,AllocTRES,End")
+    runs = []
+    for job, seconds, tres, end in (row.split("|") for row in rows.splitlines()):
+        size = dict(pair.split("=") for pair in tres.split(",") if pair)
+        if size and end != "Unknown":
+            runs.append((job, int(seconds) * int(size["cpu"]), int(seconds) * int(size["billing"])))
+    return sorted(runs)
+
+
+def in_report(lab):
+    return sorted(
+        (row["job"], round(row["reserved_cpu_hours"] * 3600), round(row["charge"] * 3600))
+        for row in lab.admin.report("report --by job 2>/dev/null")["rows"]
+    )
+
+
+def await_agreement(lab, count):
+    until(lambda: len(in_sacct(lab)) == count and not lab.queue())
+    expected = in_sacct(lab)
+    until(lambda: in_report(lab) == expected)
+
+
+def test_reports_match_sacct_and_factors_match_sshare(lab):
+    lab.ana.submit(f"-G2 -J {shlex.quote(ODD_NAME)}", "sleep 3")
+    lab.bruno.submit("-N2 -n3", "srun sleep 2")
+    lab.hugo.submit("-a 1-5:2%2 -c 4", "sleep 1")
+    failed = lab.carla.submit("-A vision -p debug", "sleep 1; exit 3")
+    lab.cancel(lab.carla.submit("--hold"))
+    await_agreement(lab, 6)
+    assert lab.ana.report("why 1")["job"]["name"] == ODD_NAME
+    assert lab.carla.report(f"why {failed}")["outcome"]["exit_code"] == 3
+    assert [alert["kind"] for alert in lab.carla.report("alerts")["alerts"]] == ["job_failed"]
+
+    def assert_factors_match():
+        lab.cluster.stop("slurmctld")  # it works the factors out as it starts
+        lab.cluster.start("slurmctld")
+        rows = [
+            row.split("|") for row in lab.admin.run("sshare -anP -o Account,User,FairShare").split()
+        ]
+        theirs = {
+            (account, user): float(factor)
+            for account, user, factor in rows
+            if user and account != "root"
+        }
+        assert len(set(theirs.values())) > 3
+
+        def ours():
+            rows = lab.admin.report("share 2>/dev/null")["associations"]
+            return {
+                (row["account"], row["user"]): row["factor"]
+                for row in rows
+                if (row["account"], row["user"]) in theirs
+            }
+
+        until(lambda: ours() == pytest.approx(theirs, abs=2e-3))
+
+    assert_factors_match()
+    lab.apply(lab.policy.read_text().replace("fair_tree", "depth_oblivious"))
+    lab.cluster.include()
+    assert_factors_match()
+
+
+def test_reasons_are_slurms_and_the_dashboard_cancels(lab):
+    running = lab.hugo.start("-G1")
+    shared_out = lab.ines.submit("-G1")
+    after = lab.ana.submit(f"-d afterok:{running}")
+    assert f"job {running}" in lab.ana.prose(f"fatia why {after}").lower()
+    until(lambda: lab.ines.report(f"why {shared_out}")["job"]["reason"] == "AssocGrpGRES")
+    said = lab.ines.prose(f"fatia why {shared_out}")
+    assert "its account's limit on GPUs, which its members share" in said
+    assert "It will start" not in said
+
+    lab.ana.start("-p debug -c 32")
+    next_one = lab.bruno.submit("-p debug -c 32")
+    until(lambda: lab.bruno.report(f"why {next_one}")["job"]["reason"] == "Resources")
+    why = lab.bruno.report(f"why {next_one}")
+    assert why["blockers"][0]["kind"] == "hardware"
+    assert why["job"]["priority"] == int(lab.admin.run(f"squeue -h -j {next_one} -o %Q"))
+    assert why["forecast"]["p50"] <= why["job"]["planned_start"] + 60
+
+    gpus = [gpu for node in lab.ana.report("status")["nodes"] for gpu in node["gpus"]]
+    assert [gpu["job"]["id"] for gpu in gpus if gpu["job"]] == [running]
+    assert "Slurm's own commands" in lab.ana.refused(
+        f"{lab.programs}/slurm-commands/sbatch --wrap true"
+    )
+
+    await_url(lab)
+    assert visit(lab.ana).post(f"jobs/{running}/cancel").status == 403
+    assert visit(lab.hugo).post(f"jobs/{running}/cancel").status == 200
+    until(lambda: shared_out in lab.running())
+    until(
+        lambda: (
+            [each["kind"] for each in lab.ana.report("alerts")["alerts"]] == ["dependency_failed"]
+        )
+    )
+
+    lab.admin.run("scontrol update NodeName=gpu2 State=DRAIN Reason='a fan'")
+    until(lambda: "root drained it" in lab.ana.prose("fatia status"))
+
+
+def test_a_change_by_hand_is_reported_and_left(lab):
+    assert lab.doctor("admin")["state"] == lab.doctor("drift")["state"] == "ok"
+    policy = lab.policy.read_text().replace("  long:\n", "  long:\n    needs_grant: true\n")
+    lab.reload(policy)
+    lab.admin.run("fatia grant add bruno --qos long")
+
+    def has_long():
+        return "long" in lab.admin.run("sacctmgr -nP show assoc user=bruno format=qos")
+
+    until(has_long)
+    until(lambda: "+QOS long" in lab.admin.run("fatia audit"))
+    assert lab.diff() == []
+
+    lab.admin.run("sacctmgr -i modify user bruno set qos-=long; sacctmgr -i add account new")
+    lab.crash_and_restart()
+    until(lambda: lab.doctor("drift")["state"] == "fault")
+    assert "user bruno in robotics: +QOS long" in lab.doctor("drift")["finding"]
+    assert "account new" in lab.doctor("surplus")["finding"]
+    lab.reload(policy)
+    until(lambda: "slurm_drift" in lab.admin.run("fatia alerts --json"))
+    assert not has_long()
+    lab.apply(policy)
+    assert has_long()
+
+    lab.admin.run("sacctmgr -i modify user fatia set adminlevel=none; fatia grant revoke bruno")
+    until(lambda: lab.doctor("upkeep"))
+    assert "adminlevel=admin" in lab.doctor("admin")["fix"]
+    lab.admin.run("sacctmgr -i modify user fatia set adminlevel=admin")
+    until(lambda: not has_long())
+
+
+def test_no_outage_loses_or_doubles_a_job(lab):
+    def wait_for(name):
+        return f"until [ -e {name} ]; do sleep 0.1; done; sleep 1; exit 1"
+
+    with (lab.cluster.folder / "slurm.conf").open("a") as conf:
+        conf.write("MinJobAge=2\n")  # so that squeue soon forgets, and only sacct can tell
+    lab.admin.run("scontrol reconfigure")
+    jobs = [lab.ana.start("", wait_for(name)) for name in ("daemon", "dbd", "ctld")]
+    until(lambda: lab.ana.report("status")["running"] == 3)
+
+    lab.stop(signal.SIGKILL)
+    lab.ana.write("daemon", "")
+    lab.bruno.submit("--wait", "sleep 1")
+    lab.restart()
+
+    lab.cluster.stop("slurmdbd", signal.SIGKILL)
+    lab.ana.write("dbd", "")
+    until(lambda: "accounts do not answer" in lab.findings_named("slurm")[0][1])
+    lab.stop(signal.SIGKILL)
+    lab.bruno.submit("", "sleep 1")
+    until(lambda: list(lab.queue()) == jobs[2:])
+    lab.restart()
+    lab.cluster.start("slurmdbd")
+
+    lab.cluster.stop("slurmctld")
+    lab.ana.write("ctld", "")
+    assert "so this is" in until(lambda: lab.ana.attempt("fatia status").stderr)
+    lab.crash_and_restart()
+    stale = lab.ana.report("status 2>/dev/null")
+    assert stale["running"] > 0
+    assert stale["stale"]["as_of"] < stale["now"]
+    assert len(stale["nodes"]) == 3
+    lab.cluster.start("slurmctld")
+
+    await_agreement(lab, 5)
+    alerts = lab.ana.report("alerts")["alerts"]
+    assert sorted(alert["job"] for alert in alerts) == [str(job) for job in jobs]
+
+
+def test_a_requeued_job_has_two_runs(lab):
+    job = lab.ana.start("-G1")
+    until(lambda: lab.ana.report("status")["running"] == 1)
+    lab.admin.run(f"scontrol requeue {job}")
+    until(lambda: lab.ana.report(f"why {job}")["job"]["reason"] == "BeginTime")
+    lab.admin.run(f"scontrol update JobId={job} StartTime=now")
+    until(lambda: lab.ana.report("status")["running"] == 1)
+    lab.cancel(job)
+    await_agreement(lab, 2)
+    assert [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]] == ["job_requeued"]
+
+
+def test_a_server_becomes_a_cluster_with_its_history_and_quotas(site):
+    policy = LAB_POLICY.replace("carla: {", "carla: {quota: {gpu_hours: 10}, ")
+    site.daemon_environment = {"FATIA_TEST_CLOCK_BEHIND": "86400"}
+    lab = site.start(policy)
+    job = lab.carla.start("-G1 --mem=4G -t 3:00:00")
+    lab.advance(7200)
+    lab.write_policy(f"{policy}\nengine: slurm")
+    assert "takes a restart" in lab.admin.refused("fatia policy reload")
+    lab.stop()
+    assert "still wait or run" in lab.admin.refused(" ".join(lab.arguments))
+    lab.write_policy(policy)
+    lab.restart()
+    lab.cancel(job)
+    used = lab.carla.report("quota")["used_gpu_hours"]
+    assert used == pytest.approx(2 * 34 / 32, abs=0.01)
+
+    lab.boot()
+    lab.bruno.submit("--wait", "sleep 1")  # before Fatia looks, and with the same id
+    lab.apply(policy)
+    lab.cluster.include()
+    lab.stop()
+    lab.daemon_environment = {}
+    lab.follow(policy)
+    minutes = lab.admin.run("sacctmgr -nP show qos quota-carla format=GrpTRESMins")
+    assert minutes == f"billing={(10 - used) * 60 * 32:.0f}\n"
+    until(lambda: [job for job, *_ in in_report(lab)] == ["1", "1"])
+    assert lab.carla.report("quota")["used_gpu_hours"] == used
+    assert lab.bruno.report("why 1")["job"]["user"] == "bruno"
+    assert not [line for line in lab.findings_named("drift") if line[0] != "ok"]
