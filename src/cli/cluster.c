@@ -130,9 +130,9 @@ static json_t *report_difference(const Difference *difference)
 {
     json_t *settings = json_object();
     FOR_EACH_MEMBER(setting, value, difference->settings)
-    json_object_set_new(
-        settings, setting,
-        json_pack("{ss sO}", "from", item_get(difference->live, setting), "to", value));
+        json_object_set_new(
+            settings, setting,
+            json_pack("{ss sO}", "from", item_get(difference->live, setting), "to", value));
     return json_pack("{ss ss ss so}", "action", difference_verb(difference), "kind",
                      part_names[difference->part], "name", difference->name, "settings", settings);
 }

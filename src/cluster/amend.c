@@ -35,8 +35,7 @@ static const char *spell_unset(const Difference *difference, const char *setting
 static void add_settings(char ***argv, const Difference *difference)
 {
     g_autoptr(json_t) arguments = json_object();
-    FOR_EACH_MEMBER(setting, value, difference->settings)
-    {
+    FOR_EACH_MEMBER(setting, value, difference->settings) {
         const char *to = json_string_value(value);
         const char *text = *to ? to : spell_unset(difference, setting);
         const char *entry = strchr(setting, ' ');
@@ -50,7 +49,7 @@ static void add_settings(char ***argv, const Difference *difference)
                  entry && !is_bare ? "=" : "", is_bare ? "" : text);
     }
     FOR_EACH_MEMBER(key, value, arguments)
-    add_argument(argv, "%s=%s", key, json_string_value(value));
+        add_argument(argv, "%s=%s", key, json_string_value(value));
 }
 
 enum { NAME_PLACE = 5 }; /* in the result of the next */

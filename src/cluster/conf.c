@@ -13,8 +13,7 @@ static void write_settings(GString *text, const json_t *live, const json_t *wish
 {
     g_autoptr(json_t) both = merge(live, wished);
     g_autoptr(json_t) lines = json_object();
-    FOR_EACH_MEMBER(setting, value, wished)
-    {
+    FOR_EACH_MEMBER(setting, value, wished) {
         g_autofree char *key = g_strndup(setting, strcspn(setting, " "));
         g_autofree char *entries = item_marked(both, key);
         if (strchr(setting, ' '))
@@ -26,8 +25,8 @@ static void write_settings(GString *text, const json_t *live, const json_t *wish
                                                           : "0");
     }
     FOR_EACH_MEMBER(key, value, lines)
-    if (*json_string_value(value))
-        g_string_append_printf(text, "%s=%s\n", key, json_string_value(value));
+        if (*json_string_value(value))
+            g_string_append_printf(text, "%s=%s\n", key, json_string_value(value));
 }
 
 static void write_partition(GString *text, const char *name, const json_t *live,
@@ -37,8 +36,7 @@ static void write_partition(GString *text, const char *name, const json_t *live,
     if (*item_get(both, "DefMemPerCPU"))
         json_object_del(both, "DefMemPerNode");
     g_string_append_printf(text, "PartitionName=%s", name);
-    FOR_EACH_MEMBER(setting, value, both)
-    {
+    FOR_EACH_MEMBER(setting, value, both) {
         /* It shows DefCpuPerGPU=N,DefMemPerGPU=N, which are keys of their own here. */
         g_autofree char *keys = g_strdelimit(g_strdup(json_string_value(value)), ",", ' ');
         if (g_str_equal(setting, "JobDefaults"))
@@ -57,7 +55,7 @@ char *slurm_write_conf(const json_t *live, const json_t *wished)
     write_settings(text, setup_find(live, PART_CONF, SLURM_CONF),
                    setup_find(wished, PART_CONF, SLURM_CONF));
     FOR_EACH_MEMBER(name, partition, setup_part(wished, PART_PARTITION))
-    if (!json_is_null(partition))
-        write_partition(text, name, setup_find(live, PART_PARTITION, name), partition);
+        if (!json_is_null(partition))
+            write_partition(text, name, setup_find(live, PART_PARTITION, name), partition);
     return g_string_free(text, FALSE);
 }

@@ -60,8 +60,7 @@ static void leave_differences_alone(Export *export, const json_t *live, const js
         g_autofree char *whole = setup_label(each->part, each->name, NULL);
         if (!each->live)
             g_string_append_printf(export->text, "    - %s\n", whole);
-        FOR_EACH_MEMBER(setting, value, each->live ? each->settings : NULL)
-        {
+        FOR_EACH_MEMBER(setting, value, each->live ? each->settings : NULL) {
             g_autofree char *label = setup_label(each->part, each->name, setting);
             const char *real = item_get(each->live, setting);
             g_string_append_printf(export->text, "    - %s\n", label);
@@ -75,7 +74,7 @@ static bool is_missed(Part part, const char *name, const char *setting, const js
 {
     bool is_choice = g_str_has_prefix(setting, "QOS ") || g_str_equal(setting, "DefaultQOS");
     return !json_object_get(wished, setting) && !g_str_has_prefix(setting, "AccountingStorage") &&
-           !(is_choice && (part == PART_ACCOUNT || g_str_equal(name, "root root"))) &&
+           !(is_choice && (part == PART_ACCOUNT || g_str_has_prefix(name, "root "))) &&
            !g_str_equal(setting, "PriorityFlags NO_FAIR_TREE") && !g_str_equal(setting, "State") &&
            !(part == PART_QOS && g_str_equal(name, NO_GPUS_QOS));
 }
@@ -83,15 +82,14 @@ static bool is_missed(Part part, const char *name, const char *setting, const js
 static void list_the_rest(Export *export, const json_t *live, const json_t *wished)
 {
     for (Part part = PART_CONF; part < PART_COUNT; part++)
-        FOR_EACH_MEMBER(name, item, part == PART_USER ? NULL : setup_part(live, part))
-        {
+        FOR_EACH_MEMBER(name, item, part == PART_USER ? NULL : setup_part(live, part)) {
             const json_t *wish = setup_find(wished, part, name);
             g_autofree char *what = setup_describe_item(part, name);
             if (!wish && !g_str_equal(name, ROOT))
                 omit(export, "%s", what);
             FOR_EACH_MEMBER(setting, value, wish ? item : NULL)
-            if (*json_string_value(value) && is_missed(part, name, setting, wish))
-                omit(export, "%s: %s is %s", what, setting, json_string_value(value));
+                if (*json_string_value(value) && is_missed(part, name, setting, wish))
+                    omit(export, "%s: %s is %s", what, setting, json_string_value(value));
         }
     if (*setup_fact(live, "PartitionMember"))
         omit(export, "associations for one partition alone, such as that of %s",

@@ -89,9 +89,10 @@ char *item_marked(const json_t *item, const char *list)
 {
     GString *names = g_string_new(NULL);
     FOR_EACH_MEMBER(setting, value, item)
-    if (g_str_has_prefix(setting, list) && setting[strlen(list)] == ' ' &&
-        *json_string_value(value))
-        g_string_append_printf(names, "%s%s", names->len ? "," : "", setting + strlen(list) + 1);
+        if (g_str_has_prefix(setting, list) && setting[strlen(list)] == ' ' &&
+            *json_string_value(value))
+            g_string_append_printf(names, "%s%s", names->len ? "," : "",
+                                   setting + strlen(list) + 1);
     return g_string_free(names, FALSE);
 }
 
@@ -138,13 +139,12 @@ GPtrArray *setup_compare(const json_t *live, const json_t *wished)
     GPtrArray *differences = g_ptr_array_new_with_free_func(difference_destroy);
     guint removals = 0; /* they come last, and in the opposite order */
     for (Part part = PART_CONF; part < PART_COUNT; part++)
-        FOR_EACH_MEMBER(name, item, setup_part(wished, part))
-        {
+        FOR_EACH_MEMBER(name, item, setup_part(wished, part)) {
             const json_t *before = setup_find(live, part, name);
             g_autoptr(json_t) settings = json_object();
             FOR_EACH_MEMBER(setting, value, item)
-            if (!g_str_equal(json_string_value(value), item_get(before, setting)))
-                json_object_set(settings, setting, value);
+                if (!g_str_equal(json_string_value(value), item_get(before, setting)))
+                    json_object_set(settings, setting, value);
             if (json_is_null(item) ? !before : before && json_object_size(settings) == 0)
                 continue;
             Difference found = {part, json_object_iter_key(name_at), before,
@@ -170,8 +170,7 @@ char *difference_describe(const Difference *difference)
     GString *text = g_string_new(difference_verb(difference));
     g_string_append_printf(text, " %s", item);
     const char *lead = ": ";
-    FOR_EACH_MEMBER(setting, value, difference->settings)
-    {
+    FOR_EACH_MEMBER(setting, value, difference->settings) {
         const char *from = item_get(difference->live, setting);
         const char *to = json_string_value(value);
         if (g_str_equal(to, MARK) || g_str_equal(from, MARK))

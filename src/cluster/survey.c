@@ -188,8 +188,7 @@ static bool read_partitions(json_t *setup, GError **error)
     if (!read_entities(setup, PART_PARTITION, "PartitionName", partition_settings, error))
         return false;
     const char *memory = setup_fact(setup, "DefMemPerCPU");
-    FOR_EACH_MEMBER(name, partition, setup_part(setup, PART_PARTITION))
-    {
+    FOR_EACH_MEMBER(name, partition, setup_part(setup, PART_PARTITION)) {
         if (g_str_equal(item_get(partition, "DefaultTime"), item_get(partition, "MaxTime")))
             json_object_del(partition, "DefaultTime");
         if (!*item_get(partition, "DefMemPerCPU") && !*item_get(partition, "DefMemPerNode"))

@@ -100,8 +100,7 @@ static void put_gpus(Scribe *scribe, const char *gres)
 static void put_nodes(Scribe *scribe)
 {
     put(scribe, "\nnodes:\n");
-    FOR_EACH_MEMBER(name, node, setup_part(scribe->live, PART_NODE))
-    {
+    FOR_EACH_MEMBER(name, node, setup_part(scribe->live, PART_NODE)) {
         put(scribe, "  %s: {", quoted(scribe, name));
         put_inline(scribe, "cpus", item_get(node, "CPUs"), NULL);
         put_inline(scribe, "memory", mebibytes_at(scribe, node, "Memory"), NULL);
@@ -113,8 +112,7 @@ static void put_nodes(Scribe *scribe)
 static void put_partitions(Scribe *scribe)
 {
     put(scribe, "\npartitions:\n");
-    FOR_EACH_MEMBER(name, partition, setup_part(scribe->live, PART_PARTITION))
-    {
+    FOR_EACH_MEMBER(name, partition, setup_part(scribe->live, PART_PARTITION)) {
         put(scribe, "  %s:\n", quoted(scribe, name));
         put_line(scribe, 2, "default", *item_get(partition, "Default") ? "true" : NULL, NULL);
         put_line(scribe, 2, "nodes", listed(scribe, item_get(partition, "Nodes")), NULL);
@@ -133,8 +131,7 @@ static const char *commonest(const Scribe *scribe, Part part, const char *settin
 {
     g_autoptr(json_t) counts = json_object();
     const char *best = "";
-    FOR_EACH_MEMBER(name, item, setup_part(scribe->live, part))
-    {
+    FOR_EACH_MEMBER(name, item, setup_part(scribe->live, part)) {
         const char *value = item_get(item, setting);
         if (*value && !g_str_has_prefix(value, QUOTA_QOS_PREFIX))
             json_object_set_new(counts, value, json_integer(json_count_at(counts, value) + 1));
@@ -195,8 +192,7 @@ static void put_qos(Scribe *scribe)
                                           {"gpus", "MaxTRESPU gres/gpu"},
                                           {"running_jobs", "MaxJobsPU"}};
     put(scribe, "\nqos:\n");
-    FOR_EACH_MEMBER(name, qos, setup_part(scribe->live, PART_QOS))
-    {
+    FOR_EACH_MEMBER(name, qos, setup_part(scribe->live, PART_QOS)) {
         if (is_device(scribe, name))
             continue;
         put(scribe, "  %s:\n", quoted(scribe, name));
@@ -217,8 +213,8 @@ static const char *open_qos(Scribe *scribe, const json_t *item)
 {
     g_autoptr(json_t) open = json_object();
     FOR_EACH_MEMBER(name, qos, setup_part(scribe->live, PART_QOS))
-    item_mark(open, "QOS", name,
-              !is_device(scribe, name) && (!item || *item_get_entry(item, "QOS", name)));
+        item_mark(open, "QOS", name,
+                  !is_device(scribe, name) && (!item || *item_get_entry(item, "QOS", name)));
     return listed(scribe, phrase_keep(scribe->phrases, item_marked(open, "QOS")));
 }
 
@@ -240,8 +236,7 @@ static void put_choice(Scribe *scribe, const json_t *item, const char *account)
 static void put_accounts(Scribe *scribe)
 {
     put(scribe, "\naccounts:\n");
-    FOR_EACH_MEMBER(name, account, setup_part(scribe->live, PART_ACCOUNT))
-    {
+    FOR_EACH_MEMBER(name, account, setup_part(scribe->live, PART_ACCOUNT)) {
         if (g_str_equal(name, ROOT))
             continue;
         put(scribe, "  %s: {", quoted(scribe, name));
@@ -266,29 +261,43 @@ static void put_terms(Scribe *scribe, const char *name, const json_t *member)
         put(scribe, ", expires: %s", phrase_keep(scribe->phrases, date_format(own->expires)));
 }
 
-/* `accounts` has theirs marked. Only root can be in the root account. */
+/* `accounts` has the user's shares in each. */
+static void put_also(Scribe *scribe, const json_t *accounts)
+{
+    g_autoptr(json_t) counts = json_object();
+    g_autoptr(json_t) names = json_object();
+    bool is_plain = true;
+    FOR_EACH_MEMBER(name, shares, accounts) {
+        const char *text = json_string_value(shares);
+        json_int_t count = g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : 1;
+        json_object_set_new(counts, name, json_integer(count));
+        item_mark(names, "also", name, true);
+        is_plain &= count == 1;
+    }
+    put_inline(scribe, "also",
+               is_plain ? listed(scribe, phrase_keep(scribe->phrases, item_marked(names, "also")))
+                        : phrase_keep(scribe->phrases, json_dumps(counts, 0)),
+               "[]");
+}
+
 static void put_user(Scribe *scribe, const char *name, json_t *accounts)
 {
-    const char *account = item_get(setup_find(scribe->live, PART_USER, name), "DefaultAccount");
-    item_mark(accounts, "in", ROOT, false);
-    g_autofree char *all = item_marked(accounts, "in");
-    if (!*item_get_entry(accounts, "in", account))
-        account = say(scribe, "%.*s", (int)strcspn(all, ","), all);
-    if (g_str_equal(name, ROOT))
-        put_line(scribe, 1, ROOT,
-                 say(scribe, "{shares: %s}",
-                     item_get(setup_find(scribe->live, PART_MEMBER, "root root"), "Fairshare")),
-                 "{shares: 0}");
-    if (!*account || g_str_equal(name, ROOT))
+    bool is_root = g_str_equal(name, ROOT);
+    const char *account =
+        is_root ? ROOT : item_get(setup_find(scribe->live, PART_USER, name), "DefaultAccount");
+    if (json_object_size(accounts) == 0 ||
+        (is_root && json_object_size(accounts) == 1 && json_is_at(accounts, ROOT, "0")))
         return;
+    if (!json_object_get(accounts, account))
+        account = say(scribe, "%s", json_object_iter_key(json_object_iter(accounts)));
     const json_t *member =
         setup_find(scribe->live, PART_MEMBER, say(scribe, "%s %s", name, account));
-    item_mark(accounts, "in", account, false);
+    json_object_del(accounts, account);
     put(scribe, "  %s: {account: %s", quoted(scribe, name), quoted(scribe, account));
-    put_inline(scribe, "also",
-               listed(scribe, phrase_keep(scribe->phrases, item_marked(accounts, "in"))), "[]");
-    put_inline(scribe, "shares", item_get(member, "Fairshare"), "1");
-    put_choice(scribe, member, account);
+    put_also(scribe, accounts);
+    put_inline(scribe, "shares", item_get(member, "Fairshare"), is_root ? "0" : "1");
+    if (!is_root)
+        put_choice(scribe, member, account);
     put_terms(scribe, name, member);
     put(scribe, "}\n");
 }
@@ -296,14 +305,14 @@ static void put_user(Scribe *scribe, const char *name, json_t *accounts)
 static void put_users(Scribe *scribe)
 {
     g_autoptr(json_t) users = setup_create();
-    FOR_EACH_MEMBER(name, member, setup_part(scribe->live, PART_MEMBER))
-    {
+    FOR_EACH_MEMBER(name, member, setup_part(scribe->live, PART_MEMBER)) {
         g_auto(GStrv) pair = g_strsplit(name, " ", 2);
-        item_mark(setup_add(users, PART_USER, pair[0]), "in", pair[1], true);
+        item_set(setup_add(users, PART_USER, pair[0]), pair[1], "%s",
+                 item_get(member, "Fairshare"));
     }
     put(scribe, "\nunknown_users: refuse\nusers:\n");
     FOR_EACH_MEMBER(name, user, setup_part(scribe->live, PART_USER))
-    put_user(scribe, name, setup_add(users, PART_USER, name));
+        put_user(scribe, name, setup_add(users, PART_USER, name));
 }
 
 GString *transcribe_setup(const json_t *live, const Policy *own)
@@ -313,8 +322,8 @@ GString *transcribe_setup(const json_t *live, const Policy *own)
     scribe.default_qos = commonest(&scribe, PART_MEMBER, "DefaultQOS");
     g_autoptr(json_t) admins = json_object();
     FOR_EACH_MEMBER(name, user, setup_part(live, PART_USER))
-    item_mark(admins, "admins", name,
-              json_is_at(user, "AdminLevel", "Administrator") && !g_str_equal(name, ROOT));
+        item_mark(admins, "admins", name,
+                  json_is_at(user, "AdminLevel", "Administrator") && !g_str_equal(name, ROOT));
     put_line(&scribe, 0, "cluster",
              quoted(&scribe, own ? own->cluster : setup_fact(live, "ClusterName")), NULL);
     put_line(&scribe, 0, "timezone", own && own->timezone ? quoted(&scribe, own->timezone) : NULL,

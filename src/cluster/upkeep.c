@@ -23,8 +23,7 @@ static void review_item(const Review *review, Part part, const char *name, json_
         return;
 
     g_autoptr(json_t) agreed = json_object();
-    FOR_EACH_MEMBER(setting, value, wished)
-    {
+    FOR_EACH_MEMBER(setting, value, wished) {
         const char *text = json_string_value(value);
         json_t *last = json_object_get(before, setting);
         bool is_decided =
@@ -49,7 +48,7 @@ static json_t *find_due(const Policy *policy, const json_t *live, const json_t *
     Review review = {live, wished, plain, baseline, setup_create()};
     for (Part part = PART_QOS; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, setup_part(wished, part))
-    review_item(&review, part, name, item);
+            review_item(&review, part, name, item);
     return review.due;
 }
 

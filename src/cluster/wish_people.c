@@ -67,8 +67,8 @@ static void wish_quota(const Wisher *wisher, const User *user, const char *name,
     item_set_entry(qos, "GrpTRESMins", "billing",
                    phrase(wisher->phrases, "%.0f", hours * 60 * policy->billing.gpu));
     FOR_EACH_MEMBER(setting, value, live)
-    if (g_str_has_prefix(setting, "QOS "))
-        item_set(member, setting, "%s", "");
+        if (g_str_has_prefix(setting, "QOS "))
+            item_set(member, setting, "%s", "");
     item_mark(member, "QOS", name, true);
     item_set(member, "DefaultQOS", "%s", name);
 }
@@ -107,7 +107,7 @@ static void wish_member(const Wisher *wisher, const Association *at)
     const json_t *live = setup_find(wisher->live, PART_MEMBER, name);
     json_t *member = setup_add(wisher->setup, PART_MEMBER, name);
     wish_shares(member, at);
-    if (g_str_equal(at->account, ROOT))
+    if (g_str_equal(at->user, ROOT))
         return;
     wish_choice(wisher, user, at->account, live, member);
     wish_access(live, member, has_passed(wisher, user->expires));
@@ -155,6 +155,6 @@ void wish_people(const Wisher *wisher)
     wish_below(wisher, shares->root);
     shares_destroy(shares);
     FOR_EACH(const User, user, policy->users.all)
-        if (!g_str_equal(user->account, ROOT))
+        if (!g_str_equal(user->name, ROOT))
             wish_user(wisher, user);
 }

@@ -65,7 +65,7 @@ static void wish_nodes(const Wisher *wisher, const Partition *partition, json_t 
             g_ptr_array_add(names, node->name);
     if (names->len == 0)
         FOR_EACH_MEMBER(name, node, setup_part(wisher->live, PART_NODE))
-    g_ptr_array_add(names, (char *)name);
+            g_ptr_array_add(names, (char *)name);
     item_set_names(item, "Nodes", names);
 }
 
@@ -108,11 +108,11 @@ static void wish_partitions(const Wisher *wisher)
             wish_partition(wisher, partition);
     else
         FOR_EACH_MEMBER(name, partition, setup_part(wisher->live, PART_PARTITION))
-    setup_add(wisher->setup, PART_PARTITION, name);
+            setup_add(wisher->setup, PART_PARTITION, name);
     g_autofree char *weights = spell_billing(policy->billing.cpu, policy->billing.memory_gb,
                                              wisher->has_gpus ? policy->billing.gpu : 0);
     FOR_EACH_MEMBER(name, item, setup_part(wisher->setup, PART_PARTITION))
-    item_set(item, "TRESBillingWeights", "%s", weights);
+        item_set(item, "TRESBillingWeights", "%s", weights);
 }
 
 /* A label stands for those that go on from it, too. */
@@ -128,11 +128,10 @@ static bool is_left_alone(const Policy *policy, Part part, const char *name, con
 static void leave_alone(json_t *wished, const Policy *policy)
 {
     for (Part part = PART_CONF; policy->slurm.leave_alone->len && part < PART_COUNT; part++)
-        FOR_EACH_MEMBER(name, item, setup_part(wished, part))
-        {
+        FOR_EACH_MEMBER(name, item, setup_part(wished, part)) {
             FOR_EACH_MEMBER(setting, value, item)
-            if (is_left_alone(policy, part, name, setting))
-                json_object_del(item, setting);
+                if (is_left_alone(policy, part, name, setting))
+                    json_object_del(item, setting);
             if (is_left_alone(policy, part, name, NULL))
                 json_object_del(setup_part(wished, part), name);
         }
@@ -144,7 +143,7 @@ json_t *slurm_wishes(const Policy *policy, const Decisions *decisions, Instant n
     g_autoptr(Phrases) phrases = phrases_create();
     Wisher wisher = {policy, decisions, now, live, setup_create(), .phrases = phrases};
     FOR_EACH_MEMBER(name, node, setup_part(live, PART_NODE))
-    wisher.has_gpus |= strstr(item_get(node, "Gres"), "gpu:") != NULL;
+        wisher.has_gpus |= strstr(item_get(node, "Gres"), "gpu:") != NULL;
     wish_conf(&wisher);
     wish_people(&wisher);
     wish_partitions(&wisher);
@@ -181,9 +180,9 @@ void slurm_wish_away_the_rest(json_t *wished, const Policy *policy, const json_t
     };
     for (Part part = 0; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, setup_part(live, part))
-    if (is_described[part] && !setup_find(wished, part, name) &&
-        !must_stay(wished, live, part, name))
-        json_object_set_new(setup_part(wished, part), name, json_null());
+            if (is_described[part] && !setup_find(wished, part, name) &&
+                !must_stay(wished, live, part, name))
+                json_object_set_new(setup_part(wished, part), name, json_null());
     leave_alone(wished, policy);
 }
 
@@ -194,7 +193,7 @@ char *slurm_describe_the_rest(const json_t *wished, const Policy *policy, const 
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (Part part = 0; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, setup_part(pruned, part))
-    if (!setup_find(wished, part, name))
-        g_ptr_array_add(names, setup_describe_item(part, name));
+            if (!setup_find(wished, part, name))
+                g_ptr_array_add(names, setup_describe_item(part, name));
     return names->len ? text_list(names) : NULL;
 }

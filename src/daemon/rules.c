@@ -33,22 +33,22 @@ static void add_account(json_t *report, const Policy *policy, const char *name, 
 /* Someone whom the policy does not list may have an account of their own. */
 static void add_user(json_t *report, const Policy *policy, const char *name)
 {
-    const User *user = named_find(&policy->users, name);
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, name);
     if (accounts->len == 0)
         return;
     json_t *names = json_array();
     json_t *choices = json_array();
+    json_t *shares = json_object();
     FOR_EACH(const char, account, accounts) {
         json_array_append_new(names, json_of_text(account));
         json_array_append_new(choices, report_qos_choice(policy, name, account));
+        json_object_set_new(shares, account, json_integer(1));
         if (!json_object_get(json_object_get(report, "accounts"), account))
             add_account(report, policy, account, ROOT, 1);
     }
     json_object_set_new(json_object_get(report, "users"), name,
                         json_pack("{so so so sb}", "accounts", names, "qos", choices, "shares",
-                                  report_shares(user ? user->shares : 1), "admin",
-                                  policy_is_admin(policy, name)));
+                                  shares, "admin", policy_is_admin(policy, name)));
 }
 
 /* With the shares that are in force, which an approval may have made other than the file's. */
@@ -57,11 +57,10 @@ static void add_users_below(json_t *report, const Policy *policy, const Associat
     json_t *users = json_object_get(report, "users");
     if (at->user && !json_object_get(users, at->user))
         add_user(report, policy, at->user);
-    json_t *entry = at->user ? json_object_get(users, at->user)
+    json_t *entry = at->user ? json_object_get(json_object_get(users, at->user), "shares")
                              : json_object_get(json_object_get(report, "accounts"), at->account);
-    const User *listed = named_find(&policy->users, at->user);
-    if (entry && (!at->user || (listed && g_str_equal(listed->account, at->account))))
-        json_object_set_new(entry, "shares", report_shares(at->shares));
+    if (entry)
+        json_object_set_new(entry, at->user ? at->account : "shares", report_shares(at->shares));
     FOR_EACH(const Association, child, at->children)
         add_users_below(report, policy, child);
 }

@@ -16,7 +16,7 @@ typedef enum {
     KEY_NAME,     /* char *, fit for a column or a comma-separated list */
     /* Collections. They are empty rather than NULL when absent. */
     KEY_NAMES,   /* GPtrArray of names */
-    KEY_COUNTS,  /* Named GpuCount; the second form of the key before it */
+    KEY_COUNTS,  /* Named NamedCount; the second form of the key before it */
     KEY_SECTION, /* more keys of the same struct; `offset`, if any, is a bool that says it is there
                   */
     KEY_NAMED,   /* Named structs */

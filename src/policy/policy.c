@@ -110,6 +110,12 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
     return accounts;
 }
 
+int64_t user_shares_in(const User *user, const char *account)
+{
+    const NamedCount *other = named_find(&user->also_shares, account);
+    return g_str_equal(user->account, account) ? user->shares : other ? other->count : 1;
+}
+
 bool policy_account_is_in(const Policy *policy, const char *account, const char *group)
 {
     for (const Account *at = named_find(&policy->accounts, account); at;

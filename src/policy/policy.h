@@ -20,13 +20,13 @@ typedef struct {
 typedef struct {
     char *name;
     int64_t count;
-} GpuCount;
+} NamedCount;
 
 typedef struct {
     char *name;
     Resources size;
     char *gpu_type;
-    Named gpus_by_type; /* GpuCount; empty if `gpus` is a number */
+    Named gpus_by_type; /* NamedCount; empty if `gpus` is a number */
     Resources keep_per_gpu;
     bool fence_gpus;
 
@@ -83,7 +83,8 @@ typedef struct {
     char *account; /* the default one, inherited if the file names a person instead */
     char *supervisor, *responsible;
     GPtrArray *also;
-    int64_t shares; /* within the default account; one in the others */
+    int64_t shares;    /* within the default account */
+    Named also_shares; /* NamedCount; one in an account that it lacks */
     QosChoice qos;
     char *purpose, *email;
     Date expires;
@@ -222,6 +223,8 @@ bool names_contain(const GPtrArray *names, const char *name);
 /* The accounts that `user` may charge, the default first; empty if they may not submit. The
  * names belong to the policy or to the caller's `user`. */
 GPtrArray *policy_accounts_of(const Policy *policy, const char *user);
+
+int64_t user_shares_in(const User *user, const char *account);
 
 /* Whether `account` is `group`, or lies below it. */
 bool policy_account_is_in(const Policy *policy, const char *account, const char *group);

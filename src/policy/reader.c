@@ -319,14 +319,14 @@ static void read_named(Reader *reader, const yaml_node_t *node, const Key *key, 
             continue;
 
         void *item = reader_add_default(reader, named, name, key->keys,
-                                        key->keys ? key->size : sizeof(GpuCount));
+                                        key->keys ? key->size : sizeof(NamedCount));
         remember(reader, item, label);
         g_autofree char *inside = g_strjoin(".", where, name, NULL);
         if (key->keys)
             read_keys(reader, node_at(reader, pair->value), key->keys, item, inside);
         else
             read_scalar(reader, node_at(reader, pair->value),
-                        &(Key){.type = KEY_COUNT, .max = key->max}, &((GpuCount *)item)->count,
+                        &(Key){.type = KEY_COUNT, .max = key->max}, &((NamedCount *)item)->count,
                         inside);
     }
 }

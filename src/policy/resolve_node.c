@@ -58,7 +58,7 @@ static int by_index(const void *a, const void *b)
 static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detected)
 {
     GpuSet unused = machine_gpus_of_type(detected, NULL);
-    FOR_EACH(const GpuCount, type, node->gpus_by_type.all) {
+    FOR_EACH(const NamedCount, type, node->gpus_by_type.all) {
         int64_t found = take_gpus(&node->machine, detected, &unused,
                                   gpus_named(detected, type->name), type->count, type->name);
         if (found < type->count)
@@ -101,7 +101,7 @@ static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bo
 {
     bool by_type = reader_has(reader, &node->gpus_by_type);
     int64_t total = 0;
-    FOR_EACH(const GpuCount, type, node->gpus_by_type.all)
+    FOR_EACH(const NamedCount, type, node->gpus_by_type.all)
         total += type->count;
     if (by_type && node->gpu_type)
         reader_error(reader, &node->gpu_type, "'gpus' already names the types; remove 'gpu_type'");
@@ -113,7 +113,7 @@ static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bo
         bind_detected_gpus(reader, node, detected);
     } else {
         invent_gpus(&node->machine, detected, node->gpu_type, node->size.gpus);
-        FOR_EACH(const GpuCount, type, node->gpus_by_type.all)
+        FOR_EACH(const NamedCount, type, node->gpus_by_type.all)
             invent_gpus(&node->machine, detected, type->name, type->count);
     }
 

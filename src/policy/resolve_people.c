@@ -72,11 +72,21 @@ static void check_account(Reader *reader, Policy *policy, Account *account)
 
 static void check_user(Reader *reader, Policy *policy, User *user)
 {
-    reader_refer(reader, &user->account, &policy->accounts, "account", user->account);
+    if (g_strcmp0(user->account, ROOT) != 0)
+        reader_refer(reader, &user->account, &policy->accounts, "account", user->account);
+    if (g_str_equal(user->name, ROOT) && !reader_has(reader, &user->shares) && !sponsor_of(user) &&
+        (!user->account || g_str_equal(user->account, ROOT)))
+        user->shares = 0; /* so that root takes no slice from the groups */
     reader_refer(reader, &user->supervisor, &policy->users, "user", user->supervisor);
     reader_refer(reader, &user->responsible, &policy->users, "user", user->responsible);
     FOR_EACH(const char, account, user->also)
-        reader_refer(reader, account, &policy->accounts, "account", account);
+        if (!g_str_equal(account, ROOT))
+            reader_refer(reader, account, &policy->accounts, "account", account);
+    FOR_EACH(const NamedCount, account, user->also_shares.all) {
+        if (!g_str_equal(account->name, ROOT))
+            reader_refer(reader, account, &policy->accounts, "account", account->name);
+        g_ptr_array_add(user->also, account->name);
+    }
     if (user->supervisor && user->responsible)
         reader_error(reader, &user->responsible,
                      "%s has both 'supervisor' and 'responsible'; keep one", user->name);
@@ -107,7 +117,6 @@ static void give_own_account(Reader *reader, Policy *policy, User *user)
     if (is_root || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
                     !named_find(&policy->accounts, user->name))) {
         user->account = user->name;
-        user->shares = is_root && !reader_has(reader, &user->shares) ? 0 : user->shares;
         if (!is_root)
             reader_add_default(reader, &policy->accounts, user->name, account_keys,
                                sizeof(Account));

@@ -82,6 +82,7 @@ const Key user_keys[] = {
     {"supervisor", KEY_NAME, AT(supervisor)},
     {"responsible", KEY_NAME, AT(responsible)},
     {"also", KEY_NAMES, AT(also)},
+    {"also", KEY_COUNTS, AT(also_shares), .max = UINT32_MAX},
     SHARES,
     QOS_CHOICE,
     {"purpose", KEY_TEXT, AT(purpose)},

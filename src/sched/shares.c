@@ -113,8 +113,7 @@ Association *shares_association(Shares *shares, const char *account, const char 
     if (!parent)
         parent = add(shares, shares->root, account, NULL, 1);
     const User *listed = named_find(&shares->policy->users, user);
-    return add(shares, parent, account, user,
-               listed && strcmp(listed->account, account) == 0 ? listed->shares : 1);
+    return add(shares, parent, account, user, listed ? user_shares_in(listed, account) : 1);
 }
 
 const Association *shares_account(const Shares *shares, const char *name)
@@ -130,8 +129,8 @@ Shares *shares_create(const Policy *policy)
         g_hash_table_new_full(hash_association, same_association, association_destroy, NULL);
     shares->root = add(shares, NULL, ROOT, NULL, 1);
     const User *root = named_find(&policy->users, ROOT);
-    bool takes_slice = root && g_str_equal(root->account, ROOT); /* from the groups */
-    add(shares, shares->root, ROOT, ROOT, takes_slice ? root->shares : 0);
+    add(shares, shares->root, ROOT, ROOT,
+        root && g_str_equal(root->account, ROOT) ? root->shares : 0);
 
     FOR_EACH(const Account, account, policy->accounts.all)
         add_account(shares, account->name);

@@ -1,5 +1,6 @@
 """fatiad following a Slurm that was there before it."""
 
+import contextlib
 import shlex
 import signal
 
@@ -41,10 +42,10 @@ def await_agreement(lab, count):
 
 
 def test_reports_match_sacct_and_factors_match_sshare(lab):
-    lab.ana.submit(f"-G2 -J {shlex.quote(ODD_NAME)}", "sleep 3")
-    lab.bruno.submit("-N2 -n3", "srun sleep 2")
-    lab.hugo.submit("-a 1-5:2%2 -c 4", "sleep 1")
-    failed = lab.carla.submit("-A vision -p debug", "sleep 1; exit 3")
+    lab.ana.submit(f"-G2 -c 90 -J {shlex.quote(ODD_NAME)}", "sleep 3")
+    lab.bruno.submit("-N2 -n131 --mem=1G", "sleep 2")
+    lab.hugo.submit("-a 1-5:2%2 -c 58", "sleep 1")
+    failed = lab.carla.submit("-A vision -p debug -c 29", "sleep 1; exit 3")
     lab.cancel(lab.carla.submit("--hold"))
     await_agreement(lab, 6)
     assert lab.ana.report("why 1")["job"]["name"] == ODD_NAME
@@ -72,7 +73,9 @@ def test_reports_match_sacct_and_factors_match_sshare(lab):
                 if (row["account"], row["user"]) in theirs
             }
 
-        until(lambda: ours() == pytest.approx(theirs, abs=2e-3))
+        with contextlib.suppress(AssertionError):  # the next says more
+            until(lambda: ours() == pytest.approx(theirs, abs=2e-3))
+        assert ours() == pytest.approx(theirs, abs=2e-3), lab.admin.run("sshare -al; fatia share")
 
     assert_factors_match()
     lab.apply(lab.policy.read_text().replace("fair_tree", "depth_oblivious"))

@@ -18,11 +18,11 @@ def test_an_exported_policy_changes_nothing_until_it_is_edited(lab):
         "qos long: Flags DenyOnLimit is not set",
         "account course: GrpTRES gres/gpu is 1",
         "partition debug: PriorityTier is 2",
-        "user carla in vision: Fairshare is 3",
     ):
         assert omission in result.stderr
     policy = result.stdout
     assert "gpu2: {cpus: 64, memory: 256G, gpus: 2, gpu_type: l40s}" in policy
+    assert 'carla: {account: robotics, also: {"vision": 3}}' in policy
     assert "follows the policy already" in lab.apply(policy)
     assert lab.diff() == lab.diff("--prune") == []
     lab.ana.submit("--gpus=2 --hold")

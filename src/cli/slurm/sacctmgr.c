@@ -176,7 +176,7 @@ static Row begin_row(Query *query)
 static void print_user(Query *query, Row row, const char *name, const char *account, size_t place)
 {
     const json_t *user = member(query, "users", name);
-    const char *shares = place == 0 ? count_at(&query->page, user, "shares") : "1";
+    const char *shares = count_at(&query->page, json_object_get(user, "shares"), account);
     row.cells[USER] = row.cells[NAME] = name;
     fill_in_qos(&query->page, &row, json_array_get(json_object_get(user, "qos"), place), name);
     row.cells[DEFAULT_ACCOUNT] =

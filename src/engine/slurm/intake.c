@@ -73,15 +73,14 @@ static void charge(Engine *engine, const GPtrArray *usage, Instant now)
         add_to(sums, job->account, job->user,
                -usage_of_job(job, now, policy->fairshare.half_life).amount);
     FOR_EACH_MEMBER(account, users, sums)
-    FOR_EACH_MEMBER(user, sum, users)
-    {
-        Usage used = {json_real_value(sum), now};
-        /* Each of Slurm's figures is cut to a whole number. */
-        if (g_str_equal(user, FORMER_MEMBERS) ? used.amount <= usage->len : used.amount == 0)
-            continue;
-        store_set_charge(engine->setup.store, &(Charge){(char *)account, (char *)user, used});
-        sched_add_usage(engine->sched, account, user, used);
-    }
+        FOR_EACH_MEMBER(user, sum, users) {
+            Usage used = {json_real_value(sum), now};
+            /* Each of Slurm's figures is cut to a whole number. */
+            if (g_str_equal(user, FORMER_MEMBERS) ? used.amount <= usage->len : used.amount == 0)
+                continue;
+            store_set_charge(engine->setup.store, &(Charge){(char *)account, (char *)user, used});
+            sched_add_usage(engine->sched, account, user, used);
+        }
 }
 
 void mirror_restore(Engine *engine, const GPtrArray *usage)
@@ -106,8 +105,7 @@ static void take_pauses(Engine *engine, const json_t *setup)
     Store *store = engine->setup.store;
     FOR_EACH(const Pause, pause, engine->pauses)
         store_set_pause(store, &(Pause){pause->is_partition, pause->name});
-    FOR_EACH_MEMBER(name, node, setup_part(setup, PART_NODE))
-    {
+    FOR_EACH_MEMBER(name, node, setup_part(setup, PART_NODE)) {
         const char *state = item_get(node, "StateLong");
         const char *reason = item_get(node, "Reason");
         Instant since = slurm_instant(item_get(node, "TimeStamp"));
@@ -116,8 +114,7 @@ static void take_pauses(Engine *engine, const json_t *setup)
                                             (char *)(since ? item_get(node, "User") : "Slurm"),
                                             since ? since : clock_now()});
     }
-    FOR_EACH_MEMBER(name, partition, setup_part(setup, PART_PARTITION))
-    {
+    FOR_EACH_MEMBER(name, partition, setup_part(setup, PART_PARTITION)) {
         const Pause *known = engine_find_pause(engine, true, name);
         if (*item_get(partition, "State") && !json_is_at(partition, "State", "DRAIN"))
             store_set_pause(store,
