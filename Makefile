@@ -35,7 +35,7 @@ dashboard: all
 	@demo/dashboard.py
 
 test: all checked
-	@scripts/run-tests
+	@scripts/run-tests "$(WITH_SLURM)"
 
 test-clients: all
 	@scripts/install-packages test

@@ -95,7 +95,10 @@ static bool plan_make(Plan *plan, const Form *form, GError **error)
 
 static bool needs_conf(const Plan *plan)
 {
-    return plan->differences->len && ((Difference *)*plan->differences->pdata)->part == PART_CONF;
+    FOR_EACH(const Difference, each, plan->differences)
+        if (each->part == PART_CONF)
+            return true;
+    return false;
 }
 
 static guint count_commands(const Plan *plan)

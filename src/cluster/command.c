@@ -155,7 +155,7 @@ int64_t slurm_tres(const char *list, const char *name)
         const char *power = *unit ? strchr("KMGTP", *unit) : NULL;
         for (const char *step = "KMGTP"; power && step[0] != *power; step++)
             amount *= 1024;
-        return (int64_t)(amount * (power ? 1024 : g_str_equal(name, "mem") ? MIB : 1));
+        return (int64_t)(amount * (power ? 1024 : g_str_equal(name, "mem") ? (double)MIB : 1));
     }
     return 0;
 }

@@ -1,12 +1,13 @@
 #include "cluster/sightings.h"
 
 #include "base/each.h"
-#include "base/file.h"
 #include "cluster/command.h"
 #include "model/array.h"
 
 #include <string.h>
 #include <sys/wait.h>
+
+enum { SAYS_EXCLUSIVE_SINCE = 2605 }; /* in a column of its own */
 
 /* Both commands are asked for the same first columns. */
 // clang-format off
@@ -55,7 +56,7 @@ static JobState state_named(const char *word)
         {"BOOT_FAIL", JOB_NODE_FAIL},   {"RESIZING", JOB_REQUEUED},
         {"REVOKED", JOB_CANCELLED},     {"REQUEUE_", JOB_PENDING},
         {"RESV_DEL_HOLD", JOB_PENDING}, {"SPECIAL_EXIT", JOB_PENDING},
-        {"STAGE_OUT", JOB_COMPLETING},
+        {"STAGE_OUT", JOB_COMPLETING},  {"EXPEDITING", JOB_PENDING},
     };
     for (JobState state = 0; state < JOB_STATE_COUNT; state++)
         if (g_str_has_prefix(word, job_state_name(state)))
@@ -86,6 +87,15 @@ static void take_size(Job *job, const char *tres)
     job->billing = (double)slurm_tres(tres, "billing");
 }
 
+/* "CODE:SIGNAL"; but before 23.02, squeue prints a wait status. */
+static void take_exit(Job *job, const char *text)
+{
+    const char *colon = strchr(text, ':');
+    int first = (int)number(text);
+    job->exit_code = colon ? first : WEXITSTATUS(first);
+    job->exit_signal = colon ? number(colon + 1) : WTERMSIG(first);
+}
+
 static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, const char *tres)
 {
     bool has_started = state != JOB_PENDING && slurm_text(row[NODES]);
@@ -114,6 +124,8 @@ static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, 
                         ? MAX(slurm_instant(row[END]), MAX(job->start_time, job->submit_time))
                         : 0;
     take_size(job, tres);
+    if (job_has_ended(job))
+        take_exit(job, row[EXIT]);
     Sighting *sighting = g_memdup2(&(Sighting){job}, sizeof(Sighting));
     g_ptr_array_add(sightings, sighting);
     return sighting;
@@ -133,7 +145,7 @@ static char *gpu_type_in(const char *text)
     return length && length > strspn(type, "0123456789") ? g_strndup(type, length) : NULL;
 }
 
-static void take_wait(Sighting *sighting, char **row)
+static void take_wait(Sighting *sighting, char **row, int version)
 {
     Job *job = sighting->job;
     sighting->reason = g_strdup(row[REASON]);
@@ -147,7 +159,8 @@ static void take_wait(Sighting *sighting, char **row)
                 : job->begin_time                                    ? GATE_BEGIN
                                                                      : GATE_OPEN;
     job->eligible_time = job_is_eligible(job) ? MAX(job->eligible_time, job->submit_time) : 0;
-    job->shape.exclusive = g_str_equal(row[SHARING], "NO");
+    job->shape.exclusive = g_strv_contains(
+        version < SAYS_EXCLUSIVE_SINCE ? ARGV("NO") : ARGV("NODE", "TOPO"), row[SHARING]);
     job->shape.gpu_type = gpu_type_in(row[slurm_text(row[NODE_GPUS]) ? NODE_GPUS : JOB_GPUS]);
     if (job->shape.nodes == 1 && !strpbrk(row[ASKED_NODES], ",["))
         job->shape.only_node = g_strdup(slurm_text(row[ASKED_NODES]));
@@ -171,11 +184,13 @@ static void read_factors(GHashTable *waiting)
     }
 }
 
-bool slurm_read_queue(GPtrArray *sightings, bool with_factors, GError **error)
+bool slurm_read_queue(GPtrArray *sightings, int version, bool with_factors, GError **error)
 {
+    g_autofree const char **columns = g_memdup2(queue_columns, sizeof queue_columns);
+    columns[SHARING] = version < SAYS_EXCLUSIVE_SINCE ? columns[SHARING] : "Exclusive";
     g_auto(Printout) table = {0};
-    if (!slurm_print(ARGV("squeue", "--all", "--local", "--states=all", "--noconvert"),
-                     queue_columns, &table, error))
+    if (!slurm_print(ARGV("squeue", "--all", "--local", "--states=all", "--noconvert"), columns,
+                     &table, error))
         return false;
     g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < table.height; i++) {
@@ -187,15 +202,12 @@ bool slurm_read_queue(GPtrArray *sightings, bool with_factors, GError **error)
                                          : JOB_PENDING;
         Sighting *sighting = add_sighting(sightings, row, state, row[TRES]);
         Job *job = sighting->job;
-        int status = (int)number(row[EXIT]);
-        job->exit_code = job_has_ended(job) ? WEXITSTATUS(status) : 0;
-        job->exit_signal = job_has_ended(job) ? WTERMSIG(status) : 0;
         job->nice = number(row[NICE]);
         sighting->priority = (double)number(row[PRIORITY]);
         if (slurm_text(row[TASKS]))
             take_tasks(job, number(row[ARRAY]), row[TASKS]);
         if (state == JOB_PENDING)
-            take_wait(sighting, row);
+            take_wait(sighting, row, version);
         if (with_factors && job_is_eligible(job))
             g_hash_table_insert(waiting, GSIZE_TO_POINTER(job->id), sighting);
     }
@@ -219,12 +231,9 @@ static Sighting *add_ended(GPtrArray *sightings, char **row)
         add_sighting(sightings, row, state_named(row[STATE]), row[*row[TRES] ? TRES : ASKED_TRES]);
     Job *job = sighting->job;
     const char *tasks = strchr(row[LABEL], '_');
-    const char *signal = strchr(row[EXIT], ':');
     const char *by = strstr(row[STATE], " by ");
     if (tasks)
         take_tasks(job, number(row[LABEL]), tasks + 1);
-    job->exit_code = number(row[EXIT]);
-    job->exit_signal = signal ? number(signal + 1) : 0;
     job->cancelled_by = by ? number(by + strlen(" by ")) : job->uid;
     if (job->start_time) /* Slurm does not charge the time that it was suspended */
         job->end_time = MAX(job->end_time - exact_duration(row[SUSPENDED]), job->start_time);
@@ -261,7 +270,7 @@ bool slurm_read_ended(GPtrArray *sightings, Instant from, Instant until, GError 
 bool slurm_is_caught_up(void)
 {
     g_autofree char *text = slurm_run(ARGV("sdiag"), SLURM_PATIENCE, NULL);
-    return text && text_figure(text, "DBD Agent queue size:") == 0;
+    return text && g_regex_match_simple("^DBD Agent queue size: *0$", text, G_REGEX_MULTILINE, 0);
 }
 
 static void raw_usage_destroy(void *item)

@@ -16,7 +16,7 @@ typedef struct {
 GPtrArray *sightings_create(void);
 
 /* Each adds to `sightings`. The first sees ended jobs too, for a few minutes. */
-bool slurm_read_queue(GPtrArray *sightings, bool with_factors, GError **error);
+bool slurm_read_queue(GPtrArray *sightings, int version, bool with_factors, GError **error);
 bool slurm_read_ended(GPtrArray *sightings, Instant from, Instant until, GError **error);
 
 /* Whether the controller has told the accounts of all that has happened. */

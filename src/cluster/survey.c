@@ -30,6 +30,7 @@ static const char *const partition_settings[][2] = {
     {"MaxMemPerNode", "UNLIMITED"}, {"MaxNodes", "UNLIMITED"}, {"MinNodes", "0"},
     {"OverSubscribe", "NO"}, {"OverTimeLimit", ""}, {"PreemptMode", "OFF"}, {"PriorityJobFactor", "1"},
     {"PriorityTier", "1"}, {"ReqResv", "NO"}, {"RootOnly", "NO"}, {"SelectTypeParameters", ""},
+    {"CpuBind", ""}, {"Exclusive", "NO"}, {"ExclusiveTopo", "NO"}, {"PowerDownOnIdle", "NO"}, {"Topology", ""},
     {"State", "UP"}, {0},
 };
 static const char *const reservation_settings[][2] = {
@@ -42,7 +43,7 @@ static const char *const node_columns[] = {
 static const char *const qos_columns[] = {
     "Name", "Priority", "UsageFactor", "Flags", "MaxWall", "MaxJobsPU", "MaxTRESPU", "MaxTRES", "GrpTRESMins",
     "GrpTRES", "GrpTRESRunMins", "GrpJobs", "GrpSubmit", "GrpWall", "MaxTRESPerNode", "MaxTRESMins",
-    "MaxSubmitPU", "MaxTRESPA", "MaxJobsPA", "MaxSubmitPA", "MinTRES", "Preempt", NULL,
+    "MaxSubmitJobsPU", "MaxTRESPA", "MaxJobsPA", "MaxSubmitJobsPA", "MinTRES", "Preempt", NULL,
 };
 enum { ACCOUNT, USER, PARTITION, PARENT, FIRST_SETTING };
 static const char *const association_columns[] = {

@@ -31,7 +31,7 @@ static void wish_holders(const Wisher *wisher, const Reservation *reservation, j
 
 static void wish_part_of_nodes(const Wisher *wisher, const Reservation *reservation, json_t *item)
 {
-    Resources total = reservation_size(reservation, NULL);
+    Resources each = reservation_size(reservation, *reservation->nodes);
     g_autoptr(GString) cores = g_string_new(NULL);
     g_auto(GStrv) nodes = g_strsplit(item_get(item, "Nodes"), ",", -1);
     for (char **node = nodes; *node; node++) {
@@ -42,10 +42,11 @@ static void wish_part_of_nodes(const Wisher *wisher, const Reservation *reservat
     }
     if (setup_version(wisher->live) < RESERVES_GPUS_SINCE)
         item_set(item, "CoreCnt", "%s", cores->str);
-    else if (total.gpus)
-        item_set(item, "TRES", "cpu=%" PRId64 ",gres/gpu=%" PRId64, total.cpus, total.gpus);
+    else if (each.gpus)
+        item_set(item, "TRESPerNode", "cpu=%" PRId64 ",gres/gpu=%" PRId64, MAX(each.cpus, 1),
+                 each.gpus);
     else
-        item_set(item, "TRES", "cpu=%" PRId64, total.cpus);
+        item_set(item, "TRESPerNode", "cpu=%" PRId64, each.cpus);
 }
 
 static void wish_reservation(const Wisher *wisher, const Reservation *reservation, const char *name)

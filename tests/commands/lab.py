@@ -43,9 +43,9 @@ def shared(path):
     return file
 
 
-def until(condition):
+def until(condition, patience=PATIENCE):
     """Waits for what another process does, and returns the condition's first true value."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)

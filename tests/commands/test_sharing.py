@@ -160,3 +160,28 @@ def test_a_promise_is_kept_across_a_restart(site):
     assert lab.ana.report(f"why {heavy}")["promise"]["start"] == promised
     lab.cancel(holder)
     assert lab.running() == {heavy}
+
+
+def test_qos_lists_and_shares_follow_the_account_and_the_user(site):
+    policy = (
+        LAB_POLICY.replace("robotics: {}", "robotics: {qos: [interactive]}")
+        .replace("carla: {", "carla: {qos: [interactive, normal], default_qos: interactive, ")
+        .replace("also: [language]", "also: {language: 3}")
+    )
+    lab = site.start(policy + "  gil: {account: root, shares: 0}\n")
+    jobs = [lab.bruno.submit(), lab.carla.submit(), lab.carla.submit("-q normal")]
+    jobs += [lab.davi.submit("-A language"), lab.gil.submit()]
+    assert [lab.queue("%q")[job] for job in jobs] == ["interactive"] * 2 + ["normal"] * 3
+    assert "use --qos=interactive" in lab.bruno.refused("sbatch -q normal --wrap true")
+    assert "--qos=normal" not in lab.bruno.refused("sbatch -G2 --wrap true")
+    assert "not for this account" in lab.bruno.run("fatia whoami")
+    assert lab.admin.run("sacctmgr -nP show assoc user=davi format=account,share,qos").split() == [
+        "language|3|interactive,normal",
+        "robotics|1|interactive",
+    ]
+    assert lab.share("elisa")["share"] == pytest.approx(1 / 12)
+
+    lab.write_policy(policy.replace("[interactive, normal]", "[normal, lnog]"))
+    problems = lab.admin.refused(f"fatia policy check {lab.policy}")
+    assert "QoS 'lnog' is not defined" in problems
+    assert "'interactive' is not in the 'qos' beside it" in problems

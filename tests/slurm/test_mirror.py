@@ -1,11 +1,10 @@
 """fatiad following a Slurm that was there before it."""
 
-import contextlib
 import shlex
 import signal
 
 import pytest
-from lab import LAB_POLICY, until
+from lab import LAB_POLICY, PATIENCE, until
 from visitors import await_url, visit, with_web
 
 ODD_NAME = "a|b,c\n7|x"
@@ -41,6 +40,20 @@ def await_agreement(lab, count):
     until(lambda: in_report(lab) == expected)
 
 
+def await_equal_factors(lab, patience=PATIENCE):
+    def are_equal():
+        printed = lab.admin.run("sshare -anP -o Account,User,FairShare")
+        rows = [line.split("|") for line in printed.split()]
+        theirs = {(row[0], row[1]): float(row[2]) for row in rows if row[1] not in ("", "root")}
+        rows = lab.admin.report("share 2>/dev/null")["associations"]
+        ours = {(row["account"], row["user"]): row["factor"] for row in rows}
+        assert len(theirs) == 7
+        is_telling = len(set(theirs.values())) > 4
+        return is_telling and {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=1e-4)
+
+    until(are_equal, patience)
+
+
 def test_reports_match_sacct_and_factors_match_sshare(lab):
     lab.ana.submit(f"-G2 -c 90 -J {shlex.quote(ODD_NAME)}", "sleep 3")
     lab.bruno.submit("-N2 -n131 --mem=1G", "sleep 2")
@@ -52,35 +65,19 @@ def test_reports_match_sacct_and_factors_match_sshare(lab):
     assert lab.carla.report(f"why {failed}")["outcome"]["exit_code"] == 3
     assert [alert["kind"] for alert in lab.carla.report("alerts")["alerts"]] == ["job_failed"]
 
-    def assert_factors_match():
-        lab.cluster.stop("slurmctld")  # it works the factors out as it starts
-        lab.cluster.start("slurmctld")
-        rows = [
-            row.split("|") for row in lab.admin.run("sshare -anP -o Account,User,FairShare").split()
-        ]
-        theirs = {
-            (account, user): float(factor)
-            for account, user, factor in rows
-            if user and account != "root"
-        }
-        assert len(set(theirs.values())) > 3
+    lab.cluster.stop("slurmctld")  # it works the factors out as it starts
+    lab.cluster.start("slurmctld")
+    await_equal_factors(lab)
 
-        def ours():
-            rows = lab.admin.report("share 2>/dev/null")["associations"]
-            return {
-                (row["account"], row["user"]): row["factor"]
-                for row in rows
-                if (row["account"], row["user"]) in theirs
-            }
 
-        with contextlib.suppress(AssertionError):  # the next says more
-            until(lambda: ours() == pytest.approx(theirs, abs=2e-3))
-        assert ours() == pytest.approx(theirs, abs=2e-3), lab.admin.run("sshare -al; fatia share")
-
-    assert_factors_match()
-    lab.apply(lab.policy.read_text().replace("fair_tree", "depth_oblivious"))
+def test_depth_oblivious_factors_match_sshare(lab):
+    policy = lab.policy.read_text().replace("fair_tree", "depth_oblivious")
+    # sshare cuts usage to whole numbers, so it is made large.
+    lab.apply(policy.replace("  normal:\n", "  normal:\n    usage_factor: 1000\n"))
     lab.cluster.include()
-    assert_factors_match()
+    for person, cpus in ((lab.ana, 60), (lab.bruno, 17), (lab.hugo, 11), (lab.carla, 7)):
+        person.submit(f"-c {cpus}", "sleep 2")
+    await_equal_factors(lab, patience=150)  # Slurm's are right from its second round, a minute each
 
 
 def test_reasons_are_slurms_and_the_dashboard_cancels(lab):

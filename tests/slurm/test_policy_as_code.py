@@ -14,7 +14,7 @@ def lab(site):
 def test_an_exported_policy_changes_nothing_until_it_is_edited(lab):
     result = lab.admin.attempt("SQUEUE_USERS=x SINFO_PARTITION=debug fatia policy export")
     for omission in (
-        "qos long: MaxSubmitPU is 9",
+        "qos long: MaxSubmitJobsPU is 9",
         "qos long: Flags DenyOnLimit is not set",
         "account course: GrpTRES gres/gpu is 1",
         "partition debug: PriorityTier is 2",
@@ -36,7 +36,7 @@ def test_an_exported_policy_changes_nothing_until_it_is_edited(lab):
     lab.admin.run(f"fatia policy apply {lab.policy} 2>&1", b"y\n")
     assert lab.diff() == []
     assert "QOSMaxGRESPerUser" in lab.ana.refused("sbatch --gpus=2 --wrap true")
-    assert "9" in lab.admin.run("sacctmgr -nP show qos long format=MaxSubmitPU")
+    assert "9" in lab.admin.run("sacctmgr -nP show qos long format=MaxSubmitJobsPU")
 
 
 def test_nothing_goes_without_prune_and_an_interruption_is_made_good(lab):

@@ -106,7 +106,7 @@ static void begin_look(Engine *engine, Duration now)
     *look = (Look){policy_share(mirror->own),
                    .now = clock_now(),
                    .cursor = mirror_instant(store, NOTE_CURSOR),
-                   .knows_setup = mirror->setup,
+                   .version = setup_version(mirror->setup),
                    .is_multifactor = mirror->live->priority.order == ORDER_MULTIFACTOR,
                    .queue = sightings_create(),
                    .ended = sightings_create()};

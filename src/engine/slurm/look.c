@@ -28,18 +28,19 @@ void look_take(Look *look)
 {
     if (look->decisions && slurm_keep_up(look->own, look->decisions, look->now, look->baseline,
                                          &look->upkeep, &look->setup_fault)) {
-        look->knows_setup = true;
+        look->version = setup_version(look->upkeep.live);
         look->is_multifactor = json_is_at(setup_find(look->upkeep.live, PART_CONF, SLURM_CONF),
                                           "PriorityType", "priority/multifactor");
     }
-    if (!look->knows_setup) {
+    if (!look->version && look->setup_fault) {
         look->queue_fault = g_error_copy(look->setup_fault);
         return;
     }
     look->began = clock_uptime();
     Instant began = g_get_real_time(); /* Slurm's clock is never moved by a test */
     look->cursor = MIN(look->cursor, began - 1);
-    bool is_up = slurm_read_queue(look->queue, look->is_multifactor, &look->queue_fault);
+    bool is_up =
+        slurm_read_queue(look->queue, look->version, look->is_multifactor, &look->queue_fault);
     read_accounts(look, began, is_up && slurm_is_caught_up());
     if (is_up && look->is_multifactor)
         look->usage = slurm_read_usage(NULL);

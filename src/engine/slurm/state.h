@@ -23,7 +23,8 @@ typedef struct {
     Decisions *decisions; /* NULL unless the setup is to be read, and kept up */
     json_t *baseline;
     Instant now, cursor;
-    bool knows_setup, is_multifactor;
+    int version; /* 0 until a setup has been read */
+    bool is_multifactor;
 
     Upkeep upkeep;
     GPtrArray *queue, *ended; /* Sightings */
