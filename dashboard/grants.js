@@ -48,7 +48,7 @@ const accessTo = (qos) =>
         ? stateOf(qos.grant)
         : qos.allowed
           ? badge(t("Allowed"), "good")
-          : badge(qos.needs_grant ? t("Needs a grant") : t("Not for this account")),
+          : badge(qos.needs_grant ? t("Needs a grant") : t("Not available")),
     ),
     qos.needs_grant && !qos.allowed && qos.grant?.state !== "requested" && requestFor(qos),
   );

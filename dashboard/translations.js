@@ -370,7 +370,7 @@ export const translations = {
   Nodes: ["Nós", "Nodi"],
   "Not after it": ["Não depois dele", "Non oltre"],
   "Not enough quota": ["Cota insuficiente", "Budget insufficiente"],
-  "Not for this account": ["Não para esta conta", "Non per questo account"],
+  "Not available": ["Indisponível", "Non disponibile"],
   "Not found": ["Não encontrado", "Non trovato"],
   "Not measured": ["Sem medição", "Non misurata"],
   "Not yet due": ["Ainda não é a hora", "Non è ancora l'ora"],

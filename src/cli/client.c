@@ -201,6 +201,8 @@ json_t *client_ask_json(Message *request, GError **error)
     g_autoptr(Message) reply = client_ask(request, error);
     json_t *report = reply ? message_json(reply, error) : NULL;
     client_warn_if_stale(report);
+    if (json_is_true(json_object_get(report, "delayed")))
+        log_line("warning: this reaches Slurm once it answers again; see 'fatia doctor'");
     return report;
 }
 

@@ -23,12 +23,20 @@ static void print_line(FILE *stream, const char *lead, const char *text)
     fprintf(stream, "%s%s\n", lead, printable);
 }
 
+/* None, if the daemon gives none; `*why_none` may be NULL. */
+static Decisions *ask_for_decisions(GError **why_none, GError **error)
+{
+    g_autoptr(Message) reply = client_ask(message_create(MESSAGE_DECISIONS), why_none);
+    return reply ? decisions_read(message_body(reply), error) : decisions_create();
+}
+
 bool command_policy_export(const Invocation *invocation, GError **error)
 {
     g_autoptr(json_t) live = slurm_survey(error);
-    if (!live)
+    g_autoptr(Decisions) decisions = live ? ask_for_decisions(NULL, error) : NULL;
+    if (!decisions)
         return false;
-    g_auto(Export) export = slurm_export(live, NULL);
+    g_auto(Export) export = slurm_export(live, decisions, clock_now());
     g_autoptr(json_t) report = json_pack("{ss s[]}", "policy", export.text->str, "omitted");
     if (export.omissions && !invocation->json)
         fputs("A policy cannot express these, and leaves them as they are:\n", stderr);
@@ -79,6 +87,7 @@ static bool plan_survey(Plan *plan, GError **error)
     plan->wished = slurm_wishes(plan->policy, plan->decisions, clock_now(), plan->live);
     if (plan->prunes)
         slurm_wish_away_the_rest(plan->wished, plan->policy, plan->live);
+    slurm_leave_alone(plan->wished, plan->policy);
     plan->differences = setup_compare(plan->live, plan->wished);
     return true;
 }
@@ -87,8 +96,7 @@ static bool plan_make(Plan *plan, const Form *form, GError **error)
 {
     if (!(plan->policy = read_policy_file(form->words[0], error)))
         return false;
-    g_autoptr(Message) reply = client_ask(message_create(MESSAGE_DECISIONS), &plan->no_decisions);
-    plan->decisions = reply ? decisions_read(message_body(reply), error) : decisions_create();
+    plan->decisions = ask_for_decisions(&plan->no_decisions, error);
     plan->prunes = form_option(form, "prune");
     return plan->decisions && plan_survey(plan, error);
 }
@@ -182,10 +190,11 @@ static bool confirm(const Plan *plan, GError **error)
 /* One that cannot be written is no reason to leave the rest undone, so it is printed instead. */
 static void write_conf(const Plan *plan, const char *path, bool is_quiet)
 {
-    g_autofree char *text = slurm_write_conf(plan->live, plan->wished);
     g_autofree char *before = NULL;
+    g_file_get_contents(path, &before, NULL, NULL);
+    g_autofree char *text = slurm_write_conf(plan->live, plan->wished, before);
     g_autoptr(GError) failure = NULL;
-    if (g_file_get_contents(path, &before, NULL, NULL) && g_str_equal(before, text))
+    if (g_strcmp0(before, text) == 0)
         return;
     if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &failure))
         fprintf(stderr, "warning: %s. Name another with --include, or save this as %s:\n\n%s\n",

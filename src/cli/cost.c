@@ -63,10 +63,10 @@ static void print_charge(Page *page, const json_t *job)
              page_duration(page, json_duration_at(job, "time_limit_seconds")),
              page_figure(page, json_number_at(report, "cost")));
     page_say("",
-             "Charged now, that would take your fair-share factor from %.3f to %.3f. A factor of "
-             "0.5 means exactly "
-             "one's share, and use counts half after %s.",
+             "Charged now, that would take your fair-share factor from %.3f to %.3f. A factor %s, "
+             "and use counts half after %s.",
              json_number_at(report, "factor"), json_number_at(report, "factor_after"),
+             story_describe_factors(report),
              page_duration(page, json_duration_at(report, "half_life_seconds")));
     if (json_number_at(report, "cost") > 0 &&
         json_number_at(report, "factor") - json_number_at(report, "factor_after") < 1e-9)

@@ -281,3 +281,9 @@ bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
                  story_describe_start(&story.page, forecast), text);
     return true;
 }
+
+const char *story_describe_factors(const json_t *object)
+{
+    return json_is_at(object, "algorithm", "fair_tree") ? "is a rank, from 1 down"
+                                                        : "of 0.5 means exactly one's share";
+}

@@ -35,3 +35,6 @@ const char *story_describe_promise(Story *story);
 
 /* If the job waits, calls `before` (or NULL), and says why on standard error. */
 bool story_log_wait(int64_t id, const char *lead, void (*before)(int64_t id));
+
+/* Completes "A factor ...", for an object that has an `algorithm`. */
+const char *story_describe_factors(const json_t *object);

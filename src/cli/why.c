@@ -17,6 +17,9 @@ enum { MOST_RIVALS = 8 };
 static const char *describe_lead(Story *story, const json_t *rival)
 {
     const json_t *first = json_object_get(rival, "first");
+    if (json_is_at(rival, "because", "fairshare") &&
+        json_number_at(first, "fairshare") <= json_number_at(story->job, "fairshare"))
+        return "less recent use"; /* Slurm works its factors out only every few minutes */
     if (json_is_at(rival, "because", "fairshare"))
         return page_format(&story->page, "less recent use (factor %.3f, against %.3f)",
                            json_number_at(first, "fairshare"),
@@ -68,11 +71,10 @@ static void tell_priority(Story *story, const json_t *priority)
     }
     if (json_count_at(priority, "nice"))
         g_string_append_printf(sum, " - %" PRId64 " for --nice", json_count_at(priority, "nice"));
-    page_say(
-        "", "Its priority is %s. A fair-share factor of 0.5 means exactly one's share; %s is %.3f.",
-        sum->len ? sum->str : "0",
-        json_is_at(story->job, "user", story->page.reader) ? "yours" : story->owners,
-        json_number_at(factors, "fairshare"));
+    page_say("", "Its priority is %s. A fair-share factor %s; %s is %.3f.",
+             sum->len ? sum->str : "0", story_describe_factors(priority),
+             json_is_at(story->job, "user", story->page.reader) ? "yours" : story->owners,
+             json_number_at(factors, "fairshare"));
 }
 
 static void tell_forecast(Page *page)
@@ -157,6 +159,9 @@ static void tell_wait(Story *story)
     FOR_EACH_JSON(blocker, json_object_get(report, "blockers")) {
         page_say(BULLET, "%s", story_describe_blocker(story, blocker));
         is_eligible &= !g_strv_contains(before_the_queue, json_text_at(blocker, "kind"));
+        is_eligible &= !json_is_at(blocker, "kind", "slurm") ||
+                       texts_contain((char *[]){"None", "Priority", "Resources", NULL},
+                                     json_text_at(story->job, "reason"));
         is_capped |= json_is_at(blocker, "kind", "cap");
     }
     if (json_array_size(json_object_get(report, "blockers")) == 0)

@@ -85,7 +85,7 @@ static bool amend_alike(const GPtrArray *differences, char ***commands, guint fi
     g_string_append_len(names, leader->name, (gssize)strcspn(leader->name, " "));
     for (guint i = first + 1, count = 1; i < differences->len && count < MOST_NAMES_AT_ONCE; i++) {
         const Difference *other = differences->pdata[i];
-        if (other->part != leader->part)
+        if (other->part != leader->part || !leader->wished) /* one user's job would block all */
             break;
         if (!commands[i] || !texts_equal(commands[i], argv))
             continue;
@@ -98,21 +98,38 @@ static bool amend_alike(const GPtrArray *differences, char ***commands, guint fi
     return slurm_do((const char *const *)argv, error);
 }
 
+static void update_waiting_jobs(const char *const *squeue, const char *setting)
+{
+    g_auto(Printout) waiting = {0};
+    slurm_print(squeue, ARGV("JobID"), &waiting, NULL);
+    for (guint i = 0; i < waiting.height; i++) {
+        g_autofree char *job = g_strconcat("JobId=", waiting.cells[i], NULL);
+        slurm_do(ARGV("scontrol", "update", job, setting), NULL); /* it may have started */
+    }
+}
+
+/* Whoever gets a quota, or loses it, can no longer use the QoS that their jobs wait in. */
+static void follow_quota(const Difference *member)
+{
+    const char *qos = item_get(member->settings, "DefaultQOS");
+    if (!member->live || !*qos ||
+        !(g_str_has_prefix(qos, QUOTA_QOS_PREFIX) ||
+          g_str_has_prefix(item_get(member->live, "DefaultQOS"), QUOTA_QOS_PREFIX)))
+        return;
+    g_auto(GStrv) names = g_strsplit(member->name, " ", 2);
+    g_autofree char *setting = g_strconcat("QOS=", qos, NULL);
+    update_waiting_jobs(
+        ARGV("squeue", "--all", "--states=PENDING", "--user", names[0], "--account", names[1]),
+        setting);
+}
+
 /* Waiting jobs that name it would block its deletion, so they go to the ordinary queue. Running
  * ones block it too, and then it is only ended, whether or not it has begun. */
 static bool remove_reservation(const char *name, GError **error)
 {
-    g_autofree char *filter = g_strconcat("--reservation=", name, NULL);
     g_autofree char *named = g_strconcat("ReservationName=", name, NULL);
-    g_auto(Printout) waiting = {0};
-    if (!slurm_print(ARGV("squeue", "--all", "--states=PENDING", filter), ARGV("JobID"), &waiting,
-                     error))
-        return false;
-    for (guint i = 0; i < waiting.height; i++) {
-        g_autofree char *job = g_strconcat("JobId=", waiting.cells[i], NULL);
-        slurm_do(ARGV("scontrol", "update", job, "ReservationName="),
-                 NULL); /* it may have started */
-    }
+    update_waiting_jobs(ARGV("squeue", "--all", "--states=PENDING", "--reservation", name),
+                        "ReservationName=");
     return slurm_do(ARGV("scontrol", "delete", named), NULL) ||
            slurm_do(ARGV("scontrol", "update", named, "EndTime=now"), NULL) ||
            slurm_do(ARGV("scontrol", "update", named, "StartTime=now", "EndTime=now+1"), error);
@@ -150,5 +167,7 @@ bool slurm_amend(const json_t *live, const GPtrArray *differences, GError **erro
         g_prefix_error(first, "cannot %.*s: ", (int)strcspn(what, ":"), what);
         is_done = false;
     }
+    FOR_EACH(const Difference, each, differences)
+        follow_quota(each);
     return is_done;
 }

@@ -3,5 +3,6 @@
 
 #include "cluster/setup.h"
 
-/* Its lines replace those of the same keys, so they keep what the wishes leave alone. */
-char *slurm_write_conf(const json_t *live, const json_t *wished);
+/* Its lines replace those of the same keys, so they keep what the wishes leave alone; and it keeps
+ * the other lines that it had `before`, which may be NULL. */
+char *slurm_write_conf(const json_t *live, const json_t *wished, const char *before);

@@ -58,7 +58,7 @@ static void leave_differences_alone(Export *export, const json_t *live, const js
     FOR_EACH(const Difference, each, differences) {
         g_autofree char *item = setup_describe_item(each->part, each->name);
         g_autofree char *whole = setup_label(each->part, each->name, NULL);
-        if (!each->live)
+        if (!each->live || !each->wished)
             g_string_append_printf(export->text, "    - %s\n", whole);
         FOR_EACH_MEMBER(setting, value, each->live ? each->settings : NULL) {
             g_autofree char *label = setup_label(each->part, each->name, setting);
@@ -75,7 +75,7 @@ static bool is_missed(Part part, const char *name, const char *setting, const js
     bool is_choice = g_str_has_prefix(setting, "QOS ") || g_str_equal(setting, "DefaultQOS");
     return !json_object_get(wished, setting) && !g_str_has_prefix(setting, "AccountingStorage") &&
            !(is_choice && (part == PART_ACCOUNT || g_str_has_prefix(name, "root "))) &&
-           !g_str_equal(setting, "PriorityFlags NO_FAIR_TREE") && !g_str_equal(setting, "State") &&
+           !g_str_equal(setting, "PriorityFlags NO_FAIR_TREE") &&
            !(part == PART_QOS && g_str_equal(name, NO_GPUS_QOS));
 }
 
@@ -91,22 +91,49 @@ static void list_the_rest(Export *export, const json_t *live, const json_t *wish
                 if (*json_string_value(value) && is_missed(part, name, setting, wish))
                     omit(export, "%s: %s is %s", what, setting, json_string_value(value));
         }
-    if (*setup_fact(live, "PartitionMember"))
-        omit(export, "associations for one partition alone, such as that of %s",
-             setup_fact(live, "PartitionMember"));
+    g_autofree char *users =
+        item_marked(setup_find(live, PART_FACTS, SLURM_CONF), "ByPartition user");
+    if (*users)
+        omit(export, "the associations for one partition alone, of %s", users);
 }
 
-Export slurm_export(const json_t *live, const Policy *own)
+static json_t *without_decisions(const json_t *live, const Decisions *decisions, Instant now)
 {
-    Export export = {transcribe_setup(live, own)};
+    json_t *plain = json_deep_copy(live);
+    g_autoptr(GTimeZone) zone = calendar_zone(NULL);
+    FOR_EACH(const Grant, grant, decisions->grants) {
+        if (grant_state(grant, date_of(now, zone)) != GRANT_GRANTED)
+            continue;
+        g_autofree char *user = g_strconcat(grant->user, " ", NULL);
+        item_set(setup_find(plain, PART_QOS, grant->qos), "NeedsGrant", "true");
+        FOR_EACH_MEMBER(name, member, setup_part(plain, PART_MEMBER))
+            if (g_str_has_prefix(name, user))
+                item_mark(member, "QOS", grant->qos, false);
+    }
+    FOR_EACH(const UserHours, top_up, decisions->top_ups)
+        item_set(setup_find(plain, PART_USER, top_up->user), "TopUp", "%.10g",
+                 decisions_top_up(decisions, top_up->user));
+    return plain;
+}
+
+Export slurm_export(const json_t *live, const Decisions *decisions, Instant now)
+{
+    g_autoptr(json_t) plain = without_decisions(live, decisions, now);
+    Export export = {transcribe_setup(plain, NULL)};
     make_valid(&export);
-    if (!export.policy || own)
+    if (!export.policy)
         return export;
-    g_autoptr(Decisions) none = decisions_create();
-    g_autoptr(json_t) wished = slurm_wishes(export.policy, none, 0, live);
+    g_autoptr(json_t) wished = slurm_wishes(export.policy, decisions, now, live);
     leave_differences_alone(&export, live, wished);
     list_the_rest(&export, live, wished);
     return export;
+}
+
+Policy *slurm_live_policy(const json_t *live, const Policy *own)
+{
+    g_auto(Export) export = {transcribe_setup(live, own)};
+    make_valid(&export);
+    return g_steal_pointer(&export.policy);
 }
 
 void export_clear(Export *export)

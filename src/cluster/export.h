@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/setup.h"
+#include "model/decisions.h"
 #include "policy/policy.h"
 
 typedef struct {
@@ -10,9 +11,12 @@ typedef struct {
     char **omissions; /* what the format cannot express, a line each */
 } Export;
 
-/* Where the file would differ from the cluster, it says to leave that alone. `own` lends what only
- * Fatia knows, its zone, quotas and expiries, and may be NULL. */
-Export slurm_export(const json_t *live, const Policy *own);
+/* What the decisions have put in Slurm is left out. Where the file would differ from the cluster,
+ * it says to leave that alone. */
+Export slurm_export(const json_t *live, const Decisions *decisions, Instant now);
+
+/* For a scheduler, with what only `own` knows: the zone, quotas and expiries. May be NULL. */
+Policy *slurm_live_policy(const json_t *live, const Policy *own);
 
 void export_clear(Export *export);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Export, export_clear)

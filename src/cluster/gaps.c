@@ -56,10 +56,7 @@ void slurm_find_gaps(const Policy *policy, const json_t *live, GPtrArray *findin
     if (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT)
         finding_add(findings, "strangers", HEALTH_OFF, "List everyone under 'users'.",
                     "Slurm makes no account for a user whom the policy does not list.");
-    bool has_quotas = false;
-    FOR_EACH(const User, user, policy->users.all)
-        has_quotas |= user->quota.gpu_hours >= 0;
-    if (has_quotas)
+    if (policy_has_quotas(policy))
         finding_add(findings, "quotas", HEALTH_PARTLY, NULL,
                     "Each quota is a QoS with the caps of its holder's default one, and the holder "
                     "can use no other.");

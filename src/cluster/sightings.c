@@ -123,6 +123,9 @@ static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, 
     job->end_time = job_has_ended(job)
                         ? MAX(slurm_instant(row[END]), MAX(job->start_time, job->submit_time))
                         : 0;
+    job->notice = g_str_equal(row[STATE], "SUSPENDED") ? g_strdup("Slurm has suspended it")
+                  : g_str_equal(row[STATE], "RESIZING") && job_has_ended(job) ? g_strdup(RESIZED)
+                                                                              : NULL;
     take_size(job, tres);
     if (job_has_ended(job))
         take_exit(job, row[EXIT]);

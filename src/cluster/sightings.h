@@ -13,6 +13,9 @@ typedef struct {
     Reading totals; /* of an ended one, if Slurm measures */
 } Sighting;
 
+/* The notice of a run that ended so. The next has its end as submit time, but only in sacct. */
+#define RESIZED "it was resized, and went on as another run"
+
 GPtrArray *sightings_create(void);
 
 /* Each adds to `sightings`. The first sees ended jobs too, for a few minutes. */

@@ -134,8 +134,15 @@ static void take_listed(json_t *item, const json_t *printed, const char *const (
     }
 }
 
-/* "Key=value", or "Key = value", with `separator` after each. */
-static json_t *read_pairs(const char *text, const char *separator)
+bool survey_covers_partition_key(const char *key)
+{
+    for (size_t i = 0; *partition_settings[i]; i++)
+        if (g_ascii_strcasecmp(*partition_settings[i], key) == 0)
+            return true;
+    return is_one_of(key, ARGV("PartitionName", "DefCpuPerGPU", "DefMemPerGPU"));
+}
+
+json_t *survey_read_pairs(const char *text, const char *separator)
 {
     json_t *pairs = json_object();
     g_auto(GStrv) parts = g_strsplit(text, separator, -1);
@@ -152,7 +159,7 @@ static bool read_conf(json_t *setup, GError **error)
     g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_PATIENCE, error);
     if (!text)
         return false;
-    g_autoptr(json_t) printed = read_pairs(text, "\n");
+    g_autoptr(json_t) printed = survey_read_pairs(text, "\n");
     if (!json_object_get(printed, "SlurmUser"))
         return fail(error, ERROR_FAILED,
                     "the scontrol on PATH is not Slurm's own; put Slurm's commands first");
@@ -176,7 +183,7 @@ static bool read_entities(json_t *setup, Part part, const char *name_key,
         ARGV("scontrol", "--all", "--oneliner", "show", part_names[part]), SLURM_PATIENCE, error);
     g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_autoptr(json_t) printed = read_pairs(*line, " ");
+        g_autoptr(json_t) printed = survey_read_pairs(*line, " ");
         Instant end = slurm_instant(item_get(printed, "EndTime"));
         if (json_object_get(printed, name_key) && (!end || end > g_get_real_time()))
             take_listed(setup_add(setup, part, item_get(printed, name_key)), printed, settings);
@@ -218,7 +225,9 @@ static void take_association(json_t *setup, char **row)
 {
     g_autofree char *member = g_strjoin(" ", row[USER], row[ACCOUNT], NULL);
     if (*row[PARTITION]) {
-        item_set(setup_add(setup, PART_FACTS, SLURM_CONF), "PartitionMember", "%s", row[USER]);
+        json_t *facts = setup_add(setup, PART_FACTS, SLURM_CONF);
+        item_mark(facts, "ByPartition user", row[USER], true);
+        item_mark(facts, "ByPartition account", row[ACCOUNT], true);
         return;
     }
     json_t *item = *row[USER] ? setup_add(setup, PART_MEMBER, member)

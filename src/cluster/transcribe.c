@@ -198,6 +198,7 @@ static void put_qos(Scribe *scribe)
         put(scribe, "  %s:\n", quoted(scribe, name));
         put_line(scribe, 2, "default", g_str_equal(name, scribe->default_qos) ? "true" : NULL,
                  NULL);
+        put_line(scribe, 2, "needs_grant", item_get(qos, "NeedsGrant"), NULL);
         put_line(scribe, 2, "priority", item_get(qos, "Priority"), NULL);
         put_line(scribe, 2, "usage_factor", item_get(qos, "UsageFactor"), "1");
         put_line(scribe, 2, "max_time", length_at(scribe, qos, "MaxWall"), NULL);
@@ -208,13 +209,14 @@ static void put_qos(Scribe *scribe)
     }
 }
 
-/* For NULL, all. */
+/* For NULL, all that need no grant. */
 static const char *open_qos(Scribe *scribe, const json_t *item)
 {
     g_autoptr(json_t) open = json_object();
     FOR_EACH_MEMBER(name, qos, setup_part(scribe->live, PART_QOS))
         item_mark(open, "QOS", name,
-                  !is_device(scribe, name) && (!item || *item_get_entry(item, "QOS", name)));
+                  !is_device(scribe, name) &&
+                      (item ? *item_get_entry(item, "QOS", name) : !*item_get(qos, "NeedsGrant")));
     return listed(scribe, phrase_keep(scribe->phrases, item_marked(open, "QOS")));
 }
 
@@ -224,12 +226,15 @@ static void put_choice(Scribe *scribe, const json_t *item, const char *account)
     const json_t *above =
         g_str_equal(account, ROOT) ? NULL : setup_find(scribe->live, PART_ACCOUNT, account);
     const char *open = open_qos(scribe, item);
+    const char *inherited = above ? item_get(above, "DefaultQOS") : scribe->default_qos;
+    if (scribe->own && is_device(scribe, item_get(item, "DefaultQOS")) && *inherited)
+        open = listed(scribe, inherited); /* all that a quota's holder has */
     if (g_str_equal(open, "[]"))
         return;
     put_inline(scribe, "qos", open, open_qos(scribe, above));
     const char *usual = item_get(item, "DefaultQOS");
     if (*item_get_entry(item, "QOS", usual) && !is_device(scribe, usual) &&
-        !g_str_equal(usual, above ? item_get(above, "DefaultQOS") : scribe->default_qos))
+        !g_str_equal(usual, inherited))
         put_inline(scribe, "default_qos", quoted(scribe, usual), NULL);
 }
 
@@ -252,11 +257,13 @@ static void put_terms(Scribe *scribe, const char *name, const json_t *member)
     const User *own = scribe->own ? named_find(&scribe->own->users, name) : NULL;
     const char *qos = say(scribe, QUOTA_QOS_PREFIX "%s", name);
     const char *minutes = item_get(setup_find(scribe->live, PART_QOS, qos), "GrpTRESMins billing");
+    double top_up =
+        g_ascii_strtod(item_get(setup_find(scribe->live, PART_USER, name), "TopUp"), NULL);
     if (is_device(scribe, qos) && *item_get_entry(member, "QOS", qos))
         put(scribe, ", quota: {gpu_hours: %.10g}",
             own && own->quota.gpu_hours >= 0
                 ? own->quota.gpu_hours
-                : g_ascii_strtod(minutes, NULL) / 60 / scribe->billing.gpu);
+                : MAX(g_ascii_strtod(minutes, NULL) / 60 / scribe->billing.gpu - top_up, 0));
     if (own && own->expires && json_is_at(member, "GrpJobs", "0"))
         put(scribe, ", expires: %s", phrase_keep(scribe->phrases, date_format(own->expires)));
 }

@@ -110,6 +110,7 @@ bool slurm_keep_up(const Policy *policy, const Decisions *decisions, Instant now
             if (*left)
                 finding_add(upkeep->findings, "upkeep", HEALTH_FAULT, fix,
                             "A decision has not reached Slurm: %s.", *left);
+            slurm_leave_alone(wished, policy); /* a decision is not held back by that */
             find_drift(policy, wished, due, upkeep);
             return true;
         }

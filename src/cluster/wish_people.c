@@ -116,10 +116,10 @@ static void wish_member(const Wisher *wisher, const Association *at)
 static void wish_below(const Wisher *wisher, const Association *above)
 {
     FOR_EACH(const Association, child, above->children) {
-        if (child->user) {
+        if (child->user && wisher->policy->has.users)
             wish_member(wisher, child);
+        if (child->user)
             continue;
-        }
         const Account *account = named_find(&wisher->policy->accounts, child->account);
         const char *name = wisher_lower(wisher, child->account);
         json_t *item = setup_add(wisher->setup, PART_ACCOUNT, name);
@@ -138,7 +138,8 @@ static void wish_user(const Wisher *wisher, const User *user)
     item_set(item, "DefaultAccount", "%s", wisher_lower(wisher, user->account));
     if (policy_is_admin(wisher->policy, user->name))
         item_set(item, "AdminLevel", "Administrator");
-    else if (json_is_at(setup_find(wisher->live, PART_USER, name), "AdminLevel", "Administrator"))
+    else if (wisher->policy->has.admins && !g_str_equal(user->account, ROOT) && /* as fatiad's is */
+             json_is_at(setup_find(wisher->live, PART_USER, name), "AdminLevel", "Administrator"))
         item_set(item, "AdminLevel", "%s", "");
 }
 

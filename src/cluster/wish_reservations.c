@@ -15,17 +15,19 @@
 static void wish_holders(const Wisher *wisher, const Reservation *reservation, json_t *item)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    char *last = ROOT; /* so that Slurm says what is wrong if it knows none */
     FOR_EACH(const User, user, wisher->policy->users.all) {
         g_autoptr(GPtrArray) accounts = policy_accounts_of(wisher->policy, user->name);
         bool is_holder = false;
         FOR_EACH(const char, account, accounts)
             is_holder |= reservation_is_held_by(wisher->policy, reservation, user->name, account);
+        last = is_holder ? user->name : last;
         g_autofree void *entry = is_holder ? g_unix_get_passwd_entry(user->name, NULL) : NULL;
         if (entry && setup_find(wisher->live, PART_USER, wisher_user(wisher, user->name)))
             g_ptr_array_add(names, user->name);
     }
     if (names->len == 0)
-        g_ptr_array_add(names, ROOT);
+        g_ptr_array_add(names, last);
     item_set_names(item, "Users", names);
 }
 

@@ -20,14 +20,22 @@ const char *wisher_user(const Wisher *wisher, const char *name)
     return is_lowered ? lower : name;
 }
 
-static void wish_priority(const Policy *policy, json_t *conf)
+static void wish_fairshare(const Policy *policy, json_t *conf)
 {
-    const Factors *weights = &policy->priority.weights;
     Algorithm algorithm = policy->fairshare.algorithm;
     item_mark(conf, "PriorityFlags", "DEPTH_OBLIVIOUS", algorithm == ALGORITHM_DEPTH_OBLIVIOUS);
     if (algorithm != ALGORITHM_DEPTH_OBLIVIOUS) /* which implies it */
         item_mark(conf, "PriorityFlags", "NO_FAIR_TREE", algorithm == ALGORITHM_CLASSIC);
     item_set_duration(conf, "PriorityDecayHalfLife", policy->fairshare.half_life);
+}
+
+static void wish_priority(const Policy *policy, json_t *conf)
+{
+    const Factors *weights = &policy->priority.weights;
+    bool is_multifactor = policy->priority.order == ORDER_MULTIFACTOR;
+    item_set(conf, "PriorityType", "priority/%s", is_multifactor ? "multifactor" : "basic");
+    if (!is_multifactor)
+        return;
     item_set_duration(conf, "PriorityMaxAge", policy->priority.max_age);
     item_set(conf, "PriorityWeightFairShare", "%.0f", weights->fairshare);
     item_set(conf, "PriorityWeightAge", "%.0f", weights->age);
@@ -35,18 +43,30 @@ static void wish_priority(const Policy *policy, json_t *conf)
     item_set(conf, "PriorityWeightJobSize", "%.0f", weights->size);
 }
 
+static bool has_weights(const json_t *conf)
+{
+    FOR_EACH_MEMBER(setting, value, conf)
+        if (g_str_has_prefix(setting, "PriorityWeight") && !json_is_at(conf, setting, "0"))
+            return json_is_at(conf, "PriorityType", "priority/multifactor");
+    return false;
+}
+
+/* A section that the file lacks gets its defaults only where Slurm has nothing of its own. */
 static void wish_conf(const Wisher *wisher)
 {
     const Policy *policy = wisher->policy;
-    json_t *conf = setup_add(wisher->setup, PART_CONF, SLURM_CONF);
-    bool is_multifactor = policy->priority.order == ORDER_MULTIFACTOR;
-    item_set(conf, "PriorityType", "priority/%s", is_multifactor ? "multifactor" : "basic");
-    if (is_multifactor)
-        wish_priority(policy, conf);
-    item_set(conf, "KillWait", "%" PRId64, policy->kill_wait / SECOND);
     const json_t *live = setup_find(wisher->live, PART_CONF, SLURM_CONF);
-    item_set(conf, "EnforcePartLimits",
-             json_is_at(live, "EnforcePartLimits", "ANY") ? "ANY" : "ALL");
+    json_t *conf = setup_add(wisher->setup, PART_CONF, SLURM_CONF);
+    if (policy->has.priority || !has_weights(live))
+        wish_priority(policy, conf);
+    if (policy->priority.order == ORDER_MULTIFACTOR &&
+        (policy->has.fairshare || !has_weights(live)))
+        wish_fairshare(policy, conf);
+    if (policy->has.kill_wait)
+        item_set(conf, "KillWait", "%" PRId64, policy->kill_wait / SECOND);
+    if (policy->has.partitions)
+        item_set(conf, "EnforcePartLimits",
+                 json_is_at(live, "EnforcePartLimits", "ANY") ? "ANY" : "ALL");
     if (wisher->has_gpus)
         item_mark(conf, "AccountingStorageTRES", "gres/gpu", true);
     /* Without the users in the file, this would shut everybody out. With "safe", a job starts only
@@ -100,19 +120,24 @@ static void wish_partition(const Wisher *wisher, const Partition *partition)
     }
 }
 
-static void wish_partitions(const Wisher *wisher)
+/* As in wish_conf, but a quota is reckoned in the file's billing. A new partition is billed as the
+ * others are. */
+static void wish_billing(const Wisher *wisher)
 {
     const Policy *policy = wisher->policy;
-    if (policy->has.partitions)
-        FOR_EACH(const Partition, partition, policy->partitions.all)
-            wish_partition(wisher, partition);
-    else
-        FOR_EACH_MEMBER(name, partition, setup_part(wisher->live, PART_PARTITION))
-            setup_add(wisher->setup, PART_PARTITION, name);
+    bool is_described = policy->has.billing || policy_has_quotas(policy);
+    const char *own = NULL;
+    FOR_EACH_MEMBER(name, item, is_described ? NULL : setup_part(wisher->live, PART_PARTITION))
+        if (!own && !json_is_at(item, "TRESBillingWeights", "CPU=1"))
+            own = item_get(item, "TRESBillingWeights");
     g_autofree char *weights = spell_billing(policy->billing.cpu, policy->billing.memory_gb,
                                              wisher->has_gpus ? policy->billing.gpu : 0);
+    FOR_EACH_MEMBER(name, item,
+                    own || policy->has.partitions ? NULL : setup_part(wisher->live, PART_PARTITION))
+        setup_add(wisher->setup, PART_PARTITION, name);
     FOR_EACH_MEMBER(name, item, setup_part(wisher->setup, PART_PARTITION))
-        item_set(item, "TRESBillingWeights", "%s", weights);
+        if (!own || !setup_find(wisher->live, PART_PARTITION, name))
+            item_set(item, "TRESBillingWeights", "%s", own ? own : weights);
 }
 
 /* A label stands for those that go on from it, too. */
@@ -125,7 +150,7 @@ static bool is_left_alone(const Policy *policy, Part part, const char *name, con
     return false;
 }
 
-static void leave_alone(json_t *wished, const Policy *policy)
+void slurm_leave_alone(json_t *wished, const Policy *policy)
 {
     for (Part part = PART_CONF; policy->slurm.leave_alone->len && part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, setup_part(wished, part)) {
@@ -146,9 +171,11 @@ json_t *slurm_wishes(const Policy *policy, const Decisions *decisions, Instant n
         wisher.has_gpus |= strstr(item_get(node, "Gres"), "gpu:") != NULL;
     wish_conf(&wisher);
     wish_people(&wisher);
-    wish_partitions(&wisher);
+    if (policy->has.partitions)
+        FOR_EACH(const Partition, partition, policy->partitions.all)
+            wish_partition(&wisher, partition);
+    wish_billing(&wisher);
     wish_reservations(&wisher);
-    leave_alone(wisher.setup, policy);
     return wisher.setup;
 }
 
@@ -157,6 +184,9 @@ json_t *slurm_wishes(const Policy *policy, const Decisions *decisions, Instant n
 static bool must_stay(const json_t *wished, const json_t *live, Part part, const char *name)
 {
     g_autofree char *user = g_strndup(name, strcspn(name, " "));
+    g_autofree char *kind = g_strconcat("ByPartition ", part_names[part], NULL);
+    if (*item_get_entry(setup_find(live, PART_FACTS, SLURM_CONF), kind, name))
+        return true; /* it has what no policy can describe */
     switch (part) {
     case PART_QOS:
         return g_str_equal(name, "normal");
@@ -183,13 +213,13 @@ void slurm_wish_away_the_rest(json_t *wished, const Policy *policy, const json_t
             if (is_described[part] && !setup_find(wished, part, name) &&
                 !must_stay(wished, live, part, name))
                 json_object_set_new(setup_part(wished, part), name, json_null());
-    leave_alone(wished, policy);
 }
 
 char *slurm_describe_the_rest(const json_t *wished, const Policy *policy, const json_t *live)
 {
     g_autoptr(json_t) pruned = json_deep_copy(wished);
     slurm_wish_away_the_rest(pruned, policy, live);
+    slurm_leave_alone(pruned, policy);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (Part part = 0; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, setup_part(pruned, part))

@@ -14,7 +14,10 @@ json_t *slurm_wishes(const Policy *policy, const Decisions *decisions, Instant n
 /* Adds the removal of whatever else is in the sections that the file has. */
 void slurm_wish_away_the_rest(json_t *wished, const Policy *policy, const json_t *live);
 
-/* What that would add, in a few words; NULL if nothing. */
+/* Takes out what `slurm.leave_alone` names. */
+void slurm_leave_alone(json_t *wished, const Policy *policy);
+
+/* What pruning would remove, in a few words; NULL if nothing. */
 char *slurm_describe_the_rest(const json_t *wished, const Policy *policy, const json_t *live);
 
 /* For the files of this room. */

@@ -23,6 +23,7 @@ typedef struct {
     Store *store;
     const char *store_path;
     Engine *engine;
+    bool has_decided; /* in the request that was last handled */
     Seer *seer;
     Watch *watch;
     Bureau *bureau;

@@ -86,6 +86,7 @@ typedef struct {
     uid_t peer;
     Caller caller;
     bool has_asked, is_parked;
+    bool has_decided; /* `held` is its reply, which waits until the decision is in force */
     Duration asked_at;
     Message *held;   /* a change's reply, or a question */
     int64_t awaited; /* the job whose start or end the question waits for */
@@ -303,7 +304,11 @@ static void answer_questions(Server *server)
     Engine *engine = server->daemon->engine;
     guint unanswered = 0;
     FOR_EACH(Connection, connection, server->questions) {
-        if (awaits_news(connection) ||
+        if (connection->has_decided && !engine_is_passing_on(engine)) {
+            channel_send(connection->channel, g_steal_pointer(&connection->held));
+            continue;
+        }
+        if (connection->has_decided || awaits_news(connection) ||
             (engine_is_active(engine, connection->awaited) &&
              !(is_claim(connection) && engine_is_launched(engine, connection->awaited)))) {
             if (park(connection))
@@ -320,9 +325,15 @@ static void answer_questions(Server *server)
             continue;
         }
         g_autoptr(Message) question = g_steal_pointer(&connection->held);
+        server->daemon->has_decided = false;
         Message *reply = handle(connection, question);
-        if (reply)
+        connection->has_decided = server->daemon->has_decided && engine_is_passing_on(engine);
+        if (connection->has_decided) {
+            connection->held = reply;
+            server->questions->pdata[unanswered++] = connection;
+        } else if (reply) {
             channel_send(connection->channel, reply);
+        }
     }
     g_ptr_array_set_size(server->questions, (int)unanswered);
 }

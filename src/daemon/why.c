@@ -177,13 +177,16 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
     g_auto(Explanation) explanation = engine_explain(daemon->engine, job);
     report_dependency(json_object_get(report, "blockers"), daemon->engine, job);
     json_t *blockers = json_object_get(report, "blockers");
+    bool is_explained = standing->wait < WAIT_CAP_CPUS;
     bool is_overruled = standing->reason && standing->wait < WAIT_OTHER_RULE;
     for (guint i = 0; i < explanation.blockers->len; i++) {
         const Blocker *blocker = &g_array_index(explanation.blockers, Blocker, i);
+        is_explained |= blocker->kind == (is_overruled ? BLOCKER_CAP : BLOCKER_POLICY);
         if (blocker->kind != BLOCKER_POLICY || !is_overruled)
             json_array_append_new(blockers, report_blocker(daemon, job, blocker, &explanation));
     }
-    if (standing->reason && (standing->wait == WAIT_OTHER_RULE || json_array_size(blockers) == 0)) {
+    if (standing->reason &&
+        (!is_explained || standing->wait == WAIT_OTHER_RULE || json_array_size(blockers) == 0)) {
         g_autofree char *meaning = engine_explain_reason(standing->reason);
         json_array_insert_new(
             blockers, 0, json_pack("{ss so}", "kind", "slurm", "message", json_of_text(meaning)));
@@ -200,10 +203,11 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const St
         report, "can_never_start",
         json_boolean(can_never_start(json_object_get(report, "blockers"), standing)));
     if (policy->priority.order == ORDER_MULTIFACTOR)
-        json_object_set_new(report, "priority",
-                            json_pack("{so so sI}", "factors", report_factors(&standing->factors),
-                                      "weights", report_factors(&policy->priority.weights), "nice",
-                                      (json_int_t)job->nice));
+        json_object_set_new(
+            report, "priority",
+            json_pack("{ss so so sI}", "algorithm", algorithm_name(policy->fairshare.algorithm),
+                      "factors", report_factors(&standing->factors), "weights",
+                      report_factors(&policy->priority.weights), "nice", (json_int_t)job->nice));
 }
 
 Message *handle_why(Daemon *daemon, const Caller *caller, Unread body, GError **error)

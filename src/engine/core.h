@@ -25,6 +25,7 @@ typedef struct {
     void (*refresh)(Engine *engine);
     GPtrArray *(*running_steps)(Engine *engine, const Job *job);
     bool (*looks_for)(Engine *engine, int64_t id, Duration since);
+    bool (*is_passing_on)(Engine *engine);
     void (*examine)(Engine *engine, GPtrArray *findings);
     void (*correct)(Engine *engine, const Job *job, Standing *standing);
 } Driver;

@@ -115,6 +115,11 @@ bool engine_looks_for(Engine *engine, int64_t id, Duration since)
     return engine->driver->looks_for && engine->driver->looks_for(engine, id, since);
 }
 
+bool engine_is_passing_on(Engine *engine)
+{
+    return engine->driver->is_passing_on && engine->driver->is_passing_on(engine);
+}
+
 bool engine_settle(Engine *engine, GError **error)
 {
     return engine->driver->settle(engine, error);

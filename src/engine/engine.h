@@ -90,6 +90,9 @@ bool engine_set_policy(Engine *engine, const Policy *policy, GError **error);
 /* Takes up decisions that have been committed to the store. Settle before writing them. */
 void engine_reconsider(Engine *engine);
 
+/* Whether they are on their way to what runs the jobs. False at once if it cannot be reached. */
+bool engine_is_passing_on(Engine *engine);
+
 /* As of the last engine_reconsider, so requests may be missing. They last until the next, or a
  * failed settle. */
 const Decisions *engine_decisions(Engine *engine);

@@ -60,6 +60,12 @@ static const char *length(const Guide *guide, Duration duration)
                                     : count(guide, duration / SECOND, "second", "seconds");
 }
 
+/* What Slurm does not enforce or measure is not promised. */
+static bool is_local(const Guide *guide)
+{
+    return guide->policy->engine == ENGINE_LOCAL;
+}
+
 static const char *join(const Guide *guide, const char *list, const char *item)
 {
     return *list ? words(guide, "%s, %s", list, item) : item;
@@ -100,14 +106,15 @@ static void describe_machines(Guide *guide)
                 types = join(guide, types,
                              words(guide, "%d %s", gpu_set_count(node->gpu_groups[group]),
                                    node_group_type(node, group)));
-        const Resources *keep = &node->keep_per_gpu;
+        const Resources *keep = is_local(guide) ? &node->keep_per_gpu : &(Resources){0};
         tell(guide, "%s has %s%s.%s%s", node->name, amounts(guide, node->machine.size),
              *types ? words(guide, " (%s)", types) : "",
              keep->cpus || keep->memory
                  ? words(guide, " Jobs without GPUs leave %s for each free GPU.",
                          amounts(guide, *keep))
                  : "",
-             node->fence_gpus ? say(guide, " Only jobs can open its GPUs.") : "");
+             node->fence_gpus && is_local(guide) ? say(guide, " Only jobs can open its GPUs.")
+                                                 : "");
     }
     tell(guide, "A job goes to partition %s unless it names another with `--partition`.",
          policy->default_partition->name);
@@ -139,8 +146,10 @@ static void describe_limits(Guide *guide)
     tell(guide,
          "A job runs under QoS %s unless it names another with `--qos`. A job that would take you "
          "over a cap waits for your earlier ones. At its time limit a job gets SIGTERM, and %s "
-         "later SIGKILL. One that needs more memory than it asked for is ended.",
-         policy->default_qos->name, length(guide, policy->kill_wait));
+         "later SIGKILL.%s",
+         policy->default_qos->name, length(guide, policy->kill_wait),
+         is_local(guide) ? say(guide, " One that needs more memory than it asked for is ended.")
+                         : "");
     head(guide, "QoS", "Longest time", "Each user's jobs at once", "Notes");
     FOR_EACH(const Qos, qos, policy->qos.all) {
         const char *notes =
@@ -155,10 +164,7 @@ static void describe_limits(Guide *guide)
                              : words(guide, "charged %s times", figure(guide, qos->usage_factor)));
         tabulate(guide, qos->name, length(guide, qos->max_time), describe_caps(guide, qos), notes);
     }
-    bool has_quotas = false;
-    FOR_EACH(const User, user, policy->users.all)
-        has_quotas |= user->quota.gpu_hours >= 0;
-    if (has_quotas)
+    if (policy_has_quotas(policy))
         tell(guide,
              "Some users have a quota of GPU-hours, which CPUs and memory draw on too, by their "
              "prices. Their jobs start only if the whole time limit fits in what is left; "
@@ -230,16 +236,17 @@ static void describe_order(Guide *guide)
     else
         describe_priority(guide);
     begin(guide, "While a job waits");
-    if (depth == 0)
+    if (depth == 0 && is_local(guide))
         tell(guide, "No job passes one that is waiting ahead of it.");
     else
         tell(guide,
              "A job may start out of turn if that delays %s, so a short `--time` often starts "
              "sooner.",
-             depth == 1
+             !is_local(guide) ? say(guide, "no job that Slurm has planned")
+             : depth == 1
                  ? say(guide, "not the first that waits")
                  : words(guide, "none of the first %s that wait", figure(guide, (double)depth)));
-    if (policy_makes_promises(policy))
+    if (policy_makes_promises(policy) && is_local(guide))
         tell(guide,
              "Nobody waits for ever: once a job has been your oldest for %s, it gets a start "
              "that others cannot delay.",
@@ -322,8 +329,9 @@ static void describe_alerts(Guide *guide)
 {
     const Policy *policy = guide->policy;
     Phrases *phrases = guide->phrases;
-    const char *signs = say(guide, "nears its memory limit");
-    if (policy->alerts.stalled.over < UNLIMITED)
+    const char *signs =
+        is_local(guide) ? say(guide, "nears its memory limit") : say(guide, "is preempted");
+    if (is_local(guide) && policy->alerts.stalled.over < UNLIMITED)
         signs =
             join(guide, signs,
                  words(guide, "does nothing for %s", length(guide, policy->alerts.stalled.over)));
@@ -331,7 +339,8 @@ static void describe_alerts(Guide *guide)
         signs = join(guide, signs,
                      words(guide, "has used %s of its time",
                            phrase_percent(phrases, policy->alerts.near_time_limit)));
-    if (policy->alerts.idle_gpu.below > 0 && policy->alerts.idle_gpu.over < UNLIMITED)
+    if (is_local(guide) && policy->alerts.idle_gpu.below > 0 &&
+        policy->alerts.idle_gpu.over < UNLIMITED)
         signs = join(guide, signs,
                      words(guide, "keeps a GPU under %s busy for %s",
                            phrase_percent(phrases, policy->alerts.idle_gpu.below),

@@ -43,14 +43,20 @@ const Translation translations[] = {
     {"Limits", "Limites", "Limiti"},
     {"A job runs under QoS %s unless it names another with `--qos`. A job that would take you over "
      "a cap waits for your earlier ones. At its time limit a job gets SIGTERM, and %s later "
-     "SIGKILL. One that needs more memory than it asked for is ended.",
+     "SIGKILL.%s",
      "Um job roda sob a QoS %s, a menos que indique outra com `--qos`. Um job que faria você "
      "passar de um teto espera pelos seus anteriores. No limite de tempo, o job recebe SIGTERM e, "
-     "%s depois, SIGKILL. Um job que precisa de mais memória do que pediu é encerrado.",
+     "%s depois, SIGKILL.%s",
      "Un job gira con la QoS %s, a meno che non ne indichi un'altra con `--qos`. Un job che ti "
      "farebbe superare un tetto attende i tuoi precedenti. Al limite di tempo un job riceve "
-     "SIGTERM e, %s dopo, SIGKILL. Un job che ha bisogno di più memoria di quanta ne ha chiesta "
+     "SIGTERM e, %s dopo, SIGKILL.%s"},
+    {" One that needs more memory than it asked for is ended.",
+     " Um job que precisa de mais memória do que pediu é encerrado.",
+     " Un job che ha bisogno di più memoria di quanta ne ha chiesta "
      "viene terminato."},
+    {"no job that Slurm has planned", "nenhum job que o Slurm tenha planejado",
+     "nessun job che Slurm abbia pianificato"},
+    {"is preempted", "é preemptado", "viene interrotto da un altro"},
     {"Each user's jobs at once", "Teto simultâneo por usuário", "Tetto simultaneo per utente"},
     {"Notes", "Observações", "Note"},
     {"ask for it with `fatia grant request`", "peça com `fatia grant request`",

@@ -8,6 +8,20 @@
 
 #include <string.h>
 
+static void note_sections(const Reader *reader, Policy *policy)
+{
+    policy->has.admins = reader_has(reader, &policy->admins);
+    policy->has.kill_wait = reader_has(reader, &policy->kill_wait);
+    policy->has.billing = reader_has(reader, &policy->has.billing);
+    policy->has.fairshare = reader_has(reader, &policy->has.fairshare);
+    policy->has.priority = reader_has(reader, &policy->has.priority);
+    policy->has.nodes = policy->nodes.all->len;
+    policy->has.partitions = policy->partitions.all->len;
+    policy->has.qos = policy->qos.all->len;
+    policy->has.accounts = policy->accounts.all->len;
+    policy->has.users = policy->users.all->len;
+}
+
 Policy *policy_read(const PolicySource *source, GPtrArray **problems)
 {
     g_autoptr(Policy) policy = g_rc_box_new0(Policy);
@@ -15,9 +29,7 @@ Policy *policy_read(const PolicySource *source, GPtrArray **problems)
     g_autoptr(Reader) reader = reader_create(source->text ? source->text : defaults);
     policy->owned = g_ptr_array_ref(reader_owned(reader));
     if (reader_read(reader, policy_keys, policy)) {
-        policy->has = (__typeof__(policy->has)){policy->nodes.all->len, policy->partitions.all->len,
-                                                policy->qos.all->len, policy->accounts.all->len,
-                                                policy->users.all->len};
+        note_sections(reader, policy);
         resolve_people(reader, policy);
         if (source->log_members && !reader_has_errors(reader))
             resolve_log_members(reader, policy, source->log_members);
@@ -188,6 +200,14 @@ bool policy_makes_promises(const Policy *policy)
 {
     return policy->priority.order == ORDER_MULTIFACTOR &&
            policy->priority.promise_after < UNLIMITED;
+}
+
+bool policy_has_quotas(const Policy *policy)
+{
+    FOR_EACH(const User, user, policy->users.all)
+        if (user->quota.gpu_hours >= 0)
+            return true;
+    return false;
 }
 
 Resources node_room(const Node *node, bool uses_gpus)

@@ -163,8 +163,9 @@ typedef struct {
     } slurm;
 
     struct {
-        bool nodes, partitions, qos, accounts, users;
-    } has; /* the sections that are in the file */
+        bool admins, kill_wait, nodes, partitions, billing, fairshare, priority, qos, accounts,
+            users;
+    } has; /* what is in the file, and not only a default */
     const Partition *default_partition;
     const Qos *default_qos;
     GTimeZone *zone;
@@ -245,6 +246,7 @@ const Qos *policy_default_qos(const Policy *policy, const char *user, const char
 bool policy_is_admin(const Policy *policy, const char *user);
 
 bool policy_makes_promises(const Policy *policy);
+bool policy_has_quotas(const Policy *policy);
 
 /* The most that one job can have of `node`. Without GPUs, it must leave `keep_per_gpu`. */
 Resources node_room(const Node *node, bool uses_gpus);

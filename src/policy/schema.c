@@ -123,14 +123,14 @@ const Key policy_keys[] = {
     {"tmp_dir", KEY_TEXT, AT(tmp_dir), .fallback = "/tmp"},
     {"nodes", KEY_NAMED, AT(nodes), EACH(Node, node_keys)},
     {"partitions", KEY_NAMED, AT(partitions), EACH(Partition, partition_keys)},
-    {"billing", KEY_SECTION, KEYS(
+    {"billing", KEY_SECTION, AT(has.billing), KEYS(
         WEIGHT("cpu", billing.cpu, "1"),
         WEIGHT("gpu", billing.gpu, "32"),
         WEIGHT("memory_gb", billing.memory_gb, "0.25"))},
-    {"fairshare", KEY_SECTION, KEYS(
+    {"fairshare", KEY_SECTION, AT(has.fairshare), KEYS(
         {"algorithm", KEY_WORD, AT(fairshare.algorithm), .words = algorithm_words},
         PERIOD("half_life", fairshare.half_life, "7d"))},
-    {"priority", KEY_SECTION, KEYS(
+    {"priority", KEY_SECTION, AT(has.priority), KEYS(
         {"order", KEY_WORD, AT(priority.order), WORDS("multifactor", "fifo")},
         {"backfill_depth", KEY_COUNT, AT(priority.backfill_depth), .max = 1000, .fallback = "20"},
         PERIOD("promise_after", priority.promise_after, "3d"),

@@ -174,7 +174,7 @@ def test_qos_lists_and_shares_follow_the_account_and_the_user(site):
     assert [lab.queue("%q")[job] for job in jobs] == ["interactive"] * 2 + ["normal"] * 3
     assert "use --qos=interactive" in lab.bruno.refused("sbatch -q normal --wrap true")
     assert "--qos=normal" not in lab.bruno.refused("sbatch -G2 --wrap true")
-    assert "not for this account" in lab.bruno.run("fatia whoami")
+    assert "not available" in lab.bruno.run("fatia whoami")
     assert lab.admin.run("sacctmgr -nP show assoc user=davi format=account,share,qos").split() == [
         "language|3|interactive,normal",
         "robotics|1|interactive",

@@ -56,10 +56,10 @@ def test_the_gpu_lab(open_site):
 
     ana.run("fatia grant request --qos long --reason 'a week of training'")
     gil.run("fatia grant add ana --qos long")
-    until(lambda: accepts(ana, "-q long -t 7-0"))
+    assert accepts(ana, "-q long -t 7-0")
     assert not accepts(lab.carla, "-q long")
     gil.run("fatia grant revoke ana")
-    until(lambda: not accepts(ana, "-q long"))
+    assert not accepts(ana, "-q long")
     gil.run(f"fatia grant add ana --qos long --until {day(1, 'America/Sao_Paulo')}")
     until(lambda: accepts(ana, "-q long"))
 
@@ -77,6 +77,13 @@ def test_the_gpu_lab(open_site):
     until(lambda: hugo.report("quota")["held_gpu_hours"] == pytest.approx(48 * 34 / 32))
     assert lab.ines.report("quota")["held_gpu_hours"] == 0
     lab.cancel(job)
+    if lab.cluster:
+        assert "one QoS alone" in gil.refused("fatia grant add hugo --qos long")
+        assert "may not use" in hugo.refused("fatia when -q interactive -t 10")
+        assert "Nobody waits for ever" not in hugo.prose("fatia policy show")
+        exported = lab.exported()
+        assert ("gpu_hours: 50}" in exported, "needs_grant" in exported) == (True, True)
+        lab.admin.run("fatia policy diff - 2>&1", exported.encode())
 
     lab.advance(3 * DAY)
     until(lambda: not accepts(ana, "-q long"))

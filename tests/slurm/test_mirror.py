@@ -1,5 +1,6 @@
 """fatiad following a Slurm that was there before it."""
 
+import re
 import shlex
 import signal
 
@@ -198,6 +199,27 @@ def test_a_requeued_job_has_two_runs(lab):
     lab.cancel(job)
     await_agreement(lab, 2)
     assert [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]] == ["job_requeued"]
+
+
+def test_a_resized_job_goes_on(lab):
+    job = lab.ana.start("-N2 -n2")
+    until(lambda: lab.admin.run(f"squeue -h -j {job} -o %M") != "0:00\n")
+    lab.ana.run(f"scontrol update JobId={job} NumNodes=1 2>&1")
+    until(lambda: [run for run, *_ in in_report(lab)] == [str(job)] * 2)
+    assert lab.ana.report(f"why {job}")["job"]["state"] == "RUNNING"
+    lab.cancel(job)
+    await_agreement(lab, 2)
+    assert lab.ana.report("alerts")["alerts"] == []
+
+
+def test_asking_for_a_job_that_is_not_there_does_not_hurry_slurm(site):
+    lab = site.boot_lived_in()
+    lab.start(lab.exported().replace("\nslurm:\n", "\nslurm:\n  interval: 1h\n"), flags="")
+    assert lab.ana.report(f"why {lab.ana.submit('--hold')}")["job"]["reason"] == "JobHeldUser"
+    lab.admin.run("sdiag --reset")
+    for _ in range(10):
+        assert "no job 999" in lab.ana.refused("fatia why 999")
+    assert re.search(r"REQUEST_SHARE_INFO .* count:1 ", lab.admin.run("sdiag"))
 
 
 def test_a_server_becomes_a_cluster_with_its_history_and_quotas(site):

@@ -70,10 +70,30 @@ def test_nothing_goes_without_prune_and_an_interruption_is_made_good(lab):
 
 
 def test_a_file_changes_only_what_it_describes(lab):
-    lab.write_policy("version: 1\naccounts: {Vision: {shares: 5}}\nusers: {root: {shares: 1}}")
-    assert [line for line in lab.diff() if "slurm.conf" not in line] == [
-        "change account vision: Fairshare 1 -> 5"
+    lab.admin.run("scontrol update PartitionName=debug State=INACTIVE TRESBillingWeights=CPU=2")
+    lab.write_policy("version: 1\naccounts: {Vision: {shares: 5}}")
+    assert lab.diff() == ["change account vision: Fairshare 1 -> 5"]
+
+    lab.admin.run("sacctmgr -i add user gil account=vision partition=debug")
+    lab.apply(lab.exported().replace("max_time: 4h", "max_time: 5h"), "--prune")
+    lab.cluster.include()
+    lab.apply("version: 1\npartitions: {gpu: {max_time: 1d}}")
+    lab.cluster.include()
+    assert lab.admin.run("sinfo -h -o '%R %a %l'").splitlines() == [
+        "gpu up 1-00:00:00",
+        "debug inactive 5:00:00",
     ]
+    assert "QOSMaxGRESPerUser" in lab.ana.refused("sbatch --gpus=3 --wrap true")
+    assert "gil" in lab.admin.run("sacctmgr -n show user")
+
+
+def test_waiting_jobs_follow_their_owner_into_a_quota_and_out(lab):
+    job = lab.ana.submit("--hold")
+    policy = lab.exported()
+    lab.apply(policy.replace("  ana: {", "  ana: {quota: {gpu_hours: 9}, "))
+    assert lab.queue("%q") == {job: "quota-ana"}
+    lab.apply(policy)
+    assert lab.queue("%q") == {job: "normal"}
 
 
 def test_what_is_not_a_slurm_is_named(site):

@@ -78,7 +78,7 @@ static const char *describe_access(Page *page, const json_t *qos)
     const char *state = json_text_at(grant, "state");
     if (json_is_false(json_object_get(qos, "allowed")) &&
         json_is_false(json_object_get(qos, "needs_grant")))
-        return "not for this account";
+        return "not available";
     if (json_is_false(json_object_get(qos, "allowed")))
         return state ? page_format(page, "needs a grant (%s)", state) : "needs a grant";
     if (json_text_at(grant, "until"))

@@ -123,6 +123,9 @@ Message *handle_form(Daemon *daemon, const Caller *caller, Unread body, GError *
     if (desk.affects_jobs) {
         engine_reconsider(daemon->engine);
         watch_reconsider(daemon->watch);
+        daemon->has_decided = true;
+        if (!engine_capabilities(daemon->engine).runs_jobs && !engine_is_passing_on(daemon->engine))
+            json_object_set_new(report, "delayed", json_true());
     }
     return report_reply(g_steal_pointer(&report));
 }
@@ -209,6 +212,12 @@ bool desk_check_user(const Desk *desk, const char *name, GError **error)
                                   ? named_suggest(&desk->policy->users, name)
                                   : g_strdup("check the spelling");
     return fail(error, ERROR_FAILED, "there is no user '%s' here; %s", name, advice);
+}
+
+bool desk_allows_choice_of_qos(const Desk *desk, const char *user)
+{
+    return engine_capabilities(desk->daemon->engine).quota_spans_qos ||
+           isinf(quota_limit(desk->policy, desk->decisions, user));
 }
 
 bool desk_may_see(const Desk *desk, const char *user)

@@ -66,6 +66,9 @@ bool desk_period(const Desk *desk, Period *period, GError **error);
 bool desk_knows_user(const Desk *desk, const char *name);
 bool desk_check_user(const Desk *desk, const char *name, GError **error);
 
+/* False for the holder of a quota that the engine keeps for one QoS alone. */
+bool desk_allows_choice_of_qos(const Desk *desk, const char *user);
+
 /* Whether the caller is the user, an admin, or answers for the user. */
 bool desk_may_see(const Desk *desk, const char *user);
 

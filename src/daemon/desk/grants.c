@@ -39,11 +39,10 @@ static const char *choose_qos(const Desk *desk, GError **error)
 
 static bool check_engine(const Desk *desk, const char *user, GError **error)
 {
-    return engine_capabilities(desk->daemon->engine).quota_spans_qos ||
-           isinf(quota_limit(desk->policy, desk->decisions, user)) ||
+    return desk_allows_choice_of_qos(desk, user) ||
            fail(error, ERROR_FAILED,
-                "%s has a quota, which Slurm keeps for one QoS alone; an admin can put that QoS "
-                "in their 'qos' in the policy instead",
+                "%s has a quota, which Slurm keeps for one QoS alone; an admin can make that QoS "
+                "their 'default_qos' in the policy instead",
                 user);
 }
 

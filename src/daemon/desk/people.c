@@ -41,10 +41,12 @@ static json_t *report_access(const Desk *desk, const Qos *qos, const char *user)
     json_t *report = report_qos(desk->policy, qos);
     const User *listed = named_find(&desk->policy->users, user);
     const char *account = listed ? listed->account : NULL;
-    json_object_set_new(report, "default",
-                        json_boolean(qos == policy_default_qos(desk->policy, user, account)));
-    json_object_set_new(report, "allowed",
-                        json_boolean(held || policy_opens_qos(desk->policy, qos, user, account)));
+    bool is_default = qos == policy_default_qos(desk->policy, user, account);
+    bool is_barred = !is_default && !desk_allows_choice_of_qos(desk, user);
+    json_object_set_new(report, "default", json_boolean(is_default));
+    json_object_set_new(
+        report, "allowed",
+        json_boolean(!is_barred && (held || policy_opens_qos(desk->policy, qos, user, account))));
     json_object_set_new(report, "grant",
                         qos->needs_grant && latest ? report_grant(desk, latest) : json_null());
     return report;

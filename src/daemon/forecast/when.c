@@ -138,6 +138,8 @@ static void report_cost(json_t *report, const Policy *policy, const Job *job, co
     json_object_set_new(report, "usage_factor", json_real(job->usage_factor));
     json_object_set_new(report, "cost_per_hour", json_real(job->billing * job->usage_factor));
     json_object_set_new(report, "cost", has_end ? json_real(trial->cost) : json_null());
+    json_object_set_new(report, "algorithm",
+                        json_string(algorithm_name(policy->fairshare.algorithm)));
     json_object_set_new(report, "factor", json_real(trial->factor));
     json_object_set_new(report, "factor_after",
                         has_end ? json_real(trial->factor_after) : json_null());

@@ -17,7 +17,8 @@ enum {
 };
 
 #define LONGEST_REST (5 * MINUTE)
-#define SHORTEST_REST SECOND         /* when somebody waits for the look */
+#define SHORTEST_REST SECOND
+#define LONGEST_LAG HOUR             /* of the accounts, before that is a fault */
 #define CANCEL_PATIENCE (5 * SECOND) /* the loop waits for scancel */
 
 static json_t *read_json(Store *store, const char *note)
@@ -125,20 +126,26 @@ static void end_look(Engine *engine, Duration now)
 {
     Mirror *mirror = engine->mirror;
     Look *look = g_steal_pointer(&mirror->look);
+    int64_t next_id = store_next_id(engine->setup.store);
     mirror_take_in(engine, look);
-    Duration cost = look->queue_fault || look->accounts_fault ? 0 : look->cost;
-    Duration rest = look->is_behind
-                        ? cost
-                        : MAX(mirror->own->slurm.interval, MIN(RESTS_A_LOOK * cost, LONGEST_REST));
-    mirror->due = MIN(mirror->due, now + rest);
+    mirror->was_hurried_in_vain =
+        mirror->is_hurried && store_next_id(engine->setup.store) == next_id;
+    mirror->is_hurried = false;
+    /* A look that fails has mostly waited, and Slurm's return should be seen soon. */
+    bool is_light = look->is_behind || look->queue_fault || look->accounts_fault;
+    Duration rest = CLAMP((is_light ? 1 : RESTS_A_LOOK) * look->cost, SHORTEST_REST, LONGEST_REST);
+    mirror->rested = now + rest;
+    mirror->due =
+        MIN(mirror->due, now + (look->is_behind ? rest : MAX(mirror->own->slurm.interval, rest)));
+    mirror->lag = look->is_behind || !mirror->last_ended ? 0 : g_get_real_time() - look->cursor;
     mirror->last_began = look->began;
     mirror->last_ended = now;
     look_destroy(look);
 }
 
-static void hurry(Mirror *mirror)
+static void hurry(Mirror *mirror, Duration due)
 {
-    mirror->due = MIN(mirror->due, mirror->last_ended + SHORTEST_REST);
+    mirror->due = MIN(mirror->due, due);
 }
 
 static bool settle(Engine *engine, GError **error)
@@ -170,7 +177,14 @@ static void reconsider(Engine *engine)
 {
     mirror_restore(engine, NULL);
     engine->mirror->setup_due = 0;
-    hurry(engine->mirror);
+    hurry(engine->mirror, 0);
+}
+
+static bool is_passing_on(Engine *engine)
+{
+    const Mirror *mirror = engine->mirror;
+    return !engine->staleness.cause && !mirror->setup_fault && !mirror->accounts_fault &&
+           (mirror->setup_due == 0 || (mirror->look && mirror->look->decisions));
 }
 
 static bool set_policy(Engine *engine, const Policy *policy, GError **error)
@@ -184,14 +198,17 @@ static bool set_policy(Engine *engine, const Policy *policy, GError **error)
     return true;
 }
 
-/* Ids rise, so a lower one that is not here is not worth a look. */
+/* Ids rise, so a lower one that is not here is not worth a look. Nor is one that is asked for again
+ * and again. */
 static bool looks_for(Engine *engine, int64_t id, Duration since)
 {
     Mirror *mirror = engine->mirror;
     bool may_be_new = id >= store_next_id(engine->setup.store) && mirror->last_began < since;
-    if (mirror->last_ended && (engine->staleness.cause || !may_be_new))
+    if (mirror->last_ended &&
+        (engine->staleness.cause || mirror->was_hurried_in_vain || !may_be_new))
         return false;
-    hurry(mirror);
+    mirror->is_hurried = may_be_new;
+    hurry(mirror, mirror->rested);
     return true;
 }
 
@@ -213,13 +230,21 @@ static bool change(Engine *engine, const Job *job, const Change *asked, uid_t by
     g_autofree char *said = slurm_run(ARGV("scancel", label), CANCEL_PATIENCE, error);
     if (!said) /* or each of an array's jobs would keep the loop as long */
         record_set_text(&engine->staleness.cause, "scancel failed");
-    hurry(engine->mirror);
+    hurry(engine->mirror, engine->mirror->rested);
     return said;
 }
 
 static Job *find_parent(Engine *engine, const Job *job, const Condition *condition)
 {
     Store *store = engine->setup.store;
+    const Job *namesake = NULL;
+    if (condition->kind == SINGLETON) {
+        FOR_EACH_VALUE(const Job, other, engine->jobs)
+            if (other->id < (namesake ? namesake : job)->id && other->uid == job->uid &&
+                g_str_equal(other->name, job->name))
+                namesake = other;
+        return namesake ? job_copy(namesake) : NULL;
+    }
     GHashTable *array = condition->task < 0 ? engine_array(engine, condition->id) : NULL;
     if (array)
         FOR_EACH_VALUE(const Job, task, array)
@@ -249,6 +274,9 @@ static void correct(Engine *engine, const Job *job, Standing *standing)
     if (job->state != JOB_PENDING || !seen->reason)
         return;
     Wait wait = slurm_wait(seen->reason);
+    if (job->shape.exclusive && wait >= WAIT_CAP_CPUS && wait <= WAIT_CAP_GPUS &&
+        wait != standing->wait)
+        wait = WAIT_OTHER_RULE; /* Slurm counts the whole nodes that it would get */
     standing->reason = seen->reason;
     standing->wait = wait != WAIT_OTHER_RULE        ? wait
                      : job->hold                    ? WAIT_HELD_BY_ADMIN
@@ -283,6 +311,11 @@ static void examine(Engine *engine, GPtrArray *findings)
                     setup_fact(mirror->setup, "ClusterName"));
     if (!mirror->setup)
         return;
+    if (!cause && !accounts && mirror->lag > LONGEST_LAG)
+        finding_add(findings, "accounts", HEALTH_FAULT,
+                    "See whether the DBD agent's queue in 'sdiag' ever empties.",
+                    "slurmdbd has not been level with slurmctld for over an hour, so reports may "
+                    "lack jobs.");
     if (mirror->live == mirror->own)
         finding_add(findings, "setup", HEALTH_FAULT, "See what 'fatia policy export' says.",
                     "Slurm's setup makes no valid policy, so forecasts go by the file.");
@@ -304,5 +337,6 @@ const Driver mirror_driver = {start,
                               find_parent,
                               rehearse,
                               .looks_for = looks_for,
+                              .is_passing_on = is_passing_on,
                               .examine = examine,
                               .correct = correct};

@@ -33,11 +33,7 @@ Policy *mirror_renew_policy(Engine *engine)
 {
     Mirror *mirror = engine->mirror;
     Policy *old = mirror->live;
-    mirror->live = NULL;
-    if (mirror->setup) {
-        g_auto(Export) export = slurm_export(mirror->setup, mirror->own);
-        mirror->live = g_steal_pointer(&export.policy);
-    }
+    mirror->live = mirror->setup ? slurm_live_policy(mirror->setup, mirror->own) : NULL;
     mirror->live = mirror->live ? mirror->live : policy_share(mirror->own);
     engine->setup.policy = mirror->live;
     engine->can.reserves_gpus =

@@ -102,7 +102,8 @@ static void save(const Intake *intake, Job *job, const Job *before, const Readin
     if (job_is_running(job) && job->asked.gpus && !job->gpu_uuids)
         choose_gpus(intake, job);
     if (job->state == JOB_NODE_FAIL && !job->failure)
-        job->failure = g_strdup("its node failed");
+        job->failure =
+            g_strdup(job->start_time ? "its node failed" : "its nodes or its partition went");
     if (!before) {
         store_add_job(intake->store, job, NULL);
         store_supersede(intake->store, job->id);
@@ -113,7 +114,8 @@ static void save(const Intake *intake, Job *job, const Job *before, const Readin
     if (totals && totals->elapsed)
         save_use(intake, job, totals);
 
-    if (job_has_ended(job) && !(before && job_has_ended(before)) && job->end_time >= intake->began)
+    if (job_has_ended(job) && !(before && job_has_ended(before)) &&
+        g_strcmp0(job->notice, RESIZED) != 0 && job->end_time >= intake->began)
         tell(intake, NEWS_ENDED, job, totals);
     else if (job_is_running(job) && !(before && before->start_time == job->start_time))
         tell(intake, NEWS_ADOPTED, job, NULL);
@@ -137,6 +139,17 @@ static void close_run(const Intake *intake, const Job *run, JobState state, Inst
 static bool was_seen(const Intake *intake, const Job *job)
 {
     return g_hash_table_contains(intake->seen, GSIZE_TO_POINTER(job->key));
+}
+
+/* Gives a job of the queue the submit time that the accounts know its latest run by. */
+static void follow_resizes(const Intake *intake, Job *job)
+{
+    g_autoptr(Job) run =
+        job->start_time ? store_find_run(intake->store, job->id, job->submit_time) : NULL;
+    if (!run || g_strcmp0(run->notice, RESIZED) != 0 || run->end_time <= job->submit_time)
+        return;
+    job->submit_time = job->eligible_time = job->start_time = run->end_time;
+    follow_resizes(intake, job);
 }
 
 static void take_ended(const Intake *intake, Sighting *sighting, bool is_final)
@@ -203,9 +216,11 @@ GArray *mirror_store_runs(Engine *engine, Look *look)
     g_array_set_clear_func(intake.tidings, tiding_clear);
     FOR_EACH(Sighting, sighting, look->ended)
         take_ended(&intake, sighting, true);
-    FOR_EACH(Sighting, sighting, look->queue)
+    FOR_EACH(Sighting, sighting, look->queue) {
+        follow_resizes(&intake, sighting->job);
         if (job_has_ended(sighting->job))
             take_ended(&intake, sighting, false);
+    }
     find_busy_gpus(&intake);
     FOR_EACH(Sighting, sighting, look->queue)
         if (!job_has_ended(sighting->job))

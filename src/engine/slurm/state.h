@@ -46,7 +46,9 @@ typedef struct Mirror {
 
     Look *look; /* under way, or not yet taken in */
     bool is_looking, is_stopped, needs_adoption;
-    Duration last_began, last_ended, due, setup_due; /* by clock_uptime */
+    Duration last_began, last_ended, rested, due, setup_due; /* by clock_uptime */
+    bool is_hurried, was_hurried_in_vain; /* for a job that somebody asked about */
+    Duration lag;                         /* of the cursor */
     uv_work_t work;
     uv_timer_t timer;
 } Mirror;
