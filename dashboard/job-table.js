@@ -38,6 +38,7 @@ const REASONS = [
   [/^Reservation/, t("Waits for its reservation")],
   [/^QOSMax.*PerUser/, t("Its owner is at a cap")],
   [/^(Invalid|QOSMaxWall|Partition)/, t("The policy no longer allows it")],
+  [/^(Assoc|QOS|Max)/, t("At a limit of Slurm's")],
   [/^None/, ""],
 ];
 

@@ -40,8 +40,9 @@ function timeline({ p10, p50, p90 }) {
 }
 
 /** @param {Why} why */
-function outlook({ job, forecast, promise, can_never_start: isHopeless }) {
+function outlook({ job, blockers, forecast, promise, can_never_start: isHopeless }) {
   if (isHopeless) return note("bad", t("As things are, it can never start."));
+  if (!forecast && blockers?.[0]?.kind === "slurm") return empty(t("No forecast"));
   if (!forecast) return empty(t("No forecast"), t("Its start depends on someone's decision."));
   const [likely, range] = describeStart(forecast);
   const planned = job.planned_start;

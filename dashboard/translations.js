@@ -68,6 +68,7 @@ export const translations = {
   "Asked by": ["Solicitada por", "Richiesta da"],
   "Asked for": ["Pedido", "Richiesto"],
   "Asks for": ["Pede", "Richiede"],
+  "At a limit of Slurm's": ["Em um limite do Slurm", "A un limite di Slurm"],
   "At once": ["Ao mesmo tempo", "Alla volta"],
   "Because of": ["Por causa de", "A causa di"],
   Calendar: ["Calendário", "Calendario"],

@@ -217,6 +217,7 @@ foreach room : [
         'engine/local/restore.c',
         'engine/local/runner.c',
         'engine/local/seat.c',
+        'engine/slurm/answers.c',
         'engine/slurm/engine.c',
         'engine/slurm/intake.c',
         'engine/slurm/look.c',

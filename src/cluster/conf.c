@@ -21,7 +21,10 @@ static void write_settings(json_t *lines, const json_t *live, const json_t *wish
         const char *text = strchr(setting, ' ')        ? entries
                            : *json_string_value(value) ? json_string_value(value)
                                                        : unlimited;
-        item_set(lines, key, *text ? "%s=%s" : "", key, text);
+        if (*text)
+            item_set(lines, key, "%s=%s", key, text);
+        else
+            json_object_del(lines, key);
     }
 }
 
@@ -80,7 +83,6 @@ char *slurm_write_conf(const json_t *live, const json_t *wished, const char *bef
                                  "# slurm.conf includes it after its nodes, in place of its own "
                                  "lines for these keys and partitions.\n");
     FOR_EACH_MEMBER(head, line, lines)
-        if (*json_string_value(line))
-            g_string_append_printf(text, "%s\n", json_string_value(line));
+        g_string_append_printf(text, "%s\n", json_string_value(line));
     return g_string_free(text, FALSE);
 }

@@ -2,6 +2,8 @@
 
 #include "base/each.h"
 #include "cluster/command.h"
+#include "cluster/reasons.h"
+#include "cluster/setup.h"
 #include "model/array.h"
 
 #include <string.h>
@@ -148,6 +150,16 @@ static char *gpu_type_in(const char *text)
     return length && length > strspn(type, "0123456789") ? g_strndup(type, length) : NULL;
 }
 
+static Wait wait_of(const Job *job, const char *reason)
+{
+    Wait wait = slurm_wait(reason);
+    if (g_str_has_prefix(job->qos, QUOTA_QOS_PREFIX) && g_str_equal(reason, "QOSGrpBillingMinutes"))
+        return WAIT_QUOTA;
+    if (job->shape.exclusive && wait >= WAIT_CAP_CPUS && wait <= WAIT_CAP_GPUS)
+        return WAIT_OTHER_RULE; /* Slurm counts the whole nodes that it would get */
+    return wait == WAIT_OTHER_RULE && job->hold ? WAIT_HELD_BY_ADMIN : wait;
+}
+
 static void take_wait(Sighting *sighting, char **row, int version)
 {
     Job *job = sighting->job;
@@ -167,6 +179,9 @@ static void take_wait(Sighting *sighting, char **row, int version)
     job->shape.gpu_type = gpu_type_in(row[slurm_text(row[NODE_GPUS]) ? NODE_GPUS : JOB_GPUS]);
     if (job->shape.nodes == 1 && !strpbrk(row[ASKED_NODES], ",["))
         job->shape.only_node = g_strdup(slurm_text(row[ASKED_NODES]));
+    sighting->wait = wait_of(job, row[REASON]);
+    if (sighting->wait == WAIT_OTHER_RULE && !job->gate)
+        job->gate = GATE_OTHER_RULE;
 }
 
 /* Without them, the scheduler's own stand in. */
@@ -211,7 +226,7 @@ bool slurm_read_queue(GPtrArray *sightings, int version, bool with_factors, GErr
             take_tasks(job, number(row[ARRAY]), row[TASKS]);
         if (state == JOB_PENDING)
             take_wait(sighting, row, version);
-        if (with_factors && job_is_eligible(job))
+        if (with_factors && state == JOB_PENDING && job->eligible_time)
             g_hash_table_insert(waiting, GSIZE_TO_POINTER(job->id), sighting);
     }
     read_factors(waiting);

@@ -7,6 +7,7 @@
 typedef struct {
     Job *job;
     char *reason;
+    Wait wait;
     double priority;
     bool has_factors;
     Factors factors;

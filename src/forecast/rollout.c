@@ -39,7 +39,7 @@ static void cast(Future *future)
         if (job_is_running(job))
             expect_end(future, job, stand_in);
         else if (real_index >= future->rollout->first)
-            future->awaited_first += !job->hold && job->gate != GATE_NEVER;
+            future->awaited_first += !job->hold && job->gate < GATE_NEVER;
     }
     future->awaited_last = future->awaited_first;
 }

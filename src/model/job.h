@@ -37,8 +37,9 @@ typedef enum {
 
 typedef enum { HOLD_NONE, HOLD_USER, HOLD_ADMIN } Hold;
 
-/* What a job's own options make it wait for, before it joins the queue. */
-typedef enum { GATE_OPEN, GATE_BEGIN, GATE_DEPENDENCY, GATE_NEVER } Gate;
+/* What a job's own options make it wait for, before it joins the queue; or, the last, a rule
+ * of Slurm's that the scheduler does not know. */
+typedef enum { GATE_OPEN, GATE_BEGIN, GATE_DEPENDENCY, GATE_NEVER, GATE_OTHER_RULE } Gate;
 
 typedef enum { REQUEUE_ON_REQUEST, REQUEUE_NEVER, REQUEUE_IF_LOST } RequeueRule;
 

@@ -151,8 +151,9 @@ static void draw_cpus_beside(const Node *node, const GPtrArray *pools, GPtrArray
 {
     for (guint i = first, end = pieces->len; i < end; i++) {
         const Piece *gpus = pieces->pdata[i];
-        int64_t part = size_of_pools(pools, gpus->funders, RESOURCE_CPUS) * gpus->size.gpus /
-                       MAX(size_of_pools(pools, gpus->funders, RESOURCE_GPUS), 1);
+        int64_t funded = size_of_pools(pools, gpus->funders, RESOURCE_GPUS);
+        int64_t part =
+            size_of_pools(pools, gpus->funders, RESOURCE_CPUS) * gpus->size.gpus / MAX(funded, 1);
         part = MIN(part, *cpus);
         add_piece(pieces, node, &(Pool){gpus->funders}, (Resources){part});
         *cpus -= part;

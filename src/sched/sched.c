@@ -351,7 +351,8 @@ Standing sched_standing(Sched *sched, const Job *job)
         return standing;
     }
     if (job->gate) {
-        standing.wait = WAIT_BEGIN + (job->gate - GATE_BEGIN);
+        standing.wait =
+            job->gate == GATE_OTHER_RULE ? WAIT_OTHER_RULE : WAIT_BEGIN + (job->gate - GATE_BEGIN);
         return standing;
     }
 

@@ -106,6 +106,7 @@ def test_demand_counts_a_job_that_starts_after_the_period(lab):
 
 def test_a_running_job_counts_so_far_and_names_stay_text(lab):
     job = lab.ana.start(r"-G1 -J $'=1+1\n\e[2J'")
+    until(lambda: lab.ana.report(f"job {job}")["measured_seconds"] or lab.advance(1))
     lab.advance(2 * HOUR)
     until(lambda: lab.ana.report("report")["total"]["cpu_efficiency"] is not None)
     (row,) = csv.DictReader(io.StringIO(lab.ana.run("fatia report --by job --csv")))

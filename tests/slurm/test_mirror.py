@@ -90,6 +90,8 @@ def test_reasons_are_slurms_and_the_dashboard_cancels(lab):
     said = lab.ines.prose(f"fatia why {shared_out}")
     assert "its account's limit on GPUs, which its members share" in said
     assert "It will start" not in said
+    assert not lab.ines.report(f"when {shared_out}")["forecast"]
+    assert [each["kind"] for each in lab.ines.report(f"why {shared_out}")["blockers"]] == ["slurm"]
 
     lab.ana.start("-p debug -c 32")
     next_one = lab.bruno.submit("-p debug -c 32")

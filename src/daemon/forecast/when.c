@@ -36,7 +36,7 @@ Inquiry *prepare_form(Daemon *daemon, const Caller *caller, Unread body)
 Inquiry *prepare_why(Daemon *daemon, const Caller *caller, Unread body)
 {
     const Job *job = engine_find(daemon->engine, request_job_id(body));
-    return job && job->state == JOB_PENDING && !job->hold && job->gate != GATE_NEVER
+    return job && job->state == JOB_PENDING && !job->hold && job->gate < GATE_NEVER
                ? seer_ask_about_queue(daemon->seer)
                : NULL;
 }

@@ -66,6 +66,8 @@ static void mark_shares(const Watch *watch, const Herald *herald)
     if (store_last_share_time(herald->store) / HOUR >= herald->now / HOUR ||
         engine_staleness(watch->daemon->engine)->cause)
         return;
+    engine_refresh(watch->daemon->engine); /* its last pass may be an hour old */
+    engine_settle(watch->daemon->engine, NULL);
     g_autoptr(GArray) marks = share_marks_take(watch->daemon->engine, herald->now);
     store_add_share_marks(herald->store, marks);
 }

@@ -53,6 +53,13 @@ typedef struct Mirror {
     uv_timer_t timer;
 } Mirror;
 
+/* answers.c; these are the Driver's */
+
+Job *mirror_find_parent(Engine *engine, const Job *job, const Condition *condition);
+bool mirror_rehearse(Engine *engine, Job *job, GError **error);
+void mirror_correct(Engine *engine, const Job *job, Standing *standing);
+void mirror_examine(Engine *engine, GPtrArray *findings);
+
 /* look.c */
 
 /* It touches nothing but the Look. */

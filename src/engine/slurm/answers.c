@@ -1,0 +1,94 @@
+/* answers.c - what the mirror says of jobs and of the cluster, between looks. */
+#include "base/each.h"
+#include "base/user.h"
+#include "cluster/gaps.h"
+#include "engine/slurm/state.h"
+
+#include <unistd.h>
+
+#define LONGEST_LAG HOUR /* of the accounts, before that is a fault */
+
+Job *mirror_find_parent(Engine *engine, const Job *job, const Condition *condition)
+{
+    Store *store = engine->setup.store;
+    const Job *namesake = NULL;
+    if (condition->kind == SINGLETON) {
+        FOR_EACH_VALUE(const Job, other, engine->jobs)
+            if (other->id < (namesake ? namesake : job)->id && other->uid == job->uid &&
+                g_str_equal(other->name, job->name))
+                namesake = other;
+        return namesake ? job_copy(namesake) : NULL;
+    }
+    GHashTable *array = condition->task < 0 ? engine_array(engine, condition->id) : NULL;
+    if (array)
+        FOR_EACH_VALUE(const Job, task, array)
+            return job_copy(task);
+    return condition->task >= 0 ? store_find_task(store, condition->id, condition->task)
+                                : store_find_job(store, condition->id);
+}
+
+bool mirror_rehearse(Engine *engine, Job *job, GError **error)
+{
+    Instant now = engine->last_pass;
+    job->id = store_next_id(engine->setup.store);
+    job->array.id = job->array.tasks ? job->id : 0;
+    Gate gate = job->dependency ? GATE_DEPENDENCY : job->begin_time > now ? GATE_BEGIN : GATE_OPEN;
+    return sched_admit(engine->sched, job, NULL, now, error) &&
+           job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, error) &&
+           job_apply(job, &(JobEvent){EVENT_GATE, now, .gate = gate}, error);
+}
+
+void mirror_correct(Engine *engine, const Job *job, Standing *standing)
+{
+    const Sighting *seen = g_hash_table_lookup(engine->mirror->by_id, GSIZE_TO_POINTER(job->id));
+    if (!seen || job_has_ended(job))
+        return;
+    standing->priority = seen->priority;
+    standing->factors = seen->has_factors ? seen->factors : standing->factors;
+    if (job->state != JOB_PENDING || !seen->reason)
+        return;
+    standing->reason = seen->reason;
+    standing->wait = seen->wait;
+    standing->planned_start = wait_needs_a_person(standing->wait) ? 0 : standing->planned_start;
+}
+
+void mirror_examine(Engine *engine, GPtrArray *findings)
+{
+    const Mirror *mirror = engine->mirror;
+    const char *cause = engine->staleness.cause;
+    const char *accounts = mirror->accounts_fault ? mirror->accounts_fault : mirror->setup_fault;
+    g_autofree char *since =
+        calendar_format(engine->staleness.as_of, mirror->own->zone, "since %F %H:%M");
+    g_autofree char *fix = g_strdup_printf("Look at %s; %s.", cause ? "slurmctld" : "slurmdbd",
+                                           cause      ? cause
+                                           : accounts ? accounts
+                                                      : "");
+    if (!mirror->last_ended)
+        return;
+    if (cause)
+        finding_add(findings, "slurm", HEALTH_FAULT, fix, "Slurm has not answered %s.",
+                    engine->staleness.as_of ? since : "yet");
+    else if (accounts)
+        finding_add(
+            findings, "slurm", HEALTH_FAULT, fix,
+            "Slurm's accounts do not answer, so decisions wait, and so may some jobs' ends.");
+    else
+        finding_add(findings, "slurm", HEALTH_OK, NULL, "Slurm %s runs the jobs of cluster %s.",
+                    setup_fact(mirror->setup, "SLURM_VERSION"),
+                    setup_fact(mirror->setup, "ClusterName"));
+    if (!mirror->setup)
+        return;
+    if (!cause && !accounts && mirror->lag > LONGEST_LAG)
+        finding_add(findings, "accounts", HEALTH_FAULT,
+                    "See whether the DBD agent's queue in 'sdiag' ever empties.",
+                    "slurmdbd has not been level with slurmctld for over an hour, so reports may "
+                    "lack jobs.");
+    if (mirror->live == mirror->own)
+        finding_add(findings, "setup", HEALTH_FAULT, "See what 'fatia policy export' says.",
+                    "Slurm's setup makes no valid policy, so forecasts go by the file.");
+    FOR_EACH(const Finding, kept, mirror->findings)
+        finding_add(findings, kept->name, kept->health, kept->fix, "%s", kept->text);
+    g_autofree char *user = user_name(geteuid());
+    slurm_examine(mirror->setup, user, findings);
+    slurm_find_gaps(mirror->own, mirror->setup, findings);
+}
