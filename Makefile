@@ -26,7 +26,7 @@ all:
 checked:
 	@scripts/install-packages build test
 	@test node_modules/eslint -nt package-lock.json || npm ci --silent
-	$(call build,build/checked,-Dtests=true -Dwerror=true -Db_sanitize=address$(comma)undefined)
+	$(call build,build/checked,-Dtests=true -Dwerror=true -Doptimization=1 -Db_sanitize=address$(comma)undefined)
 
 demo: all
 	@scripts/demo
