@@ -118,6 +118,7 @@ def test_a_process_outside_the_queue(site):
     stranger.communicate()
 
 
+@needs_ana_unprivileged
 def test_a_gpu_that_vanishes_is_withheld_until_it_is_back(site):
     lab = start_with_gpus(site)
     hers = lab.ana.start("-G1")

@@ -66,7 +66,7 @@ def test_jobs_come_in_their_turn_a_page_at_a_time(lab):
         (1, 3, True),
         (1, 3, False),
     ]
-    assert visitor.read("jobs?user=nobody")["jobs"] == []
+    assert visitor.read("jobs?user=no-one")["jobs"] == []
 
 
 @pytest.mark.parametrize(
