@@ -5,8 +5,9 @@ import shlex
 import signal
 
 import pytest
+from cluster import LIVED_IN, LIVED_IN_CONF
 from lab import LAB_POLICY, PATIENCE, until
-from visitors import await_url, visit, with_web
+from visitors import await_url, browse, visit, with_web
 
 ODD_NAME = "a|b,c\n7|x"
 
@@ -201,6 +202,28 @@ def test_a_requeued_job_has_two_runs(lab):
     lab.cancel(job)
     await_agreement(lab, 2)
     assert [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]] == ["job_requeued"]
+
+
+def test_an_owner_is_told_of_preemption_and_of_a_lost_node(site):
+    conf = LIVED_IN_CONF + "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+    lab = site.boot(conf=conf + "PartitionName=spare Nodes=cpu1 PriorityTier=1\n")
+    lab.cluster.run("sacctmgr -i", LIVED_IN + "exit\n")
+    lab.follow(lab.exported())
+    lab.ana.start("-p spare -c 32")
+    lab.ana.start("-w gpu2 --no-requeue")
+    until(lambda: lab.ana.report("status")["running"] == 2)
+    lab.bruno.submit("-p debug -c 32", "sleep 1")
+    lab.admin.run("scontrol update NodeName=gpu2 State=DOWN Reason=smoke")
+    await_agreement(lab, 3)
+    kinds = sorted(alert["kind"] for alert in lab.ana.report("alerts")["alerts"])
+    assert kinds == ["job_node_lost", "job_preempted"]
+
+
+def test_the_dashboard_says_how_old_its_data_is(lab):
+    link = await_url(lab).ana.run("fatia login").strip()
+    lab.cluster.stop("slurmctld")
+    browse(lab.url, "stale", link=link)
+    lab.cluster.start("slurmctld")
 
 
 def test_a_resized_job_goes_on(lab):

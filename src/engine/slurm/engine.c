@@ -127,9 +127,12 @@ static void end_look(Engine *engine, Duration now)
     mirror->was_hurried_in_vain =
         mirror->is_hurried && store_next_id(engine->setup.store) == next_id;
     mirror->is_hurried = false;
-    /* A look that fails has mostly waited, and Slurm's return should be seen soon. */
+    /* A look that fails has mostly waited, and Slurm's return should be seen soon. One slow look
+     * alone may be the start of an outage, which should be too. */
+    Duration cost = MIN(look->cost, mirror->last_cost);
+    mirror->last_cost = look->cost;
     bool is_light = look->is_behind || look->queue_fault || look->accounts_fault;
-    Duration rest = CLAMP((is_light ? 1 : RESTS_A_LOOK) * look->cost, SHORTEST_REST, LONGEST_REST);
+    Duration rest = CLAMP((is_light ? 1 : RESTS_A_LOOK) * cost, SHORTEST_REST, LONGEST_REST);
     mirror->rested = now + rest;
     mirror->due =
         MIN(mirror->due, now + (look->is_behind ? rest : MAX(mirror->own->slurm.interval, rest)));

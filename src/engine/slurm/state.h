@@ -48,7 +48,8 @@ typedef struct Mirror {
     bool is_looking, is_stopped, needs_adoption;
     Duration last_began, last_ended, rested, due, setup_due; /* by clock_uptime */
     bool is_hurried, was_hurried_in_vain; /* for a job that somebody asked about */
-    Duration lag;                         /* of the cursor */
+    Duration last_cost;
+    Duration lag; /* of the cursor */
     uv_work_t work;
     uv_timer_t timer;
 } Mirror;
