@@ -6,8 +6,11 @@
 # make test-clients  submitit, Dask, Snakemake, Lightning and torchrun, for real
 # make test-slurm    governing a real Slurm, started for each test
 # make test-vm       the kernel's own confinement, under systemd in QEMU
+# make test-crashes  kills Fatia's processes 1,000 times, under load
+# make fuzz          each parser, under libFuzzer
+# make bench         Fatia against a tuned Slurm
 
-.PHONY: all checked demo dashboard test test-clients test-slurm test-vm lint format clean
+.PHONY: all checked demo dashboard test test-clients test-slurm test-vm test-crashes fuzz bench lint format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -47,6 +50,18 @@ test-slurm: all checked
 
 test-vm: all
 	@scripts/test-vm
+
+test-crashes: all
+	@scripts/install-packages test
+	@scripts/test-crashes
+
+fuzz:
+	@scripts/install-packages build fuzz
+	@scripts/fuzz
+
+bench: all
+	@scripts/install-packages slurm
+	@bench/against-slurm
 
 lint: checked
 	@scripts/lint
