@@ -36,7 +36,7 @@ class Daemon:
 @contextlib.contextmanager
 def serving(policy: str) -> Iterator[Daemon]:
     """With the commands on PATH, and a scratch folder as the current one."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         os.chmod(folder, 0o755)
         os.chdir(folder)
         os.environ["FATIA_SOCKET"] = f"{folder}/state/fatia.sock"
