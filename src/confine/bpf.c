@@ -75,7 +75,7 @@ static int bpf(enum bpf_cmd command, union bpf_attr *call)
     return (int)syscall(SYS_bpf, command, call, sizeof *call);
 }
 
-static int load(const Program *program)
+int bpf_load(const Program *program)
 {
     CLEARED(call);
     call.prog_type = BPF_PROG_TYPE_CGROUP_DEVICE;
@@ -85,9 +85,8 @@ static int load(const Program *program)
     return bpf(BPF_PROG_LOAD, &call);
 }
 
-bool bpf_attach(const Program *program, int cgroup)
+bool bpf_attach(int loaded, int cgroup)
 {
-    auto_fd loaded = load(program);
     CLEARED(call);
     call.target_fd = cgroup;
     call.attach_bpf_fd = loaded;
@@ -98,7 +97,7 @@ bool bpf_attach(const Program *program, int cgroup)
 
 int bpf_link(const Program *program, int cgroup)
 {
-    auto_fd loaded = load(program);
+    auto_fd loaded = bpf_load(program);
     CLEARED(call);
     call.link_create.prog_fd = loaded;
     call.link_create.target_fd = cgroup;

@@ -24,8 +24,11 @@ void bpf_return_if(Program *program, int comparison, int source, int number, boo
 /* If all 64 bits of the last call's result are a member of `set`. */
 void bpf_return_if_result_in(Program *program, int set, bool allows);
 
+/* Returns a descriptor, or -1. */
+int bpf_load(const Program *program);
+
 /* For as long as the cgroup exists. */
-bool bpf_attach(const Program *program, int cgroup);
+bool bpf_attach(int loaded, int cgroup);
 
 /* For as long as the returned descriptor is open; or -1. */
 int bpf_link(const Program *program, int cgroup);

@@ -129,7 +129,8 @@ void cell_pin(const Cell *cell, const GArray *pids)
 
 bool cell_ran_out_of_memory(const Cell *cell)
 {
-    return cell->cgroup && cgroup_figure(cell->cgroup, "memory.events", "oom_kill ") > 0;
+    return cell->cgroup && cell->means->abilities.limits_memory &&
+           cgroup_figure(cell->cgroup, "memory.events", "oom_kill ") > 0;
 }
 
 void cell_remove(Cell *cell)

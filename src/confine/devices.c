@@ -14,22 +14,6 @@
 enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MOST_PASSES = 16384 };
 enum { RESULT = BPF_REG_0, FIRST = BPF_REG_1, SECOND = BPF_REG_2, DEVICE = BPF_REG_6 };
 
-char *devices_find(Devices *devices)
-{
-    const char *folder = g_getenv("FATIA_TEST_DEVICES");
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    *devices = (Devices){.passes = bpf_create_set(MOST_PASSES), .fence = -1};
-    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++) {
-        g_autofree char *path = g_strdup_printf("%s/nvidia%u", folder ? folder : "/dev", gpu);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISCHR(status.st_mode)) {
-            devices->numbers[gpu] = status.st_rdev;
-            g_array_append_val(found, gpu);
-        }
-    }
-    return numbers_format(found);
-}
-
 /* A GPU's device number, as the programs hold it in DEVICE. The driver may make its file later. */
 static int number_of(const Devices *devices, unsigned gpu)
 {
@@ -55,7 +39,7 @@ static int open_cgroup(const char *cgroup)
     return open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus, GError **error)
+static int load_filter(const Devices *devices, const char *gpus)
 {
     g_autoptr(Program) program = begin_program();
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
@@ -67,9 +51,32 @@ bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus
     bpf_compute(program, BPF_SUB, DEVICE, NVIDIA_MAJOR << MINOR_BITS);
     bpf_return_if(program, BPF_JLT, DEVICE, GPU_MINORS, false);
     bpf_return(program, true);
+    return bpf_load(program);
+}
 
+char *devices_find(Devices *devices)
+{
+    const char *folder = g_getenv("FATIA_TEST_DEVICES");
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    *devices = (Devices){.passes = bpf_create_set(MOST_PASSES), .fence = -1};
+    for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++) {
+        g_autofree char *path = g_strdup_printf("%s/nvidia%u", folder ? folder : "/dev", gpu);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISCHR(status.st_mode)) {
+            devices->numbers[gpu] = status.st_rdev;
+            g_array_append_val(found, gpu);
+        }
+    }
+    devices->no_gpus = load_filter(devices, NULL);
+    return numbers_format(found);
+}
+
+bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus, GError **error)
+{
+    bool is_loaded = (!gpus || !*gpus) && devices->no_gpus >= 0;
+    auto_fd filter = is_loaded ? dup(devices->no_gpus) : load_filter(devices, gpus);
     auto_fd target = open_cgroup(cgroup);
-    return bpf_attach(program, target) || fail_errno(error, "the kernel refused the device filter");
+    return bpf_attach(filter, target) || fail_errno(error, "the kernel refused the device filter");
 }
 
 static Program *write_fence(const Devices *devices, const char *gpus, uid_t daemon)

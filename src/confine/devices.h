@@ -16,6 +16,7 @@ enum { GPU_MINORS = 254 }; /* above are nvidia-modeset and nvidiactl, which ever
 typedef struct {
     dev_t numbers[GPU_MINORS]; /* of /dev/nvidiaN; 0 where there is no such file */
     int passes;                /* a BPF map, or -1 */
+    int no_gpus;               /* the filter of every job without one, loaded once; or -1 */
     int fence;                 /* it stands while this is open */
 } Devices;
 

@@ -53,5 +53,6 @@ void means_clear(Means *means)
 {
     abilities_clear(&means->abilities);
     fd_close(&means->devices.passes);
+    fd_close(&means->devices.no_gpus);
     fd_close(&means->devices.fence);
 }
