@@ -23,6 +23,7 @@ foreach room : [
         'base/process_tree.c',
         'base/record.c',
         'base/record_keys.c',
+        'base/record_series.c',
         'base/signals.c',
         'base/size.c',
         'base/sort.c',
@@ -237,6 +238,7 @@ foreach room : [
     )],
     ['cli', ['protocol'], [], files(
         'cli/client.c',
+        'cli/job_list.c',
         'cli/page.c',
         'cli/slurm/batch.c',
         'cli/slurm/binding.c',
@@ -400,5 +402,7 @@ foreach program : [
         'cli/step/visit.c',
     )],
 ]
-    executable(program[0], program[2], dependencies: program[1], install: true)
+    # Or each monitor would bind the launcher's symbols anew.
+    binding = program[0] == 'fatia-launcher' ? ['-Wl,-z,now'] : []
+    executable(program[0], program[2], dependencies: program[1], link_args: binding, install: true)
 endforeach

@@ -6,13 +6,6 @@
 
 #define ABSENT UINT32_MAX /* the length of a NULL string */
 
-static const size_t number_size[] = {
-    [FIELD_BOOL] = sizeof(bool),
-    [FIELD_UNSIGNED] = sizeof(unsigned),
-    [FIELD_INT64] = sizeof(int64_t),
-    [FIELD_DOUBLE] = sizeof(double),
-};
-
 void record_set_text(char **field, const char *text)
 {
     char *copy = g_strdup(text);
@@ -77,7 +70,7 @@ void record_write(GByteArray *out, const Field *fields, const void *record)
             g_autoptr(GByteArray) bytes = texts_join(*(char ***)value);
             write_bytes(out, *(char ***)value ? bytes->data : NULL, bytes->len);
         } else {
-            g_byte_array_append(out, value, number_size[field->type]);
+            g_byte_array_append(out, value, field_size(field));
         }
     }
 }
@@ -91,11 +84,12 @@ static const void *take(Unread *in, size_t size)
     return in->next - size;
 }
 
-static bool read_field(Unread *in, FieldType type, void *value)
+static bool read_field(Unread *in, const Field *field, void *value)
 {
+    FieldType type = field->type;
     uint32_t length = 0;
     bool is_number = type < FIELD_TEXT;
-    size_t size = is_number ? number_size[type] : sizeof length;
+    size_t size = is_number ? field_size(field) : sizeof length;
     const char *bytes = take(in, size);
     if (!bytes)
         return false;
@@ -117,7 +111,7 @@ static bool read_field(Unread *in, FieldType type, void *value)
 bool record_read(Unread *in, const Field *fields, void *record, GError **error)
 {
     for (const Field *field = fields; field->name; field++)
-        if (!read_field(in, field->type, field_address(field, record)))
+        if (!read_field(in, field, field_address(field, record)))
             return fail(error, ERROR_FAILED, "a message ends before its %s", field->name);
     return true;
 }

@@ -45,6 +45,16 @@ static inline void *field_address(const Field *field, const void *record)
     return (char *)record + field->offset;
 }
 
+static inline size_t field_size(const Field *field)
+{
+    static const size_t sizes[] = {
+        [FIELD_BOOL] = sizeof(bool),     [FIELD_UNSIGNED] = sizeof(unsigned),
+        [FIELD_INT64] = sizeof(int64_t), [FIELD_DOUBLE] = sizeof(double),
+        [FIELD_TEXT] = sizeof(char *),   [FIELD_TEXTS] = sizeof(char **),
+    };
+    return sizes[field->type];
+}
+
 void record_write(GByteArray *out, const Field *fields, const void *record);
 
 /* Fills a zeroed `record`. Trusts nothing in `in`; clear the record even after a failure. */

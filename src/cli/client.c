@@ -1,11 +1,9 @@
 #include "cli/client.h"
 
-#include "base/calendar.h"
-#include "base/each.h"
+#include "base/duration.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
-#include "base/numbers.h"
 #include "protocol/socket.h"
 
 #include <fcntl.h>
@@ -70,66 +68,9 @@ static Message *request_about(MessageKind kind, const JobFilter *filter)
     return filter ? message_of(kind, job_filter_fields, filter) : message_create(kind);
 }
 
-static void listed_destroy(void *item)
-{
-    record_clear(job_fields, &((Listed *)item)->job);
-    g_clear_pointer(&((Listed *)item)->steps, g_ptr_array_unref);
-    g_free(item);
-}
-
-static int by_submission(const void *first, const void *second)
-{
-    const Job *a = &(*(Listed *const *)first)->job;
-    const Job *b = &(*(Listed *const *)second)->job;
-    int order = COMPARE(a->array.id ? a->array.id : a->id, b->array.id ? b->array.id : b->id);
-    order = order ? order : COMPARE(numbers_first(a->array.tasks), numbers_first(b->array.tasks));
-    return order ? order : COMPARE(a->attempt, b->attempt);
-}
-
-static bool read_listed(Unread *body, Listed *listed, GError **error)
-{
-    StepCount steps = {0};
-    if (!record_read(body, job_fields, &listed->job, error) ||
-        !record_read(body, standing_fields, &listed->standing, error) ||
-        !record_read(body, step_count_fields, &steps, error))
-        return false;
-    listed->steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_destroy);
-    while (listed->steps->len < steps.count) {
-        Step *step = g_new0(Step, 1);
-        g_ptr_array_add(listed->steps, step);
-        if (!record_read(body, step_fields, step, error))
-            return false;
-    }
-    listed->use = USE_UNKNOWN;
-    return !steps.has_use || record_read(body, use_fields, &listed->use, error);
-}
-
-/* Takes over the reply, which may be NULL. */
-static JobList *read_list(Message *answer, GError **error)
-{
-    g_autoptr(Message) reply = answer;
-    if (!reply)
-        return NULL;
-    g_autoptr(JobList) list = g_new0(JobList, 1);
-    list->jobs = g_ptr_array_new_with_free_func(listed_destroy);
-    Unread body = message_body(reply);
-    if (!record_read(&body, site_fields, &list->site, error))
-        return NULL;
-    list->zone = calendar_zone(list->site.timezone);
-    while (body.left > 0) {
-        Listed *listed = g_new0(Listed, 1);
-        listed->list = list;
-        g_ptr_array_add(list->jobs, listed);
-        if (!read_listed(&body, listed, error))
-            return NULL;
-    }
-    g_ptr_array_sort(list->jobs, by_submission);
-    return g_steal_pointer(&list);
-}
-
 JobList *client_list(const JobFilter *filter, GError **error)
 {
-    return read_list(client_ask(request_about(MESSAGE_LIST, filter), error), error);
+    return job_list_read(client_ask(request_about(MESSAGE_LIST, filter), error), error);
 }
 
 JobList *client_site(GError **error)
@@ -141,7 +82,7 @@ JobList *client_submit(const Job *job, const Payload *payload, GError **error)
 {
     Message *request = message_of(MESSAGE_SUBMIT, job_fields, job);
     record_write(request, payload_fields, payload);
-    return read_list(client_ask(request, error), error);
+    return job_list_read(client_ask(request, error), error);
 }
 
 JobList *client_await(MessageKind kind, int64_t id, Duration patience, GError **error)
@@ -151,7 +92,7 @@ JobList *client_await(MessageKind kind, int64_t id, Duration patience, GError **
     for (;; g_usleep(SECOND)) {
         GError *failure = NULL;
         g_autoptr(JobList) list =
-            read_list(ask_within(request_about(kind, &filter), patience, &failure), &failure);
+            job_list_read(ask_within(request_about(kind, &filter), patience, &failure), &failure);
         if (list && list->jobs->len > 0)
             return g_steal_pointer(&list);
         if (list)
@@ -219,12 +160,4 @@ json_t *client_form(const Form *form, GError **error)
 json_t *client_try(const Job *job, GError **error)
 {
     return client_ask_json(message_of(MESSAGE_TRY, job_fields, job), error);
-}
-
-void job_list_destroy(JobList *list)
-{
-    record_clear(site_fields, &list->site);
-    g_clear_pointer(&list->zone, g_time_zone_unref);
-    g_ptr_array_unref(list->jobs);
-    g_free(list);
 }

@@ -2,24 +2,11 @@
 #pragma once
 
 #include "base/json.h"
+#include "cli/job_list.h"
 #include "model/change.h"
 #include "model/job_filter.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
-
-typedef struct {
-    Site site;
-    GTimeZone *zone;
-    GPtrArray *jobs; /* Listed */
-} JobList;
-
-typedef struct {
-    Job job;
-    Standing standing;
-    GPtrArray *steps; /* empty unless the filter asked for them */
-    Use use;          /* unknown likewise */
-    const JobList *list;
-} Listed;
 
 /* Takes over a request, and sends it to FATIA_SOCKET, else to the system's daemon, else to the
  * user's own. ERROR_UNREACHABLE means that no answer came. */
@@ -55,6 +42,3 @@ json_t *client_form(const Form *form, GError **error);
 
 /* The report on what would come of submitting the job. */
 json_t *client_try(const Job *job, GError **error);
-
-void job_list_destroy(JobList *list);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, job_list_destroy)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/each.h"
 #include "base/error.h"
+#include "base/record_series.h"
 #include "daemon/forecast/seer.h"
 #include "daemon/watch/watch.h"
 #include "model/job_ref.h"
@@ -12,7 +13,11 @@ typedef struct {
     Daemon *daemon;
     Message *reply;
     bool with_steps;
+    Instant now;
     GError *failure;
+    Job job; /* this and the next two: the last that were written */
+    Standing standing;
+    StepCount count;
 } Writer;
 
 static void write_job(void *context, const Job *job, const Standing *standing)
@@ -23,10 +28,11 @@ static void write_job(void *context, const Job *job, const Standing *standing)
                                      : NULL;
     Use use;
     bool has_use = steps && watch_use(writer->daemon->watch, job, &use, &writer->failure);
-    Standing foreseen = seer_add_starts(writer->daemon->seer, job, standing);
-    record_write(writer->reply, job_fields, job);
-    record_write(writer->reply, standing_fields, &foreseen);
-    record_write(writer->reply, step_count_fields, &(StepCount){steps ? steps->len : 0, has_use});
+    Standing foreseen = seer_add_starts(writer->daemon->seer, job, standing, writer->now);
+    StepCount count = {steps ? steps->len : 0, has_use};
+    record_write_changes(writer->reply, job_fields, job, &writer->job);
+    record_write_changes(writer->reply, standing_fields, &foreseen, &writer->standing);
+    record_write_changes(writer->reply, step_count_fields, &count, &writer->count);
     if (steps)
         FOR_EACH(const Step, step, steps)
             record_write(writer->reply, step_fields, step);
@@ -41,8 +47,9 @@ Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
     if (policy->priority.order == ORDER_MULTIFACTOR)
         site.weights = policy->priority.weights;
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, site_fields, &site);
-    Writer writer = {daemon, reply, filter->with_steps};
+    Writer writer = {daemon, reply, filter->with_steps, site.now};
     bool is_listed = engine_list(daemon->engine, filter, write_job, &writer, error);
+    record_clear(job_fields, &writer.job);
     if (writer.failure)
         g_propagate_error(is_listed ? error : NULL, writer.failure);
     return is_listed && !writer.failure ? g_steal_pointer(&reply) : NULL;

@@ -1,6 +1,7 @@
 /* listing.c - looking at an engine's jobs, in memory and in the store. */
 #include "base/each.h"
 #include "base/numbers.h"
+#include "base/sort.h"
 #include "cluster/reasons.h"
 #include "engine/core.h"
 #include "model/array.h"
@@ -76,14 +77,26 @@ static bool look_up(Listing *listing, GError **error)
            store_visit_ended_with_id(engine->setup.store, id, offer, listing, error);
 }
 
+/* By id, which is roughly their order in memory too, and puts alike next to alike. */
+static void offer_active(Listing *listing)
+{
+    GHashTable *jobs = listing->engine->jobs;
+    g_autofree Keyed *order = g_new(Keyed, g_hash_table_size(jobs));
+    size_t count = 0;
+    FOR_EACH_VALUE(const Job, job, jobs)
+        order[count++] = (Keyed){job->id, (intptr_t)job};
+    keyed_sort(order, count);
+    for (size_t i = 0; i < count; i++)
+        offer(listing, GSIZE_TO_POINTER(order[i].value));
+}
+
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
                  GError **error)
 {
     Listing listing = {engine, filter, visit, context};
     if (!filter->ids) {
         if (filter->states & ACTIVE_STATES)
-            FOR_EACH_VALUE(const Job, job, engine->jobs)
-                offer(&listing, job);
+            offer_active(&listing);
         return !wants_ended(filter) ||
                store_visit_ended_since(engine->setup.store, filter->since, offer, &listing, error);
     }

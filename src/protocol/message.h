@@ -8,7 +8,7 @@
 #include "base/record.h"
 
 /* Raise it when a record that crosses a socket changes. */
-#define PROTOCOL_VERSION 4
+#define PROTOCOL_VERSION 5
 
 #define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
 #define LARGEST_REPLY (2U << 30)
@@ -47,7 +47,7 @@ typedef enum {
     MESSAGE_TRY,       /* Job -> JSON: its cost and start, were it submitted */
     MESSAGE_WHEN,      /* likewise, with smaller requests that would start sooner */
     MESSAGE_LIST,      /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each;
-                          with steps, also its Use */
+                          with steps, also its Use. The first three: base/record_series.h */
     MESSAGE_AWAIT,     /* like MESSAGE_LIST with one id, once that job or array has ended */
     MESSAGE_CLAIM,     /* likewise once its monitor runs, or it has ended; hanging up cancels it */
     MESSAGE_CHANGE,    /* JobFilter, Change -> a JobResult for each failure */

@@ -13,9 +13,16 @@
 #include <string.h>
 #include <unistd.h>
 
+/* By hand, since printf was a seventh of squeue's time. */
 char *fact_number(int64_t number)
 {
-    return g_strdup_printf("%" PRId64, number);
+    char text[sizeof "-9223372036854775808"] = "";
+    char *first = text + sizeof text - 1;
+    for (int64_t rest = number; rest || !*first; rest /= 10)
+        *--first = (char)('0' + ABS(rest % 10));
+    if (number < 0)
+        *--first = '-';
+    return g_strdup(first);
 }
 
 char *fact_time(const JobList *list, Instant instant, const char *absent)
@@ -146,7 +153,7 @@ char *fact_read(const void *row, int fact)
     case FACT_NOT_AVAILABLE:     return g_strdup("N/A");
     case FACT_ZERO:              return fact_number(0);
     case FACT_ID:                return fact_number(job->id);
-    case FACT_LABEL:             return job_label(job);
+    case FACT_LABEL:             return job->array.tasks ? job_label(job) : fact_number(job->id);
     case FACT_ARRAY_ID:          return fact_number(job->array.id ? job->array.id : job->id);
     case FACT_ARRAY_TASKS:       return job->array.id ? array_describe_tasks(job) : g_strdup("N/A");
     case FACT_DEPENDENCY:        return or_null(job->dependency);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WIDEST = 4096, LONG_FORMAT_WIDTH = 20 };
+enum { WIDEST = 4096, LONG_FORMAT_WIDTH = 20, USUAL_LINE = 120 };
 
 static void slot_clear(void *slot)
 {
@@ -172,14 +172,18 @@ static void append_cell(GString *line, const Layout *layout, const Slot *slot, c
                       line->str);
         g_string_append(line, layout->is_ruled ? "+" : "");
     } else if (spare > 0) {
-        g_autofree char *padding = g_strnfill(spare, ' ');
-        g_string_insert(line, slot->flush_right ? (gssize)start : -1, padding);
+        size_t end = line->len;
+        size_t at = slot->flush_right ? start : end;
+        g_string_set_size(line, end + spare);
+        memmove(line->str + at + spare, line->str + at, end - at);
+        memset(line->str + at, ' ', spare);
     }
 }
 
 GString *layout_format_row(const Layout *layout, const void *row)
 {
-    GString *line = g_string_new(layout->prefix);
+    GString *line = g_string_sized_new(USUAL_LINE);
+    g_string_append(line, layout->prefix ? layout->prefix : "");
     for (guint i = 0; i < layout->slots->len; i++) {
         const Slot *slot = &g_array_index(layout->slots, Slot, i);
         g_autofree char *value =

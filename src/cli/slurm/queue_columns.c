@@ -144,6 +144,8 @@ const Column queue_columns[] = {
 
 char *queue_read(const void *row, int fact)
 {
+    if (fact < FACT_OWN)
+        return fact_read(row, fact);
     const Listed *listed = row;
     const Job *job = &listed->job;
     Duration used = job_elapsed(job, listed->list->site.now) / SECOND * SECOND;
@@ -178,10 +180,8 @@ char *queue_read(const void *row, int fact)
             SECOND);
     case ANY:
         return g_strdup("*");
-    case ANY_LAYOUT:
-        return g_strdup("*:*:*");
     default:
-        return fact_read(row, fact);
+        return g_strdup("*:*:*");
     }
 }
 

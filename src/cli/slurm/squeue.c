@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define USUAL_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 #define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
@@ -36,8 +37,10 @@ static int in_usual_order(const void *first, const void *second)
 {
     const Listed *a = *(Listed *const *)first;
     const Listed *b = *(Listed *const *)second;
-    int order = strcmp(a->job.partition, b->job.partition);
-    order = order ? order : strcmp(job_state_code(a->job.state), job_state_code(b->job.state));
+    int order =
+        a->job.partition == b->job.partition ? 0 : strcmp(a->job.partition, b->job.partition);
+    if (order == 0 && a->job.state != b->job.state)
+        order = strcmp(job_state_code(a->job.state), job_state_code(b->job.state));
     order = order ? order : COMPARE(a->job.hold != HOLD_NONE, b->job.hold != HOLD_NONE);
     return order ? order : COMPARE(b->standing.priority, a->standing.priority);
 }
@@ -228,6 +231,8 @@ static int show(const Query *query, const Layout *layout)
 
 int squeue(int argc, char **argv)
 {
+    static char buffer[1 << 16]; /* what a pipe holds */
+    setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
     Query query = {0};
     g_auto(Layout) layout = {queue_columns, queue_read};
     int status = parse_query(&query, &layout, argc, argv) && choose_layout(&query, &layout)

@@ -20,13 +20,16 @@ enum {
 /* The scheduler has just left the job waiting, so it is never told "at once". */
 #define SOONEST (2 * SECOND)
 
+/* Most jobs of a burst start sooner than this, and the processor is better spent starting them. */
+#define BURST_MILLISECONDS UINT64_C(1000)
+
 struct Seer {
     Daemon *daemon;
     Study *study;
     uv_work_t work;
     uv_timer_t rest, refresh;
     Round *round; /* under way, or not yet collected */
-    bool is_working, is_failing, is_wanted, has_new_history;
+    bool is_working, is_failing, is_wanted, has_new_history, has_queue;
     uint64_t round_began; /* by the loop's clock */
     GQueue inquiries;
 
@@ -144,8 +147,17 @@ static bool is_due(const Seer *seer)
            (g_hash_table_size(seer->outlook) > 0 || engine_has_waiting(seer->daemon->engine, 1));
 }
 
+static void sit_out_burst(Seer *seer)
+{
+    bool had_queue = seer->has_queue;
+    seer->has_queue = engine_has_waiting(seer->daemon->engine, 1);
+    if (seer->has_queue && !had_queue && uv_timer_get_due_in(&seer->rest) < BURST_MILLISECONDS)
+        uv_timer_start(&seer->rest, on_rested, BURST_MILLISECONDS, 0);
+}
+
 void seer_dispatch(Seer *seer)
 {
+    sit_out_burst(seer);
     if (seer->round || (seer->inquiries.length == 0 && !is_due(seer)))
         return;
     Round *round = seer->round = g_new(Round, 1);
@@ -217,13 +229,12 @@ static Prospect prospect_of_task(const Foresight *known, int64_t task)
 }
 
 static bool look_up(const Seer *seer, const Job *job, int64_t task, const Standing *standing,
-                    Prospect *prospect)
+                    Instant now, Prospect *prospect)
 {
     *prospect = (Prospect){0};
     if (job->state != JOB_PENDING || wait_needs_a_person(standing->wait))
         return true;
     const Foresight *known = g_hash_table_lookup(seer->outlook, GSIZE_TO_POINTER(job->id));
-    Instant now = clock_now();
     Prospect told = known ? prospect_of_task(known, task) : (Prospect){0};
     if (!known || (told.likely < now - OUTLOOK_LASTS && is_stale(seer)))
         return false;
@@ -233,17 +244,17 @@ static bool look_up(const Seer *seer, const Job *job, int64_t task, const Standi
 
 bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect)
 {
-    return look_up(seer, job, numbers_first(job->array.tasks), standing, prospect);
+    return look_up(seer, job, numbers_first(job->array.tasks), standing, clock_now(), prospect);
 }
 
-Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing)
+Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing, Instant now)
 {
     Standing foreseen = *standing;
     Prospect prospect;
-    seer_prospect(seer, job, standing, &prospect);
+    look_up(seer, job, numbers_first(job->array.tasks), standing, now, &prospect);
     foreseen.likely_start = prospect.likely;
     if (job->array.tasks)
-        look_up(seer, job, numbers_last(job->array.tasks), standing, &prospect);
+        look_up(seer, job, numbers_last(job->array.tasks), standing, now, &prospect);
     foreseen.likely_last_start = prospect.likely;
     return foreseen;
 }

@@ -28,7 +28,7 @@ Inquiry *seer_ask_about_drafts(Seer *seer, GPtrArray *drafts);
 bool seer_prospect(const Seer *seer, const Job *job, const Standing *standing, Prospect *prospect);
 
 /* The same Standing, with its likely starts. */
-Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing);
+Standing seer_add_starts(const Seer *seer, const Job *job, const Standing *standing, Instant now);
 
 /* For a job without a Prospect: from the time that those ahead of it ask for, and what part of that
  * is usual. */

@@ -1,0 +1,28 @@
+/* job_list.h - the jobs that the daemon has listed. */
+#pragma once
+
+#include "model/step.h"
+#include "protocol/message.h"
+#include "protocol/requests.h"
+
+typedef struct {
+    Site site;
+    GTimeZone *zone;
+    GPtrArray *jobs;    /* Listed */
+    GPtrArray *strings; /* which the jobs share */
+    GPtrArray *no_steps;
+} JobList;
+
+typedef struct {
+    Job job;
+    Standing standing;
+    GPtrArray *steps; /* empty unless the filter asked for them */
+    Use use;          /* unknown likewise */
+    const JobList *list;
+} Listed;
+
+/* Takes over the reply, which may be NULL. */
+JobList *job_list_read(Message *answer, GError **error);
+
+void job_list_destroy(JobList *list);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, job_list_destroy)
