@@ -47,16 +47,24 @@ static Turn *turn_at(const Pass *pass, guint place)
     return &g_array_index(pass->turns, Turn, place);
 }
 
-/* Gives a turn to the bucket's first job that is not booked already. */
+/* For the bucket's first job that is not booked already, if it has one. */
+static bool find_turn(const Sched *sched, Bucket *bucket, Turn *turn)
+{
+    Job *job = bucket->first;
+    if (bucket->owner->promise && job == bucket->owner->oldest) {
+        GTreeNode *second = g_tree_node_next(g_tree_node_first(bucket->jobs));
+        job = second ? g_tree_node_value(second) : NULL;
+    }
+    if (job)
+        *turn = (Turn){bucket, job, sched_priority(sched, bucket, job)};
+    return job;
+}
+
 static void offer_turn(Pass *pass, Bucket *bucket)
 {
-    GTreeNode *first = g_tree_node_first(bucket->jobs);
-    if (bucket->owner->promise && g_tree_node_value(first) == bucket->owner->oldest)
-        first = g_tree_node_next(first);
-    if (!first)
+    Turn turn;
+    if (!find_turn(pass->sched, bucket, &turn))
         return;
-    Job *job = g_tree_node_value(first);
-    Turn turn = {bucket, job, sched_priority(pass->sched, bucket, job)};
     guint low = 0;
     for (guint high = pass->turns->len; low < high;) {
         guint middle = (low + high) / 2;
@@ -257,9 +265,14 @@ static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
     bool matters = false;
     FOR_EACH(Bucket, bucket, sched->queue->listed)
         matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->kind));
+    if (!matters)
+        return;
+    Turn first;
     FOR_EACH(Bucket, bucket, sched->queue->listed)
-        if (matters && !bucket->refusal)
-            offer_turn(pass, bucket);
+        if (!bucket->refusal && find_turn(sched, bucket, &first))
+            g_array_append_val(pass->turns, first);
+    g_array_sort(pass->turns, by_priority);
+    pass->hopeless = 0;
     while (has_turn_that_matters(pass)) {
         Turn turn = *turn_at(pass, pass->turns->len - 1);
         g_array_set_size(pass->turns, pass->turns->len - 1);

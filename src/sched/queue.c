@@ -180,6 +180,7 @@ void queue_add(Queue *queue, Job *job, Instant now)
     if (!bucket)
         bucket = bucket_create(queue, job, now);
     g_tree_insert(bucket->jobs, job, job);
+    bucket->first = g_tree_node_value(g_tree_node_first(bucket->jobs));
     if (bucket->refusal)
         return;
 
@@ -221,8 +222,10 @@ void queue_remove(Queue *queue, const Job *job)
     set_eligible(queue, owner, (Job *)job, false);
     queue_end_promise(owner, job);
     g_tree_remove(bucket->jobs, job);
-    if (g_tree_nnodes(bucket->jobs) > 0)
+    if (g_tree_nnodes(bucket->jobs) > 0) {
+        bucket->first = g_tree_node_value(g_tree_node_first(bucket->jobs));
         return;
+    }
     ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->place = bucket->place;
     g_ptr_array_remove_index_fast(queue->listed, bucket->place);
     g_hash_table_remove(queue->buckets, job);

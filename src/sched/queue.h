@@ -39,6 +39,7 @@ typedef struct {
 struct Bucket {
     Job kind;    /* only the fields that its jobs share */
     GTree *jobs; /* by age */
+    Job *first;  /* of those; a walk down each tree would be a third of a pass */
     Association *association;
     guint place; /* in the queue's list */
     Owner *owner;

@@ -326,6 +326,30 @@ static Wait wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *
     return bucket->first_for_hardware == job || job->reservation ? WAIT_RESOURCES : WAIT_PRIORITY;
 }
 
+static bool has_room_now(const NodeState *node, const Resources *each)
+{
+    const Load *free = timeline_free(&node->base, ALWAYS);
+    int64_t gpus = 0;
+    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++)
+        gpus += MAX(free->of[i], 0);
+    return each->cpus <= free->of[RESOURCE_CPUS] && each->memory <= free->of[RESOURCE_MEMORY] &&
+           each->gpus <= gpus;
+}
+
+bool sched_might_start(const Sched *sched, const Job *job)
+{
+    if (!job_is_eligible(job))
+        return false;
+    const Bucket *bucket = queue_bucket(sched->queue, job);
+    Wait wait = wait_in_bucket(sched, bucket, job);
+    if (wait != WAIT_PRIORITY && wait != WAIT_RESOURCES)
+        return false;
+    int64_t nodes = 0;
+    FOR_EACH(const Node, node, bucket->partition->nodes)
+        nodes += has_room_now(&sched->nodes[node->index], &job->shape.each);
+    return nodes >= job->shape.nodes;
+}
+
 int64_t sched_kind_count(const Sched *sched)
 {
     return sched->queue->listed->len;

@@ -73,6 +73,9 @@ void sched_plan(Sched *sched, Instant now);
 /* How many kinds of job wait, which is what a pass costs by. */
 int64_t sched_kind_count(const Sched *sched);
 
+/* For a job added since the last pass: false if another pass would not start it. */
+bool sched_might_start(const Sched *sched, const Job *job);
+
 /* The fair-share factor of the job's user, as of the last pass or sched_shares. */
 double sched_factor(Sched *sched, const Job *job);
 

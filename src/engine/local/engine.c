@@ -86,10 +86,21 @@ static bool set_policy(Engine *engine, const Policy *policy, GError **error)
     return true;
 }
 
+void local_put_off_pass(Engine *engine)
+{
+    Local *local = engine->local;
+    uint64_t due_in = uv_timer_get_due_in(&local->timer);
+    if (!uv_is_active((uv_handle_t *)&local->timer) || due_in > STALE_AFTER / 1000)
+        wake_at(engine, clock_now() + STALE_AFTER);
+    local->needs_pass = false;
+    local->needs_commit = local->owes_pass = true;
+}
+
 static void refresh(Engine *engine)
 {
-    engine->local->needs_pass |=
-        !engine->local->failing && ABS(clock_now() - engine->last_pass) > STALE_AFTER;
+    Local *local = engine->local;
+    local->needs_pass |=
+        !local->failing && (local->owes_pass || ABS(clock_now() - engine->last_pass) > STALE_AFTER);
 }
 
 static void purge(Engine *engine, Instant now)
@@ -110,7 +121,7 @@ static GPtrArray *schedule(Engine *engine)
         purge(engine, now);
     notices_review(engine, now);
     gates_review(engine, now);
-    engine->local->needs_pass = false;
+    engine->local->needs_pass = engine->local->owes_pass = false;
 
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
@@ -174,15 +185,17 @@ static void recover(Engine *engine, const GError *error)
 
 static bool settle(Engine *engine, GError **error)
 {
-    while (engine->local->needs_pass && !*engine->setup.fatal) {
-        g_autoptr(GPtrArray) started = schedule(engine);
+    Local *local = engine->local;
+    while ((local->needs_pass || local->needs_commit) && !*engine->setup.fatal) {
+        g_autoptr(GPtrArray) started = local->needs_pass ? schedule(engine) : g_ptr_array_new();
+        local->needs_commit = false;
         GError *failure = NULL;
         if (!store_commit(engine->setup.store, &failure)) {
             recover(engine, failure);
             g_propagate_error(error, failure);
             return false;
         }
-        engine->local->failing = false;
+        local->failing = false;
         act(engine, started);
     }
     if (*engine->setup.fatal)

@@ -12,6 +12,9 @@
 /* A runaway loop of sbatch must not exhaust the daemon's memory. */
 enum { MOST_JOBS_PER_USER = 250000 };
 
+/* With more kinds of job waiting, a pass costs more than a submission should wait for. */
+enum { MANY_KINDS = 100 };
+
 static int count_jobs(Engine *engine, uid_t uid, int more)
 {
     int count =
@@ -217,6 +220,7 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
                     MOST_JOBS_PER_USER);
     if (!accept_job(engine, job, now, error))
         return 0;
+    bool is_settled = !engine->local->needs_pass && !engine->local->failing;
     engine->local->needs_pass = true;
     store_add_job(engine->setup.store, job, payload);
     if (!store_check(engine->setup.store, error))
@@ -224,6 +228,9 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
 
     int64_t id = job->id;
     local_add(engine, g_steal_pointer(&owned), now);
+    if (is_settled && sched_kind_count(engine->sched) > MANY_KINDS &&
+        !sched_might_start(engine->sched, job))
+        local_put_off_pass(engine);
     parents_pair_tasks(engine, job, NULL);
     gates_review(engine, now);
     return id;

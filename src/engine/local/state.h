@@ -25,6 +25,7 @@ typedef struct Local {
     int *cpu_holders;   /* how many jobs have each place in the order of CPUs */
 
     bool needs_pass, needs_adoption;
+    bool needs_commit, owes_pass; /* see local_put_off_pass */
     Instant next_purge, next_notices;
     GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
@@ -33,6 +34,12 @@ typedef struct Local {
     uv_poll_t clock;
     int clock_fd;
 } Local;
+
+/* engine.c */
+
+/* In place of the pass that a new job calls for: has it saved in this turn, and leaves the pass
+ * for a moment later or for the next question. */
+void local_put_off_pass(Engine *engine);
 
 /* jobs.c */
 
