@@ -249,8 +249,8 @@ Verdict *forecaster_survey(Forecaster *forecaster, const Present *present, guint
     learner_advance(forecaster->learner, seconds(present->now));
     g_autofree Spread *spreads = futures_survey(present, forecaster->habits, first, effort);
     g_autoptr(Tallies) tallies = tallies_take(present);
-    Verdict *verdicts = g_new(Verdict, present->jobs->len - first);
-    for (guint i = 0; first + i < present->jobs->len; i++)
+    Verdict *verdicts = g_new0(Verdict, present->jobs->len - first);
+    for (guint i = 0; first + i < present->jobs->len && !has_been_set(effort.is_moot); i++)
         verdicts[i] = judge(forecaster, tallies, present->jobs->pdata[first + i], &spreads[i],
                             present->now, kept);
     return verdicts;

@@ -32,13 +32,16 @@ Spread *futures_survey(const Present *present, const Habits *habits, guint first
     g_autoptr(GPtrArray) futures = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Sched) fork = sched_fork(present->sched);
     sched_be_terse(fork);
-    Rollout rollout = {present, fork, habits, first, .most_work = effort.work / FEWEST_DRAWS};
+    Rollout rollout = {present,       fork, habits, first, .most_work = effort.work / FEWEST_DRAWS,
+                       effort.is_moot};
     for (int64_t work = 0;
          rollout.draw < FEWEST_DRAWS || (rollout.draw < effort.most_draws && work < effort.work);
          rollout.draw++) {
         Starts *starts = g_new(Starts, MAX(count, 1));
         work += rollout_run(&rollout, starts);
         g_ptr_array_add(futures, starts);
+        if (has_been_set(effort.is_moot))
+            break;
     }
 
     Spread *spreads = g_new(Spread, count);

@@ -7,6 +7,7 @@
 typedef struct {
     int64_t work; /* see rollout_run */
     int most_draws;
+    const atomic_bool *is_moot; /* may be NULL; once it is set, the results mean nothing */
 } Effort;
 
 /* In seconds from now; INFINITY for a job that never started. */

@@ -97,7 +97,8 @@ static Instant take_turn(Future *future, GPtrArray *changed)
 static bool goes_on(const Future *future)
 {
     int64_t most = future->rollout->most_work / (future->awaited_first ? 1 : PART_FOR_LAST_TASKS);
-    return future->awaited_last && future->now != NEVER && future->work < most;
+    return future->awaited_last && future->now != NEVER && future->work < most &&
+           !has_been_set(future->rollout->is_moot);
 }
 
 int64_t rollout_run(const Rollout *rollout, Starts *starts)
@@ -112,7 +113,7 @@ int64_t rollout_run(const Rollout *rollout, Starts *starts)
 
     while (goes_on(&future))
         future.now = take_turn(&future, changed);
-    if (future.awaited_last && future.now != NEVER)
+    if (future.awaited_last && future.now != NEVER && !has_been_set(rollout->is_moot))
         future_extrapolate(&future);
     for (guint i = rollout->first; i < count; i++)
         starts[i - rollout->first] = doubles[i].starts;

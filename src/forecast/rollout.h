@@ -5,6 +5,8 @@
 #include "forecast/habits.h"
 #include "sched/present.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     const Present *present;
     Sched *fork; /* of the present's; it is left as it was found */
@@ -12,7 +14,13 @@ typedef struct {
     guint first; /* of the jobs: it runs until all from here on have started */
     int draw;
     int64_t most_work; /* past this, the rest of the queue is taken to move at the pace so far */
+    const atomic_bool *is_moot;
 } Rollout;
+
+static inline bool has_been_set(const atomic_bool *flag)
+{
+    return flag && *flag;
+}
 
 /* Of a job's next task and its last, which outside an array are one. 0 is never. */
 typedef struct {

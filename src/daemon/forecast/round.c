@@ -10,8 +10,7 @@
 /* Of runs and of jobs: how far back it looks when it starts. */
 enum { RUNS_RECALLED = 5000, JOBS_RECALLED = 50000 };
 
-#define FOR_THE_QUEUE ((Effort){1000000, 99})
-#define FOR_A_DRAFT ((Effort){200000, 99})
+enum { WORK_FOR_THE_QUEUE = 1000000, WORK_FOR_A_DRAFT = 200000, MOST_DRAWS = 99 };
 
 struct Study {
     char *store_path;
@@ -122,19 +121,21 @@ static void survey_queue(Round *round, const Present *present)
     round->kept = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
     round->outlook = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     round->usual_part = forecaster_usual_part(forecaster);
-    g_autofree Verdict *verdicts =
-        forecaster_survey(forecaster, present, 0, FOR_THE_QUEUE, round->kept);
+    Effort effort = {WORK_FOR_THE_QUEUE, MOST_DRAWS, &round->is_moot};
+    g_autofree Verdict *verdicts = forecaster_survey(forecaster, present, 0, effort, round->kept);
     FOR_EACH(const Job, job, present->jobs)
         if (job->state == JOB_PENDING && !job->hold)
             g_hash_table_insert(round->outlook, GSIZE_TO_POINTER(job->id),
                                 foresight_create(&verdicts[job_index], job->array.tasks));
 }
 
-static Prospect survey_draft(Forecaster *forecaster, const Present *present, Job *draft)
+static Prospect survey_draft(Round *round, const Present *present, Job *draft)
 {
+    Effort effort = {WORK_FOR_A_DRAFT, MOST_DRAWS, &round->is_moot};
     guint place = present->jobs->len;
     g_ptr_array_add(present->jobs, draft);
-    g_autofree Verdict *verdict = forecaster_survey(forecaster, present, place, FOR_A_DRAFT, NULL);
+    g_autofree Verdict *verdict =
+        forecaster_survey(round->study->forecaster, present, place, effort, NULL);
     g_ptr_array_steal_index(present->jobs, place);
     return verdict->told;
 }
@@ -152,7 +153,7 @@ void round_run(Round *round)
     store_hold_still(study->store);
     bool is_read = catch_up(study, round->policy, &snapshot, &round->failure);
     store_commit(study->store, NULL);
-    if (!is_read)
+    if (!is_read || round->is_moot)
         return;
 
     Present present = present_of(study, &snapshot);
@@ -162,5 +163,5 @@ void round_run(Round *round)
     FOR_EACH(Inquiry, inquiry, round->inquiries)
         FOR_EACH(Job, draft, inquiry->drafts)
             if (!round->is_moot && !inquiry->is_abandoned)
-                inquiry->prospects[draft_index] = survey_draft(study->forecaster, &present, draft);
+                inquiry->prospects[draft_index] = survey_draft(round, &present, draft);
 }

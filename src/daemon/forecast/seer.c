@@ -10,6 +10,8 @@ enum {
     LONG_QUEUE = 200,  /* waiting jobs and tasks */
     RESTS_A_ROUND = 4, /* unless someone waits; so forecasts take a fifth of a core at most */
     MOST_DRAFTS_A_ROUND = 10,
+    SAVED_AT_ONCE = 500, /* forecasts: a millisecond or two of the loop */
+    SAVING_MILLISECONDS = 10,
 };
 
 #define OUTLOOK_LASTS MINUTE /* if nothing happens */
@@ -27,7 +29,7 @@ struct Seer {
     Daemon *daemon;
     Study *study;
     uv_work_t work;
-    uv_timer_t rest, refresh;
+    uv_timer_t rest, refresh, saving;
     Round *round; /* under way, or not yet collected */
     bool is_working, is_failing, is_wanted, has_new_history, has_queue;
     uint64_t round_began; /* by the loop's clock */
@@ -36,6 +38,7 @@ struct Seer {
     int64_t revision; /* of the store, as the last round for the queue began; or -1 */
     Instant made;
     GHashTable *outlook;
+    GPtrArray *unsaved; /* Forecast */
     double usual_part;
 };
 
@@ -47,9 +50,11 @@ Seer *seer_create(Daemon *daemon, uv_loop_t *loop, const char *store_path)
                    .work.data = seer,
                    .revision = -1,
                    .outlook = g_hash_table_new(NULL, NULL),
+                   .unsaved = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy),
                    .usual_part = USUAL_PART_OF_LIMIT};
     uv_timer_init(loop, &seer->rest);
     uv_timer_init(loop, &seer->refresh);
+    uv_timer_init(loop, &seer->saving);
     seer->refresh.data = seer;
     return seer;
 }
@@ -69,6 +74,7 @@ void seer_destroy(Seer *seer)
     uv_loop_t *loop = seer->rest.loop;
     uv_close((uv_handle_t *)&seer->rest, NULL);
     uv_close((uv_handle_t *)&seer->refresh, NULL);
+    uv_close((uv_handle_t *)&seer->saving, NULL);
     if (seer->round)
         seer->round->is_moot = true;
     uv_run(loop, UV_RUN_NOWAIT);
@@ -77,6 +83,7 @@ void seer_destroy(Seer *seer)
     g_clear_pointer(&seer->round, round_destroy);
     g_queue_clear_full(&seer->inquiries, (GDestroyNotify)inquiry_release);
     g_hash_table_unref(seer->outlook);
+    g_ptr_array_unref(seer->unsaved);
     study_destroy(seer->study);
     g_free(seer);
 }
@@ -93,6 +100,17 @@ static void on_refresh(uv_timer_t *timer)
 }
 
 /* A forecast that cannot be stored is lost to the accuracy report, and to nothing else. */
+static void save_some(Seer *seer)
+{
+    guint left = seer->unsaved->len - MIN(seer->unsaved->len, SAVED_AT_ONCE);
+    for (guint i = left; i < seer->unsaved->len; i++)
+        store_add_forecast(seer->daemon->store, seer->unsaved->pdata[i]);
+    store_commit(seer->daemon->store, NULL);
+    g_ptr_array_set_size(seer->unsaved, (int)left);
+    if (left > 0)
+        uv_timer_start(&seer->saving, on_rested, SAVING_MILLISECONDS, 0);
+}
+
 static void take_outlook(Seer *seer, Round *round)
 {
     g_hash_table_unref(seer->outlook);
@@ -100,13 +118,14 @@ static void take_outlook(Seer *seer, Round *round)
     seer->made = round->now;
     seer->usual_part = round->usual_part;
     uv_timer_start(&seer->refresh, on_refresh, REFRESH_MILLISECONDS, 0);
-    FOR_EACH(const Forecast, forecast, round->kept)
-        store_add_forecast(seer->daemon->store, forecast);
-    store_commit(seer->daemon->store, NULL);
+    g_ptr_array_extend_and_steal(seer->unsaved, g_steal_pointer(&round->kept));
+    save_some(seer);
 }
 
 void seer_collect(Seer *seer)
 {
+    if (seer->unsaved->len > 0 && !uv_is_active((uv_handle_t *)&seer->saving))
+        save_some(seer);
     Round *round = seer->round;
     if (!round || seer->is_working)
         return;
