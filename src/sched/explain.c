@@ -309,7 +309,7 @@ static void find_rivals(const Inquiry *inquiry)
         int64_t count = count_ahead(sched, bucket, own);
         if (count == 0)
             continue;
-        const Job *first = g_tree_node_value(g_tree_node_first(bucket->jobs));
+        const Job *first = bucket->first;
         Rival *rival = g_hash_table_lookup(by_association, bucket->association);
         if (!rival)
             g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));

@@ -18,8 +18,10 @@ static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
 {
     Job *job = owner->oldest;
     Wait stall = job ? sched_stall(sched, owner->bucket_of_oldest) : WAIT_NONE;
-    if (stall)
+    if (stall && owner->promise) {
         g_clear_pointer(&owner->promise, g_rc_box_release);
+        sched->promises_rest = false;
+    }
     if (is_owed_nothing(stall)) {
         queue_end_promise(owner, job);
         job->oldest_since = job->promised_start = 0;
@@ -65,6 +67,7 @@ static void put_back(Sched *sched, Owner *owner)
 {
     if (!owner->promise || !plan_has_room(sched, owner->promise)) {
         Instant from = MAX(last_start(owner), sched->now);
+        sched->promises_rest = false;
         g_clear_pointer(&owner->promise, g_rc_box_release);
         seek(sched, owner, from, NEVER, true);
     }
@@ -72,14 +75,22 @@ static void put_back(Sched *sched, Owner *owner)
         plan_book(sched, owner->promise, 1);
 }
 
-static void move_earlier(Sched *sched, Owner *owner, GPtrArray *changed)
+/* Returns whether it moved. */
+static bool move_earlier(Sched *sched, Owner *owner)
 {
+    Instant before = owner->promise ? owner->promise->start : NEVER;
     if (owner->promise)
         plan_book(sched, owner->promise, -1);
-    seek(sched, owner, sched->now, owner->promise ? owner->promise->start - 1 : NEVER, false);
+    seek(sched, owner, sched->now, owner->promise ? before - 1 : NEVER, false);
+    if (owner->promise)
+        plan_book(sched, owner->promise, 1);
+    return owner->promise && owner->promise->start < before;
+}
+
+static void confirm(Sched *sched, Owner *owner, GPtrArray *changed)
+{
     if (!owner->promise) /* it needs a reservation that is full until its end */
         return;
-    plan_book(sched, owner->promise, 1);
     g_ptr_array_add(sched->bookings, g_rc_box_acquire(owner->promise));
 
     Job *job = owner->oldest;
@@ -103,8 +114,13 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
     FOR_EACH(Owner, owner, owed)
         if (last_start(owner) != NEVER)
             put_back(sched, owner);
-    FOR_EACH(Owner, owner, owed)
-        move_earlier(sched, owner, changed);
+    bool has_moved = false;
+    FOR_EACH(Owner, owner, owed) {
+        if (!owner->promise || !sched->promises_rest) /* each search passes all the others */
+            has_moved |= move_earlier(sched, owner);
+        confirm(sched, owner, changed);
+    }
+    sched->promises_rest = !has_moved;
 }
 
 static void start_clock(Sched *sched, Owner *owner, GPtrArray *changed)

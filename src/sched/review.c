@@ -38,6 +38,7 @@ void review_calendar(Sched *sched)
     shares_allot(sched->shares, allotments);
     queue_admit_again(sched->queue, sched->now);
     berths_renew(sched);
+    sched->promises_rest = false;
 
     Date last = last_calm_day(sched, today);
     sched->reviewed = (Period){sched->now, last == G_MAXUINT ? NEVER : date_start(last + 1, zone)};

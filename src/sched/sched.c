@@ -112,6 +112,7 @@ static void count_task(Sched *sched, int64_t array, int more)
 /* Takes a running job's resources (sign 1), or gives them back (sign -1). */
 static void occupy(Sched *sched, const Job *job, int sign, Instant now)
 {
+    sched->promises_rest = false;
     fairshare_accrue(sched->shares, shares_association(sched->shares, job->account, job->user), job,
                      sign, now);
     for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
@@ -169,6 +170,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
         return false;
     if (event->kind == EVENT_RELEASE && !job->hold)
         return true; /* refiling it would drop its promised place */
+    sched->promises_rest = false;
     if (job_is_running(job)) {
         g_ptr_array_remove(sched->running, job);
         occupy(sched, job, -1, event->time);
@@ -188,6 +190,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
 bool sched_pause(Sched *sched, const Pause *pause, bool is_paused)
 {
     const Policy *policy = sched->policy;
+    sched->promises_rest = false;
     void *found =
         named_find(pause->is_partition ? &policy->partitions : &policy->nodes, pause->name);
     if (found && pause->is_partition && is_paused) {

@@ -29,6 +29,7 @@ struct Sched {
     Period reviewed;             /* see review.h */
     int berth_count;
     bool is_terse;
+    bool promises_rest;   /* none could move earlier, and since then jobs have only been queued */
     struct Offer *offers; /* room for one from each node, for a search */
 
     /* Of the last pass. */

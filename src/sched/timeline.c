@@ -167,12 +167,23 @@ static Need need_of(const Demand *demand)
                   load[RESOURCE_MEMORY] ? load[RESOURCE_MEMORY] : INT64_MIN, gpus ? demand : NULL};
 }
 
+static inline bool has_gpus(const Load *free, const Demand *demand)
+{
+    int64_t spare = 0;
+    int64_t least = 0;
+    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++) {
+        int64_t left = MAX(free->of[i], 0) - demand->load.of[i];
+        spare += left;
+        least = MIN(least, left);
+    }
+    return least == 0 && spare >= demand->any_gpus;
+}
+
 static inline bool has_room(const Step *step, Need need)
 {
-    Load taken;
     return need.cpus <= step->free.of[RESOURCE_CPUS] &&
            need.memory <= step->free.of[RESOURCE_MEMORY] &&
-           (!need.with_gpus || take_from(&step->free, need.with_gpus, &taken));
+           (!need.with_gpus || has_gpus(&step->free, need.with_gpus));
 }
 
 /* Tries a start within step `first`, which has room. Returns `first` if it fits, or else the next
