@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from daemon import BUILD, serving
 from trials import Queue
+
+from daemon import BUILD, serving
 
 POLICY = "version: 1\nnodes: {box: {cpus: 32, memory: 64G}}\n"
 UNITS = {

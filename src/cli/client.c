@@ -70,7 +70,12 @@ static Message *request_about(MessageKind kind, const JobFilter *filter)
 
 JobList *client_list(const JobFilter *filter, GError **error)
 {
-    return job_list_read(client_ask(request_about(MESSAGE_LIST, filter), error), error);
+    g_autoptr(JobList) list =
+        job_list_read(client_ask(request_about(MESSAGE_LIST, filter), error), error);
+    for (JobFilter rest = *filter; list && (rest.page.from = list->site.next_page);)
+        if (!job_list_add_page(list, client_ask(request_about(MESSAGE_LIST, &rest), error), error))
+            return NULL;
+    return g_steal_pointer(&list);
 }
 
 JobList *client_site(GError **error)

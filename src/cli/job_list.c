@@ -40,32 +40,61 @@ static bool read_listed(Unread *body, Listed *listed, StepCount *steps, GError *
     return !steps->has_use || record_read(body, use_fields, &listed->use, error);
 }
 
-JobList *job_list_read(Message *answer, GError **error)
+/* A job that ends while the pages are read comes twice, and the later word counts. */
+static void put_in_order(GPtrArray *jobs)
+{
+    guint sorted = 1;
+    while (sorted < jobs->len && by_submission(&jobs->pdata[sorted - 1], &jobs->pdata[sorted]) < 0)
+        sorted++;
+    if (sorted >= jobs->len)
+        return;
+    g_ptr_array_sort(jobs, by_submission);
+    g_autoptr(GHashTable) latest = g_hash_table_new(g_int64_hash, g_int64_equal);
+    FOR_EACH(Listed, listed, jobs) {
+        const Listed *other = g_hash_table_lookup(latest, &listed->job.key);
+        if (!other || !other->job.end_time)
+            g_hash_table_replace(latest, &listed->job.key, listed);
+    }
+    guint kept = 0;
+    FOR_EACH(Listed, listed, jobs)
+        if (g_hash_table_lookup(latest, &listed->job.key) == listed) {
+            jobs->pdata[listed_index] = jobs->pdata[kept];
+            jobs->pdata[kept++] = listed;
+        }
+    g_ptr_array_set_size(jobs, (int)kept);
+}
+
+bool job_list_add_page(JobList *list, Message *answer, GError **error)
 {
     g_autoptr(Message) reply = answer;
     if (!reply)
-        return NULL;
+        return false;
+    Unread body = message_body(reply);
+    record_clear(site_fields, &list->site);
+    if (!record_read(&body, site_fields, &list->site, error))
+        return false;
+    StepCount steps = {0};
+    for (Listed *listed = &(Listed){.list = list}; body.left > 0;) {
+        listed = g_memdup2(listed, sizeof *listed);
+        listed->steps = NULL;
+        g_ptr_array_add(list->jobs, listed);
+        if (!read_listed(&body, listed, &steps, error))
+            return false;
+    }
+    if (!list->site.next_page) {
+        list->zone = calendar_zone(list->site.timezone);
+        put_in_order(list->jobs);
+    }
+    return true;
+}
+
+JobList *job_list_read(Message *answer, GError **error)
+{
     g_autoptr(JobList) list = g_new(JobList, 1);
     *list = (JobList){.jobs = g_ptr_array_new_with_free_func(listed_destroy),
                       .strings = g_ptr_array_new_with_free_func(g_free),
                       .no_steps = g_ptr_array_new()};
-    Unread body = message_body(reply);
-    if (!record_read(&body, site_fields, &list->site, error))
-        return NULL;
-    list->zone = calendar_zone(list->site.timezone);
-    StepCount steps = {0};
-    bool is_sorted = true;
-    for (Listed *last = &(Listed){.list = list}, *listed; body.left > 0; last = listed) {
-        listed = g_memdup2(last, sizeof *last);
-        listed->steps = NULL;
-        g_ptr_array_add(list->jobs, listed);
-        if (!read_listed(&body, listed, &steps, error))
-            return NULL;
-        is_sorted &= by_submission(&last, &listed) <= 0;
-    }
-    if (!is_sorted)
-        g_ptr_array_sort(list->jobs, by_submission);
-    return g_steal_pointer(&list);
+    return job_list_add_page(list, answer, error) ? g_steal_pointer(&list) : NULL;
 }
 
 void job_list_destroy(JobList *list)

@@ -21,8 +21,9 @@ typedef struct {
     const JobList *list;
 } Listed;
 
-/* Takes over the reply, which may be NULL. */
+/* Each takes over the reply, which may be NULL. The list is whole once it has no next page. */
 JobList *job_list_read(Message *answer, GError **error);
+bool job_list_add_page(JobList *list, Message *answer, GError **error);
 
 void job_list_destroy(JobList *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobList, job_list_destroy)

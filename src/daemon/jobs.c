@@ -43,7 +43,8 @@ static void write_job(void *context, const Job *job, const Standing *standing)
 Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
 {
     const Policy *policy = engine_policy(daemon->engine);
-    Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing};
+    Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing,
+                 filter->page.until};
     if (policy->priority.order == ORDER_MULTIFACTOR)
         site.weights = policy->priority.weights;
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, site_fields, &site);
@@ -58,8 +59,10 @@ Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
 Message *handle_list(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_auto(JobFilter) filter = {0};
-    return record_read(&body, job_filter_fields, &filter, error) ? list_jobs(daemon, &filter, error)
-                                                                 : NULL;
+    if (!record_read(&body, job_filter_fields, &filter, error))
+        return NULL;
+    filter.page.until = engine_page_end(daemon->engine, &filter);
+    return list_jobs(daemon, &filter, error);
 }
 
 int64_t request_job_id(Unread body)

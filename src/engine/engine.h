@@ -162,6 +162,9 @@ typedef void JobVisitor(void *context, const Job *job, const Standing *standing)
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
                  GError **error);
 
+/* Where the filter's page should end, so that a long history is listed a little at a time; or 0. */
+Instant engine_page_end(Engine *engine, const JobFilter *filter);
+
 /* For a pending job. Both results last until the next change. */
 Explanation engine_explain(Engine *engine, const Job *job);
 const Association *engine_shares(Engine *engine);

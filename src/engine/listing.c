@@ -95,10 +95,12 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
 {
     Listing listing = {engine, filter, visit, context};
     if (!filter->ids) {
-        if (filter->states & ACTIVE_STATES)
+        if ((filter->states & ACTIVE_STATES) && !filter->page.from)
             offer_active(&listing);
+        Period ends = {MAX(filter->since, filter->page.from),
+                       filter->page.until ? filter->page.until : NEVER};
         return !wants_ended(filter) ||
-               store_visit_ended_since(engine->setup.store, filter->since, offer, &listing, error);
+               store_visit_ended_in(engine->setup.store, ends, offer, &listing, error);
     }
     g_autoptr(GArray) refs = job_refs_merge(filter->ids);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -109,6 +111,15 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
             return false;
     }
     return true;
+}
+
+Instant engine_page_end(Engine *engine, const JobFilter *filter)
+{
+    enum { PAGE_LENGTH = 100 }; /* about a millisecond's work, which a submission may wait for */
+    Instant from = MAX(MAX(filter->since, filter->page.from), 0);
+    return !filter->ids && wants_ended(filter)
+               ? store_nth_end(engine->setup.store, from, PAGE_LENGTH)
+               : 0;
 }
 
 GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error)

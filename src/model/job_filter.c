@@ -19,6 +19,7 @@ const Field job_filter_fields[] = {
     F(with_steps),
     F(reservations),
     F(with_forecasts),
+    F(page.from),
     {0},
 };
 

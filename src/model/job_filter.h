@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job.h"
+#include "model/reservation.h"
 
 #define STATE_BIT(state) (1U << (state))
 #define ACTIVE_STATES (STATE_BIT(JOB_PENDING) | STATE_BIT(JOB_RUNNING) | STATE_BIT(JOB_COMPLETING))
@@ -18,6 +19,8 @@ typedef struct {
     bool earlier_attempts; /* of requeued jobs, too */
     bool with_steps;       /* a listing also gives each job's steps */
     bool with_forecasts;   /* it may wait a moment for fresh ones */
+    Period page;           /* of the ended, only those that ended in it; 0 leaves an end open. One
+                              that has a beginning is not the first, and has no other jobs. */
 } JobFilter;
 
 extern const Field job_filter_fields[];

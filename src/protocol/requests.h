@@ -10,6 +10,7 @@ typedef struct {
     char *timezone;  /* NULL: the machine's */
     Factors weights; /* all 0 under FIFO */
     Billing billing;
+    Instant next_page; /* for JobFilter, if the listing goes on */
 } Site;
 
 /* What became of a request about one job. */

@@ -119,10 +119,17 @@ static bool visit_all(Store *store, sqlite3_stmt *query, RunVisitor *visit, void
     return sql_finish(store, query, error);
 }
 
-bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, void *context,
-                             GError **error)
+bool store_visit_ended_in(Store *store, Period period, RunVisitor *visit, void *context,
+                          GError **error)
 {
-    return visit_all(store, sql_with_number(store, ENDED_SINCE, since), visit, context, error);
+    return visit_all(store, sql_with_numbers(store, ENDED_IN, period.from, period.until), visit,
+                     context, error);
+}
+
+Instant store_nth_end(Store *store, Instant after, int64_t skipped)
+{
+    sql_with_numbers(store, NTH_END, after, skipped);
+    return sql_read_number(store, NTH_END);
 }
 
 bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,

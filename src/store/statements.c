@@ -38,7 +38,10 @@ const StatementText statements[STATEMENT_COUNT] = {
     [PAGE_OF_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE key > ? ORDER BY key LIMIT ?"},
     [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
     [ACTIVE_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time = 0"},
-    [ENDED_SINCE] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1)"},
+    [ENDED_IN] = {job_fields,
+                  "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1) AND end_time < ?"},
+    [NTH_END] = {NULL,
+                 "SELECT end_time FROM runs WHERE end_time > ? ORDER BY end_time LIMIT 1 OFFSET ?"},
     [ENDED_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
                                    " +source = 'local' AND ((source = 'local' AND id = ?1) OR "
                                    "(array_id > 0 AND array_id = ?1))"},

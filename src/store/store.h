@@ -77,11 +77,14 @@ GPtrArray *store_latest_ended(Store *store, Instant after, int64_t most, GError 
 GPtrArray *store_recent_jobs(Store *store, const char *user, Instant after, int64_t most,
                              GError **error);
 
-/* Each lends `visit` ended runs, one at a time: those that ended at or after `since`, or those of
+/* When a run ended, skipping so many of those that ended `after`; 0 if there are no more. */
+Instant store_nth_end(Store *store, Instant after, int64_t skipped);
+
+/* Each lends `visit` ended runs, one at a time: those that ended in a period, or those of
  * a job or of a whole array. */
 typedef void RunVisitor(void *context, const Job *job);
-bool store_visit_ended_since(Store *store, Instant since, RunVisitor *visit, void *context,
-                             GError **error);
+bool store_visit_ended_in(Store *store, Period period, RunVisitor *visit, void *context,
+                          GError **error);
 bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
                                GError **error);
 
