@@ -2,15 +2,13 @@
 
 #include "base/each.h"
 #include "base/size.h"
-#include "model/array.h"
 #include "sched/admit.h"
 #include "sched/berths.h"
 #include "sched/fairshare.h"
 #include "sched/holders.h"
 #include "sched/plan.h"
+#include "sched/rivals.h"
 #include "sched/shape.h"
-
-#include <math.h>
 
 typedef struct {
     Sched *sched;
@@ -29,12 +27,6 @@ static Search search_now(const Inquiry *inquiry, Job *job)
     return (Search){job, inquiry->bucket, inquiry->sched->now, inquiry->sched->now};
 }
 
-static bool may_use(const Bucket *bucket, const Node *node)
-{
-    return g_ptr_array_find(bucket->partition->nodes, node, NULL) &&
-           shape_fits_node(&bucket->kind.shape, bucket->partition, node);
-}
-
 /* How much of what the blocker lacks `running` holds. */
 static int64_t held_by(const Inquiry *inquiry, const Blocker *blocker, const Job *running)
 {
@@ -46,7 +38,7 @@ static int64_t held_by(const Inquiry *inquiry, const Blocker *blocker, const Job
     int64_t held = 0;
     for (const Seat *seat = running->seats; seat < running->seats + running->shape.nodes; seat++) {
         const Node *node = sched->policy->nodes.all->pdata[seat->node];
-        if (!may_use(inquiry->bucket, node))
+        if (!bucket_may_use(inquiry->bucket, node))
             continue;
         GpuSet gpus = seat->gpus & sched_working_gpus(sched, node, inquiry->job->shape.gpu_type);
         held += blocker->resource == RESOURCE_GPUS
@@ -83,7 +75,7 @@ static bool check_hardware(const Inquiry *inquiry, Resource resource)
                        .needed = sched_cap_load(inquiry->job).of[resource]};
     int64_t kept = 0;
     FOR_EACH(const Node, node, inquiry->bucket->partition->nodes) {
-        if (!may_use(inquiry->bucket, node))
+        if (!bucket_may_use(inquiry->bucket, node))
             continue;
         Resources size = node->machine.size;
         int64_t free_gpus = gpu_set_count(sched_working_gpus(inquiry->sched, node, NULL) &
@@ -175,44 +167,6 @@ static void check_stall(const Inquiry *inquiry, Wait stall)
     add_blocker(inquiry, blocker);
 }
 
-/* The start that a job is promised, or NEVER. */
-static Instant promised(const Bucket *bucket, const Job *job)
-{
-    return bucket->owner->promise && bucket->owner->oldest == job ? bucket->owner->promise->start
-                                                                  : NEVER;
-}
-
-/* What decides a job's turn. */
-typedef struct {
-    const Job *job;
-    Instant promised;
-    double priority;
-} Rank;
-
-static Rank rank_of(const Sched *sched, const Bucket *bucket, const Job *job)
-{
-    return (Rank){job, promised(bucket, job), sched_priority(sched, bucket, job)};
-}
-
-static int compare_ranks(Rank a, Rank b)
-{
-    int order = COMPARE(a.promised, b.promised);
-    order = order ? order : COMPARE(b.priority, a.priority);
-    return order ? order : queue_compare_age(a.job, b.job);
-}
-
-static int compare_turns(const Sched *sched, const Job *a, const Job *b)
-{
-    return compare_ranks(rank_of(sched, queue_bucket(sched->queue, a), a),
-                         rank_of(sched, queue_bucket(sched->queue, b), b));
-}
-
-static bool comes_before(const Sched *sched, const Booking *booking, const Job *job)
-{
-    return booking->job != job &&
-           (booking->kind == BOOKING_PROMISE || compare_turns(sched, booking->job, job) < 0);
-}
-
 /* Books again what was booked before the job's turn, and notes the first booking to shut it out
  * of its caps and the first to shut it out of the hardware. */
 static void check_bookings(const Inquiry *inquiry)
@@ -222,7 +176,7 @@ static void check_bookings(const Inquiry *inquiry)
     bool within_caps = plan_earliest_within_caps(sched, &search) != NEVER;
     bool has_room = plan_fits_hardware(sched, &search);
     FOR_EACH(const Booking, booking, sched->bookings) {
-        if (!comes_before(sched, booking, inquiry->job))
+        if (!rivals_booked_before(sched, booking, inquiry->job))
             continue;
         plan_book(sched, booking, 1);
         if (within_caps && plan_earliest_within_caps(sched, &search) == NEVER) {
@@ -239,90 +193,6 @@ static void check_bookings(const Inquiry *inquiry)
             has_room = false;
         }
     }
-}
-
-static Lead lead_of(const Inquiry *inquiry, const Bucket *bucket, const Rival *rival)
-{
-    const Policy *policy = inquiry->sched->policy;
-    if (promised(bucket, rival->first) != NEVER)
-        return LEAD_PROMISE;
-    if (policy->priority.order == ORDER_FIFO)
-        return LEAD_AGE;
-    const Factors *weights = &policy->priority.weights;
-    const Factors *theirs = &rival->standing.factors;
-    Factors ours = sched_standing(inquiry->sched, inquiry->job).factors;
-    const double gains[] = {
-        [LEAD_FAIRSHARE] = weights->fairshare * (theirs->fairshare - ours.fairshare),
-        [LEAD_AGE] = weights->age * (theirs->age - ours.age),
-        [LEAD_QOS] = weights->qos * (theirs->qos - ours.qos),
-        [LEAD_SIZE] = weights->size * (theirs->size - ours.size),
-        [LEAD_NICE] = (double)(inquiry->job->nice - rival->first->nice),
-    };
-    Lead lead = LEAD_AGE; /* which also breaks ties */
-    for (Lead term = LEAD_FAIRSHARE; term <= LEAD_NICE; term++)
-        if (gains[term] > fmax(gains[lead], 0))
-            lead = term;
-    return lead;
-}
-
-/* Whether `a` keeps to a reservation that is not for `b`. */
-static bool keeps_apart(const Sched *sched, const Bucket *a, const Bucket *b)
-{
-    const Reservation *named = decisions_reservation(sched->decisions, a->kind.reservation);
-    return named && !reservation_serves(sched->policy, named, &b->kind);
-}
-
-static bool compete(const Sched *sched, const Bucket *a, const Bucket *b)
-{
-    if (keeps_apart(sched, a, b) || keeps_apart(sched, b, a))
-        return false;
-    FOR_EACH(const Node, node, a->partition->nodes)
-        if (may_use(a, node) && may_use(b, node))
-            return true;
-    return a->allowance == b->allowance;
-}
-
-static int by_turn(const void *a, const void *b, void *sched)
-{
-    return compare_turns(sched, ((const Rival *)a)->first, ((const Rival *)b)->first);
-}
-
-static int64_t count_ahead(const Sched *sched, const Bucket *bucket, Rank rank)
-{
-    int64_t count = 0;
-    for (GTreeNode *at = g_tree_node_first(bucket->jobs);
-         at && compare_ranks(rank_of(sched, bucket, g_tree_node_value(at)), rank) < 0;
-         at = g_tree_node_next(at))
-        count += array_size(g_tree_node_value(at));
-    return count;
-}
-
-static void find_rivals(const Inquiry *inquiry)
-{
-    Sched *sched = inquiry->sched;
-    Rank own = rank_of(sched, inquiry->bucket, inquiry->job);
-    g_autoptr(GHashTable) by_association = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    FOR_EACH(const Bucket, bucket, sched->queue->listed) {
-        if (bucket->refusal || sched_stall(sched, bucket) ||
-            !compete(sched, bucket, inquiry->bucket))
-            continue;
-        int64_t count = count_ahead(sched, bucket, own);
-        if (count == 0)
-            continue;
-        const Job *first = bucket->first;
-        Rival *rival = g_hash_table_lookup(by_association, bucket->association);
-        if (!rival)
-            g_hash_table_insert(by_association, bucket->association, rival = g_new0(Rival, 1));
-        if (!rival->first || compare_turns(sched, first, rival->first) < 0)
-            rival->first = first;
-        rival->count += count;
-    }
-    FOR_EACH_VALUE(Rival, rival, by_association) {
-        rival->standing = sched_standing(sched, rival->first);
-        rival->lead = lead_of(inquiry, queue_bucket(sched->queue, rival->first), rival);
-        g_array_append_vals(inquiry->out->rivals, rival, 1);
-    }
-    g_array_sort_with_data(inquiry->out->rivals, by_turn, sched);
 }
 
 /* The largest multiple of `unit` below `*figure`, a field of `trial`, with which it starts now. */
@@ -378,7 +248,7 @@ Explanation sched_explain(Sched *sched, Job *job)
     check_running_jobs(&inquiry);
     check_reservations(&inquiry);
     check_bookings(&inquiry);
-    find_rivals(&inquiry);
+    rivals_find(sched, job, out.rivals);
     if (sched->policy->priority.backfill_depth == 0 && out.rivals->len > 0)
         add_blocker(&inquiry, (Blocker){BLOCKER_NO_BACKFILL,
                                         .job = g_array_index(out.rivals, Rival, 0).first});
@@ -396,7 +266,7 @@ Instant sched_estimate_start(Sched *sched, Job *job, Standing *standing, Remedie
     if (!stall || stall == WAIT_OWN_RESERVATION) {
         plan_reset(sched);
         FOR_EACH(const Booking, booking, sched->bookings)
-            if (comes_before(sched, booking, job))
+            if (rivals_booked_before(sched, booking, job))
                 plan_book(sched, booking, 1);
         plan = plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->begin_time), NEVER});
     }

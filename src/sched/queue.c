@@ -3,6 +3,7 @@
 #include "base/each.h"
 #include "sched/admit.h"
 #include "sched/holders.h"
+#include "sched/shape.h"
 
 #include <string.h>
 
@@ -229,4 +230,10 @@ void queue_remove(Queue *queue, const Job *job)
     ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->place = bucket->place;
     g_ptr_array_remove_index_fast(queue->listed, bucket->place);
     g_hash_table_remove(queue->buckets, job);
+}
+
+bool bucket_may_use(const Bucket *bucket, const Node *node)
+{
+    return g_ptr_array_find(bucket->partition->nodes, node, NULL) &&
+           shape_fits_node(&bucket->kind.shape, bucket->partition, node);
 }

@@ -65,6 +65,8 @@ static inline Duration sched_stay(const Sched *sched, const Job *job)
 Load sched_cap_load(const Job *job);
 Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat);
 
+int sched_running_tasks(const Sched *sched, int64_t array);
+
 /* Those of a type, or all for NULL, that are not withheld. */
 GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type);
 

@@ -16,8 +16,8 @@ def test_a_pass_that_is_put_off_loses_and_delays_nothing(site):
     lab.crash_and_restart()
     assert lab.queue("%r")[waiting] == "Priority"
 
-    first = int(lab.admin.run(f"scontrol hold $(seq -s, 2 {waiting - 1}); echo {waiting}"))
-    assert lab.queue("%r")[first] == "Resources"
+    lab.admin.run(f"scontrol hold $(seq -s, 2 {waiting - 1})")
+    assert lab.queue("%r")[waiting] == "Resources"
     lab.admin.run(f"scontrol release $(seq -s, 2 {waiting - 1})")
 
     # No question comes to call for the pass.
@@ -29,8 +29,9 @@ def test_a_pass_that_is_put_off_loses_and_delays_nothing(site):
 
 def import_history(lab, count):
     """Runs of which each seven end in the same second."""
+    users = "root", "nobody", "root"
     rows = [
-        f"{1000 + n}|u{n % 3}|{1_700_000_000 + n}|1700001000|{1_700_002_000 + n // 7}|COMPLETED|1"
+        f"{1000 + n}|{users[n % 3]}|1700000000|1700001000|{1700002000 + n // 7}|COMPLETED|1"
         for n in range(count)
     ]
     lab.admin.write("log", "\n".join(["JobID|User|Submit|Start|End|State|NCPUS", *rows]))
@@ -54,7 +55,7 @@ def test_a_long_history_comes_whole_though_a_job_ends_between_its_pages(site):
     command = "sacct -anXP -S 2020-01-01 -o jobid,state"
     history = [f"{1000 + n}|COMPLETED" for n in range(250)]
     assert lab.admin.run(command).split() == [f"{job}|PENDING", *history]
-    assert len(lab.admin.run(f"{command} -u u1").split()) == 83
+    assert len(lab.admin.run(f"{command} -u nobody").split()) == 83
 
     with socket.create_server(str(lab.folder / "relay"), family=socket.AF_UNIX) as listener:
         listener.settimeout(PATIENCE)
