@@ -265,8 +265,11 @@ endforeach
 
 foreach program : [
     ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware'], sodium], files(
+        'daemon/agenda.c',
+        'daemon/allowance.c',
         'daemon/bureau.c',
         'daemon/change.c',
+        'daemon/connections.c',
         'daemon/desk/accuracy.c',
         'daemon/desk/audit.c',
         'daemon/desk/desk.c',
@@ -295,6 +298,7 @@ foreach program : [
         'daemon/policy_audit.c',
         'daemon/reload.c',
         'daemon/report.c',
+        'daemon/routes.c',
         'daemon/rules.c',
         'daemon/server.c',
         'daemon/share.c',

@@ -1,4 +1,4 @@
-/* server.h - clients' connections and signals, and the turn of the loop that answers them. */
+/* server.h - the turn of the daemon's loop, and its signals. */
 #pragma once
 
 #include "daemon/daemon.h"

@@ -8,13 +8,21 @@ struct Channel {
     uv_pipe_t pipe;
     GByteArray *inbox;
     ChannelHandler *handler;
+    ChannelGate *gate;
     void *context;
+    bool has_passed_gate; /* the message at the head of the inbox */
 };
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     static char shared[READ_SIZE]; /* on_read empties it before the next read */
     *buffer = uv_buf_init(shared, sizeof shared);
+}
+
+static bool let_in(Channel *channel, const MessageHeader *header, GError **error)
+{
+    return message_check_header(header, LARGEST_REQUEST, error) &&
+           (!channel->gate || channel->gate(channel->context, header->length, error));
 }
 
 /* Hands over each whole message; false if the stream cannot be followed any further. */
@@ -25,15 +33,18 @@ static bool deliver(Channel *channel)
     while (inbox->len >= sizeof header && !uv_is_closing((uv_handle_t *)&channel->pipe)) {
         memcpy(&header, inbox->data, sizeof header);
         g_autoptr(GError) error = NULL;
-        if (!message_check_header(&header, LARGEST_REQUEST, &error)) {
+        if (!channel->has_passed_gate && !let_in(channel, &header, &error)) {
             channel_send(channel, message_create_error(error));
             return false;
         }
         guint size = sizeof header + header.length;
+        channel->has_passed_gate = inbox->len < size;
         if (inbox->len < size)
             break;
         channel->handler(channel->context, &(Message){inbox->data, size});
         g_byte_array_remove_range(inbox, 0, size);
+        if (size > READ_SIZE && inbox->len == 0) /* or it would keep its memory */
+            g_free(g_byte_array_steal(inbox, NULL));
     }
     return true;
 }
@@ -58,6 +69,11 @@ Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *
     uv_pipe_open(&channel->pipe, fd);
     uv_read_start((uv_stream_t *)&channel->pipe, lend_buffer, on_read);
     return channel;
+}
+
+void channel_set_gate(Channel *channel, ChannelGate *gate)
+{
+    channel->gate = gate;
 }
 
 static void on_written(uv_write_t *write, int status)

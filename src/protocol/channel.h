@@ -14,6 +14,11 @@ typedef void ChannelHandler(void *context, const Message *message);
 /* Takes over `fd`. */
 Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *context);
 
+/* Asked once the size of a message is known, before its body is kept. A refusal is sent to the
+ * other end, and counts as a breach of the protocol. */
+typedef bool ChannelGate(void *context, size_t size, GError **error);
+void channel_set_gate(Channel *channel, ChannelGate *gate);
+
 /* Takes over `message`. A failure shows as the other end going. */
 void channel_send(Channel *channel, Message *message);
 

@@ -1,0 +1,252 @@
+#include "daemon/agenda.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "daemon/change.h"
+#include "daemon/jobs.h"
+#include "daemon/routes.h"
+#include "daemon/web/keeper.h"
+#include "daemon/web/logins.h"
+#include "protocol/requests.h"
+
+struct Agenda {
+    Daemon *daemon;
+    GQueue changes, questions;
+};
+
+typedef struct {
+    GList link;
+    GQueue *queue;
+    Daemon *daemon;
+    Connection *connection;
+    Caller *caller;
+    const Route *route;
+    Message *request;
+    Duration asked_at;
+    int64_t job; /* that it waits for, or asks why of */
+    bool is_parked;
+    Pending *pending;
+    Message *reply; /* which waits for the commit, or until a decision is in force */
+} Matter;
+
+static void matter_destroy(Matter *matter)
+{
+    g_queue_unlink(matter->queue, &matter->link);
+    g_byte_array_unref(matter->request);
+    g_clear_pointer(&matter->reply, g_byte_array_unref);
+    if (matter->pending)
+        matter->pending->release(matter->pending);
+    g_free(matter);
+}
+
+static void conclude(Matter *matter, Message *reply)
+{
+    connection_reply(matter->connection, reply);
+    matter_destroy(matter);
+}
+
+static bool is_kind(const Matter *matter, MessageKind kind)
+{
+    return message_kind(matter->request) == kind;
+}
+
+/* A copy of the request, or of the one that came with a token. */
+static Message *open_request(Daemon *daemon, Connection *connection, const Message *sent,
+                             GError **error)
+{
+    if (message_kind(sent) != MESSAGE_AS)
+        return g_byte_array_append(g_byte_array_new(), sent->data, sent->len);
+    Caller *caller = connection_caller(connection);
+    g_autoptr(Message) request = login_unwrap(daemon, sent, caller, error);
+    return request && portion_pass_to(connection_portion(connection), caller->uid, error)
+               ? g_steal_pointer(&request)
+               : NULL;
+}
+
+static void *on_request(void *context, Connection *connection, const Message *sent)
+{
+    Agenda *agenda = context;
+    Daemon *daemon = agenda->daemon;
+    Caller *caller = connection_caller(connection);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Message) request = open_request(daemon, connection, sent, &error);
+    const Route *route = request ? route_find(daemon, caller, request, &error) : NULL;
+    if (!route) {
+        connection_refuse(connection, error);
+        return NULL;
+    }
+    Matter *matter = g_new(Matter, 1);
+    *matter = (Matter){.link.data = matter,
+                       .queue = route->changes_jobs ? &agenda->changes : &agenda->questions,
+                       .daemon = daemon,
+                       .connection = connection,
+                       .caller = caller,
+                       .route = route,
+                       .request = g_steal_pointer(&request),
+                       .asked_at = clock_uptime()};
+    if (is_kind(matter, MESSAGE_AWAIT) || is_kind(matter, MESSAGE_CLAIM) ||
+        is_kind(matter, MESSAGE_WHY))
+        matter->job = request_job_id(message_body(matter->request));
+    g_queue_push_tail_link(matter->queue, &matter->link);
+    return matter;
+}
+
+static void on_gone(void *item)
+{
+    Matter *matter = item;
+    if (is_kind(matter, MESSAGE_CLAIM))
+        change_abandon(matter->daemon, matter->caller, matter->job);
+    matter_destroy(matter);
+}
+
+Agenda *agenda_create(Daemon *daemon)
+{
+    return g_memdup2(&(Agenda){daemon}, sizeof(Agenda));
+}
+
+void agenda_destroy(Agenda *agenda)
+{
+    while (agenda->changes.head)
+        matter_destroy(agenda->changes.head->data);
+    while (agenda->questions.head)
+        matter_destroy(agenda->questions.head->data);
+    g_free(agenda);
+}
+
+ConnectionHandlers agenda_handlers(Agenda *agenda)
+{
+    return (ConnectionHandlers){on_request, on_gone, agenda};
+}
+
+/* Does the work if the user's allowance lets it, and charges them. It may conclude the matter. */
+static void work_within_allowance(Matter *matter, void work(Matter *))
+{
+    Allowance *allowance = connection_portion(matter->connection)->allowance;
+    Duration began = clock_uptime();
+    if (!allowance_may_work(allowance, began))
+        return;
+    work(matter);
+    allowance_charge(allowance, began, clock_uptime());
+}
+
+/* A refusal changes nothing, so it is sent at once, and then the matter is gone. */
+static bool handle(Matter *matter)
+{
+    g_autoptr(GError) error = NULL;
+    matter->reply = matter->route->handle(matter->daemon, matter->caller,
+                                          message_body(matter->request), &error);
+    if (matter->reply)
+        return true;
+    conclude(matter, message_create_error(error));
+    return false;
+}
+
+static void make_change(Matter *matter)
+{
+    handle(matter);
+}
+
+static void offer_change(void *matter, void *unused)
+{
+    work_within_allowance(matter, make_change);
+}
+
+static void acknowledge(void *item, void *failure)
+{
+    Matter *matter = item;
+    if (matter->reply)
+        conclude(matter, failure ? message_create_error(failure) : g_steal_pointer(&matter->reply));
+}
+
+void agenda_make_changes(Agenda *agenda)
+{
+    g_autoptr(GError) error = NULL;
+    g_queue_foreach(&agenda->changes, offer_change, NULL);
+    engine_settle(agenda->daemon->engine, &error);
+    g_queue_foreach(&agenda->changes, acknowledge, error);
+}
+
+/* For a job to start or end; or for news, so that `fatia why` right after Slurm's sbatch finds
+ * the job. */
+static bool awaits_engine(const Matter *matter)
+{
+    Engine *engine = matter->daemon->engine;
+    bool is_why = is_kind(matter, MESSAGE_WHY);
+    return engine_looks_for(engine, is_why ? matter->job : 0, matter->asked_at) ||
+           (!is_why && matter->job && engine_is_active(engine, matter->job) &&
+            !(is_kind(matter, MESSAGE_CLAIM) && engine_is_launched(engine, matter->job)));
+}
+
+/* A client that is turned away asks again a second later. */
+static void park(Matter *matter)
+{
+    matter->is_parked |= portion_may_wait(connection_portion(matter->connection));
+    if (matter->is_parked)
+        return;
+    g_autoptr(GError) error =
+        g_error_new(FATIA_ERROR, ERROR_UNREACHABLE, "too many of your commands are waiting");
+    conclude(matter, message_create_error(error));
+}
+
+/* So that `fatia login` right after a start gets its link. */
+static bool awaits_dashboard(const Matter *matter)
+{
+    return is_kind(matter, MESSAGE_FORM) && keeper_is_starting(matter->daemon->keeper) &&
+           form_is(message_body(matter->request), "login");
+}
+
+static bool awaits_forecast(const Matter *matter)
+{
+    const Inquiry *inquiry = matter->caller->inquiry;
+    return inquiry ? !inquiry->is_answered
+                   : matter->route->is_trial &&
+                         !portion_begin_trial(connection_portion(matter->connection));
+}
+
+static void collect(Matter *matter)
+{
+    Message *reply = matter->pending->collect(matter->pending);
+    if (reply)
+        conclude(matter, reply);
+}
+
+/* Or sends for what the answer needs. */
+static void answer(Matter *matter)
+{
+    Daemon *daemon = matter->daemon;
+    Caller *caller = matter->caller;
+    const Route *route = matter->route;
+    Unread body = message_body(matter->request);
+    if (route->start && (matter->pending = route->start(daemon, caller, body))) {
+        collect(matter);
+        return;
+    }
+    engine_refresh(daemon->engine);
+    engine_settle(daemon->engine, NULL);
+    if (route->prepare && !caller->inquiry &&
+        (caller->inquiry = route->prepare(daemon, caller, body)))
+        return;
+    daemon->has_decided = false;
+    if (handle(matter) && !(daemon->has_decided && engine_is_passing_on(daemon->engine)))
+        conclude(matter, g_steal_pointer(&matter->reply));
+}
+
+static void advance_question(void *item, void *unused)
+{
+    Matter *matter = item;
+    if (matter->reply) {
+        if (!engine_is_passing_on(matter->daemon->engine))
+            conclude(matter, g_steal_pointer(&matter->reply));
+    } else if (awaits_engine(matter)) {
+        park(matter);
+    } else if (matter->pending) {
+        collect(matter);
+    } else if (!awaits_dashboard(matter) && !awaits_forecast(matter)) {
+        work_within_allowance(matter, answer);
+    }
+}
+
+void agenda_answer_questions(Agenda *agenda)
+{
+    g_queue_foreach(&agenda->questions, advance_question, NULL);
+}

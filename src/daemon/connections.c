@@ -1,0 +1,231 @@
+#include "daemon/connections.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "protocol/channel.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+/* For a client to send its request, and again to read its reply. */
+#define PATIENCE MINUTE
+
+#ifndef SO_PASSRIGHTS
+#define SO_PASSRIGHTS 83 /* from Linux 6.16 on */
+#endif
+
+enum {
+    BATCH = 64, /* so that a flood of connections cannot keep the loop from turning */
+    SWEEP_MILLISECONDS = 1000,
+};
+
+struct Connections {
+    Allowances *allowances;
+    ConnectionHandlers handlers;
+    uv_poll_t listener;
+    uv_timer_t sweep; /* runs only while some client is being waited for */
+    int spare;        /* a descriptor, with which to turn a client away when there is no other */
+    GQueue open;
+};
+
+struct Connection {
+    GList link;
+    Connections *all;
+    Channel *channel;
+    Caller caller;
+    Portion portion;
+    bool has_asked;
+    void *matter;           /* from the request until the reply */
+    Duration stalled_since; /* the first sweep that found it so, by clock_uptime */
+};
+
+static void connection_destroy(Connection *connection)
+{
+    g_queue_unlink(&connection->all->open, &connection->link);
+    portion_give_back(&connection->portion);
+    channel_destroy(connection->channel);
+    g_clear_pointer(&connection->caller.inquiry, inquiry_abandon);
+    g_free(connection->caller.login);
+    g_free(connection->caller.name);
+    g_free(connection);
+}
+
+static void on_sweep(uv_timer_t *timer)
+{
+    Connections *all = timer->data;
+    Duration now = clock_uptime();
+    bool is_needed = false;
+    for (GList *link = all->open.head, *next; link; link = next) {
+        next = link->next;
+        Connection *connection = link->data;
+        if (connection->matter)
+            continue;
+        is_needed = true;
+        if (!connection->stalled_since)
+            connection->stalled_since = now;
+        else if (now - connection->stalled_since >= PATIENCE)
+            connection_destroy(connection);
+    }
+    if (!is_needed)
+        uv_timer_stop(timer);
+}
+
+static void wait_for_client(Connection *connection)
+{
+    uv_timer_t *sweep = &connection->all->sweep;
+    connection->matter = NULL;
+    connection->stalled_since = 0;
+    if (!uv_is_active((uv_handle_t *)sweep))
+        uv_timer_start(sweep, on_sweep, SWEEP_MILLISECONDS, SWEEP_MILLISECONDS);
+}
+
+static bool may_send(void *context, size_t bytes, GError **error)
+{
+    Connection *connection = context;
+    return connection->has_asked ? fail(error, ERROR_FAILED, "a connection carries one request")
+                                 : portion_add_request(&connection->portion, bytes, error);
+}
+
+static void on_message(void *context, const Message *request)
+{
+    Connection *connection = context;
+    const ConnectionHandlers *handlers = &connection->all->handlers;
+    if (request) {
+        connection->has_asked = true;
+        connection->matter = handlers->on_request(handlers->context, connection, request);
+        return;
+    }
+    if (connection->matter)
+        handlers->on_gone(connection->matter);
+    connection_destroy(connection);
+}
+
+static void turn_away(int client, const GError *error)
+{
+    g_autoptr(Message) refusal = message_create_error(error);
+    message_send(client, refusal, NULL);
+}
+
+static void admit(Connections *all, int client)
+{
+    auto_fd fd = client;
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return;
+    const struct passwd *user = getpwuid(peer.uid);
+    g_autoptr(GError) error = NULL;
+    Portion portion = {0};
+    if (!portion_take(&portion, all->allowances, peer.uid, user, &error)) {
+        turn_away(fd, error);
+        return;
+    }
+    Connection *connection = g_new(Connection, 1);
+    *connection = (Connection){
+        {connection},
+        all,
+        channel_create(all->listener.loop, fd_steal(&fd), on_message, connection),
+        {peer.uid, peer.gid, user ? g_strdup(user->pw_name) : g_strdup_printf("%u", peer.uid)},
+        portion,
+    };
+    channel_set_gate(connection->channel, may_send);
+    g_queue_push_tail_link(&all->open, &connection->link);
+    wait_for_client(connection);
+}
+
+static int accept_client(int listener)
+{
+    return accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+}
+
+static int open_spare(void)
+{
+    return open("/", O_PATH | O_CLOEXEC);
+}
+
+/* Left in the backlog, the client would hang and the loop would spin. */
+static void turn_away_for_want_of_descriptors(Connections *all, int listener)
+{
+    g_autoptr(GError) error = g_error_new(
+        FATIA_ERROR, ERROR_UNREACHABLE,
+        "fatiad has run out of file descriptors; try again, or ask an admin to raise its limit");
+    fd_close(&all->spare);
+    int client = accept_client(listener);
+    turn_away(client, error);
+    fd_close(&client);
+    all->spare = open_spare();
+}
+
+static void on_listener(uv_poll_t *poll, int status, int events)
+{
+    int listener = -1;
+    uv_fileno((uv_handle_t *)poll, &listener);
+    for (int i = 0; i < BATCH; i++) {
+        int client = accept_client(listener);
+        if (client < 0 && (errno == EMFILE || errno == ENFILE))
+            turn_away_for_want_of_descriptors(poll->data, listener);
+        if (client < 0)
+            return;
+        admit(poll->data, client);
+    }
+}
+
+/* Half are left for the monitors and the store. */
+int connections_find_room(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return (int)MIN(limit.rlim_cur / 2, INT_MAX);
+}
+
+Connections *connections_create(uv_loop_t *loop, int listener, Allowances *allowances,
+                                ConnectionHandlers handlers)
+{
+    /* Dropping a descriptor that a client has sent can block for as long as the client likes. */
+    setsockopt(listener, SOL_SOCKET, SO_PASSRIGHTS, &(int){0}, sizeof(int));
+
+    Connections *all = g_new(Connections, 1);
+    *all = (Connections){allowances, handlers, .spare = open_spare()};
+    uv_poll_init(loop, &all->listener, listener);
+    uv_timer_init(loop, &all->sweep);
+    all->listener.data = all->sweep.data = all;
+    uv_poll_start(&all->listener, UV_READABLE, on_listener);
+    return all;
+}
+
+void connections_destroy(Connections *all)
+{
+    while (all->open.head)
+        connection_destroy(all->open.head->data);
+    fd_close(&all->spare);
+    uv_close((uv_handle_t *)&all->listener, NULL);
+    uv_close((uv_handle_t *)&all->sweep, NULL);
+    uv_run(all->sweep.loop, UV_RUN_NOWAIT);
+    g_free(all);
+}
+
+Caller *connection_caller(Connection *connection)
+{
+    return &connection->caller;
+}
+
+Portion *connection_portion(Connection *connection)
+{
+    return &connection->portion;
+}
+
+void connection_reply(Connection *connection, Message *reply)
+{
+    portion_add_reply(&connection->portion, reply->len);
+    channel_send(connection->channel, reply);
+    wait_for_client(connection);
+}
+
+void connection_refuse(Connection *connection, const GError *error)
+{
+    connection_reply(connection, message_create_error(error));
+}

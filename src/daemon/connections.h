@@ -1,0 +1,37 @@
+/* connections.h - clients' connections: who is let in, and how long they may take. Each carries
+ * one request and its reply. */
+#pragma once
+
+#include "daemon/allowance.h"
+#include "daemon/daemon.h"
+
+#include <uv.h>
+
+typedef struct Connections Connections;
+typedef struct Connection Connection;
+
+typedef struct {
+    /* The request is only lent. Returns what `on_gone` will need, or NULL once it has replied. */
+    void *(*on_request)(void *context, Connection *connection, const Message *request);
+
+    /* The client has gone before its reply, and the connection is about to be freed. */
+    void (*on_gone)(void *matter);
+
+    void *context;
+} ConnectionHandlers;
+
+/* Raises the limit on descriptors, and returns how many connections it leaves room for. */
+int connections_find_room(void);
+
+Connections *connections_create(uv_loop_t *loop, int listener, Allowances *allowances,
+                                ConnectionHandlers handlers);
+
+/* Calls no handler, and turns the loop once. */
+void connections_destroy(Connections *all);
+
+Caller *connection_caller(Connection *connection);
+Portion *connection_portion(Connection *connection);
+
+/* Takes over `reply`. After either, no handler is called for the connection. */
+void connection_reply(Connection *connection, Message *reply);
+void connection_refuse(Connection *connection, const GError *error);

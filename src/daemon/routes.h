@@ -1,0 +1,21 @@
+/* routes.h - each kind of request, once: who may send it, and what answers it. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+/* Who may send a request: those on the socket, and perhaps those whom a token stands for. */
+typedef enum { FOR_SOCKET, FOR_WEB_TOO, FOR_METRICS_TOO } Audience;
+
+typedef struct {
+    Handler *handle;
+    bool changes_jobs;
+    Preparer *prepare;
+    Starter *start; /* in place of `handle`, unless it returns NULL */
+    Audience audience;
+    bool needs_own_jobs;
+    bool is_trial; /* `prepare` orders a forecast for this caller alone */
+} Route;
+
+/* NULL if there is no such request, or it is not for this caller or this engine. */
+const Route *route_find(const Daemon *daemon, const Caller *caller, const Message *request,
+                        GError **error);
