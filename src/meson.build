@@ -287,6 +287,7 @@ foreach program : [
         'daemon/desk/standing.c',
         'daemon/desk/yearly.c',
         'daemon/doctor.c',
+        'daemon/filter.c',
         'daemon/forecast/round.c',
         'daemon/forecast/seer.c',
         'daemon/forecast/when.c',

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "daemon/change.h"
-#include "daemon/jobs.h"
+#include "daemon/filter.h"
 #include "daemon/routes.h"
 #include "daemon/web/keeper.h"
 #include "daemon/web/logins.h"

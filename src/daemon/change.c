@@ -5,17 +5,20 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/filter.h"
 #include "daemon/submit.h"
 #include "model/array.h"
 #include "model/job_edit.h"
+#include "model/job_files.h"
 #include "model/job_ref.h"
 #include "protocol/requests.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { LONGEST_REASON = 1024 };
+enum { LONGEST_REASON = 1024, MOST_SETTINGS = 100 };
 
 typedef struct {
     Daemon *daemon;
@@ -39,12 +42,33 @@ static bool check_rights(const Petition *petition, const Job *job, GError **erro
            fail(error, ERROR_DENIED, "an admin held job %s; ask one to release it", label);
 }
 
+static bool has_same_files(const Job *job, const Job *draft)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        g_autofree char *before = job_stream_path(job, stream);
+        g_autofree char *after = job_stream_path(draft, stream);
+        if (!g_str_equal(before, after))
+            return false;
+    }
+    return g_str_equal(job->work_dir, draft->work_dir);
+}
+
+/* They are opened as the owner, so whoever chooses them can read, overwrite or run things as the
+ * owner. A name can choose them too, through %x. */
+static bool check_files(const Petition *petition, const Job *job, const Job *draft, GError **error)
+{
+    uid_t caller = petition->caller->uid;
+    return caller == job->uid || caller == 0 || has_same_files(job, draft) ||
+           fail(error, ERROR_DENIED, "only %s or root may change the job's files or directory",
+                job->user);
+}
+
 static bool update(const Petition *petition, const Job *job, GError **error)
 {
     Daemon *daemon = petition->daemon;
     g_autoptr(Job) draft = job_copy(job);
     if (!job_edit(draft, petition->change->settings, clock_now(), daemon->policy->zone, error) ||
-        !check_texts(draft, error) ||
+        !check_texts(draft, error) || !check_files(petition, job, draft, error) ||
         !check_nice(daemon, petition->caller, draft->nice, job->nice, error))
         return false;
     if (job_is_running(job) && draft->asked.time_limit > job->shape.time_limit &&
@@ -169,11 +193,14 @@ Message *handle_change(Daemon *daemon, const Caller *caller, Unread body, GError
 {
     g_auto(JobFilter) filter = {0};
     g_auto(Change) change = {0};
-    if (!record_read(&body, job_filter_fields, &filter, error) ||
-        !record_read(&body, change_fields, &change, error))
+    if (!read_filter(&body, &filter, error) || !record_read(&body, change_fields, &change, error))
         return NULL;
     if (change.kind > CHANGE_UPDATE || change.signal >= NSIG || change.reach > REACH_ALL) {
         fail(error, ERROR_FAILED, "there is no such change");
+        return NULL;
+    }
+    if (change.settings && g_strv_length(change.settings) > MOST_SETTINGS) {
+        fail(error, ERROR_FAILED, "give at most %d settings at once", MOST_SETTINGS);
         return NULL;
     }
     filter.states &= change.kind == CHANGE_REQUEUE && filter.ids ? ALL_STATES : ACTIVE_STATES;

@@ -6,8 +6,9 @@
 #include "base/record_series.h"
 #include "daemon/forecast/seer.h"
 #include "daemon/watch/watch.h"
-#include "model/job_ref.h"
 #include "protocol/requests.h"
+
+enum { LARGEST_LISTING = 1 << 30 };
 
 typedef struct {
     Daemon *daemon;
@@ -23,9 +24,14 @@ typedef struct {
 static void write_job(void *context, const Job *job, const Standing *standing)
 {
     Writer *writer = context;
-    g_autoptr(GPtrArray) steps = writer->with_steps && !writer->failure
-                                     ? engine_steps(writer->daemon->engine, job, &writer->failure)
-                                     : NULL;
+    if (!writer->failure && writer->reply->len > LARGEST_LISTING)
+        fail(&writer->failure, ERROR_FAILED,
+             "the list would be over %d GiB; ask for fewer users, jobs or days",
+             LARGEST_LISTING >> 30);
+    if (writer->failure)
+        return;
+    g_autoptr(GPtrArray) steps =
+        writer->with_steps ? engine_steps(writer->daemon->engine, job, &writer->failure) : NULL;
     Use use;
     bool has_use = steps && watch_use(writer->daemon->watch, job, &use, &writer->failure);
     Standing foreseen = seer_add_starts(writer->daemon->seer, job, standing, writer->now);
@@ -59,19 +65,10 @@ Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
 Message *handle_list(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_auto(JobFilter) filter = {0};
-    if (!record_read(&body, job_filter_fields, &filter, error))
+    if (!read_filter(&body, &filter, error))
         return NULL;
     filter.page.until = engine_page_end(daemon->engine, &filter);
     return list_jobs(daemon, &filter, error);
-}
-
-int64_t request_job_id(Unread body)
-{
-    g_auto(JobFilter) filter = {0};
-    g_auto(JobRef) ref = {0};
-    bool names_one = record_read(&body, job_filter_fields, &filter, NULL) && filter.ids &&
-                     *filter.ids && job_ref_parse(*filter.ids, &ref);
-    return names_one ? ref.id : 0;
 }
 
 typedef struct {
@@ -124,7 +121,7 @@ Message *handle_script(Daemon *daemon, const Caller *caller, Unread body, GError
     g_auto(JobFilter) filter = {0};
     g_autoptr(Job) job = NULL;
     g_auto(Payload) payload = {0};
-    if (!record_read(&body, job_filter_fields, &filter, error) ||
+    if (!read_filter(&body, &filter, error) ||
         !engine_list(daemon->engine, &filter, keep_first, &job, error))
         return NULL;
     if (!job || job->kind != KIND_BATCH)

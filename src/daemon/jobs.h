@@ -2,14 +2,12 @@
 #pragma once
 
 #include "daemon/daemon.h"
+#include "daemon/filter.h"
 
 Handler handle_list, handle_script;
 
 /* The reply to MESSAGE_LIST, or NULL. */
 Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error);
-
-/* The one job or array that a request names, or 0. */
-int64_t request_job_id(Unread body);
 
 /* A copy of the job that `id` names. Of several tasks or runs, it is one that waits if that is
  * preferred, and else the last to start. */

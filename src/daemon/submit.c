@@ -10,7 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LONGEST_NAME = 1024, LONGEST_LIST = 256 << 10 };
+enum {
+    LONGEST_NAME = 1024,
+    LONGEST_LIST = 256 << 10,
+    /* What execve takes under the usual limit on the stack, less room for the job's variables. */
+    LARGEST_ENVIRONMENT = 2000000,
+    LONGEST_VARIABLE = (128 << 10) - 1,
+};
 
 /* Only what a submitter may choose is taken from the message. */
 static Job *take_choices(Job *sent, const Caller *caller)
@@ -103,22 +109,45 @@ Job *read_submission(const Daemon *daemon, const Caller *caller, Unread *body, G
     return is_valid ? g_steal_pointer(&job) : NULL;
 }
 
+/* Counts as the kernel does. */
+static bool add_to_environment(char *const *texts, size_t *size, GError **error)
+{
+    for (; texts && *texts; texts++) {
+        size_t length = strlen(*texts);
+        if (length > LONGEST_VARIABLE)
+            return fail(error, ERROR_FAILED,
+                        "the variable or argument that begins '%.*s' is over %d bytes; put it in a "
+                        "file",
+                        (int)MIN(strcspn(*texts, "="), 40), *texts, LONGEST_VARIABLE);
+        *size += length + 1 + sizeof *texts;
+    }
+    return *size <= LARGEST_ENVIRONMENT ||
+           fail(error, ERROR_FAILED,
+                "the environment and arguments are over %d bytes; choose fewer with --export",
+                LARGEST_ENVIRONMENT);
+}
+
+static bool check_payload(const Job *job, const Payload *payload, GError **error)
+{
+    if (job->kind == KIND_BATCH && !(payload->script && g_str_has_prefix(payload->script, "#!")))
+        return fail(error, ERROR_FAILED, "a job needs a script that starts with #!");
+    if (payload->submit_dir && strlen(payload->submit_dir) >= PATH_MAX)
+        return fail(error, ERROR_FAILED,
+                    "the current directory's path is over %d bytes; submit from another",
+                    PATH_MAX - 1);
+    size_t size = 0;
+    return add_to_environment(payload->environment, &size, error) &&
+           add_to_environment(payload->arguments, &size, error);
+}
+
 Message *handle_submit(Daemon *daemon, const Caller *caller, Unread body, GError **error)
 {
     g_autoptr(Job) job =
         check_caller(daemon, caller, error) ? read_submission(daemon, caller, &body, error) : NULL;
     g_auto(Payload) payload = {0};
-    if (!job || !record_read(&body, payload_fields, &payload, error))
+    if (!job || !record_read(&body, payload_fields, &payload, error) ||
+        !check_payload(job, &payload, error))
         return NULL;
-    if (job->kind == KIND_BATCH && !(payload.script && g_str_has_prefix(payload.script, "#!"))) {
-        fail(error, ERROR_FAILED, "a job needs a script that starts with #!");
-        return NULL;
-    }
-    if (payload.submit_dir && strlen(payload.submit_dir) >= PATH_MAX) {
-        fail(error, ERROR_FAILED,
-             "the current directory's path is over %d bytes; submit from another", PATH_MAX - 1);
-        return NULL;
-    }
     int64_t id = engine_submit(daemon->engine, g_steal_pointer(&job), &payload, error);
     g_autofree char *text = g_strdup_printf("%" PRId64, id);
     return id ? list_jobs(daemon, &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES},
