@@ -25,10 +25,13 @@ enum {
     SECONDS_OF_SILENCE = 30,
 };
 
+/* While one is served, the daemon is at work for it, and limits how many each user may have. */
+typedef enum { CLIENT_ASKING, CLIENT_SERVED, CLIENT_READING, CLIENT_DROPPED, PHASE_COUNT } Phase;
+
 typedef struct {
     int socket;
-    Duration since, deadline; /* by clock_uptime */
-    bool is_waiting;          /* for a request */
+    Phase phase;
+    Duration since; /* by clock_uptime */
 } Client;
 
 struct Server {
@@ -39,30 +42,34 @@ struct Server {
     GHashTable *clients; /* a set */
 };
 
-static void set_deadline(Server *server, struct MHD_Connection *connection, bool is_waiting)
+static void set_phase(Server *server, struct MHD_Connection *connection, Phase phase)
 {
     Client *client =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
-    client->since = clock_uptime();
-    client->deadline = client->since + (is_waiting ? TIME_TO_ASK : TIME_TO_ANSWER);
-    client->is_waiting = is_waiting;
+    if (client->phase != CLIENT_DROPPED)
+        *client = (Client){client->socket, phase, clock_uptime()};
 }
 
 static void hang_up(Client *client)
 {
     shutdown(client->socket, SHUT_RDWR);
-    client->is_waiting = false;
+    client->phase = CLIENT_DROPPED;
 }
 
-/* So that connections which ask nothing cannot keep out one that would. */
+/* So that connections which ask nothing, or read nothing, cannot keep out one that would. The
+ * commoner kind gives way, which spares a download in a flood of the first. */
 static void make_room(const Server *server)
 {
-    Client *oldest = NULL;
+    Client *oldest[PHASE_COUNT] = {0};
+    int counts[PHASE_COUNT] = {0};
     FOR_EACH_VALUE(Client, client, server->clients)
-        oldest = client->is_waiting && (!oldest || client->since < oldest->since) ? client : oldest;
-    if (oldest)
-        hang_up(oldest);
+        if (counts[client->phase]++ == 0 || client->since < oldest[client->phase]->since)
+            oldest[client->phase] = client;
+    Phase commoner =
+        counts[CLIENT_READING] > counts[CLIENT_ASKING] ? CLIENT_READING : CLIENT_ASKING;
+    if (oldest[commoner])
+        hang_up(oldest[commoner]);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **client,
@@ -77,17 +84,17 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     if (g_hash_table_size(server->clients) >= MOST_CONNECTIONS * 3 / 4)
         make_room(server);
     int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    Duration now = clock_uptime();
     g_hash_table_add(
         server->clients,
-        *client = g_memdup2(&(Client){socket, now, now + TIME_TO_ASK, true}, sizeof(Client)));
+        *client = g_memdup2(&(Client){socket, CLIENT_ASKING, clock_uptime()}, sizeof(Client)));
 }
 
 void server_sweep(Server *server)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
     FOR_EACH_VALUE(Client, client, server->clients)
-        if (client->deadline < clock_uptime())
+        if (clock_uptime() - client->since >
+            (client->phase == CLIENT_ASKING ? TIME_TO_ASK : TIME_TO_ANSWER))
             hang_up(client);
 }
 
@@ -124,8 +131,10 @@ static Served on_request(void *context, struct MHD_Connection *connection, const
         *part_length = 0;
         return exchange.body->len <= LARGEST_BODY ? MHD_YES : MHD_NO;
     }
-    set_deadline(server, connection, false);
-    return dispatch(&exchange);
+    set_phase(server, connection, CLIENT_SERVED);
+    Served served = dispatch(&exchange);
+    set_phase(server, connection, CLIENT_READING);
+    return served;
 }
 
 static void on_done(void *server, struct MHD_Connection *connection, void **body,
@@ -133,7 +142,7 @@ static void on_done(void *server, struct MHD_Connection *connection, void **body
 {
     if (*body)
         g_string_free(g_steal_pointer(body), TRUE);
-    set_deadline(server, connection, true);
+    set_phase(server, connection, CLIENT_ASKING);
 }
 
 Server *server_start(const Service *service, int listener, bool is_shared, GError **error)
