@@ -86,6 +86,16 @@ static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, 
     return true;
 }
 
+/* A sweep takes only the run's name from the daemon. With a uid and a log of its choice, the daemon
+ * could have root append a notice to any file. */
+static bool start_sweep(Launcher *launcher, RunName run, GError **error)
+{
+    auto_fd folder = spool_open(LAUNCHER_SPOOL_FD, run);
+    struct stat srun;
+    uid_t owner = fstatat(folder, SPOOL_SRUN, &srun, 0) == 0 ? srun.st_uid : launcher->daemon_uid;
+    return start_monitor(launcher, &(Launch){run, KIND_DETACHED, owner}, NULL, error);
+}
+
 static bool start_job(Launcher *launcher, const Message *request, GError **error)
 {
     bool is_new = message_kind(request) == MESSAGE_START_JOB;
@@ -97,7 +107,13 @@ static bool start_job(Launcher *launcher, const Message *request, GError **error
         return false;
 
     g_autoptr(GError) refusal = NULL;
-    start_monitor(launcher, &launch, is_new ? &payload : NULL, &refusal);
+    /* The monitor loads the zone as root, so it must be one of the system's. */
+    if (launch.timezone && (*launch.timezone == '/' || strstr(launch.timezone, "..")))
+        g_clear_pointer(&launch.timezone, g_free);
+    if (is_new)
+        start_monitor(launcher, &launch, &payload, &refusal);
+    else
+        start_sweep(launcher, launch.run, &refusal);
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, job_result_fields,
                                           &(JobResult){.id = launch.run.id,
                                                        .code = refusal ? refusal->code : 0,
