@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { PATIENCE_SECONDS = 2 };
+#define PATIENCE (2 * SECOND)
 
 static bool become_user(const Launch *launch, GError **error)
 {
@@ -138,15 +138,20 @@ static pid_t fork_helper(const Launch *launch)
     return pid;
 }
 
-/* The monitor blocks SIGCHLD. False if the helper is still at work. */
+/* The monitor blocks SIGCHLD. False if the helper is still at work. Its user can stop and
+ * continue it, with a SIGCHLD each time, so the wait has one deadline. */
 static bool await_helper(pid_t pid)
 {
     sigset_t ended;
     sigemptyset(&ended);
     sigaddset(&ended, SIGCHLD);
-    while (pid > 0 && waitpid(pid, NULL, WNOHANG) == 0)
-        if (sigtimedwait(&ended, NULL, &(struct timespec){.tv_sec = PATIENCE_SECONDS}) < 0)
+    for (Duration left = PATIENCE; pid > 0 && waitpid(pid, NULL, WNOHANG) == 0;) {
+        struct timespec patience = {left / SECOND, left % SECOND * 1000};
+        Duration began = g_get_monotonic_time(); /* real time, even where a test moves the clock */
+        if (left <= 0 || sigtimedwait(&ended, NULL, &patience) < 0)
             return false;
+        left -= g_get_monotonic_time() - began;
+    }
     return true;
 }
 
