@@ -133,9 +133,14 @@ static bool check_request(const Monitor *monitor, const StepRequest *request, GE
         return fail(error, ERROR_JOB_ENDED, "Job/step already completing or completed");
     if (request->cpus < 1 || request->cpus > size->cpus)
         return fail(error, ERROR_HARDWARE, "More processors requested than permitted");
-    if (request->gpus < 0 || request->gpus > size->gpus)
-        return fail(error, ERROR_HARDWARE, "Invalid generic resource (gres) specification");
-    return monitor->next_step < MOST_STEPS ||
+    return (request->gpus >= 0 && request->gpus <= size->gpus) ||
+           fail(error, ERROR_HARDWARE, "Invalid generic resource (gres) specification");
+}
+
+/* Those without a number count too, since each adds to the log that root writes. */
+static bool count_step(Monitor *monitor, GError **error)
+{
+    return ++monitor->steps_asked <= MOST_STEPS ||
            fail(error, ERROR_FAILED, "Step limit reached for this job (%d)", MOST_STEPS);
 }
 
@@ -149,7 +154,7 @@ static void ask_step(Monitor *monitor, Guest *guest, const Message *message)
 {
     g_autoptr(GError) error = NULL;
     if (!message_read(message, step_request_fields, &guest->request, &error) ||
-        !check_request(monitor, &guest->request, &error)) {
+        !check_request(monitor, &guest->request, &error) || !count_step(monitor, &error)) {
         refuse(guest, error);
     } else if (guest->request.overlaps) {
         grant(monitor, guest, 0);

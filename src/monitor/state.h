@@ -33,7 +33,7 @@ typedef struct {
     Step cut_short;    /* the last step whose shepherd was killed, and left its tasks to us */
     int guest_events;  /* an epoll set of the srun socket and the guests */
     GPtrArray *guests; /* each srun and salloc, in the order that they came */
-    int64_t next_step;
+    int64_t next_step, steps_asked;
 } Monitor;
 
 /* monitor.c */
