@@ -13,11 +13,13 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 
 enum {
     MOST_GUESTS = 900, /* within the usual 1024 descriptors; the rest wait to be accepted */
     MOST_STEPS = 40000,
     LONGEST_STEP_NAME = 256,
+    LONGEST_CLOSE_MICROSECONDS = 100000,
 };
 
 typedef enum { GUEST_IDLE, GUEST_WAITING, GUEST_GRANTED, GUEST_RUNNING, GUEST_DONE } GuestState;
@@ -50,6 +52,19 @@ static void watch(const Monitor *monitor, int fd, Guest *guest, bool is_watched)
 {
     epoll_ctl(monitor->guest_events, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd,
               &(struct epoll_event){EPOLLIN, {.ptr = guest}});
+}
+
+static void on_alarm(int signal)
+{
+}
+
+/* A guest can pass a socket whose close lingers for as long as it likes, which would keep us from
+ * the time limit. A signal cuts that short. */
+static void interrupt_closes(bool is_on)
+{
+    struct timeval every = {.tv_usec = is_on ? LONGEST_CLOSE_MICROSECONDS : 0};
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){every, every}, NULL);
 }
 
 void guests_open(Monitor *monitor)
@@ -228,10 +243,12 @@ void guests_serve(Monitor *monitor)
     struct epoll_event event;
     if (epoll_wait(monitor->guest_events, &event, 1, 0) != 1)
         return;
+    interrupt_closes(true);
     if (event.data.ptr)
         hear(monitor, event.data.ptr);
     else
         greet(monitor);
+    interrupt_closes(false);
 }
 
 void guests_signal(Monitor *monitor, int signal, int64_t step)
