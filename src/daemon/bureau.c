@@ -9,6 +9,8 @@
 
 typedef struct {
     Pending pending;
+    Bureau *bureau;
+    uid_t asker;
     Policy *policy;
     const char *store_path;
     Form form;
@@ -20,7 +22,7 @@ typedef struct {
     Desk desk;
     Message *reply;
     GError *failure;
-    bool is_done, is_abandoned;
+    bool is_done;
 } Commission;
 
 struct Bureau {
@@ -45,7 +47,6 @@ static void commission_clear(void *item)
 
 static void commission_release(Commission *commission)
 {
-    commission->is_abandoned = true;
     g_rc_box_release_full(commission, commission_clear);
 }
 
@@ -89,21 +90,33 @@ static void on_work(uv_work_t *work)
 
 static void begin_next(Bureau *bureau);
 
+/* So that users take turns, however many reports one has ordered. */
+static void move_to_back(GQueue *waiting, uid_t asker)
+{
+    GList *link = waiting->head;
+    for (guint left = waiting->length; left > 0; left--) {
+        GList *next = link->next;
+        if (((Commission *)link->data)->asker == asker) {
+            g_queue_unlink(waiting, link);
+            g_queue_push_tail_link(waiting, link);
+        }
+        link = next;
+    }
+}
+
 static void on_worked(uv_work_t *work, int status)
 {
     Bureau *bureau = work->data;
     bureau->current->is_done = true;
+    move_to_back(&bureau->waiting, bureau->current->asker);
     g_clear_pointer(&bureau->current, commission_release);
     begin_next(bureau);
 }
 
 static void begin_next(Bureau *bureau)
 {
-    while (!bureau->current && (bureau->current = g_queue_pop_head(&bureau->waiting)))
-        if (bureau->current->is_abandoned)
-            g_clear_pointer(&bureau->current, commission_release);
-        else
-            uv_queue_work(bureau->loop, &bureau->work, on_work, on_worked);
+    if (!bureau->current && (bureau->current = g_queue_pop_head(&bureau->waiting)))
+        uv_queue_work(bureau->loop, &bureau->work, on_work, on_worked);
 }
 
 static bool read_grouping(const Desk *desk, Grouping *by, GError **error)
@@ -159,13 +172,18 @@ static Message *collect(Pending *pending)
 
 static void release(Pending *pending)
 {
-    commission_release((Commission *)pending);
+    Commission *commission = (Commission *)pending;
+    if (g_queue_remove(&commission->bureau->waiting, commission))
+        commission_release(commission);
+    commission_release(commission);
 }
 
-static Commission *commission_create(const Daemon *daemon, Policy *policy)
+static Commission *commission_create(const Daemon *daemon, const Caller *caller, Policy *policy)
 {
     Commission *commission = g_rc_box_new(Commission);
     *commission = (Commission){{collect, release},
+                               daemon->bureau,
+                               caller->uid,
                                policy_share(policy),
                                daemon->store_path,
                                .after_key = -1,
@@ -184,7 +202,7 @@ static Pending *enqueue(Bureau *bureau, Commission *commission)
 
 Pending *bureau_order(Daemon *daemon, const Caller *caller, Unread body)
 {
-    Commission *commission = commission_create(daemon, engine_policy(daemon->engine));
+    Commission *commission = commission_create(daemon, caller, engine_policy(daemon->engine));
     commission->is_done =
         !record_read(&body, form_fields, &commission->form, &commission->failure) ||
         !read_terms(commission, &commission->failure);
@@ -200,7 +218,7 @@ Pending *bureau_order_form(Daemon *daemon, const Caller *caller, Unread body)
         return NULL;
     engine_refresh(daemon->engine);
     engine_settle(daemon->engine, NULL);
-    Commission *commission = commission_create(daemon, daemon->policy);
+    Commission *commission = commission_create(daemon, caller, daemon->policy);
     const Policy *policy = commission->policy;
     Instant now = clock_now();
     commission->form = form;
