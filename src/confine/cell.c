@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 static bool limit_memory(const Cell *cell)
 {
@@ -44,15 +45,28 @@ static bool make_cgroup(Cell *cell, const Launch *launch, const GArray *cpus, in
            devices_filter(&cell->means->devices, cell->cgroup, launch->gpus, error);
 }
 
+/* Whoever can write to its parent may have put another's folder in the new one's place. */
+static int open_new_folder(const char *path)
+{
+    auto_fd folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (folder < 0 || fstat(folder, &status) < 0)
+        return -1;
+    g_autofree char *opened = g_strdup_printf("/proc/self/fd/%d", folder);
+    g_autoptr(GDir) entries = g_dir_open(opened, 0, NULL);
+    if (status.st_uid == geteuid() && entries && !g_dir_read_name(entries))
+        return fd_steal(&folder);
+    errno = EEXIST;
+    return -1;
+}
+
 static bool make_tmp(Cell *cell, const Launch *launch, int folder, GError **error)
 {
     g_autofree char *path =
         g_strdup_printf("%s/fatia-%" PRId64 "-XXXXXX", launch->tmp_dir, launch->run.id);
-    auto_fd tmp = -1;
-    if (g_mkdtemp(path)) {
+    auto_fd tmp = g_mkdtemp(path) ? open_new_folder(path) : -1;
+    if (tmp >= 0)
         cell->tmp = g_steal_pointer(&path);
-        tmp = open(cell->tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    }
     return (tmp >= 0 && fchown(tmp, launch->uid, -1) == 0 &&
             symlinkat(cell->tmp, folder, SPOOL_TMP) == 0) ||
            fail_errno(error, "cannot create a TMPDIR in %s", launch->tmp_dir);
