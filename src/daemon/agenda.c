@@ -122,11 +122,10 @@ ConnectionHandlers agenda_handlers(Agenda *agenda)
 static void work_within_allowance(Matter *matter, void work(Matter *))
 {
     Allowance *allowance = connection_portion(matter->connection)->allowance;
-    Duration began = clock_uptime();
-    if (!allowance_may_work(allowance, began))
+    if (!allowance_begin_work(allowance))
         return;
     work(matter);
-    allowance_charge(allowance, began, clock_uptime());
+    allowance_end_work(allowance);
 }
 
 /* A refusal changes nothing, so it is sent at once, and then the matter is gone. */

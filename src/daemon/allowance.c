@@ -1,9 +1,12 @@
+/* Times here measure effort, so they are real ones even where a test moves the clock. */
 #include "daemon/allowance.h"
 
 #include "base/error.h"
 
 /* Of one turn of the loop: enough for a hundred submissions to share a commit. */
 #define SLICE (SECOND / 100)
+
+#define LONGEST_REST SECOND
 
 #define NAMELESS ((uid_t)-1)
 
@@ -29,7 +32,7 @@ struct Allowance {
     int connections, from_dashboard, trials;
     size_t request_bytes, reply_bytes;
     uint64_t turn; /* in which it has had `spent` */
-    Duration spent, rests_until;
+    Duration spent, began, rests_until;
 };
 
 Allowances *allowances_create(int most_connections)
@@ -154,24 +157,26 @@ bool portion_begin_trial(Portion *portion)
 
 /* Past its slice, a user waits for the next turn. If anybody else is connected, they also rest for
  * as long as they took, since a long request or reply needs many turns to pass. */
-bool allowance_may_work(Allowance *allowance, Duration now)
+bool allowance_begin_work(Allowance *allowance)
 {
+    Duration now = allowance->began = g_get_monotonic_time();
     Allowances *all = allowance->all;
     if (allowance->reply_bytes >= MOST_REPLY_BYTES)
         return false;
     bool has_had_slice = allowance->turn == all->turn && allowance->spent >= SLICE;
     bool rests = now < allowance->rests_until && all->connections > allowance->connections;
     if (has_had_slice || rests)
-        all->next_due = MIN(all->next_due, rests ? allowance->rests_until : now);
+        all->next_due = MIN(all->next_due, rests ? allowance->rests_until - now : 0);
     return !has_had_slice && !rests;
 }
 
-void allowance_charge(Allowance *allowance, Duration began, Duration now)
+void allowance_end_work(Allowance *allowance)
 {
+    Duration now = g_get_monotonic_time();
     if (allowance->turn != allowance->all->turn)
         allowance->spent = 0;
     allowance->turn = allowance->all->turn;
-    allowance->spent += now - began;
+    allowance->spent += now - allowance->began;
     if (allowance->spent >= SLICE)
-        allowance->rests_until = now + MIN(allowance->spent, SECOND);
+        allowance->rests_until = now + MIN(allowance->spent, LONGEST_REST);
 }

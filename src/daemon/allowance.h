@@ -20,7 +20,7 @@ Allowances *allowances_create(int most_connections);
 void allowances_destroy(Allowances *all);
 void allowances_begin_turn(Allowances *all);
 
-/* When a user who was put off in this turn may go on, by clock_uptime; or NEVER. */
+/* How long until a user who was put off in this turn may go on; or NEVER. */
 Duration allowances_next_due(const Allowances *all);
 
 /* Fills in a zeroed portion. Uids without a name share one allowance, since a person with
@@ -41,6 +41,7 @@ bool portion_may_wait(const Portion *portion);
 /* False while enough of the user's trial jobs are being forecast. */
 bool portion_begin_trial(Portion *portion);
 
-/* False if the user has had their slice of the loop, or has replies to read first. */
-bool allowance_may_work(Allowance *allowance, Duration now);
-void allowance_charge(Allowance *allowance, Duration began, Duration now);
+/* False if the user has had their slice of the loop, or has replies to read first. Otherwise
+ * the time until the second call is theirs. */
+bool allowance_begin_work(Allowance *allowance);
+void allowance_end_work(Allowance *allowance);

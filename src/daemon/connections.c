@@ -13,6 +13,9 @@
 /* For a client to send its request, and again to read its reply. */
 #define PATIENCE MINUTE
 
+#define NO_DESCRIPTORS                                                                             \
+    "fatiad has run out of file descriptors; try again, or ask an admin to raise its limit"
+
 #ifndef SO_PASSRIGHTS
 #define SO_PASSRIGHTS 83 /* from Linux 6.16 on */
 #endif
@@ -109,6 +112,18 @@ static void turn_away(int client, const GError *error)
     message_send(client, refusal, NULL);
 }
 
+static int open_spare(void)
+{
+    return open("/", O_PATH | O_CLOEXEC);
+}
+
+/* Without one, a user cannot be looked up, and would pass for one who has no name. */
+static bool check_descriptors(GError **error)
+{
+    auto_fd probe = open_spare();
+    return probe >= 0 || fail(error, ERROR_UNREACHABLE, NO_DESCRIPTORS);
+}
+
 static void admit(Connections *all, int client)
 {
     auto_fd fd = client;
@@ -118,7 +133,8 @@ static void admit(Connections *all, int client)
     const struct passwd *user = getpwuid(peer.uid);
     g_autoptr(GError) error = NULL;
     Portion portion = {0};
-    if (!portion_take(&portion, all->allowances, peer.uid, user, &error)) {
+    if ((!user && !check_descriptors(&error)) ||
+        !portion_take(&portion, all->allowances, peer.uid, user, &error)) {
         turn_away(fd, error);
         return;
     }
@@ -140,17 +156,10 @@ static int accept_client(int listener)
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 }
 
-static int open_spare(void)
-{
-    return open("/", O_PATH | O_CLOEXEC);
-}
-
 /* Left in the backlog, the client would hang and the loop would spin. */
 static void turn_away_for_want_of_descriptors(Connections *all, int listener)
 {
-    g_autoptr(GError) error = g_error_new(
-        FATIA_ERROR, ERROR_UNREACHABLE,
-        "fatiad has run out of file descriptors; try again, or ask an admin to raise its limit");
+    g_autoptr(GError) error = g_error_new(FATIA_ERROR, ERROR_UNREACHABLE, NO_DESCRIPTORS);
     fd_close(&all->spare);
     int client = accept_client(listener);
     turn_away(client, error);

@@ -1,6 +1,5 @@
 #include "daemon/server.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "daemon/agenda.h"
 #include "daemon/forecast/seer.h"
@@ -37,7 +36,7 @@ static void plan_to_resume(Server *server)
     if (due == NEVER)
         return;
     uv_update_time(server->resume.loop);
-    uv_timer_start(&server->resume, on_resume, (MAX(due - clock_uptime(), 0) + 999) / 1000, 0);
+    uv_timer_start(&server->resume, on_resume, (due + 999) / 1000, 0);
 }
 
 static void on_turn(uv_prepare_t *turn)
