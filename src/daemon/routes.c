@@ -7,6 +7,7 @@
 #include "daemon/forecast/when.h"
 #include "daemon/history.h"
 #include "daemon/jobs.h"
+#include "daemon/pause.h"
 #include "daemon/reload.h"
 #include "daemon/report.h"
 #include "daemon/submit.h"

@@ -126,8 +126,7 @@ static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
     g_autoptr(json_t) status =
         json_loadb(g_bytes_get_data(shared, NULL), g_bytes_get_size(shared), 0, NULL);
     json_object_set(status, "alerts", json_object_get(session, "alerts"));
-    char *text = json_dumps(status, JSON_COMPACT);
-    return g_bytes_new_take(text, strlen(text));
+    return bytes_of_json(status);
 }
 
 /* A page that refreshes itself says that an old answer will do. So however many are open, the

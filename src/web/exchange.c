@@ -37,6 +37,12 @@ json_t *exchange_json(const Exchange *exchange, GError **error)
     return NULL;
 }
 
+GBytes *bytes_of_json(const json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    return g_bytes_new_take(text, strlen(text));
+}
+
 Response *response_of_bytes(const char *type, const void *bytes, size_t length)
 {
     Response *response =

@@ -44,8 +44,7 @@ GBytes *reports_as_json(const Asker *asker, const Form *form, GError **error)
         return NULL;
     if (page)
         add_rows(report, &reply, false);
-    char *text = json_dumps(report, JSON_COMPACT);
-    return g_bytes_new_take(text, strlen(text));
+    return bytes_of_json(report);
 }
 
 typedef struct {

@@ -1,20 +1,13 @@
 #include "web/server.h"
 
-#include "base/clock.h"
-#include "base/each.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "web/access.h"
 #include "web/api.h"
 #include "web/assets.h"
+#include "web/clients.h"
 #include "web/metrics.h"
 #include "web/routes.h"
-
-#include <sys/socket.h>
-
-/* From when a connection opens, or its last response ends, until a whole request has come. */
-#define TIME_TO_ASK (10 * SECOND)
-#define TIME_TO_ANSWER (10 * MINUTE)
 
 enum {
     MOST_CONNECTIONS = 200, /* fewer than the daemon allows one user */
@@ -25,77 +18,36 @@ enum {
     SECONDS_OF_SILENCE = 30,
 };
 
-/* While one is served, the daemon is at work for it, and limits how many each user may have. */
-typedef enum { CLIENT_ASKING, CLIENT_SERVED, CLIENT_READING, CLIENT_DROPPED, PHASE_COUNT } Phase;
-
-typedef struct {
-    int socket;
-    Phase phase;
-    Duration since; /* by clock_uptime */
-} Client;
-
 struct Server {
     const Service *service;
     struct MHD_Daemon *http;
     GString *certificate, *key;
-    GMutex lock;
-    GHashTable *clients; /* a set */
+    Clients *clients;
 };
 
 static void set_phase(Server *server, struct MHD_Connection *connection, Phase phase)
 {
-    Client *client =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
-    if (client->phase != CLIENT_DROPPED)
-        *client = (Client){client->socket, phase, clock_uptime()};
-}
-
-static void hang_up(Client *client)
-{
-    shutdown(client->socket, SHUT_RDWR);
-    client->phase = CLIENT_DROPPED;
-}
-
-/* So that connections which ask nothing, or read nothing, cannot keep out one that would. The
- * commoner kind gives way, which spares a download in a flood of the first. */
-static void make_room(const Server *server)
-{
-    Client *oldest[PHASE_COUNT] = {0};
-    int counts[PHASE_COUNT] = {0};
-    FOR_EACH_VALUE(Client, client, server->clients)
-        if (counts[client->phase]++ == 0 || client->since < oldest[client->phase]->since)
-            oldest[client->phase] = client;
-    Phase commoner =
-        counts[CLIENT_READING] > counts[CLIENT_ASKING] ? CLIENT_READING : CLIENT_ASKING;
-    if (oldest[commoner])
-        hang_up(oldest[commoner]);
+    clients_set_phase(
+        server->clients,
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
+        phase);
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **client,
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = context;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
-    if (code != MHD_CONNECTION_NOTIFY_STARTED) {
-        g_hash_table_remove(server->clients, *client);
-        return;
-    }
-    if (g_hash_table_size(server->clients) >= MOST_CONNECTIONS * 3 / 4)
-        make_room(server);
-    int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    g_hash_table_add(
-        server->clients,
-        *client = g_memdup2(&(Client){socket, CLIENT_ASKING, clock_uptime()}, sizeof(Client)));
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        *client = clients_add(
+            server->clients,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    else
+        clients_remove(server->clients, *client);
 }
 
 void server_sweep(Server *server)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->lock);
-    FOR_EACH_VALUE(Client, client, server->clients)
-        if (clock_uptime() - client->since >
-            (client->phase == CLIENT_ASKING ? TIME_TO_ASK : TIME_TO_ANSWER))
-            hang_up(client);
+    clients_sweep(server->clients);
 }
 
 static Served dispatch(const Exchange *exchange)
@@ -149,8 +101,7 @@ Server *server_start(const Service *service, int listener, bool is_shared, GErro
 {
     const WebSetup *setup = &service->setup;
     Server *server = g_new(Server, 1);
-    *server = (Server){service, .clients = g_hash_table_new_full(NULL, NULL, g_free, NULL)};
-    g_mutex_init(&server->lock);
+    *server = (Server){service, .clients = clients_create(MOST_CONNECTIONS * 3 / 4)};
     struct MHD_OptionItem tls[4] = {{MHD_OPTION_END}};
     if (setup->certificate) {
         if (!(server->certificate = file_read(setup->certificate, LARGEST_PEM, error)) ||
@@ -195,7 +146,6 @@ void server_stop(Server *server)
         g_string_free(server->certificate, TRUE);
     if (server->key)
         g_string_free(server->key, TRUE);
-    g_hash_table_unref(server->clients);
-    g_mutex_clear(&server->lock);
+    clients_destroy(server->clients);
     g_free(server);
 }

@@ -100,16 +100,16 @@ static void start(Keeper *keeper)
 
 void keeper_reconsider(Keeper *keeper)
 {
-    g_autoptr(Message) old = g_steal_pointer(&keeper->setup);
-    const Message *new = keeper->setup = describe_setup(keeper);
-    if (old && new && keeper->url &&
-        old->len == new->len &&memcmp(old->data, new->data, new->len) == 0 &&
+    g_autoptr(Message) before = g_steal_pointer(&keeper->setup);
+    const Message *wanted = keeper->setup = describe_setup(keeper);
+    if (before && wanted && keeper->url && before->len == wanted->len &&
+        memcmp(before->data, wanted->data, wanted->len) == 0 &&
         !keeper->daemon->policy->web.certificate)
         return;
     stop(keeper);
     keeper->failures = 0;
     g_clear_pointer(&keeper->fault, g_free);
-    if (new)
+    if (wanted)
         start(keeper);
 }
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "daemon/report.h"
+#include "daemon/web/guesses.h"
 #include "daemon/web/keeper.h"
 #include "daemon/web/logins.h"
 #include "protocol/web.h"
@@ -12,83 +13,42 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Past its free tries, a name or an address must wait a second, and twice as long after each
- * failure. The longest wait is short, since anyone can cause it for anyone's name. */
-#define LONGEST_WAIT MINUTE
-#define FORGET_AFTER (15 * MINUTE)
-
-enum {
-    FREE_FOR_NAME = 5,
-    FREE_FOR_ADDRESS = 20,
-    MOST_CHECKS = 8,
-    LONGEST_NAME = 256,
-    LONGEST_PASSWORD = 1024
-};
-
-typedef struct {
-    int count;
-    Duration last; /* by clock_uptime */
-} Tries;
+enum { MOST_CHECKS = 8, LONGEST_NAME = 256, LONGEST_PASSWORD = 1024 };
 
 struct Porter {
-    GHashTable *tries; /* by "name NAME" or "address ADDRESS" */
-    int checks;        /* under way */
+    Guesses *guesses;
+    int checks; /* under way */
 };
 
 typedef struct {
     Pending pending;
     Daemon *daemon;
     Channel *helper;
-    char *name_key, *address_key;
-    char *user; /* once PAM has agreed */
+    char *name, *address; /* that were given; the name in lower case */
+    char *user;           /* once PAM has agreed */
     GError *refusal;
 } Check;
 
 Porter *porter_create(void)
 {
-    return g_memdup2(&(Porter){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)},
-                     sizeof(Porter));
+    return g_memdup2(&(Porter){guesses_create()}, sizeof(Porter));
 }
 
 void porter_destroy(Porter *porter)
 {
-    g_hash_table_unref(porter->tries);
+    guesses_destroy(porter->guesses);
     g_free(porter);
-}
-
-static gboolean is_stale(void *key, void *tries, void *now)
-{
-    return *(Duration *)now - ((Tries *)tries)->last > FORGET_AFTER;
-}
-
-static Duration time_to_wait(const Porter *porter, const char *key, int free, Duration now)
-{
-    const Tries *tries = g_hash_table_lookup(porter->tries, key);
-    return tries && tries->count >= free
-               ? tries->last + MIN(SECOND << MIN(tries->count - free, 16), LONGEST_WAIT) - now
-               : 0;
-}
-
-static void count_try(Porter *porter, const char *key, Duration now)
-{
-    const Tries *before = g_hash_table_lookup(porter->tries, key);
-    Tries tries = {before ? before->count + 1 : 1, now};
-    g_hash_table_insert(porter->tries, g_strdup(key), g_memdup2(&tries, sizeof tries));
 }
 
 /* A try counts as a failure from its start, so that many at once gain nothing. */
 static bool take_turn(Porter *porter, const Check *check, GError **error)
 {
-    Duration now = clock_uptime();
-    g_hash_table_foreach_remove(porter->tries, is_stale, &now);
-    Duration wait = MAX(time_to_wait(porter, check->name_key, FREE_FOR_NAME, now),
-                        time_to_wait(porter, check->address_key, FREE_FOR_ADDRESS, now));
+    Duration wait = guesses_wait(porter->guesses, check->name, check->address);
     if (wait > 0 || porter->checks >= MOST_CHECKS)
         return fail(error, ERROR_TOO_SOON,
                     "too many tries; wait %d s, or use the link of 'fatia login'",
-                    (int)(MAX(wait, 0) / SECOND) + 1);
-    count_try(porter, check->name_key, now);
-    count_try(porter, check->address_key, now);
+                    (int)(wait / SECOND) + 1);
+    guesses_add(porter->guesses, check->name, check->address);
     return true;
 }
 
@@ -117,14 +77,11 @@ static Message *let_in(Check *check, GError **error)
     Daemon *daemon = check->daemon;
     const struct passwd *user = check->user ? getpwnam(check->user) : NULL;
     if (!user || user->pw_uid == 0 || (daemon->is_personal && user->pw_uid != geteuid())) {
-        log_line("a login failed, from %s", check->address_key);
+        log_line("a login failed, from address %s", check->address);
         fail(error, ERROR_LOGIN, "that name and password do not match");
         return NULL;
     }
-    g_hash_table_remove(daemon->porter->tries, check->name_key);
-    Tries *of_address = g_hash_table_lookup(daemon->porter->tries, check->address_key);
-    if (of_address)
-        of_address->count--;
+    guesses_forgive(daemon->porter->guesses, check->name, check->address);
     g_autoptr(json_t) session = login_issue(daemon, LOGIN_SESSION, user->pw_name, user->pw_uid);
     json_object_set_new(session, "now", json_of_instant(clock_now()));
     return store_commit(daemon->store, error) ? report_reply(g_steal_pointer(&session)) : NULL;
@@ -143,8 +100,8 @@ static void release(Pending *pending)
 {
     Check *check = (Check *)pending;
     dismiss_helper(check);
-    g_free(check->name_key);
-    g_free(check->address_key);
+    g_free(check->name);
+    g_free(check->address);
     g_free(check->user);
     g_clear_error(&check->refusal);
     g_free(check);
@@ -168,9 +125,8 @@ static bool begin(Check *check, const Caller *caller, Unread body, GError **erro
         strlen(given.password) > LONGEST_PASSWORD)
         return fail(error, ERROR_LOGIN, "give a name and a password, of up to %d bytes",
                     LONGEST_NAME);
-    g_autofree char *folded = g_ascii_strdown(given.user, -1);
-    check->name_key = g_strconcat("name ", folded, NULL);
-    check->address_key = g_strconcat("address ", given.address, NULL);
+    check->name = g_ascii_strdown(given.user, -1);
+    check->address = g_strdup(given.address ? given.address : "");
     if (!take_turn(daemon->porter, check, error))
         return false;
 

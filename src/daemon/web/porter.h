@@ -1,4 +1,4 @@
-/* porter.h - logging in with a password: having it checked, and slowing whoever guesses. */
+/* porter.h - logging in with a password, which a helper checks. */
 #pragma once
 
 #include "daemon/daemon.h"
