@@ -2,10 +2,22 @@
 
 #include "base/clock.h"
 
-enum { MOST_COPIES = 256, LARGEST_COPY = 4 << 20, MOST_BYTES = 32 << 20 };
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+enum {
+    MOST_COPIES = 256,
+    LARGEST_COPY = 4 << 20,
+    MOST_BYTES = 32 << 20,
+    /* The daemon cannot see who waits here, so one user could fill every connection with waits; and
+     * the maker may be a user whom the daemon is keeping waiting. */
+    MOST_WAITING = 64,
+    SECONDS_TO_WAIT = 2,
+};
 
 typedef struct {
-    GMutex making;
+    pthread_mutex_t making;
     GBytes *bytes;
     Duration made;
 } Copy;
@@ -16,7 +28,7 @@ static size_t bytes_made; /* since they were last dropped, which bounds what the
 
 static void copy_clear(void *item)
 {
-    g_mutex_clear(&((Copy *)item)->making);
+    pthread_mutex_destroy(&((Copy *)item)->making);
     g_bytes_unref(((Copy *)item)->bytes);
 }
 
@@ -37,16 +49,30 @@ static Copy *find_or_add(const char *key)
     Copy *copy = g_hash_table_lookup(copies, key);
     if (!copy) {
         g_hash_table_insert(copies, g_strdup(key), copy = g_atomic_rc_box_new0(Copy));
-        g_mutex_init(&copy->making);
+        pthread_mutex_init(&copy->making, NULL);
     }
     return g_atomic_rc_box_acquire(copy);
+}
+
+static bool take_turn(Copy *copy)
+{
+    static atomic_int waiting;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += ++waiting <= MOST_WAITING ? SECONDS_TO_WAIT : 0;
+    bool has_turn = pthread_mutex_timedlock(&copy->making, &deadline) == 0;
+    waiting--;
+    return has_turn;
 }
 
 GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *context,
                    GError **error)
 {
     Copy *copy = find_or_add(key);
-    g_mutex_lock(&copy->making);
+    if (!take_turn(copy)) {
+        copy_release(copy);
+        return make(context, error);
+    }
     bool is_fresh = copy->bytes && clock_uptime() - copy->made <= oldest;
     GBytes *bytes = is_fresh ? g_bytes_ref(copy->bytes) : make(context, error);
     if (bytes && !is_fresh && g_bytes_get_size(bytes) <= LARGEST_COPY) {
@@ -56,7 +82,7 @@ GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *co
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
         bytes_made += g_bytes_get_size(bytes);
     }
-    g_mutex_unlock(&copy->making);
+    pthread_mutex_unlock(&copy->making);
     copy_release(copy);
     return bytes;
 }

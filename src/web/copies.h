@@ -5,7 +5,8 @@
 
 typedef GBytes *Maker(const void *context, GError **error);
 
-/* Makes one if there is none as young. Whoever wants the same meanwhile waits for it. */
+/* Makes one if there is none as young. Whoever wants the same meanwhile waits for it, though
+ * not for long: then they make their own. */
 GBytes *copies_get(const char *key, Duration oldest, Maker *make, const void *context,
                    GError **error);
 

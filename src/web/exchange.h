@@ -34,10 +34,10 @@ bool exchange_is(const Exchange *exchange, const char *method);
 /* The body as an object, empty if there is none; NULL if it is something else. */
 json_t *exchange_json(const Exchange *exchange, GError **error);
 
-/* Responses, not to be cached. The second and third take over what they are given. */
-typedef struct MHD_Response Response;
 GBytes *bytes_of_json(const json_t *value);
 
+/* Responses, not to be cached. The second and third take over what they are given. */
+typedef struct MHD_Response Response;
 Response *response_of_bytes(const char *type, const void *bytes, size_t length);
 Response *response_of_text(const char *type, char *text);
 Response *response_of_json(json_t *value);

@@ -5,7 +5,7 @@ test_web_access.py has the dashboard's clients that send nothing, and its failed
 import select
 import socket
 import struct
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
@@ -214,3 +214,31 @@ def test_browsers_that_read_nothing_keep_nobody_out(site):
                 connection.sendall(requests)
                 connection.recv(1, socket.MSG_PEEK)
         assert visitor.get("session").status == 200
+
+
+def test_a_slow_answer_that_pages_share_does_not_hold_them_all(site):
+    """The test plays a daemon that knows every session, and is stuck on the first status."""
+    path, (control, its_control) = site.folder / "stuck.sock", socket.socketpair()
+    with ExitStack() as stack:
+        daemon = stack.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
+        daemon.settimeout(PATIENCE)
+        path.chmod(0o666)
+        with its_control:
+            web = site.ana.spawn(["bash", "-c", "exec fatia-web 3<&0"], stdin=its_control)
+        stack.callback(web.wait, PATIENCE)
+        setup = text(path) + text("127.0.0.1:0") + text(None) * 3 + b"\0"
+        stack.enter_context(control).sendall(frame("DONE", setup))
+        visitor = Visitor(receive(control)[HEADER.size + 4 :].decode())
+
+        def open_page():
+            page = stack.enter_context(closing(visitor.connect()))
+            page.request("GET", "/api/v1/status", headers={"Cache-Control": "max-stale"})
+            with daemon.accept()[0] as session:
+                receive(session)
+                session.sendall(frame("DONE", b'{"alerts": 0}'))
+            return page, stack.enter_context(daemon.accept()[0])
+
+        open_page()
+        page, status = open_page()
+        status.sendall(frame("DONE", b'{"own": true}'))
+        assert page.getresponse().read() == b'{"own":true,"alerts":0}'
