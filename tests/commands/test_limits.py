@@ -94,7 +94,7 @@ def test_two_million_tasks_can_be_named_at_once(lab):
     assert not lab.queue()
 
 
-def test_a_policy_of_4_mib_and_16_levels(site):
+def test_the_limits_of_a_policy(site):
     def check(policy):
         site.ana.write("p.yaml", policy)
         return site.ana.attempt("fatia policy check p.yaml")
@@ -104,6 +104,19 @@ def test_a_policy_of_4_mib_and_16_levels(site):
     assert "over the limit of 4 MiB" in check(largest + "#").stderr
     assert "nested" not in check(f"version: 1\nadmins: {'[' * 15}{']' * 15}").stderr
     assert "nested more than 16" in check(f"version: 1\nadmins: {'[' * 16}{']' * 16}").stderr
+
+    def with_aliases(count):
+        return LAB_POLICY.replace("[gil]", f"[&a gil{', *a' * (count - 1)}]")
+
+    def with_gpus(*counts):
+        types = ", ".join(f"t{i}: {count}" for i, count in enumerate(counts))
+        return f"version: 1\nnodes: {{n: {{cpus: 64, memory: 64G, gpus: {{{types}}}}}}}\n"
+
+    assert "anchors" not in check(with_aliases(2000)).stderr
+    assert "more than 2000 anchors and aliases" in check(with_aliases(2001)).stderr
+    assert check(with_gpus(59, 1, 1, 1, 1, 1)).returncode == 0
+    assert "use 64 at most" in check(with_gpus(60, 5)).stderr
+    assert "use 6 at most" in check(with_gpus(*[1] * 7)).stderr
 
 
 def test_too_many_tasks_in_a_step(lab):

@@ -1,17 +1,15 @@
-"""The lines of docs/security.md, in its order. These are proved in other files:
+"""The lines of docs/security.md. Those below are proved by tests in other files.
 
-A job has its user's identity, and no descriptor of ours   test_running: ..._as_its_submitter_...,
-                                                           ..._inherits_nothing_of_the_daemons
-Root's jobs need a flag                                    test_running: test_roots_jobs_need_a_flag
-A script is its owner's and the admins'                    test_running: ..._cannot_read_a_script
-So is changing a job, whatever $USER says                  test_reports: test_only_the_owner_or_...
-A name cannot drive a terminal                             test_reports: test_a_job_name_cannot_...
-An inbox is its owner's                                    test_alerts: test_an_inbox_is_its_owners
-What only admins do                                        test_arrays and test_policy: test_only_...
-A personal daemon                                          test_policy: test_an_ordinary_user_has_...
-TMPDIR, GPUs and the fence                                 test_confinement
-The daemon gives up root; the launcher's libraries         test_crashes: test_only_the_launcher_...
-Logins, tokens, TLS and other sites                        test_web_access and test_web_api
+test_running      a job runs as its submitter, with their groups and no descriptor of ours;
+                  another user cannot read its script; root's jobs need a flag
+test_reports      only the owner or an admin changes a job; a name cannot drive the terminal
+test_alerts       an inbox is its owner's
+test_arrays       only an admin drains, or extends a running job
+test_policy       only admins reload; an ordinary user's daemon is their own
+test_confinement  TMPDIR is private; a job opens only its own GPUs; the fence
+test_crashes      the launcher links neither SQLite nor YAML
+test_web_access   logins, PAM, root's password, TLS, other sites and scripts in pages
+test_web_api      rights are the daemon's; no script is served; the token for metrics
 """
 
 import os
@@ -132,6 +130,7 @@ def test_nobody_else_attaches_to_a_job_or_orders_its_monitor(lab):
             with pytest.raises(PermissionError):
                 clients.connect(person.uid, path=f"spool/{job}.0/control")
     assert "permission denied" in lab.gil.refused(f"srun --jobid {job} true")
+    assert lab.root.run(f"srun --jobid {job} --chdir / id -un") == "ana\n"
 
 
 def test_a_script_and_an_environment_are_private_and_a_command_line_is_not(lab):
@@ -151,6 +150,25 @@ def test_a_script_and_an_environment_are_private_and_a_command_line_is_not(lab):
         assert person.attempt(search).stdout == ""
     assert "fatia.db" in lab.fatia.attempt(search).stdout
     assert "SHOWN=public" in lab.bruno.run("sacct -aP -j 1 -o submitline")
+
+
+def test_a_persons_terms_are_for_those_who_answer_for_them(lab):
+    for reader in (lab.carla, lab.bruno, lab.gil):
+        assert reader.report("whoami carla")["user"] == "carla"
+    for command in ("whoami carla", "quota carla"):
+        assert "only carla, whoever answers for them" in lab.ana.refused(f"fatia {command}")
+
+
+def test_no_command_shows_a_webhooks_secret(site):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/hooks/secret"
+        lab = site.start(f"{LAB_POLICY}alerts: {{webhook: {{url: '{url}'}}}}\n")
+        lab.ana.run("fatia alerts test")
+        until(lambda: lab.doctor("webhook")["state"] != "ok")
+        for command in ("doctor", "policy show", "audit", "alerts", "status"):
+            assert "secret" not in str(lab.ana.report(command))
+        assert b"secret" not in ask(lab.ana, frame("RULES"))
 
 
 def test_nobody_but_root_changes_the_state_folder(lab):
