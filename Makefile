@@ -7,10 +7,11 @@
 # make test-slurm    governing a real Slurm, started for each test
 # make test-vm       the kernel's own confinement, under systemd in QEMU
 # make test-crashes  kills Fatia's processes 1,000 times, under load
+# make test-limits   the limits that take minutes to reach
 # make fuzz          each parser, under libFuzzer
 # make bench         Fatia against a tuned Slurm
 
-.PHONY: all checked demo dashboard test test-clients test-slurm test-vm test-crashes fuzz bench lint format clean
+.PHONY: all checked demo dashboard test test-clients test-slurm test-vm test-crashes test-limits fuzz bench lint format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -54,6 +55,10 @@ test-vm: all
 test-crashes: all
 	@scripts/install-packages test
 	@scripts/test-crashes
+
+test-limits: all
+	@scripts/install-packages test
+	@FATIA_TEST_LONG=1 tests/commands/with-users /usr/bin/python3 -m pytest -q tests/commands/test_limits*.py
 
 fuzz:
 	@scripts/install-packages build fuzz
