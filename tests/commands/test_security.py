@@ -18,7 +18,8 @@ import socket
 import stat
 import struct
 import subprocess
-from contextlib import contextmanager, suppress
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -239,26 +240,26 @@ def test_a_link_in_the_state_folder_is_not_followed(site):
 
 
 def test_a_user_cannot_keep_an_ended_job_by_stopping_its_cleaner(lab):
-    slow_to_remove = "cd $TMPDIR; mkdir -m 0 $(seq 300)"
-    job = lab.ana.submit("", f"{slow_to_remove}; echo $PPID >~/monitor; exec sleep 1000")
-    monitor = int(lab.ana.await_line("monitor"))
-    (script,) = children_of(monitor)
-    lab.ana.run(f"scancel {job}")
-    (cleaner,) = until(lambda: set(children_of(monitor)) - {script})
+    script = "cd $TMPDIR; mkdir -m 0 $(seq 600); echo $PPID >~/monitor; read line <~/gate"
+    lab.ana.run("mkfifo gate")
+    job = lab.ana.submit("", f"echo $$ >~/$SLURM_JOB_ID.pid; {script}")
+    monitor, shell = int(lab.ana.await_line("monitor")), lab.ana.pid_of(job)
+    lab.ana.run("echo >gate")
+    (cleaner,) = until(lambda: set(children_of(monitor)) - {shell})
+    (finder,) = until(lambda: children_of(cleaner))  # slow, with so many folders to unlock
+    until(lambda: status_of(finder)["Name"] == ["find"])
+    os.kill(finder, signal.SIGSTOP)
 
     def has_ended():
-        for number in (signal.SIGCONT, signal.SIGSTOP):
-            os.kill(cleaner, number)
-        with suppress(subprocess.TimeoutExpired):
-            waiter.wait(0.25)
-        return waiter.returncode is not None
+        os.kill(cleaner, signal.SIGSTOP)
+        time.sleep(0.2)
+        os.kill(cleaner, signal.SIGCONT)
+        return not lab.queue()
 
-    os.kill(cleaner, signal.SIGSTOP)
-    waiter = lab.ana.spawn(["sh", "-c", "while squeue -h | grep -q .; do sleep 0.25; done"])
     try:
         until(has_ended)
     finally:
-        os.kill(cleaner, signal.SIGCONT)
+        os.kill(finder, signal.SIGKILL)
     until(lambda: not Path(f"/proc/{monitor}").exists())
 
 
