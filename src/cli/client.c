@@ -29,6 +29,12 @@ static int connect_to_daemon(char **found, GError **error)
     return fd;
 }
 
+int client_connect(GError **error)
+{
+    g_autofree char *socket = NULL;
+    return connect_to_daemon(&socket, error);
+}
+
 char *client_spool_path(void)
 {
     g_autofree char *socket = NULL;

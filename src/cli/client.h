@@ -16,6 +16,9 @@ json_t *client_ask_json(Message *request, GError **error);
 /* Once, on stderr. Every function here that returns JSON has done so. */
 void client_warn_if_stale(const json_t *report);
 
+/* A connection to that daemon, for a reply that is more than a message; or -1. */
+int client_connect(GError **error);
+
 /* That daemon's, even while it is stopped. */
 char *client_spool_path(void);
 

@@ -13,10 +13,11 @@ typedef struct {
 
 /* Prints its result, or fails with a message. */
 typedef bool Command(const Invocation *invocation, GError **error);
-Command command_analyze, command_cost, command_doctor, command_forecast, command_import,
-    command_replay, command_init, command_policy_apply, command_policy_check, command_policy_diff,
-    command_policy_export, command_policy_reload, command_policy_show, command_report, command_top,
-    command_share, command_status, command_storage, command_when, command_whoami, command_why;
+Command command_analyze, command_backup, command_cost, command_doctor, command_forecast,
+    command_import, command_replay, command_init, command_policy_apply, command_policy_check,
+    command_policy_diff, command_policy_export, command_policy_reload, command_policy_show,
+    command_report, command_top, command_share, command_status, command_storage, command_when,
+    command_whoami, command_why;
 
 /* Fails, and prints its problems, if it has errors. A NULL path is the usual one. */
 Policy *read_policy_file(const char *path, GError **error);

@@ -93,6 +93,7 @@ static const MenuItem menu[] = {
     {"admin maintenance",
      "[--start TIME] (--end TIME | --duration DURATION) [--node NODE...] [--reason TEXT]", 0, 0,
      "keep every job off the machine for a period", .tell = tell_reservation},
+    {"admin backup", "FILE", 1, 1, "copy the store while jobs run; for admins", command_backup},
     {"admin metrics-token", "", 0, 0, "make the token for /metrics, in place of the last", .tell = tell_login},
     {"doctor", "", 0, 0, "what is enforced on this machine, and what is not", command_doctor},
     {"init", "", 0, 0, "print a commented policy for this machine", command_init},

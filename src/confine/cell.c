@@ -5,7 +5,6 @@
 #include "base/numbers.h"
 #include "base/process_tree.h"
 #include "confine/cgroup.h"
-#include "confine/home.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -33,9 +32,10 @@ static bool make_cgroup(Cell *cell, const Launch *launch, const GArray *cpus, in
                         GError **error)
 {
     const Abilities *can = &cell->means->abilities;
-    g_autofree char *prefix = g_strdup_printf("fatia-job-%" PRId64, launch->run.id);
-    cell->cgroup = home_make_cgroup(can->cgroup, prefix);
-    if (!cell->cgroup || symlinkat(cell->cgroup, folder, SPOOL_CGROUP) < 0)
+    /* The link comes first, so that a monitor that is killed leaves no cgroup unaccounted for. */
+    cell->cgroup = g_strdup_printf("%s/fatia-job-%" PRId64 "-%d-%" PRId64, can->cgroup,
+                                   launch->run.id, getpid(), (int64_t)g_get_monotonic_time());
+    if (symlinkat(cell->cgroup, folder, SPOOL_CGROUP) < 0 || mkdir(cell->cgroup, 0755) < 0)
         return fail_errno(error, "cannot create a cgroup in %s", can->cgroup);
     if ((can->limits_memory && !limit_memory(cell)) ||
         (can->limits_cpus && !limit_cpus(cell, cpus)))

@@ -205,8 +205,12 @@ static bool awaits_forecast(const Matter *matter)
 static void collect(Matter *matter)
 {
     Message *reply = matter->pending->collect(matter->pending);
-    if (reply)
+    if (reply && matter->pending->file) {
+        connection_reply_with_file(matter->connection, reply, *matter->pending->file);
+        matter_destroy(matter);
+    } else if (reply) {
         conclude(matter, reply);
+    }
 }
 
 /* Or sends for what the answer needs. */

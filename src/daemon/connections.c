@@ -234,6 +234,12 @@ void connection_reply(Connection *connection, Message *reply)
     wait_for_client(connection);
 }
 
+void connection_reply_with_file(Connection *connection, Message *reply, int file)
+{
+    channel_lend(connection->channel, reply, file);
+    wait_for_client(connection);
+}
+
 void connection_refuse(Connection *connection, const GError *error)
 {
     connection_reply(connection, message_create_error(error));

@@ -32,6 +32,7 @@ void connections_destroy(Connections *all);
 Caller *connection_caller(Connection *connection);
 Portion *connection_portion(Connection *connection);
 
-/* Takes over `reply`. After either, no handler is called for the connection. */
+/* Takes over `reply`. After any of these, no handler is called for the connection. */
 void connection_reply(Connection *connection, Message *reply);
+void connection_reply_with_file(Connection *connection, Message *reply, int file);
 void connection_refuse(Connection *connection, const GError *error);

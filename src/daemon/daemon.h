@@ -22,6 +22,7 @@ typedef struct {
     char *policy_checksum; /* of its file; NULL if there is none */
     Store *store;
     const char *store_path;
+    uv_loop_t *loop;
     Engine *engine;
     bool has_decided; /* in the request that was last handled */
     Seer *seer;
@@ -55,6 +56,7 @@ typedef struct Pending Pending;
 struct Pending {
     Message *(*collect)(Pending *pending); /* NULL until then; it may be an error */
     void (*release)(Pending *pending);
+    const int *file; /* a descriptor that a short reply lends; or NULL */
 };
 
 typedef Pending *Starter(Daemon *daemon, const Caller *caller, Unread body);

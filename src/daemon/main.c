@@ -127,13 +127,15 @@ static void announce(const Daemon *daemon)
 static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launcher, GError **error)
 {
     g_autoptr(Store) store = store_open(state->store_path, error);
-    if (!store || !store_change_hands(store, daemon->policy->engine == ENGINE_SLURM, error))
+    if (!store || !state_dir_check_store(state, store, error) ||
+        !store_change_hands(store, daemon->policy->engine == ENGINE_SLURM, error))
         return false;
     daemon->store = store;
     daemon->store_path = state->store_path;
     policy_audit(daemon, DAEMON_NAME);
     uv_loop_t loop;
     uv_loop_init(&loop);
+    daemon->loop = &loop;
     daemon->engine = engine_create(&(EngineSetup){
         &loop, store, daemon->policy, &daemon->machine, fd_steal(&launcher->jobs), state->spool,
         state->spool_path, state->socket_path, error, watch_observe, daemon});

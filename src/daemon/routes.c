@@ -1,6 +1,7 @@
 #include "daemon/routes.h"
 
 #include "base/error.h"
+#include "daemon/backup.h"
 #include "daemon/bureau.h"
 #include "daemon/change.h"
 #include "daemon/desk/desk.h"
@@ -37,6 +38,7 @@ static const Route routes[MESSAGE_KIND_COUNT] = {
     [MESSAGE_IMPORT] = {handle_import, true},
     [MESSAGE_HISTORY] = {handle_history},
     [MESSAGE_DECISIONS] = {handle_decisions},
+    [MESSAGE_BACKUP] = {.start = backup_order},
     [MESSAGE_LOG_IN] = {.start = porter_admit},
 };
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/user.h"
 #include "protocol/socket.h"
+#include "protocol/spool.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -104,8 +105,44 @@ bool state_dir_open(StateDir *state, const char *path, uid_t uid, gid_t gid, GEr
     state->spool = db < 0 ? -1 : make_folder(dir, SPOOL_NAME, 0755, geteuid(), getegid());
     if (state->spool < 0)
         return fail_errno(error, "cannot create the folders in %s", real);
+    if (access(state->store_path, F_OK) < 0 && errno == ENOENT && !is_empty(state->spool_path))
+        return fail(error, ERROR_FAILED,
+                    "%s is gone, though %s has jobs; put it back, or restore it from a backup, as "
+                    "docs/faults.md describes",
+                    state->store_path, state->spool_path);
     state->listener = socket_listen(dir, SOCKET_NAME, SOCK_STREAM, is_shared ? 0666 : 0600);
     return state->listener >= 0 || fail_errno(error, "cannot listen on %s", state->socket_path);
+}
+
+static bool is_known_to_run(Store *store, RunName run)
+{
+    g_autoptr(Job) job = store_find_job(store, run.id);
+    return job && job_is_running(job) && job->attempt == run.attempt;
+}
+
+static bool has_monitor(int spool, RunName run)
+{
+    auto_fd folder = spool_open(spool, run);
+    auto_fd control = folder < 0 ? -1 : spool_connect(folder);
+    return control >= 0;
+}
+
+bool state_dir_check_store(const StateDir *state, Store *store, GError **error)
+{
+    g_autoptr(GDir) spool = g_dir_open(state->spool_path, 0, NULL);
+    g_autoptr(GString) strays = g_string_new(NULL);
+    for (const char *name; spool && (name = g_dir_read_name(spool));) {
+        RunName run = {0};
+        if (spool_parse_name(name, &run) && !is_known_to_run(store, run) &&
+            has_monitor(state->spool, run))
+            g_string_append_printf(strays, " %s", name);
+    }
+    return store_check(store, error) &&
+           (strays->len == 0 ||
+            fail(error, ERROR_FAILED,
+                 "the store is older than some jobs that still run, and would give out their GPUs "
+                 "again; wait for them to end, or end them in %s with 'fuser -k -TERM%s'",
+                 state->spool_path, strays->str));
 }
 
 void state_dir_close(StateDir *state)

@@ -4,11 +4,17 @@
 
 #include <sys/wait.h>
 
+/* Never 0, which stands for "not yet". */
+static Duration since_start(const Monitor *monitor)
+{
+    return MAX(clock_uptime() - monitor->began, 1);
+}
+
 void ledger_begin_step(Monitor *monitor, Step *step, pid_t pid)
 {
     step->pid = pid;
     step->state = JOB_RUNNING;
-    step->start_time = clock_now();
+    step->start_time = since_start(monitor);
     monitor->meter.pulse = 0;
     spool_log_step(monitor->post.folder, step);
 }
@@ -36,7 +42,7 @@ void ledger_end_step(Monitor *monitor, Step *step, int status, const struct rusa
     else if (step->state == JOB_RUNNING)
         step->state = status ? JOB_FAILED : JOB_COMPLETED;
     step->pid = 0;
-    step->end_time = clock_now();
+    step->end_time = since_start(monitor);
     step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     step_add_use(step, usage);

@@ -1,6 +1,9 @@
 #include "protocol/channel.h"
 
+#include "protocol/packet.h"
+
 #include <string.h>
+#include <sys/socket.h>
 
 enum { READ_SIZE = 64 << 10 };
 
@@ -91,6 +94,14 @@ void channel_send(Channel *channel, Message *message)
     int status = uv_write(write, (uv_stream_t *)&channel->pipe, &buffer, 1, on_written);
     if (status < 0)
         on_written(write, status);
+}
+
+void channel_lend(Channel *channel, Message *message, int fd)
+{
+    int socket = -1;
+    uv_fileno((uv_handle_t *)&channel->pipe, &socket);
+    if (!packet_send(socket, message, &fd, 1))
+        shutdown(socket, SHUT_RDWR);
 }
 
 static void on_closed(uv_handle_t *handle)

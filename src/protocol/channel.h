@@ -22,5 +22,8 @@ void channel_set_gate(Channel *channel, ChannelGate *gate);
 /* Takes over `message`. A failure shows as the other end going. */
 void channel_send(Channel *channel, Message *message);
 
+/* Likewise for a short message that is the first to be sent, with a copy of a descriptor. */
+void channel_lend(Channel *channel, Message *message, int fd);
+
 /* Drops whatever is unsent. The handler is not called again. */
 void channel_destroy(Channel *channel);

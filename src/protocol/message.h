@@ -66,6 +66,7 @@ typedef enum {
     MESSAGE_DECISIONS, /* -> those that Slurm should have, as decisions_write makes them */
     MESSAGE_LOG_IN,    /* Credentials -> JSON; see web.h */
     MESSAGE_AS,        /* Bearer, and another request's body -> its reply */
+    MESSAGE_BACKUP,    /* Form, with the file's name -> JSON, and the copy as a descriptor */
 
     /* Between srun and its shepherd; see cli/step/shepherd.h. */
     MESSAGE_TASK_COMMAND,

@@ -2,13 +2,22 @@
 
 #include "base/fd.h"
 #include "base/record_keys.h"
+#include "protocol/socket.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define OUTCOME "outcome"
 #define STEP_LOG "steps"
+#define FROM_START "counts_from_start" /* a monitor from before this key logs dates */
+
+enum { RETRY_SECONDS = 1 };
+
+/* What a full disk has kept out of the step log. A monitor has one run. */
+static GString *unlogged;
 
 static const Field outcome_fields[] = {
     FIELD(Outcome, elapsed),        FIELD(Outcome, exit_code),
@@ -39,6 +48,17 @@ int spool_open(int spool, RunName run)
     return openat(spool, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
+int spool_connect(int folder)
+{
+    int control = socket_connect(folder, SPOOL_CONTROL, SOCK_STREAM);
+    struct stat file;
+    /* A launcher that died before it gave the socket to the daemon's user forked no monitor. */
+    if (control < 0 && errno == EACCES && fstatat(folder, SPOOL_CONTROL, &file, 0) == 0 &&
+        file.st_uid == 0)
+        errno = ECONNREFUSED;
+    return control;
+}
+
 static char *path_in(int folder, const char *name)
 {
     return g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
@@ -59,13 +79,57 @@ static GKeyFile *load(int folder, const char *name)
     return file;
 }
 
-bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
+static bool flush_steps(int folder)
+{
+    if (!unlogged || unlogged->len == 0)
+        return true;
+    auto_fd log = openat(folder, STEP_LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+    ssize_t written = write(log, unlogged->str, unlogged->len);
+    g_string_erase(unlogged, 0, MAX(written, 0));
+    return unlogged->len == 0;
+}
+
+static bool try_outcome(int folder, const char *text, GError **error)
 {
     g_autofree char *path = path_in(folder, OUTCOME);
-    g_autofree char *text = record_to_keys(OUTCOME, outcome_fields, outcome);
+    flush_steps(folder);
     return g_file_set_contents_full(
         path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0644,
         error);
+}
+
+/* It is emptied and not removed, since it shows that the run began. */
+static void give_up_script(int folder)
+{
+    fchmodat(folder, SPOOL_SCRIPT, 0700, 0);
+    int script = openat(folder, SPOOL_SCRIPT, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    fd_close(&script);
+}
+
+bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
+{
+    g_autofree char *text = record_to_keys(OUTCOME, outcome_fields, outcome);
+    if (try_outcome(folder, text, NULL))
+        return true;
+    give_up_script(folder);
+
+    sigset_t term;
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        if (try_outcome(folder, text, &failure))
+            return true;
+        if (failure->code == G_FILE_ERROR_NOENT ||
+            sigtimedwait(&term, NULL, &(struct timespec){.tv_sec = RETRY_SECONDS}) == SIGTERM)
+            return try_outcome(folder, text, error);
+    }
+}
+
+bool spool_lacks_script(int spool, RunName run)
+{
+    auto_fd folder = spool_open(spool, run);
+    return folder >= 0 && faccessat(folder, SPOOL_SCRIPT, F_OK, 0) < 0 && errno == ENOENT;
 }
 
 bool spool_read_outcome(int folder, Outcome *outcome)
@@ -81,11 +145,12 @@ void spool_log_step(int folder, const Step *step)
 {
     g_autofree char *label = step_label(step->number);
     g_autofree char *text = record_to_keys(label, step_fields, step);
-    auto_fd log = openat(folder, STEP_LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    dprintf(log, "%s", text);
+    unlogged = unlogged ? unlogged : g_string_new(NULL);
+    g_string_append_printf(unlogged, "%s" FROM_START "=true\n", text);
+    flush_steps(folder);
 }
 
-GPtrArray *spool_read_steps(int folder)
+GPtrArray *spool_read_steps(int folder, Instant start)
 {
     g_autoptr(GKeyFile) file = load(folder, STEP_LOG);
     g_auto(GStrv) labels = g_key_file_get_groups(file, NULL);
@@ -95,6 +160,10 @@ GPtrArray *spool_read_steps(int folder)
         record_from_keys(file, *label, step_fields, step);
         step->number = step_parse(*label);
         step->state = step->state < JOB_STATE_COUNT ? step->state : JOB_FAILED;
+        if (g_key_file_has_key(file, *label, FROM_START, NULL)) {
+            step->start_time += start;
+            step->end_time += step->end_time ? start : 0;
+        }
         g_ptr_array_add(steps, step);
     }
     return steps;

@@ -33,13 +33,22 @@ bool spool_parse_name(const char *name, RunName *run);
 /* The run's folder, or -1 with errno set. */
 int spool_open(int spool, RunName run);
 
+/* A connection to the run's monitor, or -1. ECONNREFUSED and ENOENT mean that there is none. */
+int spool_connect(int folder);
+
 /* Where one of the folder's links leads; NULL if there is none. */
 char *spool_read_link(int folder, const char *name);
 
+/* On a full disk it tries again until there is room, the folder goes, or SIGTERM comes, which the
+ * caller must have blocked. Meanwhile the socket answers, so the run is not taken for lost. */
 bool spool_write_outcome(int folder, const Outcome *outcome, GError **error);
 bool spool_read_outcome(int folder, Outcome *outcome);
 
+/* True if the run has a folder that its script never reached. */
+bool spool_lacks_script(int spool, RunName run);
+
+/* The step's times count from the run's start, so that setting the date changes none. */
 void spool_log_step(int folder, const Step *step);
 
-/* The latest entry for each step, in the order that they began. */
-GPtrArray *spool_read_steps(int folder);
+/* The latest entry for each step, in the order that they began, dated from the run's `start`. */
+GPtrArray *spool_read_steps(int folder, Instant start);

@@ -3,9 +3,10 @@
  * The daemon sends the launcher a packet, START_WEB or CHECK_PASSWORD, with one end of a socket.
  * The launcher starts the program with that as HELPER_FD, and has no more to do with it:
  *
- *   fatia-web        <- DONE: WebSetup      -> DONE: WebPlace, or ERROR; it exits when the socket
- * closes fatia-password   <- DONE: Credentials   -> DONE: Credentials, with the user alone; or
- * ERROR
+ *   fatia-web        <- WebSetup      -> WebPlace; it exits when the socket closes
+ *   fatia-password   <- Credentials   -> Credentials, with the user alone
+ *
+ * Each of those is a DONE, and an answer may be an ERROR instead.
  *
  * The web process has no rights of its own. It sends LOG_IN for a password, and wraps each request
  * of a person who has logged in in an AS, with the token that the daemon gave for them. */

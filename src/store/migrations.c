@@ -1,6 +1,7 @@
 #include "store/migrations.h"
 
 #include "base/error.h"
+#include "store/soundness.h"
 
 #define APPLICATION_ID 0x46415449 /* "FATI" */
 
@@ -156,33 +157,33 @@ static bool read_number(sqlite3 *db, const char *sql, int *number, GError **erro
     if (found)
         *number = sqlite3_column_int(query, 0);
     else
-        fail(error, ERROR_FAILED, "%s; restore it from a backup", sqlite3_errmsg(db));
+        soundness_explain(db, error);
     sqlite3_finalize(query);
     return found;
 }
 
-bool migrations_apply(sqlite3 *db, GError **error)
+bool migrations_read_format(sqlite3 *db, int *format, GError **error)
 {
-    int format = 0;
     int application = 0;
-    int tables = 0;
-    if (!read_number(db, "PRAGMA user_version", &format, error) ||
-        !read_number(db, "PRAGMA application_id", &application, error) ||
-        !read_number(db, "SELECT count(*) FROM sqlite_master", &tables, error))
+    if (!read_number(db, "PRAGMA user_version", format, error) ||
+        !read_number(db, "PRAGMA application_id", &application, error))
         return false;
-    if (tables > 0 && (application != APPLICATION_ID || format < 1))
+    if (application != APPLICATION_ID || *format < 1)
         return fail(error, ERROR_FAILED, "it is another program's database; use another --state");
     int latest = G_N_ELEMENTS(steps);
-    if (format > latest)
-        return fail(error, ERROR_FAILED,
-                    "its format is %d, and this fatiad reads up to %d; install the newer Fatia",
-                    format, latest);
+    return *format <= latest ||
+           fail(error, ERROR_FAILED,
+                "its format is %d, and this fatiad reads up to %d; install the newer Fatia",
+                *format, latest);
+}
 
-    g_autoptr(GString) sql = g_string_new("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
-    for (; format < latest; format++)
-        g_string_append_printf(
-            sql, "BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;",
-            steps[format], APPLICATION_ID, format + 1);
+bool migrations_apply(sqlite3 *db, int format, GError **error)
+{
+    g_autoptr(GString) sql = g_string_new("BEGIN;");
+    for (; format < (int)G_N_ELEMENTS(steps); format++)
+        g_string_append_printf(sql, "%s PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                               steps[format], APPLICATION_ID, format + 1);
+    g_string_append(sql, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
     return sqlite3_exec(db, sql->str, NULL, NULL, NULL) == SQLITE_OK ||
-           fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(db));
+           soundness_explain(db, error);
 }

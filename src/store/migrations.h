@@ -5,5 +5,8 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 
-/* Brings an empty or older store up to date. Leaves a newer or foreign one untouched, and fails. */
-bool migrations_apply(sqlite3 *db, GError **error);
+/* Fails for a newer or foreign store. */
+bool migrations_read_format(sqlite3 *db, int *format, GError **error);
+
+/* Brings a store up to date, wholly or not at all. An empty one's format is 0. */
+bool migrations_apply(sqlite3 *db, int format, GError **error);

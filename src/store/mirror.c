@@ -5,8 +5,6 @@
 
 #include <inttypes.h>
 
-#define MARK "is_mirror"
-
 char *store_note(Store *store, const char *name)
 {
     sqlite3_bind_text(store->prepared[NOTE], 1, name, -1, SQLITE_STATIC);
@@ -22,7 +20,7 @@ void store_set_note(Store *store, const char *name, const char *text)
 
 bool store_change_hands(Store *store, bool to_mirror, GError **error)
 {
-    g_autofree char *mark = store_note(store, MARK);
+    g_autofree char *mark = store_note(store, NOTE_IS_MIRROR);
     if (to_mirror == (mark != NULL))
         return true;
     int64_t active = to_mirror ? sql_read_number(store, COUNT_ACTIVE) : 0;
@@ -34,7 +32,7 @@ bool store_change_hands(Store *store, bool to_mirror, GError **error)
     for (Statement statement = DROP_ACTIVE; statement <= DROP_NOTES; statement++)
         sql_write(store, store->prepared[statement]);
     if (to_mirror)
-        store_set_note(store, MARK, "yes");
+        store_set_note(store, NOTE_IS_MIRROR, "yes");
     store->next_id = 1;
     return store_commit(store, error);
 }

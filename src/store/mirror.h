@@ -3,11 +3,13 @@
 
 #include "store/store.h"
 
+#define NOTE_IS_MIRROR "is_mirror"
+
 /* Readies a store for this engine, and commits. If the other one had it, that one's runs become
  * history, as imported ones are, since the new ids may repeat theirs. */
 bool store_change_hands(Store *store, bool to_mirror, GError **error);
 
-/* What the mirror must remember, by name; NULL if it has not been set. */
+/* What else the daemon must remember, by name; NULL if it has not been set. */
 char *store_note(Store *store, const char *name);
 void store_set_note(Store *store, const char *name, const char *text);
 

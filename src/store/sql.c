@@ -1,8 +1,13 @@
 #include "store/sql.h"
 
 #include "base/error.h"
+#include "store/backup.h"
 #include "store/migrations.h"
 #include "store/rows.h"
+#include "store/soundness.h"
+
+#include <stdio.h>
+#include <unistd.h>
 
 static bool prepare(Store *store, Statement statement, GError **error)
 {
@@ -15,23 +20,47 @@ static bool prepare(Store *store, Statement statement, GError **error)
     }
     return sqlite3_prepare_v2(store->db, sql->str, -1, &store->prepared[statement], NULL) ==
                SQLITE_OK ||
-           fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(store->db));
+           soundness_explain(store->db, error);
+}
+
+/* It is made under another name, so that an empty store is always a damaged one. */
+static bool create(const char *path, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, "-new", NULL);
+    unlink(draft);
+    sqlite3 *db = NULL;
+    bool is_made = sqlite3_open(draft, &db) == SQLITE_OK ? migrations_apply(db, 0, error)
+                                                         : soundness_explain(db, error);
+    sqlite3_close(db);
+    return is_made && (rename(draft, path) == 0 || fail_errno(error, "cannot create it"));
+}
+
+static bool make_ready(sqlite3 *db, GError **error)
+{
+    int format = 0;
+    return migrations_read_format(db, &format, error) && soundness_check_pages(db, error) &&
+           migrations_apply(db, format, error);
 }
 
 static Store *open_store(const char *path, bool is_to_write, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
-    int mode = is_to_write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-    bool ready = sqlite3_open_v2(path, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK ||
-                 fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(store->db));
-    ready = ready && (!is_to_write || migrations_apply(store->db, error));
+    bool exists = true;
+    int mode = SQLITE_OPEN_NOMUTEX | (is_to_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
+    bool ready = (!is_to_write || soundness_check_files(path, &exists, error)) &&
+                 (exists || create(path, error)) &&
+                 (sqlite3_open_v2(path, &store->db, mode, NULL) == SQLITE_OK ||
+                  soundness_explain(store->db, error)) &&
+                 (!is_to_write || make_ready(store->db, error));
     for (Statement statement = 0; ready && statement < STATEMENT_COUNT; statement++)
         ready = prepare(store, statement, error);
     if (ready) {
         store->next_key = sql_read_number(store, NEXT_KEY);
         store->next_id = sql_read_number(store, NEXT_ID);
     }
-    if (ready && store_check(store, error))
+    if (ready && is_to_write)
+        backup_tidy(store, path);
+    if ((store->is_open = ready && store_check(store, error)))
         return g_steal_pointer(&store);
     g_prefix_error(error, "cannot open %s: ", path);
     return NULL;
@@ -51,6 +80,8 @@ void store_close(Store *store)
 {
     for (Statement statement = 0; statement < STATEMENT_COUNT; statement++)
         sqlite3_finalize(store->prepared[statement]);
+    if (store->db && (!store->is_open || soundness_is_lost())) /* closing would write to it */
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
     g_clear_error(&store->failure);
     g_free(store);
@@ -82,8 +113,11 @@ bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error)
     const char *verb = sqlite3_stmt_readonly(statement) && statement != store->prepared[COMMIT]
                            ? "read"
                            : "write to";
-    return sqlite3_reset(statement) == SQLITE_OK ||
-           fail(error, ERROR_FAILED, "fatiad cannot %s its store: %s; tell an admin", verb,
+    if (sqlite3_reset(statement) == SQLITE_OK)
+        return true;
+    if (soundness_notice(store->db))
+        return fail(error, ERROR_FAILED, SOUNDNESS_LOST);
+    return fail(error, ERROR_FAILED, "fatiad cannot %s its store: %s; tell an admin", verb,
                 sqlite3_errmsg(store->db));
 }
 
@@ -102,6 +136,8 @@ void store_hold_still(Store *store)
 
 void sql_write(Store *store, sqlite3_stmt *statement)
 {
+    if (soundness_is_lost() && !store->failure)
+        fail(&store->failure, ERROR_FAILED, SOUNDNESS_LOST);
     if (sqlite3_get_autocommit(store->db))
         execute(store, store->prepared[BEGIN]);
     execute(store, statement);

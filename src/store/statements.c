@@ -1,6 +1,7 @@
 /* statements.c - every query. */
 #include "model/alert.h"
 #include "store/logins.h"
+#include "store/mirror.h"
 #include "store/sql.h"
 
 const Field charge_fields[] = {
@@ -197,5 +198,6 @@ const StatementText statements[STATEMENT_COUNT] = {
     [DROP_CHARGES] = {NULL, "DELETE FROM usage"},
     [FORMER_QUOTA_USE] = {user_hours_fields,
                           "SELECT user, -" QUOTA_HOURS " AND (source != 'local' OR NOT EXISTS"
-                          " (SELECT 1 FROM notes)) GROUP BY user"},
+                          " (SELECT 1 FROM notes WHERE subject = '" NOTE_IS_MIRROR
+                          "')) GROUP BY user"},
 };

@@ -21,15 +21,7 @@ from lab import (
     needs_ana_unprivileged,
     until,
 )
-
-
-def parent_of(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
-
-
-def launcher_of(lab):
-    pid = lab.daemon.pid
-    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+from processes import launcher_of, parent_of
 
 
 def test_kill_9_with_two_jobs_running(lab):
@@ -156,25 +148,6 @@ def test_a_full_disk_refuses_new_jobs_and_loses_none(lab):
 def test_a_second_daemon_is_refused(lab):
     assert "another fatiad is using" in lab.admin.refused(" ".join(lab.arguments))
     assert lab.queue() == {}
-
-
-def test_a_store_from_a_later_version_is_left_alone(lab):
-    lab.ana.submit("--hold")
-    lab.stop()
-    store = lab.state / "db/fatia.db"
-    original = store.read_bytes()
-    connection = sqlite3.connect(store)
-    connection.execute("PRAGMA user_version = 99")
-    connection.close()
-    later = store.read_bytes()
-    assert "install the newer Fatia" in lab.admin.refused(" ".join(lab.arguments))
-    assert store.read_bytes() == later
-
-    store.write_bytes(b"not a database" * 100)
-    assert "restore it from a backup" in lab.admin.refused(" ".join(lab.arguments))
-    store.write_bytes(original)
-    lab.restart()
-    assert lab.queue() == {1: "PD"}
 
 
 @needs_ana_unprivileged

@@ -44,6 +44,7 @@ static void start(Engine *engine)
     engine->can = (Capabilities){true, true, true};
     local->runner = runner_create(
         &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_reading, engine});
+    local->date = date_watch_create(engine->setup.loop, &local->needs_pass);
     uv_timer_init(engine->setup.loop, &local->timer);
     if (local->clock_fd >= 0) {
         uv_poll_init(engine->setup.loop, &local->clock, local->clock_fd);
@@ -61,6 +62,7 @@ static void destroy(Engine *engine)
 {
     Local *local = engine->local;
     uv_close((uv_handle_t *)&local->timer, NULL);
+    date_watch_destroy(local->date);
     if (local->clock_fd >= 0)
         uv_close((uv_handle_t *)&local->clock, NULL);
     uv_run(engine->setup.loop, UV_RUN_DEFAULT);
@@ -187,7 +189,9 @@ static bool settle(Engine *engine, GError **error)
 {
     Local *local = engine->local;
     while ((local->needs_pass || local->needs_commit) && !*engine->setup.fatal) {
-        g_autoptr(GPtrArray) started = local->needs_pass ? schedule(engine) : g_ptr_array_new();
+        bool has_stepped = date_follow(local->date, engine->setup.store);
+        g_autoptr(GPtrArray) started =
+            local->needs_pass && !has_stepped ? schedule(engine) : g_ptr_array_new();
         local->needs_commit = false;
         GError *failure = NULL;
         if (!store_commit(engine->setup.store, &failure)) {
@@ -197,6 +201,8 @@ static bool settle(Engine *engine, GError **error)
         }
         local->failing = false;
         act(engine, started);
+        if (has_stepped)
+            local_restore(engine);
     }
     if (*engine->setup.fatal)
         g_propagate_error(error, g_error_copy(*engine->setup.fatal));

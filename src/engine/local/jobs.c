@@ -160,11 +160,22 @@ static Duration longest_possible_run(const Job *job, Instant now)
     return MIN((boot > job->start_time ? boot : now) - job->start_time, job->shape.time_limit);
 }
 
+/* As when the launcher dies between making the folder and forking. The spool is not flushed, so
+ * after a restart of the machine it proves nothing. */
+static bool never_began(const Engine *engine, const Job *job, Instant now)
+{
+    return job->kind == KIND_BATCH && job->start_time >= now - clock_uptime() &&
+           spool_lacks_script(engine->setup.spool, (RunName){job->id, job->attempt});
+}
+
 void local_on_end(void *context, int64_t id, const Outcome *outcome)
 {
     Engine *engine = context;
     Job *job = g_hash_table_lookup(engine->jobs, &id);
     Instant now = clock_now();
+    const Outcome cut_off = {.is_machines_fault = true, .failure = "a job's start was cut off"};
+    if (outcome->lost && never_began(engine, job, now))
+        outcome = &cut_off;
     if (outcome->is_machines_fault)
         local_back_off(engine, outcome->failure, now);
     if (outcome->is_machines_fault && job->kind == KIND_BATCH) { /* srun tells its user instead */
@@ -173,7 +184,7 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
         return;
     }
     Outcome known = *outcome;
-    if (known.lost)
+    if (known.lost && !known.elapsed)
         known.elapsed = longest_possible_run(job, now);
     if (job->stuck_since)
         log_line("job %" PRId64 " has let go at last", id);

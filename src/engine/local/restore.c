@@ -1,6 +1,7 @@
 /* restore.c - rebuilding the local engine from the store and the spool. */
 #include "base/clock.h"
 #include "base/each.h"
+#include "engine/local/revival.h"
 #include "engine/local/state.h"
 
 static void adopt(Engine *engine, Job *job, Instant now)
@@ -19,6 +20,7 @@ static void adopt(Engine *engine, Job *job, Instant now)
 
 void local_adopt(Engine *engine)
 {
+    revival_review(engine);
     g_autoptr(GList) jobs = g_hash_table_get_keys(engine->running);
     engine->local->needs_adoption = false;
     for (const GList *at = jobs; at; at = at->next)
@@ -50,6 +52,7 @@ void local_restore(Engine *engine)
     g_array_set_size(local->to_tell, 0);
     g_array_set_size(local->to_forget, 0);
     local->next_purge = local->next_notices = local->resume_at = 0;
+    date_doubt(local->date);
     seat_reset(engine);
     g_autoptr(GPtrArray) jobs = engine_reread(engine);
     if (*engine->setup.fatal && jobs->len == 0)

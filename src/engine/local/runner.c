@@ -5,11 +5,12 @@
 #include "base/log.h"
 #include "protocol/channel.h"
 #include "protocol/requests.h"
-#include "protocol/socket.h"
 
 #include <inttypes.h>
 
 #define LOST "its monitor was killed, or the machine restarted"
+
+enum { MOST_SWEEPS = 5 }; /* a sweep can be killed too, but must not be tried for ever */
 
 struct Runner {
     const EngineSetup *setup;
@@ -25,7 +26,7 @@ typedef struct {
     Runner *runner;
     Channel *monitor; /* NULL until the launcher has answered */
     GQueue outbox;    /* the Messages that wait for that */
-    bool is_lost;     /* a second monitor is clearing up after the first */
+    int sweeps;       /* monitors that were sent to clear up after the first */
 } Run;
 
 static void run_destroy(void *item)
@@ -48,7 +49,7 @@ static void end_run(Run *run, Outcome outcome)
 {
     Runner *runner = run->runner;
     int64_t id = run->name.id;
-    if (run->is_lost || outcome.lost)
+    if (run->sweeps || outcome.lost)
         outcome = (Outcome){.lost = true, .failure = LOST};
     g_hash_table_remove(runner->runs, &id);
     runner->handlers.on_end(runner->handlers.context, id, &outcome);
@@ -64,12 +65,12 @@ static void flush(Run *run)
 static void on_monitor_gone(Run *run, int folder)
 {
     Outcome outcome = {0};
-    if (spool_read_outcome(folder, &outcome) || run->is_lost) {
+    if (spool_read_outcome(folder, &outcome) || run->sweeps == MOST_SWEEPS) {
         end_run(run, outcome);
         g_free(outcome.failure);
         return;
     }
-    run->is_lost = true;
+    run->sweeps++;
     channel_send(run->runner->launcher, message_of(MESSAGE_SWEEP_JOB, launch_fields,
                                                    &(Launch){run->name, .uid = run->uid}));
 }
@@ -82,7 +83,7 @@ static void inspect(Run *run)
     const EngineSetup *setup = run->runner->setup;
     g_clear_pointer(&run->monitor, channel_destroy);
     auto_fd folder = spool_open(setup->spool, run->name);
-    int control = folder < 0 ? -1 : socket_connect(folder, SPOOL_CONTROL, SOCK_STREAM);
+    int control = folder < 0 ? -1 : spool_connect(folder);
     if (control >= 0) {
         run->monitor = channel_create(setup->loop, control, on_monitor, run);
         flush(run);
@@ -229,7 +230,7 @@ void runner_tell(Runner *runner, int64_t id, Message *message)
 GPtrArray *runner_steps(const Runner *runner, const Job *job)
 {
     auto_fd folder = spool_open(runner->setup->spool, (RunName){job->id, job->attempt});
-    return spool_read_steps(folder);
+    return spool_read_steps(folder, job->start_time);
 }
 
 void runner_forget(Runner *runner, RunName run)

@@ -5,6 +5,7 @@
  * commit are therefore one case: local_restore. */
 #pragma once
 
+#include "engine/local/date.h"
 #include "engine/local/runner.h"
 
 typedef struct Gates Gates;
@@ -30,6 +31,7 @@ typedef struct Local {
     GArray *to_tell, *to_forget; /* Errands and RunNames, for after the next commit */
     bool failing;                /* the last commit did */
 
+    DateWatch *date;
     uv_timer_t timer;
     uv_poll_t clock;
     int clock_fd;

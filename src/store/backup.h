@@ -1,0 +1,17 @@
+/* backup.h - copying the store while it is in use, and knowing a copy that has been put back.
+ *
+ * A copy is a store like any other, with two notes: when it was made, and the id to go on from. */
+#pragma once
+
+#include "store/store.h"
+
+/* Returns a file without a name that holds the store as of one moment, or -1. It uses a connection
+ * of its own, and stops early once another thread sets `*is_abandoned`. One at a time. */
+int store_back_up(const char *path, Instant now, int *is_abandoned, GError **error);
+
+/* When the copy was made, if the store is one that no daemon has taken up yet; or else 0. The
+ * next commit makes it an ordinary store. */
+Instant store_take_up_backup(Store *store);
+
+/* For store_open: removes a copy that a crash left, and skips the ids that a copy never saw. */
+void backup_tidy(Store *store, const char *path);

@@ -1,0 +1,103 @@
+"""What can befall a lab: a full disk, a folder that hangs, a step of the clock, a reboot."""
+
+import ctypes
+import os
+import signal
+import struct
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import processes
+import pytest
+from lab import HAS_USERS, is_alive, until
+
+libc = ctypes.CDLL(None, use_errno=True)
+MNT_FORCE, MNT_DETACH = 1, 2
+
+
+@contextmanager
+def mounted(folder, kind, options):
+    """Only in the mount namespace of with-users."""
+    folder.mkdir(exist_ok=True)
+    if not HAS_USERS:
+        pytest.skip("needs root, to mount a filesystem in a namespace")
+    if libc.mount(b"fatia-test", bytes(folder), kind.encode(), 0, options.encode()):
+        pytest.skip(f"cannot mount {kind}: {os.strerror(ctypes.get_errno())}")
+    try:
+        yield folder
+    finally:
+        libc.umount2(bytes(folder), MNT_FORCE | MNT_DETACH)
+
+
+def fill(folder):
+    """Takes all the room that is left."""
+    with (folder / "filler").open("ab", buffering=0) as filler, suppress(OSError):
+        while True:
+            filler.write(bytes(1 << 16))
+    assert os.statvfs(folder).f_bavail == 0
+
+
+class DeadServer:
+    """A FUSE server. One that is deaf takes no request, and SIGKILL ends the wait, as on NFS. Any
+    other takes requests and answers none, and then nothing ends the wait."""
+
+    def __init__(self):
+        try:
+            self.device = os.open("/dev/fuse", os.O_RDWR)
+        except OSError as error:
+            pytest.skip(f"needs FUSE: {error}")
+        self.options = f"fd={self.device},rootmode=40000,user_id=0,group_id=0,allow_other"
+        self.has_taken = threading.Event()
+
+    def take_one_request(self):
+        (unique,) = struct.unpack_from("8xQ", os.read(self.device, 1 << 20))
+        version = struct.pack("II", 7, 31).ljust(64, b"\0")
+        os.write(self.device, struct.pack("IiQ", 16 + len(version), 0, unique) + version)
+
+        def take():
+            with suppress(OSError):
+                os.read(self.device, 1 << 20)
+                self.has_taken.set()
+
+        threading.Thread(target=take, daemon=True).start()
+
+
+@contextmanager
+def hanging(folder):
+    server = DeadServer()
+    try:
+        with mounted(folder, "fuse", server.options):
+            yield server
+    finally:
+        os.close(server.device)
+
+
+def add_to_link(lab, suffix, seconds):
+    link, draft = Path(f"{lab.clock}{suffix}"), lab.folder / "draft"
+    draft.symlink_to(str(seconds + int(os.readlink(link) if link.is_symlink() else 0)))
+    draft.replace(link)
+
+
+def step_clock(lab, seconds):
+    """Sets the date, as the lab sees it, with no time passing."""
+    add_to_link(lab, ".step", seconds)
+    lab.clock.open("r+").truncate(lab.clock.stat().st_size)  # stands for the kernel's notice
+
+
+def cut_power(lab):
+    """Every process dies, and none sees another do so."""
+    launcher, monitors = processes.launcher_of(lab), list(processes.monitors(lab))
+    for pid in [lab.daemon.pid, launcher, *monitors]:
+        os.kill(pid, signal.SIGSTOP)
+    for pid in [lab.daemon.pid, launcher, *monitors]:
+        processes.kill(pid)
+    lab.daemon.wait()
+    until(lambda: not any(map(is_alive, [launcher, *monitors])))
+
+
+def boot(lab):
+    """The lab's machine comes up now."""
+    uptime = float(Path("/proc/uptime").read_text().split()[0]) + lab.clock.stat().st_size
+    Path(f"{lab.clock}.boot").unlink(missing_ok=True)
+    add_to_link(lab, ".boot", int(uptime))
