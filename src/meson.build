@@ -269,7 +269,7 @@ foreach room : [
 endforeach
 
 foreach program : [
-    ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware'], sodium], files(
+    ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware'], sodium, systemd], files(
         'daemon/agenda.c',
         'daemon/allowance.c',
         'daemon/backup.c',
