@@ -13,6 +13,7 @@
 
 static const char usage[] =
     "Usage: scontrol [-o] [-d] COMMAND\n"
+    "Show or change jobs, the node and partitions.\n"
     "\n"
     "  show job|node|partition [NAME]   also reservation [ID], config, hostnames [LIST]\n"
     "  hold IDS, release IDS            keep waiting jobs from starting, or let them\n"
