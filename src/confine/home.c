@@ -24,11 +24,15 @@ static bool ask_for_scope(const char *name, GError **error)
         result = sd_bus_call_method(
             bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
             "org.freedesktop.systemd1.Manager", "StartTransientUnit", &fault, NULL,
-            "ssa(sv)a(sa(sv))", name, "fail", 5,
+            "ssa(sv)a(sa(sv))", name, "fail", 8,
             "Description", "s", "Fatia's jobs",
             "Delegate", "b", 1,
             "TasksMax", "t", UINT64_MAX,
             "CollectMode", "s", "inactive-or-failed",
+            "KillSignal", "i", SHUTDOWN_SIGNAL,
+            /* At shutdown the daemon stops first, then the jobs, then their file systems. */
+            "Before", "as", 1, "fatiad.service",
+            "After", "as", 2, "network.target", "remote-fs.target",
             "PIDs", "au", 1, 0, /* the caller */
             0);
     // clang-format on

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
+#include "confine/home.h"
 #include "launcher/helpers.h"
 #include "monitor/monitor.h"
 #include "protocol/message.h"
@@ -215,6 +216,7 @@ int main(int argc, char **argv)
     signals_reset();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SHUTDOWN_SIGNAL, _exit); /* no job may start in a scope that is stopping */
     auto_fd signals = signals_watch((int[]){SIGCHLD, 0});
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     getgrouplist("root", 0, NULL, &(int){0}); /* loads the name service once, not for each job */

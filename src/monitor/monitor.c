@@ -9,6 +9,7 @@
 #include "base/signals.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "confine/home.h"
 #include "monitor/as_user.h"
 #include "monitor/state.h"
 #include "protocol/message.h"
@@ -33,7 +34,7 @@
 #define EARLIEST_WARNING (30 * SECOND)
 
 /* People and tools search their logs for this line of Slurm's. */
-static char *describe_stop(const Launch *launch, Stop stop)
+static char *describe_stop(const Launch *launch, Stop stop, bool is_lost)
 {
     static const char *const causes[] = {[STOP_CANCEL] = "",
                                          [STOP_REQUEUE] = " DUE TO JOB REQUEUE",
@@ -46,7 +47,7 @@ static char *describe_stop(const Launch *launch, Stop stop)
                                "It had %s; ask for more with --mem.",
                                launch->run.id, time, memory);
     return g_strdup_printf("error: *** JOB %" PRId64 " ON %s CANCELLED AT %s%s ***", launch->run.id,
-                           launch->node, time, causes[stop]);
+                           launch->node, time, is_lost ? " DUE TO NODE FAILURE" : causes[stop]);
 }
 
 void monitor_stop(Monitor *monitor, Stop stop)
@@ -55,7 +56,7 @@ void monitor_stop(Monitor *monitor, Stop stop)
         return;
     monitor->is_stopping = true;
     monitor->outcome.stop = stop;
-    monitor->note = stop ? describe_stop(monitor->launch, stop) : NULL;
+    monitor->note = stop ? describe_stop(monitor->launch, stop, monitor->outcome.lost) : NULL;
     guests_tell_of_stop(monitor);
 
     Duration *due = monitor->due;
@@ -187,8 +188,10 @@ static void on_signals(Monitor *monitor, int signals)
 {
     struct signalfd_siginfo signal;
     while (read(signals, &signal, sizeof signal) > 0)
-        if (signal.ssi_signo == SIGTERM)
+        if (signal.ssi_signo != SIGCHLD && !monitor->is_stopping) {
+            monitor->outcome.lost = true; /* the machine is going down */
             monitor_stop(monitor, STOP_CANCEL);
+        }
 }
 
 /* Collects the processes that have exited; false when the job is over. */
@@ -320,7 +323,7 @@ bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGHUP, SIG_IGN);
-    auto_fd signals = signals_watch((int[]){SIGCHLD, SIGTERM, 0});
+    auto_fd signals = signals_watch((int[]){SIGCHLD, SIGTERM, SHUTDOWN_SIGNAL, 0});
 
     Monitor monitor = {launch, post, .cell.means = means, .daemon = -1, .began = clock_uptime()};
     for (Timer timer = 0; timer < TIMER_COUNT; timer++)

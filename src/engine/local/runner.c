@@ -50,7 +50,7 @@ static void end_run(Run *run, Outcome outcome)
     Runner *runner = run->runner;
     int64_t id = run->name.id;
     if (run->sweeps || outcome.lost)
-        outcome = (Outcome){.lost = true, .failure = LOST};
+        outcome = (Outcome){outcome.elapsed, .lost = true, .failure = LOST};
     g_hash_table_remove(runner->runs, &id);
     runner->handlers.on_end(runner->handlers.context, id, &outcome);
 }
