@@ -1,17 +1,24 @@
 # make         builds build/bin and build/slurm-commands
+# make install    under PREFIX (/usr/local) and DESTDIR; make uninstall
+# make install-slurm-commands  puts sbatch and the rest in PREFIX/bin too
+# make deb     Debian packages, in build/deb
 # make demo    three groups compete on a pretend machine
 # make dashboard  the dashboard of a simulated lab
 # make test    every test, optimised and under ASan and UBSan
 # make lint    the linters
 # make test-clients  submitit, Dask, Snakemake, Lightning and torchrun, for real
 # make test-slurm    governing a real Slurm, started for each test
-# make test-vm       the kernel's own confinement, under systemd in QEMU
+# make test-clone    a fresh clone, built and installed, runs a job
+# make test-vm       the packages in QEMU: confinement, an upgrade, a reboot
 # make test-crashes  kills Fatia's processes 1,000 times, under load
 # make test-limits   the limits that take minutes to reach
 # make fuzz          each parser, under libFuzzer
 # make bench         Fatia against a tuned Slurm
 
-.PHONY: all checked demo dashboard test test-clients test-slurm test-vm test-crashes test-limits fuzz bench lint format clean
+.PHONY: all checked libraries install install-slurm-commands uninstall deb demo dashboard test \
+	test-clients test-slurm test-clone test-vm test-crashes test-limits fuzz bench lint format clean
+
+export PREFIX DESTDIR
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -22,15 +29,31 @@ define build
 	@scripts/link-slurm-commands $1
 endef
 
-all:
+all: libraries
+	$(call build,build)
+
+libraries:
 	@scripts/install-packages build
 	@test node_modules/uplot -nt package-lock.json || npm ci --silent --omit=dev
-	$(call build,build)
 
 checked:
 	@scripts/install-packages build test
 	@test node_modules/eslint -nt package-lock.json || npm ci --silent
 	$(call build,build/checked,-Dtests=true -Dwerror=true -Doptimization=1 -Db_sanitize=address$(comma)undefined)
+
+# Only the checkout's owner builds, so that "sudo make install" leaves nothing of root's in it.
+install: $(shell test -O . && echo all)
+	@scripts/install fatia
+
+install-slurm-commands: $(filter install,$(MAKECMDGOALS))
+	@scripts/install slurm-commands
+
+uninstall:
+	@scripts/install --remove
+
+deb: libraries
+	@scripts/install-packages deb
+	@scripts/make-deb
 
 demo: all
 	@scripts/demo
@@ -49,7 +72,10 @@ test-slurm: all checked
 	@scripts/install-packages slurm
 	@scripts/test-slurm
 
-test-vm: all
+test-clone:
+	@scripts/test-clone
+
+test-vm: deb
 	@scripts/test-vm
 
 test-crashes: all

@@ -23,6 +23,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 
 static const char usage[] =
     "Usage: fatiad [OPTION]...\n"
@@ -146,6 +147,7 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
     daemon->keeper = keeper_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
     announce(daemon);
     log_line("listening on %s", state->socket_path);
+    sd_notify(false, "READY=1");
     server_run(daemon, &loop, state->listener);
     keeper_destroy(daemon->keeper);
     porter_destroy(daemon->porter);
