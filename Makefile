@@ -18,8 +18,6 @@
 .PHONY: all checked libraries install install-slurm-commands uninstall deb demo dashboard test \
 	test-clients test-slurm test-clone test-vm test-crashes test-limits fuzz bench lint format clean
 
-export PREFIX DESTDIR
-
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
 	@test -f $1/obj/build.ninja || meson setup $1/obj --prefix=/ --bindir=bin $2 >/dev/null \
@@ -75,7 +73,7 @@ test-slurm: all checked
 test-clone:
 	@scripts/test-clone
 
-test-vm: deb
+test-vm: all deb
 	@scripts/test-vm
 
 test-crashes: all

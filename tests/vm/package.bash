@@ -87,8 +87,8 @@ check_purging() {
     touch /home/ana/gone
 
     apt_get install /mnt/now/*.deb
-    expect "both packages together run a job at once" bruno "$(as bruno srun --mem 100M id -un)"
-    expect "the history is all there" "$history" \
+    expect "both packages together run a job at once" bruno "$(as bruno srun id -un)"
+    expect "the history is all there" "${history:-some jobs}" \
         "$(sacct -aXP -S 1970-01-02 -s CD,NF,OOM -E now -o jobid,user,state,end | head -n -1)"
     expect "with the end of a job that ran meanwhile" 'FAILED|3:0' "$(state "$survivor")"
 }
