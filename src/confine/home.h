@@ -6,12 +6,6 @@
 
 #include "protocol/launch.h"
 
-#include <signal.h>
-
-/* What systemd sends to the whole scope at shutdown. Jobs ignore it, so none can end before its
- * monitor knows why; the monitor then sends the job TERM. */
-#define SHUTDOWN_SIGNAL SIGURG
-
 /* Fills in what `abilities` says of cgroups, memory and CPUs. */
 void home_find(Abilities *abilities);
 

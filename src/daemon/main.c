@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/log.h"
+#include "base/user.h"
 #include "base/version.h"
 #include "daemon/bureau.h"
 #include "daemon/forecast/seer.h"
@@ -18,7 +19,6 @@
 #include "store/mirror.h"
 
 #include <getopt.h>
-#include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -99,11 +99,8 @@ static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **er
 {
     if (daemon->is_personal)
         return true;
-    if (initgroups(daemon->user, gid) < 0 || setresgid(gid, gid, gid) < 0 ||
-        setresuid(uid, uid, uid) < 0)
-        return fail_errno(error, "cannot become %s", daemon->user);
-    if (uid != 0 && setuid(0) == 0)
-        return fail(error, ERROR_FAILED, "root could be regained");
+    if (!user_become(daemon->user, uid, gid, gid, error))
+        return false;
     if (daemon->policy_is_required && access(daemon->policy_path, R_OK) < 0)
         log_line("warning: user %s cannot read %s, so it cannot be reloaded", daemon->user,
                  daemon->policy_path);

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/signals.h"
+#include "base/user.h"
 #include "protocol/packet.h"
 #include "protocol/web.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <pwd.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -22,12 +22,8 @@ static bool become_web_user(const char *name, GError **error)
             "there is no unprivileged user '%s' to run it as; create one with 'useradd --system "
             "fatia-web', or name another with --web-user",
             name);
-    if (initgroups(name, user->pw_gid) < 0 ||
-        setresgid(user->pw_gid, user->pw_gid, user->pw_gid) < 0 ||
-        setresuid(user->pw_uid, user->pw_uid, user->pw_uid) < 0)
-        return fail_errno(error, "cannot become %s", name);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    return setuid(0) != 0 || fail(error, ERROR_FAILED, "root could be regained");
+    return user_become(name, user->pw_uid, user->pw_gid, user->pw_gid, error);
 }
 
 /* It is opened first, since its user may not be able to reach its folder. */

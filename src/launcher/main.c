@@ -7,7 +7,6 @@
 #include "base/fd.h"
 #include "base/process_tree.h"
 #include "base/signals.h"
-#include "confine/home.h"
 #include "launcher/helpers.h"
 #include "monitor/monitor.h"
 #include "protocol/message.h"

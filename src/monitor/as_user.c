@@ -5,10 +5,10 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/signals.h"
+#include "base/user.h"
 #include "protocol/steps.h"
 
 #include <fcntl.h>
-#include <grp.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -28,16 +28,7 @@ static bool become_user(const Launch *launch, GError **error)
     const struct passwd *user = getpwuid(launch->uid);
     if (!user)
         return fail(error, ERROR_FAILED, "user %u no longer exists", launch->uid);
-    if (initgroups(user->pw_name, user->pw_gid) < 0)
-        return fail_errno(error, "cannot take the groups of %s", user->pw_name);
-
-    /* The group database, not the daemon, says which groups a job may have. */
-    gid_t gid = launch->gid != getgid() && group_member(launch->gid) ? launch->gid : user->pw_gid;
-    if (setresgid(gid, gid, gid) < 0 || setresuid(launch->uid, launch->uid, launch->uid) < 0)
-        return fail_errno(error, "cannot become %s", user->pw_name);
-    if (launch->uid != 0 && setuid(0) == 0)
-        return fail(error, ERROR_FAILED, "root could be regained");
-    return true;
+    return user_become(user->pw_name, launch->uid, user->pw_gid, launch->gid, error);
 }
 
 static bool enter_job(const Launch *launch, GError **error)

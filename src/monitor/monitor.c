@@ -9,7 +9,6 @@
 #include "base/signals.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "confine/home.h"
 #include "monitor/as_user.h"
 #include "monitor/state.h"
 #include "protocol/message.h"

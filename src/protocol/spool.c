@@ -116,12 +116,13 @@ bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
     sigset_t term;
     sigemptyset(&term);
     sigaddset(&term, SIGTERM);
+    sigaddset(&term, SHUTDOWN_SIGNAL);
     for (;;) {
         g_autoptr(GError) failure = NULL;
         if (try_outcome(folder, text, &failure))
             return true;
         if (failure->code == G_FILE_ERROR_NOENT ||
-            sigtimedwait(&term, NULL, &(struct timespec){.tv_sec = RETRY_SECONDS}) == SIGTERM)
+            sigtimedwait(&term, NULL, &(struct timespec){.tv_sec = RETRY_SECONDS}) > 0)
             return try_outcome(folder, text, error);
     }
 }

@@ -17,6 +17,12 @@
 
 #include "model/step.h"
 
+#include <signal.h>
+
+/* What systemd sends to the whole scope at shutdown. Jobs ignore it, so none can end before its
+ * monitor knows why; the monitor then sends the job TERM. */
+#define SHUTDOWN_SIGNAL SIGURG
+
 #define SPOOL_CONTROL "control"
 #define SPOOL_SRUN "srun"
 #define SPOOL_SCRIPT "script"
@@ -39,8 +45,9 @@ int spool_connect(int folder);
 /* Where one of the folder's links leads; NULL if there is none. */
 char *spool_read_link(int folder, const char *name);
 
-/* On a full disk it tries again until there is room, the folder goes, or SIGTERM comes, which the
- * caller must have blocked. Meanwhile the socket answers, so the run is not taken for lost. */
+/* On a full disk it tries again until there is room, the folder goes, or SIGTERM or
+ * SHUTDOWN_SIGNAL comes, which the caller must have blocked. Meanwhile the socket answers, so the
+ * run is not taken for lost. */
 bool spool_write_outcome(int folder, const Outcome *outcome, GError **error);
 bool spool_read_outcome(int folder, Outcome *outcome);
 
