@@ -268,6 +268,7 @@ foreach room : [
     rooms += {room[0]: declare_dependency(link_with: archive, include_directories: here, dependencies: needs)}
 endforeach
 
+programs = {}
 foreach program : [
     ['fatiad', [rooms['engine'], rooms['alerts'], rooms['insight'], rooms['hardware'], sodium, systemd], files(
         'daemon/agenda.c',
@@ -421,5 +422,5 @@ foreach program : [
 ]
     # Or each monitor would bind the launcher's symbols anew.
     binding = program[0] == 'fatia-launcher' ? ['-Wl,-z,now'] : []
-    executable(program[0], program[2], dependencies: program[1], link_args: binding, install: true)
+    programs += {program[0]: executable(program[0], program[2], dependencies: program[1], link_args: binding, install: true)}
 endforeach
