@@ -4,73 +4,6 @@
 
 #include <string.h>
 
-/* Shorter progressions are spelt out, as Slurm shows them. */
-enum { FEWEST_WITH_STEP = 11 };
-
-typedef struct {
-    int64_t first, last, step;
-} Span;
-
-static bool read_number(const char **text, int64_t *number)
-{
-    char *end = NULL;
-    if (!g_ascii_isdigit(**text))
-        return false;
-    *number = g_ascii_strtoll(*text, &end, 10);
-    *text = end;
-    return *number <= HIGHEST_NUMBER;
-}
-
-/* Reads "N", "N-M" or "N-M:STEP", and moves on only if that is what stands there. */
-static bool read_span(const char **text, Span *span)
-{
-    if (!*text)
-        return false;
-    const char *at = *text += strspn(*text, ", ");
-    if (!read_number(&at, &span->first))
-        return false;
-    span->last = span->first;
-    span->step = 1;
-    if (*at == '-' && (at++, !read_number(&at, &span->last)))
-        return false;
-    if (*at == ':' && (at++, !read_number(&at, &span->step)))
-        return false;
-    if (span->last < span->first || span->step == 0 || !strchr(", ", *at))
-        return false;
-    span->last -= (span->last - span->first) % span->step;
-    *text = at;
-    return true;
-}
-
-static int64_t size_of(Span span)
-{
-    return (span.last - span.first) / span.step + 1;
-}
-
-static bool holds(Span span, int64_t number)
-{
-    return number >= span.first && number <= span.last && (number - span.first) % span.step == 0;
-}
-
-static void append_span(GString *text, Span span)
-{
-    bool is_spelt_out = span.step > 1 && size_of(span) < FEWEST_WITH_STEP;
-    for (int64_t at = span.first; at <= span.last; at += span.step) {
-        g_string_append_printf(text, "%s%u", text->len ? "," : "", (unsigned)at);
-        if (is_spelt_out || at == span.last)
-            continue;
-        g_string_append_printf(text, "-%u", (unsigned)span.last);
-        if (span.step > 1)
-            g_string_append_printf(text, ":%u", (unsigned)span.step);
-        break;
-    }
-}
-
-static char *finish(GString *text)
-{
-    return g_string_free(text, text->len == 0);
-}
-
 static int rising(const void *a, const void *b)
 {
     return COMPARE(*(const unsigned *)a, *(const unsigned *)b);
@@ -87,57 +20,80 @@ GArray *numbers_sort(GArray *numbers)
     return g_array_set_size(numbers, kept);
 }
 
+static GArray *read_in_order(const char *text, int64_t *cuts)
+{
+    g_autoptr(GArray) spans = spans_create();
+    for (Span span; span_read(&text, &span);)
+        spans_add(spans, span);
+    return text && *text ? NULL : spans_order(spans, cuts);
+}
+
+bool numbers_tidy(const char *text, int64_t *cuts, char **set)
+{
+    g_autoptr(GArray) spans = read_in_order(text, cuts);
+    *set = spans ? spans_format(spans) : NULL;
+    return spans;
+}
+
 GArray *numbers_parse(const char *text)
 {
-    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    bool is_sorted = true;
-    for (Span span, previous = {.last = -1}; read_span(&text, &span); previous = span) {
-        if (numbers->len > 2 * HIGHEST_NUMBER)
-            return NULL;
-        is_sorted &= span.first > previous.last;
+    g_autoptr(GArray) spans = read_in_order(text, &(int64_t){MOST_CUTS});
+    if (!spans)
+        return NULL;
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (guint i = 0; i < spans->len; i++) {
+        Span span = g_array_index(spans, Span, i);
         for (unsigned number = span.first; number <= span.last; number += span.step)
             g_array_append_val(numbers, number);
     }
-    if (text && *text)
-        return NULL;
-    return is_sorted ? g_steal_pointer(&numbers) : numbers_sort(g_steal_pointer(&numbers));
+    return numbers;
 }
 
 char *numbers_format(const GArray *numbers)
 {
-    const unsigned *all = (const unsigned *)numbers->data;
-    GString *text = g_string_new(NULL);
-    for (guint first = 0, last; first < numbers->len; first = last + 1) {
-        unsigned step = first + 1 < numbers->len ? all[first + 1] - all[first] : 1;
-        for (last = first; last + 1 < numbers->len && all[last + 1] - all[last] == step;)
-            last++;
-        if (step > 1 && last - first + 1 < FEWEST_WITH_STEP)
-            last = first;
-        append_span(text, (Span){all[first], all[last], step});
+    g_autoptr(GArray) spans = spans_create();
+    for (guint i = 0; i < numbers->len; i++) {
+        unsigned number = g_array_index(numbers, unsigned, i);
+        spans_add(spans, (Span){number, number, 1});
     }
-    return finish(text);
+    return spans_format(spans);
+}
+
+/* What is left of a set once most of the spans below `number` are passed over, by bisection: each
+ * task of a large array may be looked for in a list of as many. */
+static const char *skip_towards(const char *set, int64_t number)
+{
+    enum { WORTH_HALVING = 64 }; /* bytes, which are several spans */
+    for (size_t length = set ? strlen(set) : 0; length > WORTH_HALVING;) {
+        const char *middle = memchr(set + length / 2, ',', length / 2);
+        bool is_below = middle && numbers_first(middle) <= number;
+        length = is_below ? length - (middle - set) : length / 2;
+        set = is_below ? middle : set;
+    }
+    return set;
 }
 
 int64_t numbers_count(const char *set)
 {
     int64_t count = 0;
-    for (Span span; read_span(&set, &span);)
-        count += size_of(span);
+    for (Span span; span_read(&set, &span);)
+        count += span_size(span);
     return count;
 }
 
 int64_t numbers_below(const char *set, int64_t number)
 {
     int64_t count = 0;
-    for (Span span; read_span(&set, &span) && span.first < number;)
-        count += size_of((Span){span.first, MIN(span.last, number - 1), span.step});
+    for (Span span; span_read(&set, &span) && span.first < number;)
+        count += span_size((Span){span.first, MIN(span.last, number - 1), span.step});
     return count;
 }
 
 bool numbers_contain(const char *set, int64_t number)
 {
-    for (Span span; read_span(&set, &span) && span.first <= number;)
-        if (holds(span, number))
+    set = skip_towards(set, number);
+    for (Span span; span_read(&set, &span) && span.first <= number;)
+        if (span_holds(span, number))
             return true;
     return false;
 }
@@ -145,52 +101,61 @@ bool numbers_contain(const char *set, int64_t number)
 int64_t numbers_first(const char *set)
 {
     Span span;
-    return read_span(&set, &span) ? span.first : -1;
+    return span_read(&set, &span) ? span.first : -1;
 }
 
 int64_t numbers_last(const char *set)
 {
     int64_t last = -1;
-    for (Span span; read_span(&set, &span);)
+    for (Span span; span_read(&set, &span);)
         last = span.last;
     return last;
 }
 
-/* Those of `set` that are among `others`, or those that are not. */
-static char *sift(const char *set, const char *others, bool among)
+/* In order, and each within one span of `a`. */
+static GArray *common_spans(const char *a, const char *b)
 {
-    g_autoptr(GArray) all = numbers_parse(set);
-    Span span = {.last = -1, .step = 1};
-    guint kept = 0;
-    for (guint i = 0; i < all->len; i++) {
-        unsigned number = g_array_index(all, unsigned, i);
-        for (Span next; span.last < number && read_span(&others, &next);)
-            span = next;
-        if (holds(span, number) == among)
-            g_array_index(all, unsigned, kept++) = number;
+    GArray *common = spans_create();
+    a = skip_towards(a, numbers_first(b));
+    b = skip_towards(b, numbers_first(a));
+    Span of_a;
+    Span of_b;
+    bool has_more = span_read(&a, &of_a) && span_read(&b, &of_b);
+    while (has_more) {
+        Span both;
+        if (span_intersect(of_a, of_b, &both))
+            g_array_append_val(common, both);
+        has_more = of_a.last < of_b.last ? span_read(&a, &of_a) : span_read(&b, &of_b);
     }
-    return numbers_format(g_array_set_size(all, kept));
+    return common;
 }
 
 char *numbers_intersect(const char *a, const char *b)
 {
-    return numbers_count(a) < numbers_count(b) ? sift(a, b, true) : sift(b, a, true);
+    g_autoptr(GArray) common = common_spans(a, b);
+    return spans_format(common);
+}
+
+/* Moves to `kept` what comes before the numbers from `first` to `last`, and drops those. */
+static void cut_out(Span *span, int64_t first, int64_t last, GArray *kept)
+{
+    spans_add(kept, (Span){span->first, first - span->step, span->step});
+    span->first = last + span->step;
 }
 
 char *numbers_subtract(const char *set, const char *unwanted)
 {
-    if (numbers_count(unwanted) != 1)
-        return sift(set, unwanted, false);
-
-    /* Each start of a task comes here, so the set is not expanded. */
-    int64_t number = numbers_first(unwanted);
-    GString *text = g_string_new(NULL);
-    for (Span span; read_span(&set, &span);) {
-        if (holds(span, number)) {
-            append_span(text, (Span){span.first, number - span.step, span.step});
-            span.first = number + span.step;
+    g_autoptr(GArray) common = common_spans(set, unwanted);
+    g_autoptr(GArray) kept = spans_create();
+    guint next = 0;
+    for (Span span; span_read(&set, &span); spans_add(kept, span))
+        while (next < common->len && g_array_index(common, Span, next).first <= span.last) {
+            Span gone = g_array_index(common, Span, next++);
+            if (gone.step == span.step)
+                cut_out(&span, gone.first, gone.last, kept);
+            else
+                for (int64_t number = gone.first; number <= gone.last; number += gone.step)
+                    cut_out(&span, number, number, kept);
         }
-        append_span(text, span);
-    }
-    return finish(text);
+    return spans_format(kept);
 }

@@ -3,14 +3,16 @@
  * Text is how they are kept, so a million array tasks take a few bytes. NULL is the empty set. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/spans.h"
 
-#define HIGHEST_NUMBER 1000000U
+/* Ranges that cross, as in "1-99:2,1-99:3", must be cut apart. This is enough for any two. */
+#define MOST_CUTS (2 * (int64_t)HIGHEST_NUMBER)
 
-/* Expands to an array of unsigned, rising and each once. Returns NULL if the text is malformed,
- * passes HIGHEST_NUMBER, or repeats itself beyond reason. */
+/* Reads numbers and ranges in any order. False if the text is malformed, passes HIGHEST_NUMBER, or
+ * needs more cuts than are left in `*cuts`, which several calls may share. */
+bool numbers_tidy(const char *text, int64_t *cuts, char **set);
+
+/* Likewise, but expands them to an array of unsigned, rising and each once; or NULL. */
 GArray *numbers_parse(const char *text);
 
 /* Makes any array of unsigned such a one, and returns it. */

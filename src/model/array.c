@@ -6,27 +6,37 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool array_parse(const char *text, ArrayPart *array, GError **error)
+/* 1 unless the tasks are evenly spaced. */
+static int64_t step_of(const ArrayPart *array)
+{
+    int64_t step = array->count > 1 ? (array->max - array->min) / (array->count - 1) : 1;
+    g_autofree char *even =
+        g_strdup_printf("%" PRId64 "-%" PRId64 ":%" PRId64, array->min, array->max, step);
+    g_autofree char *shared = numbers_intersect(array->tasks, even);
+    return numbers_count(shared) == array->count && numbers_count(even) == array->count ? step : 1;
+}
+
+char *array_read_tasks(const char *text, int64_t *cuts, int64_t *throttle)
 {
     g_auto(GStrv) parts = g_strsplit(text, "%", 2);
-    g_autoptr(GArray) tasks = parts[0] ? numbers_parse(g_strdelimit(parts[0], "[]", ' ')) : NULL;
-    const char *throttle = tasks && parts[1] ? g_strstrip(g_strdelimit(parts[1], "]", ' ')) : "";
-    if (!tasks || tasks->len == 0 ||
-        (*throttle &&
-         !g_ascii_string_to_signed(throttle, 10, 0, INT32_MAX, &array->throttle, NULL)))
+    const char *limit = parts[0] && parts[1] ? g_strstrip(g_strdelimit(parts[1], "]", ' ')) : "";
+    char *tasks = NULL;
+    if (parts[0] && (!*limit || g_ascii_string_to_signed(limit, 10, 0, INT32_MAX, throttle, NULL)))
+        numbers_tidy(g_strdelimit(parts[0], "[]", ' '), cuts, &tasks);
+    return tasks;
+}
+
+bool array_parse(const char *text, ArrayPart *array, GError **error)
+{
+    array->tasks = array_read_tasks(text, &(int64_t){MOST_CUTS}, &array->throttle);
+    if (!array->tasks)
         return fail(error, ERROR_ARRAY,
                     "write --array like 0-9, 1,4,7, 1-99:2 or 0-99%%4, with numbers up to %u",
                     HIGHEST_NUMBER);
-
-    const unsigned *all = (const unsigned *)tasks->data;
-    array->tasks = numbers_format(tasks);
-    array->count = tasks->len;
-    array->min = all[0];
-    array->max = all[tasks->len - 1];
-    array->step = tasks->len > 1 ? all[1] - all[0] : 1;
-    for (guint i = 2; i < tasks->len; i++)
-        if (all[i] - all[i - 1] != array->step)
-            array->step = 1;
+    array->count = numbers_count(array->tasks);
+    array->min = numbers_first(array->tasks);
+    array->max = numbers_last(array->tasks);
+    array->step = step_of(array);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "model/dependency.h"
 
 #include "base/error.h"
+#include "base/scan.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,36 +16,19 @@ static const char *const words[] = {
     [AFTER_NOT_OK] = "afternotok", [AFTER_SAME_TASK] = "aftercorr", [SINGLETON] = "singleton",
 };
 
-static bool skip(const char **text, const char *word)
-{
-    bool is_there = g_ascii_strncasecmp(*text, word, strlen(word)) == 0;
-    *text += is_there ? strlen(word) : 0;
-    return is_there;
-}
-
-static bool read_number(const char **text, int64_t *number)
-{
-    char *end = NULL;
-    if (!g_ascii_isdigit(**text))
-        return false;
-    *number = g_ascii_strtoll(*text, &end, 10);
-    *text = end;
-    return *number <= UINT32_MAX;
-}
-
 /* Reads "7", "7_2", "7_*" or "7+5". */
 static bool read_parent(const char **text, Condition *condition)
 {
     condition->task = NO_TASK;
     condition->minutes = 0;
-    if (!read_number(text, &condition->id) || condition->id == 0)
+    if (!scan_number(text, UINT32_MAX, &condition->id) || condition->id == 0)
         return false;
-    if (skip(text, "_*"))
+    if (scan_word(text, "_*"))
         condition->task = EVERY_TASK;
-    else if (skip(text, "_") && !read_number(text, &condition->task))
+    else if (scan_word(text, "_") && !scan_number(text, UINT32_MAX, &condition->task))
         return false;
-    return condition->kind != AFTER_START || !skip(text, "+") ||
-           read_number(text, &condition->minutes);
+    return condition->kind != AFTER_START || !scan_word(text, "+") ||
+           scan_number(text, UINT32_MAX, &condition->minutes);
 }
 
 /* Reads "afterok:7:8" or "singleton". Bare ids are of the kind before them. */
@@ -52,17 +36,17 @@ static bool read_item(const char **text, Condition *condition, GArray *condition
 {
     size_t length = strspn(*text, G_CSET_a_2_z G_CSET_A_2_Z);
     for (ConditionKind kind = 0; kind < G_N_ELEMENTS(words); kind++)
-        if (length == strlen(words[kind]) && skip(text, words[kind])) {
+        if (length == strlen(words[kind]) && scan_word(text, words[kind])) {
             *condition = (Condition){kind};
-            if (kind != SINGLETON && !skip(text, ":"))
+            if (kind != SINGLETON && !scan_word(text, ":"))
                 return false;
         }
     do {
         if (condition->kind != SINGLETON && !read_parent(text, condition))
             return false;
-        condition->has_failed = !skip(text, UNFULFILLED) && skip(text, FAILED);
+        condition->has_failed = !scan_word(text, UNFULFILLED) && scan_word(text, FAILED);
         g_array_append_val(conditions, *condition);
-    } while (condition->kind != SINGLETON && skip(text, ":"));
+    } while (condition->kind != SINGLETON && scan_word(text, ":"));
     return true;
 }
 
@@ -80,7 +64,7 @@ bool dependency_parse(const char *text, Dependency *dependency, GError **error)
     bool is_valid = true;
     do
         is_valid = read_item(&text, &condition, dependency->conditions);
-    while (is_valid && (skip(&text, ",") || skip(&text, "?")) && *text);
+    while (is_valid && (scan_word(&text, ",") || scan_word(&text, "?")) && *text);
     if (!is_valid || *text)
         return fail(error, ERROR_DEPENDENCY,
                     "write a dependency like afterok:7:8, with after, afterany, afterok, "

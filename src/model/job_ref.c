@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-bool job_ref_parse(const char *text, JobRef *ref)
+static bool read_ref(const char *text, int64_t *cuts, JobRef *ref)
 {
     *ref = (JobRef){.step = NO_STEP};
     g_autofree char *copy = g_strdup(text);
@@ -18,10 +18,13 @@ bool job_ref_parse(const char *text, JobRef *ref)
         return false;
     if (!tasks || g_str_equal(tasks, "*"))
         return true;
-    ArrayPart array = {0};
-    bool is_valid = array_parse(tasks, &array, NULL);
-    ref->tasks = array.tasks;
-    return is_valid;
+    ref->tasks = array_read_tasks(tasks, cuts, &(int64_t){0});
+    return ref->tasks;
+}
+
+bool job_ref_parse(const char *text, JobRef *ref)
+{
+    return read_ref(text, &(int64_t){MOST_CUTS}, ref);
 }
 
 bool job_ref_matches(const JobRef *ref, const Job *job)
@@ -51,8 +54,9 @@ static GArray *create_refs(void)
 GArray *job_refs_parse(char *const *texts)
 {
     GArray *all = create_refs();
+    int64_t cuts = MOST_CUTS;
     for (JobRef ref; texts && *texts; texts++)
-        if (job_ref_parse(*texts, &ref))
+        if (read_ref(*texts, &cuts, &ref))
             g_array_append_val(all, ref);
     return all;
 }
@@ -63,15 +67,16 @@ GArray *job_refs_merge(char *const *texts)
     g_array_sort(all, by_id);
 
     GArray *merged = create_refs();
+    int64_t cuts = MOST_CUTS;
     for (guint i = 0; i < all->len;) {
         const JobRef *first = &g_array_index(all, JobRef, i);
         g_autoptr(GString) list = g_string_new(NULL);
         for (; i < all->len && g_array_index(all, JobRef, i).id == first->id; i++)
             if (first->tasks)
                 g_string_append_printf(list, "%s,", g_array_index(all, JobRef, i).tasks);
-        g_autoptr(GArray) tasks = numbers_parse(list->str);
-        if (tasks)
-            g_array_append_vals(merged, &(JobRef){first->id, numbers_format(tasks), NO_STEP}, 1);
+        JobRef ref = {first->id, .step = NO_STEP};
+        if (numbers_tidy(list->str, &cuts, &ref.tasks))
+            g_array_append_val(merged, ref);
     }
     return merged;
 }

@@ -15,7 +15,7 @@ bool job_ref_parse(const char *text, JobRef *ref);
 /* Whether it names the job, or some of the tasks that the record stands for. */
 bool job_ref_matches(const JobRef *ref, const Job *job);
 
-/* Those of `texts` that are well formed. */
+/* Those of `texts` that are well formed. All of them share MOST_CUTS. */
 GArray *job_refs_parse(char *const *texts);
 
 /* Likewise, but without their steps, and merged into one for each id. */
