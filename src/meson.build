@@ -27,6 +27,7 @@ foreach room : [
         'base/signals.c',
         'base/size.c',
         'base/sort.c',
+        'base/spans.c',
         'base/text.c',
         'base/user.c',
     )],
@@ -72,6 +73,7 @@ foreach room : [
         'policy/resolve_people.c',
         'policy/resolve_settings.c',
         'policy/schema.c',
+        'policy/walk.c',
     )],
     ['protocol', ['model'], [uv], files(
         'protocol/channel.c',

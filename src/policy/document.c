@@ -29,35 +29,26 @@ static bool fail_syntax(const yaml_parser_t *parser, const char *text, unsigned 
                          : "write 'key: value', and indent evenly with spaces, not tabs");
 }
 
-static bool has_anchor(const yaml_event_t *event)
-{
-    return event->type == YAML_ALIAS_EVENT ||
-           (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
-           (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
-           (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
-}
-
-/* A pass that builds nothing, so that a file past the limits is refused before it costs much. */
-static bool check_limits(yaml_parser_t *parser, const char *text, unsigned *line, GError **error)
+/* A pass that builds nothing, so that a file past the limits is refused before it costs much. It
+ * leaves mistakes for the next to report. */
+static bool check_limits(yaml_parser_t *parser, unsigned *line, GError **error)
 {
     int depth = 0;
     int aliases = 0;
-    int documents = 0;
-    for (yaml_event_type_t type = YAML_NO_EVENT; type != YAML_STREAM_END_EVENT;) {
-        yaml_event_t event;
-        if (!yaml_parser_parse(parser, &event))
-            return fail_syntax(parser, text, line, error);
-        type = event.type;
-        *line = event.start_mark.line + 1;
-        aliases += has_anchor(&event);
-        yaml_event_delete(&event);
-
-        bool opens = type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT;
-        depth += opens - (type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT);
-        documents += type == YAML_DOCUMENT_START_EVENT;
-        if (documents > 1 && opens)
-            return fail(error, ERROR_USAGE,
-                        "this is in a second YAML document; remove the '---' above it");
+    for (yaml_token_t token; yaml_parser_scan(parser, &token) && token.type != YAML_NO_TOKEN;) {
+        yaml_token_type_t type = token.type;
+        *line = token.start_mark.line + 1;
+        yaml_token_delete(&token);
+        aliases += type == YAML_ALIAS_TOKEN || type == YAML_ANCHOR_TOKEN;
+        depth += type == YAML_BLOCK_MAPPING_START_TOKEN || type == YAML_FLOW_MAPPING_START_TOKEN ||
+                 type == YAML_BLOCK_SEQUENCE_START_TOKEN || type == YAML_FLOW_SEQUENCE_START_TOKEN;
+        depth -=
+            depth > 0 && (type == YAML_BLOCK_END_TOKEN || type == YAML_FLOW_MAPPING_END_TOKEN ||
+                          type == YAML_FLOW_SEQUENCE_END_TOKEN);
+        /* libyaml compares each with all the others, and copies it into each value that names it.
+         */
+        if (type == YAML_TAG_DIRECTIVE_TOKEN)
+            return fail(error, ERROR_USAGE, "a policy has no tags; remove this %%TAG");
         if (depth > DEEPEST_NESTING)
             return fail(error, ERROR_USAGE, "nested more than %d deep; check the brackets",
                         DEEPEST_NESTING);
@@ -66,6 +57,22 @@ static bool check_limits(yaml_parser_t *parser, const char *text, unsigned *line
                         "more than %d anchors and aliases; write the values out", MOST_ALIASES);
     }
     return true;
+}
+
+/* What follows the first document would go unread. */
+static bool check_rest(yaml_parser_t *parser, const char *text, unsigned *line, GError **error)
+{
+    for (yaml_event_t event; yaml_parser_parse(parser, &event);) {
+        yaml_event_type_t type = event.type;
+        *line = event.start_mark.line + 1;
+        yaml_event_delete(&event);
+        if (type == YAML_NO_EVENT)
+            return true;
+        if (type == YAML_MAPPING_START_EVENT || type == YAML_SEQUENCE_START_EVENT)
+            return fail(error, ERROR_USAGE,
+                        "this is in a second YAML document; remove the '---' above it");
+    }
+    return fail_syntax(parser, text, line, error);
 }
 
 static void open_parser(yaml_parser_t *parser, const char *text, size_t length)
@@ -79,13 +86,16 @@ bool document_load(yaml_document_t *document, const char *text, size_t length, u
 {
     yaml_parser_t parser;
     open_parser(&parser, text, length);
-    bool within_limits = check_limits(&parser, text, line, error);
+    bool within_limits = check_limits(&parser, line, error);
     yaml_parser_delete(&parser);
     if (!within_limits)
         return false;
 
     open_parser(&parser, text, length);
     bool loaded = yaml_parser_load(&parser, document) || fail_syntax(&parser, text, line, error);
+    bool is_whole = loaded && check_rest(&parser, text, line, error);
+    if (loaded && !is_whole)
+        yaml_document_delete(document);
     yaml_parser_delete(&parser);
-    return loaded;
+    return is_whole;
 }

@@ -34,7 +34,8 @@ typedef struct Key {
     int64_t word_value;
     const char *const *words;
     const struct Key *keys;
-    size_t size; /* of each struct in a collection */
+    size_t size;   /* of each struct in a collection */
+    unsigned most; /* items in a collection, where they multiply the cost of others; 0: any */
 } Key;
 
 /* Stores `text` at `value`, which then points to `text` itself for the string types. */

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
+#include "policy/walk.h"
 
 #include <string.h>
 
@@ -26,25 +27,26 @@ Policy *policy_read(const PolicySource *source, GPtrArray **problems)
 {
     g_autoptr(Policy) policy = g_rc_box_new0(Policy);
     g_autoptr(GString) defaults = g_string_new("version: 1");
-    g_autoptr(Reader) reader = reader_create(source->text ? source->text : defaults);
+    const GString *text = source->text ? source->text : defaults;
+    g_autoptr(Reader) reader = reader_create(text);
     policy->owned = g_ptr_array_ref(reader_owned(reader));
-    if (reader_read(reader, policy_keys, policy)) {
+    if (walk_file(reader, text, policy_keys, policy)) {
         note_sections(reader, policy);
         resolve_people(reader, policy);
-        if (source->log_members && !reader_has_errors(reader))
+        if (source->log_members && reader_error_count(reader) == 0)
             resolve_log_members(reader, policy, source->log_members);
         resolve_hardware(reader, policy, source);
         resolve_settings(reader, policy);
     }
     *problems = reader_problems(reader);
-    return reader_has_errors(reader) ? NULL : g_steal_pointer(&policy);
+    return reader_error_count(reader) > 0 ? NULL : g_steal_pointer(&policy);
 }
 
 GTimeZone *policy_peek_zone(const GString *text)
 {
     Policy policy = {0};
     g_autoptr(Reader) reader = reader_create(text);
-    if (!reader_read(reader, policy_keys, &policy))
+    if (!walk_file(reader, text, policy_keys, &policy))
         return NULL;
     return policy.timezone ? g_time_zone_new_identifier(policy.timezone) : calendar_zone(NULL);
 }

@@ -1,4 +1,4 @@
-/* reader.h - fills structs from YAML by a table of keys, and collects what is wrong.
+/* reader.h - one reading of a policy: what it has made, and what is wrong.
  *
  * The reader remembers the line that each field came from, by the field's address. Later checks
  * point at a line by naming the field: reader_error(reader, &user->account, ...). A name in a
@@ -7,6 +7,8 @@
 
 #include "policy/key.h"
 
+enum { MOST_PROBLEMS = 100 }; /* that are kept */
+
 typedef struct Reader Reader;
 
 /* `text` must outlive the reader. */
@@ -14,8 +16,9 @@ Reader *reader_create(const GString *text);
 void reader_destroy(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_destroy)
 
-/* Reads on past every bad value. False only if the text is not YAML keys at all. */
-bool reader_read(Reader *reader, const Key *keys, void *target);
+/* The second makes a struct of `size` bytes for them. */
+void reader_set_defaults(Reader *reader, const Key *keys, char *target);
+void *reader_new_struct(Reader *reader, const Key *keys, size_t size);
 
 /* Adds to `named` a struct of `size` bytes that has only the defaults of `keys`. */
 void *reader_add_default(Reader *reader, Named *named, const char *name, const Key *keys,
@@ -25,12 +28,17 @@ void *reader_add_default(Reader *reader, Named *named, const char *name, const K
 GPtrArray *reader_owned(Reader *reader);
 void *reader_own(Reader *reader, void *thing, GDestroyNotify destroy);
 
+void reader_remember(Reader *reader, const void *field, unsigned line);
+unsigned reader_line(const Reader *reader, const void *field); /* 0 if it is not in the file */
+
 /* Whether the file has the key for `field`, even with a bad value. */
 bool reader_has(const Reader *reader, const void *field);
 
 /* Whether that key's value was refused, so that nothing more should be concluded from it. */
 bool reader_refused(const Reader *reader, const void *field);
+void reader_refuse(Reader *reader, const void *field);
 
+G_GNUC_PRINTF(3, 4) void reader_error_at(Reader *reader, unsigned line, const char *format, ...);
 G_GNUC_PRINTF(3, 4) void reader_error(Reader *reader, const void *field, const char *format, ...);
 G_GNUC_PRINTF(3, 4) void reader_warn(Reader *reader, const void *field, const char *format, ...);
 
@@ -38,7 +46,7 @@ G_GNUC_PRINTF(3, 4) void reader_warn(Reader *reader, const void *field, const ch
 void *reader_refer(Reader *reader, const void *field, const Named *named, const char *kind,
                    const char *name);
 
-bool reader_has_errors(const Reader *reader);
+unsigned reader_error_count(const Reader *reader);
 
 /* The Problems so far, in the order of their lines. */
 GPtrArray *reader_problems(Reader *reader);

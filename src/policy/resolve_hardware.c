@@ -32,10 +32,12 @@ static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *so
 static void check_partition_room(Reader *reader, const Partition *partition)
 {
     Resources most = {0};
+    bool has_errors = reader_error_count(reader) > 0;
     FOR_EACH(const Node, node, partition->nodes) {
         Resources room = node_room(node, partition->has_gpus);
-        if (reader_refused(reader, &node->size.memory) ||
-            reader_refused(reader, &node->size.cpus) || room.cpus < 0 || room.memory < 0)
+        if (room.cpus < 0 || room.memory < 0 ||
+            (has_errors && (reader_refused(reader, &node->size.memory) ||
+                            reader_refused(reader, &node->size.cpus))))
             return;
         most.cpus = MAX(most.cpus, MIN(room.cpus, room.memory));
         most.memory = MAX(most.memory, room.memory);
@@ -54,10 +56,14 @@ static void check_partition_room(Reader *reader, const Partition *partition)
 static void resolve_partition(Reader *reader, const Policy *policy, Partition *partition)
 {
     partition->nodes = reader_own(reader, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
-    FOR_EACH(const char, name, partition->node_names)
-        reader_refer(reader, name, &policy->nodes, "node", name);
+    g_autofree bool *is_named = g_new0(bool, policy->nodes.all->len);
+    FOR_EACH(const char, name, partition->node_names) {
+        const Node *node = reader_refer(reader, name, &policy->nodes, "node", name);
+        if (node)
+            is_named[node->index] = true;
+    }
     FOR_EACH(Node, node, policy->nodes.all)
-        if (partition->node_names->len == 0 || names_contain(partition->node_names, node->name))
+        if (partition->node_names->len == 0 || is_named[node_index])
             g_ptr_array_add(partition->nodes, node);
     FOR_EACH(const char, name, partition->accounts)
         reader_refer(reader, name, &policy->accounts, "account", name);

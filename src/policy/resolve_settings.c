@@ -27,7 +27,16 @@ const void *resolve_default(Reader *reader, const Named *named, size_t offset, c
     return chosen ? chosen : first;
 }
 
-static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
+static int64_t least_default_memory(const Policy *policy)
+{
+    int64_t least = NO_CAP;
+    FOR_EACH(const Partition, partition, policy->partitions.all)
+        FOR_EACH(const Node, node, partition->nodes)
+            least = MIN(least, partition_memory_per_cpu(partition, node));
+    return least;
+}
+
+static void check_qos(Reader *reader, const Policy *policy, const Qos *qos, int64_t least)
 {
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (qos->per_user[resource] == 0 && resource != RESOURCE_GPUS)
@@ -37,10 +46,6 @@ static void check_qos(Reader *reader, const Policy *policy, const Qos *qos)
                 resource_key(resource), qos->name);
 
     int64_t cap = qos->per_user[RESOURCE_MEMORY];
-    int64_t least = NO_CAP;
-    FOR_EACH(const Partition, partition, policy->partitions.all)
-        FOR_EACH(const Node, node, partition->nodes)
-            least = MIN(least, partition_memory_per_cpu(partition, node));
     g_autofree char *memory = size_format(least);
     if (cap > 0 && cap < least && least < NO_CAP)
         reader_error(reader, &qos->per_user[RESOURCE_MEMORY],
@@ -137,8 +142,9 @@ void resolve_settings(Reader *reader, Policy *policy)
     if (policy->qos.all->len == 0)
         reader_add_default(reader, &policy->qos, DEFAULT_QOS, qos_keys, sizeof(Qos));
     policy->default_qos = resolve_default(reader, &policy->qos, offsetof(Qos, is_default), "QoS");
+    int64_t least_memory = least_default_memory(policy);
     FOR_EACH(const Qos, qos, policy->qos.all)
-        check_qos(reader, policy, qos);
+        check_qos(reader, policy, qos, least_memory);
     FOR_EACH(const Account, account, policy->accounts.all)
         check_qos_choice(reader, policy, &account->qos);
     FOR_EACH(const User, user, policy->users.all)
