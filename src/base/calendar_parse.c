@@ -1,6 +1,7 @@
 /* calendar_parse.c - a moment, in the ways that Slurm's commands let one write it. */
 #include "base/calendar.h"
 #include "base/error.h"
+#include "base/scan.h"
 
 #include <string.h>
 
@@ -24,13 +25,6 @@ static bool read_digits(const char **text, char separator, size_t fewest, size_t
     return true;
 }
 
-static bool read_word(const char **text, const char *word)
-{
-    bool is_there = g_str_has_prefix(*text, word);
-    *text += is_there ? strlen(word) : 0;
-    return is_there;
-}
-
 static bool read_time_of_day(const char **text, Parts *parts)
 {
     static const struct {
@@ -38,7 +32,7 @@ static bool read_time_of_day(const char **text, Parts *parts)
         int hour;
     } named[] = {{"midnight", 0}, {"elevenses", 11}, {"noon", 12}, {"fika", 15}, {"teatime", 16}};
     for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
-        if (read_word(text, named[i].name)) {
+        if (scan_word(text, named[i].name)) {
             parts->hour = named[i].hour;
             return true;
         }
@@ -46,8 +40,8 @@ static bool read_time_of_day(const char **text, Parts *parts)
         return false;
     read_digits(text, ':', 2, 2, &parts->second);
     *text += strspn(*text, " ");
-    bool is_afternoon = read_word(text, "pm");
-    if (!is_afternoon && !read_word(text, "am"))
+    bool is_afternoon = scan_word(text, "pm");
+    if (!is_afternoon && !scan_word(text, "am"))
         return true;
     bool is_valid = parts->hour <= 12;
     parts->hour = parts->hour % 12 + (is_afternoon ? 12 : 0);
@@ -57,7 +51,7 @@ static bool read_time_of_day(const char **text, Parts *parts)
 /* YYYY-MM-DD, or the American MM/DD[/YY], MM.DD[.YY] and MMDD[YY]. */
 static bool read_date(const char **text, Parts *parts)
 {
-    if (read_word(text, "today") || (parts->days_ahead = read_word(text, "tomorrow")))
+    if (scan_word(text, "today") || (parts->days_ahead = scan_word(text, "tomorrow")))
         return true;
     size_t digits = strspn(*text, G_CSET_DIGITS);
     char mark = (*text)[digits];
@@ -127,6 +121,6 @@ bool calendar_parse(const char *text, Instant now, GTimeZone *zone, Tense tense,
         return fail(error, ERROR_USAGE,
                     "'%s' is not a time; write it like 14:20, 2031-06-30T14:20 or now%c2hours",
                     text, tense == TENSE_FUTURE ? '+' : '-');
-    *instant = g_date_time_to_unix(time) * SECOND;
+    *instant = MAX(g_date_time_to_unix(time), 1) * SECOND; /* 0 would mean that none was given */
     return true;
 }

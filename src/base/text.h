@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Appends `text` with "?" for each invalid byte and each character that could move the cursor,
  * start a line or reorder one. */
 void text_append_printable(GString *out, const char *text);

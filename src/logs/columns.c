@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { SHORTEST_NAME = 2, LONGEST_NAME = 32 }; /* of those below, with a unit */
+
 // clang-format off
 static const struct {
     Column column;
@@ -76,6 +78,8 @@ Column column_named(const char *name)
     for (; *name && *name != '%'; name++)
         if (g_ascii_isalnum(*name))
             g_string_append_c(word, g_ascii_tolower(*name));
+    if (word->len < SHORTEST_NAME || word->len > LONGEST_NAME)
+        return (Column){0};
     Column column = find(word->str, word->len);
     for (size_t i = 0; !column.kind && i < G_N_ELEMENTS(units); i++) {
         if (!g_str_has_suffix(word->str, units[i].suffix))

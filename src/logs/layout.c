@@ -6,7 +6,18 @@
 #include <csv.h>
 #include <string.h>
 
-enum { LINES_TO_SEARCH = 50, MOST_COLUMNS = 1000 };
+enum {
+    LINES_TO_SEARCH = 50,
+    MOST_COLUMNS = 1000,
+    LONGEST_SAMPLE = 64 << 10, /* bytes of a line that is split in every way, to find the layout */
+};
+
+/* A line to find the layout by, or NULL after the last. One that is too long counts as empty. */
+static const char *sample(Lines *lines, guint index)
+{
+    const char *line = index < LINES_TO_SEARCH ? lines_peek(lines, index) : NULL;
+    return line && strnlen(line, LONGEST_SAMPLE) == LONGEST_SAMPLE ? "" : line;
+}
 
 static void split_fixed(const GArray *ends, char *line, GPtrArray *cells)
 {
@@ -150,7 +161,7 @@ static GPtrArray *possible_delimiters(const char *line, const char *given)
 static GArray *ends_of_dashes(const char *dashes)
 {
     GArray *ends = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; dashes[i]; i++)
+    for (guint i = 0; dashes[i] && ends->len <= MOST_COLUMNS; i++)
         if (dashes[i] == '-' && dashes[i + 1] != '-')
             g_array_append_vals(ends, &(guint){i + 1}, 1);
     return ends;
@@ -190,9 +201,9 @@ static bool find_header(TableLayout *layout, Lines *lines, const char *delimiter
 {
     int most = 0;
     guint place = 0;
-    for (guint i = 0; i < LINES_TO_SEARCH && lines_peek(lines, i); i++) {
+    for (guint i = 0; sample(lines, i); i++) {
         g_auto(TableLayout) trial = {0};
-        if (!read_as_header(&trial, lines_peek(lines, i), lines_peek(lines, i + 1), delimiter) ||
+        if (!read_as_header(&trial, sample(lines, i), lines_peek(lines, i + 1), delimiter) ||
             count_known(trial.names) <= most)
             continue;
         most = count_known(trial.names);
@@ -210,10 +221,10 @@ static bool find_header(TableLayout *layout, Lines *lines, const char *delimiter
 static int count_fits(const TableLayout *layout, Lines *lines)
 {
     int score = 0;
-    for (guint i = 0; i < LINES_TO_SEARCH && lines_peek(lines, i); i++) {
-        g_autoptr(GPtrArray) cells = table_layout_cells(layout, lines_peek(lines, i));
+    for (guint i = 0; sample(lines, i); i++) {
+        g_autoptr(GPtrArray) cells = table_layout_cells(layout, sample(lines, i));
         bool suits =
-            !layout->ends_in_delimiter || g_str_has_suffix(lines_peek(lines, i), layout->delimiter);
+            !layout->ends_in_delimiter || g_str_has_suffix(sample(lines, i), layout->delimiter);
         score += !suits ? 0
                  : cells->len == layout->names->len
                      ? 2
@@ -226,7 +237,7 @@ static bool find_delimiter(TableLayout *layout, Lines *lines, const char *given,
 {
     const char *longest = "";
     int rows = 0;
-    for (const char *line; rows < LINES_TO_SEARCH && (line = lines_peek(lines, rows)); rows++)
+    for (const char *line; (line = sample(lines, rows)); rows++)
         longest = strlen(line) > strlen(longest) ? line : longest;
     g_autoptr(GPtrArray) delimiters = possible_delimiters(longest, given);
     int best = 0;

@@ -1,14 +1,13 @@
 #include "logs/lines.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { BLOCK = 1 << 16, LONGEST_LINE = 1 << 20 };
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct Lines {
     gzFile file;

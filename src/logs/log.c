@@ -7,7 +7,10 @@
 
 #include <string.h>
 
-enum { MOST_LINES = 1000 }; /* that are listed for one reason */
+enum {
+    MOST_LINES = 1000,       /* that are listed for one reason */
+    LONGEST_LOOKALIKE = 256, /* bytes; normalising a name may cost the square of its length */
+};
 
 static void skips_destroy(void *item)
 {
@@ -106,6 +109,8 @@ static void note_lookalikes(Log *log)
             continue;
         is_seen[run->user] = true;
         const char *name = log_name(log, run->user);
+        if (strlen(name) > LONGEST_LOOKALIKE)
+            continue;
         g_autofree char *valid = g_utf8_make_valid(name, -1);
         g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_ALL);
         char *key = g_strchomp(g_strdelimit(g_utf8_casefold(normal, -1), ".", ' '));
@@ -160,12 +165,21 @@ Resources log_peak_use(const Log *log)
     return peak;
 }
 
-GArray *run_tasks(const char *id)
+char *run_task_set(const char *id)
 {
     const char *list = id + strspn(id, G_CSET_DIGITS);
     if (list == id || *list != '_')
         return NULL;
     list += 1 + (list[1] == '[');
     g_autofree char *numbers = g_strndup(list, strcspn(list, "%]"));
-    return numbers_parse(numbers);
+    char *set = NULL;
+    /* Slurm writes no ranges that cross, so each row is allowed few. */
+    numbers_tidy(numbers, &(int64_t){1000}, &set);
+    return set;
+}
+
+GArray *run_tasks(const char *id)
+{
+    g_autofree char *set = run_task_set(id);
+    return set ? numbers_parse(set) : NULL;
 }

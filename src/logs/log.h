@@ -83,7 +83,8 @@ int64_t log_job_count(const Log *log);
 /* The most that its runs held at once. */
 Resources log_peak_use(const Log *log);
 
-/* The numbers in an id like "7_2" or "7_[2-9%4]", as from numbers_parse; or NULL. */
+/* The numbers in an id like "7_2" or "7_[2-9%4]", as text or expanded; or NULL. */
+char *run_task_set(const char *id);
 GArray *run_tasks(const char *id);
 
 static inline bool run_has_wait(const Run *run)

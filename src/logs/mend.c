@@ -69,10 +69,13 @@ static void share_out(Mending *mending, guint column, guint first)
 
 bool mend_row(const RowReader *reader, const GPtrArray *cells, GPtrArray *texts, Row *row)
 {
-    enum { MOST_SPARE_CELLS = 64 };
+    enum { MOST_SPARE_CELLS = 64, LONGEST_ROW = 64 << 10 }; /* each reading may copy all of it */
+    size_t length = 0;
+    for (guint i = 0; i < cells->len; i++)
+        length += strlen(cells->pdata[i]);
     g_autofree char **joined = g_new(char *, reader->layout->columns->len);
     Mending mending = {reader, cells, texts, joined, row};
-    if (cells->len - reader->layout->columns->len <= MOST_SPARE_CELLS)
+    if (cells->len - reader->layout->columns->len <= MOST_SPARE_CELLS && length <= LONGEST_ROW)
         share_out(&mending, 0, 0);
     return mending.sensible > 0 && !mending.is_ambiguous;
 }

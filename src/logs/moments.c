@@ -1,5 +1,7 @@
 #include "logs/moments.h"
 
+#include "base/scan.h"
+
 #include <math.h>
 #include <string.h>
 #include <time.h>
@@ -41,13 +43,6 @@ static bool read_number(const char **at, int *number)
     return digits > 0 && digits <= 6;
 }
 
-static bool skip(const char **at, const char *word)
-{
-    bool is_there = g_ascii_strncasecmp(*at, word, strlen(word)) == 0;
-    *at += is_there ? strlen(word) : 0;
-    return is_there;
-}
-
 /* Up to three numbers with colons between, and then any decimals, "AM" or "PM". Returns how many.
  */
 static int read_clock(const char **at, int parts[3])
@@ -56,12 +51,12 @@ static int read_clock(const char **at, int parts[3])
     do
         if (!read_number(at, &parts[count++]))
             return 0;
-    while (count < 3 && skip(at, ":"));
-    if (skip(at, ".") || skip(at, ","))
+    while (count < 3 && scan_word(at, ":"));
+    if (scan_word(at, ".") || scan_word(at, ","))
         *at += strspn(*at, G_CSET_DIGITS);
     *at += strspn(*at, " ");
-    bool is_afternoon = skip(at, "pm");
-    if (is_afternoon || skip(at, "am"))
+    bool is_afternoon = scan_word(at, "pm");
+    if (is_afternoon || scan_word(at, "am"))
         parts[0] = parts[0] % 12 + 12 * is_afternoon;
     return count;
 }
@@ -83,8 +78,8 @@ bool length_parse(const char *text, int64_t unit, Seconds *length)
         int days = 0;
         int parts[3] = {0};
         const char *at = text;
-        bool has_days =
-            read_number(&at, &days) && (skip(&at, "-") || skip(&at, " days") || skip(&at, " day"));
+        bool has_days = read_number(&at, &days) &&
+                        (scan_word(&at, "-") || scan_word(&at, " days") || scan_word(&at, " day"));
         at = has_days ? at + strspn(at, ", ") : text;
         int count = read_clock(&at, parts);
         if (count < 2 - has_days || *at)
@@ -172,12 +167,12 @@ DateOrder moment_order_of(const char *text)
 /* Reads "Z", "UTC", "+02:00" or "-0300". */
 static bool read_offset(const char *at, Seconds *offset)
 {
-    bool is_named = skip(&at, "z") || skip(&at, "utc") || skip(&at, "gmt");
-    int sign = skip(&at, "+") ? 1 : skip(&at, "-") ? -1 : 0;
+    bool is_named = scan_word(&at, "z") || scan_word(&at, "utc") || scan_word(&at, "gmt");
+    int sign = scan_word(&at, "+") ? 1 : scan_word(&at, "-") ? -1 : 0;
     int hours = 0;
     int minutes = 0;
     bool is_packed = strspn(at, G_CSET_DIGITS) == 4;
-    if (sign && (!read_number(&at, &hours) || (skip(&at, ":") && !read_number(&at, &minutes))))
+    if (sign && (!read_number(&at, &hours) || (scan_word(&at, ":") && !read_number(&at, &minutes))))
         return false;
     *offset = (Seconds)sign * (is_packed ? hours / 100 * 3600 + hours % 100 * 60
                                          : MIN(hours, 99) * 3600 + minutes * 60);

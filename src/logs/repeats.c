@@ -149,7 +149,8 @@ static void trim_part(Repeats *repeats, const Part *part, const GArray *array, c
 
 void repeats_finish(Repeats *repeats)
 {
-    g_autofree const void **told = g_new0(const void *, HIGHEST_NUMBER + 1);
+    g_autofree const void **told =
+        g_hash_table_size(repeats->arrays) ? g_new0(const void *, HIGHEST_NUMBER + 1) : NULL;
     GHashTableIter each;
     g_hash_table_iter_init(&each, repeats->arrays);
     for (GArray *parts; g_hash_table_iter_next(&each, NULL, (void **)&parts);) {

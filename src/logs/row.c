@@ -1,5 +1,6 @@
 #include "logs/row.h"
 
+#include "base/numbers.h"
 #include "base/size.h"
 
 #include <math.h>
@@ -53,8 +54,8 @@ static bool read_id(Row *row)
     const char *after = id + strspn(id, G_CSET_DIGITS "_+");
     if (after > id && (*after == '.' || *after == ','))
         row->kind = ROW_STEP;
-    g_autoptr(GArray) tasks = *after == '[' ? run_tasks(id) : NULL;
-    row->run.count = tasks ? MAX(tasks->len, 1) : 1;
+    g_autofree char *tasks = *after == '[' ? run_task_set(id) : NULL;
+    row->run.count = tasks ? numbers_count(tasks) : 1;
     return true;
 }
 

@@ -81,7 +81,7 @@ bool message_check_reply(const Message *message, GError **error)
     ErrorRecord record = {0};
     if (message_read(message, error_fields, &record, error))
         fail(error, record.code < ERROR_CODE_COUNT ? record.code : ERROR_FAILED, "%s",
-             record.message);
+             record.message && *record.message ? record.message : "refused, with no reason given");
     record_clear(error_fields, &record);
     return false;
 }

@@ -2,11 +2,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 #include <string.h>
 
 #define LARGEST_SCRIPT (4U << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { MOST_WARNINGS = 10 };
 
@@ -70,7 +70,7 @@ static bool read_directive(Script *script, const char *text, guint line, GError 
 }
 
 /* Of other schedulers' directives only the name and the time are read. They go first, so that
- * #SBATCH lines override them. */
+ * #SBATCH lines override them, and of each kind the earliest counts. */
 static void read_foreign_directive(Script *script, const char *text, guint line)
 {
     static const char *const translations[][2] = {{"#PBS -N ", "--job-name="},
@@ -80,6 +80,9 @@ static void read_foreign_directive(Script *script, const char *text, guint line)
         const char *value =
             g_str_has_prefix(text, translations[i][0]) ? text + strlen(translations[i][0]) : "";
         if (*value && !strpbrk(value, " ,\"'")) {
+            if (script->has_foreign & 1U << i)
+                return;
+            script->has_foreign |= 1U << i;
             g_ptr_array_insert(script->words, 1, g_strconcat(translations[i][1], value, NULL));
             g_array_insert_val(script->lines, 1, line);
             return;

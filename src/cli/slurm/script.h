@@ -5,10 +5,11 @@
 #include <stdbool.h>
 
 typedef struct {
-    GString *text;       /* with LF for CRLF, and no byte order mark */
-    GPtrArray *words;    /* an argv: the command's name, then the directives' words */
-    GArray *lines;       /* guint: where each word stands */
-    GPtrArray *warnings; /* about directives that are ignored */
+    GString *text;        /* with LF for CRLF, and no byte order mark */
+    GPtrArray *words;     /* an argv: the command's name, then the directives' words */
+    GArray *lines;        /* guint: where each word stands */
+    GPtrArray *warnings;  /* about directives that are ignored */
+    unsigned has_foreign; /* a bit for each kind of other schedulers' directive */
 } Script;
 
 /* Reads `path`, or standard input for NULL. Clear the script even after a failure. */
