@@ -10,15 +10,17 @@
 
 enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 }; /* of timeout(1) */
 
+#define LARGEST_FIGURE 0x1p56
+
 /* Without the variables that would filter or reshape the output. */
 static char **plain_environment(void)
 {
     g_auto(GStrv) given = g_get_environ();
+    g_autoptr(GRegex) shaping = g_regex_new(
+        "^(S(QUEUE|ACCT|INFO|PRIO|SHARE|CONTROL|CANCEL)_|SLURM_CLUSTERS=)", G_REGEX_RAW, 0, NULL);
     char **kept = NULL;
     for (char **variable = given; *variable; variable++)
-        if (!g_regex_match_simple(
-                "^(S(QUEUE|ACCT|INFO|PRIO|SHARE|CONTROL|CANCEL)_|SLURM_CLUSTERS=)", *variable,
-                G_REGEX_RAW, 0))
+        if (!g_regex_match(shaping, *variable, 0, NULL))
             texts_add(&kept, *variable);
     kept = g_environ_setenv(kept, "SLURM_TIME_FORMAT", "%s", TRUE);
     kept = g_environ_setenv(kept, "SLURM_BITSTR_LEN", "0", TRUE);
@@ -125,6 +127,18 @@ const char *slurm_text(const char *cell)
     return !cell || g_strv_contains(nothings, cell) ? NULL : cell;
 }
 
+int64_t slurm_count(const char *cell)
+{
+    int64_t count = g_ascii_strtoll(cell, NULL, 10);
+    return CLAMP(count, 0, UINT32_MAX);
+}
+
+double slurm_figure(const char *cell, char **end)
+{
+    double figure = g_ascii_strtod(cell, end);
+    return figure > 0 ? MIN(figure, LARGEST_FIGURE) : 0; /* and so for "nan" */
+}
+
 Instant slurm_instant(const char *cell)
 {
     guint64 seconds = 0;
@@ -151,11 +165,12 @@ int64_t slurm_tres(const char *list, const char *name)
         if ((at != list && at[-1] != ',') || at[length] != '=')
             continue;
         char *unit = NULL;
-        double amount = g_ascii_strtod(at + length + 1, &unit);
+        double amount = slurm_figure(at + length + 1, &unit);
         const char *power = *unit ? strchr("KMGTP", *unit) : NULL;
         for (const char *step = "KMGTP"; power && step[0] != *power; step++)
             amount *= 1024;
-        return (int64_t)(amount * (power ? 1024 : g_str_equal(name, "mem") ? (double)MIB : 1));
+        amount *= power ? 1024 : g_str_equal(name, "mem") ? (double)MIB : 1;
+        return (int64_t)MIN(amount, LARGEST_FIGURE);
     }
     return 0;
 }

@@ -35,6 +35,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Printout, printout_clear)
 /* NULL for each of Slurm's ways of saying that there is none. */
 const char *slurm_text(const char *cell);
 
+/* The number that a cell begins with, or 0. Neither gives a negative one, nor one so large that a
+ * few sums and products of them overflow. `end` may be NULL. */
+int64_t slurm_count(const char *cell);
+double slurm_figure(const char *cell, char **end);
+
 /* 0 for "Unknown" and its like. */
 Instant slurm_instant(const char *cell);
 char *slurm_format_instant(Instant instant);

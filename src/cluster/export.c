@@ -18,8 +18,9 @@ G_GNUC_PRINTF(2, 3) static void omit(Export *export, const char *format, ...)
     texts_add(&export->omissions, line);
 }
 
-/* Makes a comment of each line that has an error, and of those below it. */
-static void strike_out(Export *export, const GPtrArray *problems)
+/* Makes a comment of each line that has an error, and of those below it. False if all such are
+ * comments already. */
+static bool strike_out(Export *export, const GPtrArray *problems)
 {
     g_auto(GStrv) lines = g_strsplit(export->text->str, "\n", -1);
     guint count = g_strv_length(lines);
@@ -35,7 +36,9 @@ static void strike_out(Export *export, const GPtrArray *problems)
         } while (*++line && strspn(*line, " ") > depth);
     }
     g_autofree char *text = g_strjoinv("\n", lines);
+    bool has_changed = strlen(text) != export->text->len;
     g_string_assign(export->text, text);
+    return has_changed;
 }
 
 static void make_valid(Export *export)
@@ -44,8 +47,8 @@ static void make_valid(Export *export)
     for (int round = 0; !export->policy && round < MOST_ROUNDS; round++) {
         g_autoptr(GPtrArray) problems = NULL;
         export->policy = policy_read(&(PolicySource){"export", export->text, &stand_in}, &problems);
-        if (!export->policy)
-            strike_out(export, problems);
+        if (!export->policy && !strike_out(export, problems))
+            return;
     }
 }
 

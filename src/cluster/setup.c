@@ -1,6 +1,7 @@
 #include "cluster/setup.h"
 
 #include "base/each.h"
+#include "base/scan.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -42,9 +43,12 @@ const char *setup_fact(const json_t *setup, const char *name)
 
 int setup_version(const json_t *setup)
 {
-    char *month = NULL;
-    int year = (int)g_ascii_strtoll(setup_fact(setup, "SLURM_VERSION"), &month, 10);
-    return 100 * year + (*month ? (int)g_ascii_strtoll(month + 1, NULL, 10) : 0);
+    const char *text = setup_fact(setup, "SLURM_VERSION");
+    int64_t year = 0;
+    int64_t month = 0;
+    bool is_read =
+        scan_number(&text, 99, &year) && scan_word(&text, ".") && scan_number(&text, 99, &month);
+    return is_read ? (int)(100 * year + month) : 0;
 }
 
 char *setup_label(Part part, const char *name, const char *setting)

@@ -11,6 +11,8 @@
 
 enum { SAYS_EXCLUSIVE_SINCE = 2605 }; /* in a column of its own */
 
+#define LONGEST_TOTAL 1e12 /* seconds, of all a job's CPUs */
+
 /* Both commands are asked for the same first columns. */
 // clang-format off
 enum {
@@ -42,11 +44,6 @@ static void sighting_destroy(void *item)
 GPtrArray *sightings_create(void)
 {
     return g_ptr_array_new_with_free_func(sighting_destroy);
-}
-
-static int64_t number(const char *text)
-{
-    return g_ascii_strtoll(text, NULL, 10);
 }
 
 static JobState state_named(const char *word)
@@ -93,9 +90,9 @@ static void take_size(Job *job, const char *tres)
 static void take_exit(Job *job, const char *text)
 {
     const char *colon = strchr(text, ':');
-    int first = (int)number(text);
+    int first = (int)slurm_count(text);
     job->exit_code = colon ? first : WEXITSTATUS(first);
-    job->exit_signal = colon ? number(colon + 1) : WTERMSIG(first);
+    job->exit_signal = colon ? slurm_count(colon + 1) : WTERMSIG(first);
 }
 
 static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, const char *tres)
@@ -103,9 +100,9 @@ static Sighting *add_sighting(GPtrArray *sightings, char **row, JobState state, 
     bool has_started = state != JOB_PENDING && slurm_text(row[NODES]);
     Job *job = g_new(Job, 1);
     *job = (Job){
-        .id = number(row[ID]),
-        .uid = number(row[UID]),
-        .gid = number(row[GID]),
+        .id = slurm_count(row[ID]),
+        .uid = slurm_count(row[UID]),
+        .gid = slurm_count(row[GID]),
         .user = row[USER],
         .account = row[ACCOUNT],
         .qos = row[QOS],
@@ -193,12 +190,12 @@ static void read_factors(GHashTable *waiting)
         return;
     for (guint i = 0; i < table.height; i++) {
         char **row = printout_row(&table, i);
-        Sighting *sighting = g_hash_table_lookup(waiting, GSIZE_TO_POINTER(number(*row)));
+        Sighting *sighting = g_hash_table_lookup(waiting, GSIZE_TO_POINTER(slurm_count(*row)));
         if (!sighting)
             continue;
         sighting->has_factors = true;
-        sighting->factors = (Factors){g_ascii_strtod(row[1], NULL), g_ascii_strtod(row[2], NULL),
-                                      g_ascii_strtod(row[3], NULL), g_ascii_strtod(row[4], NULL)};
+        sighting->factors = (Factors){slurm_figure(row[1], NULL), slurm_figure(row[2], NULL),
+                                      slurm_figure(row[3], NULL), slurm_figure(row[4], NULL)};
     }
 }
 
@@ -220,10 +217,11 @@ bool slurm_read_queue(GPtrArray *sightings, int version, bool with_factors, GErr
                                          : JOB_PENDING;
         Sighting *sighting = add_sighting(sightings, row, state, row[TRES]);
         Job *job = sighting->job;
-        job->nice = number(row[NICE]);
-        sighting->priority = (double)number(row[PRIORITY]);
+        int64_t nice = g_ascii_strtoll(row[NICE], NULL, 10);
+        job->nice = CLAMP(nice, INT32_MIN, INT32_MAX);
+        sighting->priority = (double)slurm_count(row[PRIORITY]);
         if (slurm_text(row[TASKS]))
-            take_tasks(job, number(row[ARRAY]), row[TASKS]);
+            take_tasks(job, slurm_count(row[ARRAY]), row[TASKS]);
         if (state == JOB_PENDING)
             take_wait(sighting, row, version);
         if (with_factors && state == JOB_PENDING && job->eligible_time)
@@ -239,8 +237,9 @@ static Duration exact_duration(const char *text)
     const char *dash = strchr(text, '-');
     double seconds = 0;
     for (char *at = (char *)(dash ? dash + 1 : text); g_ascii_isdigit(*at); at += *at == ':')
-        seconds = 60 * seconds + g_ascii_strtod(at, &at);
-    return (dash ? number(text) * DAY : 0) + (Duration)(seconds * SECOND);
+        seconds = 60 * seconds + slurm_figure(at, &at);
+    seconds += dash ? (double)slurm_count(text) * 86400 : 0;
+    return (Duration)(MIN(seconds, LONGEST_TOTAL) * SECOND);
 }
 
 static Sighting *add_ended(GPtrArray *sightings, char **row)
@@ -251,8 +250,8 @@ static Sighting *add_ended(GPtrArray *sightings, char **row)
     const char *tasks = strchr(row[LABEL], '_');
     const char *by = strstr(row[STATE], " by ");
     if (tasks)
-        take_tasks(job, number(row[LABEL]), tasks + 1);
-    job->cancelled_by = by ? number(by + strlen(" by ")) : job->uid;
+        take_tasks(job, slurm_count(row[LABEL]), tasks + 1);
+    job->cancelled_by = by ? slurm_count(by + strlen(" by ")) : job->uid;
     if (job->start_time) /* Slurm does not charge the time that it was suspended */
         job->end_time = MAX(job->end_time - exact_duration(row[SUSPENDED]), job->start_time);
     sighting->totals = (Reading){
@@ -307,7 +306,7 @@ GPtrArray *slurm_read_usage(GError **error)
     for (guint i = 0; i < table.height; i++) {
         char **row = printout_row(&table, i);
         RawUsage raw = {g_strdup(row[0]), *row[1] ? g_strdup(row[1]) : NULL,
-                        g_ascii_strtod(row[2], NULL)};
+                        slurm_figure(row[2], NULL)};
         g_ptr_array_add(usage, g_memdup2(&raw, sizeof raw));
     }
     return usage;

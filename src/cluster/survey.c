@@ -84,7 +84,7 @@ static void take_billing(json_t *item, const char *text)
     for (char **entry = entries; *entry; entry++) {
         g_autofree char *weight = g_ascii_strdown(*entry, -1);
         char *unit = weight;
-        double value = g_ascii_strtod(weight + strcspn(weight, "=") + !!strchr(weight, '='), &unit);
+        double value = slurm_figure(weight + strcspn(weight, "=") + !!strchr(weight, '='), &unit);
         if (g_str_has_prefix(weight, "cpu="))
             cpu = value;
         else if (g_str_has_prefix(weight, "gres/gpu="))
@@ -117,7 +117,7 @@ static void take(json_t *item, const char *setting, const char *printed)
                                      "PriorityMaxAge")))
         item_set_duration(item, setting, slurm_duration(text));
     else if (is_one_of(setting, ARGV("UsageFactor", "KillWait")))
-        item_set(item, setting, "%.10g", g_ascii_strtod(text, NULL));
+        item_set(item, setting, "%.10g", slurm_figure(text, NULL));
     else if (is_one_of(setting,
                        ARGV("QOS", "Flags", "PriorityFlags", "AccountingStorageEnforce")) ||
              (strstr(setting, "TRES") && !g_str_equal(setting, "PriorityWeightTRES")))

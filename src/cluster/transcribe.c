@@ -51,7 +51,7 @@ static const char *length_at(Scribe *scribe, const json_t *item, const char *set
 
 static const char *mebibytes_at(Scribe *scribe, const json_t *item, const char *setting)
 {
-    int64_t count = g_ascii_strtoll(item_get(item, setting), NULL, 10);
+    int64_t count = slurm_count(item_get(item, setting));
     return count ? phrase_keep(scribe->phrases, size_format(count * MIB)) : NULL;
 }
 
@@ -83,7 +83,7 @@ static void put_gpus(Scribe *scribe, const char *gres)
          g_match_info_next(match, NULL)) {
         g_autofree char *type = g_match_info_fetch(match, 1);
         g_autofree char *digits = g_match_info_fetch(match, 2);
-        json_int_t count = g_ascii_strtoll(digits, NULL, 10);
+        json_int_t count = slurm_count(digits);
         json_object_set_new(types, type, json_integer(json_count_at(types, type) + count));
         total += count;
     }
@@ -143,7 +143,7 @@ static const char *commonest(const Scribe *scribe, Part part, const char *settin
 static double weight_of(const char *weights, const char *key)
 {
     const char *found = strstr(weights, key);
-    return found ? g_ascii_strtod(found + strlen(key), NULL) : 0;
+    return found ? slurm_figure(found + strlen(key), NULL) : 0;
 }
 
 static void put_priority(Scribe *scribe)
@@ -263,7 +263,7 @@ static void put_terms(Scribe *scribe, const char *name, const json_t *member)
         put(scribe, ", quota: {gpu_hours: %.10g}",
             own && own->quota.gpu_hours >= 0
                 ? own->quota.gpu_hours
-                : MAX(g_ascii_strtod(minutes, NULL) / 60 / scribe->billing.gpu - top_up, 0));
+                : MAX(slurm_figure(minutes, NULL) / 60 / scribe->billing.gpu - top_up, 0));
     if (own && own->expires && json_is_at(member, "GrpJobs", "0"))
         put(scribe, ", expires: %s", phrase_keep(scribe->phrases, date_format(own->expires)));
 }
@@ -276,7 +276,7 @@ static void put_also(Scribe *scribe, const json_t *accounts)
     bool is_plain = true;
     FOR_EACH_MEMBER(name, shares, accounts) {
         const char *text = json_string_value(shares);
-        json_int_t count = g_ascii_isdigit(*text) ? g_ascii_strtoll(text, NULL, 10) : 1;
+        json_int_t count = g_ascii_isdigit(*text) ? slurm_count(text) : 1;
         json_object_set_new(counts, name, json_integer(count));
         item_mark(names, "also", name, true);
         is_plain &= count == 1;

@@ -38,7 +38,7 @@ static void wish_part_of_nodes(const Wisher *wisher, const Reservation *reservat
     g_auto(GStrv) nodes = g_strsplit(item_get(item, "Nodes"), ",", -1);
     for (char **node = nodes; *node; node++) {
         const char *text = item_get(setup_find(wisher->live, PART_NODE, *node), "Threads");
-        int64_t threads = MAX(g_ascii_strtoll(text, NULL, 10), 1);
+        int64_t threads = MAX(slurm_count(text), 1);
         g_string_append_printf(cores, "%s%" PRId64, cores->len ? "," : "",
                                (reservation_size(reservation, *node).cpus + threads - 1) / threads);
     }
