@@ -1,5 +1,6 @@
 #include "cli/slurm/export.h"
 
+#include "base/each.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/record.h"
@@ -63,12 +64,19 @@ char **export_environment(const char *choice)
     for (char **item = items; *item; item++)
         all |= g_ascii_strcasecmp(*item, "ALL") == 0;
 
-    char **environment = all ? g_get_environ() : basic_environment();
+    /* The last value for a name counts. */
+    g_autoptr(GHashTable) chosen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, "=", 2);
         const char *value = !**item ? NULL : parts[1] ? parts[1] : g_getenv(parts[0]);
         if (value && *parts[0])
-            environment = g_environ_setenv(environment, parts[0], value, TRUE);
+            g_hash_table_insert(chosen, g_strdup(parts[0]), g_strjoin("=", parts[0], value, NULL));
     }
+    g_autoptr(GPtrArray) variables = g_ptr_array_new();
+    FOR_EACH_VALUE(char, variable, chosen)
+        g_ptr_array_add(variables, variable);
+    g_ptr_array_add(variables, NULL);
+    char **environment =
+        environment_overlay(all ? g_get_environ() : basic_environment(), (char **)variables->pdata);
     return choice ? g_environ_setenv(environment, "SLURM_EXPORT_ENV", choice, TRUE) : environment;
 }
