@@ -84,7 +84,8 @@ static bool is_fit(const PastRun *past, Instant now)
            past->state < JOB_STATE_COUNT && past->submit_time > 0 &&
            (!past->start_time || past->start_time >= past->submit_time) &&
            past->end_time >= MAX(past->start_time, past->submit_time) && past->end_time <= now &&
-           MIN(size->cpus, MIN(size->memory, size->gpus)) >= 0;
+           MIN(size->cpus, MIN(size->memory, size->gpus)) >= 0 &&
+           MAX(size->cpus, size->gpus) <= MOST_CPUS && (double)size->memory <= MOST_MEMORY;
 }
 
 static bool add_if_new(Daemon *daemon, const PastRun *past, Job *job, GHashTable *owners)
