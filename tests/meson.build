@@ -1,3 +1,9 @@
+is_fuzzing = '-fsanitize=fuzzer-no-link' in get_option('c_args') # see scripts/fuzz
+subdir('fuzz')
+if is_fuzzing
+    subdir_done()
+endif
+
 cmocka = dependency('cmocka')
 world = files('unit/world.c')
 
@@ -8,5 +14,14 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
         name in ['base', 'translations'] ? [] : world,
         c_args: '-DRECORDINGS="' + meson.current_source_dir() / 'slurm-recordings' + '"',
         dependencies: [rooms['insight'], cmocka],
+    )
+endforeach
+
+foreach name : ['fuzz', 'parsers']
+    executable(
+        'test_' + name,
+        'unit/test_' + name + '.c',
+        c_args: '-DINPUTS="' + meson.current_source_dir() / 'fuzz/inputs' + '"',
+        dependencies: [fuzz_targets, cmocka],
     )
 endforeach

@@ -1,0 +1,49 @@
+/* The fields of a submitted job, a line each, and then settings for scontrol update. Whatever is
+ * admitted must fit the site, and give the job all that it asked for. */
+#include "base/each.h"
+#include "fuzz.h"
+#include "model/change.h"
+#include "model/job_edit.h"
+#include "sched/admit.h"
+
+void fuzz_check_admitted(const Policy *policy, const Job *job)
+{
+    const Partition *partition = named_find(&policy->partitions, job->partition);
+    const Qos *qos = named_find(&policy->qos, job->qos);
+    const Shape *shape = &job->shape;
+    require(partition && qos && named_find(&policy->accounts, job->account));
+    require(shape->nodes > 0 && shape->each.cpus > 0 && shape->each.memory > 0);
+    require(shape->time_limit > 0 && shape->time_limit <= MIN(partition->max_time, qos->max_time));
+    int64_t large_enough = 0;
+    FOR_EACH(const Node, node, partition->nodes)
+        large_enough += shape->each.cpus <= node->machine.size.cpus &&
+                        shape->each.memory <= node->machine.size.memory &&
+                        shape->each.gpus <= node->machine.size.gpus;
+    require(large_enough >= shape->nodes && shape->nodes >= job->asked.nodes);
+    require(shape->each.gpus >= job->asked.gpus_per_node && shape->each.gpus >= 0);
+    require(shape->each.cpus >= job->asked.min_cpus && shape->each.memory >= job->asked.memory);
+    require(job_total(job).gpus >= job->asked.gpus);
+    require(job->asked.overcommit || job_total(job).cpus >= job_task_count(job));
+}
+
+void fuzz_admission(const GString *input)
+{
+    const Policy *policy = fuzz_site(ENGINE_SLURM);
+    g_autoptr(Decisions) decisions = decisions_create();
+    g_auto(GStrv) lines = g_strsplit_set(input->str, "|\n", -1);
+    g_autoptr(Job) job = g_new0(Job, 1);
+    g_auto(Change) change = {0};
+    fuzz_fill(job_fields, job, lines);
+    fuzz_fill(change_fields, &change, lines);
+    record_set_text(&job->user, "ana");
+    job->state = JOB_PENDING;
+    if (!succeeds(admit(policy, decisions, job, NULL, NOW, &error)))
+        return;
+    fuzz_check_admitted(policy, job);
+    require(admit_again(policy, decisions, job, NOW, NULL));
+
+    g_autoptr(Job) draft = job_copy(job);
+    if (succeeds(job_edit(draft, change.settings, NOW, policy->zone, &error)) &&
+        succeeds(admit(policy, decisions, draft, job, NOW, &error)))
+        fuzz_check_admitted(policy, draft);
+}

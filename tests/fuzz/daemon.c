@@ -1,0 +1,236 @@
+/* Requests to a new daemon, a line each: "ana submit|asked.gpus=2", "gil form|command=quota list".
+ * "wait|SECONDS" moves the clock, and "fail|ID" ends a job. Its handlers, engine and store are
+ * real, but nothing is launched. After each line, all must be saved, and every job fit to run and
+ * show. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/fd.h"
+#include "daemon/bureau.h"
+#include "daemon/change.h"
+#include "daemon/desk/desk.h"
+#include "daemon/forecast/seer.h"
+#include "daemon/forecast/when.h"
+#include "daemon/history.h"
+#include "daemon/jobs.h"
+#include "daemon/submit.h"
+#include "daemon/watch/watch.h"
+#include "daemon/web/keeper.h"
+#include "fuzz.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+enum { MOST_REQUESTS = 16 };
+
+static const struct Route {
+    const char *verb;
+    Handler *handle;
+    const Field *records[2];
+    Preparer *prepare;
+    Starter *start;
+} routes[] = {
+    {"submit", handle_submit, {job_fields, payload_fields}},
+    {"try", handle_try, {job_fields}},
+    {"when", handle_try, {job_fields}, prepare_when},
+    {"change", handle_change, {job_filter_fields, change_fields}},
+    {"pause", handle_pause, {pause_fields}},
+    {"list", handle_list, {job_filter_fields}},
+    {"script", handle_script, {job_filter_fields}},
+    {"why", handle_why, {job_filter_fields}},
+    {"share", handle_share},
+    {"status", handle_status},
+    {"form", handle_form, {form_fields}, .start = bureau_order_form},
+    {"report", NULL, {form_fields}, .start = bureau_order},
+    {"import", handle_import, {past_run_fields}},
+    {"history", handle_history, {history_place_fields}},
+    {0},
+};
+
+static const Caller callers[] = {
+    {61001, 61001, "ana"}, {61002, 61002, "bruno"}, {61003, 61003, "gil"}, {61004, 61004, "zed"}};
+
+typedef struct {
+    Daemon daemon;
+    uv_loop_t loop;
+    int launcher, clock;
+    GError *fatal;
+} Bench;
+
+static Message *compose(const struct Route *route, char **items)
+{
+    static char *const usual[] = {"name=job", "work_dir=/", "script=#!", "states=4095", NULL};
+    Message *message = message_create(MESSAGE_DONE);
+    for (int i = 0; i < 2 && route->records[i]; i++) {
+        Job room = {0}; /* none is larger */
+        fuzz_fill(route->records[i], &room, usual);
+        fuzz_fill(route->records[i], &room, items);
+        record_write(message, route->records[i], &room);
+        record_clear(route->records[i], &room);
+    }
+    return message;
+}
+
+static void ask(Bench *bench, const struct Route *route, Caller caller, char **items)
+{
+    Daemon *daemon = &bench->daemon;
+    g_autoptr(Message) request = compose(route, items);
+    g_autoptr(Message) reply = NULL;
+    Unread body = message_body(request);
+    Pending *pending = route->start ? route->start(daemon, &caller, body) : NULL;
+    if (pending) {
+        while (!(reply = pending->collect(pending)))
+            uv_run(&bench->loop, UV_RUN_ONCE);
+        pending->release(pending);
+        return;
+    }
+    caller.inquiry = route->prepare ? route->prepare(daemon, &caller, body) : NULL;
+    while (caller.inquiry && !caller.inquiry->is_answered) {
+        seer_dispatch(daemon->seer);
+        uv_run(&bench->loop, UV_RUN_ONCE);
+        seer_collect(daemon->seer);
+    }
+    succeeds(reply = route->handle(daemon, &caller, body, &error));
+    g_clear_pointer(&caller.inquiry, inquiry_abandon);
+}
+
+static void move_clock(const Bench *bench, int64_t seconds)
+{
+    struct stat status;
+    require(fstat(bench->clock, &status) == 0);
+    require(ftruncate(bench->clock, status.st_size + CLAMP(seconds, 0, 30 * DAY / SECOND)) == 0);
+    engine_refresh(bench->daemon.engine);
+}
+
+static void fail_launch(const Bench *bench, int64_t id)
+{
+    const Job *job = engine_find(bench->daemon.engine, id);
+    g_autoptr(Message) result =
+        message_of(MESSAGE_DONE, job_result_fields, &(JobResult){id, ERROR_DENIED, "refused"});
+    if (job && job_is_running(job))
+        require(message_send(bench->launcher, result, NULL));
+}
+
+static void obey(Bench *bench, const char *line)
+{
+    g_auto(GStrv) items = g_strsplit(line, "|", -1);
+    int64_t number = *items && items[1] ? g_ascii_strtoll(items[1], NULL, 10) : 0;
+    size_t who = 0;
+    while (who + 1 < G_N_ELEMENTS(callers) && !g_str_has_prefix(line, callers[who].name))
+        who++;
+    if (g_str_has_prefix(line, "wait"))
+        move_clock(bench, number);
+    else if (g_str_has_prefix(line, "fail"))
+        fail_launch(bench, number);
+    for (const struct Route *route = routes; *items && route->verb; route++)
+        if (g_str_has_suffix(*items, route->verb))
+            ask(bench, route, callers[who], items + 1);
+}
+
+static void check_job(void *context, const Job *job, const Standing *standing)
+{
+    Resources *held = context;
+    if (job->state == JOB_PENDING)
+        fuzz_check_admitted(fuzz_site(ENGINE_LOCAL), job);
+    if (job_is_running(job))
+        *held = resources_add(*held, job_total(job));
+}
+
+static void show_job(void *context, const Job *job, const Standing *standing)
+{
+    fuzz_show(job, standing);
+}
+
+static void end_turn(Bench *bench)
+{
+    Engine *engine = bench->daemon.engine;
+    require(engine_settle(engine, NULL));
+    uv_run(&bench->loop, UV_RUN_NOWAIT);
+    require(engine_settle(engine, NULL));
+    watch_turn(bench->daemon.watch);
+    require(engine_settle(engine, NULL));
+
+    Resources held = {0};
+    const Node *node = bench->daemon.policy->nodes.all->pdata[0];
+    require(engine_list(engine, &(JobFilter){.states = ACTIVE_STATES}, check_job, &held, NULL));
+    require(held.cpus <= node->size.cpus && held.memory <= node->size.memory &&
+            held.gpus <= node->machine.size.gpus);
+}
+
+static void serve(Bench *bench, const char *text)
+{
+    Engine *engine = bench->daemon.engine;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    end_turn(bench);
+    for (int i = 0; i < MOST_REQUESTS && lines[i]; i++) {
+        obey(bench, lines[i]);
+        end_turn(bench);
+    }
+    engine_reconsider(engine); /* which reads all back from the store, as a restart does */
+    end_turn(bench);
+    require(engine_list(engine, &(JobFilter){.states = ALL_STATES}, show_job, NULL, NULL));
+}
+
+/* A copy of one that was made earlier, which is quicker than making another. */
+static Store *open_empty_store(const char *path)
+{
+    static char *empty;
+    static gsize size;
+    if (!empty) {
+        store_close(store_open(path, NULL));
+        require(g_file_get_contents(path, &empty, &size, NULL));
+    }
+    require(g_file_set_contents_full(path, empty, (gssize)size, 0, 0600, NULL));
+    return store_open(path, NULL);
+}
+
+static int start_clock_at_now(void)
+{
+    g_autofree char *path = g_build_filename(fuzz_folder(), "clock", NULL);
+    g_autofree char *behind = g_strdup_printf("%" PRId64, (g_get_real_time() - NOW) / SECOND);
+    g_setenv("FATIA_TEST_CLOCK", path, TRUE);
+    g_setenv("FATIA_TEST_CLOCK_BEHIND", behind, TRUE);
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+}
+
+void fuzz_daemon(const GString *input)
+{
+    int sockets[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0);
+    auto_fd launcher = sockets[0];
+    auto_fd clock = start_clock_at_now();
+    auto_fd spool = open(fuzz_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    g_autoptr(Message) abilities = message_of(MESSAGE_CONFINE, abilities_fields, &(Abilities){0});
+    g_autofree char *path = g_build_filename(fuzz_folder(), "fatia.db", NULL);
+    g_autoptr(Store) store = open_empty_store(path);
+    require(store && message_send(launcher, abilities, NULL));
+
+    Bench bench = {{.pretend_hardware = true,
+                    .machine = *fuzz_machine(),
+                    .policy = fuzz_site(ENGINE_LOCAL),
+                    .store = store,
+                    .store_path = path},
+                   .launcher = launcher,
+                   .clock = clock};
+    Daemon *daemon = &bench.daemon;
+    uv_loop_t *loop = &bench.loop;
+    uv_loop_init(loop);
+    daemon->engine = engine_create(&(EngineSetup){loop, store, daemon->policy, &daemon->machine,
+                                                  sockets[1], spool, fuzz_folder(), "/socket",
+                                                  &bench.fatal, watch_observe, daemon});
+    daemon->watch = watch_create(daemon, loop);
+    daemon->seer = seer_create(daemon, loop, path);
+    daemon->bureau = bureau_create(daemon, loop);
+    daemon->keeper = keeper_create(daemon, loop, -1, "/socket");
+    serve(&bench, input->str);
+
+    engine_stop_listening(daemon->engine);
+    keeper_destroy(daemon->keeper);
+    bureau_destroy(daemon->bureau);
+    watch_destroy(daemon->watch);
+    seer_destroy(daemon->seer);
+    engine_destroy(daemon->engine);
+    uv_loop_close(loop);
+}

@@ -1,0 +1,45 @@
+/* A batch script, read as sbatch does, and then admitted. */
+#include "cli/slurm/binding.h"
+#include "cli/slurm/export.h"
+#include "cli/slurm/script.h"
+#include "cli/slurm/submission.h"
+#include "fuzz.h"
+#include "sched/admit.h"
+
+#include <string.h>
+
+static void describe(JobOptions *options)
+{
+    /* For these it would ask the daemon. */
+    options->value[OPT_BEGIN] = options->value[OPT_DEADLINE] = options->value[OPT_EXCLUDE] = NULL;
+    g_autoptr(Job) job = g_new0(Job, 1);
+    g_auto(Payload) payload = {0};
+    if (options->value[OPT_EXPORT])
+        payload.environment = export_environment(options->value[OPT_EXPORT]);
+    if (!succeeds(binding_pass_on(options, &payload.environment, &error)) ||
+        !succeeds(submission_read_open_mode(options, &payload.open_mode, &error)) ||
+        !succeeds(submission_describe(job, &payload, options, (char *[]){"sbatch", NULL}, &error)))
+        return;
+    const Policy *policy = fuzz_site(ENGINE_SLURM);
+    g_autoptr(Decisions) decisions = decisions_create();
+    job->user = g_strdup("ana");
+    if (succeeds(admit(policy, decisions, job, NULL, NOW, &error)))
+        fuzz_check_admitted(policy, job);
+}
+
+void fuzz_directives(const GString *input)
+{
+    g_auto(Script) script = {0};
+    if (!succeeds(script_read(&script, fuzz_file(input), &error)))
+        return;
+    require(g_str_has_prefix(script.text->str, "#!") && script.words->len == script.lines->len);
+    require(strchr(input->str, '\r') || g_str_has_suffix(input->str, script.text->str));
+
+    JobOptions options = {SBATCH};
+    int count = (int)script.words->len;
+    int stray = 0;
+    if (succeeds((stray = job_options_read(&options, FROM_SCRIPT, count,
+                                           (char **)script.words->pdata, &error)) >= 0))
+        describe(&options);
+    require(stray <= count);
+}

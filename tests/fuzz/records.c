@@ -1,0 +1,90 @@
+/* The bytes of a message, read as each record that crosses a socket; and the files of the spool. */
+#include "base/each.h"
+#include "base/fd.h"
+#include "fuzz.h"
+#include "model/change.h"
+#include "model/decisions.h"
+#include "model/job_filter.h"
+#include "protocol/launch.h"
+#include "protocol/report.h"
+#include "protocol/requests.h"
+#include "protocol/steps.h"
+#include "protocol/web.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+static const Field *const tables[] = {
+    job_fields,      payload_fields, job_filter_fields,  change_fields,       pause_fields,
+    form_fields,     bearer_fields,  credentials_fields, past_run_fields,     launch_fields,
+    fence_fields,    order_fields,   notice_fields,      step_request_fields, release_fields,
+    greeting_fields, reading_fields, standing_fields,    step_fields,
+};
+
+/* What has been read is written as bytes that read the same. */
+static void read_record(Unread body, const Field *fields)
+{
+    Job room[2] = {0}; /* none is larger */
+    if (succeeds(record_read(&body, fields, &room[0], &error))) {
+        g_autoptr(Message) first = message_of(MESSAGE_DONE, fields, &room[0]);
+        require(message_read(first, fields, &room[1], NULL));
+        g_autoptr(Message) second = message_of(MESSAGE_DONE, fields, &room[1]);
+        require(first->len == second->len && memcmp(first->data, second->data, first->len) == 0);
+    }
+    record_clear(fields, &room[0]);
+    record_clear(fields, &room[1]);
+}
+
+static void read_body(Unread body)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        read_record(body, tables[i]);
+    g_autoptr(Decisions) decisions = NULL;
+    succeeds(decisions = decisions_read(body, &error));
+
+    g_auto(Form) form = {0};
+    record_read(&body, form_fields, &form, NULL);
+    g_auto(GStrv) items = form_list(&form, "for");
+    require(!items || form_option(&form, "for"));
+}
+
+static void read_frame(const GString *input)
+{
+    auto_fd fd = open(fuzz_file(input), O_RDONLY | O_CLOEXEC);
+    Message *message = NULL;
+    if (!succeeds(message = message_receive(fd, 1 << 16, &error)))
+        return;
+    require(message->len <= input->len && memcmp(message->data, input->str, message->len) == 0);
+    g_autoptr(json_t) json = NULL;
+    succeeds(message_check_reply(message, &error));
+    succeeds(json = message_json(message, &error));
+    g_auto(ReportReply) reply = {0};
+    succeeds(report_reply_read(message, &reply, &error));
+}
+
+static void read_spool(const GString *input)
+{
+    RunName run;
+    if (spool_parse_name(input->str, &run))
+        require(run.id > 0 && run.attempt >= 0);
+
+    auto_fd folder = open(fuzz_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    require(symlinkat(fuzz_file(input), folder, "outcome") == 0 || errno == EEXIST);
+    require(symlinkat(fuzz_file(input), folder, "steps") == 0 || errno == EEXIST);
+    Outcome outcome = {0};
+    if (spool_read_outcome(folder, &outcome))
+        require(!outcome.failure || g_utf8_validate(outcome.failure, -1, NULL));
+    g_free(outcome.failure);
+    g_autoptr(GPtrArray) steps = spool_read_steps(folder);
+    FOR_EACH(const Step, step, steps)
+        require(step->number >= NO_STEP && step->state < JOB_STATE_COUNT);
+}
+
+void fuzz_records(const GString *input)
+{
+    if (g_ascii_isdigit(*input->str) || *input->str == '[')
+        read_spool(input);
+    read_frame(input);
+    read_body((Unread){(const uint8_t *)input->str, input->len});
+}
