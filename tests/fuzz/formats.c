@@ -10,8 +10,9 @@ static Listed list(const Job *job, const Standing *standing)
 {
     static JobList site;
     if (!site.zone)
-        site = (JobList){{NOW, "lab"}, fuzz_site(ENGINE_LOCAL)->zone, g_ptr_array_new()};
-    return (Listed){.job = *job, .standing = *standing, .steps = site.jobs, .list = &site};
+        site =
+            (JobList){{NOW, "lab"}, fuzz_site(ENGINE_LOCAL)->zone, .no_steps = g_ptr_array_new()};
+    return (Listed){.job = *job, .standing = *standing, .steps = site.no_steps, .list = &site};
 }
 
 void fuzz_show(const Job *job, const Standing *standing)

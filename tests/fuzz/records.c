@@ -1,6 +1,7 @@
 /* The bytes of a message, read as each record that crosses a socket; and the files of the spool. */
 #include "base/each.h"
 #include "base/fd.h"
+#include "base/record_series.h"
 #include "fuzz.h"
 #include "model/change.h"
 #include "model/decisions.h"
@@ -22,24 +23,48 @@ static const Field *const tables[] = {
     greeting_fields, reading_fields, standing_fields,    step_fields,
 };
 
+static bool are_same(const Field *fields, const void *one, const void *other)
+{
+    g_autoptr(Message) a = message_of(MESSAGE_DONE, fields, one);
+    g_autoptr(Message) b = message_of(MESSAGE_DONE, fields, other);
+    return a->len == b->len && memcmp(a->data, b->data, a->len) == 0;
+}
+
 /* What has been read is written as bytes that read the same. */
 static void read_record(Unread body, const Field *fields)
 {
     Job room[2] = {0}; /* none is larger */
     if (succeeds(record_read(&body, fields, &room[0], &error))) {
-        g_autoptr(Message) first = message_of(MESSAGE_DONE, fields, &room[0]);
-        require(message_read(first, fields, &room[1], NULL));
-        g_autoptr(Message) second = message_of(MESSAGE_DONE, fields, &room[1]);
-        require(first->len == second->len && memcmp(first->data, second->data, first->len) == 0);
+        g_autoptr(Message) written = message_of(MESSAGE_DONE, fields, &room[0]);
+        require(message_read(written, fields, &room[1], NULL));
+        require(are_same(fields, &room[0], &room[1]));
     }
     record_clear(fields, &room[0]);
     record_clear(fields, &room[1]);
+}
+
+/* Each job of a list is written as changes that give it again. */
+static void read_series(Unread body)
+{
+    g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Job) last = g_new0(Job, 1);
+    Job job = {0};
+    Job again = {0};
+    for (int i = 0;
+         i < 4 && succeeds(record_read_changes(&body, job_fields, &job, strings, &error)); i++) {
+        g_autoptr(GByteArray) changes = g_byte_array_new();
+        record_write_changes(changes, job_fields, &job, last);
+        Unread written = {changes->data, changes->len};
+        require(record_read_changes(&written, job_fields, &again, strings, NULL) && !written.left);
+        require(are_same(job_fields, &job, &again));
+    }
 }
 
 static void read_body(Unread body)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         read_record(body, tables[i]);
+    read_series(body);
     g_autoptr(Decisions) decisions = NULL;
     succeeds(decisions = decisions_read(body, &error));
 
