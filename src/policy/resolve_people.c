@@ -33,7 +33,7 @@ static void check_chains(Reader *reader, const Named *named, Link *link, const c
             g_ptr_array_add(path, *item);
             item = named_find(named, link(item));
         }
-        if (!item || g_hash_table_contains(blamed, *item))
+        if (item ? g_hash_table_contains(blamed, *item) : path->len <= LONGEST_CHAIN)
             continue;
 
         FOR_EACH(char, name, path)
