@@ -66,6 +66,7 @@ foreach room : [
     ['policy', ['model'], [yaml], files(
         'policy/document.c',
         'policy/key.c',
+        'policy/load.c',
         'policy/policy.c',
         'policy/reader.c',
         'policy/resolve_hardware.c',
@@ -148,6 +149,7 @@ foreach room : [
     )],
     ['cluster', ['sched'], [], files(
         'cluster/amend.c',
+        'cluster/cells.c',
         'cluster/command.c',
         'cluster/conf.c',
         'cluster/export.c',
@@ -173,6 +175,7 @@ foreach room : [
         'logs/read.c',
         'logs/repeats.c',
         'logs/row.c',
+        'logs/row_size.c',
         'logs/swf.c',
         'logs/table.c',
     )],

@@ -2,7 +2,7 @@
 
 #include "base/phrase.h"
 #include "base/size.h"
-#include "cluster/command.h"
+#include "cluster/cells.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* wish_reservations.c - approved reservations and maintenance, under their ids. */
 #include "base/each.h"
-#include "cluster/command.h"
+#include "cluster/cells.h"
 #include "cluster/wishes.h"
 #include "sched/holders.h"
 
