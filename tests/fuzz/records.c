@@ -6,6 +6,7 @@
 #include "model/change.h"
 #include "model/decisions.h"
 #include "model/job_filter.h"
+#include "protocol/channel.h"
 #include "protocol/launch.h"
 #include "protocol/report.h"
 #include "protocol/requests.h"
@@ -15,6 +16,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 
 static const Field *const tables[] = {
     job_fields,      payload_fields, job_filter_fields,  change_fields,       pause_fields,
@@ -88,6 +90,32 @@ static void read_frame(const GString *input)
     succeeds(report_reply_read(message, &reply, &error));
 }
 
+static void on_message(void *heard, const Message *message)
+{
+    if (message)
+        g_byte_array_append(heard, message->data, message->len);
+}
+
+/* As the daemon gets them, here in two pieces. It hands over whole messages, and in order. */
+static void read_stream(const GString *input)
+{
+    int sockets[2];
+    uv_loop_t loop;
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && uv_loop_init(&loop) == 0);
+    auto_fd client = sockets[0];
+    g_autoptr(GByteArray) heard = g_byte_array_sized_new(1);
+    Channel *channel = channel_create(&loop, sockets[1], on_message, heard);
+    size_t half = input->len / 2;
+    require(send(client, input->str, half, MSG_NOSIGNAL) >= 0);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    send(client, input->str + half, input->len - half, MSG_NOSIGNAL);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    require(heard->len <= input->len && memcmp(heard->data, input->str, heard->len) == 0);
+    channel_destroy(channel);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    require(uv_loop_close(&loop) == 0);
+}
+
 static void read_spool(const GString *input)
 {
     RunName run;
@@ -111,5 +139,6 @@ void fuzz_records(const GString *input)
     if (g_ascii_isdigit(*input->str) || *input->str == '[')
         read_spool(input);
     read_frame(input);
+    read_stream(input);
     read_body((Unread){(const uint8_t *)input->str, input->len});
 }
