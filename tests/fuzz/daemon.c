@@ -6,16 +6,12 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "daemon/bureau.h"
-#include "daemon/change.h"
-#include "daemon/desk/desk.h"
 #include "daemon/forecast/seer.h"
-#include "daemon/forecast/when.h"
-#include "daemon/history.h"
-#include "daemon/jobs.h"
-#include "daemon/submit.h"
+#include "daemon/routes.h"
 #include "daemon/watch/watch.h"
 #include "daemon/web/keeper.h"
 #include "fuzz.h"
+#include "protocol/requests.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -25,27 +21,25 @@
 
 enum { MOST_REQUESTS = 16 };
 
-static const struct Route {
-    const char *verb;
-    Handler *handle;
+static const struct Verb {
+    const char *name;
+    MessageKind kind;
     const Field *records[2];
-    Preparer *prepare;
-    Starter *start;
-} routes[] = {
-    {"submit", handle_submit, {job_fields, payload_fields}},
-    {"try", handle_try, {job_fields}},
-    {"when", handle_try, {job_fields}, prepare_when},
-    {"change", handle_change, {job_filter_fields, change_fields}},
-    {"pause", handle_pause, {pause_fields}},
-    {"list", handle_list, {job_filter_fields}},
-    {"script", handle_script, {job_filter_fields}},
-    {"why", handle_why, {job_filter_fields}},
-    {"share", handle_share},
-    {"status", handle_status},
-    {"form", handle_form, {form_fields}, .start = bureau_order_form},
-    {"report", NULL, {form_fields}, .start = bureau_order},
-    {"import", handle_import, {past_run_fields}},
-    {"history", handle_history, {history_place_fields}},
+} verbs[] = {
+    {"submit", MESSAGE_SUBMIT, {job_fields, payload_fields}},
+    {"try", MESSAGE_TRY, {job_fields}},
+    {"when", MESSAGE_WHEN, {job_fields}},
+    {"change", MESSAGE_CHANGE, {job_filter_fields, change_fields}},
+    {"pause", MESSAGE_PAUSE, {pause_fields}},
+    {"list", MESSAGE_LIST, {job_filter_fields}},
+    {"script", MESSAGE_SCRIPT, {job_filter_fields}},
+    {"why", MESSAGE_WHY, {job_filter_fields}},
+    {"share", MESSAGE_SHARE},
+    {"status", MESSAGE_STATUS},
+    {"form", MESSAGE_FORM, {form_fields}},
+    {"report", MESSAGE_REPORT, {form_fields}},
+    {"import", MESSAGE_IMPORT, {past_run_fields}},
+    {"history", MESSAGE_HISTORY, {history_place_fields}},
     {0},
 };
 
@@ -59,25 +53,27 @@ typedef struct {
     GError *fatal;
 } Bench;
 
-static Message *compose(const struct Route *route, char **items)
+static Message *compose(const struct Verb *verb, char **items)
 {
     static char *const usual[] = {"name=job", "work_dir=/", "script=#!", "states=4095", NULL};
-    Message *message = message_create(MESSAGE_DONE);
-    for (int i = 0; i < 2 && route->records[i]; i++) {
+    Message *message = message_create(verb->kind);
+    for (int i = 0; i < 2 && verb->records[i]; i++) {
         Job room = {0}; /* none is larger */
-        fuzz_fill(route->records[i], &room, usual);
-        fuzz_fill(route->records[i], &room, items);
-        record_write(message, route->records[i], &room);
-        record_clear(route->records[i], &room);
+        fuzz_fill(verb->records[i], &room, usual);
+        fuzz_fill(verb->records[i], &room, items);
+        record_write(message, verb->records[i], &room);
+        record_clear(verb->records[i], &room);
     }
     return message;
 }
 
-static void ask(Bench *bench, const struct Route *route, Caller caller, char **items)
+static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **items)
 {
     Daemon *daemon = &bench->daemon;
-    g_autoptr(Message) request = compose(route, items);
+    g_autoptr(Message) request = compose(verb, items);
+    const Route *route = route_find(daemon, &caller, request, NULL);
     g_autoptr(Message) reply = NULL;
+    require(route);
     Unread body = message_body(request);
     Pending *pending = route->start ? route->start(daemon, &caller, body) : NULL;
     if (pending) {
@@ -86,7 +82,8 @@ static void ask(Bench *bench, const struct Route *route, Caller caller, char **i
         pending->release(pending);
         return;
     }
-    caller.inquiry = route->prepare ? route->prepare(daemon, &caller, body) : NULL;
+    /* A forecast is slow, so only one kind of request waits for its own. */
+    caller.inquiry = verb->kind == MESSAGE_WHEN ? route->prepare(daemon, &caller, body) : NULL;
     while (caller.inquiry && !caller.inquiry->is_answered) {
         seer_dispatch(daemon->seer);
         uv_run(&bench->loop, UV_RUN_ONCE);
@@ -124,9 +121,9 @@ static void obey(Bench *bench, const char *line)
         move_clock(bench, number);
     else if (g_str_has_prefix(line, "fail"))
         fail_launch(bench, number);
-    for (const struct Route *route = routes; *items && route->verb; route++)
-        if (g_str_has_suffix(*items, route->verb))
-            ask(bench, route, callers[who], items + 1);
+    for (const struct Verb *verb = verbs; *items && verb->name; verb++)
+        if (g_str_has_suffix(*items, verb->name))
+            ask(bench, verb, callers[who], items + 1);
 }
 
 static void check_job(void *context, const Job *job, const Standing *standing)
@@ -215,7 +212,7 @@ void fuzz_daemon(const GString *input)
                    .launcher = launcher,
                    .clock = clock};
     Daemon *daemon = &bench.daemon;
-    uv_loop_t *loop = &bench.loop;
+    uv_loop_t *loop = daemon->loop = &bench.loop;
     uv_loop_init(loop);
     daemon->engine = engine_create(&(EngineSetup){loop, store, daemon->policy, &daemon->machine,
                                                   sockets[1], spool, fuzz_folder(), "/socket",

@@ -129,7 +129,7 @@ static void read_spool(const GString *input)
     if (spool_read_outcome(folder, &outcome))
         require(!outcome.failure || g_utf8_validate(outcome.failure, -1, NULL));
     g_free(outcome.failure);
-    g_autoptr(GPtrArray) steps = spool_read_steps(folder);
+    g_autoptr(GPtrArray) steps = spool_read_steps(folder, NOW);
     FOR_EACH(const Step, step, steps)
         require(step->number >= NO_STEP && step->state < JOB_STATE_COUNT);
 }
