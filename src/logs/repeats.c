@@ -147,10 +147,9 @@ static void trim_part(Repeats *repeats, const Part *part, const GArray *array, c
     run->id = g_string_chunk_insert(repeats->log->texts, id);
 }
 
-void repeats_finish(Repeats *repeats)
+static void trim_arrays(Repeats *repeats)
 {
-    g_autofree const void **told =
-        g_hash_table_size(repeats->arrays) ? g_new0(const void *, HIGHEST_NUMBER + 1) : NULL;
+    g_autofree const void **told = g_new0(const void *, HIGHEST_NUMBER + 1);
     GHashTableIter each;
     g_hash_table_iter_init(&each, repeats->arrays);
     for (GArray *parts; g_hash_table_iter_next(&each, NULL, (void **)&parts);) {
@@ -158,6 +157,12 @@ void repeats_finish(Repeats *repeats)
         for (guint i = 0; parts->len > 1 && i < parts->len; i++)
             trim_part(repeats, &g_array_index(parts, Part, i), parts, told);
     }
+}
+
+void repeats_finish(Repeats *repeats)
+{
+    if (g_hash_table_size(repeats->arrays) > 0)
+        trim_arrays(repeats);
     guint kept = 0;
     FOR_EACH_RUN(run, repeats->log)
         if (run->count)

@@ -79,6 +79,7 @@ static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **ite
     if (pending) {
         while (!(reply = pending->collect(pending)))
             uv_run(&bench->loop, UV_RUN_ONCE);
+        require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
         pending->release(pending);
         return;
     }
