@@ -5,10 +5,33 @@
 #include "base/numbers.h"
 #include "base/record_series.h"
 
-static void listed_destroy(void *item)
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { BLOCK_SIZE = 2 << 20, BLOCK_LENGTH = BLOCK_SIZE / sizeof(Listed), LONG_REPLY = 64 << 10 };
+
+static void listed_clear(void *item)
 {
     g_clear_pointer(&((Listed *)item)->steps, g_ptr_array_unref);
-    g_free(item);
+}
+
+/* A long list gets huge pages, since faulting in small ones would be a fifth of squeue's time. */
+static Listed *add_copy(JobList *list, const Listed *last, size_t unread)
+{
+    guint place = list->jobs->len % BLOCK_LENGTH;
+    if (place == 0) {
+        void *block = aligned_alloc(BLOCK_SIZE, BLOCK_SIZE);
+        if (!block)
+            g_error("out of memory");
+        if (list->jobs->len > 0 || unread > LONG_REPLY)
+            madvise(block, BLOCK_SIZE, MADV_HUGEPAGE);
+        g_ptr_array_add(list->blocks, block);
+    }
+    Listed *listed = (Listed *)list->blocks->pdata[list->blocks->len - 1] + place;
+    *listed = *last;
+    listed->steps = NULL;
+    g_ptr_array_add(list->jobs, listed);
+    return listed;
 }
 
 static int by_submission(const void *first, const void *second)
@@ -75,9 +98,7 @@ bool job_list_add_page(JobList *list, Message *answer, GError **error)
         return false;
     StepCount steps = {0};
     for (Listed *listed = &(Listed){.list = list}; body.left > 0;) {
-        listed = g_memdup2(listed, sizeof *listed);
-        listed->steps = NULL;
-        g_ptr_array_add(list->jobs, listed);
+        listed = add_copy(list, listed, body.left);
         if (!read_listed(&body, listed, &steps, error))
             return false;
     }
@@ -91,7 +112,8 @@ bool job_list_add_page(JobList *list, Message *answer, GError **error)
 JobList *job_list_read(Message *answer, GError **error)
 {
     g_autoptr(JobList) list = g_new(JobList, 1);
-    *list = (JobList){.jobs = g_ptr_array_new_with_free_func(listed_destroy),
+    *list = (JobList){.jobs = g_ptr_array_new_with_free_func(listed_clear),
+                      .blocks = g_ptr_array_new_with_free_func(free),
                       .strings = g_ptr_array_new_with_free_func(g_free),
                       .no_steps = g_ptr_array_new()};
     return job_list_add_page(list, answer, error) ? g_steal_pointer(&list) : NULL;
@@ -102,6 +124,7 @@ void job_list_destroy(JobList *list)
     record_clear(site_fields, &list->site);
     g_clear_pointer(&list->zone, g_time_zone_unref);
     g_ptr_array_unref(list->jobs);
+    g_ptr_array_unref(list->blocks);
     g_ptr_array_unref(list->strings);
     g_ptr_array_unref(list->no_steps);
     g_free(list);

@@ -9,6 +9,7 @@ typedef struct {
     Site site;
     GTimeZone *zone;
     GPtrArray *jobs;    /* Listed */
+    GPtrArray *blocks;  /* in which those lie */
     GPtrArray *strings; /* which the jobs share */
     GPtrArray *no_steps;
 } JobList;

@@ -80,14 +80,19 @@ static bool look_up(Listing *listing, GError **error)
 /* By id, which is roughly their order in memory too, and puts alike next to alike. */
 static void offer_active(Listing *listing)
 {
+    enum { CACHE_LINE = 64 };
     GHashTable *jobs = listing->engine->jobs;
     g_autofree Keyed *order = g_new(Keyed, g_hash_table_size(jobs));
     size_t count = 0;
     FOR_EACH_VALUE(const Job, job, jobs)
         order[count++] = (Keyed){job->id, (intptr_t)job};
     keyed_sort(order, count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        const char *later = GSIZE_TO_POINTER(order[MIN(i + 2, count - 1)].value);
+        for (size_t at = 0; at < 2 * sizeof(Job); at += CACHE_LINE) /* its strings often follow */
+            __builtin_prefetch(later + at);
         offer(listing, GSIZE_TO_POINTER(order[i].value));
+    }
 }
 
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,

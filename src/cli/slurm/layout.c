@@ -172,12 +172,27 @@ static void append_cell(GString *line, const Layout *layout, const Slot *slot, c
                       line->str);
         g_string_append(line, layout->is_ruled ? "+" : "");
     } else if (spare > 0) {
-        size_t end = line->len;
-        size_t at = slot->flush_right ? start : end;
-        g_string_set_size(line, end + spare);
-        memmove(line->str + at + spare, line->str + at, end - at);
-        memset(line->str + at, ' ', spare);
+        g_autofree char *padding = g_strnfill(spare, ' ');
+        g_string_insert(line, slot->flush_right ? (gssize)start : -1, padding);
     }
+}
+
+/* Does the same, and adds the suffix, for the usual cell: plain ASCII that needs no cutting. */
+static bool append_plain_cell(GString *line, const Slot *slot, const char *value)
+{
+    size_t length = 0;
+    while (value[length] >= ' ' && value[length] < '|')
+        length++;
+    size_t width = slot->width ? (size_t)slot->width : length;
+    if (value[length] || length > width)
+        return false;
+    size_t start = line->len;
+    size_t suffix = strlen(slot->suffix);
+    char *cell = g_string_set_size(line, start + width + suffix)->str + start;
+    memset(cell, ' ', width);
+    memcpy(cell + (slot->flush_right ? width - length : 0), value, length);
+    memcpy(cell + width, slot->suffix, suffix);
+    return true;
 }
 
 GString *layout_format_row(const Layout *layout, const void *row)
@@ -190,7 +205,9 @@ GString *layout_format_row(const Layout *layout, const void *row)
             row ? layout->read(row, slot->column->fact) : g_strdup(slot->column->heading);
         if (!row && slot->width)
             value[MIN(strlen(value), (size_t)slot->width)] = '\0';
-        append_cell(line, layout, slot, value ? value : "");
+        if (append_plain_cell(line, slot, value ? value : ""))
+            continue;
+        append_cell(line, layout, slot, value);
         g_string_append(line, slot->suffix);
     }
     return line;
