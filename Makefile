@@ -13,7 +13,7 @@
 # make test-crashes  kills Fatia's processes 1,000 times, under load
 # make test-limits   the limits that take minutes to reach
 # make fuzz          each parser, under libFuzzer
-# make bench         Fatia against a tuned Slurm
+# make bench         Fatia against a tuned Slurm, and with a deep queue
 
 .PHONY: all checked libraries install install-slurm-commands uninstall deb demo dashboard test \
 	test-clients test-slurm test-clone test-vm test-crashes test-limits fuzz bench lint format clean
@@ -91,6 +91,7 @@ fuzz:
 bench: all
 	@scripts/install-packages slurm
 	@bench/against-slurm
+	@bench/growth.py
 
 lint: checked
 	@scripts/lint

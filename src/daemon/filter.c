@@ -7,7 +7,7 @@
 
 enum {
     MOST_NAMES = 1000,          /* in one list of a filter, since each is compared with each job */
-    MOST_NAMED_TASKS = 2000000, /* each is spelt out, though a dozen bytes can name a million */
+    MOST_NAMED_TASKS = 2000000, /* a dozen bytes can name a million */
     LARGEST_ABOUT_ONE_JOB = 4096,
 };
 
