@@ -19,7 +19,7 @@ static void listed_clear(void *item)
 static Listed *add_copy(JobList *list, const Listed *last, size_t unread)
 {
     guint place = list->jobs->len % BLOCK_LENGTH;
-    if (place == 0) {
+    if (list->jobs->len == list->blocks->len * BLOCK_LENGTH) {
         void *block = aligned_alloc(BLOCK_SIZE, BLOCK_SIZE);
         if (!block)
             g_error("out of memory");
@@ -63,28 +63,29 @@ static bool read_listed(Unread *body, Listed *listed, StepCount *steps, GError *
     return !steps->has_use || record_read(body, use_fields, &listed->use, error);
 }
 
-/* A job that ends while the pages are read comes twice, and the later word counts. */
 static void put_in_order(GPtrArray *jobs)
 {
     guint sorted = 1;
-    while (sorted < jobs->len && by_submission(&jobs->pdata[sorted - 1], &jobs->pdata[sorted]) < 0)
+    while (sorted < jobs->len && by_submission(&jobs->pdata[sorted - 1], &jobs->pdata[sorted]) <= 0)
         sorted++;
-    if (sorted >= jobs->len)
-        return;
-    g_ptr_array_sort(jobs, by_submission);
-    g_autoptr(GHashTable) latest = g_hash_table_new(g_int64_hash, g_int64_equal);
-    FOR_EACH(Listed, listed, jobs) {
-        const Listed *other = g_hash_table_lookup(latest, &listed->job.key);
-        if (!other || !other->job.end_time)
-            g_hash_table_replace(latest, &listed->job.key, listed);
-    }
-    guint kept = 0;
-    FOR_EACH(Listed, listed, jobs)
-        if (g_hash_table_lookup(latest, &listed->job.key) == listed) {
-            jobs->pdata[listed_index] = jobs->pdata[kept];
-            jobs->pdata[kept++] = listed;
-        }
-    g_ptr_array_set_size(jobs, (int)kept);
+    if (sorted < jobs->len)
+        g_ptr_array_sort(jobs, by_submission);
+}
+
+static void note_first_page(JobList *list)
+{
+    list->first_new_key = list->site.next_key;
+    list->active = g_hash_table_new(g_int64_hash, g_int64_equal);
+    FOR_EACH(Listed, listed, list->jobs)
+        if (!listed->job.end_time)
+            g_hash_table_add(list->active, &listed->job.key);
+}
+
+/* The list is as of its first page, which had the jobs in the queue and arrays' waiting tasks. */
+static bool has_ended_meanwhile(const JobList *list, const Job *job)
+{
+    return list->active &&
+           (job->key >= list->first_new_key || g_hash_table_contains(list->active, &job->key));
 }
 
 bool job_list_add_page(JobList *list, Message *answer, GError **error)
@@ -101,7 +102,11 @@ bool job_list_add_page(JobList *list, Message *answer, GError **error)
         listed = add_copy(list, listed, body.left);
         if (!read_listed(&body, listed, &steps, error))
             return false;
+        if (has_ended_meanwhile(list, &listed->job)) /* the next takes its place, and its fields */
+            g_ptr_array_set_size(list->jobs, (int)list->jobs->len - 1);
     }
+    if (list->site.next_page && !list->active)
+        note_first_page(list);
     if (!list->site.next_page) {
         list->zone = calendar_zone(list->site.timezone);
         put_in_order(list->jobs);
@@ -124,6 +129,7 @@ void job_list_destroy(JobList *list)
     record_clear(site_fields, &list->site);
     g_clear_pointer(&list->zone, g_time_zone_unref);
     g_ptr_array_unref(list->jobs);
+    g_clear_pointer(&list->active, g_hash_table_unref);
     g_ptr_array_unref(list->blocks);
     g_ptr_array_unref(list->strings);
     g_ptr_array_unref(list->no_steps);

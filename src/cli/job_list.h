@@ -12,6 +12,8 @@ typedef struct {
     GPtrArray *blocks;  /* in which those lie */
     GPtrArray *strings; /* which the jobs share */
     GPtrArray *no_steps;
+    GHashTable *active;    /* with several pages: the keys of the first one's jobs in the queue */
+    int64_t first_new_key; /* and its next_key */
 } JobList;
 
 typedef struct {

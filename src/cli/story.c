@@ -119,7 +119,7 @@ static const char *describe_parent(Story *story, const json_t *blocker)
         return page_format(
             page, "It depends on %s with %s, and that ended as %s at %s. %s", name, condition,
             json_text_at(parent, "state"), page_time(page, json_instant_at(parent, "end_time")),
-            json_is_at(story->job, "reason", "DependencyNeverSatisfied")
+            json_is_true(json_object_get(blocker, "never"))
                 ? page_format(page,
                               "So it will never start: cancel it, or lift the dependency with "
                               "'scontrol update JobId=%" PRId64 " Dependency='.",

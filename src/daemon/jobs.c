@@ -49,8 +49,9 @@ static void write_job(void *context, const Job *job, const Standing *standing)
 Message *list_jobs(Daemon *daemon, const JobFilter *filter, GError **error)
 {
     const Policy *policy = engine_policy(daemon->engine);
-    Site site = {clock_now(), policy->cluster, policy->timezone, .billing = policy->billing,
-                 filter->page.until};
+    Site site = {clock_now(),        policy->cluster,
+                 policy->timezone,   .billing = policy->billing,
+                 filter->page.until, store_next_key(daemon->store)};
     if (policy->priority.order == ORDER_MULTIFACTOR)
         site.weights = policy->priority.weights;
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, site_fields, &site);

@@ -143,12 +143,13 @@ static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
             continue;
         g_autoptr(Job) parent = engine_find_parent(engine, job, condition);
         json_array_append_new(
-            blockers, json_pack("{ss ss sb sb sI so so}", "kind", "dependency", "condition",
-                                condition_word(condition->kind), "failed", condition->has_failed,
-                                "one_is_enough", dependency.needs_one, "delay_seconds",
-                                (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
-                                parent ? report_job(parent, &(Standing){0}) : json_null(),
-                                "dead_end", report_dead_end(engine, parent)));
+            blockers,
+            json_pack("{ss ss sb sb sb sI so so}", "kind", "dependency", "condition",
+                      condition_word(condition->kind), "failed", condition->has_failed, "never",
+                      job->gate == GATE_NEVER, "one_is_enough", dependency.needs_one,
+                      "delay_seconds", (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
+                      parent ? report_job(parent, &(Standing){0}) : json_null(), "dead_end",
+                      report_dead_end(engine, parent)));
     }
 }
 

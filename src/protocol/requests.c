@@ -3,10 +3,19 @@
 #include <string.h>
 
 const Field site_fields[] = {
-    FIELD(Site, now),         FIELD(Site, next_page),         FIELD(Site, cluster),
-    FIELD(Site, timezone),    FIELD(Site, weights.fairshare), FIELD(Site, weights.age),
-    FIELD(Site, weights.qos), FIELD(Site, weights.size),      FIELD(Site, billing.cpu),
-    FIELD(Site, billing.gpu), FIELD(Site, billing.memory_gb), {0},
+    FIELD(Site, now),
+    FIELD(Site, next_page),
+    FIELD(Site, next_key),
+    FIELD(Site, cluster),
+    FIELD(Site, timezone),
+    FIELD(Site, weights.fairshare),
+    FIELD(Site, weights.age),
+    FIELD(Site, weights.qos),
+    FIELD(Site, weights.size),
+    FIELD(Site, billing.cpu),
+    FIELD(Site, billing.gpu),
+    FIELD(Site, billing.memory_gb),
+    {0},
 };
 
 const Field job_result_fields[] = {

@@ -11,6 +11,7 @@ typedef struct {
     Factors weights; /* all 0 under FIFO */
     Billing billing;
     Instant next_page; /* for JobFilter, if the listing goes on */
+    int64_t next_key;  /* runs from this one on came to be after the page was made */
 } Site;
 
 /* What became of a request about one job. */

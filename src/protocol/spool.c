@@ -127,10 +127,16 @@ bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
     }
 }
 
-bool spool_lacks_script(int spool, RunName run)
+static bool lacks(int folder, const char *name)
+{
+    return faccessat(folder, name, F_OK, 0) < 0 && errno == ENOENT;
+}
+
+/* Under a personal daemon, a script can remove itself. */
+bool spool_shows_no_start(int spool, RunName run)
 {
     auto_fd folder = spool_open(spool, run);
-    return folder >= 0 && faccessat(folder, SPOOL_SCRIPT, F_OK, 0) < 0 && errno == ENOENT;
+    return folder >= 0 && lacks(folder, SPOOL_SCRIPT) && lacks(folder, STEP_LOG);
 }
 
 bool spool_read_outcome(int folder, Outcome *outcome)

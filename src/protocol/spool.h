@@ -52,7 +52,7 @@ bool spool_write_outcome(int folder, const Outcome *outcome, GError **error);
 bool spool_read_outcome(int folder, Outcome *outcome);
 
 /* True if the run has a folder that its script never reached. */
-bool spool_lacks_script(int spool, RunName run);
+bool spool_shows_no_start(int spool, RunName run);
 
 /* The step's times count from the run's start, so that setting the date changes none. */
 void spool_log_step(int folder, const Step *step);

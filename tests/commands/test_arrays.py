@@ -299,3 +299,10 @@ def test_a_store_that_cannot_be_written_loses_no_task_and_hides_no_job(lab):
         assert lab.queue() == {ending: "R", f"{array}_[1-5]": "PD"}
     until(lambda: lab.running() == {f"{array}_{task}" for task in range(1, 6)})
     assert lab.history(ending) == "COMPLETED|0:0"
+
+
+def test_a_hold_does_not_hide_that_a_dependency_is_past_meeting(lab):
+    parent = lab.ana.submit("--hold")
+    child = lab.ana.submit(f"--hold -d afterok:{parent}")
+    lab.cancel(parent)
+    assert "So it will never start" in lab.ana.prose(f"fatia why {child}")

@@ -48,13 +48,13 @@ def relay(listener, lab):
             sink.sendall(header + source.recv(length, socket.MSG_WAITALL))
 
 
-def test_a_long_history_comes_whole_though_a_job_ends_between_its_pages(site):
+def test_a_long_history_comes_whole_though_jobs_end_between_its_pages(site):
     lab = site.start(POLICY)
     import_history(lab, 250)
-    job = lab.ana.submit("--hold")
+    job = lab.ana.submit("--hold -a 1-3", "true")
     command = "sacct -anXP -S 2020-01-01 -o jobid,state"
     history = [f"{1000 + n}|COMPLETED" for n in range(250)]
-    assert lab.admin.run(command).split() == [f"{job}|PENDING", *history]
+    assert lab.admin.run(command).split() == [f"{job}_[1-3]|PENDING", *history]
     assert len(lab.admin.run(f"{command} -u nobody").split()) == 83
 
     with socket.create_server(str(lab.folder / "relay"), family=socket.AF_UNIX) as listener:
@@ -63,6 +63,7 @@ def test_a_long_history_comes_whole_though_a_job_ends_between_its_pages(site):
         for request in "the time", "page 1", "page 2", "page 3":
             relay(listener, lab)
             if request == "page 1":
-                lab.cancel(job)
-        first, *rest = sacct.communicate(timeout=PATIENCE)[0].decode().splitlines()
-    assert (first.split()[0], rest) == (f"{job}|CANCELLED", history)
+                lab.ana.run(f"scontrol release {job}")
+                lab.await_end(job)
+        listed = sacct.communicate(timeout=PATIENCE)[0].decode().split()
+    assert listed == [f"{job}_[1-3]|PENDING", *history]

@@ -98,6 +98,13 @@ def test_a_start_that_the_launcher_did_not_finish_is_made_again(lab, has_socket)
     assert lab.ana.read("ran") == "ran\n"
 
 
+def test_a_script_that_is_gone_has_still_run(lab):
+    job = lab.ana.start("", "echo $PPID >monitor; exec sleep 1000")
+    (lab.state / f"spool/{job}.0/script").unlink()
+    os.kill(int(lab.ana.await_line("monitor")), signal.SIGKILL)
+    assert lab.await_end(job, "state") == "NODE_FAIL"
+
+
 @pytest.mark.parametrize("error", [0, -3650 * DAY])
 def test_a_reboot_fails_or_requeues_what_ran_and_keeps_the_queue(lab, error):
     """The machine may come up with a wrong date, which is then put right."""

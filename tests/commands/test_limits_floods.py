@@ -107,7 +107,7 @@ def test_unread_replies_hold_up_only_their_own_user(lab, clients):
 
 @pytest.mark.parametrize(
     "command",
-    ["scontrol show job 1_[1-500000]", "fatia report", "sbatch --test-only --wrap true"],
+    ["scontrol show job $(seq -s, 5000)", "fatia report", "sbatch --test-only --wrap true"],
     ids=["the loop", "reports", "forecasts"],
 )
 def test_one_users_queue_of_slow_requests_does_not_go_first(lab, clients, command):

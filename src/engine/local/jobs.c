@@ -165,7 +165,7 @@ static Duration longest_possible_run(const Job *job, Instant now)
 static bool never_began(const Engine *engine, const Job *job, Instant now)
 {
     return job->kind == KIND_BATCH && job->start_time >= now - clock_uptime() &&
-           spool_lacks_script(engine->setup.spool, (RunName){job->id, job->attempt});
+           spool_shows_no_start(engine->setup.spool, (RunName){job->id, job->attempt});
 }
 
 void local_on_end(void *context, int64_t id, const Outcome *outcome)
@@ -174,7 +174,7 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
     Job *job = g_hash_table_lookup(engine->jobs, &id);
     Instant now = clock_now();
     const Outcome cut_off = {.is_machines_fault = true, .failure = "a job's start was cut off"};
-    if (outcome->lost && never_began(engine, job, now))
+    if (outcome->lost && !outcome->elapsed && never_began(engine, job, now))
         outcome = &cut_off;
     if (outcome->is_machines_fault)
         local_back_off(engine, outcome->failure, now);
