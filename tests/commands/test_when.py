@@ -284,9 +284,9 @@ def test_it_learns_that_later_jobs_go_first_and_remembers_it(lab):
         run_for(lab, running, 10 * MINUTE)
         run_for(lab, pushy, 10 * MINUTE)
         running = modest
-    assert before[1] > 11.5
+    assert before[2] > 11.5  # half the lessons say 10 minutes, so the median may go either way
     lab.crash_and_restart()
-    assert 11.5 < waits(lab.ana, "-G1 -t 100 --nice=100000")[1] < 20
+    assert 11.5 < waits(lab.ana, "-G1 -t 100 --nice=100000")[2] < 20
 
 
 def test_a_long_queue_is_answered_without_waiting_for_a_round(lab):
