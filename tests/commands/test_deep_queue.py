@@ -55,7 +55,7 @@ def test_a_long_history_comes_whole_though_jobs_end_between_its_pages(site):
     command = "sacct -anXP -S 2020-01-01 -o jobid,state"
     history = [f"{1000 + n}|COMPLETED" for n in range(250)]
     assert lab.admin.run(command).split() == [f"{job}_[1-3]|PENDING", *history]
-    assert len(lab.admin.run(f"{command} -u nobody").split()) == 83
+    assert len(lab.admin.run(f"{command} -u root").split()) == 167
 
     with socket.create_server(str(lab.folder / "relay"), family=socket.AF_UNIX) as listener:
         listener.settimeout(PATIENCE)
