@@ -25,14 +25,19 @@ typedef struct {
     size_t offset;
 } Field;
 
+/* `name` is the field's column, spool key or JSON key. It must not change with the member's name.
+ */
 // clang-format off
-#define FIELD(Type, member)                                                                        \
-    {#member,                                                                                      \
+#define NAMED_FIELD(Type, member, name)                                                            \
+    {name,                                                                                         \
      _Generic(((Type *)0)->member, bool: FIELD_BOOL, unsigned: FIELD_UNSIGNED,                     \
               int64_t: FIELD_INT64, double: FIELD_DOUBLE, char *: FIELD_TEXT,                      \
               char **: FIELD_TEXTS),                                                               \
      offsetof(Type, member)}
 // clang-format on
+
+/* A field that is only sent to another process, where its position identifies it. */
+#define FIELD(Type, member) NAMED_FIELD(Type, member, #member)
 
 /* The part of a message that is still to be read. */
 typedef struct {

@@ -2,16 +2,18 @@
 
 #include <inttypes.h>
 
-#define F(member) FIELD(Alert, member)
+#define F(member, name) NAMED_FIELD(Alert, member, name)
 #define ALERT_FIELDS                                                                               \
-    F(id), F(time), F(kind), F(recipients), F(job), F(title), F(message), F(series), F(array),     \
-        F(closes_at), F(count), F(plural), F(others)
+    F(id, "id"), F(time, "time"), F(kind, "kind"), F(recipients, "recipients"), F(job, "job"),     \
+        F(title, "title"), F(message, "message"), F(series, "series"), F(array, "array"),          \
+        F(closes_at, "closes_at"), F(count, "count"), F(plural, "plural"), F(others, "others")
 const Field alert_fields[] = {ALERT_FIELDS, {0}};
-const Field inbox_alert_fields[] = {ALERT_FIELDS, F(is_cleared), {0}};
+const Field inbox_alert_fields[] = {ALERT_FIELDS, F(is_cleared, "is_cleared"), {0}};
 
-const Field delivery_fields[] = {FIELD(Delivery, key),    FIELD(Delivery, alert),
-                                 FIELD(Delivery, outlet), FIELD(Delivery, address),
-                                 FIELD(Delivery, due),    {0}};
+const Field delivery_fields[] = {
+    NAMED_FIELD(Delivery, key, "key"),       NAMED_FIELD(Delivery, alert, "alert"),
+    NAMED_FIELD(Delivery, outlet, "outlet"), NAMED_FIELD(Delivery, address, "address"),
+    NAMED_FIELD(Delivery, due, "due"),       {0}};
 
 char *alert_title(const Alert *alert)
 {

@@ -6,8 +6,12 @@ const Field change_fields[] = {
 };
 
 const Field pause_fields[] = {
-    FIELD(Pause, is_partition), FIELD(Pause, name),  FIELD(Pause, reason),
-    FIELD(Pause, user),         FIELD(Pause, since), {0},
+    NAMED_FIELD(Pause, is_partition, "is_partition"),
+    NAMED_FIELD(Pause, name, "name"),
+    NAMED_FIELD(Pause, reason, "reason"),
+    NAMED_FIELD(Pause, user, "user"),
+    NAMED_FIELD(Pause, since, "since"),
+    {0},
 };
 
 void change_clear(Change *change)

@@ -3,33 +3,57 @@
 #include "base/each.h"
 
 const Field grant_fields[] = {
-    FIELD(Grant, id),
-    FIELD(Grant, decided),
-    FIELD(Grant, user),
-    FIELD(Grant, qos),
-    FIELD(Grant, until),
-    FIELD(Grant, asked_at),
-    FIELD(Grant, decided_at),
-    FIELD(Grant, reason),
-    FIELD(Grant, decided_by),
-    FIELD(Grant, note),
+    NAMED_FIELD(Grant, id, "id"),
+    NAMED_FIELD(Grant, decided, "decided"),
+    NAMED_FIELD(Grant, user, "user"),
+    NAMED_FIELD(Grant, qos, "qos"),
+    NAMED_FIELD(Grant, until, "until"),
+    NAMED_FIELD(Grant, asked_at, "asked_at"),
+    NAMED_FIELD(Grant, decided_at, "decided_at"),
+    NAMED_FIELD(Grant, reason, "reason"),
+    NAMED_FIELD(Grant, decided_by, "decided_by"),
+    NAMED_FIELD(Grant, note, "note"),
     {0},
 };
 
-#define F(member) FIELD(Allotment, member)
-#define TERMS(part) F(part.staff), F(part.past_usage), F(part.funded_hardware)
+#define F(member, name) NAMED_FIELD(Allotment, member, name)
 const Field allotment_fields[] = {
-    F(year),    F(approved_at), F(approved_by), F(starts),       F(account),
-    F(parent),  F(is_project),  TERMS(amount),  TERMS(fraction), TERMS(weight),
-    F(current), F(blend),       F(adjusted),    F(shares),       {0},
+    F(year, "year"),
+    F(approved_at, "approved_at"),
+    F(approved_by, "approved_by"),
+    F(starts, "starts"),
+    F(account, "account"),
+    F(parent, "parent"),
+    F(is_project, "is_project"),
+    F(amount.staff, "amount_staff"),
+    F(amount.past_usage, "amount_past_usage"),
+    F(amount.funded_hardware, "amount_funded_hardware"),
+    F(fraction.staff, "fraction_staff"),
+    F(fraction.past_usage, "fraction_past_usage"),
+    F(fraction.funded_hardware, "fraction_funded_hardware"),
+    F(weight.staff, "weight_staff"),
+    F(weight.past_usage, "weight_past_usage"),
+    F(weight.funded_hardware, "weight_funded_hardware"),
+    F(current, "current"),
+    F(blend, "blend"),
+    F(adjusted, "adjusted"),
+    F(shares, "shares"),
+    {0},
 };
 
-const Field user_hours_fields[] = {FIELD(UserHours, user), FIELD(UserHours, gpu_hours), {0}};
+const Field user_hours_fields[] = {
+    NAMED_FIELD(UserHours, user, "user"), NAMED_FIELD(UserHours, gpu_hours, "gpu_hours"), {0}};
 
 const Field audit_fields[] = {
-    FIELD(AuditEntry, id),     FIELD(AuditEntry, time),     FIELD(AuditEntry, actor),
-    FIELD(AuditEntry, action), FIELD(AuditEntry, subject),  FIELD(AuditEntry, detail),
-    FIELD(AuditEntry, reason), FIELD(AuditEntry, concerns), {0},
+    NAMED_FIELD(AuditEntry, id, "id"),
+    NAMED_FIELD(AuditEntry, time, "time"),
+    NAMED_FIELD(AuditEntry, actor, "actor"),
+    NAMED_FIELD(AuditEntry, action, "action"),
+    NAMED_FIELD(AuditEntry, subject, "subject"),
+    NAMED_FIELD(AuditEntry, detail, "detail"),
+    NAMED_FIELD(AuditEntry, reason, "reason"),
+    NAMED_FIELD(AuditEntry, concerns, "concerns"),
+    {0},
 };
 
 Decisions *decisions_create(void)

@@ -3,13 +3,20 @@
 #include "base/numbers.h"
 #include "model/dependency.h"
 
-#define F(member) FIELD(Forecast, member)
+#define F(member, name) NAMED_FIELD(Forecast, member, name)
 #define STORED_FIELDS                                                                              \
-    F(subject.id), F(subject.task), F(sighting), F(made), F(prospect.early), F(prospect.likely),   \
-        F(prospect.late), F(traits), F(guess), F(weight)
+    F(subject.id, "subject_id"), F(subject.task, "subject_task"), F(sighting, "sighting"),         \
+        F(made, "made"), F(prospect.early, "prospect_early"),                                      \
+        F(prospect.likely, "prospect_likely"), F(prospect.late, "prospect_late"),                  \
+        F(traits, "traits"), F(guess, "guess"), F(weight, "weight")
 const Field forecast_fields[] = {STORED_FIELDS, {0}};
 const Field judged_forecast_fields[] = {
-    STORED_FIELDS, F(user), F(eligible_time), F(start_time), F(end_time), {0},
+    STORED_FIELDS,
+    F(user, "user"),
+    F(eligible_time, "eligible_time"),
+    F(start_time, "start_time"),
+    F(end_time, "end_time"),
+    {0},
 };
 
 Subject subject_of(const Job *job)

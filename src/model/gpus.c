@@ -90,8 +90,9 @@ static const CauseInfo causes[] = {
 };
 
 const Field withholding_fields[] = {
-    FIELD(Withholding, name),  FIELD(Withholding, reason), FIELD(Withholding, user),
-    FIELD(Withholding, since), FIELD(Withholding, cause),  {0},
+    NAMED_FIELD(Withholding, name, "name"),   NAMED_FIELD(Withholding, reason, "reason"),
+    NAMED_FIELD(Withholding, user, "user"),   NAMED_FIELD(Withholding, since, "since"),
+    NAMED_FIELD(Withholding, cause, "cause"), {0},
 };
 
 const CauseInfo *gpu_cause_info(GpuCause cause)

@@ -2,26 +2,26 @@
 
 #include "base/numbers.h"
 
-#define F(member) FIELD(JobFilter, member)
+#define F(member, name) NAMED_FIELD(JobFilter, member, name)
 const Field job_filter_fields[] = {
-    F(ids),
-    F(users),
-    F(names),
-    F(accounts),
-    F(partitions),
-    F(qos),
-    F(states),
-    F(since),
-    F(until),
-    F(nodes),
-    F(states_in_period),
-    F(earlier_attempts),
-    F(with_steps),
-    F(reservations),
-    F(with_forecasts),
-    F(page.from),
-    F(self),
-    F(self_uid),
+    F(ids, "ids"),
+    F(users, "users"),
+    F(names, "names"),
+    F(accounts, "accounts"),
+    F(partitions, "partitions"),
+    F(qos, "qos"),
+    F(states, "states"),
+    F(since, "since"),
+    F(until, "until"),
+    F(nodes, "nodes"),
+    F(states_in_period, "states_in_period"),
+    F(earlier_attempts, "earlier_attempts"),
+    F(with_steps, "with_steps"),
+    F(reservations, "reservations"),
+    F(with_forecasts, "with_forecasts"),
+    F(page.from, "page_from"),
+    F(self, "self"),
+    F(self_uid, "self_uid"),
     {0},
 };
 

@@ -1,22 +1,22 @@
 #include "model/report_row.h"
 
-#define F(member) FIELD(Figures, member)
+#define F(member, name) NAMED_FIELD(Figures, member, name)
 const Field figure_fields[] = {
-    F(reserved_gpu_hours),
-    F(used_gpu_hours),
-    F(gpu_efficiency),
-    F(reserved_cpu_hours),
-    F(used_cpu_hours),
-    F(cpu_efficiency),
-    F(reserved_memory_gb_hours),
-    F(memory_efficiency),
-    F(measured_gpu_hours),
-    F(measured_cpu_hours),
-    F(charge),
-    F(mean_wait_seconds),
-    F(median_wait_seconds),
-    F(p90_wait_seconds),
-    F(gpu_energy_kwh),
+    F(reserved_gpu_hours, "reserved_gpu_hours"),
+    F(used_gpu_hours, "used_gpu_hours"),
+    F(gpu_efficiency, "gpu_efficiency"),
+    F(reserved_cpu_hours, "reserved_cpu_hours"),
+    F(used_cpu_hours, "used_cpu_hours"),
+    F(cpu_efficiency, "cpu_efficiency"),
+    F(reserved_memory_gb_hours, "reserved_memory_gb_hours"),
+    F(memory_efficiency, "memory_efficiency"),
+    F(measured_gpu_hours, "measured_gpu_hours"),
+    F(measured_cpu_hours, "measured_cpu_hours"),
+    F(charge, "charge"),
+    F(mean_wait_seconds, "mean_wait_seconds"),
+    F(median_wait_seconds, "median_wait_seconds"),
+    F(p90_wait_seconds, "p90_wait_seconds"),
+    F(gpu_energy_kwh, "gpu_energy_kwh"),
     {0},
 };
 #undef F

@@ -8,20 +8,43 @@
 
 #define EXTERNAL_PREFIX "slurm-"
 
-#define F(member) FIELD(Reservation, member)
-#define PLEA(plea) F(plea.asked_at), F(plea.roles), F(plea.approvers)
+#define F(member, name) NAMED_FIELD(Reservation, member, name)
 const Field reservation_fields[] = {
-    F(id),         F(decided),     F(is_maintenance), F(requester), F(group),         F(purpose),
-    F(notes),      F(users),       F(accounts),       F(nodes),     F(partition),     F(gpus),
-    F(cpus),       F(period.from), F(period.until),   F(renewals),  F(renewal_until), PLEA(request),
-    PLEA(renewal), F(approved_at), F(closed_at),      F(closed_by), F(reason),        {0},
+    F(id, "id"),
+    F(decided, "decided"),
+    F(is_maintenance, "is_maintenance"),
+    F(requester, "requester"),
+    F(group, "group"),
+    F(purpose, "purpose"),
+    F(notes, "notes"),
+    F(users, "users"),
+    F(accounts, "accounts"),
+    F(nodes, "nodes"),
+    F(partition, "partition"),
+    F(gpus, "gpus"),
+    F(cpus, "cpus"),
+    F(period.from, "period_from"),
+    F(period.until, "period_until"),
+    F(renewals, "renewals"),
+    F(renewal_until, "renewal_until"),
+    F(request.asked_at, "request_asked_at"),
+    F(request.roles, "request_roles"),
+    F(request.approvers, "request_approvers"),
+    F(renewal.asked_at, "renewal_asked_at"),
+    F(renewal.roles, "renewal_roles"),
+    F(renewal.approvers, "renewal_approvers"),
+    F(approved_at, "approved_at"),
+    F(closed_at, "closed_at"),
+    F(closed_by, "closed_by"),
+    F(reason, "reason"),
+    {0},
 };
 
 const Field piece_fields[] = {
-    FIELD(Piece, reservation), FIELD(Piece, node),
-    FIELD(Piece, funders),     FIELD(Piece, gpu_type),
-    FIELD(Piece, size.cpus),   FIELD(Piece, size.memory),
-    FIELD(Piece, size.gpus),   {0},
+    NAMED_FIELD(Piece, reservation, "reservation"), NAMED_FIELD(Piece, node, "node"),
+    NAMED_FIELD(Piece, funders, "funders"),         NAMED_FIELD(Piece, gpu_type, "gpu_type"),
+    NAMED_FIELD(Piece, size.cpus, "size_cpus"),     NAMED_FIELD(Piece, size.memory, "size_memory"),
+    NAMED_FIELD(Piece, size.gpus, "size_gpus"),     {0},
 };
 
 Reservation *reservation_create(void)

@@ -3,26 +3,26 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define F(member) FIELD(Step, member)
+#define F(member, name) NAMED_FIELD(Step, member, name)
 const Field step_fields[] = {
-    F(number),
-    F(name),
-    F(state),
-    F(start_time),
-    F(end_time),
-    F(tasks),
-    F(cpus),
-    F(gpus),
-    F(exit_code),
-    F(exit_signal),
-    F(pid),
-    F(user_time),
-    F(system_time),
-    F(peak_memory),
-    F(has_traffic),
-    F(read),
-    F(written),
-    F(major_faults),
+    F(number, "number"),
+    F(name, "name"),
+    F(state, "state"),
+    F(start_time, "start_time"),
+    F(end_time, "end_time"),
+    F(tasks, "tasks"),
+    F(cpus, "cpus"),
+    F(gpus, "gpus"),
+    F(exit_code, "exit_code"),
+    F(exit_signal, "exit_signal"),
+    F(pid, "pid"),
+    F(user_time, "user_time"),
+    F(system_time, "system_time"),
+    F(peak_memory, "peak_memory"),
+    F(has_traffic, "has_traffic"),
+    F(read, "read"),
+    F(written, "written"),
+    F(major_faults, "major_faults"),
     {0},
 };
 

@@ -12,20 +12,33 @@ const Field reading_fields[] = {
 };
 #undef F
 
-#define F(member)                                                                                  \
-    {                                                                                              \
-        "use." #member, FIELD_DOUBLE, offsetof(Use, member)                                        \
-    }
+#define F(member, name) NAMED_FIELD(Use, member, name)
 const Field use_fields[] = {
-    F(seconds),     F(cpu_seconds),      F(peak_memory), F(read),   F(written),
-    F(gpu_seconds), F(gpu_busy_seconds), F(gpu_memory),  F(joules), {0},
+    F(seconds, "use_seconds"),
+    F(cpu_seconds, "use_cpu_seconds"),
+    F(peak_memory, "use_peak_memory"),
+    F(read, "use_read"),
+    F(written, "use_written"),
+    F(gpu_seconds, "use_gpu_seconds"),
+    F(gpu_busy_seconds, "use_gpu_busy_seconds"),
+    F(gpu_memory, "use_gpu_memory"),
+    F(joules, "use_joules"),
+    {0},
 };
 #undef F
 
-#define F(member) FIELD(GpuUse, member)
+#define F(member, name) NAMED_FIELD(GpuUse, member, name)
 const Field gpu_use_fields[] = {
-    F(uuid),   F(index),           F(seconds), F(busy_seconds), F(peak_memory),
-    F(joules), F(metered_seconds), F(counter), F(counted_at),   {0},
+    F(uuid, "uuid"),
+    F(index, "index"),
+    F(seconds, "seconds"),
+    F(busy_seconds, "busy_seconds"),
+    F(peak_memory, "peak_memory"),
+    F(joules, "joules"),
+    F(metered_seconds, "metered_seconds"),
+    F(counter, "counter"),
+    F(counted_at, "counted_at"),
+    {0},
 };
 
 static double counted(int64_t count)

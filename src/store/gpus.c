@@ -4,7 +4,11 @@
 #include "store/sql.h"
 
 const Field known_gpu_fields[] = {
-    FIELD(Gpu, uuid), FIELD(Gpu, model), FIELD(Gpu, type), FIELD(Gpu, index), {0},
+    NAMED_FIELD(Gpu, uuid, "uuid"),
+    NAMED_FIELD(Gpu, model, "model"),
+    NAMED_FIELD(Gpu, type, "type"),
+    NAMED_FIELD(Gpu, index, "index"),
+    {0},
 };
 
 void store_read_known_gpus(Store *store, Machine *known)

@@ -2,8 +2,14 @@
 
 #include "store/sql.h"
 
-#define F(member) FIELD(Login, member)
-const Field login_fields[] = {F(digest), F(kind), F(user), F(uid), F(expires), F(locks), {0}};
+#define F(member, name) NAMED_FIELD(Login, member, name)
+const Field login_fields[] = {F(digest, "digest"),
+                              F(kind, "kind"),
+                              F(user, "user"),
+                              F(uid, "uid"),
+                              F(expires, "expires"),
+                              F(locks, "locks"),
+                              {0}};
 
 void store_add_login(Store *store, const Login *login, int64_t most, Instant now)
 {

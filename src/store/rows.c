@@ -6,7 +6,7 @@ static char *join(const Field *fields, const char *instead)
     for (const Field *field = fields; field->name; field++)
         g_string_append_printf(list, instead ? "%s%s" : "%s[%s]", field == fields ? "" : ", ",
                                instead ? instead : field->name);
-    return g_strdelimit(g_string_free(list, FALSE), ".", '_');
+    return g_string_free(list, FALSE);
 }
 
 char *row_columns(const Field *fields)

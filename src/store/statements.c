@@ -6,24 +6,25 @@
 #include "store/sql.h"
 
 const Field charge_fields[] = {
-    FIELD(Charge, account),
-    FIELD(Charge, user),
-    {"amount", FIELD_DOUBLE, offsetof(Charge, usage.amount)},
-    {"as_of", FIELD_INT64, offsetof(Charge, usage.as_of)},
-    FIELD(Charge, promise.start),
-    FIELD(Charge, promise.site_time),
+    NAMED_FIELD(Charge, account, "account"),
+    NAMED_FIELD(Charge, user, "user"),
+    NAMED_FIELD(Charge, usage.amount, "amount"),
+    NAMED_FIELD(Charge, usage.as_of, "as_of"),
+    NAMED_FIELD(Charge, promise.start, "promise_start"),
+    NAMED_FIELD(Charge, promise.site_time, "promise_site_time"),
     {0},
 };
 
 const Field balance_fields[] = {
-    FIELD(Balance, account),
-    FIELD(Balance, user),
-    {"amount", FIELD_DOUBLE, offsetof(Balance, amount.amount)},
-    {"as_of", FIELD_INT64, offsetof(Balance, amount.as_of)},
+    NAMED_FIELD(Balance, account, "account"),
+    NAMED_FIELD(Balance, user, "user"),
+    NAMED_FIELD(Balance, amount.amount, "amount"),
+    NAMED_FIELD(Balance, amount.as_of, "as_of"),
     {0},
 };
 
-const Field terms_fields[] = {FIELD(Terms, subject), FIELD(Terms, text), {0}};
+const Field terms_fields[] = {
+    NAMED_FIELD(Terms, subject, "subject"), NAMED_FIELD(Terms, text, "text"), {0}};
 
 #define RUN_END "coalesce(nullif(stuck_since, 0), nullif(end_time, 0), ?2)"
 #define QUOTA_HOURS                                                                                \

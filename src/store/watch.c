@@ -21,15 +21,23 @@ typedef struct {
     Instant saved;
 } TraceRow;
 
-#define F(member) FIELD(TraceRow, member)
+#define F(member, name) NAMED_FIELD(TraceRow, member, name)
 const Field trace_row_fields[] = {
-    F(run), F(measure), F(gpu), F(step), F(samples), F(is_thin), F(saved), {0},
+    F(run, "run"),         F(measure, "measure"), F(gpu, "gpu"),     F(step, "step"),
+    F(samples, "samples"), F(is_thin, "is_thin"), F(saved, "saved"), {0},
 };
 #undef F
 
-#define F(member) FIELD(ShareMark, member)
+#define F(member, name) NAMED_FIELD(ShareMark, member, name)
 const Field share_mark_fields[] = {
-    F(time), F(account), F(user), F(share), F(usage_hours), F(usage_fraction), F(factor), {0},
+    F(time, "time"),
+    F(account, "account"),
+    F(user, "user"),
+    F(share, "share"),
+    F(usage_hours, "usage_hours"),
+    F(usage_fraction, "usage_fraction"),
+    F(factor, "factor"),
+    {0},
 };
 
 static void trace_row_destroy(void *row)
