@@ -12,13 +12,13 @@ import {
   facts,
   heading,
   meter,
-  need,
+  useApi,
   note,
   sentence,
   table,
   twoLines,
-} from "./parts.js";
-import { t } from "./words.js";
+} from "./components.js";
+import { t } from "./i18n.js";
 
 /** A failure shows when the page is drawn anew. @param {string} path */
 const change = (path) => () => post(path).then(refreshAll, refreshAll);
@@ -108,9 +108,9 @@ export function accountPage() {
   });
   const body = [
     heading(title, user, everywhere, button(t("Log out"), change("logout"))),
-    need("whoami", terms),
-    admin && need("grants", grantsCard),
-    card(t("Alerts"), need("alerts", inbox), {
+    useApi("whoami", terms),
+    admin && useApi("grants", grantsCard),
+    card(t("Alerts"), useApi("alerts", inbox), {
       action: alerts > 0 && button(t("Clear them"), change("alerts/clear")),
     }),
   ];

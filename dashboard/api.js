@@ -14,7 +14,7 @@ export const site = {
 /** Whether Slurm hides that kind of data, such as "jobs", from the reader. @param {string} kind */
 export const isPrivate = (kind) => site.session.private?.includes(kind) ?? false;
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   /** @param {number} status 0 if nothing answered. @param {{error?: string, takes_passwords?: boolean}} body */
   constructor(status, body) {
     super(body.error);
@@ -24,7 +24,7 @@ export class Refusal extends Error {
   }
 }
 
-/** @typedef {{data?: any, refusal?: Refusal, due: number, turn: number, isWanted: boolean}} Answer */
+/** @typedef {{data?: any, refusal?: ApiError, due: number, turn: number, isWanted: boolean}} Answer */
 /** @type {Map<string, Answer>} */
 const answers = new Map();
 
@@ -34,7 +34,7 @@ export const redraw = () => dispatchEvent(new Event("redraw"));
 async function call(path, options) {
   const response = await fetch(`/api/v1/${path}`, options).catch(() => null);
   const body = await response?.json().catch(() => null);
-  if (!response?.ok || !body) throw new Refusal(body ? Number(response?.status) : 0, body ?? {});
+  if (!response?.ok || !body) throw new ApiError(body ? Number(response?.status) : 0, body ?? {});
   return body;
 }
 
@@ -46,7 +46,7 @@ async function load(path, answer, mayBeOld) {
     (refusal) => refusal,
   );
   if (turn !== answer.turn) return; // a later request has overtaken it
-  if (result instanceof Refusal) {
+  if (result instanceof ApiError) {
     Object.assign(answer, { refusal: result, data: result.isOutage ? answer.data : undefined });
   } else {
     Object.assign(answer, { refusal: undefined, data: result });

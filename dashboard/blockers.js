@@ -1,11 +1,11 @@
-// What is in a job's way, in words. src/cli/story.c says the same at a terminal.
+// What is in a job's way, in words. src/client/wait_text.c says the same at a terminal.
 import { site } from "./api.js";
 import { amount, moment, number, resources, size } from "./format.js";
 import { el, link } from "./html.js";
 import { jobLink } from "./job-table.js";
 import { describePause } from "./overview.js";
-import { sentence } from "./parts.js";
-import { rich, t } from "./words.js";
+import { sentence } from "./components.js";
+import { rich, t } from "./i18n.js";
 
 /** @param {Blocker} blocker */
 function relief({ label, stuck, time }) {

@@ -3,9 +3,9 @@ import { argument, here } from "./address.js";
 import { isPrivate, site } from "./api.js";
 import { amount, dateOf, day, dayNumber, daysAfter, resources } from "./format.js";
 import { el } from "./html.js";
-import { card, need, switcher, width } from "./parts.js";
+import { card, useApi, switcher, width } from "./components.js";
 import { datesOf } from "./reservation.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 const WEEKS = 8;
 const DAYS = 7 * WEEKS;
@@ -95,7 +95,7 @@ export function calendar(reservations) {
     [t("Today"), here({ from: null }), !argument("from")],
     [t("Later"), here({ from: daysAfter(first, DAYS / 2) }), false],
   ]);
-  return card(t("Calendar"), need("status", draw), {
+  return card(t("Calendar"), useApi("status", draw), {
     action,
     lead: day(first, { year: "numeric", month: "long" }),
   });

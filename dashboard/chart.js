@@ -4,7 +4,7 @@ import { DAY, HOUR, instant, MINUTE } from "./format.js";
 import { el } from "./html.js";
 import { Component, h } from "./preact.module.js";
 import uPlot from "./uPlot.esm.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 /**
  * @typedef {object} Line

@@ -5,9 +5,9 @@ import { chart } from "./chart.js";
 import { dateOf, DAY, day, duration, factor, number, percent } from "./format.js";
 import { el } from "./html.js";
 import { TERMS } from "./job-wait.js";
-import { card, columns, empty, heading, need, switcher } from "./parts.js";
+import { card, columns, empty, heading, useApi, switcher } from "./components.js";
 import { bars, isMe, isOpen, visibleRows } from "./share-tree.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 const EVEN = { label: t("Exactly one's share"), value: 0.5 };
 const MOST_LINES = 8;
@@ -140,7 +140,7 @@ function overTime(associations) {
   );
   const path = withQuery("fairshare/history", { from: dateOf(site.now - days * DAY) });
   const draw = (/** @type {ShareHistory} */ history) => timeChart(history, associations, key, title);
-  return card(t("Over time"), need(path, draw), { action });
+  return card(t("Over time"), useApi(path, draw), { action });
 }
 
 /** @param {Fairshare} report */
@@ -175,7 +175,7 @@ export function fairsharePage() {
     title,
     body: [
       heading(title, t("Whoever has used less of their share lately goes first.")),
-      need("fairshare", standings),
+      useApi("fairshare", standings),
     ],
   };
 }

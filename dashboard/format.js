@@ -1,6 +1,6 @@
 // Figures, sizes and times, in the reader's language and the site's time zone.
 import { site } from "./api.js";
-import { locale, t } from "./words.js";
+import { locale, t } from "./i18n.js";
 
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 const UNKNOWN = "–";

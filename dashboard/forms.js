@@ -1,8 +1,8 @@
 // Fields keep what is typed in them while the page around them is drawn again.
-import { post, redraw, Refusal, refreshAll } from "./api.js";
+import { post, redraw, ApiError, refreshAll } from "./api.js";
 import { el } from "./html.js";
-import { button, explain, note } from "./parts.js";
-import { t } from "./words.js";
+import { button, explain, note } from "./components.js";
+import { t } from "./i18n.js";
 
 /** @typedef {Record<string, string>} Values */
 
@@ -29,7 +29,7 @@ export const valuesOf = (element) =>
 /** A form, which shows why it was refused and is sent once however often it is clicked. */
 export class Form {
   isBusy = false;
-  /** @type {Refusal | null} */ refusal = null;
+  /** @type {ApiError | null} */ refusal = null;
 
   /** @param {(values: Values) => Promise<unknown>} send */
   constructor(send) {
@@ -44,7 +44,7 @@ export class Form {
     Object.assign(this, { isBusy: true, refusal: null });
     redraw();
     const result = await this.send(values).catch((refusal) => refusal);
-    Object.assign(this, { isBusy: false, refusal: result instanceof Refusal ? result : null });
+    Object.assign(this, { isBusy: false, refusal: result instanceof ApiError ? result : null });
     redraw();
   }
 

@@ -3,8 +3,8 @@ import { site } from "./api.js";
 import { amount, day, number, timeLimit } from "./format.js";
 import { action, input } from "./forms.js";
 import { el } from "./html.js";
-import { badge, card, table, twoLines } from "./parts.js";
-import { t } from "./words.js";
+import { badge, card, table, twoLines } from "./components.js";
+import { t } from "./i18n.js";
 
 /** @type {Record<string, [text: string, tone: string]>} */
 const STATES = {

@@ -2,8 +2,8 @@
 import { site } from "./api.js";
 import { duration, isForeseen, MINUTE, moment, resources, timeLimit } from "./format.js";
 import { el, link } from "./html.js";
-import { badge, table, twoLines } from "./parts.js";
-import { t } from "./words.js";
+import { badge, table, twoLines } from "./components.js";
+import { t } from "./i18n.js";
 
 /** @type {Record<string, [text: string, tone: string]>} */
 const STATES = {

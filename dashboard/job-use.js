@@ -2,8 +2,8 @@
 import { chart } from "./chart.js";
 import { duration, number, percent, size, timeLimit } from "./format.js";
 import { el } from "./html.js";
-import { card, columns, empty, meter, stat } from "./parts.js";
-import { rich, t } from "./words.js";
+import { card, columns, empty, meter, stat } from "./components.js";
+import { rich, t } from "./i18n.js";
 
 /** @param {Use} use */
 const busyCpus = ({ cpu_seconds: busy, measured_seconds: all }) => (busy !== null && all ? busy / all : null);

@@ -4,8 +4,8 @@ import { describeBlocker } from "./blockers.js";
 import { amount, duration, factor, isForeseen, moment, number } from "./format.js";
 import { el, link } from "./html.js";
 import { describeStart, jobLink } from "./job-table.js";
-import { card, columns, empty, meter, note, table, twoLines, width } from "./parts.js";
-import { rich, t } from "./words.js";
+import { card, columns, empty, meter, note, table, twoLines, width } from "./components.js";
+import { rich, t } from "./i18n.js";
 
 const MOST_RIVALS = 8;
 

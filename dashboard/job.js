@@ -5,8 +5,8 @@ import { el, link } from "./html.js";
 import { stateOf } from "./job-table.js";
 import { useOf } from "./job-use.js";
 import { waitOf } from "./job-wait.js";
-import { facts, heading, need, note, sentence } from "./parts.js";
-import { t } from "./words.js";
+import { facts, heading, useApi, note, sentence } from "./components.js";
+import { t } from "./i18n.js";
 
 /** The page of an array cancels all of it. @param {string} id @param {Job} job */
 function cancel(id, job) {
@@ -50,8 +50,8 @@ export function jobPage(id) {
   const draw = (/** @type {Why} */ why) => [
     [why.job.notice, why.outcome?.failure].map((text) => text && note("warning", sentence(text))),
     el(".card", details(why)),
-    why.job.state === "PENDING" ? waitOf(why) : why.job.start_time && need(`jobs/${why.job.label}`, useOf),
+    why.job.state === "PENDING" ? waitOf(why) : why.job.start_time && useApi(`jobs/${why.job.label}`, useOf),
   ];
   const head = job ? heading([job.name, " ", stateOf(job)], title, cancel(id, job)) : heading(title, null);
-  return { title, body: [head, need(`jobs/${id}/why`, draw)] };
+  return { title, body: [head, useApi(`jobs/${id}/why`, draw)] };
 }

@@ -4,8 +4,8 @@ import { site } from "./api.js";
 import { number } from "./format.js";
 import { el } from "./html.js";
 import { jobTable } from "./job-table.js";
-import { empty, heading, need, switcher } from "./parts.js";
-import { t } from "./words.js";
+import { empty, heading, useApi, switcher } from "./components.js";
+import { t } from "./i18n.js";
 
 const PAGE_SIZE = 50;
 
@@ -48,7 +48,7 @@ export function jobsPage() {
     state === "ended"
       ? t("Those of the last week, latest first.")
       : t("Those that run, then those that wait, in their turn.");
-  const page = need(
+  const page = useApi(
     withQuery("jobs", { state, user, offset, limit: PAGE_SIZE }),
     (/** @type {Jobs} */ jobs) => list(jobs, offset),
   );

@@ -1,10 +1,10 @@
 import { post, refreshAll } from "./api.js";
 import { Form, input } from "./forms.js";
 import { el } from "./html.js";
-import { note } from "./parts.js";
-import { rich, t } from "./words.js";
+import { note } from "./components.js";
+import { rich, t } from "./i18n.js";
 
-/** @param {import("./api.js").Refusal} refusal */
+/** @param {import("./api.js").ApiError} refusal */
 function translate(refusal) {
   if (refusal.status === 401) refusal.message = t("The user name or the password is wrong.");
   throw refusal;

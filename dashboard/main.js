@@ -10,14 +10,14 @@ import { jobPage } from "./job.js";
 import { jobsPage } from "./jobs.js";
 import { loginPage } from "./login.js";
 import { overviewPage } from "./overview.js";
-import { empty, heading, need } from "./parts.js";
+import { empty, heading, useApi } from "./components.js";
 import { render } from "./preact.module.js";
 import { reportsPage } from "./reports.js";
 import { requestPage } from "./request.js";
 import { reservationPage } from "./reservation.js";
 import { reservationsPage } from "./reservations.js";
 import { rulesPage } from "./rules.js";
-import { locale, t } from "./words.js";
+import { locale, t } from "./i18n.js";
 
 /** src/web/assets.c knows the same paths. @type {[RegExp, (id: string) => Page][]} */
 const ROUTES = [
@@ -88,7 +88,7 @@ function frame() {
       title: t("Loading"),
       body: el(
         "main",
-        need("session", () => null),
+        useApi("session", () => null),
       ),
     };
   if (location.pathname === "/login") history.replaceState(null, "", "/");

@@ -4,8 +4,8 @@ import { ask, isPrivate, site } from "./api.js";
 import { moment, number, percent, period, resources, size } from "./format.js";
 import { el, link } from "./html.js";
 import { jobAddress, jobLink, jobTable, until } from "./job-table.js";
-import { badge, card, empty, heading, meter, need, note, stat } from "./parts.js";
-import { rich, t } from "./words.js";
+import { badge, card, empty, heading, meter, useApi, note, stat } from "./components.js";
+import { rich, t } from "./i18n.js";
 
 const SHOWN = 8;
 const IDLE = 0.1;
@@ -132,7 +132,7 @@ function machines(status) {
 function jobCard(title, filter, none) {
   const draw = (/** @type {Jobs} */ { jobs }) => (jobs.length ? jobTable(jobs) : none);
   const action = link(withQuery("/jobs", filter), t("See all"));
-  return card(title, need(withQuery("jobs", { ...filter, limit: SHOWN }), draw), { action });
+  return card(title, useApi(withQuery("jobs", { ...filter, limit: SHOWN }), draw), { action });
 }
 
 /** @returns {Page} */
@@ -141,7 +141,7 @@ export function overviewPage() {
   const hint = rich("Submit one with {command}.", { command: el("code", "sbatch") });
   const body = [
     heading(title, t("As of {time}", { time: moment(site.session.stale?.as_of ?? site.now) })),
-    need("status", machines),
+    useApi("status", machines),
     jobCard(t("My jobs"), { user: site.session.user }, empty(t("You have no jobs"), hint)),
     jobCard(
       t("The queue"),

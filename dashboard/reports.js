@@ -5,8 +5,8 @@ import { chart } from "./chart.js";
 import { dateOf, DAY, day, dayNumber, daysAfter, duration, number, percent } from "./format.js";
 import { input, valuesOf } from "./forms.js";
 import { el, link } from "./html.js";
-import { card, columns, empty, heading, meter, need, stat, switcher, table } from "./parts.js";
-import { t } from "./words.js";
+import { card, columns, empty, heading, meter, useApi, stat, switcher, table } from "./components.js";
+import { t } from "./i18n.js";
 
 const USUAL_DAYS = 30;
 const MOST_ROWS = 50;
@@ -179,7 +179,7 @@ export function reportsPage() {
   const title = t("Reports");
   const download = (/** @type {string} */ text, by = query().by) =>
     el("a.button", { href: withQuery("/api/v1/report.csv", { ...query(), by }) }, text);
-  const accuracy = card(t("Forecast accuracy"), need("forecast", record), {
+  const accuracy = card(t("Forecast accuracy"), useApi("forecast", record), {
     lead: t("The aim is 80% in the range, and 90% not after it."),
   });
   const body = [
@@ -190,14 +190,14 @@ export function reportsPage() {
       download(t("Every job, as CSV"), "job"),
     ),
     filters(),
-    need(withQuery("report", query()), useAndWaits),
+    useApi(withQuery("report", query()), useAndWaits),
     columns(
-      !isPrivate("jobs") && !isPrivate("usage") && card(t("Demand"), need("report?by=month", demand)),
+      !isPrivate("jobs") && !isPrivate("usage") && card(t("Demand"), useApi("report?by=month", demand)),
       accuracy,
     ),
     !isPrivate("usage") &&
       !isPrivate("accounts") &&
-      card(t("Yearly share proposal"), need("shares/proposal", yearlyShares)),
+      card(t("Yearly share proposal"), useApi("shares/proposal", yearlyShares)),
   ];
   return { title, body };
 }

@@ -1,17 +1,17 @@
 // The form for a reservation. The daemon checks it as it is typed, by the rules that will judge it.
 import { go } from "./address.js";
-import { ask, post, redraw, Refusal } from "./api.js";
+import { ask, post, redraw, ApiError } from "./api.js";
 import { period, resources } from "./format.js";
 import { choice, Form, input, valuesOf } from "./forms.js";
 import { el } from "./html.js";
-import { card, columns, empty, explain, heading, need, note } from "./parts.js";
+import { card, columns, empty, explain, heading, useApi, note } from "./components.js";
 import { approvalsOf, warningsOf } from "./reservation.js";
 import { fundingTable } from "./reservations.js";
-import { t } from "./words.js";
+import { t } from "./i18n.js";
 
 const PAUSE = 250; // milliseconds without a key
 
-/** @type {Reservation | Refusal | null} */
+/** @type {Reservation | ApiError | null} */
 let verdict = null;
 let pause = 0;
 
@@ -45,7 +45,7 @@ function begin(element) {
 
 function describeVerdict() {
   if (!verdict) return el("p.quiet", t("Checking…"));
-  if (verdict instanceof Refusal) return note("bad", explain(verdict));
+  if (verdict instanceof ApiError) return note("bad", explain(verdict));
   return [
     note(
       "good",
@@ -115,7 +115,7 @@ function draw(report, me) {
     el(
       ".stack",
       card(t("Funded hardware"), fundingTable(report)),
-      verdict && !(verdict instanceof Refusal) && card(t("Approvals"), approvalsOf(verdict)),
+      verdict && !(verdict instanceof ApiError) && card(t("Approvals"), approvalsOf(verdict)),
     ),
   );
 }
@@ -124,8 +124,8 @@ function draw(report, me) {
 export function requestPage() {
   const title = t("Request a reservation");
   ask("whoami");
-  const body = need("funding", (/** @type {Funding} */ report) =>
-    need("whoami", (/** @type {Whoami} */ me) => draw(report, me)),
+  const body = useApi("funding", (/** @type {Funding} */ report) =>
+    useApi("whoami", (/** @type {Whoami} */ me) => draw(report, me)),
   );
   return {
     title,

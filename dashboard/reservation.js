@@ -11,13 +11,13 @@ import {
   facts,
   heading,
   meter,
-  need,
+  useApi,
   note,
   sentence,
   table,
   twoLines,
-} from "./parts.js";
-import { t } from "./words.js";
+} from "./components.js";
+import { t } from "./i18n.js";
 
 /** @type {Record<string, [text: string, tone: string]>} */
 const STATES = {
@@ -143,5 +143,5 @@ export function reservationPage(id) {
   const it = ask(`reservations/${id}`).data;
   const title = `${it?.maintenance ? t("Maintenance") : t("Reservation")} ${id}`;
   const head = it ? heading([it.purpose, " ", stateOf(it)], title, actionsOf(it)) : heading(title, null);
-  return { title, body: [head, need(`reservations/${id}`, describe)] };
+  return { title, body: [head, useApi(`reservations/${id}`, describe)] };
 }

@@ -2,9 +2,9 @@ import { argument, here } from "./address.js";
 import { calendar } from "./calendar.js";
 import { percent, resources } from "./format.js";
 import { el, link } from "./html.js";
-import { card, empty, heading, meter, need, note, switcher, table, twoLines } from "./parts.js";
+import { card, empty, heading, meter, useApi, note, switcher, table, twoLines } from "./components.js";
 import { datesOf, holdersOf, stateOf } from "./reservation.js";
-import { rich, t } from "./words.js";
+import { rich, t } from "./i18n.js";
 
 /** @param {Reservation} reservation */
 const linkTo = ({ id, purpose }) => link(`/reservations/${id}`, purpose);
@@ -59,8 +59,8 @@ export function reservationsPage() {
       t("A group may reserve the hardware that it funded."),
       el("a.button.primary", { href: "/reservations/new" }, t("Request a reservation")),
     ),
-    need("reservations", overview),
-    card(t("Funded hardware"), need("funding", fundingTable)),
+    useApi("reservations", overview),
+    card(t("Funded hardware"), useApi("funding", fundingTable)),
   ];
   return { title, body };
 }

@@ -1,7 +1,7 @@
 // The daemon writes the policy in words, in the reader's language.
 import { el } from "./html.js";
-import { card, heading, need, table } from "./parts.js";
-import { language, t } from "./words.js";
+import { card, heading, useApi, table } from "./components.js";
+import { language, t } from "./i18n.js";
 
 /** @param {string} text */
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", part) : part));
@@ -33,7 +33,7 @@ export function rulesPage() {
     title,
     body: [
       heading(title, t("The policy in force, in plain words.")),
-      el(".stack.rules", need(`rules?language=${language}`, sections)),
+      el(".stack.rules", useApi(`rules?language=${language}`, sections)),
     ],
   };
 }

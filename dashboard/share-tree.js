@@ -2,7 +2,7 @@
 import { argument, here } from "./address.js";
 import { isPrivate, site } from "./api.js";
 import { el } from "./html.js";
-import { meter } from "./parts.js";
+import { meter } from "./components.js";
 
 const opened = () => argument("open")?.split(",") ?? [];
 

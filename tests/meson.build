@@ -13,11 +13,11 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
         'unit/test_' + name + '.c',
         name in ['base', 'translations'] ? [] : world,
         c_args: '-DRECORDINGS="' + meson.current_source_dir() / 'slurm-recordings' + '"',
-        dependencies: [rooms['insight'], cmocka],
+        dependencies: [modules['analysis'], modules['text'], cmocka],
     )
 endforeach
 
-executable('test_slurm_terms', 'unit/test_slurm_terms.c', dependencies: [rooms['cluster'], cmocka])
+executable('test_slurm_terms', 'unit/test_slurm_terms.c', dependencies: [modules['slurmctl'], cmocka])
 
 foreach name : ['fuzz', 'parsers']
     executable(

@@ -3,15 +3,15 @@
 enum { SINGLE_FAULTS = 3 }; /* a disk can fill and empty again and again */
 
 /* Tells the admins once for each time that a fault is present. */
-static void tell_while(const Herald *herald, bool is_present, Draft draft)
+static void tell_while(const AlertContext *alerts, bool is_present, AlertSpec spec)
 {
-    draft.cause = draft.kind;
-    draft.to_admins = true;
-    draft.singles = SINGLE_FAULTS;
+    spec.cause = spec.kind;
+    spec.to_admins = true;
+    spec.singles = SINGLE_FAULTS;
     if (is_present)
-        herald_raise(herald, &draft);
-    else if (store_told_at(herald->store, draft.cause))
-        store_set_told(herald->store, draft.cause, 0);
+        alert_raise(alerts, &spec);
+    else if (store_alerted_at(alerts->store, spec.cause))
+        store_set_alerted(alerts->store, spec.cause, 0);
 }
 
 const char *disk_fault_effect(const Policy *policy)
@@ -21,26 +21,26 @@ const char *disk_fault_effect(const Policy *policy)
     return "No job is accepted or started. Running jobs go on, and scancel still stops them.";
 }
 
-void alert_on_full_disk(const Herald *herald, const char *path)
+void alert_on_full_disk(const AlertContext *alerts, const char *path)
 {
-    const char *message =
-        say(herald, "The disk of %s is full. %s Free some room, and all goes on by itself.", path,
-            disk_fault_effect(herald->policy));
-    tell_while(herald, !store_has_room(herald->store, 0),
-               (Draft){.kind = "disk_full",
-                       .title = "The state disk is full",
-                       .message = message,
-                       .plural = "times, the state disk was full"});
+    const char *message = alert_printf(
+        alerts, "The disk of %s is full. %s Free some room, and all goes on by itself.", path,
+        disk_fault_effect(alerts->policy));
+    tell_while(alerts, !store_has_room(alerts->store, 0),
+               (AlertSpec){.kind = "disk_full",
+                           .title = "The state disk is full",
+                           .message = message,
+                           .plural = "times, the state disk was full"});
 }
 
-void alert_on_write_fault(const Herald *herald, const char *path, const char *fault)
+void alert_on_write_fault(const AlertContext *alerts, const char *path, const char *fault)
 {
-    const char *message =
-        say(herald, "Nothing can be saved in %s (%s). %s See that its disk works and has room.",
-            path, fault ? fault : "", disk_fault_effect(herald->policy));
-    tell_while(herald, fault != NULL,
-               (Draft){.kind = "store_unwritable",
-                       .title = "The store cannot be written",
-                       .message = message,
-                       .plural = "times, the store could not be written"});
+    const char *message = alert_printf(
+        alerts, "Nothing can be saved in %s (%s). %s See that its disk works and has room.", path,
+        fault ? fault : "", disk_fault_effect(alerts->policy));
+    tell_while(alerts, fault != NULL,
+               (AlertSpec){.kind = "store_unwritable",
+                           .title = "The store cannot be written",
+                           .message = message,
+                           .plural = "times, the store could not be written"});
 }

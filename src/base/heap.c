@@ -2,9 +2,9 @@
 
 void heap_push(Heap *heap, int64_t key, void *item)
 {
-    if (heap->count == heap->room) {
-        heap->room = MAX(2 * heap->room, 16);
-        heap->entries = g_renew(HeapEntry, heap->entries, heap->room);
+    if (heap->count == heap->capacity) {
+        heap->capacity = MAX(2 * heap->capacity, 16);
+        heap->entries = g_renew(HeapEntry, heap->entries, heap->capacity);
     }
     size_t hole = heap->count++;
     for (; hole > 0 && heap->entries[(hole - 1) / 2].key > key; hole = (hole - 1) / 2)

@@ -11,13 +11,13 @@ typedef struct {
 
 typedef struct {
     HeapEntry *entries;
-    size_t count, room;
+    size_t count, capacity;
 } Heap;
 
 void heap_push(Heap *heap, int64_t key, void *item);
 
 /* INT64_MAX if it is empty. */
-static inline int64_t heap_least(const Heap *heap)
+static inline int64_t heap_min(const Heap *heap)
 {
     return heap->count ? heap->entries->key : INT64_MAX;
 }

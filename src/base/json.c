@@ -43,7 +43,7 @@ double json_number_at(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
-double json_figure_at(const json_t *object, const char *key)
+double json_number_or_nan_at(const json_t *object, const char *key)
 {
     return json_is_number(json_object_get(object, key)) ? json_number_at(object, key) : NAN;
 }

@@ -21,7 +21,7 @@ double json_number_at(const json_t *object, const char *key);
 int64_t json_count_at(const json_t *object, const char *key);
 
 /* Like json_number_at, but NAN for one that is null or missing. */
-double json_figure_at(const json_t *object, const char *key);
+double json_number_or_nan_at(const json_t *object, const char *key);
 
 /* Whether an object's member is that text. */
 bool json_is_at(const json_t *object, const char *key, const char *text);

@@ -13,7 +13,7 @@ void record_set_text(char **field, const char *text)
     *field = copy;
 }
 
-void texts_add(char ***texts, const char *text)
+void strv_add(char ***texts, const char *text)
 {
     guint count = *texts ? g_strv_length(*texts) : 0;
     *texts = g_renew(char *, *texts, count + 2);
@@ -21,17 +21,17 @@ void texts_add(char ***texts, const char *text)
     (*texts)[count + 1] = NULL;
 }
 
-bool texts_contain(char *const *texts, const char *text)
+bool strv_contains(char *const *texts, const char *text)
 {
     return texts && text && g_strv_contains((const char *const *)texts, text);
 }
 
-bool texts_equal(char *const *a, char *const *b)
+bool strv_equal(char *const *a, char *const *b)
 {
     return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
-GByteArray *texts_join(char *const *texts)
+GByteArray *strv_join(char *const *texts)
 {
     GByteArray *bytes = g_byte_array_sized_new(1);
     for (; texts && *texts; texts++)
@@ -39,7 +39,7 @@ GByteArray *texts_join(char *const *texts)
     return bytes;
 }
 
-char **texts_split(const char *bytes, size_t length)
+char **strv_split(const char *bytes, size_t length)
 {
     GPtrArray *texts = g_ptr_array_new();
     for (size_t at = 0; at < length;) {
@@ -67,7 +67,7 @@ void record_write(GByteArray *out, const Field *fields, const void *record)
             const char *text = *(char **)value;
             write_bytes(out, text, text ? strlen(text) : 0);
         } else if (field->type == FIELD_TEXTS) {
-            g_autoptr(GByteArray) bytes = texts_join(*(char ***)value);
+            g_autoptr(GByteArray) bytes = strv_join(*(char ***)value);
             write_bytes(out, *(char ***)value ? bytes->data : NULL, bytes->len);
         } else {
             g_byte_array_append(out, value, field_size(field));
@@ -75,7 +75,7 @@ void record_write(GByteArray *out, const Field *fields, const void *record)
     }
 }
 
-static const void *take(Unread *in, size_t size)
+static const void *take(Cursor *in, size_t size)
 {
     if (size > in->left)
         return NULL;
@@ -84,7 +84,7 @@ static const void *take(Unread *in, size_t size)
     return in->next - size;
 }
 
-static bool read_field(Unread *in, const Field *field, void *value)
+static bool read_field(Cursor *in, const Field *field, void *value)
 {
     FieldType type = field->type;
     uint32_t length = 0;
@@ -104,11 +104,11 @@ static bool read_field(Unread *in, const Field *field, void *value)
     if (bytes && type == FIELD_TEXT)
         *(char **)value = g_strndup(bytes, length);
     else if (bytes)
-        *(char ***)value = texts_split(bytes, length);
+        *(char ***)value = strv_split(bytes, length);
     return bytes != NULL;
 }
 
-bool record_read(Unread *in, const Field *fields, void *record, GError **error)
+bool record_read(Cursor *in, const Field *fields, void *record, GError **error)
 {
     for (const Field *field = fields; field->name; field++)
         if (!read_field(in, field, field_address(field, record)))
@@ -116,7 +116,7 @@ bool record_read(Unread *in, const Field *fields, void *record, GError **error)
     return true;
 }
 
-void record_own(const Field *fields, void *record)
+void record_dup_strings(const Field *fields, void *record)
 {
     for (const Field *field = fields; field->name; field++) {
         void *value = field_address(field, record);

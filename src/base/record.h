@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     const uint8_t *next;
     size_t left;
-} Unread;
+} Cursor;
 
 static inline void *field_address(const Field *field, const void *record)
 {
@@ -63,10 +63,10 @@ static inline size_t field_size(const Field *field)
 void record_write(GByteArray *out, const Field *fields, const void *record);
 
 /* Fills a zeroed `record`. Trusts nothing in `in`; clear the record even after a failure. */
-bool record_read(Unread *in, const Field *fields, void *record, GError **error);
+bool record_read(Cursor *in, const Field *fields, void *record, GError **error);
 
 /* Gives a shallow copy of a record strings of its own. */
-void record_own(const Field *fields, void *record);
+void record_dup_strings(const Field *fields, void *record);
 
 /* Frees the record's strings. */
 void record_clear(const Field *fields, void *record);
@@ -75,10 +75,10 @@ void record_clear(const Field *fields, void *record);
 void record_set_text(char **field, const char *text);
 
 /* For FIELD_TEXTS values, which may be NULL. The first adds a copy. */
-void texts_add(char ***texts, const char *text);
-bool texts_contain(char *const *texts, const char *text);
-bool texts_equal(char *const *a, char *const *b);
+void strv_add(char ***texts, const char *text);
+bool strv_contains(char *const *texts, const char *text);
+bool strv_equal(char *const *a, char *const *b);
 
 /* A FIELD_TEXTS value as one run of bytes, each string ended by NUL, and back. */
-GByteArray *texts_join(char *const *texts);
-char **texts_split(const char *bytes, size_t length);
+GByteArray *strv_join(char *const *texts);
+char **strv_split(const char *bytes, size_t length);

@@ -6,12 +6,12 @@
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
-static size_t digit_of(const Keyed *item, int64_t least, int shift)
+static size_t digit_of(const SortItem *item, int64_t least, int shift)
 {
     return ((uint64_t)item->key - (uint64_t)least) >> shift & (DIGITS - 1);
 }
 
-void keyed_sort(Keyed *items, size_t count)
+void sort_items(SortItem *items, size_t count)
 {
     if (count < 2)
         return;
@@ -21,7 +21,7 @@ void keyed_sort(Keyed *items, size_t count)
         least = MIN(least, items[i].key);
         most = MAX(most, items[i].key);
     }
-    g_autofree Keyed *spare = g_new(Keyed, count);
+    g_autofree SortItem *spare = g_new(SortItem, count);
     for (int shift = 0; shift < 64 && ((uint64_t)most - (uint64_t)least) >> shift;
          shift += DIGIT_BITS) {
         size_t places[DIGITS + 1] = {0};

@@ -6,7 +6,7 @@
 
 typedef struct {
     int64_t key, value;
-} Keyed;
+} SortItem;
 
 /* By key, and stable. */
-void keyed_sort(Keyed *items, size_t count);
+void sort_items(SortItem *items, size_t count);

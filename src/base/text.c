@@ -1,12 +1,12 @@
 #include "base/text.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
 
-enum { LONGEST_WORD = 64, LONGEST_LIST = 20 };
+enum { MAX_WORD_LENGTH = 64, MAX_LIST_LENGTH = 20 };
 
 static bool is_printable(gunichar c)
 {
@@ -45,9 +45,9 @@ char *text_printable(const char *text)
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
-    if (length > LONGEST_WORD || strlen(a) > LONGEST_WORD)
+    if (length > MAX_WORD_LENGTH || strlen(a) > MAX_WORD_LENGTH)
         return SIZE_MAX;
-    size_t row[LONGEST_WORD + 1];
+    size_t row[MAX_WORD_LENGTH + 1];
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {
@@ -82,10 +82,10 @@ char *text_suggest(const char *word, const GPtrArray *choices)
 char *text_list(const GPtrArray *names)
 {
     GString *list = g_string_new(NULL);
-    for (guint i = 0; i < MIN(names->len, LONGEST_LIST); i++)
+    for (guint i = 0; i < MIN(names->len, MAX_LIST_LENGTH); i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
-    if (names->len > LONGEST_LIST)
-        g_string_append_printf(list, " and %u more", names->len - LONGEST_LIST);
+    if (names->len > MAX_LIST_LENGTH)
+        g_string_append_printf(list, " and %u more", names->len - MAX_LIST_LENGTH);
     return g_string_free(list, FALSE);
 }
 

@@ -1,6 +1,6 @@
 #include "confine/bpf.h"
 
-#include "base/fd.h"
+#include "os/fd.h"
 
 #include <string.h>
 #include <sys/syscall.h>

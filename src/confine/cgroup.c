@@ -1,7 +1,7 @@
 #include "confine/cgroup.h"
 
-#include "base/fd.h"
-#include "base/file.h"
+#include "os/fd.h"
+#include "os/file.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -36,13 +36,13 @@ bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
 char *cgroup_read(const char *cgroup, const char *file)
 {
     g_autofree char *path = g_build_filename(cgroup, file, NULL);
-    return file_read_kernels(path);
+    return file_read_proc(path);
 }
 
-int64_t cgroup_figure(const char *cgroup, const char *file, const char *key)
+int64_t cgroup_value(const char *cgroup, const char *file, const char *key)
 {
     g_autofree char *text = cgroup_read(cgroup, file);
-    return text_figure(text, key);
+    return proc_text_value(text, key);
 }
 
 pid_t cgroup_fork(const char *cgroup)

@@ -15,7 +15,7 @@ bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
 char *cgroup_read(const char *cgroup, const char *file);
 
 /* The number after `key` in one of its files, such as "oom_kill " in "memory.events". */
-int64_t cgroup_figure(const char *cgroup, const char *file, const char *key);
+int64_t cgroup_value(const char *cgroup, const char *file, const char *key);
 
 /* Like fork, with the child inside from its first instruction. */
 pid_t cgroup_fork(const char *cgroup);

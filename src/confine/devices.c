@@ -1,17 +1,17 @@
 #include "confine/devices.h"
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "confine/bpf.h"
 #include "confine/cgroup.h"
+#include "os/fd.h"
 
 #include <fcntl.h>
 #include <stddef.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MOST_PASSES = 16384 };
+enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MAX_PASSES = 16384 };
 enum { RESULT = BPF_REG_0, FIRST = BPF_REG_1, SECOND = BPF_REG_2, DEVICE = BPF_REG_6 };
 
 /* A GPU's device number, as the programs hold it in DEVICE. The driver may make its file later. */
@@ -43,7 +43,7 @@ static int load_filter(const Devices *devices, const char *gpus)
 {
     g_autoptr(Program) program = begin_program();
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
-        if (numbers_contain(gpus, gpu))
+        if (idset_contains(gpus, gpu))
             bpf_return_if(program, BPF_JEQ, DEVICE, number_of(devices, gpu), true);
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
         if (devices->numbers[gpu])
@@ -58,7 +58,7 @@ char *devices_find(Devices *devices)
 {
     const char *folder = g_getenv("FATIA_TEST_DEVICES");
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    *devices = (Devices){.passes = bpf_create_set(MOST_PASSES), .fence = -1};
+    *devices = (Devices){.exemptions = bpf_create_set(MAX_PASSES), .fence = -1};
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++) {
         g_autofree char *path = g_strdup_printf("%s/nvidia%u", folder ? folder : "/dev", gpu);
         struct stat status;
@@ -68,7 +68,7 @@ char *devices_find(Devices *devices)
         }
     }
     devices->no_gpus = load_filter(devices, NULL);
-    return numbers_format(found);
+    return idset_format(found);
 }
 
 bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus, GError **error)
@@ -86,9 +86,9 @@ static Program *write_fence(const Devices *devices, const char *gpus, const GArr
     for (guint i = 0; i < exempt->len; i++)
         bpf_return_if(program, BPF_JEQ, RESULT, (int)g_array_index(exempt, uid_t, i), true);
     bpf_call(program, BPF_FUNC_get_current_cgroup_id);
-    bpf_return_if_result_in(program, devices->passes, true);
+    bpf_return_if_result_in(program, devices->exemptions, true);
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++)
-        if (numbers_contain(gpus, gpu))
+        if (idset_contains(gpus, gpu))
             bpf_return_if(program, BPF_JEQ, DEVICE, number_of(devices, gpu), false);
     bpf_return(program, true);
     return program;
@@ -108,9 +108,9 @@ bool devices_fence(Devices *devices, const char *gpus, const GArray *exempt, GEr
     return fence >= 0 || fail_errno(error, "the kernel refused the fence");
 }
 
-void devices_set_pass(const Devices *devices, const char *cgroup, bool has_pass)
+void devices_set_exemption(const Devices *devices, const char *cgroup, bool is_exempt)
 {
     struct stat status; /* a cgroup's id is its inode number */
-    if (devices->passes >= 0 && stat(cgroup, &status) == 0)
-        bpf_set_member(devices->passes, status.st_ino, has_pass);
+    if (devices->exemptions >= 0 && stat(cgroup, &status) == 0)
+        bpf_set_member(devices->exemptions, status.st_ino, is_exempt);
 }

@@ -15,7 +15,7 @@ enum { GPU_MINORS = 254 }; /* above are nvidia-modeset and nvidiactl, which ever
 
 typedef struct {
     dev_t numbers[GPU_MINORS]; /* of /dev/nvidiaN; 0 where there is no such file */
-    int passes;                /* a BPF map, or -1 */
+    int exemptions;            /* a BPF map, or -1 */
     int no_gpus;               /* the filter of every job without one, loaded once; or -1 */
     int fence;                 /* it stands while this is open */
 } Devices;
@@ -29,4 +29,4 @@ bool devices_filter(const Devices *devices, const char *cgroup, const char *gpus
 bool devices_fence(Devices *devices, const char *gpus, const GArray *exempt, GError **error);
 
 /* Gives a cgroup a pass through any fence, now or later, or takes it back. */
-void devices_set_pass(const Devices *devices, const char *cgroup, bool has_pass);
+void devices_set_exemption(const Devices *devices, const char *cgroup, bool is_exempt);

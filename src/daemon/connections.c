@@ -1,9 +1,9 @@
 #include "daemon/connections.h"
 
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "daemon/directory/directory.h"
+#include "daemon/auth/directory.h"
+#include "os/clock.h"
+#include "os/fd.h"
 #include "protocol/channel.h"
 
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 
 /* For a client to send its request, and again to read its reply. */
-#define PATIENCE MINUTE
+#define TIMEOUT MINUTE
 
 /* When too many clients wait for their names, one who has waited this long in real time is turned
  * away. A directory that works has answered by then. */
@@ -36,7 +36,7 @@ typedef struct {
 
 struct Connections {
     Directory *directory;
-    Allowances *allowances;
+    ClientLimits *client_limits;
     ConnectionHandlers handlers;
     uv_poll_t listener;
     uv_timer_t sweep; /* runs only while some client is being waited for */
@@ -51,18 +51,18 @@ struct Connection {
     Connections *all;
     Channel *channel;
     Caller caller;
-    Portion portion;
+    ConnectionUse use;
     bool has_asked;
-    void *matter;           /* from the request until the reply */
+    void *call;             /* from the request until the reply */
     Duration stalled_since; /* the first sweep that found it so, by clock_uptime */
 };
 
 static void connection_destroy(Connection *connection)
 {
     g_queue_unlink(&connection->all->open, &connection->link);
-    portion_give_back(&connection->portion);
+    connection_use_end(&connection->use);
     channel_destroy(connection->channel);
-    g_clear_pointer(&connection->caller.inquiry, inquiry_abandon);
+    g_clear_pointer(&connection->caller.forecast_request, forecast_request_abandon);
     viewer_release(connection->caller.viewer);
     g_free(connection->caller.login);
     g_free(connection->caller.name);
@@ -77,12 +77,12 @@ static void on_sweep(uv_timer_t *timer)
     for (GList *link = all->open.head, *next; link; link = next) {
         next = link->next;
         Connection *connection = link->data;
-        if (connection->matter)
+        if (connection->call)
             continue;
         is_needed = true;
         if (!connection->stalled_since)
             connection->stalled_since = now;
-        else if (now - connection->stalled_since >= PATIENCE)
+        else if (now - connection->stalled_since >= TIMEOUT)
             connection_destroy(connection);
     }
     if (!is_needed)
@@ -92,7 +92,7 @@ static void on_sweep(uv_timer_t *timer)
 static void wait_for_client(Connection *connection)
 {
     uv_timer_t *sweep = &connection->all->sweep;
-    connection->matter = NULL;
+    connection->call = NULL;
     connection->stalled_since = 0;
     if (!uv_is_active((uv_handle_t *)sweep))
         uv_timer_start(sweep, on_sweep, SWEEP_MILLISECONDS, SWEEP_MILLISECONDS);
@@ -102,7 +102,7 @@ static bool may_send(void *context, size_t bytes, GError **error)
 {
     Connection *connection = context;
     return connection->has_asked ? fail(error, ERROR_FAILED, "a connection carries one request")
-                                 : portion_add_request(&connection->portion, bytes, error);
+                                 : connection_use_add_request(&connection->use, bytes, error);
 }
 
 static void on_message(void *context, const Message *request)
@@ -111,11 +111,11 @@ static void on_message(void *context, const Message *request)
     const ConnectionHandlers *handlers = &connection->all->handlers;
     if (request) {
         connection->has_asked = true;
-        connection->matter = handlers->on_request(handlers->context, connection, request);
+        connection->call = handlers->on_request(handlers->context, connection, request);
         return;
     }
-    if (connection->matter)
-        handlers->on_gone(connection->matter);
+    if (connection->call)
+        handlers->on_gone(connection->call);
     connection_destroy(connection);
 }
 
@@ -137,7 +137,7 @@ static bool check_descriptors(GError **error)
     return probe >= 0 || fail(error, ERROR_UNREACHABLE, NO_DESCRIPTORS);
 }
 
-static void open_connection(Connections *all, Unnamed *client, const char *name, Portion portion)
+static void open_connection(Connections *all, Unnamed *client, const char *name, ConnectionUse use)
 {
     const struct ucred *peer = &client->peer;
     Connection *connection = g_new(Connection, 1);
@@ -150,9 +150,9 @@ static void open_connection(Connections *all, Unnamed *client, const char *name,
                    .gid = peer->gid,
                    .name = name ? g_strdup(name) : g_strdup_printf("%u", peer->uid),
                    .connected_at = client->connected_at},
-        .portion = portion,
+        .use = use,
     };
-    channel_set_gate(connection->channel, may_send);
+    channel_set_size_check(connection->channel, may_send);
     g_queue_push_tail_link(&all->open, &connection->link);
     wait_for_client(connection);
 }
@@ -163,11 +163,11 @@ static bool try_to_admit(Connections *all, Unnamed *client, bool may_wait)
     uid_t uid = client->peer.uid;
     g_autofree char *name = NULL;
     g_autoptr(GError) error = NULL;
-    Portion portion = {0};
+    ConnectionUse use = {0};
     if (check_descriptors(&error) &&
         directory_name_client(all->directory, uid, client->connected_at, &name, &error) &&
-        portion_take(&portion, all->allowances, uid, name, &error))
-        open_connection(all, client, name, portion);
+        connection_use_begin(&use, all->client_limits, uid, name, &error))
+        open_connection(all, client, name, use);
     else if (error->domain == DIRECTORY_PENDING && may_wait)
         return false;
     else
@@ -271,13 +271,13 @@ int connections_find_room(void)
     return (int)MIN(limit.rlim_cur / 2, INT_MAX);
 }
 
-Connections *connections_create(const Daemon *daemon, int listener, Allowances *allowances,
+Connections *connections_create(const Daemon *daemon, int listener, ClientLimits *client_limits,
                                 ConnectionHandlers handlers)
 {
     int room = connections_find_room();
     Connections *all = g_new(Connections, 1);
     *all = (Connections){.directory = daemon->directory,
-                         .allowances = allowances,
+                         .client_limits = client_limits,
                          .handlers = handlers,
                          .spare = open_spare(),
                          .max_unnamed = CLAMP(room / 4, 1, MAX_UNNAMED)};
@@ -306,14 +306,14 @@ Caller *connection_caller(Connection *connection)
     return &connection->caller;
 }
 
-Portion *connection_portion(Connection *connection)
+ConnectionUse *connection_use(Connection *connection)
 {
-    return &connection->portion;
+    return &connection->use;
 }
 
 void connection_reply(Connection *connection, Message *reply)
 {
-    portion_add_reply(&connection->portion, reply->len);
+    connection_use_add_reply(&connection->use, reply->len);
     channel_send(connection->channel, reply);
     wait_for_client(connection);
 }

@@ -2,7 +2,7 @@
  * one request and its reply. */
 #pragma once
 
-#include "daemon/allowance.h"
+#include "daemon/client_limits.h"
 #include "daemon/daemon.h"
 
 #include <uv.h>
@@ -15,7 +15,7 @@ typedef struct {
     void *(*on_request)(void *context, Connection *connection, const Message *request);
 
     /* The client has gone before its reply, and the connection is about to be freed. */
-    void (*on_gone)(void *matter);
+    void (*on_gone)(void *call);
 
     void *context;
 } ConnectionHandlers;
@@ -23,7 +23,7 @@ typedef struct {
 /* Raises the limit on descriptors, and returns how many connections it leaves room for. */
 int connections_find_room(void);
 
-Connections *connections_create(const Daemon *daemon, int listener, Allowances *allowances,
+Connections *connections_create(const Daemon *daemon, int listener, ClientLimits *client_limits,
                                 ConnectionHandlers handlers);
 
 /* Lets in the clients whose names have been looked up meanwhile. */
@@ -33,7 +33,7 @@ void connections_turn(Connections *all);
 void connections_destroy(Connections *all);
 
 Caller *connection_caller(Connection *connection);
-Portion *connection_portion(Connection *connection);
+ConnectionUse *connection_use(Connection *connection);
 
 /* Takes over `reply`. After any of these, no handler is called for the connection. */
 void connection_reply(Connection *connection, Message *reply);

@@ -1,16 +1,16 @@
 /* daemon.h - what the daemon's request handlers work with. */
 #pragma once
 
-#include "daemon/forecast/round.h"
+#include "daemon/forecast/worker.h"
 #include "engine/engine.h"
 #include "protocol/message.h"
 
-typedef struct Bureau Bureau;
+typedef struct ReportWorker ReportWorker;
 typedef struct Directory Directory;
-typedef struct Keeper Keeper;
-typedef struct Porter Porter;
-typedef struct Seer Seer;
-typedef struct Watch Watch;
+typedef struct WebSupervisor WebSupervisor;
+typedef struct PasswordLogin PasswordLogin;
+typedef struct ForecastService ForecastService;
+typedef struct Tracker Tracker;
 
 /* Whether some of the history still has old names. It is stalled after a write has failed. */
 typedef enum { RENAMING_DONE, RENAMING_UNDER_WAY, RENAMING_STALLED } RenameProgress;
@@ -31,11 +31,11 @@ typedef struct {
     Engine *engine;
     bool has_decided; /* in the request that was last handled */
     RenameProgress renaming;
-    Seer *seer;
-    Watch *watch;
-    Bureau *bureau;
-    Keeper *keeper;
-    Porter *porter;
+    ForecastService *forecast_service;
+    Tracker *tracker;
+    ReportWorker *report_worker;
+    WebSupervisor *web_supervisor;
+    PasswordLogin *password_login;
     Directory *directory;
 } Daemon;
 
@@ -47,7 +47,7 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     char *name;
-    Inquiry *inquiry;      /* what their question has waited for; may be NULL */
+    ForecastRequest *forecast_request; /* what their question has waited for; may be NULL */
     char *login;           /* the digest of their token, if they come through the dashboard */
     bool is_scraper;       /* the token is for metrics alone */
     Duration connected_at; /* by clock_uptime */
@@ -55,20 +55,20 @@ typedef struct {
 } Caller;
 
 /* Returns the reply, or NULL. */
-typedef Message *Handler(Daemon *daemon, const Caller *caller, Unread body, GError **error);
+typedef Message *MessageHandler(Daemon *daemon, const Caller *caller, Cursor body, GError **error);
 
 /* Returns the forecast that a question should wait for, or NULL. */
-typedef Inquiry *Preparer(Daemon *daemon, const Caller *caller, Unread body);
+typedef ForecastRequest *ForecastHook(Daemon *daemon, const Caller *caller, Cursor body);
 
 /* A reply that is worked out elsewhere, which wakes the loop when it is done. */
-typedef struct Pending Pending;
-struct Pending {
-    Message *(*collect)(Pending *pending); /* NULL until then; it may be an error */
-    void (*release)(Pending *pending);
+typedef struct AsyncReply AsyncReply;
+struct AsyncReply {
+    Message *(*collect)(AsyncReply *pending); /* NULL until then; it may be an error */
+    void (*release)(AsyncReply *pending);
     const int *file; /* a descriptor that a short reply lends; or NULL */
 };
 
-typedef Pending *Starter(Daemon *daemon, const Caller *caller, Unread body);
+typedef AsyncReply *AsyncHandler(Daemon *daemon, const Caller *caller, Cursor body);
 
 static inline bool caller_owns(const Caller *caller, const Job *job)
 {

@@ -1,7 +1,7 @@
 #include "daemon/launcher.h"
 
 #include "base/error.h"
-#include "base/fd.h"
+#include "os/fd.h"
 #include "protocol/launch.h"
 
 #include <fcntl.h>

@@ -1,20 +1,20 @@
 /* fatiad - the daemon. It starts its launcher, gives up root, and serves clients. */
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/log.h"
-#include "base/user.h"
 #include "base/version.h"
-#include "daemon/bureau.h"
-#include "daemon/directory/directory.h"
-#include "daemon/forecast/seer.h"
+#include "daemon/auth/directory.h"
+#include "daemon/auth/password_login.h"
+#include "daemon/forecast/service.h"
 #include "daemon/launcher.h"
-#include "daemon/reload.h"
+#include "daemon/policy/reload.h"
+#include "daemon/report_worker.h"
 #include "daemon/server.h"
 #include "daemon/state_dir.h"
-#include "daemon/watch/watch.h"
-#include "daemon/web/keeper.h"
-#include "daemon/web/porter.h"
+#include "daemon/tracker/tracker.h"
+#include "daemon/web_supervisor.h"
 #include "hardware/hardware.h"
+#include "os/fd.h"
+#include "os/user.h"
 #include "protocol/socket.h"
 #include "store/mirror.h"
 
@@ -117,7 +117,7 @@ static void announce(const Daemon *daemon)
     g_autofree char *size = resources_format(&machine->size);
     log_line("serving %s (%s) under %s", machine->name, size,
              daemon->policy_is_required ? daemon->policy_path : "the default policy");
-    const char *fault = engine_abilities(daemon->engine)->filter_fault;
+    const char *fault = engine_kernel_features(daemon->engine)->filter_fault;
     if (fault && machine->size.gpus && !daemon->is_personal)
         log_line("warning: jobs can open each other's GPUs (%s); see 'fatia doctor'", fault);
 }
@@ -126,7 +126,7 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
 {
     g_autoptr(Store) store = store_open(state->store_path, error);
     if (!store || !state_dir_check_store(state, store, error) ||
-        !store_change_hands(store, daemon->policy->engine == ENGINE_SLURM, error))
+        !store_switch_engine(store, daemon->policy->engine == ENGINE_SLURM, error))
         return false;
     daemon->store = store;
     daemon->store_path = state->store_path;
@@ -136,25 +136,26 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
     daemon->loop = &loop;
     daemon->engine = engine_create(&(EngineSetup){
         &loop, store, daemon->policy, &daemon->machine, fd_steal(&launcher->jobs), state->spool,
-        state->spool_path, state->socket_path, error, watch_observe, daemon});
-    daemon->watch = watch_create(daemon, &loop);
-    daemon->seer = seer_create(daemon, &loop, state->store_path);
-    daemon->bureau = bureau_create(daemon, &loop);
-    daemon->porter = porter_create();
-    daemon->keeper = keeper_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
+        state->spool_path, state->socket_path, error, tracker_observe, daemon});
+    daemon->tracker = tracker_create(daemon, &loop);
+    daemon->forecast_service = forecast_service_create(daemon, &loop, state->store_path);
+    daemon->report_worker = report_worker_create(daemon, &loop);
+    daemon->password_login = password_login_create();
+    daemon->web_supervisor =
+        web_supervisor_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
     daemon->directory = directory_create(daemon);
-    watch_begin(daemon->watch);
+    tracker_begin(daemon->tracker);
     announce(daemon);
     daemon_log_policy_harm(daemon);
     log_line("listening on %s", state->socket_path);
     sd_notify(false, "READY=1");
     server_run(daemon, &loop, state->listener);
     g_clear_pointer(&daemon->directory, directory_destroy);
-    keeper_destroy(daemon->keeper);
-    porter_destroy(daemon->porter);
-    bureau_destroy(daemon->bureau);
-    watch_destroy(daemon->watch);
-    seer_destroy(daemon->seer);
+    web_supervisor_destroy(daemon->web_supervisor);
+    password_login_destroy(daemon->password_login);
+    report_worker_destroy(daemon->report_worker);
+    tracker_destroy(daemon->tracker);
+    forecast_service_destroy(daemon->forecast_service);
     engine_destroy(daemon->engine);
     uv_loop_close(&loop);
     return !*error;

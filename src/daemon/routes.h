@@ -4,19 +4,19 @@
 #include "daemon/daemon.h"
 
 /* Who may send a request: those on the socket, and perhaps those whom a token stands for. */
-typedef enum { FOR_SOCKET, FOR_WEB_TOO, FOR_METRICS_TOO } Audience;
+typedef enum { FOR_SOCKET, FOR_WEB_TOO, FOR_METRICS_TOO } Access;
 
 typedef struct {
-    Handler *handle;
+    MessageHandler *handle;
     bool changes_jobs;
-    Preparer *prepare;
-    Starter *start; /* in place of `handle`, unless it returns NULL */
-    Audience audience;
+    ForecastHook *prepare;
+    AsyncHandler *start; /* in place of `handle`, unless it returns NULL */
+    Access audience;
     bool needs_own_jobs;
-    unsigned honours; /* the PrivateKinds that its reply keeps private; see redact.h */
-    bool is_trial;    /* `prepare` orders a forecast for this caller alone */
-} Route;
+    unsigned honours; /* the PrivateKinds that its reply keeps private; see daemon/auth/redact.h */
+    bool is_dry_run;  /* `prepare` orders a forecast for this caller alone */
+} MessageRoute;
 
 /* NULL if there is no such request, or it is not for this caller or this engine. */
-const Route *route_find(const Daemon *daemon, const Caller *caller, const Message *request,
-                        GError **error);
+const MessageRoute *route_find(const Daemon *daemon, const Caller *caller, const Message *request,
+                               GError **error);

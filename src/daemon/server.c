@@ -1,23 +1,23 @@
 #include "daemon/server.h"
 
 #include "base/log.h"
-#include "daemon/agenda.h"
-#include "daemon/bureau.h"
-#include "daemon/forecast/seer.h"
-#include "daemon/owners.h"
-#include "daemon/reload.h"
-#include "daemon/renames.h"
-#include "daemon/watch/watch.h"
+#include "daemon/auth/job_owners.h"
+#include "daemon/dispatch.h"
+#include "daemon/forecast/service.h"
+#include "daemon/policy/reload.h"
+#include "daemon/policy/renames.h"
+#include "daemon/report_worker.h"
+#include "daemon/tracker/tracker.h"
 
 /* Milliseconds between the batches of a rename in the history, and after one that failed. */
-enum { RENAME_PAUSE = 5, RENAME_RETRY = 30000 };
+enum { RENAME_DELAY = 5, RENAME_RETRY = 30000 };
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
 typedef struct {
     Daemon *daemon;
-    Allowances *allowances;
-    Agenda *agenda;
+    ClientLimits *client_limits;
+    Dispatcher *dispatcher;
     Owners *owners;
     Connections *connections;
     uv_prepare_t turn;
@@ -29,9 +29,9 @@ typedef struct {
 
 static void settle_and_watch(Daemon *daemon)
 {
-    if (engine_settle(daemon->engine, NULL))
-        watch_turn(daemon->watch);
-    engine_settle(daemon->engine, NULL);
+    if (engine_commit(daemon->engine, NULL))
+        tracker_turn(daemon->tracker);
+    engine_commit(daemon->engine, NULL);
 }
 
 /* It only wakes the loop. */
@@ -41,7 +41,7 @@ static void on_resume(uv_timer_t *timer)
 
 static void plan_to_resume(Server *server)
 {
-    Duration due = allowances_next_due(server->allowances);
+    Duration due = client_limits_next_due(server->client_limits);
     if (due == NEVER)
         return;
     uv_update_time(server->resume.loop);
@@ -56,27 +56,27 @@ static void continue_renames(Server *server)
     if (!renames_continue(server->daemon, &error))
         log_line("warning: some of the history keeps its old names for now: %s", error->message);
     uv_update_time(server->rename.loop);
-    uv_timer_start(&server->rename, on_resume, error ? RENAME_RETRY : RENAME_PAUSE, 0);
+    uv_timer_start(&server->rename, on_resume, error ? RENAME_RETRY : RENAME_DELAY, 0);
 }
 
 static void on_turn(uv_prepare_t *turn)
 {
     Server *server = turn->data;
-    allowances_begin_turn(server->allowances);
+    client_limits_begin_turn(server->client_limits);
     connections_turn(server->connections);
     owners_turn(server->owners);
-    agenda_make_changes(server->agenda);
-    seer_collect(server->daemon->seer);
+    dispatch_changes(server->dispatcher);
+    forecast_service_collect(server->daemon->forecast_service);
     g_autoptr(GError) error = NULL;
     if (server->reload && !daemon_reload(server->daemon, DAEMON_NAME, false, NULL, &error))
         log_line("%s", error->message);
     server->reload = false;
     settle_and_watch(server->daemon);
-    agenda_answer_questions(server->agenda);
+    dispatch_queries(server->dispatcher);
     settle_and_watch(server->daemon); /* under a new policy, more may start */
-    seer_dispatch(server->daemon->seer);
+    forecast_service_dispatch(server->daemon->forecast_service);
     continue_renames(server);
-    bureau_resume(server->daemon->bureau);
+    report_worker_resume(server->daemon->report_worker);
     plan_to_resume(server);
 }
 
@@ -102,10 +102,10 @@ static void handle_signals(Server *server, uv_loop_t *loop)
 
 void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
 {
-    Server server = {daemon, allowances_create(connections_find_room()), agenda_create(daemon),
+    Server server = {daemon, client_limits_create(connections_find_room()), dispatch_create(daemon),
                      owners_create(daemon)};
-    server.connections =
-        connections_create(daemon, listener, server.allowances, agenda_handlers(server.agenda));
+    server.connections = connections_create(daemon, listener, server.client_limits,
+                                            dispatch_handlers(server.dispatcher));
     uv_timer_init(loop, &server.resume);
     uv_timer_init(loop, &server.rename);
     uv_prepare_init(loop, &server.turn);
@@ -114,8 +114,8 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     handle_signals(&server, loop);
 
     uv_run(loop, UV_RUN_DEFAULT);
-    allowances_begin_turn(server.allowances);
-    agenda_make_changes(server.agenda);
+    client_limits_begin_turn(server.client_limits);
+    dispatch_changes(server.dispatcher);
     engine_stop_listening(daemon->engine);
 
     uv_close((uv_handle_t *)&server.turn, NULL);
@@ -123,8 +123,8 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     uv_close((uv_handle_t *)&server.rename, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
         uv_close((uv_handle_t *)&server.signals[i], NULL);
-    agenda_destroy(server.agenda);
+    dispatch_destroy(server.dispatcher);
     owners_destroy(server.owners);
     connections_destroy(server.connections);
-    allowances_destroy(server.allowances);
+    client_limits_destroy(server.client_limits);
 }

@@ -1,9 +1,9 @@
 #include "daemon/state_dir.h"
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/log.h"
-#include "base/user.h"
+#include "os/fd.h"
+#include "os/user.h"
 #include "protocol/socket.h"
 #include "protocol/spool.h"
 
@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 /* The last daemon's launcher holds the lock until it has seen that daemon go. */
-enum { LOCK_TRIES = 1000, LOCK_PAUSE_MICROSECONDS = 10000 };
+enum { LOCK_TRIES = 1000, LOCK_RETRY_MICROSECONDS = 10000 };
 
 static bool is_ours_alone(const struct stat *status)
 {
@@ -72,7 +72,7 @@ static bool take_lock(StateDir *state, int dir, const char *path, GError **error
         if (other >= 0 || tries == LOCK_TRIES)
             return fail(error, ERROR_FAILED,
                         "another fatiad is using %s; stop it first, or use another --state", path);
-        g_usleep(LOCK_PAUSE_MICROSECONDS);
+        g_usleep(LOCK_RETRY_MICROSECONDS);
     }
     return true;
 }

@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "engine/core.h"
+#include "engine/internal.h"
 #include "model/array.h"
 
 Engine *engine_create(const EngineSetup *setup)
@@ -27,7 +27,7 @@ static void forget(Engine *engine)
 {
     g_clear_pointer(&engine->sched, sched_destroy);
     g_clear_pointer(&engine->decisions, decisions_destroy);
-    g_clear_pointer(&engine->pauses, g_ptr_array_unref);
+    g_clear_pointer(&engine->drains, g_ptr_array_unref);
     g_hash_table_remove_all(engine->running);
     g_hash_table_remove_all(engine->arrays);
     g_hash_table_remove_all(engine->jobs);
@@ -44,13 +44,13 @@ void engine_destroy(Engine *engine)
     g_free(engine);
 }
 
-void engine_give_up(const EngineSetup *setup, GError *error)
+void engine_fatal(const EngineSetup *setup, GError *error)
 {
     g_propagate_error(*setup->fatal ? NULL : setup->fatal, error);
     uv_stop(setup->loop);
 }
 
-GPtrArray *engine_reread(Engine *engine)
+GPtrArray *engine_load(Engine *engine)
 {
     forget(engine);
     GError *error = NULL;
@@ -61,9 +61,9 @@ GPtrArray *engine_reread(Engine *engine)
     engine->sched = g_steal_pointer(&snapshot.sched);
     sched_set_gpu_penalties(engine->sched, engine->setup.policy->nodes.all->pdata[0],
                             engine->gpu_penalties);
-    engine->pauses = snapshot.pauses ? g_steal_pointer(&snapshot.pauses) : g_ptr_array_new();
+    engine->drains = snapshot.drains ? g_steal_pointer(&snapshot.drains) : g_ptr_array_new();
     if (!is_read) {
-        engine_give_up(&engine->setup, error);
+        engine_fatal(&engine->setup, error);
         return g_ptr_array_new();
     }
     g_ptr_array_set_free_func(snapshot.jobs, NULL);
@@ -104,7 +104,7 @@ bool engine_prepare_for_policy(Engine *engine, const Policy *policy, GError **er
     if (policy->engine != engine->setup.policy->engine)
         return fail(error, ERROR_FAILED, ENGINE_NEEDS_RESTART);
     engine_refresh(engine);
-    return engine_settle(engine, error);
+    return engine_commit(engine, error);
 }
 
 void engine_set_policy(Engine *engine, const Policy *policy)
@@ -112,9 +112,9 @@ void engine_set_policy(Engine *engine, const Policy *policy)
     engine->driver->set_policy(engine, policy);
 }
 
-void engine_reconsider(Engine *engine)
+void engine_reload_decisions(Engine *engine)
 {
-    engine->driver->reconsider(engine);
+    engine->driver->reload_decisions(engine);
 }
 
 void engine_refresh(Engine *engine)
@@ -123,19 +123,19 @@ void engine_refresh(Engine *engine)
         engine->driver->refresh(engine);
 }
 
-bool engine_looks_for(Engine *engine, int64_t id, Duration since)
+bool engine_is_fetching(Engine *engine, int64_t id, Duration since)
 {
-    return engine->driver->looks_for && engine->driver->looks_for(engine, id, since);
+    return engine->driver->is_fetching && engine->driver->is_fetching(engine, id, since);
 }
 
-bool engine_is_passing_on(Engine *engine)
+bool engine_is_syncing(Engine *engine)
 {
-    return engine->driver->is_passing_on && engine->driver->is_passing_on(engine);
+    return engine->driver->is_syncing && engine->driver->is_syncing(engine);
 }
 
-bool engine_settle(Engine *engine, GError **error)
+bool engine_commit(Engine *engine, GError **error)
 {
-    return engine->driver->settle(engine, error);
+    return engine->driver->commit(engine, error);
 }
 
 bool engine_import(Engine *engine, Job *job, const char *source)
@@ -164,33 +164,34 @@ Job *engine_find_parent(Engine *engine, const Job *job, const Condition *conditi
     return engine->driver->find_parent(engine, job, condition);
 }
 
-void engine_examine(Engine *engine, GPtrArray *findings)
+void engine_check_health(Engine *engine, GPtrArray *checks)
 {
-    if (engine->driver->examine)
-        engine->driver->examine(engine, findings);
+    if (engine->driver->check_health)
+        engine->driver->check_health(engine, checks);
 }
 
-Standing engine_standing(Engine *engine, const Job *job)
+QueueStatus engine_queue_status(Engine *engine, const Job *job)
 {
-    Standing standing = sched_standing(engine->sched, job);
-    if (engine->driver->correct)
-        engine->driver->correct(engine, job, &standing);
-    return standing;
+    QueueStatus status = sched_queue_status(engine->sched, job);
+    if (engine->driver->override_status)
+        engine->driver->override_status(engine, job, &status);
+    return status;
 }
 
-bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error)
+bool engine_dry_run(Engine *engine, Job *job, DryRun *dry_run, GError **error)
 {
     const Policy *policy = engine->setup.policy;
-    if (!engine->driver->rehearse(engine, job, error))
+    if (!engine->driver->dry_run(engine, job, error))
         return false;
     Resources total = job_total(job);
     if (engine->can.runs_jobs) /* or else the caller has Slurm's */
         job->billing = resources_cost(&total, &policy->billing);
-    job->usage_factor = ((const Qos *)named_find(&policy->qos, job->qos))->usage_factor;
+    job->usage_factor = ((const Qos *)name_table_find(&policy->qos, job->spec.qos))->usage_factor;
     double hours = (double)array_size(job) * (double)job->shape.time_limit / HOUR;
-    trial->cost = job->billing * job->usage_factor * hours;
-    trial->factor = sched_factor_after(engine->sched, job, 0);
-    trial->factor_after = sched_factor_after(engine->sched, job, trial->cost * HOUR / SECOND);
-    trial->start = sched_estimate_start(engine->sched, job, &trial->standing, &trial->remedies);
+    dry_run->cost = job->billing * job->usage_factor * hours;
+    dry_run->factor = sched_factor_after(engine->sched, job, 0);
+    dry_run->factor_after = sched_factor_after(engine->sched, job, dry_run->cost * HOUR / SECOND);
+    dry_run->start =
+        sched_estimate_start(engine->sched, job, &dry_run->status, &dry_run->would_fit);
     return true;
 }

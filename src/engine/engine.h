@@ -1,34 +1,35 @@
 /* engine.h - what runs the jobs, as the daemon sees it. Permissions are the caller's business.
  *
  * A change takes effect in memory at once, but is neither on disk nor acted on until
- * engine_settle. Call that before telling anyone of a change, and before each look at the jobs. */
+ * engine_commit. Call that before telling anyone of a change, and before each look at the jobs. */
 #pragma once
 
-#include "model/dependency.h"
-#include "model/finding.h"
+#include "model/health_check.h"
 #include "model/job_filter.h"
 #include "policy/privacy.h"
 #include "protocol/launch.h"
 #include "sched/delays.h"
 #include "sched/explain.h"
 #include "store/store.h"
+#include "syntax/dependency.h"
 
 #include <uv.h>
 
 typedef struct Engine Engine;
 
 typedef enum {
-    NEWS_STARTED,
-    NEWS_ADOPTED, /* it was running already, when the engine was made or rebuilt */
-    NEWS_READING,
-    NEWS_DEAD_END,      /* its dependency can never be met */
-    NEWS_INVALID_OWNER, /* it cannot start; see its owner_state */
-    NEWS_ENDED,         /* with its totals as the reading, if they are known */
-} News;
+    NOTIFY_STARTED,
+    NOTIFY_ADOPTED, /* it was running already, when the engine was made or rebuilt */
+    NOTIFY_SAMPLE,
+    NOTIFY_DEPENDENCY_FAILED, /* its dependency can never be met */
+    NOTIFY_INVALID_OWNER,     /* it cannot start; see its owner_state */
+    NOTIFY_ENDED,             /* with its totals as the reading, if they are known */
+} JobNotification;
 
 /* What it writes to the store is committed together with the change that it hears of. If that
  * commit fails, it may hear the same news again. */
-typedef void Observer(void *context, News news, const Job *job, const Reading *reading);
+typedef void Observer(void *context, JobNotification notification, const Job *job,
+                      const Sample *sample);
 
 /* Everything here is borrowed, but for the launcher's socket. */
 typedef struct {
@@ -53,9 +54,9 @@ void engine_stop_listening(Engine *engine);
 void engine_destroy(Engine *engine);
 
 typedef struct {
-    /* Or else it only follows them. Then engine_cancel works, but engine_submit, engine_isolate,
-     * engine_change, engine_edit, engine_run_again, engine_pause, engine_is_launched and
-     * engine_abilities must not be called. */
+    /* Or else it only follows them. Then engine_cancel works, but engine_submit,
+     * engine_split_array, engine_change, engine_edit, engine_requeue, engine_drain,
+     * engine_is_launched and engine_kernel_features must not be called. */
     bool runs_jobs;
     bool quota_spans_qos; /* a quota's holder can use more than their default QoS */
 } Capabilities;
@@ -80,12 +81,12 @@ Viewer *engine_viewer(Engine *engine, const char *user, uid_t uid);
 
 /* Whether a question that was asked at `since`, by clock_uptime, should wait: the engine has not
  * heard of that job, or of any, but is finding out. `id` may be 0. */
-bool engine_looks_for(Engine *engine, int64_t id, Duration since);
+bool engine_is_fetching(Engine *engine, int64_t id, Duration since);
 
-/* Adds its own Findings. */
-void engine_examine(Engine *engine, GPtrArray *findings);
+/* Adds its own HealthChecks. */
+void engine_check_health(Engine *engine, GPtrArray *checks);
 
-/* What a Standing's `reason` means. */
+/* What a QueueStatus's `reason` means. */
 char *engine_explain_reason(const char *reason);
 
 #define ENGINE_NEEDS_RESTART "another 'engine' takes a restart of fatiad"
@@ -98,16 +99,16 @@ bool engine_prepare_for_policy(Engine *engine, const Policy *policy, GError **er
 void engine_set_policy(Engine *engine, const Policy *policy);
 
 /* Takes up decisions that have been committed to the store. Settle before writing them. */
-void engine_reconsider(Engine *engine);
+void engine_reload_decisions(Engine *engine);
 
 /* Of the free GPUs, a job gets those with the lowest penalty. `place` is among the node's GPUs. */
 void engine_set_gpu_penalty(Engine *engine, int place, double penalty);
 
 /* Whether they are on their way to what runs the jobs. False at once if it cannot be reached. */
-bool engine_is_passing_on(Engine *engine);
+bool engine_is_syncing(Engine *engine);
 
-/* As of the last engine_reconsider, so requests may be missing. They last until the next, or a
- * failed settle. */
+/* As of the last engine_reload_decisions, so requests may be missing. They last until the next, or
+ * a failed settle. */
 const Decisions *engine_decisions(Engine *engine);
 
 Quota engine_quota(Engine *engine, const char *user);
@@ -124,16 +125,16 @@ typedef struct {
     Instant start; /* NEVER if none can be planned */
     double cost;   /* of all its tasks, if they ran to their limit, in billing-hours */
     double factor, factor_after;
-    Standing standing;
-    Remedies remedies;
-} Trial;
+    QueueStatus status;
+    WouldFit would_fit;
+} DryRun;
 
 /* Fills in the job as engine_submit would, but keeps nothing. */
-bool engine_try(Engine *engine, Job *job, Trial *trial, GError **error);
+bool engine_dry_run(Engine *engine, Job *job, DryRun *dry_run, GError **error);
 
 /* Like engine_find, but first gives `tasks` of an array a record of their own, if they share one.
  */
-const Job *engine_isolate(Engine *engine, int64_t id, const char *tasks);
+const Job *engine_split_array(Engine *engine, int64_t id, const char *tasks);
 
 /* Any change but an update, to a job that waits or runs, and which may be gone afterwards. */
 bool engine_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error);
@@ -151,24 +152,24 @@ bool engine_cancel(Engine *engine, const GPtrArray *jobs, CancelCallback *on_don
 bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error);
 
 /* Requeues a job, or those `tasks` of its record, that has ended recently. */
-bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error);
+bool engine_requeue(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error);
 
 /* Gives each waiting job the owner_state that `judge` returns, which may be the one that it has.
  * Only for an engine that runs jobs. */
 typedef UserState OwnerJudge(void *context, const Job *job);
 void engine_review_owners(Engine *engine, OwnerJudge *judge, void *context);
 
-bool engine_pause(Engine *engine, const Pause *pause, GError **error);
+bool engine_drain(Engine *engine, const Drain *drain, GError **error);
 
 /* NULL unless that node, partition or GPU is paused. */
-const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name);
+const Drain *engine_find_drain(Engine *engine, bool is_partition, const char *name);
 
 /* Makes the next settle bring priorities and plans up to date, if they have aged. */
 void engine_refresh(Engine *engine);
 
 /* Schedules, saves, and then starts and stops jobs. On failure every change since the last
  * settle is undone. */
-bool engine_settle(Engine *engine, GError **error);
+bool engine_commit(Engine *engine, GError **error);
 
 /* A job that waits or runs; NULL for any other id. */
 const Job *engine_find(Engine *engine, int64_t id);
@@ -185,7 +186,7 @@ bool engine_is_launched(Engine *engine, int64_t id);
 /* Lends `visit` each job that passes the filter, ended ones too, in no order. A record shows
  * only the tasks that the filter names. Without ids in the filter, one that waits or runs lasts
  * until the next change; any other, only for the visit. */
-typedef void JobVisitor(void *context, const Job *job, const Standing *standing);
+typedef void JobVisitor(void *context, const Job *job, const QueueStatus *status);
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
                  GError **error);
 
@@ -212,13 +213,13 @@ GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error);
 
 bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error);
 
-const Abilities *engine_abilities(Engine *engine);
+const KernelFeatures *engine_kernel_features(Engine *engine);
 
 /* What a store says of the present. The scheduler has been told all but the jobs. */
 typedef struct {
     Decisions *decisions;
     Sched *sched;
-    GPtrArray *pauses;
+    GPtrArray *drains;
     GPtrArray *jobs; /* those that wait or run, the latter with their seats */
 } Snapshot;
 

@@ -1,11 +1,11 @@
 /* listing.c - looking at an engine's jobs, in memory and in the store. */
-#include "base/each.h"
-#include "base/numbers.h"
+#include "base/foreach.h"
+#include "base/idset.h"
 #include "base/sort.h"
-#include "cluster/reasons.h"
-#include "engine/core.h"
+#include "engine/internal.h"
 #include "model/array.h"
-#include "model/job_ref.h"
+#include "slurmctl/reasons.h"
+#include "syntax/job_ref.h"
 
 const Job *engine_find(Engine *engine, int64_t id)
 {
@@ -43,19 +43,19 @@ static void offer(void *context, const Job *job)
         (ref && (!job_ref_matches(ref, job) ||
                  !g_hash_table_add(listing->seen, GSIZE_TO_POINTER(job->key)))))
         return;
-    Standing standing = engine_standing(listing->engine, job);
+    QueueStatus status = engine_queue_status(listing->engine, job);
     if (!ref || !ref->tasks) {
-        listing->visit(listing->context, job, &standing);
+        listing->visit(listing->context, job, &status);
         return;
     }
-    g_autofree char *tasks = numbers_intersect(ref->tasks, job->array.tasks);
+    g_autofree char *tasks = idset_intersect(ref->tasks, job->array.tasks);
     Job part = *job;
     part.array.tasks = tasks;
-    if (numbers_first(tasks) != numbers_first(job->array.tasks)) { /* these are for one start */
-        standing.planned_start = part.promised_start = 0;
-        standing.is_promised = false;
+    if (idset_first(tasks) != idset_first(job->array.tasks)) { /* these are for one start */
+        status.planned_start = part.promised_start = 0;
+        status.is_promised = false;
     }
-    listing->visit(listing->context, &part, &standing);
+    listing->visit(listing->context, &part, &status);
 }
 
 static bool wants_ended(const JobFilter *filter)
@@ -84,11 +84,11 @@ static void offer_active(Listing *listing)
 {
     enum { CACHE_LINE = 64 };
     GHashTable *jobs = listing->engine->jobs;
-    g_autofree Keyed *order = g_new(Keyed, g_hash_table_size(jobs));
+    g_autofree SortItem *order = g_new(SortItem, g_hash_table_size(jobs));
     size_t count = 0;
     FOR_EACH_VALUE(const Job, job, jobs)
-        order[count++] = (Keyed){job->id, (intptr_t)job};
-    keyed_sort(order, count);
+        order[count++] = (SortItem){job->id, (intptr_t)job};
+    sort_items(order, count);
     for (size_t i = 0; i < count; i++) {
         const char *later = GSIZE_TO_POINTER(order[MIN(i + 2, count - 1)].value);
         for (size_t at = 0; at < 2 * sizeof(Job); at += CACHE_LINE) /* its strings often follow */
@@ -146,9 +146,9 @@ Explanation engine_explain(Engine *engine, const Job *job)
 {
     Explanation explanation =
         sched_explain(engine->sched, g_hash_table_lookup(engine->jobs, &job->id));
-    for (guint i = 0; engine->driver->correct && i < explanation.rivals->len; i++) {
-        Rival *rival = &g_array_index(explanation.rivals, Rival, i);
-        engine->driver->correct(engine, rival->first, &rival->standing);
+    for (guint i = 0; engine->driver->override_status && i < explanation.ahead->len; i++) {
+        JobsAhead *jobs_ahead = &g_array_index(explanation.ahead, JobsAhead, i);
+        engine->driver->override_status(engine, jobs_ahead->first, &jobs_ahead->status);
     }
     return explanation;
 }
@@ -198,11 +198,11 @@ Quota engine_quota(Engine *engine, const char *user)
     return quota;
 }
 
-const Pause *engine_find_pause(Engine *engine, bool is_partition, const char *name)
+const Drain *engine_find_drain(Engine *engine, bool is_partition, const char *name)
 {
-    FOR_EACH(const Pause, pause, engine->pauses)
-        if (pause->is_partition == is_partition && g_str_equal(pause->name, name))
-            return pause;
+    FOR_EACH(const Drain, drain, engine->drains)
+        if (drain->is_partition == is_partition && g_str_equal(drain->name, name))
+            return drain;
     return NULL;
 }
 

@@ -1,10 +1,10 @@
 #include "engine/reservations.h"
 
-#include "base/each.h"
 #include "base/error.h"
-#include "cluster/reservations.h"
-#include "cluster/reserved_gpus.h"
-#include "engine/slurm/state.h"
+#include "base/foreach.h"
+#include "engine/slurm/internal.h"
+#include "slurmctl/reservations.h"
+#include "slurmctl/reserved_gpus.h"
 
 Decisions *engine_read_decisions(Store *store, const Policy *policy, GError **error)
 {
@@ -22,7 +22,7 @@ void engine_drop_unconfirmed(Decisions *decisions, const Policy *policy, Instant
     if (policy->engine != ENGINE_SLURM)
         return;
     FOR_EACH(Reservation, reservation, decisions->reservations)
-        if (reservation_tenure(reservation).until > now)
+        if (reservation_active_period(reservation).until > now)
             reservation->period.until = MIN(reservation->period.until, reservation->slurm.until);
 }
 

@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-/* The store's note that has setup_reservations. */
+/* The store's note that has config_reservations. */
 #define NOTE_RESERVATIONS "reservations"
 
 /* As store_decisions, and on a cluster as after slurm_merge_reservations. Any thread may call it.

@@ -1,29 +1,30 @@
 /* snapshot.c - the scheduler's state, as the store has it. */
-#include "base/clock.h"
-#include "base/each.h"
-#include "base/hostlist.h"
+#include "base/foreach.h"
 #include "engine/reservations.h"
 #include "model/gpus.h"
+#include "os/clock.h"
+#include "syntax/hostlist.h"
 
 /* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
 #define GRACE_MARGIN (5 * SECOND)
 
 /* Indices may have changed since the job started, and UUIDs have not. A node that has been renamed
  * is taken for the first. */
-static Seat *find_seats(const Policy *policy, const Job *job)
+static NodeAllocation *find_allocations(const Policy *policy, const Job *job)
 {
     g_autoptr(GPtrArray) names = job->node_list ? hostlist_expand(job->node_list, NULL) : NULL;
-    Seat *seats = g_new0(Seat, job->shape.nodes);
+    NodeAllocation *allocations = g_new0(NodeAllocation, job->shape.nodes);
     for (guint place = 0; place < job->shape.nodes; place++) {
-        const Node *node =
-            names && place < names->len ? named_find(&policy->nodes, names->pdata[place]) : NULL;
+        const Node *node = names && place < names->len
+                               ? name_table_find(&policy->nodes, names->pdata[place])
+                               : NULL;
         node = node ? node : policy->nodes.all->pdata[0];
-        seats[place].node = node->index;
+        allocations[place].node = node->index;
         for (int i = 0; i < node->machine.size.gpus; i++)
-            if (texts_contain(job->gpu_uuids, node->machine.gpus[i].uuid))
-                seats[place].gpus |= gpu_set_of(i);
+            if (strv_contains(job->gpu_uuids, node->machine.gpus[i].uuid))
+                allocations[place].gpus |= gpu_set_of(i);
     }
-    return seats;
+    return allocations;
 }
 
 /* A new policy may bring in a missing GPU before a pause is stored for it. */
@@ -41,17 +42,17 @@ bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot
     snapshot->decisions = decisions ? decisions : decisions_create();
     engine_drop_unconfirmed(snapshot->decisions, policy, clock_now());
     if (policy->engine == ENGINE_SLURM) /* Slurm's shares have them already */
-        g_ptr_array_set_size(snapshot->decisions->allotments, 0);
+        g_ptr_array_set_size(snapshot->decisions->yearly_shares, 0);
     Sched *sched = snapshot->sched =
         sched_create(policy, snapshot->decisions, policy->kill_wait + GRACE_MARGIN);
     g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, error) : NULL;
-    g_autoptr(GPtrArray) charges = quota_use ? store_charges(store, error) : NULL;
+    g_autoptr(GPtrArray) charges = quota_use ? store_usage(store, error) : NULL;
     g_autoptr(GPtrArray) balances = charges ? store_balances(store, error) : NULL;
-    snapshot->pauses = balances ? store_pauses(store, error) : NULL;
-    snapshot->jobs = snapshot->pauses ? store_active_jobs(store, error) : NULL;
+    snapshot->drains = balances ? store_drains(store, error) : NULL;
+    snapshot->jobs = snapshot->drains ? store_active_jobs(store, error) : NULL;
     if (!snapshot->jobs)
         return false;
-    FOR_EACH(const Charge, charge, charges) {
+    FOR_EACH(const StoredUsage, charge, charges) {
         sched_add_usage(sched, charge->account, charge->user, charge->usage);
         sched_set_promise_cost(sched, charge->account, charge->user, charge->promise);
     }
@@ -60,12 +61,12 @@ bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot
                           balance->amount);
     FOR_EACH(const UserHours, use, quota_use)
         sched_quota(sched, use->user)->used = use->gpu_hours;
-    FOR_EACH(const Pause, pause, snapshot->pauses)
-        if (!sched_pause(sched, pause, true))
-            sched_withhold(sched, pause->name);
+    FOR_EACH(const Drain, drain, snapshot->drains)
+        if (!sched_drain(sched, drain, true))
+            sched_withhold(sched, drain->name);
     withhold_missing_gpus(sched, policy);
     FOR_EACH(Job, job, snapshot->jobs)
-        job->seats = job_is_running(job) ? find_seats(policy, job) : NULL;
+        job->allocations = job_is_running(job) ? find_allocations(policy, job) : NULL;
     return true;
 }
 
@@ -73,6 +74,6 @@ void snapshot_clear(Snapshot *snapshot)
 {
     g_clear_pointer(&snapshot->sched, sched_destroy);
     g_clear_pointer(&snapshot->decisions, decisions_destroy);
-    g_clear_pointer(&snapshot->pauses, g_ptr_array_unref);
+    g_clear_pointer(&snapshot->drains, g_ptr_array_unref);
     g_clear_pointer(&snapshot->jobs, g_ptr_array_unref);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define BACKFILL_DEPTH 120 /* batches; beyond these, only the target is tried */
-#define MOST_WAVES 50      /* a batch that would fill the machine more often runs as longer jobs */
+#define MAX_WAVES 50       /* a batch that would fill the machine more often runs as longer jobs */
 
 typedef struct {
     GArray *releases; /* the soonest last */
@@ -12,13 +12,13 @@ typedef struct {
     double now;
     double shadow; /* when the first waiting job will start; 0 until one must wait */
     Size spare;    /* what will be free then, beside it */
-} Machine;
+} EasyState;
 
 void ends_add(Ends *ends, double time, Size size)
 {
     int octave = 0;
     double within = frexp(time = MAX(time, 1), &octave) * 2 - 1;
-    Release *release =
+    ResourceRelease *release =
         &ends->at[MIN((int)((octave - 1 + within) * ENDS_IN_AN_OCTAVE), END_COUNT - 1)];
     release->time = MAX(release->time, time);
     size_add(&release->size, size, 1);
@@ -32,14 +32,14 @@ static double how_many_fit(Size room, Size size)
                            : room.cpus / size.cpus);
 }
 
-static Release *release_at(const Machine *machine, guint place)
+static ResourceRelease *release_at(const EasyState *machine, guint place)
 {
-    return &g_array_index(machine->releases, Release, place);
+    return &g_array_index(machine->releases, ResourceRelease, place);
 }
 
-static void occupy(Machine *machine, const Batch *batch, double count)
+static void occupy(EasyState *machine, const JobGroup *batch, double count)
 {
-    Release release = {machine->now + batch->length};
+    ResourceRelease release = {machine->now + batch->length};
     guint low = 0;
     for (guint high = machine->releases->len; low < high;) {
         guint middle = (low + high) / 2;
@@ -56,7 +56,7 @@ static void occupy(Machine *machine, const Batch *batch, double count)
         size_add(&machine->spare, batch->size, -count);
 }
 
-static void reserve(Machine *machine, Size size)
+static void reserve(EasyState *machine, Size size)
 {
     machine->spare = machine->free;
     size_add(&machine->spare, size, -1);
@@ -66,7 +66,7 @@ static void reserve(Machine *machine, Size size)
     }
 }
 
-static double how_many_may_start(const Machine *machine, const Batch *batch)
+static double how_many_may_start(const EasyState *machine, const JobGroup *batch)
 {
     double count = how_many_fit(machine->free, batch->size);
     if (count && machine->shadow && machine->now + batch->length > machine->shadow)
@@ -75,13 +75,13 @@ static double how_many_may_start(const Machine *machine, const Batch *batch)
 }
 
 /* Returns whether the target starts. Those before `*first` have all started. */
-static bool pass(Machine *machine, Batch *queue, int *first, int count, const Batch *target)
+static bool pass(EasyState *machine, JobGroup *queue, int *first, int count, const JobGroup *target)
 {
     machine->shadow = 0;
     int at = *first;
     int kept = *first;
     for (; at < count && kept < *first + BACKFILL_DEPTH && machine->free.cpus > 0; at++) {
-        Batch batch = queue[at];
+        JobGroup batch = queue[at];
         double started = how_many_may_start(machine, &batch);
         if (started && batch.count == INFINITY)
             return true;
@@ -98,35 +98,36 @@ static bool pass(Machine *machine, Batch *queue, int *first, int count, const Ba
     return how_many_may_start(machine, target) > 0;
 }
 
-static void shorten(Batch *batch, Size machine)
+static void shorten(JobGroup *batch, Size machine)
 {
-    if (batch->count <= MOST_WAVES)
+    if (batch->count <= MAX_WAVES)
         return;
-    double count = MIN(batch->count, MOST_WAVES * how_many_fit(machine, batch->size));
-    *batch = (Batch){batch->size, batch->length * batch->count / count, count};
+    double count = MIN(batch->count, MAX_WAVES * how_many_fit(machine, batch->size));
+    *batch = (JobGroup){batch->size, batch->length * batch->count / count, count};
 }
 
-double easy_wait(Size size, const Ends *ends, const Batch *queue, int count, int target)
+double easy_wait(Size size, const Ends *ends, const JobGroup *queue, int count, int target)
 {
-    g_autoptr(GArray) releases = g_array_sized_new(FALSE, FALSE, sizeof(Release), END_COUNT);
+    g_autoptr(GArray) releases =
+        g_array_sized_new(FALSE, FALSE, sizeof(ResourceRelease), END_COUNT);
     Size busy = {0};
-    for (const Release *release = ends->at + END_COUNT; release-- > ends->at;)
+    for (const ResourceRelease *release = ends->at + END_COUNT; release-- > ends->at;)
         if (release->time) {
             g_array_append_vals(releases, release, 1);
             size_add(&busy, release->size, 1);
         }
-    Machine machine = {releases, {MAX(size.cpus, busy.cpus), MAX(size.gpus, busy.gpus)}};
+    EasyState machine = {releases, {MAX(size.cpus, busy.cpus), MAX(size.gpus, busy.gpus)}};
     for (int i = 0; i < count; i++)
         machine.free = (Size){MAX(machine.free.cpus, queue[i].size.cpus),
                               MAX(machine.free.gpus, queue[i].size.gpus)};
 
-    g_autofree Batch *left = g_memdup2(queue, count * sizeof *queue);
-    for (Batch *batch = left; batch < left + count; batch++)
+    g_autofree JobGroup *left = g_memdup2(queue, count * sizeof *queue);
+    for (JobGroup *batch = left; batch < left + count; batch++)
         shorten(batch, machine.free);
     size_add(&machine.free, busy, -1);
     left[target].count = INFINITY; /* which marks it, wherever it moves */
     for (int first = 0; !pass(&machine, left, &first, count, &queue[target]);) {
-        const Release *next = release_at(&machine, releases->len - 1);
+        const ResourceRelease *next = release_at(&machine, releases->len - 1);
         machine.now = next->time;
         size_add(&machine.free, next->size, 1);
         g_array_set_size(releases, releases->len - 1);

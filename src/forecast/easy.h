@@ -18,12 +18,12 @@ static inline void size_add(Size *size, Size more, double times)
 typedef struct {
     double time;
     Size size;
-} Release;
+} ResourceRelease;
 
 /* What the running jobs give back, and when. Ends within 4% of each other are one. */
 enum { ENDS_IN_AN_OCTAVE = 16, END_COUNT = 26 * ENDS_IN_AN_OCTAVE };
 typedef struct {
-    Release at[END_COUNT];
+    ResourceRelease at[END_COUNT];
 } Ends;
 
 void ends_add(Ends *ends, double time, Size size);
@@ -32,8 +32,8 @@ void ends_add(Ends *ends, double time, Size size);
 typedef struct {
     Size size; /* of each */
     double length, count;
-} Batch;
+} JobGroup;
 
 /* When the first job of `queue[target]` starts. The machine is made large enough for what runs, and
  * for any one job. */
-double easy_wait(Size machine, const Ends *ends, const Batch *queue, int count, int target);
+double easy_wait(Size machine, const Ends *ends, const JobGroup *queue, int count, int target);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "forecast/futures.h"
+#include "forecast/monte_carlo.h"
 #include "model/forecast.h"
 
 typedef struct Forecaster Forecaster;
@@ -18,19 +18,19 @@ void forecaster_recall(Forecaster *forecaster, const Forecast *forecast);
 /* Tells it of a job that has started or ended. Each end is told once, and in order. */
 void forecaster_note(Forecaster *forecaster, const Job *job);
 
-/* As habits_usual_part. */
-double forecaster_usual_part(const Forecaster *forecaster, const Job *job);
+/* As runtime_model_limit_fraction. */
+double forecaster_limit_fraction(const Forecaster *forecaster, const Job *job);
 
 /* Returns when a running job will have run so long that the last survey is out of date, or NEVER.
  */
 Instant forecaster_next_overrun(const Forecaster *forecaster);
 
 typedef struct {
-    Prospect simulated, told;
-    Prospect last; /* of an array's last task */
-} Verdict;
+    StartRange simulated, told;
+    StartRange last; /* of an array's last task */
+} Prediction;
 
 /* Returns one for each of the present's jobs from `first` on. With `kept`, the jobs are real: it
  * will learn from their waits, and adds the Forecasts that are worth storing. */
-Verdict *forecaster_survey(Forecaster *forecaster, const Present *present, guint first,
-                           Effort effort, GPtrArray *kept);
+Prediction *forecaster_predict(Forecaster *forecaster, const SchedSnapshot *snapshot, guint first,
+                               Budget budget, GPtrArray *kept);

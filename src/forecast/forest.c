@@ -1,6 +1,6 @@
 #include "forecast/forest.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "forecast/tree.h"
 
 #include <string.h>
@@ -12,23 +12,23 @@ enum { TREES = 40 };
 #define GROWTH_HALF_LIFE 15000.
 
 /* A tree is grown from about so many samples, and never from more than this part of them. */
-#define MOST_EXAMPLES 16000
-#define LARGEST_PART 0.7
+#define MAX_EXAMPLES 16000
+#define MAX_PART 0.7
 
 /* In growing a tree, a lower bound stands for a value so many bins above it. */
 #define BEYOND_A_BOUND 5
 
 /* A tree is replaced whenever the samples have grown by a 200th, within these bounds. Most of the
  * time goes on that. */
-enum { TURNS_IN_ALL = 200, SHORTEST_TURN = 2, LONGEST_TURN = 300 };
+enum { TURNS_IN_ALL = 200, MIN_TURN = 2, MAX_TURN = 300 };
 
-struct Sample {
+struct Observation {
     int64_t number;
     float weight;
     int bin;
     bool is_open, is_exact;
     uint16_t leaves[TREES];
-    uint8_t traits[];
+    uint8_t features[];
 };
 
 typedef struct {
@@ -43,12 +43,12 @@ typedef struct {
 } Plot;
 
 struct Forest {
-    int memory, trait_count;
+    int memory, feature_count;
     GPtrArray *samples; /* the last `memory` or a few more, and all that are open */
     int64_t added, tended;
     Plot plots[TREES];
     int plot_count, oldest;
-    Dice dice;
+    Rng rng;
 };
 
 Forest *forest_create(int memory)
@@ -73,38 +73,38 @@ void forest_destroy(Forest *forest)
     g_free(forest);
 }
 
-static float decayed(const Sample *sample, int64_t now, double half_life)
+static float decayed(const Observation *sample, int64_t now, double half_life)
 {
     return sample->weight * exp2f((float)MAX((double)(sample->number - now) / half_life, -20));
 }
 
-static float *count_of(Leaf *leaf, const Sample *sample)
+static float *count_of(Leaf *leaf, const Observation *sample)
 {
     return &(sample->is_exact ? leaf->exact : leaf->at_least)[sample->bin];
 }
 
-static void enter(Forest *forest, int plot, Sample *sample)
+static void enter(Forest *forest, int plot, Observation *sample)
 {
-    sample->leaves[plot] = tree_leaf(forest->plots[plot].tree, sample->traits);
+    sample->leaves[plot] = tree_leaf(forest->plots[plot].tree, sample->features);
     Leaf *leaf = &forest->plots[plot].leaves[sample->leaves[plot]];
     float weight = decayed(sample, forest->plots[plot].born, LEAF_HALF_LIFE);
     *count_of(leaf, sample) += weight;
     leaf->total += weight;
 }
 
-Sample *forest_add(Forest *forest, const Traits *traits, double weight, int bin)
+Observation *forest_add(Forest *forest, const Features *features, double weight, int bin)
 {
-    Sample *sample = g_malloc(sizeof(Sample) + traits->count);
-    *sample = (Sample){forest->added++, (float)weight, bin, .is_open = true};
-    memcpy(sample->traits, traits->of, traits->count);
-    forest->trait_count = traits->count;
+    Observation *sample = g_malloc(sizeof(Observation) + features->count);
+    *sample = (Observation){forest->added++, (float)weight, bin, .is_open = true};
+    memcpy(sample->features, features->of, features->count);
+    forest->feature_count = features->count;
     g_ptr_array_add(forest->samples, sample);
     for (int plot = 0; plot < forest->plot_count; plot++)
         enter(forest, plot, sample);
     return sample;
 }
 
-static void move(Forest *forest, Sample *sample, int bin, bool is_exact)
+static void move(Forest *forest, Observation *sample, int bin, bool is_exact)
 {
     int before = sample->bin;
     sample->bin = bin;
@@ -117,13 +117,13 @@ static void move(Forest *forest, Sample *sample, int bin, bool is_exact)
     }
 }
 
-void forest_raise(Forest *forest, Sample *sample, int bin)
+void forest_raise(Forest *forest, Observation *sample, int bin)
 {
     if (bin > sample->bin)
         move(forest, sample, bin, false);
 }
 
-void forest_close(Forest *forest, Sample *sample, bool is_exact)
+void forest_close(Forest *forest, Observation *sample, bool is_exact)
 {
     sample->is_open = false;
     if (is_exact)
@@ -135,16 +135,16 @@ static int choose_examples(Forest *forest, Example *examples)
 {
     double total = 0;
     int count = 0;
-    FOR_EACH(const Sample, sample, forest->samples) {
+    FOR_EACH(const Observation, sample, forest->samples) {
         float target = (float)(sample->bin + (sample->is_exact ? 0 : BEYOND_A_BOUND));
         examples[count] =
-            (Example){sample->traits, target, decayed(sample, forest->added, GROWTH_HALF_LIFE)};
+            (Example){sample->features, target, decayed(sample, forest->added, GROWTH_HALF_LIFE)};
         total += examples[count++].weight;
     }
     int chosen = 0;
     for (int i = 0; i < count; i++) {
-        double chance = MIN(examples[i].weight * MOST_EXAMPLES / total, LARGEST_PART);
-        if (dice_roll(&forest->dice) >= chance)
+        double chance = MIN(examples[i].weight * MAX_EXAMPLES / total, MAX_PART);
+        if (rng_uniform(&forest->rng) >= chance)
             continue;
         examples[chosen] = examples[i];
         examples[chosen++].weight /= (float)chance;
@@ -155,7 +155,7 @@ static int choose_examples(Forest *forest, Example *examples)
 static void forget_the_oldest(Forest *forest)
 {
     guint kept = 0;
-    FOR_EACH(Sample, sample, forest->samples)
+    FOR_EACH(Observation, sample, forest->samples)
         if (sample->is_open || sample->number >= forest->added - forest->memory)
             forest->samples->pdata[kept++] = sample;
         else
@@ -171,10 +171,10 @@ static void replace_a_tree(Forest *forest)
     int place = forest->oldest;
     Plot *plot = &forest->plots[place];
     plot_clear(plot);
-    plot->tree = tree_grow(examples, count, forest->trait_count, &forest->dice);
+    plot->tree = tree_grow(examples, count, forest->feature_count, &forest->rng);
     plot->leaves = g_new0(Leaf, tree_leaf_count(plot->tree));
     plot->born = forest->added;
-    FOR_EACH(Sample, sample, forest->samples)
+    FOR_EACH(Observation, sample, forest->samples)
         enter(forest, place, sample);
     forest->oldest = (place + 1) % TREES;
     forest->plot_count = MAX(forest->plot_count, place + 1);
@@ -182,19 +182,19 @@ static void replace_a_tree(Forest *forest)
 
 void forest_tend(Forest *forest)
 {
-    int64_t turn = CLAMP(forest->added / TURNS_IN_ALL, SHORTEST_TURN, LONGEST_TURN);
+    int64_t turn = CLAMP(forest->added / TURNS_IN_ALL, MIN_TURN, MAX_TURN);
     int64_t due = (forest->added - forest->tended) / turn;
     forest->tended += due * turn;
     for (due = MIN(due, TREES); due > 0; due--)
         replace_a_tree(forest);
 }
 
-bool forest_predict(const Forest *forest, const Traits *traits, Distribution *distribution)
+bool forest_predict(const Forest *forest, const Features *features, Distribution *distribution)
 {
     Leaf mix = {0};
     for (int plot = 0; plot < forest->plot_count; plot++) {
         const Leaf *leaf =
-            &forest->plots[plot].leaves[tree_leaf(forest->plots[plot].tree, traits->of)];
+            &forest->plots[plot].leaves[tree_leaf(forest->plots[plot].tree, features->of)];
         float share = leaf->total > 0 ? 1 / leaf->total : 0;
         for (int bin = 0; bin < BINS; bin++) {
             mix.exact[bin] += share * leaf->exact[bin];

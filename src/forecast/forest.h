@@ -5,7 +5,7 @@
  * look too quick. Trees are grown anew one at a time, so there is never a long pause. */
 #pragma once
 
-#include "forecast/traits.h"
+#include "forecast/features.h"
 
 enum { BINS = 128 };
 
@@ -15,24 +15,24 @@ typedef struct {
 } Distribution;
 
 typedef struct Forest Forest;
-typedef struct Sample Sample;
+typedef struct Observation Observation;
 
 /* It grows its trees from the last `memory` samples. */
 Forest *forest_create(int memory);
 void forest_destroy(Forest *forest);
 
 /* The sample begins as a lower bound. It lasts until forest_close. */
-Sample *forest_add(Forest *forest, const Traits *traits, double weight, int bin);
-void forest_raise(Forest *forest, Sample *sample, int bin);
+Observation *forest_add(Forest *forest, const Features *features, double weight, int bin);
+void forest_raise(Forest *forest, Observation *sample, int bin);
 
 /* Its bin is then the last word: exactly, or for good as a lower bound. */
-void forest_close(Forest *forest, Sample *sample, bool is_exact);
+void forest_close(Forest *forest, Observation *sample, bool is_exact);
 
 /* Grows the trees that are due. */
 void forest_tend(Forest *forest);
 
 /* False while it has learnt nothing. */
-bool forest_predict(const Forest *forest, const Traits *traits, Distribution *distribution);
+bool forest_predict(const Forest *forest, const Features *features, Distribution *distribution);
 
 /* In bins: bin 3 reaches from 3 to 4. */
 double distribution_quantile(const Distribution *distribution, double level);

@@ -10,8 +10,8 @@
 #define FIRST_STEERING 0.01
 #define HALVED_AFTER 400. /* judgements */
 
-struct Lesson {
-    Sample *sample; /* NULL once it is finished */
+struct OpenExample {
+    Observation *sample; /* NULL once it is finished */
     double since, origin;
     Range told;
     bool is_judged[PERCENTILES];
@@ -19,7 +19,7 @@ struct Lesson {
 
 struct Learner {
     Forest *forest;
-    Heap alarms; /* each Lesson, by the second at which its age next matters */
+    Heap alarms; /* each OpenExample, by the second at which its age next matters */
     double levels[2][PERCENTILES], judgements[2]; /* for short forecasts and for long */
 };
 
@@ -34,8 +34,8 @@ Learner *learner_create(int memory)
 
 void learner_destroy(Learner *learner)
 {
-    for (Lesson *lesson; (lesson = heap_pop_until(&learner->alarms, INT64_MAX));)
-        g_free(lesson);
+    for (OpenExample *example; (example = heap_pop_until(&learner->alarms, INT64_MAX));)
+        g_free(example);
     heap_clear(&learner->alarms);
     forest_destroy(learner->forest);
     g_free(learner);
@@ -43,10 +43,10 @@ void learner_destroy(Learner *learner)
 
 /* Where bin 0 begins. Without a guess it holds the waits of 0 alone; with one, the guess is in the
  * middle of the middle bin. */
-static double origin_of(const Question *question)
+static double origin_of(const LearnerInput *input)
 {
-    return isnan(question->guess) ? -BIN_WIDTH * (1 - 1e-6)
-                                  : question->guess - BIN_WIDTH * (BINS + 1) / 2;
+    return isnan(input->guess) ? -BIN_WIDTH * (1 - 1e-6)
+                               : input->guess - BIN_WIDTH * (BINS + 1) / 2;
 }
 
 static double wait_at_bin(double origin, double bin)
@@ -54,23 +54,23 @@ static double wait_at_bin(double origin, double bin)
     return wait_of_log(origin + bin * BIN_WIDTH);
 }
 
-static int bin_of(const Lesson *lesson, double wait)
+static int bin_of(const OpenExample *example, double wait)
 {
-    double bin = (log_of_wait(wait) - lesson->origin) / BIN_WIDTH - 2e-6;
+    double bin = (log_of_wait(wait) - example->origin) / BIN_WIDTH - 2e-6;
     return (int)CLAMP(bin, 0, BINS - 1);
 }
 
 /* A percentile is judged when the job starts or its time passes, whichever is first; waiting for
  * the start would hear of the short waits sooner. Each miss moves the level that is read off. */
-static void judge(Learner *learner, Lesson *lesson, double age, bool has_started)
+static void judge(Learner *learner, OpenExample *example, double age, bool has_started)
 {
-    bool is_long = lesson->told.at[P50] > LONG_WAIT;
+    bool is_long = example->told.at[P50] > LONG_WAIT;
     double *levels = learner->levels[is_long];
     for (int at = P10; at <= P90; at += P90) {
-        bool is_exceeded = age > lesson->told.at[at];
-        if (lesson->is_judged[at] || !(is_exceeded || has_started))
+        bool is_exceeded = age > example->told.at[at];
+        if (example->is_judged[at] || !(is_exceeded || has_started))
             continue;
-        lesson->is_judged[at] = true;
+        example->is_judged[at] = true;
         double aim = percentile_level(at);
         double steering = FIRST_STEERING / (1 + learner->judgements[is_long]++ / HALVED_AFTER);
         double step = MAX(steering, STEERING) * (aim - 1 + is_exceeded);
@@ -78,36 +78,36 @@ static void judge(Learner *learner, Lesson *lesson, double age, bool has_started
     }
 }
 
-static void set_alarm(Learner *learner, Lesson *lesson, double age)
+static void set_alarm(Learner *learner, OpenExample *example, double age)
 {
-    int bin = bin_of(lesson, age);
-    double next = bin + 1 < BINS ? wait_at_bin(lesson->origin, bin + 1) : 2 * age;
+    int bin = bin_of(example, age);
+    double next = bin + 1 < BINS ? wait_at_bin(example->origin, bin + 1) : 2 * age;
     for (int at = P10; at <= P90; at += P90)
-        next = lesson->is_judged[at] ? next : MIN(next, lesson->told.at[at]);
-    heap_push(&learner->alarms, (int64_t)(lesson->since + MAX(next, age)) + 1, lesson);
+        next = example->is_judged[at] ? next : MIN(next, example->told.at[at]);
+    heap_push(&learner->alarms, (int64_t)(example->since + MAX(next, age)) + 1, example);
 }
 
 void learner_advance(Learner *learner, double now)
 {
-    for (Lesson *lesson; (lesson = heap_pop_until(&learner->alarms, (int64_t)now));) {
-        if (!lesson->sample) {
-            g_free(lesson);
+    for (OpenExample *example; (example = heap_pop_until(&learner->alarms, (int64_t)now));) {
+        if (!example->sample) {
+            g_free(example);
             continue;
         }
-        double age = now - lesson->since;
-        forest_raise(learner->forest, lesson->sample, bin_of(lesson, age));
-        judge(learner, lesson, age, false);
-        set_alarm(learner, lesson, age);
+        double age = now - example->since;
+        forest_raise(learner->forest, example->sample, bin_of(example, age));
+        judge(learner, example, age, false);
+        set_alarm(learner, example, age);
     }
     forest_tend(learner->forest);
 }
 
-bool learner_answer(const Learner *learner, const Question *question, Range *range)
+bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range)
 {
     Distribution distribution;
-    if (!forest_predict(learner->forest, &question->traits, &distribution))
+    if (!forest_predict(learner->forest, &input->features, &distribution))
         return false;
-    double origin = origin_of(question);
+    double origin = origin_of(input);
     double median = wait_at_bin(origin, distribution_quantile(&distribution, 0.5));
     const double *levels = learner->levels[round(median) > LONG_WAIT];
     for (int at = 0; at < PERCENTILES; at++)
@@ -118,22 +118,23 @@ bool learner_answer(const Learner *learner, const Question *question, Range *ran
     return true;
 }
 
-Lesson *learner_watch(Learner *learner, const Question *question, const Range *told, double since)
+OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *told,
+                           double since)
 {
-    Lesson *lesson = g_new(Lesson, 1);
-    *lesson = (Lesson){NULL, since, origin_of(question), *told};
+    OpenExample *example = g_new(OpenExample, 1);
+    *example = (OpenExample){NULL, since, origin_of(input), *told};
     for (int at = 0; at < PERCENTILES; at++)
-        lesson->is_judged[at] = told->at[at] < 1; /* no level could have made it earlier */
-    lesson->sample =
-        forest_add(learner->forest, &question->traits, question->weight, bin_of(lesson, 0));
-    set_alarm(learner, lesson, 0);
-    return lesson;
+        example->is_judged[at] = told->at[at] < 1; /* no level could have made it earlier */
+    example->sample =
+        forest_add(learner->forest, &input->features, input->weight, bin_of(example, 0));
+    set_alarm(learner, example, 0);
+    return example;
 }
 
-void learner_finish(Learner *learner, Lesson *lesson, double when, bool has_started)
+void learner_finish(Learner *learner, OpenExample *example, double when, bool has_started)
 {
-    double wait = MAX(when - lesson->since, 0);
-    forest_raise(learner->forest, lesson->sample, bin_of(lesson, wait));
-    forest_close(learner->forest, g_steal_pointer(&lesson->sample), has_started);
-    judge(learner, lesson, wait, has_started);
+    double wait = MAX(when - example->since, 0);
+    forest_raise(learner->forest, example->sample, bin_of(example, wait));
+    forest_close(learner->forest, g_steal_pointer(&example->sample), has_started);
+    judge(learner, example, wait, has_started);
 }

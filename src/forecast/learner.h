@@ -4,16 +4,16 @@
  * and then it is the error of such guesses that is learnt; a learner has one always or never. */
 #pragma once
 
+#include "forecast/features.h"
 #include "forecast/range.h"
-#include "forecast/traits.h"
 
 #define NO_GUESS NAN
 
 typedef struct {
-    Traits traits;
+    Features features;
     double guess;
     double weight;
-} Question;
+} LearnerInput;
 
 /* Of one among a user's many recent jobs, which teach less each. */
 static inline double weight_in_burst(double jobs)
@@ -22,7 +22,7 @@ static inline double weight_in_burst(double jobs)
 }
 
 typedef struct Learner Learner;
-typedef struct Lesson Lesson;
+typedef struct OpenExample OpenExample;
 
 /* It learns from about the last `memory` questions. */
 Learner *learner_create(int memory);
@@ -33,10 +33,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Learner, learner_destroy)
 void learner_advance(Learner *learner, double now);
 
 /* False while it has learnt nothing. */
-bool learner_answer(const Learner *learner, const Question *question, Range *range);
+bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range);
 
 /* Watches the wait that begins at `since`, for which `told` was forecast. */
-Lesson *learner_watch(Learner *learner, const Question *question, const Range *told, double since);
+OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *told,
+                           double since);
 
 /* The job has started, or has left the queue without. That is the end of the lesson. */
-void learner_finish(Learner *learner, Lesson *lesson, double when, bool has_started);
+void learner_finish(Learner *learner, OpenExample *example, double when, bool has_started);

@@ -2,19 +2,19 @@
  * times drawn from habit. Nothing more is submitted in it, and nothing cancelled. */
 #pragma once
 
-#include "forecast/habits.h"
-#include "sched/present.h"
+#include "forecast/runtime_model.h"
+#include "sched/snapshot.h"
 
 #include <stdatomic.h>
 
 typedef struct {
-    const Present *present;
+    const SchedSnapshot *snapshot;
     Sched *fork; /* of the present's; it is left as it was found */
-    const Habits *habits;
+    const RuntimeModel *runtime_model;
     guint first; /* of the jobs: it runs until all from here on have started */
     int draw;
     int64_t most_work; /* past this, the rest of the queue is taken to move at the pace so far */
-    const atomic_bool *is_moot;
+    const atomic_bool *is_cancelled;
 } Rollout;
 
 static inline bool has_been_set(const atomic_bool *flag)

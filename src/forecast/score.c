@@ -1,6 +1,6 @@
 #include "forecast/score.h"
 
-#include "forecast/traits.h"
+#include "forecast/features.h"
 
 void score_add(Score *score, const Range *told, double wait)
 {
@@ -23,7 +23,7 @@ static json_t *mean(double sum, double count)
     return count > 0 ? json_real(sum / count) : json_null();
 }
 
-json_t *score_report(const Score *score)
+json_t *score_to_json(const Score *score)
 {
     double jobs = score->jobs;
     json_t *report = json_pack("{sI}", "jobs", (json_int_t)jobs);

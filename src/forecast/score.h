@@ -14,4 +14,4 @@ typedef struct {
 void score_add(Score *score, const Range *told, double wait);
 
 /* A mean of no jobs is null. */
-json_t *score_report(const Score *score);
+json_t *score_to_json(const Score *score);

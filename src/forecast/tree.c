@@ -1,20 +1,20 @@
 #include "forecast/tree.h"
 
-enum { VALUES = 256, DEEPEST = 40, SMALLEST_LEAF = 3 };
+enum { VALUES = 256, DEEPEST = 40, MIN_LEAF = 3 };
 
 /* Of the examples and of the traits, to choose one cut. */
-#define MOST_EXAMINED 300
-#define TRAITS_TRIED 0.25
+#define MAX_EXAMINED 300
+#define FEATURES_TRIED 0.25
 
 /* In squared bins: a cut that gains less, for an example of mean weight, is not made. */
-#define LEAST_GAIN 0.3
+#define MIN_GAIN 0.3
 
 /* The two children of a fork are neighbours. A leaf has its number in `next`. */
 typedef struct {
     uint16_t next;
-    uint8_t trait, most; /* up to which the first child is taken */
+    uint8_t feature, most; /* up to which the first child is taken */
     bool is_leaf;
-} Fork;
+} TreeNode;
 
 struct Tree {
     GArray *forks;
@@ -23,49 +23,50 @@ struct Tree {
 
 typedef struct {
     float weight, sum, count;
-} Tally;
+} TargetSums;
 
 /* The examples of a fork, by their value of one trait. */
 typedef struct {
-    Tally of[VALUES];
+    TargetSums of[VALUES];
     uint64_t used[VALUES / 64];
-} Census;
+} FeatureHistogram;
 
 typedef struct {
     Tree *tree;
-    Dice *dice;
-    uint8_t order[MOST_TRAITS]; /* the first `tried` are those of this fork */
-    int trait_count, tried;
-    Census *censuses;
+    Rng *rng;
+    uint8_t order[MAX_FEATURES]; /* the first `tried` are those of this fork */
+    int feature_count, tried;
+    FeatureHistogram *censuses;
 } Growth;
 
 typedef struct {
     double gain;
-    int trait, most;
+    int feature, most;
 } Split;
 
-static void tally_add(Tally *tally, Tally more)
+static void tally_add(TargetSums *tally, TargetSums more)
 {
-    *tally = (Tally){tally->weight + more.weight, tally->sum + more.sum, tally->count + more.count};
+    *tally =
+        (TargetSums){tally->weight + more.weight, tally->sum + more.sum, tally->count + more.count};
 }
 
 /* By how much each cut lessens the squared error. It leaves the census empty for the next fork. */
-static void find_cut(Census *census, Tally all, int trait, Split *best)
+static void find_cut(FeatureHistogram *histogram, TargetSums all, int feature, Split *best)
 {
-    Tally below = {0};
+    TargetSums below = {0};
     int previous = 0;
     for (int word = 0; word < VALUES / 64; word++)
-        for (; census->used[word]; census->used[word] &= census->used[word] - 1) {
-            int value = 64 * word + __builtin_ctzll(census->used[word]);
+        for (; histogram->used[word]; histogram->used[word] &= histogram->used[word] - 1) {
+            int value = 64 * word + __builtin_ctzll(histogram->used[word]);
             float above = all.weight - below.weight;
-            if (MIN(below.count, all.count - below.count) >= SMALLEST_LEAF && above > 0) {
+            if (MIN(below.count, all.count - below.count) >= MIN_LEAF && above > 0) {
                 float gap = below.sum * all.weight - all.sum * below.weight;
                 float gain = gap * gap / (below.weight * above * all.weight);
                 if (gain > best->gain)
-                    *best = (Split){gain, trait, (previous + value - 1) / 2};
+                    *best = (Split){gain, feature, (previous + value - 1) / 2};
             }
-            tally_add(&below, census->of[value]);
-            census->of[value] = (Tally){0};
+            tally_add(&below, histogram->of[value]);
+            histogram->of[value] = (TargetSums){0};
             previous = value;
         }
 }
@@ -73,22 +74,22 @@ static void find_cut(Census *census, Tally all, int trait, Split *best)
 static Split find_split(Growth *growth, const Example *examples, int count)
 {
     for (int i = 0; i < growth->tried; i++) {
-        int other = i + dice_below(growth->dice, growth->trait_count - i);
-        uint8_t trait = growth->order[other];
+        int other = i + rng_below(growth->rng, growth->feature_count - i);
+        uint8_t feature = growth->order[other];
         growth->order[other] = growth->order[i];
-        growth->order[i] = trait;
+        growth->order[i] = feature;
     }
-    Tally all = {0};
-    for (int i = 0, stride = 1 + count / MOST_EXAMINED; i < count; i += stride) {
-        Tally one = {examples[i].weight, examples[i].weight * examples[i].target, 1};
+    TargetSums all = {0};
+    for (int i = 0, stride = 1 + count / MAX_EXAMINED; i < count; i += stride) {
+        TargetSums one = {examples[i].weight, examples[i].weight * examples[i].target, 1};
         tally_add(&all, one);
         for (int j = 0; j < growth->tried; j++) {
-            uint8_t value = examples[i].traits[growth->order[j]];
+            uint8_t value = examples[i].features[growth->order[j]];
             tally_add(&growth->censuses[j].of[value], one);
             growth->censuses[j].used[value / 64] |= UINT64_C(1) << value % 64;
         }
     }
-    Split best = {LEAST_GAIN * all.weight / all.count, -1};
+    Split best = {MIN_GAIN * all.weight / all.count, -1};
     for (int j = 0; j < growth->tried; j++)
         find_cut(&growth->censuses[j], all, growth->order[j], &best);
     return best;
@@ -102,7 +103,7 @@ static int divide(Example *examples, int count, Split split)
         Example example = examples[i];
         examples[i] = examples[first];
         examples[first] = example;
-        first += example.traits[split.trait] <= split.most;
+        first += example.features[split.feature] <= split.most;
     }
     return first;
 }
@@ -110,28 +111,30 @@ static int divide(Example *examples, int count, Split split)
 static void grow(Growth *growth, guint place, Example *examples, int count, int depth)
 {
     GArray *forks = growth->tree->forks;
-    bool may_split = count >= 2 * SMALLEST_LEAF && depth < DEEPEST && forks->len < UINT16_MAX - 1;
-    Split split = may_split ? find_split(growth, examples, count) : (Split){.trait = -1};
-    if (split.trait < 0) {
-        g_array_index(forks, Fork, place) = (Fork){growth->tree->leaf_count++, .is_leaf = true};
+    bool may_split = count >= 2 * MIN_LEAF && depth < DEEPEST && forks->len < UINT16_MAX - 1;
+    Split split = may_split ? find_split(growth, examples, count) : (Split){.feature = -1};
+    if (split.feature < 0) {
+        g_array_index(forks, TreeNode, place) =
+            (TreeNode){growth->tree->leaf_count++, .is_leaf = true};
         return;
     }
     guint next = forks->len;
     g_array_set_size(forks, next + 2);
-    g_array_index(forks, Fork, place) = (Fork){next, split.trait, split.most};
+    g_array_index(forks, TreeNode, place) = (TreeNode){next, split.feature, split.most};
     int first = divide(examples, count, split);
     grow(growth, next, examples, first, depth + 1);
     grow(growth, next + 1, examples + first, count - first, depth + 1);
 }
 
-Tree *tree_grow(Example *examples, int count, int trait_count, Dice *dice)
+Tree *tree_grow(Example *examples, int count, int feature_count, Rng *rng)
 {
     Tree *tree = g_new(Tree, 1);
-    *tree = (Tree){g_array_set_size(g_array_new(FALSE, FALSE, sizeof(Fork)), 1)};
-    int tried = (int)ceil(trait_count * TRAITS_TRIED);
-    g_autofree Census *censuses = g_new0(Census, tried);
-    Growth growth = {tree, dice, .trait_count = trait_count, .tried = tried, .censuses = censuses};
-    for (int i = 0; i < trait_count; i++)
+    *tree = (Tree){g_array_set_size(g_array_new(FALSE, FALSE, sizeof(TreeNode)), 1)};
+    int tried = (int)ceil(feature_count * FEATURES_TRIED);
+    g_autofree FeatureHistogram *censuses = g_new0(FeatureHistogram, tried);
+    Growth growth = {tree, rng, .feature_count = feature_count, .tried = tried,
+                     .censuses = censuses};
+    for (int i = 0; i < feature_count; i++)
         growth.order[i] = i;
     grow(&growth, 0, examples, count, 0);
     return tree;
@@ -148,11 +151,11 @@ int tree_leaf_count(const Tree *tree)
     return tree->leaf_count;
 }
 
-int tree_leaf(const Tree *tree, const uint8_t *traits)
+int tree_leaf(const Tree *tree, const uint8_t *features)
 {
-    const Fork *forks = (const Fork *)tree->forks->data;
-    const Fork *at = forks;
+    const TreeNode *forks = (const TreeNode *)tree->forks->data;
+    const TreeNode *at = forks;
     while (!at->is_leaf)
-        at = &forks[at->next + (traits[at->trait] > at->most)];
+        at = &forks[at->next + (features[at->feature] > at->most)];
     return at->next;
 }

@@ -1,7 +1,7 @@
 #include "hardware/nvml.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "hardware/session.h"
 
 #include <limits.h>
@@ -36,7 +36,7 @@ static char *find_near_cpus(const Nvml *nvml, void *device, const Machine *machi
         if (cpu / LONG_BIT < AFFINITY_WORDS && (words[cpu / LONG_BIT] >> cpu % LONG_BIT & 1))
             g_array_append_val(places, place);
     }
-    return numbers_format(places);
+    return idset_format(places);
 }
 
 static int add_gpu(const Nvml *nvml, unsigned index, Machine *machine)

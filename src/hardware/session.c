@@ -1,6 +1,6 @@
 #include "hardware/session.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
 /* Waking eight GPUs without the persistence daemon takes seconds, and a hung driver for ever. */
 #define OPEN_TIMEOUT (60 * G_TIME_SPAN_SECOND)

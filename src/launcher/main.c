@@ -4,11 +4,11 @@
  * and exits when the daemon does. It holds the state folder's lock until then, so the next daemon
  * cannot look at the spool while a start is still on its way. */
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/process_tree.h"
-#include "base/signals.h"
 #include "launcher/helpers.h"
 #include "monitor/monitor.h"
+#include "os/fd.h"
+#include "os/process_tree.h"
+#include "os/signals.h"
 #include "protocol/message.h"
 #include "protocol/requests.h"
 #include "protocol/socket.h"
@@ -25,7 +25,7 @@
 #include <sys/wait.h>
 
 enum {
-    LARGEST_LAUNCH = 2 * LARGEST_REQUEST, /* the daemon adds to what a client sent */
+    MAX_LAUNCH_BYTES = 2 * MAX_REQUEST_BYTES, /* the daemon adds to what a client sent */
     KILL_ROUNDS = 100, /* against forks; an unkillable process must not hang us */
     HELPER_MILLISECONDS = 2500,
 };
@@ -37,23 +37,23 @@ typedef struct {
     int signals;
     GHashTable *children; /* the pids of the monitors and helpers started here */
     GHashTable *helpers;
-    Means means;
+    HostFeatures host;
 } Launcher;
 
 /* Forked rather than executed: that is quicker, and an upgrade cannot mix two versions. */
 static G_GNUC_NORETURN void become_monitor(Launcher *launcher, Launch *launch, Payload *payload,
-                                           Post post)
+                                           SpoolFds fds)
 {
     for (int fd = LAUNCHER_DAEMON_FD; fd < LAUNCHER_FD_END; fd++)
         close(fd);
     close(launcher->signals);
-    fd_close(&launcher->means.devices.fence);
+    fd_close(&launcher->host.devices.fence);
 
     static const char title[] = "fatia-monitor"; /* so that "pkill launcher" spares it */
     prctl(PR_SET_NAME, title);
     for (char **word = launcher->argv; *word; word++)
         strncpy(*word, word == launcher->argv ? title : "", strlen(*word));
-    exit(monitor_run(&launcher->means, launch, payload, post) ? 0 : 1);
+    exit(monitor_run(&launcher->host, launch, payload, fds) ? 0 : 1);
 }
 
 static int listen_for(uid_t uid, int folder, const char *name, int type)
@@ -80,7 +80,7 @@ static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, 
     if (pid < 0)
         return fail_errno(error, "cannot start its monitor");
     if (pid == 0)
-        become_monitor(launcher, launch, payload, (Post){folder, control, srun});
+        become_monitor(launcher, launch, payload, (SpoolFds){folder, control, srun});
     g_hash_table_add(launcher->children, GINT_TO_POINTER(pid));
     return true;
 }
@@ -100,7 +100,7 @@ static bool start_job(Launcher *launcher, const Message *request, GError **error
     bool is_new = message_kind(request) == MESSAGE_START_JOB;
     g_auto(Launch) launch = {0};
     g_auto(Payload) payload = {0};
-    Unread body = message_body(request);
+    Cursor body = message_body(request);
     if (!record_read(&body, launch_fields, &launch, error) ||
         (is_new && !record_read(&body, payload_fields, &payload, error)))
         return false;
@@ -141,25 +141,25 @@ static bool confine(Launcher *launcher, const Message *request, GError **error)
     Fence fence = {0};
     bool is_read = message_read(request, fence_fields, &fence, error);
     if (is_read)
-        means_set_fence(&launcher->means, &fence, launcher->daemon_uid);
+        host_set_fence(&launcher->host, &fence, launcher->daemon_uid);
     record_clear(fence_fields, &fence);
     g_autoptr(Message) reply =
-        message_of(MESSAGE_CONFINE, abilities_fields, &launcher->means.abilities);
+        message_of(MESSAGE_CONFINE, kernel_features_fields, &launcher->host.features);
     return is_read && message_send(LAUNCHER_DAEMON_FD, reply, error);
 }
 
 static bool serve(Launcher *launcher, GError **error)
 {
-    g_autoptr(Message) request = message_receive(LAUNCHER_DAEMON_FD, LARGEST_LAUNCH, error);
+    g_autoptr(Message) request = message_receive(LAUNCHER_DAEMON_FD, MAX_LAUNCH_BYTES, error);
     if (!request)
         return false;
     switch (message_kind(request)) {
     case MESSAGE_CONFINE:
         return confine(launcher, request, error);
     case MESSAGE_START_JOB:
-    case MESSAGE_SWEEP_JOB:
+    case MESSAGE_CLEAN_UP_JOB:
         return start_job(launcher, request, error);
-    case MESSAGE_FORGET_JOB:
+    case MESSAGE_REMOVE_SPOOL:
         return forget_job(request, error);
     default:
         return fail(error, ERROR_FAILED, "unknown request %u", message_kind(request));
@@ -222,7 +222,7 @@ int main(int argc, char **argv)
     g_autoptr(GHashTable) helpers = g_hash_table_new(NULL, NULL);
     Launcher launcher = {argv,    daemon_uid, g_strcmp0(argv[3], "--allow-root-jobs") == 0,
                          signals, children,   helpers};
-    means_find(&launcher.means, LAUNCHER_SPOOL_FD);
+    host_features_find(&launcher.host, LAUNCHER_SPOOL_FD);
     g_autoptr(GError) error = NULL;
     struct pollfd watched[] = {
         {signals, POLLIN, 0}, {LAUNCHER_DAEMON_FD, POLLIN, 0}, {LAUNCHER_HELPERS_FD, POLLIN, 0}};
@@ -234,7 +234,7 @@ int main(int argc, char **argv)
     } while (!watched[1].revents || serve(&launcher, &error));
 
     see_helpers_off(&launcher);
-    means_clear(&launcher.means);
+    host_features_clear(&launcher.host);
     if (error->code == ERROR_UNREACHABLE)
         return 0;
     fprintf(stderr, "fatia-launcher: %s\n", error->message);

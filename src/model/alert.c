@@ -11,9 +11,9 @@ const Field alert_fields[] = {ALERT_FIELDS, {0}};
 const Field inbox_alert_fields[] = {ALERT_FIELDS, F(is_cleared, "is_cleared"), {0}};
 
 const Field delivery_fields[] = {
-    NAMED_FIELD(Delivery, key, "key"),       NAMED_FIELD(Delivery, alert, "alert"),
-    NAMED_FIELD(Delivery, outlet, "outlet"), NAMED_FIELD(Delivery, address, "address"),
-    NAMED_FIELD(Delivery, due, "due"),       {0}};
+    NAMED_FIELD(Delivery, key, "key"),        NAMED_FIELD(Delivery, alert, "alert"),
+    NAMED_FIELD(Delivery, channel, "outlet"), NAMED_FIELD(Delivery, address, "address"),
+    NAMED_FIELD(Delivery, due, "due"),        {0}};
 
 char *alert_title(const Alert *alert)
 {
@@ -35,7 +35,7 @@ char *alert_message(const Alert *alert)
     return g_string_free(text, FALSE);
 }
 
-json_t *alert_report(const Alert *alert)
+json_t *alert_to_json(const Alert *alert)
 {
     g_autofree char *title = alert_title(alert);
     g_autofree char *message = alert_message(alert);

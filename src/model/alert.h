@@ -26,11 +26,11 @@ typedef struct {
     bool is_cleared; /* in an inbox, by its owner */
 } Alert;
 
-typedef enum { OUTLET_MAIL, OUTLET_WEBHOOK, OUTLET_COUNT } Outlet;
+typedef enum { ALERT_CHANNEL_MAIL, ALERT_CHANNEL_WEBHOOK, ALERT_CHANNEL_COUNT } AlertChannel;
 
 typedef struct {
     int64_t key, alert;
-    Outlet outlet;
+    AlertChannel channel;
     char *address; /* for mail */
     Instant due;
 } Delivery;
@@ -41,7 +41,7 @@ extern const Field alert_fields[], inbox_alert_fields[], delivery_fields[];
 char *alert_title(const Alert *alert);
 char *alert_message(const Alert *alert);
 
-json_t *alert_report(const Alert *alert);
+json_t *alert_to_json(const Alert *alert);
 
 void alert_destroy(Alert *alert);
 void delivery_destroy(Delivery *delivery);

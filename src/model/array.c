@@ -1,7 +1,7 @@
 #include "model/array.h"
 
 #include "base/error.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,8 +12,8 @@ static int64_t step_of(const ArrayPart *array)
     int64_t step = array->count > 1 ? (array->max - array->min) / (array->count - 1) : 1;
     g_autofree char *even =
         g_strdup_printf("%" PRId64 "-%" PRId64 ":%" PRId64, array->min, array->max, step);
-    g_autofree char *shared = numbers_intersect(array->tasks, even);
-    return numbers_count(shared) == array->count && numbers_count(even) == array->count ? step : 1;
+    g_autofree char *shared = idset_intersect(array->tasks, even);
+    return idset_count(shared) == array->count && idset_count(even) == array->count ? step : 1;
 }
 
 char *array_read_tasks(const char *text, int64_t *cuts, int64_t *throttle)
@@ -22,27 +22,27 @@ char *array_read_tasks(const char *text, int64_t *cuts, int64_t *throttle)
     const char *limit = parts[0] && parts[1] ? g_strstrip(g_strdelimit(parts[1], "]", ' ')) : "";
     char *tasks = NULL;
     if (parts[0] && (!*limit || g_ascii_string_to_signed(limit, 10, 0, INT32_MAX, throttle, NULL)))
-        numbers_tidy(g_strdelimit(parts[0], "[]", ' '), cuts, &tasks);
+        idset_normalize(g_strdelimit(parts[0], "[]", ' '), cuts, &tasks);
     return tasks;
 }
 
 bool array_parse(const char *text, ArrayPart *array, GError **error)
 {
-    array->tasks = array_read_tasks(text, &(int64_t){MOST_CUTS}, &array->throttle);
+    array->tasks = array_read_tasks(text, &(int64_t){MAX_CUTS}, &array->throttle);
     if (!array->tasks)
         return fail(error, ERROR_ARRAY,
                     "write --array like 0-9, 1,4,7, 1-99:2 or 0-99%%4, with numbers up to %u",
-                    HIGHEST_NUMBER);
-    array->count = numbers_count(array->tasks);
-    array->min = numbers_first(array->tasks);
-    array->max = numbers_last(array->tasks);
+                    MAX_ID);
+    array->count = idset_count(array->tasks);
+    array->min = idset_first(array->tasks);
+    array->max = idset_last(array->tasks);
     array->step = step_of(array);
     return true;
 }
 
 int64_t array_size(const Job *job)
 {
-    return job->array.tasks ? numbers_count(job->array.tasks) : 1;
+    return job->array.tasks ? idset_count(job->array.tasks) : 1;
 }
 
 Job *array_split(Job *job, const char *tasks)
@@ -52,7 +52,7 @@ Job *array_split(Job *job, const char *tasks)
     part->key = part->id = 0;
     part->oldest_since = part->promised_start = 0;
     part->array.tasks = g_strdup(tasks);
-    job->array.tasks = numbers_subtract(all, tasks);
+    job->array.tasks = idset_subtract(all, tasks);
     return part;
 }
 

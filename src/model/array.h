@@ -10,7 +10,7 @@
 /* Reads "0-9", "1,4,7", "1-99:2%4" or "[1-3]" into a zeroed part, all but its id. */
 bool array_parse(const char *text, ArrayPart *array, GError **error);
 
-/* The tasks alone of such a text, or NULL. `cuts` is as for numbers_tidy. */
+/* The tasks alone of such a text, or NULL. `cuts` is as for idset_normalize. */
 char *array_read_tasks(const char *text, int64_t *cuts, int64_t *throttle);
 
 /* How many jobs the record stands for: 1 outside an array. */

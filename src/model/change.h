@@ -16,9 +16,9 @@ typedef struct {
     ChangeKind kind;
     Hold hold; /* hold and requeue */
     unsigned signal;
-    Reach reach;
+    SignalTarget target;
     int64_t step;    /* signal: the only one that gets it, or NO_STEP */
-    char **settings; /* update: "TimeLimit=60"; see job_edit.h */
+    char **settings; /* update: "TimeLimit=60"; see syntax/job_edit.h */
     bool force;      /* update: even if that breaks a promise */
     /* Who asks, unless it is the owner. The daemon adds it, and it is not sent. */
     const char *admin;
@@ -32,11 +32,11 @@ typedef struct {
     char *reason; /* in a request, NULL lifts the pause */
     char *user;
     Instant since;
-} Pause;
+} Drain;
 
-extern const Field change_fields[], pause_fields[];
+extern const Field change_fields[], drain_fields[];
 
 void change_clear(Change *change);
-void pause_destroy(Pause *pause);
+void drain_destroy(Drain *drain);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Change, change_clear)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pause, pause_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drain, drain_destroy)

@@ -1,6 +1,6 @@
 #include "model/decisions.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
 const Field grant_fields[] = {
     NAMED_FIELD(Grant, id, "id"),
@@ -16,8 +16,8 @@ const Field grant_fields[] = {
     {0},
 };
 
-#define F(member, name) NAMED_FIELD(Allotment, member, name)
-const Field allotment_fields[] = {
+#define F(member, name) NAMED_FIELD(YearlyShare, member, name)
+const Field yearly_share_fields[] = {
     F(year, "year"),
     F(approved_at, "approved_at"),
     F(approved_by, "approved_by"),
@@ -62,7 +62,7 @@ Decisions *decisions_create(void)
     *decisions = (Decisions){
         g_ptr_array_new_with_free_func((GDestroyNotify)grant_destroy),
         g_ptr_array_new_with_free_func((GDestroyNotify)user_hours_destroy),
-        g_ptr_array_new_with_free_func((GDestroyNotify)allotment_destroy),
+        g_ptr_array_new_with_free_func((GDestroyNotify)yearly_share_destroy),
         g_ptr_array_new_with_free_func((GDestroyNotify)reservation_destroy),
     };
     return decisions;
@@ -72,7 +72,7 @@ void decisions_destroy(Decisions *decisions)
 {
     g_ptr_array_unref(decisions->grants);
     g_ptr_array_unref(decisions->top_ups);
-    g_ptr_array_unref(decisions->allotments);
+    g_ptr_array_unref(decisions->yearly_shares);
     g_ptr_array_unref(decisions->reservations);
     g_free(decisions);
 }
@@ -90,14 +90,14 @@ void decisions_write(GByteArray *out, const Decisions *decisions)
 {
     write_list(out, grant_fields, decisions->grants);
     write_list(out, user_hours_fields, decisions->top_ups);
-    write_list(out, allotment_fields, decisions->allotments);
+    write_list(out, yearly_share_fields, decisions->yearly_shares);
     write_list(out, reservation_fields, decisions->reservations);
     FOR_EACH(const Reservation, reservation, decisions->reservations)
-        write_list(out, piece_fields, reservation->pieces);
+        write_list(out, reserved_part_fields, reservation->parts);
 }
 
 /* A size of 0 is for reservations. */
-static bool read_list(Unread *in, const Field *fields, size_t size, GPtrArray *records,
+static bool read_list(Cursor *in, const Field *fields, size_t size, GPtrArray *records,
                       GError **error)
 {
     unsigned count = 0;
@@ -109,17 +109,17 @@ static bool read_list(Unread *in, const Field *fields, size_t size, GPtrArray *r
     return is_read;
 }
 
-Decisions *decisions_read(Unread in, GError **error)
+Decisions *decisions_read(Cursor in, GError **error)
 {
     g_autoptr(Decisions) decisions = decisions_create();
     bool is_read =
         read_list(&in, grant_fields, sizeof(Grant), decisions->grants, error) &&
         read_list(&in, user_hours_fields, sizeof(UserHours), decisions->top_ups, error) &&
-        read_list(&in, allotment_fields, sizeof(Allotment), decisions->allotments, error) &&
+        read_list(&in, yearly_share_fields, sizeof(YearlyShare), decisions->yearly_shares, error) &&
         read_list(&in, reservation_fields, 0, decisions->reservations, error);
     FOR_EACH(const Reservation, reservation, decisions->reservations)
-        is_read =
-            is_read && read_list(&in, piece_fields, sizeof(Piece), reservation->pieces, error);
+        is_read = is_read && read_list(&in, reserved_part_fields, sizeof(ReservedPart),
+                                       reservation->parts, error);
     return is_read ? g_steal_pointer(&decisions) : NULL;
 }
 
@@ -155,11 +155,11 @@ double decisions_top_up(const Decisions *decisions, const char *user)
     return sum;
 }
 
-GPtrArray *decisions_allotments(const Decisions *decisions, Date day)
+GPtrArray *decisions_yearly_shares(const Decisions *decisions, Date day)
 {
     GPtrArray *lines = g_ptr_array_new();
-    FOR_EACH(Allotment, line, decisions->allotments) {
-        const Allotment *best = lines->len ? lines->pdata[0] : NULL;
+    FOR_EACH(YearlyShare, line, decisions->yearly_shares) {
+        const YearlyShare *best = lines->len ? lines->pdata[0] : NULL;
         if (!line->approved_at || line->starts > day || (best && line->year < best->year))
             continue;
         if (best && line->approved_at != best->approved_at)
@@ -198,10 +198,10 @@ void grant_destroy(Grant *grant)
     g_free(grant);
 }
 
-void allotment_destroy(Allotment *allotment)
+void yearly_share_destroy(YearlyShare *yearly_share)
 {
-    record_clear(allotment_fields, allotment);
-    g_free(allotment);
+    record_clear(yearly_share_fields, yearly_share);
+    g_free(yearly_share);
 }
 
 void user_hours_destroy(UserHours *hours)

@@ -28,7 +28,7 @@ typedef struct {
 } Grant;
 
 /* Yearly shares add up to at least this among siblings, so that one is at most 0.01%. */
-enum { FEWEST_SHARES = 10000 };
+enum { MIN_SHARES = 10000 };
 
 /* One account's line in the shares of a year, with the working behind it. Each fraction is among
  * the accounts of the same parent. */
@@ -46,7 +46,7 @@ typedef struct {
     double current, blend;
     double adjusted; /* an admin's figure in place of the blend; negative if there is none */
     int64_t shares;
-} Allotment;
+} YearlyShare;
 
 /* GPU-hours that belong to a user: added to their quota, or used of it. */
 typedef struct {
@@ -64,10 +64,10 @@ typedef struct {
 
 /* Each list is in the order that its records were made. */
 typedef struct {
-    GPtrArray *grants, *top_ups, *allotments, *reservations;
+    GPtrArray *grants, *top_ups, *yearly_shares, *reservations;
 } Decisions;
 
-extern const Field grant_fields[], allotment_fields[], user_hours_fields[], audit_fields[];
+extern const Field grant_fields[], yearly_share_fields[], user_hours_fields[], audit_fields[];
 
 /* With nothing decided. */
 Decisions *decisions_create(void);
@@ -76,7 +76,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decisions, decisions_destroy)
 
 /* For another process. The second returns NULL if it is malformed. */
 void decisions_write(GByteArray *out, const Decisions *decisions);
-Decisions *decisions_read(Unread in, GError **error);
+Decisions *decisions_read(Cursor in, GError **error);
 
 GrantState grant_state(const Grant *grant, Date today);
 const char *grant_state_name(GrantState state);
@@ -89,7 +89,7 @@ double decisions_top_up(const Decisions *decisions, const char *user);
 
 /* The lines of the approval that is in force on that day: of the latest year that has begun, the
  * last to be approved. They are borrowed. */
-GPtrArray *decisions_allotments(const Decisions *decisions, Date day);
+GPtrArray *decisions_yearly_shares(const Decisions *decisions, Date day);
 
 /* By its reservation_label; or NULL. */
 Reservation *decisions_reservation(const Decisions *decisions, const char *name);
@@ -98,6 +98,6 @@ Reservation *decisions_reservation(const Decisions *decisions, const char *name)
 guint decisions_own_reservations(const Decisions *decisions);
 
 void grant_destroy(Grant *grant);
-void allotment_destroy(Allotment *allotment);
+void yearly_share_destroy(YearlyShare *yearly_share);
 void user_hours_destroy(UserHours *hours);
 void audit_entry_destroy(AuditEntry *entry);

@@ -1,14 +1,13 @@
 #include "model/forecast.h"
 
-#include "base/numbers.h"
-#include "model/dependency.h"
+#include "base/idset.h"
 
 #define F(member, name) NAMED_FIELD(Forecast, member, name)
 #define STORED_FIELDS                                                                              \
-    F(subject.id, "subject_id"), F(subject.task, "subject_task"), F(sighting, "sighting"),         \
-        F(made, "made"), F(prospect.early, "prospect_early"),                                      \
-        F(prospect.likely, "prospect_likely"), F(prospect.late, "prospect_late"),                  \
-        F(traits, "traits"), F(guess, "guess"), F(weight, "weight")
+    F(key.id, "subject_id"), F(key.task, "subject_task"), F(revision, "sighting"),                 \
+        F(made, "made"), F(start_range.early, "prospect_early"),                                   \
+        F(start_range.likely, "prospect_likely"), F(start_range.late, "prospect_late"),            \
+        F(features, "traits"), F(guess, "guess"), F(weight, "weight")
 const Field forecast_fields[] = {STORED_FIELDS, {0}};
 const Field judged_forecast_fields[] = {
     STORED_FIELDS,
@@ -19,10 +18,10 @@ const Field judged_forecast_fields[] = {
     {0},
 };
 
-Subject subject_of(const Job *job)
+ForecastKey forecast_key_of(const Job *job)
 {
-    return job->array.tasks ? (Subject){job->array.id, numbers_first(job->array.tasks)}
-                            : (Subject){job->id, NO_TASK};
+    return job->array.tasks ? (ForecastKey){job->array.id, idset_first(job->array.tasks)}
+                            : (ForecastKey){job->id, NO_TASK};
 }
 
 Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count)
@@ -32,13 +31,14 @@ Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count)
     return last ? first + (last - first) / MAX(count - 1, 1) * rank : 0;
 }
 
-Prospect prospect_within(Prospect prospect, Instant least, Instant most)
+StartRange start_range_within(StartRange start_range, Instant least, Instant most)
 {
     most = MAX(most, least);
-    if (!prospect.likely)
-        return prospect;
-    return (Prospect){CLAMP(prospect.early, least, most), CLAMP(prospect.likely, least, most),
-                      CLAMP(prospect.late, least, most)};
+    if (!start_range.likely)
+        return start_range;
+    return (StartRange){CLAMP(start_range.early, least, most),
+                        CLAMP(start_range.likely, least, most),
+                        CLAMP(start_range.late, least, most)};
 }
 
 void forecast_destroy(Forecast *forecast)

@@ -8,7 +8,7 @@
 
 enum { NAME_SIZE = 96 }; /* as for NVML's names */
 
-typedef enum { NAME_FAMILY, NAME_WITH_MEMORY, NAME_OF_SLURM, NAME_COUNT } NameKind;
+typedef enum { NAME_FAMILY, NAME_WITH_MEMORY, NAME_OF_SLURM, NAME_COUNT } TypeSpelling;
 
 /* In lower case. A name that the model does not have is empty. */
 typedef struct {
@@ -53,7 +53,7 @@ static bool is_same_name(const char *a, const char *b)
 static bool model_has_name(const char *model, const char *name)
 {
     Names names = names_of(model);
-    for (NameKind kind = 0; kind < NAME_COUNT; kind++)
+    for (TypeSpelling kind = 0; kind < NAME_COUNT; kind++)
         if (*name && is_same_name(names.of[kind], name))
             return true;
     return false;
@@ -123,7 +123,7 @@ static char *choose_type(const Machine *machine, const Gpu *gpu)
 {
     Names names = names_of(gpu->model);
     if (gpu->model && gpu->type && is_same_name(gpu->type, names.of[NAME_FAMILY]))
-        for (NameKind kind = 0; kind < NAME_COUNT; kind++)
+        for (TypeSpelling kind = 0; kind < NAME_COUNT; kind++)
             if (*names.of[kind] && !is_ambiguous(machine, gpu, names.of[kind]))
                 return g_strdup(kind == NAME_FAMILY ? gpu->type : names.of[kind]);
     return g_strdup(gpu->type);

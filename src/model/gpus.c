@@ -1,7 +1,7 @@
 #include "model/gpus.h"
 
-#include "base/each.h"
-#include "base/numbers.h"
+#include "base/foreach.h"
+#include "base/idset.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -44,13 +44,14 @@ static const CauseInfo causes[] = {
              "Fatia gives out only whole GPUs. Stop fatiad and run 'nvidia-smi -i INDEX -mig 0'.",
          .alert = "gpu_withheld",
          .check = "mig"},
-    [CAUSE_OUTSIDER] = {.key = "outsider",
-                        .end = ENDS_WITH_CONDITION,
-                        .until = "that memory is free",
-                        .fix = "nvidia-smi lists the processes. 'fence_gpus: true' in the policy "
-                               "keeps such processes out.",
-                        .alert = "gpu_withheld",
-                        .check = "withheld"},
+    [CAUSE_FOREIGN_PROCESS] =
+        {.key = "outsider",
+         .end = ENDS_WITH_CONDITION,
+         .until = "that memory is free",
+         .fix = "nvidia-smi lists the processes. 'fence_gpus: true' in the policy "
+                "keeps such processes out.",
+         .alert = "gpu_withheld",
+         .check = "withheld"},
     [CAUSE_ON_TRIAL] = {.key = "on_trial",
                         .end = ENDS_AFTER_TRIAL,
                         .trial = HOUR,
@@ -145,7 +146,7 @@ static const char *device_folder(void)
 
 char *gpu_minors_without_file(const char *minors)
 {
-    g_autoptr(GArray) numbers = numbers_parse(minors);
+    g_autoptr(GArray) numbers = idset_parse(minors);
     for (guint i = numbers ? numbers->len : 0; i-- > 0;) {
         g_autofree char *path =
             g_strdup_printf("%s/nvidia%u", device_folder(), g_array_index(numbers, unsigned, i));
@@ -153,7 +154,7 @@ char *gpu_minors_without_file(const char *minors)
         if (stat(path, &status) == 0 && S_ISCHR(status.st_mode))
             g_array_remove_index(numbers, i);
     }
-    return numbers ? numbers_format(numbers) : NULL;
+    return numbers ? idset_format(numbers) : NULL;
 }
 
 bool gpu_devices_are_forbidden(void)

@@ -23,7 +23,7 @@ int machine_find_gpu(const Machine *machine, const char *uuid);
 /* The lowest index, from `first` on, that none of the machine's GPUs has. */
 unsigned machine_unused_index(const Machine *machine, unsigned first);
 
-/* Those of `minors`, as in base/numbers.h, that have no /dev/nvidiaN now; NULL if all have one. */
+/* Those of `minors`, as in base/idset.h, that have no /dev/nvidiaN now; NULL if all have one. */
 char *gpu_minors_without_file(const char *minors);
 
 /* Whether this process is refused the device file that every use of NVML needs. */
@@ -36,7 +36,7 @@ typedef enum {
     CAUSE_MISSING,
     CAUSE_NEEDS_RESET,
     CAUSE_MIG,
-    CAUSE_OUTSIDER,
+    CAUSE_FOREIGN_PROCESS,
     CAUSE_ON_TRIAL,
     CAUSE_XID_RESET,
     CAUSE_XID_INSPECT,
@@ -60,7 +60,7 @@ typedef struct {
 
 const CauseInfo *gpu_cause_info(GpuCause cause);
 
-/* The Pause of a GPU (see change.h), with its cause. */
+/* The Drain of a GPU (see change.h), with its cause. */
 typedef struct {
     char *name; /* the UUID */
     char *reason;

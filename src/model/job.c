@@ -1,6 +1,6 @@
 #include "model/job.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include <inttypes.h>
 
 #define F(member, name) NAMED_FIELD(Job, member, name)
@@ -10,35 +10,35 @@ const Field job_fields[] = {
     F(attempt, "attempt"),
     F(superseded, "superseded"),
     F(payload_key, "payload_key"),
-    F(kind, "kind"),
+    F(spec.kind, "kind"),
     F(uid, "uid"),
     F(gid, "gid"),
     F(user, "user"),
-    F(account, "account"),
-    F(qos, "qos"),
-    F(partition, "partition"),
-    F(name, "name"),
-    F(comment, "comment"),
-    F(command, "command"),
-    F(submit_line, "submit_line"),
-    F(work_dir, "work_dir"),
-    F(input, "input"),
-    F(output, "output"),
-    F(errors, "errors"),
-    F(asked.nodes, "asked_nodes"),
-    F(asked.tasks, "asked_tasks"),
-    F(asked.tasks_per_node, "asked_tasks_per_node"),
-    F(asked.cpus_per_task, "asked_cpus_per_task"),
-    F(asked.cpus_per_gpu, "asked_cpus_per_gpu"),
-    F(asked.min_cpus, "asked_min_cpus"),
-    F(asked.memory, "asked_memory"),
-    F(asked.memory_per_cpu, "asked_memory_per_cpu"),
-    F(asked.memory_per_gpu, "asked_memory_per_gpu"),
-    F(asked.gpus, "asked_gpus"),
-    F(asked.gpus_per_node, "asked_gpus_per_node"),
-    F(asked.gpus_per_task, "asked_gpus_per_task"),
-    F(asked.time_limit, "asked_time_limit"),
-    F(asked.overcommit, "asked_overcommit"),
+    F(spec.account, "account"),
+    F(spec.qos, "qos"),
+    F(spec.partition, "partition"),
+    F(spec.name, "name"),
+    F(spec.comment, "comment"),
+    F(spec.command, "command"),
+    F(spec.submit_line, "submit_line"),
+    F(spec.work_dir, "work_dir"),
+    F(spec.input, "input"),
+    F(spec.output, "output"),
+    F(spec.errors, "errors"),
+    F(spec.request.nodes, "asked_nodes"),
+    F(spec.request.tasks, "asked_tasks"),
+    F(spec.request.tasks_per_node, "asked_tasks_per_node"),
+    F(spec.request.cpus_per_task, "asked_cpus_per_task"),
+    F(spec.request.cpus_per_gpu, "asked_cpus_per_gpu"),
+    F(spec.request.min_cpus, "asked_min_cpus"),
+    F(spec.request.memory, "asked_memory"),
+    F(spec.request.memory_per_cpu, "asked_memory_per_cpu"),
+    F(spec.request.memory_per_gpu, "asked_memory_per_gpu"),
+    F(spec.request.gpus, "asked_gpus"),
+    F(spec.request.gpus_per_node, "asked_gpus_per_node"),
+    F(spec.request.gpus_per_task, "asked_gpus_per_task"),
+    F(spec.request.time_limit, "asked_time_limit"),
+    F(spec.request.overcommit, "asked_overcommit"),
     F(shape.nodes, "shape_nodes"),
     F(shape.each.cpus, "shape_each_cpus"),
     F(shape.each.memory, "shape_each_memory"),
@@ -47,7 +47,7 @@ const Field job_fields[] = {
     F(shape.exclusive, "shape_exclusive"),
     F(shape.gpu_type, "shape_gpu_type"),
     F(shape.only_node, "shape_only_node"),
-    F(nice, "nice"),
+    F(spec.nice, "nice"),
     F(array.id, "array_id"),
     F(array.tasks, "array_tasks"),
     F(array.throttle, "array_throttle"),
@@ -55,17 +55,17 @@ const Field job_fields[] = {
     F(array.min, "array_min"),
     F(array.max, "array_max"),
     F(array.step, "array_step"),
-    F(warning.signal, "warning_signal"),
-    F(warning.reach, "warning_reach"),
-    F(warning.before, "warning_before"),
-    F(requeue, "requeue"),
-    F(dependency, "dependency"),
-    F(cancel_if_never, "cancel_if_never"),
-    F(begin_time, "begin_time"),
-    F(deadline, "deadline"),
+    F(spec.early_signal.signal, "warning_signal"),
+    F(spec.early_signal.target, "warning_reach"),
+    F(spec.early_signal.before, "warning_before"),
+    F(spec.requeue, "requeue"),
+    F(spec.dependency, "dependency"),
+    F(spec.cancel_if_never, "cancel_if_never"),
+    F(spec.begin_time, "begin_time"),
+    F(spec.deadline, "deadline"),
     F(state, "state"),
     F(hold, "hold"),
-    F(gate, "gate"),
+    F(eligibility, "gate"),
     F(stop, "stop"),
     F(submit_time, "submit_time"),
     F(eligible_time, "eligible_time"),
@@ -83,13 +83,13 @@ const Field job_fields[] = {
     F(exit_signal, "exit_signal"),
     F(cancelled_by, "cancelled_by"),
     F(failure, "failure"),
-    F(reservation, "reservation"),
+    F(spec.reservation, "reservation"),
     F(reserved_in, "reserved_in"),
     F(quota_rate, "quota_rate"),
     F(quota_time, "quota_time"),
     F(notice, "notice"),
-    F(mail_types, "mail_types"),
-    F(mail_user, "mail_user"),
+    F(spec.mail_types, "mail_types"),
+    F(spec.mail_user, "mail_user"),
     F(admin_settings, "admin_settings"),
     F(short_runs, "short_runs"),
     F(owner_state, "owner_state"),
@@ -137,14 +137,15 @@ Resources job_total(const Job *job)
 
 int64_t job_task_count(const Job *job)
 {
-    return job->asked.tasks ? job->asked.tasks
-                            : MAX(job->asked.tasks_per_node, 1) * job->shape.nodes;
+    return job->spec.request.tasks ? job->spec.request.tasks
+                                   : MAX(job->spec.request.tasks_per_node, 1) * job->shape.nodes;
 }
 
 int64_t job_memory_per_cpu(const Job *job)
 {
     const Resources *each = &job->shape.each;
-    return job->asked.memory || job->asked.memory_per_gpu ? 0 : each->memory / each->cpus;
+    return job->spec.request.memory || job->spec.request.memory_per_gpu ? 0
+                                                                        : each->memory / each->cpus;
 }
 
 int job_compare_age(const Job *a, const Job *b)
@@ -175,7 +176,7 @@ char *job_note(const Job *job)
 {
     if (job->canceller)
         return g_strdup_printf("this job was cancelled by %s, an admin", job->canceller);
-    if (job->gate == GATE_BEGIN && job->short_runs > 1)
+    if (job->eligibility == ELIGIBLE_AT_BEGIN && job->short_runs > 1)
         return g_strdup_printf("this job was requeued %" PRId64 " times in a row within seconds "
                                "of its start, so it waits longer each time; its log may say why",
                                job->short_runs);
@@ -195,15 +196,15 @@ const char *job_state_code(JobState state)
 Job *job_copy(const Job *job)
 {
     Job *copy = g_memdup2(job, sizeof *job);
-    record_own(job_fields, copy);
-    copy->seats = NULL;
+    record_dup_strings(job_fields, copy);
+    copy->allocations = NULL;
     return copy;
 }
 
 void job_destroy(Job *job)
 {
     record_clear(job_fields, job);
-    g_free(job->seats);
+    g_free(job->allocations);
     g_free(job);
 }
 

@@ -5,9 +5,9 @@
 
 #include "base/duration.h"
 #include "base/record.h"
-#include "base/user.h"
 #include "model/machine.h"
-#include "model/use.h"
+#include "model/resource_use.h"
+#include "os/user.h"
 
 #include <sys/types.h>
 
@@ -31,24 +31,30 @@ typedef enum {
 } JobState;
 
 typedef enum {
-    KIND_BATCH,    /* it ends with its script */
-    KIND_ATTENDED, /* it ends when its srun or salloc does */
-    KIND_DETACHED, /* salloc --no-shell: it ends when it is cancelled */
+    KIND_BATCH,       /* it ends with its script */
+    KIND_INTERACTIVE, /* it ends when its srun or salloc does */
+    KIND_DETACHED,    /* salloc --no-shell: it ends when it is cancelled */
 } JobKind;
 
 typedef enum { HOLD_NONE, HOLD_USER, HOLD_ADMIN } Hold;
 
 /* What a job's own options make it wait for, before it joins the queue; or, the last, a rule
  * that the scheduler does not know: one of Slurm's, or that its owner must be a valid user. */
-typedef enum { GATE_OPEN, GATE_BEGIN, GATE_DEPENDENCY, GATE_NEVER, GATE_OTHER_RULE } Gate;
+typedef enum {
+    ELIGIBLE_NOW,
+    ELIGIBLE_AT_BEGIN,
+    ELIGIBLE_AFTER_DEPENDENCY,
+    ELIGIBLE_NEVER,
+    ELIGIBLE_AFTER_OTHER_RULE
+} Eligibility;
 
 typedef enum { REQUEUE_ON_REQUEST, REQUEUE_NEVER, REQUEUE_IF_LOST } RequeueRule;
 
 /* Why a run stops before its own end. */
-typedef enum { STOP_NONE, STOP_CANCEL, STOP_REQUEUE, STOP_TIME_LIMIT, STOP_MEMORY } Stop;
+typedef enum { STOP_NONE, STOP_CANCEL, STOP_REQUEUE, STOP_TIME_LIMIT, STOP_MEMORY } StopReason;
 
 /* Which of a job's processes a signal is for. */
-typedef enum { REACH_STEPS, REACH_SHELL, REACH_ALL } Reach;
+typedef enum { TARGET_STEPS, TARGET_SHELL, TARGET_ALL } SignalTarget;
 
 #define OUT_OF_MEMORY_SIGNAL 125 /* Slurm's mark, in place of a signal */
 #define ALL_MEMORY INT64_C(-1)   /* --mem=0 */
@@ -61,7 +67,7 @@ typedef struct {
     int64_t gpus, gpus_per_node, gpus_per_task;
     Duration time_limit;
     bool overcommit; /* all its tasks share the CPUs of one */
-} Request;
+} ResourceRequest;
 
 /* What a request comes to under the policy: all that the scheduler needs to place it. */
 typedef struct {
@@ -77,12 +83,15 @@ typedef struct {
 typedef struct {
     unsigned node; /* index among the policy's nodes */
     GpuSet gpus;
-} Seat;
+} NodeAllocation;
+
+/* In place of the number of an array's task. */
+enum { NO_TASK = -1, EVERY_TASK = -2 };
 
 /* A job's part in an array; see array.h. All zero outside one. */
 typedef struct {
     int64_t id;
-    char *tasks;                   /* that this record stands for, as in base/numbers.h */
+    char *tasks;                   /* that this record stands for, as in base/idset.h */
     int64_t throttle;              /* the most that may run at once; 0: any number */
     int64_t count, min, max, step; /* of the whole array */
 } ArrayPart;
@@ -90,9 +99,28 @@ typedef struct {
 /* --signal: sent some time before the limit. */
 typedef struct {
     unsigned signal; /* 0: none */
-    Reach reach;
+    SignalTarget target;
     Duration before;
-} Warning;
+} EarlySignal;
+
+/* What the submitter chooses. Admission fills in the defaults. */
+typedef struct {
+    JobKind kind;
+    char *account, *qos, *partition;
+    char *reservation; /* the one that it names, while it may still start there */
+    char *name, *comment, *command, *submit_line;
+    char *work_dir;
+    char *input, *output, *errors; /* file name patterns */
+    ResourceRequest request;
+    int64_t nice;
+    EarlySignal early_signal;
+    RequeueRule requeue;
+    unsigned mail_types; /* see mail.h */
+    char *mail_user;
+    char *dependency; /* the conditions that are not met yet; see syntax/dependency.h */
+    bool cancel_if_never;
+    Instant begin_time, deadline;
+} JobSpec;
 
 typedef struct {
     int64_t key; /* in the store, where ids may repeat */
@@ -101,33 +129,20 @@ typedef struct {
     bool superseded;    /* by a later attempt */
     int64_t short_runs; /* how many runs in a row, just before this one, were requeued in seconds */
     int64_t payload_key;
-    JobKind kind;
     uid_t uid;
     gid_t gid;
-    char *user, *account, *qos, *partition;
-    char *reservation; /* the one that it names, while it may still start there */
-    char *name, *comment, *command, *submit_line;
-    char *work_dir, *input, *output, *errors; /* the last three are file name patterns */
-    Request asked;
+    char *user;
+    JobSpec spec;
     Shape shape;
-    int64_t nice;
-    char **admin_settings; /* that its owner may not undo; see job_edit.h */
+    char **admin_settings; /* that its owner may not undo; see syntax/job_edit.h */
     ArrayPart array;
     int64_t het_id; /* on a cluster, the id of the heterogeneous job that it is a part of; or 0 */
-    Warning warning;
-    RequeueRule requeue;
-    unsigned mail_types; /* see mail.h */
-    char *mail_user;
-
-    char *dependency; /* what is left of it; see dependency.h */
-    bool cancel_if_never;
-    Instant begin_time, deadline;
 
     JobState state;
     Hold hold; /* while it is being requeued, that of its next run */
-    Gate gate;
-    UserState owner_state; /* unless it is USER_VALID, the job waits at GATE_OTHER_RULE */
-    Stop stop;
+    Eligibility eligibility;
+    UserState owner_state; /* unless it is USER_VALID, the job waits at ELIGIBLE_AFTER_OTHER_RULE */
+    StopReason stop;
     Instant submit_time, eligible_time, start_time, end_time;
     Instant oldest_since;   /* when it became its owner's oldest eligible job */
     Instant promised_start; /* only ever moves earlier */
@@ -137,11 +152,12 @@ typedef struct {
     double usage_factor; /* likewise */
     double quota_rate;   /* likewise, in GPU-hours an hour; 0 if its user has no quota */
     Duration quota_time; /* the most that the quota is charged for */
-    char *reserved_in;   /* the reservations that it started in, as in base/numbers.h */
+    char *reserved_in;   /* the reservations that it started in, as in base/idset.h */
     char *node_list;
-    char *cpu_list; /* places in the node's order of CPUs, as in base/numbers.h */
+    char *cpu_list; /* places in the node's order of CPUs, as in base/idset.h */
     char **gpu_uuids;
-    Seat *seats; /* one per node while it runs; not stored, as indices do not last */
+    NodeAllocation
+        *allocations; /* one per node while it runs; not stored, as indices do not last */
 
     unsigned exit_code, exit_signal;
     uid_t cancelled_by;
@@ -150,7 +166,7 @@ typedef struct {
     char *notice;    /* what became of the reservation that it named */
 } Job;
 
-typedef enum { OPEN_USUAL, OPEN_APPEND, OPEN_TRUNCATE } OpenMode;
+typedef enum { OPEN_DEFAULT, OPEN_APPEND, OPEN_TRUNCATE } OpenMode;
 
 /* The shell, if any, whose environment a script starts from: --get-user-env. */
 typedef enum { USER_ENV_NONE, USER_ENV_LOGIN_SHELL, USER_ENV_PLAIN_SHELL } UserEnvMode;
@@ -163,7 +179,7 @@ typedef struct {
     char *submit_dir;
     mode_t umask;
     OpenMode open_mode; /* of the output files */
-    char *limits;       /* the submitter's soft ones, as in base/rlimits.h; may be NULL */
+    char *limits;       /* the submitter's soft ones, as in os/rlimits.h; may be NULL */
     UserEnvMode user_env;
     Duration user_env_timeout;
 } Payload;
@@ -172,11 +188,11 @@ typedef struct {
 typedef struct {
     Duration elapsed;
     unsigned exit_code, exit_signal;
-    Stop stop;
+    StopReason stop;
     bool lost;              /* nobody saw it end */
     bool is_machines_fault; /* it failed before any of it ran */
     char *failure;
-    Reading totals;
+    Sample totals;
     UserState owner_state; /* it was not started, unless this is USER_VALID */
 } Outcome;
 
@@ -184,25 +200,25 @@ typedef enum {
     EVENT_SUBMIT,
     EVENT_HOLD,
     EVENT_RELEASE,
-    EVENT_GATE,
+    EVENT_ELIGIBILITY,
     EVENT_EDIT,
     EVENT_EXPIRE, /* its deadline has come */
     EVENT_START,
     EVENT_UNDO_START, /* it was recorded as started, but never launched */
     EVENT_CANCEL,
     EVENT_REQUEUE,
-    EVENT_STICK, /* its processes cannot be killed */
+    EVENT_UNKILLABLE, /* its processes cannot be killed */
     EVENT_END,
 } EventKind;
 
 typedef struct {
     EventKind kind;
     Instant time;
-    uid_t by;               /* cancel */
-    const Outcome *outcome; /* end */
-    Hold hold;              /* hold and requeue */
-    Gate gate;              /* gate */
-    Job *draft;             /* edit: a changed copy, which is left with the old values */
+    uid_t by;                /* cancel */
+    const Outcome *outcome;  /* end */
+    Hold hold;               /* hold and requeue */
+    Eligibility eligibility; /* gate */
+    Job *draft;              /* edit: a changed copy, which is left with the old values */
 } JobEvent;
 
 extern const Field job_fields[], payload_fields[];
@@ -241,7 +257,7 @@ static inline bool job_belongs_to(const Job *job, const char *user, uid_t uid)
 /* Whether it waits for the scheduler alone. */
 static inline bool job_is_eligible(const Job *job)
 {
-    return job->state == JOB_PENDING && !job->hold && job->gate == GATE_OPEN;
+    return job->state == JOB_PENDING && !job->hold && job->eligibility == ELIGIBLE_NOW;
 }
 
 /* Older first: by the time that each became eligible, and then by id. */
@@ -257,7 +273,7 @@ bool job_is_larger(const Job *job, const Job *before);
 /* The reservation that it names, or else those that it started in; may be NULL. */
 static inline const char *job_reservation(const Job *job)
 {
-    return job->reservation ? job->reservation : job->reserved_in;
+    return job->spec.reservation ? job->spec.reservation : job->reserved_in;
 }
 
 /* 0 unless its memory follows its CPUs, by request or by default. */

@@ -18,7 +18,7 @@ static void drop_promise(Job *job)
 static bool is_ageing(const Job *job)
 {
     return job->state == JOB_PENDING && !job->hold &&
-           (job->gate == GATE_OPEN || job->gate == GATE_OTHER_RULE);
+           (job->eligibility == ELIGIBLE_NOW || job->eligibility == ELIGIBLE_AFTER_OTHER_RULE);
 }
 
 static void restart_ageing(Job *job, Instant now)
@@ -27,11 +27,11 @@ static void restart_ageing(Job *job, Instant now)
     drop_promise(job);
 }
 
-static void set_waits(Job *job, Hold hold, Gate gate, Instant now)
+static void set_waits(Job *job, Hold hold, Eligibility eligibility, Instant now)
 {
     bool was_ageing = is_ageing(job);
     job->hold = hold;
-    job->gate = gate;
+    job->eligibility = eligibility;
     if (is_ageing(job) != was_ageing)
         restart_ageing(job, now);
     else if (!job_is_eligible(job))
@@ -51,7 +51,7 @@ static void edit(Job *job, Job *draft, Instant now)
 {
     Job before = *job;
     *job = *draft;
-    job->seats = g_steal_pointer(&before.seats);
+    job->allocations = g_steal_pointer(&before.allocations);
     *draft = before;
     if (job->state != JOB_PENDING) {
         /* Shortening a limit gives back no time that has been used. */
@@ -60,9 +60,10 @@ static void edit(Job *job, Job *draft, Instant now)
     }
     if (job_is_larger(job, &before))
         restart_ageing(job, now);
-    else if (!g_str_equal(job->partition, before.partition) || !g_str_equal(job->qos, before.qos) ||
+    else if (!g_str_equal(job->spec.partition, before.spec.partition) ||
+             !g_str_equal(job->spec.qos, before.spec.qos) ||
              g_strcmp0(job->shape.gpu_type, before.shape.gpu_type) != 0 ||
-             g_strcmp0(job->reservation, before.reservation) != 0)
+             g_strcmp0(job->spec.reservation, before.spec.reservation) != 0)
         drop_promise(job);
 }
 
@@ -91,10 +92,10 @@ static void end(Job *job, const Outcome *outcome)
     job->exit_signal =
         job->state == JOB_OUT_OF_MEMORY ? OUT_OF_MEMORY_SIGNAL : outcome->exit_signal;
     job->failure = g_strdup(outcome->failure);
-    g_clear_pointer(&job->seats, g_free);
+    g_clear_pointer(&job->allocations, g_free);
 }
 
-static void unseat(Job *job)
+static void deallocate(Job *job)
 {
     job->state = JOB_PENDING;
     job->stop = STOP_NONE;
@@ -104,7 +105,7 @@ static void unseat(Job *job)
     g_clear_pointer(&job->node_list, g_free);
     g_clear_pointer(&job->cpu_list, g_free);
     g_clear_pointer(&job->gpu_uuids, g_strfreev);
-    g_clear_pointer(&job->seats, g_free);
+    g_clear_pointer(&job->allocations, g_free);
 }
 
 static void withdraw(Job *job, JobState state, Instant now)
@@ -116,7 +117,7 @@ static void withdraw(Job *job, JobState state, Instant now)
 static void undo_start(Job *job, Instant now)
 {
     bool is_cancelled = job->stop == STOP_CANCEL;
-    unseat(job);
+    deallocate(job);
     if (is_cancelled)
         withdraw(job, JOB_CANCELLED, now);
 }
@@ -136,7 +137,7 @@ static void cancel(Job *job, const JobEvent *event)
 bool job_accepts(const Job *job, EventKind kind, GError **error)
 {
     bool needs_running = kind == EVENT_END || kind == EVENT_UNDO_START || kind == EVENT_REQUEUE ||
-                         kind == EVENT_STICK;
+                         kind == EVENT_UNKILLABLE;
     const char *obstacle = NULL;
     if (job_has_ended(job))
         obstacle = "has already ended";
@@ -160,13 +161,13 @@ bool job_apply(Job *job, const JobEvent *event, GError **error)
         restart_ageing(job, event->time);
         break;
     case EVENT_HOLD:
-        set_waits(job, event->hold, job->gate, event->time);
+        set_waits(job, event->hold, job->eligibility, event->time);
         break;
     case EVENT_RELEASE:
-        set_waits(job, HOLD_NONE, job->gate, event->time);
+        set_waits(job, HOLD_NONE, job->eligibility, event->time);
         break;
-    case EVENT_GATE:
-        set_waits(job, job->hold, event->gate, event->time);
+    case EVENT_ELIGIBILITY:
+        set_waits(job, job->hold, event->eligibility, event->time);
         break;
     case EVENT_EDIT:
         edit(job, event->draft, event->time);
@@ -190,7 +191,7 @@ bool job_apply(Job *job, const JobEvent *event, GError **error)
         job->stop = STOP_REQUEUE;
         job->hold = event->hold;
         break;
-    case EVENT_STICK:
+    case EVENT_UNKILLABLE:
         job->state = JOB_COMPLETING;
         job->stuck_since = job->stuck_since ? job->stuck_since : event->time;
         break;
@@ -218,14 +219,15 @@ Duration job_requeue_delay(const Job *ended)
 Job *job_next_attempt(const Job *job, Hold hold, Instant now)
 {
     Job *next = job_copy(job);
-    unseat(next);
+    deallocate(next);
     next->key = next->end_time = next->stuck_since = 0;
     next->exit_code = next->exit_signal = next->cancelled_by = 0;
     g_clear_pointer(&next->failure, g_free);
     g_clear_pointer(&next->canceller, g_free);
     next->short_runs = count_short_runs(job);
     if (job_requeue_delay(job) > 0)
-        next->begin_time = MAX(job->begin_time, MIN(job->end_time, now) + job_requeue_delay(job));
+        next->spec.begin_time =
+            MAX(job->spec.begin_time, MIN(job->end_time, now) + job_requeue_delay(job));
     next->superseded = false;
     next->attempt++;
     next->hold = hold;

@@ -1,6 +1,6 @@
 #include "model/job_filter.h"
 
-#include "base/numbers.h"
+#include "base/idset.h"
 
 #define F(member, name) NAMED_FIELD(JobFilter, member, name)
 const Field job_filter_fields[] = {
@@ -27,15 +27,15 @@ const Field job_filter_fields[] = {
 
 static bool allows(char **list, const char *value)
 {
-    return !list || texts_contain(list, value);
+    return !list || strv_contains(list, value);
 }
 
 static bool is_in_reservation(char **list, const Job *job)
 {
     for (char **name = list; name && *name; name++)
-        if (numbers_contain(job->reserved_in, g_ascii_strtoll(*name, NULL, 10)))
+        if (idset_contains(job->reserved_in, g_ascii_strtoll(*name, NULL, 10)))
             return true;
-    return allows(list, job->reservation);
+    return allows(list, job->spec.reservation);
 }
 
 /* `to` is 0 for a spell that goes on. */
@@ -69,8 +69,8 @@ bool job_filter_passes(const JobFilter *filter, const Job *job)
 {
     return has_state(filter, job) && (!job->superseded || filter->earlier_attempts) &&
            allows(filter->nodes, job->node_list) && has_user(filter, job) &&
-           allows(filter->names, job->name) && allows(filter->accounts, job->account) &&
-           allows(filter->partitions, job->partition) && allows(filter->qos, job->qos) &&
+           allows(filter->names, job->spec.name) && allows(filter->accounts, job->spec.account) &&
+           allows(filter->partitions, job->spec.partition) && allows(filter->qos, job->spec.qos) &&
            is_in_reservation(filter->reservations, job);
 }
 

@@ -10,8 +10,8 @@
 
 /* A job must pass every part. A list that is NULL passes all. */
 typedef struct {
-    char **ids; /* see job_ref.h; whoever holds the jobs looks them up, and job_filter_passes does
-                   not */
+    char **ids; /* see syntax/job_ref.h; whoever holds the jobs looks them up, and job_filter_passes
+                   does not */
     char **users, **names, **accounts, **partitions, **qos, **nodes, **reservations;
     unsigned states;       /* STATE_BITs */
     Instant since, until;  /* it was in the queue or running between these; 0 leaves an end open */

@@ -1,6 +1,6 @@
 #include "model/machine.h"
 
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "model/gpu_types.h"
@@ -64,7 +64,7 @@ char *machine_gpu_minors(const Machine *machine, GpuSet gpus)
     for (int i = 0; i < machine->size.gpus; i++)
         if ((gpus & gpu_set_of(i)) && !gpu_is_missing(&machine->gpus[i]))
             g_array_append_vals(minors, &machine->gpus[i].minor, 1);
-    return numbers_format(numbers_sort(minors));
+    return idset_format(idset_sort(minors));
 }
 
 Gpu gpu_copy(const Gpu *gpu, const char *type)

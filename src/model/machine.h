@@ -42,7 +42,7 @@ typedef struct {
     char *type;      /* "l40s", as in --gres=gpu:l40s:1; may be NULL */
     unsigned index;  /* NVML's, which follows the PCI bus */
     unsigned minor;  /* the N of /dev/nvidiaN, in an order of its own */
-    char *near_cpus; /* places in `cpu_order`, as in base/numbers.h; NULL if not known */
+    char *near_cpus; /* places in `cpu_order`, as in base/idset.h; NULL if not known */
 } Gpu;
 
 typedef struct {
@@ -77,7 +77,7 @@ double resources_cost(const Resources *resources, const Billing *billing);
 /* The machine's GPUs of `type`, or all of them for NULL. */
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type);
 
-/* The minor numbers of those of `gpus` that the machine has, as in base/numbers.h. */
+/* The minor numbers of those of `gpus` that the machine has, as in base/idset.h. */
 char *machine_gpu_minors(const Machine *machine, GpuSet gpus);
 
 static inline GpuSet gpu_set_of(int64_t index)

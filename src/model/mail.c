@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_ADDRESSES = 10, LONGEST_ADDRESS = 254 };
+enum { MAX_ADDRESSES = 10, MAX_ADDRESS_LENGTH = 254 };
 
 static const struct {
     const char *word;
@@ -52,7 +52,7 @@ char *mail_types_format(unsigned types)
 
 bool mail_is_address(const char *text)
 {
-    return strlen(text) <= LONGEST_ADDRESS &&
+    return strlen(text) <= MAX_ADDRESS_LENGTH &&
            g_regex_match_simple("^[A-Za-z0-9_][A-Za-z0-9_.+'=-]*(@[A-Za-z0-9][A-Za-z0-9.-]*)?\\z",
                                 text, G_REGEX_RAW, 0);
 }
@@ -74,9 +74,9 @@ char **mail_addresses_in(const char *list)
 {
     g_auto(GStrv) items = g_strsplit_set(list ? list : "", ",;", -1);
     char **addresses = NULL;
-    for (int i = 0; items[i] && i < MOST_ADDRESSES; i++)
+    for (int i = 0; items[i] && i < MAX_ADDRESSES; i++)
         if (mail_is_address(skip_windows_domain(g_strstrip(items[i]))) &&
-            !texts_contain(addresses, items[i]))
-            texts_add(&addresses, items[i]);
+            !strv_contains(addresses, items[i]))
+            strv_add(&addresses, items[i]);
     return addresses;
 }

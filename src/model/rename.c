@@ -1,6 +1,6 @@
 #include "model/rename.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
 #include <string.h>
 
@@ -35,8 +35,8 @@ static bool rename_set(char ***texts, const Rename *rename)
     g_auto(GStrv) all = g_steal_pointer(texts);
     qsort(all, g_strv_length(all), sizeof *all, compare_texts);
     for (char **text = all; *text; text++)
-        if (!texts_contain(*texts, *text))
-            texts_add(texts, *text);
+        if (!strv_contains(*texts, *text))
+            strv_add(texts, *text);
     return true;
 }
 
@@ -48,14 +48,14 @@ bool reservation_rename(Reservation *reservation, const Rename *rename)
         is_found |= rename_set(&reservation->accounts, rename);
         is_found |= rename_list(reservation->request.roles, rename);
         is_found |= rename_list(reservation->renewal.roles, rename);
-        FOR_EACH(Piece, piece, reservation->pieces)
-            is_found |= rename_set(&piece->funders, rename);
+        FOR_EACH(ReservedPart, part, reservation->parts)
+            is_found |= rename_set(&part->funders, rename);
     } else if (rename->kind == NAME_PARTITION) {
         is_found = rename_text(&reservation->partition, rename);
     } else if (rename->kind == NAME_NODE) {
         is_found = rename_list(reservation->nodes, rename);
-        FOR_EACH(Piece, piece, reservation->pieces)
-            is_found |= rename_text(&piece->node, rename);
+        FOR_EACH(ReservedPart, part, reservation->parts)
+            is_found |= rename_text(&part->node, rename);
     }
     return is_found;
 }

@@ -9,7 +9,7 @@ void report_csv_write_headings(FILE *out, const char *by)
 {
     fprintf(out, "%s%s,jobs", by,
             g_str_equal(by, "job") ? ",name,user,account,qos,state,start_time,end_time" : "");
-    for (const Field *field = figure_fields; field->name; field++)
+    for (const Field *field = report_metrics_fields; field->name; field++)
         fprintf(out, ",%s", field->name);
     fputc('\n', out);
 }
@@ -29,8 +29,8 @@ void report_csv_write_row(FILE *out, const ReportRow *row, GTimeZone *zone)
         fprintf(out, "%s,", date ? date : "");
     }
     fprintf(out, "%" PRId64, row->jobs);
-    for (const Field *field = figure_fields; field->name; field++) {
-        double figure = *(double *)field_address(field, &row->figures);
+    for (const Field *field = report_metrics_fields; field->name; field++) {
+        double figure = *(double *)field_address(field, &row->metrics);
         fputc(',', out);
         if (isfinite(figure))
             fprintf(out, "%.12g", figure);

@@ -1,7 +1,7 @@
 #include "model/report_row.h"
 
-#define F(member, name) NAMED_FIELD(Figures, member, name)
-const Field figure_fields[] = {
+#define F(member, name) NAMED_FIELD(ReportMetrics, member, name)
+const Field report_metrics_fields[] = {
     F(reserved_gpu_hours, "reserved_gpu_hours"),
     F(used_gpu_hours, "used_gpu_hours"),
     F(gpu_efficiency, "gpu_efficiency"),
@@ -30,13 +30,13 @@ static const Field head_fields[] = {
 void report_row_write(GByteArray *out, const ReportRow *row)
 {
     record_write(out, head_fields, row);
-    record_write(out, figure_fields, &row->figures);
+    record_write(out, report_metrics_fields, &row->metrics);
 }
 
-bool report_row_read(Unread *in, ReportRow *row, GError **error)
+bool report_row_read(Cursor *in, ReportRow *row, GError **error)
 {
     return record_read(in, head_fields, row, error) &&
-           record_read(in, figure_fields, &row->figures, error);
+           record_read(in, report_metrics_fields, &row->metrics, error);
 }
 
 json_t *report_row_json(const ReportRow *row, const char *key)
@@ -50,9 +50,9 @@ json_t *report_row_json(const ReportRow *row, const char *key)
                               "start_time", json_of_instant(row->start_time), "end_time",
                               json_of_instant(row->end_time)));
     json_object_set_new(report, "jobs", json_integer(row->jobs));
-    for (const Field *field = figure_fields; field->name; field++)
+    for (const Field *field = report_metrics_fields; field->name; field++)
         json_object_set_new_nocheck(report, field->name,
-                                    json_of_number(*(double *)field_address(field, &row->figures)));
+                                    json_of_number(*(double *)field_address(field, &row->metrics)));
     return report;
 }
 

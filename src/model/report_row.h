@@ -13,12 +13,12 @@ typedef struct {
     double charge;
     double mean_wait_seconds, median_wait_seconds, p90_wait_seconds;
     double gpu_energy_kwh;
-} Figures;
+} ReportMetrics;
 
 typedef struct {
     char *subject; /* the job's label, or the user, account, QoS or month */
     int64_t jobs;
-    Figures figures;
+    ReportMetrics metrics;
 
     /* Only for a job. */
     char *name, *user, *account, *qos;
@@ -26,12 +26,12 @@ typedef struct {
     Instant start_time, end_time;
 } ReportRow;
 
-extern const Field figure_fields[];
+extern const Field report_metrics_fields[];
 
 void report_row_write(GByteArray *out, const ReportRow *row);
 
 /* Fills a zeroed row, which must be cleared even after a failure. */
-bool report_row_read(Unread *in, ReportRow *row, GError **error);
+bool report_row_read(Cursor *in, ReportRow *row, GError **error);
 
 /* Its subject goes under `key`; the total has none. */
 json_t *report_row_json(const ReportRow *row, const char *key);

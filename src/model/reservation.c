@@ -1,7 +1,7 @@
 #include "model/reservation.h"
 
 #include "base/calendar.h"
-#include "base/each.h"
+#include "base/foreach.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,24 +40,28 @@ const Field reservation_fields[] = {
     {0},
 };
 
-const Field piece_fields[] = {
-    NAMED_FIELD(Piece, reservation, "reservation"), NAMED_FIELD(Piece, node, "node"),
-    NAMED_FIELD(Piece, funders, "funders"),         NAMED_FIELD(Piece, gpu_type, "gpu_type"),
-    NAMED_FIELD(Piece, size.cpus, "size_cpus"),     NAMED_FIELD(Piece, size.memory, "size_memory"),
-    NAMED_FIELD(Piece, size.gpus, "size_gpus"),     {0},
+const Field reserved_part_fields[] = {
+    NAMED_FIELD(ReservedPart, reservation, "reservation"),
+    NAMED_FIELD(ReservedPart, node, "node"),
+    NAMED_FIELD(ReservedPart, funders, "funders"),
+    NAMED_FIELD(ReservedPart, gpu_type, "gpu_type"),
+    NAMED_FIELD(ReservedPart, size.cpus, "size_cpus"),
+    NAMED_FIELD(ReservedPart, size.memory, "size_memory"),
+    NAMED_FIELD(ReservedPart, size.gpus, "size_gpus"),
+    {0},
 };
 
 Reservation *reservation_create(void)
 {
     Reservation *reservation = g_new0(Reservation, 1);
-    reservation->pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+    reservation->parts = g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);
     return reservation;
 }
 
 void reservation_destroy(Reservation *reservation)
 {
     record_clear(reservation_fields, reservation);
-    g_clear_pointer(&reservation->pieces, g_ptr_array_unref);
+    g_clear_pointer(&reservation->parts, g_ptr_array_unref);
     g_free(reservation->slurm.name);
     g_strfreev(reservation->slurm.group_members);
     g_strfreev(reservation->slurm.qos);
@@ -65,18 +69,18 @@ void reservation_destroy(Reservation *reservation)
     g_free(reservation);
 }
 
-void piece_destroy(Piece *piece)
+void reserved_part_destroy(ReservedPart *part)
 {
-    record_clear(piece_fields, piece);
-    g_free(piece);
+    record_clear(reserved_part_fields, part);
+    g_free(part);
 }
 
-Period reservation_tenure(const Reservation *reservation)
+Period reservation_active_period(const Reservation *reservation)
 {
     Period in_force = {reservation->approved_at ? reservation->approved_at : NEVER,
                        reservation->closed_at ? reservation->closed_at : NEVER};
-    Period tenure = period_overlap(reservation->period, in_force);
-    return period_is_empty(tenure) ? (Period){0} : tenure;
+    Period active_period = period_overlap(reservation->period, in_force);
+    return period_is_empty(active_period) ? (Period){0} : active_period;
 }
 
 static bool recurs_on(Recurrence recurrence, GDateTime *start)
@@ -85,9 +89,9 @@ static bool recurs_on(Recurrence recurrence, GDateTime *start)
     return recurrence != (is_weekend ? RECURS_WEEKDAY : RECURS_WEEKEND);
 }
 
-Period reservation_next_tenure(const Reservation *reservation, Instant time, GTimeZone *zone)
+Period reservation_next_active_period(const Reservation *reservation, Instant time, GTimeZone *zone)
 {
-    Period first = reservation_tenure(reservation);
+    Period first = reservation_active_period(reservation);
     Recurrence recurrence = reservation->slurm.recurrence;
     Duration length = first.until - first.from;
     if (recurrence == RECURS_FLOATING)
@@ -144,8 +148,8 @@ bool reservation_has_label(const Reservation *reservation, const char *label)
 void reservation_drop_memory(Reservation *reservation)
 {
     if (reservation->gpus || reservation->cpus)
-        FOR_EACH(Piece, piece, reservation->pieces)
-            piece->size.memory = 0;
+        FOR_EACH(ReservedPart, part, reservation->parts)
+            part->size.memory = 0;
 }
 
 Period reservation_pending(const Reservation *reservation, Instant now)
@@ -159,14 +163,15 @@ Period reservation_pending(const Reservation *reservation, Instant now)
 ReservationState reservation_state(const Reservation *reservation, Instant now)
 {
     ReservationState decided = reservation->decided;
-    Period tenure = reservation_tenure(reservation);
+    Period active_period = reservation_active_period(reservation);
     if (decided == RESERVATION_REQUESTED)
         return now < reservation->period.until ? decided : RESERVATION_ENDED;
-    if (decided != RESERVATION_APPROVED && (decided != RESERVATION_REVOKED || now >= tenure.until))
+    if (decided != RESERVATION_APPROVED &&
+        (decided != RESERVATION_REVOKED || now >= active_period.until))
         return decided;
-    return now < tenure.from    ? RESERVATION_APPROVED
-           : now < tenure.until ? RESERVATION_ACTIVE
-                                : RESERVATION_ENDED;
+    return now < active_period.from    ? RESERVATION_APPROVED
+           : now < active_period.until ? RESERVATION_ACTIVE
+                                       : RESERVATION_ENDED;
 }
 
 const char *reservation_state_name(ReservationState state)
@@ -179,29 +184,29 @@ const char *reservation_state_name(ReservationState state)
 Resources reservation_size(const Reservation *reservation, const char *node)
 {
     Resources size = {0};
-    FOR_EACH(const Piece, piece, reservation->pieces)
-        if (!node || g_str_equal(piece->node, node))
-            size = resources_add(size, piece->size);
+    FOR_EACH(const ReservedPart, part, reservation->parts)
+        if (!node || g_str_equal(part->node, node))
+            size = resources_add(size, part->size);
     return size;
 }
 
-Plea *reservation_plea(const Reservation *reservation, Instant now)
+Approval *reservation_approval(const Reservation *reservation, Instant now)
 {
-    return (Plea *)(reservation->renewal_until > now ? &reservation->renewal
-                                                     : &reservation->request);
+    return (Approval *)(reservation->renewal_until > now ? &reservation->renewal
+                                                         : &reservation->request);
 }
 
-const char *plea_approver(const Plea *plea, const char *role)
+const char *approval_approver(const Approval *approval, const char *role)
 {
-    for (size_t i = 0; plea->roles && plea->roles[i]; i++)
-        if (g_str_equal(plea->roles[i], role))
-            return plea->approvers[i];
+    for (size_t i = 0; approval->roles && approval->roles[i]; i++)
+        if (g_str_equal(approval->roles[i], role))
+            return approval->approvers[i];
     return NULL;
 }
 
-void plea_clear(Plea *plea)
+void approval_clear(Approval *approval)
 {
-    g_strfreev(plea->roles);
-    g_strfreev(plea->approvers);
-    *plea = (Plea){0};
+    g_strfreev(approval->roles);
+    g_strfreev(approval->approvers);
+    *approval = (Approval){0};
 }

@@ -24,7 +24,7 @@ typedef struct {
     char **funders; /* NULL for what only comes along: memory, and CPUs beyond the funded */
     char *gpu_type;
     Resources size;
-} Piece;
+} ReservedPart;
 
 /* From an instant up to, but not including, another. */
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     Instant asked_at;
     char **roles, **approvers;
-} Plea;
+} Approval;
 
 /* How a reservation of Slurm's comes again. A floating one is always the same time ahead. */
 typedef enum {
@@ -75,12 +75,12 @@ typedef struct {
     char **nodes;
     char *partition;
     int64_t gpus, cpus;
-    GPtrArray *pieces;
+    GPtrArray *parts;
 
     Period period; /* with the renewals that were approved */
     int64_t renewals;
-    Instant renewal_until; /* of the one that awaits approval; or 0 */
-    Plea request, renewal; /* an approved renewal becomes the request */
+    Instant renewal_until;     /* of the one that awaits approval; or 0 */
+    Approval request, renewal; /* an approved renewal becomes the request */
 
     Instant approved_at;
     Instant closed_at; /* by a release, a rejection, or the end of a revocation's notice */
@@ -91,19 +91,20 @@ typedef struct {
 
 #define ADMIN_ROLE "root" /* which no account may be called */
 
-extern const Field reservation_fields[], piece_fields[];
+extern const Field reservation_fields[], reserved_part_fields[];
 
 Reservation *reservation_create(void);
 void reservation_destroy(Reservation *reservation);
-void piece_destroy(Piece *piece);
+void reserved_part_destroy(ReservedPart *part);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reservation, reservation_destroy)
 
 /* When it holds its hardware. Empty if it was never approved, or was closed before it began. */
-Period reservation_tenure(const Reservation *reservation);
+Period reservation_active_period(const Reservation *reservation);
 
 /* The first of its occurrences that ends after `time`; or an empty period. A floating one never
  * ends, since its start moves on with the time. */
-Period reservation_next_tenure(const Reservation *reservation, Instant time, GTimeZone *zone);
+Period reservation_next_active_period(const Reservation *reservation, Instant time,
+                                      GTimeZone *zone);
 
 /* "weekly"; NULL for RECURS_NEVER. */
 const char *recurrence_name(Recurrence recurrence);
@@ -126,11 +127,11 @@ const char *reservation_state_name(ReservationState state);
 Resources reservation_size(const Reservation *reservation, const char *node);
 
 /* The renewal while one awaits approval, and else the request. */
-Plea *reservation_plea(const Reservation *reservation, Instant now);
+Approval *reservation_approval(const Reservation *reservation, Instant now);
 
 /* Who approved in that role; NULL if nobody has yet. */
-const char *plea_approver(const Plea *plea, const char *role);
-void plea_clear(Plea *plea);
+const char *approval_approver(const Approval *approval, const char *role);
+void approval_clear(Approval *approval);
 
 static inline bool period_is_empty(Period period)
 {

@@ -1,6 +1,6 @@
 #include "model/task_environment.h"
 
-#include "base/environment.h"
+#include "os/environment.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,14 +1,14 @@
 #include "monitor/as_user.h"
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/file.h"
-#include "base/identity.h"
-#include "base/local_users.h"
-#include "base/rlimits.h"
-#include "base/signals.h"
 #include "monitor/script_environment.h"
+#include "os/environment.h"
+#include "os/fd.h"
+#include "os/file.h"
+#include "os/identity.h"
+#include "os/local_users.h"
+#include "os/rlimits.h"
+#include "os/signals.h"
 #include "protocol/steps.h"
 
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define PATIENCE (2 * SECOND)
+#define TIMEOUT (2 * SECOND)
 #define LOOKUP_TIMEOUT (20 * SECOND)
 
 /* A monitor has one job. Its owner is looked up once, before the start, so that an outage of the
@@ -33,7 +33,7 @@ static bool become_user(const Launch *launch, GError **error)
                fail(error, ERROR_DENIED, "this daemon runs only its own user's jobs");
     /* A monitor that only clears up has made no check, and can do without the groups. */
     if (owner.state != USER_VALID) {
-        Identity found = identity_look_up(launch->user, launch->uid, PATIENCE);
+        Identity found = identity_look_up(launch->user, launch->uid, TIMEOUT);
         owner = found.state == USER_VALID ? found : (Identity){found.state, NOBODY_UID};
     }
     return identity_assume(&owner, launch->uid, launch->gid, error);
@@ -47,7 +47,7 @@ static bool is_owner_replaced(const Launch *launch)
     g_autofree char *local = local_user_name(launch->uid);
     if (local && g_strcmp0(local, launch->user) == 0)
         return false;
-    g_auto(Identity) now = identity_look_up(launch->user, launch->uid, PATIENCE);
+    g_auto(Identity) now = identity_look_up(launch->user, launch->uid, TIMEOUT);
     return now.state == USER_REPLACED;
 }
 
@@ -73,7 +73,7 @@ static bool open_streams(const Launch *launch, const Payload *payload, GError **
 {
     /* Unless asked, a requeued job does not erase what its earlier runs wrote. */
     bool truncate = payload->open_mode == OPEN_TRUNCATE ||
-                    (payload->open_mode == OPEN_USUAL && launch->run.attempt == 0);
+                    (payload->open_mode == OPEN_DEFAULT && launch->run.attempt == 0);
     return redirect(STDOUT_FILENO, file_open_log(launch->output, truncate), launch->output,
                     error) &&
            redirect(STDERR_FILENO, file_open_log(launch->errors, truncate), launch->errors,
@@ -106,9 +106,10 @@ static bool exec_script(const Launch *launch, const Payload *payload, GError **e
                       (int)MIN(strcspn(payload->script, "\n"), 200), payload->script);
 }
 
-pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *payload, int report)
+pid_t as_user_run_script(const Sandbox *sandbox, const Launch *launch, const Payload *payload,
+                         int report)
 {
-    pid_t pid = cell_fork(cell);
+    pid_t pid = sandbox_fork(sandbox);
     if (pid != 0)
         return pid;
     GError *error = NULL;
@@ -118,19 +119,19 @@ pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *
     _exit(1);
 }
 
-pid_t as_user_run_shepherd(const Cell *cell, const Launch *launch, int program, int socket)
+pid_t as_user_run_stepd(const Sandbox *sandbox, const Launch *launch, int program, int socket)
 {
-    pid_t pid = cell_fork(cell);
+    pid_t pid = sandbox_fork(sandbox);
     if (pid != 0)
         return pid;
-    /* Both move clear of SHEPHERD_FD first, since either may be it. */
-    program = fcntl(program, F_DUPFD_CLOEXEC, SHEPHERD_FD + 1);
-    socket = fcntl(socket, F_DUPFD_CLOEXEC, SHEPHERD_FD + 1);
-    if (!is_owner_replaced(launch) && enter_job(launch, NULL) && dup2(socket, SHEPHERD_FD) >= 0) {
+    /* Both move clear of STEPD_FD first, since either may be it. */
+    program = fcntl(program, F_DUPFD_CLOEXEC, STEPD_FD + 1);
+    socket = fcntl(socket, F_DUPFD_CLOEXEC, STEPD_FD + 1);
+    if (!is_owner_replaced(launch) && enter_job(launch, NULL) && dup2(socket, STEPD_FD) >= 0) {
         sigset_t all; /* or a stop that came now would leave the step without a report */
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, NULL);
-        fexecve(program, (char *[]){SHEPHERD_NAME, NULL}, (char *[]){NULL});
+        fexecve(program, (char *[]){STEPD_NAME, NULL}, (char *[]){NULL});
     }
     _exit(1);
 }
@@ -155,10 +156,10 @@ static bool await_helper(pid_t pid)
     sigset_t ended;
     sigemptyset(&ended);
     sigaddset(&ended, SIGCHLD);
-    for (Duration left = PATIENCE; pid > 0 && waitpid(pid, NULL, WNOHANG) == 0;) {
-        struct timespec patience = {left / SECOND, left % SECOND * 1000};
+    for (Duration left = TIMEOUT; pid > 0 && waitpid(pid, NULL, WNOHANG) == 0;) {
+        struct timespec timeout = {left / SECOND, left % SECOND * 1000};
         Duration began = g_get_monotonic_time(); /* real time, even where a test moves the clock */
-        if (left <= 0 || sigtimedwait(&ended, NULL, &patience) < 0)
+        if (left <= 0 || sigtimedwait(&ended, NULL, &timeout) < 0)
             return false;
         left -= g_get_monotonic_time() - began;
     }

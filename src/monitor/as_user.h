@@ -3,14 +3,14 @@
  * Nothing of the user's is opened before that, and a folder that hangs stalls only the child. */
 #pragma once
 
-#include "confine/cell.h"
+#include "confine/sandbox.h"
 
 /* Forks the job's script. If it cannot be run, the child writes why to `report` and exits. */
-pid_t as_user_run_script(const Cell *cell, const Launch *launch, const Payload *payload,
+pid_t as_user_run_script(const Sandbox *sandbox, const Launch *launch, const Payload *payload,
                          int report);
 
 /* Forks a step's shepherd; see protocol/steps.h. */
-pid_t as_user_run_shepherd(const Cell *cell, const Launch *launch, int program, int socket);
+pid_t as_user_run_stepd(const Sandbox *sandbox, const Launch *launch, int program, int socket);
 
 /* Each of these waits only a moment for its child. */
 void as_user_append_note(const Launch *launch, const char *line);

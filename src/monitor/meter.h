@@ -7,11 +7,11 @@
  * less all that it could have cached. */
 #pragma once
 
-#include "confine/cell.h"
+#include "confine/sandbox.h"
 
 /* A zeroed one is ready. */
 typedef struct {
-    Reading reading;
+    Sample sample;
     GArray *pids;
     int64_t pulse; /* it moves whenever a process of the job runs; 0 forces a full look */
     bool is_asleep;
@@ -24,10 +24,10 @@ typedef struct {
 
 /* Takes a reading, and puts stray threads back on the job's cores. False if the job is over a
  * memory limit that the kernel does not enforce. */
-bool meter_look(Meter *meter, const Cell *cell, Duration elapsed);
+bool meter_sample(Meter *meter, const Sandbox *sandbox, Duration elapsed);
 
 /* How long until the next look: often while the job is young or its memory grows. */
-Duration meter_rest(const Meter *meter);
+Duration meter_sample_interval(const Meter *meter);
 
 /* The totals, once every process has been collected. Frees what the meter holds. */
-Reading meter_finish(Meter *meter, const Cell *cell, Duration elapsed);
+Sample meter_finish(Meter *meter, const Sandbox *sandbox, Duration elapsed);

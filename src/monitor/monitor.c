@@ -2,16 +2,16 @@
  * and writes the outcome only when the job's last process is gone. Its exit closes the control
  * socket, which is how the daemon learns of the end. See protocol/spool.h. */
 #include "base/calendar.h"
-#include "base/clock.h"
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/signals.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "monitor/as_user.h"
+#include "monitor/internal.h"
 #include "monitor/shm.h"
-#include "monitor/state.h"
+#include "os/clock.h"
+#include "os/environment.h"
+#include "os/fd.h"
+#include "os/signals.h"
 #include "protocol/message.h"
 
 #include <fcntl.h>
@@ -29,12 +29,12 @@
 /* Between rounds of SIGKILL, for processes that forked during the last one. */
 #define KILL_INTERVAL (SECOND / 10)
 #define STUCK_AFTER MINUTE
-#define ATTENDANCE_PATIENCE (10 * SECOND)
+#define ATTACH_TIMEOUT (10 * SECOND)
 /* For a warning that is due before the job starts: time to set up a handler. */
 #define EARLIEST_WARNING (30 * SECOND)
 
 /* People and tools search their logs for this line of Slurm's. */
-static char *describe_stop(const Launch *launch, Stop stop, bool is_lost)
+static char *describe_stop(const Launch *launch, StopReason stop, bool is_lost)
 {
     static const char *const causes[] = {[STOP_CANCEL] = "",
                                          [STOP_REQUEUE] = " DUE TO JOB REQUEUE",
@@ -50,32 +50,32 @@ static char *describe_stop(const Launch *launch, Stop stop, bool is_lost)
                            launch->node, time, is_lost ? " DUE TO NODE FAILURE" : causes[stop]);
 }
 
-void monitor_stop(Monitor *monitor, Stop stop)
+void monitor_stop(Monitor *monitor, StopReason stop)
 {
     if (monitor->is_stopping)
         return;
     monitor->is_stopping = true;
     monitor->outcome.stop = stop;
     monitor->note = stop ? describe_stop(monitor->launch, stop, monitor->outcome.lost) : NULL;
-    guests_tell_of_stop(monitor);
+    steps_notify_stop(monitor);
 
     Duration *due = monitor->due;
     Duration grace = stop ? monitor->launch->kill_wait : LEFTOVER_GRACE;
-    due[TIMER_ATTENDANCE] = due[TIMER_WARNING] = due[TIMER_LIMIT] = NEVER;
+    due[TIMER_ATTACH] = due[TIMER_WARNING] = due[TIMER_LIMIT] = NEVER;
     due[TIMER_KILL] = clock_uptime() + (stop == STOP_MEMORY ? 0 : grace);
     due[TIMER_STUCK] = NEVER;
     if (stop != STOP_MEMORY) {
-        cell_signal(&monitor->cell, SIGTERM);
-        cell_signal(&monitor->cell, SIGCONT); /* a stopped process could not act on it */
+        sandbox_signal(&monitor->sandbox, SIGTERM);
+        sandbox_signal(&monitor->sandbox, SIGCONT); /* a stopped process could not act on it */
     }
 }
 
-static void send_signal(Monitor *monitor, int signal, Reach reach, int64_t step)
+static void send_signal(Monitor *monitor, int signal, SignalTarget target, int64_t step)
 {
-    if (reach == REACH_ALL)
-        cell_signal(&monitor->cell, signal);
-    else if (reach == REACH_STEPS && step != STEP_BATCH)
-        guests_signal(monitor, signal, step);
+    if (target == TARGET_ALL)
+        sandbox_signal(&monitor->sandbox, signal);
+    else if (target == TARGET_STEPS && step != STEP_BATCH)
+        steps_signal(monitor, signal, step);
     else if (monitor->batch.pid)
         kill((pid_t)monitor->batch.pid, signal);
 }
@@ -84,7 +84,7 @@ static void send_signal(Monitor *monitor, int signal, Reach reach, int64_t step)
 static void plan_warning(Monitor *monitor, Duration limit)
 {
     Duration *timer = &monitor->due[TIMER_WARNING];
-    Duration due = monitor->began + limit - monitor->launch->warning.before;
+    Duration due = monitor->began + limit - monitor->launch->early_signal.before;
     if (!monitor->warned_at)
         *timer = due > monitor->began ? due : monitor->began + EARLIEST_WARNING;
     else if (*timer != NEVER || due > clock_uptime())
@@ -95,7 +95,7 @@ static void set_limit(Monitor *monitor, Duration limit)
 {
     monitor->launch->time_limit = limit;
     monitor->due[TIMER_LIMIT] = monitor->began + limit;
-    if (monitor->launch->warning.signal)
+    if (monitor->launch->early_signal.signal)
         plan_warning(monitor, limit);
 }
 
@@ -109,8 +109,7 @@ static void report_if_stuck(const Monitor *monitor)
 /* A daemon that is not reading misses it, and the next one says it all again. */
 static void report_reading(const Monitor *monitor)
 {
-    g_autoptr(Message) message =
-        message_of(MESSAGE_READING, reading_fields, &monitor->meter.reading);
+    g_autoptr(Message) message = message_of(MESSAGE_SAMPLE, sample_fields, &monitor->meter.sample);
     message_seal(message);
     if (poll(&(struct pollfd){monitor->daemon, POLLOUT}, 1, 0) == 1)
         send(monitor->daemon, message->data, message->len, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -119,41 +118,41 @@ static void report_reading(const Monitor *monitor)
 static void look(Monitor *monitor)
 {
     Duration now = clock_uptime();
-    if (!meter_look(&monitor->meter, &monitor->cell, now - monitor->began)) {
+    if (!meter_sample(&monitor->meter, &monitor->sandbox, now - monitor->began)) {
         monitor_stop(monitor, STOP_MEMORY);
-        cell_signal(&monitor->cell, SIGKILL); /* even in the grace of another stop */
+        sandbox_signal(&monitor->sandbox, SIGKILL); /* even in the grace of another stop */
     }
     report_reading(monitor);
     /* Every monitor keeps the same beat, so the daemon wakes once for all. */
-    Duration rest = meter_rest(&monitor->meter);
-    monitor->due[TIMER_LOOK] = (clock_uptime() / rest + 1) * rest;
+    Duration rest = meter_sample_interval(&monitor->meter);
+    monitor->due[TIMER_SAMPLE] = (clock_uptime() / rest + 1) * rest;
 }
 
 static void kill_all(Monitor *monitor)
 {
-    cell_signal(&monitor->cell, SIGKILL);
+    sandbox_signal(&monitor->sandbox, SIGKILL);
     monitor->due[TIMER_KILL] = clock_uptime() + (monitor->is_stuck ? SECOND : KILL_INTERVAL);
-    monitor->due[TIMER_LOOK] = NEVER;
+    monitor->due[TIMER_SAMPLE] = NEVER;
     if (!monitor->is_stuck && monitor->due[TIMER_STUCK] == NEVER)
         monitor->due[TIMER_STUCK] = clock_uptime() + STUCK_AFTER;
 }
 
 static void on_timer(Monitor *monitor, Timer timer)
 {
-    const Warning *warning = &monitor->launch->warning;
+    const EarlySignal *warning = &monitor->launch->early_signal;
     monitor->due[timer] = NEVER;
     switch (timer) {
-    case TIMER_ATTENDANCE:
+    case TIMER_ATTACH:
         monitor_stop(monitor, STOP_CANCEL);
         break;
     case TIMER_WARNING:
         monitor->warned_at = clock_uptime();
-        send_signal(monitor, (int)warning->signal, warning->reach, NO_STEP);
+        send_signal(monitor, (int)warning->signal, warning->target, NO_STEP);
         break;
     case TIMER_LIMIT:
         monitor_stop(monitor, STOP_TIME_LIMIT);
         break;
-    case TIMER_LOOK:
+    case TIMER_SAMPLE:
         look(monitor);
         break;
     case TIMER_KILL:
@@ -176,12 +175,12 @@ static void pass_on_notice(const Launch *launch, const Message *message)
 
 static void on_daemon(Monitor *monitor)
 {
-    g_autoptr(Message) message = message_receive(monitor->daemon, LARGEST_REQUEST, NULL);
-    Order order = {0};
+    g_autoptr(Message) message = message_receive(monitor->daemon, MAX_REQUEST_BYTES, NULL);
+    MonitorCommand order = {0};
     if (!message)
         fd_close(&monitor->daemon);
-    else if (message_kind(message) == MESSAGE_ORDER)
-        message_read(message, order_fields, &order, NULL);
+    else if (message_kind(message) == MESSAGE_MONITOR_COMMAND)
+        message_read(message, monitor_command_fields, &order, NULL);
     else if (message_kind(message) == MESSAGE_NOTICE)
         pass_on_notice(monitor->launch, message);
 
@@ -191,7 +190,7 @@ static void on_daemon(Monitor *monitor)
         !monitor->is_stopping)
         set_limit(monitor, order.time_limit);
     if (order.signal)
-        send_signal(monitor, (int)order.signal, order.reach, order.step);
+        send_signal(monitor, (int)order.signal, order.target, order.step);
 }
 
 static void on_signals(Monitor *monitor, int signals)
@@ -212,16 +211,16 @@ static bool reap(Monitor *monitor)
     pid_t pid = 0;
     while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
         if (pid != monitor->batch.pid) {
-            if (!guests_reap(monitor, pid, status, &usage))
-                ledger_add_orphan(monitor, &usage);
+            if (!steps_reap(monitor, pid, status, &usage))
+                step_log_add_orphan(monitor, &usage);
             continue;
         }
-        ledger_end_step(monitor, &monitor->batch, status, &usage);
+        step_log_end(monitor, &monitor->batch, status, &usage);
         monitor->outcome.exit_code = monitor->batch.exit_code;
         monitor->outcome.exit_signal = monitor->batch.exit_signal;
         monitor_stop(monitor, STOP_NONE);
     }
-    return !monitor->is_stopping || pid == 0 || cell_is_occupied(&monitor->cell);
+    return !monitor->is_stopping || pid == 0 || sandbox_is_occupied(&monitor->sandbox);
 }
 
 static Timer next_timer(const Monitor *monitor)
@@ -234,7 +233,7 @@ static Timer next_timer(const Monitor *monitor)
 
 static void watch(Monitor *monitor, int signals)
 {
-    enum { SIGNALS, DAEMON, CONTROL, GUESTS, CLOCK };
+    enum { SIGNALS, DAEMON, CONTROL, STEP_CLIENTS, CLOCK };
     auto_fd clock = clock_watch();
     while (reap(monitor)) {
         Timer timer = next_timer(monitor);
@@ -245,8 +244,8 @@ static void watch(Monitor *monitor, int signals)
         }
         struct pollfd watched[] = {[SIGNALS] = {signals, POLLIN},
                                    [DAEMON] = {monitor->daemon, POLLIN},
-                                   [CONTROL] = {monitor->post.control, POLLIN},
-                                   [GUESTS] = {monitor->guest_events, POLLIN},
+                                   [CONTROL] = {monitor->fds.control, POLLIN},
+                                   [STEP_CLIENTS] = {monitor->step_events, POLLIN},
                                    [CLOCK] = {clock, POLLIN}};
         poll(watched, G_N_ELEMENTS(watched), (int)(MIN(left, HOUR) / 1000) + 1);
         if (watched[SIGNALS].revents)
@@ -255,11 +254,11 @@ static void watch(Monitor *monitor, int signals)
             on_daemon(monitor);
         } else if (watched[CONTROL].revents) {
             fd_close(&monitor->daemon); /* there is one daemon at a time */
-            monitor->daemon = accept4(monitor->post.control, NULL, NULL, SOCK_CLOEXEC);
+            monitor->daemon = accept4(monitor->fds.control, NULL, NULL, SOCK_CLOEXEC);
             report_if_stuck(monitor);
         }
-        if (watched[GUESTS].revents)
-            guests_serve(monitor);
+        if (watched[STEP_CLIENTS].revents)
+            steps_serve(monitor);
         if (watched[CLOCK].revents)
             clock_acknowledge(clock);
     }
@@ -270,7 +269,7 @@ static bool start_script(Monitor *monitor, const Payload *payload, int *report, 
 {
     const Launch *launch = monitor->launch;
     auto_fd file =
-        openat(monitor->post.folder, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+        openat(monitor->fds.folder, SPOOL_SCRIPT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
     if (file < 0 || dprintf(file, "%s", payload->script) < 0 || fchown(file, launch->uid, -1) < 0)
         return fail_errno(error, "cannot write the script to the spool");
     fd_close(&file);
@@ -279,13 +278,13 @@ static bool start_script(Monitor *monitor, const Payload *payload, int *report, 
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return fail_errno(error, "cannot create a pipe");
     *report = ends[0];
-    pid_t pid = as_user_run_script(&monitor->cell, launch, payload, ends[1]);
+    pid_t pid = as_user_run_script(&monitor->sandbox, launch, payload, ends[1]);
     fd_close(&ends[1]);
     if (pid < 0)
         return fail_errno(error, "cannot fork");
     monitor->batch = (Step){STEP_BATCH, "batch", .tasks = 1, .cpus = launch->size.cpus,
                             .gpus = launch->size.gpus};
-    ledger_begin_step(monitor, &monitor->batch, pid);
+    step_log_begin(monitor, &monitor->batch, pid);
     return true;
 }
 
@@ -301,12 +300,12 @@ static bool check_owner(Monitor *monitor, GError **error)
 
 static void note_task_limit(const Monitor *monitor)
 {
-    if (!cell_ran_out_of_tasks(&monitor->cell))
+    if (!sandbox_ran_out_of_tasks(&monitor->sandbox))
         return;
     g_autofree char *note =
         g_strdup_printf("warning: job %" PRId64 " reached its limit of %" PRId64
                         " processes and threads, and could not start more.",
-                        monitor->launch->run.id, monitor->cell.means->abilities.max_tasks);
+                        monitor->launch->run.id, monitor->sandbox.host->features.max_tasks);
     as_user_append_note(monitor->launch, note);
 }
 
@@ -314,24 +313,24 @@ static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
 {
     Launch *launch = monitor->launch;
     auto_fd report = -1;
-    spool_reserve_outcome(monitor->post.folder);
+    spool_reserve_outcome(monitor->fds.folder);
     if (!check_owner(monitor, error) ||
-        !cell_create(&monitor->cell, launch, monitor->post.folder, error))
+        !sandbox_create(&monitor->sandbox, launch, monitor->fds.folder, error))
         return false;
-    launch->variables = environment_set(launch->variables, "TMPDIR", "%s", monitor->cell.tmp);
+    launch->variables = environment_set(launch->variables, "TMPDIR", "%s", monitor->sandbox.tmp);
     if (launch->kind == KIND_BATCH && !start_script(monitor, payload, &report, error))
         return false;
     payload_clear(payload);
 
     set_limit(monitor, launch->time_limit);
-    if (launch->kind == KIND_ATTENDED)
-        monitor->due[TIMER_ATTENDANCE] = clock_uptime() + ATTENDANCE_PATIENCE;
-    monitor->due[TIMER_LOOK] = monitor->began + meter_rest(&monitor->meter);
+    if (launch->kind == KIND_INTERACTIVE)
+        monitor->due[TIMER_ATTACH] = clock_uptime() + ATTACH_TIMEOUT;
+    monitor->due[TIMER_SAMPLE] = monitor->began + meter_sample_interval(&monitor->meter);
     watch(monitor, signals);
     monitor->outcome.elapsed = clock_uptime() - monitor->began;
     monitor->outcome.totals =
-        meter_finish(&monitor->meter, &monitor->cell, monitor->outcome.elapsed);
-    ledger_close(monitor);
+        meter_finish(&monitor->meter, &monitor->sandbox, monitor->outcome.elapsed);
+    step_log_close(monitor);
 
     char failure[PIPE_BUF] = "";
     if (read(report, failure, sizeof failure - 1) > 0)
@@ -345,13 +344,13 @@ static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
 
 static void sweep(Monitor *monitor, int signals)
 {
-    cell_recover(&monitor->cell, monitor->post.folder);
+    sandbox_recover(&monitor->sandbox, monitor->fds.folder);
     monitor->is_stopping = monitor->outcome.lost = true;
     kill_all(monitor);
     watch(monitor, signals);
 }
 
-bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post)
+bool monitor_run(const HostFeatures *host, Launch *launch, Payload *payload, SpoolFds fds)
 {
     /* Whoever reads the daemon's log must not be kept waiting for its end by a job. */
     dup2(STDOUT_FILENO, STDERR_FILENO);
@@ -362,10 +361,10 @@ bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post
 
     Instant start_date =
         g_get_real_time(); /* as files are dated, even where a test moves the clock */
-    Monitor monitor = {launch, post, .cell.means = means, .daemon = -1, .began = clock_uptime()};
+    Monitor monitor = {launch, fds, .sandbox.host = host, .daemon = -1, .began = clock_uptime()};
     for (Timer timer = 0; timer < TIMER_COUNT; timer++)
         monitor.due[timer] = NEVER;
-    guests_open(&monitor);
+    steps_open(&monitor);
     g_autoptr(GError) error = NULL;
     g_autofree char *failure = NULL;
     if (!payload) {
@@ -379,17 +378,17 @@ bool monitor_run(const Means *means, Launch *launch, Payload *payload, Post post
             .owner_state = owner};
     }
 
-    g_autofree char *tmp = g_strdup(monitor.cell.tmp);
+    g_autofree char *tmp = g_strdup(monitor.sandbox.tmp);
     if (tmp && rmdir(tmp) < 0 && errno != ENOENT)
         as_user_remove_tree(launch, tmp);
     if (monitor.outcome.totals.elapsed)
-        shm_measure(&monitor.cell, launch, start_date, &monitor.outcome.totals);
-    cell_remove(&monitor.cell);
-    bool is_recorded = spool_write_outcome(post.folder, &monitor.outcome, NULL);
-    fd_close(&monitor.post.control); /* the daemon hears of the end before srun does */
+        shm_measure(&monitor.sandbox, launch, start_date, &monitor.outcome.totals);
+    sandbox_remove(&monitor.sandbox);
+    bool is_recorded = spool_write_outcome(fds.folder, &monitor.outcome, NULL);
+    fd_close(&monitor.fds.control); /* the daemon hears of the end before srun does */
     fd_close(&monitor.daemon);
-    guests_close(&monitor);
-    fd_close(&monitor.post.srun);
+    steps_close(&monitor);
+    fd_close(&monitor.fds.srun);
     g_free(monitor.note);
 
     /* A large tree goes after the job's end, and its user may not be allowed to remove the top. */

@@ -1,10 +1,10 @@
 #include "monitor/script_environment.h"
 
-#include "base/environment.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/file.h"
 #include "model/task_environment.h"
+#include "os/environment.h"
+#include "os/fd.h"
+#include "os/file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -104,7 +104,7 @@ static char **ask_shell(char **basic, const Payload *payload, GError **error)
     }
     const char *first = marker + strlen(MARKER "\n");
     /* These describe the shell that has just ended. */
-    return environment_overlay(texts_split(first, text + length - first),
+    return environment_overlay(strv_split(first, text + length - first),
                                (char *[]){"PWD", "OLDPWD", "SHLVL", "_", NULL});
 }
 

@@ -1,7 +1,7 @@
 #include "monitor/shm.h"
 
-#include "base/fd.h"
 #include "base/size.h"
+#include "os/fd.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -62,7 +62,7 @@ static bool become_owner(const Launch *launch)
            (setgroups(0, NULL) == 0 && setgid(launch->gid) == 0 && setuid(launch->uid) == 0);
 }
 
-static FileSizes search_as_owner(char *folder, const Cell *cell, const Launch *launch,
+static FileSizes search_as_owner(char *folder, const Sandbox *sandbox, const Launch *launch,
                                  Instant start)
 {
     FileSizes sizes = {0};
@@ -75,7 +75,7 @@ static FileSizes search_as_owner(char *folder, const Cell *cell, const Launch *l
         dup2(ends[1], STDOUT_FILENO);
         closefrom(STDERR_FILENO + 1);
         if (become_owner(launch))
-            sizes = add_up_own_files(folder, cell->tmp, start);
+            sizes = add_up_own_files(folder, sandbox->tmp, start);
         _exit(write(STDOUT_FILENO, &sizes, sizeof sizes) < 0);
     }
     fd_close(&ends[1]);
@@ -87,16 +87,16 @@ static FileSizes search_as_owner(char *folder, const Cell *cell, const Launch *l
     return sizes;
 }
 
-void shm_measure(const Cell *cell, const Launch *launch, Instant start, Reading *totals)
+void shm_measure(const Sandbox *sandbox, const Launch *launch, Instant start, Sample *totals)
 {
     const char *devices = g_getenv("FATIA_TEST_DEVICES");
     g_autofree char *folder = g_build_filename(devices ? devices : "/dev", "shm", NULL);
     if (holds_little(folder))
         return;
-    int64_t charged = cell_shared_memory(cell);
+    int64_t charged = sandbox_shared_memory(sandbox);
     if (charged != UNCOUNTED && charged < MIN_LEFT)
         return;
-    FileSizes sizes = search_as_owner(folder, cell, launch, start);
+    FileSizes sizes = search_as_owner(folder, sandbox, launch, start);
     if (sizes.recent < MIN_LEFT || sizes.all < MIN_OF_OWNER)
         return;
     totals->shm_left = charged == UNCOUNTED ? sizes.recent : MIN(sizes.recent, charged);

@@ -3,8 +3,8 @@
  *
  * It is a program of its own so that no PAM module is ever loaded into the launcher or a monitor.
  */
-#include "base/clock.h"
 #include "base/error.h"
+#include "os/clock.h"
 #include "protocol/message.h"
 #include "protocol/web.h"
 
@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PATIENCE_SECONDS = 30, LARGEST_CREDENTIALS = 8 << 10 };
+enum { TIMEOUT_SECONDS = 30, MAX_CREDENTIALS_BYTES = 8 << 10 };
 
 /* There is only a password to give, so a prompt for anything else fails. */
 static int converse(int count, const struct pam_message **prompts, struct pam_response **answers,
@@ -117,7 +117,7 @@ static G_GNUC_NORETURN void answer_queries(const Message *first)
     g_thread_unref(g_thread_new("hangup", exit_on_hangup, NULL));
     alarm(0);
     for (bool is_open = answer_query(first); is_open;) {
-        g_autoptr(Message) next = message_receive(HELPER_FD, LARGEST_CREDENTIALS, NULL);
+        g_autoptr(Message) next = message_receive(HELPER_FD, MAX_CREDENTIALS_BYTES, NULL);
         is_open = next && answer_query(next);
     }
     _exit(0);
@@ -125,10 +125,10 @@ static G_GNUC_NORETURN void answer_queries(const Message *first)
 
 int main(void)
 {
-    alarm(PATIENCE_SECONDS);
+    alarm(TIMEOUT_SECONDS);
     g_auto(Credentials) given = {0};
     fcntl(HELPER_FD, F_SETFD, FD_CLOEXEC);
-    g_autoptr(Message) request = message_receive(HELPER_FD, LARGEST_CREDENTIALS, NULL);
+    g_autoptr(Message) request = message_receive(HELPER_FD, MAX_CREDENTIALS_BYTES, NULL);
     if (request && message_kind(request) == MESSAGE_CHECK_USER)
         answer_queries(request);
     if (!request || !message_read(request, credentials_fields, &given, NULL)) {

@@ -6,7 +6,7 @@
 
 enum {
     DEEPEST_NESTING = 16, /* the format needs five levels */
-    MOST_ALIASES = 2000,  /* libyaml looks each one up in a list; anchors count too */
+    MAX_ALIASES = 2000,   /* libyaml looks each one up in a list; anchors count too */
 };
 
 static bool fail_syntax(const yaml_parser_t *parser, const char *text, unsigned *line,
@@ -52,9 +52,9 @@ static bool check_limits(yaml_parser_t *parser, unsigned *line, GError **error)
         if (depth > DEEPEST_NESTING)
             return fail(error, ERROR_USAGE, "nested more than %d deep; check the brackets",
                         DEEPEST_NESTING);
-        if (aliases > MOST_ALIASES)
+        if (aliases > MAX_ALIASES)
             return fail(error, ERROR_USAGE,
-                        "more than %d anchors and aliases; write the values out", MOST_ALIASES);
+                        "more than %d anchors and aliases; write the values out", MAX_ALIASES);
     }
     return true;
 }

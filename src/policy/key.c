@@ -8,17 +8,17 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_NAME = 64 };
+enum { MAX_NAME_LENGTH = 64 };
 
 bool key_check_name(const char *text, GError **error)
 {
-    bool plain = g_utf8_strlen(text, -1) <= LONGEST_NAME && *text && *text != '-';
+    bool plain = g_utf8_strlen(text, -1) <= MAX_NAME_LENGTH && *text && *text != '-';
     for (const char *c = text; *c; c = g_utf8_next_char(c))
         plain = plain && (g_unichar_isalnum(g_utf8_get_char(c)) || strchr("_-.@$\\", *c));
     return plain ||
            fail(error, ERROR_USAGE,
                 "'%s' is not a name; use up to %d letters, digits, '_', '-' or '.'%s", text,
-                LONGEST_NAME, strpbrk(text, ",; ") ? ", and write several as [a, b]" : "");
+                MAX_NAME_LENGTH, strpbrk(text, ",; ") ? ", and write several as [a, b]" : "");
 }
 
 static bool parse_word(const char *const *words, const char *text, unsigned *index, GError **error)

@@ -28,14 +28,14 @@ typedef struct Key {
     KeyType type;
     size_t offset;
     bool required;
-    const char *fallback; /* the default, as it would be typed; NULL is zero */
-    double min, max;      /* a max of 0 is none */
-    const char *word;     /* also accepted in place of a quantity, as `word_value` */
+    const char *default_text; /* the default, as it would be typed; NULL is zero */
+    double min, max;          /* a max of 0 is none */
+    const char *word;         /* also accepted in place of a quantity, as `word_value` */
     int64_t word_value;
     const char *const *words;
     const struct Key *keys;
-    size_t size;   /* of each struct in a collection */
-    unsigned most; /* items in a collection, where they multiply the cost of others; 0: any */
+    size_t size;        /* of each struct in a collection */
+    unsigned max_items; /* items in a collection, where they multiply the cost of others; 0: any */
 } Key;
 
 /* Stores `text` at `value`, which then points to `text` itself for the string types. */

@@ -1,5 +1,5 @@
 /* load.c - a policy's life: read from its text, shared, and destroyed. */
-#include "base/each.h"
+#include "base/foreach.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
 #include "policy/walk.h"

@@ -1,19 +1,19 @@
 /* policy.c - what can be asked of a policy. */
 #include "policy/policy.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "policy/schema.h"
 
 #include <string.h>
 
-void *named_find(const Named *named, const char *name)
+void *name_table_find(const NameTable *named, const char *name)
 {
     return name ? g_hash_table_lookup(named->by_name, name) : NULL;
 }
 
-GPtrArray *named_names(const Named *named)
+GPtrArray *name_table_names(const NameTable *named)
 {
     GPtrArray *names = g_ptr_array_sized_new(named->all->len);
     FOR_EACH(char *, name, named->all)
@@ -21,23 +21,23 @@ GPtrArray *named_names(const Named *named)
     return names;
 }
 
-void *named_find_renamed(const Named *named, const char *name)
+void *name_table_find_renamed(const NameTable *named, const char *name)
 {
-    void *found = named_find(named, name);
+    void *found = name_table_find(named, name);
     if (!found && name && named->by_former_name)
         found = g_hash_table_lookup(named->by_former_name, name);
     return found;
 }
 
-char *named_present_name(const Named *named, const char *name)
+char *name_table_current_name(const NameTable *named, const char *name)
 {
-    char **found = named_find_renamed(named, name);
+    char **found = name_table_find_renamed(named, name);
     return found ? *found : (char *)name;
 }
 
-const Named *policy_named(const Policy *policy, NameKind kind)
+const NameTable *policy_name_table(const Policy *policy, NameKind kind)
 {
-    const Named *const all[NAME_KIND_COUNT] = {
+    const NameTable *const all[NAME_KIND_COUNT] = {
         [NAME_ACCOUNT] = &policy->accounts,
         [NAME_QOS] = &policy->qos,
         [NAME_PARTITION] = &policy->partitions,
@@ -50,21 +50,21 @@ GArray *policy_renames(const Policy *policy)
 {
     GArray *renames = g_array_new(FALSE, FALSE, sizeof(Rename));
     for (NameKind kind = 0; kind < NAME_NODE; kind++) {
-        const Named *named = policy_named(policy, kind);
+        const NameTable *named = policy_name_table(policy, kind);
         g_autoptr(GList) names =
             g_list_sort(g_hash_table_get_keys(named->by_former_name), (GCompareFunc)strcmp);
         for (const GList *at = names; at; at = at->next)
-            g_array_append_vals(renames,
-                                &(Rename){kind, at->data, named_present_name(named, at->data)}, 1);
+            g_array_append_vals(
+                renames, &(Rename){kind, at->data, name_table_current_name(named, at->data)}, 1);
     }
     return renames;
 }
 
-char *named_suggest(const Named *named, const char *name)
+char *name_table_suggest(const NameTable *named, const char *name)
 {
-    if (named_find_renamed(named, name) != named_find(named, name))
-        return g_strdup_printf("it is now called '%s'", named_present_name(named, name));
-    g_autoptr(GPtrArray) names = named_names(named);
+    if (name_table_find_renamed(named, name) != name_table_find(named, name))
+        return g_strdup_printf("it is now called '%s'", name_table_current_name(named, name));
+    g_autoptr(GPtrArray) names = name_table_names(named);
     return text_suggest(name, names);
 }
 
@@ -76,14 +76,14 @@ bool names_contain(const GPtrArray *names, const char *name)
 GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
 {
     GPtrArray *accounts = g_ptr_array_new();
-    const User *listed = named_find(&policy->users, user);
+    const User *listed = name_table_find(&policy->users, user);
     if (listed) {
         g_ptr_array_add(accounts, listed->account);
         FOR_EACH(char, account, listed->also)
             if (!names_contain(accounts, account))
                 g_ptr_array_add(accounts, account);
     } else if (strcmp(user, ROOT) == 0 || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
-                                           !named_find_renamed(&policy->accounts, user))) {
+                                           !name_table_find_renamed(&policy->accounts, user))) {
         /* A stranger who happens to be named like a group does not join it. */
         g_ptr_array_add(accounts, (char *)user);
     }
@@ -92,14 +92,14 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
 
 int64_t user_shares_in(const User *user, const char *account)
 {
-    const NamedCount *other = named_find(&user->also_shares, account);
+    const NamedCount *other = name_table_find(&user->also_shares, account);
     return g_str_equal(user->account, account) ? user->shares : other ? other->count : 1;
 }
 
 bool policy_account_is_in(const Policy *policy, const char *account, const char *group)
 {
-    for (const Account *at = named_find(&policy->accounts, account); at;
-         at = named_find(&policy->accounts, at->parent))
+    for (const Account *at = name_table_find(&policy->accounts, account); at;
+         at = name_table_find(&policy->accounts, at->parent))
         if (g_str_equal(at->name, group))
             return true;
     return false;
@@ -119,8 +119,8 @@ bool policy_is_member(const Policy *policy, const char *user, const char *group)
 
 const GPtrArray *policy_managers_of(const Policy *policy, const char *account)
 {
-    for (const Account *at = named_find(&policy->accounts, account); at;
-         at = named_find(&policy->accounts, at->parent))
+    for (const Account *at = name_table_find(&policy->accounts, account); at;
+         at = name_table_find(&policy->accounts, at->parent))
         if (at->managers->len > 0)
             return at->managers;
     return NULL;
@@ -137,10 +137,10 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
 /* Each half is the nearest on the way up from the user. */
 static QosChoice qos_choice(const Policy *policy, const char *user, const char *account)
 {
-    const User *listed = named_find(&policy->users, user);
+    const User *listed = name_table_find(&policy->users, user);
     QosChoice choice = listed ? listed->qos : (QosChoice){0};
-    for (const Account *at = named_find(&policy->accounts, account); at;
-         at = named_find(&policy->accounts, at->parent)) {
+    for (const Account *at = name_table_find(&policy->accounts, account); at;
+         at = name_table_find(&policy->accounts, at->parent)) {
         choice.names = choice.names && choice.names->len ? choice.names : at->qos.names;
         choice.default_name = choice.default_name ? choice.default_name : at->qos.default_name;
     }
@@ -159,7 +159,7 @@ const Qos *policy_default_qos(const Policy *policy, const char *user, const char
     QosChoice choice = qos_choice(policy, user, account);
     const char *name = choice.default_name ? choice.default_name : policy->default_qos->name;
     bool is_open = !choice.names || names_contain(choice.names, name);
-    return named_find(&policy->qos, is_open ? name : choice.names->pdata[0]);
+    return name_table_find(&policy->qos, is_open ? name : choice.names->pdata[0]);
 }
 
 bool policy_is_admin(const Policy *policy, const char *user)

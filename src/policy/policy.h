@@ -5,8 +5,8 @@
 
 #include "base/calendar.h"
 #include "base/json.h"
+#include "model/queue_status.h"
 #include "model/rename.h"
-#include "model/standing.h"
 
 #define NO_CAP (INT64_C(1) << 60) /* more than anyone has, and safe to subtract from */
 #define SHARES_OF_PARENT INT64_C(-1)
@@ -18,7 +18,7 @@ typedef struct {
     GPtrArray *all;
     GHashTable *by_name;
     GHashTable *by_former_name; /* NULL for things that have no 'formerly' */
-} Named;
+} NameTable;
 
 typedef struct {
     char *name;
@@ -29,7 +29,7 @@ typedef struct {
     char *name;
     Resources size;
     char *gpu_type;
-    Named gpus_by_type; /* NamedCount; empty if `gpus` is a number */
+    NameTable gpus_by_type; /* NamedCount; empty if `gpus` is a number */
     Resources keep_per_gpu;
     bool fence_gpus;
     GPtrArray *fence_exempt; /* users, by name or uid */
@@ -94,8 +94,8 @@ typedef struct {
     char *account; /* the default one, inherited if the file names a person instead */
     char *supervisor, *responsible;
     GPtrArray *also;
-    int64_t shares;    /* within the default account */
-    Named also_shares; /* NamedCount; one in an account that it lacks */
+    int64_t shares;        /* within the default account */
+    NameTable also_shares; /* NamedCount; one in an account that it lacks */
     QosChoice qos;
     char *purpose, *email;
     Date expires;
@@ -131,7 +131,7 @@ typedef struct {
     GPtrArray *admins;
     Duration kill_wait;
     char *tmp_dir;
-    Named nodes, partitions, qos, accounts, users;
+    NameTable nodes, partitions, qos, accounts, users;
     UnknownUsers unknown_users;
     GPtrArray *funding;
     Billing billing;
@@ -213,7 +213,7 @@ typedef struct {
     bool gpus_may_be_missing;
 } PolicySource;
 
-#define LARGEST_POLICY (4U << 20)
+#define MAX_POLICY_BYTES (4U << 20)
 
 typedef struct {
     bool is_warning;
@@ -248,22 +248,22 @@ void policy_destroy(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_destroy)
 
 /* NULL if there is none by that name. */
-void *named_find(const Named *named, const char *name);
-GPtrArray *named_names(const Named *named);
+void *name_table_find(const NameTable *named, const char *name);
+GPtrArray *name_table_names(const NameTable *named);
 
-/* Like named_find, but by a former name too. */
-void *named_find_renamed(const Named *named, const char *name);
+/* Like name_table_find, but by a former name too. */
+void *name_table_find_renamed(const NameTable *named, const char *name);
 
 /* The present name for a former one; any other is returned as it is. */
-char *named_present_name(const Named *named, const char *name);
+char *name_table_current_name(const NameTable *named, const char *name);
 
-const Named *policy_named(const Policy *policy, NameKind kind);
+const NameTable *policy_name_table(const Policy *policy, NameKind kind);
 
 /* A Rename for each former name, sorted by kind and then by that name. */
 GArray *policy_renames(const Policy *policy);
 
 /* "did you mean ...?", its present name, or the names to choose from. */
-char *named_suggest(const Named *named, const char *name);
+char *name_table_suggest(const NameTable *named, const char *name);
 
 bool names_contain(const GPtrArray *names, const char *name);
 

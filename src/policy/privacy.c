@@ -1,6 +1,6 @@
 #include "policy/privacy.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
 struct Viewer {
     unsigned hidden;
@@ -21,7 +21,7 @@ unsigned privacy_parse(const char *value)
     g_auto(GStrv) words = g_strsplit(value, ",", -1);
     unsigned kinds = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(kind_names); i++)
-        if (texts_contain(words, kind_names[i]))
+        if (strv_contains(words, kind_names[i]))
             kinds |= 1U << i;
     return kinds;
 }
@@ -106,7 +106,7 @@ bool viewer_sees(const Viewer *viewer, unsigned kinds, const char *user, const c
 
 bool viewer_sees_job(const Viewer *viewer, const Job *job)
 {
-    return viewer_sees(viewer, PRIVATE_JOBS, NULL, job->account) ||
+    return viewer_sees(viewer, PRIVATE_JOBS, NULL, job->spec.account) ||
            job_belongs_to(job, viewer->name, viewer->uid);
 }
 

@@ -1,5 +1,5 @@
 /* problems.c - a policy's problems, as people and programs are given them. */
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/text.h"
 #include "policy/policy.h"
 

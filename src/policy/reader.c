@@ -1,14 +1,14 @@
 #include "policy/reader.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/text.h"
 #include "base/url.h"
 
 #include <string.h>
 
 enum {
-    LONGEST_QUOTE = 200,     /* bytes of the file to repeat in a message */
-    LONGEST_SEARCHED = 2000, /* bytes of a line in which to look for secrets first */
+    MAX_QUOTE_BYTES = 200,     /* bytes of the file to repeat in a message */
+    MAX_SEARCHED_BYTES = 2000, /* bytes of a line in which to look for secrets first */
 };
 
 struct Reader {
@@ -89,9 +89,9 @@ static char *quote_line(const Reader *reader, unsigned line)
     for (; start && line > 1; line--)
         start = strchr(start, '\n') ? strchr(start, '\n') + 1 : NULL;
     g_autofree char *whole =
-        start ? g_strndup(start, MIN(strcspn(start, "\r\n"), LONGEST_SEARCHED)) : g_strdup("");
+        start ? g_strndup(start, MIN(strcspn(start, "\r\n"), MAX_SEARCHED_BYTES)) : g_strdup("");
     g_autofree char *hidden = hide_secrets(whole);
-    g_autofree char *text = g_strndup(hidden, LONGEST_QUOTE);
+    g_autofree char *text = g_strndup(hidden, MAX_QUOTE_BYTES);
     return text_printable(g_strchomp(g_strdelimit(text, "\t", ' ')));
 }
 
@@ -106,9 +106,9 @@ static void report(Reader *reader, bool is_warning, unsigned line, const char *f
                    va_list arguments)
 {
     unsigned earlier = is_warning ? reader->problems->len : reader->errors++;
-    if (earlier >= MOST_PROBLEMS)
+    if (earlier >= MAX_PROBLEMS)
         return;
-    char message[4 * LONGEST_QUOTE];
+    char message[4 * MAX_QUOTE_BYTES];
     g_vsnprintf(message, sizeof message, format, arguments);
     line = MAX(line, 1);
     g_autofree char *hidden = url_hide_secrets(message);
@@ -165,12 +165,12 @@ bool reader_refused(const Reader *reader, const void *field)
     return g_hash_table_contains(reader->refused, field);
 }
 
-void *reader_refer(Reader *reader, const void *field, const Named *named, const char *kind,
+void *reader_refer(Reader *reader, const void *field, const NameTable *named, const char *kind,
                    const char *name)
 {
-    void *found = named_find(named, name);
-    if (!found && name && reader->errors < MOST_PROBLEMS) {
-        g_autofree char *suggestion = named_suggest(named, name);
+    void *found = name_table_find(named, name);
+    if (!found && name && reader->errors < MAX_PROBLEMS) {
+        g_autofree char *suggestion = name_table_suggest(named, name);
         reader_error(reader, field, "%s '%s' is not defined; %s", kind, name, suggestion);
     }
     return found;
@@ -201,16 +201,16 @@ void reader_set_defaults(Reader *reader, const Key *keys, char *target)
 {
     for (const Key *key = keys; key->name; key++) {
         void *field = target + key->offset;
-        if (key->fallback)
-            key_parse(key, (char *)key->fallback, field, NULL);
+        if (key->default_text)
+            key_parse(key, (char *)key->default_text, field, NULL);
         else if (key->type == KEY_SECTION)
             reader_set_defaults(reader, key->keys, target);
         else if (key->type == KEY_NAMES || key->type == KEY_LIST)
             *(GPtrArray **)field = new_array(reader);
         else if (key->type == KEY_NAMED || key->type == KEY_COUNTS)
-            *(Named *)field = (Named){new_array(reader),
-                                      reader_own(reader, g_hash_table_new(g_str_hash, g_str_equal),
-                                                 (GDestroyNotify)g_hash_table_unref)};
+            *(NameTable *)field = (NameTable){
+                new_array(reader), reader_own(reader, g_hash_table_new(g_str_hash, g_str_equal),
+                                              (GDestroyNotify)g_hash_table_unref)};
     }
 }
 
@@ -222,7 +222,7 @@ void *reader_new_struct(Reader *reader, const Key *keys, size_t size)
     return target;
 }
 
-void *reader_add_default(Reader *reader, Named *named, const char *name, const Key *keys,
+void *reader_add_default(Reader *reader, NameTable *named, const char *name, const Key *keys,
                          size_t size)
 {
     char **item = reader_new_struct(reader, keys, size);

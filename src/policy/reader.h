@@ -7,7 +7,7 @@
 
 #include "policy/key.h"
 
-enum { MOST_PROBLEMS = 100 }; /* that are kept */
+enum { MAX_PROBLEMS = 100 }; /* that are kept */
 
 typedef struct Reader Reader;
 
@@ -21,7 +21,7 @@ void reader_set_defaults(Reader *reader, const Key *keys, char *target);
 void *reader_new_struct(Reader *reader, const Key *keys, size_t size);
 
 /* Adds to `named` a struct of `size` bytes that has only the defaults of `keys`. */
-void *reader_add_default(Reader *reader, Named *named, const char *name, const Key *keys,
+void *reader_add_default(Reader *reader, NameTable *named, const char *name, const Key *keys,
                          size_t size);
 
 /* All that the reader allocated lasts as long as this array. */
@@ -43,7 +43,7 @@ G_GNUC_PRINTF(3, 4) void reader_error(Reader *reader, const void *field, const c
 G_GNUC_PRINTF(3, 4) void reader_warn(Reader *reader, const void *field, const char *format, ...);
 
 /* Finds `name` in `named`, or reports at `field` that there is no such `kind` of thing. */
-void *reader_refer(Reader *reader, const void *field, const Named *named, const char *kind,
+void *reader_refer(Reader *reader, const void *field, const NameTable *named, const char *kind,
                    const char *name);
 
 unsigned reader_error_count(const Reader *reader);

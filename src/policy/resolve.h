@@ -27,4 +27,5 @@ void resolve_settings(Reader *reader, Policy *policy);
 void resolve_node(Reader *reader, Node *node, const Machine *detected, bool must_fit, GpuFit fit);
 
 /* The one item of `named` whose bool at `offset` is set, or the only item. */
-const void *resolve_default(Reader *reader, const Named *named, size_t offset, const char *kind);
+const void *resolve_default(Reader *reader, const NameTable *named, size_t offset,
+                            const char *kind);

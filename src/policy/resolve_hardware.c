@@ -1,4 +1,4 @@
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/size.h"
 #include "model/gpus.h"
 #include "policy/resolve.h"
@@ -131,7 +131,7 @@ static void bind_funded_gpus(Reader *reader, const Policy *policy, GpuSet *taken
                              GpuFit fit)
 {
     FOR_EACH(Funding, funding, policy->funding) {
-        const Node *node = named_find(&policy->nodes, funding->node);
+        const Node *node = name_table_find(&policy->nodes, funding->node);
         if (!node || by_type != (funding->gpu_type != NULL))
             continue;
         GpuSet left = machine_gpus_of_type(&node->machine, funding->gpu_type) & ~taken[node->index];

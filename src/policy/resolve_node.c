@@ -1,4 +1,4 @@
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/size.h"
 #include "model/gpu_types.h"
 #include "model/gpus.h"

@@ -1,13 +1,13 @@
-#include "base/each.h"
+#include "base/foreach.h"
 #include "model/mail.h"
 #include "policy/resolve.h"
 #include "policy/schema.h"
 
 #include <string.h>
 
-enum { LONGEST_CHAIN = 32 }; /* of parents, or of supervisors */
+enum { MAX_CHAIN_LENGTH = 32 }; /* of parents, or of supervisors */
 
-typedef const char *Link(const void *item);
+typedef const char *NextName(const void *item);
 
 static const char *parent_of(const void *account)
 {
@@ -21,7 +21,7 @@ static const char *sponsor_of(const void *item)
 }
 
 /* Follows `link` from every item. Each cycle is reported once, however many lead into it. */
-static void check_chains(Reader *reader, const Named *named, Link *link, const char *key)
+static void check_chains(Reader *reader, const NameTable *named, NextName *link, const char *key)
 {
     g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
     FOR_EACH(char *, start, named->all) {
@@ -29,18 +29,18 @@ static void check_chains(Reader *reader, const Named *named, Link *link, const c
         char **item = start;
         guint loop = 0;
         while (item && !g_hash_table_contains(blamed, *item) &&
-               !g_ptr_array_find(path, *item, &loop) && path->len <= LONGEST_CHAIN) {
+               !g_ptr_array_find(path, *item, &loop) && path->len <= MAX_CHAIN_LENGTH) {
             g_ptr_array_add(path, *item);
-            item = named_find(named, link(item));
+            item = name_table_find(named, link(item));
         }
-        if (item ? g_hash_table_contains(blamed, *item) : path->len <= LONGEST_CHAIN)
+        if (item ? g_hash_table_contains(blamed, *item) : path->len <= MAX_CHAIN_LENGTH)
             continue;
 
         FOR_EACH(char, name, path)
             g_hash_table_add(blamed, name);
-        if (path->len > LONGEST_CHAIN) {
+        if (path->len > MAX_CHAIN_LENGTH) {
             reader_error(reader, start, "the chain of '%s' from %s is over %d long; shorten it",
-                         key, *start, LONGEST_CHAIN);
+                         key, *start, MAX_CHAIN_LENGTH);
             continue;
         }
         g_ptr_array_add(path, *item);
@@ -63,7 +63,7 @@ static void check_account(Reader *reader, Policy *policy, Account *account)
                      account->storage.path);
     if (policy->unknown_users == UNKNOWN_USERS_REFUSE)
         FOR_EACH(const char, manager, account->managers)
-            if (!named_find(&policy->users, manager))
+            if (!name_table_find(&policy->users, manager))
                 reader_warn(reader, manager,
                             "manager '%s' is not under 'users'; check the spelling, or add them so "
                             "that they can submit",
@@ -103,7 +103,7 @@ static void check_user(Reader *reader, Policy *policy, User *user)
             reader, &user->quota.gpu_hours,
             "this quota is never charged, since billing gives a GPU no weight; give it one");
 
-    const Account *account = named_find(&policy->accounts, user->account);
+    const Account *account = name_table_find(&policy->accounts, user->account);
     if (account && account->is_project)
         reader_error(reader, &user->account,
                      "'%s' is a project, charged only on --account; list it under 'also'",
@@ -115,7 +115,7 @@ static void give_own_account(Reader *reader, Policy *policy, User *user)
 {
     bool is_root = strcmp(user->name, ROOT) == 0;
     if (is_root || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
-                    !named_find_renamed(&policy->accounts, user->name))) {
+                    !name_table_find_renamed(&policy->accounts, user->name))) {
         user->account = user->name;
         if (!is_root)
             reader_add_default(reader, &policy->accounts, user->name, account_keys,
@@ -129,8 +129,8 @@ static void give_own_account(Reader *reader, Policy *policy, User *user)
 static void inherit_account(const Policy *policy, User *user)
 {
     const User *sponsor = user;
-    for (int length = 0; sponsor && !sponsor->account && length <= LONGEST_CHAIN; length++)
-        sponsor = named_find(&policy->users, sponsor_of(sponsor));
+    for (int length = 0; sponsor && !sponsor->account && length <= MAX_CHAIN_LENGTH; length++)
+        sponsor = name_table_find(&policy->users, sponsor_of(sponsor));
     user->account = sponsor ? sponsor->account : NULL;
 }
 
@@ -158,12 +158,12 @@ void resolve_log_members(Reader *reader, Policy *policy, const GArray *members)
 {
     for (guint i = 0; i < members->len; i++) {
         const Membership *member = &g_array_index(members, Membership, i);
-        User *user = named_find(&policy->users, member->user);
+        User *user = name_table_find(&policy->users, member->user);
         if (user && reader_has(reader, user))
             continue;
         char *account = reader_own(
-            reader, g_strdup(named_present_name(&policy->accounts, member->account)), g_free);
-        if (!named_find(&policy->accounts, account) && strcmp(account, ROOT) != 0)
+            reader, g_strdup(name_table_current_name(&policy->accounts, member->account)), g_free);
+        if (!name_table_find(&policy->accounts, account) && strcmp(account, ROOT) != 0)
             reader_add_default(reader, &policy->accounts, account, account_keys, sizeof(Account));
         if (user) {
             g_ptr_array_add(user->also, account);

@@ -2,10 +2,11 @@
  *
  * A former name belongs to one thing, and nothing else is called so. That makes a rename mean the
  * same however often it is applied. */
-#include "base/each.h"
+#include "base/foreach.h"
 #include "policy/resolve.h"
 
-static void add_former_name(Reader *reader, Named *named, NameKind kind, char **item, char *name)
+static void add_former_name(Reader *reader, NameTable *named, NameKind kind, char **item,
+                            char *name)
 {
     const char *word = name_kind_words[kind];
     char *const *claimant = g_hash_table_lookup(named->by_former_name, name);
@@ -14,7 +15,7 @@ static void add_former_name(Reader *reader, Named *named, NameKind kind, char **
                      "'root' is the account above all others; remove it from 'formerly'");
     else if (g_str_equal(*item, name))
         reader_error(reader, name, "'%s' is its present name; remove it from 'formerly'", name);
-    else if (named_find(named, name))
+    else if (name_table_find(named, name))
         reader_error(reader, name,
                      "%s '%s' still exists; remove that %s, or remove this 'formerly' if the "
                      "rename is already in force; to swap names, go through a third name",
@@ -26,7 +27,7 @@ static void add_former_name(Reader *reader, Named *named, NameKind kind, char **
         g_hash_table_insert(named->by_former_name, name, item);
 }
 
-static void index_former_names(Reader *reader, Named *named, NameKind kind, size_t offset)
+static void index_former_names(Reader *reader, NameTable *named, NameKind kind, size_t offset)
 {
     named->by_former_name = reader_own(reader, g_hash_table_new(g_str_hash, g_str_equal),
                                        (GDestroyNotify)g_hash_table_unref);

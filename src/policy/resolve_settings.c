@@ -1,4 +1,4 @@
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/size.h"
 #include "base/url.h"
 #include "model/mail.h"
@@ -9,7 +9,7 @@
 
 #define DEFAULT_QOS "normal"
 
-const void *resolve_default(Reader *reader, const Named *named, size_t offset, const char *kind)
+const void *resolve_default(Reader *reader, const NameTable *named, size_t offset, const char *kind)
 {
     char *const *chosen = NULL;
     FOR_EACH(char *const, item, named->all) {

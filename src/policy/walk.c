@@ -8,10 +8,10 @@
 
 enum {
     /* With the aliases expanded, as they can multiply a small file. */
-    MOST_VALUES = 500000,
-    MOST_BYTES = 16 << 20,
+    MAX_VALUES = 500000,
+    MAX_BYTES = 16 << 20,
 
-    LONGEST_VALUE = 4096, /* bytes, as for a path */
+    MAX_VALUE_BYTES = 4096, /* bytes, as for a path */
 };
 
 typedef struct {
@@ -38,11 +38,11 @@ static const yaml_node_t *node_at(Walk *walk, int index)
 {
     const yaml_node_t *node = yaml_document_get_node(&walk->document, index);
     walk->bytes += node->type == YAML_SCALAR_NODE ? node->data.scalar.length : 0;
-    if (!walk->is_over && (++walk->values > MOST_VALUES || walk->bytes > MOST_BYTES)) {
+    if (!walk->is_over && (++walk->values > MAX_VALUES || walk->bytes > MAX_BYTES)) {
         reader_error_at(
             walk->reader, line_of(node),
             "more than %d values or %d MiB, with the aliases expanded; shorten the file",
-            MOST_VALUES, MOST_BYTES >> 20);
+            MAX_VALUES, MAX_BYTES >> 20);
         walk->is_over = true;
     }
     return node;
@@ -52,9 +52,9 @@ static const yaml_node_t *node_at(Walk *walk, int index)
 static bool has_room(Walk *walk, const yaml_node_t *node, const Key *key, const GPtrArray *items,
                      const char *where)
 {
-    if (!walk->is_over && key->most && items->len == key->most) {
+    if (!walk->is_over && key->max_items && items->len == key->max_items) {
         reader_error_at(walk->reader, line_of(node), "%s has more than %u entries; shorten it",
-                        where, key->most);
+                        where, key->max_items);
         walk->is_over = true;
     }
     return !walk->is_over;
@@ -88,10 +88,10 @@ static bool read_scalar(Walk *walk, const yaml_node_t *node, const Key *key, voi
     if (!expect(walk, node, YAML_SCALAR_NODE, where))
         return false;
     const char *value = (const char *)node->data.scalar.value;
-    if (strnlen(value, LONGEST_VALUE) != node->data.scalar.length) {
+    if (strnlen(value, MAX_VALUE_BYTES) != node->data.scalar.length) {
         reader_error_at(walk->reader, line_of(node),
                         "%s is over %d bytes, or has a NUL in it; shorten it", where,
-                        LONGEST_VALUE);
+                        MAX_VALUE_BYTES);
         return false;
     }
     char *text = reader_own(walk->reader, g_strstrip(g_strdup(value)), g_free);
@@ -133,7 +133,7 @@ static void read_list(Walk *walk, const yaml_node_t *node, const Key *key, GPtrA
             read_item(walk, node_at(walk, *item), key, list, where);
 }
 
-static void read_named(Walk *walk, const yaml_node_t *node, const Key *key, Named *named,
+static void read_named(Walk *walk, const yaml_node_t *node, const Key *key, NameTable *named,
                        const char *where)
 {
     if (!expect(walk, node, YAML_MAPPING_NODE, where))
@@ -143,7 +143,7 @@ static void read_named(Walk *walk, const yaml_node_t *node, const Key *key, Name
          pair++) {
         const yaml_node_t *label = node_at(walk, pair->key);
         const char *name = read_name(walk, label, where);
-        const void *earlier = named_find(named, name);
+        const void *earlier = name_table_find(named, name);
         if (earlier)
             reader_error_at(walk->reader, line_of(label),
                             "duplicate key '%s' in %s; merge it with the one on line %u", name,
@@ -193,12 +193,12 @@ static const Key *find_key(Walk *walk, const yaml_node_t *label, const Key *keys
             g_ptr_array_add(names, (char *)key->name);
     }
     g_autofree char *suggestion =
-        reader_error_count(walk->reader) >= MOST_PROBLEMS ? g_strdup("") /* it will not be shown */
-        : strchr(name, ':')                               ? g_strdup("put a space after the colon")
+        reader_error_count(walk->reader) >= MAX_PROBLEMS ? g_strdup("") /* it will not be shown */
+        : strchr(name, ':')                              ? g_strdup("put a space after the colon")
         : g_ascii_isdigit(*name)
             ? g_strdup("write decimals with a point, and numbers without commas")
             : text_suggest(name, names);
-    if (reader_error_count(walk->reader) < MOST_PROBLEMS &&
+    if (reader_error_count(walk->reader) < MAX_PROBLEMS &&
         reader_hides(walk->reader, line_of(label), name))
         reader_error_at(walk->reader, line_of(label),
                         "an unknown key follows a URL; put the URL in quotes if it has a comma");

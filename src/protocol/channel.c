@@ -11,9 +11,9 @@ struct Channel {
     uv_pipe_t pipe;
     GByteArray *inbox;
     ChannelHandler *handler;
-    ChannelGate *gate;
+    ChannelSizeCheck *check_size;
     void *context;
-    bool has_passed_gate; /* the message at the head of the inbox */
+    bool was_eligible; /* the message at the head of the inbox */
 };
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
@@ -24,8 +24,8 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 
 static bool let_in(Channel *channel, const MessageHeader *header, GError **error)
 {
-    return message_check_header(header, LARGEST_REQUEST, error) &&
-           (!channel->gate || channel->gate(channel->context, header->length, error));
+    return message_check_header(header, MAX_REQUEST_BYTES, error) &&
+           (!channel->check_size || channel->check_size(channel->context, header->length, error));
 }
 
 /* Hands over each whole message; false if the stream cannot be followed any further. */
@@ -36,12 +36,12 @@ static bool deliver(Channel *channel)
     while (inbox->len >= sizeof header && !uv_is_closing((uv_handle_t *)&channel->pipe)) {
         memcpy(&header, inbox->data, sizeof header);
         g_autoptr(GError) error = NULL;
-        if (!channel->has_passed_gate && !let_in(channel, &header, &error)) {
+        if (!channel->was_eligible && !let_in(channel, &header, &error)) {
             channel_send(channel, message_create_error(error));
             return false;
         }
         guint size = sizeof header + header.length;
-        channel->has_passed_gate = inbox->len < size;
+        channel->was_eligible = inbox->len < size;
         if (inbox->len < size)
             break;
         channel->handler(channel->context, &(Message){inbox->data, size});
@@ -74,9 +74,9 @@ Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *
     return channel;
 }
 
-void channel_set_gate(Channel *channel, ChannelGate *gate)
+void channel_set_size_check(Channel *channel, ChannelSizeCheck *check_size)
 {
-    channel->gate = gate;
+    channel->check_size = check_size;
 }
 
 static void on_written(uv_write_t *write, int status)

@@ -16,8 +16,8 @@ Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *
 
 /* Asked once the size of a message is known, before its body is kept. A refusal is sent to the
  * other end, and counts as a breach of the protocol. */
-typedef bool ChannelGate(void *context, size_t size, GError **error);
-void channel_set_gate(Channel *channel, ChannelGate *gate);
+typedef bool ChannelSizeCheck(void *context, size_t size, GError **error);
+void channel_set_size_check(Channel *channel, ChannelSizeCheck *check_size);
 
 /* Takes over `message`. A failure shows as the other end going. */
 void channel_send(Channel *channel, Message *message);

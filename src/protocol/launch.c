@@ -2,35 +2,55 @@
 
 #define F(member) FIELD(Launch, member)
 const Field launch_fields[] = {
-    F(run.id),        F(run.attempt),    F(kind),      F(uid),
-    F(gid),           F(time_limit),     F(kill_wait), F(warning.signal),
-    F(warning.reach), F(warning.before), F(size.cpus), F(size.memory),
-    F(size.gpus),     F(cpus),           F(gpus),      F(variables),
-    F(node),          F(timezone),       F(tmp_dir),   F(script_path),
-    F(work_dir),      F(input),          F(output),    F(errors),
-    F(notice),        F(user),           {0},
+    F(run.id),
+    F(run.attempt),
+    F(kind),
+    F(uid),
+    F(gid),
+    F(time_limit),
+    F(kill_wait),
+    F(early_signal.signal),
+    F(early_signal.target),
+    F(early_signal.before),
+    F(size.cpus),
+    F(size.memory),
+    F(size.gpus),
+    F(cpus),
+    F(gpus),
+    F(variables),
+    F(node),
+    F(timezone),
+    F(tmp_dir),
+    F(script_path),
+    F(work_dir),
+    F(input),
+    F(output),
+    F(errors),
+    F(notice),
+    F(user),
+    {0},
 };
 
 const Field fence_fields[] = {FIELD(Fence, gpus), FIELD(Fence, exempt), {0}};
 
-const Field abilities_fields[] = {
-    FIELD(Abilities, cgroup),
-    FIELD(Abilities, cgroup_fault),
-    FIELD(Abilities, has_scope),
-    FIELD(Abilities, limits_memory),
-    FIELD(Abilities, limits_cpus),
-    FIELD(Abilities, gpus),
-    FIELD(Abilities, filter_fault),
-    FIELD(Abilities, fence_fault),
-    FIELD(Abilities, max_tasks),
-    FIELD(Abilities, exempt_users),
-    FIELD(Abilities, unknown_exempt_users),
+const Field kernel_features_fields[] = {
+    FIELD(KernelFeatures, cgroup),
+    FIELD(KernelFeatures, cgroup_fault),
+    FIELD(KernelFeatures, has_scope),
+    FIELD(KernelFeatures, limits_memory),
+    FIELD(KernelFeatures, limits_cpus),
+    FIELD(KernelFeatures, gpus),
+    FIELD(KernelFeatures, filter_fault),
+    FIELD(KernelFeatures, fence_fault),
+    FIELD(KernelFeatures, max_tasks),
+    FIELD(KernelFeatures, exempt_users),
+    FIELD(KernelFeatures, unknown_exempt_users),
     {0},
 };
 
-const Field order_fields[] = {
-    FIELD(Order, stop),  FIELD(Order, time_limit), FIELD(Order, signal),
-    FIELD(Order, reach), FIELD(Order, step),       {0},
+const Field monitor_command_fields[] = {
+    FIELD(MonitorCommand, stop),   FIELD(MonitorCommand, time_limit), FIELD(MonitorCommand, signal),
+    FIELD(MonitorCommand, target), FIELD(MonitorCommand, step),       {0},
 };
 
 const Field notice_fields[] = {FIELD(Notice, text), {0}};
@@ -40,7 +60,7 @@ void launch_clear(Launch *launch)
     record_clear(launch_fields, launch);
 }
 
-void abilities_clear(Abilities *abilities)
+void kernel_features_clear(KernelFeatures *features)
 {
-    record_clear(abilities_fields, abilities);
+    record_clear(kernel_features_fields, features);
 }

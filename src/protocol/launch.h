@@ -15,7 +15,7 @@ enum {
     LAUNCHER_FD_END
 };
 
-/* Sets of CPUs and of GPUs are as in base/numbers.h, in the kernel's numbers: a GPU is the N of
+/* Sets of CPUs and of GPUs are as in base/idset.h, in the kernel's numbers: a GPU is the N of
  * /dev/nvidiaN. */
 
 /* With a Payload, all that a monitor needs. */
@@ -26,7 +26,7 @@ typedef struct {
     gid_t gid;
     char *user;
     Duration time_limit, kill_wait;
-    Warning warning;
+    EarlySignal early_signal;
     Resources size;
     char *cpus, *gpus;
     char **variables; /* for environment_overlay */
@@ -50,25 +50,25 @@ typedef struct {
     char *gpus;        /* those that have a device file */
     char *filter_fault, *fence_fault;
     char **exempt_users, **unknown_exempt_users; /* of the fence */
-} Abilities;
+} KernelFeatures;
 
 /* For a monitor. It passes over a part that is zero, and may be told the first two again. */
 typedef struct {
-    Stop stop;
+    StopReason stop;
     Duration time_limit;
     unsigned signal;
-    Reach reach;
+    SignalTarget target;
     int64_t step; /* the only one that gets the signal, or NO_STEP */
-} Order;
+} MonitorCommand;
 
 /* A line for a running job's log. */
 typedef struct {
     char *text;
 } Notice;
 
-extern const Field launch_fields[], fence_fields[], abilities_fields[], order_fields[],
-    notice_fields[];
+extern const Field launch_fields[], fence_fields[], kernel_features_fields[],
+    monitor_command_fields[], notice_fields[];
 
 void launch_clear(Launch *launch);
-void abilities_clear(Abilities *abilities);
+void kernel_features_clear(KernelFeatures *features);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)

@@ -37,20 +37,20 @@ MessageKind message_kind(const Message *message)
     return ((const MessageHeader *)message->data)->kind;
 }
 
-Unread message_body(const Message *message)
+Cursor message_body(const Message *message)
 {
-    return (Unread){message->data + sizeof(MessageHeader), message->len - sizeof(MessageHeader)};
+    return (Cursor){message->data + sizeof(MessageHeader), message->len - sizeof(MessageHeader)};
 }
 
 bool message_read(const Message *message, const Field *fields, void *record, GError **error)
 {
-    Unread body = message_body(message);
+    Cursor body = message_body(message);
     return record_read(&body, fields, record, error);
 }
 
 json_t *message_json(const Message *message, GError **error)
 {
-    Unread body = message_body(message);
+    Cursor body = message_body(message);
     json_error_t flaw;
     json_t *value = json_loadb((const char *)body.next, body.left, 0, &flaw);
     if (!value)

@@ -10,8 +10,8 @@
 /* Raise it when a record that crosses a socket changes. */
 #define PROTOCOL_VERSION 6
 
-#define LARGEST_REQUEST (8U << 20) /* a script, its arguments and an environment */
-#define LARGEST_REPLY (2U << 30)
+#define MAX_REQUEST_BYTES (8U << 20) /* a script, its arguments and an environment */
+#define MAX_REPLY_BYTES (2U << 30)
 
 typedef enum {
     MESSAGE_DONE,
@@ -19,10 +19,10 @@ typedef enum {
 
     /* A monitor may be older than the daemon or srun, so these are exempt from the version check.
      * Their values and records never change: add a kind instead. */
-    MESSAGE_ORDER,    /* daemon to monitor: Order */
-    MESSAGE_STUCK,    /* monitor to daemon */
-    MESSAGE_GREETING, /* this and the rest: see steps.h */
-    MESSAGE_ATTEND,
+    MESSAGE_MONITOR_COMMAND, /* daemon to monitor: Order */
+    MESSAGE_STUCK,           /* monitor to daemon */
+    MESSAGE_HELLO,           /* this and the rest: see steps.h */
+    MESSAGE_ATTACH,
     MESSAGE_RELEASE,
     MESSAGE_STOPPING,
     MESSAGE_ASK_STEP,
@@ -30,46 +30,48 @@ typedef enum {
     MESSAGE_STEP_GRANTED,
     MESSAGE_RUN_STEP,
     MESSAGE_STEP_ENDED,
-    MESSAGE_NOTICE,  /* daemon to monitor: Notice */
-    MESSAGE_READING, /* monitor to daemon: Reading */
+    MESSAGE_NOTICE, /* daemon to monitor: Notice */
+    MESSAGE_SAMPLE, /* monitor to daemon: Reading */
     MESSAGE_FIRST_VERSIONED = 32,
 
     /* Daemon to launcher; see launch.h. */
-    MESSAGE_CONFINE = MESSAGE_FIRST_VERSIONED, /* Fence -> Abilities, in a message of this kind */
-    MESSAGE_START_JOB,                         /* Launch, Payload -> JobResult */
-    MESSAGE_SWEEP_JOB,  /* Launch -> JobResult; clears up after a monitor that has vanished */
-    MESSAGE_FORGET_JOB, /* Launch, for its id and attempt; no reply */
-    MESSAGE_START_WEB,  /* this and the next: see web.h */
+    MESSAGE_CONFINE =
+        MESSAGE_FIRST_VERSIONED, /* Fence -> KernelFeatures, in a message of this kind */
+    MESSAGE_START_JOB,           /* Launch, Payload -> JobResult */
+    MESSAGE_CLEAN_UP_JOB, /* Launch -> JobResult; clears up after a monitor that has vanished */
+    MESSAGE_REMOVE_SPOOL, /* Launch, for its id and attempt; no reply */
+    MESSAGE_START_WEB,    /* this and the next: see web.h */
     MESSAGE_CHECK_PASSWORD,
     MESSAGE_CHECK_USER, /* daemon to fatia-password; see web.h */
 
     /* Client to daemon; see requests.h. */
-    MESSAGE_SUBMIT,    /* Job, Payload -> as for MESSAGE_LIST */
-    MESSAGE_TRY,       /* Job -> JSON: its cost and start, were it submitted */
-    MESSAGE_WHEN,      /* likewise, with smaller requests that would start sooner */
-    MESSAGE_LIST,      /* JobFilter -> Site, then (Job, Standing, StepCount, Steps) for each;
-                          with steps, also its Use. The first three: base/record_series.h */
-    MESSAGE_AWAIT,     /* like MESSAGE_LIST with one id, once that job or array has ended */
-    MESSAGE_CLAIM,     /* likewise once its monitor runs, or it has ended; hanging up cancels it */
-    MESSAGE_CHANGE,    /* JobFilter, Change -> a JobResult for each failure */
-    MESSAGE_SCRIPT,    /* JobFilter with one id -> Payload, with the script alone */
-    MESSAGE_PAUSE,     /* Pause -> nothing */
-    MESSAGE_WHY,       /* JobFilter with one id -> JSON */
-    MESSAGE_SHARE,     /* -> JSON */
-    MESSAGE_STATUS,    /* -> JSON */
-    MESSAGE_RULES,     /* -> JSON: the policy in force */
-    MESSAGE_DOCTOR,    /* -> JSON */
-    MESSAGE_RELOAD,    /* Form, or nothing -> JSON */
-    MESSAGE_FORM,      /* Form -> JSON */
-    MESSAGE_REPORT,    /* Form -> see report.h */
-    MESSAGE_IMPORT,    /* PastRuns -> JSON */
-    MESSAGE_HISTORY,   /* HistoryPlace -> the next Jobs, or none */
-    MESSAGE_DECISIONS, /* -> those that Slurm should have, as decisions_write makes them */
-    MESSAGE_LOG_IN,    /* Credentials -> JSON; see web.h */
-    MESSAGE_AS,        /* Bearer, and another request's body -> its reply */
-    MESSAGE_BACKUP,    /* Form, with the file's name -> JSON, and the copy as a descriptor */
+    MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
+    MESSAGE_DRY_RUN, /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_WHEN,    /* likewise, with smaller requests that would start sooner */
+    MESSAGE_LIST,    /* JobFilter -> ListHeader, then (Job, QueueStatus, StepCount, Steps) for each;
+                        with steps, also its ResourceUse. The first three: base/record_delta.h */
+    MESSAGE_AWAIT,   /* like MESSAGE_LIST with one id, once that job or array has ended */
+    MESSAGE_AWAIT_START, /* likewise once its monitor runs, or it has ended; hanging up cancels it
+                          */
+    MESSAGE_CHANGE,      /* JobFilter, Change -> a JobResult for each failure */
+    MESSAGE_SCRIPT,      /* JobFilter with one id -> Payload, with the script alone */
+    MESSAGE_DRAIN,       /* Pause -> nothing */
+    MESSAGE_WHY,         /* JobFilter with one id -> JSON */
+    MESSAGE_SHARE,       /* -> JSON */
+    MESSAGE_STATUS,      /* -> JSON */
+    MESSAGE_CONFIG,      /* -> JSON: the policy in force */
+    MESSAGE_DOCTOR,      /* -> JSON */
+    MESSAGE_RELOAD,      /* Form, or nothing -> JSON */
+    MESSAGE_COMMAND,     /* Form -> JSON */
+    MESSAGE_REPORT,      /* Form -> see report.h */
+    MESSAGE_IMPORT,      /* ImportedRuns -> JSON */
+    MESSAGE_HISTORY,     /* HistoryCursor -> the next Jobs, or none */
+    MESSAGE_DECISIONS,   /* -> those that Slurm should have, as decisions_write makes them */
+    MESSAGE_LOG_IN,      /* Credentials -> JSON; see web.h */
+    MESSAGE_WITH_TOKEN,  /* Bearer, and another request's body -> its reply */
+    MESSAGE_BACKUP,      /* Form, with the file's name -> JSON, and the copy as a descriptor */
 
-    /* Between srun and its shepherd; see cli/step/shepherd.h. */
+    /* Between srun and its shepherd; see cmd/slurm/step/stepd.h. */
     MESSAGE_TASK_COMMAND,
     MESSAGE_TASK_START,
     MESSAGE_TASK_SIGNAL,
@@ -91,7 +93,7 @@ Message *message_create(MessageKind kind);
 Message *message_of(MessageKind kind, const Field *fields, const void *record);
 Message *message_create_error(const GError *error);
 MessageKind message_kind(const Message *message);
-Unread message_body(const Message *message);
+Cursor message_body(const Message *message);
 
 /* Reads the first record of the body, as record_read does. */
 bool message_read(const Message *message, const Field *fields, void *record, GError **error);

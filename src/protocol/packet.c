@@ -4,11 +4,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { LARGEST_PACKET = 64 << 10 };
+enum { MAX_PACKET_BYTES = 64 << 10 };
 
 typedef union {
     struct cmsghdr header;
-    char bytes[CMSG_SPACE(MOST_PACKET_FDS * sizeof(int))];
+    char bytes[CMSG_SPACE(MAX_PACKET_FDS * sizeof(int))];
 } Rights;
 
 bool packet_send(int socket, Message *message, const int *fds, int fd_count)
@@ -29,12 +29,12 @@ bool packet_send(int socket, Message *message, const int *fds, int fd_count)
 
 Packet packet_receive(int socket)
 {
-    uint8_t bytes[LARGEST_PACKET];
+    uint8_t bytes[MAX_PACKET_BYTES];
     Rights rights = {0};
     struct msghdr received = {.msg_iov = &(struct iovec){bytes, sizeof bytes},
                               .msg_iovlen = 1,
                               .msg_control = &rights,
-                              .msg_controllen = CMSG_LEN(MOST_PACKET_FDS * sizeof(int))};
+                              .msg_controllen = CMSG_LEN(MAX_PACKET_FDS * sizeof(int))};
     ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &received, MSG_CMSG_CLOEXEC));
     Packet packet = {0};
     if (rights.header.cmsg_type == SCM_RIGHTS) {

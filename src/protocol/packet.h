@@ -4,11 +4,11 @@
 
 #include "protocol/message.h"
 
-enum { MOST_PACKET_FDS = 3 };
+enum { MAX_PACKET_FDS = 3 };
 
 typedef struct {
     Message *message;
-    int fds[MOST_PACKET_FDS];
+    int fds[MAX_PACKET_FDS];
     int fd_count;
 } Packet;
 

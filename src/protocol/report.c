@@ -37,8 +37,8 @@ char **report_next_page(char *const *options, const ReportReply *last, bool is_f
     g_autofree char *after = g_strdup_printf("after=%" PRId64, json_count_at(last->head, "after"));
     g_autofree char *as_of = g_strdup_printf("as-of=%" PRId64, json_instant_at(last->head, "now"));
     char **next = g_strdupv((char **)options);
-    texts_add(&next, after);
-    texts_add(&next, as_of);
+    strv_add(&next, after);
+    strv_add(&next, as_of);
     return next;
 }
 

@@ -10,7 +10,7 @@
 typedef struct {
     Message *message;
     json_t *head;
-    Unread rows;
+    Cursor rows;
 } ReportReply;
 
 Message *report_reply_write(const json_t *head, const GByteArray *rows);

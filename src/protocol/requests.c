@@ -2,19 +2,19 @@
 
 #include <string.h>
 
-const Field site_fields[] = {
-    FIELD(Site, now),
-    FIELD(Site, next_page),
-    FIELD(Site, next_key),
-    FIELD(Site, cluster),
-    FIELD(Site, timezone),
-    FIELD(Site, weights.fairshare),
-    FIELD(Site, weights.age),
-    FIELD(Site, weights.qos),
-    FIELD(Site, weights.size),
-    FIELD(Site, billing.cpu),
-    FIELD(Site, billing.gpu),
-    FIELD(Site, billing.memory_gb),
+const Field list_header_fields[] = {
+    FIELD(ListHeader, now),
+    FIELD(ListHeader, next_page),
+    FIELD(ListHeader, next_key),
+    FIELD(ListHeader, cluster),
+    FIELD(ListHeader, timezone),
+    FIELD(ListHeader, weights.fairshare),
+    FIELD(ListHeader, weights.age),
+    FIELD(ListHeader, weights.qos),
+    FIELD(ListHeader, weights.size),
+    FIELD(ListHeader, billing.cpu),
+    FIELD(ListHeader, billing.gpu),
+    FIELD(ListHeader, billing.memory_gb),
     {0},
 };
 
@@ -23,21 +23,23 @@ const Field job_result_fields[] = {
 
 const Field step_count_fields[] = {FIELD(StepCount, count), FIELD(StepCount, has_use), {0}};
 
-const Field form_fields[] = {FIELD(Form, command), FIELD(Form, words), FIELD(Form, options), {0}};
+const Field command_request_fields[] = {
+    FIELD(CommandRequest, name), FIELD(CommandRequest, args), FIELD(CommandRequest, options), {0}};
 
-#define F(member) FIELD(PastRun, member)
-const Field past_run_fields[] = {
+#define F(member) FIELD(ImportedRun, member)
+const Field imported_run_fields[] = {
     F(label),      F(name),      F(user),        F(account),   F(partition),  F(qos),
     F(gpu_type),   F(size.cpus), F(size.memory), F(size.gpus), F(time_limit), F(submit_time),
     F(start_time), F(end_time),  F(state),       F(twin),      F(first_key),  {0},
 };
 
-const Field history_place_fields[] = {FIELD(HistoryPlace, after_key), {0}};
+const Field history_cursor_fields[] = {FIELD(HistoryCursor, after_key), {0}};
 
-bool form_is(Unread body, const char *command)
+bool command_request_is(Cursor body, const char *command)
 {
-    g_auto(Form) form = {0};
-    return record_read(&body, form_fields, &form, NULL) && g_strcmp0(form.command, command) == 0;
+    g_auto(CommandRequest) request = {0};
+    return record_read(&body, command_request_fields, &request, NULL) &&
+           g_strcmp0(request.name, command) == 0;
 }
 
 static const char *value_of(const char *option, const char *name)
@@ -46,28 +48,28 @@ static const char *value_of(const char *option, const char *name)
     return strncmp(option, name, length) == 0 && option[length] == '=' ? option + length + 1 : NULL;
 }
 
-const char *form_option(const Form *form, const char *name)
+const char *command_request_option(const CommandRequest *request, const char *name)
 {
     const char *value = NULL;
-    for (char **option = form->options; option && *option; option++)
+    for (char **option = request->options; option && *option; option++)
         value = value_of(*option, name) ? value_of(*option, name) : value;
     return value;
 }
 
-char **form_values(const Form *form, const char *name)
+char **command_request_values(const CommandRequest *request, const char *name)
 {
     char **values = NULL;
-    for (char **option = form->options; option && *option; option++)
+    for (char **option = request->options; option && *option; option++)
         if (value_of(*option, name))
-            texts_add(&values, value_of(*option, name));
+            strv_add(&values, value_of(*option, name));
     return values;
 }
 
-char **form_list(const Form *form, const char *name)
+char **command_request_list(const CommandRequest *request, const char *name)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
-    for (char **option = form->options; option && *option; option++) {
+    for (char **option = request->options; option && *option; option++) {
         const char *value = value_of(*option, name);
         g_auto(GStrv) items = g_strsplit_set(value ? value : "", ",; ", -1);
         for (char **item = items; *item; item++)
@@ -80,9 +82,9 @@ char **form_list(const Form *form, const char *name)
     return list->len > 1 ? (char **)g_ptr_array_steal(list, NULL) : NULL;
 }
 
-void form_clear(Form *form)
+void command_request_clear(CommandRequest *request)
 {
-    record_clear(form_fields, form);
+    record_clear(command_request_fields, request);
 }
 
 void job_result_clear(JobResult *result)

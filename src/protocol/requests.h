@@ -1,7 +1,7 @@
 /* requests.h - the records of requests and replies that are not jobs. */
 #pragma once
 
-#include "model/standing.h"
+#include "model/queue_status.h"
 
 /* What a client needs to show a list of jobs. */
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     Billing billing;
     Instant next_page; /* for JobFilter, if the listing goes on */
     int64_t next_key;  /* runs from this one on came to be after the page was made */
-} Site;
+} ListHeader;
 
 /* What became of a request about one job. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     char *error;   /* NULL on success */
 } JobResult;
 
-/* What follows a job in a listing: so many Steps, and then perhaps its Use. */
+/* What follows a job in a listing: so many Steps, and then perhaps its ResourceUse. */
 typedef struct {
     int64_t count;
     bool has_use;
@@ -29,10 +29,10 @@ typedef struct {
 
 /* A command of `fatia` that the daemon carries out, as it was typed. */
 typedef struct {
-    char *command; /* "grant add" */
-    char **words;
+    char *name; /* "grant add" */
+    char **args;
     char **options; /* "qos=long" */
-} Form;
+} CommandRequest;
 
 /* A run of a log, to be imported. What the log does not say is NULL or 0. */
 typedef struct {
@@ -43,30 +43,30 @@ typedef struct {
     JobState state;
     int64_t twin; /* without a true id: which it is of the runs with its user and times, from 1 */
     int64_t first_key; /* of this import, since a log's own runs may look alike */
-} PastRun;
+} ImportedRun;
 
 /* Where the next page of the history begins. */
 typedef struct {
     int64_t after_key;
-} HistoryPlace;
+} HistoryCursor;
 
-extern const Field site_fields[], job_result_fields[], step_count_fields[], form_fields[],
-    past_run_fields[], history_place_fields[];
+extern const Field list_header_fields[], job_result_fields[], step_count_fields[],
+    command_request_fields[], imported_run_fields[], history_cursor_fields[];
 
 /* Whether the body of a request is a form for that command. */
-bool form_is(Unread body, const char *command);
+bool command_request_is(Cursor body, const char *command);
 
 /* The last value that was given for an option; NULL if there is none. */
-const char *form_option(const Form *form, const char *name);
+const char *command_request_option(const CommandRequest *command, const char *name);
 
 /* Every value; NULL if there is none. */
-char **form_values(const Form *form, const char *name);
+char **command_request_values(const CommandRequest *command, const char *name);
 
 /* Every value, split at commas and without repeats; NULL if there is none. */
-char **form_list(const Form *form, const char *name);
+char **command_request_list(const CommandRequest *command, const char *name);
 
-void form_clear(Form *form);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Form, form_clear)
+void command_request_clear(CommandRequest *command);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandRequest, command_request_clear)
 
 void job_result_clear(JobResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobResult, job_result_clear)

@@ -1,6 +1,6 @@
 #include "protocol/socket.h"
 
-#include "base/fd.h"
+#include "os/fd.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "protocol/spool.h"
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/record_keys.h"
+#include "base/record_keyfile.h"
+#include "os/fd.h"
 #include "protocol/socket.h"
 
 #include <fcntl.h>
@@ -130,7 +130,7 @@ static void give_up_script(int folder)
 
 bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
 {
-    g_autofree char *text = record_to_keys(OUTCOME, outcome_fields, outcome);
+    g_autofree char *text = record_to_keyfile(OUTCOME, outcome_fields, outcome);
     bool is_saved = save_outcome(folder, text);
     if (flush_steps(folder) && is_saved)
         return true;
@@ -166,14 +166,14 @@ bool spool_read_outcome(int folder, Outcome *outcome)
     g_autoptr(GKeyFile) file = load(folder, OUTCOME);
     if (!g_key_file_has_key(file, OUTCOME, "stop", NULL)) /* the last: a power cut may take it */
         return false;
-    record_from_keys(file, OUTCOME, outcome_fields, outcome);
+    record_from_keyfile(file, OUTCOME, outcome_fields, outcome);
     return true;
 }
 
 void spool_log_step(int folder, const Step *step)
 {
     g_autofree char *label = step_label(step->number);
-    g_autofree char *text = record_to_keys(label, step_fields, step);
+    g_autofree char *text = record_to_keyfile(label, step_fields, step);
     unlogged = unlogged ? unlogged : g_string_new(NULL);
     g_string_append_printf(unlogged, "%s" FROM_START "=true\n", text);
     flush_steps(folder);
@@ -186,7 +186,7 @@ GPtrArray *spool_read_steps(int folder, Instant start)
     GPtrArray *steps = g_ptr_array_new_with_free_func((GDestroyNotify)step_destroy);
     for (char **label = labels; *label; label++) {
         Step *step = g_new0(Step, 1);
-        record_from_keys(file, *label, step_fields, step);
+        record_from_keyfile(file, *label, step_fields, step);
         step->number = step_parse(*label);
         step->state = step->state < JOB_STATE_COUNT ? step->state : JOB_FAILED;
         if (g_key_file_has_key(file, *label, FROM_START, NULL)) {

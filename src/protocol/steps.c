@@ -1,6 +1,6 @@
 #include "protocol/steps.h"
 
-const Field greeting_fields[] = {FIELD(Greeting, monitor), FIELD(Greeting, variables), {0}};
+const Field hello_fields[] = {FIELD(Hello, monitor), FIELD(Hello, variables), {0}};
 
 const Field step_request_fields[] = {
     FIELD(StepRequest, name),           FIELD(StepRequest, tasks),

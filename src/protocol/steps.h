@@ -2,13 +2,13 @@
  *
  * Only the job's user can open the socket. The monitor speaks first:
  *
- *   <- GREETING      Greeting
- *   -> ATTEND        from now on the job is cancelled if this connection closes
+ *   <- HELLO      Hello
+ *   -> ATTACH        from now on the job is cancelled if this connection closes
  *   -> ASK_STEP      StepRequest
  *   <- STEP_WAITS    other steps have the CPUs or GPUs; or ERROR, if it can never run
  *   <- STEP_GRANTED  StepGrant
  *   -> RUN_STEP      with a program and a socket: the monitor runs the program in the job, as
- *                    its user and as SHEPHERD_NAME, with that socket as SHEPHERD_FD
+ *                    its user and as STEPD_NAME, with that socket as STEPD_FD
  *   <- STOPPING      Stopping, at any time
  *   <- STEP_ENDED    the program has exited, and its status is the step's
  *   -> RELEASE       Release: ends the job
@@ -18,13 +18,13 @@
 
 #include "model/step.h"
 
-#define SHEPHERD_NAME "fatia-step"
-enum { SHEPHERD_FD = 3 };
+#define STEPD_NAME "fatia-step"
+enum { STEPD_FD = 3 };
 
 typedef struct {
     int64_t monitor;  /* its pid */
     char **variables; /* the job's, for environment_overlay */
-} Greeting;
+} Hello;
 
 typedef struct {
     char *name;
@@ -40,7 +40,7 @@ typedef struct {
 } StepGrant;
 
 typedef struct {
-    Stop stop;
+    StopReason stop;
     char *note; /* to show */
 } Stopping;
 
@@ -49,5 +49,5 @@ typedef struct {
     bool is_cancelled;
 } Release;
 
-extern const Field greeting_fields[], step_request_fields[], step_grant_fields[], stopping_fields[],
+extern const Field hello_fields[], step_request_fields[], step_grant_fields[], stopping_fields[],
     release_fields[];

@@ -7,7 +7,7 @@ const Field web_setup_fields[] = {
     F(socket_path), F(listen), F(url), F(certificate), F(key), F(is_behind_tls_proxy), {0},
 };
 
-const Field web_place_fields[] = {FIELD(WebPlace, url), {0}};
+const Field web_address_fields[] = {FIELD(WebAddress, url), {0}};
 
 const Field credentials_fields[] = {FIELD(Credentials, user),
                                     FIELD(Credentials, password),
@@ -25,8 +25,8 @@ const Field user_status_fields[] = {FIELD(UserStatus, state), FIELD(UserStatus, 
                                     FIELD(UserStatus, user),  FIELD(UserStatus, uid),
                                     FIELD(UserStatus, gid),   {0}};
 
-const Field bearer_fields[] = {
-    FIELD(Bearer, token), FIELD(Bearer, is_for_metrics), FIELD(Bearer, kind), {0}};
+const Field token_auth_fields[] = {
+    FIELD(TokenAuth, token), FIELD(TokenAuth, is_for_metrics), FIELD(TokenAuth, kind), {0}};
 
 void credentials_clear(Credentials *credentials)
 {

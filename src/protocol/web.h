@@ -3,7 +3,7 @@
  * The daemon sends the launcher a packet, START_WEB or CHECK_PASSWORD, with one end of a socket.
  * The launcher starts the program with that as HELPER_FD, and has no more to do with it:
  *
- *   fatia-web        <- WebSetup      -> WebPlace; it exits when the socket closes
+ *   fatia-web        <- WebSetup      -> WebAddress; it exits when the socket closes
  *   fatia-password   <- Credentials   -> UserStatus, of the user whom PAM let in
  *
  * Each of those is a DONE, and an answer may be an ERROR instead.
@@ -17,7 +17,7 @@
 #pragma once
 
 #include "base/record.h"
-#include "base/user.h"
+#include "os/user.h"
 
 #define WEB_PROGRAM "fatia-web"
 #define PASSWORD_PROGRAM "fatia-password"
@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     char *url;
-} WebPlace;
+} WebAddress;
 
 typedef struct {
     char *user, *password;
@@ -68,10 +68,10 @@ typedef struct {
     char *token;
     bool is_for_metrics;
     unsigned kind;
-} Bearer;
+} TokenAuth;
 
-extern const Field web_setup_fields[], web_place_fields[], credentials_fields[], bearer_fields[],
-    user_query_fields[], user_status_fields[];
+extern const Field web_setup_fields[], web_address_fields[], credentials_fields[],
+    token_auth_fields[], user_query_fields[], user_status_fields[];
 
 void credentials_clear(Credentials *credentials);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credentials, credentials_clear)

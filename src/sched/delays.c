@@ -1,6 +1,6 @@
 #include "sched/delays.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "sched/explain.h"
 #include "sched/promise.h"
 
@@ -8,7 +8,7 @@
 #define SHORT_DELAY MINUTE
 
 /* Each job that is examined costs a walk over the running jobs. */
-enum { MOST_EXAMINED = 20 };
+enum { MAX_EXAMINED = 20 };
 
 static int by_age(const void *a, const void *b)
 {
@@ -28,7 +28,7 @@ GArray *sched_waits_without_date(Sched *sched)
             sched_wants_hardware(sched, bucket))
             g_ptr_array_add(jobs, bucket->first);
     g_ptr_array_sort(jobs, by_age);
-    for (guint i = 0; i < MIN(jobs->len, MOST_EXAMINED); i++) {
+    for (guint i = 0; i < MIN(jobs->len, MAX_EXAMINED); i++) {
         g_autoptr(GPtrArray) obstacles = sched_unlimited_obstacles(sched, jobs->pdata[i]);
         FOR_EACH(const Job, obstacle, obstacles)
             g_array_append_vals(delays, &(Delay){jobs->pdata[i], NEVER, obstacle}, 1);
@@ -39,12 +39,12 @@ GArray *sched_waits_without_date(Sched *sched)
 GArray *sched_late_promises(Sched *sched)
 {
     GArray *delays = g_array_new(FALSE, FALSE, sizeof(Delay));
-    FOR_EACH_VALUE(const Owner, owner, sched->queue->waiting_owners) {
+    FOR_EACH_VALUE(const UserQueue, owner, sched->queue->waiting_owners) {
         if (!owner->oldest || !owner->oldest->promised_start)
             continue;
         Delay delay = {owner->oldest, owner->promise ? owner->promise->start : NEVER};
-        bool is_paused = sched_stall(sched, owner->bucket_of_oldest);
-        Instant earliest = is_paused ? sched->now : delay.start;
+        bool is_drained = sched_bucket_blocked(sched, owner->bucket_of_oldest);
+        Instant earliest = is_drained ? sched->now : delay.start;
         if (earliest - SHORT_DELAY > delay.job->promised_start)
             g_array_append_val(delays, delay);
     }
@@ -62,7 +62,7 @@ GArray *sched_promises_delayed_by(Sched *sched, Job *running, Duration limit)
     sched_set_limit(sched, running, limit);
     g_autofree Instant *after = promise_try_again(sched, holders);
     sched_set_limit(sched, running, present);
-    FOR_EACH(const Owner, owner, holders) {
+    FOR_EACH(const UserQueue, owner, holders) {
         Instant start = after[owner_index];
         if (start > MAX(before[owner_index], owner->oldest->promised_start))
             g_array_append_vals(delays, &(Delay){owner->oldest, start, running}, 1);

@@ -1,197 +1,198 @@
 #include "sched/explain.h"
 
-#include "base/each.h"
+#include "admission/admit.h"
+#include "admission/reservation_access.h"
+#include "admission/shape.h"
+#include "base/foreach.h"
 #include "base/size.h"
-#include "sched/admit.h"
-#include "sched/berths.h"
-#include "sched/fairshare.h"
-#include "sched/holders.h"
+#include "fairshare/fairshare.h"
+#include "sched/ahead.h"
 #include "sched/promise.h"
-#include "sched/rivals.h"
-#include "sched/shape.h"
+#include "sched/reserved.h"
 
-enum { MOST_UNLIMITED_JOBS = 20 };
+enum { MAX_UNLIMITED_JOBS = 20 };
 
 typedef struct {
     Sched *sched;
     Job *job;
     const Bucket *bucket;
     Explanation *out;
-} Inquiry;
+} ExplainContext;
 
-static void add_blocker(const Inquiry *inquiry, Blocker blocker)
+static void add_blocker(const ExplainContext *ctx, Blocker blocker)
 {
-    g_array_append_val(inquiry->out->blockers, blocker);
+    g_array_append_val(ctx->out->blockers, blocker);
 }
 
-static Search search_now(const Inquiry *inquiry, Job *job)
+static Search search_now(const ExplainContext *ctx, Job *job)
 {
-    return (Search){job, inquiry->bucket, inquiry->sched->now, inquiry->sched->now};
+    return (Search){job, ctx->bucket, ctx->sched->now, ctx->sched->now};
 }
 
 /* How much of what the blocker lacks `running` holds. */
-static int64_t held_by(const Inquiry *inquiry, const Blocker *blocker, const Job *running)
+static int64_t held_by(const ExplainContext *ctx, const Blocker *blocker, const Job *running)
 {
-    Sched *sched = inquiry->sched;
+    Sched *sched = ctx->sched;
     if (blocker->kind == BLOCKER_CAP)
-        return queue_allowance(sched->queue, running) == inquiry->bucket->allowance
+        return queue_cap_state(sched->queue, running) == ctx->bucket->caps
                    ? sched_cap_load(running).of[blocker->resource]
                    : 0;
     int64_t held = 0;
-    for (const Seat *seat = running->seats; seat < running->seats + running->shape.nodes; seat++) {
-        const Node *node = sched->policy->nodes.all->pdata[seat->node];
-        if (!bucket_may_use(inquiry->bucket, node))
+    for (const NodeAllocation *allocation = running->allocations;
+         allocation < running->allocations + running->shape.nodes; allocation++) {
+        const Node *node = sched->policy->nodes.all->pdata[allocation->node];
+        if (!bucket_may_use(ctx->bucket, node))
             continue;
-        GpuSet gpus = seat->gpus & sched_working_gpus(sched, node, inquiry->job->shape.gpu_type);
+        GpuSet gpus = allocation->gpus & sched_working_gpus(sched, node, ctx->job->shape.gpu_type);
         held += blocker->resource == RESOURCE_GPUS
                     ? gpu_set_count(gpus)
-                    : sched_seat_load(sched, running, seat).of[blocker->resource];
+                    : sched_allocation_load(sched, running, allocation).of[blocker->resource];
     }
     return held;
 }
 
 /* Adds the blocker if the running jobs leave too little of its limit. */
-static bool check_shortage(const Inquiry *inquiry, Blocker blocker)
+static bool check_shortage(const ExplainContext *ctx, Blocker blocker)
 {
-    FOR_EACH(const Job, running, inquiry->sched->running)
-        blocker.in_use += held_by(inquiry, &blocker, running);
+    FOR_EACH(const Job, running, ctx->sched->running)
+        blocker.in_use += held_by(ctx, &blocker, running);
     int64_t missing = blocker.in_use + blocker.needed + blocker.kept - blocker.limit;
     if (blocker.needed == 0 || missing <= 0)
         return false;
-    FOR_EACH(const Job, running, inquiry->sched->running) {
-        missing -= held_by(inquiry, &blocker, running);
+    FOR_EACH(const Job, running, ctx->sched->running) {
+        missing -= held_by(ctx, &blocker, running);
         if (missing <= 0) {
             blocker.job = running;
             blocker.time = running->start_time + running->shape.time_limit;
             break;
         }
     }
-    add_blocker(inquiry, blocker);
+    add_blocker(ctx, blocker);
     return true;
 }
 
-static bool check_hardware(const Inquiry *inquiry, Resource resource)
+static bool check_hardware(const ExplainContext *ctx, Resource resource)
 {
-    const Shape *shape = &inquiry->job->shape;
-    Blocker blocker = {BLOCKER_HARDWARE, resource,
-                       .needed = sched_cap_load(inquiry->job).of[resource]};
+    const Shape *shape = &ctx->job->shape;
+    Blocker blocker = {BLOCKER_HARDWARE, resource, .needed = sched_cap_load(ctx->job).of[resource]};
     int64_t kept = 0;
-    FOR_EACH(const Node, node, inquiry->bucket->partition->nodes) {
-        if (!bucket_may_use(inquiry->bucket, node))
+    FOR_EACH(const Node, node, ctx->bucket->partition->nodes) {
+        if (!bucket_may_use(ctx->bucket, node))
             continue;
         Resources size = node->machine.size;
-        int64_t free_gpus = gpu_set_count(sched_working_gpus(inquiry->sched, node, NULL) &
-                                          ~inquiry->sched->nodes[node->index].busy);
+        int64_t free_gpus = gpu_set_count(sched_working_gpus(ctx->sched, node, NULL) &
+                                          ~ctx->sched->nodes[node->index].busy);
         if (shape_exceeds_keep(shape, node, resource))
             kept +=
                 MAX(free_gpus - shape->each.gpus, 0) * resources_get(&node->keep_per_gpu, resource);
-        size.gpus = gpu_set_count(sched_working_gpus(inquiry->sched, node, shape->gpu_type));
+        size.gpus = gpu_set_count(sched_working_gpus(ctx->sched, node, shape->gpu_type));
         blocker.limit += resources_get(&size, resource);
     }
-    if (check_shortage(inquiry, blocker))
+    if (check_shortage(ctx, blocker))
         return true;
     blocker.kind = BLOCKER_KEEP;
     blocker.kept = kept;
-    return check_shortage(inquiry, blocker);
+    return check_shortage(ctx, blocker);
 }
 
-static void check_running_jobs(const Inquiry *inquiry)
+static void check_running_jobs(const ExplainContext *ctx)
 {
-    Load needed = sched_cap_load(inquiry->job);
-    Load reserved = berths_unused(inquiry->sched, inquiry->job);
-    const Allowance *allowance = inquiry->bucket->allowance;
+    ResourceVector needed = sched_cap_load(ctx->job);
+    ResourceVector reserved = reserved_unused(ctx->sched, ctx->job);
+    const CapState *caps = ctx->bucket->caps;
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        check_shortage(inquiry, (Blocker){BLOCKER_CAP, resource,
-                                          MAX(needed.of[resource] - reserved.of[resource], 0),
-                                          -allowance->lent.of[resource],
-                                          allowance->qos->per_user[resource]});
+        check_shortage(ctx, (Blocker){BLOCKER_CAP, resource,
+                                      MAX(needed.of[resource] - reserved.of[resource], 0),
+                                      -caps->lent.of[resource], caps->qos->per_user[resource]});
 
     bool is_short = false;
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
-        is_short |= check_hardware(inquiry, resource);
-    Search search = search_now(inquiry, inquiry->job);
+        is_short |= check_hardware(ctx, resource);
+    Search search = search_now(ctx, ctx->job);
     search.ignores_reservations = true;
-    if (!is_short && !plan_fits_hardware(inquiry->sched, &search))
-        add_blocker(inquiry, (Blocker){BLOCKER_SCATTERED, .needed = inquiry->job->shape.nodes});
+    if (!is_short && !plan_fits_hardware(ctx->sched, &search))
+        add_blocker(ctx, (Blocker){BLOCKER_SCATTERED, .needed = ctx->job->shape.nodes});
 }
 
-static bool can_start(const Inquiry *inquiry, Job *job)
+static bool can_start(const ExplainContext *ctx, Job *job)
 {
-    Search search = search_now(inquiry, job);
-    g_autoptr(Booking) booking = plan_find(inquiry->sched, &search);
+    Search search = search_now(ctx, job);
+    g_autoptr(Booking) booking = plan_find(ctx->sched, &search);
     return booking;
 }
 
 /* The one that it names, or else the first that is for it; NULL if there is none. */
-static const Reservation *own_reservation(const Inquiry *inquiry)
+static const Reservation *own_reservation(const ExplainContext *ctx)
 {
-    const Berth *first = NULL;
-    g_autoptr(GPtrArray) berths = berths_near(inquiry->sched, inquiry->job, true);
-    FOR_EACH(const Berth, berth, berths)
-        first = first && first->tenure.from <= berth->tenure.from ? first : berth;
+    const NodeReservation *first = NULL;
+    g_autoptr(GPtrArray) reservations = reserved_near(ctx->sched, ctx->job, true);
+    FOR_EACH(const NodeReservation, reserved, reservations)
+        first =
+            first && first->active_period.from <= reserved->active_period.from ? first : reserved;
     return first ? first->reservation : NULL;
 }
 
-static void check_reservations(const Inquiry *inquiry)
+static void check_reservations(const ExplainContext *ctx)
 {
-    Sched *sched = inquiry->sched;
-    const Job *job = inquiry->job;
-    if (sched->berth_count == 0 || can_start(inquiry, inquiry->job))
+    Sched *sched = ctx->sched;
+    const Job *job = ctx->job;
+    if (sched->node_reservation_count == 0 || can_start(ctx, ctx->job))
         return;
-    const Reservation *own = own_reservation(inquiry);
-    const Reservation *obstacle = berths_obstacle(sched, job);
-    Search search = search_now(inquiry, inquiry->job);
-    bool stays_inside = job->reservation && own &&
-                        sched->now + sched_stay(sched, job) <= reservation_tenure(own).until;
+    const Reservation *own = own_reservation(ctx);
+    const Reservation *obstacle = reserved_obstacle(sched, job);
+    Search search = search_now(ctx, ctx->job);
+    bool stays_inside =
+        job->spec.reservation && own &&
+        sched->now + sched_occupancy(sched, job) <= reservation_active_period(own).until;
     if (obstacle && (!stays_inside || obstacle->is_maintenance) &&
         !plan_fits_hardware(sched, &search))
-        add_blocker(inquiry, (Blocker){BLOCKER_RESERVED, .reservation = obstacle});
+        add_blocker(ctx, (Blocker){BLOCKER_RESERVED, .reservation = obstacle});
     else if (own &&
-             (reservation_tenure(own).from <= sched->now || inquiry->out->blockers->len == 0))
-        add_blocker(inquiry, (Blocker){BLOCKER_OWN_RESERVATION, .reservation = own});
+             (reservation_active_period(own).from <= sched->now || ctx->out->blockers->len == 0))
+        add_blocker(ctx, (Blocker){BLOCKER_OWN_RESERVATION, .reservation = own});
 }
 
-static void check_stall(const Inquiry *inquiry, Wait stall)
+static void check_stall(const ExplainContext *ctx, WaitReason stall)
 {
-    Sched *sched = inquiry->sched;
-    const Job *job = inquiry->job;
-    Explanation *out = inquiry->out;
+    Sched *sched = ctx->sched;
+    const Job *job = ctx->job;
+    Explanation *out = ctx->out;
     Blocker blocker = {BLOCKER_THROTTLE + (stall - WAIT_THROTTLE), .limit = job->array.throttle};
     if (stall == WAIT_OWN_RESERVATION) {
-        const Reservation *cover = holders_find_cover(sched->policy, sched->decisions, job,
-                                                      sched->now, sched_stay(sched, job));
-        blocker.reservation = cover ? cover : own_reservation(inquiry);
+        const Reservation *cover = reservation_find_covering(
+            sched->policy, sched->decisions, job, sched->now, sched_occupancy(sched, job));
+        blocker.reservation = cover ? cover : own_reservation(ctx);
     } else if (stall == WAIT_QUOTA) {
-        out->quota = inquiry->bucket->owner->quota;
-        out->quota_cost = inquiry->bucket->quota_cost;
+        out->quota = ctx->bucket->owner->quota;
+        out->quota_cost = ctx->bucket->quota_cost;
         out->may_fit_quota = quota_check(
             sched->policy, &out->quota, sched_quota_spent(sched, job->user, sched->now), job, NULL);
     }
-    add_blocker(inquiry, blocker);
+    add_blocker(ctx, blocker);
 }
 
 /* Books again what was booked before the job's turn, and notes the first booking to shut it out
  * of its caps and the first to shut it out of the hardware. */
-static void check_bookings(const Inquiry *inquiry)
+static void check_bookings(const ExplainContext *ctx)
 {
-    Sched *sched = inquiry->sched;
-    Search search = search_now(inquiry, inquiry->job);
+    Sched *sched = ctx->sched;
+    Search search = search_now(ctx, ctx->job);
     bool within_caps = plan_earliest_within_caps(sched, &search) != NEVER;
     bool has_room = plan_fits_hardware(sched, &search);
     FOR_EACH(const Booking, booking, sched->bookings) {
-        if (!rivals_booked_before(sched, booking, inquiry->job))
+        if (!ahead_booked_before(sched, booking, ctx->job))
             continue;
         plan_book(sched, booking, 1);
         if (within_caps && plan_earliest_within_caps(sched, &search) == NEVER) {
-            add_blocker(inquiry,
+            add_blocker(ctx,
                         (Blocker){BLOCKER_CAP_HELD, .job = booking->job, .time = booking->start});
             within_caps = false;
         }
         /* A holder may have room, and be within its caps, but not in the same place. */
-        bool is_unexplained = sched->berth_count && inquiry->out->blockers->len == 0;
-        if (has_room && !(is_unexplained ? can_start(inquiry, inquiry->job)
-                                         : plan_fits_hardware(sched, &search))) {
-            add_blocker(inquiry,
+        bool is_unexplained = sched->node_reservation_count && ctx->out->blockers->len == 0;
+        if (has_room &&
+            !(is_unexplained ? can_start(ctx, ctx->job) : plan_fits_hardware(sched, &search))) {
+            add_blocker(ctx,
                         (Blocker){BLOCKER_PLANNED, .job = booking->job, .time = booking->start});
             has_room = false;
         }
@@ -199,30 +200,29 @@ static void check_bookings(const Inquiry *inquiry)
 }
 
 /* The largest multiple of `unit` below `*figure`, a field of `trial`, with which it starts now. */
-static int64_t shrink(const Inquiry *inquiry, Job *trial, int64_t *figure, int64_t unit)
+static int64_t shrink(const ExplainContext *ctx, Job *trial, int64_t *figure, int64_t unit)
 {
     int64_t asked = *figure;
     int64_t fitting = 0;
     for (int64_t too_many = (asked + unit - 1) / unit; too_many - fitting > 1;) {
         int64_t middle = (fitting + too_many) / 2;
         *figure = middle * unit;
-        *(can_start(inquiry, trial) ? &fitting : &too_many) = middle;
+        *(can_start(ctx, trial) ? &fitting : &too_many) = middle;
     }
     *figure = asked;
     return fitting * unit;
 }
 
-static void find_remedies(const Inquiry *inquiry)
+static void find_would_fit(const ExplainContext *ctx)
 {
-    Job trial = *inquiry->job;
+    Job trial = *ctx->job;
     Resources *each = &trial.shape.each;
-    Remedies *remedies = &inquiry->out->remedies;
-    remedies->time_limit = shrink(inquiry, &trial, &trial.shape.time_limit, MINUTE);
-    remedies->each.memory =
-        shrink(inquiry, &trial, &each->memory, each->memory > 2 * GIB ? GIB : MIB);
+    WouldFit *would_fit = &ctx->out->would_fit;
+    would_fit->time_limit = shrink(ctx, &trial, &trial.shape.time_limit, MINUTE);
+    would_fit->each.memory = shrink(ctx, &trial, &each->memory, each->memory > 2 * GIB ? GIB : MIB);
     if (!trial.shape.exclusive) {
-        remedies->each.cpus = shrink(inquiry, &trial, &each->cpus, 1);
-        remedies->each.gpus = shrink(inquiry, &trial, &each->gpus, 1);
+        would_fit->each.cpus = shrink(ctx, &trial, &each->cpus, 1);
+        would_fit->each.gpus = shrink(ctx, &trial, &each->gpus, 1);
     }
 }
 
@@ -233,100 +233,101 @@ static bool waits_for_unlimited(const Blocker *blocker)
 }
 
 /* Adds each running job with no time limit that holds some of what the blocker lacks. */
-static void add_unlimited(const Inquiry *inquiry, const Blocker *blocker, GPtrArray *jobs)
+static void add_unlimited(const ExplainContext *ctx, const Blocker *blocker, GPtrArray *jobs)
 {
-    FOR_EACH(Job, running, inquiry->sched->running)
-        if (jobs->len < MOST_UNLIMITED_JOBS && running->shape.time_limit == UNLIMITED &&
-            held_by(inquiry, blocker, running) > 0 && !g_ptr_array_find(jobs, running, NULL))
+    FOR_EACH(Job, running, ctx->sched->running)
+        if (jobs->len < MAX_UNLIMITED_JOBS && running->shape.time_limit == UNLIMITED &&
+            held_by(ctx, blocker, running) > 0 && !g_ptr_array_find(jobs, running, NULL))
             g_ptr_array_add(jobs, running);
 }
 
 GPtrArray *sched_unlimited_obstacles(Sched *sched, Job *job)
 {
     g_autoptr(GArray) blockers = g_array_new(FALSE, FALSE, sizeof(Blocker));
-    Inquiry inquiry = {sched, job, queue_bucket(sched->queue, job),
-                       &(Explanation){.blockers = blockers}};
+    ExplainContext ctx = {sched, job, queue_bucket(sched->queue, job),
+                          &(Explanation){.blockers = blockers}};
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
-        check_hardware(&inquiry, resource);
+        check_hardware(&ctx, resource);
     GPtrArray *jobs = g_ptr_array_new();
     for (guint i = 0; i < blockers->len; i++) {
         const Blocker *blocker = &g_array_index(blockers, Blocker, i);
-        if (waits_for_unlimited(blocker) &&
-            held_by(&inquiry, blocker, blocker->job) < blocker->needed)
-            add_unlimited(&inquiry, blocker, jobs);
+        if (waits_for_unlimited(blocker) && held_by(&ctx, blocker, blocker->job) < blocker->needed)
+            add_unlimited(&ctx, blocker, jobs);
     }
     return jobs;
 }
 
-static void check_promise(const Inquiry *inquiry)
+static void check_promise(const ExplainContext *ctx)
 {
-    Explanation *out = inquiry->out;
+    Explanation *out = ctx->out;
     for (guint i = 0; i < out->blockers->len; i++)
         if (waits_for_unlimited(&g_array_index(out->blockers, Blocker, i)))
-            add_unlimited(inquiry, &g_array_index(out->blockers, Blocker, i), out->unlimited);
-    const Owner *owner = inquiry->bucket->owner;
-    if (!owner->oldest || owner->oldest->id != inquiry->job->id || out->unlimited->len > 0)
+            add_unlimited(ctx, &g_array_index(out->blockers, Blocker, i), out->unlimited);
+    const UserQueue *owner = ctx->bucket->owner;
+    if (!owner->oldest || owner->oldest->id != ctx->job->id || out->unlimited->len > 0)
         return;
     const Job *job = owner->oldest;
     Instant due = job->promised_start
-                      ? job->oldest_since + inquiry->sched->policy->priority.promise_after
-                      : promise_due(inquiry->sched, owner);
+                      ? job->oldest_since + ctx->sched->policy->priority.promise_after
+                      : promise_due(ctx->sched, owner);
     out->promise_due = due == NEVER ? 0 : due;
-    const Job *holder = job->promised_start ? NULL : promise_holder(inquiry->sched, owner);
+    const Job *holder = job->promised_start ? NULL : promise_holder(ctx->sched, owner);
     out->promise_holder = holder && !job_is_running(holder) ? holder : NULL;
 }
 
 Explanation sched_explain(Sched *sched, Job *job)
 {
     Explanation out = {g_array_new(FALSE, FALSE, sizeof(Blocker)),
-                       g_array_new(FALSE, FALSE, sizeof(Rival)), .unlimited = g_ptr_array_new()};
-    Inquiry inquiry = {sched, job, queue_bucket(sched->queue, job), &out};
+                       g_array_new(FALSE, FALSE, sizeof(JobsAhead)),
+                       .unlimited = g_ptr_array_new()};
+    ExplainContext ctx = {sched, job, queue_bucket(sched->queue, job), &out};
     if (job->hold)
-        add_blocker(&inquiry, (Blocker){BLOCKER_HELD});
-    if (job->begin_time > sched->now)
-        add_blocker(&inquiry, (Blocker){BLOCKER_BEGIN, .time = job->begin_time});
-    if (!job_is_eligible(job) || inquiry.bucket->refusal) {
+        add_blocker(&ctx, (Blocker){BLOCKER_HELD});
+    if (job->spec.begin_time > sched->now)
+        add_blocker(&ctx, (Blocker){BLOCKER_BEGIN, .time = job->spec.begin_time});
+    if (!job_is_eligible(job) || ctx.bucket->refusal) {
         if (!admit_again(sched->policy, sched->decisions, job, sched->now, &out.refusal))
-            add_blocker(&inquiry, (Blocker){BLOCKER_POLICY});
+            add_blocker(&ctx, (Blocker){BLOCKER_POLICY});
         return out;
     }
 
-    Wait stall = sched_stall(sched, inquiry.bucket);
+    WaitReason stall = sched_bucket_blocked(sched, ctx.bucket);
     if (stall) {
-        check_stall(&inquiry, stall);
+        check_stall(&ctx, stall);
         return out;
     }
 
     plan_reset(sched);
-    check_running_jobs(&inquiry);
-    check_promise(&inquiry);
-    check_reservations(&inquiry);
-    check_bookings(&inquiry);
-    rivals_find(sched, job, out.rivals);
-    if (sched->policy->priority.backfill_depth == 0 && out.rivals->len > 0)
-        add_blocker(&inquiry, (Blocker){BLOCKER_NO_BACKFILL,
-                                        .job = g_array_index(out.rivals, Rival, 0).first});
+    check_running_jobs(&ctx);
+    check_promise(&ctx);
+    check_reservations(&ctx);
+    check_bookings(&ctx);
+    ahead_find(sched, job, out.ahead);
+    if (sched->policy->priority.backfill_depth == 0 && out.ahead->len > 0)
+        add_blocker(&ctx, (Blocker){BLOCKER_NO_BACKFILL,
+                                    .job = g_array_index(out.ahead, JobsAhead, 0).first});
     else
-        find_remedies(&inquiry);
+        find_would_fit(&ctx);
     return out;
 }
 
-Instant sched_estimate_start(Sched *sched, Job *job, Standing *standing, Remedies *remedies)
+Instant sched_estimate_start(Sched *sched, Job *job, QueueStatus *status, WouldFit *would_fit)
 {
     queue_add(sched->queue, job, sched->now);
     const Bucket *bucket = queue_bucket(sched->queue, job);
     g_autoptr(Booking) plan = NULL;
-    Wait stall = bucket->refusal ? WAIT_NEVER : sched_stall(sched, bucket);
+    WaitReason stall = bucket->refusal ? WAIT_NEVER : sched_bucket_blocked(sched, bucket);
     if (!stall || stall == WAIT_OWN_RESERVATION) {
         plan_reset(sched);
         FOR_EACH(const Booking, booking, sched->bookings)
-            if (rivals_booked_before(sched, booking, job))
+            if (ahead_booked_before(sched, booking, job))
                 plan_book(sched, booking, 1);
-        plan = plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->begin_time), NEVER});
+        plan =
+            plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->spec.begin_time), NEVER});
     }
     g_auto(Explanation) explanation = sched_explain(sched, job);
-    *remedies = explanation.remedies;
-    *standing = sched_standing(sched, job);
+    *would_fit = explanation.would_fit;
+    *status = sched_queue_status(sched, job);
     queue_remove(sched->queue, job);
     return plan && plan->start <= sched_horizon(sched) ? plan->start : NEVER;
 }
@@ -344,7 +345,7 @@ static double factor_with(Sched *sched, Association *user, double more_use, doub
 
     const Association *kept = (Association *)real->data;
     for (Association *at = user; at; at = at->parent, kept++) {
-        at->settled = kept->settled;
+        at->ended_usage = kept->ended_usage;
         at->running = kept->running;
     }
     fairshare_advance(sched->shares, sched->now);
@@ -353,8 +354,8 @@ static double factor_with(Sched *sched, Association *user, double more_use, doub
 
 double sched_factor_after(Sched *sched, const Job *job, double amount)
 {
-    return factor_with(sched, shares_association(sched->shares, job->account, job->user), amount,
-                       0);
+    return factor_with(sched, shares_association(sched->shares, job->spec.account, job->user),
+                       amount, 0);
 }
 
 double sched_factor_if_faded(Sched *sched, const char *account, const char *user, double left)
@@ -367,7 +368,7 @@ double sched_factor_if_faded(Sched *sched, const char *account, const char *user
 void explanation_clear(Explanation *explanation)
 {
     g_array_unref(explanation->blockers);
-    g_array_unref(explanation->rivals);
+    g_array_unref(explanation->ahead);
     g_ptr_array_unref(explanation->unlimited);
     g_clear_error(&explanation->refusal);
 }

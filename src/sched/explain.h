@@ -6,7 +6,7 @@
 typedef enum {
     BLOCKER_HELD,
     BLOCKER_BEGIN,
-    BLOCKER_THROTTLE, /* these five follow Wait */
+    BLOCKER_THROTTLE, /* these five follow WaitReason */
     BLOCKER_PARTITION_DOWN,
     BLOCKER_DRAINED,
     BLOCKER_QUOTA,
@@ -34,26 +34,33 @@ typedef struct {
 } Blocker;
 
 /* The term that does most to put one job before another. */
-typedef enum { LEAD_PROMISE, LEAD_FAIRSHARE, LEAD_AGE, LEAD_QOS, LEAD_SIZE, LEAD_NICE } Lead;
+typedef enum {
+    DECIDED_BY_PROMISE,
+    DECIDED_BY_FAIRSHARE,
+    DECIDED_BY_AGE,
+    DECIDED_BY_QOS,
+    DECIDED_BY_SIZE,
+    DECIDED_BY_NICE
+} DecidingFactor;
 
 /* One user's jobs in one account that come first, on the same nodes or under the same caps. */
 typedef struct {
     const Job *first;
-    Standing standing;
-    Lead lead;
+    QueueStatus status;
+    DecidingFactor factor;
     int64_t count;
-} Rival;
+} JobsAhead;
 
 /* The largest request that would start now if it differed in one figure; 0 where none would. */
 typedef struct {
     Resources each;
     Duration time_limit;
-} Remedies;
+} WouldFit;
 
 typedef struct {
     GArray *blockers; /* Blocker */
-    GArray *rivals;   /* Rival, in their order */
-    Remedies remedies;
+    GArray *ahead;    /* Rival, in their order */
+    WouldFit would_fit;
     GError *refusal; /* with BLOCKER_POLICY */
     /* With BLOCKER_QUOTA: what the job needs, and whether it fits if running jobs end early. */
     Quota quota;
@@ -70,7 +77,7 @@ Explanation sched_explain(Sched *sched, Job *job);
 
 /* For a job that is admitted but not added: the start that it would be planned, or NEVER; and
  * where it would stand, and what would start it now. */
-Instant sched_estimate_start(Sched *sched, Job *job, Standing *standing, Remedies *remedies);
+Instant sched_estimate_start(Sched *sched, Job *job, QueueStatus *status, WouldFit *would_fit);
 
 /* The first few running jobs with no time limit that an eligible job waits for. It is empty unless
  * smaller jobs can pass the job, because it needs more than one of those holds. */

@@ -10,15 +10,15 @@
  *
  * Jobs that fit inside a reservation of theirs go before the rest. Or else others' plans for after
  * its end would keep it from every job that might outlast it. */
-#include "base/each.h"
-#include "base/numbers.h"
+#include "admission/shape.h"
+#include "base/foreach.h"
+#include "base/idset.h"
+#include "fairshare/balance.h"
+#include "fairshare/fairshare.h"
 #include "model/array.h"
-#include "sched/balance.h"
-#include "sched/berths.h"
-#include "sched/fairshare.h"
 #include "sched/promise.h"
 #include "sched/reclaim.h"
-#include "sched/shape.h"
+#include "sched/reserved.h"
 
 #include <inttypes.h>
 
@@ -27,7 +27,7 @@ typedef struct {
     Bucket *bucket;
     Job *job;
     double priority;
-} Turn;
+} MergeEntry;
 
 typedef struct {
     Sched *sched;
@@ -46,14 +46,14 @@ typedef struct {
 /* The later turn first. */
 static int by_priority(const void *first, const void *second)
 {
-    const Turn *a = first;
-    const Turn *b = second;
+    const MergeEntry *a = first;
+    const MergeEntry *b = second;
     return rank_compare((Rank){b->job, NEVER, b->priority}, (Rank){a->job, NEVER, a->priority});
 }
 
-static Turn *turn_at(const Pass *pass, guint place)
+static MergeEntry *turn_at(const Pass *pass, guint place)
 {
-    return &g_array_index(pass->turns, Turn, place);
+    return &g_array_index(pass->turns, MergeEntry, place);
 }
 
 static bool is_promised(const Bucket *bucket, const Job *job)
@@ -63,7 +63,7 @@ static bool is_promised(const Bucket *bucket, const Job *job)
 
 /* For the bucket's first job, if it has one. A promised job is booked already and is passed over,
  * unless `tries_deferred` gives one whose promise is deferred its ordinary turn too. */
-static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, Turn *turn)
+static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, MergeEntry *turn)
 {
     Job *job = bucket->first;
     if (is_promised(bucket, job) && !(tries_deferred && bucket->owner->is_promise_deferred)) {
@@ -71,13 +71,13 @@ static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, T
         job = second ? g_tree_node_value(second) : NULL;
     }
     if (job)
-        *turn = (Turn){bucket, job, sched_priority(sched, bucket, job)};
+        *turn = (MergeEntry){bucket, job, sched_priority(sched, bucket, job)};
     return job;
 }
 
 static void offer_turn(Pass *pass, Bucket *bucket, bool tries_deferred)
 {
-    Turn turn;
+    MergeEntry turn;
     if (!find_turn(pass->sched, bucket, tries_deferred, &turn))
         return;
     guint low = 0;
@@ -102,7 +102,7 @@ static GpuSet best_gpu(const NodeState *state, GpuSet free)
     return best;
 }
 
-static GpuSet pick_gpus(const Node *node, const NodeState *state, const Load *load)
+static GpuSet pick_gpus(const Node *node, const NodeState *state, const ResourceVector *load)
 {
     GpuSet picked = 0;
     for (int group = 0; group < node->gpu_group_count; group++) {
@@ -116,9 +116,9 @@ static GpuSet pick_gpus(const Node *node, const NodeState *state, const Load *lo
 /* The rest of the array keeps its place in the queue, but a promise was for one start. */
 static Job *take_first_task(Pass *pass, Job *array)
 {
-    g_autofree char *first = g_strdup_printf("%" PRId64, numbers_first(array->array.tasks));
+    g_autofree char *first = g_strdup_printf("%" PRId64, idset_first(array->array.tasks));
     Job *task = array_split(array, first);
-    queue_end_promise(queue_owner(pass->sched->queue, array->user), array);
+    queue_end_promise(queue_of_user(pass->sched->queue, array->user), array);
     array->oldest_since = array->promised_start = 0;
     g_ptr_array_add(pass->changed, array);
     return task;
@@ -132,17 +132,18 @@ static void start(Pass *pass, const Booking *booking)
     Instant promised = booking->kind == BOOKING_PROMISE ? booking->job->promised_start : 0;
     Job *job = is_split ? take_first_task(pass, booking->job) : booking->job;
     job->promised_start = promised;
-    job->seats = g_new(Seat, booking->part_count);
+    job->allocations = g_new(NodeAllocation, booking->part_count);
     for (int64_t i = 0; i < booking->part_count; i++) {
         unsigned node = booking->parts[i].node;
-        job->seats[i] = (Seat){node, pick_gpus(sched->policy->nodes.all->pdata[node],
-                                               &sched->nodes[node], &booking->parts[i].load)};
+        job->allocations[i] =
+            (NodeAllocation){node, pick_gpus(sched->policy->nodes.all->pdata[node],
+                                             &sched->nodes[node], &booking->parts[i].load)};
     }
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);
-    job->usage_factor = booking->allowance->qos->usage_factor;
+    job->usage_factor = booking->caps->qos->usage_factor;
     job->quota_rate = quota_rate(sched->policy, sched_quota(sched, job->user), job);
-    job->reserved_in = berths_move_in(sched, booking->job);
+    job->reserved_in = reserved_note_start(sched, booking->job);
     if (!is_split)
         queue_remove(sched->queue, job);
     job_apply(job, &(JobEvent){EVENT_START, sched->now}, NULL);
@@ -164,22 +165,24 @@ static void book(Pass *pass, Booking *booking)
  * that is over. */
 static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
 {
-    const Reservation *obstacle = berths_obstacle(sched, job);
+    const Reservation *obstacle = reserved_obstacle(sched, job);
     Search now = {job, bucket, sched->now, sched->now};
-    if (!obstacle || (job->reservation && !obstacle->is_maintenance) ||
+    if (!obstacle || (job->spec.reservation && !obstacle->is_maintenance) ||
         plan_fits_hardware(sched, &now))
         return false;
     now.ignores_reservations = true;
     if (plan_fits_hardware(sched, &now) ||
-        !berths_leave_room(sched, job, MAX(reservation_tenure(obstacle).from, sched->now)))
-        bucket->shut_out = obstacle->is_maintenance ? WAIT_MAINTENANCE : WAIT_OTHERS_RESERVATION;
-    return bucket->shut_out;
+        !reserved_leaves_room(sched, job,
+                              MAX(reservation_active_period(obstacle).from, sched->now)))
+        bucket->reservation_reason =
+            obstacle->is_maintenance ? WAIT_MAINTENANCE : WAIT_OTHERS_RESERVATION;
+    return bucket->reservation_reason;
 }
 
 /* Slurm's reason is Resources for the first job of a partition that lacks hardware. */
 static void note_shortage(Pass *pass, Bucket *bucket, Job *job)
 {
-    if (pass->sched->is_terse)
+    if (pass->sched->skips_explanations)
         return;
     Search now = {job, bucket, pass->sched->now, pass->sched->now, .only_to_start = true};
     bool is_first = !is_shut_out(pass->sched, bucket, job) &&
@@ -205,9 +208,9 @@ static void make_plan(Pass *pass, const Search *search)
         return;
     book(pass, plan);
     pass->plans++;
-    plan->allowance->has_plan = true;
-    plan->allowance->planned_job = plan->job->id;
-    plan->allowance->planned_start = plan->start;
+    plan->caps->has_plan = true;
+    plan->caps->planned_job = plan->job->id;
+    plan->caps->planned_start = plan->start;
     if (pass->has_reclaim || !fairshare_counts_starts(pass->sched->policy))
         return;
     Booking *reclaim = reclaim_find(pass->sched, search->bucket, plan);
@@ -219,33 +222,33 @@ static void make_plan(Pass *pass, const Search *search)
 static void make_wait(Pass *pass, Bucket *bucket, Job *job)
 {
     Sched *sched = pass->sched;
-    Allowance *allowance = bucket->allowance;
+    CapState *caps = bucket->caps;
     int64_t depth = sched->policy->priority.backfill_depth;
-    bool may_plan = pass->plans < depth && !allowance->has_plan;
-    bool may_hold = allowance->holds < depth;
+    bool may_plan = pass->plans < depth && !caps->has_plan;
+    bool may_hold = caps->holds < depth;
     Search search = {job, bucket, sched->now,
                      may_plan || may_hold ? sched_horizon(sched) : sched->now};
     Instant within_caps = plan_earliest_within_caps(sched, &search);
     if (within_caps == sched->now)
         note_shortage(pass, bucket, job);
     if (depth == 0) {
-        if (!bucket->shut_out) /* or everyone would wait for weeks behind it */
+        if (!bucket->reservation_reason) /* or everyone would wait for weeks behind it */
             plan_close(sched, bucket, within_caps == sched->now);
         return;
     }
 
     /* A job that waits for its owner's cap holds no hardware. But one that had a plan keeps it
      * while the cap is only lent to jobs that were backfilled around that plan. */
-    bool keeps_plan = allowance->planned_job == job->id && within_caps <= allowance->planned_start;
+    bool keeps_plan = caps->planned_job == job->id && within_caps <= caps->planned_start;
     if (may_plan && (within_caps == sched->now || keeps_plan)) {
         make_plan(pass, &search);
     } else if (may_hold && within_caps > sched->now && within_caps != NEVER) {
         book(pass, plan_create(BOOKING_HOLD, &search, within_caps, 0));
-        allowance->holds++;
+        caps->holds++;
     }
 }
 
-static bool try_to_start(Pass *pass, Turn turn)
+static bool try_to_start(Pass *pass, MergeEntry turn)
 {
     Sched *sched = pass->sched;
     g_autoptr(Booking) booking =
@@ -265,7 +268,7 @@ static bool try_to_start(Pass *pass, Turn turn)
     return true;
 }
 
-static void take_turn(Pass *pass, Turn turn)
+static void take_turn(Pass *pass, MergeEntry turn)
 {
     if (try_to_start(pass, turn))
         return;
@@ -274,7 +277,7 @@ static void take_turn(Pass *pass, Turn turn)
 }
 
 /* A job that starts in its ordinary turn does not use its promise, and so does not pay for it. */
-static void take_promised_turn(Pass *pass, Turn turn)
+static void take_promised_turn(Pass *pass, MergeEntry turn)
 {
     Sched *sched = pass->sched;
     g_autoptr(Booking) promise = g_rc_box_acquire(turn.bucket->owner->promise);
@@ -289,17 +292,17 @@ static void take_promised_turn(Pass *pass, Turn turn)
 }
 
 /* The first holder's job that must wait leaves the later ones to their ordinary turns. */
-static void take_turn_inside(Pass *pass, Turn turn)
+static void take_turn_inside(Pass *pass, MergeEntry turn)
 {
-    if (!berths_have_room(pass->sched, turn.job) || !try_to_start(pass, turn))
-        berths_close(pass->sched, turn.job);
+    if (!reserved_has_room(pass->sched, turn.job) || !try_to_start(pass, turn))
+        reserved_close(pass->sched, turn.job);
 }
 
 /* Room only shrinks within a round, and a plan matters only to the turns after it. But under caps
  * a plan is also remembered for the next pass. */
 static bool may_matter(const Sched *sched, Bucket *bucket, Job *job)
 {
-    return !sched->is_terse || bucket->allowance->has_caps ||
+    return !sched->skips_explanations || bucket->caps->has_caps ||
            (bucket->owner->promise && bucket->owner->is_promise_deferred) ||
            plan_fits_hardware(sched, &(Search){job, bucket, sched->now, sched->now});
 }
@@ -316,7 +319,7 @@ static bool has_turn_that_matters(Pass *pass)
 static void sort_turns(Pass *pass)
 {
     for (guint i = 0; i < pass->turns->len; i++) {
-        Turn *turn = turn_at(pass, i);
+        MergeEntry *turn = turn_at(pass, i);
         turn->priority = sched_priority(pass->sched, turn->bucket, turn->job);
     }
     g_array_sort(pass->turns, by_priority);
@@ -324,15 +327,15 @@ static void sort_turns(Pass *pass)
     pass->is_unsorted = false;
 }
 
-static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
+static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
 {
     Sched *sched = pass->sched;
-    bool matters = false;
+    bool calls = false;
     FOR_EACH(Bucket, bucket, sched->queue->listed)
-        matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->kind));
-    if (!matters)
+        calls = calls || (!bucket->refusal && may_matter(sched, bucket, &bucket->prototype));
+    if (!calls)
         return;
-    Turn first;
+    MergeEntry first;
     FOR_EACH(Bucket, bucket, sched->queue->listed)
         if (!bucket->refusal && find_turn(sched, bucket, true, &first))
             g_array_append_val(pass->turns, first);
@@ -342,9 +345,9 @@ static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
     while (has_turn_that_matters(pass)) {
         if (pass->is_unsorted)
             sort_turns(pass);
-        Turn turn = *turn_at(pass, pass->turns->len - 1);
+        MergeEntry turn = *turn_at(pass, pass->turns->len - 1);
         g_array_set_size(pass->turns, pass->turns->len - 1);
-        if (sched_stall(sched, turn.bucket))
+        if (sched_bucket_blocked(sched, turn.bucket))
             continue;
         if (is_promised(turn.bucket, turn.job))
             take_promised_turn(pass, turn);
@@ -365,8 +368,8 @@ static void keep_promises(Pass *pass)
             continue;
         }
         note_shortage(pass, queue_bucket(sched->queue, promise->job), promise->job);
-        promise->allowance->has_plan = true;
-        promise->allowance->planned_job = 0;
+        promise->caps->has_plan = true;
+        promise->caps->planned_job = 0;
         i++;
     }
 }
@@ -375,34 +378,34 @@ static void keep_promises(Pass *pass)
 static bool run_round(Sched *sched, GPtrArray *changed)
 {
     g_autoptr(GArray) turns =
-        g_array_sized_new(FALSE, FALSE, sizeof(Turn), sched->queue->listed->len);
+        g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->listed->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
     Pass pass = {sched, changed, turns, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
     FOR_EACH(Bucket, bucket, sched->queue->listed) {
         bucket->first_for_hardware = NULL;
-        bucket->shut_out = WAIT_NONE;
+        bucket->reservation_reason = WAIT_NONE;
     }
 
     if (changed)
         keep_promises(&pass);
-    if (changed && sched->berth_count > 0) {
+    if (changed && sched->node_reservation_count > 0) {
         merge(&pass, take_turn_inside);
-        berths_reopen(sched);
+        reserved_reopen(sched);
     }
     merge(&pass, take_turn);
 
     FOR_EACH(Bucket, bucket, sched->queue->listed)
-        if (!bucket->refusal && !bucket->allowance->has_plan)
-            bucket->allowance->planned_job = 0;
+        if (!bucket->refusal && !bucket->caps->has_plan)
+            bucket->caps->planned_job = 0;
     return pass.repeat;
 }
 
 static void update_balances(Sched *sched)
 {
     FOR_EACH(const Bucket, bucket, sched->queue->listed)
-        if (!bucket->association->has_demand && bucket->kind.nice <= 0 &&
+        if (!bucket->association->has_demand && bucket->prototype.spec.nice <= 0 &&
             sched_wants_hardware(sched, bucket))
             balance_note_demand(bucket->association);
     balance_set_rates(sched->shares);

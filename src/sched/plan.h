@@ -1,7 +1,7 @@
 /* plan.h - finding room for a job on the timelines of its nodes and its owner's caps at once. */
 #pragma once
 
-#include "sched/state.h"
+#include "sched/internal.h"
 
 typedef enum {
     BOOKING_PLAN,    /* hardware and caps, protected from jobs of lower priority */
@@ -14,12 +14,12 @@ typedef enum {
 struct Booking {
     BookingKind kind;
     Job *job;
-    Allowance *allowance;
+    CapState *caps;
     Instant start;
     int64_t part_count; /* 0 for a hold */
     struct {
         unsigned node;
-        Load load;
+        ResourceVector load;
     } parts[];
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Booking, g_rc_box_release)

@@ -1,10 +1,10 @@
 #include "sched/priority.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 
-Scale priority_scale(const Policy *policy)
+PriorityScale priority_scale(const Policy *policy)
 {
-    Scale scale = {.policy = policy, .weights = policy_weights(policy)};
+    PriorityScale scale = {.policy = policy, .weights = policy_weights(policy)};
     FOR_EACH(const Qos, qos, policy->qos.all)
         scale.highest_qos = MAX(scale.highest_qos, (double)qos->priority);
     FOR_EACH(const Node, node, policy->nodes.all)
@@ -12,10 +12,10 @@ Scale priority_scale(const Policy *policy)
     return scale;
 }
 
-Factors priority_factors(const Scale *scale, const Job *job, double fairshare, Instant now)
+Factors priority_factors(const PriorityScale *scale, const Job *job, double fairshare, Instant now)
 {
     const Policy *policy = scale->policy;
-    const Qos *qos = scale->highest_qos > 0 ? named_find(&policy->qos, job->qos) : NULL;
+    const Qos *qos = scale->highest_qos > 0 ? name_table_find(&policy->qos, job->spec.qos) : NULL;
     Duration age =
         job->eligible_time ? CLAMP(now - job->eligible_time, 0, policy->priority.max_age) : 0;
     return (Factors){
@@ -28,11 +28,11 @@ Factors priority_factors(const Scale *scale, const Job *job, double fairshare, I
     };
 }
 
-double priority_of(const Scale *scale, const Job *job, const Factors *factors)
+double priority_of(const PriorityScale *scale, const Job *job, const Factors *factors)
 {
     if (scale->policy->priority.order == ORDER_FIFO)
         return 0;
     const Factors *weights = &scale->weights;
     return weights->fairshare * factors->fairshare + weights->age * factors->age +
-           weights->qos * factors->qos + weights->size * factors->size - (double)job->nice;
+           weights->qos * factors->qos + weights->size * factors->size - (double)job->spec.nice;
 }

@@ -9,12 +9,12 @@ typedef struct {
     Factors weights;
     double highest_qos;
     Resources size;
-} Scale;
+} PriorityScale;
 
-Scale priority_scale(const Policy *policy);
+PriorityScale priority_scale(const Policy *policy);
 
 /* `fairshare` is the factor of the job's user in its account. */
-Factors priority_factors(const Scale *scale, const Job *job, double fairshare, Instant now);
+Factors priority_factors(const PriorityScale *scale, const Job *job, double fairshare, Instant now);
 
 /* Unrounded, and without Slurm's floor of 1, so that small differences still order jobs. */
-double priority_of(const Scale *scale, const Job *job, const Factors *factors);
+double priority_of(const PriorityScale *scale, const Job *job, const Factors *factors);

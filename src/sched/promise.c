@@ -1,16 +1,16 @@
 #include "sched/promise.h"
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "sched/promise_cost.h"
 
-Instant promise_due(const Sched *sched, const Owner *owner)
+Instant promise_due(const Sched *sched, const UserQueue *owner)
 {
     Instant waited = owner->oldest->oldest_since + sched->policy->priority.promise_after;
     Instant paid = promise_paid_at(sched, owner->bucket_of_oldest->association);
     return MAX(waited, paid);
 }
 
-const Job *promise_holder(const Sched *sched, const Owner *owner)
+const Job *promise_holder(const Sched *sched, const UserQueue *owner)
 {
     for (const Association *at = owner->bucket_of_oldest->association; at;
          at = promise_payer_above(at))
@@ -19,25 +19,25 @@ const Job *promise_holder(const Sched *sched, const Owner *owner)
     return NULL;
 }
 
-static bool may_get_promise(const Sched *sched, const Owner *owner)
+static bool may_get_promise(const Sched *sched, const UserQueue *owner)
 {
     return !promise_holder(sched, owner) && promise_due(sched, owner) <= sched->now;
 }
 
-static bool is_owed_nothing(Wait stall)
+static bool is_owed_nothing(WaitReason stall)
 {
     return stall == WAIT_THROTTLE || stall == WAIT_QUOTA || stall == WAIT_OWN_RESERVATION;
 }
 
 /* A job that a pause holds back keeps its claim, but no booking. Returns whether the owner's oldest
  * job can be booked. */
-static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
+static bool review_claim(Sched *sched, UserQueue *owner, GPtrArray *changed)
 {
     Job *job = owner->oldest;
-    Wait stall = job ? sched_stall(sched, owner->bucket_of_oldest) : WAIT_NONE;
+    WaitReason stall = job ? sched_bucket_blocked(sched, owner->bucket_of_oldest) : WAIT_NONE;
     if (stall && owner->promise) {
         g_clear_pointer(&owner->promise, g_rc_box_release);
-        sched->promises_rest = false;
+        sched->promises_stable = false;
     }
     if (is_owed_nothing(stall)) {
         queue_end_promise(owner, job);
@@ -48,7 +48,7 @@ static bool review_claim(Sched *sched, Owner *owner, GPtrArray *changed)
 }
 
 /* The start that the owner was last given; NEVER if none yet. */
-static Instant last_start(const Owner *owner)
+static Instant last_start(const UserQueue *owner)
 {
     if (owner->promise)
         return owner->promise->start;
@@ -57,8 +57,8 @@ static Instant last_start(const Owner *owner)
 
 static int by_turn(const void *first, const void *second)
 {
-    const Owner *a = *(Owner *const *)first;
-    const Owner *b = *(Owner *const *)second;
+    const UserQueue *a = *(UserQueue *const *)first;
+    const UserQueue *b = *(UserQueue *const *)second;
     if (last_start(a) != last_start(b))
         return COMPARE(last_start(a), last_start(b));
     if (a->oldest->oldest_since != b->oldest->oldest_since)
@@ -67,7 +67,7 @@ static int by_turn(const void *first, const void *second)
 }
 
 /* Replaces the owner's booking with the earliest between two times, if there is one. */
-static void seek(Sched *sched, Owner *owner, Instant from, Instant until, bool waives_keep)
+static void seek(Sched *sched, UserQueue *owner, Instant from, Instant until, bool waives_keep)
 {
     Search search = {owner->oldest, owner->bucket_of_oldest, from, until,
                      .waives_keep = waives_keep};
@@ -80,11 +80,11 @@ static void seek(Sched *sched, Owner *owner, Instant from, Instant until, bool w
 }
 
 /* keep_per_gpu gives way to a promise, since it depends on when other jobs happen to end. */
-static void put_back(Sched *sched, Owner *owner)
+static void put_back(Sched *sched, UserQueue *owner)
 {
     if (!owner->promise || !plan_has_room(sched, owner->promise)) {
         Instant from = MAX(last_start(owner), sched->now);
-        sched->promises_rest = false;
+        sched->promises_stable = false;
         g_clear_pointer(&owner->promise, g_rc_box_release);
         seek(sched, owner, from, sched_horizon(sched), true);
     }
@@ -93,7 +93,7 @@ static void put_back(Sched *sched, Owner *owner)
 }
 
 /* Returns whether it moved. */
-static bool move_earlier(Sched *sched, Owner *owner)
+static bool move_earlier(Sched *sched, UserQueue *owner)
 {
     Instant before = owner->promise ? owner->promise->start : NEVER;
     if (owner->promise)
@@ -106,7 +106,7 @@ static bool move_earlier(Sched *sched, Owner *owner)
     return owner->promise && owner->promise->start < before;
 }
 
-static void confirm(Sched *sched, Owner *owner, GPtrArray *changed)
+static void confirm(Sched *sched, UserQueue *owner, GPtrArray *changed)
 {
     Job *job = owner->oldest;
     if (!owner->promise) /* it has no date, or needs a reservation that is full until its end */
@@ -125,15 +125,15 @@ static void confirm(Sched *sched, Owner *owner, GPtrArray *changed)
 static void renew_promises(Sched *sched, GPtrArray *holders, GPtrArray *changed)
 {
     g_ptr_array_sort(holders, by_turn);
-    FOR_EACH(Owner, owner, holders)
+    FOR_EACH(UserQueue, owner, holders)
         put_back(sched, owner);
     bool has_moved = false;
-    FOR_EACH(Owner, owner, holders) {
-        if (!owner->promise || !sched->promises_rest) /* each search passes all the others */
+    FOR_EACH(UserQueue, owner, holders) {
+        if (!owner->promise || !sched->promises_stable) /* each search passes all the others */
             has_moved |= move_earlier(sched, owner);
         confirm(sched, owner, changed);
     }
-    sched->promises_rest = !has_moved;
+    sched->promises_stable = !has_moved;
 }
 
 /* Within an account, the job that has been its owner's oldest for longest is served first. */
@@ -143,7 +143,7 @@ static void make_promises(Sched *sched, GPtrArray *claimants, GPtrArray *changed
         if (!may_get_promise(sched, claimants->pdata[i]))
             g_ptr_array_remove_index_fast(claimants, i);
     g_ptr_array_sort(claimants, by_turn);
-    FOR_EACH(Owner, owner, claimants)
+    FOR_EACH(UserQueue, owner, claimants)
         if (!promise_holder(sched, owner) && move_earlier(sched, owner))
             confirm(sched, owner, changed);
 }
@@ -155,7 +155,7 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
         return;
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     g_autoptr(GPtrArray) claimants = g_ptr_array_new();
-    FOR_EACH_VALUE(Owner, owner, sched->queue->waiting_owners) {
+    FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
         if (!review_claim(sched, owner, changed))
             continue;
         if (owner->oldest->promised_start)
@@ -170,7 +170,7 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
 GPtrArray *promise_holders(const Sched *sched)
 {
     GPtrArray *holders = g_ptr_array_new();
-    FOR_EACH_VALUE(Owner, owner, sched->queue->waiting_owners)
+    FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners)
         if (owner->promise)
             g_ptr_array_add(holders, owner);
     g_ptr_array_sort(holders, by_turn);
@@ -181,8 +181,8 @@ Instant *promise_try_again(Sched *sched, const GPtrArray *holders)
 {
     Instant *starts = g_new(Instant, holders->len);
     plan_reset(sched);
-    FOR_EACH(const Owner, owner, holders) {
-        Owner trial = *owner;
+    FOR_EACH(const UserQueue, owner, holders) {
+        UserQueue trial = *owner;
         trial.promise = g_rc_box_acquire(owner->promise);
         put_back(sched, &trial);
         starts[owner_index] = trial.promise ? trial.promise->start : NEVER;
@@ -191,12 +191,12 @@ Instant *promise_try_again(Sched *sched, const GPtrArray *holders)
     return starts;
 }
 
-static void start_clock(Sched *sched, Owner *owner, GPtrArray *changed)
+static void start_clock(Sched *sched, UserQueue *owner, GPtrArray *changed)
 {
     for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
         Job *job = g_tree_node_value(at);
         Bucket *bucket = queue_bucket(sched->queue, job);
-        if (is_owed_nothing(sched_stall(sched, bucket)))
+        if (is_owed_nothing(sched_bucket_blocked(sched, bucket)))
             continue;
         owner->oldest = job;
         owner->bucket_of_oldest = bucket;
@@ -212,7 +212,7 @@ Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
     Instant due = NEVER;
     if (!policy_makes_promises(sched->policy))
         return due;
-    FOR_EACH_VALUE(Owner, owner, sched->queue->waiting_owners) {
+    FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
         review_claim(sched, owner, changed);
         if (!owner->oldest)
             start_clock(sched, owner, changed);

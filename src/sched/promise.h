@@ -19,12 +19,12 @@ void promise_book_all(Sched *sched, GPtrArray *changed);
 Instant promise_start_clocks(Sched *sched, GPtrArray *changed);
 
 /* When the owner's oldest job will have waited enough, and its accounts paid. It may be NEVER. */
-Instant promise_due(const Sched *sched, const Owner *owner);
+Instant promise_due(const Sched *sched, const UserQueue *owner);
 
 /* The job that holds the promise of one of the accounts of the owner's oldest job, or NULL. */
-const Job *promise_holder(const Sched *sched, const Owner *owner);
+const Job *promise_holder(const Sched *sched, const UserQueue *owner);
 
-/* The Owners whose promises are booked, in the order of their starts. */
+/* The UserQueues whose promises are booked, in the order of their starts. */
 GPtrArray *promise_holders(const Sched *sched);
 
 /* The start that each of those would have after the next pass, at the latest; NEVER if it would

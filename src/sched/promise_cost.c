@@ -1,7 +1,7 @@
 #include "sched/promise_cost.h"
 
-#include "base/each.h"
-#include "sched/balance.h"
+#include "base/foreach.h"
+#include "fairshare/balance.h"
 
 #include <math.h>
 
@@ -38,41 +38,43 @@ void promise_cost_note(Sched *sched, const Job *job, bool is_running, Instant no
     Duration limit = job->shape.time_limit < UNLIMITED ? job->shape.time_limit : COST_WITHOUT_LIMIT;
     Duration time = is_running ? limit : job_elapsed(job, now);
     promise_cost_restore(
-        shares_association(sched->shares, job->account, job->user),
+        shares_association(sched->shares, job->spec.account, job->user),
         (PromiseCost){job->start_time,
                       (Duration)((double)time * fraction_of_site(sched, job_total(job)))});
 }
 
 static bool has_whole_site(const Association *account)
 {
-    return !account->above ||
-           (account->shares == account->above->heirs_shares && has_whole_site(account->above));
+    return !account->share_parent || (account->shares == account->share_parent->children_shares &&
+                                      has_whole_site(account->share_parent));
 }
 
 Association *promise_payer_above(const Association *at)
 {
-    return at->above && (at->user || !has_whole_site(at->above)) ? at->above : NULL;
+    return at->share_parent && (at->user || !has_whole_site(at->share_parent)) ? at->share_parent
+                                                                               : NULL;
 }
 
 static int64_t working_shares(const Shares *shares, Association *above)
 {
-    if (above->working_edition != shares->edition) {
-        above->working_edition = shares->edition;
+    if (above->working_generation != shares->generation) {
+        above->working_generation = shares->generation;
         above->working_shares = 0;
-        FOR_EACH(const Association, heir, above->heirs)
-            if (heir->waiting_jobs > 0 || heir->running.jobs > 0)
-                above->working_shares += MAX(heir->shares, 0);
+        FOR_EACH(const Association, child, above->share_children)
+            if (child->waiting_jobs > 0 || child->running.jobs > 0)
+                above->working_shares += MAX(child->shares, 0);
     }
     return above->working_shares;
 }
 
 static double share_among_working(const Shares *shares, const Association *at)
 {
-    if (!at->above)
+    if (!at->share_parent)
         return 1;
-    int64_t all = working_shares(shares, at->above);
-    double level = association_defers(at) || all == 0 ? 1 : (double)at->shares / (double)all;
-    return level * share_among_working(shares, at->above);
+    int64_t all = working_shares(shares, at->share_parent);
+    double level =
+        association_uses_parent_share(at) || all == 0 ? 1 : (double)at->shares / (double)all;
+    return level * share_among_working(shares, at->share_parent);
 }
 
 /* A promise costs others more than its job uses, since hardware stands idle for it or goes to
@@ -81,7 +83,7 @@ static double part_for_promises(const Shares *shares, const Association *user)
 {
     double balance = balance_with_accounts(shares, user);
     return PART_FOR_PROMISES *
-           exp2(-fmax(fmin(balance, LARGEST_BALANCE) - TOLERATED_BALANCE, 0) / HALVING_BALANCE);
+           exp2(-fmax(fmin(balance, MAX_BALANCE) - TOLERATED_BALANCE, 0) / HALVING_BALANCE);
 }
 
 Instant promise_paid_at(const Sched *sched, Association *user)
@@ -106,9 +108,9 @@ static Instant under_share_from(const Sched *sched, const Association *account)
     Resources held = {0};
     for (guint i = sched->running->len; i-- > 0;) {
         const Job *job = sched->running->pdata[i];
-        const Association *at = shares_association(sched->shares, job->account, job->user);
+        const Association *at = shares_association(sched->shares, job->spec.account, job->user);
         while (at && at != account)
-            at = at->above;
+            at = at->share_parent;
         if (!at)
             continue;
         held = resources_add(held, job_total(job));

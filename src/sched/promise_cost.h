@@ -5,7 +5,7 @@
  * their share would have covered that. Shares are counted among those who have work now. */
 #pragma once
 
-#include "sched/state.h"
+#include "sched/internal.h"
 
 /* Notes what a promised job costs: its limit while it runs, and else the time that it ran. */
 void promise_cost_note(Sched *sched, const Job *job, bool is_running, Instant now);

@@ -1,9 +1,9 @@
 #include "sched/queue.h"
 
-#include "base/each.h"
-#include "sched/admit.h"
-#include "sched/holders.h"
-#include "sched/shape.h"
+#include "admission/admit.h"
+#include "admission/reservation_access.h"
+#include "admission/shape.h"
+#include "base/foreach.h"
 
 #include <string.h>
 
@@ -17,7 +17,7 @@ static guint hash_kind(const void *key)
     const Job *job = key;
     const Shape *shape = &job->shape;
     const int64_t figures[] = {shape->nodes,        shape->each.cpus,  shape->each.memory,
-                               shape->each.gpus,    shape->time_limit, job->nice,
+                               shape->each.gpus,    shape->time_limit, job->spec.nice,
                                throttled_array(job)};
     guint64 hash = g_str_hash(job->user);
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
@@ -36,17 +36,18 @@ static gboolean same_kind(const void *first, const void *second)
 {
     const Job *a = first;
     const Job *b = second;
-    return a->nice == b->nice && throttled_array(a) == throttled_array(b) &&
+    return a->spec.nice == b->spec.nice && throttled_array(a) == throttled_array(b) &&
            a->array.throttle == b->array.throttle && same_shape(&a->shape, &b->shape) &&
-           g_str_equal(a->user, b->user) && g_str_equal(a->account, b->account) &&
-           g_str_equal(a->qos, b->qos) && g_str_equal(a->partition, b->partition) &&
-           g_strcmp0(a->reservation, b->reservation) == 0;
+           g_str_equal(a->user, b->user) && g_str_equal(a->spec.account, b->spec.account) &&
+           g_str_equal(a->spec.qos, b->spec.qos) &&
+           g_str_equal(a->spec.partition, b->spec.partition) &&
+           g_strcmp0(a->spec.reservation, b->spec.reservation) == 0;
 }
 
 static void bucket_destroy(void *item)
 {
     Bucket *bucket = item;
-    record_clear(job_fields, &bucket->kind);
+    record_clear(job_fields, &bucket->prototype);
     g_tree_unref(bucket->jobs);
     g_clear_error(&bucket->refusal);
     g_free(bucket);
@@ -58,32 +59,32 @@ static void judge(const Queue *queue, Bucket *bucket, const Job *job, Instant no
     if (!admit_again(queue->policy, queue->decisions, job, now, &bucket->refusal))
         return;
     bucket->quota_cost = quota_cost(queue->policy, &bucket->owner->quota, job);
-    bucket->is_over_caps = !holders_within_caps(job, bucket->allowance->qos);
+    bucket->is_over_caps = !job_is_within_caps(job, bucket->caps->qos);
 }
 
 static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
 {
     Bucket *bucket = g_new(Bucket, 1);
     *bucket = (Bucket){
-        .kind = {.user = g_strdup(job->user),
-                 .account = g_strdup(job->account),
-                 .qos = g_strdup(job->qos),
-                 .partition = g_strdup(job->partition),
-                 .reservation = g_strdup(job->reservation),
-                 .shape = job->shape,
-                 .nice = job->nice,
-                 .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
+        .prototype = {.user = g_strdup(job->user),
+                      .spec.account = g_strdup(job->spec.account),
+                      .spec.qos = g_strdup(job->spec.qos),
+                      .spec.partition = g_strdup(job->spec.partition),
+                      .spec.reservation = g_strdup(job->spec.reservation),
+                      .shape = job->shape,
+                      .spec.nice = job->spec.nice,
+                      .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
         .jobs = g_tree_new((GCompareFunc)job_compare_age),
-        .association = shares_association(queue->shares, job->account, job->user),
-        .owner = queue_owner(queue, job->user),
-        .partition = named_find(&queue->policy->partitions, job->partition),
-        .allowance = queue_allowance(queue, job),
+        .association = shares_association(queue->shares, job->spec.account, job->user),
+        .owner = queue_of_user(queue, job->user),
+        .partition = name_table_find(&queue->policy->partitions, job->spec.partition),
+        .caps = queue_cap_state(queue, job),
     };
-    bucket->kind.shape.gpu_type = g_strdup(job->shape.gpu_type);
-    bucket->kind.shape.only_node = g_strdup(job->shape.only_node);
+    bucket->prototype.shape.gpu_type = g_strdup(job->shape.gpu_type);
+    bucket->prototype.shape.only_node = g_strdup(job->shape.only_node);
     judge(queue, bucket, job, now);
     g_hash_table_add(queue->buckets, bucket);
-    bucket->place = queue->listed->len;
+    bucket->index = queue->listed->len;
     g_ptr_array_add(queue->listed, bucket);
     return bucket;
 }
@@ -105,12 +106,12 @@ Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *sh
 
 void queue_destroy(Queue *queue)
 {
-    FOR_EACH_VALUE(Owner, owner, queue->owners) {
+    FOR_EACH_VALUE(UserQueue, owner, queue->owners) {
         g_tree_unref(owner->eligible);
         g_clear_pointer(&owner->promise, g_rc_box_release);
         for (guint i = 0; i < queue->policy->qos.all->len; i++) {
-            timeline_clear(&owner->allowances[i].base);
-            timeline_clear(&owner->allowances[i].timeline);
+            timeline_clear(&owner->caps[i].base);
+            timeline_clear(&owner->caps[i].timeline);
         }
     }
     g_hash_table_unref(queue->waiting_owners);
@@ -125,42 +126,42 @@ Bucket *queue_bucket(const Queue *queue, const Job *job)
     return g_hash_table_lookup(queue->buckets, job);
 }
 
-Owner *queue_owner(Queue *queue, const char *user)
+UserQueue *queue_of_user(Queue *queue, const char *user)
 {
-    Owner *owner = g_hash_table_lookup(queue->owners, user);
+    UserQueue *owner = g_hash_table_lookup(queue->owners, user);
     if (owner)
         return owner;
     const GPtrArray *every_qos = queue->policy->qos.all;
-    owner = g_malloc0(sizeof(Owner) + every_qos->len * sizeof(Allowance));
+    owner = g_malloc0(sizeof(UserQueue) + every_qos->len * sizeof(CapState));
     owner->eligible = g_tree_new((GCompareFunc)job_compare_age);
     owner->quota.limit = quota_limit(queue->policy, queue->decisions, user);
     FOR_EACH(const Qos, qos, every_qos) {
-        Allowance *allowance = &owner->allowances[qos_index];
-        Load caps = {0};
+        CapState *caps = &owner->caps[qos_index];
+        ResourceVector cap_load = {0};
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-            caps.of[resource] = qos->per_user[resource];
-            allowance->has_caps |= qos->per_user[resource] != NO_CAP;
+            cap_load.of[resource] = qos->per_user[resource];
+            caps->has_caps |= qos->per_user[resource] != NO_CAP;
         }
-        allowance->qos = qos;
-        timeline_reset(&allowance->base, ALWAYS, &caps);
+        caps->qos = qos;
+        timeline_reset(&caps->base, ALWAYS, &cap_load);
     }
     g_hash_table_insert(queue->owners, g_strdup(user), owner);
     return owner;
 }
 
-Allowance *queue_allowance(Queue *queue, const Job *job)
+CapState *queue_cap_state(Queue *queue, const Job *job)
 {
     guint index = 0;
-    if (!g_ptr_array_find(queue->policy->qos.all, named_find(&queue->policy->qos, job->qos),
-                          &index))
+    if (!g_ptr_array_find(queue->policy->qos.all,
+                          name_table_find(&queue->policy->qos, job->spec.qos), &index))
         return NULL;
-    return &queue_owner(queue, job->user)->allowances[index];
+    return &queue_of_user(queue, job->user)->caps[index];
 }
 
 /* A job with a positive nice is meant to wait for others, so it earns no promise. */
 static bool may_earn_promise(const Bucket *bucket)
 {
-    return bucket->kind.nice <= 0;
+    return bucket->prototype.spec.nice <= 0;
 }
 
 static void set_eligible(Queue *queue, const Bucket *bucket, Job *job, bool is_eligible)
@@ -169,7 +170,7 @@ static void set_eligible(Queue *queue, const Bucket *bucket, Job *job, bool is_e
         at->waiting_jobs += is_eligible ? 1 : -1;
     if (!may_earn_promise(bucket))
         return;
-    Owner *owner = bucket->owner;
+    UserQueue *owner = bucket->owner;
     if (is_eligible)
         g_tree_insert(owner->eligible, job, job);
     else
@@ -192,7 +193,7 @@ void queue_add(Queue *queue, Job *job, Instant now)
     if (bucket->refusal)
         return;
 
-    Owner *owner = bucket->owner;
+    UserQueue *owner = bucket->owner;
     set_eligible(queue, bucket, job, true);
     if (job->oldest_since && !(owner->oldest && owner->oldest->promised_start)) {
         owner->oldest = job;
@@ -200,7 +201,7 @@ void queue_add(Queue *queue, Job *job, Instant now)
     }
 }
 
-void queue_end_promise(Owner *owner, const Job *job)
+void queue_end_promise(UserQueue *owner, const Job *job)
 {
     if (owner->oldest != job)
         return;
@@ -226,7 +227,7 @@ void queue_admit_again(Queue *queue, Instant now)
 void queue_remove(Queue *queue, const Job *job)
 {
     Bucket *bucket = queue_bucket(queue, job);
-    Owner *owner = bucket->owner;
+    UserQueue *owner = bucket->owner;
     if (!bucket->refusal)
         set_eligible(queue, bucket, (Job *)job, false);
     queue_end_promise(owner, job);
@@ -235,13 +236,13 @@ void queue_remove(Queue *queue, const Job *job)
         bucket->first = g_tree_node_value(g_tree_node_first(bucket->jobs));
         return;
     }
-    ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->place = bucket->place;
-    g_ptr_array_remove_index_fast(queue->listed, bucket->place);
+    ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->index = bucket->index;
+    g_ptr_array_remove_index_fast(queue->listed, bucket->index);
     g_hash_table_remove(queue->buckets, job);
 }
 
 bool bucket_may_use(const Bucket *bucket, const Node *node)
 {
     return g_ptr_array_find(bucket->partition->nodes, node, NULL) &&
-           shape_fits_node(&bucket->kind.shape, bucket->partition, node);
+           shape_fits_node(&bucket->prototype.shape, bucket->partition, node);
 }

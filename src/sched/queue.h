@@ -5,8 +5,8 @@
  * the rest. An array with a throttle has buckets of its own, so that it can be passed over. */
 #pragma once
 
-#include "sched/quota.h"
-#include "sched/shares.h"
+#include "admission/quota.h"
+#include "fairshare/shares.h"
 #include "sched/timeline.h"
 
 typedef struct Booking Booking; /* see plan.h */
@@ -23,9 +23,10 @@ typedef struct {
     /* Within a pass. */
     int64_t pass; /* the last that reset `timeline` */
     int holds;
-    Load lent; /* what the running jobs have now of reservations, and so not of the caps */
+    ResourceVector
+        lent; /* what the running jobs have now of reservations, and so not of the caps */
     bool has_plan, closed;
-} Allowance;
+} CapState;
 
 typedef struct {
     GTree *eligible; /* their jobs that may earn a promise, by age */
@@ -34,23 +35,24 @@ typedef struct {
     Booking *promise;
     bool is_promise_deferred; /* it waits for its group's own hardware; see promise_cost.h */
     Quota quota;
-    Allowance allowances[]; /* in the order of the policy's QoS */
-} Owner;
+    CapState caps[]; /* in the order of the policy's QoS */
+} UserQueue;
 
 struct Bucket {
-    Job kind;    /* only the fields that its jobs share */
-    GTree *jobs; /* by age */
-    Job *first;  /* of those; a walk down each tree would be a third of a pass */
+    Job prototype; /* only the fields that its jobs share */
+    GTree *jobs;   /* by age */
+    Job *first;    /* of those; a walk down each tree would be a third of a pass */
     Association *association;
-    guint place; /* in the queue's list */
-    Owner *owner;
+    guint index; /* in the queue's list */
+    UserQueue *owner;
     const Partition *partition;
-    Allowance *allowance;
+    CapState *caps;
     GError *refusal; /* the rules or the date have changed, and shut these jobs out */
     double quota_cost;
     bool is_over_caps;             /* and so can run only in a reservation */
     const Job *first_for_hardware; /* in the last pass, if it was one of these */
-    Wait shut_out; /* in the last pass, if only a reservation of others kept them waiting */
+    WaitReason reservation_reason; /* in the last pass, if only a reservation of others kept them
+                                      waiting */
 };
 
 typedef struct {
@@ -74,13 +76,13 @@ void queue_remove(Queue *queue, const Job *job);
 void queue_admit_again(Queue *queue, Instant now);
 
 /* Takes away the promise of the owner's oldest job, or its claim to one, if that is `job`. */
-void queue_end_promise(Owner *owner, const Job *job);
+void queue_end_promise(UserQueue *owner, const Job *job);
 
 Bucket *queue_bucket(const Queue *queue, const Job *job);
-Owner *queue_owner(Queue *queue, const char *user);
+UserQueue *queue_of_user(Queue *queue, const char *user);
 
 /* NULL if the job's QoS has left the policy. */
-Allowance *queue_allowance(Queue *queue, const Job *job);
+CapState *queue_cap_state(Queue *queue, const Job *job);
 
 /* Whether its jobs could run on the node, were that empty. */
 bool bucket_may_use(const Bucket *bucket, const Node *node);

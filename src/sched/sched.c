@@ -1,13 +1,13 @@
-#include "base/each.h"
-#include "sched/fairshare.h"
+#include "base/foreach.h"
+#include "fairshare/fairshare.h"
+#include "sched/calendar.h"
 #include "sched/plan.h"
 #include "sched/promise_cost.h"
-#include "sched/review.h"
-#include "sched/view.h"
+#include "sched/reserved_view.h"
 
 static void measure_node(NodeState *state, const Node *node)
 {
-    Load size = {{node->machine.size.cpus, node->machine.size.memory}};
+    ResourceVector size = {{node->machine.size.cpus, node->machine.size.memory}};
     for (int group = 0; group < node->gpu_group_count; group++)
         size.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group] & ~state->withheld);
     timeline_reset(&state->base, ALWAYS, &size);
@@ -25,7 +25,7 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .shares = shares_create(policy),
         .running = g_ptr_array_new(),
         .nodes = g_new0(NodeState, policy->nodes.all->len),
-        .offers = g_new(Offer, policy->nodes.all->len),
+        .candidates = g_new(NodeCandidate, policy->nodes.all->len),
         .down_partitions = g_hash_table_new(NULL, NULL),
         .running_tasks = g_hash_table_new(NULL, NULL),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
@@ -52,12 +52,12 @@ void sched_set_gpu_penalties(Sched *sched, const Node *node, const double *penal
     sched->nodes[node->index].penalties = penalties;
 }
 
-void sched_be_terse(Sched *sched)
+void sched_skip_explanations(Sched *sched)
 {
     /* With either of these, room can grow as jobs start. */
-    sched->is_terse = sched->decisions->reservations->len == 0;
+    sched->skips_explanations = sched->decisions->reservations->len == 0;
     FOR_EACH(const Node, node, sched->policy->nodes.all)
-        sched->is_terse &= !node->keep_per_gpu.cpus && !node->keep_per_gpu.memory;
+        sched->skips_explanations &= !node->keep_per_gpu.cpus && !node->keep_per_gpu.memory;
 }
 
 void sched_destroy(Sched *sched)
@@ -66,8 +66,8 @@ void sched_destroy(Sched *sched)
         timeline_clear(&sched->nodes[i].base);
         timeline_clear(&sched->nodes[i].timeline);
     }
-    berths_clear(sched);
-    g_free(sched->offers);
+    reserved_clear(sched);
+    g_free(sched->candidates);
     g_free(sched->nodes);
     g_hash_table_unref(sched->down_partitions);
     g_hash_table_unref(sched->running_tasks);
@@ -78,21 +78,23 @@ void sched_destroy(Sched *sched)
     g_free(sched);
 }
 
-Load sched_cap_load(const Job *job)
+ResourceVector sched_cap_load(const Job *job)
 {
     Resources total = job_total(job);
-    return job->stuck_since ? (Load){0}
-                            : (Load){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
+    return job->stuck_since
+               ? (ResourceVector){0}
+               : (ResourceVector){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
 }
 
-Load sched_seat_load(const Sched *sched, const Job *job, const Seat *seat)
+ResourceVector sched_allocation_load(const Sched *sched, const Job *job,
+                                     const NodeAllocation *allocation)
 {
-    const Node *node = sched->policy->nodes.all->pdata[seat->node];
+    const Node *node = sched->policy->nodes.all->pdata[allocation->node];
     const Shape *shape = &job->shape;
     /* Every job needs a CPU, so holding them all keeps the others off. */
-    Load load = {
+    ResourceVector load = {
         {shape->exclusive ? node->machine.size.cpus : shape->each.cpus, shape->each.memory}};
-    GpuSet gpus = seat->gpus & ~sched->nodes[seat->node].withheld;
+    GpuSet gpus = allocation->gpus & ~sched->nodes[allocation->node].withheld;
     for (int group = 0; group < node->gpu_group_count; group++)
         load.of[RESOURCE_GPUS + group] = gpu_set_count(gpus & node->gpu_groups[group]);
     return load;
@@ -115,20 +117,21 @@ static void count_task(Sched *sched, int64_t array, int more)
 /* Takes a running job's resources (sign 1), or gives them back (sign -1). */
 static void occupy(Sched *sched, const Job *job, int sign, Instant now)
 {
-    sched->promises_rest = false;
-    fairshare_accrue(sched->shares, shares_association(sched->shares, job->account, job->user), job,
-                     sign, now);
+    sched->promises_stable = false;
+    fairshare_accrue(sched->shares, shares_association(sched->shares, job->spec.account, job->user),
+                     job, sign, now);
     promise_cost_note(sched, job, sign > 0, now);
-    for (const Seat *seat = job->seats; seat < job->seats + job->shape.nodes; seat++) {
-        NodeState *node = &sched->nodes[seat->node];
-        Load load = sched_seat_load(sched, job, seat);
+    for (const NodeAllocation *allocation = job->allocations;
+         allocation < job->allocations + job->shape.nodes; allocation++) {
+        NodeState *node = &sched->nodes[allocation->node];
+        ResourceVector load = sched_allocation_load(sched, job, allocation);
         timeline_occupy(&node->base, sched_latest_end(sched, job), &load, sign);
-        node->busy ^= seat->gpus;
+        node->busy ^= allocation->gpus;
     }
-    Allowance *allowance = queue_allowance(sched->queue, job);
-    Load load = sched_cap_load(job);
-    if (allowance && allowance->has_caps)
-        timeline_occupy(&allowance->base, sched_latest_end(sched, job), &load, sign);
+    CapState *caps = queue_cap_state(sched->queue, job);
+    ResourceVector load = sched_cap_load(job);
+    if (caps && caps->has_caps)
+        timeline_occupy(&caps->base, sched_latest_end(sched, job), &load, sign);
     if (job->array.id && !job->stuck_since)
         count_task(sched, job->array.id, sign);
     if (job->quota_rate > 0)
@@ -151,7 +154,7 @@ static guint place_after(const Sched *sched, const Job *job)
 
 void sched_add(Sched *sched, Job *job, Instant now)
 {
-    shares_association(sched->shares, job->account, job->user);
+    shares_association(sched->shares, job->spec.account, job->user);
     if (job_is_running(job)) {
         g_ptr_array_insert(sched->running, (int)place_after(sched, job), job);
         occupy(sched, job, 1, now);
@@ -162,7 +165,7 @@ void sched_add(Sched *sched, Job *job, Instant now)
 
 void sched_charge(Sched *sched, const Job *job)
 {
-    sched_add_usage(sched, job->account, job->user,
+    sched_add_usage(sched, job->spec.account, job->user,
                     usage_of_job(job, job->end_time, sched->policy->fairshare.half_life));
     promise_cost_note(sched, job, false, job->end_time);
     if (job->quota_rate > 0)
@@ -175,7 +178,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
         return false;
     if (event->kind == EVENT_RELEASE && !job->hold)
         return true; /* refiling it would drop its promised place */
-    sched->promises_rest = false;
+    sched->promises_stable = false;
     if (job_is_running(job)) {
         g_ptr_array_remove(sched->running, job);
         occupy(sched, job, -1, event->time);
@@ -200,20 +203,20 @@ void sched_set_limit(Sched *sched, Job *job, Duration limit)
     sched_add(sched, job, sched->now);
 }
 
-bool sched_pause(Sched *sched, const Pause *pause, bool is_paused)
+bool sched_drain(Sched *sched, const Drain *drain, bool is_drained)
 {
     const Policy *policy = sched->policy;
-    sched->promises_rest = false;
+    sched->promises_stable = false;
     void *found =
-        named_find(pause->is_partition ? &policy->partitions : &policy->nodes, pause->name);
-    if (found && pause->is_partition && is_paused) {
+        name_table_find(drain->is_partition ? &policy->partitions : &policy->nodes, drain->name);
+    if (found && drain->is_partition && is_drained) {
         g_hash_table_add(sched->down_partitions, found);
-    } else if (pause->is_partition) {
+    } else if (drain->is_partition) {
         g_hash_table_remove(sched->down_partitions, found);
     } else if (found) {
         NodeState *node = &sched->nodes[((const Node *)found)->index];
-        sched->drained_count += is_paused - node->is_drained;
-        node->is_drained = is_paused;
+        sched->drained_count += is_drained - node->is_drained;
+        node->is_drained = is_drained;
     }
     return found;
 }
@@ -223,9 +226,9 @@ GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type
     return machine_gpus_of_type(&node->machine, type) & ~sched->nodes[node->index].withheld;
 }
 
-Usage sched_settled_usage(Sched *sched, const char *account, const char *user)
+Usage sched_ended_usage(Sched *sched, const char *account, const char *user)
 {
-    return shares_association(sched->shares, account, user)->settled;
+    return shares_association(sched->shares, account, user)->ended_usage;
 }
 
 void sched_add_usage(Sched *sched, const char *account, const char *user, Usage usage)
@@ -253,14 +256,14 @@ void sched_set_balance(Sched *sched, const char *account, const char *user, Usag
 
 Quota *sched_quota(Sched *sched, const char *user)
 {
-    return &queue_owner(sched->queue, user)->quota;
+    return &queue_of_user(sched->queue, user)->quota;
 }
 
 void sched_advance(Sched *sched, Instant now)
 {
     sched->now = now;
     if (!period_has(sched->reviewed, now))
-        review_calendar(sched);
+        sched_update_calendar(sched);
     fairshare_advance(sched->shares, now);
 }
 
@@ -271,7 +274,7 @@ const Association *sched_shares(Sched *sched, Instant now)
     return sched->shares->root;
 }
 
-int64_t sched_kind_count(const Sched *sched)
+int64_t sched_bucket_count(const Sched *sched)
 {
     return sched->queue->listed->len;
 }

@@ -5,9 +5,9 @@
  * decisions, make another Sched. */
 #pragma once
 
+#include "admission/quota.h"
+#include "fairshare/shares.h"
 #include "model/change.h"
-#include "sched/quota.h"
-#include "sched/shares.h"
 
 typedef struct Sched Sched;
 
@@ -17,19 +17,19 @@ void sched_destroy(Sched *sched);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
 
 /* Another under the same rules, with what this one has charged and paused, but with no job. */
-Sched *sched_fork(const Sched *origin);
+Sched *sched_clone(const Sched *origin);
 
 /* Makes a fork in which nothing runs as good as new, for far less than another would cost. */
-void sched_rewind(Sched *fork, const Sched *origin);
+void sched_rewind(Sched *clone, const Sched *origin);
 
 /* For a fork that will make no more passes: after the first, the second gives the earliest start
  * that the running jobs, the caps and the reservations leave an eligible job, or NEVER. */
-void sched_drop_plans(Sched *fork);
-Instant sched_room_from(Sched *fork, Job *job, Instant from);
+void sched_drop_plans(Sched *clone);
+Instant sched_room_from(Sched *clone, Job *job, Instant from);
 
 /* For a caller that asks for no standing or explanation. Passes then skip the plans that cannot
  * change which jobs start. */
-void sched_be_terse(Sched *sched);
+void sched_skip_explanations(Sched *sched);
 
 /* As admit does, and against the user's quota. */
 bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error);
@@ -46,7 +46,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
 
 /* Starts no job on the node or in the partition, or does again. False if the policy has none of
  * that name. */
-bool sched_pause(Sched *sched, const Pause *pause, bool is_paused);
+bool sched_drain(Sched *sched, const Drain *drain, bool is_drained);
 
 /* Gives out no more the GPU that has this UUID, if one has. Only before any job is added. */
 void sched_withhold(Sched *sched, const char *uuid);
@@ -60,12 +60,12 @@ void sched_charge(Sched *sched, const Job *job);
 
 /* What a user's ended jobs have used of an account, and what their last promise there cost: to save
  * after an end, and to restore. */
-Usage sched_settled_usage(Sched *sched, const char *account, const char *user);
+Usage sched_ended_usage(Sched *sched, const char *account, const char *user);
 void sched_add_usage(Sched *sched, const char *account, const char *user, Usage usage);
 PromiseCost sched_promise_cost(Sched *sched, const char *account, const char *user);
 void sched_set_promise_cost(Sched *sched, const char *account, const char *user, PromiseCost cost);
 
-/* Restores a balance (see balance.h). `user` is NULL for the account's own. */
+/* Restores a balance (see fairshare/balance.h). `user` is NULL for the account's own. */
 void sched_set_balance(Sched *sched, const char *account, const char *user, Usage balance);
 
 /* Its `used` is the caller's to restore. */
@@ -81,7 +81,7 @@ Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
 void sched_plan(Sched *sched, Instant now);
 
 /* How many kinds of job wait, which is what a pass costs by. */
-int64_t sched_kind_count(const Sched *sched);
+int64_t sched_bucket_count(const Sched *sched);
 
 /* For a job added since the last pass: false if another pass would not start it. */
 bool sched_might_start(const Sched *sched, const Job *job);
@@ -93,4 +93,4 @@ double sched_factor(Sched *sched, const Job *job);
 const Association *sched_shares(Sched *sched, Instant now);
 
 /* Where a job stood at the last pass, which must come after the last change. */
-Standing sched_standing(Sched *sched, const Job *job);
+QueueStatus sched_queue_status(Sched *sched, const Job *job);

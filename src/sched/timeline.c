@@ -4,33 +4,33 @@
 
 typedef struct {
     Instant from;
-    Load free;
+    ResourceVector free;
     bool guarded;
-} Step;
+} Segment;
 
-static Step *step_at(const Timeline *timeline, guint index)
+static Segment *step_at(const Timeline *timeline, guint index)
 {
-    return &g_array_index(timeline->steps, Step, index);
+    return &g_array_index(timeline->segments, Segment, index);
 }
 
-void timeline_reset(Timeline *timeline, Instant now, const Load *free)
+void timeline_reset(Timeline *timeline, Instant now, const ResourceVector *free)
 {
-    if (!timeline->steps)
-        timeline->steps = g_array_new(FALSE, FALSE, sizeof(Step));
-    g_array_set_size(timeline->steps, 1);
-    *step_at(timeline, 0) = (Step){.from = now, .free = *free};
+    if (!timeline->segments)
+        timeline->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    g_array_set_size(timeline->segments, 1);
+    *step_at(timeline, 0) = (Segment){.from = now, .free = *free};
 }
 
 void timeline_clear(Timeline *timeline)
 {
-    g_clear_pointer(&timeline->steps, g_array_unref);
+    g_clear_pointer(&timeline->segments, g_array_unref);
 }
 
-void timeline_append(Timeline *timeline, Instant from, const Load *free, bool guarded)
+void timeline_append(Timeline *timeline, Instant from, const ResourceVector *free, bool guarded)
 {
-    if (!timeline->steps)
-        timeline->steps = g_array_new(FALSE, FALSE, sizeof(Step));
-    g_array_append_vals(timeline->steps, &(Step){from, *free, guarded}, 1);
+    if (!timeline->segments)
+        timeline->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
+    g_array_append_vals(timeline->segments, &(Segment){from, *free, guarded}, 1);
 }
 
 /* The step in which `time` falls. */
@@ -39,7 +39,7 @@ static guint locate(const Timeline *timeline, Instant time)
     if (time <= step_at(timeline, 0)->from) /* most searches are from now */
         return 0;
     guint low = 0;
-    for (guint high = timeline->steps->len; high - low > 1;) {
+    for (guint high = timeline->segments->len; high - low > 1;) {
         guint middle = (low + high) / 2;
         if (step_at(timeline, middle)->from <= time)
             low = middle;
@@ -49,7 +49,7 @@ static guint locate(const Timeline *timeline, Instant time)
     return low;
 }
 
-const Load *timeline_free(const Timeline *timeline, Instant time)
+const ResourceVector *timeline_free(const Timeline *timeline, Instant time)
 {
     return &step_at(timeline, locate(timeline, time))->free;
 }
@@ -57,7 +57,7 @@ const Load *timeline_free(const Timeline *timeline, Instant time)
 Instant timeline_next_change(const Timeline *timeline, Instant time)
 {
     guint next = locate(timeline, time) + 1;
-    return next < timeline->steps->len ? step_at(timeline, next)->from : NEVER;
+    return next < timeline->segments->len ? step_at(timeline, next)->from : NEVER;
 }
 
 /* The step that begins at `time`, made by splitting one if need be. */
@@ -66,45 +66,48 @@ static guint split(Timeline *timeline, Instant time)
     guint index = locate(timeline, time);
     if (step_at(timeline, index)->from == time)
         return index;
-    Step rest = {.from = time, .free = step_at(timeline, index)->free};
-    g_array_insert_val(timeline->steps, index + 1, rest);
+    Segment rest = {.from = time, .free = step_at(timeline, index)->free};
+    g_array_insert_val(timeline->segments, index + 1, rest);
     return index + 1;
 }
 
-static void take_from_steps(Timeline *timeline, guint first, guint end, const Load *load, int sign)
+static void take_from_steps(Timeline *timeline, guint first, guint end, const ResourceVector *load,
+                            int sign)
 {
-    for (int i = 0; i < LOAD_DIMENSIONS; i++) {
+    for (int i = 0; i < VECTOR_DIMENSIONS; i++) {
         int64_t amount = sign * load->of[i];
-        for (Step *step = step_at(timeline, first); amount && step < step_at(timeline, end); step++)
-            step->free.of[i] -= amount;
+        for (Segment *segment = step_at(timeline, first);
+             amount && segment < step_at(timeline, end); segment++)
+            segment->free.of[i] -= amount;
     }
 }
 
-void timeline_book(Timeline *timeline, Instant start, Duration length, const Load *load, int sign)
+void timeline_book(Timeline *timeline, Instant start, Duration length, const ResourceVector *load,
+                   int sign)
 {
     guint first = split(timeline, start);
     take_from_steps(timeline, first, split(timeline, start + length), load, sign);
 }
 
-void timeline_occupy(Timeline *base, Instant end, const Load *load, int sign)
+void timeline_occupy(Timeline *base, Instant end, const ResourceVector *load, int sign)
 {
     guint after = split(base, end);
     take_from_steps(base, 0, after, load, sign);
     if (memcmp(&step_at(base, after - 1)->free, &step_at(base, after)->free, sizeof *load) == 0)
-        g_array_remove_index(base->steps, after);
+        g_array_remove_index(base->segments, after);
 }
 
-void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration patience)
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration timeout)
 {
     guint current = locate(base, now);
     timeline_reset(timeline, now, &step_at(base, current)->free);
-    g_array_append_vals(timeline->steps, step_at(base, current + 1),
-                        base->steps->len - current - 1);
+    g_array_append_vals(timeline->segments, step_at(base, current + 1),
+                        base->segments->len - current - 1);
     if (current == 0)
         return;
-    Load overdue = step_at(base, current)->free;
-    load_add(&overdue, &step_at(base, 0)->free, -1);
-    timeline_book(timeline, now, patience, &overdue, 1);
+    ResourceVector overdue = step_at(base, current)->free;
+    resource_vector_add(&overdue, &step_at(base, 0)->free, -1);
+    timeline_book(timeline, now, timeout, &overdue, 1);
 }
 
 void timeline_guard(Timeline *timeline, Instant start)
@@ -115,22 +118,22 @@ void timeline_guard(Timeline *timeline, Instant start)
 
 bool timeline_is_guarded(const Timeline *timeline, Instant start)
 {
-    const Step *step = step_at(timeline, locate(timeline, start));
-    return step->guarded && step->from == start;
+    const Segment *segment = step_at(timeline, locate(timeline, start));
+    return segment->guarded && segment->from == start;
 }
 
 void timeline_drop_guards(Timeline *timeline)
 {
-    for (guint i = 0; i < timeline->steps->len; i++)
+    for (guint i = 0; i < timeline->segments->len; i++)
         step_at(timeline, i)->guarded = false;
 }
 
 /* A smaller policy can leave less than nothing free, which stops only those who need some. */
-static bool take_from(const Load *free, const Demand *demand, Load *taken)
+static bool take_from(const ResourceVector *free, const Demand *demand, ResourceVector *taken)
 {
     *taken = demand->load;
     int64_t untyped = demand->any_gpus;
-    for (int i = 0; i < LOAD_DIMENSIONS; i++) {
+    for (int i = 0; i < VECTOR_DIMENSIONS; i++) {
         if (taken->of[i] > MAX(free->of[i], 0))
             return false;
         int64_t more =
@@ -148,12 +151,12 @@ static bool leaves_enough(int64_t free, int64_t taken, int64_t keep, int64_t own
     return taken <= keep * own_gpus || free - taken >= keep * (free_gpus - own_gpus);
 }
 
-static bool leaves_keep(const Timeline *timeline, const Load *free, const Demand *demand)
+static bool leaves_keep(const Timeline *timeline, const ResourceVector *free, const Demand *demand)
 {
-    const Load *load = &demand->load;
+    const ResourceVector *load = &demand->load;
     int64_t own_gpus = demand->any_gpus;
     int64_t free_gpus = 0;
-    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++) {
+    for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++) {
         own_gpus += load->of[i];
         free_gpus += MAX(free->of[i], 0);
     }
@@ -173,17 +176,17 @@ static Need need_of(const Demand *demand)
 {
     const int64_t *load = demand->load.of;
     int64_t gpus = demand->any_gpus;
-    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++)
+    for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++)
         gpus += load[i];
     return (Need){load[RESOURCE_CPUS] ? load[RESOURCE_CPUS] : INT64_MIN,
                   load[RESOURCE_MEMORY] ? load[RESOURCE_MEMORY] : INT64_MIN, gpus ? demand : NULL};
 }
 
-static inline bool has_gpus(const Load *free, const Demand *demand)
+static inline bool has_gpus(const ResourceVector *free, const Demand *demand)
 {
     int64_t spare = 0;
     int64_t least = 0;
-    for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++) {
+    for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++) {
         int64_t left = MAX(free->of[i], 0) - demand->load.of[i];
         spare += demand_accepts(demand, i) ? left : 0;
         least = MIN(least, left);
@@ -191,52 +194,52 @@ static inline bool has_gpus(const Load *free, const Demand *demand)
     return least == 0 && spare >= demand->any_gpus;
 }
 
-static inline bool has_room(const Step *step, Need need)
+static inline bool has_room(const Segment *segment, Need need)
 {
-    return need.cpus <= step->free.of[RESOURCE_CPUS] &&
-           need.memory <= step->free.of[RESOURCE_MEMORY] &&
-           (!need.with_gpus || has_gpus(&step->free, need.with_gpus));
+    return need.cpus <= segment->free.of[RESOURCE_CPUS] &&
+           need.memory <= segment->free.of[RESOURCE_MEMORY] &&
+           (!need.with_gpus || has_gpus(&segment->free, need.with_gpus));
 }
 
 /* Tries a start within step `first`, which has room. Returns `first` if it fits, or else the next
  * step to try. */
-static const Step *try_start(const Timeline *timeline, const Demand *demand, Need need,
-                             const Step *first, Instant start, Load *taken)
+static const Segment *try_start(const Timeline *timeline, const Demand *demand, Need need,
+                                const Segment *first, Instant start, ResourceVector *taken)
 {
     if (demand->leaves_keep && !leaves_keep(timeline, &first->free, demand))
         return first + 1;
-    const Step *last = step_at(timeline, timeline->steps->len - 1);
-    const Step *step = first + 1;
-    for (Instant end = start + demand->length; step <= last && step->from < end; step++) {
-        if (!has_room(step, need))
-            return step + 1;
-        if (step->guarded && !leaves_keep(timeline, &step->free, demand))
-            return step;
+    const Segment *last = step_at(timeline, timeline->segments->len - 1);
+    const Segment *segment = first + 1;
+    for (Instant end = start + demand->length; segment <= last && segment->from < end; segment++) {
+        if (!has_room(segment, need))
+            return segment + 1;
+        if (segment->guarded && !leaves_keep(timeline, &segment->free, demand))
+            return segment;
     }
     /* A job keeps its GPUs, so the same types must be free throughout. */
-    Load least = first->free;
-    while (demand->any_gpus && --step > first)
-        for (int i = RESOURCE_GPUS; i < LOAD_DIMENSIONS; i++)
-            least.of[i] = MIN(least.of[i], step->free.of[i]);
+    ResourceVector least = first->free;
+    while (demand->any_gpus && --segment > first)
+        for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++)
+            least.of[i] = MIN(least.of[i], segment->free.of[i]);
     return take_from(&least, demand, taken) ? first : first + 1;
 }
 
 Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
-                          Instant until, Load *taken)
+                          Instant until, ResourceVector *taken)
 {
     Need need = need_of(demand);
-    const Step *last = step_at(timeline, timeline->steps->len - 1);
-    const Step *step = step_at(timeline, locate(timeline, from));
-    while (step <= last && step->from <= until && from <= until) {
-        if (!has_room(step, need)) {
-            step++;
+    const Segment *last = step_at(timeline, timeline->segments->len - 1);
+    const Segment *segment = step_at(timeline, locate(timeline, from));
+    while (segment <= last && segment->from <= until && from <= until) {
+        if (!has_room(segment, need)) {
+            segment++;
             continue;
         }
-        Instant start = MAX(step->from, from);
-        const Step *next = try_start(timeline, demand, need, step, start, taken);
-        if (next == step)
+        Instant start = MAX(segment->from, from);
+        const Segment *next = try_start(timeline, demand, need, segment, start, taken);
+        if (next == segment)
             return start;
-        step = next;
+        segment = next;
     }
     return NEVER;
 }

@@ -6,15 +6,15 @@
 #include "base/duration.h"
 #include "model/machine.h"
 
-enum { LOAD_DIMENSIONS = RESOURCE_GPUS + MAX_GPU_TYPES };
+enum { VECTOR_DIMENSIONS = RESOURCE_GPUS + MAX_GPU_TYPES };
 
 /* Indexed by Resource. On a node, each of its GPU types has an entry, from RESOURCE_GPUS on. */
 typedef struct {
-    int64_t of[LOAD_DIMENSIONS];
-} Load;
+    int64_t of[VECTOR_DIMENSIONS];
+} ResourceVector;
 
 typedef struct {
-    Load load;
+    ResourceVector load;
     int64_t any_gpus; /* besides those in `load`, of whichever types have room */
     unsigned barred;  /* bit i is set if `any_gpus` may not be taken from the load's entry i */
     Duration length;
@@ -22,7 +22,7 @@ typedef struct {
 } Demand;
 
 typedef struct {
-    GArray *steps; /* by time; the last one lasts for ever */
+    GArray *segments; /* by time; the last one lasts for ever */
     Resources keep;
 } Timeline;
 
@@ -32,40 +32,41 @@ static inline bool demand_accepts(const Demand *demand, int i)
     return i >= RESOURCE_GPUS && !(demand->barred >> i & 1);
 }
 
-static inline void load_add(Load *sum, const Load *load, int sign)
+static inline void resource_vector_add(ResourceVector *sum, const ResourceVector *load, int sign)
 {
-    for (int i = 0; i < LOAD_DIMENSIONS; i++)
+    for (int i = 0; i < VECTOR_DIMENSIONS; i++)
         sum->of[i] += sign * load->of[i];
 }
 
 /* Starts afresh, with `free` at `now`. A zeroed timeline is ready for this. */
-void timeline_reset(Timeline *timeline, Instant now, const Load *free);
+void timeline_reset(Timeline *timeline, Instant now, const ResourceVector *free);
 void timeline_clear(Timeline *timeline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
 
 /* Builds a zeroed timeline step by step instead, in order of time. */
-void timeline_append(Timeline *timeline, Instant from, const Load *free, bool guarded);
+void timeline_append(Timeline *timeline, Instant from, const ResourceVector *free, bool guarded);
 
 /* What is free at `time`, and when the next step begins; NEVER after the last. */
-const Load *timeline_free(const Timeline *timeline, Instant time);
+const ResourceVector *timeline_free(const Timeline *timeline, Instant time);
 Instant timeline_next_change(const Timeline *timeline, Instant time);
 
 /* A base is a timeline of the running jobs alone, from ALWAYS on, that lasts from pass to pass.
  * This takes `load` of it until a job's end (sign 1), or gives that back (sign -1). */
 #define ALWAYS INT64_MIN
-void timeline_occupy(Timeline *base, Instant end, const Load *load, int sign);
+void timeline_occupy(Timeline *base, Instant end, const ResourceVector *load, int sign);
 
-/* Starts afresh at `now`, from a base. What should be free by now, and is not, takes `patience`
+/* Starts afresh at `now`, from a base. What should be free by now, and is not, takes `timeout`
  * more. */
-void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration patience);
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration timeout);
 
 /* The first start from `from` to `until` at which `demand` fits for its whole length, or NEVER.
  * `*taken` is then what it would take, with its `any_gpus` given their types. */
 Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
-                          Instant until, Load *taken);
+                          Instant until, ResourceVector *taken);
 
 /* Takes `load` (sign 1) or gives it back (sign -1). */
-void timeline_book(Timeline *timeline, Instant start, Duration length, const Load *load, int sign);
+void timeline_book(Timeline *timeline, Instant start, Duration length, const ResourceVector *load,
+                   int sign);
 
 /* Marks the start of a booking that must leave `keep`, so that no later one uses that up. */
 void timeline_guard(Timeline *timeline, Instant start);

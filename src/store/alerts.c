@@ -5,15 +5,15 @@
 
 #define ALERTS_KEPT_FOR (366 * DAY)
 
-Instant store_told_at(Store *store, const char *cause)
+Instant store_alerted_at(Store *store, const char *cause)
 {
-    sql_with_text(store, TOLD_AT, cause, 0);
-    return sql_read_number(store, TOLD_AT);
+    sql_with_text(store, ALERTED_AT, cause, 0);
+    return sql_read_number(store, ALERTED_AT);
 }
 
-void store_set_told(Store *store, const char *cause, Instant time)
+void store_set_alerted(Store *store, const char *cause, Instant time)
 {
-    sql_write(store, sql_with_text(store, time ? SET_TOLD : DROP_TOLD, cause, time));
+    sql_write(store, sql_with_text(store, time ? SET_ALERTED : DROP_ALERTED, cause, time));
 }
 
 void store_update_alert(Store *store, const Alert *alert)
@@ -90,15 +90,15 @@ void store_drop_delivery(Store *store, const Delivery *delivery)
     sql_write(store, sql_with_number(store, DROP_DELIVERY, delivery->key));
 }
 
-Delivery *store_next_delivery(Store *store, Outlet outlet)
+Delivery *store_next_delivery(Store *store, AlertChannel channel)
 {
-    sql_with_number(store, NEXT_DELIVERY, outlet);
+    sql_with_number(store, NEXT_DELIVERY, channel);
     return sql_read_first(store, NEXT_DELIVERY, sizeof(Delivery));
 }
 
-int64_t store_count_deliveries(Store *store, Outlet outlet)
+int64_t store_count_deliveries(Store *store, AlertChannel channel)
 {
-    sql_with_number(store, COUNT_DELIVERIES, outlet);
+    sql_with_number(store, COUNT_DELIVERIES, channel);
     return sql_read_number(store, COUNT_DELIVERIES);
 }
 
@@ -110,5 +110,5 @@ int64_t store_outbox_revision(const Store *store)
 void store_purge_alerts(Store *store, Instant now)
 {
     sql_write(store, sql_with_number(store, PURGE_ALERTS, now - ALERTS_KEPT_FOR));
-    sql_write(store, sql_with_number(store, PURGE_TOLD, now - ALERTS_KEPT_FOR));
+    sql_write(store, sql_with_number(store, PURGE_ALERTED, now - ALERTS_KEPT_FOR));
 }

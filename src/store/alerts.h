@@ -6,8 +6,8 @@
 #include "store/store.h"
 
 /* When people were told of a cause; 0 if they have not been. A time of 0 forgets it. */
-Instant store_told_at(Store *store, const char *cause);
-void store_set_told(Store *store, const char *cause, Instant time);
+Instant store_alerted_at(Store *store, const char *cause);
+void store_set_alerted(Store *store, const char *cause, Instant time);
 
 /* Gives it its id, and puts it in each recipient's inbox. */
 void store_add_alert(Store *store, Alert *alert);
@@ -35,8 +35,8 @@ void store_set_delivery(Store *store, const Delivery *delivery);
 void store_drop_delivery(Store *store, const Delivery *delivery);
 
 /* The one that is due first; NULL if there is none. */
-Delivery *store_next_delivery(Store *store, Outlet outlet);
-int64_t store_count_deliveries(Store *store, Outlet outlet);
+Delivery *store_next_delivery(Store *store, AlertChannel channel);
+int64_t store_count_deliveries(Store *store, AlertChannel channel);
 
 /* It differs once there may be something new to send. */
 int64_t store_outbox_revision(const Store *store);

@@ -1,10 +1,10 @@
 #include "store/backup.h"
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/size.h"
+#include "os/fd.h"
+#include "store/integrity.h"
 #include "store/mirror.h"
-#include "store/soundness.h"
 #include "store/sql.h"
 
 #include <fcntl.h>
@@ -53,7 +53,7 @@ static bool run(sqlite3 *db, char *sql, GError **error)
     bool is_done = sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK;
     sqlite3_free(sql);
     return is_done || fail(error, ERROR_FAILED, "cannot copy the store: %s",
-                           soundness_notice(db) ? SOUNDNESS_LOST : sqlite3_errmsg(db));
+                           integrity_notice(db) ? STORE_IS_DAMAGED : sqlite3_errmsg(db));
 }
 
 /* VACUUM reads every table and index, so it meets any damage, and leaves out what was deleted. */

@@ -1,30 +1,30 @@
 /* decisions.c - grants, top-ups, yearly shares, reservations and the audit trail. */
-#include "base/each.h"
 #include "base/error.h"
+#include "base/foreach.h"
 #include "store/rows.h"
 #include "store/sql.h"
 
 static bool read_reservations(Store *store, GPtrArray *reservations, GError **error)
 {
-    g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+    g_autoptr(GPtrArray) parts =
+        g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);
     if (!sql_read_into(store, RESERVATIONS, sizeof(Reservation), reservations, error) ||
-        !sql_read_into(store, PIECES, sizeof(Piece), pieces, error))
+        !sql_read_into(store, RESERVED_PARTS, sizeof(ReservedPart), parts, error))
         return false;
     bool is_whole = true;
     FOR_EACH(Reservation, reservation, reservations) {
-        reservation->pieces = g_ptr_array_new_with_free_func((GDestroyNotify)piece_destroy);
+        reservation->parts = g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);
         is_whole &= reservation->id == reservation_index + 1;
     }
-    FOR_EACH(const Piece, piece, pieces)
-        is_whole &= piece->reservation > 0 && piece->reservation <= reservations->len;
+    FOR_EACH(const ReservedPart, part, parts)
+        is_whole &= part->reservation > 0 && part->reservation <= reservations->len;
     if (!is_whole)
         return fail(error, ERROR_FAILED,
                     "a reservation is missing from the store; restore it from a backup");
 
-    g_ptr_array_set_free_func(pieces, NULL);
-    FOR_EACH(Piece, piece, pieces)
-        g_ptr_array_add(((Reservation *)reservations->pdata[piece->reservation - 1])->pieces,
-                        piece);
+    g_ptr_array_set_free_func(parts, NULL);
+    FOR_EACH(ReservedPart, part, parts)
+        g_ptr_array_add(((Reservation *)reservations->pdata[part->reservation - 1])->parts, part);
     return true;
 }
 
@@ -34,7 +34,7 @@ Decisions *store_decisions(Store *store, GError **error)
     bool is_read =
         sql_read_into(store, GRANTS, sizeof(Grant), decisions->grants, error) &&
         sql_read_into(store, TOP_UPS, sizeof(UserHours), decisions->top_ups, error) &&
-        sql_read_into(store, ALLOTMENTS, sizeof(Allotment), decisions->allotments, error) &&
+        sql_read_into(store, YEARLY_SHARES, sizeof(YearlyShare), decisions->yearly_shares, error) &&
         read_reservations(store, decisions->reservations, error);
     return is_read ? g_steal_pointer(&decisions) : NULL;
 }
@@ -49,21 +49,21 @@ void store_add_top_up(Store *store, const UserHours *top_up)
     sql_write_record(store, ADD_TOP_UP, 1, top_up);
 }
 
-void store_set_allotments(Store *store, int64_t year, const GPtrArray *lines)
+void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines)
 {
     sql_write(store, sql_with_number(store, DROP_PROPOSAL, year));
-    FOR_EACH(const Allotment, line, lines)
-        sql_write_record(store, ADD_ALLOTMENT, 1, line);
+    FOR_EACH(const YearlyShare, line, lines)
+        sql_write_record(store, ADD_YEARLY_SHARE, 1, line);
 }
 
 void store_set_reservation(Store *store, Reservation *reservation)
 {
     sql_write_record(store, SET_RESERVATION, 1, reservation);
-    FOR_EACH(Piece, piece, reservation->pieces) {
-        if (piece->reservation)
+    FOR_EACH(ReservedPart, part, reservation->parts) {
+        if (part->reservation)
             continue;
-        piece->reservation = reservation->id;
-        sql_write_record(store, ADD_PIECE, 1, piece);
+        part->reservation = reservation->id;
+        sql_write_record(store, ADD_RESERVED_PART, 1, part);
     }
 }
 
@@ -88,18 +88,18 @@ bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *c
     return sql_finish(store, query, error);
 }
 
-static void terms_destroy(void *terms)
+static void key_value_destroy(void *terms)
 {
-    record_clear(terms_fields, terms);
+    record_clear(key_value_fields, terms);
     g_free(terms);
 }
 
-GPtrArray *store_terms(Store *store, GError **error)
+GPtrArray *store_policy_summary(Store *store, GError **error)
 {
-    return sql_read_all(store, TERMS, sizeof(Terms), terms_destroy, error);
+    return sql_read_all(store, POLICY_SUMMARY, sizeof(KeyValue), key_value_destroy, error);
 }
 
-void store_set_terms(Store *store, const Terms *terms)
+void store_set_policy_summary(Store *store, const KeyValue *terms)
 {
-    sql_write_record(store, terms->text ? SET_TERMS : DROP_TERMS, 1, terms);
+    sql_write_record(store, terms->text ? SET_POLICY_SUMMARY : DROP_POLICY_SUMMARY, 1, terms);
 }

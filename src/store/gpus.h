@@ -8,7 +8,7 @@
 void store_read_known_gpus(Store *store, Machine *known);
 void store_set_known_gpus(Store *store, const Machine *machine);
 
-/* It is a Pause too, and CAUSE_NONE lifts it. */
+/* It is a Drain too, and CAUSE_NONE lifts it. */
 void store_set_withholding(Store *store, const Withholding *withholding);
 
 /* Returns an array that owns its Withholdings, or NULL. */

@@ -1,6 +1,6 @@
 /* jobs.c - runs, their steps and payloads, and what they have used. */
 #include "base/error.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "store/rows.h"
 #include "store/space.h"
 #include "store/sql.h"
@@ -116,14 +116,14 @@ Instant store_purge_payloads(Store *store, Instant now)
     return next ? next : NEVER;
 }
 
-void store_set_pause(Store *store, const Pause *pause)
+void store_set_drain(Store *store, const Drain *drain)
 {
-    sql_write_record(store, pause->reason ? SET_PAUSE : DROP_PAUSE, 1, pause);
+    sql_write_record(store, drain->reason ? SET_DRAIN : DROP_DRAIN, 1, drain);
 }
 
-void store_set_charge(Store *store, const Charge *charge)
+void store_set_usage(Store *store, const StoredUsage *charge)
 {
-    sql_write_record(store, SET_CHARGE, 1, charge);
+    sql_write_record(store, SET_USAGE, 1, charge);
 }
 
 void store_set_balance(Store *store, const Balance *balance)
@@ -147,9 +147,9 @@ GPtrArray *store_recent_jobs(Store *store, const char *user, const JobScope *sco
     return sql_read_all(store, RECENT_JOBS, sizeof(Job), (GDestroyNotify)job_destroy, error);
 }
 
-GPtrArray *store_pauses(Store *store, GError **error)
+GPtrArray *store_drains(Store *store, GError **error)
 {
-    return sql_read_all(store, PAUSES, sizeof(Pause), (GDestroyNotify)pause_destroy, error);
+    return sql_read_all(store, DRAINS, sizeof(Drain), (GDestroyNotify)drain_destroy, error);
 }
 
 GPtrArray *store_steps(Store *store, const Job *job, GError **error)
@@ -158,15 +158,15 @@ GPtrArray *store_steps(Store *store, const Job *job, GError **error)
     return sql_read_all(store, STEPS, sizeof(Step), (GDestroyNotify)step_destroy, error);
 }
 
-static void charge_destroy(void *charge)
+static void stored_usage_destroy(void *charge)
 {
-    record_clear(charge_fields, charge);
+    record_clear(stored_usage_fields, charge);
     g_free(charge);
 }
 
-GPtrArray *store_charges(Store *store, GError **error)
+GPtrArray *store_usage(Store *store, GError **error)
 {
-    return sql_read_all(store, CHARGES, sizeof(Charge), charge_destroy, error);
+    return sql_read_all(store, USAGE, sizeof(StoredUsage), stored_usage_destroy, error);
 }
 
 static void balance_destroy(void *balance)
@@ -223,10 +223,10 @@ bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor 
                      error);
 }
 
-void store_visit_namesakes(Store *store, const Job *job, const char *first_source,
-                           const char *last_source, RunVisitor *visit, void *context)
+void store_visit_same_id(Store *store, const Job *job, const char *first_source,
+                         const char *last_source, RunVisitor *visit, void *context)
 {
-    sqlite3_stmt *query = sql_with_number(store, NAMESAKES, job->id);
+    sqlite3_stmt *query = sql_with_number(store, RUNS_WITH_SAME_ID, job->id);
     const char *texts[] = {job->array.tasks, first_source, last_source};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         sqlite3_bind_text(query, 2 + (int)i, texts[i], -1, SQLITE_STATIC);
@@ -251,7 +251,7 @@ Job *store_find_task(Store *store, int64_t array, int64_t task)
     if (job)
         return job;
     sqlite3_stmt *sets = sql_with_number(store, FIND_TASK_SETS, array);
-    while ((job = next_job(sets)) && !numbers_contain(job->array.tasks, task))
+    while ((job = next_job(sets)) && !idset_contains(job->array.tasks, task))
         job_destroy(job);
     sql_finish_for_commit(store, sets);
     return job;
@@ -267,7 +267,7 @@ void store_count_tasks(Store *store, int64_t array, int64_t *counts)
     sqlite3_stmt *query = sql_with_number(store, TASKS_BY_STATE, array);
     while (sqlite3_step(query) == SQLITE_ROW)
         counts[(unsigned)sqlite3_column_int(query, 0) % JOB_STATE_COUNT] +=
-            numbers_count((const char *)sqlite3_column_text(query, 1));
+            idset_count((const char *)sqlite3_column_text(query, 1));
     sql_finish_for_commit(store, query);
 }
 

@@ -1,7 +1,7 @@
 #include "store/migrations.h"
 
 #include "base/error.h"
-#include "store/soundness.h"
+#include "store/integrity.h"
 
 #define APPLICATION_ID 0x46415449 /* "FATI" */
 
@@ -190,7 +190,7 @@ static bool read_number(sqlite3 *db, const char *sql, int *number, GError **erro
     if (found)
         *number = sqlite3_column_int(query, 0);
     else
-        soundness_explain(db, error);
+        integrity_explain(db, error);
     sqlite3_finalize(query);
     return found;
 }
@@ -218,5 +218,5 @@ bool migrations_apply(sqlite3 *db, int format, GError **error)
                                steps[format], APPLICATION_ID, format + 1);
     g_string_append(sql, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
     return sqlite3_exec(db, sql->str, NULL, NULL, NULL) == SQLITE_OK ||
-           soundness_explain(db, error);
+           integrity_explain(db, error);
 }

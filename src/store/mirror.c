@@ -8,17 +8,17 @@
 char *store_note(Store *store, const char *name)
 {
     sqlite3_bind_text(store->prepared[NOTE], 1, name, -1, SQLITE_STATIC);
-    g_autofree Terms *note = sql_read_first(store, NOTE, sizeof(Terms));
+    g_autofree KeyValue *note = sql_read_first(store, NOTE, sizeof(KeyValue));
     g_free(note ? note->subject : NULL);
     return note ? note->text : NULL;
 }
 
 void store_set_note(Store *store, const char *name, const char *text)
 {
-    sql_write_record(store, SET_NOTE, 1, &(Terms){(char *)name, (char *)text});
+    sql_write_record(store, SET_NOTE, 1, &(KeyValue){(char *)name, (char *)text});
 }
 
-bool store_change_hands(Store *store, bool to_mirror, GError **error)
+bool store_switch_engine(Store *store, bool to_mirror, GError **error)
 {
     g_autofree char *mark = store_note(store, NOTE_IS_MIRROR);
     if (to_mirror == (mark != NULL))
@@ -53,9 +53,9 @@ void store_supersede(Store *store, int64_t id)
     sql_write(store, sql_with_number(store, SUPERSEDE, id));
 }
 
-void store_drop_charges(Store *store)
+void store_drop_usage(Store *store)
 {
-    sql_write(store, store->prepared[DROP_CHARGES]);
+    sql_write(store, store->prepared[DROP_USAGE]);
     sql_write(store, store->prepared[DROP_BALANCES]);
 }
 

@@ -7,7 +7,7 @@
 
 /* Readies a store for this engine, and commits. If the other one had it, that one's runs become
  * history, as imported ones are, since the new ids may repeat theirs. */
-bool store_change_hands(Store *store, bool to_mirror, GError **error);
+bool store_switch_engine(Store *store, bool to_mirror, GError **error);
 
 /* What else the daemon must remember, by name; NULL if it has not been set. */
 char *store_note(Store *store, const char *name);
@@ -22,7 +22,7 @@ Job *store_find_run(Store *store, int64_t id, Instant submit_time);
 /* Marks all but the latest of the runs with that id. */
 void store_supersede(Store *store, int64_t id);
 
-void store_drop_charges(Store *store);
+void store_drop_usage(Store *store);
 
 /* As store_decisions, with what was used of each quota before Slurm counted as a negative top-up.
  */

@@ -1,7 +1,7 @@
 #include "store/renames.h"
 
-#include "base/each.h"
 #include "base/error.h"
+#include "base/foreach.h"
 #include "store/sql.h"
 
 /* In every statement here, ?1 is the old name, ?2 the new one, and ?3 and ?4 are numbers. */
@@ -120,32 +120,32 @@ void store_rename_decisions(Store *store, const Rename *rename)
         if (!reservation_rename(reservation, rename))
             continue;
         change(store, "DELETE FROM pieces WHERE reservation = ?3", NULL, reservation->id, 0);
-        FOR_EACH(Piece, piece, reservation->pieces)
-            piece->reservation = 0; /* so that it is stored as a new one */
+        FOR_EACH(ReservedPart, part, reservation->parts)
+            part->reservation = 0; /* so that it is stored as a new one */
         store_set_reservation(store, reservation);
     }
 }
 
 static void rename_usage(Store *store, const Rename *rename, Duration half_life)
 {
-    g_autoptr(GPtrArray) charges = store_charges(store, failure_of(store));
+    g_autoptr(GPtrArray) charges = store_usage(store, failure_of(store));
     if (!charges)
         return;
     g_autoptr(GHashTable) under_new_name = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH(Charge, charge, charges)
+    FOR_EACH(StoredUsage, charge, charges)
         if (g_str_equal(charge->account, rename->new_name))
             g_hash_table_insert(under_new_name, charge->user, charge);
-    FOR_EACH(const Charge, charge, charges) {
+    FOR_EACH(const StoredUsage, charge, charges) {
         if (!g_str_equal(charge->account, rename->old_name))
             continue;
-        const Charge *other = g_hash_table_lookup(under_new_name, charge->user);
-        Charge renamed = *charge;
+        const StoredUsage *other = g_hash_table_lookup(under_new_name, charge->user);
+        StoredUsage renamed = *charge;
         renamed.account = (char *)rename->new_name;
         if (other)
             renamed.usage = usage_add(charge->usage, other->usage, half_life);
         if (other && other->promise.start > charge->promise.start)
             renamed.promise = other->promise;
-        store_set_charge(store, &renamed);
+        store_set_usage(store, &renamed);
     }
     /* Balances fade so slowly that a merge may simply add them. */
     change(store,
@@ -157,7 +157,7 @@ static void rename_usage(Store *store, const Rename *rename, Duration half_life)
 }
 
 /* A partition that was closed before it is merged must not close the one that takes its jobs. */
-static void rename_pause(Store *store, const Rename *rename)
+static void rename_drain(Store *store, const Rename *rename)
 {
     bool is_partition = rename->kind == NAME_PARTITION;
     if (!rename->is_merge)
@@ -173,7 +173,7 @@ void store_rename_present(Store *store, const Rename *rename, const Policy *poli
     if (rename->kind == NAME_ACCOUNT)
         rename_usage(store, rename, policy->fairshare.half_life);
     else if (rename->kind != NAME_QOS)
-        rename_pause(store, rename);
+        rename_drain(store, rename);
     store->revision++;
 }
 

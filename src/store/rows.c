@@ -21,7 +21,7 @@ char *row_placeholders(const Field *fields)
 
 static void bind_texts(sqlite3_stmt *statement, int index, char *const *texts)
 {
-    g_autoptr(GByteArray) bytes = texts_join(texts);
+    g_autoptr(GByteArray) bytes = strv_join(texts);
     sqlite3_bind_blob(statement, index, texts ? bytes->data : NULL, (int)bytes->len,
                       SQLITE_TRANSIENT);
 }
@@ -78,8 +78,8 @@ void row_read(sqlite3_stmt *statement, const Field *fields, void *record)
             *(char **)value = g_strdup((const char *)sqlite3_column_text(statement, index));
             break;
         case FIELD_TEXTS:
-            *(char ***)value = texts_split(sqlite3_column_blob(statement, index),
-                                           sqlite3_column_bytes(statement, index));
+            *(char ***)value = strv_split(sqlite3_column_blob(statement, index),
+                                          sqlite3_column_bytes(statement, index));
             break;
         }
     }

@@ -9,11 +9,11 @@
 #include "store/space.h"
 
 #include "base/error.h"
-#include "base/fd.h"
 #include "base/log.h"
 #include "base/size.h"
+#include "os/fd.h"
+#include "store/integrity.h"
 #include "store/reserve.h"
-#include "store/soundness.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,10 +23,10 @@
 #define START_RESERVE "-reserve"
 
 /* The store's reserve. The log's is twice as much, and the one for the start is half. */
-#define LARGEST_RESERVE (8 * MIB)
+#define MAX_RESERVE_BYTES (8 * MIB)
 
 /* An older store is rewritten at the start, if that takes a few seconds or frees much. */
-#define LARGEST_QUICK_REWRITE (256 * MIB)
+#define MAX_QUICK_REWRITE_BYTES (256 * MIB)
 
 enum {
     PAGE_BYTES = 4096,
@@ -62,7 +62,7 @@ static DiskSpace measure(const char *path)
 static int64_t reserve_for(DiskSpace disk)
 {
     int64_t part = disk.size / PARTS_OF_DISK / PAGE_BYTES * PAGE_BYTES;
-    return part > 0 ? MIN(part, LARGEST_RESERVE) : LARGEST_RESERVE;
+    return part > 0 ? MIN(part, MAX_RESERVE_BYTES) : MAX_RESERVE_BYTES;
 }
 
 static bool has_room(DiskSpace disk, int64_t bytes)
@@ -155,7 +155,7 @@ void reserve_release_for_start(const char *path)
 
 void store_refill_reserve(Store *store)
 {
-    if (soundness_is_lost())
+    if (integrity_is_damaged())
         return;
     DiskSpace disk = store_disk_space(store);
     sqlite3_file *log = file_of(store, SQLITE_FCNTL_JOURNAL_POINTER);
@@ -179,17 +179,17 @@ static void make_shrinkable(Store *store)
         return;
     int64_t unused = pragma(store, "freelist_count") * PAGE_BYTES;
     int64_t used = pragma(store, "page_count") * PAGE_BYTES - unused;
-    if (used > LARGEST_QUICK_REWRITE && unused < used / 4)
+    if (used > MAX_QUICK_REWRITE_BYTES && unused < used / 4)
         return;
     if (!store_has_room(store, 2 * used))
         log_line("warning: the store cannot shrink until fatiad starts with %" PRId64 " MiB free",
                  (2 * used + reserve_bytes) / MIB + 1);
     else if (sqlite3_exec(store->db, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", NULL, NULL,
                           NULL) != SQLITE_OK &&
-             !soundness_notice(store->db))
+             !integrity_notice(store->db))
         log_line("warning: the store cannot shrink until a later start: %s",
                  sqlite3_errmsg(store->db));
-    else if (!soundness_is_lost())
+    else if (!integrity_is_damaged())
         sqlite3_wal_checkpoint(store->db, NULL);
 }
 
@@ -211,7 +211,7 @@ void reserve_set_up(Store *store)
 bool store_shrink(Store *store)
 {
     int64_t unused = pragma(store, "freelist_count");
-    if (unused <= UNUSED_PAGES_KEPT || soundness_is_lost() || store_write_fault(store))
+    if (unused <= UNUSED_PAGES_KEPT || integrity_is_damaged() || store_write_fault(store))
         return false;
     /* Each page that is moved goes through the log, so a step must fit the log's reserve. */
     pragma(store, "incremental_vacuum(%" PRId64 ")", reserve_bytes / 2 / PAGE_BYTES + 1);

@@ -2,10 +2,10 @@
 
 #include "base/error.h"
 #include "store/backup.h"
+#include "store/integrity.h"
 #include "store/migrations.h"
 #include "store/reserve.h"
 #include "store/rows.h"
-#include "store/soundness.h"
 #include "store/space.h"
 
 #include <stdio.h>
@@ -22,11 +22,11 @@ static bool prepare(Store *store, Statement statement, GError **error)
         g_autofree char *columns = row_columns(statements[statement].record);
         g_autofree char *placeholders = row_placeholders(statements[statement].record);
         g_string_replace(sql, "COLUMNS", columns, 1);
-        g_string_replace(sql, "FIGURES", placeholders, 1);
+        g_string_replace(sql, "PLACEHOLDERS", placeholders, 1);
     }
     return sqlite3_prepare_v2(store->db, sql->str, -1, &store->prepared[statement], NULL) ==
                SQLITE_OK ||
-           soundness_explain(store->db, error);
+           integrity_explain(store->db, error);
 }
 
 static bool prepare_all(Store *store, GError **error)
@@ -41,7 +41,7 @@ static bool connect_to(const char *path, int mode, sqlite3 **db, GError **error)
 {
     return (sqlite3_open_v2(path, db, mode | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
             sqlite3_busy_timeout(*db, BUSY_TIMEOUT) == SQLITE_OK) ||
-           soundness_explain(*db, error);
+           integrity_explain(*db, error);
 }
 
 static bool make_new(const char *path, sqlite3 **db, GError **error)
@@ -66,7 +66,7 @@ static bool create(const char *path, GError **error)
 static bool make_ready(sqlite3 *db, GError **error)
 {
     int format = 0;
-    return migrations_read_format(db, &format, error) && soundness_check_pages(db, error) &&
+    return migrations_read_format(db, &format, error) && integrity_check_pages(db, error) &&
            migrations_apply(db, format, error);
 }
 
@@ -77,7 +77,7 @@ static Store *open_store(const char *path, bool is_to_write, GError **error)
     int mode = is_to_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
     if (is_to_write)
         reserve_release_for_start(path);
-    bool ready = (!is_to_write || soundness_check_files(path, &exists, error)) &&
+    bool ready = (!is_to_write || integrity_check_files(path, &exists, error)) &&
                  (exists || create(path, error)) && connect_to(path, mode, &store->db, error) &&
                  (!is_to_write || make_ready(store->db, error)) && prepare_all(store, error);
     if (ready) {
@@ -117,7 +117,7 @@ void store_close(Store *store)
         sqlite3_finalize(store->prepared[statement]);
     /* A checkpoint would write to a damaged store. On a full disk it would give up the log's room.
      */
-    if (store->db && (!store->is_open || soundness_is_lost() || !store_has_room(store, 0)))
+    if (store->db && (!store->is_open || integrity_is_damaged() || !store_has_room(store, 0)))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
     g_clear_error(&store->failure);
@@ -154,8 +154,8 @@ bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error)
                            : "write to";
     if (sqlite3_reset(statement) == SQLITE_OK)
         return true;
-    if (soundness_notice(store->db))
-        return fail(error, ERROR_FAILED, SOUNDNESS_LOST);
+    if (integrity_notice(store->db))
+        return fail(error, ERROR_FAILED, STORE_IS_DAMAGED);
     return fail(error, ERROR_FAILED, "fatiad cannot %s its store: %s; tell an admin", verb,
                 sqlite3_errmsg(store->db));
 }
@@ -168,15 +168,15 @@ static void execute(Store *store, sqlite3_stmt *statement)
     sql_finish(store, statement, &store->failure);
 }
 
-void store_hold_still(Store *store)
+void store_begin_read(Store *store)
 {
     execute(store, store->prepared[BEGIN]);
 }
 
 void sql_write(Store *store, sqlite3_stmt *statement)
 {
-    if (soundness_is_lost() && !store->failure)
-        fail(&store->failure, ERROR_FAILED, SOUNDNESS_LOST);
+    if (integrity_is_damaged() && !store->failure)
+        fail(&store->failure, ERROR_FAILED, STORE_IS_DAMAGED);
     if (sqlite3_get_autocommit(store->db))
         execute(store, store->prepared[BEGIN]);
     execute(store, statement);

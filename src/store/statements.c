@@ -5,13 +5,13 @@
 #include "store/mirror.h"
 #include "store/sql.h"
 
-const Field charge_fields[] = {
-    NAMED_FIELD(Charge, account, "account"),
-    NAMED_FIELD(Charge, user, "user"),
-    NAMED_FIELD(Charge, usage.amount, "amount"),
-    NAMED_FIELD(Charge, usage.as_of, "as_of"),
-    NAMED_FIELD(Charge, promise.start, "promise_start"),
-    NAMED_FIELD(Charge, promise.site_time, "promise_site_time"),
+const Field stored_usage_fields[] = {
+    NAMED_FIELD(StoredUsage, account, "account"),
+    NAMED_FIELD(StoredUsage, user, "user"),
+    NAMED_FIELD(StoredUsage, usage.amount, "amount"),
+    NAMED_FIELD(StoredUsage, usage.as_of, "as_of"),
+    NAMED_FIELD(StoredUsage, promise.start, "promise_start"),
+    NAMED_FIELD(StoredUsage, promise.site_time, "promise_site_time"),
     {0},
 };
 
@@ -23,8 +23,8 @@ const Field balance_fields[] = {
     {0},
 };
 
-const Field terms_fields[] = {
-    NAMED_FIELD(Terms, subject, "subject"), NAMED_FIELD(Terms, text, "text"), {0}};
+const Field key_value_fields[] = {
+    NAMED_FIELD(KeyValue, subject, "subject"), NAMED_FIELD(KeyValue, text, "text"), {0}};
 
 #define RUN_END "coalesce(nullif(stuck_since, 0), nullif(end_time, 0), ?2)"
 #define QUOTA_HOURS                                                                                \
@@ -46,10 +46,11 @@ const StatementText statements[STATEMENT_COUNT] = {
     [COMMIT] = {NULL, "COMMIT"},
     [NEXT_KEY] = {NULL, "SELECT 1 + ifnull(max(key), 0) FROM runs"},
     [NEXT_ID] = {NULL, "SELECT 1 + ifnull((SELECT max(id) FROM runs WHERE source = 'local'), 0)"},
-    [ADD_JOB] = {job_fields, "INSERT INTO runs (COLUMNS) VALUES (FIGURES)"},
-    [IMPORT_JOB] = {job_fields, "INSERT OR IGNORE INTO runs (source, COLUMNS) VALUES (?, FIGURES)"},
+    [ADD_JOB] = {job_fields, "INSERT INTO runs (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [IMPORT_JOB] = {job_fields,
+                    "INSERT OR IGNORE INTO runs (source, COLUMNS) VALUES (?, PLACEHOLDERS)"},
     [PAGE_OF_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE key > ? ORDER BY key LIMIT ?"},
-    [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
+    [UPDATE_JOB] = {job_fields, "UPDATE runs SET (COLUMNS) = (PLACEHOLDERS) WHERE key = ?1"},
     [ACTIVE_JOBS] = {job_fields, "SELECT COLUMNS FROM runs WHERE end_time = 0"},
     [ENDED_IN] = {job_fields,
                   "SELECT COLUMNS FROM runs WHERE end_time >= max(?, 1) AND end_time < ?"},
@@ -58,18 +59,20 @@ const StatementText statements[STATEMENT_COUNT] = {
     [ENDED_WITH_ID] = {job_fields, "SELECT COLUMNS FROM runs WHERE +end_time > 0 AND"
                                    " +source = 'local' AND ((source = 'local' AND id = ?1) OR "
                                    "(array_id > 0 AND array_id = ?1))"},
-    [NAMESAKES] = {job_fields, "SELECT COLUMNS FROM runs WHERE key IN ("
-                               "SELECT key FROM runs WHERE source = 'local' AND id = ?1 UNION ALL "
-                               "SELECT key FROM runs WHERE +source = 'local' AND array_id > 0 AND "
-                               "array_id = ?1 AND array_tasks = ?2 UNION ALL "
-                               "SELECT key FROM runs WHERE source BETWEEN ?3 AND ?4)"},
+    [RUNS_WITH_SAME_ID] = {job_fields,
+                           "SELECT COLUMNS FROM runs WHERE key IN ("
+                           "SELECT key FROM runs WHERE source = 'local' AND id = ?1 UNION ALL "
+                           "SELECT key FROM runs WHERE +source = 'local' AND array_id > 0 AND "
+                           "array_id = ?1 AND array_tasks = ?2 UNION ALL "
+                           "SELECT key FROM runs WHERE source BETWEEN ?3 AND ?4)"},
     [FIND_JOB] = {job_fields, LATEST_RUNS "source = 'local' AND id = ?"},
     [FIND_TASK] = {job_fields, TASKS_OF_ARRAY "array_tasks = CAST(? AS TEXT)"},
     [FIND_TASK_SETS] = {job_fields, TASKS_OF_ARRAY "array_tasks GLOB '*[,-]*'"},
     [FIND_FAILED_TASK] = {job_fields, TASKS_OF_ARRAY "+end_time > 0 AND state != ?"},
-    [ADD_STEP] = {step_fields, "REPLACE INTO steps (run, COLUMNS) VALUES (?, FIGURES)"},
+    [ADD_STEP] = {step_fields, "REPLACE INTO steps (run, COLUMNS) VALUES (?, PLACEHOLDERS)"},
     [STEPS] = {step_fields, "SELECT COLUMNS FROM steps WHERE run = ? ORDER BY number"},
-    [ADD_PAYLOAD] = {payload_fields, "INSERT INTO payloads (key, COLUMNS) VALUES (?, FIGURES)"},
+    [ADD_PAYLOAD] = {payload_fields,
+                     "INSERT INTO payloads (key, COLUMNS) VALUES (?, PLACEHOLDERS)"},
     [READ_PAYLOAD] = {payload_fields, "SELECT COLUMNS FROM payloads WHERE key = ?"},
     [EXPIRE_PAYLOAD] = {NULL, "UPDATE payload_info SET expires = nullif(?2, 0) WHERE key = ?1"},
     [PURGE_PAYLOADS] = {NULL, "DELETE FROM payload_info WHERE expires <= ?"},
@@ -79,38 +82,41 @@ const StatementText statements[STATEMENT_COUNT] = {
     [NEXT_EXPIRY] = {NULL, "SELECT min(expires) FROM payload_info WHERE expires IS NOT NULL"},
     [PURGE_FORECASTS] = {NULL, "DELETE FROM forecasts WHERE subject_id <"
                                " min(?, 1000 + (SELECT min(subject_id) FROM forecasts))"},
-    [SET_PAUSE] = {pause_fields, "REPLACE INTO pauses (COLUMNS) VALUES (FIGURES)"},
-    [DROP_PAUSE] = {pause_fields, "DELETE FROM pauses WHERE (is_partition, name) = (?, ?)"},
-    [PAUSES] = {pause_fields, "SELECT COLUMNS FROM pauses"},
-    [SET_CHARGE] = {charge_fields, "REPLACE INTO usage (COLUMNS) VALUES (FIGURES)"},
-    [CHARGES] = {charge_fields, "SELECT COLUMNS FROM usage"},
-    [SET_BALANCE] = {balance_fields, "REPLACE INTO balances (COLUMNS) VALUES (FIGURES)"},
+    [SET_DRAIN] = {drain_fields, "REPLACE INTO pauses (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [DROP_DRAIN] = {drain_fields, "DELETE FROM pauses WHERE (is_partition, name) = (?, ?)"},
+    [DRAINS] = {drain_fields, "SELECT COLUMNS FROM pauses"},
+    [SET_USAGE] = {stored_usage_fields, "REPLACE INTO usage (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [USAGE] = {stored_usage_fields, "SELECT COLUMNS FROM usage"},
+    [SET_BALANCE] = {balance_fields, "REPLACE INTO balances (COLUMNS) VALUES (PLACEHOLDERS)"},
     [BALANCES] = {balance_fields, "SELECT COLUMNS FROM balances"},
     [QUOTA_USE] = {user_hours_fields, "SELECT user, " QUOTA_HOURS " GROUP BY user"},
     [USE_IN_PERIOD] = {NULL,
                        "SELECT account, billing * usage_factor *"
                        " max(min(" RUN_END ", ?2) - max(start_time, ?1), 0) / 36e8 FROM runs"
                        " WHERE +start_time BETWEEN 1 AND ?2 AND (+end_time = 0 OR +end_time > ?1)"},
-    [SET_GRANT] = {grant_fields, "REPLACE INTO grants (COLUMNS) VALUES (FIGURES)"},
+    [SET_GRANT] = {grant_fields, "REPLACE INTO grants (COLUMNS) VALUES (PLACEHOLDERS)"},
     [GRANTS] = {grant_fields, "SELECT COLUMNS FROM grants ORDER BY id"},
-    [ADD_TOP_UP] = {user_hours_fields, "INSERT INTO top_ups (COLUMNS) VALUES (FIGURES)"},
+    [ADD_TOP_UP] = {user_hours_fields, "INSERT INTO top_ups (COLUMNS) VALUES (PLACEHOLDERS)"},
     [TOP_UPS] = {user_hours_fields, "SELECT COLUMNS FROM top_ups ORDER BY key"},
-    [ADD_ALLOTMENT] = {allotment_fields, "INSERT INTO allotments (COLUMNS) VALUES (FIGURES)"},
+    [ADD_YEARLY_SHARE] = {yearly_share_fields,
+                          "INSERT INTO allotments (COLUMNS) VALUES (PLACEHOLDERS)"},
     [DROP_PROPOSAL] = {NULL, "DELETE FROM allotments WHERE year = ? AND approved_at = 0"},
-    [ALLOTMENTS] = {allotment_fields, "SELECT COLUMNS FROM allotments ORDER BY key"},
+    [YEARLY_SHARES] = {yearly_share_fields, "SELECT COLUMNS FROM allotments ORDER BY key"},
     [SET_RESERVATION] = {reservation_fields,
-                         "REPLACE INTO reservations (COLUMNS) VALUES (FIGURES)"},
+                         "REPLACE INTO reservations (COLUMNS) VALUES (PLACEHOLDERS)"},
     [RESERVATIONS] = {reservation_fields, "SELECT COLUMNS FROM reservations ORDER BY id"},
-    [ADD_PIECE] = {piece_fields, "INSERT INTO pieces (COLUMNS) VALUES (FIGURES)"},
-    [PIECES] = {piece_fields, "SELECT COLUMNS FROM pieces ORDER BY key"},
-    [ADD_AUDIT] = {audit_fields, "INSERT INTO audit (COLUMNS) VALUES (FIGURES)"},
+    [ADD_RESERVED_PART] = {reserved_part_fields,
+                           "INSERT INTO pieces (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [RESERVED_PARTS] = {reserved_part_fields, "SELECT COLUMNS FROM pieces ORDER BY key"},
+    [ADD_AUDIT] = {audit_fields, "INSERT INTO audit (COLUMNS) VALUES (PLACEHOLDERS)"},
     [AUDIT] = {audit_fields,
                "SELECT COLUMNS FROM audit WHERE time >= ? AND time < ? ORDER BY id DESC"},
-    [SET_TERMS] = {terms_fields, "REPLACE INTO terms (COLUMNS) VALUES (FIGURES)"},
-    [DROP_TERMS] = {terms_fields, "DELETE FROM terms WHERE subject = ?1 AND ?2 IS NULL"},
-    [TERMS] = {terms_fields, "SELECT COLUMNS FROM terms ORDER BY subject"},
+    [SET_POLICY_SUMMARY] = {key_value_fields, "REPLACE INTO terms (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [DROP_POLICY_SUMMARY] = {key_value_fields,
+                             "DELETE FROM terms WHERE subject = ?1 AND ?2 IS NULL"},
+    [POLICY_SUMMARY] = {key_value_fields, "SELECT COLUMNS FROM terms ORDER BY subject"},
     [ADD_FORECAST] = {forecast_fields,
-                      "INSERT OR IGNORE INTO forecasts (COLUMNS) VALUES (FIGURES)"},
+                      "INSERT OR IGNORE INTO forecasts (COLUMNS) VALUES (PLACEHOLDERS)"},
     /* A task without a run of its own waits, or was cancelled, with its array. */
     [FORECASTS] =
         {judged_forecast_fields,
@@ -135,42 +141,43 @@ const StatementText statements[STATEMENT_COUNT] = {
 
     [SET_USE] =
         {use_fields,
-         "WITH run (key) AS (SELECT ?) UPDATE runs SET (COLUMNS) = (FIGURES) WHERE key = ?1"},
+         "WITH run (key) AS (SELECT ?) UPDATE runs SET (COLUMNS) = (PLACEHOLDERS) WHERE key = ?1"},
     [USE_OF_RUN] = {use_fields, "SELECT COLUMNS FROM runs WHERE key = ?"},
     [SET_GPU_USE] = {gpu_use_fields,
-                     "REPLACE INTO gpu_uses (run, place, COLUMNS) VALUES (?, ?, FIGURES)"},
+                     "REPLACE INTO gpu_uses (run, place, COLUMNS) VALUES (?, ?, PLACEHOLDERS)"},
     [GPU_USES] = {gpu_use_fields, "SELECT COLUMNS FROM gpu_uses WHERE run = ? ORDER BY place"},
     [KNOWN_GPUS] = {known_gpu_fields, "SELECT COLUMNS FROM known_gpus"},
     [DROP_KNOWN_GPUS] = {NULL, "DELETE FROM known_gpus"},
-    [ADD_KNOWN_GPU] = {known_gpu_fields, "INSERT INTO known_gpus (COLUMNS) VALUES (FIGURES)"},
+    [ADD_KNOWN_GPU] = {known_gpu_fields, "INSERT INTO known_gpus (COLUMNS) VALUES (PLACEHOLDERS)"},
     [SET_WITHHOLDING] = {withholding_fields,
-                         "REPLACE INTO pauses (is_partition, COLUMNS) VALUES (0, FIGURES)"},
+                         "REPLACE INTO pauses (is_partition, COLUMNS) VALUES (0, PLACEHOLDERS)"},
     [WITHHOLDINGS] = {withholding_fields, "SELECT COLUMNS FROM pauses WHERE cause > 0"},
-    [SET_TRACE] = {trace_row_fields, "REPLACE INTO traces (COLUMNS) VALUES (FIGURES)"},
-    [TRACES] = {trace_row_fields, "SELECT COLUMNS FROM traces WHERE run = ?"},
-    [AGED_TRACES] = {trace_row_fields,
-                     "SELECT COLUMNS FROM traces WHERE is_thin = 0 AND saved < ? LIMIT 500"},
-    [PURGE_TRACES] = {NULL, "DELETE FROM traces WHERE rowid IN (SELECT rowid FROM traces"
-                            " WHERE is_thin = 1 AND saved < ? LIMIT 2000)"},
-    [ADD_SHARE_MARK] = {share_mark_fields,
-                        "INSERT INTO share_marks (expires, COLUMNS) VALUES (?, FIGURES)"},
-    [SHARE_MARKS] = {share_mark_fields, "SELECT COLUMNS FROM share_marks WHERE time ="
-                                        " (SELECT max(time) FROM share_marks WHERE time <= ?)"},
+    [SET_TIME_SERIES] = {time_series_row_fields,
+                         "REPLACE INTO traces (COLUMNS) VALUES (PLACEHOLDERS)"},
+    [TIME_SERIES] = {time_series_row_fields, "SELECT COLUMNS FROM traces WHERE run = ?"},
+    [AGED_TIME_SERIES] = {time_series_row_fields,
+                          "SELECT COLUMNS FROM traces WHERE is_thin = 0 AND saved < ? LIMIT 500"},
+    [PURGE_TIME_SERIES] = {NULL, "DELETE FROM traces WHERE rowid IN (SELECT rowid FROM traces"
+                                 " WHERE is_thin = 1 AND saved < ? LIMIT 2000)"},
+    [ADD_SHARE_SAMPLE] = {share_sample_fields,
+                          "INSERT INTO share_marks (expires, COLUMNS) VALUES (?, PLACEHOLDERS)"},
+    [SHARE_SAMPLES] = {share_sample_fields, "SELECT COLUMNS FROM share_marks WHERE time ="
+                                            " (SELECT max(time) FROM share_marks WHERE time <= ?)"},
     [FIRST_SHARE_TIME] = {NULL, "SELECT min(time) FROM share_marks"},
     [LAST_SHARE_TIME] = {NULL, "SELECT max(time) FROM share_marks"},
-    [PURGE_SHARE_MARKS] = {NULL, "DELETE FROM share_marks WHERE expires < ?"},
-    [SKIM_RUNS] = {NULL, SKIMMED " FROM runs WHERE " RUNS_OF_PERIOD},
+    [PURGE_SHARE_SAMPLES] = {NULL, "DELETE FROM share_marks WHERE expires < ?"},
+    [SCAN_RUNS] = {NULL, SKIMMED " FROM runs WHERE " RUNS_OF_PERIOD},
     [RUNS_IN_PERIOD] =
         {NULL,
          SKIMMED ", key, id, array_id, array_tasks, name, state FROM runs WHERE " RUNS_OF_PERIOD
                  " AND key > ?3 ORDER BY key LIMIT ?4"},
 
-    [TOLD_AT] = {NULL, "SELECT time FROM told WHERE cause = ?"},
-    [SET_TOLD] = {NULL, "REPLACE INTO told VALUES (?, ?)"},
-    [DROP_TOLD] = {NULL, "DELETE FROM told WHERE cause = ?"},
-    [PURGE_TOLD] = {NULL, "DELETE FROM told WHERE time < ?"},
+    [ALERTED_AT] = {NULL, "SELECT time FROM told WHERE cause = ?"},
+    [SET_ALERTED] = {NULL, "REPLACE INTO told VALUES (?, ?)"},
+    [DROP_ALERTED] = {NULL, "DELETE FROM told WHERE cause = ?"},
+    [PURGE_ALERTED] = {NULL, "DELETE FROM told WHERE time < ?"},
     [NEXT_ALERT_ID] = {NULL, "SELECT 1 + ifnull(max(id), 0) FROM alerts"},
-    [SET_ALERT] = {alert_fields, "REPLACE INTO alerts (COLUMNS) VALUES (FIGURES)"},
+    [SET_ALERT] = {alert_fields, "REPLACE INTO alerts (COLUMNS) VALUES (PLACEHOLDERS)"},
     [FIND_ALERT] = {alert_fields, "SELECT COLUMNS FROM alerts WHERE id = ?"},
     [LAST_OF_SERIES] = {alert_fields, "SELECT COLUMNS FROM alerts WHERE series = ?"
                                       " ORDER BY time DESC, id DESC LIMIT 1"},
@@ -189,13 +196,13 @@ const StatementText statements[STATEMENT_COUNT] = {
                " WHERE user = ? AND is_cleared <= ? ORDER BY alert DESC LIMIT ?"},
     [COUNT_UNCLEARED] = {NULL, "SELECT count(*) FROM inbox WHERE user = ? AND NOT is_cleared"},
     [CLEAR_INBOX] = {NULL, "UPDATE inbox SET is_cleared = 1 WHERE user = ? AND NOT is_cleared"},
-    [SET_DELIVERY] = {delivery_fields, "REPLACE INTO outbox (COLUMNS) VALUES (FIGURES)"},
+    [SET_DELIVERY] = {delivery_fields, "REPLACE INTO outbox (COLUMNS) VALUES (PLACEHOLDERS)"},
     [DROP_DELIVERY] = {NULL, "DELETE FROM outbox WHERE key = ?"},
     [NEXT_DELIVERY] = {delivery_fields,
                        "SELECT COLUMNS FROM outbox WHERE outlet = ? ORDER BY due, key LIMIT 1"},
     [COUNT_DELIVERIES] = {NULL, "SELECT count(*) FROM outbox WHERE outlet = ?"},
 
-    [ADD_LOGIN] = {login_fields, "INSERT INTO logins (COLUMNS) VALUES (FIGURES)"},
+    [ADD_LOGIN] = {login_fields, "INSERT INTO logins (COLUMNS) VALUES (PLACEHOLDERS)"},
     [FIND_LOGIN] = {login_fields, "SELECT COLUMNS FROM logins WHERE digest = ? AND expires > ?"},
     [DROP_LOGIN] = {NULL, "DELETE FROM logins WHERE digest = ?"},
     [DROP_LOGINS] = {NULL, "DELETE FROM logins WHERE user = ? AND kind != ?"},
@@ -204,14 +211,14 @@ const StatementText statements[STATEMENT_COUNT] = {
                " kind = ? ORDER BY expires DESC LIMIT -1 OFFSET ?)"},
     [PURGE_LOGINS] = {NULL, "DELETE FROM logins WHERE expires <= ?"},
 
-    [NOTE] = {terms_fields, "SELECT COLUMNS FROM notes WHERE subject = ?"},
-    [SET_NOTE] = {terms_fields, "REPLACE INTO notes (COLUMNS) VALUES (FIGURES)"},
+    [NOTE] = {key_value_fields, "SELECT COLUMNS FROM notes WHERE subject = ?"},
+    [SET_NOTE] = {key_value_fields, "REPLACE INTO notes (COLUMNS) VALUES (PLACEHOLDERS)"},
     [COUNT_ACTIVE] = {NULL, "SELECT count(*) FROM runs WHERE end_time = 0"},
     [DROP_ACTIVE] = {NULL, "DELETE FROM runs WHERE end_time = 0"},
     [RETIRE_RUNS] = {NULL, "UPDATE runs SET source = 'former ' || (SELECT max(key) FROM runs)"
                            " WHERE source = 'local'"},
     [DROP_FORECASTS] = {NULL, "DELETE FROM forecasts"},
-    [DROP_PAUSES] = {NULL, "DELETE FROM pauses"},
+    [DROP_DRAINS] = {NULL, "DELETE FROM pauses"},
     [DROP_NOTES] = {NULL, "DELETE FROM notes"},
     [LAST_END] = {NULL, "SELECT max(end_time) FROM runs"},
     [FIND_RUN] = {job_fields,
@@ -219,7 +226,7 @@ const StatementText statements[STATEMENT_COUNT] = {
     [SUPERSEDE] =
         {NULL, "UPDATE runs SET superseded = 1 WHERE source = 'local' AND id = ?1 AND submit_time <"
                " (SELECT max(submit_time) FROM runs WHERE source = 'local' AND id = ?1)"},
-    [DROP_CHARGES] = {NULL, "DELETE FROM usage"},
+    [DROP_USAGE] = {NULL, "DELETE FROM usage"},
     [DROP_BALANCES] = {NULL, "DELETE FROM balances"},
     [FORMER_QUOTA_USE] = {user_hours_fields,
                           "SELECT user, -" QUOTA_HOURS " AND (source != 'local' OR NOT EXISTS"

@@ -5,10 +5,10 @@
  * writes that are not committed yet. */
 #pragma once
 
+#include "fairshare/usage.h"
 #include "model/change.h"
 #include "model/decisions.h"
 #include "model/forecast.h"
-#include "sched/usage.h"
 
 typedef struct Store Store;
 
@@ -17,9 +17,9 @@ typedef struct {
     char *account, *user;
     Usage usage;
     PromiseCost promise;
-} Charge;
+} StoredUsage;
 
-/* See sched/balance.h. */
+/* See fairshare/balance.h. */
 typedef struct {
     char *account;
     char *user; /* empty for the account itself */
@@ -57,12 +57,12 @@ void store_expire_payload(Store *store, const Job *job, Instant expires);
 Instant store_purge_payloads(Store *store, Instant now);
 
 /* One without a reason is deleted. */
-void store_set_pause(Store *store, const Pause *pause);
-void store_set_charge(Store *store, const Charge *charge);
+void store_set_drain(Store *store, const Drain *drain);
+void store_set_usage(Store *store, const StoredUsage *charge);
 void store_set_balance(Store *store, const Balance *balance);
 
 /* Until store_commit, reads see one moment, whatever another connection writes. */
-void store_hold_still(Store *store);
+void store_begin_read(Store *store);
 
 /* It differs after any write that the scheduler would care about. */
 int64_t store_revision(const Store *store);
@@ -75,9 +75,9 @@ bool store_commit(Store *store, GError **error);
 
 /* Each returns an array that owns its records, or NULL. */
 GPtrArray *store_active_jobs(Store *store, GError **error);
-GPtrArray *store_charges(Store *store, GError **error);
+GPtrArray *store_usage(Store *store, GError **error);
 GPtrArray *store_balances(Store *store, GError **error);
-GPtrArray *store_pauses(Store *store, GError **error);
+GPtrArray *store_drains(Store *store, GError **error);
 GPtrArray *store_steps(Store *store, const Job *job, GError **error);
 
 /* The last `most` runs that ended after a time, in that order. */
@@ -111,8 +111,8 @@ bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor 
 
 /* Likewise for the daemon's own runs with a job's id, and for those imported from the sources
  * between two. A failure to read makes the next commit fail. */
-void store_visit_namesakes(Store *store, const Job *job, const char *first_source,
-                           const char *last_source, RunVisitor *visit, void *context);
+void store_visit_same_id(Store *store, const Job *job, const char *first_source,
+                         const char *last_source, RunVisitor *visit, void *context);
 
 /* The latest attempt of a job, or of one task of an array, or of any task of it that did not
  * complete. NULL if there is none; a failure to read makes the next commit fail. */
@@ -136,7 +136,7 @@ Decisions *store_decisions(Store *store, GError **error);
 /* A record that is set replaces the one with its id. Allotments replace their year's proposal. */
 void store_set_grant(Store *store, const Grant *grant);
 void store_add_top_up(Store *store, const UserHours *top_up);
-void store_set_allotments(Store *store, int64_t year, const GPtrArray *lines);
+void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines);
 void store_set_reservation(Store *store, Reservation *reservation);
 
 void store_add_audit(Store *store, const AuditEntry *entry);
@@ -149,12 +149,12 @@ bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *c
 /* What the policy last said of a user, an account or the like, so that a change can be audited. */
 typedef struct {
     char *subject, *text;
-} Terms;
+} KeyValue;
 
-GPtrArray *store_terms(Store *store, GError **error);
+GPtrArray *store_policy_summary(Store *store, GError **error);
 
 /* Those without a text are deleted. */
-void store_set_terms(Store *store, const Terms *terms);
+void store_set_policy_summary(Store *store, const KeyValue *terms);
 
 /* The first of each subject and sighting stands. */
 void store_add_forecast(Store *store, const Forecast *forecast);

@@ -10,34 +10,34 @@
 #define COOKIE "fatia"
 #define BEARER "Bearer "
 
-Asker access_asker(const Exchange *exchange)
+DaemonClient access_daemon_client(const HttpRequest *http)
 {
-    const char *header = exchange_header(exchange, "Authorization");
+    const char *header = http_header(http, "Authorization");
     const char *token =
         header && g_ascii_strncasecmp(header, BEARER, strlen(BEARER)) == 0
             ? header + strlen(BEARER)
-            : MHD_lookup_connection_value(exchange->connection, MHD_COOKIE_KIND, COOKIE);
-    return (Asker){exchange->service, token ? token : ""};
+            : MHD_lookup_connection_value(http->connection, MHD_COOKIE_KIND, COOKIE);
+    return (DaemonClient){http->service, token ? token : ""};
 }
 
 /* Beside the cookie's SameSite, which does not tell one port or subdomain from another: a page can
  * send JSON to another origin only if that agrees, and browsers say where a request comes from. */
-bool access_is_from_here(const Exchange *exchange)
+bool access_is_from_here(const HttpRequest *http)
 {
-    const char *type = exchange_header(exchange, "Content-Type");
-    const char *site = exchange_header(exchange, "Sec-Fetch-Site");
-    const char *origin = exchange_header(exchange, "Origin");
+    const char *type = http_header(http, "Content-Type");
+    const char *site = http_header(http, "Sec-Fetch-Site");
+    const char *origin = http_header(http, "Origin");
     const char *host = origin && strstr(origin, "://") ? strstr(origin, "://") + strlen("://") : "";
     if (!type || g_ascii_strncasecmp(type, JSON_TYPE, strlen(JSON_TYPE)) != 0)
         return false;
     if (site)
         return g_str_equal(site, "same-origin");
-    return !origin || g_strcmp0(host, exchange_header(exchange, "Host")) == 0 ||
-           g_strcmp0(origin, exchange->service->setup.url) == 0;
+    return !origin || g_strcmp0(host, http_header(http, "Host")) == 0 ||
+           g_strcmp0(origin, http->service->setup.url) == 0;
 }
 
 /* NULL takes it away. It lasts as long as the daemon says, whatever the browser's clock does. */
-static Response *with_cookie(const Exchange *exchange, Response *response, const json_t *session)
+static Response *with_cookie(const HttpRequest *http, Response *response, const json_t *session)
 {
     int64_t seconds =
         session
@@ -46,67 +46,66 @@ static Response *with_cookie(const Exchange *exchange, Response *response, const
     g_autofree char *cookie =
         g_strdup_printf(COOKIE "=%s; Path=/; Max-Age=%" PRId64 "; HttpOnly; SameSite=Strict%s",
                         session ? json_text_at(session, "token") : "", seconds,
-                        exchange->service->is_secure ? "; Secure" : "");
+                        http->service->is_secure ? "; Secure" : "");
     MHD_add_response_header(response, "Set-Cookie", cookie);
     return response;
 }
 
 /* A proxy puts the address that it saw last, after whatever the browser claimed. */
-static char *find_address(const Exchange *exchange)
+static char *find_address(const HttpRequest *http)
 {
-    const char *forwarded = exchange_header(exchange, "X-Forwarded-For");
-    if (forwarded && exchange->service->setup.is_behind_tls_proxy)
+    const char *forwarded = http_header(http, "X-Forwarded-For");
+    if (forwarded && http->service->setup.is_behind_tls_proxy)
         return g_strstrip(g_strndup(
             strrchr(forwarded, ',') ? strrchr(forwarded, ',') + 1 : forwarded, INET6_ADDRSTRLEN));
     char address[NI_MAXHOST] = "";
-    getnameinfo(MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
-                    ->client_addr,
-                sizeof(struct sockaddr_in6), address, sizeof address, NULL, 0, NI_NUMERICHOST);
+    getnameinfo(
+        MHD_get_connection_info(http->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
+        sizeof(struct sockaddr_in6), address, sizeof address, NULL, 0, NI_NUMERICHOST);
     return g_strdup(address);
 }
 
-Served access_log_in(const Exchange *exchange)
+HttpResult access_log_in(const HttpRequest *http)
 {
-    if (!exchange->service->takes_passwords)
-        return exchange_refuse(
-            exchange, MHD_HTTP_FORBIDDEN,
+    if (!http->service->takes_passwords)
+        return http_refuse(
+            http, MHD_HTTP_FORBIDDEN,
             "passwords are not taken over plain HTTP; use the link of 'fatia login'");
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) given = exchange_json(exchange, &error);
-    g_autofree char *address = find_address(exchange);
+    g_autoptr(json_t) given = http_json(http, &error);
+    g_autofree char *address = find_address(http);
     Credentials credentials = {(char *)json_text_at(given, "user"),
                                (char *)json_text_at(given, "password"), address};
     g_autoptr(json_t) session =
-        given ? ask_json(&(Asker){exchange->service},
+        given ? ask_json(&(DaemonClient){http->service},
                          message_of(MESSAGE_LOG_IN, credentials_fields, &credentials), &error)
               : NULL;
     if (!session)
-        return exchange_fail(exchange, error);
+        return http_fail(http, error);
     Response *response =
         response_of_json(json_pack("{sO}", "expiry_time", json_object_get(session, "expiry_time")));
-    return exchange_respond(exchange, MHD_HTTP_OK, with_cookie(exchange, response, session));
+    return http_respond(http, MHD_HTTP_OK, with_cookie(http, response, session));
 }
 
-Served access_follow_link(const Exchange *exchange)
+HttpResult access_follow_link(const HttpRequest *http)
 {
     /* A program that previews links must not use this one up. */
-    if (!exchange_argument(exchange, "token") || g_str_equal(exchange->method, "HEAD"))
-        return assets_serve_page(exchange, MHD_HTTP_OK);
-    g_autoptr(json_t) session = ask_form(&(Asker){exchange->service}, "login redeem",
-                                         exchange_argument(exchange, "token"), NULL);
+    if (!http_argument(http, "token") || g_str_equal(http->method, "HEAD"))
+        return assets_serve_page(http, MHD_HTTP_OK);
+    g_autoptr(json_t) session = ask_command(&(DaemonClient){http->service}, "login redeem",
+                                            http_argument(http, "token"), NULL);
     if (!session)
-        return assets_serve_page(exchange, MHD_HTTP_UNAUTHORIZED);
+        return assets_serve_page(http, MHD_HTTP_UNAUTHORIZED);
     Response *response = response_of_bytes("text/plain", "", 0);
     MHD_add_response_header(response, "Location", "/");
-    return exchange_respond(exchange, MHD_HTTP_SEE_OTHER, with_cookie(exchange, response, session));
+    return http_respond(http, MHD_HTTP_SEE_OTHER, with_cookie(http, response, session));
 }
 
-Served access_log_out(const Exchange *exchange)
+HttpResult access_log_out(const HttpRequest *http)
 {
-    Asker asker = access_asker(exchange);
+    DaemonClient client = access_daemon_client(http);
     g_autoptr(GError) error = NULL;
-    json_t *done = ask_form(&asker, "session end", NULL, &error);
-    return done ? exchange_respond(exchange, MHD_HTTP_OK,
-                                   with_cookie(exchange, response_of_json(done), NULL))
-                : exchange_fail(exchange, error);
+    json_t *done = ask_command(&client, "session end", NULL, &error);
+    return done ? http_respond(http, MHD_HTTP_OK, with_cookie(http, response_of_json(done), NULL))
+                : http_fail(http, error);
 }

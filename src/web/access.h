@@ -2,12 +2,12 @@
  * do. */
 #pragma once
 
-#include "web/ask.h"
+#include "web/daemon_client.h"
 
 /* With the bearer token or the cookie; or else with an empty token, which the daemon refuses. */
-Asker access_asker(const Exchange *exchange);
+DaemonClient access_daemon_client(const HttpRequest *http);
 
 /* False for a change that another site's page may have made the browser send. */
-bool access_is_from_here(const Exchange *exchange);
+bool access_is_from_here(const HttpRequest *http);
 
 Responder access_log_in, access_follow_link, access_log_out;

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "model/change.h"
 #include "model/job_filter.h"
-#include "model/job_ref.h"
+#include "syntax/job_ref.h"
 #include "web/access.h"
-#include "web/copies.h"
+#include "web/cache.h"
 #include "web/reports.h"
 #include "web/routes.h"
 
@@ -14,43 +14,44 @@
 #define SWITCH "all" /* the one option that has no value on the command line */
 
 typedef struct {
-    Asker asker;
+    DaemonClient client;
     const Route *route;
-    Form form;
+    CommandRequest command;
     GError *mistake;
-} Call;
+} ApiCall;
 
-static void call_clear(Call *call)
+static void call_clear(ApiCall *call)
 {
-    form_clear(&call->form);
+    command_request_clear(&call->command);
     g_clear_error(&call->mistake);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ApiCall, call_clear)
 
-static void add_option(Call *call, const char *name, const char *value)
+static void add_option(ApiCall *call, const char *name, const char *value)
 {
     char *yes[] = {"", "true", "1", NULL}, *no[] = {"false", "0", NULL};
     g_auto(GStrv) known = g_strsplit(call->route->options, " ", -1);
     g_autofree char *option = g_strconcat(name, "=", value, NULL);
     if (call->mistake)
         return;
-    if (!texts_contain(known, name))
+    if (!strv_contains(known, name))
         fail(&call->mistake, ERROR_USAGE, "there is no '%s' here; it takes: %s", name,
              *known ? call->route->options : "nothing");
-    else if (!g_str_equal(name, SWITCH) || !value || texts_contain(yes, value))
-        texts_add(&call->form.options, option);
-    else if (!texts_contain(no, value))
+    else if (!g_str_equal(name, SWITCH) || !value || strv_contains(yes, value))
+        strv_add(&call->command.options, option);
+    else if (!strv_contains(no, value))
         fail(&call->mistake, ERROR_USAGE, "'%s' is true or false", name);
 }
 
-static Served add_argument(void *call, enum MHD_ValueKind kind, const char *name, const char *value)
+static HttpResult add_argument(void *call, enum MHD_ValueKind kind, const char *name,
+                               const char *value)
 {
     add_option(call, name, value);
     return MHD_YES;
 }
 
-static void add_value(Call *call, const char *name, const json_t *value)
+static void add_value(ApiCall *call, const char *name, const json_t *value)
 {
     g_autofree char *number = json_is_number(value) ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
     FOR_EACH_JSON(item, value)
@@ -61,61 +62,61 @@ static void add_value(Call *call, const char *name, const json_t *value)
         fail(&call->mistake, ERROR_USAGE, "give '%s' as text or a number", name);
 }
 
-static void read_options(Call *call, const Exchange *exchange)
+static void read_options(ApiCall *call, const HttpRequest *http)
 {
-    MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, add_argument, call);
-    g_autoptr(json_t) body = call->mistake ? NULL : exchange_json(exchange, &call->mistake);
+    MHD_get_connection_values(http->connection, MHD_GET_ARGUMENT_KIND, add_argument, call);
+    g_autoptr(json_t) body = call->mistake ? NULL : http_json(http, &call->mistake);
     for (void *at = json_object_iter(body); at; at = json_object_iter_next(body, at))
         add_value(call, json_object_iter_key(at), json_object_iter_value(at));
     if (call->route->is_dry_run)
-        texts_add(&call->form.options, "dry-run=");
+        strv_add(&call->command.options, "dry-run=");
 }
 
-static GBytes *cancel(const Call *call, GError **error)
+static GBytes *cancel(const ApiCall *call, GError **error)
 {
     g_auto(JobRef) ref = {0};
-    if (!job_ref_parse(*call->form.words, &ref) || ref.step != NO_STEP) {
+    if (!job_ref_parse(*call->command.args, &ref) || ref.step != NO_STEP) {
         fail(error, ERROR_USAGE, "name a job like 7, 7_2 or 7_[1-3]");
         return NULL;
     }
     Message *request = message_of(MESSAGE_CHANGE, job_filter_fields,
-                                  &(JobFilter){call->form.words, .states = ACTIVE_STATES});
+                                  &(JobFilter){call->command.args, .states = ACTIVE_STATES});
     record_write(request, change_fields, &(Change){CHANGE_CANCEL, .step = NO_STEP});
-    g_autoptr(Message) reply = ask(&call->asker, request, error);
+    g_autoptr(Message) reply = ask(&call->client, request, error);
     g_auto(JobResult) refusal = {0};
     if (reply && message_read(reply, job_result_fields, &refusal, NULL))
         fail(error, refusal.code, "%s", refusal.error);
     return reply && !refusal.error ? g_bytes_new_static("{}", 2) : NULL;
 }
 
-static Message *request_for(const Call *call)
+static Message *request_for(const ApiCall *call)
 {
-    switch (call->route->way) {
-    case WAY_STATUS:
+    switch (call->route->kind) {
+    case ROUTE_STATUS:
         return message_create(MESSAGE_STATUS);
-    case WAY_SHARE:
+    case ROUTE_SHARE:
         return message_create(MESSAGE_SHARE);
-    case WAY_WHY:
-        return message_of(MESSAGE_WHY, job_filter_fields, &(JobFilter){call->form.words});
+    case ROUTE_WHY:
+        return message_of(MESSAGE_WHY, job_filter_fields, &(JobFilter){call->command.args});
     default:
-        return message_of(MESSAGE_FORM, form_fields, &call->form);
+        return message_of(MESSAGE_COMMAND, command_request_fields, &call->command);
     }
 }
 
 static GBytes *carry_out(const void *context, GError **error)
 {
-    const Call *call = context;
-    if (call->route->way == WAY_CANCEL)
+    const ApiCall *call = context;
+    if (call->route->kind == ROUTE_CANCEL)
         return cancel(call, error);
-    if (call->route->way == WAY_REPORT)
-        return reports_as_json(&call->asker, &call->form, error);
-    g_autoptr(Message) reply = ask(&call->asker, request_for(call), error);
+    if (call->route->kind == ROUTE_REPORT)
+        return reports_as_json(&call->client, &call->command, error);
+    g_autoptr(Message) reply = ask(&call->client, request_for(call), error);
     return reply ? g_bytes_new(message_body(reply).next, message_body(reply).left) : NULL;
 }
 
-static bool is_logged_in(const Asker *asker, GError **error)
+static bool is_logged_in(const DaemonClient *client, GError **error)
 {
-    g_autoptr(json_t) session = ask_form(asker, "session", NULL, error);
+    g_autoptr(json_t) session = ask_command(client, "session", NULL, error);
     return session;
 }
 
@@ -131,64 +132,63 @@ static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
 
 /* A page that refreshes itself says that an old answer will do. So however many are open, the
  * daemon works each out once. A reader from whom something is hidden shares no copy. */
-static GBytes *answer(const Exchange *exchange, const Call *call, GError **error)
+static GBytes *answer(const HttpRequest *http, const ApiCall *call, GError **error)
 {
-    const char *wish = exchange_header(exchange, "Cache-Control");
+    const char *wish = http_header(http, "Cache-Control");
     if (!call->route->may_be_old || !wish || !g_str_has_prefix(wish, "max-stale"))
         return carry_out(call, error);
-    g_autofree char *options = call->form.options ? g_strjoinv("\n", call->form.options) : NULL;
-    g_autofree char *key = g_strjoin("\n", exchange->path, options, NULL);
-    g_autoptr(json_t) session = ask_form(&call->asker, "session", NULL, error);
+    g_autofree char *options =
+        call->command.options ? g_strjoinv("\n", call->command.options) : NULL;
+    g_autofree char *key = g_strjoin("\n", http->path, options, NULL);
+    g_autoptr(json_t) session = ask_command(&call->client, "session", NULL, error);
     if (json_object_get(session, "private"))
         return carry_out(call, error);
-    GBytes *copy =
-        session ? copies_get(key, call->route->may_be_old, carry_out, call, error) : NULL;
-    return copy && call->route->way == WAY_STATUS ? with_own_alerts(copy, session) : copy;
+    GBytes *copy = session ? cache_get(key, call->route->may_be_old, carry_out, call, error) : NULL;
+    return copy && call->route->kind == ROUTE_STATUS ? with_own_alerts(copy, session) : copy;
 }
 
 /* A stranger learns nothing, not even that their request is wrong. */
-static Served refuse(const Exchange *exchange, unsigned status, const char *message)
+static HttpResult refuse(const HttpRequest *http, unsigned status, const char *message)
 {
-    Asker asker = access_asker(exchange);
+    DaemonClient client = access_daemon_client(http);
     g_autoptr(GError) error = NULL;
-    return is_logged_in(&asker, &error) ? exchange_refuse(exchange, status, message)
-                                        : exchange_fail(exchange, error);
+    return is_logged_in(&client, &error) ? http_refuse(http, status, message)
+                                         : http_fail(http, error);
 }
 
-Served api_serve(const Exchange *exchange)
+HttpResult api_serve(const HttpRequest *http)
 {
     g_autofree char *word = NULL;
     bool is_known = false;
-    const Route *route = routes_find(exchange, &word, &is_known);
+    const Route *route = routes_find(http, &word, &is_known);
     if (!route)
-        return is_known ? refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED,
+        return is_known ? refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED,
                                  "that takes another method; see " API_PREFIX "openapi.json")
-                        : refuse(exchange, MHD_HTTP_NOT_FOUND,
+                        : refuse(http, MHD_HTTP_NOT_FOUND,
                                  "there is no such route; see " API_PREFIX "openapi.json");
-    bool is_change = !exchange_is(exchange, "GET");
-    if (is_change && !access_is_from_here(exchange))
-        return (route->way == WAY_LOG_IN ? exchange_refuse : refuse)(exchange, MHD_HTTP_FORBIDDEN,
-                                                                     "send a change as " JSON_TYPE
-                                                                     ", and not from another site");
-    if (route->way == WAY_LOG_IN || route->way == WAY_LOG_OUT)
-        return route->way == WAY_LOG_IN ? access_log_in(exchange) : access_log_out(exchange);
+    bool is_change = !http_method_is(http, "GET");
+    if (is_change && !access_is_from_here(http))
+        return (route->kind == ROUTE_LOG_IN ? http_refuse : refuse)(
+            http, MHD_HTTP_FORBIDDEN, "send a change as " JSON_TYPE ", and not from another site");
+    if (route->kind == ROUTE_LOG_IN || route->kind == ROUTE_LOG_OUT)
+        return route->kind == ROUTE_LOG_IN ? access_log_in(http) : access_log_out(http);
 
-    g_auto(Call) call = {access_asker(exchange), route, {g_strdup(route->command)}};
+    g_auto(ApiCall) call = {access_daemon_client(http), route, {g_strdup(route->command)}};
     if (word)
-        texts_add(&call.form.words, word);
-    read_options(&call, exchange);
+        strv_add(&call.command.args, word);
+    read_options(&call, http);
     if (call.mistake)
-        return refuse(exchange, MHD_HTTP_BAD_REQUEST, call.mistake->message);
-    if (route->way == WAY_REPORT_CSV)
-        return reports_serve_csv(exchange, &call.asker, &call.form);
+        return refuse(http, MHD_HTTP_BAD_REQUEST, call.mistake->message);
+    if (route->kind == ROUTE_REPORT_CSV)
+        return reports_serve_csv(http, &call.client, &call.command);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) json = answer(exchange, &call, &error);
+    g_autoptr(GBytes) json = answer(http, &call, &error);
     if (!json)
-        return exchange_fail(exchange, error);
+        return http_fail(http, error);
     if (is_change && !route->is_dry_run)
-        copies_drop();
-    return exchange_respond(
-        exchange, MHD_HTTP_OK,
+        cache_drop();
+    return http_respond(
+        http, MHD_HTTP_OK,
         response_of_bytes(JSON_TYPE, g_bytes_get_data(json, NULL), g_bytes_get_size(json)));
 }

@@ -1,6 +1,6 @@
 /* api.h - serving what is under API_PREFIX. */
 #pragma once
 
-#include "web/exchange.h"
+#include "web/http.h"
 
 Responder api_serve;

@@ -12,11 +12,10 @@ static const Asset *find(const char *name)
     return asset->name ? asset : NULL;
 }
 
-Served assets_serve_page(const Exchange *exchange, unsigned status)
+HttpResult assets_serve_page(const HttpRequest *http, unsigned status)
 {
     const Asset *page = find("index.html");
-    return exchange_respond(exchange, status,
-                            response_of_bytes(page->type, page->bytes, page->length));
+    return http_respond(http, status, response_of_bytes(page->type, page->bytes, page->length));
 }
 
 static bool is_page(const char *path)
@@ -26,17 +25,16 @@ static bool is_page(const char *path)
         G_REGEX_RAW, 0);
 }
 
-Served assets_serve(const Exchange *exchange)
+HttpResult assets_serve(const HttpRequest *http)
 {
-    const char *path = exchange->path;
+    const char *path = http->path;
     const Asset *asset = g_str_has_prefix(path, PREFIX) ? find(path + strlen(PREFIX)) : NULL;
     if (!asset)
-        return assets_serve_page(exchange, is_page(path) ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND);
-    const char *known = exchange_header(exchange, "If-None-Match");
+        return assets_serve_page(http, is_page(path) ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND);
+    const char *known = http_header(http, "If-None-Match");
     Response *response = response_of_bytes(asset->type, asset->bytes, asset->length);
     MHD_add_response_header(response, "Cache-Control", "no-cache");
     MHD_add_response_header(response, "ETag", asset->tag);
-    return exchange_respond(
-        exchange, known && strstr(known, asset->tag) ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK,
-        response);
+    return http_respond(
+        http, known && strstr(known, asset->tag) ? MHD_HTTP_NOT_MODIFIED : MHD_HTTP_OK, response);
 }

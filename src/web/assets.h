@@ -1,7 +1,7 @@
 /* assets.h - the dashboard's files, which scripts/embed.py puts into the program. */
 #pragma once
 
-#include "web/exchange.h"
+#include "web/http.h"
 
 typedef struct {
     const char *name, *type, *tag;
@@ -15,4 +15,4 @@ extern const Asset assets[];
 /* A file under /assets/; and for any other path the one page, which draws what its address names.
  */
 Responder assets_serve;
-Served assets_serve_page(const Exchange *exchange, unsigned status);
+HttpResult assets_serve_page(const HttpRequest *http, unsigned status);

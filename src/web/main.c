@@ -1,6 +1,6 @@
 /* fatia-web - the dashboard: one more client of the daemon, which starts it. See protocol/web.h. */
 #include "base/error.h"
-#include "base/fd.h"
+#include "os/fd.h"
 #include "protocol/message.h"
 #include "web/server.h"
 
@@ -64,12 +64,12 @@ static bool serve(Service *service, GError **error)
     g_autofree char *url = locate(listener, setup, &is_loopback);
     service->is_secure = setup->certificate || setup->is_behind_tls_proxy;
     service->takes_passwords = service->is_secure || is_loopback;
-    Server *server =
+    HttpServer *server =
         server_start(service, listener, is_loopback || setup->is_behind_tls_proxy, error);
     if (!server)
         return false;
 
-    g_autoptr(Message) ready = message_of(MESSAGE_DONE, web_place_fields, &(WebPlace){url});
+    g_autoptr(Message) ready = message_of(MESSAGE_DONE, web_address_fields, &(WebAddress){url});
     message_send(HELPER_FD, ready, NULL);
     while (poll(&(struct pollfd){HELPER_FD, POLLIN}, 1, SWEEP_MILLISECONDS) <= 0)
         server_sweep(server);
@@ -83,7 +83,7 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     json_object_seed(0); /* before there are threads */
     Service service = {0};
-    g_autoptr(Message) setup = message_receive(HELPER_FD, LARGEST_REQUEST, NULL);
+    g_autoptr(Message) setup = message_receive(HELPER_FD, MAX_REQUEST_BYTES, NULL);
     if (!setup || !message_read(setup, web_setup_fields, &service.setup, NULL)) {
         fputs(WEB_PROGRAM " is started by fatiad, when the policy has a 'web' section\n", stderr);
         return 2;

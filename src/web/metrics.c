@@ -33,7 +33,7 @@ static void add_gauges(GString *out, const json_t *objects, const char *const *l
         g_string_append_printf(out, "# HELP fatia_%s %s\n# TYPE fatia_%s gauge\n", gauge->name,
                                gauge->help, gauge->name);
         FOR_EACH_JSON(object, objects) {
-            double value = json_figure_at(
+            double value = json_number_or_nan_at(
                 gauge->within ? json_object_get(object, gauge->within) : object, gauge->key);
             if (isnan(value))
                 continue;
@@ -90,16 +90,16 @@ static char *write_metrics(json_t *status, const json_t *top, const json_t *shar
     return g_string_free(out, FALSE);
 }
 
-Served metrics_serve(const Exchange *exchange)
+HttpResult metrics_serve(const HttpRequest *http)
 {
-    Asker asker = access_asker(exchange);
-    asker.is_for_metrics = true;
+    DaemonClient client = access_daemon_client(http);
+    client.is_for_metrics = true;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = ask_json(&asker, message_create(MESSAGE_STATUS), &error);
-    g_autoptr(json_t) top = status ? ask_form(&asker, "top", NULL, &error) : NULL;
-    g_autoptr(json_t) share = top ? ask_json(&asker, message_create(MESSAGE_SHARE), &error) : NULL;
-    return share ? exchange_respond(exchange, MHD_HTTP_OK,
-                                    response_of_text("text/plain; version=0.0.4; charset=utf-8",
-                                                     write_metrics(status, top, share)))
-                 : exchange_fail(exchange, error);
+    g_autoptr(json_t) status = ask_json(&client, message_create(MESSAGE_STATUS), &error);
+    g_autoptr(json_t) top = status ? ask_command(&client, "top", NULL, &error) : NULL;
+    g_autoptr(json_t) share = top ? ask_json(&client, message_create(MESSAGE_SHARE), &error) : NULL;
+    return share ? http_respond(http, MHD_HTTP_OK,
+                                response_of_text("text/plain; version=0.0.4; charset=utf-8",
+                                                 write_metrics(status, top, share)))
+                 : http_fail(http, error);
 }

@@ -1,6 +1,6 @@
 /* metrics.h - /metrics, in Prometheus's text format. */
 #pragma once
 
-#include "web/exchange.h"
+#include "web/http.h"
 
 Responder metrics_serve;

@@ -8,12 +8,13 @@
 
 enum { BLOCK_SIZE = 64 << 10 };
 
-static bool fetch(const Asker *asker, char **options, ReportReply *reply, GError **error)
+static bool fetch(const DaemonClient *client, char **options, ReportReply *reply, GError **error)
 {
-    return report_reply_read(
-        ask(asker, message_of(MESSAGE_REPORT, form_fields, &(Form){"report", NULL, options}),
-            error),
-        reply, error);
+    return report_reply_read(ask(client,
+                                 message_of(MESSAGE_REPORT, command_request_fields,
+                                            &(CommandRequest){"report", NULL, options}),
+                                 error),
+                             reply, error);
 }
 
 static void add_rows(json_t *report, ReportReply *reply, bool has_total)
@@ -31,16 +32,16 @@ static void add_rows(json_t *report, ReportReply *reply, bool has_total)
     json_object_set_new(report, "rows", rows);
 }
 
-GBytes *reports_as_json(const Asker *asker, const Form *form, GError **error)
+GBytes *reports_as_json(const DaemonClient *client, const CommandRequest *command, GError **error)
 {
     g_auto(ReportReply) reply = {0};
-    if (!fetch(asker, form->options, &reply, error))
+    if (!fetch(client, command->options, &reply, error))
         return NULL;
-    bool is_first = !form_option(form, "after");
+    bool is_first = !command_request_option(command, "after");
     g_autoptr(json_t) report = json_copy(reply.head);
     add_rows(report, &reply, is_first);
-    g_auto(GStrv) page = is_first ? report_next_page(form->options, &reply, true) : NULL;
-    if (page && !fetch(asker, page, &reply, error))
+    g_auto(GStrv) page = is_first ? report_next_page(command->options, &reply, true) : NULL;
+    if (page && !fetch(client, page, &reply, error))
         return NULL;
     if (page)
         add_rows(report, &reply, false);
@@ -82,7 +83,8 @@ static ssize_t read_download(void *context, uint64_t position, char *buffer, siz
         g_auto(ReportReply) reply = {0};
         if (!download->next_page)
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (!fetch(&(Asker){download->service, download->token}, download->next_page, &reply, NULL))
+        if (!fetch(&(DaemonClient){download->service, download->token}, download->next_page, &reply,
+                   NULL))
             return MHD_CONTENT_READER_END_WITH_ERROR;
         write_page(download, &reply, false);
     }
@@ -103,14 +105,15 @@ static void download_destroy(void *context)
     g_free(download);
 }
 
-Served reports_serve_csv(const Exchange *exchange, const Asker *asker, const Form *form)
+HttpResult reports_serve_csv(const HttpRequest *http, const DaemonClient *client,
+                             const CommandRequest *command)
 {
     g_autoptr(GError) error = NULL;
     g_auto(ReportReply) reply = {0};
-    if (!fetch(asker, form->options, &reply, &error))
-        return exchange_fail(exchange, error);
+    if (!fetch(client, command->options, &reply, &error))
+        return http_fail(http, error);
     Download *download = g_new(Download, 1);
-    *download = (Download){asker->service, g_strdup(asker->token), g_strdupv(form->options),
+    *download = (Download){client->service, g_strdup(client->token), g_strdupv(command->options),
                            .zone = calendar_zone(json_text_at(reply.head, "timezone"))};
     write_page(download, &reply, true);
     Response *response = MHD_create_response_from_callback(
@@ -119,5 +122,5 @@ Served reports_serve_csv(const Exchange *exchange, const Asker *asker, const For
         g_strdup_printf("attachment; filename=\"use-by-%s.csv\"", json_text_at(reply.head, "by"));
     MHD_add_response_header(response, "Content-Type", "text/csv; charset=utf-8");
     MHD_add_response_header(response, "Content-Disposition", name);
-    return exchange_respond(exchange, MHD_HTTP_OK, response);
+    return http_respond(http, MHD_HTTP_OK, response);
 }

@@ -11,19 +11,19 @@
 
 // clang-format off
 const Route routes[] = {
-    {"POST", "login", NULL, "user password", "Log in with a system account, and get a cookie", WAY_LOG_IN},
-    {"POST", "logout", NULL, "", "End this login", WAY_LOG_OUT},
+    {"POST", "login", NULL, "user password", "Log in with a system account, and get a cookie", ROUTE_LOG_IN},
+    {"POST", "logout", NULL, "", "End this login", ROUTE_LOG_OUT},
     {"POST", "logout/all", "logout", "", "End all your logins"},
     {"GET", "session", "session", "", "Who you are: user, admin, the count of your alerts, and the site's notice"},
 
-    {"GET", "status", "status", "", "The machine and the queue at a glance", WAY_STATUS, LIVE},
+    {"GET", "status", "status", "", "The machine and the queue at a glance", ROUTE_STATUS, LIVE},
     {"GET", "top", "top", "", "What the GPUs and the running jobs are doing", LIVE},
     {"GET", "jobs", "jobs", "user state limit offset", "Jobs, with their reasons and likely starts", LIVE},
     {"GET", "jobs/{id}", "job", "", "What a job used, against what it asked for"},
-    {"GET", "jobs/{id}/why", "why", "", "Why a job waits, and when it will start", WAY_WHY},
-    {"POST", "jobs/{id}/cancel", NULL, "", "Cancel a job, a task or an array", WAY_CANCEL},
+    {"GET", "jobs/{id}/why", "why", "", "Why a job waits, and when it will start", ROUTE_WHY},
+    {"POST", "jobs/{id}/cancel", NULL, "", "Cancel a job, a task or an array", ROUTE_CANCEL},
 
-    {"GET", "fairshare", "share", "", "Each group's and user's share, recent use and factor", WAY_SHARE},
+    {"GET", "fairshare", "share", "", "Each group's and user's share, recent use and factor", ROUTE_SHARE},
     {"GET", "fairshare/history", "share history", "from to", "Those over time", SLOW},
     {"GET", "fairshare/history/{name}", "share history", "from to", "Those of one user or group", SLOW},
 
@@ -49,8 +49,8 @@ const Route routes[] = {
     {"POST", "alerts/clear", "alerts clear", "", "Put your alerts away"},
     {"GET", "audit", "audit", "user about from to limit", "Who decided what, when and why"},
 
-    {"GET", "report", "report", REPORTING " after", "Hours, charges, efficiency and waits. Jobs come a page at a time: pass on `after` while there is one.", WAY_REPORT, SLOW},
-    {"GET", "report.csv", "report", REPORTING, "The same, whole, as CSV", WAY_REPORT_CSV},
+    {"GET", "report", "report", REPORTING " after", "Hours, charges, efficiency and waits. Jobs come a page at a time: pass on `after` while there is one.", ROUTE_REPORT, SLOW},
+    {"GET", "report.csv", "report", REPORTING, "The same, whole, as CSV", ROUTE_REPORT_CSV},
     {"GET", "forecast", "forecast", "", "How often forecasts have been right", SLOW},
     {"GET", "shares", "shares list", "year", "The approved yearly shares"},
     {"GET", "shares/proposal", "shares propose", "year", "The proposal for a year's shares", .is_dry_run = true, SLOW},
@@ -71,14 +71,14 @@ static bool matches(const char *pattern, const char *path, char **word)
     return true;
 }
 
-const Route *routes_find(const Exchange *exchange, char **word, bool *is_known)
+const Route *routes_find(const HttpRequest *http, char **word, bool *is_known)
 {
     for (const Route *route = routes; route->method; route++) {
         g_autofree char *found = NULL;
-        if (!matches(route->path, exchange->path + strlen(API_PREFIX), &found))
+        if (!matches(route->path, http->path + strlen(API_PREFIX), &found))
             continue;
         *is_known = true;
-        if (exchange_is(exchange, route->method)) {
+        if (http_method_is(http, route->method)) {
             *word = g_steal_pointer(&found);
             return route;
         }
@@ -99,7 +99,7 @@ static json_t *describe_content(const char *type, json_t *schema)
 
 static json_t *describe_responses(const Route *route)
 {
-    bool is_csv = route->way == WAY_REPORT_CSV;
+    bool is_csv = route->kind == ROUTE_REPORT_CSV;
     const char *flag = route->is_dry_run                            ? " --dry-run"
                        : g_strcmp0(route->command, "forecast") == 0 ? " --accuracy"
                                                                     : "";
@@ -137,12 +137,12 @@ static json_t *describe_operation(const Route *route)
             json_pack("{sb so}", "required", true, "content",
                       describe_content(JSON_TYPE, json_pack("{ss sO}", "type", "object",
                                                             "properties", properties))));
-    if (route->way == WAY_LOG_IN)
+    if (route->kind == ROUTE_LOG_IN)
         json_object_set_new(operation, "security", json_array());
     return operation;
 }
 
-Served routes_describe(const Exchange *exchange)
+HttpResult routes_describe(const HttpRequest *http)
 {
     json_t *paths = json_object();
     for (const Route *route = routes; route->method; route++) {
@@ -163,8 +163,8 @@ Served routes_describe(const Exchange *exchange)
         json_pack("{s{so} s{s{ss ss ss} s{ss ss}}}", "responses", "Refusal", refusal,
                   "securitySchemes", "cookie", "type", "apiKey", "in", "cookie", "name", "fatia",
                   "token", "type", "http", "scheme", "bearer");
-    return exchange_respond(
-        exchange, MHD_HTTP_OK,
+    return http_respond(
+        http, MHD_HTTP_OK,
         response_of_json(json_pack("{ss s{ss ss} s[{s[]} {s[]}] so so}", "openapi", "3.1.0", "info",
                                    "title", "Fatia", "version", FATIA_VERSION, "security", "cookie",
                                    "token", "paths", paths, "components", components)));

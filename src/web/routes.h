@@ -2,21 +2,21 @@
  * that command's. */
 #pragma once
 
-#include "web/exchange.h"
+#include "web/http.h"
 
 #define API_PREFIX "/api/v1/"
 
 typedef enum {
-    WAY_FORM,
-    WAY_STATUS,
-    WAY_SHARE,
-    WAY_WHY,
-    WAY_CANCEL,
-    WAY_REPORT,
-    WAY_REPORT_CSV,
-    WAY_LOG_IN,
-    WAY_LOG_OUT,
-} Way;
+    ROUTE_COMMAND,
+    ROUTE_STATUS,
+    ROUTE_SHARE,
+    ROUTE_WHY,
+    ROUTE_CANCEL,
+    ROUTE_REPORT,
+    ROUTE_REPORT_CSV,
+    ROUTE_LOG_IN,
+    ROUTE_LOG_OUT,
+} RouteKind;
 
 typedef struct {
     const char *method;
@@ -24,7 +24,7 @@ typedef struct {
     const char *command; /* "reservation approve" */
     const char *options; /* that it takes, in the query of a GET or the body of a POST */
     const char *summary;
-    Way way;
+    RouteKind kind;
     bool is_dry_run;
     Duration may_be_old; /* all who see everything may share a copy of it that is this old */
 } Route;
@@ -34,7 +34,7 @@ extern const Route routes[];
 
 /* For a path after API_PREFIX. `*word` receives its part in braces; `*is_known`, whether any method
  * has that path. */
-const Route *routes_find(const Exchange *exchange, char **word, bool *is_known);
+const Route *routes_find(const HttpRequest *http, char **word, bool *is_known);
 
 /* Their OpenAPI description. */
 Responder routes_describe;

@@ -26,8 +26,8 @@ enum {
     TOO_SMALL = 7,
     NO_DRIVER = 9,
     TIMEOUT = 10,
-    MOST_GPUS = 16,
-    MOST_PIDS = 100
+    MAX_LOG_GPUS = 16,
+    MAX_PIDS = 100
 };
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
     unsigned place; /* in FAKE_GPUS */
 } Device;
 
-static Device devices[MOST_GPUS];
+static Device devices[MAX_LOG_GPUS];
 static unsigned device_count;
 
 static FILE *open_state(const char *name, const char *suffix)
@@ -71,7 +71,7 @@ int nvmlInit_v2(void)
     const char *next = getenv("FAKE_GPUS");
     int result = next ? await_number("init", "") : NO_DRIVER;
     device_count = 0;
-    for (unsigned place = 0; result == SUCCESS && place < MOST_GPUS && *next; place++) {
+    for (unsigned place = 0; result == SUCCESS && place < MAX_LOG_GPUS && *next; place++) {
         Device *device = &devices[device_count];
         int used = 0;
         sscanf(next, "%95[^=]=%95[^;]%n", device->uuid, device->model, &used);
@@ -133,7 +133,7 @@ int nvmlDeviceGetCpuAffinity(const Device *device, unsigned words, unsigned long
 /* Calls about a GPU give `result`, or hang while it is -1. A percent of -1 is unsupported, as under
  * MIG. A negative pid is a graphics process. The processes share the memory equally. */
 typedef struct {
-    long result, percent, mib, watts, pids[MOST_PIDS];
+    long result, percent, mib, watts, pids[MAX_PIDS];
     unsigned pid_count;
 } State;
 
@@ -146,7 +146,7 @@ static State read_state(const Device *device)
     long *const figures[] = {&state.result, &state.percent, &state.mib, &state.watts};
     for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
         *figures[i] = strtol(at, &at, 10);
-    while (state.pid_count < MOST_PIDS && (state.pids[state.pid_count] = strtol(at, &at, 10)))
+    while (state.pid_count < MAX_PIDS && (state.pids[state.pid_count] = strtol(at, &at, 10)))
         state.pid_count++;
     return state;
 }

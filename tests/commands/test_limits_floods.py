@@ -190,7 +190,7 @@ def test_one_login_has_only_a_part_of_the_dashboard(site):
     lab = start_with_web(site)
     ana, bruno = visit(lab.ana), visit(lab.bruno)
     token = ana.headers["Cookie"].partition("=")[2]
-    request = frame("AS", text(token) + struct.pack("=?I", False, KINDS["STATUS"]))
+    request = frame("WITH_TOKEN", text(token) + struct.pack("=?I", False, KINDS["STATUS"]))
     with Clients(lab) as clients:
         for _ in range(64):
             assert refusal(receive(clients.connect(lab.ana.uid, request))) is None

@@ -117,7 +117,7 @@ def test_hanging_up_cancels_only_ones_own_wait(lab):
     waiting = lab.ana.begin("salloc -G1 true")
     until(lambda: 2 in lab.queue())
     with Clients(lab) as clients:
-        clients.connect(lab.bruno.uid, frame("CLAIM", request_of(lab.bruno, "fatia why 2")[8:]))
+        clients.connect(lab.bruno.uid, frame("AWAIT_START", request_of(lab.bruno, "fatia why 2")[8:]))
         lab.queue()
     assert lab.queue()[2] == "PD"
     waiting.kill()
@@ -172,7 +172,7 @@ def test_no_command_shows_a_webhooks_secret(site):
         until(lambda: lab.doctor("webhook")["state"] != "ok")
         for command in ("doctor", "policy show", "audit", "alerts", "status"):
             assert "secret" not in str(lab.ana.report(command))
-        assert b"secret" not in ask(lab.ana, frame("RULES"))
+        assert b"secret" not in ask(lab.ana, frame("CONFIG"))
 
 
 def test_nobody_but_root_changes_the_state_folder(lab):
@@ -306,7 +306,7 @@ def test_the_launcher_gives_the_daemon_neither_root_nor_a_group_nor_a_file(site)
         launcher.sendall(frame("START_JOB", launch(site, site.ana.uid, 0, log, zone) + script))
         receive(launcher)
         assert site.ana.await_line("log") == site.ana.run("id -G").strip()
-        cancel = frame("ORDER", struct.pack("=IqIIq", 1, 0, 0, 0, 0))
+        cancel = frame("MONITOR_COMMAND", struct.pack("=IqIIq", 1, 0, 0, 0, 0))
         clients.connect(site.fatia.uid, cancel, "spool/1.0/control")
         until((site.state / "spool/1.0/outcome").exists)
 
@@ -318,7 +318,7 @@ def test_a_sweep_writes_to_no_log(site):
     with own_launcher(site) as launcher, Clients(site) as clients:
         run.mkdir()
         (run / "cgroup").symlink_to(site.folder)
-        launcher.sendall(frame("SWEEP_JOB", launch(site, 0, 0, target)))
+        launcher.sendall(frame("CLEAN_UP_JOB", launch(site, 0, 0, target)))
         receive(launcher)
         notice = frame("NOTICE", text("a line"))
         control = clients.connect(site.fatia.uid, notice, "spool/1.0/control")
@@ -345,5 +345,5 @@ def test_a_token_runs_nothing_begets_no_token_and_is_not_stored(site):
     for command in ("sbatch --wrap true", "scontrol write batch_script 1 -", "fatia login"):
         request = request_of(lab.ana, command)
         bearer = text(token) + struct.pack("=?I", False, struct.unpack_from("=H", request, 6)[0])
-        assert "with this token" in refusal(ask(lab.bruno, frame("AS", bearer + request[8:])))
+        assert "with this token" in refusal(ask(lab.bruno, frame("WITH_TOKEN", bearer + request[8:])))
     assert not any(token.encode() in path.read_bytes() for path in (lab.state / "db").iterdir())

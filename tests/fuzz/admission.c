@@ -1,17 +1,17 @@
 /* The fields of a submitted job, a line each, and then settings for scontrol update. Whatever is
  * admitted must fit the site, and give the job all that it asked for. */
-#include "base/each.h"
+#include "admission/admit.h"
+#include "base/foreach.h"
 #include "fuzz.h"
 #include "model/change.h"
-#include "model/job_edit.h"
-#include "sched/admit.h"
+#include "syntax/job_edit.h"
 
 void fuzz_check_admitted(const Policy *policy, const Job *job)
 {
-    const Partition *partition = named_find(&policy->partitions, job->partition);
-    const Qos *qos = named_find(&policy->qos, job->qos);
+    const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
+    const Qos *qos = name_table_find(&policy->qos, job->spec.qos);
     const Shape *shape = &job->shape;
-    require(partition && qos && named_find(&policy->accounts, job->account));
+    require(partition && qos && name_table_find(&policy->accounts, job->spec.account));
     require(shape->nodes > 0 && shape->each.cpus > 0 && shape->each.memory > 0);
     require(shape->time_limit > 0 && shape->time_limit <= MIN(partition->max_time, qos->max_time));
     int64_t large_enough = 0;
@@ -19,11 +19,12 @@ void fuzz_check_admitted(const Policy *policy, const Job *job)
         large_enough += shape->each.cpus <= node->machine.size.cpus &&
                         shape->each.memory <= node->machine.size.memory &&
                         shape->each.gpus <= node->machine.size.gpus;
-    require(large_enough >= shape->nodes && shape->nodes >= job->asked.nodes);
-    require(shape->each.gpus >= job->asked.gpus_per_node && shape->each.gpus >= 0);
-    require(shape->each.cpus >= job->asked.min_cpus && shape->each.memory >= job->asked.memory);
-    require(job_total(job).gpus >= job->asked.gpus);
-    require(job->asked.overcommit || job_total(job).cpus >= job_task_count(job));
+    require(large_enough >= shape->nodes && shape->nodes >= job->spec.request.nodes);
+    require(shape->each.gpus >= job->spec.request.gpus_per_node && shape->each.gpus >= 0);
+    require(shape->each.cpus >= job->spec.request.min_cpus &&
+            shape->each.memory >= job->spec.request.memory);
+    require(job_total(job).gpus >= job->spec.request.gpus);
+    require(job->spec.request.overcommit || job_total(job).cpus >= job_task_count(job));
 }
 
 void fuzz_admission(const GString *input)

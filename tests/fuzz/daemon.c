@@ -2,16 +2,16 @@
  * "wait|SECONDS" moves the clock, and "fail|ID" ends a job. Its handlers, engine and store are
  * real, but nothing is launched. After each line, all must be saved, and every job fit to run and
  * show. */
-#include "base/clock.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "daemon/bureau.h"
-#include "daemon/directory/directory.h"
-#include "daemon/forecast/seer.h"
+#include "daemon/auth/directory.h"
+#include "daemon/forecast/service.h"
+#include "daemon/report_worker.h"
 #include "daemon/routes.h"
-#include "daemon/watch/watch.h"
-#include "daemon/web/keeper.h"
+#include "daemon/tracker/tracker.h"
+#include "daemon/web_supervisor.h"
 #include "fuzz.h"
+#include "os/clock.h"
+#include "os/fd.h"
 #include "protocol/requests.h"
 
 #include <fcntl.h>
@@ -20,7 +20,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { MOST_REQUESTS = 16 };
+enum { MAX_REQUESTS = 16 };
 
 static const struct Verb {
     const char *name;
@@ -28,19 +28,19 @@ static const struct Verb {
     const Field *records[2];
 } verbs[] = {
     {"submit", MESSAGE_SUBMIT, {job_fields, payload_fields}},
-    {"try", MESSAGE_TRY, {job_fields}},
+    {"try", MESSAGE_DRY_RUN, {job_fields}},
     {"when", MESSAGE_WHEN, {job_fields}},
     {"change", MESSAGE_CHANGE, {job_filter_fields, change_fields}},
-    {"pause", MESSAGE_PAUSE, {pause_fields}},
+    {"pause", MESSAGE_DRAIN, {drain_fields}},
     {"list", MESSAGE_LIST, {job_filter_fields}},
     {"script", MESSAGE_SCRIPT, {job_filter_fields}},
     {"why", MESSAGE_WHY, {job_filter_fields}},
     {"share", MESSAGE_SHARE},
     {"status", MESSAGE_STATUS},
-    {"form", MESSAGE_FORM, {form_fields}},
-    {"report", MESSAGE_REPORT, {form_fields}},
-    {"import", MESSAGE_IMPORT, {past_run_fields}},
-    {"history", MESSAGE_HISTORY, {history_place_fields}},
+    {"form", MESSAGE_COMMAND, {command_request_fields}},
+    {"report", MESSAGE_REPORT, {command_request_fields}},
+    {"import", MESSAGE_IMPORT, {imported_run_fields}},
+    {"history", MESSAGE_HISTORY, {history_cursor_fields}},
     {0},
 };
 
@@ -72,11 +72,11 @@ static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **ite
 {
     Daemon *daemon = &bench->daemon;
     g_autoptr(Message) request = compose(verb, items);
-    const Route *route = route_find(daemon, &caller, request, NULL);
+    const MessageRoute *route = route_find(daemon, &caller, request, NULL);
     g_autoptr(Message) reply = NULL;
     require(route);
-    Unread body = message_body(request);
-    Pending *pending = route->start ? route->start(daemon, &caller, body) : NULL;
+    Cursor body = message_body(request);
+    AsyncReply *pending = route->start ? route->start(daemon, &caller, body) : NULL;
     if (pending) {
         while (!(reply = pending->collect(pending)))
             uv_run(&bench->loop, UV_RUN_ONCE);
@@ -85,14 +85,15 @@ static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **ite
         return;
     }
     /* A forecast is slow, so only one kind of request waits for its own. */
-    caller.inquiry = verb->kind == MESSAGE_WHEN ? route->prepare(daemon, &caller, body) : NULL;
-    while (caller.inquiry && !caller.inquiry->is_answered) {
-        seer_dispatch(daemon->seer);
+    caller.forecast_request =
+        verb->kind == MESSAGE_WHEN ? route->prepare(daemon, &caller, body) : NULL;
+    while (caller.forecast_request && !caller.forecast_request->is_answered) {
+        forecast_service_dispatch(daemon->forecast_service);
         uv_run(&bench->loop, UV_RUN_ONCE);
-        seer_collect(daemon->seer);
+        forecast_service_collect(daemon->forecast_service);
     }
     succeeds(reply = route->handle(daemon, &caller, body, &error));
-    g_clear_pointer(&caller.inquiry, inquiry_abandon);
+    g_clear_pointer(&caller.forecast_request, forecast_request_abandon);
 }
 
 static void move_clock(const Bench *bench, int64_t seconds)
@@ -128,7 +129,7 @@ static void obey(Bench *bench, const char *line)
             ask(bench, verb, callers[who], items + 1);
 }
 
-static void check_job(void *context, const Job *job, const Standing *standing)
+static void check_job(void *context, const Job *job, const QueueStatus *status)
 {
     Resources *held = context;
     if (job->state == JOB_PENDING)
@@ -137,19 +138,19 @@ static void check_job(void *context, const Job *job, const Standing *standing)
         *held = resources_add(*held, job_total(job));
 }
 
-static void show_job(void *context, const Job *job, const Standing *standing)
+static void show_job(void *context, const Job *job, const QueueStatus *status)
 {
-    fuzz_show(job, standing);
+    fuzz_show(job, status);
 }
 
 static void end_turn(Bench *bench)
 {
     Engine *engine = bench->daemon.engine;
-    require(engine_settle(engine, NULL));
+    require(engine_commit(engine, NULL));
     uv_run(&bench->loop, UV_RUN_NOWAIT);
-    require(engine_settle(engine, NULL));
-    watch_turn(bench->daemon.watch);
-    require(engine_settle(engine, NULL));
+    require(engine_commit(engine, NULL));
+    tracker_turn(bench->daemon.tracker);
+    require(engine_commit(engine, NULL));
 
     Resources held = {0};
     const Node *node = bench->daemon.policy->nodes.all->pdata[0];
@@ -163,11 +164,11 @@ static void serve(Bench *bench, const char *text)
     Engine *engine = bench->daemon.engine;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     end_turn(bench);
-    for (int i = 0; i < MOST_REQUESTS && lines[i]; i++) {
+    for (int i = 0; i < MAX_REQUESTS && lines[i]; i++) {
         obey(bench, lines[i]);
         end_turn(bench);
     }
-    engine_reconsider(engine); /* which reads all back from the store, as a restart does */
+    engine_reload_decisions(engine); /* which reads all back from the store, as a restart does */
     end_turn(bench);
     require(engine_list(engine, &(JobFilter){.states = ALL_STATES}, show_job, NULL, NULL));
 }
@@ -201,10 +202,11 @@ void fuzz_daemon(const GString *input)
     auto_fd launcher = sockets[0];
     auto_fd clock = start_clock_at_now();
     auto_fd spool = open(fuzz_folder(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    g_autoptr(Message) abilities = message_of(MESSAGE_CONFINE, abilities_fields, &(Abilities){0});
+    g_autoptr(Message) features =
+        message_of(MESSAGE_CONFINE, kernel_features_fields, &(KernelFeatures){0});
     g_autofree char *path = g_build_filename(fuzz_folder(), "fatia.db", NULL);
     g_autoptr(Store) store = open_empty_store(path);
-    require(store && message_send(launcher, abilities, NULL));
+    require(store && message_send(launcher, features, NULL));
 
     Bench bench = {{.pretend_hardware = true,
                     .machine = *fuzz_machine(),
@@ -218,20 +220,20 @@ void fuzz_daemon(const GString *input)
     uv_loop_init(loop);
     daemon->engine = engine_create(&(EngineSetup){loop, store, daemon->policy, &daemon->machine,
                                                   sockets[1], spool, fuzz_folder(), "/socket",
-                                                  &bench.fatal, watch_observe, daemon});
-    daemon->watch = watch_create(daemon, loop);
-    daemon->seer = seer_create(daemon, loop, path);
-    daemon->bureau = bureau_create(daemon, loop);
-    daemon->keeper = keeper_create(daemon, loop, -1, "/socket");
+                                                  &bench.fatal, tracker_observe, daemon});
+    daemon->tracker = tracker_create(daemon, loop);
+    daemon->forecast_service = forecast_service_create(daemon, loop, path);
+    daemon->report_worker = report_worker_create(daemon, loop);
+    daemon->web_supervisor = web_supervisor_create(daemon, loop, -1, "/socket");
     daemon->directory = directory_create(daemon);
     serve(&bench, input->str);
 
     engine_stop_listening(daemon->engine);
     directory_destroy(daemon->directory);
-    keeper_destroy(daemon->keeper);
-    bureau_destroy(daemon->bureau);
-    watch_destroy(daemon->watch);
-    seer_destroy(daemon->seer);
+    web_supervisor_destroy(daemon->web_supervisor);
+    report_worker_destroy(daemon->report_worker);
+    tracker_destroy(daemon->tracker);
+    forecast_service_destroy(daemon->forecast_service);
     engine_destroy(daemon->engine);
     uv_loop_close(loop);
 }

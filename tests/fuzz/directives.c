@@ -1,10 +1,10 @@
 /* A batch script, read as sbatch does, and then admitted. */
-#include "cli/slurm/binding.h"
-#include "cli/slurm/export.h"
-#include "cli/slurm/script.h"
-#include "cli/slurm/submission.h"
+#include "admission/admit.h"
+#include "client/environment.h"
+#include "client/gpu_binding.h"
+#include "client/script.h"
+#include "client/submission.h"
 #include "fuzz.h"
-#include "sched/admit.h"
 
 #include <string.h>
 

@@ -1,27 +1,27 @@
 /* A format for squeue or sacct, in each of the three styles; and on a second line, a job's name. */
 #include "base/size.h"
-#include "cli/slurm/account_columns.h"
-#include "cli/slurm/queue_columns.h"
+#include "cmd/slurm/sacct_columns.h"
+#include "cmd/slurm/squeue_columns.h"
 #include "fuzz.h"
 
 #include <string.h>
 
-static Listed list(const Job *job, const Standing *standing)
+static JobRow list(const Job *job, const QueueStatus *status)
 {
     static JobList site;
     if (!site.zone)
         site =
             (JobList){{NOW, "lab"}, fuzz_site(ENGINE_LOCAL)->zone, .no_steps = g_ptr_array_new()};
-    return (Listed){.job = *job, .standing = *standing, .steps = site.no_steps, .list = &site};
+    return (JobRow){.job = *job, .status = *status, .steps = site.no_steps, .list = &site};
 }
 
-void fuzz_show(const Job *job, const Standing *standing)
+void fuzz_show(const Job *job, const QueueStatus *status)
 {
-    Listed listed = list(job, standing);
+    JobRow listed = list(job, status);
     for (const Column *column = queue_columns; column->heading; column++)
-        g_free(queue_read(&listed, column->fact));
-    for (const Column *column = account_columns; column->heading; column++)
-        g_free(account_read(&(AccountRow){&listed}, column->fact));
+        g_free(queue_read(&listed, column->field));
+    for (const Column *column = sacct_columns; column->heading; column++)
+        g_free(sacct_read(&(SacctRow){&listed}, column->field));
 }
 
 /* Whatever the job is called, a row lines up with the headings, and only the format can put
@@ -47,22 +47,21 @@ void fuzz_formats(const GString *input)
         return;
     Job job = {.id = 7,
                .user = "ana",
-               .account = "vision",
-               .qos = "normal",
-               .partition = "main",
-               .name = lines[1] ? lines[1] : "train",
-               .work_dir = "/w",
+               .spec.account = "vision",
+               .spec.qos = "normal",
+               .spec.partition = "main",
+               .spec.name = lines[1] ? lines[1] : "train",
+               .spec.work_dir = "/w",
                .shape = {1, {4, GIB, 1}, HOUR},
                .submit_time = NOW};
-    Listed listed = list(&job, &(Standing){0});
+    JobRow listed = list(&job, &(QueueStatus){0});
     g_auto(Layout) percent = {queue_columns, queue_read};
     g_auto(Layout) named = {queue_columns, queue_read};
-    g_auto(Layout)
-        ruled = {account_columns, account_read, .delimiter = input->len % 2 ? "|" : NULL};
+    g_auto(Layout) ruled = {sacct_columns, sacct_read, .delimiter = input->len % 2 ? "|" : NULL};
     if (layout_parse_percent(&percent, *lines))
         check_row(&percent, &listed, *lines);
     if (layout_parse_long(&named, *lines))
         check_row(&named, &listed, *lines);
     if (layout_parse_fields(&ruled, *lines))
-        check_row(&ruled, &(AccountRow){&listed}, *lines);
+        check_row(&ruled, &(SacctRow){&listed}, *lines);
 }

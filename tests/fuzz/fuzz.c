@@ -86,7 +86,7 @@ static void set_field(FieldType type, void *value, const char *text)
     else if (type == FIELD_TEXT)
         record_set_text(value, text);
     else
-        texts_add(value, text);
+        strv_add(value, text);
 }
 
 void fuzz_fill(const Field *fields, void *record, char *const *items)

@@ -43,4 +43,4 @@ const Machine *fuzz_machine(void);
 void fuzz_check_admitted(const Policy *policy, const Job *job);
 
 /* Reads every column that squeue and sacct have for it. */
-void fuzz_show(const Job *job, const Standing *standing);
+void fuzz_show(const Job *job, const QueueStatus *status);

@@ -1,6 +1,6 @@
 /* A job log, in any format. Every run that is read must be one that the analyses can rely on. */
 #include "fuzz.h"
-#include "logs/read.h"
+#include "joblog/read.h"
 
 static bool is_time(Seconds time)
 {
@@ -17,9 +17,9 @@ static void check_runs(const Log *log)
         require(run->submit >= previous && (!run_has_wait(run) || run->start >= run->submit));
         require(run->length == NOT_KNOWN || (run->length >= 0 && is_time(run->length)));
         require(run->limit == NOT_KNOWN || (run->limit > 0 && run->limit <= LATEST_TIME));
-        require(run->cpus >= 0 && run->cpus <= MOST_CPUS);
-        require(run->gpus >= 0 && run->gpus <= MOST_CPUS);
-        require(run->memory >= 0 && (double)run->memory <= MOST_MEMORY);
+        require(run->cpus >= 0 && run->cpus <= MAX_LOG_CPUS);
+        require(run->gpus >= 0 && run->gpus <= MAX_LOG_CPUS);
+        require(run->memory >= 0 && (double)run->memory <= MAX_LOG_MEMORY);
         require(log_name(log, run->user) && log_name(log, run->gpu_type));
         previous = run->submit;
     }

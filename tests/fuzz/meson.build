@@ -4,8 +4,8 @@ foreach name : ['fatiad', 'fatia-slurm']
     parts += static_library(name + '-parts', objects: programs[name].extract_all_objects(recursive: false))
 endforeach
 needs = [sodium]
-foreach name : ['alerts', 'cli', 'engine', 'hardware', 'insight', 'monitor']
-    needs += rooms[name]
+foreach name : ['alerts', 'analysis', 'client', 'engine', 'hardware', 'monitor', 'reports']
+    needs += modules[name]
 endforeach
 
 targets = ['admission', 'daemon', 'directives', 'formats', 'logs', 'monitor', 'policy', 'records', 'sets', 'slurm', 'spellings']

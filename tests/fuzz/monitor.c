@@ -1,8 +1,8 @@
 /* What a job's user may send to its monitor, which is root. Each line is a packet from one of four
  * connections, like "0 ask|cpus=2|gpus=1". Steps that do not overlap never share a CPU or a GPU. */
-#include "base/fd.h"
 #include "fuzz.h"
-#include "monitor/state.h"
+#include "monitor/internal.h"
+#include "os/fd.h"
 #include "protocol/packet.h"
 #include "protocol/steps.h"
 
@@ -22,9 +22,9 @@ typedef struct {
 } Visitor;
 
 /* The linker puts this in place of monitor_stop, which would signal processes. */
-void only_note_stop(Monitor *monitor, Stop stop) __asm__("__wrap_monitor_stop");
+void only_note_stop(Monitor *monitor, StopReason stop) __asm__("__wrap_monitor_stop");
 
-void only_note_stop(Monitor *monitor, Stop stop)
+void only_note_stop(Monitor *monitor, StopReason stop)
 {
     monitor->is_stopping = true;
 }
@@ -47,7 +47,7 @@ static Message *compose(Visitor *visitor, const char *line)
         return message_of(MESSAGE_RELEASE, release_fields, &release);
     }
     /* Any other kind by its number, and the line as its body. */
-    MessageKind kind = g_str_has_prefix(line, "attend") ? MESSAGE_ATTEND : strtoul(line, NULL, 10);
+    MessageKind kind = g_str_has_prefix(line, "attend") ? MESSAGE_ATTACH : strtoul(line, NULL, 10);
     return g_byte_array_append(message_create(kind), (const uint8_t *)line, strlen(line));
 }
 
@@ -97,9 +97,9 @@ void fuzz_monitor(const GString *input)
     unlink(address.sun_path);
     auto_fd listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0);
     require(bind(listener, (void *)&address, sizeof address) == 0 && listen(listener, 1) == 0);
-    Launch launch = {.kind = KIND_ATTENDED, .size = {.cpus = CPUS, .gpus = GPUS}};
-    Monitor monitor = {.launch = &launch, .post = {.folder = -1, .srun = listener}};
-    guests_open(&monitor);
+    Launch launch = {.kind = KIND_INTERACTIVE, .size = {.cpus = CPUS, .gpus = GPUS}};
+    Monitor monitor = {.launch = &launch, .fds = {.folder = -1, .srun = listener}};
+    steps_open(&monitor);
 
     Visitor visitors[VISITOR_COUNT] = {{-1}, {-1}, {-1}, {-1}};
     g_auto(GStrv) lines = g_strsplit(input->str, "\n", -1);
@@ -110,12 +110,12 @@ void fuzz_monitor(const GString *input)
             require(connect(visitor->fd, (void *)&address, sizeof address) == 0);
         }
         packet_send(visitor->fd, compose(visitor, *line + 2), NULL, 0);
-        while (is_readable(monitor.guest_events))
-            guests_serve(&monitor);
+        while (is_readable(monitor.step_events))
+            steps_serve(&monitor);
         check_grants(visitors);
         require(monitor.outcome.exit_code <= UINT8_MAX && monitor.outcome.exit_signal < NSIG);
     }
     for (int i = 0; i < VISITOR_COUNT; i++)
         fd_close(&visitors[i].fd);
-    guests_close(&monitor);
+    steps_close(&monitor);
 }

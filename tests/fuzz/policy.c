@@ -1,6 +1,6 @@
 /* A policy file. It is refused with an error on a line, or else every name in it leads somewhere
  * and a scheduler can be made of it. */
-#include "base/each.h"
+#include "base/foreach.h"
 #include "fuzz.h"
 #include "sched/sched.h"
 
@@ -20,7 +20,7 @@ static void check_names(const Policy *policy)
         g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, user->name);
         require(user->account && g_utf8_validate(user->name, -1, NULL));
         FOR_EACH(const char, account, accounts)
-            require((g_str_equal(account, ROOT) || named_find(&policy->accounts, account)) &&
+            require((g_str_equal(account, ROOT) || name_table_find(&policy->accounts, account)) &&
                     policy_default_qos(policy, user->name, account));
     }
 }

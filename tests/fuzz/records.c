@@ -1,11 +1,11 @@
 /* The bytes of a message, read as each record that crosses a socket; and the files of the spool. */
-#include "base/each.h"
-#include "base/fd.h"
-#include "base/record_series.h"
+#include "base/foreach.h"
+#include "base/record_delta.h"
 #include "fuzz.h"
 #include "model/change.h"
 #include "model/decisions.h"
 #include "model/job_filter.h"
+#include "os/fd.h"
 #include "protocol/channel.h"
 #include "protocol/launch.h"
 #include "protocol/report.h"
@@ -19,10 +19,11 @@
 #include <sys/socket.h>
 
 static const Field *const tables[] = {
-    job_fields,      payload_fields, job_filter_fields,  change_fields,       pause_fields,
-    form_fields,     bearer_fields,  credentials_fields, past_run_fields,     launch_fields,
-    fence_fields,    order_fields,   notice_fields,      step_request_fields, release_fields,
-    greeting_fields, reading_fields, standing_fields,    step_fields,
+    job_fields,          payload_fields,         job_filter_fields, change_fields,
+    drain_fields,        command_request_fields, token_auth_fields, credentials_fields,
+    imported_run_fields, launch_fields,          fence_fields,      monitor_command_fields,
+    notice_fields,       step_request_fields,    release_fields,    hello_fields,
+    sample_fields,       queue_status_fields,    step_fields,
 };
 
 static bool are_same(const Field *fields, const void *one, const void *other)
@@ -33,7 +34,7 @@ static bool are_same(const Field *fields, const void *one, const void *other)
 }
 
 /* What has been read is written as bytes that read the same. */
-static void read_record(Unread body, const Field *fields)
+static void read_record(Cursor body, const Field *fields)
 {
     Job room[2] = {0}; /* none is larger */
     if (succeeds(record_read(&body, fields, &room[0], &error))) {
@@ -46,23 +47,23 @@ static void read_record(Unread body, const Field *fields)
 }
 
 /* Each job of a list is written as changes that give it again. */
-static void read_series(Unread body)
+static void read_series(Cursor body)
 {
     g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Job) last = g_new0(Job, 1);
     Job job = {0};
     Job again = {0};
-    for (int i = 0;
-         i < 4 && succeeds(record_read_changes(&body, job_fields, &job, strings, &error)); i++) {
+    for (int i = 0; i < 4 && succeeds(record_read_delta(&body, job_fields, &job, strings, &error));
+         i++) {
         g_autoptr(GByteArray) changes = g_byte_array_new();
-        record_write_changes(changes, job_fields, &job, last);
-        Unread written = {changes->data, changes->len};
-        require(record_read_changes(&written, job_fields, &again, strings, NULL) && !written.left);
+        record_write_delta(changes, job_fields, &job, last);
+        Cursor written = {changes->data, changes->len};
+        require(record_read_delta(&written, job_fields, &again, strings, NULL) && !written.left);
         require(are_same(job_fields, &job, &again));
     }
 }
 
-static void read_body(Unread body)
+static void read_body(Cursor body)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         read_record(body, tables[i]);
@@ -70,10 +71,10 @@ static void read_body(Unread body)
     g_autoptr(Decisions) decisions = NULL;
     succeeds(decisions = decisions_read(body, &error));
 
-    g_auto(Form) form = {0};
-    record_read(&body, form_fields, &form, NULL);
-    g_auto(GStrv) items = form_list(&form, "for");
-    require(!items || form_option(&form, "for"));
+    g_auto(CommandRequest) command = {0};
+    record_read(&body, command_request_fields, &command, NULL);
+    g_auto(GStrv) items = command_request_list(&command, "for");
+    require(!items || command_request_option(&command, "for"));
 }
 
 static void read_frame(const GString *input)
@@ -140,5 +141,5 @@ void fuzz_records(const GString *input)
         read_spool(input);
     read_frame(input);
     read_stream(input);
-    read_body((Unread){(const uint8_t *)input->str, input->len});
+    read_body((Cursor){(const uint8_t *)input->str, input->len});
 }

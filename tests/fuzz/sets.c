@@ -1,39 +1,39 @@
 /* Lines that are each an --array or a job's id. The arithmetic of sets must agree with looking at
  * their numbers one by one. */
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "fuzz.h"
 #include "model/array.h"
-#include "model/job_ref.h"
+#include "syntax/job_ref.h"
 
-enum { MOST_TO_LOOK_AT = 2000 };
+enum { MAX_TO_LOOK_AT = 2000 };
 
 static void check_array(const ArrayPart *array)
 {
-    require(array->count > 0 && array->count == numbers_count(array->tasks));
-    require(array->min == numbers_first(array->tasks) && array->max == numbers_last(array->tasks));
-    require(array->max <= HIGHEST_NUMBER && array->throttle >= 0);
+    require(array->count > 0 && array->count == idset_count(array->tasks));
+    require(array->min == idset_first(array->tasks) && array->max == idset_last(array->tasks));
+    require(array->max <= MAX_ID && array->throttle >= 0);
     require(array->step == 1 || array->max - array->min == array->step * (array->count - 1));
-    if (array->count > MOST_TO_LOOK_AT)
+    if (array->count > MAX_TO_LOOK_AT)
         return;
-    g_autoptr(GArray) numbers = numbers_parse(array->tasks);
-    g_autofree char *written = numbers_format(numbers);
+    g_autoptr(GArray) numbers = idset_parse(array->tasks);
+    g_autofree char *written = idset_format(numbers);
     require(numbers->len == array->count && g_str_equal(written, array->tasks));
 }
 
 static void check_arithmetic(const char *a, const char *b)
 {
-    g_autofree char *both = numbers_intersect(a, b);
-    require(numbers_count(both) <= MIN(numbers_count(a), numbers_count(b)));
-    if (numbers_count(both) > MOST_TO_LOOK_AT)
+    g_autofree char *both = idset_intersect(a, b);
+    require(idset_count(both) <= MIN(idset_count(a), idset_count(b)));
+    if (idset_count(both) > MAX_TO_LOOK_AT)
         return;
-    g_autofree char *rest = numbers_subtract(a, b);
-    require(numbers_count(both) + numbers_count(rest) == numbers_count(a));
-    g_autoptr(GArray) numbers = numbers_count(a) < 100 ? numbers_parse(a) : NULL;
+    g_autofree char *rest = idset_subtract(a, b);
+    require(idset_count(both) + idset_count(rest) == idset_count(a));
+    g_autoptr(GArray) numbers = idset_count(a) < 100 ? idset_parse(a) : NULL;
     for (guint i = 0; numbers && i < numbers->len; i++) {
         unsigned number = g_array_index(numbers, unsigned, i);
-        require(numbers_below(a, number) == i);
-        require(numbers_contain(both, number) == numbers_contain(b, number));
-        require(numbers_contain(rest, number) != numbers_contain(b, number));
+        require(idset_below(a, number) == i);
+        require(idset_contains(both, number) == idset_contains(b, number));
+        require(idset_contains(rest, number) != idset_contains(b, number));
     }
 }
 

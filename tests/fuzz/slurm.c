@@ -1,12 +1,12 @@
 /* What Slurm's commands print. A line like "$squeue" begins the output of the first command whose
  * words have that in them, and "|" ends a cell. */
-#include "base/each.h"
-#include "cluster/export.h"
-#include "cluster/reasons.h"
-#include "cluster/reservations.h"
-#include "cluster/sightings.h"
-#include "cluster/survey.h"
+#include "base/foreach.h"
 #include "fuzz.h"
+#include "slurmctl/export.h"
+#include "slurmctl/read_config.h"
+#include "slurmctl/read_jobs.h"
+#include "slurmctl/reasons.h"
+#include "slurmctl/reservations.h"
 
 #include <string.h>
 
@@ -37,10 +37,10 @@ gboolean g_spawn_sync(const char *folder, char **argv, char **environment, GSpaw
 
 static void read_jobs(int version)
 {
-    g_autoptr(GPtrArray) sightings = sightings_create();
+    g_autoptr(GPtrArray) sightings = slurm_jobs_create();
     succeeds(slurm_read_queue(sightings, version, true, &error));
     succeeds(slurm_read_ended(sightings, NOW - DAY, NOW, &error));
-    FOR_EACH(const Sighting, sighting, sightings) {
+    FOR_EACH(const SlurmJob, sighting, sightings) {
         const Job *job = sighting->job;
         Resources total = job_total(job);
         require(job->shape.nodes > 0 && total.cpus > 0 && total.memory >= 0 && total.gpus >= 0);
@@ -59,13 +59,13 @@ void fuzz_slurm(const GString *input)
     g_autoptr(json_t) setup = NULL;
     g_autoptr(GPtrArray) usage = NULL;
     g_autoptr(Decisions) decisions = decisions_create();
-    if (succeeds(setup = slurm_survey(&error))) {
+    if (succeeds(setup = slurm_read_config(&error))) {
         g_auto(Export) export = slurm_export(setup, decisions, NOW);
         require(export.policy || export.omissions);
         if (export.policy)
-            slurm_merge_reservations(decisions, setup_reservations(setup), export.policy);
+            slurm_merge_reservations(decisions, config_reservations(setup), export.policy);
     }
     succeeds(usage = slurm_read_usage(&error));
-    read_jobs(setup ? setup_version(setup) : 0);
+    read_jobs(setup ? config_version(setup) : 0);
     g_strfreev(outputs);
 }

@@ -1,15 +1,15 @@
 /* One value of an option or a key, given to each parser of such values. What is read must lie in
  * its range, and read the same once it has been written out again. */
-#include "base/hostlist.h"
-#include "base/signals.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "fuzz.h"
-#include "logs/moments.h"
-#include "model/dependency.h"
-#include "model/gpu_request.h"
-#include "model/job_files.h"
+#include "joblog/timestamps.h"
 #include "model/mail.h"
+#include "os/signals.h"
+#include "syntax/dependency.h"
+#include "syntax/file_patterns.h"
+#include "syntax/gres.h"
+#include "syntax/hostlist.h"
 
 #include <signal.h>
 #include <string.h>
@@ -59,7 +59,8 @@ static void read_moments(const char *text, GTimeZone *zone)
 static void read_cells_of_logs(const char *text, GTimeZone *zone)
 {
     Seconds seconds = 0;
-    if (moment_parse(text, zone, moment_order_of(text), NOT_KNOWN, &seconds) == MOMENT_READ)
+    if (timestamp_parse(text, zone, timestamp_order_of(text), NOT_KNOWN, &seconds) ==
+        TIMESTAMP_READ)
         require(seconds == NOT_KNOWN || ABS(seconds) <= LATEST_TIME);
     if (length_parse(text, 60, &seconds))
         require(seconds == NOT_KNOWN || (seconds >= 0 && seconds <= LATEST_TIME));
@@ -82,9 +83,10 @@ static void read_gpus(const char *text)
 {
     g_autoptr(Job) job = g_new0(Job, 1);
     if (succeeds(gres_parse(text, job, &error)))
-        require(job->asked.gpus_per_node >= 0 && job->asked.gpus_per_node <= INT32_MAX);
-    if (succeeds(gpu_count_parse(text, job, &job->asked.gpus, &error)))
-        require(job->asked.gpus >= 0 && job->asked.gpus <= INT32_MAX);
+        require(job->spec.request.gpus_per_node >= 0 &&
+                job->spec.request.gpus_per_node <= INT32_MAX);
+    if (succeeds(gpu_count_parse(text, job, &job->spec.request.gpus, &error)))
+        require(job->spec.request.gpus >= 0 && job->spec.request.gpus <= INT32_MAX);
 }
 
 static void read_hosts(const char *text)
@@ -123,7 +125,7 @@ void fuzz_spellings(const GString *input)
     read_mail(text);
     require(signal_parse(text) >= 0 && signal_parse(text) < NSIG);
 
-    Job job = {.id = 8, .user = "ana", .name = "%x", .work_dir = "/w", .array = {7, "3"}};
+    Job job = {.id = 8, .user = "ana", .spec.name = "%x", .spec.work_dir = "/w", .array = {7, "3"}};
     g_autofree char *path = job_expand_path(&job, STEP_BATCH, 0, text);
     require(*path == '/' && (strpbrk(text, "%\\") || g_str_has_suffix(path, text)));
     g_autofree char *printable = text_printable(text);

@@ -1,6 +1,6 @@
 /* Durations, sizes, dates, sets and records. */
 #include "base/calendar.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "base/size.h"
 #include "check.h"
 #include "model/job.h"
@@ -86,10 +86,10 @@ static void a_record_is_read_whole_or_not_at_all(void **state)
     record_write(bytes, payload_fields, &sent);
     for (size_t length = 0; length < bytes->len; length++) {
         g_auto(Payload) part = {0};
-        assert_false(record_read(&(Unread){bytes->data, length}, payload_fields, &part, NULL));
+        assert_false(record_read(&(Cursor){bytes->data, length}, payload_fields, &part, NULL));
     }
     g_auto(Payload) got = {0};
-    assert_true(record_read(&(Unread){bytes->data, bytes->len}, payload_fields, &got, NULL));
+    assert_true(record_read(&(Cursor){bytes->data, bytes->len}, payload_fields, &got, NULL));
     assert_string_equal(got.script, sent.script);
     assert_true(g_strv_equal((const char **)got.arguments, (const char **)sent.arguments));
     assert_null(got.environment);
@@ -104,25 +104,25 @@ static char *text_of_bits(uint64_t bits)
     for (unsigned number = 0; number < SET_SIZE; number++)
         if (bits >> number & 1)
             g_array_append_val(numbers, number);
-    return numbers_format(numbers);
+    return idset_format(numbers);
 }
 
 static uint64_t bits_of_text(const char *text)
 {
     uint64_t bits = 0;
     for (unsigned number = 0; number < SET_SIZE; number++)
-        bits |= (uint64_t)numbers_contain(text, number) << number;
-    assert_int_equal(numbers_count(text), __builtin_popcountll(bits));
+        bits |= (uint64_t)idset_contains(text, number) << number;
+    assert_int_equal(idset_count(text), __builtin_popcountll(bits));
     return bits;
 }
 
 /* Progressions, since those are what the text abbreviates. */
-static uint64_t random_bits(GRand *dice)
+static uint64_t random_bits(GRand *rng)
 {
     uint64_t bits = 0;
-    for (int spans = g_rand_int_range(dice, 0, 3); spans > 0; spans--) {
-        int step = 1 << g_rand_int_range(dice, 0, 7);
-        for (int at = g_rand_int_range(dice, 0, 30), end = g_rand_int_range(dice, at, SET_SIZE);
+    for (int spans = g_rand_int_range(rng, 0, 3); spans > 0; spans--) {
+        int step = 1 << g_rand_int_range(rng, 0, 7);
+        for (int at = g_rand_int_range(rng, 0, 30), end = g_rand_int_range(rng, at, SET_SIZE);
              at <= end; at += step)
             bits |= UINT64_C(1) << at;
     }
@@ -131,14 +131,14 @@ static uint64_t random_bits(GRand *dice)
 
 static void sets_of_numbers_agree_with_bits(void **state)
 {
-    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    g_autoptr(GRand) rng = g_rand_new_with_seed(1);
     for (int round = 0; round < 5000; round++) {
-        uint64_t a = random_bits(dice);
-        uint64_t b = random_bits(dice);
+        uint64_t a = random_bits(rng);
+        uint64_t b = random_bits(rng);
         g_autofree char *first = text_of_bits(a);
         g_autofree char *second = text_of_bits(b);
-        g_autofree char *both = numbers_intersect(first, second);
-        g_autofree char *rest = numbers_subtract(first, second);
+        g_autofree char *both = idset_intersect(first, second);
+        g_autofree char *rest = idset_subtract(first, second);
         assert_int_equal(bits_of_text(first), a);
         assert_int_equal(bits_of_text(both), a & b);
         assert_int_equal(bits_of_text(rest), a & ~b);

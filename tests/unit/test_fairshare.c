@@ -150,8 +150,8 @@ static void priorities(void **state)
                        .cpus = (int64_t)(number(row[CPUS]) / number(row[NODES])),
                        .nice = (int64_t)number(row[NICE]));
             sched_shares(world->sched, pass);
-            Standing standing = sched_standing(world->sched, job);
-            assert_int_equal(standing_whole_priority(&standing, job), number(row[PRIORITY]));
+            QueueStatus status = sched_queue_status(world->sched, job);
+            assert_int_equal(queue_status_whole_priority(&status, job), number(row[PRIORITY]));
             compared++;
         }
     }

@@ -1,26 +1,26 @@
 /* What the parsers make of hostile input: the right values, and the limits on what it may cost. */
 #include "../fuzz/fuzz.h"
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "check.h"
-#include "cli/slurm/export.h"
-#include "cli/slurm/script.h"
-#include "cluster/command.h"
-#include "logs/read.h"
+#include "client/environment.h"
+#include "client/script.h"
+#include "joblog/read.h"
 #include "model/array.h"
-#include "model/job_ref.h"
+#include "slurmctl/command.h"
+#include "syntax/job_ref.h"
 
 #include <string.h>
 
-/* `piece` is repeated, with its number in place of a "#". */
-static GString *repeat(const char *head, const char *piece, int count, const char *tail)
+/* `part` is repeated, with its number in place of a "#". */
+static GString *repeat(const char *head, const char *part, int count, const char *tail)
 {
     GString *text = g_string_new(head);
-    const char *mark = strchr(piece, '#');
+    const char *mark = strchr(part, '#');
     for (int i = 0; i < count; i++)
         if (mark)
-            g_string_append_printf(text, "%.*s%d%s", (int)(mark - piece), piece, i, mark + 1);
+            g_string_append_printf(text, "%.*s%d%s", (int)(mark - part), part, i, mark + 1);
         else
-            g_string_append(text, piece);
+            g_string_append(text, part);
     return g_string_append(text, tail);
 }
 
@@ -102,42 +102,42 @@ static void a_set_has_one_text(void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         char *set = NULL;
-        assert_true(numbers_tidy(texts[i][0], &(int64_t){MOST_CUTS}, &set));
+        assert_true(idset_normalize(texts[i][0], &(int64_t){MAX_CUTS}, &set));
         check_set(set, texts[i][1]);
     }
-    check_set(numbers_intersect("1-1000000:6", "3-1000000:10"), "13-999973:30");
-    check_set(numbers_intersect("0-1000000:2", "1-999999:2"), "");
-    check_set(numbers_subtract("0-1000000", "1-999999"), "0,1000000");
-    check_set(numbers_subtract("0-1000", "1-999:2"), "0-1000:2");
+    check_set(idset_intersect("1-1000000:6", "3-1000000:10"), "13-999973:30");
+    check_set(idset_intersect("0-1000000:2", "1-999999:2"), "");
+    check_set(idset_subtract("0-1000000", "1-999999"), "0,1000000");
+    check_set(idset_subtract("0-1000", "1-999:2"), "0-1000:2");
 }
 
 static void tidying_keeps_the_numbers_of_any_ranges(void **state)
 {
     enum { SIZE = 300 };
-    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    g_autoptr(GRand) rng = g_rand_new_with_seed(1);
     for (int round = 0; round < 300; round++) {
         bool is_in[SIZE] = {0};
         g_autoptr(GString) text = g_string_new(NULL);
-        for (int ranges = g_rand_int_range(dice, 1, 6); ranges > 0; ranges--) {
-            int first = g_rand_int_range(dice, 0, SIZE);
-            int last = g_rand_int_range(dice, first, SIZE);
-            int step = g_rand_int_range(dice, 1, 12);
+        for (int ranges = g_rand_int_range(rng, 1, 6); ranges > 0; ranges--) {
+            int first = g_rand_int_range(rng, 0, SIZE);
+            int last = g_rand_int_range(rng, first, SIZE);
+            int step = g_rand_int_range(rng, 1, 12);
             g_string_append_printf(text, "%d-%d:%d,", first, last, step);
             for (int number = first; number <= last; number += step)
                 is_in[number] = true;
         }
         g_autofree char *set = NULL;
-        assert_true(numbers_tidy(text->str, &(int64_t){MOST_CUTS}, &set));
+        assert_true(idset_normalize(text->str, &(int64_t){MAX_CUTS}, &set));
         for (int number = 0; number < SIZE; number++)
-            assert_int_equal(numbers_contain(set, number), is_in[number]);
+            assert_int_equal(idset_contains(set, number), is_in[number]);
     }
 }
 
 static void only_ranges_that_cross_use_up_cuts(void **state)
 {
     char *set = NULL;
-    assert_false(numbers_tidy("0-999:2,0-999:3", &(int64_t){100}, &set));
-    assert_true(numbers_tidy("1000-1000000,0-999:3", &(int64_t){0}, &set));
+    assert_false(idset_normalize("0-999:2,0-999:3", &(int64_t){100}, &set));
+    assert_true(idset_normalize("1000-1000000,0-999:3", &(int64_t){0}, &set));
     check_set(set, "0-999:3,1000-1000000");
 
     /* Task by task, these would be ten thousand million. */

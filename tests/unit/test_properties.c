@@ -1,17 +1,17 @@
 /* What must hold after every pass, on random sites under random load. Each seed is one history;
  * FATIA_TEST_SEEDS asks for more of them, and an argument chooses the properties by pattern. */
+#include "admission/reservation_access.h"
 #include "model/array.h"
 #include "sched/explain.h"
-#include "sched/holders.h"
 #include "world.h"
 
 #include <stdlib.h>
 
-enum { USUAL_SEEDS = 40, ARRIVALS = 150, USERS = 5 };
+enum { DEFAULT_SEEDS = 40, ARRIVALS = 150, USERS = 5 };
 #define LONGEST (8 * HOUR)
 /* Beside promise_after, each of three members may take a promise first, and pay for a job of the
  * whole site with half of the smallest share, which is a twelfth. */
-#define LONGEST_WAIT (6 * HOUR + LONGEST * 3 * 24)
+#define MAX_WAIT (6 * HOUR + LONGEST * 3 * 24)
 
 #define holds(condition)                                                                           \
     if (!(condition))                                                                              \
@@ -19,20 +19,20 @@ enum { USUAL_SEEDS = 40, ARRIVALS = 150, USERS = 5 };
 
 static const char *const users[USERS] = {"ana", "bruno", "carla", "davi", "elisa"};
 static unsigned seed;
-static GRand *dice;
+static GRand *rng;
 
 static int roll(int least, int most)
 {
-    return g_rand_int_range(dice, least, most + 1);
+    return g_rand_int_range(rng, least, most + 1);
 }
 
 /* What a property needs fixed; the rest of the site is random. */
 typedef struct {
     bool one_node, fifo, no_keep, plain, arrays, reservations, quotas;
     void (*before_pass)(World *world), (*after_pass)(World *world);
-} Trial;
+} DryRun;
 
-static char *random_policy(const Trial *trial)
+static char *random_policy(const DryRun *trial)
 {
     static const char *const algorithms[] = {"group_first", "group_first", "depth_oblivious",
                                              "fair_tree", "classic"};
@@ -75,7 +75,7 @@ static char *random_policy(const Trial *trial)
     return g_string_free(text, FALSE);
 }
 
-static Wish random_wish(const Trial *trial)
+static Wish random_wish(const DryRun *trial)
 {
     Wish wish = {.user = users[roll(0, USERS - 1)]};
     wish.qos = roll(0, 9) ? NULL : "urgent";
@@ -118,17 +118,17 @@ static void reserve_at_random(World *world)
 }
 
 /* All that may be left waiting is what needs a reservation that is over, or a top-up. */
-static void check_leftovers(World *world, const Trial *trial)
+static void check_leftovers(World *world, const DryRun *trial)
 {
     FOR_EACH(const Job, job, world->active) {
-        const Qos *qos = named_find(&world->policy->qos, job->qos);
-        holds((trial->reservations && (job->reservation || !holders_within_caps(job, qos))) ||
-              (trial->quotas && sched_standing(world->sched, job).wait == WAIT_QUOTA));
+        const Qos *qos = name_table_find(&world->policy->qos, job->spec.qos);
+        holds((trial->reservations && (job->spec.reservation || !job_is_within_caps(job, qos))) ||
+              (trial->quotas && sched_queue_status(world->sched, job).wait == WAIT_QUOTA));
     }
     holds(world->jobs->len > ARRIVALS / 4);
 }
 
-static void live_through_a_history(const Trial *trial)
+static void live_through_a_history(const DryRun *trial)
 {
     g_autofree char *policy = random_policy(trial);
     g_autoptr(World) world = world_create(policy);
@@ -153,14 +153,15 @@ static void live_through_a_history(const Trial *trial)
     check_leftovers(world, trial);
 }
 
-static void try_seeds(Trial trial)
+static void try_seeds(DryRun trial)
 {
     const char *asked = g_getenv("FATIA_TEST_SEEDS");
-    unsigned usual = trial.reservations ? USUAL_SEEDS / 4 : USUAL_SEEDS; /* as each takes longer */
+    unsigned usual =
+        trial.reservations ? DEFAULT_SEEDS / 4 : DEFAULT_SEEDS; /* as each takes longer */
     for (seed = 1; seed <= (asked ? strtoul(asked, NULL, 10) : usual); seed++) {
-        dice = g_rand_new_with_seed(seed);
+        rng = g_rand_new_with_seed(seed);
         live_through_a_history(&trial);
-        g_rand_free(dice);
+        g_rand_free(rng);
     }
 }
 
@@ -187,15 +188,17 @@ static void check_node(const World *world, const Node *node)
     bool exclusive = false;
     FOR_EACH(const Job, job, world->active) {
         for (int i = 0; job_is_running(job) && i < job->shape.nodes; i++) {
-            const Seat *seat = &job->seats[i];
-            if (seat->node != node->index)
+            const NodeAllocation *allocation = &job->allocations[i];
+            if (allocation->node != node->index)
                 continue;
-            const Partition *partition = named_find(&world->policy->partitions, job->partition);
+            const Partition *partition =
+                name_table_find(&world->policy->partitions, job->spec.partition);
             holds(g_ptr_array_find(partition->nodes, node, NULL));
-            holds(i == 0 || seat[-1].node != seat->node);
-            holds(gpu_set_count(seat->gpus) == job->shape.each.gpus && !(seat->gpus & busy));
-            holds(!(seat->gpus & ~machine_gpus_of_type(&node->machine, job->shape.gpu_type)));
-            busy |= seat->gpus;
+            holds(i == 0 || allocation[-1].node != allocation->node);
+            holds(gpu_set_count(allocation->gpus) == job->shape.each.gpus &&
+                  !(allocation->gpus & busy));
+            holds(!(allocation->gpus & ~machine_gpus_of_type(&node->machine, job->shape.gpu_type)));
+            busy |= allocation->gpus;
             add(&sum, job->shape.each);
             exclusive |= job->shape.exclusive;
             jobs++;
@@ -213,7 +216,7 @@ static void check_nodes(World *world)
 
 static void nothing_is_over_allocated(void **state)
 {
-    try_seeds((Trial){.arrays = true, .after_pass = check_nodes});
+    try_seeds((DryRun){.arrays = true, .after_pass = check_nodes});
 }
 
 static void check_caps(World *world)
@@ -223,12 +226,13 @@ static void check_caps(World *world)
         int jobs = 0;
         FOR_EACH(const Job, job, world->active) {
             if (!job_is_running(job) || !g_str_equal(job->user, started->user) ||
-                !g_str_equal(job->qos, started->qos))
+                !g_str_equal(job->spec.qos, started->spec.qos))
                 continue;
             add(&sum, job_total(job));
             jobs++;
         }
-        const int64_t *cap = ((Qos *)named_find(&world->policy->qos, started->qos))->per_user;
+        const int64_t *cap =
+            ((Qos *)name_table_find(&world->policy->qos, started->spec.qos))->per_user;
         holds(
             within(sum, (Resources){cap[RESOURCE_CPUS], cap[RESOURCE_MEMORY], cap[RESOURCE_GPUS]}));
         holds(jobs <= cap[RESOURCE_JOBS]);
@@ -237,7 +241,7 @@ static void check_caps(World *world)
 
 static void no_cap_is_passed(void **state)
 {
-    try_seeds((Trial){.arrays = true, .after_pass = check_caps});
+    try_seeds((DryRun){.arrays = true, .after_pass = check_caps});
 }
 
 static void check_arrays(World *world)
@@ -254,19 +258,19 @@ static void check_arrays(World *world)
         holds(!started->array.throttle || running <= started->array.throttle);
     }
     FOR_EACH(const Job, job, world->active) {
-        Standing standing = sched_standing(world->sched, job);
-        holds(standing.wait != WAIT_THROTTLE || !standing.planned_start);
+        QueueStatus status = sched_queue_status(world->sched, job);
+        holds(status.wait != WAIT_THROTTLE || !status.planned_start);
     }
 }
 
 static void arrays_lose_no_task_and_keep_to_their_throttles(void **state)
 {
-    try_seeds((Trial){.arrays = true, .after_pass = check_arrays});
+    try_seeds((DryRun){.arrays = true, .after_pass = check_arrays});
 }
 
 static Instant booked_start(World *world, const Job *job)
 {
-    return job->start_time ? job->start_time : sched_standing(world->sched, job).planned_start;
+    return job->start_time ? job->start_time : sched_queue_status(world->sched, job).planned_start;
 }
 
 /* Even if every job runs to its limit, each plan finds room at its start. */
@@ -286,7 +290,7 @@ static void check_plans_have_room(World *world)
 
 static void backfill_leaves_room_for_every_plan(void **state)
 {
-    try_seeds((Trial){.one_node = true, .arrays = true, .after_pass = check_plans_have_room});
+    try_seeds((DryRun){.one_node = true, .arrays = true, .after_pass = check_plans_have_room});
 }
 
 /* Under FIFO nothing can come before the first waiting job, so only backfill could delay it. */
@@ -304,7 +308,7 @@ static void check_first_plan(World *world)
 
 static void backfill_never_delays_a_planned_start(void **state)
 {
-    try_seeds((Trial){.fifo = true, .no_keep = true, .after_pass = check_first_plan});
+    try_seeds((DryRun){.fifo = true, .no_keep = true, .after_pass = check_first_plan});
 }
 
 static void note_running_jobs(World *world)
@@ -322,7 +326,7 @@ static void check_running_jobs(World *world)
 
 static void no_running_job_is_stopped(void **state)
 {
-    try_seeds((Trial){.before_pass = note_running_jobs, .after_pass = check_running_jobs});
+    try_seeds((DryRun){.before_pass = note_running_jobs, .after_pass = check_running_jobs});
 }
 
 /* Once promised, a job waits at most for what runs and for the promises of the other groups. */
@@ -334,10 +338,10 @@ static void check_waits(World *world)
         FOR_EACH(const Job, job, world->active) {
             if (job->state != JOB_PENDING || job->hold || !g_str_equal(job->user, users[user]))
                 continue;
-            waits |= job->nice <= 0;
+            waits |= job->spec.nice <= 0;
             clock_runs |= job->oldest_since > 0;
-            holds(job->nice <= 0 || !job->oldest_since);
-            holds(!job->oldest_since || world->now - job->oldest_since <= LONGEST_WAIT);
+            holds(job->spec.nice <= 0 || !job->oldest_since);
+            holds(!job->oldest_since || world->now - job->oldest_since <= MAX_WAIT);
         }
         holds(waits == clock_runs);
     }
@@ -347,20 +351,21 @@ static void check_waits(World *world)
             continue;
         holds(booked_start(world, job) <= job->promised_start);
         holds(job->start_time || job->promised_start <= world->now + 2 * LONGEST);
-        holds(job->start_time || ++promises[g_str_equal(job->account, "x")] == 1);
+        holds(job->start_time || ++promises[g_str_equal(job->spec.account, "x")] == 1);
     }
 }
 
 static void waits_are_bounded_and_promises_kept(void **state)
 {
-    try_seeds((Trial){.after_pass = check_waits});
+    try_seeds((DryRun){.after_pass = check_waits});
 }
 
 static int by_priority(const void *first, const void *second, void *sched)
 {
     const Job *a = *(Job *const *)first;
     const Job *b = *(Job *const *)second;
-    int order = COMPARE(sched_standing(sched, b).priority, sched_standing(sched, a).priority);
+    int order =
+        COMPARE(sched_queue_status(sched, b).priority, sched_queue_status(sched, a).priority);
     order = order ? order : COMPARE(a->eligible_time, b->eligible_time);
     return order ? order : COMPARE(a->id, b->id);
 }
@@ -390,20 +395,20 @@ static void check_against_a_sort(World *world)
 
 static void buckets_give_the_order_of_a_naive_sort(void **state)
 {
-    try_seeds((Trial){
+    try_seeds((DryRun){
         .one_node = true, .no_keep = true, .plain = true, .after_pass = check_against_a_sort});
 }
 
 static const Job *shown_first(World *world)
 {
     const Job *first = NULL;
-    Standing best = {0};
+    QueueStatus best = {0};
     FOR_EACH(const Job, job, world->active) {
-        Standing standing = sched_standing(world->sched, job);
+        QueueStatus status = sched_queue_status(world->sched, job);
         if (job->state == JOB_PENDING &&
-            (!first || standing_compare(job, &standing, first, &best) < 0)) {
+            (!first || queue_status_compare(job, &status, first, &best) < 0)) {
             first = job;
-            best = standing;
+            best = status;
         }
     }
     return first;
@@ -412,10 +417,10 @@ static const Job *shown_first(World *world)
 /* Each job takes the whole machine, so that no start is a matter of fit. */
 static void the_job_that_is_shown_first_starts_first(void **state)
 {
-    static const Trial trial = {.one_node = true, .no_keep = true};
-    for (seed = 1; seed <= USUAL_SEEDS; seed++) {
-        g_autoptr(GRand) own_dice = g_rand_new_with_seed(seed);
-        dice = own_dice;
+    static const DryRun trial = {.one_node = true, .no_keep = true};
+    for (seed = 1; seed <= DEFAULT_SEEDS; seed++) {
+        g_autoptr(GRand) own_rng = g_rand_new_with_seed(seed);
+        rng = own_rng;
         g_autofree char *policy = random_policy(&trial);
         g_autoptr(World) world = world_create(policy);
         const Node *node = world->policy->nodes.all->pdata[0];
@@ -457,7 +462,7 @@ static void check_explanation(World *world)
 
 static void every_wait_has_a_cause(void **state)
 {
-    try_seeds((Trial){.arrays = true, .after_pass = check_explanation});
+    try_seeds((DryRun){.arrays = true, .after_pass = check_explanation});
 }
 
 static Resources running_at(const World *world, const Node *node, const char *account, Instant time)
@@ -465,7 +470,8 @@ static Resources running_at(const World *world, const Node *node, const char *ac
     Resources sum = {0};
     FOR_EACH(const Job, job, world->active)
         for (int i = 0; job_is_running(job) && i < job->shape.nodes; i++)
-            if (job->seats[i].node == node->index && g_str_equal(job->account, account) &&
+            if (job->allocations[i].node == node->index &&
+                g_str_equal(job->spec.account, account) &&
                 time < job->start_time + job->shape.time_limit)
                 add(&sum, job->shape.each);
     return sum;
@@ -476,7 +482,7 @@ static Resources reserved_at(const World *world, const char *node, const char *a
 {
     Resources sum = {0};
     FOR_EACH(const Reservation, reservation, world->decisions->reservations)
-        if (texts_contain(reservation->accounts, account) && period_has(reservation->period, time))
+        if (strv_contains(reservation->accounts, account) && period_has(reservation->period, time))
             add(&sum, reservation_size(reservation, node));
     return sum;
 }
@@ -496,7 +502,7 @@ static void check_room_at(const World *world, const Node *node, Instant time)
     holds(within(needed, node->machine.size));
     FOR_EACH(const Reservation, other, world->decisions->reservations)
         holds(!busy || !other->is_maintenance || !period_has(other->period, time) ||
-              !texts_contain(other->nodes, node->name));
+              !strv_contains(other->nodes, node->name));
 }
 
 static void check_reservations(World *world)
@@ -512,9 +518,9 @@ static void check_reservations(World *world)
         int64_t gpus = 0;
         FOR_EACH(const Job, job, world->active)
             if (job_is_running(job) && g_str_equal(job->user, users[user]) &&
-                g_str_equal(job->qos, "normal"))
+                g_str_equal(job->spec.qos, "normal"))
                 gpus += job_total(job).gpus;
-        const User *listed = named_find(&world->policy->users, users[user]);
+        const User *listed = name_table_find(&world->policy->users, users[user]);
         holds(gpus <= world->policy->default_qos->per_user[RESOURCE_GPUS] +
                           reserved_at(world, NULL, listed->account, world->now).gpus);
     }
@@ -523,7 +529,7 @@ static void check_reservations(World *world)
 
 static void nobody_runs_on_or_into_the_reservation_of_another(void **state)
 {
-    try_seeds((Trial){.arrays = true, .reservations = true, .after_pass = check_reservations});
+    try_seeds((DryRun){.arrays = true, .reservations = true, .after_pass = check_reservations});
 }
 
 static void check_quota(World *world)
@@ -541,7 +547,7 @@ static void check_quota(World *world)
 
 static void a_quota_covers_every_running_job_to_its_limit(void **state)
 {
-    try_seeds((Trial){.arrays = true, .quotas = true, .after_pass = check_quota});
+    try_seeds((DryRun){.arrays = true, .quotas = true, .after_pass = check_quota});
 }
 
 int main(int argc, char **argv)

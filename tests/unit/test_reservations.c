@@ -1,5 +1,5 @@
 /* What a reservation draws on, and how jobs fare beside it and in it. */
-#include "sched/terms.h"
+#include "reservations/rules.h"
 #include "world.h"
 
 #include <string.h>
@@ -20,7 +20,7 @@
 
 static char *roles_of(const Reservation *reservation)
 {
-    g_autoptr(GPtrArray) roles = terms_roles(reservation);
+    g_autoptr(GPtrArray) roles = reservation_approver_roles(reservation);
     g_ptr_array_add(roles, NULL);
     return g_strjoinv(" ", (char **)roles->pdata);
 }
@@ -94,7 +94,7 @@ static void others_backfill_up_to_its_start_and_return_at_its_end(void **state)
     world_run(world, 0);
     assert_int_equal(exact->state, JOB_RUNNING);
     world_run(world, 2 * DAY);
-    assert_int_equal(sched_standing(world->sched, whole).wait, WAIT_OTHERS_RESERVATION);
+    assert_int_equal(sched_queue_status(world->sched, whole).wait, WAIT_OTHERS_RESERVATION);
     world_run(world, 20 * DAY);
     assert_int_equal(whole->start_time, reservation->period.until);
 }
@@ -238,11 +238,11 @@ static void a_partition_is_its_nodes_and_holders_fill_those_first(void **state)
     const Job *wide = submit(world, "ana", .nodes = 2, .gpus = 2);
     world_run(world, 0);
     const Job *other = submit(world, "carla", .gpus = 2);
-    const Job *shut_out = submit(world, "bruno", .partition = "bought");
+    const Job *reservation_reason = submit(world, "bruno", .partition = "bought");
     world_run(world, 2 * HOUR);
     assert_string_equal(wide->reserved_in, "1");
     assert_int_equal(other->start_time, wide->start_time);
-    assert_int_equal(shut_out->state, JOB_PENDING);
+    assert_int_equal(reservation_reason->state, JOB_PENDING);
 }
 
 static void the_funded_type_of_gpu_is_the_one_reserved(void **state)
@@ -256,7 +256,7 @@ static void the_funded_type_of_gpu_is_the_one_reserved(void **state)
     assert_null(submit(world, "ana", .gpus = 2, .gpu_type = "old"));
     world_run(world, 0);
     assert_int_equal(typed->state, JOB_PENDING);
-    assert_int_equal(holder->seats->gpus, 0xc);
+    assert_int_equal(holder->allocations->gpus, 0xc);
 }
 
 static void maintenance_keeps_holders_off_too(void **state)
@@ -266,7 +266,7 @@ static void maintenance_keeps_holders_off_too(void **state)
     const Reservation *maintenance = reserve(world, .after = HOUR / 2, .length = HOUR);
     const Job *holder = submit(world, "ana", .gpus = 1);
     world_run(world, 0);
-    assert_int_equal(sched_standing(world->sched, holder).wait, WAIT_MAINTENANCE);
+    assert_int_equal(sched_queue_status(world->sched, holder).wait, WAIT_MAINTENANCE);
     world_run(world, DAY);
     assert_int_equal(holder->start_time, maintenance->period.until);
 }

@@ -68,8 +68,8 @@ static void a_cap_holds_within_one_pass(void **state)
     assert_int_equal(world->started->len, 2);
 }
 
-/* How long ana's 4-GPU job waits while `rival` keeps staggered 1-GPU jobs coming. */
-static Duration wait_among_small_jobs(const char *policy, const char *rival, const char *heavy)
+/* How long ana's 4-GPU job waits while `jobs_ahead` keeps staggered 1-GPU jobs coming. */
+static Duration wait_among_small_jobs(const char *policy, const char *jobs_ahead, const char *heavy)
 {
     g_autoptr(World) world = world_create(policy);
     world_charge(world, heavy, heavy, 1e12);
@@ -77,8 +77,8 @@ static Duration wait_among_small_jobs(const char *policy, const char *rival, con
     for (int tick = 0; tick < 1000 && !(big && big->start_time); tick++) {
         if (tick == 12)
             big = submit(world, "ana", .gpus = 4);
-        for (int i = world_count(world, rival, JOB_PENDING); i < (tick < 6 ? 1 : 4); i++)
-            submit(world, rival, .gpus = 1);
+        for (int i = world_count(world, jobs_ahead, JOB_PENDING); i < (tick < 6 ? 1 : 4); i++)
+            submit(world, jobs_ahead, .gpus = 1);
         world_run(world, 10 * MINUTE);
     }
     return big && big->start_time ? big->start_time - big->submit_time : NEVER;
@@ -130,12 +130,12 @@ static void groups_of_one_and_of_ten_get_equal_halves(void **state)
     for (int i = 0; i <= 10; i++)
         g_string_append_printf(policy, "  u%d: {account: %s}\n", i, i ? "ten" : "one");
     g_autoptr(World) world = world_create(policy->str);
-    g_autoptr(GRand) dice = g_rand_new_with_seed(1);
+    g_autoptr(GRand) rng = g_rand_new_with_seed(1);
     for (int hour = 0; hour < 30 * 24; hour++) {
         FOR_EACH(const User, user, world->policy->users.all)
             for (int i = world_count(world, user->name, JOB_PENDING); i < 6; i++)
                 submit(world, user->name, .gpus = 1, .limit = 4 * HOUR,
-                       .runs_for = g_rand_int_range(dice, 60, 240) * MINUTE);
+                       .runs_for = g_rand_int_range(rng, 60, 240) * MINUTE);
         world_run(world, HOUR);
     }
     assert_near(world_association(world, "one", NULL)->site_usage, 0.5, 0.03);
@@ -198,7 +198,7 @@ static void a_start_without_a_date_holds_nothing(void **state)
         const Job *large = submit(world, i ? "ana" : "bruno", .gpus = 6, .limit = UNLIMITED);
         world_run(world, 10 * DAY);
         assert_int_equal(large->promised_start, 0);
-        assert_int_equal(sched_standing(world->sched, large).planned_start, 0);
+        assert_int_equal(sched_queue_status(world->sched, large).planned_start, 0);
         for (int job = 0; job < 5; job++)
             submit(world, "ana", .gpus = 1, .limit = UNLIMITED);
         world_run(world, 0);

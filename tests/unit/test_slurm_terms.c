@@ -1,9 +1,9 @@
 /* Slurm's rules for which a test with a real Slurm would need other dates or versions. */
 #include "base/calendar.h"
 #include "check.h"
-#include "cluster/billing.h"
-#include "cluster/reservations.h"
-#include "cluster/reserved_gpus.h"
+#include "slurmctl/billing.h"
+#include "slurmctl/reservations.h"
+#include "slurmctl/reserved_gpus.h"
 
 #include <inttypes.h>
 
@@ -20,7 +20,7 @@ static void assert_next(Recurrence recurrence, const char *after, const char *st
     Instant first = at("2031-03-21T09:00:00"); /* a Friday, nine days before summer time */
     Reservation reservation = {
         .approved_at = 1, .period = {first, first + 30 * MINUTE}, .slurm.recurrence = recurrence};
-    Period next = reservation_next_tenure(&reservation, at(after), rome);
+    Period next = reservation_next_active_period(&reservation, at(after), rome);
     assert_int_equal(next.from, start ? at(start) : 0);
     assert_int_equal(next.until, start ? at(start) + 30 * MINUTE : 0);
 }
@@ -74,10 +74,10 @@ static void one_change_by_hand_leaves_a_reservation_fatias(void **state)
 
 static bool can_reserve(const char *version, const char *gres, const char *tracked)
 {
-    g_autoptr(json_t) live = setup_create();
-    item_set(setup_add(live, PART_FACTS, SLURM_CONF), "SLURM_VERSION", "%s", version);
-    item_set(setup_add(live, PART_NODE, "n1"), "Gres", "%s", gres);
-    item_mark(setup_add(live, PART_CONF, SLURM_CONF), "AccountingStorageTRES", tracked, true);
+    g_autoptr(json_t) live = config_create();
+    item_set(config_add(live, PART_FACTS, SLURM_CONF), "SLURM_VERSION", "%s", version);
+    item_set(config_add(live, PART_NODE, "n1"), "Gres", "%s", gres);
+    item_mark(config_add(live, PART_CONF, SLURM_CONF), "AccountingStorageTRES", tracked, true);
     return slurm_check_gpu_node(live, "n1", NULL, NULL);
 }
 

@@ -1,6 +1,6 @@
 /* The compiler checks only the English of a format. */
 #include "check.h"
-#include "insight/language.h"
+#include "text/language.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The arithmetic of a proposal, and what its approval does to the share tree. */
-#include "insight/yearly_shares.h"
+#include "fairshare/yearly_shares.h"
 #include "world.h"
 
 #define NODE "nodes: {n1: {cpus: 8, memory: 8G, gpus: 4}}\n"
@@ -20,7 +20,7 @@ static GPtrArray *propose(World *world, double used)
 static void expect(const GPtrArray *lines, const char *expected)
 {
     g_autoptr(GString) shares = g_string_new(NULL);
-    FOR_EACH(const Allotment, line, lines)
+    FOR_EACH(const YearlyShare, line, lines)
         g_string_append_printf(shares, "%s%s=%d", line_index ? " " : "", line->account,
                                (int)line->shares);
     assert_string_equal(shares->str, expected);
@@ -28,11 +28,11 @@ static void expect(const GPtrArray *lines, const char *expected)
 
 static void approve(World *world, GPtrArray *lines)
 {
-    FOR_EACH(Allotment, line, lines) {
+    FOR_EACH(YearlyShare, line, lines) {
         line->approved_at = world->now;
         line->starts = date_of(world->now, world->policy->zone) + 1;
     }
-    g_ptr_array_extend_and_steal(world->decisions->allotments, lines);
+    g_ptr_array_extend_and_steal(world->decisions->yearly_shares, lines);
     world_reconsider(world);
 }
 
@@ -97,10 +97,10 @@ static void the_others_make_room_for_an_adjusted_figure(void **state)
     g_autoptr(World) world = world_create(NODE "accounts: {a: {staff: 1, shares: 6}, b: {staff: "
                                                "3}, c: {staff: 4}, p: {project: true, shares: 2}}");
     g_autoptr(GPtrArray) lines = propose(world, -1);
-    ((Allotment *)lines->pdata[2])->adjusted = 0.2;
+    ((YearlyShare *)lines->pdata[2])->adjusted = 0.2;
     assert_true(yearly_shares_divide(world->policy, lines, NULL));
     expect(lines, "a=1500 b=4500 c=2000 p=2000");
-    ((Allotment *)lines->pdata[0])->adjusted = 0.61;
+    ((YearlyShare *)lines->pdata[0])->adjusted = 0.61;
     assert_false(yearly_shares_divide(world->policy, lines, NULL));
 }
 

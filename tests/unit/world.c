@@ -1,7 +1,7 @@
 #include "world.h"
 
 #include "model/array.h"
-#include "sched/draw.h"
+#include "reservations/allocate.h"
 
 #define BEGINNING (20000 * DAY)
 
@@ -44,17 +44,17 @@ Job *world_submit(World *world, Wish wish)
     *job = (Job){
         .id = world->jobs->len + 1,
         .user = g_strdup(wish.user),
-        .account = g_strdup(wish.account),
-        .qos = g_strdup(wish.qos),
-        .partition = g_strdup(wish.partition),
-        .reservation = g_strdup(wish.reservation),
-        .asked = {.nodes = wish.nodes,
-                  .cpus_per_task = wish.cpus,
-                  .memory = wish.memory,
-                  .gpus_per_node = wish.gpus,
-                  .time_limit = wish.limit ? wish.limit : HOUR},
+        .spec.account = g_strdup(wish.account),
+        .spec.qos = g_strdup(wish.qos),
+        .spec.partition = g_strdup(wish.partition),
+        .spec.reservation = g_strdup(wish.reservation),
+        .spec.request = {.nodes = wish.nodes,
+                         .cpus_per_task = wish.cpus,
+                         .memory = wish.memory,
+                         .gpus_per_node = wish.gpus,
+                         .time_limit = wish.limit ? wish.limit : HOUR},
         .shape = {.exclusive = wish.exclusive, .gpu_type = g_strdup(wish.gpu_type)},
-        .nice = wish.nice,
+        .spec.nice = wish.nice,
     };
     if (wish.array && array_parse(wish.array, &job->array, NULL))
         job->array.id = job->id;
@@ -99,9 +99,10 @@ Reservation *world_reserve(World *world, Claim claim, GError **error)
     made->period.from = world->now + claim.after;
     made->period.until = made->period.from + (claim.length ? claim.length : 14 * DAY);
     if (claim.group)
-        texts_add(claim.user ? &made->users : &made->accounts,
-                  claim.user ? claim.user : claim.group);
-    if (claim.group && !draw_pieces(world->policy, world->decisions, made, world->now, error))
+        strv_add(claim.user ? &made->users : &made->accounts,
+                 claim.user ? claim.user : claim.group);
+    if (claim.group &&
+        !reservation_allocate(world->policy, world->decisions, made, world->now, error))
         return NULL;
     made->decided = RESERVATION_APPROVED;
     made->approved_at = world->now;

@@ -1,7 +1,7 @@
 /* world.h - a scheduler, its jobs, and a clock that jumps from one event to the next. */
 #pragma once
 
-#include "base/each.h"
+#include "base/foreach.h"
 #include "base/size.h"
 #include "check.h"
 #include "sched/sched.h"

@@ -1,27 +1,27 @@
 /* changes.c - what people do to jobs, nodes and partitions. */
-#include "base/clock.h"
-#include "base/each.h"
 #include "base/error.h"
+#include "base/foreach.h"
+#include "base/idset.h"
 #include "base/log.h"
-#include "base/numbers.h"
-#include "engine/local/state.h"
+#include "engine/local/internal.h"
 #include "model/array.h"
+#include "os/clock.h"
 
 #define BACK_OFF (30 * SECOND)
 
-const Job *engine_isolate(Engine *engine, int64_t id, const char *tasks)
+const Job *engine_split_array(Engine *engine, int64_t id, const char *tasks)
 {
     Job *job = g_hash_table_lookup(engine->jobs, &id);
-    return job ? local_isolate(engine, job, tasks) : NULL;
+    return job ? local_split_array(engine, job, tasks) : NULL;
 }
 
 static bool check_requeue(const Job *job, GError **error)
 {
     g_autofree char *label = job_label(job);
-    if (job->kind != KIND_BATCH)
+    if (job->spec.kind != KIND_BATCH)
         return fail(error, ERROR_FAILED, "job %s is interactive, and only a script can run again",
                     label);
-    return job->requeue != REQUEUE_NEVER ||
+    return job->spec.requeue != REQUEUE_NEVER ||
            fail(error, ERROR_FAILED,
                 "job %s was submitted with --no-requeue; lift that with "
                 "'scontrol update JobId=%s Requeue=1'",
@@ -33,7 +33,8 @@ static void note_canceller(Engine *engine, Job *job, const char *admin)
 {
     record_set_text(&job->canceller, admin);
     if (job_is_running(job))
-        g_array_append_vals(engine->local->to_tell, &(Errand){job->id, .is_notice = true}, 1);
+        g_array_append_vals(engine->local->controls, &(PendingControl){job->id, .is_notice = true},
+                            1);
 }
 
 bool local_change(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error)
@@ -53,9 +54,9 @@ bool local_change(Engine *engine, const Job *job, const Change *change, uid_t by
     g_autofree char *label = job_label(job);
     if (!job_is_running(job))
         return fail(error, ERROR_JOB_STATE, "job %s has not started", label);
-    Errand errand = {job->id,
-                     {.signal = change->signal, .reach = change->reach, .step = change->step}};
-    g_array_append_val(engine->local->to_tell, errand);
+    PendingControl control = {
+        job->id, {.signal = change->signal, .target = change->target, .step = change->step}};
+    g_array_append_val(engine->local->controls, control);
     engine->local->needs_pass = true;
     return true;
 }
@@ -64,27 +65,27 @@ bool engine_edit(Engine *engine, const Job *job, Job *draft, GError **error)
 {
     Job *edited = (Job *)job;
     Instant now = clock_now();
-    bool has_new_parents = g_strcmp0(draft->dependency, job->dependency) != 0;
-    if (job_is_running(job) && draft->asked.time_limit)
-        draft->shape.time_limit = draft->asked.time_limit;
+    bool has_new_parents = g_strcmp0(draft->spec.dependency, job->spec.dependency) != 0;
+    if (job_is_running(job) && draft->spec.request.time_limit)
+        draft->shape.time_limit = draft->spec.request.time_limit;
     if (job_is_running(job) &&
         !sched_admit_limit(engine->sched, job, draft->shape.time_limit, error))
         return false;
-    if (g_strcmp0(draft->reservation, job->reservation) != 0)
+    if (g_strcmp0(draft->spec.reservation, job->spec.reservation) != 0)
         g_clear_pointer(&draft->notice, g_free);
     if (!job_is_running(job) && (!sched_admit(engine->sched, draft, job, now, error) ||
-                                 (has_new_parents && !parents_check(engine, draft, error))))
+                                 (has_new_parents && !dependencies_check(engine, draft, error))))
         return false;
     if (!local_apply(engine, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))
         return false;
-    gates_suspect(engine->local->gates, job);
-    gates_notice(engine, job);
+    eligibility_mark_dirty(engine->local->eligibility_index, job);
+    eligibility_wake_dependents(engine, job);
     if (has_new_parents)
-        parents_pair_tasks(engine, edited, NULL);
+        dependencies_pair_tasks(engine, edited, NULL);
     return true;
 }
 
-bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error)
+bool engine_requeue(Engine *engine, int64_t id, const char *tasks, Hold hold, GError **error)
 {
     Instant now = clock_now();
     g_autoptr(Job) job = store_find_job(engine->setup.store, id);
@@ -96,44 +97,44 @@ bool engine_run_again(Engine *engine, int64_t id, const char *tasks, Hold hold, 
         !store_read_payload(engine->setup.store, job, &payload, error))
         return false;
     g_autoptr(Job) part =
-        tasks && numbers_count(tasks) < array_size(job) ? array_split(job, tasks) : NULL;
+        tasks && idset_count(tasks) < array_size(job) ? array_split(job, tasks) : NULL;
     if (part) {
         store_update_job(engine->setup.store, job);
         store_add_job(engine->setup.store, part, NULL);
     }
-    local_run_again(engine, part ? part : job, hold, now);
+    local_requeue(engine, part ? part : job, hold, now);
     return true;
 }
 
 /* In memory alone. */
-static bool set_pause(Engine *engine, const Pause *pause, GError **error)
+static bool set_drain(Engine *engine, const Drain *drain, GError **error)
 {
     const Policy *policy = engine->setup.policy;
-    if (!sched_pause(engine->sched, pause, pause->reason)) {
-        g_autofree char *advice =
-            named_suggest(pause->is_partition ? &policy->partitions : &policy->nodes, pause->name);
-        return fail(error, pause->is_partition ? ERROR_PARTITION : ERROR_NODE_NAME,
-                    "there is no %s '%s'; %s", pause->is_partition ? "partition" : "node",
-                    pause->name, advice);
+    if (!sched_drain(engine->sched, drain, drain->reason)) {
+        g_autofree char *advice = name_table_suggest(
+            drain->is_partition ? &policy->partitions : &policy->nodes, drain->name);
+        return fail(error, drain->is_partition ? ERROR_PARTITION : ERROR_NODE_NAME,
+                    "there is no %s '%s'; %s", drain->is_partition ? "partition" : "node",
+                    drain->name, advice);
     }
-    g_ptr_array_remove(engine->pauses,
-                       (void *)engine_find_pause(engine, pause->is_partition, pause->name));
-    if (pause->reason) {
-        Pause *copy = g_memdup2(pause, sizeof *pause);
-        record_own(pause_fields, copy);
-        g_ptr_array_add(engine->pauses, copy);
+    g_ptr_array_remove(engine->drains,
+                       (void *)engine_find_drain(engine, drain->is_partition, drain->name));
+    if (drain->reason) {
+        Drain *copy = g_memdup2(drain, sizeof *drain);
+        record_dup_strings(drain_fields, copy);
+        g_ptr_array_add(engine->drains, copy);
     }
-    if (!pause->is_partition)
+    if (!drain->is_partition)
         engine->local->resume_at = 0;
     engine->local->needs_pass = true;
     return true;
 }
 
-bool engine_pause(Engine *engine, const Pause *pause, GError **error)
+bool engine_drain(Engine *engine, const Drain *drain, GError **error)
 {
-    if (!set_pause(engine, pause, error))
+    if (!set_drain(engine, drain, error))
         return false;
-    store_set_pause(engine->setup.store, pause);
+    store_set_drain(engine->setup.store, drain);
     return true;
 }
 
@@ -145,17 +146,17 @@ static char *node_name(const Engine *engine)
 /* Or else a full disk would fail the whole queue, one job after another. */
 void local_back_off(Engine *engine, const char *fault, Instant now)
 {
-    if (engine_find_pause(engine, false, node_name(engine)))
+    if (engine_find_drain(engine, false, node_name(engine)))
         return;
     g_autofree char *reason =
         g_strdup_printf("%s; it tries again every %d s", fault, (int)(BACK_OFF / SECOND));
     log_line("warning: no job can start: %s", reason);
-    set_pause(engine, &(Pause){false, node_name(engine), reason, "fatiad", now}, NULL);
+    set_drain(engine, &(Drain){false, node_name(engine), reason, "fatiad", now}, NULL);
     engine->local->resume_at = now + BACK_OFF;
 }
 
 void local_resume_if_due(Engine *engine, Instant now)
 {
     if (engine->local->resume_at && engine->local->resume_at <= now)
-        set_pause(engine, &(Pause){false, node_name(engine)}, NULL);
+        set_drain(engine, &(Drain){false, node_name(engine)}, NULL);
 }

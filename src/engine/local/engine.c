@@ -1,9 +1,9 @@
 /* engine.c - the local engine's turn: schedule, save, and only then act. */
-#include "base/clock.h"
-#include "base/each.h"
-#include "base/fd.h"
+#include "base/foreach.h"
 #include "base/log.h"
-#include "engine/local/state.h"
+#include "engine/local/internal.h"
+#include "os/clock.h"
+#include "os/fd.h"
 #include "store/space.h"
 
 #define STALE_AFTER (SECOND / 10)    /* so that a storm of squeue does not become one of passes */
@@ -38,16 +38,16 @@ static void start(Engine *engine)
     Local *local = engine->local = g_new(Local, 1);
     *local = (Local){
         .counts = g_hash_table_new(NULL, NULL),
-        .to_tell = g_array_new(FALSE, FALSE, sizeof(Errand)),
-        .to_forget = g_array_new(FALSE, FALSE, sizeof(RunName)),
+        .controls = g_array_new(FALSE, FALSE, sizeof(PendingControl)),
+        .spool_to_remove = g_array_new(FALSE, FALSE, sizeof(RunName)),
         .timer.data = local,
         .clock.data = local,
         .clock_fd = clock_watch(),
     };
     engine->can = (Capabilities){.runs_jobs = true, .quota_spans_qos = true};
-    local->runner = runner_create(
-        &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_reading, engine});
-    local->date = date_watch_create(engine->setup.loop, &local->needs_pass);
+    local->monitors = monitors_create(
+        &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_sample, engine});
+    local->date = clock_step_watch_create(engine->setup.loop, &local->needs_pass);
     uv_timer_init(engine->setup.loop, &local->timer);
     if (local->clock_fd >= 0) {
         uv_poll_init(engine->setup.loop, &local->clock, local->clock_fd);
@@ -58,14 +58,14 @@ static void start(Engine *engine)
 
 static void stop_listening(Engine *engine)
 {
-    g_clear_pointer(&engine->local->runner, runner_destroy);
+    g_clear_pointer(&engine->local->monitors, monitors_destroy);
 }
 
 static void destroy(Engine *engine)
 {
     Local *local = engine->local;
     uv_close((uv_handle_t *)&local->timer, NULL);
-    date_watch_destroy(local->date);
+    clock_step_watch_destroy(local->date);
     if (local->clock_fd >= 0)
         uv_close((uv_handle_t *)&local->clock, NULL);
     uv_run(engine->setup.loop, UV_RUN_DEFAULT);
@@ -73,17 +73,17 @@ static void destroy(Engine *engine)
     fd_close(&local->clock_fd);
     g_hash_table_unref(local->counts);
     g_tree_unref(local->by_name);
-    gates_destroy(local->gates);
+    eligibility_destroy(local->eligibility_index);
     g_free(local->cpu_holders);
-    g_array_unref(local->to_tell);
-    g_array_unref(local->to_forget);
+    g_array_unref(local->controls);
+    g_array_unref(local->spool_to_remove);
     g_free(local);
 }
 
 static void set_policy(Engine *engine, const Policy *policy)
 {
     engine->setup.policy = policy;
-    runner_set_fence(engine->local->runner);
+    monitors_set_fence(engine->local->monitors);
     local_restore(engine);
 }
 
@@ -150,8 +150,8 @@ static GPtrArray *schedule(Engine *engine)
     review_back_off(engine, now);
     if (engine->local->next_purge <= now)
         purge(engine, now);
-    notices_review(engine, now);
-    gates_review(engine, now);
+    reservation_end_update(engine, now);
+    eligibility_update(engine, now);
     engine->local->needs_pass = engine->local->owes_pass = false;
 
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
@@ -161,7 +161,7 @@ static GPtrArray *schedule(Engine *engine)
     GPtrArray *started = g_ptr_array_new();
     FOR_EACH(Job, job, changed) {
         if (job_is_running(job) && !job->node_list) {
-            seat_choose(engine, job);
+            placement_choose(engine, job);
             g_ptr_array_add(started, job);
         }
         if (!job->id) {
@@ -173,10 +173,10 @@ static GPtrArray *schedule(Engine *engine)
         }
     }
     FOR_EACH(const Job, job, started) {
-        gates_notice(engine, job);
-        engine_announce(engine, NEWS_STARTED, job, NULL);
+        eligibility_wake_dependents(engine, job);
+        engine_notify(engine, NOTIFY_STARTED, job, NULL);
     }
-    Instant alarm = gates_next_alarm(engine->local->gates);
+    Instant alarm = eligibility_next_alarm(engine->local->eligibility_index);
     due = engine->local->resume_at ? MIN(due, engine->local->resume_at) : due;
     wake_at(engine, MIN(due, MIN(alarm, engine->local->next_purge)));
     return started;
@@ -191,35 +191,36 @@ static void forget_restarted(Engine *engine, GArray *runs)
         const Job *job = engine_find(engine, run.id);
         if (!job || !job_is_running(job) || job->attempt != run.attempt)
             continue;
-        runner_forget(engine->local->runner, run);
+        monitors_remove_spool(engine->local->monitors, run);
         g_array_remove_index_fast(runs, i);
     }
 }
 
 static void act(Engine *engine, const GPtrArray *started)
 {
-    for (guint i = 0; i < engine->local->to_tell->len; i++) {
-        const Errand *errand = &g_array_index(engine->local->to_tell, Errand, i);
-        const Job *job = engine_find(engine, errand->id);
-        g_autofree char *note = errand->is_notice && job ? job_note(job) : NULL;
-        if (!errand->is_notice)
-            runner_tell(engine->local->runner, errand->id,
-                        message_of(MESSAGE_ORDER, order_fields, &errand->order));
+    for (guint i = 0; i < engine->local->controls->len; i++) {
+        const PendingControl *control = &g_array_index(engine->local->controls, PendingControl, i);
+        const Job *job = engine_find(engine, control->id);
+        g_autofree char *note = control->is_notice && job ? job_note(job) : NULL;
+        if (!control->is_notice)
+            monitors_send(
+                engine->local->monitors, control->id,
+                message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields, &control->order));
         else if (note)
-            runner_tell(engine->local->runner, errand->id,
-                        message_of(MESSAGE_NOTICE, notice_fields, &(Notice){note}));
+            monitors_send(engine->local->monitors, control->id,
+                          message_of(MESSAGE_NOTICE, notice_fields, &(Notice){note}));
     }
-    g_array_set_size(engine->local->to_tell, 0);
+    g_array_set_size(engine->local->controls, 0);
 
     /* Starts go before the tidying, which nobody waits for, unless a start needs the same folder.
      * One that fails adds to the next. */
-    g_autoptr(GArray) ended = g_array_copy(engine->local->to_forget);
-    g_array_set_size(engine->local->to_forget, 0);
+    g_autoptr(GArray) ended = g_array_copy(engine->local->spool_to_remove);
+    g_array_set_size(engine->local->spool_to_remove, 0);
     forget_restarted(engine, ended);
     FOR_EACH(const Job, job, started)
         local_launch(engine, job);
     for (guint i = 0; i < ended->len; i++)
-        runner_forget(engine->local->runner, g_array_index(ended, RunName, i));
+        monitors_remove_spool(engine->local->monitors, g_array_index(ended, RunName, i));
 }
 
 /* The job may be what keeps the store from being written, so its cancellation cannot wait for a
@@ -227,12 +228,13 @@ static void act(Engine *engine, const GPtrArray *started)
 static bool stop_cancelled_jobs(Engine *engine)
 {
     bool has_stopped = false;
-    for (guint i = 0; i < engine->local->to_tell->len; i++) {
-        const Errand *errand = &g_array_index(engine->local->to_tell, Errand, i);
-        if (errand->order.stop != STOP_CANCEL)
+    for (guint i = 0; i < engine->local->controls->len; i++) {
+        const PendingControl *control = &g_array_index(engine->local->controls, PendingControl, i);
+        if (control->order.stop != STOP_CANCEL)
             continue;
-        runner_tell(engine->local->runner, errand->id,
-                    message_of(MESSAGE_ORDER, order_fields, &(Order){.stop = STOP_CANCEL}));
+        monitors_send(engine->local->monitors, control->id,
+                      message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields,
+                                 &(MonitorCommand){.stop = STOP_CANCEL}));
         has_stopped = true;
     }
     return has_stopped;
@@ -250,11 +252,11 @@ static void recover(Engine *engine, GError **failure)
     wake_at(engine, clock_now() + RETRY_AFTER);
 }
 
-static bool settle(Engine *engine, GError **error)
+static bool commit(Engine *engine, GError **error)
 {
     Local *local = engine->local;
     while ((local->needs_pass || local->needs_commit) && !*engine->setup.fatal) {
-        bool has_stepped = date_follow(local->date, engine->setup.store);
+        bool has_stepped = clock_step_follow(local->date, engine->setup.store);
         g_autoptr(GPtrArray) started =
             local->needs_pass && !has_stepped ? schedule(engine) : g_ptr_array_new();
         local->needs_commit = false;
@@ -274,21 +276,22 @@ static bool settle(Engine *engine, GError **error)
     return !*engine->setup.fatal;
 }
 
-const Abilities *engine_abilities(Engine *engine)
+const KernelFeatures *engine_kernel_features(Engine *engine)
 {
-    return runner_abilities(engine->local->runner);
+    return monitors_kernel_features(engine->local->monitors);
 }
 
 bool engine_is_launched(Engine *engine, int64_t id)
 {
-    return runner_is_connected(engine->local->runner, id);
+    return monitors_is_connected(engine->local->monitors, id);
 }
 
 static GPtrArray *running_steps(Engine *engine, const Job *job)
 {
-    return runner_steps(engine->local->runner, job);
+    return monitors_steps(engine->local->monitors, job);
 }
 
-const Driver local_driver = {start,         stop_listening, destroy,      set_policy,
-                             local_restore, settle,         local_import, local_change,
-                             parents_find,  local_rehearse, refresh,      running_steps};
+const Driver local_driver = {start,         stop_listening, destroy,
+                             set_policy,    local_restore,  commit,
+                             local_import,  local_change,   dependencies_find_parent,
+                             local_dry_run, refresh,        running_steps};

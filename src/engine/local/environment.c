@@ -1,6 +1,6 @@
 #include "engine/local/environment.h"
 
-#include "base/numbers.h"
+#include "base/idset.h"
 #include "base/size.h"
 
 #include <inttypes.h>
@@ -32,14 +32,14 @@ static void set_identity(Environment *environment, const Policy *policy, const J
     set_text(environment, "SLURM_CLUSTER_NAME", policy->cluster);
     set_number(environment, "SLURM_JOB_ID", job->id);
     set_number(environment, "SLURM_JOBID", job->id);
-    set_text(environment, "SLURM_JOB_NAME", job->name);
+    set_text(environment, "SLURM_JOB_NAME", job->spec.name);
     set_text(environment, "SLURM_JOB_USER", job->user);
     set_number(environment, "SLURM_JOB_UID", job->uid);
     set_number(environment, "SLURM_JOB_GID", job->gid);
-    set_text(environment, "SLURM_JOB_ACCOUNT", job->account);
-    set_text(environment, "SLURM_JOB_QOS", job->qos);
+    set_text(environment, "SLURM_JOB_ACCOUNT", job->spec.account);
+    set_text(environment, "SLURM_JOB_QOS", job->spec.qos);
     set_text(environment, "SLURM_JOB_RESERVATION", job_reservation(job));
-    set_text(environment, "SLURM_JOB_PARTITION", job->partition);
+    set_text(environment, "SLURM_JOB_PARTITION", job->spec.partition);
     set_if_given(environment, "SLURM_RESTART_COUNT", job->attempt);
 }
 
@@ -49,7 +49,7 @@ static void set_array(Environment *environment, const ArrayPart *array)
                                         "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN",
                                         "SLURM_ARRAY_TASK_MAX",   "SLURM_ARRAY_TASK_STEP"};
     const int64_t figures[] = {
-        array->id, numbers_first(array->tasks), array->count, array->min, array->max, array->step};
+        array->id, idset_first(array->tasks), array->count, array->min, array->max, array->step};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (array->id)
             set_number(environment, names[i], figures[i]);
@@ -83,7 +83,7 @@ static void set_place(Environment *environment, const Job *job)
     for (size_t i = 0; i < G_N_ELEMENTS(node_names); i++)
         set_text(environment, node_names[i], job->node_list);
     for (size_t i = 0; i < G_N_ELEMENTS(first_task); i++)
-        set_text(environment, first_task[i], job->kind == KIND_BATCH ? "0" : NULL);
+        set_text(environment, first_task[i], job->spec.kind == KIND_BATCH ? "0" : NULL);
     set_number(environment, "SLURM_JOB_NUM_NODES", job->shape.nodes);
     set_number(environment, "SLURM_NNODES", job->shape.nodes);
     set_text(environment, "SLURM_NODE_ALIASES", "(null)");
@@ -92,7 +92,7 @@ static void set_place(Environment *environment, const Job *job)
 
 static void set_size(Environment *environment, const Job *job)
 {
-    const Request *asked = &job->asked;
+    const ResourceRequest *asked = &job->spec.request;
     const Resources *has = &job->shape.each;
     set_number(environment, "SLURM_CPUS_ON_NODE", has->cpus);
     set_number(environment, "SLURM_JOB_CPUS_PER_NODE", has->cpus);
@@ -117,12 +117,12 @@ static void set_size(Environment *environment, const Job *job)
 static void set_gpus(Environment *environment, const Policy *policy, const Job *job,
                      bool is_filtered)
 {
-    const Node *node = policy->nodes.all->pdata[job->seats->node];
+    const Node *node = policy->nodes.all->pdata[job->allocations->node];
     g_autoptr(GString) indices = g_string_new(NULL);
     g_autoptr(GString) visible = g_string_new(NULL);
     g_autoptr(GString) uuids = g_string_new(NULL);
     for (unsigned i = 0, count = 0; i < node->machine.size.gpus; i++) {
-        if (!(job->seats->gpus & gpu_set_of(i)))
+        if (!(job->allocations->gpus & gpu_set_of(i)))
             continue;
         unsigned index = node->machine.gpus[i].index;
         g_string_append_printf(indices, "%s%u", count ? "," : "", index);
@@ -151,7 +151,7 @@ char **environment_for_job(const EngineSetup *setup, const Job *job, const Paylo
     unset_step(environment);
     set_text(environment, "SLURM_SUBMIT_DIR", payload->submit_dir);
     set_text(environment, "SLURM_SUBMIT_HOST", g_get_host_name());
-    set_text(environment, "ENVIRONMENT", job->kind == KIND_BATCH ? "BATCH" : NULL);
+    set_text(environment, "ENVIRONMENT", job->spec.kind == KIND_BATCH ? "BATCH" : NULL);
     set_text(environment, "FATIA_SOCKET", setup->socket_path);
     g_ptr_array_add(environment, NULL);
     return (char **)g_ptr_array_free(environment, FALSE);

@@ -1,18 +1,18 @@
 /* jobs.c - the local engine's jobs, and what follows from each event in their lives. */
-#include "base/clock.h"
-#include "base/each.h"
 #include "base/error.h"
+#include "base/foreach.h"
+#include "base/idset.h"
 #include "base/log.h"
-#include "base/numbers.h"
 #include "base/size.h"
-#include "engine/local/state.h"
+#include "engine/local/internal.h"
 #include "model/array.h"
+#include "os/clock.h"
 #include "store/space.h"
 
 #include <inttypes.h>
 
 /* A runaway loop of sbatch must not exhaust the daemon's memory. */
-enum { MOST_JOBS_PER_USER = 250000 };
+enum { MAX_JOBS_PER_USER = 250000 };
 
 /* Nor must it fill the state disk. A user gets this much, or one of so many parts of a small disk.
  */
@@ -48,14 +48,14 @@ void local_add(Engine *engine, Job *job, Instant now)
 {
     local_index(engine, job);
     sched_add(engine->sched, job, now);
-    gates_suspect(engine->local->gates, job);
-    notices_suspect(engine, job, now);
+    eligibility_mark_dirty(engine->local->eligibility_index, job);
+    reservation_end_mark_dirty(engine, job, now);
     engine->local->needs_pass = true;
 }
 
-Job *local_isolate(Engine *engine, Job *job, const char *tasks)
+Job *local_split_array(Engine *engine, Job *job, const char *tasks)
 {
-    if (!tasks || numbers_count(tasks) == array_size(job))
+    if (!tasks || idset_count(tasks) == array_size(job))
         return job;
     Job *part = array_split(job, tasks);
     store_update_job(engine->setup.store, job);
@@ -64,13 +64,13 @@ Job *local_isolate(Engine *engine, Job *job, const char *tasks)
     return part;
 }
 
-void local_run_again(Engine *engine, Job *job, Hold hold, Instant now)
+void local_requeue(Engine *engine, Job *job, Hold hold, Instant now)
 {
     Job *next = job_next_attempt(job, hold, now);
     /* A change of account applies to each new run, or one job could keep the old for ever. */
     g_autoptr(GPtrArray) accounts = policy_accounts_of(engine->setup.policy, job->user);
-    if (accounts->len > 0 && !names_contain(accounts, job->account))
-        record_set_text(&next->account, accounts->pdata[0]);
+    if (accounts->len > 0 && !names_contain(accounts, job->spec.account))
+        record_set_text(&next->spec.account, accounts->pdata[0]);
     job->superseded = true;
     store_update_job(engine->setup.store, job);
     store_add_job(engine->setup.store, next, NULL);
@@ -78,17 +78,18 @@ void local_run_again(Engine *engine, Job *job, Hold hold, Instant now)
     local_add(engine, next, now);
 }
 
-void local_tell_monitor(Engine *engine, const Job *job)
+void local_queue_control(Engine *engine, const Job *job)
 {
-    g_array_append_vals(engine->local->to_tell,
-                        &(Errand){job->id, {job->stop, job->shape.time_limit}}, 1);
+    g_array_append_vals(engine->local->controls,
+                        &(PendingControl){job->id, {job->stop, job->shape.time_limit}}, 1);
 }
 
 static void record_charge(Engine *engine, const Job *job)
 {
-    Usage usage = sched_settled_usage(engine->sched, job->account, job->user);
-    PromiseCost promise = sched_promise_cost(engine->sched, job->account, job->user);
-    store_set_charge(engine->setup.store, &(Charge){job->account, job->user, usage, promise});
+    Usage usage = sched_ended_usage(engine->sched, job->spec.account, job->user);
+    PromiseCost promise = sched_promise_cost(engine->sched, job->spec.account, job->user);
+    store_set_usage(engine->setup.store,
+                    &(StoredUsage){job->spec.account, job->user, usage, promise});
 }
 
 bool local_import(Engine *engine, Job *job, const char *source)
@@ -107,7 +108,7 @@ static void record_run(Engine *engine, const Job *job)
 {
     Store *store = engine->setup.store;
     record_charge(engine, job);
-    g_autoptr(GPtrArray) steps = runner_steps(engine->local->runner, job);
+    g_autoptr(GPtrArray) steps = monitors_steps(engine->local->monitors, job);
     FOR_EACH(Step, step, steps) {
         if (!step->end_time) { /* its monitor was lost */
             step->state = JOB_CANCELLED;
@@ -116,7 +117,7 @@ static void record_run(Engine *engine, const Job *job)
         }
         store_add_step(store, job, step);
     }
-    g_array_append_vals(engine->local->to_forget, &(RunName){job->id, job->attempt}, 1);
+    g_array_append_vals(engine->local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
 }
 
 static void retire(Engine *engine, Job *job, const Outcome *outcome, Instant now)
@@ -126,15 +127,15 @@ static void retire(Engine *engine, Job *job, const Outcome *outcome, Instant now
     if (job->start_time)
         record_run(engine, job);
     if (job->state == JOB_REQUEUED ||
-        (job->state == JOB_NODE_FAIL && job->requeue == REQUEUE_IF_LOST)) {
-        local_run_again(engine, job, job->hold, now);
+        (job->state == JOB_NODE_FAIL && job->spec.requeue == REQUEUE_IF_LOST)) {
+        local_requeue(engine, job, job->hold, now);
     } else if (!engine_array(engine, job->array.id)) {
         store_expire_payload(engine->setup.store, job, now + RECENTLY_ENDED);
         engine->local->next_purge = MIN(engine->local->next_purge, now + RECENTLY_ENDED);
     }
-    gates_notice(engine, owned);
-    engine_announce(engine, NEWS_ENDED, job,
-                    outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
+    eligibility_wake_dependents(engine, owned);
+    engine_notify(engine, NOTIFY_ENDED, job,
+                  outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
 }
 
 bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error)
@@ -143,21 +144,21 @@ bool local_apply(Engine *engine, Job *job, const JobEvent *event, GError **error
     if (!job_accepts(job, event->kind, error))
         return false;
     if (gives_cpus_back)
-        seat_hold(engine, job, -1);
+        placement_hold(engine, job, -1);
     g_tree_remove(engine->local->by_name, job); /* an edit may rename it */
     sched_apply(engine->sched, job, event, NULL);
     g_tree_insert(engine->local->by_name, job, NULL);
     engine->local->needs_pass = true;
     store_update_job(engine->setup.store, job);
     if (job_is_running(job))
-        local_tell_monitor(engine, job);
-    notices_suspect(engine, job, event->time);
+        local_queue_control(engine, job);
+    reservation_end_mark_dirty(engine, job, event->time);
     if (job_has_ended(job))
         retire(engine, job, event->outcome, event->time);
     else if (event->kind == EVENT_UNDO_START)
-        gates_suspect(engine->local->gates, job);
-    else if (event->kind == EVENT_GATE && job->gate == GATE_NEVER)
-        engine_announce(engine, NEWS_DEAD_END, job, NULL);
+        eligibility_mark_dirty(engine->local->eligibility_index, job);
+    else if (event->kind == EVENT_ELIGIBILITY && job->eligibility == ELIGIBLE_NEVER)
+        engine_notify(engine, NOTIFY_DEPENDENCY_FAILED, job, NULL);
     return true;
 }
 
@@ -172,7 +173,7 @@ static Duration longest_possible_run(const Job *job, Instant now)
  * after a restart of the machine it proves nothing. */
 static bool never_began(const Engine *engine, const Job *job, Instant now)
 {
-    return job->kind == KIND_BATCH && job->start_time >= now - clock_uptime() &&
+    return job->spec.kind == KIND_BATCH && job->start_time >= now - clock_uptime() &&
            spool_shows_no_start(engine->setup.spool, (RunName){job->id, job->attempt});
 }
 
@@ -187,7 +188,7 @@ static void undo_start(Engine *engine, Job *job, UserState owner_state, Instant 
 {
     g_autoptr(Job) refused = job_copy(job);
     refused->owner_state = owner_state;
-    g_array_append_vals(engine->local->to_forget, &(RunName){job->id, job->attempt}, 1);
+    g_array_append_vals(engine->local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
     local_apply(engine, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
     if (owner_state != USER_VALID)
         engine_review_owners(engine, judge_like, refused);
@@ -205,7 +206,7 @@ void local_on_end(void *context, int64_t id, const Outcome *outcome)
         local_back_off(engine, outcome->failure, now);
     bool can_try_again = outcome->is_machines_fault || outcome->owner_state != USER_VALID;
     /* srun tells its user instead, unless the cause may be an outage of the directory. */
-    if (can_try_again && (job->kind == KIND_BATCH || outcome->owner_state == USER_UNKNOWN)) {
+    if (can_try_again && (job->spec.kind == KIND_BATCH || outcome->owner_state == USER_UNKNOWN)) {
         undo_start(engine, job, outcome->owner_state, now);
         return;
     }
@@ -225,22 +226,24 @@ void local_on_stuck(void *context, int64_t id)
     log_line("warning: a process of job %" PRId64 " (%s) cannot be killed, so %s are withheld "
              "until it goes; see 'fatia doctor'",
              id, job->user, held);
-    local_apply(engine, job, &(JobEvent){EVENT_STICK, clock_now()}, NULL);
+    local_apply(engine, job, &(JobEvent){EVENT_UNKILLABLE, clock_now()}, NULL);
 }
 
-void local_on_reading(void *context, int64_t id, const Reading *reading)
+void local_on_sample(void *context, int64_t id, const Sample *sample)
 {
-    engine_announce(context, NEWS_READING, engine_find(context, id), reading);
+    engine_notify(context, NOTIFY_SAMPLE, engine_find(context, id), sample);
 }
 
 static bool accept_job(Engine *engine, Job *job, Instant now, GError **error)
 {
     job->id = store_next_id(engine->setup.store);
     job->array.id = job->array.tasks ? job->id : 0;
-    if (!sched_admit(engine->sched, job, NULL, now, error) || !parents_check(engine, job, error))
+    if (!sched_admit(engine->sched, job, NULL, now, error) ||
+        !dependencies_check(engine, job, error))
         return false;
     g_autofree char *limit = duration_format(job->shape.time_limit);
-    if (job->deadline && MAX(now, job->begin_time) + job->shape.time_limit > job->deadline)
+    if (job->spec.deadline &&
+        MAX(now, job->spec.begin_time) + job->shape.time_limit > job->spec.deadline)
         return fail(error, ERROR_FAILED,
                     "with a limit of %s the job cannot end by its --deadline; ask for less --time",
                     limit);
@@ -267,10 +270,10 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
 {
     g_autoptr(Job) owned = job;
     Instant now = clock_now();
-    if (count_jobs(engine, job->uid, 0) >= MOST_JOBS_PER_USER)
+    if (count_jobs(engine, job->uid, 0) >= MAX_JOBS_PER_USER)
         return fail(error, ERROR_FAILED,
                     "you have %d jobs in the queue, which is the most; wait for some to end",
-                    MOST_JOBS_PER_USER);
+                    MAX_JOBS_PER_USER);
     if (!check_bytes(engine->setup.store, job, payload, error) ||
         !accept_job(engine, job, now, error))
         return 0;
@@ -282,18 +285,18 @@ int64_t engine_submit(Engine *engine, Job *job, const Payload *payload, GError *
 
     int64_t id = job->id;
     local_add(engine, g_steal_pointer(&owned), now);
-    if (is_settled && sched_kind_count(engine->sched) > MANY_KINDS &&
+    if (is_settled && sched_bucket_count(engine->sched) > MANY_KINDS &&
         !sched_might_start(engine->sched, job))
         local_put_off_pass(engine);
-    parents_pair_tasks(engine, job, NULL);
-    gates_review(engine, now);
+    dependencies_pair_tasks(engine, job, NULL);
+    eligibility_update(engine, now);
     return id;
 }
 
-bool local_rehearse(Engine *engine, Job *job, GError **error)
+bool local_dry_run(Engine *engine, Job *job, GError **error)
 {
     if (!accept_job(engine, job, engine->last_pass, error))
         return false;
-    gates_foresee(engine, job, engine->last_pass);
+    eligibility_predict(engine, job, engine->last_pass);
     return true;
 }

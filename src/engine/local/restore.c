@@ -1,15 +1,15 @@
 /* restore.c - rebuilding the local engine from the store and the spool. */
-#include "base/clock.h"
-#include "base/each.h"
-#include "engine/local/revival.h"
-#include "engine/local/state.h"
+#include "base/foreach.h"
+#include "engine/local/backup_recovery.h"
+#include "engine/local/internal.h"
+#include "os/clock.h"
 
 static void adopt(Engine *engine, Job *job, Instant now)
 {
     int64_t id = job->id;
-    engine_announce(engine, NEWS_ADOPTED, job, NULL);
-    local_tell_monitor(engine, job);
-    if (runner_adopt(engine->local->runner, job))
+    engine_notify(engine, NOTIFY_ADOPTED, job, NULL);
+    local_queue_control(engine, job);
+    if (monitors_adopt(engine->local->monitors, job))
         return;
     /* The spool is not flushed, so after a power cut a job may have run and left no folder. */
     if (job->start_time < now - clock_uptime())
@@ -20,7 +20,7 @@ static void adopt(Engine *engine, Job *job, Instant now)
 
 void local_adopt(Engine *engine)
 {
-    revival_review(engine);
+    backup_recovery_run(engine);
     g_autoptr(GList) jobs = g_hash_table_get_keys(engine->running);
     engine->local->needs_adoption = false;
     for (const GList *at = jobs; at; at = at->next)
@@ -37,7 +37,7 @@ static void sweep_spool(Engine *engine)
             continue;
         const Job *job = engine_find(engine, run.id);
         if (!job || !job_is_running(job) || job->attempt != run.attempt)
-            runner_forget(engine->local->runner, run);
+            monitors_remove_spool(engine->local->monitors, run);
     }
 }
 
@@ -45,23 +45,23 @@ void local_restore(Engine *engine)
 {
     Local *local = engine->local;
     g_clear_pointer(&local->by_name, g_tree_unref);
-    local->by_name = g_tree_new(parents_compare_names);
+    local->by_name = g_tree_new(dependencies_compare_names);
     g_hash_table_remove_all(local->counts);
-    g_clear_pointer(&local->gates, gates_destroy);
-    local->gates = gates_create();
-    g_array_set_size(local->to_tell, 0);
-    g_array_set_size(local->to_forget, 0);
-    local->next_purge = local->next_notices = local->resume_at = 0;
-    date_doubt(local->date);
-    seat_reset(engine);
-    g_autoptr(GPtrArray) jobs = engine_reread(engine);
+    g_clear_pointer(&local->eligibility_index, eligibility_destroy);
+    local->eligibility_index = eligibility_create();
+    g_array_set_size(local->controls, 0);
+    g_array_set_size(local->spool_to_remove, 0);
+    local->next_purge = local->next_reservation_end = local->resume_at = 0;
+    clock_step_recheck(local->date);
+    placement_reset(engine);
+    g_autoptr(GPtrArray) jobs = engine_load(engine);
     if (*engine->setup.fatal && jobs->len == 0)
         return;
 
     Instant now = clock_now();
     FOR_EACH(Job, job, jobs) {
         if (job_is_running(job))
-            seat_hold(engine, job, 1);
+            placement_hold(engine, job, 1);
         local_add(engine, job, now);
     }
     sweep_spool(engine);

@@ -1,10 +1,10 @@
 /* cancel.c - running scancel, while the loop goes on. */
-#include "base/each.h"
 #include "base/error.h"
-#include "cluster/command.h"
-#include "engine/slurm/state.h"
+#include "base/foreach.h"
+#include "engine/slurm/internal.h"
 #include "engine/thread.h"
 #include "model/array.h"
+#include "slurmctl/command.h"
 
 /* Shorter than the time for which the dashboard waits for the daemon. */
 #define CANCEL_TIMEOUT (15 * SECOND)
@@ -28,7 +28,7 @@ static void on_work(uv_work_t *work)
         guint end = MIN(cancel->count + JOBS_PER_COMMAND, cancel->labels->len);
         g_auto(GStrv) argv = g_strdupv((char **)ARGV("scancel"));
         for (guint i = cancel->count; i < end; i++)
-            texts_add(&argv, cancel->labels->pdata[i]);
+            strv_add(&argv, cancel->labels->pdata[i]);
         g_autofree char *said =
             slurm_run((const char *const *)argv, CANCEL_TIMEOUT, &cancel->failure);
         if (!said)

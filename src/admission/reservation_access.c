@@ -1,0 +1,175 @@
+#include "admission/reservation_access.h"
+
+#include "admission/shape.h"
+#include "base/error.h"
+#include "base/foreach.h"
+#include "model/gpu_types.h"
+
+/* Slurm's lists name either all who are allowed, or with a "-" all who are denied. An empty one
+ * allows everyone. */
+static bool is_deny_list(char *const *list)
+{
+    return !list || !*list || **list == '-';
+}
+
+static bool list_allows(char *const *list, const char *name)
+{
+    for (char *const *entry = list; entry && *entry; entry++)
+        if (g_strcmp0(*entry + (**entry == '-'), name) == 0)
+            return **entry != '-';
+    return is_deny_list(list);
+}
+
+/* Slurm admits only those who pass every list. If `account` is NULL, all of the user's count: one
+ * that is allowed is enough, and so is one that is denied. */
+static bool external_admits(const Policy *policy, const Reservation *reservation, const char *user,
+                            const char *account)
+{
+    if (!list_allows(reservation->users, user) ||
+        !list_allows(reservation->slurm.group_members, user))
+        return false;
+    for (char **entry = reservation->accounts; entry && *entry; entry++) {
+        const char *group = *entry + (**entry == '-');
+        if (g_str_equal(group, ROOT) || (account ? policy_account_is_in(policy, account, group)
+                                                 : policy_is_member(policy, user, group)))
+            return **entry != '-';
+    }
+    return is_deny_list(reservation->accounts);
+}
+
+bool reservation_is_for_user(const Policy *policy, const Reservation *reservation, const char *user)
+{
+    if (reservation->slurm.is_external)
+        return external_admits(policy, reservation, user, NULL);
+    for (char **group = reservation->accounts; group && *group; group++)
+        if (policy_is_member(policy, user, *group))
+            return true;
+    return strv_contains(reservation->users, user);
+}
+
+bool reservation_is_held_by(const Policy *policy, const Reservation *reservation, const char *user,
+                            const char *account)
+{
+    if (reservation->slurm.is_external)
+        return external_admits(policy, reservation, user, account);
+    const User *listed = name_table_find(&policy->users, user);
+    for (char **group = reservation->accounts; group && *group; group++)
+        if (policy_account_is_in(policy, account, *group) ||
+            (listed && policy_account_is_in(policy, listed->account, *group)))
+            return true;
+    return strv_contains(reservation->users, user);
+}
+
+bool reservation_serves(const Policy *policy, const Reservation *reservation, const Job *job)
+{
+    if (reservation->slurm.is_external && job_reservation(job)) /* Slurm has checked its access */
+        return reservation_has_label(reservation, job_reservation(job));
+    if (reservation->slurm.is_external && !reservation->slurm.is_magnetic)
+        return false;
+    if (!list_allows(reservation->slurm.qos, job->spec.qos) ||
+        !list_allows(reservation->slurm.partitions, job->spec.partition))
+        return false;
+    return (!job->spec.reservation || reservation_has_label(reservation, job->spec.reservation)) &&
+           reservation_is_held_by(policy, reservation, job->user, job->spec.account);
+}
+
+bool job_is_within_caps(const Job *job, const Qos *qos)
+{
+    Resources total = job_total(job);
+    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+        if (resources_get(&total, resource) > qos->per_user[resource])
+            return false;
+    return true;
+}
+
+static Resources reserved_for(const Reservation *reservation, const Job *job, const Node *node)
+{
+    Resources sum = {0};
+    FOR_EACH(const ReservedPart, part, reservation->parts)
+        if (g_str_equal(part->node, node->name) &&
+            (!part->size.gpus || !job->shape.gpu_type ||
+             gpu_types_overlap(&node->machine, part->gpu_type, job->shape.gpu_type)))
+            sum = resources_add(sum, part->size);
+    return sum;
+}
+
+/* Whether enough of the job's nodes have what it needs in `reservations`, but for `spare` in all.
+ */
+static bool suffice(const Policy *policy, const GPtrArray *reservations, const Job *job,
+                    const int64_t *spare)
+{
+    const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
+    int64_t nodes = 0;
+    FOR_EACH(const Node, node, partition->nodes) {
+        Resources reserved = {0};
+        FOR_EACH(const Reservation, reservation, reservations)
+            reserved = resources_add(reserved, reserved_for(reservation, job, node));
+        bool fits = shape_fits_node(&job->shape, partition, node);
+        for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+            fits &= resources_get(&job->shape.each, resource) <=
+                    resources_get(&reserved, resource) + spare[resource] / job->shape.nodes;
+        nodes += fits;
+    }
+    return nodes >= job->shape.nodes;
+}
+
+bool reservations_lift_caps(const Policy *policy, const Decisions *decisions, const Job *job,
+                            Period period)
+{
+    g_autoptr(GPtrArray) lasting = g_ptr_array_new();
+    FOR_EACH(Reservation, reservation, decisions->reservations) {
+        Period active_period = reservation_active_period(reservation);
+        if (active_period.from <= period.from && period.until <= active_period.until &&
+            reservation_serves(policy, reservation, job))
+            g_ptr_array_add(lasting, reservation);
+    }
+    return suffice(policy, lasting, job,
+                   ((const Qos *)name_table_find(&policy->qos, job->spec.qos))->per_user);
+}
+
+const Reservation *reservation_find_covering(const Policy *policy, const Decisions *decisions,
+                                             const Job *job, Instant now, Duration length)
+{
+    FOR_EACH(const Reservation, reservation, decisions->reservations) {
+        Period active_period = reservation_active_period(reservation);
+        Instant start = MAX(active_period.from, now);
+        if (start < active_period.until && reservation_serves(policy, reservation, job) &&
+            reservations_lift_caps(policy, decisions, job, (Period){start, start + length}))
+            return reservation;
+    }
+    return NULL;
+}
+
+bool reservation_check_named(const Policy *policy, const Decisions *decisions, const Job *job,
+                             Instant now, GError **error)
+{
+    const char *name = job->spec.reservation;
+    if (!name)
+        return true;
+    Reservation *named = decisions_reservation(decisions, name);
+    if (!named || !named->approved_at)
+        return fail(error, ERROR_RESERVATION,
+                    "there is no approved reservation '%s'; see 'fatia reservation list'", name);
+    if (now >= reservation_active_period(named).until)
+        return fail(error, ERROR_RESERVATION, "reservation %s is over; leave --reservation out",
+                    name);
+    if (!reservation_serves(policy, named, job))
+        return fail(error, ERROR_RESERVATION_ACCESS,
+                    "reservation %s is not for %s; leave --reservation out", name, job->user);
+
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+    g_ptr_array_add(alone, named);
+    if (suffice(policy, alone, job, (int64_t[RESOURCE_COUNT]){0}) ||
+        !shape_fits_partition(&job->shape,
+                              name_table_find(&policy->partitions, job->spec.partition)))
+        return true; /* limits_check has better words for a job that fits nowhere */
+    Resources size = reservation_size(named, *named->nodes);
+    g_autofree char *has = resources_format(&size);
+    g_autofree char *amount = resources_format(&job->shape.each);
+    g_autofree char *wanted = g_strjoin(" of type ", amount, job->shape.gpu_type, NULL);
+    return fail(error, ERROR_HARDWARE,
+                "reservation %s has %s on %s (see 'fatia reservation show'), and the job asks for "
+                "%s in partition %s; ask for "
+                "less, or leave --reservation out to use shared hardware too",
+                name, has, *named->nodes, wanted, job->spec.partition);
+}

@@ -1,0 +1,172 @@
+#include "alerts/alert.h"
+
+#include "base/text.h"
+#include "model/array.h"
+#include "model/mail.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Each digest of a series within a day stays open twice as long as the last. */
+#define FIRST_DIGEST_WAIT (10 * MINUTE)
+
+enum { MAX_DOUBLINGS = 7, LISTED_IN_DIGEST = 20, MAX_EXCERPT_LENGTH = 60 };
+
+void alert_context_clear(AlertContext *alerts)
+{
+    g_ptr_array_unref(alerts->strings);
+}
+
+static void add_once(char ***texts, const char *text)
+{
+    if (text && !strv_contains(*texts, text))
+        strv_add(texts, text);
+}
+
+static char **list_recipients(const AlertContext *alerts, const AlertSpec *spec)
+{
+    char **names = NULL;
+    add_once(&names, spec->user);
+    for (guint i = 0; spec->people && i < spec->people->len; i++)
+        add_once(&names, spec->people->pdata[i]);
+    if (spec->to_admins) {
+        FOR_EACH(const char, admin, alerts->policy->admins)
+            add_once(&names, admin);
+        add_once(&names, alerts->default_admin);
+    }
+    return names;
+}
+
+/* As in Slurm, a bare name is that of someone on this machine. */
+static void add_address(const AlertContext *alerts, char ***addresses, const char *name)
+{
+    const User *user = name_table_find(&alerts->policy->users, name);
+    const char *domain = alerts->policy->alerts.mail.domain;
+    g_autofree char *address = mail_address_of(user && user->email ? user->email : name,
+                                               domain ? domain : g_get_host_name());
+    if (mail_is_address(address))
+        add_once(addresses, address);
+}
+
+static char **list_addresses(const AlertContext *alerts, const AlertSpec *spec,
+                             char *const *recipients)
+{
+    const Policy *policy = alerts->policy;
+    if (spec->is_unmailed || !policy->alerts.mail.url)
+        return NULL;
+    g_auto(GStrv) asked = mail_addresses_in(spec->job ? spec->job->spec.mail_user : NULL);
+    char **addresses = NULL;
+    for (char **name = asked; name && *name; name++)
+        add_address(alerts, &addresses, *name);
+    for (char *const *name = recipients; name && *name; name++) {
+        bool is_owner = g_strcmp0(*name, spec->user) == 0;
+        bool is_stood_in_for = !is_owner && g_str_equal(*name, ROOT) && policy->admins->len > 0 &&
+                               !names_contain(policy->admins, ROOT);
+        if (!(is_owner && asked) && !is_stood_in_for)
+            add_address(alerts, &addresses, *name);
+    }
+    return addresses;
+}
+
+static char *name_series(const Alert *alert, char **addresses)
+{
+    g_autofree char *people = g_strjoinv(",", alert->recipients);
+    g_autofree char *mailed = addresses ? g_strjoinv(",", addresses) : g_strdup("");
+    return g_strdup_printf("%s %" PRId64 " %s %s", alert->kind, alert->array, people, mailed);
+}
+
+static bool join_digest(const AlertContext *alerts, const Alert *alert)
+{
+    g_autoptr(Alert) digest = store_open_digest(alerts->store, alert->series, alerts->now);
+    if (!digest)
+        return false;
+    if (digest->count++ <= LISTED_IN_DIGEST)
+        strv_add(&digest->others, alert->title);
+    store_update_alert(alerts->store, digest);
+    return true;
+}
+
+/* 0 if the alert can go on its own. */
+static Instant closing_time(const AlertContext *alerts, const char *series, int singles)
+{
+    Instant now = alerts->now;
+    if (store_count_alerts(alerts->store, series, now - HOUR, false) < singles)
+        return 0;
+    int64_t earlier = store_count_alerts(alerts->store, series, now - DAY, true);
+    return now + (FIRST_DIGEST_WAIT << MIN(earlier, MAX_DOUBLINGS));
+}
+
+static void post(const AlertContext *alerts, Alert *alert, char **addresses)
+{
+    store_add_alert(alerts->store, alert);
+    Instant due = MAX(alert->closes_at, alerts->now);
+    for (char **address = addresses; address && *address; address++)
+        store_set_delivery(alerts->store,
+                           &(Delivery){0, alert->id, ALERT_CHANNEL_MAIL, *address, due});
+    if (alerts->policy->alerts.webhook.url)
+        store_set_delivery(alerts->store,
+                           &(Delivery){0, alert->id, ALERT_CHANNEL_WEBHOOK, NULL, due});
+}
+
+bool alert_raise(const AlertContext *alerts, const AlertSpec *spec)
+{
+    if (spec->cause && store_alerted_at(alerts->store, spec->cause))
+        return false;
+    if (spec->cause)
+        store_set_alerted(alerts->store, spec->cause, alerts->now);
+
+    g_autoptr(Alert) alert = g_new(Alert, 1);
+    *alert = (Alert){
+        .time = alerts->now,
+        .kind = g_strdup(spec->kind),
+        .recipients = list_recipients(alerts, spec),
+        .job = spec->job ? job_label(spec->job) : NULL,
+        .title = text_printable(spec->title),
+        .message = text_printable(spec->message),
+        .count = 1,
+    };
+    g_auto(GStrv) addresses = list_addresses(alerts, spec, alert->recipients);
+    if (spec->plural) {
+        alert->plural = text_printable(spec->plural);
+        alert->array = spec->job ? spec->job->array.id : 0;
+        alert->series = name_series(alert, addresses);
+        if (join_digest(alerts, alert))
+            return true;
+        alert->closes_at = closing_time(alerts, alert->series, spec->singles);
+    }
+    post(alerts, alert, addresses);
+    return true;
+}
+
+const char *alert_excerpt(const AlertContext *alerts, const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    if (g_utf8_strlen(printable, -1) <= MAX_EXCERPT_LENGTH)
+        return alert_printf(alerts, "%s", printable);
+    *g_utf8_offset_to_pointer(printable, MAX_EXCERPT_LENGTH) = '\0';
+    return alert_printf(alerts, "%s...", printable);
+}
+
+const char *alert_name_job(const AlertContext *alerts, const Job *job)
+{
+    g_autofree char *label = job_label(job);
+    return alert_printf(alerts, "Job %s (%s)", alert_excerpt(alerts, label),
+                        alert_excerpt(alerts, job->spec.name));
+}
+
+const char *alert_name_jobs(const AlertContext *alerts, const Job *job, const char *verb)
+{
+    return job->array.id ? alert_printf(alerts, "tasks of array %" PRId64 " (%s) %s", job->array.id,
+                                        alert_excerpt(alerts, job->spec.name), verb)
+                         : alert_printf(alerts, "jobs %s", verb);
+}
+
+const char *alert_time(const AlertContext *alerts, Instant time)
+{
+    return pool_keep(alerts->strings, calendar_format(time, alerts->policy->zone, "%F %H:%M"));
+}
+
+const char *alert_date(const AlertContext *alerts, Date date)
+{
+    return pool_keep(alerts->strings, date_format(date));
+}

@@ -1,0 +1,12 @@
+/* format.h - an alert as a mail message, and as a webhook's body. */
+#pragma once
+
+#include "model/alert.h"
+#include "policy/policy.h"
+
+char *alert_mail_sender(const Policy *policy);
+
+/* With its headers. Sent again, it has the same Message-ID. */
+char *alert_format_mail(const Policy *policy, const Alert *alert, const char *address);
+
+char *alert_format_webhook(const Policy *policy, const Alert *alert);

@@ -1,0 +1,49 @@
+/* replay.h - the scheduler, driven by a log's arrivals and run times. */
+#pragma once
+
+#include "joblog/log.h"
+#include "sched/sched.h"
+
+/* What became of one run. Times are the log's. */
+typedef struct {
+    bool is_replayed;    /* the log gives its arrival, size and run time */
+    Seconds start, end;  /* NOT_KNOWN if it was refused, or never started */
+    const char *account; /* the policy's */
+    const char *refusal;
+    double billing;
+    double contended; /* seconds of its run in which several groups had jobs waiting */
+} ReplayResult;
+
+typedef struct {
+    const Log *log;
+    const Policy *policy;
+    ReplayResult *results; /* one for each run */
+    GStringChunk *texts;
+} Replay;
+
+/* Reads a policy, or for a NULL text the default one, with the log's machine where it names none
+ * and the log's users where it does not name them. As policy_read. */
+Policy *replay_read_policy(const Log *log, const char *path, const GString *text,
+                           GPtrArray **problems);
+
+/* Is shown each job as it is accepted, starts and ends, and the scheduler after each pass. A job's
+ * id is its run's place in the log, from 1. */
+typedef struct {
+    void (*on_job)(void *context, const Job *job);
+    void (*on_pass)(void *context, Sched *sched, Instant now);
+    void *context;
+} ReplayObserver;
+
+/* For such a policy. The last two may be NULL. */
+Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *observer,
+                   Progress *progress);
+void replay_destroy(Replay *replay);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_destroy)
+
+/* Whether the policy gives the memory of every node. */
+bool replay_counts_memory(const Policy *policy);
+
+static inline bool run_can_be_replayed(const Run *run)
+{
+    return run->submit != NOT_KNOWN && run->length >= 0 && run->cpus > 0;
+}

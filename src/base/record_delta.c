@@ -1,0 +1,80 @@
+#include "base/record_delta.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+enum { END = UINT8_MAX };
+
+#define ALONE(field) ((const Field[]){*(field), {0}})
+
+/* The sizes are constants, so that the compiler can do without the calls. */
+static bool is_same(FieldType type, const void *one, const void *other)
+{
+    switch (type) {
+    case FIELD_BOOL:
+        return memcmp(one, other, sizeof(bool)) == 0;
+    case FIELD_UNSIGNED:
+        return memcmp(one, other, sizeof(unsigned)) == 0;
+    case FIELD_TEXT: {
+        const char *a = *(char *const *)one;
+        const char *b = *(char *const *)other;
+        return a && b ? g_str_equal(a, b) : a == b;
+    }
+    case FIELD_TEXTS:
+        return strv_equal(*(char **const *)one, *(char **const *)other);
+    default:
+        return memcmp(one, other, sizeof(int64_t)) == 0;
+    }
+}
+
+void record_write_delta(GByteArray *out, const Field *fields, const void *record, void *last)
+{
+    for (const Field *field = fields; field->name; field++) {
+        if (is_same(field->type, field_address(field, record), field_address(field, last)))
+            continue;
+        uint8_t change[1 + sizeof(int64_t)] = {field - fields};
+        bool is_number = field->type < FIELD_TEXT;
+        size_t size = field_size(field);
+        memcpy(change + 1, field_address(field, record), size);
+        g_byte_array_append(out, change, is_number ? 1 + size : 1);
+        if (!is_number) {
+            record_write(out, ALONE(field), record);
+            record_clear(ALONE(field), last);
+        }
+        memcpy(field_address(field, last), change + 1, size);
+        if (!is_number)
+            record_dup_strings(ALONE(field), last);
+    }
+    g_byte_array_append(out, &(uint8_t){END}, 1);
+}
+
+static void hand_over(const Field *field, const void *record, GPtrArray *strings)
+{
+    if (field->type < FIELD_TEXT)
+        return;
+    void *block = *(void **)field_address(field, record);
+    g_ptr_array_add(strings, block);
+    for (char **text = block; field->type == FIELD_TEXTS && text && *text; text++)
+        g_ptr_array_add(strings, *text);
+}
+
+bool record_read_delta(Cursor *in, const Field *fields, void *record, GPtrArray *strings,
+                       GError **error)
+{
+    for (const Field *field = fields; in->left > 0;) {
+        uint8_t place = *in->next++;
+        in->left--;
+        if (place == END)
+            return true;
+        while (field->name && field - fields < place)
+            field++;
+        if (!field->name || field - fields != place)
+            break;
+        memset(field_address(field, record), 0, field_size(field));
+        if (!record_read(in, ALONE(field), record, error))
+            return false;
+        hand_over(field, record, strings);
+    }
+    return fail(error, ERROR_FAILED, "a list in a message is malformed");
+}

@@ -1,0 +1,128 @@
+#include "client/output.h"
+
+#include "base/calendar.h"
+#include "base/text.h"
+#include "os/user.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { WIDEST_LINE = 100 };
+
+Output output_open(const json_t *report)
+{
+    return (Output){report, json_instant_at(report, "now"),
+                    calendar_zone(json_text_at(report, "timezone")), user_name(geteuid()),
+                    string_pool_create()};
+}
+
+void output_close(Output *out)
+{
+    g_time_zone_unref(out->zone);
+    g_free(out->reader);
+    g_ptr_array_unref(out->strings);
+}
+
+const char *output_keep(Output *out, char *text)
+{
+    return pool_keep(out->strings, text);
+}
+
+const char *output_time(Output *out, Instant instant)
+{
+    return output_keep(out, calendar_format_near(instant, out->now, out->zone));
+}
+
+const char *output_duration(Output *out, Duration duration)
+{
+    return output_keep(out, duration_format(duration));
+}
+
+const char *output_clock(Output *out, Instant instant, const char *format)
+{
+    return output_keep(out, calendar_format(instant, out->zone, format));
+}
+
+const char *output_number(Output *out, double number)
+{
+    return output_format(out, "%.12g", round(number * 100) / 100);
+}
+
+const char *output_amount(Output *out, double number)
+{
+    int decimals = number >= 100 || number == 0 ? 0 : number >= 10 ? 1 : 2;
+    return isnan(number) ? "-" : output_format(out, "%.*f", decimals, number);
+}
+
+const char *output_list(Output *out, const json_t *texts, const char *separator)
+{
+    GString *list = g_string_new(NULL);
+    FOR_EACH_JSON(text, texts)
+        g_string_append_printf(list, "%s%s", text_index ? separator : "", json_string_value(text));
+    return output_keep(out, g_string_free(list, FALSE));
+}
+
+const char *output_resources(Output *out, const json_t *object)
+{
+    Resources resources = {json_count_at(object, "cpus"), json_count_at(object, "memory_bytes"),
+                           json_count_at(object, "gpus")};
+    return output_keep(out, resources_format(&resources));
+}
+
+/* In a pipe a sentence stays on one line, for grep. */
+static long line_width(void)
+{
+    struct winsize terminal;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col
+               ? MIN(terminal.ws_col, WIDEST_LINE)
+               : G_MAXINT;
+}
+
+void output_print(const char *lead, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(text);
+    g_auto(GStrv) words = g_strsplit(printable, " ", -1);
+
+    long width = line_width();
+    int indent = printf("%s", lead);
+    long column = indent;
+    for (char **word = words; *word; word++) {
+        long length = g_utf8_strlen(*word, -1);
+        if (word != words && column + 1 + length > width)
+            column = printf("\n%*s", indent, "") - 1;
+        else if (word != words)
+            column += printf(" ");
+        fputs(*word, stdout);
+        column += length;
+    }
+    putchar('\n');
+}
+
+bool output_hides(const Output *out, const char *kind)
+{
+    FOR_EACH_JSON(hidden, json_object_get(out->report, "private"))
+        if (g_strcmp0(json_string_value(hidden), kind) == 0)
+            return true;
+    return false;
+}
+
+void output_print_privacy(Output *out)
+{
+    const json_t *kinds = json_object_get(out->report, "private");
+    if (kinds)
+        output_print("", "This leaves out what Slurm's PrivateData hides from you (%s).",
+                     output_list(out, kinds, ", "));
+}
+
+void print_json(const json_t *report)
+{
+    json_dumpf(report, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    putchar('\n');
+}

@@ -1,0 +1,16 @@
+/* resource_options.h - from the text of a job's resource options to figures. */
+#pragma once
+
+#include "client/job_options.h"
+#include "model/job.h"
+
+/* Fills in `job->asked`, its nice value, and the inputs in its shape. ERROR_USAGE is for a value
+ * that Slurm's option parser would refuse, and other codes for what it refuses later. */
+bool request_read(const JobOptions *options, bool is_step, Job *job, GError **error);
+
+/* A whole number from 1. An option that was not given changes nothing. */
+bool request_read_count(const JobOptions *options, JobOption option, int64_t *count,
+                        GError **error);
+
+/* Puts Slurm's words for a bad value before the error's own, and returns false. */
+bool request_invalid(JobOption option, GError **error);

@@ -1,0 +1,42 @@
+/* fatia grant - requests for a QoS, and their answers. */
+#include "cmd/fatia/commands.h"
+#include "cmd/fatia/table.h"
+
+void print_grant(Output *out, const CommandRequest *command)
+{
+    const json_t *grant = out->report;
+    const char *user = json_text_at(grant, "user");
+    const char *qos = json_text_at(grant, "qos");
+    const char *until = json_text_at(grant, "until");
+    if (json_is_at(grant, "state", "requested"))
+        output_print(
+            "", "Your request for QoS %s awaits an admin; 'fatia grant list' shows the answer.",
+            qos);
+    else if (json_is_at(grant, "state", "granted"))
+        output_print("", "%s may use QoS %s until %s.", user, qos,
+                     until ? output_format(out, "the end of %s", until) : "that is revoked");
+    else if (json_is_at(grant, "state", "denied"))
+        output_print("", "%s's request for QoS %s is denied.", user, qos);
+    else
+        output_print(
+            "", "%s may no longer use QoS %s. Running jobs finish, and waiting ones do not start.",
+            user, qos);
+}
+
+void print_grants(Output *out, const CommandRequest *command)
+{
+    Table *table = table_create(
+        (const char *[]){"USER", "QOS", "STATE", "UNTIL", "ASKED", "REASON", "ANSWER", NULL});
+    FOR_EACH_JSON(grant, json_object_get(out->report, "grants")) {
+        Instant asked = json_instant_at(grant, "request_time");
+        const char *admin = json_text_at(grant, "decided_by");
+        const char *note = json_text_at(grant, "decision_reason");
+        table_add(table,
+                  (const char *[]){json_text_at(grant, "user"), json_text_at(grant, "qos"),
+                                   json_text_at(grant, "state"), json_text_at(grant, "until"),
+                                   asked ? output_clock(out, asked, "%F") : NULL,
+                                   json_text_at(grant, "reason"),
+                                   note ? output_format(out, "%s: %s", admin, note) : admin});
+    }
+    table_finish_or(table, "There is no request or grant that you may see.");
+}

@@ -1,0 +1,215 @@
+/* fatia policy check, fatia policy show, fatia policy reload */
+#include "policy/policy.h"
+
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "client/client.h"
+#include "client/output.h"
+#include "cmd/fatia/commands.h"
+#include "hardware/hardware.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "protocol/socket.h"
+#include "text/policy_text.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+char *usual_policy_path(void)
+{
+    g_autofree char *own = default_policy_path();
+    if (access(own, F_OK) < 0 && access(SYSTEM_POLICY, F_OK) == 0)
+        return g_strdup(SYSTEM_POLICY);
+    return g_steal_pointer(&own);
+}
+
+/* The file that the daemon reads; without one, the file that it would read. */
+static char *daemon_policy_path(void)
+{
+    g_autoptr(json_t) rules = client_report(MESSAGE_CONFIG, NULL, NULL);
+    if (json_text_at(rules, "file"))
+        return g_strdup(json_text_at(rules, "file"));
+    return usual_policy_path();
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *other_real = realpath(other, NULL);
+    return g_str_equal(path, other) || (real && g_strcmp0(real, other_real) == 0);
+}
+
+/* False if the file or the machine cannot be read. A policy with errors is NULL. */
+static bool load(const char *path, bool must_fit, Policy **policy, GPtrArray **problems,
+                 GError **error)
+{
+    g_autoptr(GString) text =
+        file_read(g_str_equal(path, "-") ? NULL : path, MAX_POLICY_BYTES, error);
+    g_auto(Machine) machine = {0};
+    if (!text || (!hardware_detect(&machine, must_fit ? error : NULL) && must_fit))
+        return false;
+    *policy = policy_read(&(PolicySource){path, text, &machine, must_fit}, problems);
+    return true;
+}
+
+Policy *read_policy_file(const char *path, GError **error)
+{
+    g_autofree char *file = path ? g_strdup(path) : daemon_policy_path();
+    g_autoptr(GPtrArray) problems = NULL;
+    Policy *policy = NULL;
+    if (!load(file, false, &policy, &problems, error))
+        return NULL;
+    g_autofree char *description = policy_describe_problems(file, problems);
+    if (!policy) {
+        fprintf(stderr, "%s\n", description);
+        fail(error, ERROR_FAILED, "%s has errors", file);
+    }
+    return policy;
+}
+
+static json_t *check_file(const char *path, bool must_fit, GError **error)
+{
+    g_autoptr(GPtrArray) problems = NULL;
+    g_autoptr(Policy) policy = NULL;
+    return load(path, must_fit, &policy, &problems, error)
+               ? policy_report_check(path, policy, problems)
+               : NULL;
+}
+
+/* The daemon reads its file itself, and also knows what a reload would do to the jobs. NULL if it
+ * does not answer this caller. */
+static json_t *check_in_daemon(GError **error)
+{
+    g_autoptr(json_t) reply = client_command(&(CommandRequest){.name = "policy check"}, error);
+    return json_incref(json_object_get(reply, "check"));
+}
+
+static bool is_valid(const json_t *report)
+{
+    return json_is_true(json_object_get(report, "valid"));
+}
+
+static json_t *check_policy(const Invocation *invocation, GError **error)
+{
+    const char *named = invocation->command.args[0];
+    g_autofree char *own = daemon_policy_path();
+    const char *path = named ? named : own;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) remote =
+        !named || is_same_file(named, own) ? check_in_daemon(&failure) : NULL;
+    if (!remote) {
+        json_t *local = check_file(path, invocation->here, error);
+        if (local && failure && failure->code == ERROR_FAILED)
+            log_line("warning: fatiad cannot reload it: %s", failure->message);
+        return local;
+    }
+    /* The daemon runs without GPUs that are missing, so --here looks for itself. */
+    bool looks_here = invocation->here && access(path, R_OK) == 0;
+    g_autoptr(json_t) local = looks_here ? check_file(path, true, error) : NULL;
+    if (looks_here && !local)
+        return NULL;
+    if (local && (!is_valid(local) || !json_text_at(remote, "summary")))
+        return g_steal_pointer(&local);
+    return g_steal_pointer(&remote);
+}
+
+bool command_policy_check(const Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) report = check_policy(invocation, error);
+    if (!report)
+        return false;
+    const char *path = json_text_at(report, "file");
+    const char *summary = json_text_at(report, "summary");
+    if (!is_valid(report))
+        fail(error, ERROR_FAILED, "%s %s", path, summary ? POLICY_DOES_HARM : "has errors");
+    if (invocation->json) {
+        json_object_del(report, "text");
+        json_object_del(report, "summary");
+        print_json(report);
+        return is_valid(report);
+    }
+    if (*json_text_at(report, "text"))
+        fprintf(stderr, "%s\n", json_text_at(report, "text"));
+    if (is_valid(report))
+        output_print("", "%s is valid: %s.", path, summary);
+    return is_valid(report);
+}
+
+static json_t *describe_file(const char *path, Language language, GError **error)
+{
+    g_autoptr(GPtrArray) problems = NULL;
+    g_autoptr(Policy) policy = NULL;
+    g_autoptr(Decisions) decisions = decisions_create();
+    if (load(path, false, &policy, &problems, error) && !policy)
+        fail(error, ERROR_FAILED, "%s has errors; 'fatia policy check' lists them", path);
+    return policy ? json_pack("{so so}", "cluster", json_of_text(policy->cluster), "sections",
+                              policy_text(policy, policy, decisions, NULL, clock_now(), language))
+                  : NULL;
+}
+
+/* Padded, so that it reads as well in a terminal. */
+static void print_markdown_table(const json_t *rows)
+{
+    size_t columns = json_array_size(json_array_get(rows, 0));
+    g_autofree long *widths = g_new0(long, columns);
+    FOR_EACH_JSON(row, rows)
+        FOR_EACH_JSON(cell, row)
+            widths[cell_index] =
+                MAX(widths[cell_index], g_utf8_strlen(json_string_value(cell), -1));
+    FOR_EACH_JSON(row, rows) {
+        fputs(row_index ? "" : "\n", stdout);
+        FOR_EACH_JSON(cell, row) {
+            g_autofree char *text = text_printable(json_string_value(cell));
+            printf("| %s%*s ", text, (int)(widths[cell_index] - g_utf8_strlen(text, -1)), "");
+        }
+        puts("|");
+        for (size_t i = 0; row_index == 0 && i < columns; i++) {
+            g_autofree char *rule = g_strnfill(widths[i] + 2, '-');
+            printf("|%s%s", rule, i + 1 < columns ? "" : "|\n");
+        }
+    }
+}
+
+bool command_policy_show(const Invocation *invocation, GError **error)
+{
+    const char *path = invocation->command.args[0];
+    Language language;
+    if (!language_parse(command_request_option(&invocation->command, "language"), &language, error))
+        return false;
+    g_autoptr(json_t) report =
+        path ? describe_file(path, language, error) : client_command(&invocation->command, error);
+    if (report && invocation->json)
+        print_json(report);
+    if (!report || invocation->json)
+        return report;
+    output_print("", translate(language, "# How %s is shared"), json_text_at(report, "cluster"));
+    FOR_EACH_JSON(section, json_object_get(report, "sections")) {
+        printf("\n## %s\n", json_text_at(section, "title"));
+        FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {
+            putchar('\n');
+            output_print("", "%s", json_string_value(paragraph));
+        }
+        print_markdown_table(json_object_get(section, "table"));
+    }
+    return true;
+}
+
+bool command_policy_reload(const Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) report = client_ask_json(
+        message_of(MESSAGE_RELOAD, command_request_fields, &invocation->command), error);
+    if (!report)
+        return false;
+    const char *failure = json_text_at(report, "error");
+    const char *path = json_text_at(report, "file");
+    if (invocation->json)
+        print_json(report);
+    else if (json_text_at(report, "problems"))
+        fprintf(stderr, "%s\n", json_text_at(report, "problems"));
+    if (!invocation->json && !failure)
+        output_print("", "%s is now in force.",
+                     path ? path : "There is no policy file, so the default policy");
+    return !failure || fail(error, ERROR_FAILED, "%s", failure);
+}

@@ -1,0 +1,313 @@
+/* fatia policy export, fatia policy diff, fatia policy apply - a Slurm cluster's policy as code. */
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/record.h"
+#include "base/text.h"
+#include "client/client.h"
+#include "cmd/fatia/commands.h"
+#include "cmd/fatia/policy_slurm_files.h"
+#include "os/clock.h"
+#include "slurmctl/desired.h"
+#include "slurmctl/export.h"
+#include "slurmctl/prune.h"
+#include "slurmctl/read_config.h"
+#include "slurmctl/unsupported.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Unwrapped, for grep and for scripts. */
+static void print_line(FILE *stream, const char *lead, const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    fprintf(stream, "%s%s\n", lead, printable);
+}
+
+/* None, if the daemon gives none; `*why_none` may be NULL. */
+static Decisions *ask_for_decisions(GError **why_none, GError **error)
+{
+    g_autoptr(Message) reply = client_ask(message_create(MESSAGE_DECISIONS), why_none);
+    return reply ? decisions_read(message_body(reply), error) : decisions_create();
+}
+
+bool command_policy_export(const Invocation *invocation, GError **error)
+{
+    g_autoptr(json_t) live = slurm_read_whole_config(error);
+    g_autoptr(Decisions) decisions = live ? ask_for_decisions(NULL, error) : NULL;
+    if (!decisions)
+        return false;
+    g_auto(Export) export = slurm_export(live, decisions, clock_now());
+    g_autoptr(json_t) report = json_pack("{ss s[]}", "policy", export.text->str, "omitted");
+    if (export.omissions && !invocation->json)
+        fputs("A policy cannot express these, and leaves them as they are:\n", stderr);
+    for (char **omission = export.omissions; omission && *omission; omission++)
+        if (invocation->json)
+            json_array_append_new(json_object_get(report, "omitted"), json_of_text(*omission));
+        else
+            print_line(stderr, "  ", *omission);
+    if (invocation->json)
+        print_json(report);
+    else
+        fputs(export.text->str, stdout);
+    return export.policy ||
+           fail(error, ERROR_FAILED, "that is not a valid policy; 'fatia policy check' says why");
+}
+
+/* What a plan is made from. */
+typedef struct {
+    Policy *policy;
+    Decisions *decisions;
+    GError *no_decisions; /* why the daemon gave none */
+} Inputs;
+
+static void inputs_clear(Inputs *inputs)
+{
+    g_clear_pointer(&inputs->policy, policy_destroy);
+    g_clear_pointer(&inputs->decisions, decisions_destroy);
+    g_clear_error(&inputs->no_decisions);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inputs, inputs_clear)
+
+/* With --no-daemon, a daemon that is silent has decided nothing. */
+static ChangePlan *make_plan(Inputs *inputs, const CommandRequest *command, GError **error)
+{
+    if (!inputs->policy && !(inputs->policy = read_policy_file(command->args[0], error)))
+        return NULL;
+    g_clear_pointer(&inputs->decisions, decisions_destroy);
+    g_clear_error(&inputs->no_decisions);
+    if (!(inputs->decisions = ask_for_decisions(&inputs->no_decisions, error)))
+        return NULL;
+    bool are_known = !inputs->no_decisions || (command_request_option(command, "no-daemon") &&
+                                               inputs->no_decisions->code != ERROR_DENIED);
+    return change_plan_create(&(ChangePlanRequest){inputs->policy,
+                                                   are_known ? inputs->decisions : NULL,
+                                                   command_request_option(command, "prune")},
+                              clock_now(), error);
+}
+
+static void add_notes(json_t *notes, char **lines)
+{
+    for (; lines && *lines; lines++)
+        json_array_append_new(notes, json_of_text(*lines));
+}
+
+static void note_spared(json_t *notes, const ChangePlan *plan, const GError *no_decisions)
+{
+    if (!plan->spared || !*plan->spared)
+        return;
+    for (char **line = plan->spared; *line; line++)
+        json_array_append_new(notes, json_sprintf("Left out: %s.", *line));
+    json_array_append_new(
+        notes,
+        json_sprintf("What is left out might undo a grant, a top-up or approved shares, and %s.",
+                     no_decisions->code == ERROR_DENIED
+                         ? "fatiad gives those only to an admin"
+                         : "no fatiad answers. Run this where one does; or add --no-daemon, "
+                           "if the cluster has none"));
+}
+
+/* A quota is a QoS of the associations that the file has. */
+static void note_ways_around_quotas(json_t *notes, const ChangePlan *plan)
+{
+    for (ConfigPart part = PART_MEMBER; part <= PART_PARTITION_MEMBER; part++)
+        FOR_EACH_MEMBER(name, item, config_part(plan->live, part)) {
+            g_autofree char *user_name = g_strndup(name, strcspn(name, " "));
+            const User *user = name_table_find(&plan->request.policy->users, user_name);
+            const json_t *wish = config_find(plan->desired, part, name);
+            if (!user || !user_has_quota(plan->request.policy, user) || json_is_null(wish) ||
+                g_str_has_prefix(item_get(wish, "DefaultQOS"), QUOTA_QOS_PREFIX) ||
+                g_str_has_prefix(item_get(item, "DefaultQOS"), QUOTA_QOS_PREFIX))
+                continue;
+            g_autofree char *what = config_describe_item(part, name);
+            json_array_append_new(
+                notes, json_sprintf("The quota does not hold for %s, which the file lacks. Remove "
+                                    "that association, or give it only the quota's QoS.",
+                                    what));
+        }
+}
+
+/* The end of an expiry brings back the limits that were there before it. */
+static void note_remaining_blocks(json_t *notes, const ChangePlan *plan)
+{
+    FOR_EACH(const Difference, each, plan->differences) {
+        g_autoptr(json_t) after = item_merge(each->live, each->settings);
+        g_autofree char *what = config_describe_item(each->part, each->name);
+        const char *limit = json_is_at(after, "GrpJobs", "0") ? "GrpJobs" : "GrpSubmit";
+        if (json_is_at(each->settings, BLOCK_MARK, "") && json_is_at(after, limit, "0"))
+            json_array_append_new(notes, json_sprintf("The %s stays blocked: %s was 0 before it "
+                                                      "expired. Lift that with sacctmgr.",
+                                                      what, limit));
+    }
+}
+
+static void note_side_effects(json_t *notes, const ChangePlan *plan)
+{
+    bool has_mark = false;
+    bool moves_jobs = false;
+    FOR_EACH(const Difference, each, plan->differences) {
+        const char *qos = item_get(each->settings, "DefaultQOS");
+        has_mark |= json_object_get(each->settings, BLOCK_MARK) != NULL;
+        moves_jobs |= each->live && *qos &&
+                      (g_str_has_prefix(qos, QUOTA_QOS_PREFIX) ||
+                       g_str_has_prefix(item_get(each->live, "DefaultQOS"), QUOTA_QOS_PREFIX));
+    }
+    if (has_mark)
+        json_array_append_new(notes, json_string("GrpTRES pages limits no job. It marks a block "
+                                                 "that Fatia made for an expiry."));
+    if (moves_jobs)
+        json_array_append_new(notes, json_string("The waiting jobs of a user who gets or loses a "
+                                                 "quota move to their new default QoS."));
+}
+
+static json_t *list_notes(const ChangePlan *plan, const Inputs *inputs)
+{
+    json_t *notes = json_array();
+    g_autoptr(GPtrArray) gaps = health_checks_create();
+    slurm_find_unsupported(inputs->policy, plan->live, gaps);
+    FOR_EACH(const HealthCheck, gap, gaps)
+        json_array_append_new(notes, json_of_text(gap->text));
+    note_ways_around_quotas(notes, plan);
+    note_remaining_blocks(notes, plan);
+    note_side_effects(notes, plan);
+    note_spared(notes, plan, inputs->no_decisions);
+    g_autofree char *others =
+        item_marked(config_find(plan->live, PART_FACTS, SLURM_CONF), "OtherCluster");
+    if (*others && change_plan_touches(plan, PART_QOS))
+        json_array_append_new(notes,
+                              json_sprintf("A change to a QoS holds on cluster %s too.", others));
+    add_notes(notes, plan->kept);
+    g_autofree char *surplus = slurm_describe_the_rest(plan->desired, inputs->policy, plan->live);
+    if (surplus)
+        json_array_append_new(notes, json_sprintf("Only --prune would remove %s.", surplus));
+    return notes;
+}
+
+static json_t *report_difference(const Difference *difference)
+{
+    json_t *settings = json_object();
+    FOR_EACH_MEMBER(setting, value, difference->settings)
+        json_object_set_new(
+            settings, setting,
+            json_pack("{ss sO}", "from", item_get(difference->live, setting), "to", value));
+    return json_pack("{ss ss ss so}", "action", difference_verb(difference), "kind",
+                     part_names[difference->part], "name", difference->name, "settings", settings);
+}
+
+/* Returns the report for --json, and prints nothing then. */
+static json_t *show_plan(const ChangePlan *plan, const Inputs *inputs, char **more_notes,
+                         bool as_json)
+{
+    json_t *report = json_pack("{s[] so}", "changes", "notes", list_notes(plan, inputs));
+    add_notes(json_object_get(report, "notes"), more_notes);
+    FOR_EACH(const Difference, each, plan->differences) {
+        g_autofree char *line = difference_describe(each);
+        json_array_append_new(json_object_get(report, "changes"), report_difference(each));
+        if (!as_json)
+            print_line(stdout, "", line);
+    }
+    fflush(stdout);
+    FOR_EACH_JSON(note, as_json ? NULL : json_object_get(report, "notes"))
+        print_line(stderr, "note: ", json_string_value(note));
+    return report;
+}
+
+bool command_policy_diff(const Invocation *invocation, GError **error)
+{
+    g_auto(Inputs) inputs = {0};
+    g_autoptr(ChangePlan) plan = make_plan(&inputs, &invocation->command, error);
+    if (!plan)
+        return false;
+    g_autoptr(json_t) report = show_plan(plan, &inputs, NULL, invocation->json);
+    if (invocation->json)
+        print_json(report);
+    g_autofree char *count = text_count(plan->differences->len, "change");
+    return plan->differences->len == 0 ||
+           fail(error, ERROR_FAILED, "%s; see 'fatia policy apply'", count);
+}
+
+static bool ask(const ChangePlan *plan, GError **error)
+{
+    char answer[8] = "";
+    fprintf(stderr, "Change cluster %s so? [y/N] ", config_fact(plan->live, "ClusterName"));
+    if (!fgets(answer, sizeof answer, stdin))
+        fputc('\n', stderr);
+    return g_ascii_tolower(*answer) == 'y' ||
+           fail(error, ERROR_FAILED, "nothing was changed; answer y, or add --yes");
+}
+
+/* The answer may come hours later, so the plan is made again, and must be the same. */
+static bool confirm(ChangePlan **plan, Inputs *inputs, ApplyFiles *files,
+                    const CommandRequest *command, GError **error)
+{
+    if (!ask(*plan, error))
+        return false;
+    g_auto(GStrv) shown = differences_describe((*plan)->differences);
+    g_clear_pointer(plan, change_plan_destroy);
+    if (!(*plan = make_plan(inputs, command, error)))
+        return false;
+    g_auto(GStrv) now = differences_describe((*plan)->differences);
+    if (!strv_equal(shown, now))
+        return fail(error, ERROR_FAILED,
+                    "nothing was changed, since the cluster has changed while this waited; run it "
+                    "again");
+    apply_files_clear(files);
+    *files = (ApplyFiles){0};
+    return apply_files_prepare(files, *plan, command_request_option(command, "include"), error);
+}
+
+static void print_outcome(const ChangePlan *plan, const ApplyFiles *files, bool is_done)
+{
+    if (files->include.text && (plan->differences->len > 0 || !plan->files->included))
+        apply_files_instruct(files, plan);
+    else if (is_done && plan->spared && *plan->spared)
+        puts("Slurm follows the policy, apart from what is left out.");
+    else if (is_done)
+        puts(plan->differences->len ? "Slurm now follows the policy."
+                                    : "Slurm follows the policy already.");
+}
+
+bool command_policy_apply(const Invocation *invocation, GError **error)
+{
+    const CommandRequest *command = &invocation->command;
+    g_auto(Inputs) inputs = {0};
+    g_auto(ApplyFiles) files = {0};
+    g_autoptr(ChangePlan) plan = make_plan(&inputs, command, error);
+    if (!plan ||
+        !apply_files_prepare(&files, plan, command_request_option(command, "include"), error))
+        return false;
+    g_autoptr(json_t) report = show_plan(plan, &inputs, files.include.notes, invocation->json);
+    if (plan->differences->len > 0 && !command_request_option(command, "yes") &&
+        !confirm(&plan, &inputs, &files, command, error))
+        return false;
+
+    if (!apply_files_save_undo(&files, plan, error))
+        return false;
+    if (files.undo_script && !invocation->json)
+        print_line(stdout, "To go back, run ", files.undo_script);
+    fflush(stdout);
+    if (!change_plan_add_qos(plan, error) || !apply_files_save_include(&files, error))
+        return false;
+    if (files.include.text && !invocation->json)
+        print_line(stdout, "Wrote ", files.path);
+    fflush(stdout);
+    g_auto(GStrv) unannounced = NULL;
+    bool is_done = change_plan_carry_out(plan, clock_now(), &unannounced, error);
+
+    json_object_update_new(report, json_pack("{sb so so sb s[]}", "applied", is_done, "undo_script",
+                                             json_of_text(files.undo_script), "include_file",
+                                             json_of_text(files.path), "needs_restart",
+                                             change_plan_touches(plan, PART_CONF), "unannounced"));
+    add_notes(json_object_get(report, "unannounced"), unannounced);
+    if (invocation->json)
+        print_json(report);
+    else
+        print_outcome(plan, &files, is_done);
+    fflush(stdout);
+    for (char **line = unannounced; !invocation->json && line && *line; line++)
+        print_line(stderr, "not announced: ", *line);
+    return is_done &&
+           (!unannounced || fail(error, ERROR_FAILED,
+                                 "the changes were made, but the cluster has others too, "
+                                 "by Slurm or by somebody else; check them"));
+}

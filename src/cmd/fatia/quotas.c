@@ -1,0 +1,62 @@
+/* fatia quota - GPU-hours used, held and left. */
+#include "cmd/fatia/quotas.h"
+
+#include "cmd/fatia/commands.h"
+#include "cmd/fatia/table.h"
+
+static const char *hours(Output *out, const json_t *quota, const char *part)
+{
+    return output_number(out, json_number_at(quota, output_format(out, "%s_gpu_hours", part)));
+}
+
+const char *quota_describe(Output *out, const json_t *quota)
+{
+    if (json_is_null(json_object_get(quota, "limit_gpu_hours")))
+        return NULL;
+    return output_format(out, "%s of %s GPU-hours left: %s used, and %s held by running jobs",
+                         hours(out, quota, "available"), hours(out, quota, "limit"),
+                         hours(out, quota, "used"), hours(out, quota, "held"));
+}
+
+static const char *describe_rule(const json_t *billing)
+{
+    if (json_is_at(billing, "rule", "MAX_TRES"))
+        return " A job pays only for the dearest of its GPUs, CPUs and memory.";
+    if (json_is_at(billing, "rule", "MAX_TRES_GRES"))
+        return " A job pays for its GPUs, and for the dearer of its CPUs and memory.";
+    return "";
+}
+
+void print_quota(Output *out, const CommandRequest *command)
+{
+    const json_t *quota = out->report;
+    const char *who = json_is_at(quota, "user", out->reader)
+                          ? "You have"
+                          : output_format(out, "%s has", json_text_at(quota, "user"));
+    const char *state = quota_describe(out, quota);
+    output_print("", "%s %s.", who,
+                 state ? state : "no quota; use only lowers the fair-share factor");
+    const json_t *billing = json_object_get(quota, "billing");
+    double gpu = json_number_at(billing, "gpu");
+    if (state && gpu > 0 && !g_str_equal(command->name, "quota add"))
+        output_print(
+            "",
+            "An hour costs 1 for a GPU, %.3g for a CPU and %.3g for a GB of memory.%s%s A running "
+            "job holds its whole time limit, and gives back what it does not use.",
+            json_number_at(billing, "cpu") / gpu, json_number_at(billing, "memory_gb") / gpu,
+            describe_rule(billing),
+            json_object_get(quota, "rates_differ")
+                ? " Some partitions or types of GPU have other rates, which 'fatia cost' shows."
+                : "");
+}
+
+void print_quotas(Output *out, const CommandRequest *command)
+{
+    Table *table =
+        table_create((const char *[]){"USER", ">GPU-HOURS", ">USED", ">HELD", ">LEFT", NULL});
+    FOR_EACH_JSON(quota, json_object_get(out->report, "quotas"))
+        table_add(table, (const char *[]){json_text_at(quota, "user"), hours(out, quota, "limit"),
+                                          hours(out, quota, "used"), hours(out, quota, "held"),
+                                          hours(out, quota, "available")});
+    table_finish_or(table, "There is no quota that you may see.");
+}

@@ -1,0 +1,157 @@
+/* fatia report - the history, summed up or job by job. */
+#include "protocol/report.h"
+#include "base/error.h"
+#include "client/client.h"
+#include "cmd/fatia/capacity.h"
+#include "cmd/fatia/commands.h"
+#include "cmd/fatia/table.h"
+#include "model/report_csv.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_JOBS_IN_TABLE = 50000, MAX_NAME_LENGTH = 24 };
+
+typedef struct {
+    Output *out;
+    const char *by;
+    bool is_by_job, is_json;
+    Table *table; /* NULL for JSON and CSV */
+    size_t count; /* of the rows so far */
+} ReportPrinter;
+
+static bool ask(char **options, ReportReply *reply, GError **error)
+{
+    Message *request = message_of(MESSAGE_REPORT, command_request_fields,
+                                  &(CommandRequest){"report", NULL, options});
+    if (!report_reply_read(client_ask(request, error), reply, error))
+        return false;
+    client_warn_if_stale(reply->head);
+    return true;
+}
+
+static void add_to_table(const ReportPrinter *printer, const ReportRow *row)
+{
+    Output *out = printer->out;
+    const ReportMetrics *figures = &row->metrics;
+    const char *jobs = row->user
+                           ? output_format(out, "%s: %.*s", row->user, MAX_NAME_LENGTH, row->name)
+                       : printer->is_by_job ? pool_count(out->strings, row->jobs, "job")
+                                            : output_format(out, "%" PRId64, row->jobs);
+    table_add(
+        printer->table,
+        (const char *[]){
+            row->subject, jobs, output_amount(out, figures->reserved_gpu_hours),
+            pool_percent(out->strings, figures->gpu_efficiency),
+            output_amount(out, figures->reserved_cpu_hours),
+            pool_percent(out->strings, figures->cpu_efficiency),
+            output_amount(out, figures->charge),
+            row->jobs ? output_duration(out, llround(figures->median_wait_seconds * SECOND)) : "-",
+            output_amount(out, figures->gpu_energy_kwh)});
+}
+
+static bool print_rows(ReportPrinter *printer, Cursor *rows, GError **error)
+{
+    for (; rows->left > 0; printer->count++) {
+        g_auto(ReportRow) row = {0};
+        if (!report_row_read(rows, &row, error))
+            return false;
+        if (printer->is_json) {
+            g_autoptr(json_t) report = report_row_json(&row, printer->by);
+            g_autofree char *text = json_dumps(report, JSON_ENSURE_ASCII);
+            printf("%s\n    %s", printer->count ? "," : "", text);
+        } else if (printer->table) {
+            add_to_table(printer, &row);
+        } else {
+            report_csv_write_row(stdout, &row, printer->out->zone);
+        }
+    }
+    return true;
+}
+
+/* A page at a time, so that a million jobs need no more memory than a few. */
+static bool print_jobs(ReportPrinter *printer, const CommandRequest *command,
+                       const ReportReply *first, GError **error)
+{
+    g_auto(ReportReply) out = {0};
+    g_auto(GStrv) options = report_next_page(command->options, first, true);
+    while (options && !ferror(stdout)) {
+        if (!ask(options, &out, error) || !print_rows(printer, &out.rows, error))
+            return false;
+        g_strfreev(options);
+        options = report_next_page(command->options, &out, false);
+    }
+    return true;
+}
+
+static void finish_table(const ReportPrinter *printer, const ReportRow *total)
+{
+    Output *out = printer->out;
+    if (printer->count > 0)
+        add_to_table(printer, total);
+    table_finish_or(printer->table, "No such job ran in that period.");
+    if (printer->count == 0)
+        return;
+    putchar('\n');
+    double measured = total->metrics.measured_cpu_hours / total->metrics.reserved_cpu_hours;
+    output_print(
+        "",
+        "Hours are those reserved, and USED is the part that was busy. WAIT is the median, and KWH "
+        "the GPUs' energy.%s",
+        measured < 0.95
+            ? output_format(out,
+                            " USED and KWH are of what was measured, which is %s of the CPU-hours.",
+                            pool_percent(out->strings, measured))
+            : "");
+    const json_t *capacity = json_object_get(out->report, "capacity");
+    bool has_gpus =
+        json_is_object(json_object_get(capacity, "gpus")) && total->metrics.reserved_gpu_hours > 0;
+    output_print_privacy(out);
+    if (!printer->is_by_job && capacity)
+        print_capacity(out, json_object_get(capacity, has_gpus ? "gpus" : "cpus"),
+                       has_gpus ? "GPUs" : "CPUs");
+}
+
+/* All but its rows, and left open for them. */
+static void begin_json(json_t *head, const ReportRow *total)
+{
+    json_object_set_new(head, "total", report_row_json(total, NULL));
+    g_autofree char *text = json_dumps(head, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    printf("%.*s,\n  \"rows\": [", (int)(strlen(text) - strlen("\n}")), text);
+}
+
+bool command_report(const Invocation *invocation, GError **error)
+{
+    g_auto(ReportReply) reply = {0};
+    g_auto(ReportRow) total = {0};
+    if (!ask(invocation->command.options, &reply, error) ||
+        !report_row_read(&reply.rows, &total, error))
+        return false;
+    g_auto(Output) out = output_open(reply.head);
+    ReportPrinter printer = {&out, json_text_at(reply.head, "by"),
+                             json_is_at(reply.head, "by", "job"), invocation->json};
+    if (invocation->json)
+        begin_json(reply.head, &total);
+    else if (command_request_option(&invocation->command, "csv"))
+        report_csv_write_headings(stdout, printer.by);
+    else if (printer.is_by_job && total.jobs > MAX_JOBS_IN_TABLE)
+        return fail(
+            error, ERROR_FAILED,
+            "%" PRId64
+            " jobs are too many for a table; use --csv, or choose fewer with --from or --user",
+            total.jobs);
+    else
+        printer.table = table_create(
+            (const char *[]){output_keep(&out, g_ascii_strup(printer.by, -1)),
+                             printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
+                             ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH", NULL});
+
+    bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->command, &reply, error)
+                                      : print_rows(&printer, &reply.rows, error);
+    if (invocation->json && is_whole)
+        puts("\n  ]\n}");
+    else if (printer.table)
+        finish_table(&printer, &total);
+    return is_whole;
+}

@@ -1,0 +1,90 @@
+/* job_fields.h - a job's fields, spelt as Slurm spells them. squeue, scontrol and sacct choose from
+ * these, and add their own from JOB_FIELD_OWN on. */
+#pragma once
+
+#include "client/client.h"
+
+typedef enum {
+    JOB_FIELD_BLANK,
+    JOB_FIELD_NULL,          /* "(null)" */
+    JOB_FIELD_NOT_AVAILABLE, /* "N/A" */
+    JOB_FIELD_ZERO,
+    JOB_FIELD_ID,
+    JOB_FIELD_LABEL, /* "7_[2-9]" */
+    JOB_FIELD_ARRAY_ID,
+    JOB_FIELD_ARRAY_TASKS,
+    JOB_FIELD_DEPENDENCY,
+    JOB_FIELD_REQUEUE,
+    JOB_FIELD_RESTARTS,
+    JOB_FIELD_IS_BATCH,
+    JOB_FIELD_TASKS_PER_NODE,
+    JOB_FIELD_CPUS_PER_GPU,
+    JOB_FIELD_MEMORY_PER_GPU,
+    JOB_FIELD_SYSTEM_COMMENT,
+    JOB_FIELD_DERIVED_EXIT_CODE, /* needs the steps */
+
+    JOB_FIELD_NAME,
+    JOB_FIELD_USER,
+    JOB_FIELD_UID,
+    JOB_FIELD_GROUP,
+    JOB_FIELD_GID,
+    JOB_FIELD_ACCOUNT,
+    JOB_FIELD_PARTITION,
+    JOB_FIELD_QOS,
+    JOB_FIELD_RESERVATION,
+    JOB_FIELD_CLUSTER,
+    JOB_FIELD_COMMENT,
+    JOB_FIELD_COMMAND,
+    JOB_FIELD_WORK_DIR,
+    JOB_FIELD_STDIN,
+    JOB_FIELD_STDOUT,
+    JOB_FIELD_STDERR,
+    JOB_FIELD_STATE,
+    JOB_FIELD_STATE_CODE,
+    JOB_FIELD_REASON,
+    JOB_FIELD_EXIT_CODE,
+    JOB_FIELD_PRIORITY,
+    JOB_FIELD_PRIORITY_FRACTION,
+    JOB_FIELD_NICE,
+    JOB_FIELD_NODES,
+    JOB_FIELD_NODE_LIST,
+    JOB_FIELD_ASKED_NODE,
+    JOB_FIELD_CPUS,
+    JOB_FIELD_CPUS_PER_NODE,
+    JOB_FIELD_CPUS_PER_TASK,
+    JOB_FIELD_TASKS,
+    JOB_FIELD_MIN_MEMORY,
+    JOB_FIELD_TRES,
+    JOB_FIELD_GPUS_PER_NODE,
+    JOB_FIELD_GPUS_PER_JOB,
+    JOB_FIELD_GPUS_PER_TASK,
+    JOB_FIELD_OVERSUBSCRIBE,
+    JOB_FIELD_OWN,
+} JobField;
+
+/* A CellReader over JobRow jobs. */
+char *job_field_read(const void *job_row, int field);
+
+char *job_field_number(int64_t number);
+
+/* In SLURM_TIME_FORMAT, if that is set. `absent` stands for 0. */
+char *job_field_time(const JobList *list, Instant instant, const char *absent);
+
+/* Past, or else as planned; 0 if there is no telling. */
+Instant job_field_start(const JobRow *job_row);
+Instant job_field_end(const JobRow *job_row);
+
+/* "7_2.batch", after `job`, which it takes over. */
+char *job_field_step_id(char *job, const Step *step);
+
+Duration job_field_step_elapsed(const JobRow *job_row, const Step *step);
+
+/* Whether ids, as job_refs_parse gives them, choose one of the job's steps, or for NULL the job
+ * itself. NULL chooses all. */
+bool job_field_is_chosen(const GArray *refs, const Job *job, const Step *step);
+
+/* What the job costs an hour. */
+double job_field_billing(const JobRow *job_row);
+
+/* The line that -l puts above a table. */
+void print_date_line(Instant now, GTimeZone *zone);

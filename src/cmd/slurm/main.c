@@ -1,0 +1,32 @@
+/* Slurm's commands: one program, which goes by the name that it was started under. */
+#include "client/slurm_commands.h"
+#include "cmd/slurm/step/stepd.h"
+#include "protocol/steps.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    SlurmCommand *run;
+} commands[] = {
+    {"sacct", sacct},     {"sacctmgr", sacctmgr}, {"salloc", salloc}, {"sbatch", sbatch},
+    {"scancel", scancel}, {"scontrol", scontrol}, {"seff", seff},     {"sinfo", sinfo},
+    {"sprio", sprio},     {"squeue", squeue},     {"srun", srun},     {"sshare", sshare},
+    {"sstat", sstat},     {STEPD_NAME, stepd},
+};
+
+int main(int argc, char **argv)
+{
+    argv[0] = program_invocation_short_name;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (!g_str_equal(argv[0], commands[i].name))
+            continue;
+        int status = commands[i].run(argc, argv);
+        return fflush(stdout) == 0 && !ferror(stdout)
+                   ? status
+                   : command_error("cannot write the output: %s", g_strerror(errno));
+    }
+    command_error("start it through one of its links, such as sbatch or squeue");
+    return 2;
+}

@@ -1,0 +1,328 @@
+#include "cmd/slurm/sacct_columns.h"
+
+#include "base/foreach.h"
+#include "base/size.h"
+#include "cmd/slurm/job_fields.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    STATE = JOB_FIELD_OWN,
+    EXIT_CODE,
+    SUBMIT,
+    ELIGIBLE,
+    START,
+    END,
+    ELAPSED,
+    ELAPSED_RAW,
+    CPU_TIME,
+    CPU_TIME_RAW,
+    USER_CPU,
+    SYSTEM_CPU,
+    TOTAL_CPU,
+    GIVEN_TRES,
+    NODE_LIST,
+    STEP_TASKS,
+    SUSPENDED,
+    /* A step has none of these. */
+    WAITED,
+    CPU_WAITED,
+    CPU_WAITED_RAW,
+    LIMIT,
+    LIMIT_RAW,
+    MEMORY,
+    ASKED_TRES,
+    COMMENT,
+    FAILURE,
+    SUBMIT_LINE,
+    KEY,
+    USE, /* and on, as in use_columns.h */
+};
+
+#define MEASURED(subject, over, show) (USE + USE_COLUMN(subject, OVER_##over, SHOW_##show))
+
+/* What Fatia does not measure is blank. */
+const Column sacct_columns[] = {
+    {"Account", JOB_FIELD_ACCOUNT, .width = 10},
+    {"AdminComment", JOB_FIELD_BLANK, .width = 14},
+    {"AllocCPUS", JOB_FIELD_CPUS, .width = 10},
+    {"AllocNodes", JOB_FIELD_NODES, .width = 10},
+    {"AllocTRES", GIVEN_TRES, .width = 10},
+    {"AssocID", JOB_FIELD_BLANK, .width = 7},
+    {"AveCPU", MEASURED(METRIC_CPU, AVE, FIGURE), .width = 10},
+    {"AveCPUFreq", JOB_FIELD_BLANK, .width = 10},
+    {"AveDiskRead", MEASURED(METRIC_READ, AVE, FIGURE), .width = 14},
+    {"AveDiskWrite", MEASURED(METRIC_WRITTEN, AVE, FIGURE), .width = 14},
+    {"AvePages", MEASURED(METRIC_PAGES, AVE, FIGURE), .width = 10},
+    {"AveRSS", MEASURED(METRIC_RSS, AVE, FIGURE), .width = 10},
+    {"AveVMSize", MEASURED(METRIC_SIZE, AVE, FIGURE), .width = 10},
+    {"BlockID", JOB_FIELD_BLANK, .width = 16},
+    {"Cluster", JOB_FIELD_CLUSTER, .width = 10},
+    {"Comment", COMMENT, .width = 14},
+    {"Constraints", JOB_FIELD_BLANK, .width = 19},
+    {"ConsumedEnergy", MEASURED(ENERGY, TOT, FIGURE), .width = 14},
+    {"ConsumedEnergyRaw", MEASURED(ENERGY_RAW, TOT, FIGURE), .width = 17},
+    {"Container", JOB_FIELD_BLANK, .width = 19},
+    {"CPUTime", CPU_TIME, .width = 10},
+    {"CPUTimeRAW", CPU_TIME_RAW, .width = 10},
+    {"DBIndex", KEY, .width = 7},
+    {"DerivedExitCode", JOB_FIELD_DERIVED_EXIT_CODE, .width = 15},
+    {"Elapsed", ELAPSED, .width = 10},
+    {"ElapsedRaw", ELAPSED_RAW, .width = 10},
+    {"Eligible", ELIGIBLE, .width = 19},
+    {"End", END, .width = 19},
+    {"ExitCode", EXIT_CODE, .width = 8},
+    {"Flags", JOB_FIELD_BLANK, .width = 19},
+    {"GID", JOB_FIELD_GID, .width = 6},
+    {"Group", JOB_FIELD_GROUP, .width = 9},
+    {"JobID", JOB_FIELD_LABEL, .width = -12},
+    {"JobIDRaw", JOB_FIELD_ID, .width = -12},
+    {"JobName", JOB_FIELD_NAME, .width = 10},
+    {"Layout", JOB_FIELD_BLANK, .width = 9},
+    {"MaxDiskRead", MEASURED(METRIC_READ, MAX, FIGURE), .width = 12},
+    {"MaxDiskReadNode", MEASURED(METRIC_READ, MAX, NODE), .width = 15},
+    {"MaxDiskReadTask", MEASURED(METRIC_READ, MAX, TASK), .width = 15},
+    {"MaxDiskWrite", MEASURED(METRIC_WRITTEN, MAX, FIGURE), .width = 12},
+    {"MaxDiskWriteNode", MEASURED(METRIC_WRITTEN, MAX, NODE), .width = 16},
+    {"MaxDiskWriteTask", MEASURED(METRIC_WRITTEN, MAX, TASK), .width = 16},
+    {"MaxPages", MEASURED(METRIC_PAGES, MAX, FIGURE), .width = 8},
+    {"MaxPagesNode", MEASURED(METRIC_PAGES, MAX, NODE), .width = 12},
+    {"MaxPagesTask", MEASURED(METRIC_PAGES, MAX, TASK), .width = 14},
+    {"MaxRSS", MEASURED(METRIC_RSS, MAX, FIGURE), .width = 10},
+    {"MaxRSSNode", MEASURED(METRIC_RSS, MAX, NODE), .width = 10},
+    {"MaxRSSTask", MEASURED(METRIC_RSS, MAX, TASK), .width = 10},
+    {"MaxVMSize", MEASURED(METRIC_SIZE, MAX, FIGURE), .width = 10},
+    {"MaxVMSizeNode", MEASURED(METRIC_SIZE, MAX, NODE), .width = 14},
+    {"MaxVMSizeTask", MEASURED(METRIC_SIZE, MAX, TASK), .width = 14},
+    {"McsLabel", JOB_FIELD_BLANK, .width = 12},
+    {"MinCPU", MEASURED(METRIC_CPU, MIN, FIGURE), .width = 10},
+    {"MinCPUNode", MEASURED(METRIC_CPU, MIN, NODE), .width = 10},
+    {"MinCPUTask", MEASURED(METRIC_CPU, MIN, TASK), .width = 10},
+    {"NCPUS", JOB_FIELD_CPUS, .width = 10},
+    {"NNodes", JOB_FIELD_NODES, .width = 8},
+    {"NodeList", NODE_LIST, .width = 15},
+    {"NTasks", STEP_TASKS, .width = 8},
+    {"Partition", JOB_FIELD_PARTITION, .width = 10},
+    {"Priority", JOB_FIELD_PRIORITY, .width = 10},
+    {"QOS", JOB_FIELD_QOS, .width = 10},
+    {"QOSRAW", JOB_FIELD_BLANK, .width = 6},
+    {"Reason", JOB_FIELD_REASON, .width = 22},
+    {"ReqCPUFreq", JOB_FIELD_BLANK, .width = 10},
+    {"ReqCPUFreqGov", JOB_FIELD_BLANK, .width = 13},
+    {"ReqCPUFreqMax", JOB_FIELD_BLANK, .width = 13},
+    {"ReqCPUFreqMin", JOB_FIELD_BLANK, .width = 13},
+    {"ReqCPUS", JOB_FIELD_CPUS, .width = 8},
+    {"ReqMem", MEMORY, .width = 10},
+    {"ReqNodes", JOB_FIELD_NODES, .width = 8},
+    {"ReqTRES", ASKED_TRES, .width = 10},
+    {"Reservation", JOB_FIELD_RESERVATION, .width = 20},
+    {"ReservationId", JOB_FIELD_RESERVATION, .width = 13},
+    {"Reserved", WAITED, .width = 10},
+    {"ResvCPU", CPU_WAITED, .width = 10},
+    {"ResvCPURAW", CPU_WAITED_RAW, .width = 10},
+    {"Start", START, .width = 19},
+    {"State", STATE, .width = 10},
+    {"Submit", SUBMIT, .width = 19},
+    {"SubmitLine", SUBMIT_LINE, .width = 20},
+    {"Suspended", SUSPENDED, .width = 10},
+    {"SystemComment", FAILURE, .width = 14},
+    {"SystemCPU", SYSTEM_CPU, .width = 10},
+    {"Timelimit", LIMIT, .width = 10},
+    {"TimelimitRaw", LIMIT_RAW, .width = 12},
+    {"TotalCPU", TOTAL_CPU, .width = 10},
+    {"TRESUsageInAve", MEASURED(TRES_IN, AVE, FIGURE), .width = 14},
+    {"TRESUsageInMax", MEASURED(TRES_IN, MAX, FIGURE), .width = 14},
+    {"TRESUsageInMaxNode", MEASURED(TRES_IN, MAX, NODE), .width = 18},
+    {"TRESUsageInMaxTask", MEASURED(TRES_IN, MAX, TASK), .width = 18},
+    {"TRESUsageInMin", MEASURED(TRES_IN, MIN, FIGURE), .width = 14},
+    {"TRESUsageInMinNode", MEASURED(TRES_IN, MIN, NODE), .width = 18},
+    {"TRESUsageInMinTask", MEASURED(TRES_IN, MIN, TASK), .width = 18},
+    {"TRESUsageInTot", MEASURED(TRES_IN, TOT, FIGURE), .width = 14},
+    {"TRESUsageOutAve", MEASURED(TRES_OUT, AVE, FIGURE), .width = 15},
+    {"TRESUsageOutMax", MEASURED(TRES_OUT, MAX, FIGURE), .width = 15},
+    {"TRESUsageOutMaxNode", MEASURED(TRES_OUT, MAX, NODE), .width = 19},
+    {"TRESUsageOutMaxTask", MEASURED(TRES_OUT, MAX, TASK), .width = 19},
+    {"TRESUsageOutMin", MEASURED(TRES_OUT, MIN, FIGURE), .width = 15},
+    {"TRESUsageOutMinNode", MEASURED(TRES_OUT, MIN, NODE), .width = 19},
+    {"TRESUsageOutMinTask", MEASURED(TRES_OUT, MIN, TASK), .width = 19},
+    {"TRESUsageOutTot", MEASURED(TRES_OUT, TOT, FIGURE), .width = 15},
+    {"UID", JOB_FIELD_UID, .width = 6},
+    {"User", JOB_FIELD_USER, .width = 9},
+    {"UserCPU", USER_CPU, .width = 10},
+    {"WCKey", JOB_FIELD_BLANK, .width = 10},
+    {"WCKeyID", JOB_FIELD_BLANK, .width = 10},
+    {"WorkDir", JOB_FIELD_WORK_DIR, .width = 20},
+    {0},
+};
+
+bool sacct_needs_steps(const Layout *layout)
+{
+    return layout_shows(layout, JOB_FIELD_DERIVED_EXIT_CODE) || layout_shows(layout, TOTAL_CPU) ||
+           layout_shows(layout, USER_CPU) || layout_shows(layout, SYSTEM_CPU) ||
+           layout_shows(layout, MEASURED(ENERGY, TOT, FIGURE)) ||
+           layout_shows(layout, MEASURED(ENERGY_RAW, TOT, FIGURE));
+}
+
+static char *describe_memory(const SacctRow *row)
+{
+    int64_t memory = job_total(&row->job_row->job).memory;
+    return row->unit ? use_format_size(memory, row->unit) : size_format(memory);
+}
+
+static char *describe_tres(const SacctRow *row)
+{
+    const Job *job = &row->job_row->job;
+    Resources total =
+        row->step ? (Resources){row->step->cpus, .gpus = row->step->gpus} : job_total(job);
+    g_autofree char *memory = describe_memory(row);
+    GString *tres = g_string_new(NULL);
+    if (!row->step)
+        g_string_printf(tres, "billing=%" PRId64 ",", (int64_t)job_field_billing(row->job_row));
+    g_string_append_printf(tres, "cpu=%" PRId64 ",", total.cpus);
+    if (total.gpus)
+        g_string_append_printf(tres, "gres/gpu=%" PRId64 ",", total.gpus);
+    g_string_append_printf(tres, "mem=%s,node=%" PRId64, memory, job->shape.nodes);
+    return g_string_free(tres, FALSE);
+}
+
+/* A job's is the sum of its steps', which tell theirs only when they end; until then its total
+ * comes from its monitor. */
+static Duration cpu_time(const SacctRow *row, int field)
+{
+    if (row->step)
+        return (field == SYSTEM_CPU ? 0 : row->step->user_time) +
+               (field == USER_CPU ? 0 : row->step->system_time);
+    Duration sum = 0;
+    FOR_EACH(const Step, step, row->job_row->steps)
+        sum += cpu_time(&(SacctRow){.step = step}, field);
+    double measured = job_is_running(&row->job_row->job) && field == TOTAL_CPU
+                          ? row->job_row->use.cpu_seconds
+                          : NAN;
+    return isnan(measured) ? sum : MAX(sum, llround(measured * SECOND));
+}
+
+/* A job that is being stopped already has the state that it will end in. */
+static char *describe_state(const Job *job)
+{
+    if (job->state == JOB_CANCELLED || (job->state == JOB_COMPLETING && job->stop == STOP_CANCEL))
+        return g_strdup_printf("CANCELLED by %u", job->cancelled_by);
+    return g_strdup(job_state_name(job->state != JOB_COMPLETING ? job->state
+                                   : job->stop                  ? JOB_REQUEUED
+                                                                : JOB_RUNNING));
+}
+
+static bool was_stopped(const Job *job)
+{
+    return job->stop || job->state == JOB_CANCELLED || job->state == JOB_TIMEOUT;
+}
+
+static Duration time_waited(const Job *job, Instant now)
+{
+    Instant until = job->start_time ? job->start_time : job->end_time ? job->end_time : now;
+    return job->eligible_time ? until - job->eligible_time : 0;
+}
+
+/* The row's run, within the period if that truncates. */
+typedef struct {
+    Instant start, end;
+    int64_t seconds;
+} RunSpan;
+
+static RunSpan span_of(const SacctRow *row)
+{
+    const Job *job = &row->job_row->job;
+    RunSpan span = row->step ? (RunSpan){row->step->start_time, row->step->end_time}
+                             : (RunSpan){job->start_time, job->end_time};
+    Duration length = row->step ? job_field_step_elapsed(row->job_row, row->step)
+                                : job_elapsed(job, row->job_row->list->site.now);
+    if (row->period && span.start) {
+        Instant until = MIN(span.start + length, row->period->until ? row->period->until : NEVER);
+        span.start = MAX(span.start, row->period->since);
+        span.end = span.end || row->period->until ? MAX(until, span.start) : 0;
+        length = MAX(until - span.start, 0);
+    }
+    span.seconds = length / SECOND;
+    return span;
+}
+
+static char *read_job(const SacctRow *row, int field)
+{
+    const Job *job = &row->job_row->job;
+    const JobList *list = row->job_row->list;
+    RunSpan span = span_of(row);
+    int64_t cpus = row->step ? row->step->cpus : job_total(job).cpus;
+    int64_t waited = time_waited(job, list->site.now) / SECOND;
+    // clang-format off
+    switch (field) {
+    case STATE:          return describe_state(job);
+    case EXIT_CODE:      return was_stopped(job) ? g_strdup("0:0")
+                                                 : job_field_read(row->job_row, JOB_FIELD_EXIT_CODE);
+    case SUBMIT:         return job_field_time(list, job->submit_time, "Unknown");
+    case ELIGIBLE:       return job_field_time(list, job->eligible_time, "Unknown");
+    case START:          return job_field_time(list, span.start, span.end ? "None" : "Unknown");
+    case END:            return job_field_time(list, span.end, "Unknown");
+    case WAITED:         return duration_format_clock(waited * SECOND);
+    case CPU_WAITED:     return duration_format_clock(waited * cpus * SECOND);
+    case CPU_WAITED_RAW: return job_field_number(waited * cpus);
+    case SUSPENDED:      return duration_format_clock(0);
+    case ELAPSED:        return duration_format_clock(span.seconds * SECOND);
+    case ELAPSED_RAW:    return job_field_number(span.seconds);
+    case CPU_TIME:       return duration_format_clock(span.seconds * cpus * SECOND);
+    case CPU_TIME_RAW:   return job_field_number(span.seconds * cpus);
+    case USER_CPU:
+    case SYSTEM_CPU:
+    case TOTAL_CPU:      return use_format_cpu_time(cpu_time(row, field));
+    case LIMIT:          return duration_format_clock(job->shape.time_limit);
+    case LIMIT_RAW:      return job->shape.time_limit == UNLIMITED
+                                ? g_strdup("UNLIMITED") : job_field_number(job->shape.time_limit / MINUTE);
+    case MEMORY:         return describe_memory(row);
+    case ASKED_TRES:     return describe_tres(row);
+    case GIVEN_TRES:     return job->start_time ? describe_tres(row) : NULL;
+    case NODE_LIST:      return g_strdup(job->node_list ? job->node_list : "None assigned");
+    case COMMENT:        return g_strdup(job->spec.comment);
+    case FAILURE:        return job->failure ? g_strdup(job->failure) : job_note(job);
+    case JOB_FIELD_RESERVATION: return g_strdup(job_reservation(job));
+    case SUBMIT_LINE:    return g_strdup(job->spec.submit_line);
+    case KEY:            return job_field_number(job->key);
+    case STEP_TASKS:     return NULL;
+    case JOB_FIELD_CPUS:      return job_field_number(cpus);
+    default:             return field >= USE ? use_column_read(field - USE, row->job_row, row->step, row->live, row->unit)
+                                            : job_field_read(row->job_row, field);
+    }
+    // clang-format on
+}
+
+static char *read_step(const SacctRow *row, int field)
+{
+    static const int of_job_alone[] = {JOB_FIELD_PARTITION,  JOB_FIELD_QOS,
+                                       JOB_FIELD_USER,       JOB_FIELD_UID,
+                                       JOB_FIELD_GROUP,      JOB_FIELD_GID,
+                                       JOB_FIELD_REASON,     JOB_FIELD_WORK_DIR,
+                                       JOB_FIELD_PRIORITY,   JOB_FIELD_DERIVED_EXIT_CODE,
+                                       JOB_FIELD_RESERVATION};
+    for (size_t i = 0; i < G_N_ELEMENTS(of_job_alone); i++)
+        if (field == of_job_alone[i])
+            return NULL;
+    const Step *step = row->step;
+    // clang-format off
+    switch (field) {
+    case JOB_FIELD_ID:
+    case JOB_FIELD_LABEL: return job_field_step_id(job_field_read(row->job_row, field), step);
+    case JOB_FIELD_NAME:  return g_strdup(step->name);
+    case STATE:      return g_strdup(job_state_name(step->state));
+    case EXIT_CODE:  return step->state == JOB_OUT_OF_MEMORY
+                            ? g_strdup_printf("0:%d", OUT_OF_MEMORY_SIGNAL)
+                            : g_strdup_printf("%u:%u", step->exit_code, step->exit_signal);
+    case STEP_TASKS: return job_field_number(step->tasks);
+    case SUBMIT:
+    case ELIGIBLE:   return read_job(row, START);
+    default:         return field >= WAITED && field < USE ? NULL : read_job(row, field);
+    }
+    // clang-format on
+}
+
+char *sacct_read(const void *row, int field)
+{
+    return ((const SacctRow *)row)->step ? read_step(row, field) : read_job(row, field);
+}

@@ -1,0 +1,27 @@
+/* monitor_client.h - srun's and salloc's side of protocol/steps.h: a connection to a job's monitor.
+ */
+#pragma once
+
+#include "protocol/steps.h"
+
+typedef struct {
+    int64_t id;
+    int fd;
+    Hello hello;
+    bool is_stopped; /* by a cancel, its time limit or its memory */
+} MonitorConnection;
+
+/* `job` is an id, or a task such as "7_2". */
+MonitorConnection *monitor_connect(const char *job, GError **error);
+void monitor_disconnect(MonitorConnection *monitor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MonitorConnection, monitor_disconnect)
+
+/* One of the job's variables; NULL or 0 if it has none. */
+const char *monitor_variable(const MonitorConnection *monitor, const char *name);
+int64_t monitor_variable_number(const MonitorConnection *monitor, const char *name);
+
+/* Makes the job end when this process does. */
+void monitor_attach(const MonitorConnection *monitor);
+
+/* Ends an attended job with that wait status, or else as cancelled, and sees it out. */
+void monitor_release(const MonitorConnection *monitor, int status, bool is_cancelled);

@@ -1,0 +1,27 @@
+/* sessions.h - the tokens that stand for people on the dashboard. */
+#pragma once
+
+#include "base/json.h"
+#include "daemon/daemon.h"
+#include "store/logins.h"
+
+/* Makes one in the store's open transaction, and returns its "token" and "expiry_time". Unless it
+ * is for metrics, login_check_user must have passed just before. */
+json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid);
+
+/* NULL unless the token is of that kind and has not expired. */
+Login *login_find(const Daemon *daemon, const char *token, LoginKind kind);
+
+/* For a MESSAGE_WITH_TOKEN: makes `caller` whoever its token stands for, and returns the request
+ * within. */
+Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *caller, GError **error);
+
+/* Both are false without an error while the system is being asked, and the loop wakes when it has
+ * answered. `asked_at` is when the request came, by clock_uptime.
+ *
+ * The first tells whether a user may have a login. The second checks the login that a request
+ * comes with, makes or redeems, if any, and ends one whose user has been locked out. */
+bool login_check_user(const Daemon *daemon, const char *user, uid_t uid, Duration asked_at,
+                      GError **error);
+bool login_check_request(const Daemon *daemon, const Caller *caller, const Message *request,
+                         Duration asked_at, GError **error);

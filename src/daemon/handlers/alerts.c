@@ -1,0 +1,49 @@
+/* alerts.c - reading one's alerts, clearing them, and trying out their delivery. */
+#include "daemon/handlers/handler.h"
+
+enum { DEFAULT_LIMIT = 50, MAX_LIMIT = 10000, SINGLE_TESTS = 5 };
+
+bool handle_alerts(Context *ctx, GError **error)
+{
+    const char *user = arg_option(ctx, "user") ? arg_option(ctx, "user") : ctx->caller;
+    int64_t limit = DEFAULT_LIMIT;
+    if (!ctx->is_admin && !g_str_equal(user, ctx->caller))
+        return fail(error, ERROR_DENIED, "only an admin may read another's alerts");
+    if (!arg_count(ctx, "limit", 1, MAX_LIMIT, &limit, error))
+        return false;
+    g_autoptr(GPtrArray) found = store_inbox(
+        ctx->store, user, command_request_option(ctx->command, "all"), limit + 1, error);
+    if (!found)
+        return false;
+    json_t *alerts = json_array();
+    for (guint i = MIN(found->len, limit); i-- > 0;) {
+        const Alert *alert = found->pdata[i];
+        json_t *report = alert_to_json(alert);
+        json_object_set_new(report, "cleared", json_boolean(alert->is_cleared));
+        json_array_append_new(alerts, report);
+    }
+    json_object_update_new(ctx->report,
+                           json_pack("{so so sb}", "user", json_of_text(user), "alerts", alerts,
+                                     "has_earlier", found->len > limit));
+    return true;
+}
+
+bool handle_alerts_clear(Context *ctx, GError **error)
+{
+    json_object_set_new(ctx->report, "cleared",
+                        json_integer(store_count_uncleared(ctx->store, ctx->caller)));
+    store_clear_inbox(ctx->store, ctx->caller);
+    return true;
+}
+
+bool handle_alerts_test(Context *ctx, GError **error)
+{
+    alert_raise(ctx->alerts,
+                &(AlertSpec){"test", NULL, alert_printf(ctx->alerts, "A test for %s", ctx->caller),
+                             "Alerts reach you this way. There is nothing to do.", ctx->caller,
+                             .plural = "tests", .singles = SINGLE_TESTS});
+    json_object_update_new(ctx->report,
+                           json_pack("{sb sb}", "mail", ctx->policy->alerts.mail.url != NULL,
+                                     "webhook", ctx->policy->alerts.webhook.url != NULL));
+    return true;
+}

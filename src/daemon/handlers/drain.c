@@ -1,0 +1,43 @@
+#include "daemon/handlers/drain.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "os/clock.h"
+
+#include <string.h>
+
+enum { MAX_REASON_LENGTH = 1024 };
+
+Message *handle_drain(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_autoptr(Drain) drain = g_new0(Drain, 1);
+    if (!record_read(&body, drain_fields, drain, error))
+        return NULL;
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED,
+             "only root and the policy's admins may change a node or a partition");
+        return NULL;
+    }
+    if (!drain->name || (drain->reason && strlen(drain->reason) > MAX_REASON_LENGTH)) {
+        fail(error, ERROR_USAGE, "give a name, and a reason of at most %d bytes",
+             MAX_REASON_LENGTH);
+        return NULL;
+    }
+    g_free(drain->user);
+    drain->user = g_strdup(caller->name);
+    drain->since = clock_now();
+    if (!engine_drain(daemon->engine, drain, error))
+        return NULL;
+    g_autofree char *subject =
+        g_strconcat(drain->is_partition ? "partition " : "node ", drain->name, NULL);
+    store_add_audit(daemon->store,
+                    &(AuditEntry){0, drain->since, caller->name,
+                                  drain->reason ? "admin drain" : "admin resume", subject,
+                                  drain->reason ? "no job starts" : "jobs start again",
+                                  drain->reason});
+    if (drain->reason)
+        log_line("%s took %s out of service: %s", caller->name, drain->name, drain->reason);
+    else
+        log_line("%s put %s back in service", caller->name, drain->name);
+    return message_create(MESSAGE_DONE);
+}

@@ -1,0 +1,70 @@
+/* gpus.c - fatia admin withhold, fatia admin resume */
+#include "store/gpus.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "daemon/handlers/handler.h"
+#include "daemon/tracker/tracker.h"
+
+/* The node's GPU whose index or UUID is the command's word. */
+static const Gpu *find_gpu(const Context *ctx, GError **error)
+{
+    if (!engine_capabilities(ctx->daemon->engine).runs_jobs) {
+        fail(error, ERROR_FAILED, NOT_OUR_JOBS);
+        return NULL;
+    }
+    const Machine *machine = &((const Node *)ctx->policy->nodes.all->pdata[0])->machine;
+    const char *word = arg_word(ctx, 0);
+    for (const Gpu *gpu = machine->gpus; word && gpu < machine->gpus + machine->size.gpus; gpu++)
+        if (g_str_equal(word, alert_printf(ctx->alerts, "%u", gpu->index)) ||
+            g_ascii_strcasecmp(word, gpu->uuid) == 0)
+            return gpu;
+    fail(error, ERROR_FAILED,
+         "there is no GPU '%s'; give an index or a UUID that 'fatia status --json' lists",
+         alert_excerpt(ctx->alerts, word ? word : ""));
+    return NULL;
+}
+
+static void record(Context *ctx, const Gpu *gpu, const char *outcome)
+{
+    audit_record(ctx,
+                 (AuditEntry){.subject = (char *)alert_printf(ctx->alerts, "GPU %u", gpu->index)},
+                 "%s is %s", gpu->uuid, outcome);
+    log_line("GPU %u (%s) is %s, by %s", gpu->index, gpu->uuid, outcome, ctx->caller);
+    json_object_update_new(ctx->report, json_pack("{si so ss}", "index", gpu->index, "uuid",
+                                                  json_of_text(gpu->uuid), "state", outcome));
+    ctx->affects_jobs = true;
+}
+
+bool handle_withhold(Context *ctx, GError **error)
+{
+    const Gpu *gpu = find_gpu(ctx, error);
+    if (!gpu || !arg_require(ctx, error, "reason", NULL))
+        return false;
+    if (gpu_is_missing(gpu) && !gpu->model)
+        return fail(error, ERROR_FAILED,
+                    "GPU %u has never answered, and is withheld already; try again when it does",
+                    gpu->index);
+    g_autofree char *reason = text_printable(arg_option(ctx, "reason"));
+    store_set_withholding(ctx->store, &(Withholding){.name = gpu->uuid,
+                                                     .reason = reason,
+                                                     .user = (char *)ctx->caller,
+                                                     .since = ctx->now,
+                                                     .cause = CAUSE_ADMIN});
+    record(ctx, gpu, "withheld");
+    return true;
+}
+
+bool handle_resume(Context *ctx, GError **error)
+{
+    const Gpu *gpu = find_gpu(ctx, error);
+    if (!gpu)
+        return false;
+    const Drain *drain = engine_find_drain(ctx->daemon->engine, false, gpu->uuid);
+    if (!drain)
+        return fail(error, ERROR_FAILED, "GPU %u is not withheld", gpu->index);
+    if (!tracker_resume_gpu(ctx->daemon->tracker, gpu, error))
+        return false;
+    json_object_set_new(ctx->report, "reason", json_of_text(drain->reason));
+    record(ctx, gpu, gpu_is_missing(gpu) ? "forgotten" : "resumed");
+    return true;
+}

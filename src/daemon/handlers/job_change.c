@@ -1,0 +1,393 @@
+#include "daemon/handlers/job_change.h"
+
+#include "alerts/rules.h"
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/text.h"
+#include "daemon/handlers/jobs.h"
+#include "daemon/handlers/submit.h"
+#include "daemon/tracker/tracker.h"
+#include "model/array.h"
+#include "os/clock.h"
+#include "protocol/requests.h"
+#include "syntax/file_patterns.h"
+#include "syntax/job_edit.h"
+#include "syntax/job_ref.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { MAX_SETTINGS = 100 };
+
+typedef struct {
+    Daemon *daemon;
+    const Caller *caller;
+    const Change *change;
+    Message *reply;
+    GHashTable *others;   /* for each user but the caller, the labels of their changed jobs */
+    GPtrArray *to_cancel; /* copies of the jobs, where Slurm runs them; or NULL */
+} ChangeContext;
+
+/* A request that waits for Slurm. It is audited even if the client has gone by then. */
+typedef struct {
+    AsyncReply pending;
+    ChangeContext ctx;
+    Caller caller;
+    Change change;
+    bool is_done;
+} Cancellation;
+
+static bool check_rights(const ChangeContext *ctx, const Job *job, GError **error)
+{
+    if (caller_is_admin(ctx->daemon, ctx->caller))
+        return true;
+    g_autofree char *label = job_label(job);
+    if (!caller_owns(ctx->caller, job))
+        return fail(error, ERROR_DENIED,
+                    "job %s is %s's%s; only its owner or an admin may change it", label, job->user,
+                    g_str_equal(job->user, ctx->caller->name) ? ", under another uid" : "");
+    ChangeKind kind = ctx->change->kind;
+    bool lifts_hold = kind == CHANGE_RELEASE || kind == CHANGE_HOLD || kind == CHANGE_REQUEUE;
+    return !lifts_hold || job->hold != HOLD_ADMIN ||
+           fail(error, ERROR_DENIED, "an admin held job %s; ask one to release it", label);
+}
+
+static bool has_same_files(const Job *job, const Job *draft)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        g_autofree char *before = job_stream_path(job, stream);
+        g_autofree char *after = job_stream_path(draft, stream);
+        if (!g_str_equal(before, after))
+            return false;
+    }
+    return g_str_equal(job->spec.work_dir, draft->spec.work_dir);
+}
+
+/* They are opened as the owner, so whoever chooses them can read, overwrite or run things as the
+ * owner. A name can choose them too, through %x. */
+static bool check_files(const ChangeContext *ctx, const Job *job, const Job *draft, GError **error)
+{
+    const Caller *caller = ctx->caller;
+    return caller_owns(caller, job) || caller->uid == 0 || has_same_files(job, draft) ||
+           fail(error, ERROR_DENIED, "only %s or root may change the job's files or directory",
+                job->user);
+}
+
+static bool check_promises(const ChangeContext *ctx, const Job *job, const GArray *delays,
+                           GError **error)
+{
+    for (guint i = 0; i < delays->len && !ctx->change->force; i++) {
+        const Job *promised = g_array_index(delays, Delay, i).job;
+        if (g_str_equal(promised->user, job->user))
+            continue;
+        g_autofree char *label = job_label(promised);
+        g_autofree char *time =
+            calendar_format(promised->promised_start, ctx->daemon->policy->zone, "%F %H:%M");
+        return fail(error, ERROR_FAILED,
+                    "that would delay %s's job %s, which was promised a start by %s; give less "
+                    "time, or add --force, and %s will be told",
+                    promised->user, label, time, promised->user);
+    }
+    return true;
+}
+
+/* A longer limit may take the hardware that another user's job was promised. */
+static bool edit_running(const ChangeContext *ctx, const Job *job, Job *draft, GError **error)
+{
+    Engine *engine = ctx->daemon->engine;
+    g_autoptr(GArray) delays =
+        engine_promises_delayed_by(engine, job, draft->spec.request.time_limit);
+    if (!check_promises(ctx, job, delays, error) || !engine_edit(engine, job, draft, error))
+        return false;
+    g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
+    g_autofree char *label = job_label(job);
+    for (guint i = 0; i < delays->len; i++) {
+        const Delay *delay = &g_array_index(delays, Delay, i);
+        alert_promise_moved(&alerts, delay->job, delay->start,
+                            alert_printf(&alerts, "%s, an admin, gave %s's job %s more time",
+                                         ctx->caller->name, job->user, label));
+    }
+    return true;
+}
+
+static bool update(const ChangeContext *ctx, const Job *job, GError **error)
+{
+    Daemon *daemon = ctx->daemon;
+    g_autoptr(Job) draft = job_copy(job);
+    if (!job_edit(draft, ctx->change->settings, clock_now(), daemon->policy->zone, error) ||
+        !check_texts(draft, error) || !check_files(ctx, job, draft, error) ||
+        !check_nice(daemon, ctx->caller, draft->spec.nice, job->spec.nice, error))
+        return false;
+    bool is_admin = caller_is_admin(daemon, ctx->caller);
+    if (!is_admin && job_is_running(job) && draft->spec.request.time_limit > job->shape.time_limit)
+        return fail(error, ERROR_DENIED, "only an admin may give a running job more time; ask one");
+    if (!is_admin && !job_check_owner_edit(draft, ctx->change->settings, error))
+        return false;
+    if (!caller_owns(ctx->caller, job))
+        job_note_admin_edit(draft, ctx->change->settings);
+    return job_is_running(job) ? edit_running(ctx, job, draft, error)
+                               : engine_edit(daemon->engine, job, draft, error);
+}
+
+/* `chosen` is a copy, with only the tasks that were named. */
+static bool change_job(const ChangeContext *ctx, const Job *chosen, GError **error)
+{
+    Engine *engine = ctx->daemon->engine;
+    if (!check_rights(ctx, chosen, error))
+        return false;
+    if (ctx->to_cancel) {
+        g_ptr_array_add(ctx->to_cancel, job_copy(chosen));
+        return true;
+    }
+    Change change = *ctx->change;
+    if (change.hold && (change.hold != HOLD_ADMIN || caller_owns(ctx->caller, chosen)))
+        change.hold = HOLD_USER;
+    if (!caller_owns(ctx->caller, chosen))
+        change.admin = ctx->caller->name;
+    if (job_has_ended(chosen))
+        return engine_requeue(engine, chosen->id, chosen->array.tasks, change.hold, error);
+    const Job *job = engine_split_array(engine, chosen->id, chosen->array.tasks);
+    return change.kind == CHANGE_UPDATE
+               ? update(ctx, job, error)
+               : engine_change(engine, job, &change, ctx->caller->uid, error);
+}
+
+static void note_refusal(const ChangeContext *ctx, int64_t id, const GError *refusal)
+{
+    record_write(ctx->reply, job_result_fields, &(JobResult){id, refusal->code, refusal->message});
+}
+
+static void note_change(const ChangeContext *ctx, const Job *job)
+{
+    if (caller_owns(ctx->caller, job))
+        return;
+    if (!g_hash_table_contains(ctx->others, job->user))
+        g_hash_table_insert(ctx->others, g_strdup(job->user),
+                            g_ptr_array_new_with_free_func(g_free));
+    g_ptr_array_add(g_hash_table_lookup(ctx->others, job->user), job_label(job));
+}
+
+/* Where Fatia runs the jobs, the alert for a job's end says who cancelled it. */
+static void tell_owner(const ChangeContext *ctx, const char *user, const char *detail)
+{
+    static const char *const verbs[] = {
+        [CHANGE_CANCEL] = "cancelled", [CHANGE_SIGNAL] = "signalled", [CHANGE_HOLD] = "held",
+        [CHANGE_RELEASE] = "released", [CHANGE_REQUEUE] = "requeued", [CHANGE_UPDATE] = "changed"};
+    ChangeKind kind = ctx->change->kind;
+    if (kind == CHANGE_CANCEL && engine_capabilities(ctx->daemon->engine).runs_jobs)
+        return;
+    g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
+    alert_jobs_changed(&alerts, user, ctx->caller->name, verbs[kind], detail);
+}
+
+static void audit_change(void *user, void *labels, void *context)
+{
+    static char *const actions[] = {
+        [CHANGE_CANCEL] = "job cancel",   [CHANGE_SIGNAL] = "job signal",
+        [CHANGE_HOLD] = "job hold",       [CHANGE_RELEASE] = "job release",
+        [CHANGE_REQUEUE] = "job requeue", [CHANGE_UPDATE] = "job update"};
+    const ChangeContext *ctx = context;
+    char **settings = ctx->change->settings;
+    g_autofree char *subject = g_strconcat("user ", user, NULL);
+    g_autofree char *jobs = text_list(labels);
+    g_autofree char *changes = settings ? g_strjoinv(" ", settings) : NULL;
+    g_autofree char *detail =
+        g_strdup_printf("job %.1000s%s%.1000s", jobs, changes ? ": " : "", changes ? changes : "");
+    store_add_audit(ctx->daemon->store,
+                    &(AuditEntry){0, clock_now(), ctx->caller->name, actions[ctx->change->kind],
+                                  subject, detail, .concerns = user});
+    tell_owner(ctx, user, detail);
+}
+
+static void collect(void *jobs, const Job *job, const QueueStatus *status)
+{
+    g_ptr_array_add(jobs, job_copy(job));
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return COMPARE((*(Job *const *)a)->id, (*(Job *const *)b)->id);
+}
+
+/* Of an array or a filter, the jobs to which the change does not apply are passed over, unless
+ * that is all of them. */
+static bool change_chosen(const ChangeContext *ctx, const JobFilter *filter, guint *count,
+                          GError **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
+    if (!visit_visible_jobs(ctx->daemon, ctx->caller, filter, collect, jobs, error))
+        return false;
+    g_ptr_array_sort(jobs, by_id);
+    guint passed_over = 0;
+    FOR_EACH(const Job, job, jobs) {
+        g_autoptr(GError) refusal = NULL;
+        if (change_job(ctx, job, &refusal)) {
+            if (!ctx->to_cancel)
+                note_change(ctx, job);
+        } else if (refusal->code != ERROR_JOB_STATE || ++passed_over == jobs->len) {
+            note_refusal(ctx, job->id, refusal);
+        }
+    }
+    *count = jobs->len;
+    return true;
+}
+
+static void note_state(void *states, const Job *job, const QueueStatus *status)
+{
+    *(unsigned *)states |= STATE_BIT(job->state);
+}
+
+static bool change_named(const ChangeContext *ctx, JobFilter filter, const JobRef *ref,
+                         GError **error)
+{
+    g_autofree char *text = ref->tasks ? g_strdup_printf("%" PRId64 "_%s", ref->id, ref->tasks)
+                                       : g_strdup_printf("%" PRId64, ref->id);
+    filter.ids = (char *[]){text, NULL};
+    guint count = 0;
+    unsigned states = 0;
+    if (!change_chosen(ctx, &filter, &count, error) ||
+        (count == 0 && !visit_visible_jobs(ctx->daemon, ctx->caller,
+                                           &(JobFilter){filter.ids, .states = ALL_STATES},
+                                           note_state, &states, error)))
+        return false;
+    g_autoptr(GError) refusal = NULL;
+    if (count == 0 && !states)
+        fail(&refusal, ERROR_NO_SUCH_JOB, "there is no job %s", text);
+    else if (count == 0 && !(states & ACTIVE_STATES))
+        fail(&refusal, ERROR_JOB_ENDED, "job %s has already ended", text);
+    if (refusal)
+        note_refusal(ctx, ref->id, refusal);
+    return true;
+}
+
+static bool read_request(Cursor body, JobFilter *filter, Change *change, GError **error)
+{
+    if (!read_filter(&body, filter, error) || !record_read(&body, change_fields, change, error))
+        return false;
+    if (change->kind > CHANGE_UPDATE || change->signal >= NSIG || change->target > TARGET_ALL)
+        return fail(error, ERROR_FAILED, "there is no such change");
+    if (change->settings && g_strv_length(change->settings) > MAX_SETTINGS)
+        return fail(error, ERROR_FAILED, "give at most %d settings at once", MAX_SETTINGS);
+    filter->states &= change->kind == CHANGE_REQUEUE && filter->ids ? ALL_STATES : ACTIVE_STATES;
+    filter->earlier_attempts = filter->states_in_period = false;
+    return true;
+}
+
+static ChangeContext petition_create(Daemon *daemon, const Caller *caller, const Change *change)
+{
+    return (ChangeContext){
+        daemon, caller, change, message_create(MESSAGE_DONE),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+}
+
+static void petition_clear(ChangeContext *ctx)
+{
+    g_clear_pointer(&ctx->reply, g_byte_array_unref);
+    g_hash_table_unref(ctx->others);
+    g_clear_pointer(&ctx->to_cancel, g_ptr_array_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChangeContext, petition_clear)
+
+static bool change_all(const ChangeContext *ctx, const JobFilter *filter, GError **error)
+{
+    g_autoptr(GArray) refs = filter->ids ? job_refs_merge(filter->ids) : NULL;
+    bool is_done = refs || change_chosen(ctx, filter, &(guint){0}, error);
+    for (guint i = 0; is_done && refs && i < refs->len; i++)
+        is_done = change_named(ctx, *filter, &g_array_index(refs, JobRef, i), error);
+    return is_done;
+}
+
+Message *handle_change(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_auto(JobFilter) filter = {0};
+    g_auto(Change) change = {0};
+    if (!read_request(body, &filter, &change, error))
+        return NULL;
+    g_auto(ChangeContext) ctx = petition_create(daemon, caller, &change);
+    bool is_done = change_all(&ctx, &filter, error);
+    g_hash_table_foreach(ctx.others, audit_change, &ctx);
+    return is_done ? g_steal_pointer(&ctx.reply) : NULL;
+}
+
+static void cancellation_clear(void *item)
+{
+    Cancellation *cancellation = item;
+    petition_clear(&cancellation->ctx);
+    change_clear(&cancellation->change);
+    g_free(cancellation->caller.name);
+}
+
+static void cancellation_release(AsyncReply *pending)
+{
+    g_rc_box_release_full(pending, cancellation_clear);
+}
+
+static Message *cancellation_collect(AsyncReply *pending)
+{
+    Cancellation *cancellation = (Cancellation *)pending;
+    return cancellation->is_done ? g_steal_pointer(&cancellation->ctx.reply) : NULL;
+}
+
+static void on_cancelled(void *context, guint count, const GError *failure)
+{
+    Cancellation *cancellation = context;
+    ChangeContext *ctx = &cancellation->ctx;
+    FOR_EACH(const Job, job, ctx->to_cancel)
+        if (job_index < count)
+            note_change(ctx, job);
+        else
+            note_refusal(ctx, job->id, failure);
+    g_hash_table_foreach(ctx->others, audit_change, ctx);
+    cancellation->is_done = true;
+    cancellation_release(&cancellation->pending);
+}
+
+static bool begin_cancellation(Cancellation *cancellation, Cursor body, GError **error)
+{
+    const ChangeContext *ctx = &cancellation->ctx;
+    g_auto(JobFilter) filter = {0};
+    if (!read_request(body, &filter, &cancellation->change, error))
+        return false;
+    if (cancellation->change.kind != CHANGE_CANCEL)
+        return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
+    if (!change_all(ctx, &filter, error))
+        return false;
+    cancellation->is_done = ctx->to_cancel->len == 0;
+    if (cancellation->is_done)
+        return true;
+    if (!engine_cancel(ctx->daemon->engine, ctx->to_cancel, on_cancelled, cancellation, error))
+        return false;
+    g_rc_box_acquire(cancellation);
+    return true;
+}
+
+AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
+{
+    if (engine_capabilities(daemon->engine).runs_jobs)
+        return NULL;
+    Cancellation *cancellation = g_rc_box_new(Cancellation);
+    *cancellation = (Cancellation){
+        .pending = {cancellation_collect, cancellation_release},
+        .ctx = petition_create(daemon, caller, &cancellation->change),
+        .caller = {caller->uid, caller->gid, g_strdup(caller->name)},
+    };
+    ChangeContext *ctx = &cancellation->ctx;
+    ctx->to_cancel = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
+    g_autoptr(GError) error = NULL;
+    if (!begin_cancellation(cancellation, body, &error)) {
+        g_byte_array_unref(ctx->reply);
+        ctx->reply = message_create_error(error);
+        cancellation->is_done = true;
+    }
+    ctx->caller = &cancellation->caller; /* the connection's may go before Slurm answers */
+    return &cancellation->pending;
+}
+
+void change_abandon(Daemon *daemon, const Caller *caller, int64_t id)
+{
+    const Job *job = engine_find(daemon->engine, id);
+    if (job && job->spec.kind != KIND_BATCH && caller_owns(caller, job))
+        engine_change(daemon->engine, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
+}

@@ -1,0 +1,183 @@
+#include "daemon/handlers/jobs.h"
+
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/record_delta.h"
+#include "daemon/forecast/service.h"
+#include "daemon/tracker/tracker.h"
+#include "os/clock.h"
+#include "protocol/requests.h"
+
+#include <string.h>
+
+enum { MAX_LISTING_BYTES = 1 << 30 };
+
+typedef struct {
+    Daemon *daemon;
+    const Caller *caller;
+    bool is_admin;
+    Message *reply;
+    bool with_steps;
+    Instant now;
+    GError *failure;
+    Job job; /* this and the next two: the last that were written */
+    QueueStatus status;
+    StepCount count;
+} ListWriter;
+
+typedef struct {
+    const Viewer *viewer;
+    JobVisitor *visit;
+    void *context;
+} VisibleVisit;
+
+static void visit_if_visible(void *context, const Job *job, const QueueStatus *status)
+{
+    const VisibleVisit *inner = context;
+    if (viewer_sees_job(inner->viewer, job))
+        inner->visit(inner->context, job, status);
+}
+
+bool visit_visible_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter,
+                        JobVisitor *visit, void *context, GError **error)
+{
+    if (!caller->viewer)
+        return engine_list(daemon->engine, filter, visit, context, error);
+    return engine_list(daemon->engine, filter, visit_if_visible,
+                       &(VisibleVisit){caller->viewer, visit, context}, error);
+}
+
+/* Any word of a command line may be a secret: a value of --export, the text of --wrap, or an
+ * argument. So a reader who is not the owner or an admin gets only the command's name. */
+static void write_visible_fields(ListWriter *writer, const Job *job)
+{
+    const char *line = job->spec.submit_line;
+    if (!line || writer->is_admin || caller_owns(writer->caller, job)) {
+        record_write_delta(writer->reply, job_fields, job, &writer->job);
+        return;
+    }
+    g_autofree char *command = g_strndup(line, strcspn(line, " "));
+    Job visible = *job;
+    visible.spec.submit_line = command;
+    record_write_delta(writer->reply, job_fields, &visible, &writer->job);
+}
+
+static void write_job(void *context, const Job *job, const QueueStatus *status)
+{
+    ListWriter *writer = context;
+    if (!writer->failure && writer->reply->len > MAX_LISTING_BYTES)
+        fail(&writer->failure, ERROR_FAILED,
+             "the list would be over %d GiB; ask for fewer users, jobs or days",
+             MAX_LISTING_BYTES >> 30);
+    if (writer->failure)
+        return;
+    g_autoptr(GPtrArray) steps =
+        writer->with_steps ? engine_steps(writer->daemon->engine, job, &writer->failure) : NULL;
+    ResourceUse use;
+    bool has_use = steps && tracker_use(writer->daemon->tracker, job, &use, &writer->failure);
+    QueueStatus foreseen =
+        forecast_service_add_starts(writer->daemon->forecast_service, job, status, writer->now);
+    StepCount count = {steps ? steps->len : 0, has_use};
+    write_visible_fields(writer, job);
+    record_write_delta(writer->reply, queue_status_fields, &foreseen, &writer->status);
+    record_write_delta(writer->reply, step_count_fields, &count, &writer->count);
+    if (steps)
+        FOR_EACH(const Step, step, steps)
+            record_write(writer->reply, step_fields, step);
+    if (has_use)
+        record_write(writer->reply, use_fields, &use);
+}
+
+Message *list_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter, GError **error)
+{
+    const Policy *policy = engine_policy(daemon->engine);
+    ListHeader site = {clock_now(),        policy->cluster,
+                       policy->timezone,   .billing = policy->billing,
+                       filter->page.until, store_next_key(daemon->store)};
+    if (policy->priority.order == ORDER_MULTIFACTOR)
+        site.weights = policy_weights(policy);
+    g_autoptr(Message) reply = message_of(MESSAGE_DONE, list_header_fields, &site);
+    ListWriter writer = {.daemon = daemon,
+                         .caller = caller,
+                         .is_admin = caller_is_admin(daemon, caller),
+                         .reply = reply,
+                         .with_steps = filter->with_steps,
+                         .now = site.now};
+    bool is_listed = visit_visible_jobs(daemon, caller, filter, write_job, &writer, error);
+    record_clear(job_fields, &writer.job);
+    if (writer.failure)
+        g_propagate_error(is_listed ? error : NULL, writer.failure);
+    return is_listed && !writer.failure ? g_steal_pointer(&reply) : NULL;
+}
+
+Message *handle_list(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_auto(JobFilter) filter = {0};
+    if (!read_filter(&body, &filter, error))
+        return NULL;
+    filter.page.until = engine_page_end(daemon->engine, &filter);
+    return list_jobs(daemon, caller, &filter, error);
+}
+
+typedef struct {
+    bool prefers_waiting;
+    Job *job; /* the best answer so far */
+    QueueStatus status;
+} Choice;
+
+static void consider(void *context, const Job *job, const QueueStatus *status)
+{
+    Choice *choice = context;
+    const Job *best = choice->job;
+    int order = !best ? 1
+                : choice->prefers_waiting
+                    ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING)
+                    : 0;
+    order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
+    order = order ? order : COMPARE(job->start_time, best->start_time);
+    if (order > 0 || (order == 0 && job->id < best->id)) {
+        g_clear_pointer(&choice->job, job_destroy);
+        choice->job = job_copy(job);
+        choice->status = *status;
+    }
+}
+
+Job *find_one_job(Daemon *daemon, const Caller *caller, const char *id, bool prefers_waiting,
+                  QueueStatus *status, GError **error)
+{
+    Choice choice = {prefers_waiting};
+    JobFilter filter = {.ids = (char *[]){(char *)(id ? id : "0"), NULL},
+                        .states = ALL_STATES,
+                        .earlier_attempts = !prefers_waiting};
+    bool is_read = visit_visible_jobs(daemon, caller, &filter, consider, &choice, error);
+    g_autoptr(Job) job = choice.job;
+    if (is_read && !job)
+        fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; %s", *filter.ids,
+             prefers_waiting ? "squeue lists those that wait" : "sacct lists yours");
+    *status = choice.status;
+    return is_read ? g_steal_pointer(&job) : NULL;
+}
+
+static void keep_first(void *context, const Job *job, const QueueStatus *status)
+{
+    Job **kept = context;
+    *kept = *kept ? *kept : job_copy(job);
+}
+
+Message *handle_script(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_auto(JobFilter) filter = {0};
+    g_autoptr(Job) job = NULL;
+    g_auto(Payload) payload = {0};
+    if (!read_filter(&body, &filter, error) ||
+        !engine_list(daemon->engine, &filter, keep_first, &job, error))
+        return NULL;
+    if (!job || job->spec.kind != KIND_BATCH)
+        fail(error, ERROR_NO_SUCH_JOB, "there is no such batch job");
+    else if (!caller_owns(caller, job) && !caller_is_admin(daemon, caller))
+        fail(error, ERROR_DENIED, "the job is %s's; only its owner or an admin may read it",
+             job->user);
+    else if (engine_read_payload(daemon->engine, job, &payload, error))
+        return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});
+    return NULL;
+}

@@ -1,0 +1,28 @@
+/* json.h - the replies in JSON. docs/commands.md lists their keys, which users rely on. */
+#pragma once
+
+#include "base/json.h"
+#include "daemon/daemon.h"
+
+MessageHandler handle_why, handle_share, handle_status, handle_config, handle_doctor,
+    handle_decisions;
+
+/* An object with the keys that every report has. */
+json_t *json_reply_create(const Daemon *daemon);
+
+/* Takes over `report`. */
+Message *json_reply(json_t *report);
+
+json_t *resources_to_json(const Resources *resources);
+json_t *job_to_json(const Job *job, const QueueStatus *status);
+json_t *private_job_to_json(void); /* in place of one that is hidden from the reader */
+json_t *billing_to_json(const Billing *billing);
+json_t *factors_to_json(const Factors *factors);
+json_t *weights_to_json(const Policy *policy);
+json_t *drain_to_json(const Drain *drain); /* null for NULL */
+json_t *qos_to_json(const Policy *policy, const Qos *qos);
+json_t *date_to_json(Date date); /* "2031-06-30", or null */
+
+/* Each gives an empty array for NULL. */
+json_t *names_to_json(const GPtrArray *names);
+json_t *strv_to_json(char *const *texts);

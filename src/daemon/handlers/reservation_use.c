@@ -1,0 +1,164 @@
+#include "daemon/handlers/reservation_use.h"
+
+#include "admission/reservation_access.h"
+#include "base/idset.h"
+#include "daemon/tracker/tracker.h"
+#include "os/clock.h"
+
+typedef struct {
+    Instant time;
+    Resources change;
+    double busy, unmeasured; /* GPUs, or CPUs if the reservation has none */
+} Edge;
+
+typedef struct {
+    const Daemon *daemon;
+    const Reservation *reservation;
+    Period period;
+    GArray *edges;
+} UseScan;
+
+static int by_time(const void *a, const void *b)
+{
+    return COMPARE(((const Edge *)a)->time, ((const Edge *)b)->time);
+}
+
+static void add_edges(const UseScan *scan, const Job *job, Period period, Edge rise)
+{
+    Resources has = rise.change = job_total(job);
+    rise.time = period.from;
+    const Edge edges[] = {
+        rise, {period.until, {-has.cpus, -has.memory, -has.gpus}, -rise.busy, -rise.unmeasured}};
+    if (!period_is_empty(period) && strv_contains(scan->reservation->nodes, job->node_list))
+        g_array_append_vals(scan->edges, edges, 2);
+}
+
+static bool is_holders(const UseScan *scan, const Job *job)
+{
+    return reservation_serves(scan->daemon->policy, scan->reservation, job);
+}
+
+/* How many GPUs or CPUs the job kept busy in a part of its run: by its traces if only its start is
+ * cut off, and else by its totals. */
+static double count_busy(const UseScan *scan, const Job *job, Period part, bool of_gpus)
+{
+    const Tracker *tracker = scan->daemon->tracker;
+    g_autoptr(RunStats) stored = NULL;
+    const RunStats *stats =
+        part.from > job->start_time ? tracker_run_stats(tracker, job, &stored, NULL) : NULL;
+    double busy = stats ? 0 : NAN;
+    for (guint i = 0; stats && i < (of_gpus ? stats->gpus->len : 1); i++)
+        busy +=
+            time_series_mean(time_series_find(stats->time_series,
+                                              of_gpus ? MEASURE_GPU_UTILISATION : MEASURE_CPUS, i),
+                             part.from - job->start_time, part.until - job->start_time);
+    ResourceUse use;
+    if (!isnan(busy) || !tracker_use(tracker, job, &use, NULL))
+        return busy;
+    return of_gpus ? (double)job_total(job).gpus * use.gpu_busy_seconds / use.gpu_seconds
+                   : use.cpu_seconds / use.seconds;
+}
+
+/* A job that started in no reservation may have moved into this one since. */
+static void note_use(void *context, const Job *job, const QueueStatus *status)
+{
+    const UseScan *scan = context;
+    Period run = {job->start_time, job->start_time + job_elapsed(job, clock_now())};
+    bool may_have_moved =
+        !job->reserved_in || run.from < reservation_active_period(scan->reservation).from;
+    if (!idset_contains(job->reserved_in, scan->reservation->id) &&
+        !(may_have_moved && is_holders(scan, job)))
+        return;
+    bool of_gpus = reservation_size(scan->reservation, NULL).gpus > 0;
+    Period part = period_overlap(run, scan->period);
+    double has = (double)(of_gpus ? job_total(job).gpus : job_total(job).cpus);
+    double busy = has > 0 ? count_busy(scan, job, part, of_gpus) : 0;
+    add_edges(scan, job, part,
+              isnan(busy) ? (Edge){.unmeasured = has} : (Edge){.busy = MIN(busy, has)});
+}
+
+bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Period period,
+                        ReservationUse *use)
+{
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
+    JobFilter filter = {.states = ALL_STATES & ~STATE_BIT(JOB_PENDING),
+                        .since = period.from,
+                        .until = period.until,
+                        .earlier_attempts = true};
+    if (reservation->is_maintenance || period_is_empty(period) ||
+        !engine_list(daemon->engine, &filter, note_use,
+                     &(UseScan){daemon, reservation, period, edges}, NULL))
+        return false;
+
+    g_array_sort(edges, by_time);
+    Resources size = reservation_size(reservation, NULL);
+    Resource chief = size.gpus ? RESOURCE_GPUS : RESOURCE_CPUS;
+    double room = (double)resources_get(&size, chief);
+    Edge sum = {0};
+    *use = (ReservationUse){0};
+    for (guint i = 0; i + 1 < edges->len; i++) {
+        const Edge *edge = &g_array_index(edges, Edge, i);
+        sum = (Edge){0, resources_add(sum.change, edge->change), sum.busy + edge->busy,
+                     sum.unmeasured + edge->unmeasured};
+        double span = (double)(edge[1].time - edge->time);
+        double part = span / (double)(period.until - period.from);
+        double held = (double)resources_get(&sum.change, chief);
+        double busy = CLAMP(sum.busy, 0, room);
+        use->gpu_hours += span / HOUR * (double)MIN(sum.change.gpus, size.gpus);
+        use->cpu_hours += span / HOUR * (double)MIN(sum.change.cpus, size.cpus);
+        use->allocated += part * MIN(held, room) / room;
+        use->busy += part * busy / room;
+        use->unmeasured += part * MIN(sum.unmeasured, room - busy) / room;
+    }
+    return true;
+}
+
+json_t *reservation_use(const Context *ctx, const Reservation *reservation)
+{
+    Period past = period_overlap(reservation_active_period(reservation), (Period){0, ctx->now});
+    ReservationUse use;
+    if (!reservation_use_in(ctx->daemon, reservation, past, &use))
+        return json_null();
+    Resources size = reservation_size(reservation, NULL);
+    double hours = (double)(past.until - past.from) / HOUR;
+    bool is_unknown = use.unmeasured > 0.99 * use.allocated;
+    return json_pack("{sf sf sf sf sf so sf}", "gpu_hours", use.gpu_hours, "reserved_gpu_hours",
+                     hours * (double)size.gpus, "cpu_hours", use.cpu_hours, "reserved_cpu_hours",
+                     hours * (double)size.cpus, "fraction", use.allocated, "measured_fraction",
+                     json_of_number(is_unknown ? NAN : use.busy), "unmeasured_fraction",
+                     use.unmeasured);
+}
+
+static void note_stay(void *context, const Job *job, const QueueStatus *status)
+{
+    const UseScan *scan = context;
+    Instant end =
+        job->shape.time_limit == UNLIMITED ? NEVER : job->start_time + job->shape.time_limit;
+    if (!is_holders(scan, job))
+        add_edges(scan, job, (Period){scan->period.from, end}, (Edge){0});
+}
+
+Instant reservation_cleared_by(const Context *ctx, const Reservation *reservation, Instant start)
+{
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
+    engine_list(ctx->daemon->engine,
+                &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, note_stay,
+                &(UseScan){ctx->daemon, reservation, {start}, edges}, NULL);
+    g_array_sort(edges, by_time);
+    Resources whole = {0};
+    for (char **name = reservation->nodes; *name; name++) {
+        const Node *node = name_table_find(&ctx->policy->nodes, *name);
+        whole = resources_add(whole, node ? node->machine.size : (Resources){0});
+    }
+
+    Instant cleared = 0;
+    Resources needed = reservation_size(reservation, NULL);
+    for (guint i = 0; i < edges->len; i++) {
+        const Edge *edge = &g_array_index(edges, Edge, i);
+        if (edge->time > start &&
+            (needed.cpus > whole.cpus || needed.memory > whole.memory || needed.gpus > whole.gpus))
+            cleared = edge->time;
+        needed = resources_add(needed, edge->change);
+    }
+    return cleared;
+}

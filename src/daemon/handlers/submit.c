@@ -1,0 +1,168 @@
+#include "daemon/handlers/submit.h"
+
+#include "base/error.h"
+#include "daemon/handlers/jobs.h"
+#include "model/array.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_NAME_LENGTH = 1024,
+    MAX_LIST_LENGTH = 256 << 10,
+    /* What execve takes under the usual limit on the stack, less room for the job's variables. */
+    MAX_ENVIRONMENT_BYTES = 2000000,
+    MAX_VARIABLE_BYTES = (128 << 10) - 1,
+};
+
+/* Only what a submitter may choose is taken from the message. */
+static Job *take_choices(Job *sent, const Caller *caller)
+{
+    Job *job = g_new(Job, 1);
+    *job = (Job){
+        .spec.kind = MIN(sent->spec.kind, KIND_DETACHED),
+        .uid = caller->uid,
+        .gid = caller->gid,
+        .user = g_strdup(caller->name),
+        .spec.account = g_steal_pointer(&sent->spec.account),
+        .spec.qos = g_steal_pointer(&sent->spec.qos),
+        .spec.partition = g_steal_pointer(&sent->spec.partition),
+        .spec.reservation = g_steal_pointer(&sent->spec.reservation),
+        .spec.name = g_steal_pointer(&sent->spec.name),
+        .spec.comment = g_steal_pointer(&sent->spec.comment),
+        .spec.command = g_steal_pointer(&sent->spec.command),
+        .spec.submit_line = g_steal_pointer(&sent->spec.submit_line),
+        .spec.work_dir = g_steal_pointer(&sent->spec.work_dir),
+        .spec.input = g_steal_pointer(&sent->spec.input),
+        .spec.output = g_steal_pointer(&sent->spec.output),
+        .spec.errors = g_steal_pointer(&sent->spec.errors),
+        .spec.request = sent->spec.request,
+        .shape.exclusive = sent->shape.exclusive,
+        .shape.gpu_type = g_steal_pointer(&sent->shape.gpu_type),
+        .shape.only_node = g_steal_pointer(&sent->shape.only_node),
+        .spec.nice = sent->spec.nice,
+        .spec.early_signal = {sent->spec.early_signal.signal % NSIG,
+                              MIN(sent->spec.early_signal.target, TARGET_ALL),
+                              CLAMP(sent->spec.early_signal.before, 0, UNLIMITED)},
+        .spec.requeue = sent->spec.kind == KIND_BATCH ? MIN(sent->spec.requeue, REQUEUE_IF_LOST)
+                                                      : REQUEUE_NEVER,
+        .spec.mail_types = sent->spec.mail_types,
+        .spec.mail_user = g_steal_pointer(&sent->spec.mail_user),
+        .spec.dependency = g_steal_pointer(&sent->spec.dependency),
+        .spec.cancel_if_never = sent->spec.cancel_if_never,
+        .spec.begin_time = CLAMP(sent->spec.begin_time, 0, NEVER / 2),
+        .spec.deadline = CLAMP(sent->spec.deadline, 0, NEVER / 2),
+        .hold = sent->hold ? HOLD_USER : HOLD_NONE,
+    };
+    return job;
+}
+
+static bool check_caller(const Daemon *daemon, const Caller *caller, GError **error)
+{
+    if (daemon->is_personal && caller->uid != geteuid())
+        return fail(error, ERROR_DENIED,
+                    "this fatiad runs only the jobs of the user who started it");
+    if (caller->uid == 0 && !daemon->allow_root_jobs)
+        return fail(error, ERROR_DENIED,
+                    "root's jobs are not run; submit as an ordinary user, or start fatiad with "
+                    "--allow-root-jobs");
+    g_autofree char *number = g_strdup_printf("%u", caller->uid);
+    if (!daemon->is_personal && g_str_equal(caller->name, number))
+        return fail(error, ERROR_DENIED,
+                    "the system has no name for uid %s, and a job needs one; try again, or ask an "
+                    "admin to check the user directory",
+                    number);
+    return true;
+}
+
+bool check_nice(const Daemon *daemon, const Caller *caller, int64_t nice, int64_t before,
+                GError **error)
+{
+    return (nice >= INT32_MIN && nice <= INT32_MAX &&
+            (nice >= MIN(before, 0) || caller_is_admin(daemon, caller))) ||
+           fail(error, ERROR_NICE, "only an admin may raise a priority; use a --nice from 0 to %d",
+                INT32_MAX);
+}
+
+bool check_texts(const Job *job, GError **error)
+{
+    if (!job->spec.name || !job->spec.work_dir || *job->spec.work_dir != '/')
+        return fail(error, ERROR_FAILED, "a job needs a name and an absolute directory");
+    for (const Field *field = job_fields; field->name; field++) {
+        char *const *text = field_address(field, job);
+        size_t longest = text == &job->spec.name ? MAX_NAME_LENGTH
+                         : text == &job->spec.dependency || text == &job->array.tasks
+                             ? MAX_LIST_LENGTH
+                             : PATH_MAX - 1;
+        if (field->type == FIELD_TEXT && *text && strlen(*text) > longest)
+            return fail(error, ERROR_FAILED, "the job's %s is over %zu bytes; shorten it",
+                        field->name, longest);
+    }
+    return true;
+}
+
+/* The client sends --array as it was typed. */
+Job *read_submission(const Daemon *daemon, const Caller *caller, Cursor *body, GError **error)
+{
+    g_autoptr(Job) sent = g_new0(Job, 1);
+    if (!record_read(body, job_fields, sent, error))
+        return NULL;
+    g_autoptr(Job) job = take_choices(sent, caller);
+    bool is_valid = check_nice(daemon, caller, job->spec.nice, 0, error) &&
+                    (!sent->array.tasks || job->spec.kind != KIND_BATCH ||
+                     array_parse(sent->array.tasks, &job->array, error)) &&
+                    check_texts(job, error);
+    return is_valid ? g_steal_pointer(&job) : NULL;
+}
+
+/* Counts as the kernel does. */
+static bool add_to_environment(char *const *texts, size_t *size, GError **error)
+{
+    for (; texts && *texts; texts++) {
+        size_t length = strlen(*texts);
+        if (length > MAX_VARIABLE_BYTES)
+            return fail(error, ERROR_FAILED,
+                        "the variable or argument that begins '%.*s' is over %d bytes; put it in a "
+                        "file",
+                        (int)MIN(strcspn(*texts, "="), 40), *texts, MAX_VARIABLE_BYTES);
+        *size += length + 1 + sizeof *texts;
+    }
+    return *size <= MAX_ENVIRONMENT_BYTES ||
+           fail(error, ERROR_FAILED,
+                "the environment and arguments are over %d bytes; choose fewer with --export",
+                MAX_ENVIRONMENT_BYTES);
+}
+
+static bool check_payload(const Job *job, const Payload *payload, GError **error)
+{
+    if (job->spec.kind == KIND_BATCH &&
+        !(payload->script && g_str_has_prefix(payload->script, "#!")))
+        return fail(error, ERROR_FAILED, "a job needs a script that starts with #!");
+    if (payload->submit_dir && strlen(payload->submit_dir) >= PATH_MAX)
+        return fail(error, ERROR_FAILED,
+                    "the current directory's path is over %d bytes; submit from another",
+                    PATH_MAX - 1);
+    if (payload->limits && strlen(payload->limits) > MAX_NAME_LENGTH)
+        return fail(error, ERROR_FAILED, "the job's resource limits are malformed");
+    size_t size = 0;
+    return add_to_environment(payload->environment, &size, error) &&
+           add_to_environment(payload->arguments, &size, error);
+}
+
+Message *handle_submit(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_autoptr(Job) job =
+        check_caller(daemon, caller, error) ? read_submission(daemon, caller, &body, error) : NULL;
+    g_auto(Payload) payload = {0};
+    if (!job || !record_read(&body, payload_fields, &payload, error) ||
+        !check_payload(job, &payload, error))
+        return NULL;
+    int64_t id = engine_submit(daemon->engine, g_steal_pointer(&job), &payload, error);
+    g_autofree char *text = g_strdup_printf("%" PRId64, id);
+    return id ? list_jobs(daemon, caller,
+                          &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES}, error)
+              : NULL;
+}

@@ -1,6 +1,0 @@
-/* history.h - adding a log's runs to the store, and giving out all that it has. */
-#pragma once
-
-#include "daemon/daemon.h"
-
-Handler handle_import, handle_history;

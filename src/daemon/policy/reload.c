@@ -1,0 +1,217 @@
+#include "daemon/policy/reload.h"
+
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/log.h"
+#include "daemon/forecast/service.h"
+#include "daemon/handlers/json.h"
+#include "daemon/policy/audit.h"
+#include "daemon/policy/harm.h"
+#include "daemon/tracker/tracker.h"
+#include "daemon/web_supervisor.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "protocol/requests.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+/* One reading of the policy file. */
+typedef struct {
+    Policy *policy; /* NULL if the file has errors */
+    GPtrArray *problems;
+    char *checksum; /* NULL if there is no file */
+    GString *text;  /* likewise */
+    RenamePlan *plan;
+    GPtrArray *harms; /* Findings */
+} NewPolicy;
+
+static void candidate_clear(NewPolicy *candidate)
+{
+    g_clear_pointer(&candidate->plan, rename_plan_destroy);
+    g_clear_pointer(&candidate->harms, g_ptr_array_unref);
+    g_clear_pointer(&candidate->policy, policy_destroy);
+    g_clear_pointer(&candidate->problems, g_ptr_array_unref);
+    g_free(candidate->checksum);
+    if (candidate->text)
+        g_string_free(candidate->text, TRUE);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NewPolicy, candidate_clear)
+
+/* Fails only if the file cannot be read. */
+static bool read_candidate(const Daemon *daemon, bool must_exist, NewPolicy *candidate,
+                           GError **error)
+{
+    const char *path = daemon->policy_path;
+    g_autoptr(GString) text = NULL;
+    if (must_exist || access(path, F_OK) == 0 || errno != ENOENT) {
+        text = file_read(path, MAX_POLICY_BYTES, error);
+        if (!text)
+            return false;
+        candidate->checksum =
+            g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+    }
+    candidate->policy =
+        policy_read(&(PolicySource){path, text, &daemon->machine, !daemon->pretend_hardware,
+                                    .gpus_may_be_missing = true},
+                    &candidate->problems);
+    candidate->text = g_steal_pointer(&text);
+    return true;
+}
+
+/* Adds the harm that the policy would do to its problems. */
+static bool assess(Daemon *daemon, NewPolicy *candidate, bool is_forced, GError **error)
+{
+    candidate->plan = rename_plan_create(daemon->store, candidate->policy);
+    candidate->harms = health_checks_create();
+    if (!policy_harm_predict(daemon, candidate->policy, candidate->plan, candidate->harms, error))
+        return false;
+    FOR_EACH(const HealthCheck, harm, candidate->harms) {
+        g_autofree char *message = g_strjoin(" ", harm->text, harm->fix, NULL);
+        policy_add_problem(candidate->problems, is_forced, message);
+    }
+    return true;
+}
+
+/* `problems` may be NULL. */
+static void log_problems(const Daemon *daemon, const NewPolicy *candidate, char **problems)
+{
+    g_autofree char *text = policy_describe_problems(daemon->policy_path, candidate->problems);
+    if (*text)
+        fprintf(stderr, "%s\n", text);
+    if (problems)
+        *problems = g_steal_pointer(&text);
+}
+
+static void install(Daemon *daemon, NewPolicy *candidate)
+{
+    g_clear_pointer(&daemon->policy, policy_destroy);
+    daemon->policy = g_steal_pointer(&candidate->policy);
+    record_set_text(&daemon->policy_checksum, candidate->checksum);
+    GString *old_text = daemon->policy_text;
+    daemon->policy_text = candidate->text;
+    candidate->text = old_text;
+    /* A file that vanishes must not lift every cap. */
+    daemon->policy_is_required = candidate->checksum != NULL;
+}
+
+bool daemon_read_first_policy(Daemon *daemon, GError **error)
+{
+    g_auto(NewPolicy) candidate = {0};
+    if (!read_candidate(daemon, daemon->policy_is_required, &candidate, error))
+        return false;
+    log_problems(daemon, &candidate, NULL);
+    if (!candidate.policy)
+        return fail(error, ERROR_FAILED, "%s has errors", daemon->policy_path);
+    install(daemon, &candidate);
+    return true;
+}
+
+void daemon_adopt_first_policy(Daemon *daemon)
+{
+    g_autoptr(RenamePlan) plan = rename_plan_create(daemon->store, daemon->policy);
+    g_autoptr(GError) error = NULL;
+    if (!renames_commit(daemon, plan, daemon->policy, MISSED_ADD, DAEMON_NAME, &error) &&
+        plan->renames->len > 0)
+        log_line("warning: the renames wait for the next reload: %s", error->message);
+    policy_audit(daemon, DAEMON_NAME);
+}
+
+void daemon_log_policy_harm(Daemon *daemon)
+{
+    g_autoptr(GPtrArray) harms = health_checks_create();
+    policy_harm_check(daemon, harms, NULL);
+    FOR_EACH(const HealthCheck, harm, harms) {
+        g_autofree char *message = g_strjoin(" ", harm->text, harm->fix, NULL);
+        log_line("warning: %s", message);
+    }
+}
+
+static bool commit_candidate(Daemon *daemon, NewPolicy *candidate, const char *actor,
+                             bool is_forced, GError **error)
+{
+    FOR_EACH(const HealthCheck, harm, candidate->harms)
+        store_add_audit(daemon->store, &(AuditEntry){.time = clock_now(),
+                                                     .actor = (char *)actor,
+                                                     .action = "policy force",
+                                                     .subject = "policy",
+                                                     .detail = harm->text,
+                                                     .concerns = (char *)actor});
+    /* A full disk keeps no policy out of force, unless it has records to carry over. */
+    bool must_commit = candidate->plan->renames->len > 0;
+    return renames_commit(daemon, candidate->plan, candidate->policy,
+                          is_forced ? MISSED_FORGET : MISSED_KEEP, actor,
+                          must_commit ? error : NULL) ||
+           !must_commit;
+}
+
+static bool reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
+                   GError **error)
+{
+    g_auto(NewPolicy) candidate = {0};
+    if (!read_candidate(daemon, daemon->policy_is_required, &candidate, error))
+        return false;
+    bool is_assessed = candidate.policy &&
+                       engine_prepare_for_policy(daemon->engine, candidate.policy, error) &&
+                       assess(daemon, &candidate, is_forced, error);
+    log_problems(daemon, &candidate, problems);
+    if (!candidate.policy)
+        return fail(error, ERROR_FAILED, "%s has errors", daemon->policy_path);
+    if (!is_assessed)
+        return false;
+    if (candidate.harms->len > 0 && !is_forced)
+        return fail(error, ERROR_FAILED, "%s " POLICY_DOES_HARM, daemon->policy_path);
+    if (!commit_candidate(daemon, &candidate, actor, is_forced, error))
+        return false;
+
+    engine_set_policy(daemon->engine, candidate.policy);
+    install(daemon, &candidate);
+    forecast_service_invalidate(daemon->forecast_service, false);
+    tracker_invalidate(daemon->tracker);
+    web_supervisor_reload(daemon->web_supervisor);
+    policy_audit(daemon, actor);
+    log_line("reloaded %s", daemon->policy_path);
+    return true;
+}
+
+bool daemon_reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
+                   GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    return reload(daemon, actor, is_forced, problems, &failure) ||
+           fail(error, ERROR_FAILED, "%s; the old policy stays in force", failure->message);
+}
+
+json_t *daemon_check_policy(Daemon *daemon, GError **error)
+{
+    g_auto(NewPolicy) candidate = {0};
+    if (!read_candidate(daemon, true, &candidate, error))
+        return NULL;
+    if (candidate.policy && candidate.policy->engine != daemon->policy->engine)
+        policy_add_problem(candidate.problems, true, ENGINE_NEEDS_RESTART);
+    else if (candidate.policy && !assess(daemon, &candidate, false, error))
+        return NULL;
+    return policy_report_check(daemon->policy_path, candidate.policy, candidate.problems);
+}
+
+Message *handle_reload(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+{
+    g_auto(CommandRequest) command = {0};
+    if (body.left > 0 && !record_read(&body, command_request_fields, &command, error))
+        return NULL;
+    if (!caller_is_admin(daemon, caller)) {
+        fail(error, ERROR_DENIED, "only root and the policy's admins may reload it");
+        return NULL;
+    }
+    g_autofree char *problems = NULL;
+    g_autoptr(GError) failure = NULL;
+    if (!daemon_reload(daemon, caller->name, command_request_option(&command, "force"), &problems,
+                       &failure))
+        log_line("%s", failure->message);
+    return json_reply(
+        json_pack("{so sb so so}", "file",
+                  json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL), "reloaded",
+                  !failure, "error", json_of_text(failure ? failure->message : NULL), "problems",
+                  json_of_text(problems && *problems ? problems : NULL)));
+}

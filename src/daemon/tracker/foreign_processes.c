@@ -1,0 +1,119 @@
+/* foreign_processes.c - the processes on a GPU that belong to no job, and the memory that they
+ * hold. */
+#include "base/size.h"
+#include "daemon/auth/directory.h"
+#include "daemon/tracker/internal.h"
+#include "os/file.h"
+#include "os/process_tree.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* A graphics process that holds less than this is a desktop, and nobody is told of it. */
+#define DESKTOP_MEMORY ((double)GIB)
+
+enum { DEEPEST_PROCESS = 256 };
+
+static void foreign_process_destroy(void *item)
+{
+    ForeignProcess *foreign = item;
+    g_free(foreign->user);
+    g_free(foreign->name);
+    g_free(foreign);
+}
+
+/* Only a line of parents that reaches the top without meeting a monitor shows that. A process that
+ * has gone or is hidden shows nothing. */
+static bool is_outside(GHashTable *monitors, pid_t pid)
+{
+    for (int depth = 0;
+         depth < DEEPEST_PROCESS && !g_hash_table_contains(monitors, GINT_TO_POINTER(pid));
+         depth++) {
+        g_autofree char *status = process_read(pid, "status");
+        if (!status)
+            return false;
+        if ((pid = (pid_t)proc_text_value(status, "PPid:")) <= 0)
+            return true;
+    }
+    return false;
+}
+
+/* Returns the set of the jobs' monitors, or NULL while one of them is not known yet. */
+static GHashTable *find_monitors(const Tracker *tracker)
+{
+    g_autoptr(GHashTable) monitors = g_hash_table_new(NULL, NULL);
+    FOR_EACH_VALUE(const TrackedRun, run, tracker->runs) {
+        if ((run->is_adopted || run->stats->gpus->len > 0) && !run->stats->ended_at &&
+            !run->stats->sample.monitor)
+            return NULL;
+        g_hash_table_add(monitors, GSIZE_TO_POINTER(run->stats->sample.monitor));
+    }
+    return g_steal_pointer(&monitors);
+}
+
+/* Returns the memory that the outsiders hold. */
+static double list_foreign_processes(const Tracker *tracker, const AlertContext *alerts,
+                                     const Gpu *gpu, GHashTable *monitors, const GArray *processes,
+                                     GPtrArray *foreign_processes)
+{
+    double memory = 0;
+    for (guint i = 0; i < processes->len; i++) {
+        const GpuProcess *process = &g_array_index(processes, GpuProcess, i);
+        pid_t pid = process->pid;
+        uid_t uid = process_value(pid, "status", "Uid:");
+        g_autofree char *name = is_outside(monitors, pid) ? process_read(pid, "comm") : NULL;
+        if (!name)
+            continue;
+        memory += MAX(process->memory, 1);
+        char *user = directory_label_uid(tracker->daemon->directory, uid);
+        if (!user)
+            continue;
+        ForeignProcess foreign = {pid, user, g_strdup(g_strchomp(name))};
+        g_ptr_array_add(foreign_processes, g_memdup2(&foreign, sizeof foreign));
+        if (!process->is_graphics || process->memory >= DESKTOP_MEMORY)
+            alert_foreign_process(alerts, gpu, &foreign);
+    }
+    return memory;
+}
+
+static bool had_job(const Tracker *tracker, const Gpu *gpu, Duration time)
+{
+    FOR_EACH_VALUE(const TrackedRun, run, tracker->runs)
+        if (run_stats_find_gpu(run->stats, gpu->uuid) >= 0 &&
+            (!run->stats->ended_at || time < run->owed_since))
+            return true;
+    return false;
+}
+
+/* The driver may list a process for a moment after it has ended. Signal 0 sends nothing, and sees
+ * processes that /proc hides. */
+static bool has_live_process(const GArray *processes)
+{
+    for (guint i = 0; i < processes->len; i++) {
+        pid_t pid = g_array_index(processes, GpuProcess, i).pid;
+        if (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM))
+            return true;
+    }
+    return false;
+}
+
+void foreign_processes_update(Tracker *tracker, const AlertContext *alerts, const GpuResult *answer)
+{
+    const Gpu *gpu = &tracker->daemon->machine.gpus[answer->card];
+    const GpuInfo *info = &answer->info;
+    TrackedGpu *card = &tracker->known[answer->card];
+    card->state.foreign_processes = g_ptr_array_new_with_free_func(foreign_process_destroy);
+    if (info->status != GPU_INFO_OK)
+        return;
+    g_autoptr(GHashTable) monitors = find_monitors(tracker);
+    bool is_free = !had_job(tracker, gpu, answer->asked);
+    if (monitors)
+        card->outside_use = list_foreign_processes(tracker, alerts, gpu, monitors, info->processes,
+                                                   card->state.foreign_processes);
+
+    /* All that is in use on a GPU without a job is outside use, whoever's it is. */
+    if (!has_live_process(info->processes))
+        card->outside_use = 0;
+    else if (is_free && !isnan(info->sample.memory))
+        card->outside_use = MAX(info->sample.memory, 1);
+}

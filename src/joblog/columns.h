@@ -1,0 +1,52 @@
+/* columns.h - what a column of a table holds, by its name in sacct or in a CSV file. */
+#pragma once
+
+#include "joblog/log.h"
+
+/* Where two give the same fact, the later is believed. */
+typedef enum {
+    COLUMN_UNKNOWN,
+    COLUMN_OTHER, /* sacct's, and of no use here */
+    COLUMN_FREE_TEXT,
+    COLUMN_FOLDER,
+    COLUMN_TITLE,
+    COLUMN_RAW_ID,
+    COLUMN_ID,
+    COLUMN_UID,
+    COLUMN_USER,
+    COLUMN_GROUP,
+    COLUMN_ACCOUNT,
+    COLUMN_PARTITION,
+    COLUMN_QOS,
+    COLUMN_CLUSTER,
+    COLUMN_STATE,
+    COLUMN_NODE_LIST,
+    COLUMN_SUBMIT,
+    COLUMN_START,
+    COLUMN_END,
+    COLUMN_WAIT,
+    COLUMN_LENGTH,
+    COLUMN_LIMIT,
+    COLUMN_NODES,
+    COLUMN_ASKED_CPUS,
+    COLUMN_CPUS,
+    COLUMN_MEMORY,
+    COLUMN_GPUS,
+    COLUMN_GPU_TYPE,
+    COLUMN_ASKED_GRES,
+    COLUMN_GRES,
+    COLUMN_ASKED_TRES,
+    COLUMN_TRES,
+    COLUMN_KIND_COUNT,
+} ColumnKind;
+
+typedef struct {
+    ColumnKind kind;
+    int64_t unit; /* of a bare number, in seconds or bytes; 0 if the name does not say */
+} LogColumn;
+
+/* Letter case and all but letters and digits are ignored, as is a width such as "%30". */
+LogColumn column_named(const char *name);
+
+/* Whether its cells may hold the delimiter, unquoted. */
+bool column_is_elastic(ColumnKind kind, const char *delimiter);

@@ -1,0 +1,105 @@
+/* log.h - the runs of a job log, whatever its format, and what could not be read of it. */
+#pragma once
+
+#include "base/calendar.h"
+#include "model/job.h"
+
+typedef int64_t Seconds;
+#define NOT_KNOWN INT64_MIN
+
+/* Beyond these a figure is a mistake; below them no sum over a log overflows. */
+#define LATEST_TIME INT64_C(8000000000)
+#define MAX_LOG_CPUS INT64_C(100000000)
+#define MAX_LOG_MEMORY 1e16
+
+/* An index into the log's `names`; 0 is "not known". */
+typedef uint32_t Name;
+
+typedef struct {
+    const char *id; /* as the log has it, such as "123_4" */
+    const char *title;
+    Seconds submit, start; /* after the log's `origin` */
+    Seconds length;        /* so far, if it still runs */
+    Seconds end, limit;
+    int64_t cpus, gpus, memory; /* in all; 0 where they are not known */
+    int64_t count;              /* more than 1 for an array's tasks that wait together */
+    Name user, account, partition, qos, gpu_type;
+    JobState state;
+} Run;
+
+/* The rows that were left out for one reason. */
+typedef struct {
+    char *reason;
+    char *example; /* what was wrong with the first; may be NULL */
+    int64_t count;
+    GArray *lines; /* int64_t: the first of them */
+} Skips;
+
+typedef struct {
+    char *path;
+    const char *format;
+    GArray *runs;   /* by submit time, then in the file's order */
+    Seconds origin; /* since 1970; NOT_KNOWN if the times are on no calendar */
+    GTimeZone *zone;
+    Resources machine; /* as far as the log says */
+    bool has_ids;      /* or else its runs are numbered as they come */
+
+    int64_t rows, steps, recovered;
+    GPtrArray *skips;
+    GPtrArray *notes; /* sentences on what was assumed */
+
+    GPtrArray *names;
+    GHashTable *name_indices;
+    GStringChunk *texts;
+} Log;
+
+#define FOR_EACH_RUN(run, log)                                                                     \
+    for (Run *run = (Run *)(log)->runs->data, *run##_end = run ? run + (log)->runs->len : NULL;    \
+         run != run##_end; run++)
+
+/* Told now and then how far a long task has come; `total` is 0 if that is not known. */
+typedef void Progress(const char *task, int64_t done, int64_t total);
+
+Log *log_create(const char *path, GTimeZone *zone);
+void log_destroy(Log *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_destroy)
+
+/* 0 for NULL or "". */
+Name log_intern(Log *log, const char *text);
+const char *log_name(const Log *log, Name name);
+
+/* `example` may be NULL. */
+void log_skip(Log *log, int64_t line, const char *reason, const char *example);
+
+/* The same note is kept once. */
+void log_note(Log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Puts the runs in order, once all are there. */
+void log_finish(Log *log);
+
+/* Each task of an array counts. */
+int64_t log_job_count(const Log *log);
+
+/* The most that its runs held at once. */
+Resources log_peak_use(const Log *log);
+
+/* The numbers in an id like "7_2" or "7_[2-9%4]", as text or expanded; or NULL. */
+char *run_task_set(const char *id);
+GArray *run_tasks(const char *id);
+
+static inline bool run_has_wait(const Run *run)
+{
+    return run->submit != NOT_KNOWN && run->start != NOT_KNOWN;
+}
+
+/* Not made up, nor cut short by a narrow column. */
+static inline bool run_has_true_id(const Log *log, const Run *run)
+{
+    return log->has_ids && !g_str_has_suffix(run->id, "+");
+}
+
+/* A time of the log as an instant; one on no calendar is counted from 2000. */
+static inline Instant log_instant(const Log *log, Seconds time)
+{
+    return (time + (log->origin == NOT_KNOWN ? 946684800 : log->origin)) * SECOND;
+}

@@ -1,0 +1,86 @@
+/* queue_status.h - where a waiting job stands: its priority and the first thing in its way. */
+#pragma once
+
+#include "base/foreach.h"
+#include "model/job.h"
+
+typedef enum {
+    WAIT_NONE,
+    WAIT_HELD_BY_USER,
+    WAIT_HELD_BY_ADMIN,
+    WAIT_BEGIN, /* these three follow Eligibility */
+    WAIT_DEPENDENCY,
+    WAIT_NEVER,
+    WAIT_THROTTLE,
+    WAIT_PARTITION_DOWN,
+    WAIT_NODE_DRAINED,
+    WAIT_QUOTA,
+    WAIT_OWN_RESERVATION,
+    WAIT_OTHERS_RESERVATION,
+    WAIT_MAINTENANCE,
+    WAIT_RESOURCES,
+    WAIT_PRIORITY,
+    WAIT_CAP_CPUS, /* these four follow Resource */
+    WAIT_CAP_MEMORY,
+    WAIT_CAP_GPUS,
+    WAIT_CAP_JOBS,
+    WAIT_OTHER_RULE, /* one of Slurm's that a policy cannot express */
+    /* The policy changed after the job was accepted. */
+    WAIT_INVALID_ACCOUNT,
+    WAIT_INVALID_QOS,
+    WAIT_QOS_TIME,
+    WAIT_PARTITION_TIME,
+    WAIT_PARTITION_CONFIG,
+} WaitReason;
+
+/* Whether it lasts until somebody acts, or for a time that nobody here can tell. */
+static inline bool wait_is_open_ended(WaitReason wait)
+{
+    return wait == WAIT_HELD_BY_USER || wait == WAIT_HELD_BY_ADMIN || wait == WAIT_NEVER ||
+           wait == WAIT_PARTITION_DOWN || wait == WAIT_NODE_DRAINED || wait >= WAIT_OTHER_RULE;
+}
+
+/* The terms of a priority: as factors from 0 to 1, or as their weights. */
+typedef struct {
+    double fairshare, age, qos, size;
+} Factors;
+
+typedef struct {
+    WaitReason wait;
+    double priority;
+    Factors factors;
+    Instant planned_start;     /* 0 if backfill protects none */
+    bool is_promised;          /* that start is booked before all others */
+    Instant likely_start;      /* the daemon adds it; 0 if there is no forecast */
+    Instant likely_last_start; /* likewise, of an array's last task */
+    const char *slurm_reason;  /* Slurm's own word, if it runs the job; borrowed, and not sent */
+    bool cannot_start_now;     /* as Slurm says; not sent */
+} QueueStatus;
+
+extern const Field queue_status_fields[];
+
+/* What decides the turn of an eligible job. */
+typedef struct {
+    const Job *job;
+    Instant promised; /* NEVER without a promise */
+    double priority;
+} Rank;
+
+/* The order of the queue, both as it is served and as it is shown. */
+static inline int rank_compare(Rank a, Rank b)
+{
+    if (a.promised != b.promised)
+        return COMPARE(a.promised, b.promised);
+    return a.priority != b.priority ? COMPARE(b.priority, a.priority)
+                                    : job_compare_age(a.job, b.job);
+}
+
+/* That order for any two jobs. Those that have no turn now come last, and held ones after them. */
+int queue_status_compare(const Job *a, const QueueStatus *of_a, const Job *b,
+                         const QueueStatus *of_b);
+
+/* Slurm's one word for why `job` waits, or for why it ended as it did. */
+const char *queue_status_reason(const QueueStatus *status, const Job *job);
+
+/* The priority as Slurm shows it: whole, at least 1, and 0 while held. */
+int64_t queue_status_whole_priority(const QueueStatus *status, const Job *job);

@@ -1,0 +1,127 @@
+#include "os/user.h"
+
+#include "os/identity.h"
+#include "os/local_users.h"
+
+#include <grp.h>
+#include <shadow.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How long a service waits for the directory at its start. */
+#define GROUPS_TIMEOUT (3 * SECOND)
+
+/* How long a command waits for its own user's name. */
+#define OWN_NAME_TIMEOUT SECOND
+
+enum { MAX_ENTRY_SIZE = 16 << 10 };
+
+/* Pushes the name, or an empty text. */
+static void *look_up_own_name(void *queue)
+{
+    g_autoptr(GAsyncQueue) result = queue;
+    struct passwd entry;
+    struct passwd *user = NULL;
+    char texts[MAX_ENTRY_SIZE];
+    getpwuid_r(geteuid(), &entry, texts, sizeof texts, &user);
+    g_async_queue_push(result, g_strdup(user ? user->pw_name : ""));
+    return NULL;
+}
+
+/* $USER stands in while the directory is down or hangs. Otherwise scancel would hang with it, and
+ * "squeue --me" would list nothing, as if the jobs had ended. It grants nothing, since the daemon
+ * takes the uid from the kernel. May return NULL. */
+static char *find_own_name(void)
+{
+    char *local = local_user_name(geteuid());
+    if (local)
+        return local;
+    const char *stand_in = g_getenv("USER");
+    bool has_stand_in =
+        stand_in && *stand_in && !local_user_find(stand_in, &(uid_t){0}, &(gid_t){0});
+
+    g_autoptr(GAsyncQueue) result = g_async_queue_new_full(g_free);
+    g_async_queue_ref(result); /* for the lookup, which may outlive this call */
+    GThread *thread =
+        has_stand_in ? g_thread_try_new("name", look_up_own_name, result, NULL) : NULL;
+    if (thread)
+        g_thread_unref(thread);
+    else
+        look_up_own_name(result);
+    g_autofree char *name = g_async_queue_timeout_pop(result, OWN_NAME_TIMEOUT);
+    if (name && *name)
+        return g_steal_pointer(&name);
+    return has_stand_in ? g_strdup(stand_in) : NULL;
+}
+
+char *user_name(uid_t uid)
+{
+    char *name = NULL;
+    if (uid == geteuid()) {
+        name = find_own_name();
+    } else {
+        const struct passwd *user = getpwuid(uid);
+        name = g_strdup(user ? user->pw_name : NULL);
+    }
+    return name ? name : g_strdup_printf("%u", uid);
+}
+
+char *group_name(gid_t gid)
+{
+    const struct group *group = getgrgid(gid);
+    return group ? g_strdup(group->gr_name) : g_strdup_printf("%u", gid);
+}
+
+const struct passwd *user_find(const char *name, uid_t uid)
+{
+    const struct passwd *user = getpwuid(uid);
+    if (user && g_str_equal(user->pw_name, name))
+        return user;
+    user = getpwnam(name); /* a uid may have two names */
+    return user && user->pw_uid == uid ? user : NULL;
+}
+
+UserState user_state(const char *name, uid_t uid, Instant now)
+{
+    /* Any one lookup may fail in an outage, so only an entry of someone else proves a change. */
+    const struct passwd *user = getpwuid(uid);
+    if (!user || !g_str_equal(user->pw_name, name)) {
+        bool is_uid_taken = user != NULL;
+        user = getpwnam(name);
+        if (!user)
+            return is_uid_taken ? USER_REPLACED : USER_UNKNOWN;
+        if (user->pw_uid != uid)
+            return USER_REPLACED;
+    }
+    /* As pam_unix reads it, so "chage -E 0" counts. */
+    const struct spwd *shadow = getspnam(name);
+    return shadow && shadow->sp_expire >= 0 && now / DAY >= shadow->sp_expire ? USER_EXPIRED
+                                                                              : USER_VALID;
+}
+
+char *user_state_describe(UserState state, const char *name, uid_t uid)
+{
+    if (state == USER_EXPIRED)
+        return g_strdup_printf("the Unix account of %s has expired", name);
+    if (state == USER_REPLACED)
+        return g_strdup_printf("the name %s and the uid %u no longer belong to the same user", name,
+                               uid);
+    return g_strdup_printf("the user %s has been deleted, or the user directory does not answer",
+                           name);
+}
+
+bool user_password_is_locked(const char *name)
+{
+    const struct spwd *shadow = getspnam(name);
+    const char *password = shadow && shadow->sp_pwdp ? shadow->sp_pwdp : "";
+    return *password == '!' && password[strspn(password, "!")];
+}
+
+bool user_become(const char *name, uid_t uid, gid_t own_gid, gid_t wanted_gid, GError **error)
+{
+    g_auto(Identity) identity = identity_look_up(name, uid, GROUPS_TIMEOUT);
+    if (!identity.groups)
+        identity.groups = local_user_groups(name, own_gid);
+    identity.gid = own_gid;
+    return identity_assume(&identity, uid, wanted_gid, error);
+}

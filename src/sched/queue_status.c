@@ -1,0 +1,164 @@
+/* queue_status.c - a job's priority, and the one word for why it waits. */
+#include "admission/reservation_access.h"
+#include "admission/shape.h"
+#include "base/error.h"
+#include "base/foreach.h"
+#include "fairshare/fairshare.h"
+#include "sched/plan.h"
+#include "sched/reserved.h"
+
+static bool has_nodes_in_service(const Sched *sched, const Bucket *bucket)
+{
+    const Shape *shape = &bucket->prototype.shape;
+    int64_t usable = 0;
+    FOR_EACH(const Node, node, bucket->partition->nodes)
+        usable +=
+            !sched->nodes[node->index].is_drained &&
+            shape_fits_node(shape, bucket->partition, node) &&
+            gpu_set_count(sched_working_gpus(sched, node, shape->gpu_type)) >= shape->each.gpus;
+    return usable >= shape->nodes;
+}
+
+static bool lacks_reservation(const Sched *sched, const Bucket *bucket)
+{
+    const Job *kind = &bucket->prototype;
+    const Reservation *named = decisions_reservation(sched->decisions, kind->spec.reservation);
+    Period stay = {sched->now, sched->now + sched_occupancy(sched, kind)};
+    return (named && sched->now < reservation_active_period(named).from) ||
+           (bucket->is_over_caps &&
+            !reservations_lift_caps(sched->policy, sched->decisions, kind, stay));
+}
+
+WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket)
+{
+    const ArrayPart *array = &bucket->prototype.array;
+    if (array->throttle && sched_running_tasks(sched, array->id) >= array->throttle)
+        return WAIT_THROTTLE;
+    if (!quota_has_room(&bucket->owner->quota, bucket->quota_cost))
+        return WAIT_QUOTA;
+    if (lacks_reservation(sched, bucket))
+        return WAIT_OWN_RESERVATION;
+    if (g_hash_table_size(sched->down_partitions) > 0 &&
+        g_hash_table_contains(sched->down_partitions, bucket->partition))
+        return WAIT_PARTITION_DOWN;
+    return (sched->drained_count || sched->withheld_count) && !has_nodes_in_service(sched, bucket)
+               ? WAIT_NODE_DRAINED
+               : WAIT_NONE;
+}
+
+double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
+{
+    if (sched->policy->priority.order == ORDER_FIFO)
+        return 0;
+    Factors factors = priority_factors(
+        &sched->scale, job, fairshare_factor(sched->shares, bucket->association), sched->now);
+    return priority_of(&sched->scale, job, &factors);
+}
+
+static WaitReason wait_after_refusal(const GError *refusal)
+{
+    switch (refusal->code) {
+    case ERROR_ACCOUNT:
+        return WAIT_INVALID_ACCOUNT;
+    case ERROR_QOS:
+        return WAIT_INVALID_QOS;
+    case ERROR_QOS_TIME:
+        return WAIT_QOS_TIME;
+    case ERROR_QOS_CPUS:
+    case ERROR_QOS_MEMORY:
+    case ERROR_QOS_GPUS:
+        return WAIT_CAP_CPUS + (refusal->code - ERROR_QOS_CPUS);
+    case ERROR_PARTITION_TIME:
+        return WAIT_PARTITION_TIME;
+    case ERROR_RESERVATION:
+    case ERROR_RESERVATION_ACCESS:
+        return WAIT_OWN_RESERVATION;
+    default:
+        return WAIT_PARTITION_CONFIG;
+    }
+}
+
+static WaitReason wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *job)
+{
+    if (bucket->refusal)
+        return wait_after_refusal(bucket->refusal);
+    if (sched_bucket_blocked(sched, bucket))
+        return sched_bucket_blocked(sched, bucket);
+    ResourceVector load = sched_cap_load(job);
+    ResourceVector reserved = reserved_unused(sched, job);
+    ResourceVector free = *timeline_free(&bucket->caps->base, ALWAYS);
+    resource_vector_add(&free, &bucket->caps->lent, 1);
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (load.of[resource] > MAX(free.of[resource], 0) + reserved.of[resource])
+            return WAIT_CAP_CPUS + resource;
+    if (bucket->reservation_reason)
+        return bucket->reservation_reason;
+    return bucket->first_for_hardware == job || job->spec.reservation ? WAIT_RESOURCES
+                                                                      : WAIT_PRIORITY;
+}
+
+bool sched_wants_hardware(const Sched *sched, const Bucket *bucket)
+{
+    WaitReason wait = wait_in_bucket(sched, bucket, &bucket->prototype);
+    return (wait == WAIT_PRIORITY || wait == WAIT_RESOURCES) && !bucket->prototype.spec.reservation;
+}
+
+static bool has_room_now(const NodeState *node, const Resources *each)
+{
+    const ResourceVector *free = timeline_free(&node->base, ALWAYS);
+    int64_t gpus = 0;
+    for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++)
+        gpus += MAX(free->of[i], 0);
+    return each->cpus <= free->of[RESOURCE_CPUS] && each->memory <= free->of[RESOURCE_MEMORY] &&
+           each->gpus <= gpus;
+}
+
+bool sched_might_start(const Sched *sched, const Job *job)
+{
+    if (!job_is_eligible(job))
+        return false;
+    const Bucket *bucket = queue_bucket(sched->queue, job);
+    WaitReason wait = wait_in_bucket(sched, bucket, job);
+    if (wait != WAIT_PRIORITY && wait != WAIT_RESOURCES)
+        return false;
+    int64_t nodes = 0;
+    FOR_EACH(const Node, node, bucket->partition->nodes)
+        nodes += has_room_now(&sched->nodes[node->index], &job->shape.each);
+    return nodes >= job->shape.nodes;
+}
+
+double sched_factor(Sched *sched, const Job *job)
+{
+    return fairshare_factor(sched->shares,
+                            shares_association(sched->shares, job->spec.account, job->user));
+}
+
+QueueStatus sched_queue_status(Sched *sched, const Job *job)
+{
+    double fairshare = sched_factor(sched, job);
+    QueueStatus status = {.factors =
+                              priority_factors(&sched->scale, job, fairshare,
+                                               job->start_time ? job->start_time : sched->now)};
+    status.priority = priority_of(&sched->scale, job, &status.factors);
+    if (job->state != JOB_PENDING)
+        return status;
+    if (job->hold) {
+        status.wait = job->hold == HOLD_USER ? WAIT_HELD_BY_USER : WAIT_HELD_BY_ADMIN;
+        return status;
+    }
+    if (job->eligibility) {
+        status.wait = job->eligibility == ELIGIBLE_AFTER_OTHER_RULE
+                          ? WAIT_OTHER_RULE
+                          : WAIT_BEGIN + (job->eligibility - ELIGIBLE_AT_BEGIN);
+        return status;
+    }
+
+    const Bucket *bucket = queue_bucket(sched->queue, job);
+    status.wait = wait_in_bucket(sched, bucket, job);
+    status.is_promised = bucket->owner->promise && bucket->owner->oldest == job;
+    if (status.is_promised)
+        status.planned_start = bucket->owner->promise->start;
+    else if (!bucket->refusal && bucket->caps->planned_job == job->id)
+        status.planned_start = bucket->caps->planned_start;
+    return status;
+}

@@ -1,8 +1,0 @@
-/* review.h - what changes with the date alone: expiry, grants, yearly shares and reservations. */
-#pragma once
-
-#include "sched/state.h"
-
-/* Brings all of that up to `sched->now`, and sets `sched->reviewed` to the time that it holds for.
- */
-void review_calendar(Sched *sched);

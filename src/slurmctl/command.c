@@ -1,0 +1,118 @@
+#include "slurmctl/command.h"
+
+#include "base/error.h"
+#include "base/record.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 }; /* of timeout(1) */
+
+/* Without the variables that would filter or reshape the output. */
+static char **plain_environment(void)
+{
+    g_auto(GStrv) given = g_get_environ();
+    g_autoptr(GRegex) shaping = g_regex_new(
+        "^(S(QUEUE|ACCT|INFO|PRIO|SHARE|CONTROL|CANCEL)_|SLURM_CLUSTERS=)", G_REGEX_RAW, 0, NULL);
+    char **kept = NULL;
+    for (char **variable = given; *variable; variable++)
+        if (!g_regex_match(shaping, *variable, 0, NULL))
+            strv_add(&kept, *variable);
+    kept = g_environ_setenv(kept, "SLURM_TIME_FORMAT", "%s", TRUE);
+    kept = g_environ_setenv(kept, "SLURM_BITSTR_LEN", "0", TRUE);
+    return g_environ_setenv(kept, "TZ", "UTC", TRUE);
+}
+
+static char *describe_failure(const char *program, int status, const char *said)
+{
+    if (status == STATUS_NOT_FOUND)
+        return g_strdup_printf("%s is not on PATH; install Slurm's client commands", program);
+    if (status == STATUS_TIMED_OUT)
+        return g_strdup_printf("%s did not answer in time", program);
+    g_autofree char *valid = g_utf8_make_valid(said, -1);
+    g_autoptr(GRegex) noise = g_regex_new("\\s*(\\w+: error: |\\n)\\s*", 0, 0, NULL);
+    g_autofree char *line = g_regex_replace_literal(noise, valid, -1, 0, " ", 0, NULL);
+    return g_strdup_printf("%s failed: %.400s", program, g_strstrip(line));
+}
+
+char *slurm_run(const char *const *argv, Duration timeout, GError **error)
+{
+    g_autofree char *seconds = g_strdup_printf("%d", (int)(timeout / SECOND));
+    g_auto(GStrv) whole = g_strdupv((char **)ARGV("timeout", "--foreground", "-k1", seconds));
+    for (const char *const *argument = argv; *argument; argument++)
+        strv_add(&whole, *argument);
+    g_auto(GStrv) environment = plain_environment();
+    g_autofree char *out = NULL;
+    g_autofree char *errors = NULL;
+    int status = 0;
+    if (!g_spawn_sync(NULL, whole, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &out, &errors,
+                      &status, error))
+        return NULL;
+    if (status == 0)
+        return g_utf8_make_valid(out, -1);
+    g_autofree char *message = describe_failure(*argv, WEXITSTATUS(status), *errors ? errors : out);
+    fail(error, ERROR_FAILED, "%s", message);
+    return NULL;
+}
+
+bool slurm_do(const char *const *argv, GError **error)
+{
+    g_autofree char *out = slurm_run(argv, SLURM_TIMEOUT, error);
+    return out;
+}
+
+static void add_option(char ***argv, const char *option, const char *value)
+{
+    g_autofree char *argument = g_strconcat(option, value, NULL);
+    strv_add(argv, argument);
+}
+
+/* Returns what then follows each cell. Only squeue, sinfo and sacct show users' text, and a user
+ * cannot guess the mark that they get. */
+static char *add_format(char ***argv, const char *const *columns)
+{
+    const char *program = **argv;
+    bool has_widths = strv_contains((char **)ARGV("squeue", "sinfo"), program);
+    bool is_sacct = g_str_equal(program, "sacct");
+    bool is_sprio = g_str_equal(program, "sprio");
+    char *mark = has_widths || is_sacct
+                     ? g_strdup_printf("|%08x%08x|", g_random_int(), g_random_int())
+                     : g_strdup("|");
+    g_autoptr(GString) format = g_string_new(NULL);
+    for (const char *const *column = columns; *column; column++)
+        g_string_append_printf(format, "%s%s%s%s", column == columns || is_sprio ? "" : ",",
+                               *column, has_widths ? ":" : "", has_widths || is_sprio ? mark : "");
+    strv_add(argv, "--noheader");
+    if (!has_widths && !is_sprio)
+        strv_add(argv, "-p");
+    if (is_sacct)
+        add_option(argv, "--delimiter=", mark);
+    add_option(argv,
+               has_widths                         ? "--Format="
+               : g_str_equal(program, "sacctmgr") ? "format="
+                                                  : "--format=",
+               format->str);
+    return mark;
+}
+
+bool slurm_print(const char *const *argv, const char *const *columns, SlurmTable *table,
+                 GError **error)
+{
+    g_auto(GStrv) whole = g_strdupv((char **)argv);
+    g_autofree char *mark = add_format(&whole, columns);
+    g_autofree char *out = slurm_run((const char *const *)whole, SLURM_TIMEOUT, error);
+    if (!out)
+        return false;
+    *table = (SlurmTable){g_strsplit(out, mark, -1), g_strv_length((char **)columns)};
+    guint count = MAX(g_strv_length(table->cells), 1) - 1; /* the last line's end is no cell */
+    table->height = count / table->width;
+    for (guint i = 0; i < table->height; i++)
+        g_strchug(*slurm_table_row(table, i));
+    return count % table->width == 0 ||
+           fail(error, ERROR_FAILED, "%s printed other columns than were asked for", *argv);
+}
+
+void slurm_table_clear(SlurmTable *table)
+{
+    g_strfreev(table->cells);
+}

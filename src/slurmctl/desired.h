@@ -1,0 +1,51 @@
+/* desired.h - the setup that a policy and the decisions ask of Slurm. */
+#pragma once
+
+#include "base/string_pool.h"
+#include "model/decisions.h"
+#include "policy/policy.h"
+#include "slurmctl/config.h"
+
+/* `live` says what there is to leave alone, and to build on. With a `now` of 0 nobody has expired
+ * yet. */
+json_t *slurm_desired_config(const Policy *policy, const Decisions *decisions, Instant now,
+                             const json_t *live);
+
+/* Fails if the policy names another cluster. */
+bool slurm_check_cluster(const Policy *policy, const json_t *live, GError **error);
+
+/* Fails if a partition of the policy has a node that Slurm lacks. */
+bool slurm_check_nodes(const Policy *policy, const json_t *live, GError **error);
+
+/* Takes out what `slurm.leave_alone` names. `setting` is NULL for a whole item. */
+void slurm_leave_alone(json_t *desired, const Policy *policy);
+bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
+                         const char *setting);
+
+/* For wishes that were made without knowing the decisions. Takes out whatever would undo a grant, a
+ * top-up or approved shares, if there were any, and returns that as a setup. */
+json_t *slurm_spare_decisions(json_t *desired, const Policy *policy, const json_t *live);
+
+/* For the files of this room. */
+typedef struct {
+    const Policy *policy;
+    const Decisions *decisions;
+    Instant now;
+    const json_t *live;
+    json_t *config;
+    bool has_gpus;
+    StringPool *strings;
+} DesiredBuilder;
+
+/* Slurm keeps the names of accounts and QoS in lower case, and by default those of users. */
+const char *desired_lower(const DesiredBuilder *builder, const char *name);
+const char *desired_user_name(const DesiredBuilder *builder, const char *name);
+
+void desired_accounts(const DesiredBuilder *builder); /* with their QoS */
+
+/* Returns the name of the user's quota QoS. */
+const char *desired_quota_qos(const DesiredBuilder *builder, const User *user);
+bool user_has_quota(const Policy *policy, const User *user);
+void desired_quotas(const DesiredBuilder *builder); /* after the QoS */
+
+void desired_reservations(const DesiredBuilder *builder);

@@ -1,0 +1,250 @@
+#include "slurmctl/job_size.h"
+
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/size.h"
+#include "slurmctl/billing.h"
+#include "slurmctl/config.h"
+#include "slurmctl/parse.h"
+#include "slurmctl/reserved_gpus.h"
+
+#include <string.h>
+
+/* What Slurm's commands print of the things that the job would use. */
+typedef struct {
+    json_t *config, *partitions, *nodes, *associations, *every_qos;
+    const json_t *partition, *association;
+} Setting;
+
+static void setting_clear(Setting *setting)
+{
+    json_decref(setting->config);
+    json_decref(setting->partitions);
+    json_decref(setting->nodes);
+    json_decref(setting->associations);
+    json_decref(setting->every_qos);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Setting, setting_clear)
+
+static bool read_setting(Setting *setting, const JobQuestion *question, const char *user,
+                         GError **error)
+{
+    const SlurmTest *test = question->test;
+    g_autoptr(json_t) names = json_object();
+    item_set_names(names, "Nodes", test->nodes);
+    setting->config = slurm_show_config(error);
+    if (setting->config)
+        setting->partitions = slurm_show("partition", test->partition, error);
+    if (setting->partitions)
+        setting->nodes = slurm_show("node", item_get(names, "Nodes"), error);
+    if (setting->nodes)
+        setting->associations =
+            slurm_show_associations(user, item_get(setting->config, "ClusterName"), error);
+    if (setting->associations)
+        setting->every_qos = slurm_show_qos(error);
+    if (!setting->every_qos)
+        return false;
+    setting->partition = json_array_get(setting->partitions, 0);
+    setting->association =
+        slurm_pick_association(setting->associations, question->job->spec.account, test->partition);
+    return (setting->partition && json_array_size(setting->nodes) > 0) ||
+           fail(error, ERROR_DENIED, "Slurm does not show you partition %s, or its nodes",
+                test->partition);
+}
+
+static void add(json_t *tres, const char *name, double amount)
+{
+    if (amount > 0)
+        json_object_set_new(tres, name, json_real(json_number_at(tres, name) + amount));
+}
+
+static void add_gpus(json_t *tres, const char *type, double count)
+{
+    g_autofree char *name = g_strconcat("gres/gpu:", type, NULL);
+    add(tres, "gres/gpu", count);
+    if (type && *type)
+        add(tres, name, count);
+}
+
+/* Of "matlab:2,ansys", or of "shard:4,gpu:1" without its GPUs. */
+static void add_listed(json_t *tres, const char *prefix, const char *list, double times)
+{
+    g_auto(GStrv) entries = g_strsplit_set(list ? list : "", ",|", -1);
+    for (char **entry = entries; *entry; entry++) {
+        g_auto(GStrv) parts = g_strsplit_set(*entry, ":*", -1);
+        if (!*parts || g_str_equal(*parts, "gpu") || g_str_equal(*parts, "gres"))
+            continue;
+        const char *last = parts[g_strv_length(parts) - 1];
+        g_autofree char *name = g_strconcat(prefix, *parts, NULL);
+        g_autofree char *count = g_strconcat("count=", last, NULL);
+        add(tres, name,
+            times * (parts[1] && g_ascii_isdigit(*last) ? (double)slurm_tres(count, "count") : 1));
+    }
+}
+
+static bool is_exclusive(const Job *job, const json_t *partition)
+{
+    return job->shape.exclusive || json_is_at(partition, "OverSubscribe", "EXCLUSIVE") ||
+           json_is_at(partition, "Exclusive", "NODE") || json_is_at(partition, "Exclusive", "TOPO");
+}
+
+/* An exclusive job gets all the GPUs of its nodes. Any other that names no type is taken to get the
+ * first type of each node. */
+static void count_gpus(json_t *tres, const Job *job, const Setting *setting)
+{
+    const ResourceRequest *asked = &job->spec.request;
+    double nodes = (double)json_array_size(setting->nodes);
+    double tasks = MAX((double)asked->tasks, nodes * (double)MAX(asked->tasks_per_node, 1));
+    double count = MAX(MAX((double)asked->gpus, (double)asked->gpus_per_node * nodes),
+                       (double)asked->gpus_per_task * tasks);
+    FOR_EACH_JSON(node, setting->nodes) {
+        g_autoptr(json_t) types = slurm_gpu_types(item_get(node, "Gres"));
+        const char *type = job->shape.gpu_type;
+        if (is_exclusive(job, setting->partition)) {
+            FOR_EACH_MEMBER(name, all, types)
+                add_gpus(tres, name, json_number_value(all));
+            continue;
+        }
+        add_gpus(tres, type ? type : json_object_iter_key(json_object_iter(types)), count / nodes);
+    }
+}
+
+/* In MiB; 0 if neither the partition nor slurm.conf has it. */
+static double default_per_gpu(const Setting *setting)
+{
+    int64_t own = slurm_tres(item_get(setting->partition, "JobDefaults"), "DefMemPerGPU");
+    return (double)(own ? own
+                        : slurm_tres(item_get(setting->config, "JobDefaults"), "DefMemPerGPU"));
+}
+
+/* In MiB. With no default at all, a job gets all the memory of its nodes. */
+static double count_memory(const json_t *tres, const ResourceRequest *asked, const Setting *setting)
+{
+    double cpus = json_number_at(tres, "cpu");
+    double gpus = json_number_at(tres, "gres/gpu");
+    double nodes = json_number_at(tres, "node");
+    double all = 0;
+    FOR_EACH_JSON(node, setting->nodes)
+        all += (double)(slurm_count(item_get(node, "RealMemory")) -
+                        slurm_count(item_get(node, "MemSpecLimit")));
+    if (asked->memory)
+        return asked->memory == ALL_MEMORY ? all : (double)asked->memory / MIB * nodes;
+    if (asked->memory_per_cpu || asked->memory_per_gpu)
+        return ((double)asked->memory_per_cpu * cpus + (double)asked->memory_per_gpu * gpus) / MIB;
+    if (gpus * default_per_gpu(setting) > 0)
+        return gpus * default_per_gpu(setting);
+    const json_t *sources[] = {setting->partition, setting->config};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        double usual = cpus * (double)slurm_count(item_get(sources[i], "DefMemPerCPU")) +
+                       nodes * (double)slurm_count(item_get(sources[i], "DefMemPerNode"));
+        if (usual > 0)
+            return usual;
+    }
+    return all;
+}
+
+static json_t *count_tres(const JobQuestion *question, const Setting *setting)
+{
+    json_t *tres = json_object();
+    double nodes = (double)json_array_size(setting->nodes);
+    add(tres, "cpu", (double)question->test->cpus);
+    add(tres, "node", nodes);
+    count_gpus(tres, question->job, setting);
+    add(tres, "mem", count_memory(tres, &question->job->spec.request, setting));
+    add_listed(tres, "gres/", question->gres, nodes);
+    add_listed(tres, "license/", question->licenses, 1);
+    return tres;
+}
+
+/* Slurm holds a job to a limit on a type of GPU only if the job names that type. */
+static char *spell_tres(const json_t *tres, const Job *job, double billing)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "billing=%.0f", billing);
+    FOR_EACH_MEMBER(name, amount, tres)
+        if (job->shape.gpu_type || !g_str_has_prefix(name, "gres/gpu:"))
+            g_string_append_printf(text, ",%s=%.0f", name, json_number_value(amount));
+    return g_string_free(text, FALSE);
+}
+
+static Duration default_time(const Setting *setting, const TestedJob *tested)
+{
+    const json_t *partition = setting->partition;
+    Duration limit = MIN(slurm_duration(item_get(partition, "DefaultTime")),
+                         slurm_duration(item_get(partition, "MaxTime")));
+    const json_t *sources[] = {json_object_get(setting->every_qos, tested->partition_qos),
+                               json_object_get(setting->every_qos, tested->qos),
+                               setting->association};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        if (*item_get(sources[i], "MaxWall"))
+            return MIN(limit, slurm_duration(item_get(sources[i], "MaxWall")));
+    return limit;
+}
+
+/* Of "a|b" one is enough, and none is checked. */
+static bool find_busy_license(TestedJob *tested, const char *asked, const json_t *tres,
+                              GError **error)
+{
+    if (!asked || !*asked || strchr(asked, '|'))
+        return true;
+    g_autoptr(json_t) licenses = slurm_show("licenses", NULL, error);
+    FOR_EACH_JSON(license, licenses) {
+        g_autofree char *name = g_strconcat("license/", item_get(license, "LicenseName"), NULL);
+        if (json_number_at(tres, name) > (double)slurm_count(item_get(license, "Free")))
+            record_set_text(&tested->busy_license, item_get(license, "LicenseName"));
+    }
+    return licenses != NULL;
+}
+
+static void fill_in(Job *job, const TestedJob *tested, const json_t *tres)
+{
+    int64_t nodes = (int64_t)json_number_at(tres, "node");
+    record_set_text(&job->spec.account, tested->account);
+    record_set_text(&job->spec.partition, tested->partition);
+    record_set_text(&job->spec.qos, tested->qos);
+    job->spec.request = (ResourceRequest){
+        .nodes = nodes,
+        .tasks_per_node = 1,
+        .cpus_per_task = ((int64_t)json_number_at(tres, "cpu") + nodes - 1) / nodes,
+        .memory = (int64_t)json_number_at(tres, "mem") / nodes * MIB,
+        .gpus = (int64_t)(json_number_at(tres, "gres/gpu") + 0.5),
+        .time_limit = tested->time_limit};
+}
+
+static char *choose_name(const char *asked, const char *usual, const char *otherwise)
+{
+    return g_ascii_strdown(asked ? asked : *usual ? usual : otherwise, -1);
+}
+
+TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t *rates,
+                          GError **error)
+{
+    g_auto(Setting) setting = {0};
+    if (!read_setting(&setting, question, user, error))
+        return NULL;
+    Job *job = question->job;
+    const SlurmTest *test = question->test;
+    const char *enforced = item_get(setting.config, "AccountingStorageEnforce");
+    g_autoptr(json_t) tres = count_tres(question, &setting);
+    g_autoptr(TestedJob) tested = g_new(TestedJob, 1);
+    *tested = (TestedJob){
+        .account = choose_name(job->spec.account, item_get(setting.association, "Account"), ROOT),
+        .partition = g_strdup(test->partition),
+        .qos = choose_name(job->spec.qos, item_get(setting.association, "DefaultQOS"), "normal"),
+        .partition_qos = g_strdup(slurm_text(item_get(setting.partition, "QoS"))),
+        .billing = slurm_bill(tres, item_get(setting.partition, "TRESBillingWeights"),
+                              item_get(setting.config, "PriorityFlags"), rates),
+        .wait = test->start ? MAX(test->start - g_get_real_time(), 0) : -1,
+        .enforces_limits = strstr(enforced, "limits") != NULL,
+        .is_safe = strstr(enforced, "safe") != NULL,
+        .needs_slurms_estimate = test->preempts,
+    };
+    const char *factor = item_get(json_object_get(setting.every_qos, tested->qos), "UsageFactor");
+    tested->usage_factor = *factor ? slurm_number(factor, NULL) : 1;
+    tested->tres = spell_tres(tres, job, tested->billing);
+    tested->time_limit = job->spec.request.time_limit ? job->spec.request.time_limit
+                                                      : default_time(&setting, tested);
+    fill_in(job, tested, tres);
+    return find_busy_license(tested, question->licenses, tres, error) ? g_steal_pointer(&tested)
+                                                                      : NULL;
+}

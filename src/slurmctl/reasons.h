@@ -1,0 +1,16 @@
+/* reasons.h - what Slurm's one word for a wait means. */
+#pragma once
+
+#include "model/decisions.h"
+#include "slurmctl/read_jobs.h"
+
+/* WAIT_OTHER_RULE for one that the scheduler does not simulate. */
+WaitReason slurm_wait(const char *reason);
+
+/* Puts Slurm's wait in place of the scheduler's. If the scheduler does not know the obstacle that
+ * Slurm names, the wait is WAIT_OTHER_RULE, and so the job gets no forecast. */
+void slurm_correct_wait(QueueStatus *status, const SlurmJob *seen, const Decisions *decisions,
+                        Instant now);
+
+/* A sentence. */
+char *slurm_explain(const char *reason);

@@ -1,0 +1,23 @@
+/* reconcile.h - keeping Slurm in step with what people decide and with the date, and with nothing
+ * else.
+ *
+ * The baseline has each setting that was last put in Slurm for such a reason. One whose wish has
+ * moved from there is set again. One that only Slurm has moved was changed by hand, and is drift.
+ */
+#pragma once
+
+#include "model/decisions.h"
+#include "policy/policy.h"
+#include "slurmctl/config.h"
+
+typedef struct {
+    json_t *live;      /* afterwards */
+    char **done;       /* the changes that were made, a line each */
+    GPtrArray *checks; /* the drift, and what Slurm refused */
+} Reconciliation;
+
+/* Updates `baseline`, a setup. False if Slurm cannot be surveyed. */
+bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant now,
+                     json_t *baseline, Reconciliation *reconciliation, GError **error);
+
+void reconciliation_clear(Reconciliation *reconciliation);

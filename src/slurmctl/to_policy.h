@@ -1,0 +1,10 @@
+/* to_policy.h - Slurm's settings in the policy file's words, whether or not they make a valid one.
+ */
+#pragma once
+
+#include "policy/policy.h"
+#include "slurmctl/config.h"
+
+/* `own` is as for slurm_live_policy, or NULL. Beside Slurm's settings, a QoS may have "NeedsGrant",
+ * and a user a "TopUp" to take off their quota. */
+GString *config_to_policy(const json_t *live, const Policy *own);

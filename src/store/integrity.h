@@ -1,0 +1,27 @@
+/* integrity.h - telling a damaged store, so that nothing is written to it.
+ *
+ * A small store is read in full at each start. In a large one that would take too long, so damage
+ * shows when a query or a backup meets it. From then on every write is refused, and a mark beside
+ * the store has the next start read it all. */
+#pragma once
+
+#include <glib.h>
+#include <sqlite3.h>
+#include <stdbool.h>
+
+/* Comes before SQLite opens the file, since that would reuse an empty one, drop a log without its
+ * store, and replay a log over a backup. A store that is just missing passes. */
+bool integrity_check_files(const char *path, bool *exists, GError **error);
+
+bool integrity_check_pages(sqlite3 *db, GError **error);
+
+/* Fails with the connection's last error, and with what to do about it. */
+bool integrity_explain(sqlite3 *db, GError **error);
+
+/* Whether the connection's last error is damage. If so, it leaves the mark. Any thread may call. */
+bool integrity_notice(sqlite3 *db);
+
+bool integrity_is_damaged(void);
+
+#define STORE_IS_DAMAGED                                                                           \
+    "fatiad's store is damaged, so it takes no changes; an admin must restore it from a backup"
