@@ -18,6 +18,7 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
 endforeach
 
 executable('test_slurm_terms', 'unit/test_slurm_terms.c', dependencies: [modules['slurmctl'], cmocka])
+executable('test_stored_values', 'unit/test_stored_values.c', dependencies: [modules['engine'], cmocka])
 
 foreach name : ['fuzz', 'parsers']
     executable(

@@ -5,10 +5,13 @@
 
 #define APPLICATION_ID 0x46415449 /* "FATI" */
 
-/* Step N makes format N. A released step never changes: add another.
+/* The first format that was released. */
+enum { OLDEST_FORMAT = 5 };
+
+/* The schema of OLDEST_FORMAT. It never changes: add a step instead.
  * Columns are named after the fields in model/. Times are in microseconds, and dates are
  * days, from 1 January of the year 1. */
-static const char *const steps[] = {
+static const char schema[] =
     "CREATE TABLE runs ("
     "  key INTEGER PRIMARY KEY,"
     "  source TEXT NOT NULL DEFAULT 'local', id INTEGER NOT NULL,"
@@ -33,14 +36,20 @@ static const char *const steps[] = {
     "  oldest_since INTEGER, promised_start INTEGER, billing REAL, usage_factor REAL,"
     "  node_list TEXT, cpu_list TEXT, gpu_uuids BLOB,"
     "  exit_code INTEGER, exit_signal INTEGER, cancelled_by INTEGER, failure TEXT,"
+    "  reservation TEXT, reserved_in TEXT, quota_rate REAL, quota_time INTEGER, notice TEXT,"
+    "  mail_types INTEGER, mail_user TEXT, use_seconds REAL, use_cpu_seconds REAL,"
+    "  use_peak_memory REAL, use_read REAL, use_written REAL, use_gpu_seconds REAL,"
+    "  use_gpu_busy_seconds REAL, use_gpu_memory REAL, use_joules REAL,"
     "  UNIQUE (source, id, submit_time, attempt));"
     "CREATE INDEX runs_by_end ON runs (end_time);"
     "CREATE INDEX runs_by_array ON runs (array_id, array_tasks) WHERE array_id > 0;"
+    "CREATE INDEX runs_on_quota ON runs (user) WHERE quota_rate > 0;"
     "CREATE TABLE steps ("
     "  run INTEGER REFERENCES runs, number INTEGER, name TEXT, state INTEGER,"
     "  start_time INTEGER, end_time INTEGER, tasks INTEGER, cpus INTEGER, gpus INTEGER,"
     "  exit_code INTEGER, exit_signal INTEGER, pid INTEGER,"
     "  user_time INTEGER, system_time INTEGER, peak_memory INTEGER,"
+    "  has_traffic INTEGER, read INTEGER, written INTEGER, major_faults INTEGER,"
     "  PRIMARY KEY (run, number)) WITHOUT ROWID;"
     "CREATE TABLE payloads ("
     "  key INTEGER PRIMARY KEY, expires INTEGER,"
@@ -52,14 +61,7 @@ static const char *const steps[] = {
     "  PRIMARY KEY (is_partition, name)) WITHOUT ROWID;"
     "CREATE TABLE usage ("
     "  account TEXT, user TEXT, amount REAL NOT NULL, as_of INTEGER NOT NULL,"
-    "  PRIMARY KEY (account, user)) WITHOUT ROWID;",
-
-    "ALTER TABLE runs ADD COLUMN reservation TEXT;"
-    "ALTER TABLE runs ADD COLUMN reserved_in TEXT;"
-    "ALTER TABLE runs ADD COLUMN quota_rate REAL;"
-    "ALTER TABLE runs ADD COLUMN quota_time INTEGER;"
-    "ALTER TABLE runs ADD COLUMN notice TEXT;"
-    "CREATE INDEX runs_on_quota ON runs (user) WHERE quota_rate > 0;"
+    "  PRIMARY KEY (account, user)) WITHOUT ROWID;"
     "CREATE TABLE grants ("
     "  id INTEGER PRIMARY KEY, decided INTEGER, user TEXT, qos TEXT, until INTEGER,"
     "  asked_at INTEGER, decided_at INTEGER, reason TEXT, decided_by TEXT, note TEXT);"
@@ -85,33 +87,12 @@ static const char *const steps[] = {
     "CREATE TABLE audit ("
     "  id INTEGER PRIMARY KEY, time INTEGER, actor TEXT, [action] TEXT, subject TEXT,"
     "  detail TEXT, reason TEXT, concerns TEXT);"
-    "CREATE TABLE terms (subject TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID;",
-
+    "CREATE TABLE terms (subject TEXT PRIMARY KEY, text TEXT) WITHOUT ROWID;"
     "CREATE TABLE forecasts ("
     "  subject_id INTEGER, subject_task INTEGER, sighting INTEGER, made INTEGER,"
     "  prospect_early INTEGER, prospect_likely INTEGER, prospect_late INTEGER,"
     "  traits TEXT, guess REAL, weight REAL,"
-    "  PRIMARY KEY (subject_id, subject_task, sighting)) WITHOUT ROWID;",
-
-    "ALTER TABLE runs ADD COLUMN mail_types INTEGER;"
-    "ALTER TABLE runs ADD COLUMN mail_user TEXT;"
-    "ALTER TABLE runs ADD COLUMN use_seconds REAL;"
-    "ALTER TABLE runs ADD COLUMN use_cpu_seconds REAL;"
-    "ALTER TABLE runs ADD COLUMN use_peak_memory REAL;"
-    "ALTER TABLE runs ADD COLUMN use_read REAL;"
-    "ALTER TABLE runs ADD COLUMN use_written REAL;"
-    "ALTER TABLE runs ADD COLUMN use_gpu_seconds REAL;"
-    "ALTER TABLE runs ADD COLUMN use_gpu_busy_seconds REAL;"
-    "ALTER TABLE runs ADD COLUMN use_gpu_memory REAL;"
-    "ALTER TABLE runs ADD COLUMN use_joules REAL;"
-    "ALTER TABLE steps ADD COLUMN has_traffic INTEGER;"
-    "ALTER TABLE steps ADD COLUMN read INTEGER;"
-    "ALTER TABLE steps ADD COLUMN written INTEGER;"
-    "ALTER TABLE steps ADD COLUMN major_faults INTEGER;"
-    "UPDATE runs SET (use_seconds, use_cpu_seconds, use_peak_memory) = ("
-    "  SELECT (runs.end_time - runs.start_time) / 1e6, sum(user_time + system_time) / 1e6,"
-    "  max(peak_memory) FROM steps WHERE run = key)"
-    "  WHERE key IN (SELECT run FROM steps GROUP BY run HAVING min(peak_memory) > 0);"
+    "  PRIMARY KEY (subject_id, subject_task, sighting)) WITHOUT ROWID;"
     "CREATE TABLE gpu_uses ("
     "  run INTEGER REFERENCES runs, place INTEGER, uuid TEXT, [index] INTEGER,"
     "  seconds REAL, busy_seconds REAL, peak_memory REAL, joules REAL, metered_seconds REAL,"
@@ -143,11 +124,12 @@ static const char *const steps[] = {
     "CREATE TABLE told (cause TEXT PRIMARY KEY, time INTEGER) WITHOUT ROWID;"
     "CREATE INDEX told_by_time ON told (time);"
     "CREATE TABLE logins ("
-    "  digest TEXT PRIMARY KEY, kind INTEGER, user TEXT, uid INTEGER, expires INTEGER) WITHOUT "
-    "ROWID;",
+    "  digest TEXT PRIMARY KEY, kind INTEGER, user TEXT, uid INTEGER, expires INTEGER)"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE notes (subject TEXT PRIMARY KEY, text TEXT);";
 
-    "CREATE TABLE notes (subject TEXT PRIMARY KEY, text TEXT);",
-
+/* Each step makes the next format, from OLDEST_FORMAT on. A released step never changes. */
+static const char *const steps[] = {
     /* The expiry moves out of payloads, since changing it there rewrites the whole script. */
     "CREATE TABLE payload_info ("
     "  key INTEGER PRIMARY KEY, uid INTEGER, bytes INTEGER, expires INTEGER);"
@@ -182,6 +164,8 @@ static const char *const steps[] = {
     "ALTER TABLE logins ADD COLUMN locks INTEGER DEFAULT 6;",
 };
 
+#define LATEST_FORMAT (OLDEST_FORMAT + (int)G_N_ELEMENTS(steps))
+
 static bool read_number(sqlite3 *db, const char *sql, int *number, GError **error)
 {
     sqlite3_stmt *query = NULL;
@@ -203,19 +187,32 @@ bool migrations_read_format(sqlite3 *db, int *format, GError **error)
         return false;
     if (application != APPLICATION_ID || *format < 1)
         return fail(error, ERROR_FAILED, "it is another program's database; use another --state");
-    int latest = G_N_ELEMENTS(steps);
-    return *format <= latest ||
+    if (*format < OLDEST_FORMAT)
+        return fail(error, ERROR_FAILED,
+                    "its format is %d, which was never released, and this fatiad reads %d to %d; "
+                    "use another --state",
+                    *format, OLDEST_FORMAT, LATEST_FORMAT);
+    return *format <= LATEST_FORMAT ||
            fail(error, ERROR_FAILED,
                 "its format is %d, and this fatiad reads up to %d; install the newer Fatia",
-                *format, latest);
+                *format, LATEST_FORMAT);
+}
+
+static void add_step(GString *sql, const char *step, int format)
+{
+    g_string_append_printf(sql, "%s PRAGMA application_id = %d; PRAGMA user_version = %d;", step,
+                           APPLICATION_ID, format);
 }
 
 bool migrations_apply(sqlite3 *db, int format, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("BEGIN;");
-    for (; format < (int)G_N_ELEMENTS(steps); format++)
-        g_string_append_printf(sql, "%s PRAGMA application_id = %d; PRAGMA user_version = %d;",
-                               steps[format], APPLICATION_ID, format + 1);
+    if (format == 0) {
+        format = OLDEST_FORMAT;
+        add_step(sql, schema, format);
+    }
+    for (; format < LATEST_FORMAT; format++)
+        add_step(sql, steps[format - OLDEST_FORMAT], format + 1);
     g_string_append(sql, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
     return sqlite3_exec(db, sql->str, NULL, NULL, NULL) == SQLITE_OK ||
            integrity_explain(db, error);

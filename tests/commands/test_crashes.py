@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import sqlite3
 import struct
 import subprocess
 from pathlib import Path
@@ -11,12 +10,8 @@ from pathlib import Path
 import pytest
 from lab import (
     HOUR,
-    LAB_POLICY,
     MINUTE,
-    PROJECT,
-    example,
     is_alive,
-    needs_ana_unprivileged,
     until,
 )
 from processes import launcher_of, parent_of
@@ -133,54 +128,6 @@ def test_only_the_launcher_keeps_root(lab):
 def test_a_second_daemon_is_refused(lab):
     assert "another fatiad is using" in lab.admin.refused(" ".join(lab.arguments))
     assert lab.queue() == {}
-
-
-@needs_ana_unprivileged
-def test_a_store_of_format_1_opens_whole(lab):
-    lab.go_to("2040-01-01 12:00").stop()
-    store = lab.state / "db/fatia.db"
-    store.write_bytes(b"")
-    connection = sqlite3.connect(store)
-    connection.executescript((PROJECT / "tests/stores/format-1.sql").read_text())
-    connection.close()
-    lab.write_policy(LAB_POLICY.replace("half_life: 7d", "half_life: 3000d"))
-    lab.restart()
-
-    assert lab.history(1, "jobname,user,state,elapsed") == "done|ana|CANCELLED by 0|01:00:00"
-    assert lab.history(2) == "FAILED|3:0"
-    assert "1.batch" in lab.ana.run("sacct -j 1")
-    assert lab.queue("%j") == {3: "held", "4_[1-5]": "array"}
-    assert 1 < lab.share("ana")["usage_hours"] <= 34
-    assert lab.ana.run("sinfo -h -p debug -o %a") == "down\n"
-    lab.ana.run("scontrol release 3")
-    assert lab.await_end(3) == "COMPLETED|0:0"
-    assert lab.ana.submit() == 5
-    proposal = lab.gil.report("shares approve --year 2099 --from today")
-    assert proposal["in_force"]
-    assert lab.ana.report("forecast --accuracy")["jobs"] == 0
-
-
-@needs_ana_unprivileged
-def test_a_store_of_format_3_opens_whole(site):
-    lab = site.go_to("2040-09-02 12:00").start(example("university"))
-    lab.stop()
-    store = lab.state / "db/fatia.db"
-    store.write_bytes(b"")
-    connection = sqlite3.connect(store)
-    connection.executescript((PROJECT / "tests/stores/format-3.sql").read_text())
-    connection.close()
-    lab.restart()
-
-    used = lab.ana.report("job 1")
-    assert 1 <= used["cpu_seconds"] < 1.2
-    assert used["max_memory_bytes"] > 50 << 20
-    assert used["written_bytes"] is None
-    assert lab.ana.run("sacct -nP -j 1.batch -o maxdiskwrite") == "\n"
-    assert [gpu["utilisation"] for gpu in lab.ana.report("job 2")["gpus"]] == [None, None]
-    assert round(lab.ana.report("report")["total"]["reserved_gpu_hours"]) == 4
-    assert lab.queue("%j") == {3: "later"}
-    assert lab.ana.report("reservation show 1")["state"] == "approved"
-    assert lab.gil.report("alerts")["alerts"] == []
 
 
 def test_broken_requests_harm_nobody(lab):

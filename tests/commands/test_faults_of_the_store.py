@@ -45,6 +45,8 @@ DAMAGES = [
     (lambda store: replace_with(store, "CREATE TABLE recipes (name)"), "another program's"),
     (lambda store: replace_with(store, "VACUUM"), "another program's"),
     (lambda store: execute(store, "PRAGMA user_version = 99"), "install the newer Fatia"),
+    (lambda store: execute(store, "PRAGMA user_version = 1"), "is 1, which was never released"),
+    (lambda store: execute(store, "PRAGMA user_version = 4"), "is 4, which was never released"),
 ]
 
 
@@ -161,10 +163,14 @@ def test_a_store_of_format_5_opens_whole(site):
         "done|COMPLETED",
         "running|NODE_FAIL",
     ]
+    assert lab.history(1, "user,elapsed") == "ana|02:00:01"
     assert "exit 3" in lab.bruno.run("sacct -nXP -j 2 -o submitline")
     assert lab.ana.run("sacct -nXP -j 2 -o submitline") == "sbatch\n"
     assert lab.ana.run("sacct -nP -j 2.batch -o exitcode") == "3:0\n"
-    (gpu,) = lab.ana.report("job 1")["gpus"]
+    used = lab.ana.report("job 1")
+    assert (used["cpu_seconds"], used["max_memory_bytes"]) == (pytest.approx(0.001828), 1302528)
+    assert round(lab.ana.report("report")["total"]["reserved_gpu_hours"]) == 2
+    (gpu,) = used["gpus"]
     assert (gpu["uuid"], gpu["utilisation"]) == ("GPU-a", pytest.approx(0.8))
     assert set(gpu["samples"]["watts"]["values"]) == {200}
     assert lab.share("ana")["usage_hours"] == pytest.approx(68, rel=0.02)
@@ -172,14 +178,39 @@ def test_a_store_of_format_5_opens_whole(site):
     assert [grant["state"] for grant in lab.ana.report("grant list")["grants"]] == ["granted"]
     assert lab.carla.report("quota")["topped_up_gpu_hours"] == 5
     assert [year["year"] for year in lab.ana.report("shares list")["approvals"]] == [2041]
-    assert lab.ana.report("reservation show 1")["gpus"] == 1
+    reservation = lab.ana.report("reservation show 1")
+    assert (reservation["gpus"], reservation["state"]) == (1, "requested")
     assert lab.gil.report("audit --about grant")["entries"][0]["reason"] == "thesis"
     assert "near_time_limit" in [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]]
     assert lab.ana.run("sinfo -h -p debug -o %a") == "down\n"
     lab.ana.run("scontrol release 5")
     assert lab.await_end(5) == "COMPLETED|0:0"
     assert lab.ana.submit("--hold") == 8
+    assert lab.gil.report("shares approve --year 2099 --from today")["in_force"]
+    assert lab.ana.report("reservation approve 1")["state"] == "approved"
+    assert lab.ana.report("forecast --accuracy")["jobs"] == 0
 
     after = count_rows(store)
     shrunk = {table for table, rows in before.items() if after[table] < rows}
     assert shrunk <= {"payloads", "outbox"}  # the expired scripts; this policy has no webhook
+
+
+@needs_ana_unprivileged
+def test_what_a_store_of_format_5_did_not_measure_stays_unknown(site):
+    stores = PROJECT / "tests/stores"
+    lab = start_with_gpus(site.go_to("2040-09-02 15:00"), (stores / "policy.yaml").read_text())
+    lab.stop()
+    unmeasured = """
+        UPDATE runs SET use_written = NULL, use_gpu_seconds = NULL, use_gpu_busy_seconds = NULL;
+        UPDATE steps SET has_traffic = NULL, written = NULL;
+        DELETE FROM gpu_uses;
+        DELETE FROM traces;
+    """
+    replace_with(lab.state / "db/fatia.db", (stores / "format-5.sql").read_text() + unmeasured)
+    boot(lab)
+    lab.restart()
+
+    used = lab.ana.report("job 1")
+    assert used["written_bytes"] is None
+    assert [gpu["utilisation"] for gpu in used["gpus"]] == [None]
+    assert lab.ana.run("sacct -nP -j 1.batch -o maxdiskwrite") == "\n"
