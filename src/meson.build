@@ -277,6 +277,7 @@ foreach row : [
     ['text', ['sched'], [], files(
         'text/language.c',
         'text/policy_text.c',
+        'text/sentence.c',
         'text/translations.c',
     )],
     ['reports', ['store'], [], files(

@@ -1,0 +1,24 @@
+/* sentence.h - whole sentences with named values, in the reader's language.
+ *
+ * The English template is also the key of its translations. Its placeholders name members of a JSON
+ * object, and a dot reaches into an inner one:
+ *
+ *     {user}  {job.label}   text as it is, or a number
+ *     {start:time}          seconds since 1970, as short as is clear: "Tue 14:20"
+ *     {limit:duration}      seconds: "1d12h"
+ *     {memory:size}         bytes: "16G"
+ *     {count|job|jobs}      the number and the word that fits it: "1 job", "2 jobs" */
+#pragma once
+
+#include "base/duration.h"
+#include "base/json.h"
+#include "text/language.h"
+
+typedef struct {
+    Language language;
+    Instant now;
+    GTimeZone *zone;
+} Locale;
+
+/* A value that is missing or null shows as "?". Values are never read as templates. */
+char *sentence_format(const Locale *locale, const char *english, const json_t *values);
