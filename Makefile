@@ -10,6 +10,7 @@
 # make test-slurm    governing a real Slurm, started for each test
 # make test-clone    a fresh clone, built and installed, runs a job
 # make test-vm       the packages in QEMU: confinement, an upgrade, a reboot
+# make test-gpu      on a real GPU, as root; PYTHON names one with pytest and PyTorch
 # make test-crashes  kills Fatia's processes 1,000 times, under load
 # make test-limits   the limits that take minutes to reach
 # make fuzz          each parser, under libFuzzer
@@ -26,7 +27,8 @@ $(or $(MAKECMDGOALS),all):
 else
 
 .PHONY: all checked libraries install install-slurm-commands uninstall deb demo dashboard test \
-	test-clients test-slurm test-clone test-vm test-crashes test-limits fuzz bench lint format clean
+	test-clients test-slurm test-clone test-vm test-gpu test-crashes test-limits fuzz bench lint \
+	format clean
 
 # $(call build,FOLDER,MESON OPTIONS) leaves the programs in FOLDER/bin and FOLDER/slurm-commands.
 define build
@@ -85,6 +87,10 @@ test-clone:
 
 test-vm: all deb
 	@scripts/test-vm
+
+test-gpu: all
+	@scripts/install-packages test
+	@tests/commands/with-users $(or $(PYTHON),/usr/bin/python3) -m pytest -q -rPfEs --tb=short tests/gpu
 
 test-crashes: all
 	@scripts/install-packages test

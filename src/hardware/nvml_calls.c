@@ -1,14 +1,42 @@
 #include "hardware/nvml_calls.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
+
+/* Zeroed if the file has gone. */
+static struct stat file_of(void *library)
+{
+    struct link_map *map = NULL;
+    struct stat file;
+    bool is_there = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && stat(map->l_name, &file) == 0;
+    return is_there ? file : (struct stat){0};
+}
+
+/* Driver 580's library leaks a descriptor each time it is loaded, so it stays until its file is
+ * replaced. */
+static void *load_library(void)
+{
+    static void *library;
+    static struct stat loaded;
+    if (library) {
+        struct stat now = file_of(library);
+        if (now.st_ino == loaded.st_ino && now.st_ctime == loaded.st_ctime)
+            return library;
+        dlclose(library);
+    }
+    library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+    if (library)
+        loaded = file_of(library);
+    return library;
+}
 
 int nvml_open(Nvml *nvml)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+    void *library = load_library();
     if (!library)
         return NVML_NO_DRIVER;
     *nvml = (Nvml){
-        .library = library,
         .init = dlsym(library, "nvmlInit_v2"),
         .shutdown = dlsym(library, "nvmlShutdown"),
         .count = dlsym(library, "nvmlDeviceGetCount_v2"),
@@ -33,16 +61,12 @@ int nvml_open(Nvml *nvml)
     };
     bool is_complete =
         nvml->init && nvml->count && nvml->handle && nvml->uuid && nvml->name && nvml->shutdown;
-    int result = is_complete ? nvml->init() : NVML_NO_FUNCTION;
-    if (result != NVML_SUCCESS)
-        dlclose(library);
-    return result;
+    return is_complete ? nvml->init() : NVML_NO_FUNCTION;
 }
 
 void nvml_close(Nvml *nvml)
 {
     nvml->shutdown();
-    dlclose(nvml->library);
 }
 
 const char *nvml_describe(int result)

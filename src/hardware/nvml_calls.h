@@ -66,7 +66,6 @@ typedef struct {
 typedef int NvmlListProcesses(void *device, unsigned *count, NvmlProcess *rows);
 
 typedef struct {
-    void *library;
     int (*init)(void);
     int (*shutdown)(void);
     int (*count)(unsigned *count);
@@ -93,7 +92,7 @@ typedef struct {
 } Nvml;
 
 /* Loads and starts the library, and returns NVML's result. That is NVML_NO_DRIVER if the library is
- * not installed. After a failure nothing stays loaded, so a mended library is found next time. */
+ * not installed. A library that has been replaced is loaded anew. One thread at a time. */
 int nvml_open(Nvml *nvml);
 void nvml_close(Nvml *nvml);
 

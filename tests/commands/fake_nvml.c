@@ -5,6 +5,7 @@
  * The folder FAKE_STATE has what changes while a program runs:
  *
  *   init         the result of starting the library; it hangs while that is -1
+ *   leak         is opened once each time the library is loaded, and never closed
  *   UUID         "RESULT PERCENT MIB WATTS PID..."; see State
  *   UUID.handle  the result of finding the GPU; it hangs while that is -1
  *   UUID.absent  if not 0, the library does not list the GPU when it starts
@@ -68,6 +69,9 @@ static int await_number(const char *name, const char *suffix)
 
 int nvmlInit_v2(void)
 {
+    static FILE *leak; /* as driver 580 does with an eventfd */
+    if (!leak)
+        leak = open_state("leak", "");
     const char *next = getenv("FAKE_GPUS");
     int result = next ? await_number("init", "") : NO_DRIVER;
     device_count = 0;

@@ -1,5 +1,7 @@
 """GPUs that are missing, sick or taken from outside: the queue goes on, and people are told."""
 
+import os
+import shutil
 import subprocess
 
 import pytest
@@ -117,6 +119,25 @@ def test_a_driver_upgrade_under_the_daemon_does_not_eat_the_queue(site):
     await_withheld(lab, dict.fromkeys(range(3), "no_answer"), 1)
     waiting = lab.ana.submit("-G1 --mem=100M", "true")
     assert "differ in version" in lab.ana.prose(f"fatia why {waiting}")
+
+
+def test_the_library_is_loaded_again_only_when_it_is_replaced(site):
+    def loads_after_a_fault():
+        set_nvml(lab, "init", MISMATCH)
+        lab.await_end(lab.ana.submit("-G1 --mem=100M", "exit 1"))
+        await_withheld(lab, dict.fromkeys(range(3), "no_answer"))
+        set_nvml(lab, "init", 0)
+        await_withheld(lab, {})
+        return lab.admin.attempt(f"ls -l /proc/{lab.daemon.pid}/fd").stdout.count("gpus/leak")
+
+    folder = shutil.copytree(site.programs / "lib", site.folder / "lib")
+    library = folder / "libnvidia-ml.so.1"
+    site.environment["LD_LIBRARY_PATH"] = str(folder)
+    set_nvml(site, "leak", "")
+    lab = start(site)
+    assert loads_after_a_fault() == 1
+    os.replace(shutil.copy(library, folder / "new"), library)
+    assert loads_after_a_fault() == 2
 
 
 def test_a_card_that_was_replaced_or_taken_out(site):
