@@ -102,6 +102,9 @@ static void review_gpus(const AdviceContext *review)
     Resources enough = review->has;
     FOR_EACH(const GpuUse, gpu, review->stats->gpus)
         enough.gpus -= gpu_use_utilisation(gpu) < IDLE_GPU && gpu->seconds > use->seconds / 2;
+    /* A program that keeps its data on a GPU would fail without one. */
+    if (enough.gpus == 0 && use->gpu_memory >= MIN_MEMORY)
+        enough.gpus = 1;
     double utilisation = use->gpu_busy_seconds / use->gpu_seconds;
     if (enough.gpus == 0 && review->has.gpus > 0)
         add_cut(review, "gpus",

@@ -23,7 +23,7 @@ import stat
 import struct
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -48,10 +48,12 @@ def status_of(pid):
 
 def family_of(lab):
     """The status of the daemon and of each of its descendants, by name."""
-    pids = [lab.daemon.pid]
+    pids, statuses = [lab.daemon.pid], []
     for pid in pids:
-        pids += children_of(pid)
-    return {status["Name"][0]: status for status in map(status_of, pids)}
+        with suppress(FileNotFoundError, ProcessLookupError):  # a short-lived child has ended
+            pids += children_of(pid)
+            statuses.append(status_of(pid))
+    return {status["Name"][0]: status for status in statuses}
 
 
 def precious(lab):
@@ -117,7 +119,9 @@ def test_hanging_up_cancels_only_ones_own_wait(lab):
     waiting = lab.ana.begin("salloc -G1 true")
     until(lambda: 2 in lab.queue())
     with Clients(lab) as clients:
-        clients.connect(lab.bruno.uid, frame("AWAIT_START", request_of(lab.bruno, "fatia why 2")[8:]))
+        clients.connect(
+            lab.bruno.uid, frame("AWAIT_START", request_of(lab.bruno, "fatia why 2")[8:])
+        )
         lab.queue()
     assert lab.queue()[2] == "PD"
     waiting.kill()
@@ -345,5 +349,7 @@ def test_a_token_runs_nothing_begets_no_token_and_is_not_stored(site):
     for command in ("sbatch --wrap true", "scontrol write batch_script 1 -", "fatia login"):
         request = request_of(lab.ana, command)
         bearer = text(token) + struct.pack("=?I", False, struct.unpack_from("=H", request, 6)[0])
-        assert "with this token" in refusal(ask(lab.bruno, frame("WITH_TOKEN", bearer + request[8:])))
+        assert "with this token" in refusal(
+            ask(lab.bruno, frame("WITH_TOKEN", bearer + request[8:]))
+        )
     assert not any(token.encode() in path.read_bytes() for path in (lab.state / "db").iterdir())

@@ -130,6 +130,16 @@ def test_each_job_is_credited_with_its_own_gpu(site):
     assert total["gpu_efficiency"] == pytest.approx(1.3 / 3, 0.01)
 
 
+@pytest.mark.parametrize(("mib", "options"), [(0, ["--gpus=0"]), (4500, [])])
+def test_only_a_job_with_nothing_on_its_gpu_is_told_to_do_without(site, mib, options):
+    lab = start_with_gpus(site)
+    set_gpu(lab, 0, 2, mib=mib)
+    job = lab.ana.start("-G1")
+    pass_time(lab, HOUR, job)
+    advice = lab.ana.report(f"job {job}")["advice"]
+    assert [item["option"] for item in advice if item["resource"] == "gpus"] == options
+
+
 def test_a_short_jobs_energy_is_read_at_its_edges(site):
     lab = start_with_gpus(site)
     set_gpu(lab, 0, 50, watts=200)
