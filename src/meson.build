@@ -4,11 +4,10 @@ here = include_directories('.')
 
 modules = {}
 foreach row : [
-    ['base', [], [glib, jansson, libm, csv], files(
+    ['base', [], [glib, jansson, libm, csv, smartcols], files(
         'base/apportion.c',
         'base/calendar.c',
         'base/calendar_parse.c',
-        'base/csv_writer.c',
         'base/decimal.c',
         'base/duration.c',
         'base/heap.c',
@@ -23,6 +22,8 @@ foreach row : [
         'base/size.c',
         'base/sort.c',
         'base/string_pool.c',
+        'base/table.c',
+        'base/table_text.c',
         'base/text.c',
         'base/url.c',
     )],
@@ -178,6 +179,7 @@ foreach row : [
         'sched/reserved.c',
         'sched/reserved_view.c',
         'sched/sched.c',
+        'sched/simulation.c',
         'sched/timeline.c',
     )],
     ['store', ['fairshare', 'telemetry'], [sqlite], files(
@@ -434,7 +436,7 @@ foreach row : [
         'web/routes.c',
         'web/server.c',
     )],
-    ['fatia', ['analysis', 'client', 'hardware', 'slurmctl'], [smartcols, csv], files(
+    ['fatia', ['analysis', 'client', 'hardware', 'slurmctl'], [], files(
         'cmd/fatia/alerts.c',
         'cmd/fatia/analyze.c',
         'cmd/fatia/audit.c',
@@ -452,6 +454,7 @@ foreach row : [
         'cmd/fatia/init.c',
         'cmd/fatia/job.c',
         'cmd/fatia/jobs.c',
+        'cmd/fatia/json_table.c',
         'cmd/fatia/log_source.c',
         'cmd/fatia/logins.c',
         'cmd/fatia/main.c',
@@ -469,7 +472,6 @@ foreach row : [
         'cmd/fatia/sparkline.c',
         'cmd/fatia/status.c',
         'cmd/fatia/storage.c',
-        'cmd/fatia/table.c',
         'cmd/fatia/top.c',
         'cmd/fatia/when.c',
         'cmd/fatia/whoami.c',

@@ -35,7 +35,8 @@ json_t *analysis_of_reading(const Log *log)
     int64_t never_started = 0;
     int64_t unfinished = 0;
     FOR_EACH_RUN(run, log) {
-        first = first == NOT_KNOWN ? run->submit : first;
+        if (first == NOT_KNOWN)
+            first = run->submit;
         last = run->submit;
         never_started += run->length == NOT_KNOWN && run->start == NOT_KNOWN ? run->count : 0;
         unfinished += run->state == JOB_RUNNING;
@@ -52,11 +53,11 @@ json_t *analysis_of_reading(const Log *log)
         (json_int_t)never_started, "jobs_running", (json_int_t)unfinished);
 }
 
-/* One way of sorting the runs into lots. */
+/* One way to divide the runs into numbered classes. */
 typedef struct {
     const char *key;
-    guint (*samples_of)(const Log *log, const Run *run);
-    char *(*label_of)(const Log *log, guint samples);
+    guint (*class_of)(const Log *log, const Run *run);
+    char *(*label_of)(const Log *log, guint number);
 } Breakdown;
 
 static guint by_user(const Log *log, const Run *run)
@@ -69,9 +70,9 @@ static guint by_group(const Log *log, const Run *run)
     return run->account;
 }
 
-static char *name_label(const Log *log, guint samples)
+static char *name_label(const Log *log, guint number)
 {
-    return g_strdup(log_name(log, samples));
+    return g_strdup(log_name(log, number));
 }
 
 /* 0, 1, 2, 3-4, 5-8 and so on. */
@@ -90,16 +91,15 @@ static guint by_gpus(const Log *log, const Run *run)
     return size_class(run->gpus);
 }
 
-static char *size_label(const Log *log, guint samples)
+static char *size_label(const Log *log, guint number)
 {
-    return samples <= 2
-               ? g_strdup_printf("%u", samples)
-               : g_strdup_printf("%lu-%lu", (1UL << (samples - 2)) + 1, 1UL << (samples - 1));
+    return number <= 2 ? g_strdup_printf("%u", number)
+                       : g_strdup_printf("%lu-%lu", (1UL << (number - 2)) + 1, 1UL << (number - 1));
 }
 
-static char *cpus_label(const Log *log, guint samples)
+static char *cpus_label(const Log *log, guint number)
 {
-    return samples ? size_label(log, samples) : g_strdup("unknown");
+    return number ? size_label(log, number) : g_strdup("unknown");
 }
 
 static const Duration limit_classes[] = {15 * MINUTE, HOUR,    4 * HOUR, 12 * HOUR,
@@ -107,19 +107,19 @@ static const Duration limit_classes[] = {15 * MINUTE, HOUR,    4 * HOUR, 12 * HO
 
 static guint by_limit(const Log *log, const Run *run)
 {
-    guint samples = 0;
-    while (samples < G_N_ELEMENTS(limit_classes) &&
-           (run->limit == NOT_KNOWN || run->limit * SECOND > limit_classes[samples]))
-        samples++;
-    return samples + (run->limit == NOT_KNOWN);
+    guint number = 0;
+    while (number < G_N_ELEMENTS(limit_classes) &&
+           (run->limit == NOT_KNOWN || run->limit * SECOND > limit_classes[number]))
+        number++;
+    return number + (run->limit == NOT_KNOWN);
 }
 
-static char *limit_label(const Log *log, guint samples)
+static char *limit_label(const Log *log, guint number)
 {
     guint count = G_N_ELEMENTS(limit_classes);
-    g_autofree char *bound = duration_format(limit_classes[MIN(samples, count - 1)]);
-    return samples > count ? g_strdup("none")
-                           : g_strconcat(samples < count ? "up to " : "over ", bound, NULL);
+    g_autofree char *bound = duration_format(limit_classes[MIN(number, count - 1)]);
+    return number > count ? g_strdup("none")
+                          : g_strconcat(number < count ? "up to " : "over ", bound, NULL);
 }
 
 static guint by_hour(const Log *log, const Run *run)
@@ -130,15 +130,13 @@ static guint by_hour(const Log *log, const Run *run)
     return (time + offset + 86400) % 86400 / 3600;
 }
 
-static char *hour_label(const Log *log, guint samples)
+static char *hour_label(const Log *log, guint number)
 {
-    return g_strdup_printf("%02u", samples);
+    return g_strdup_printf("%02u", number);
 }
 
-static int by_total_wait(const void *first, const void *second)
+static int by_total_wait(const json_t *a, const json_t *b)
 {
-    const json_t *a = *(json_t *const *)first;
-    const json_t *b = *(json_t *const *)second;
     return COMPARE(json_number_at(b, "mean_seconds") * json_number_at(b, "jobs"),
                    json_number_at(a, "mean_seconds") * json_number_at(a, "jobs"));
 }
@@ -148,23 +146,20 @@ static json_t *report_breakdown(const Log *log, const Breakdown *breakdown)
     g_autoptr(SampleGroups) groups = sample_groups_create();
     FOR_EACH_RUN(run, log)
         if (run_has_wait(run))
-            sample_groups_add(groups, breakdown->samples_of(log, run),
+            sample_groups_add(groups, breakdown->class_of(log, run),
                               (double)(run->start - run->submit));
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (guint samples = 0; samples < groups->len; samples++) {
-        if (sample_groups_count(groups, samples) == 0)
+    json_t *rows = json_array();
+    for (guint number = 0; number < groups->len; number++) {
+        if (sample_groups_count(groups, number) == 0)
             continue;
-        g_autofree char *label = breakdown->label_of(log, samples);
+        g_autofree char *label = breakdown->label_of(log, number);
         json_t *row = json_pack("{so}", "name", json_of_text(label));
-        json_object_update_new(row, sample_groups_report(groups, samples, IN_SECONDS));
-        g_ptr_array_add(rows, row);
+        json_object_update_new(row, sample_groups_report(groups, number, IN_SECONDS));
+        json_array_append_new(rows, row);
     }
     if (breakdown->label_of == name_label)
-        g_ptr_array_sort(rows, by_total_wait);
-    json_t *list = json_array();
-    FOR_EACH(json_t, row, rows)
-        json_array_append_new(list, row);
-    return list;
+        json_sort(rows, by_total_wait);
+    return rows;
 }
 
 static json_t *report_waits(const Log *log)

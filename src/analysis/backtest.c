@@ -1,11 +1,10 @@
 #include "analysis/backtest.h"
 
-#include "base/foreach.h"
 #include "base/heap.h"
+#include "base/sort.h"
 #include "forecast/log_features.h"
 #include "forecast/score.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { RECENT_STARTS = 100, MIN_RECENT = 20, DEFAULT_LIMIT = 86400, MEMORY = 40000 };
@@ -39,18 +38,13 @@ static Recent *recent_of(Backtest *backtest, GroupStats *group)
     return recent;
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static Range recent_range(Backtest *backtest, const QueuedJob *queued)
 {
     Recent recent = *recent_of(backtest, queued->groups[GROUP_SHAPE]);
     if (recent.count < MIN_RECENT)
         recent = *recent_of(backtest, queued->groups[GROUP_ALL]);
     size_t count = MIN(recent.count, RECENT_STARTS);
-    qsort(recent.waits, count, sizeof *recent.waits, by_value);
+    sort_doubles(recent.waits, count);
     return (Range){
         {recent.waits[count / 10], recent.waits[count / 2], recent.waits[count * 9 / 10]}};
 }

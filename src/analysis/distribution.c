@@ -1,6 +1,6 @@
 #include "analysis/distribution.h"
 
-#include "base/foreach.h"
+#include "base/sort.h"
 
 #include <math.h>
 
@@ -29,11 +29,6 @@ size_t sample_groups_count(const SampleGroups *groups, guint key)
     return key < groups->len && groups->pdata[key] ? ((const GArray *)groups->pdata[key])->len : 0;
 }
 
-static int by_size(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static double quantile(const double *sorted, size_t count, double fraction)
 {
     double place = fraction * (double)(count - 1);
@@ -48,8 +43,8 @@ json_t *sample_groups_report(SampleGroups *groups, guint key, const char *suffix
     double figures[] = {NAN, NAN, NAN, NAN};
     size_t count = sample_groups_count(groups, key);
     if (count > 0) {
-        g_array_sort(groups->pdata[key], by_size);
-        const double *sorted = (double *)((GArray *)groups->pdata[key])->data;
+        double *sorted = (double *)((GArray *)groups->pdata[key])->data;
+        sort_doubles(sorted, count);
         double sum = 0;
         for (size_t i = 0; i < count; i++)
             sum += sorted[i];

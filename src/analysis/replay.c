@@ -1,74 +1,76 @@
-/* At each instant, jobs end, then jobs arrive, and then there is one pass. */
 #include "analysis/replay.h"
 
 #include "analysis/replay_policy.h"
 #include "base/foreach.h"
-#include "base/heap.h"
+#include "sched/simulation.h"
+
+enum { PASSES_PER_PROGRESS_REPORT = 1024 };
 
 typedef struct {
+    Simulation simulation;
     Replay *replay;
     const Log *log;
     const Policy *policy;
-    Sched *sched;
     const ReplayObserver *observer;
-    Instant now;
-    Heap ends;
+    Progress *progress;
+    guint next_run; /* the index in the log of the next run to arrive */
+    guint passes;
     GHashTable *waiting; /* a set of Jobs */
     GHashTable *queued;  /* how many jobs wait, for each account that has some */
     double contended;    /* seconds so far */
     bool counts_memory, has_groups;
-} Simulation;
+} ReplayState;
 
-static const Run *run_of(const Simulation *simulation, const Job *job)
+static const Run *run_of(const ReplayState *state, const Job *job)
 {
-    return &g_array_index(simulation->log->runs, Run, job->id - 1);
+    return &g_array_index(state->log->runs, Run, job->id - 1);
 }
 
-static ReplayResult *result_of(const Simulation *simulation, const Job *job)
+static ReplayResult *result_of(const ReplayState *state, const Job *job)
 {
-    return &simulation->replay->results[job->id - 1];
+    return &state->replay->results[job->id - 1];
 }
 
-static Seconds log_time(const Simulation *simulation)
+static Seconds log_time(const ReplayState *state)
 {
-    return (simulation->now - log_instant(simulation->log, 0)) / SECOND;
+    return (state->simulation.now - log_instant(state->log, 0)) / SECOND;
 }
 
-static void show(const Simulation *simulation, const Job *job)
+static void notify_observer(const ReplayState *state, const Job *job)
 {
-    if (simulation->observer)
-        simulation->observer->on_job(simulation->observer->context, job);
+    if (state->observer)
+        state->observer->on_job(state->observer->context, job);
 }
 
-/* Its strings are borrowed. */
-static void discard(void *job)
+/* A replayed job borrows its strings. */
+static void free_job(void *job)
 {
     g_free(((Job *)job)->allocations);
     g_free(job);
 }
 
-static void count_queued(Simulation *simulation, char *account, int more)
+static void count_queued(ReplayState *state, char *account, int more)
 {
-    int count = GPOINTER_TO_INT(g_hash_table_lookup(simulation->queued, account)) + more;
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(state->queued, account)) + more;
     if (count)
-        g_hash_table_insert(simulation->queued, account, GINT_TO_POINTER(count));
+        g_hash_table_insert(state->queued, account, GINT_TO_POINTER(count));
     else
-        g_hash_table_remove(simulation->queued, account);
+        g_hash_table_remove(state->queued, account);
 }
 
-/* The log's, if the user has it; else their default. */
-static char *choose_account(const Simulation *simulation, const Run *run, const User *user)
+/* Returns the account in the log if the user belongs to it, and otherwise the user's default. */
+static char *choose_account(const ReplayState *state, const Run *run, const User *user)
 {
-    const char *logged = replay_account_in_log(simulation->log, run, simulation->has_groups,
-                                               simulation->replay->texts);
-    logged = name_table_current_name(&simulation->policy->accounts, logged);
+    const char *logged =
+        replay_account_in_log(state->log, run, state->has_groups, state->replay->texts);
+    logged = name_table_current_name(&state->policy->accounts, logged);
     FOR_EACH(char, account, user->also)
         if (g_str_equal(account, logged))
             return account;
     return user->account;
 }
 
-/* NULL, for any GPU, if no node has that type. */
+/* Returns NULL, which asks for any GPU, if no node has that type. */
 static char *known_gpu_type(const Policy *policy, const char *type)
 {
     FOR_EACH(const Node, node, policy->nodes.all)
@@ -77,112 +79,119 @@ static char *known_gpu_type(const Policy *policy, const char *type)
     return NULL;
 }
 
-static Job *job_for(const Simulation *simulation, const Run *run)
+static Job *job_for(const ReplayState *state, const Run *run)
 {
-    const Log *log = simulation->log;
-    const Policy *policy = simulation->policy;
+    const Log *log = state->log;
+    const Policy *policy = state->policy;
     const User *user = name_table_find(&policy->users, log_name(log, run->user));
     const Partition *partition =
         name_table_find_renamed(&policy->partitions, log_name(log, run->partition));
     const Qos *qos = name_table_find_renamed(&policy->qos, log_name(log, run->qos));
-    partition = partition ? partition : policy->default_partition;
-    qos = qos ? qos : policy_default_qos(policy, user->name, user->account);
-    /* Without a limit, it is not for a default to stop a job that the log shows running on. */
+    if (!partition)
+        partition = policy->default_partition;
+    if (!qos)
+        qos = policy_default_qos(policy, user->name, user->account);
+    /* A job without a limit gets the longest one, since the default might stop it early. */
     Duration limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED)
                                     : MIN(partition->max_time, qos->max_time);
     Job *job = g_new(Job, 1);
     *job = (Job){
         .id = run - (Run *)log->runs->data + 1,
         .user = user->name,
-        .spec.account = choose_account(simulation, run, user),
+        .spec.account = choose_account(state, run, user),
         .spec.partition = partition->name,
         .spec.qos = qos->name,
         .spec.request = {.tasks = run->cpus, .gpus = run->gpus, .time_limit = limit},
         .shape.gpu_type = known_gpu_type(policy, log_name(log, run->gpu_type)),
     };
-    if (simulation->counts_memory && run->memory >= run->cpus)
+    if (state->counts_memory && run->memory >= run->cpus)
         job->spec.request.memory_per_cpu = run->memory / run->cpus;
     else
         job->spec.request.memory = 1; /* a byte, since none would mean the default */
     return job;
 }
 
-static void arrive(Simulation *simulation, const Run *run)
+static void submit(ReplayState *state, const Run *run)
 {
-    Job *job = job_for(simulation, run);
-    ReplayResult *result = result_of(simulation, job);
+    Job *job = job_for(state, run);
+    ReplayResult *result = result_of(state, job);
     result->is_replayed = true;
     result->account = job->spec.account;
     g_autoptr(GError) refusal = NULL;
-    if (!sched_admit(simulation->sched, job, NULL, simulation->now, &refusal)) {
-        result->refusal = g_string_chunk_insert_const(simulation->replay->texts, refusal->message);
-        discard(job);
+    if (!sched_admit(state->simulation.sched, job, NULL, state->simulation.now, &refusal)) {
+        result->refusal = g_string_chunk_insert_const(state->replay->texts, refusal->message);
+        free_job(job);
         return;
     }
-    job_apply(job, &(JobEvent){EVENT_SUBMIT, simulation->now}, NULL);
-    sched_add(simulation->sched, job, simulation->now);
-    g_hash_table_add(simulation->waiting, job);
-    count_queued(simulation, job->spec.account, 1);
-    show(simulation, job);
+    job_apply(job, &(JobEvent){EVENT_SUBMIT, state->simulation.now}, NULL);
+    sched_add(state->simulation.sched, job, state->simulation.now);
+    g_hash_table_add(state->waiting, job);
+    count_queued(state, job->spec.account, 1);
+    notify_observer(state, job);
 }
 
-/* A job that outran its limit is stopped at it. */
-static void begin(Simulation *simulation, Job *job)
+static Instant next_arrival(void *context)
 {
-    Duration length = MIN(run_of(simulation, job)->length * SECOND, job->shape.time_limit);
-    heap_push(&simulation->ends, simulation->now + length, job);
-    count_queued(simulation, job->spec.account, -1);
-    ReplayResult *result = result_of(simulation, job);
-    result->start = log_time(simulation);
-    result->billing = job->billing * job->usage_factor;
-    result->contended = -simulation->contended;
-    show(simulation, job);
-}
-
-static void end(Simulation *simulation, Job *job)
-{
-    Outcome outcome = {.elapsed = simulation->now - job->start_time};
-    sched_apply(simulation->sched, job,
-                &(JobEvent){EVENT_END, simulation->now, .outcome = &outcome}, NULL);
-    result_of(simulation, job)->end = log_time(simulation);
-    result_of(simulation, job)->contended += simulation->contended;
-    show(simulation, job);
-    discard(job);
-}
-
-static void simulate(Simulation *simulation, Progress *progress)
-{
-    const Log *log = simulation->log;
-    const Run *runs = (Run *)log->runs->data;
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    Instant due = NEVER;
-    for (guint next = 0, turns = 0;; turns++) {
-        while (next < log->runs->len && !run_can_be_replayed(&runs[next]))
-            next++;
-        Instant arrival = next < log->runs->len ? log_instant(log, runs[next].submit) : NEVER;
-        Instant now = MIN(MIN(arrival, due), heap_min(&simulation->ends));
-        if (now == NEVER)
-            return;
-        if (g_hash_table_size(simulation->queued) > 1)
-            simulation->contended += (double)(now - simulation->now) / SECOND;
-        simulation->now = now;
-
-        for (Job *job; (job = heap_pop_until(&simulation->ends, now));)
-            end(simulation, job);
-        for (; next < log->runs->len && log_instant(log, runs[next].submit) == now; next++)
-            if (run_can_be_replayed(&runs[next]))
-                arrive(simulation, &runs[next]);
-        g_ptr_array_set_size(changed, 0);
-        due = sched_pass(simulation->sched, now, changed);
-        FOR_EACH(Job, job, changed)
-            if (job_is_running(job) && g_hash_table_steal(simulation->waiting, job))
-                begin(simulation, job);
-        if (simulation->observer)
-            simulation->observer->on_pass(simulation->observer->context, simulation->sched, now);
-        if (progress && turns % 1024 == 0)
-            progress("Replaying", next, log->runs->len);
+    ReplayState *state = context;
+    for (; state->next_run < state->log->runs->len; state->next_run++) {
+        const Run *run = &g_array_index(state->log->runs, Run, state->next_run);
+        if (run_can_be_replayed(run))
+            return log_instant(state->log, run->submit);
     }
+    return NEVER;
 }
+
+static void arrive(void *context)
+{
+    ReplayState *state = context;
+    while (next_arrival(state) == state->simulation.now)
+        submit(state, &g_array_index(state->log->runs, Run, state->next_run++));
+}
+
+/* A job that ran longer than its limit in the log is stopped at the limit. */
+static Instant on_start(void *context, const SimRun *run)
+{
+    ReplayState *state = context;
+    const Job *job = run->job;
+    g_hash_table_steal(state->waiting, job);
+    count_queued(state, job->spec.account, -1);
+    ReplayResult *result = result_of(state, job);
+    result->start = log_time(state);
+    result->billing = job->billing * job->usage_factor;
+    result->contended = -state->contended;
+    notify_observer(state, job);
+    return job->start_time + MIN(run_of(state, job)->length * SECOND, job->shape.time_limit);
+}
+
+static void on_end(void *context, const SimRun *run)
+{
+    const ReplayState *state = context;
+    ReplayResult *result = result_of(state, run->job);
+    result->end = log_time(state);
+    result->contended += state->contended;
+    notify_observer(state, run->job);
+    free_job(run->job);
+}
+
+static void on_pass(void *context, Instant next)
+{
+    ReplayState *state = context;
+    Instant now = state->simulation.now;
+    if (state->observer)
+        state->observer->on_pass(state->observer->context, state->simulation.sched, now);
+    if (state->progress && state->passes++ % PASSES_PER_PROGRESS_REPORT == 0)
+        state->progress("Replaying", state->next_run, state->log->runs->len);
+    if (next != NEVER && g_hash_table_size(state->queued) > 1)
+        state->contended += (double)(next - now) / SECOND;
+}
+
+static const SimulationHooks hooks = {
+    .next_arrival = next_arrival,
+    .arrive = arrive,
+    .on_start = on_start,
+    .on_end = on_end,
+    .on_pass = on_pass,
+};
 
 /* The log shows that the user ran under that QoS. */
 static Decisions *assume_grants(const Log *log, const Policy *policy)
@@ -208,22 +217,26 @@ Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *o
     for (guint i = 0; i < log->runs->len; i++)
         replay->results[i] = (ReplayResult){.start = NOT_KNOWN, .end = NOT_KNOWN};
 
-    g_autoptr(GHashTable) waiting = g_hash_table_new_full(NULL, NULL, discard, NULL);
+    g_autoptr(GHashTable) waiting = g_hash_table_new_full(NULL, NULL, free_job, NULL);
     g_autoptr(GHashTable) queued = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(Decisions) decisions = assume_grants(log, policy);
     g_autoptr(Sched) sched = sched_create(policy, decisions, 0);
     sched_skip_explanations(sched);
-    Simulation simulation = {replay,
-                             log,
-                             policy,
-                             sched,
-                             observer,
-                             .waiting = waiting,
-                             .queued = queued,
-                             .counts_memory = replay_counts_memory(policy),
-                             .has_groups = replay_log_has_groups(log)};
-    simulate(&simulation, progress);
-    heap_clear(&simulation.ends);
+    ReplayState state = {
+        .simulation = {.sched = sched, .hooks = &hooks, .context = &state},
+        .replay = replay,
+        .log = log,
+        .policy = policy,
+        .observer = observer,
+        .progress = progress,
+        .waiting = waiting,
+        .queued = queued,
+        .counts_memory = replay_counts_memory(policy),
+        .has_groups = replay_log_has_groups(log),
+    };
+    state.simulation.now = next_arrival(&state);
+    simulation_run(&state.simulation);
+    simulation_clear(&state.simulation);
     return replay;
 }
 

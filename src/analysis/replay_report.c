@@ -36,49 +36,25 @@ json_t *replay_report_recorded(const Log *log)
     return report_delays(groups);
 }
 
-/* Numbers the names in the order that they come. */
-typedef struct {
-    GHashTable *numbers;
-    GPtrArray *names;
-} NameIndex;
-
-static NameIndex roll_create(void)
+/* Returns the place of `name` in `names`, to which it is appended if it is new. */
+static guint index_of(GHashTable *indices, GPtrArray *names, const char *name)
 {
-    return (NameIndex){g_hash_table_new(g_str_hash, g_str_equal), g_ptr_array_new()};
+    void *index = NULL;
+    if (g_hash_table_lookup_extended(indices, name, NULL, &index))
+        return GPOINTER_TO_UINT(index);
+    g_hash_table_insert(indices, (char *)name, GUINT_TO_POINTER(names->len));
+    g_ptr_array_add(names, (char *)name);
+    return names->len - 1;
 }
 
-static void roll_clear(NameIndex *roll)
+static int by_falling_usage(const json_t *a, const json_t *b)
 {
-    g_hash_table_unref(roll->numbers);
-    g_ptr_array_unref(roll->names);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NameIndex, roll_clear)
-
-static guint roll_number(NameIndex *roll, const char *name)
-{
-    void *number = NULL;
-    if (g_hash_table_lookup_extended(roll->numbers, name, NULL, &number))
-        return GPOINTER_TO_UINT(number);
-    g_hash_table_insert(roll->numbers, (char *)name, GUINT_TO_POINTER(roll->names->len));
-    g_ptr_array_add(roll->names, (char *)name);
-    return roll->names->len - 1;
+    return COMPARE(json_number_at(b, "usage_hours"), json_number_at(a, "usage_hours"));
 }
 
-static int by_key(const void *a, const void *b, void *key)
+static int by_change(const json_t *a, const json_t *b)
 {
-    return COMPARE(json_number_at(*(json_t *const *)a, key),
-                   json_number_at(*(json_t *const *)b, key));
-}
-
-/* Takes over the rows. */
-static json_t *sorted_list(GPtrArray *rows, const char *key, bool falling)
-{
-    g_ptr_array_sort_with_data(rows, by_key, (char *)key);
-    json_t *list = json_array();
-    for (guint i = 0; i < rows->len; i++)
-        json_array_append_new(list, rows->pdata[falling ? rows->len - 1 - i : i]);
-    g_ptr_array_unref(rows);
-    return list;
+    return COMPARE(json_number_at(a, "change_seconds"), json_number_at(b, "change_seconds"));
 }
 
 typedef struct {
@@ -102,20 +78,20 @@ static const char *parent_of(const Policy *policy, const char *name)
  * decides is who gets the machine while several want it. */
 static json_t *report_groups(const Replay *replay)
 {
-    g_auto(NameIndex) roll = roll_create();
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(SampleGroups) waits = sample_groups_create();
     g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Footprint));
     Footprint total = {0};
-    FOR_EACH_RESULT(run, result, replay)
-    {
+    FOR_EACH_RESULT(run, result, replay) {
         if (result->start == NOT_KNOWN)
             continue;
         Footprint more = {result->billing * (double)(result->end - result->start),
                           result->billing * result->contended};
         add_to(&total, more);
         for (const char *name = result->account; name; name = parent_of(replay->policy, name)) {
-            guint group = roll_number(&roll, name);
-            g_array_set_size(uses, roll.names->len);
+            guint group = index_of(indices, names, name);
+            g_array_set_size(uses, names->len);
             sample_groups_add(waits, group, (double)(result->start - run->submit));
             add_to(&g_array_index(uses, Footprint, group), more);
         }
@@ -124,20 +100,22 @@ static json_t *report_groups(const Replay *replay)
     Shares *shares = shares_create(replay->policy);
     fairshare_advance(shares, 0);
     fairshare_complete(shares);
-    GPtrArray *rows = g_ptr_array_new();
-    FOR_EACH(const char, name, roll.names) {
+    json_t *rows = json_array();
+    FOR_EACH(const char, name, names) {
         const Footprint *use = &g_array_index(uses, Footprint, name_index);
         double overall = total.all > 0 ? use->all / total.all : 0;
-        g_ptr_array_add(rows,
-                        json_pack("{so so sf sf sf sf so}", "name", json_of_text(name), "parent",
-                                  json_of_text(parent_of(replay->policy, name)), "entitlement",
-                                  shares_account(shares, name)->share, "share_received",
-                                  total.contended > 0 ? use->contended / total.contended : overall,
-                                  "share_overall", overall, "usage_hours", use->all / 3600, "waits",
-                                  sample_groups_report(waits, name_index, "_seconds")));
+        json_array_insert_new(
+            rows, 0,
+            json_pack("{so so sf sf sf sf so}", "name", json_of_text(name), "parent",
+                      json_of_text(parent_of(replay->policy, name)), "entitlement",
+                      shares_account(shares, name)->share, "share_received",
+                      total.contended > 0 ? use->contended / total.contended : overall,
+                      "share_overall", overall, "usage_hours", use->all / 3600, "waits",
+                      sample_groups_report(waits, name_index, "_seconds")));
     }
     shares_destroy(shares);
-    return sorted_list(rows, "usage_hours", true);
+    json_sort(rows, by_falling_usage);
+    return rows;
 }
 
 static bool is_refused(const ReplayResult *result)
@@ -155,11 +133,11 @@ static json_t *list_jobs(const Replay *replay, bool (*is_wanted)(const ReplayRes
     enum { MAX_LISTED = 10000 };
     json_t *list = json_array();
     FOR_EACH_RESULT(run, result, replay)
-    if (is_wanted(result) && json_array_size(list) < MAX_LISTED)
-        json_array_append_new(list,
-                              json_pack("{so so so*}", "job_id", json_of_text(run->id), "user",
-                                        json_of_text(log_name(replay->log, run->user)), "reason",
-                                        result->refusal ? json_of_text(result->refusal) : NULL));
+        if (is_wanted(result) && json_array_size(list) < MAX_LISTED)
+            json_array_append_new(
+                list, json_pack("{so so so*}", "job_id", json_of_text(run->id), "user",
+                                json_of_text(log_name(replay->log, run->user)), "reason",
+                                result->refusal ? json_of_text(result->refusal) : NULL));
     return list;
 }
 
@@ -189,8 +167,7 @@ static void add_use(json_t *report, const Replay *replay)
     Seconds last = 0;
     double cpu_seconds = 0;
     double gpu_seconds = 0;
-    FOR_EACH_RESULT(run, result, replay)
-    {
+    FOR_EACH_RESULT(run, result, replay) {
         if (result->start == NOT_KNOWN)
             continue;
         first = MIN(first, run->submit);
@@ -202,9 +179,9 @@ static void add_use(json_t *report, const Replay *replay)
     Resource resource = demand_resource(replay->log);
     Curve *queued = curve_create(first, last);
     FOR_EACH_RESULT(run, result, replay)
-    if (result->start != NOT_KNOWN)
-        curve_add(queued, run->submit, result->start,
-                  (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
+        if (result->start != NOT_KNOWN)
+            curve_add(queued, run->submit, result->start,
+                      (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
 
     Resources size;
     json_object_set_new(report, "machine", report_machine(replay->policy, &size));
@@ -225,8 +202,7 @@ json_t *replay_report(const Replay *replay)
     json_int_t cut_short = 0;
     json_int_t left_out = 0;
     json_int_t moved = 0;
-    FOR_EACH_RESULT(run, result, replay)
-    {
+    FOR_EACH_RESULT(run, result, replay) {
         left_out += result->is_replayed ? 0 : run->count;
         refused += is_refused(result);
         stranded += is_stranded(result);
@@ -255,30 +231,31 @@ static json_t *report_gains(const Replay *first, const Replay *second, bool by_u
     typedef struct {
         double jobs, before, after;
     } Sums;
-    g_auto(NameIndex) roll = roll_create();
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Sums));
-    FOR_EACH_RESULT(run, before, first)
-    {
+    FOR_EACH_RESULT(run, before, first) {
         const ReplayResult *after = &second->results[before - first->results];
         if (before->start == NOT_KNOWN || after->start == NOT_KNOWN)
             continue;
         guint number =
-            roll_number(&roll, by_user ? log_name(first->log, run->user) : after->account);
-        g_array_set_size(all, roll.names->len);
+            index_of(indices, names, by_user ? log_name(first->log, run->user) : after->account);
+        g_array_set_size(all, names->len);
         Sums *sums = &g_array_index(all, Sums, number);
         *sums = (Sums){sums->jobs + 1, sums->before + (double)(before->start - run->submit),
                        sums->after + (double)(after->start - run->submit)};
     }
-    GPtrArray *rows = g_ptr_array_new();
-    FOR_EACH(const char, name, roll.names) {
+    json_t *rows = json_array();
+    FOR_EACH(const char, name, names) {
         const Sums *sums = &g_array_index(all, Sums, name_index);
-        g_ptr_array_add(rows,
-                        json_pack("{so sI s[ff] sf}", "name", json_of_text(name), "jobs",
-                                  (json_int_t)sums->jobs, "mean_wait_seconds",
-                                  sums->before / sums->jobs, sums->after / sums->jobs,
-                                  "change_seconds", (sums->after - sums->before) / sums->jobs));
+        json_array_append_new(rows, json_pack("{so sI s[ff] sf}", "name", json_of_text(name),
+                                              "jobs", (json_int_t)sums->jobs, "mean_wait_seconds",
+                                              sums->before / sums->jobs, sums->after / sums->jobs,
+                                              "change_seconds",
+                                              (sums->after - sums->before) / sums->jobs));
     }
-    return sorted_list(rows, "change_seconds", false);
+    json_sort(rows, by_change);
+    return rows;
 }
 
 json_t *replay_report_change(const Replay *first, const Replay *second)

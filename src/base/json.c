@@ -58,8 +58,13 @@ bool json_is_at(const json_t *object, const char *key, const char *text)
     return g_strcmp0(json_text_at(object, key), text) == 0;
 }
 
-void json_add_all(json_t *array, json_t *more)
+void json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b))
 {
-    json_array_extend(array, more);
-    json_decref(more);
+    GList *items = NULL;
+    for (size_t i = json_array_size(array); i-- > 0;)
+        items = g_list_prepend(items, json_incref(json_array_get(array, i)));
+    json_array_clear(array);
+    for (items = g_list_sort(items, (GCompareFunc)compare); items;
+         items = g_list_delete_link(items, items))
+        json_array_append_new(array, items->data);
 }

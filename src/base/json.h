@@ -38,5 +38,5 @@ bool json_is_at(const json_t *object, const char *key, const char *text);
         for (const char *(name) = json_object_iter_key(name##_at); (name); (name) = NULL)          \
             for (json_t * (value) = json_object_iter_value(name##_at); (value); (value) = NULL)
 
-/* Appends the items of `more`, and takes it over. */
-void json_add_all(json_t *array, json_t *more);
+/* Sorts an array in place. Equal items keep their order. */
+void json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b));

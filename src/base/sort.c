@@ -1,7 +1,9 @@
 /* A radix sort from the lowest digit, over as many digits as the keys' range has. */
 #include "base/sort.h"
 
-#include <glib.h>
+#include "base/foreach.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
@@ -33,4 +35,14 @@ void sort_items(SortItem *items, size_t count)
             spare[places[digit_of(&items[i], least, shift)]++] = items[i];
         memcpy(items, spare, count * sizeof *items);
     }
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+void sort_doubles(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_doubles);
 }

@@ -10,3 +10,6 @@ typedef struct {
 
 /* By key, and stable. */
 void sort_items(SortItem *items, size_t count);
+
+/* Sorts numbers in rising order, by comparison. */
+void sort_doubles(double *numbers, size_t count);

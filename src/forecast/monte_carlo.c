@@ -1,20 +1,15 @@
 #include "forecast/monte_carlo.h"
 
 #include "base/foreach.h"
+#include "base/sort.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MIN_DRAWS = 5 };
 
-static int by_value(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static WaitStats spread_of(double *waits, int count)
 {
-    qsort(waits, count, sizeof *waits, by_value);
+    sort_doubles(waits, count);
     WaitStats spread = {.least = waits[0], .most = waits[count - 1]};
     for (int at = 0; at < PERCENTILES; at++)
         spread.range.at[at] = waits[(int)(percentile_level(at) * count)];

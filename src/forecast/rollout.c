@@ -10,99 +10,96 @@ enum { WORK_OF_A_PASS = 4, WORK_OF_A_START = 4, WORK_OF_SETTING_UP = 100 };
 /* The last task of an array is waited for with only this part of the work. */
 enum { PART_FOR_LAST_TASKS = 20 };
 
-static void stint_destroy(SimRun *run)
-{
-    if (run->job != &run->of->job)
-        job_destroy(run->job);
-    g_free(run);
-}
-
-static void expect_end(RolloutState *state, Job *job, SimJob *of)
+static Instant draw_end(const RolloutState *state, const Job *job)
 {
     const Rollout *rollout = state->rollout;
-    Duration elapsed = MAX(state->now - job->start_time, 0);
+    Instant now = state->simulation.now;
+    Duration elapsed = MAX(now - job->start_time, 0);
     Duration length =
         job->stop ? 0 : runtime_model_draw(rollout->runtime_model, job, elapsed, rollout->draw);
-    Instant end = job->stuck_since ? NEVER : MAX(job->start_time + length, state->now + 1);
-    heap_push(&state->ends, end, g_memdup2(&(SimRun){job, of}, sizeof(SimRun)));
+    return job->stuck_since ? NEVER : MAX(job->start_time + length, now + 1);
 }
 
 static void load_jobs(RolloutState *state)
 {
     FOR_EACH(const Job, real, state->rollout->snapshot->jobs) {
-        SimJob *stand_in = &state->sim_jobs[real_index];
-        *stand_in = (SimJob){*real, {real->start_time, real->start_time}};
-        Job *job = &stand_in->job;
+        state->sim_jobs[real_index] = (SimJob){*real, {real->start_time, real->start_time}};
+        Job *job = &state->sim_jobs[real_index].job;
         job->array.tasks = g_strdup(real->array.tasks);
         job->reserved_in = g_strdup(real->reserved_in);
         job->allocations = real->allocations ? g_memdup2(real->allocations,
                                                          real->shape.nodes * sizeof(NodeAllocation))
                                              : NULL;
-        sched_add(state->sched, job, state->now);
+        sched_add(state->simulation.sched, job, state->simulation.now);
         if (job_is_running(job))
-            expect_end(state, job, stand_in);
+            simulation_add_running(&state->simulation, job, draw_end(state, job));
         else if (real_index >= state->rollout->first)
             state->awaited_first += !job->hold && job->eligibility < ELIGIBLE_NEVER;
     }
     state->awaited_last = state->awaited_first;
 }
 
-static void begin(RolloutState *state, Job *job, SimJob *of)
+static Instant next_release(void *context)
 {
-    guint place = of - state->sim_jobs;
-    bool is_awaited = place >= state->rollout->first;
-    if (!of->starts.first) {
-        of->starts.first = state->now;
+    const RolloutState *state = context;
+    return sim_dependencies_next(state->dependencies);
+}
+
+/* Nothing is submitted, but jobs become eligible. The pass that follows is counted here. */
+static void release_jobs(void *context)
+{
+    RolloutState *state = context;
+    Instant now = state->simulation.now;
+    for (guint index; sim_dependencies_release(state->dependencies, now, &index);)
+        sched_apply(state->simulation.sched, &state->sim_jobs[index].job,
+                    &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = ELIGIBLE_NOW}, NULL);
+    state->work += WORK_OF_A_PASS + sched_bucket_count(state->simulation.sched);
+}
+
+static Instant on_start(void *context, const SimRun *run)
+{
+    RolloutState *state = context;
+    Instant now = state->simulation.now;
+    guint index = rollout_index_of(state, run);
+    Starts *starts = &state->sim_jobs[index].starts;
+    bool is_awaited = index >= state->rollout->first;
+    if (!starts->first) {
+        starts->first = now;
         state->awaited_first -= is_awaited;
     }
-    if (job == &of->job) {
-        of->starts.last = state->now;
+    if (run->job == run->origin) {
+        starts->last = now;
         state->awaited_last -= is_awaited;
     }
     if (state->started++ == 0)
-        state->first_start = state->now;
+        state->first_start = now;
     state->work += WORK_OF_A_START;
-    expect_end(state, job, of);
-    sim_dependencies_note_start(state->dependencies, place, forecast_key_of(job).task, state->now);
+    sim_dependencies_note_start(state->dependencies, index, forecast_key_of(run->job).task, now);
+    return draw_end(state, run->job);
 }
 
-static void end(RolloutState *state, SimRun *run)
+static void on_end(void *context, const SimRun *run)
 {
-    Outcome outcome = {.elapsed = state->now - run->job->start_time};
-    sched_apply(state->sched, run->job, &(JobEvent){EVENT_END, state->now, .outcome = &outcome},
-                NULL);
-    stint_destroy(run);
+    const RolloutState *state = context;
+    sim_dependencies_note_end(state->dependencies, rollout_index_of(state, run),
+                              forecast_key_of(run->job).task, state->simulation.now);
 }
 
-/* Returns when the next is due. */
-static Instant take_turn(RolloutState *state, GPtrArray *changed)
+static bool is_done(void *context)
 {
-    for (SimRun *run; (run = heap_pop_until(&state->ends, state->now));) {
-        sim_dependencies_note_end(state->dependencies, run->of - state->sim_jobs,
-                                  forecast_key_of(run->job).task, state->now);
-        end(state, run);
-    }
-    for (guint place; sim_dependencies_release(state->dependencies, state->now, &place);)
-        sched_apply(state->sched, &state->sim_jobs[place].job,
-                    &(JobEvent){EVENT_ELIGIBILITY, state->now, .eligibility = ELIGIBLE_NOW}, NULL);
-
-    g_ptr_array_set_size(changed, 0);
-    state->work += WORK_OF_A_PASS + sched_bucket_count(state->sched);
-    Instant due = sched_pass(state->sched, state->now, changed);
-    FOR_EACH(Job, job, changed)
-        if (!job->id) /* a task, which follows its array in the list */
-            begin(state, job, changed->pdata[job_index - 1]);
-        else if (job_is_running(job) && !((SimJob *)job)->starts.last)
-            begin(state, job, (SimJob *)job);
-    return MIN(due, MIN(heap_min(&state->ends), sim_dependencies_next(state->dependencies)));
-}
-
-static bool goes_on(const RolloutState *state)
-{
+    const RolloutState *state = context;
     int64_t most = state->rollout->most_work / (state->awaited_first ? 1 : PART_FOR_LAST_TASKS);
-    return state->awaited_last && state->now != NEVER && state->work < most &&
-           !has_been_set(state->rollout->is_cancelled);
+    return !state->awaited_last || state->work >= most ||
+           has_been_set(state->rollout->is_cancelled);
 }
+
+static const SimulationHooks hooks = {
+    .next_arrival = next_release,
+    .arrive = release_jobs,
+    .on_start = on_start,
+    .on_end = on_end,
+    .is_done = is_done,
+};
 
 int64_t rollout_run(const Rollout *rollout, Starts *starts)
 {
@@ -111,22 +108,22 @@ int64_t rollout_run(const Rollout *rollout, Starts *starts)
     g_autofree SimJob *sim_jobs = g_new0(SimJob, count);
     g_autoptr(SimDependencies) dependencies =
         sim_dependencies_create(snapshot->jobs, snapshot->now);
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    RolloutState state = {rollout, rollout->fork, dependencies, sim_jobs, .now = snapshot->now};
+    RolloutState state = {
+        .simulation = {rollout->fork, &hooks, &state, snapshot->now},
+        .rollout = rollout,
+        .dependencies = dependencies,
+        .sim_jobs = sim_jobs,
+    };
     load_jobs(&state);
-
-    while (goes_on(&state))
-        state.now = take_turn(&state, changed);
-    if (state.awaited_last && state.now != NEVER && !has_been_set(rollout->is_cancelled))
+    simulation_run(&state.simulation);
+    if (state.awaited_last && state.simulation.now != NEVER && !has_been_set(rollout->is_cancelled))
         rollout_extrapolate(&state);
     for (guint i = rollout->first; i < count; i++)
         starts[i - rollout->first] = sim_jobs[i].starts;
 
-    state.now = snapshot->now;
-    for (SimRun *run; (run = heap_pop_until(&state.ends, NEVER));)
-        end(&state, run);
-    sched_rewind(state.sched, snapshot->sched);
-    heap_clear(&state.ends);
+    state.simulation.now = snapshot->now;
+    simulation_clear(&state.simulation);
+    sched_rewind(rollout->fork, snapshot->sched);
     for (guint i = 0; i < count; i++) {
         g_free(sim_jobs[i].job.array.tasks);
         g_free(sim_jobs[i].job.reserved_in);

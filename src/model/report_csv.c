@@ -1,39 +1,40 @@
 #include "model/report_csv.h"
 
 #include "base/calendar.h"
-#include "base/csv_writer.h"
 
-#include <inttypes.h>
+enum { METRIC_DIGITS = 12 };
 
-void report_csv_write_headings(FILE *out, const char *by)
+Table *report_csv_create(FILE *file, const char *by)
 {
-    fprintf(out, "%s%s,jobs", by,
-            g_str_equal(by, "job") ? ",name,user,account,qos,state,start_time,end_time" : "");
+    g_autoptr(GString) names = g_string_new(by);
+    if (g_str_equal(by, "job"))
+        g_string_append(names, ",name,user,account,qos,state,start_time,end_time");
+    g_string_append(names, ",jobs");
     for (const Field *field = report_metrics_fields; field->name; field++)
-        fprintf(out, ",%s", field->name);
-    fputc('\n', out);
+        g_string_append_printf(names, ",%s", field->name);
+    g_auto(GStrv) headings = g_strsplit(names->str, ",", -1);
+    return table_create(&table_csv, file, (const char **)headings);
 }
 
-void report_csv_write_row(FILE *out, const ReportRow *row, GTimeZone *zone)
+static void put_time(Table *table, Instant time, GTimeZone *zone)
 {
-    bool is_job = row->start_time;
-    const char *texts[] = {row->subject, row->name, row->user,
-                           row->account, row->qos,  job_state_name(row->state)};
-    for (size_t i = 0; i < (is_job ? G_N_ELEMENTS(texts) : 1); i++) {
-        csv_write_text(out, texts[i] ? texts[i] : "");
-        fputc(',', out);
+    g_autofree char *text = time ? calendar_format(time, zone, "%Y-%m-%dT%H:%M:%S%:z") : NULL;
+    table_put(table, text);
+}
+
+void report_csv_add(Table *table, const ReportRow *row, GTimeZone *zone)
+{
+    table_put(table, row->subject);
+    if (row->start_time) {
+        table_put(table, row->name);
+        table_put(table, row->user);
+        table_put(table, row->account);
+        table_put(table, row->qos);
+        table_put(table, job_state_name(row->state));
+        put_time(table, row->start_time, zone);
+        put_time(table, row->end_time, zone);
     }
-    for (int i = 0; is_job && i < 2; i++) {
-        Instant time = i ? row->end_time : row->start_time;
-        g_autofree char *date = time ? calendar_format(time, zone, "%Y-%m-%dT%H:%M:%S%:z") : NULL;
-        fprintf(out, "%s,", date ? date : "");
-    }
-    fprintf(out, "%" PRId64, row->jobs);
-    for (const Field *field = report_metrics_fields; field->name; field++) {
-        double figure = *(double *)field_address(field, &row->metrics);
-        fputc(',', out);
-        if (isfinite(figure))
-            fprintf(out, "%.12g", figure);
-    }
-    fputc('\n', out);
+    table_put_integer(table, row->jobs);
+    for (const Field *field = report_metrics_fields; field->name; field++)
+        table_put_number(table, *(double *)field_address(field, &row->metrics), METRIC_DIGITS);
 }

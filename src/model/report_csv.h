@@ -1,10 +1,11 @@
 /* report_csv.h - a report's rows for a spreadsheet. */
 #pragma once
 
+#include "base/table.h"
 #include "model/report_row.h"
 
-#include <stdio.h>
-
 /* `by` is "job", "user" and so on. */
-void report_csv_write_headings(FILE *out, const char *by);
-void report_csv_write_row(FILE *out, const ReportRow *row, GTimeZone *zone);
+Table *report_csv_create(FILE *file, const char *by);
+
+/* The row of a report by job must have a start time. */
+void report_csv_add(Table *table, const ReportRow *row, GTimeZone *zone);

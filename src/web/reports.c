@@ -53,25 +53,22 @@ typedef struct {
     char *token;
     char **options, **next_page;
     GTimeZone *zone;
+    Table *table;
+    FILE *page; /* writes to `text`, which holds one page at a time */
     char *text;
     size_t length, sent;
 } Download;
 
 static void write_page(Download *download, ReportReply *reply, bool is_first)
 {
-    g_free(download->text);
-    download->sent = 0;
-    FILE *out = open_memstream(&download->text, &download->length);
-    if (is_first)
-        report_csv_write_headings(out, json_text_at(reply->head, "by"));
     for (bool is_total = is_first, is_read = true; is_read && reply->rows.left > 0;
          is_total = false) {
         g_auto(ReportRow) row = {0};
         is_read = report_row_read(&reply->rows, &row, NULL);
         if (is_read && !is_total)
-            report_csv_write_row(out, &row, download->zone);
+            report_csv_add(download->table, &row, download->zone);
     }
-    fclose(out);
+    fflush(download->page);
     g_strfreev(download->next_page);
     download->next_page = report_next_page(download->options, reply, is_first);
 }
@@ -86,6 +83,8 @@ static ssize_t read_download(void *context, uint64_t position, char *buffer, siz
         if (!fetch(&(DaemonClient){download->service, download->token}, download->next_page, &reply,
                    NULL))
             return MHD_CONTENT_READER_END_WITH_ERROR;
+        rewind(download->page);
+        download->sent = 0;
         write_page(download, &reply, false);
     }
     size_t count = MIN(room, download->length - download->sent);
@@ -101,6 +100,8 @@ static void download_destroy(void *context)
     g_strfreev(download->options);
     g_strfreev(download->next_page);
     g_time_zone_unref(download->zone);
+    table_finish(download->table);
+    fclose(download->page);
     g_free(download->text);
     g_free(download);
 }
@@ -115,6 +116,8 @@ HttpResult reports_serve_csv(const HttpRequest *http, const DaemonClient *client
     Download *download = g_new(Download, 1);
     *download = (Download){client->service, g_strdup(client->token), g_strdupv(command->options),
                            .zone = calendar_zone(json_text_at(reply.head, "timezone"))};
+    download->page = open_memstream(&download->text, &download->length);
+    download->table = report_csv_create(download->page, json_text_at(reply.head, "by"));
     write_page(download, &reply, true);
     Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_download, download, download_destroy);

@@ -149,6 +149,19 @@ def test_a_download_is_the_commands_csv(lab):
     assert "'=1+1" in response.text
 
 
+def test_a_download_has_pages_that_are_long_empty_and_short(lab):
+    users = ["bruno"] * 10_000 + ["carla"] * 10_000 + ["bruno"] * 3
+    lines = ["JobID|User|Submit|Start|End|State|AllocTRES"]
+    for number, user in enumerate(users, 1000):
+        time = 1_700_000_000 + number
+        lines.append(f"{number}|{user}|{time}|{time}|{time + 60}|COMPLETED|cpu=1")
+    lab.admin.write("log", "\n".join(lines))
+    lab.admin.run("fatia import log")
+    text = visit(lab.ana).get("report.csv?by=job&user=bruno&from=2023-01-01").text
+    assert len(text.splitlines()) == 1 + 10_003
+    assert text == lab.ana.run("fatia report --by job --user bruno --from 2023-01-01 --csv")
+
+
 def test_only_who_asks_for_it_gets_an_old_answer(lab):
     visitor = visit(lab.ana)
     assert visitor.get("report", {"Cache-Control": "max-stale"}).json["rows"] == []

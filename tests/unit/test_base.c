@@ -2,6 +2,7 @@
 #include "base/calendar.h"
 #include "base/idset.h"
 #include "base/size.h"
+#include "base/table.h"
 #include "check.h"
 #include "model/job.h"
 
@@ -186,6 +187,29 @@ static void the_next_month_ends_on_its_own_last_day(void **state)
         assert_int_equal(date_end_of_next_month(day(pairs[i][0])), day(pairs[i][1]));
 }
 
+static void check_table(const TableFormat *format, const char *name, const char *expected)
+{
+    g_autofree char *text = NULL;
+    size_t length = 0;
+    FILE *file = open_memstream(&text, &length);
+    Table *table = table_create(format, file, (const char *[]){"NAME", ">N", NULL});
+    table_put(table, name);
+    table_put_number(table, -1.25, 3);
+    table_finish(table);
+    fclose(file);
+    assert_string_equal(text, expected);
+}
+
+static void a_users_text_stays_text_in_every_format_of_table(void **state)
+{
+    check_table(&table_text, "a\033[2J", "NAME       N\na?[2J  -1.25\n");
+    check_table(&table_csv, " =A(1,\"b\")\n", "NAME,N\n\"' =A(1,\"\"b\"\")?\",-1.25\n");
+    check_table(&table_markdown, "a\nb", "| NAME | N     |\n|------|-------|\n| a?b  | -1.25 |\n");
+    check_table(&table_html, "<b>",
+                "<div><table>\n<tr><th>NAME</th>\n<th class=\"r\">N</th>\n</tr>\n"
+                "<tr><td>&lt;b&gt;</td>\n<td class=\"r\">-1.25</td>\n</tr>\n</table></div>\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +222,7 @@ int main(void)
         cmocka_unit_test(the_next_month_ends_on_its_own_last_day),
         cmocka_unit_test(sets_of_numbers_agree_with_bits),
         cmocka_unit_test(a_record_is_read_whole_or_not_at_all),
+        cmocka_unit_test(a_users_text_stays_text_in_every_format_of_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,21 +23,30 @@ static void print_breakdown(Document *document, const char *key, const char *tit
                (Series[]){{"mean", rows, "mean_seconds"}, {"median", rows, "median_seconds"}, {0}});
     if (document->html && g_str_equal(key, "by_hour"))
         return;
-    const char *headings[] = {heading, ">JOBS", ">MEAN", ">MEDIAN", ">9 IN 10", ">LONGEST", NULL};
-    document_table(document, headings);
-    FOR_EACH_JSON(row, rows)
-        if (row_index < most)
-            document_row(document,
-                         (const char *[]){json_text_at(row, "name"),
-                                          document_count(document, row, "jobs"),
-                                          document_seconds(document, row, "mean_seconds"),
-                                          document_seconds(document, row, "median_seconds"),
-                                          document_seconds(document, row, "p90_seconds"),
-                                          document_seconds(document, row, "max_seconds")});
-    document_end_table(document);
+    const JsonColumn columns[] = {
+        {heading, "name"},
+        {">JOBS", "jobs", as_count},
+        {">MEAN", "mean_seconds", as_duration},
+        {">MEDIAN", "median_seconds", as_duration},
+        {">9 IN 10", "p90_seconds", as_duration},
+        {">LONGEST", "max_seconds", as_duration},
+        {0},
+    };
+    document_table(document, columns, rows, most);
     if (json_array_size(rows) > most)
         document_print(document, "These %zu of %zu waited longest in all%s.", most,
                        json_array_size(rows), document->html ? "" : "; --json has every one");
+}
+
+static const char *peak_time(Output *out, const json_t *peak)
+{
+    return document_date(out, json_instant_at(peak, "time"), true);
+}
+
+static const char *peak_user(Output *out, const json_t *peak)
+{
+    return output_format(out, "%s (%s)", json_text_at(peak, "top_user"),
+                         as_percent(out, json_object_get(peak, "top_user_fraction")));
 }
 
 static void print_demand(Document *document, const json_t *demand)
@@ -48,24 +57,15 @@ static void print_demand(Document *document, const json_t *demand)
                 (Series[]){{"running", json_object_get(demand, "running")},
                            {"queued", json_object_get(demand, "queued")},
                            {0}});
-    const char *headings[] = {
-        "WHEN",
-        output_format(&document->out, ">%s RUNNING", *unit == 'G' ? "GPUS" : "CPUS"),
-        ">QUEUED",
-        ">JOBS QUEUED",
-        "MOST BY USER",
-        NULL};
-    document_table(document, headings);
-    FOR_EACH_JSON(peak, json_object_get(demand, "peaks"))
-        document_row(document,
-                     (const char *[]){
-                         document_date(document, json_instant_at(peak, "time"), true),
-                         document_count(document, peak, "running"),
-                         document_count(document, peak, "queued"),
-                         document_count(document, peak, "queued_jobs"),
-                         output_format(&document->out, "%s (%s)", json_text_at(peak, "top_user"),
-                                       document_percent(document, peak, "top_user_fraction"))});
-    document_end_table(document);
+    const JsonColumn columns[] = {
+        {"WHEN", NULL, peak_time},
+        {*unit == 'G' ? ">GPUS RUNNING" : ">CPUS RUNNING", "running", as_count},
+        {">QUEUED", "queued", as_count},
+        {">JOBS QUEUED", "queued_jobs", as_count},
+        {"MOST BY USER", NULL, peak_user},
+        {0},
+    };
+    document_table(document, columns, json_object_get(demand, "peaks"), SIZE_MAX);
     if (json_is_integer(part(document, "machine_cpus")) && *unit == 'C')
         document_print(document, "The machine has %s CPUs.",
                        document_count(document, document->out.report, "machine_cpus"));
@@ -146,23 +146,19 @@ static void print_wait_factors(Document *document)
         return;
     }
     print_verdict(document);
-    const char *headings[] = {"AT ITS SUBMISSION", ">PEARSON", ">SPEARMAN", ">KENDALL", NULL};
-    document_table(document, headings);
+    Table *table = document_create_table(
+        document, (const char *[]){"AT ITS SUBMISSION", ">PEARSON", ">SPEARMAN", ">KENDALL", NULL});
     for (int64_t rank = 1; rank <= (int64_t)json_object_size(features); rank++)
-        for (void *at = json_object_iter(features); at; at = json_object_iter_next(features, at)) {
-            const json_t *feature = json_object_iter_value(at);
-            if (json_count_at(json_object_get(feature, "ranks"), "spearman") == rank)
-                document_row(
-                    document,
-                    (const char *[]){
-                        output_format(&document->out, "%s%s", json_text_at(feature, "meaning"),
-                                      json_is_true(json_object_get(feature, "hindsight"))
-                                          ? " (hindsight)"
-                                          : ""),
-                        coefficient(document, feature, 0), coefficient(document, feature, 1),
-                        coefficient(document, feature, 2)});
+        FOR_EACH_MEMBER(name, feature, features) {
+            if (json_count_at(json_object_get(feature, "ranks"), "spearman") != rank)
+                continue;
+            bool is_hindsight = json_is_true(json_object_get(feature, "hindsight"));
+            table_put(table, output_format(&document->out, "%s%s", json_text_at(feature, "meaning"),
+                                           is_hindsight ? " (hindsight)" : ""));
+            for (size_t which = 0; which < G_N_ELEMENTS(coefficients); which++)
+                table_put(table, coefficient(document, feature, which));
         }
-    document_end_table(document);
+    table_finish(table);
     document_print(
         document,
         "Each is correlated with the waits of %s jobs, and has its rank in brackets. What is "

@@ -1,20 +1,28 @@
 /* fatia audit - who decided what, when and why. */
-#include "base/csv_writer.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 #include <stdio.h>
 
 static void print_csv(Output *out, const json_t *entries)
 {
-    csv_print_row(
-        json_pack("[s s s s s s]", "time", "actor", "action", "subject", "detail", "reason"));
-    FOR_EACH_JSON(entry, entries)
-        csv_print_row(json_pack("[s s s s s s?]",
-                                output_clock(out, json_instant_at(entry, "time"), "%FT%T%:z"),
-                                json_text_at(entry, "actor"), json_text_at(entry, "action"),
-                                json_text_at(entry, "subject"), json_text_at(entry, "detail"),
-                                json_text_at(entry, "reason")));
+    static const JsonColumn columns[] = {
+        {"time", "time", as_timestamp},
+        {"actor", "actor"},
+        {"action", "action"},
+        {"subject", "subject"},
+        {"detail", "detail"},
+        {"reason", "reason"},
+        {0},
+    };
+    json_table_write(out, &table_csv, stdout, columns, entries);
+}
+
+static const char *describe_entry(Output *out, const json_t *entry)
+{
+    const char *detail = json_text_at(entry, "detail");
+    const char *reason = json_text_at(entry, "reason");
+    return reason ? output_format(out, "%s: \"%s\"", detail, reason) : detail;
 }
 
 void print_audit(Output *out, const CommandRequest *command)
@@ -27,16 +35,13 @@ void print_audit(Output *out, const CommandRequest *command)
         print_csv(out, entries);
         return;
     }
-    Table *table = table_create((const char *[]){"WHEN", "WHO", "DID", "TO", "WHAT AND WHY", NULL});
-    FOR_EACH_JSON(entry, entries) {
-        const char *reason = json_text_at(entry, "reason");
-        table_add(table,
-                  (const char *[]){output_clock(out, json_instant_at(entry, "time"), "%F %H:%M"),
-                                   json_text_at(entry, "actor"), json_text_at(entry, "action"),
-                                   json_text_at(entry, "subject"),
-                                   reason ? output_format(out, "%s: \"%s\"",
-                                                          json_text_at(entry, "detail"), reason)
-                                          : json_text_at(entry, "detail")});
-    }
-    table_finish_or(table, "There is no such entry that you may see.");
+    static const JsonColumn columns[] = {
+        {"WHEN", "time", as_date_time},
+        {"WHO", "actor"},
+        {"DID", "action"},
+        {"TO", "subject"},
+        {"WHAT AND WHY", NULL, describe_entry},
+        {0},
+    };
+    json_table_print(out, columns, entries, "There is no such entry that you may see.");
 }

@@ -1,7 +1,5 @@
 #include "cmd/fatia/chart.h"
 
-#include "base/text.h"
-
 #include <math.h>
 
 enum { WIDTH = 800, HEIGHT = 240, LEFT = 64, RIGHT = 790, TOP = 12, BOTTOM = 212, MAX_SERIES = 3 };
@@ -11,15 +9,9 @@ static const char *const colours[MAX_SERIES] = {"#0072b2", "#e69f00", "#8a94a0"}
 
 typedef struct {
     Document *document;
-    GString *svg;
+    FILE *svg;
     double top; /* the value at the top of the axis */
 } Chart;
-
-static const char *escape(const Chart *chart, const char *text)
-{
-    g_autofree char *printable = text_printable(text);
-    return output_keep(&chart->document->out, g_markup_escape_text(printable, -1));
-}
 
 static double height_of(const Chart *chart, double value)
 {
@@ -28,10 +20,11 @@ static double height_of(const Chart *chart, double value)
 
 static const char *spell(const Chart *chart, Unit unit, double value)
 {
-    g_autoptr(json_t) holder = json_pack("{sf}", "value", value);
-    return unit == UNIT_SECONDS ? document_seconds(chart->document, holder, "value")
-           : unit == UNIT_COUNT ? document_count(chart->document, holder, "value")
-                                : output_format(&chart->document->out, "%.3g%%", 100 * value);
+    Output *out = &chart->document->out;
+    if (unit == UNIT_FRACTION)
+        return output_format(out, "%.3g%%", 100 * value);
+    g_autoptr(json_t) number = json_real(value);
+    return unit == UNIT_SECONDS ? as_duration(out, number) : as_count(out, number);
 }
 
 /* A round step that reaches `highest` in at most five. */
@@ -58,27 +51,27 @@ static Chart begin(Document *document, const char *title, const Series *series, 
     double step = choose_step(unit, highest);
     int ticks = (int)MAX(ceil(highest / step), 1);
     Chart chart = {document, document->html, step * ticks};
-    g_string_append_printf(chart.svg, "<figure><figcaption>%s", escape(&chart, title));
+    fprintf(chart.svg, "<figure><figcaption>%s", document_escape(document, title));
     for (size_t i = 0; i < MAX_SERIES && series[i].name && series[1].name; i++)
-        g_string_append_printf(chart.svg, " <span><b style=\"color:%s\">&#9632;</b> %s</span>",
-                               colours[i], escape(&chart, series[i].name));
-    g_string_append_printf(
-        chart.svg, "</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n",
-        WIDTH, HEIGHT, escape(&chart, title));
+        fprintf(chart.svg, " <span><b style=\"color:%s\">&#9632;</b> %s</span>", colours[i],
+                document_escape(document, series[i].name));
+    fprintf(chart.svg,
+            "</figcaption>\n<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH,
+            HEIGHT, document_escape(document, title));
     for (int tick = 0; tick <= ticks; tick++) {
         double y = height_of(&chart, tick * step);
-        g_string_append_printf(chart.svg,
-                               "<path d=\"M%d %.1fH%d\" stroke=\"#e0e5eb\"/><text x=\"%d\" "
-                               "y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
-                               LEFT, y, RIGHT, LEFT - 6, y + 4, spell(&chart, unit, tick * step));
+        fprintf(chart.svg,
+                "<path d=\"M%d %.1fH%d\" stroke=\"#e0e5eb\"/><text x=\"%d\" "
+                "y=\"%.1f\" text-anchor=\"end\">%s</text>\n",
+                LEFT, y, RIGHT, LEFT - 6, y + 4, spell(&chart, unit, tick * step));
     }
     return chart;
 }
 
 static void label(const Chart *chart, double x, const char *anchor, const char *text)
 {
-    g_string_append_printf(chart->svg, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">%s</text>\n",
-                           x, BOTTOM + 18, anchor, escape(chart, text));
+    fprintf(chart->svg, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"%s\">%s</text>\n", x, BOTTOM + 18,
+            anchor, document_escape(chart->document, text));
 }
 
 static size_t count_series(const Series *series)
@@ -96,7 +89,7 @@ static double bar_at(const Series *series, size_t place)
 
 void chart_bars(Document *document, const char *title, Unit unit, size_t most, const Series *series)
 {
-    enum { MAIL_WIDTH = 7 };
+    enum { LETTER_WIDTH = 7 };
     size_t places = MIN(json_array_size(series->data), most);
     size_t count = count_series(series);
     double highest = 0;
@@ -111,7 +104,7 @@ void chart_bars(Document *document, const char *title, Unit unit, size_t most, c
     for (size_t place = 0; place < places; place++) {
         double middle = LEFT + ((double)place + 0.5) * slot;
         const char *name = json_text_at(json_array_get(series->data, place), "name");
-        long room = (long)(slot / MAIL_WIDTH);
+        long room = (long)(slot / LETTER_WIDTH);
         label(
             &chart, middle, "middle",
             g_utf8_strlen(name, -1) <= room
@@ -120,15 +113,15 @@ void chart_bars(Document *document, const char *title, Unit unit, size_t most, c
                                 output_keep(&document->out, g_utf8_substring(name, 0, room - 1))));
         for (size_t i = 0; i < count; i++) {
             double y = height_of(&chart, bar_at(&series[i], place));
-            g_string_append_printf(chart.svg,
-                                   "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
-                                   "fill=\"%s\"><title>%s: %s</title></rect>\n",
-                                   middle + ((double)i - (double)count / 2) * width, y, width,
-                                   BOTTOM - y, colours[i], escape(&chart, name),
-                                   spell(&chart, unit, bar_at(&series[i], place)));
+            fprintf(chart.svg,
+                    "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
+                    "fill=\"%s\"><title>%s: %s</title></rect>\n",
+                    middle + ((double)i - (double)count / 2) * width, y, width, BOTTOM - y,
+                    colours[i], document_escape(document, name),
+                    spell(&chart, unit, bar_at(&series[i], place)));
         }
     }
-    g_string_append(chart.svg, "</svg></figure>\n");
+    fputs("</svg></figure>\n", chart.svg);
 }
 
 static double time_at(const json_t *curve, double place)
@@ -157,21 +150,21 @@ void chart_lines(Document *document, const char *title, const Series *series)
               i == 0            ? "start"
               : i < DATE_LABELS ? "middle"
                                 : "end",
-              document_date(document, llround(from + (until - from) * i / DATE_LABELS) * SECOND,
+              document_date(&document->out,
+                            llround(from + (until - from) * i / DATE_LABELS) * SECOND,
                             until - from < 5 * 86400));
     for (size_t i = 0; i < count_series(series); i++) {
-        g_string_append_printf(chart.svg,
-                               "<polyline fill=\"none\" stroke-width=\"1.6\" "
-                               "stroke-linejoin=\"round\" stroke=\"%s\" points=\"",
-                               colours[i]);
+        fprintf(chart.svg,
+                "<polyline fill=\"none\" stroke-width=\"1.6\" "
+                "stroke-linejoin=\"round\" stroke=\"%s\" points=\"",
+                colours[i]);
         FOR_EACH_JSON(value, json_object_get(series[i].data, "values"))
-            g_string_append_printf(
-                chart.svg, "%.1f,%.1f ",
-                LEFT + (RIGHT - LEFT) *
-                           (time_at(series[i].data, (double)value_index + 0.5) - from) /
-                           (until - from),
-                height_of(&chart, json_number_value(value)));
-        g_string_append(chart.svg, "\"/>\n");
+            fprintf(chart.svg, "%.1f,%.1f ",
+                    LEFT + (RIGHT - LEFT) *
+                               (time_at(series[i].data, (double)value_index + 0.5) - from) /
+                               (until - from),
+                    height_of(&chart, json_number_value(value)));
+        fputs("\"/>\n", chart.svg);
     }
-    g_string_append(chart.svg, "</svg></figure>\n");
+    fputs("</svg></figure>\n", chart.svg);
 }

@@ -1,11 +1,11 @@
 /* fatia cost - what a job would be charged, and what that would do to its user's factor. */
 #include "base/size.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "client/client.h"
 #include "client/wait_text.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/dry_run.h"
-#include "cmd/fatia/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -28,13 +28,12 @@ static void print_rates(Output *out, const json_t *job)
         {"GB of memory", json_number_at(job, "memory_bytes") / GIB,
          json_number_at(billing, "memory_gb")},
     };
-    Table *table =
-        table_create((const char *[]){"RESERVES", ">AMOUNT", ">RATE", ">PER HOUR", NULL});
+    Table *table = TEXT_TABLE("RESERVES", ">AMOUNT", ">RATE", ">PER HOUR");
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         if (rows[i].amount > 0)
-            table_add(table, (const char *[]){rows[i].name, output_number(out, rows[i].amount),
-                                              output_number(out, rows[i].rate),
-                                              output_number(out, rows[i].amount * rows[i].rate)});
+            TABLE_ADD(table, rows[i].name, output_number(out, rows[i].amount),
+                      output_number(out, rows[i].rate),
+                      output_number(out, rows[i].amount * rows[i].rate));
     table_finish(table);
     putchar('\n');
 }
@@ -54,17 +53,15 @@ static const char *name_tres(Output *out, const char *tres)
 static void print_slurms_rates(Output *out)
 {
     bool counts_all = true;
-    Table *table =
-        table_create((const char *[]){"RESERVES", ">AMOUNT", ">RATE", ">PER HOUR", NULL});
+    Table *table = TEXT_TABLE("RESERVES", ">AMOUNT", ">RATE", ">PER HOUR");
     FOR_EACH_JSON(row, json_object_get(out->report, "rates")) {
         double amount = json_number_at(row, "amount");
         double rate = json_number_at(row, "rate");
         const char *price = output_number(out, amount * rate);
         bool is_counted = json_is_true(json_object_get(row, "counted"));
         counts_all &= is_counted;
-        table_add(table, (const char *[]){name_tres(out, json_text_at(row, "tres")),
-                                          output_number(out, amount), output_number(out, rate),
-                                          is_counted ? price : output_format(out, "(%s)", price)});
+        TABLE_ADD(table, name_tres(out, json_text_at(row, "tres")), output_number(out, amount),
+                  output_number(out, rate), is_counted ? price : output_format(out, "(%s)", price));
     }
     table_finish(table);
     putchar('\n');

@@ -5,7 +5,6 @@
 #include "os/file.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
 static const char head[] =
@@ -33,45 +32,52 @@ static const char head[] =
     "text { fill: #566373 }\n"
     "</style>\n";
 
-static void append_element(GString *html, const char *tag, const char *attributes, const char *text)
+const char *document_escape(Document *document, const char *text)
 {
     g_autofree char *printable = text_printable(text ? text : "");
-    g_autofree char *escaped = g_markup_escape_text(printable, -1);
-    g_string_append_printf(html, "<%s%s>%s</%s>\n", tag, attributes, escaped, tag);
+    return output_keep(&document->out, g_markup_escape_text(printable, -1));
 }
 
-static bool write_page(const json_t *report, const char *title, DocumentPrinter *tell,
+static void write_element(Document *document, const char *tag, const char *text)
+{
+    fprintf(document->html, "<%s>%s</%s>\n", tag, document_escape(document, text), tag);
+}
+
+static bool write_page(const json_t *report, const char *title, DocumentPrinter *print,
                        const char *path, GError **error)
 {
-    g_autoptr(GString) html = g_string_new(head);
-    Document document = {output_open(report), html};
+    g_autofree char *page = NULL;
+    size_t length = 0;
+    Document document = {output_open(report), open_memstream(&page, &length)};
     g_autofree char *name = g_path_get_basename(json_text_at(report, "log"));
     const char *whole = output_format(&document.out, "%s: %s", title, name);
-    append_element(html, "title", "", whole);
-    g_string_append(html, "</head>\n<body>\n");
-    append_element(html, "h1", "", whole);
-    tell(&document);
+    fputs(head, document.html);
+    write_element(&document, "title", whole);
+    fputs("</head>\n<body>\n", document.html);
+    write_element(&document, "h1", whole);
+    print(&document);
+    fputs("</body>\n</html>\n", document.html);
+    fclose(document.html);
     output_close(&document.out);
-    g_string_append(html, "</body>\n</html>\n");
-    return file_write(path, html->str, error);
+    return file_write(path, page, error);
 }
 
-bool document_publish(const json_t *report, const char *title, DocumentPrinter *tell, bool as_json,
+bool document_publish(const json_t *report, const char *title, DocumentPrinter *print, bool as_json,
                       const char *html_path, GError **error)
 {
     Document document = {output_open(report)};
     if (as_json)
         print_json(report);
     else
-        tell(&document);
+        print(&document);
     output_close(&document.out);
-    return !html_path || write_page(report, title, tell, html_path, error);
+    return !html_path || write_page(report, title, print, html_path, error);
 }
 
 void document_heading(Document *document, const char *text)
 {
     if (document->html)
-        append_element(document->html, "h2", "", text);
+        write_element(document, "h2", text);
     else
         output_print("\n== ", "%s", text);
 }
@@ -83,79 +89,49 @@ void document_print(Document *document, const char *format, ...)
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (document->html)
-        append_element(document->html, "p", "", text);
+        write_element(document, "p", text);
     else
         output_print("", "%s", text);
 }
 
-static void append_row(Document *document, const char *tag, const char *const *cells)
+void document_table(Document *document, const JsonColumn *columns, const json_t *rows,
+                    size_t max_rows)
 {
-    g_string_append(document->html, "<tr>");
-    for (size_t i = 0; document->headings[i]; i++) {
-        bool is_right = *document->headings[i] == '>';
-        append_element(document->html, tag, is_right ? " class=\"r\"" : "",
-                       cells == document->headings ? cells[i] + is_right : cells[i]);
-    }
-    g_string_append(document->html, "</tr>\n");
-}
-
-void document_table(Document *document, const char *const *headings)
-{
-    document->headings = headings;
-    if (!document->html) {
-        document->table = table_create(headings);
-        return;
-    }
-    g_string_append(document->html, "<div><table>\n");
-    append_row(document, "th", headings);
-}
-
-void document_row(Document *document, const char *const *cells)
-{
+    g_autoptr(json_t) shown = json_array();
+    for (size_t i = 0; i < MIN(json_array_size(rows), max_rows); i++)
+        json_array_append(shown, json_array_get(rows, i));
     if (document->html)
-        append_row(document, "td", cells);
+        json_table_write(&document->out, &table_html, document->html, columns, shown);
     else
-        table_add(document->table, cells);
+        json_table_print(&document->out, columns, shown, NULL);
 }
 
-void document_end_table(Document *document)
+Table *document_create_table(Document *document, const char *const *headings)
 {
-    if (document->html)
-        g_string_append(document->html, "</table></div>\n");
-    else
-        table_finish(g_steal_pointer(&document->table));
-    document->headings = NULL;
+    return document->html ? table_create(&table_html, document->html, headings)
+                          : table_create(&table_text, stdout, headings);
 }
 
 const char *document_count(Document *document, const json_t *object, const char *key)
 {
-    GString *digits = g_string_new(NULL);
-    g_string_printf(digits, "%.0f", json_number_at(object, key));
-    for (gssize at = (gssize)digits->len - 3; at > 0; at -= 3)
-        g_string_insert_c(digits, at, ',');
-    return output_keep(&document->out, g_string_free(digits, FALSE));
+    return as_count(&document->out, json_object_get(object, key));
 }
 
 const char *document_seconds(Document *document, const json_t *object, const char *key)
 {
-    return json_is_number(json_object_get(object, key))
-               ? output_duration(&document->out,
-                                 llround(fabs(json_number_at(object, key))) * SECOND)
-               : "-";
+    return as_duration(&document->out, json_object_get(object, key));
 }
 
 const char *document_percent(Document *document, const json_t *object, const char *key)
 {
-    return json_is_number(json_object_get(object, key))
-               ? output_format(&document->out, "%.1f%%", 100 * json_number_at(object, key))
-               : "-";
+    return as_percent(&document->out, json_object_get(object, key));
 }
 
-const char *document_date(Document *document, Instant time, bool with_clock)
+const char *document_date(Output *out, Instant time, bool with_clock)
 {
-    if (json_is_true(json_object_get(document->out.report, "is_dated")))
-        return output_clock(&document->out, time, with_clock ? "%F %H:%M" : "%F");
-    return output_format(&document->out, "day %.1f",
+    if (json_is_true(json_object_get(out->report, "is_dated")))
+        return output_clock(out, time, with_clock ? "%F %H:%M" : "%F");
+    return output_format(out, "day %.1f",
                          (double)(time - log_instant(&(Log){.origin = NOT_KNOWN}, 0)) / DAY);
 }
 
@@ -203,8 +179,8 @@ void document_print_input_summary(Document *document)
     if (json_instant_at(report, "first_submit_time"))
         document_print(
             document, "They were submitted from %s to %s%s.",
-            document_date(document, json_instant_at(report, "first_submit_time"), true),
-            document_date(document, json_instant_at(report, "last_submit_time"), true),
+            document_date(&document->out, json_instant_at(report, "first_submit_time"), true),
+            document_date(&document->out, json_instant_at(report, "last_submit_time"), true),
             json_is_true(json_object_get(report, "is_dated"))
                 ? output_format(&document->out, " (%s)", json_text_at(report, "timezone"))
                 : "");

@@ -2,7 +2,6 @@
 #include "analysis/analysis.h"
 #include "analysis/backtest.h"
 #include "analysis/replay.h"
-#include "base/csv_writer.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "client/client.h"
@@ -10,33 +9,32 @@
 #include "cmd/fatia/log_source.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-static void add_score(Document *document, const char *name, const json_t *score)
+static const char *as_log_error(Output *out, const json_t *value)
 {
-    if (json_count_at(score, "jobs") == 0)
-        return;
-    document_row(
-        document,
-        (const char *[]){name, document_count(document, score, "jobs"),
-                         output_format(&document->out, "%.3f", json_number_at(score, "log_error")),
-                         document_seconds(document, score, "mae_s"),
-                         document_percent(document, score, "within_10min"),
-                         document_percent(document, score, "hit_rate"),
-                         document_percent(document, score, "p90_coverage"),
-                         document_percent(document, score, "p90_coverage_long")});
+    return output_format(out, "%.3f", json_number_value(value));
 }
 
 static void print_scores(Document *document, const char *heading, const json_t *scores)
 {
-    const char *const headings[] = {heading,       ">JOBS",       ">LOG ERROR",
-                                    ">MEAN ERROR", ">WITHIN 10m", ">IN RANGE",
-                                    ">NOT LATE",   ">IF LONG",    NULL};
+    const JsonColumn columns[] = {
+        {heading, "name"},
+        {">JOBS", "score.jobs", as_count},
+        {">LOG ERROR", "score.log_error", as_log_error},
+        {">MEAN ERROR", "score.mae_s", as_duration},
+        {">WITHIN 10m", "score.within_10min", as_percent},
+        {">IN RANGE", "score.hit_rate", as_percent},
+        {">NOT LATE", "score.p90_coverage", as_percent},
+        {">IF LONG", "score.p90_coverage_long", as_percent},
+        {0},
+    };
+    g_autoptr(json_t) rows = json_array();
+    FOR_EACH_MEMBER(name, score, scores)
+        if (json_count_at(score, "jobs") > 0)
+            json_array_append_new(rows, json_pack("{ss sO}", "name", name, "score", score));
     putchar('\n');
-    document_table(document, headings);
-    for (void *at = json_object_iter((json_t *)scores); at;
-         at = json_object_iter_next((json_t *)scores, at))
-        add_score(document, json_object_iter_key(at), json_object_iter_value(at));
-    document_end_table(document);
+    document_table(document, columns, rows, SIZE_MAX);
     putchar('\n');
     document_print(
         document,
@@ -96,27 +94,39 @@ static void print_accuracy(Document *document)
         document_count(document, report, "held_or_changed"));
 }
 
-static void print_forecasts(const Log *log, const Forecasts *forecasts, Method method, bool as_json)
+static void print_forecasts_as_csv(const Log *log, const Forecasts *forecasts, Method method)
 {
-    const char *separator = "";
-    fputs(as_json ? "[" : "job_id,p10,p50,p90\n", stdout);
+    Table *table =
+        table_create(&table_csv, stdout, (const char *[]){"job_id", "p10", "p50", "p90", NULL});
     FOR_EACH_RUN(run, log) {
         const double *at = forecasts[run - (Run *)log->runs->data].by[method].at;
         if (run->submit == NOT_KNOWN)
             continue;
-        if (as_json) { /* a row at a time, since there may be millions */
-            g_autoptr(json_t) row = json_pack("{so sI sI sI}", "job_id", json_of_text(run->id),
-                                              "p10", (json_int_t)at[P10], "p50",
-                                              (json_int_t)at[P50], "p90", (json_int_t)at[P90]);
-            printf("%s\n  ", separator);
-            json_dumpf(row, stdout, 0);
-            separator = ",";
-        } else {
-            csv_write_text(stdout, run->id);
-            printf(",%.0f,%.0f,%.0f\n", at[P10], at[P50], at[P90]);
-        }
+        table_put(table, run->id);
+        table_put_integer(table, llrint(at[P10]));
+        table_put_integer(table, llrint(at[P50]));
+        table_put_integer(table, llrint(at[P90]));
     }
-    fputs(as_json ? "\n]\n" : "", stdout);
+    table_finish(table);
+}
+
+/* Prints a row at a time, since there may be millions. */
+static void print_forecasts_as_json(const Log *log, const Forecasts *forecasts, Method method)
+{
+    const char *separator = "";
+    putchar('[');
+    FOR_EACH_RUN(run, log) {
+        const double *at = forecasts[run - (Run *)log->runs->data].by[method].at;
+        if (run->submit == NOT_KNOWN)
+            continue;
+        g_autoptr(json_t) row =
+            json_pack("{so sI sI sI}", "job_id", json_of_text(run->id), "p10", (json_int_t)at[P10],
+                      "p50", (json_int_t)at[P50], "p90", (json_int_t)at[P90]);
+        printf("%s\n  ", separator);
+        json_dumpf(row, stdout, 0);
+        separator = ",";
+    }
+    puts("\n]");
 }
 
 static bool check_has_submissions(const Log *log, GError **error)
@@ -150,7 +160,7 @@ static bool backtest(const CommandRequest *command, bool as_json, GError **error
     show_progress(NULL, 0, 0);
     Method best = policy ? METHOD_COMBINED : METHOD_FOREST;
     if (!wants_summary) {
-        print_forecasts(log, forecasts, best, as_json);
+        (as_json ? print_forecasts_as_json : print_forecasts_as_csv)(log, forecasts, best);
         if (json_count_at(report, "rows_skipped"))
             log_line("rows skipped: %" PRId64 "; --summary says which, and why",
                      json_count_at(report, "rows_skipped"));

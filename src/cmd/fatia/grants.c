@@ -1,6 +1,6 @@
 /* fatia grant - requests for a QoS, and their answers. */
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 void print_grant(Output *out, const CommandRequest *command)
 {
@@ -23,20 +23,25 @@ void print_grant(Output *out, const CommandRequest *command)
             user, qos);
 }
 
+static const char *describe_answer(Output *out, const json_t *grant)
+{
+    const char *admin = json_text_at(grant, "decided_by");
+    const char *note = json_text_at(grant, "decision_reason");
+    return note ? output_format(out, "%s: %s", admin, note) : admin;
+}
+
 void print_grants(Output *out, const CommandRequest *command)
 {
-    Table *table = table_create(
-        (const char *[]){"USER", "QOS", "STATE", "UNTIL", "ASKED", "REASON", "ANSWER", NULL});
-    FOR_EACH_JSON(grant, json_object_get(out->report, "grants")) {
-        Instant asked = json_instant_at(grant, "request_time");
-        const char *admin = json_text_at(grant, "decided_by");
-        const char *note = json_text_at(grant, "decision_reason");
-        table_add(table,
-                  (const char *[]){json_text_at(grant, "user"), json_text_at(grant, "qos"),
-                                   json_text_at(grant, "state"), json_text_at(grant, "until"),
-                                   asked ? output_clock(out, asked, "%F") : NULL,
-                                   json_text_at(grant, "reason"),
-                                   note ? output_format(out, "%s: %s", admin, note) : admin});
-    }
-    table_finish_or(table, "There is no request or grant that you may see.");
+    static const JsonColumn columns[] = {
+        {"USER", "user"},
+        {"QOS", "qos"},
+        {"STATE", "state"},
+        {"UNTIL", "until"},
+        {"ASKED", "request_time", as_date},
+        {"REASON", "reason"},
+        {"ANSWER", NULL, describe_answer},
+        {0},
+    };
+    json_table_print(out, columns, json_object_get(out->report, "grants"),
+                     "There is no request or grant that you may see.");
 }

@@ -1,7 +1,7 @@
 /* fatia job - what a job asked for, against what it used. */
+#include "base/table.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/sparkline.h"
-#include "cmd/fatia/table.h"
 #include "model/resource_use.h"
 
 #include <inttypes.h>
@@ -29,9 +29,8 @@ static const char *size_at(Output *out, const json_t *object, const char *key, c
 static void add_row(Output *out, Table *table, const char *name, const char *asked,
                     const char *used, double fraction, const char *course)
 {
-    table_add(table, (const char *[]){
-                         name, asked, used,
-                         isfinite(fraction) ? pool_percent(out->strings, fraction) : NULL, course});
+    TABLE_ADD(table, name, asked, used,
+              isfinite(fraction) ? pool_percent(out->strings, fraction) : NULL, course);
 }
 
 static void add_gpu(Output *out, Table *table, const json_t *gpu)
@@ -64,8 +63,7 @@ static void print_use(Output *out, const json_t *job)
                   json_number_or_nan_at(report, "measured_seconds");
     double memory = json_number_at(job, "memory_bytes");
 
-    Table *table =
-        table_create((const char *[]){" ", ">ASKED", "USED", "> ", "OVER ITS RUN", NULL});
+    Table *table = TEXT_TABLE(" ", ">ASKED", "USED", "> ", "OVER ITS RUN");
     add_row(out, table, "Time", output_duration(out, limit), output_duration(out, elapsed), spent,
             spark_bar(out, spent, CHART_WIDTH));
     add_row(out, table, "CPUs", output_number(out, cpus),

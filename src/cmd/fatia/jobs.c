@@ -1,6 +1,6 @@
 /* fatia jobs - the queue, with each waiting job's likely start. */
+#include "base/table.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
 
 #include <stdio.h>
 
@@ -20,8 +20,7 @@ static const char *describe_when(Output *out, const json_t *job)
 
 void print_queue(Output *out, const CommandRequest *command)
 {
-    Table *table =
-        table_create((const char *[]){">JOB", "USER", "NAME", "SIZE", "STATE", "WHEN", NULL});
+    Table *table = TEXT_TABLE(">JOB", "USER", "NAME", "SIZE", "STATE", "WHEN");
     FOR_EACH_JSON(job, json_object_get(out->report, "jobs"))
         table_add(table,
                   (const char *[]){

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "client/client.h"
 #include "client/output.h"
@@ -149,27 +150,21 @@ static json_t *describe_file(const char *path, Language language, GError **error
                   : NULL;
 }
 
-/* Padded, so that it reads as well in a terminal. */
+/* The first row has the headings. */
 static void print_markdown_table(const json_t *rows)
 {
-    size_t columns = json_array_size(json_array_get(rows, 0));
-    g_autofree long *widths = g_new0(long, columns);
-    FOR_EACH_JSON(row, rows)
-        FOR_EACH_JSON(cell, row)
-            widths[cell_index] =
-                MAX(widths[cell_index], g_utf8_strlen(json_string_value(cell), -1));
-    FOR_EACH_JSON(row, rows) {
-        fputs(row_index ? "" : "\n", stdout);
-        FOR_EACH_JSON(cell, row) {
-            g_autofree char *text = text_printable(json_string_value(cell));
-            printf("| %s%*s ", text, (int)(widths[cell_index] - g_utf8_strlen(text, -1)), "");
-        }
-        puts("|");
-        for (size_t i = 0; row_index == 0 && i < columns; i++) {
-            g_autofree char *rule = g_strnfill(widths[i] + 2, '-');
-            printf("|%s%s", rule, i + 1 < columns ? "" : "|\n");
-        }
-    }
+    const json_t *first = json_array_get(rows, 0);
+    if (json_array_size(first) == 0)
+        return;
+    g_autofree const char **headings = g_new0(const char *, json_array_size(first) + 1);
+    FOR_EACH_JSON(cell, first)
+        headings[cell_index] = json_string_value(cell);
+    Table *table = table_create(&table_markdown, stdout, headings);
+    for (size_t row = 1; row < json_array_size(rows); row++)
+        FOR_EACH_JSON(cell, json_array_get(rows, row))
+            table_put(table, json_string_value(cell));
+    putchar('\n');
+    table_finish(table);
 }
 
 bool command_policy_show(const Invocation *invocation, GError **error)

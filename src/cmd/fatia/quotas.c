@@ -2,7 +2,7 @@
 #include "cmd/fatia/quotas.h"
 
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 static const char *hours(Output *out, const json_t *quota, const char *part)
 {
@@ -52,11 +52,14 @@ void print_quota(Output *out, const CommandRequest *command)
 
 void print_quotas(Output *out, const CommandRequest *command)
 {
-    Table *table =
-        table_create((const char *[]){"USER", ">GPU-HOURS", ">USED", ">HELD", ">LEFT", NULL});
-    FOR_EACH_JSON(quota, json_object_get(out->report, "quotas"))
-        table_add(table, (const char *[]){json_text_at(quota, "user"), hours(out, quota, "limit"),
-                                          hours(out, quota, "used"), hours(out, quota, "held"),
-                                          hours(out, quota, "available")});
-    table_finish_or(table, "There is no quota that you may see.");
+    static const JsonColumn columns[] = {
+        {"USER", "user"},
+        {">GPU-HOURS", "limit_gpu_hours", as_number},
+        {">USED", "used_gpu_hours", as_number},
+        {">HELD", "held_gpu_hours", as_number},
+        {">LEFT", "available_gpu_hours", as_number},
+        {0},
+    };
+    json_table_print(out, columns, json_object_get(out->report, "quotas"),
+                     "There is no quota that you may see.");
 }

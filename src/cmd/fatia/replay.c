@@ -1,13 +1,11 @@
 /* fatia replay - what a policy would have done with a log's jobs. */
 #include "analysis/analysis.h"
 #include "analysis/replay_report.h"
-#include "base/csv_writer.h"
 #include "base/error.h"
 #include "base/foreach.h"
+#include "base/table.h"
 #include "cmd/fatia/log_source.h"
 #include "cmd/fatia/replay_text.h"
-
-#include <inttypes.h>
 
 #define CAVEAT                                                                                     \
     "Under another policy people would have submitted differently: other jobs, at other times, "   \
@@ -15,22 +13,21 @@
     "holds, reservations and downtime, so replayed waits tend to be shorter than real ones. "      \
     "Compare policies with each other, rather than with the log."
 
-static void write_rows(FILE *out, const Replay *replay, const char *policy)
+static void add_rows(Table *table, const Replay *replay, const char *policy)
 {
     const Log *log = replay->log;
     FOR_EACH_RUN(run, log) {
         const ReplayResult *result = &replay->results[run - (Run *)log->runs->data];
         if (result->start == NOT_KNOWN)
             continue;
-        const char *texts[] = {run->id, log_name(log, run->user), result->account};
-        for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-            csv_write_text(out, texts[i]);
-            fputc(',', out);
-        }
-        fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRId64 "%s", run->submit, result->start,
-                result->end, policy ? "," : "");
-        csv_write_text(out, policy ? policy : "");
-        fputc('\n', out);
+        table_put(table, run->id);
+        table_put(table, log_name(log, run->user));
+        table_put(table, result->account);
+        table_put_integer(table, run->submit);
+        table_put_integer(table, result->start);
+        table_put_integer(table, result->end);
+        if (policy)
+            table_put(table, policy);
     }
 }
 
@@ -39,9 +36,13 @@ static bool write_jobs(const char *path, const GPtrArray *replays, char **polici
     FILE *out = fopen(path, "we");
     if (!out)
         return fail_errno(error, "cannot write %s", path);
-    fprintf(out, "job_id,user,account,submit,start,end%s\n", replays->len > 1 ? ",policy" : "");
+    bool names_policy = policies && replays->len > 1;
+    Table *table = table_create(&table_csv, out,
+                                (const char *[]){"job_id", "user", "account", "submit", "start",
+                                                 "end", names_policy ? "policy" : NULL, NULL});
     FOR_EACH(const Replay, replay, replays)
-        write_rows(out, replay, policies && replays->len > 1 ? policies[replay_index] : NULL);
+        add_rows(table, replay, names_policy ? policies[replay_index] : NULL);
+    table_finish(table);
     bool has_failed = ferror(out);
     return (fclose(out) == 0 && !has_failed) || fail_errno(error, "cannot write %s", path);
 }

@@ -44,54 +44,51 @@ static void print_setting(Document *document, const json_t *replay, size_t index
                        document_count(document, replay, "jobs_moved_to_default"));
 }
 
-static const char *decimal(Document *document, const json_t *object, const char *key)
+static const char *as_decimal(Output *out, const json_t *value)
 {
-    return json_is_number(json_object_get(object, key))
-               ? output_format(&document->out, "%.1f", json_number_at(object, key))
-               : "-";
+    return json_is_number(value) ? output_format(out, "%.1f", json_number_value(value)) : "-";
 }
 
 static void print_figures(Document *document)
 {
     static const struct {
         const char *heading, *part, *key;
-        const char *(*spell)(Document *document, const json_t *object, const char *key);
+        ValueFormatter *format;
         bool is_optional;
     } rows[] = {
-        {"Jobs run", "waits", "jobs", document_count},
-        {"Jobs refused", NULL, "jobs_refused", document_count},
-        {"Jobs left waiting for ever", NULL, "jobs_stranded", document_count, true},
-        {"Jobs stopped at their limit", NULL, "jobs_cut_short", document_count, true},
-        {"Mean wait", "waits", "mean_seconds", document_seconds},
-        {"Median wait", "waits", "median_seconds", document_seconds},
-        {"9 in 10 wait at most", "waits", "p90_seconds", document_seconds},
-        {"Longest wait", "waits", "max_seconds", document_seconds},
-        {"Mean slowdown", "slowdown", "mean", decimal},
-        {"Median slowdown", "slowdown", "median", decimal},
-        {"Utilisation of CPUs", "utilisation", "cpus", document_percent},
-        {"Utilisation of GPUs", "utilisation", "gpus", document_percent, true},
+        {"Jobs run", "waits", "jobs", as_count},
+        {"Jobs refused", NULL, "jobs_refused", as_count},
+        {"Jobs left waiting for ever", NULL, "jobs_stranded", as_count, true},
+        {"Jobs stopped at their limit", NULL, "jobs_cut_short", as_count, true},
+        {"Mean wait", "waits", "mean_seconds", as_duration},
+        {"Median wait", "waits", "median_seconds", as_duration},
+        {"9 in 10 wait at most", "waits", "p90_seconds", as_duration},
+        {"Longest wait", "waits", "max_seconds", as_duration},
+        {"Mean slowdown", "slowdown", "mean", as_decimal},
+        {"Median slowdown", "slowdown", "median", as_decimal},
+        {"Utilisation of CPUs", "utilisation", "cpus", as_percent},
+        {"Utilisation of GPUs", "utilisation", "gpus", as_percent, true},
     };
     const json_t *columns[] = {json_object_get(document->out.report, "recorded"),
                                replay_at(document, 0), replay_at(document, 1)};
     const char *headings[] = {"", ">IN THE LOG", columns[2] ? ">A" : ">REPLAY",
                               columns[2] ? ">B" : NULL, NULL};
     document_heading(document, "Waits and use");
-    document_table(document, headings);
+    Table *table = document_create_table(document, headings);
     for (size_t row = 0; row < G_N_ELEMENTS(rows); row++) {
         const char *cells[1 + G_N_ELEMENTS(columns)] = {rows[row].heading};
         bool is_shown = !rows[row].is_optional;
         for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
             const json_t *object =
                 rows[row].part ? json_object_get(columns[i], rows[row].part) : columns[i];
-            cells[1 + i] = json_object_get(object, rows[row].key)
-                               ? rows[row].spell(document, object, rows[row].key)
-                               : NULL;
-            is_shown |= json_number_at(object, rows[row].key) > 0;
+            const json_t *value = json_object_get(object, rows[row].key);
+            cells[1 + i] = value ? rows[row].format(&document->out, value) : NULL;
+            is_shown |= json_number_value(value) > 0;
         }
         if (is_shown)
-            document_row(document, cells);
+            table_add(table, cells);
     }
-    document_end_table(document);
+    table_finish(table);
     document_print(document,
                    "Slowdown is the wait plus the run time, over the run time; a run counts as "
                    "at least 10 s.");
@@ -108,11 +105,11 @@ static void print_figures(Document *document)
                 queues);
 }
 
-static const char *group_label(Document *document, const json_t *group)
+static const char *group_label(Output *out, const json_t *group)
 {
     const char *name = json_text_at(group, "name");
     const char *parent = json_text_at(group, "parent");
-    return parent ? output_format(&document->out, "%s (in %s)", name, parent) : name;
+    return parent ? output_format(out, "%s (in %s)", name, parent) : name;
 }
 
 static void print_groups(Document *document, const json_t *replay, size_t index)
@@ -126,22 +123,17 @@ static void print_groups(Document *document, const json_t *replay, size_t index)
                (Series[]){{"received", groups, "share_received"},
                           {"entitlement", groups, "entitlement"},
                           {0}});
-    const char *headings[] = {"GROUP",       ">JOBS",      ">ENTITLEMENT", ">RECEIVED",
-                              ">OF ALL USE", ">MEAN WAIT", ">MEDIAN",      NULL};
-    document_table(document, headings);
-    FOR_EACH_JSON(group, groups) {
-        const json_t *waits = json_object_get(group, "waits");
-        if (group_index < MAX_GROUPS)
-            document_row(document,
-                         (const char *[]){group_label(document, group),
-                                          document_count(document, waits, "jobs"),
-                                          document_percent(document, group, "entitlement"),
-                                          document_percent(document, group, "share_received"),
-                                          document_percent(document, group, "share_overall"),
-                                          document_seconds(document, waits, "mean_seconds"),
-                                          document_seconds(document, waits, "median_seconds")});
-    }
-    document_end_table(document);
+    static const JsonColumn columns[] = {
+        {"GROUP", NULL, group_label},
+        {">JOBS", "waits.jobs", as_count},
+        {">ENTITLEMENT", "entitlement", as_percent},
+        {">RECEIVED", "share_received", as_percent},
+        {">OF ALL USE", "share_overall", as_percent},
+        {">MEAN WAIT", "waits.mean_seconds", as_duration},
+        {">MEDIAN", "waits.median_seconds", as_duration},
+        {0},
+    };
+    document_table(document, columns, groups, MAX_GROUPS);
     document_print(
         document,
         "Received is a group's part of the use while several groups had jobs waiting; one "
@@ -171,7 +163,7 @@ static void print_refusals(Document *document, const json_t *replay, size_t inde
         document_print(document, "--json lists the others.");
 }
 
-static void alert_failed_dependency(Document *document, const json_t *replay, size_t index)
+static void print_stranded(Document *document, const json_t *replay, size_t index)
 {
     document_heading(
         document, output_format(&document->out, "Jobs that %s would never have started: %s",
@@ -186,27 +178,29 @@ static void alert_failed_dependency(Document *document, const json_t *replay, si
         json_count_at(replay, "jobs_stranded") > MAX_REFUSALS ? " --json lists the others." : "");
 }
 
+static const char *as_change(Output *out, const json_t *seconds)
+{
+    double change = json_number_value(seconds);
+    if (change == 0)
+        return "the same";
+    return output_format(out, "%s %s", change < 0 ? "gains" : "loses", as_duration(out, seconds));
+}
+
 static void print_changes(Document *document, const json_t *rows, const char *heading)
 {
-    const char *headings[] = {heading, ">JOBS", ">MEAN WAIT, A", ">B", "UNDER B", NULL};
-    document_table(document, headings);
-    FOR_EACH_JSON(row, rows) {
-        double change = json_number_at(row, "change_seconds");
-        const json_t *waits = json_object_get(row, "mean_wait_seconds");
-        g_autoptr(json_t) both =
-            json_pack("{sO sO}", "a", json_array_get(waits, 0), "b", json_array_get(waits, 1));
+    const JsonColumn columns[] = {
+        {heading, "name"},
+        {">JOBS", "jobs", as_count},
+        {">MEAN WAIT, A", "mean_wait_seconds.0", as_duration},
+        {">B", "mean_wait_seconds.1", as_duration},
+        {"UNDER B", "change_seconds", as_change},
+        {0},
+    };
+    g_autoptr(json_t) extremes = json_array();
+    FOR_EACH_JSON(row, rows)
         if (row_index < MAX_CHANGES || row_index + MAX_CHANGES >= json_array_size(rows))
-            document_row(
-                document,
-                (const char *[]){
-                    json_text_at(row, "name"), document_count(document, row, "jobs"),
-                    document_seconds(document, both, "a"), document_seconds(document, both, "b"),
-                    change == 0
-                        ? "the same"
-                        : output_format(&document->out, "%s %s", change < 0 ? "gains" : "loses",
-                                        document_seconds(document, row, "change_seconds"))});
-    }
-    document_end_table(document);
+            json_array_append(extremes, (json_t *)row);
+    document_table(document, columns, extremes, SIZE_MAX);
 }
 
 static void print_comparison(Document *document, const json_t *comparison)
@@ -253,7 +247,7 @@ void print_replays(Document *document)
         if (json_count_at(replay, "jobs_refused"))
             print_refusals(document, replay, replay_index);
         if (json_count_at(replay, "jobs_stranded"))
-            alert_failed_dependency(document, replay, replay_index);
+            print_stranded(document, replay, replay_index);
     }
     document_heading(document, "What a replay cannot know");
     document_print(document, "%s", json_text_at(report, "caveat"));

@@ -1,10 +1,10 @@
 /* fatia report - the history, summed up or job by job. */
 #include "protocol/report.h"
 #include "base/error.h"
+#include "base/table.h"
 #include "client/client.h"
 #include "cmd/fatia/capacity.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
 #include "model/report_csv.h"
 
 #include <inttypes.h>
@@ -17,8 +17,8 @@ typedef struct {
     Output *out;
     const char *by;
     bool is_by_job, is_json;
-    Table *table; /* NULL for JSON and CSV */
-    size_t count; /* of the rows so far */
+    Table *table, *csv; /* at most one of them is set */
+    size_t count;       /* of the rows so far */
 } ReportPrinter;
 
 static bool ask(char **options, ReportReply *reply, GError **error)
@@ -39,16 +39,13 @@ static void add_to_table(const ReportPrinter *printer, const ReportRow *row)
                            ? output_format(out, "%s: %.*s", row->user, MAX_NAME_LENGTH, row->name)
                        : printer->is_by_job ? pool_count(out->strings, row->jobs, "job")
                                             : output_format(out, "%" PRId64, row->jobs);
-    table_add(
-        printer->table,
-        (const char *[]){
-            row->subject, jobs, output_amount(out, figures->reserved_gpu_hours),
-            pool_percent(out->strings, figures->gpu_efficiency),
-            output_amount(out, figures->reserved_cpu_hours),
-            pool_percent(out->strings, figures->cpu_efficiency),
-            output_amount(out, figures->charge),
-            row->jobs ? output_duration(out, llround(figures->median_wait_seconds * SECOND)) : "-",
-            output_amount(out, figures->gpu_energy_kwh)});
+    TABLE_ADD(
+        printer->table, row->subject, jobs, output_amount(out, figures->reserved_gpu_hours),
+        pool_percent(out->strings, figures->gpu_efficiency),
+        output_amount(out, figures->reserved_cpu_hours),
+        pool_percent(out->strings, figures->cpu_efficiency), output_amount(out, figures->charge),
+        row->jobs ? output_duration(out, llround(figures->median_wait_seconds * SECOND)) : "-",
+        output_amount(out, figures->gpu_energy_kwh));
 }
 
 static bool print_rows(ReportPrinter *printer, Cursor *rows, GError **error)
@@ -64,7 +61,7 @@ static bool print_rows(ReportPrinter *printer, Cursor *rows, GError **error)
         } else if (printer->table) {
             add_to_table(printer, &row);
         } else {
-            report_csv_write_row(stdout, &row, printer->out->zone);
+            report_csv_add(printer->csv, &row, printer->out->zone);
         }
     }
     return true;
@@ -134,7 +131,7 @@ bool command_report(const Invocation *invocation, GError **error)
     if (invocation->json)
         begin_json(reply.head, &total);
     else if (command_request_option(&invocation->command, "csv"))
-        report_csv_write_headings(stdout, printer.by);
+        printer.csv = report_csv_create(stdout, printer.by);
     else if (printer.is_by_job && total.jobs > MAX_JOBS_IN_TABLE)
         return fail(
             error, ERROR_FAILED,
@@ -142,10 +139,9 @@ bool command_report(const Invocation *invocation, GError **error)
             " jobs are too many for a table; use --csv, or choose fewer with --from or --user",
             total.jobs);
     else
-        printer.table = table_create(
-            (const char *[]){output_keep(&out, g_ascii_strup(printer.by, -1)),
-                             printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
-                             ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH", NULL});
+        printer.table = TEXT_TABLE(output_keep(&out, g_ascii_strup(printer.by, -1)),
+                                   printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
+                                   ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH");
 
     bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->command, &reply, error)
                                       : print_rows(&printer, &reply.rows, error);
@@ -153,5 +149,7 @@ bool command_report(const Invocation *invocation, GError **error)
         puts("\n  ]\n}");
     else if (printer.table)
         finish_table(&printer, &total);
+    else if (printer.csv)
+        table_finish(printer.csv);
     return is_whole;
 }

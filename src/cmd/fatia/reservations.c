@@ -2,7 +2,7 @@
 #include "cmd/fatia/reservations.h"
 
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -99,10 +99,10 @@ static const char *describe_node(Output *out, const json_t *node)
     GString *text = g_string_new(output_resources(out, node));
     json_t *types = json_object_get(node, "gpu_types");
     const char *lead = " (";
-    for (void *at = json_object_iter(types); at; at = json_object_iter_next(types, at), lead = ", ")
-        g_string_append_printf(text, "%s%" PRId64 " %s", lead,
-                               json_count_at(types, json_object_iter_key(at)),
-                               json_object_iter_key(at));
+    FOR_EACH_MEMBER(type, count, types) {
+        g_string_append_printf(text, "%s%s %s", lead, as_integer(out, count), type);
+        lead = ", ";
+    }
     g_string_append_printf(text, "%s on %s", json_object_size(types) ? ")" : "",
                            json_text_at(node, "name"));
     return output_keep(out, g_string_free(text, FALSE));
@@ -224,40 +224,42 @@ void print_reservation(Output *out, const CommandRequest *command)
 
 void print_reservations(Output *out, const CommandRequest *command)
 {
-    Table *table = table_create((const char *[]){">ID", "STATE", "HARDWARE", "FOR", "START", "END",
-                                                 ">USE", ">BUSY", "AWAITS", NULL});
+    Table *table =
+        TEXT_TABLE(">ID", "STATE", "HARDWARE", "FOR", "START", "END", ">USE", ">BUSY", "AWAITS");
     FOR_EACH_JSON(reservation, json_object_get(out->report, "reservations")) {
         const json_t *use = json_object_get(reservation, "use");
         const char *missing =
             output_list(out, json_object_get(reservation, "missing_approvals"), ", ");
         const char *renewal = json_text_at(json_object_get(reservation, "renewal"), "end");
-        table_add(
-            table,
-            (const char *[]){
-                reservation_id(out, reservation), state(out, reservation),
-                hardware(out, reservation),
-                is_maintenance(reservation) ? "(maintenance)" : holders(out, reservation),
-                edge(out, reservation, "start"), edge(out, reservation, "end"),
-                json_is_object(use)
-                    ? output_format(out, "%.0f%%", 100 * json_number_at(use, "fraction"))
-                    : NULL,
-                json_is_object(use) ? busy(out, use) : NULL,
-                renewal ? output_format(out, "%s, to renew to %s", missing, renewal) : missing});
+        TABLE_ADD(table, reservation_id(out, reservation), state(out, reservation),
+                  hardware(out, reservation),
+                  is_maintenance(reservation) ? "(maintenance)" : holders(out, reservation),
+                  edge(out, reservation, "start"), edge(out, reservation, "end"),
+                  json_is_object(use)
+                      ? output_format(out, "%.0f%%", 100 * json_number_at(use, "fraction"))
+                      : NULL,
+                  json_is_object(use) ? busy(out, use) : NULL,
+                  renewal ? output_format(out, "%s, to renew to %s", missing, renewal) : missing);
     }
     table_finish_or(table, "There are no reservations.");
 }
 
+static const char *funded_hardware(Output *out, const json_t *funding)
+{
+    const char *node = json_text_at(funding, "node");
+    return node ? output_format(out, "node %s", node)
+                : output_format(out, "partition %s", json_text_at(funding, "partition"));
+}
+
 void print_funding(Output *out, const CommandRequest *command)
 {
-    Table *table = table_create((const char *[]){"HARDWARE", ">GPUS", ">CPUS", "FUNDED BY", NULL});
-    FOR_EACH_JSON(funding, json_object_get(out->report, "funding")) {
-        const char *node = json_text_at(funding, "node");
-        table_add(table,
-                  (const char *[]){output_format(out, node ? "node %s" : "partition %s",
-                                                 node ? node : json_text_at(funding, "partition")),
-                                   output_number(out, json_number_at(funding, "gpus")),
-                                   output_number(out, json_number_at(funding, "cpus")),
-                                   output_list(out, json_object_get(funding, "by"), ", ")});
-    }
-    table_finish_or(table, "The policy lists no funding, so nothing can be reserved.");
+    static const JsonColumn columns[] = {
+        {"HARDWARE", NULL, funded_hardware},
+        {">GPUS", "gpus", as_number},
+        {">CPUS", "cpus", as_number},
+        {"FUNDED BY", "by", as_list},
+        {0},
+    };
+    json_table_print(out, columns, json_object_get(out->report, "funding"),
+                     "The policy lists no funding, so nothing can be reserved.");
 }

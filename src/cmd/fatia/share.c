@@ -1,8 +1,8 @@
 /* fatia share - each group's and user's share, recent use and factor. */
+#include "base/table.h"
 #include "client/client.h"
 #include "client/output.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,24 +16,21 @@ static void add_row(Output *out, Table *table, const json_t *row)
     if (json_count_at(row, "depth") == 0 || is_idle_root)
         return;
     bool lacks_group = user && json_count_at(row, "depth") == 1 && output_hides(out, "usage");
-    table_add(
-        table,
-        (const char *[]){
-            output_format(out, "%*s%s%s%s", 2 * ((int)json_count_at(row, "depth") - 1), "",
-                          user ? user : json_text_at(row, "account"),
-                          g_strcmp0(user, out->reader) == 0 ? " (you)" : "",
-                          lacks_group ? output_format(out, " in %s", json_text_at(row, "account"))
-                                      : ""),
-            json_is_null(json_object_get(row, "shares"))
-                ? "group's"
-                : output_format(out, "%.1f%%", 100 * json_number_at(row, "share")),
-            output_format(out, "%.1f%%", 100 * json_number_at(row, "usage_fraction")),
-            output_format(out, "%.2f", hours),
-            json_is_null(json_object_get(row, "factor"))
-                ? ""
-                : output_format(out, "%.3f", json_number_at(row, "factor")),
-            output_format(out, "%+.0f", round(json_number_at(row, "balance_hours")) + 0.0),
-        });
+    TABLE_ADD(table,
+              output_format(out, "%*s%s%s%s", 2 * ((int)json_count_at(row, "depth") - 1), "",
+                            user ? user : json_text_at(row, "account"),
+                            g_strcmp0(user, out->reader) == 0 ? " (you)" : "",
+                            lacks_group ? output_format(out, " in %s", json_text_at(row, "account"))
+                                        : ""),
+              json_is_null(json_object_get(row, "shares"))
+                  ? "group's"
+                  : output_format(out, "%.1f%%", 100 * json_number_at(row, "share")),
+              output_format(out, "%.1f%%", 100 * json_number_at(row, "usage_fraction")),
+              output_format(out, "%.2f", hours),
+              json_is_null(json_object_get(row, "factor"))
+                  ? ""
+                  : output_format(out, "%.3f", json_number_at(row, "factor")),
+              output_format(out, "%+.0f", round(json_number_at(row, "balance_hours")) + 0.0));
 }
 
 /* Balances are shown only once one of them can change the order. */
@@ -56,9 +53,8 @@ bool command_share(const Invocation *invocation, GError **error)
 
     g_auto(Output) out = output_open(report);
     bool has_balances = has_large_balance(json_object_get(report, "associations"));
-    Table *table =
-        table_create((const char *[]){"GROUP / USER", ">SHARE", ">RECENT USE", ">POINTS", ">FACTOR",
-                                      has_balances ? ">BALANCE" : NULL, NULL});
+    Table *table = TEXT_TABLE("GROUP / USER", ">SHARE", ">RECENT USE", ">POINTS", ">FACTOR",
+                              has_balances ? ">BALANCE" : NULL);
     FOR_EACH_JSON(row, json_object_get(report, "associations"))
         add_row(&out, table, row);
     table_finish_or(table, "Nobody has submitted a job yet.");

@@ -1,8 +1,7 @@
 /* fatia share history - factors, shares and use over time. */
-#include "base/csv_writer.h"
 #include "cmd/fatia/commands.h"
+#include "cmd/fatia/json_table.h"
 #include "cmd/fatia/sparkline.h"
-#include "cmd/fatia/table.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -11,15 +10,21 @@ enum { CHART_WIDTH = 20 };
 
 static void print_csv(Output *out, const json_t *associations)
 {
-    csv_print_row(json_pack("[s s s s s s s]", "time", "account", "user", "factor", "share",
-                            "usage_fraction", "usage_hours"));
+    static const JsonColumn columns[] = {
+        {"time", "point.time", as_timestamp},
+        {"account", "association.account"},
+        {"user", "association.user"},
+        {"factor", "point.factor"},
+        {"share", "point.share"},
+        {"usage_fraction", "point.usage_fraction"},
+        {"usage_hours", "point.usage_hours"},
+        {0},
+    };
+    g_autoptr(json_t) rows = json_array();
     FOR_EACH_JSON(of, associations)
         FOR_EACH_JSON(point, json_object_get(of, "points"))
-            csv_print_row(json_pack(
-                "[s O O O O O O]", output_clock(out, json_instant_at(point, "time"), "%FT%T%:z"),
-                json_object_get(of, "account"), json_object_get(of, "user"),
-                json_object_get(point, "factor"), json_object_get(point, "share"),
-                json_object_get(point, "usage_fraction"), json_object_get(point, "usage_hours")));
+            json_array_append_new(rows, json_pack("{sO sO}", "association", of, "point", point));
+    json_table_write(out, &table_csv, stdout, columns, rows);
 }
 
 /* Points are not evenly spaced, so each column takes the last one by its time. */
@@ -62,22 +67,20 @@ void print_share_history(Output *out, const CommandRequest *command)
         puts("Nothing was recorded in that period.");
         return;
     }
-    Table *table = table_create(
-        (const char *[]){"GROUP / USER", ">SHARE", "RECENT USE", "> ", "FACTOR", "> ", NULL});
+    Table *table = TEXT_TABLE("GROUP / USER", ">SHARE", "RECENT USE", "> ", "FACTOR", "> ");
     FOR_EACH_JSON(of, associations) {
         const json_t *points = json_object_get(of, "points");
         const char *user = json_text_at(of, "user");
         double factor = json_number_or_nan_at(last_of(points), "factor");
-        table_add(table,
-                  (const char *[]){
-                      user ? output_format(out, "%s / %s", json_text_at(of, "account"), user)
-                           : json_text_at(of, "account"),
-                      pool_percent(out->strings, json_number_or_nan_at(last_of(points), "share")),
-                      chart(out, points, "usage_fraction", from, until),
-                      pool_percent(out->strings,
-                                   json_number_or_nan_at(last_of(points), "usage_fraction")),
-                      chart(out, points, "factor", from, until),
-                      isnan(factor) ? NULL : output_format(out, "%.3f", factor)});
+        TABLE_ADD(
+            table,
+            user ? output_format(out, "%s / %s", json_text_at(of, "account"), user)
+                 : json_text_at(of, "account"),
+            pool_percent(out->strings, json_number_or_nan_at(last_of(points), "share")),
+            chart(out, points, "usage_fraction", from, until),
+            pool_percent(out->strings, json_number_or_nan_at(last_of(points), "usage_fraction")),
+            chart(out, points, "factor", from, until),
+            isnan(factor) ? NULL : output_format(out, "%.3f", factor));
     }
     table_finish(table);
     putchar('\n');

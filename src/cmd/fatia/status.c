@@ -2,15 +2,14 @@
 #include "base/size.h"
 #include "client/client.h"
 #include "cmd/fatia/commands.h"
+#include "cmd/fatia/json_table.h"
 #include "cmd/fatia/reservations.h"
-#include "cmd/fatia/table.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 static const char *count(Output *out, const json_t *object, const char *key)
 {
-    return output_format(out, "%" PRId64, json_count_at(object, key));
+    return as_integer(out, json_object_get(object, key));
 }
 
 static const char *gigabytes(Output *out, const json_t *object)
@@ -38,8 +37,7 @@ static void print_node(Output *out, const json_t *node)
     if (!*gpus)
         return;
 
-    Table *table =
-        table_create((const char *[]){">GPU", "TYPE", ">JOB", "USER", "NAME", "UNTIL", NULL});
+    Table *table = TEXT_TABLE(">GPU", "TYPE", ">JOB", "USER", "NAME", "UNTIL");
     FOR_EACH_JSON(gpu, json_object_get(node, "gpus")) {
         const json_t *job = json_object_get(gpu, "job");
         bool is_private = json_object_get(job, "private");
@@ -48,13 +46,12 @@ static void print_node(Output *out, const json_t *node)
                             : limit == UNLIMITED
                                 ? "no limit"
                                 : output_time(out, json_instant_at(job, "start_time") + limit);
-        table_add(table,
-                  (const char *[]){count(out, gpu, "index"), json_text_at(gpu, "type"),
-                                   until        ? json_text_at(job, "label")
-                                   : is_private ? "taken"
-                                   : json_is_object(json_object_get(gpu, "withheld")) ? "withheld"
-                                                                                      : "free",
-                                   json_text_at(job, "user"), json_text_at(job, "name"), until});
+        TABLE_ADD(table, count(out, gpu, "index"), json_text_at(gpu, "type"),
+                  until                                              ? json_text_at(job, "label")
+                  : is_private                                       ? "taken"
+                  : json_is_object(json_object_get(gpu, "withheld")) ? "withheld"
+                                                                     : "free",
+                  json_text_at(job, "user"), json_text_at(job, "name"), until);
     }
     putchar('\n');
     table_finish(table);
@@ -70,28 +67,36 @@ static void print_node(Output *out, const json_t *node)
 
 static void print_users(Output *out, const json_t *users)
 {
-    Table *table = table_create(
-        (const char *[]){"USER", ">RUNNING", ">WAITING", ">GPUS", ">CPUS", ">MEMORY", NULL});
-    FOR_EACH_JSON(user, users)
-        table_add(table, (const char *[]){json_text_at(user, "user"), count(out, user, "running"),
-                                          count(out, user, "waiting"), count(out, user, "gpus"),
-                                          count(out, user, "cpus"), gigabytes(out, user)});
+    static const JsonColumn columns[] = {
+        {"USER", "user"},
+        {">RUNNING", "running", as_integer},
+        {">WAITING", "waiting", as_integer},
+        {">GPUS", "gpus", as_integer},
+        {">CPUS", "cpus", as_integer},
+        {">MEMORY", NULL, gigabytes},
+        {0},
+    };
     putchar('\n');
-    table_finish(table);
+    json_table_print(out, columns, users, NULL);
+}
+
+static const char *time_since_submission(Output *out, const json_t *job)
+{
+    return output_duration(out, out->now - json_instant_at(job, "submit_time"));
 }
 
 static void print_next(Output *out, const json_t *jobs)
 {
-    Table *table =
-        table_create((const char *[]){">JOB", "USER", "ASKS FOR", "WAITED", "REASON", NULL});
-    FOR_EACH_JSON(job, jobs)
-        table_add(table, (const char *[]){
-                             json_text_at(job, "label"), json_text_at(job, "user"),
-                             output_resources(out, job),
-                             output_duration(out, out->now - json_instant_at(job, "submit_time")),
-                             json_text_at(job, "reason")});
+    static const JsonColumn columns[] = {
+        {">JOB", "label"},
+        {"USER", "user"},
+        {"ASKS FOR", NULL, output_resources},
+        {"WAITED", NULL, time_since_submission},
+        {"REASON", "reason"},
+        {0},
+    };
     puts("\nFirst in line ('fatia why ID' says more):");
-    table_finish(table);
+    json_table_print(out, columns, jobs, NULL);
 }
 
 bool command_status(const Invocation *invocation, GError **error)

@@ -4,7 +4,7 @@
 #include "base/size.h"
 #include "client/client.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -90,12 +90,10 @@ bool command_storage(const Invocation *invocation, GError **error)
         return report;
 
     g_auto(Output) out = output_open(report);
-    Table *table = table_create((const char *[]){"ACCOUNT", "PATH", "USE", NULL});
-    FOR_EACH_JSON(storage, json_object_get(report, "storage"))
-        table_add(table,
-                  (const char *[]){json_text_at(storage, "account"), json_text_at(storage, "path"),
-                                   storage_describe(&out, storage)});
-    table_finish_or(table, *invocation->command.args ? "That account has no storage."
-                                                     : "None of your accounts has storage.");
+    static const JsonColumn columns[] = {
+        {"ACCOUNT", "account"}, {"PATH", "path"}, {"USE", NULL, storage_describe}, {0}};
+    json_table_print(&out, columns, json_object_get(report, "storage"),
+                     *invocation->command.args ? "That account has no storage."
+                                               : "None of your accounts has storage.");
     return true;
 }

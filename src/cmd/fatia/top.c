@@ -1,10 +1,10 @@
 /* fatia top - the GPUs and the running jobs, live. */
 #include "base/error.h"
 #include "base/foreach.h"
+#include "base/table.h"
 #include "client/client.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/sparkline.h"
-#include "cmd/fatia/table.h"
 #include "os/fd.h"
 #include "os/signals.h"
 
@@ -54,22 +54,20 @@ static const char *describe_holder(Output *out, const json_t *gpu)
 
 static void print_gpus(Output *out, const json_t *gpus)
 {
-    Table *table = table_create(
-        (const char *[]){">GPU", "TYPE", "BUSY", "> ", ">MEMORY", ">WATTS", "HELD BY", NULL});
+    Table *table = TEXT_TABLE(">GPU", "TYPE", "BUSY", "> ", ">MEMORY", ">WATTS", "HELD BY");
     const char *last_node = json_text_at(json_array_get(gpus, json_array_size(gpus) - 1), "node");
     bool has_one_node = json_is_at(json_array_get(gpus, 0), "node", last_node);
     FOR_EACH_JSON(gpu, gpus) {
         const char *index = figure_at(out, gpu, "index", 0);
         double utilisation = json_number_or_nan_at(gpu, "utilisation");
-        table_add(table,
-                  (const char *[]){
-                      has_one_node ? index
-                                   : output_format(out, "%s:%s", json_text_at(gpu, "node"), index),
-                      json_text_at(gpu, "type"), spark_bar(out, utilisation, BAR_WIDTH),
-                      pool_percent(out->strings, utilisation),
-                      output_format(out, "%s/%s", size_at(out, gpu, "memory_bytes"),
-                                    size_at(out, gpu, "total_memory_bytes")),
-                      figure_at(out, gpu, "watts", 0), describe_holder(out, gpu)});
+        TABLE_ADD(table,
+                  has_one_node ? index
+                               : output_format(out, "%s:%s", json_text_at(gpu, "node"), index),
+                  json_text_at(gpu, "type"), spark_bar(out, utilisation, BAR_WIDTH),
+                  pool_percent(out->strings, utilisation),
+                  output_format(out, "%s/%s", size_at(out, gpu, "memory_bytes"),
+                                size_at(out, gpu, "total_memory_bytes")),
+                  figure_at(out, gpu, "watts", 0), describe_holder(out, gpu));
     }
     table_finish(table);
     putchar('\n');
@@ -81,54 +79,45 @@ static void add_job(Output *out, Table *table, const json_t *job)
     const char *name = json_text_at(job, "name");
     Duration limit = json_duration_at(job, "time_limit_seconds");
     int64_t gpus = json_count_at(job, "gpus");
-    table_add(table,
-              (const char *[]){
-                  json_text_at(job, "label"), json_text_at(job, "user"),
-                  output_keep(out, g_utf8_substring(name, 0,
-                                                    MIN(g_utf8_strlen(name, -1), MAX_NAME_LENGTH))),
-                  output_format(out, "%s/%s",
-                                output_duration(out, out->now - json_instant_at(job, "start_time")),
-                                limit == UNLIMITED ? "-" : output_duration(out, limit)),
-                  output_format(out, "%s/%" PRId64, figure_at(out, use, "cpus", 1),
-                                json_count_at(job, "cpus")),
-                  output_format(out, "%s/%s", size_at(out, use, "memory_bytes"),
-                                size_at(out, job, "memory_bytes")),
-                  gpus ? output_format(out, "%s of %" PRId64,
-                                       pool_percent(out->strings,
-                                                    json_number_or_nan_at(use, "gpu_utilisation")),
-                                       gpus)
-                       : NULL,
-                  size_at(out, use, "read_bytes_per_second"),
-                  size_at(out, use, "written_bytes_per_second")});
+    TABLE_ADD(
+        table, json_text_at(job, "label"), json_text_at(job, "user"),
+        output_keep(out, g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MAX_NAME_LENGTH))),
+        output_format(out, "%s/%s",
+                      output_duration(out, out->now - json_instant_at(job, "start_time")),
+                      limit == UNLIMITED ? "-" : output_duration(out, limit)),
+        output_format(out, "%s/%" PRId64, figure_at(out, use, "cpus", 1),
+                      json_count_at(job, "cpus")),
+        output_format(out, "%s/%s", size_at(out, use, "memory_bytes"),
+                      size_at(out, job, "memory_bytes")),
+        gpus ? output_format(
+                   out, "%s of %" PRId64,
+                   pool_percent(out->strings, json_number_or_nan_at(use, "gpu_utilisation")), gpus)
+             : NULL,
+        size_at(out, use, "read_bytes_per_second"), size_at(out, use, "written_bytes_per_second"));
 }
 
-static int by_size(const void *first, const void *second)
+static int by_size(const json_t *a, const json_t *b)
 {
-    const json_t *a = *(json_t *const *)first;
-    const json_t *b = *(json_t *const *)second;
     int order = COMPARE(json_count_at(b, "gpus"), json_count_at(a, "gpus"));
-    order = order ? order : COMPARE(json_count_at(b, "cpus"), json_count_at(a, "cpus"));
+    if (order == 0)
+        order = COMPARE(json_count_at(b, "cpus"), json_count_at(a, "cpus"));
     return order ? order : COMPARE(json_count_at(a, "id"), json_count_at(b, "id"));
 }
 
-static GPtrArray *choose_jobs(const json_t *report, const CommandRequest *command)
+static json_t *choose_jobs(const json_t *report, const CommandRequest *command)
 {
     const char *user = command_request_option(command, "user");
-    GPtrArray *jobs = g_ptr_array_new();
+    json_t *jobs = json_array();
     FOR_EACH_JSON(job, json_object_get(report, "jobs"))
         if (!user || json_is_at(job, "user", user))
-            g_ptr_array_add(jobs, (json_t *)job);
-    g_ptr_array_sort(jobs, by_size);
+            json_array_append(jobs, (json_t *)job);
+    json_sort(jobs, by_size);
     return jobs;
 }
 
 static void print_chosen_as_json(json_t *report, const CommandRequest *command)
 {
-    g_autoptr(GPtrArray) jobs = choose_jobs(report, command);
-    json_t *chosen = json_array();
-    FOR_EACH(json_t, job, jobs)
-        json_array_append(chosen, job);
-    json_object_set_new(report, "jobs", chosen);
+    json_object_set_new(report, "jobs", choose_jobs(report, command));
     print_json(report);
 }
 
@@ -137,23 +126,24 @@ static void print_view(const json_t *report, const CommandRequest *command, size
 {
     g_auto(Output) out = output_open(report);
     const json_t *gpus = json_object_get(report, "gpus");
-    g_autoptr(GPtrArray) jobs = choose_jobs(report, command);
+    g_autoptr(json_t) jobs = choose_jobs(report, command);
+    size_t count = json_array_size(jobs);
 
     output_print("", "%s at %s: %s running.%s", json_text_at(report, "cluster"),
-                 output_clock(&out, out.now, "%T"), pool_count(out.strings, jobs->len, "job"),
+                 output_clock(&out, out.now, "%T"), pool_count(out.strings, count, "job"),
                  lines ? " Press q to leave." : "");
     putchar('\n');
     if (json_array_size(gpus) > 0)
         print_gpus(&out, gpus);
     size_t taken = json_array_size(gpus) + OTHER_LINES;
-    size_t shown = lines ? MIN(jobs->len, MAX(lines, taken + 1) - taken) : jobs->len;
-    Table *table = table_create((const char *[]){">JOB", "USER", "NAME", ">TIME", ">CPUS",
-                                                 ">MEMORY", ">GPUS", ">READ/S", ">WRITE/S", NULL});
+    size_t shown = lines ? MIN(count, MAX(lines, taken + 1) - taken) : count;
+    Table *table = TEXT_TABLE(">JOB", "USER", "NAME", ">TIME", ">CPUS", ">MEMORY", ">GPUS",
+                              ">READ/S", ">WRITE/S");
     for (size_t i = 0; i < shown; i++)
-        add_job(&out, table, jobs->pdata[i]);
+        add_job(&out, table, json_array_get(jobs, i));
     table_finish(table);
-    if (shown < jobs->len)
-        printf("and %zu more; see --user and --once\n", jobs->len - shown);
+    if (shown < count)
+        printf("and %zu more; see --user and --once\n", count - shown);
 }
 
 /* False when it is time to go. */

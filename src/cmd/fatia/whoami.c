@@ -1,10 +1,10 @@
 /* fatia whoami - one user's accounts, QoS, caps, quota and expiry. */
 #include "client/client.h"
 #include "cmd/fatia/commands.h"
+#include "cmd/fatia/json_table.h"
 #include "cmd/fatia/quotas.h"
 #include "cmd/fatia/reservations.h"
 #include "cmd/fatia/storage.h"
-#include "cmd/fatia/table.h"
 #include "cmd/fatia/whoami_slurm.h"
 
 #include <stdio.h>
@@ -42,16 +42,15 @@ static void print_person(Output *out, const json_t *user)
 
 static void print_accounts(Output *out, const json_t *accounts)
 {
-    Table *table = table_create((const char *[]){"ACCOUNT", "CHARGED", "ENDS", "PARTITIONS", NULL});
+    Table *table = TEXT_TABLE("ACCOUNT", "CHARGED", "ENDS", "PARTITIONS");
     FOR_EACH_JSON(account, accounts) {
         const char *name = json_text_at(account, "name");
-        table_add(table, (const char *[]){
-                             name,
-                             json_is_true(json_object_get(account, "ended")) ? "no longer"
-                             : account_index == 0                            ? "by default"
-                                                  : output_format(out, "with --account=%s", name),
-                             json_text_at(account, "ends"),
-                             output_list(out, json_object_get(account, "partitions"), ", ")});
+        TABLE_ADD(table, name,
+                  json_is_true(json_object_get(account, "ended")) ? "no longer"
+                  : account_index == 0                            ? "by default"
+                                       : output_format(out, "with --account=%s", name),
+                  json_text_at(account, "ends"),
+                  output_list(out, json_object_get(account, "partitions"), ", "));
     }
     putchar('\n');
     table_finish(table);
@@ -95,16 +94,22 @@ static const char *describe_access(Output *out, const json_t *qos)
     return state ? state : json_is_true(json_object_get(qos, "default")) ? "default" : "open";
 }
 
+static const char *describe_max_time(Output *out, const json_t *qos)
+{
+    return output_duration(out, json_duration_at(qos, "max_time_seconds"));
+}
+
 static void print_qos(Output *out, const json_t *every_qos)
 {
-    Table *table = table_create((const char *[]){"QOS", "ACCESS", "LONGEST JOB", "CAPS", NULL});
-    FOR_EACH_JSON(qos, every_qos)
-        table_add(table,
-                  (const char *[]){json_text_at(qos, "name"), describe_access(out, qos),
-                                   output_duration(out, json_duration_at(qos, "max_time_seconds")),
-                                   describe_caps(out, qos)});
+    static const JsonColumn columns[] = {
+        {"QOS", "name"},
+        {"ACCESS", NULL, describe_access},
+        {"LONGEST JOB", NULL, describe_max_time},
+        {"CAPS", NULL, describe_caps},
+        {0},
+    };
     putchar('\n');
-    table_finish(table);
+    json_table_print(out, columns, every_qos, NULL);
 }
 
 bool command_whoami(const Invocation *invocation, GError **error)

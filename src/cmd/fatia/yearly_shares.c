@@ -1,9 +1,8 @@
 /* fatia shares - a year's shares with their working, as tables or CSV. */
 #include "base/apportion.h"
 #include "base/calendar.h"
-#include "base/csv_writer.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/table.h"
+#include "cmd/fatia/json_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -23,35 +22,35 @@ static double term_of(const json_t *line, const char *part, int term)
     return json_number_at(json_object_get(line, part), terms[term].key);
 }
 
-static void print_csv_heading(void)
+static void print_csv(Output *out, const json_t *years)
 {
-    json_t *cells = json_pack("[s s s s]", "year", "account", "parent", "project");
-    for (int term = 0; term < TERM_COUNT; term++)
-        json_add_all(cells, json_pack("[s s+ s+]", terms[term].key, terms[term].key, "_fraction",
-                                      terms[term].key, "_weight"));
-    json_add_all(cells, json_pack("[s s s s s s]", "blend", "adjusted", "current_fraction",
-                                  "shares", "fraction", "from"));
-    csv_print_row(cells);
-}
-
-static void print_csv(const json_t *year)
-{
-    FOR_EACH_JSON(line, json_object_get(year, "accounts")) {
-        json_t *cells =
-            json_pack("[O O O O]", json_object_get(year, "year"), json_object_get(line, "account"),
-                      json_object_get(line, "parent"), json_object_get(line, "project"));
-        for (int term = 0; term < TERM_COUNT; term++)
-            json_add_all(cells, json_pack("[f f f]", term_of(line, "amounts", term),
-                                          term_of(line, "fractions", term),
-                                          term_of(line, "weights", term)));
-        json_add_all(cells,
-                     json_pack("[O O O O O O]", json_object_get(line, "blend"),
-                               json_object_get(line, "adjusted"),
-                               json_object_get(line, "current_fraction"),
-                               json_object_get(line, "shares"), json_object_get(line, "fraction"),
-                               json_object_get(year, "from")));
-        csv_print_row(cells);
-    }
+    static const JsonColumn columns[] = {
+        {"year", "year.year"},
+        {"account", "line.account"},
+        {"parent", "line.parent"},
+        {"project", "line.project"},
+        {"staff", "line.amounts.staff"},
+        {"staff_fraction", "line.fractions.staff"},
+        {"staff_weight", "line.weights.staff"},
+        {"past_usage", "line.amounts.past_usage"},
+        {"past_usage_fraction", "line.fractions.past_usage"},
+        {"past_usage_weight", "line.weights.past_usage"},
+        {"funded_hardware", "line.amounts.funded_hardware"},
+        {"funded_hardware_fraction", "line.fractions.funded_hardware"},
+        {"funded_hardware_weight", "line.weights.funded_hardware"},
+        {"blend", "line.blend"},
+        {"adjusted", "line.adjusted"},
+        {"current_fraction", "line.current_fraction"},
+        {"shares", "line.shares"},
+        {"fraction", "line.fraction"},
+        {"from", "year.from"},
+        {0},
+    };
+    g_autoptr(json_t) rows = json_array();
+    FOR_EACH_JSON(year, years)
+        FOR_EACH_JSON(line, json_object_get(year, "accounts"))
+            json_array_append_new(rows, json_pack("{sO sO}", "year", year, "line", line));
+    json_table_write(out, &table_csv, stdout, columns, rows);
 }
 
 /* In hundredths of a percent, which add up to exactly 100%. */
@@ -103,13 +102,12 @@ static void print_siblings(Output *out, const json_t *year, const json_t *siblin
     bool is_proposal = json_is_at(year, "state", "proposed");
     g_autofree int64_t *before = percentages(siblings, "current_fraction");
     g_autofree int64_t *after = percentages(siblings, "fraction");
-    Table *table = table_create(
-        (const char *[]){json_is_at(first, "parent", "root")
-                             ? "ACCOUNT"
-                             : output_format(out, "WITHIN %s", json_text_at(first, "parent")),
-                         terms[0].heading, terms[1].heading, terms[2].heading, ">BLEND",
-                         is_proposal ? ">TODAY" : ">BEFORE",
-                         is_proposal ? ">PROPOSED" : ">APPROVED", ">SHARES", "", NULL});
+    Table *table = TEXT_TABLE(json_is_at(first, "parent", "root")
+                                  ? "ACCOUNT"
+                                  : output_format(out, "WITHIN %s", json_text_at(first, "parent")),
+                              terms[0].heading, terms[1].heading, terms[2].heading, ">BLEND",
+                              is_proposal ? ">TODAY" : ">BEFORE",
+                              is_proposal ? ">PROPOSED" : ">APPROVED", ">SHARES", "");
     double total = 0;
     int64_t for_projects = 0;
     FOR_EACH_JSON(line, siblings) {
@@ -121,17 +119,14 @@ static void print_siblings(Output *out, const json_t *year, const json_t *siblin
                               output_format(out, "%.1f%%", 100 * term_of(line, "fractions", term)));
         for_projects += is_project ? after[line_index] : 0;
         total += json_number_at(line, "shares");
-        table_add(table,
-                  (const char *[]){
-                      json_text_at(line, "account"), working[0], working[1], working[2],
-                      is_project
-                          ? NULL
-                          : output_format(out, "%.2f%%", 100 * json_number_at(line, "blend")),
-                      percent(out, before[line_index]), percent(out, after[line_index]),
-                      output_number(out, json_number_at(line, "shares")), remark(out, line)});
+        TABLE_ADD(table, json_text_at(line, "account"), working[0], working[1], working[2],
+                  is_project ? NULL
+                             : output_format(out, "%.2f%%", 100 * json_number_at(line, "blend")),
+                  percent(out, before[line_index]), percent(out, after[line_index]),
+                  output_number(out, json_number_at(line, "shares")), remark(out, line));
     }
-    table_add(table, (const char *[]){"total", NULL, NULL, NULL, NULL, percent(out, 10000),
-                                      percent(out, 10000), output_number(out, total), NULL});
+    TABLE_ADD(table, "total", NULL, NULL, NULL, NULL, percent(out, 10000), percent(out, 10000),
+              output_number(out, total), NULL);
     putchar('\n');
     table_finish(table);
     print_formula(out, year, first);
@@ -168,8 +163,8 @@ void print_shares(Output *out, const CommandRequest *command)
 {
     const json_t *year = out->report;
     if (command_request_option(command, "csv")) {
-        print_csv_heading();
-        print_csv(year);
+        g_autoptr(json_t) years = json_pack("[O]", year);
+        print_csv(out, years);
         return;
     }
     print_year(out, year);
@@ -189,15 +184,14 @@ void print_shares_list(Output *out, const CommandRequest *command)
 {
     const json_t *approvals = json_object_get(out->report, "approvals");
     bool as_csv = command_request_option(command, "csv");
-    if (as_csv)
-        print_csv_heading();
-    else if (json_array_size(approvals) == 0)
+    if (as_csv) {
+        print_csv(out, approvals);
+        return;
+    }
+    if (json_array_size(approvals) == 0)
         puts("No shares have been approved, so those of the policy file apply.");
     FOR_EACH_JSON(year, approvals) {
-        fputs(year_index && !as_csv ? "\n" : "", stdout);
-        if (as_csv)
-            print_csv(year);
-        else
-            print_year(out, year);
+        fputs(year_index ? "\n" : "", stdout);
+        print_year(out, year);
     }
 }
