@@ -76,8 +76,7 @@ def hand_over_requests(db: sqlite3.Connection, you: str) -> None:
     db.execute("UPDATE reservations SET requester = 'rafael' WHERE [group] = 'robotics'")
     db.execute("UPDATE grants SET user = 'kenji' WHERE decided = 0")
     db.execute(
-        "UPDATE alerts SET title = replace(title, ?1, 'kenji '),"
-        " message = replace(message, ?1, 'kenji ')"
-        " WHERE kind = 'grant_requested'",
-        (f"{you} ",),
+        "UPDATE alerts SET items = json_set(items, '$[0].user', 'kenji')"
+        " WHERE kind = 'grant_requested' AND json_extract(items, '$[0].user') = ?",
+        (you,),
     )

@@ -277,6 +277,7 @@ foreach row : [
         'forecast/tree.c',
     )],
     ['text', ['sched'], [], files(
+        'text/alert_text.c',
         'text/language.c',
         'text/policy_text.c',
         'text/sentence.c',
@@ -290,7 +291,6 @@ foreach row : [
     ['alerts', ['admission', 'store', 'syntax', 'text'], [curl, uv], files(
         'alerts/alert.c',
         'alerts/decisions.c',
-        'alerts/disk.c',
         'alerts/expiry.c',
         'alerts/format.c',
         'alerts/gpus.c',
@@ -299,7 +299,6 @@ foreach row : [
         'alerts/outbox.c',
         'alerts/running_job.c',
         'alerts/send.c',
-        'alerts/shm.c',
         'alerts/waits.c',
     )],
     ['analysis', ['forecast', 'joblog'], [], files(

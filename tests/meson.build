@@ -18,6 +18,12 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
 endforeach
 
 executable('test_slurm_terms', 'unit/test_slurm_terms.c', dependencies: [modules['slurmctl'], cmocka])
+executable(
+    'test_alerts',
+    'unit/test_alerts.c',
+    c_args: '-DDOCS="' + meson.project_source_root() / 'docs' + '"',
+    dependencies: [modules['alerts'], modules['engine'], cmocka],
+)
 executable('test_stored_values', 'unit/test_stored_values.c', dependencies: [modules['engine'], cmocka])
 
 foreach name : ['fuzz', 'parsers']

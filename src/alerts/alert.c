@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/array.h"
 #include "model/mail.h"
+#include "text/alert_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,7 +27,7 @@ static void add_once(char ***texts, const char *text)
 static char **list_recipients(const AlertContext *alerts, const AlertSpec *spec)
 {
     char **names = NULL;
-    add_once(&names, spec->user);
+    add_once(&names, spec->job ? spec->job->user : spec->user);
     for (guint i = 0; spec->people && i < spec->people->len; i++)
         add_once(&names, spec->people->pdata[i]);
     if (spec->to_admins) {
@@ -59,7 +60,7 @@ static char **list_addresses(const AlertContext *alerts, const AlertSpec *spec,
     for (char **name = asked; name && *name; name++)
         add_address(alerts, &addresses, *name);
     for (char *const *name = recipients; name && *name; name++) {
-        bool is_owner = g_strcmp0(*name, spec->user) == 0;
+        bool is_owner = g_strcmp0(*name, spec->job ? spec->job->user : spec->user) == 0;
         bool is_stood_in_for = !is_owner && g_str_equal(*name, ROOT) && policy->admins->len > 0 &&
                                !names_contain(policy->admins, ROOT);
         if (!(is_owner && asked) && !is_stood_in_for)
@@ -75,13 +76,13 @@ static char *name_series(const Alert *alert, char **addresses)
     return g_strdup_printf("%s %" PRId64 " %s %s", alert->kind, alert->array, people, mailed);
 }
 
-static bool join_digest(const AlertContext *alerts, const Alert *alert)
+static bool join_digest(const AlertContext *alerts, const char *series, json_t *item)
 {
-    g_autoptr(Alert) digest = store_open_digest(alerts->store, alert->series, alerts->now);
+    g_autoptr(Alert) digest = store_open_digest(alerts->store, series, alerts->now);
     if (!digest)
         return false;
     if (digest->count++ <= LISTED_IN_DIGEST)
-        strv_add(&digest->others, alert->title);
+        alert_add_item(digest, item);
     store_update_alert(alerts->store, digest);
     return true;
 }
@@ -101,45 +102,73 @@ static void post(const AlertContext *alerts, Alert *alert, char **addresses)
     store_add_alert(alerts->store, alert);
     Instant due = MAX(alert->closes_at, alerts->now);
     for (char **address = addresses; address && *address; address++)
-        store_set_delivery(alerts->store,
-                           &(Delivery){0, alert->id, ALERT_CHANNEL_MAIL, *address, due});
+        store_set_delivery(alerts->store, &(Delivery){.alert = alert->id,
+                                                      .channel = ALERT_CHANNEL_MAIL,
+                                                      .address = *address,
+                                                      .due = due});
     if (alerts->policy->alerts.webhook.url)
-        store_set_delivery(alerts->store,
-                           &(Delivery){0, alert->id, ALERT_CHANNEL_WEBHOOK, NULL, due});
+        store_set_delivery(
+            alerts->store,
+            &(Delivery){.alert = alert->id, .channel = ALERT_CHANNEL_WEBHOOK, .due = due});
 }
 
-bool alert_raise(const AlertContext *alerts, const AlertSpec *spec)
+static void add_values(json_t *item, const AlertValue *values, size_t count)
+{
+    for (const AlertValue *value = values; value < values + count && value->name; value++) {
+        g_autofree char *text = value->text ? text_printable(value->text) : NULL;
+        if (text || isfinite(value->number))
+            json_object_set_new(item, value->name,
+                                text ? json_of_text(text) : json_real(value->number));
+    }
+}
+
+static json_t *make_item(const AlertContext *alerts, const AlertSpec *spec, const char *label)
+{
+    json_t *item = json_pack("{ss}", "wording", spec->wording);
+    add_values(item, spec->values, MAX_ALERT_VALUES);
+    if (spec->job) {
+        const AlertValue values[] = {WITH_TEXT("job", alert_excerpt(alerts, label)),
+                                     WITH_TEXT("job_id", label),
+                                     WITH_TEXT("name", alert_excerpt(alerts, spec->job->spec.name)),
+                                     WITH_NONZERO("array", spec->job->array.id)};
+        add_values(item, values, G_N_ELEMENTS(values));
+    }
+    return item;
+}
+
+void alert_raise(const AlertContext *alerts, const AlertSpec *spec)
 {
     if (spec->cause && store_alerted_at(alerts->store, spec->cause))
-        return false;
+        return;
     if (spec->cause)
         store_set_alerted(alerts->store, spec->cause, alerts->now);
 
+    const char *kind = spec->kind ? spec->kind : spec->wording;
     g_autoptr(Alert) alert = g_new(Alert, 1);
     *alert = (Alert){
         .time = alerts->now,
-        .kind = g_strdup(spec->kind),
+        .kind = g_strndup(kind, strcspn(kind, ".")),
         .recipients = list_recipients(alerts, spec),
         .job = spec->job ? job_label(spec->job) : NULL,
-        .title = text_printable(spec->title),
-        .message = text_printable(spec->message),
         .count = 1,
     };
+    g_autoptr(json_t) item = make_item(alerts, spec, alert->job);
     g_auto(GStrv) addresses = list_addresses(alerts, spec, alert->recipients);
-    if (spec->plural) {
-        alert->plural = text_printable(spec->plural);
+    if (alert_wording_find(spec->wording)->digest) {
         alert->array = spec->job ? spec->job->array.id : 0;
         alert->series = name_series(alert, addresses);
-        if (join_digest(alerts, alert))
-            return true;
+        if (join_digest(alerts, alert->series, item))
+            return;
         alert->closes_at = closing_time(alerts, alert->series, spec->singles);
     }
+    alert_add_item(alert, item);
     post(alerts, alert, addresses);
-    return true;
 }
 
 const char *alert_excerpt(const AlertContext *alerts, const char *text)
 {
+    if (!text)
+        return NULL;
     g_autofree char *printable = text_printable(text);
     if (g_utf8_strlen(printable, -1) <= MAX_EXCERPT_LENGTH)
         return alert_printf(alerts, "%s", printable);
@@ -147,26 +176,7 @@ const char *alert_excerpt(const AlertContext *alerts, const char *text)
     return alert_printf(alerts, "%s...", printable);
 }
 
-const char *alert_name_job(const AlertContext *alerts, const Job *job)
-{
-    g_autofree char *label = job_label(job);
-    return alert_printf(alerts, "Job %s (%s)", alert_excerpt(alerts, label),
-                        alert_excerpt(alerts, job->spec.name));
-}
-
-const char *alert_name_jobs(const AlertContext *alerts, const Job *job, const char *verb)
-{
-    return job->array.id ? alert_printf(alerts, "tasks of array %" PRId64 " (%s) %s", job->array.id,
-                                        alert_excerpt(alerts, job->spec.name), verb)
-                         : alert_printf(alerts, "jobs %s", verb);
-}
-
-const char *alert_time(const AlertContext *alerts, Instant time)
-{
-    return pool_keep(alerts->strings, calendar_format(time, alerts->policy->zone, "%F %H:%M"));
-}
-
 const char *alert_date(const AlertContext *alerts, Date date)
 {
-    return pool_keep(alerts->strings, date_format(date));
+    return date ? pool_keep(alerts->strings, date_format(date)) : NULL;
 }

@@ -2,7 +2,7 @@
  * into a digest when there are many alike.
  *
  * It only writes to the store's open transaction, so an alert is on disk together with what caused
- * it. Sending is the courier's business. */
+ * it. outbox.h sends it. */
 #pragma once
 
 #include "base/foreach.h"
@@ -10,11 +10,12 @@
 #include "policy/policy.h"
 #include "store/alerts.h"
 
+#include <math.h>
+
 typedef struct {
     Store *store;
     const Policy *policy;
-    const char
-        *default_admin; /* the admin that the policy need not name: root, or whoever runs fatiad */
+    const char *default_admin; /* an admin in every policy: root, or whoever runs fatiad */
     Instant now;
     StringPool *strings;
 } AlertContext;
@@ -22,36 +23,48 @@ typedef struct {
 void alert_context_clear(AlertContext *alerts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AlertContext, alert_context_clear)
 
+/* A named value for a wording's sentences. It is left out if it is NULL, NAN or NEVER, and so is a
+ * WITH_NONZERO of 0 or false. WITH_TIME takes an Instant or a Duration. */
 typedef struct {
-    const char *kind;
-    const char *cause; /* nobody is told twice of one; NULL for an event, which comes only once */
-    const char *title, *message;
+    const char *name, *text;
+    double number;
+} AlertValue;
 
-    const char *user;        /* this, the next and the admins are all told, each if given */
-    const GPtrArray *people; /* names */
+// clang-format off
+#define WITH_TEXT(name, text) {name, text, NAN}
+#define WITH_NUMBER(name, number) {name, NULL, (double)(number)}
+#define WITH_NONZERO(name, number) {name, NULL, (number) ? (double)(number) : NAN}
+#define WITH_TIME(name, time) {name, NULL, (time) != NEVER ? (double)(time) / SECOND : NAN}
+// clang-format on
+
+enum { MAX_ALERT_VALUES = 20 };
+
+typedef struct {
+    const char *wording; /* a key of text/alert_text.c */
+    AlertValue values[MAX_ALERT_VALUES];
+    const char *kind; /* NULL for the kind that the wording's key begins with */
+
+    /* An alert is raised only once for each cause. Causes are stored, so their spelling must not
+     * change. An event needs none, since it happens only once. */
+    const char *cause;
+
+    const Job *job;   /* that it is about; its owner is a recipient, mailed at its --mail-user */
+    const char *user; /* a recipient of an alert that has no job */
+    const GPtrArray *people; /* the names of more recipients */
     bool to_admins;
-    const Job *job;   /* that it is about; its --mail-user takes the place of `user`'s address */
     bool is_unmailed; /* it goes only to inboxes and the webhook */
 
-    /* With a plural, such as "jobs failed", those that follow the first `singles` of an hour go
-     * into digests. Each array has digests of its own. */
-    const char *plural;
+    /* If the wording has a digest, this many alike are sent singly in an hour, and the rest join a
+     * digest. Each array has digests of its own. */
     int singles;
 } AlertSpec;
 
-/* False if its cause has been told already. */
-bool alert_raise(const AlertContext *alerts, const AlertSpec *spec);
+void alert_raise(const AlertContext *alerts, const AlertSpec *spec);
 
 #define alert_printf(alerts, ...) pool_printf((alerts)->strings, __VA_ARGS__)
 
-/* People's own words, cut to a length that suits a title. */
+/* Cuts a user's text to a length that suits a title. NULL stays NULL. */
 const char *alert_excerpt(const AlertContext *alerts, const char *text);
 
-/* "Job 7_2 (train)". */
-const char *alert_name_job(const AlertContext *alerts, const Job *job);
-
-/* "tasks of array 7 (train)" or "jobs", with `verb` after it. */
-const char *alert_name_jobs(const AlertContext *alerts, const Job *job, const char *verb);
-
-const char *alert_time(const AlertContext *alerts, Instant time);
+/* Returns "2031-06-30", or NULL for no date. */
 const char *alert_date(const AlertContext *alerts, Date date);

@@ -7,41 +7,21 @@
 
 enum { SINGLE_REQUESTS = 20 };
 
-static const char *quote(const AlertContext *alerts, const char *reason)
-{
-    return reason ? alert_printf(alerts, ": \"%s\"", reason) : "";
-}
-
 void alert_on_grant(const AlertContext *alerts, const Grant *grant)
 {
-    const char *until =
-        grant->until ? alert_printf(alerts, " until %s", alert_date(alerts, grant->until)) : "";
-    if (grant->decided == GRANT_REQUESTED) {
-        alert_raise(
-            alerts,
-            &(AlertSpec){
-                "grant_requested", alert_printf(alerts, "grant %" PRId64 " asked", grant->id),
-                alert_printf(alerts, "%s asks for QoS %s%s", grant->user, grant->qos, until),
-                alert_printf(alerts,
-                             "The reason%s. Answer with 'fatia grant add %s --qos %s', or "
-                             "'fatia grant deny %s --qos %s'.",
-                             quote(alerts, grant->reason), grant->user, grant->qos, grant->user,
-                             grant->qos),
-                .to_admins = true});
-        return;
-    }
-    bool is_given = grant->decided == GRANT_GRANTED;
-    alert_raise(
-        alerts,
-        &(AlertSpec){"grant_decided",
-                     .title = alert_printf(alerts, "Your QoS %s was %s%s", grant->qos,
-                                           grant_state_name(grant->decided), is_given ? until : ""),
-                     .message = alert_printf(
-                         alerts, "%s decided so%s. %s", grant->decided_by,
-                         quote(alerts, grant->note),
-                         is_given ? alert_printf(alerts, "Submit with --qos=%s.", grant->qos)
-                                  : "'fatia whoami' lists those that you may use."),
-                     .user = grant->user});
+    bool is_request = grant->decided == GRANT_REQUESTED;
+    AlertSpec spec = {
+        .wording = is_request
+                       ? "grant_requested"
+                       : alert_printf(alerts, "grant_decided.%s", grant_state_name(grant->decided)),
+        .values = {WITH_TEXT("user", grant->user), WITH_TEXT("qos", grant->qos),
+                   WITH_TEXT("last_day", alert_date(alerts, grant->until)),
+                   WITH_TEXT("actor", grant->decided_by),
+                   WITH_TEXT("reason", is_request ? grant->reason : grant->note)},
+        .cause = is_request ? alert_printf(alerts, "grant %" PRId64 " asked", grant->id) : NULL,
+        .user = is_request ? NULL : grant->user,
+        .to_admins = is_request};
+    alert_raise(alerts, &spec);
 }
 
 GPtrArray *reservation_audience(const Policy *policy, const Reservation *reservation)
@@ -65,25 +45,21 @@ void alert_reservation_asked(const AlertContext *alerts, const Reservation *rese
         if (managers)
             g_ptr_array_extend(approvers, (GPtrArray *)managers, NULL, NULL);
     }
-    int64_t id = reservation->id;
     Days days = period_days(reservation_pending(reservation, alerts->now), alerts->policy->zone);
     Resources size = reservation_size(reservation, NULL);
-    g_autofree char *hardware = resources_format(&size);
-    alert_raise(
-        alerts,
-        &(AlertSpec){
-            "reservation_requested",
-            .title = alert_printf(
-                alerts, "%s %" PRId64 " awaits your approval",
-                reservation->approved_at ? "A renewal of reservation" : "Reservation", id),
-            .message = alert_printf(
-                alerts,
-                "It is for %s, of %s, from %s to %s%s. See 'fatia reservation show "
-                "%" PRId64 "', and answer with 'approve %" PRId64 "' or 'reject %" PRId64 "'.",
-                hardware, reservation->group, alert_date(alerts, days.first),
-                alert_date(alerts, days.last), quote(alerts, reservation->purpose), id, id, id),
-            .people = approvers, .to_admins = true, .plural = "reservations await your approval",
-            .singles = SINGLE_REQUESTS});
+    AlertSpec spec = {.wording = reservation->approved_at ? "reservation_requested.renewal"
+                                                          : "reservation_requested",
+                      .values = {WITH_NUMBER("id", reservation->id),
+                                 WITH_TEXT("group", reservation->group),
+                                 WITH_NUMBER("cpus", size.cpus), WITH_NUMBER("gpus", size.gpus),
+                                 WITH_NONZERO("memory", size.memory),
+                                 WITH_TEXT("first_day", alert_date(alerts, days.first)),
+                                 WITH_TEXT("last_day", alert_date(alerts, days.last)),
+                                 WITH_TEXT("reason", reservation->purpose)},
+                      .people = approvers,
+                      .to_admins = true,
+                      .singles = SINGLE_REQUESTS};
+    alert_raise(alerts, &spec);
 }
 
 void alert_reservation_decided(const AlertContext *alerts, const Reservation *reservation,
@@ -92,47 +68,30 @@ void alert_reservation_decided(const AlertContext *alerts, const Reservation *re
     if (reservation->is_maintenance)
         return;
     g_autoptr(GPtrArray) people = reservation_audience(alerts->policy, reservation);
-    if (!reservation->approved_at) /* its holders never heard of it */
+    if (!reservation->approved_at) /* only its requester knows of it */
         g_ptr_array_set_size(people, 1);
-    Period active_period = reservation_active_period(reservation);
-    const char *state =
-        period_is_empty(active_period) || active_period.until <= alerts->now
-            ? "It holds nothing, and jobs use the ordinary queue"
-            : alert_printf(
-                  alerts, "%s holds its hardware from %s to %s",
-                  alerts->policy->engine == ENGINE_SLURM ? "If Slurm accepts that, it" : "It",
-                  alert_time(alerts, active_period.from), alert_time(alerts, active_period.until));
-    alert_raise(
-        alerts,
-        &(AlertSpec){
-            "reservation_decided",
-            .title = alert_printf(alerts, "Reservation %" PRId64 " %s", reservation->id, verdict),
-            .message = alert_printf(alerts,
-                                    "%s had the last word%s. %s; see 'fatia reservation show "
-                                    "%" PRId64 "'.",
-                                    actor, quote(alerts, reason), state, reservation->id),
-            .people = people, .plural = "reservations were decided", .singles = SINGLE_REQUESTS});
+    Period period = reservation_active_period(reservation);
+    const char *holds = alerts->policy->engine == ENGINE_SLURM ? "if_accepted" : "hardware";
+    if (period_is_empty(period) || period.until <= alerts->now)
+        holds = "nothing";
+    AlertSpec spec = {.wording = alert_printf(alerts, "reservation_decided.%s", verdict),
+                      .values = {WITH_NUMBER("id", reservation->id), WITH_TEXT("actor", actor),
+                                 WITH_TEXT("reason", reason), WITH_TEXT("holds", holds),
+                                 WITH_TIME("from", period.from), WITH_TIME("until", period.until)},
+                      .people = people,
+                      .singles = SINGLE_REQUESTS};
+    alert_raise(alerts, &spec);
 }
 
 void alert_reservation_refused(const AlertContext *alerts, const Reservation *reservation)
 {
     g_autoptr(GPtrArray) people = reservation_audience(alerts->policy, reservation);
-    int64_t id = reservation->id;
-    const char *effect =
-        reservation->slurm.name
-            ? alert_printf(alerts, "still ends at %s", alert_time(alerts, reservation->slurm.until))
-            : "holds nothing yet";
-    alert_raise(
-        alerts,
-        &(AlertSpec){.kind = "reservation_decided",
-                     .cause = alert_printf(
-                         alerts, "reservation %" PRId64 " refused after %" PRId64 " renewals", id,
-                         reservation->renewals),
-                     .title = alert_printf(alerts, "Slurm refused reservation %" PRId64, id),
-                     .message = alert_printf(
-                         alerts,
-                         "It is approved, but it %s. Fatia keeps trying, and an admin can "
-                         "remove the cause; see 'fatia reservation show %" PRId64 "'.",
-                         effect, id),
-                     .people = people});
+    Instant until = reservation->slurm.name ? reservation->slurm.until : NEVER;
+    AlertSpec spec = {
+        .wording = "reservation_decided.refused",
+        .values = {WITH_NUMBER("id", reservation->id), WITH_TIME("until", until)},
+        .cause = alert_printf(alerts, "reservation %" PRId64 " refused after %" PRId64 " renewals",
+                              reservation->id, reservation->renewals),
+        .people = people};
+    alert_raise(alerts, &spec);
 }

@@ -24,13 +24,12 @@ static void check_user(const AlertContext *alerts, const User *user)
     if (sponsor)
         g_ptr_array_add(sponsors, sponsor);
     const char *date = alert_date(alerts, user->expires);
-    alert_raise(alerts,
-                &(AlertSpec){"access_expiring",
-                             alert_printf(alerts, "user %s expires %s", user->name, date),
-                             alert_printf(alerts, "%s's access ends on %s", user->name, date),
-                             "After that day no job of theirs starts. To go on, have an admin "
-                             "move 'expires' in the policy.",
-                             user->name, sponsors});
+    AlertSpec spec = {.wording = "access_expiring",
+                      .values = {WITH_TEXT("user", user->name), WITH_TEXT("last_day", date)},
+                      .cause = alert_printf(alerts, "user %s expires %s", user->name, date),
+                      .user = user->name,
+                      .people = sponsors};
+    alert_raise(alerts, &spec);
 }
 
 static void check_account(const AlertContext *alerts, const Account *account)
@@ -46,30 +45,24 @@ static void check_account(const AlertContext *alerts, const Account *account)
     if (managers)
         g_ptr_array_extend(people, (GPtrArray *)managers, NULL, NULL);
     const char *date = alert_date(alerts, account->ends);
-    alert_raise(
-        alerts,
-        &(AlertSpec){"account_expiring",
-                     alert_printf(alerts, "account %s ends %s", account->name, date),
-                     alert_printf(alerts, "Account %s ends on %s", account->name, date),
-                     "After that day no job starts on it. To go on, have an admin move 'ends' "
-                     "in the policy.",
-                     .people = people, .to_admins = !managers});
+    AlertSpec spec = {.wording = "account_expiring",
+                      .values = {WITH_TEXT("account", account->name), WITH_TEXT("last_day", date)},
+                      .cause = alert_printf(alerts, "account %s ends %s", account->name, date),
+                      .people = people,
+                      .to_admins = !managers};
+    alert_raise(alerts, &spec);
 }
 
 static void check_grant(const AlertContext *alerts, const Grant *grant)
 {
     if (grant->decided != GRANT_GRANTED || !is_near(alerts, grant->until, DAYS_BEFORE_END))
         return;
-    alert_raise(
-        alerts,
-        &(AlertSpec){"grant_ending", alert_printf(alerts, "grant %" PRId64 " ends", grant->id),
-                     alert_printf(alerts, "Your QoS %s ends on %s", grant->qos,
-                                  alert_date(alerts, grant->until)),
-                     alert_printf(alerts,
-                                  "Running jobs go on, but no other starts under it. Ask for "
-                                  "longer with 'fatia grant request --qos %s --reason ...'.",
-                                  grant->qos),
-                     grant->user});
+    AlertSpec spec = {.wording = "grant_ending",
+                      .values = {WITH_TEXT("qos", grant->qos),
+                                 WITH_TEXT("last_day", alert_date(alerts, grant->until))},
+                      .cause = alert_printf(alerts, "grant %" PRId64 " ends", grant->id),
+                      .user = grant->user};
+    alert_raise(alerts, &spec);
 }
 
 static void check_reservation(const AlertContext *alerts, const Reservation *reservation)
@@ -81,25 +74,15 @@ static void check_reservation(const AlertContext *alerts, const Reservation *res
     if (reservation->is_maintenance || reservation->slurm.is_external || reservation->closed_at ||
         !(starts || ends))
         return;
-    int64_t id = reservation->id;
     g_autoptr(GPtrArray) people = reservation_audience(alerts->policy, reservation);
     Days days = period_days(active_period, alerts->policy->zone);
-    const char *title =
-        alert_printf(alerts, "Reservation %" PRId64 " %s on %s", id, starts ? "starts" : "ends",
-                     alert_date(alerts, starts ? days.first : days.last));
-    const char *message =
-        starts ? alert_printf(
-                     alerts,
-                     "Your jobs will use it by themselves. If it is no longer needed, give it back "
-                     "with 'fatia reservation release %" PRId64 "'.",
-                     id)
-               : alert_printf(
-                     alerts,
-                     "Running jobs go on, and waiting ones join the ordinary queue. Ask for longer "
-                     "with 'fatia reservation renew %" PRId64 " --end DATE'.",
-                     id);
-    alert_raise(alerts, &(AlertSpec){starts ? "reservation_starting" : "reservation_ending", title,
-                                     title, message, .people = people});
+    const char *day = alert_date(alerts, starts ? days.first : days.last);
+    AlertSpec spec = {.wording = starts ? "reservation_starting" : "reservation_ending",
+                      .values = {WITH_NUMBER("id", reservation->id), WITH_TEXT("day", day)},
+                      .cause = alert_printf(alerts, "Reservation %" PRId64 " %s on %s",
+                                            reservation->id, starts ? "starts" : "ends", day),
+                      .people = people};
+    alert_raise(alerts, &spec);
 }
 
 void alert_on_dates(const AlertContext *alerts, const Decisions *decisions)
@@ -116,24 +99,19 @@ void alert_on_dates(const AlertContext *alerts, const Decisions *decisions)
 
 void alert_on_quota(const AlertContext *alerts, const char *user, double used, double limit)
 {
-    if (used > 0 && used >= NEARLY_USED * limit)
-        alert_raise(
-            alerts,
-            &(AlertSpec){
-                "quota_nearly_used", alert_printf(alerts, "quota of %s, %g", user, limit),
-                "Your quota is nearly used",
-                alert_printf(alerts,
-                             "You have used %.1f of %.12g GPU-hours, and a job starts only if its "
-                             "whole time limit fits in the rest. Ask for less --time, or ask "
-                             "an admin for a top-up.",
-                             used, limit),
-                user});
+    if (used <= 0 || used < NEARLY_USED * limit)
+        return;
+    AlertSpec spec = {.wording = "quota_nearly_used",
+                      .values = {WITH_NUMBER("used", round(used * 10) / 10),
+                                 WITH_NUMBER("limit", round(limit * 1e6) / 1e6)},
+                      .cause = alert_printf(alerts, "quota of %s, %g", user, limit),
+                      .user = user};
+    alert_raise(alerts, &spec);
 }
 
 void alert_on_underuse(const AlertContext *alerts, const Reservation *reservation, double allocated,
                        double busy)
 {
-    StringPool *strings = alerts->strings;
     const Policy *policy = alerts->policy;
     int64_t id = reservation->id;
     const char *cause = alert_printf(alerts, "reservation %" PRId64 " underused", id);
@@ -144,35 +122,21 @@ void alert_on_underuse(const AlertContext *alerts, const Reservation *reservatio
             store_set_alerted(alerts->store, cause, 0);
         return;
     }
-    const char *check =
-        alert_printf(alerts, "Over the last %s, jobs had %s of it%s; the policy asks for %s.",
-                     pool_duration(strings, policy->reservations.underuse.over),
-                     pool_percent(strings, allocated),
-                     busy < allocated ? alert_printf(alerts, " and kept %s of it busy",
-                                                     pool_percent(strings, busy))
-                                      : "",
-                     pool_percent(strings, policy->reservations.underuse.below));
     g_autoptr(GPtrArray) people = reservation_audience(policy, reservation);
-    alert_raise(
-        alerts,
-        &(AlertSpec){
-            "reservation_underused", cause,
-            alert_printf(alerts, "Reservation %" PRId64 " is underused", id),
-            alert_printf(alerts,
-                         "%s Use it, or give it back with 'fatia reservation release %" PRId64
-                         "'. In %s the admins are asked whether to revoke it.",
-                         check, id, pool_duration(strings, policy->reservations.underuse.grace)),
-            .people = people, .to_admins = true});
-    if (is_past_grace)
-        alert_raise(
-            alerts,
-            &(AlertSpec){
-                "reservation_still_underused",
-                alert_printf(alerts, "%s since %" PRId64, cause, warned),
-                alert_printf(alerts, "Revoke reservation %" PRId64 "? It is still underused", id),
-                alert_printf(alerts,
-                             "Its holders were told at %s. %s To revoke it, run 'fatia "
-                             "reservation revoke %" PRId64 " --reason TEXT'; otherwise it stands.",
-                             alert_time(alerts, warned), check, id),
-                .to_admins = true});
+    AlertSpec spec = {.wording = "reservation_underused",
+                      .values = {WITH_NUMBER("id", id), WITH_NUMBER("allocated", allocated),
+                                 WITH_NUMBER("busy", busy < allocated ? busy : NAN),
+                                 WITH_NUMBER("required", policy->reservations.underuse.below),
+                                 WITH_TIME("period", policy->reservations.underuse.over),
+                                 WITH_TIME("grace", policy->reservations.underuse.grace),
+                                 WITH_TIME("warned", warned)},
+                      .cause = cause,
+                      .people = people,
+                      .to_admins = true};
+    if (is_past_grace) {
+        spec.wording = "reservation_still_underused";
+        spec.cause = alert_printf(alerts, "%s since %" PRId64, cause, warned);
+        spec.people = NULL;
+    }
+    alert_raise(alerts, &spec);
 }

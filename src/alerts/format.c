@@ -1,5 +1,7 @@
 #include "alerts/format.h"
 
+#include "text/alert_text.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -16,6 +18,11 @@ char *alert_mail_sender(const Policy *policy)
     return policy->alerts.mail.from
                ? g_strdup(policy->alerts.mail.from)
                : g_strconcat("fatia@", domain ? domain : g_get_host_name(), NULL);
+}
+
+static Locale sending_locale(const Policy *policy, const Alert *alert)
+{
+    return (Locale){.language = ENGLISH, .now = alert->time, .zone = policy->zone};
 }
 
 /* As many whole characters as fit in `most` bytes. */
@@ -45,21 +52,23 @@ static void add_paragraph(GString *mail, const char *text)
     while (*text) {
         size_t length = fitting(text, MAX_LINE_LENGTH);
         size_t gap = 0;
-        bool is_quoted = false;
+        bool is_quoted = *text == '\'';
         for (size_t i = 1; i < length && (i <= DEFAULT_LINE || !gap); i++) {
-            is_quoted =
-                text[i] == '\'' ? text[i - 1] == ' ' : is_quoted || (i == 1 && *text == '\'');
-            gap = text[i] == ' ' && !is_quoted ? i : gap;
+            if (text[i] == '\'')
+                is_quoted = text[i - 1] == ' ';
+            else if (text[i] == ' ' && !is_quoted)
+                gap = i;
         }
-        length = gap && length > DEFAULT_LINE ? gap : length;
+        if (gap && length > DEFAULT_LINE)
+            length = gap;
         g_string_append_printf(mail, "%.*s\r\n", (int)length, text);
         text += length + (text[length] == ' ');
     }
 }
 
-static void add_message(GString *text, const Alert *alert)
+static void add_message(GString *text, const Locale *locale, const Alert *alert)
 {
-    g_autofree char *message = alert_message(alert);
+    g_autofree char *message = alert_message(locale, alert);
     g_auto(GStrv) paragraphs = g_strsplit(message, "\n", -1);
     for (char **paragraph = paragraphs; *paragraph; paragraph++)
         add_paragraph(text, *paragraph);
@@ -69,7 +78,8 @@ char *alert_format_mail(const Policy *policy, const Alert *alert, const char *ad
 {
     g_autofree char *sender = alert_mail_sender(policy);
     g_autofree char *date = calendar_format(alert->time, policy->zone, "%a, %d %b %Y %T %z");
-    g_autofree char *title = alert_title(alert);
+    Locale locale = sending_locale(policy, alert);
+    g_autofree char *title = alert_title(&locale, alert);
     g_autofree char *subject = g_strdup_printf("[%s] %s", policy->cluster, title);
     GString *mail = g_string_new(NULL);
     g_string_printf(mail, "From: Fatia <%s>\r\nTo: %s\r\nDate: %s\r\n", sender, address, date);
@@ -82,20 +92,20 @@ char *alert_format_mail(const Policy *policy, const Alert *alert, const char *ad
                            "Content-Type: text/plain; charset=utf-8\r\n"
                            "Content-Transfer-Encoding: 8bit\r\n\r\n",
                            alert->id, alert->time, strchr(sender, '@'), alert->kind);
-    add_message(mail, alert);
+    add_message(mail, &locale, alert);
     return g_string_free(mail, FALSE);
 }
 
 /* Chat services differ in their markup and their escapes, but all show a code block as it is. Some
  * still find mentions and links there, so the characters that begin those, or that could end the
  * block, are replaced with look-alikes. */
-static char *chat_text(const Policy *policy, const Alert *alert)
+static char *chat_text(const Policy *policy, const Locale *locale, const Alert *alert)
 {
-    g_autofree char *title = alert_title(alert);
+    g_autofree char *title = alert_title(locale, alert);
     g_autofree char *people = alert->recipients ? g_strjoinv(", ", alert->recipients) : NULL;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "[%s] %s\n", policy->cluster, title);
-    add_message(text, alert);
+    add_message(text, locale, alert);
     if (people)
         g_string_append_printf(text, "For: %s\n", people);
     g_string_replace(text, "\r", "", 0);
@@ -109,9 +119,10 @@ static char *chat_text(const Policy *policy, const Alert *alert)
 
 char *alert_format_webhook(const Policy *policy, const Alert *alert)
 {
-    g_autoptr(json_t) report = alert_to_json(alert);
+    Locale locale = sending_locale(policy, alert);
+    g_autoptr(json_t) report = alert_to_json(&locale, alert);
     json_object_set_new(report, "cluster", json_of_text(policy->cluster));
-    g_autofree char *text = chat_text(policy, alert);
+    g_autofree char *text = chat_text(policy, &locale, alert);
     json_object_set_new(report, "text", json_of_text(text));    /* for Slack and Mattermost */
     json_object_set_new(report, "content", json_of_text(text)); /* for Discord, as is the next */
     json_object_set_new(report, "allowed_mentions", json_pack("{s[]}", "parse"));

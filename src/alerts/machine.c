@@ -1,69 +1,82 @@
 /* machine.c - trouble with the machine, which is the admins' to mend. */
 #include "alerts/rules.h"
 #include "base/size.h"
-#include "model/array.h"
+#include "store/space.h"
+#include "text/alert_text.h"
 
-#include <inttypes.h>
-
-/* A disk is nearly full when it is short by both measures, and well again with half as much more.
- */
+/* A disk is nearly full when its free space is under both limits, until it has 50% more. */
 #define SHORT_PART 0.1
 #define SHORT_BYTES ((double)(20 * GIB))
 
-enum { SINGLE_FOREIGN_PROCESSES = 3 };
+enum { SINGLE_FOREIGN_PROCESSES = 3, SINGLE_FAULTS = 3 };
 
 void alert_foreign_process(const AlertContext *alerts, const Gpu *gpu,
                            const ForeignProcess *process)
 {
-    alert_raise(
-        alerts,
-        &(AlertSpec){
-            "outside_process",
-            alert_printf(alerts, "process %d of %s, %s", process->pid, process->user,
-                         process->name),
-            alert_printf(alerts, "%s's process %d (%s) uses GPU %u outside the queue",
-                         process->user, process->pid, alert_excerpt(alerts, process->name),
-                         gpu->index),
-            alert_printf(
-                alerts,
-                "Jobs that get that GPU may fail, and none gets it while it is over half "
-                "full. End the process with 'kill %d', and run it through sbatch or srun. An "
-                "admin can prevent this with 'fence_gpus: true' in the policy.",
-                process->pid),
-            process->user, .to_admins = true,
-            .plural =
-                alert_printf(alerts, "processes of %s used a GPU outside the queue", process->user),
-            .singles = SINGLE_FOREIGN_PROCESSES});
+    AlertSpec spec = {.wording = "outside_process",
+                      .values = {WITH_TEXT("user", process->user), WITH_NUMBER("pid", process->pid),
+                                 WITH_TEXT("program", alert_excerpt(alerts, process->name)),
+                                 WITH_NUMBER("gpu", gpu->index)},
+                      .cause = alert_printf(alerts, "process %d of %s, %s", process->pid,
+                                            process->user, process->name),
+                      .user = process->user,
+                      .to_admins = true,
+                      .singles = SINGLE_FOREIGN_PROCESSES};
+    alert_raise(alerts, &spec);
 }
 
 void alert_on_disk(const AlertContext *alerts, const char *path, double free, double size)
 {
-    const char *cause = "the state disk is nearly full";
+    AlertSpec spec = {
+        .wording = "disk_nearly_full",
+        .values = {WITH_TEXT("path", path), WITH_NUMBER("free", free), WITH_NUMBER("size", size)},
+        .cause = "the state disk is nearly full",
+        .to_admins = true};
     double least = MIN(SHORT_PART * size, SHORT_BYTES);
-    if (free > 1.5 * least && store_alerted_at(alerts->store, cause))
-        store_set_alerted(alerts->store, cause, 0);
     if (free < least)
-        alert_raise(
-            alerts,
-            &(AlertSpec){"disk_nearly_full", cause, "The state disk is nearly full",
-                         alert_printf(alerts,
-                                      "%s has %s free, of %s. Free some: once it is full, no "
-                                      "job is accepted or started.",
-                                      path, pool_size(alerts->strings, free),
-                                      pool_size(alerts->strings, size)),
-                         .to_admins = true});
+        alert_raise(alerts, &spec);
+    else if (free > 1.5 * least && store_alerted_at(alerts->store, spec.cause))
+        store_set_alerted(alerts->store, spec.cause, 0);
 }
 
 void alert_on_health_check(const AlertContext *alerts, const HealthCheck *check)
 {
-    bool is_drift = g_str_equal(check->name, "drift");
-    alert_raise(
-        alerts,
-        &(AlertSpec){is_drift ? "slurm_drift" : "slurm_fault",
-                     alert_printf(alerts, "%d %s", (int)(alerts->now / (7 * DAY)), check->text),
-                     is_drift ? "Slurm differs from the policy" : "Slurm needs an admin",
-                     alert_printf(alerts, "%s %s", check->text, check->fix), .to_admins = true,
-                     .plural =
-                         is_drift ? "settings of Slurm differ from the policy" : "faults of Slurm",
-                     .singles = 3});
+    AlertSpec spec = {
+        .wording = g_str_equal(check->name, "drift") ? "slurm_drift" : "slurm_fault",
+        .values = {WITH_TEXT("fault", check->text), WITH_TEXT("fix", check->fix)},
+        .cause = alert_printf(alerts, "%d %s", (int)(alerts->now / (7 * DAY)), check->text),
+        .to_admins = true,
+        .singles = SINGLE_FAULTS};
+    alert_raise(alerts, &spec);
+}
+
+/* Tells the admins once each time that a fault appears. */
+static void alert_while(const AlertContext *alerts, bool is_present, const char *wording,
+                        const char *path, const char *fault)
+{
+    AlertSpec spec = {.wording = wording,
+                      .values = {WITH_TEXT("path", path), WITH_TEXT("fault", fault),
+                                 WITH_NONZERO("slurm", alerts->policy->engine == ENGINE_SLURM)},
+                      .cause = wording,
+                      .to_admins = true,
+                      .singles = SINGLE_FAULTS};
+    if (is_present)
+        alert_raise(alerts, &spec);
+    else if (store_alerted_at(alerts->store, spec.cause))
+        store_set_alerted(alerts->store, spec.cause, 0);
+}
+
+const char *disk_fault_effect(const Policy *policy)
+{
+    return policy->engine == ENGINE_SLURM ? DISK_FAULT_ON_CLUSTER : DISK_FAULT_ON_SERVER;
+}
+
+void alert_on_full_disk(const AlertContext *alerts, const char *path)
+{
+    alert_while(alerts, !store_has_room(alerts->store, 0), "disk_full", path, NULL);
+}
+
+void alert_on_write_fault(const AlertContext *alerts, const char *path, const char *fault)
+{
+    alert_while(alerts, fault != NULL, "store_unwritable", path, fault);
 }

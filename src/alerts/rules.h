@@ -1,8 +1,10 @@
-/* rules.h - what deserves an alert, who can act on it, and what they are told. docs/alerts.md lists
- * the kinds. No rule changes a job. */
+/* rules.h - what deserves an alert, and who can act on it. text/alert_text.c has the words, and
+ * docs/alerts.md lists the kinds. No rule changes a job. */
 #pragma once
 
 #include "alerts/alert.h"
+#include "model/change.h"
+#include "model/gpus.h"
 #include "model/health_check.h"
 #include "telemetry/run_stats.h"
 
@@ -18,12 +20,15 @@ void alert_job_ended(const AlertContext *alerts, const Job *job, const ResourceU
 /* For a waiting job whose owner_state is not valid; once a week for each owner. */
 void alert_invalid_owner(const AlertContext *alerts, const Job *job);
 
-/* Tells a user that an admin has, for example, "held" their "job 4, 5". */
+/* Tells a user of an admin's change to their `jobs`, such as "4, 5". `settings` may be NULL. */
 void alert_jobs_changed(const AlertContext *alerts, const char *user, const char *admin,
-                        const char *verb, const char *detail);
+                        ChangeKind kind, const char *jobs, const char *settings);
 
-/* With the last of its tasks to end. */
+/* `last` is the task that ended last. */
 void alert_array_ended(const AlertContext *alerts, const Job *last);
+
+/* `totals` may be NULL. */
+void alert_on_shm_files(const AlertContext *alerts, const Job *job, const Sample *totals);
 
 /* running_job.c */
 
@@ -34,24 +39,29 @@ void alert_on_running_job(const AlertContext *alerts, const Job *job, const RunS
 /* Tells both owners and the admins, at most once a week for the same two owners. */
 void alert_wait_without_date(const AlertContext *alerts, const Job *waiting, const Job *running);
 
-/* `start` is the new one, or NEVER. `cause` completes "..., but", and is NULL if nobody chose it.
- */
+/* An admin has given a running job more time. */
+typedef struct {
+    const char *admin;
+    const Job *job;
+} TimeExtension;
+
+/* `start` is the new one, or NEVER. `extension` is NULL if the delay has another cause. */
 void alert_promise_moved(const AlertContext *alerts, const Job *job, Instant start,
-                         const char *cause);
+                         const TimeExtension *extension);
 
 /* decisions.c */
 
 void alert_on_grant(const AlertContext *alerts, const Grant *grant);
 void alert_reservation_asked(const AlertContext *alerts, const Reservation *reservation);
 
-/* `verdict` completes "Reservation 3 ...", as "was approved" does. */
+/* `verdict` is a variant of the wording "reservation_decided", such as "approved". */
 void alert_reservation_decided(const AlertContext *alerts, const Reservation *reservation,
                                const char *verdict, const char *actor, const char *reason);
 
 /* Tells its holders, once for each approval, that Slurm did not take it. */
 void alert_reservation_refused(const AlertContext *alerts, const Reservation *reservation);
 
-/* Its requester, and its holders or for a group their members. */
+/* Returns the names of its requester, and then of everyone who may use it. */
 GPtrArray *reservation_audience(const Policy *policy, const Reservation *reservation);
 
 /* expiry.c */
@@ -59,10 +69,30 @@ GPtrArray *reservation_audience(const Policy *policy, const Reservation *reserva
 void alert_on_dates(const AlertContext *alerts, const Decisions *decisions);
 void alert_on_quota(const AlertContext *alerts, const char *user, double used, double limit);
 
-/* Over the policy's last `underuse.over`: the part of it that jobs had, and the most that they can
- * have kept busy. */
+/* `allocated` is the part of the reservation that jobs had, and `busy` the most that they can have
+ * kept busy. Both are over the policy's last `underuse.over`. */
 void alert_on_underuse(const AlertContext *alerts, const Reservation *reservation, double allocated,
                        double busy);
+
+/* gpus.c */
+
+/* To the admins. `reason` is a sentence about the GPU, without its full stop. */
+void alert_gpu_withheld(const AlertContext *alerts, const Gpu *gpu, GpuCause cause,
+                        const char *reason);
+void alert_gpu_fails_jobs(const AlertContext *alerts, const Gpu *gpu, unsigned count,
+                          int64_t last_job);
+void alert_gpu_returned(const AlertContext *alerts, const Gpu *gpu);
+
+/* Again each week that it lasts. */
+void alert_hardware_fault(const AlertContext *alerts, const char *fault);
+
+/* To the owner of the job that has the GPU, if the cause can harm that job. */
+void alert_job_gpu_withheld(const AlertContext *alerts, const Job *job, GpuCause cause,
+                            const char *reason);
+
+/* Tells the job's owner, once for each run and Xid. */
+void alert_job_xid(const AlertContext *alerts, const Job *job, const Gpu *gpu, unsigned xid,
+                   bool is_hardware_fault);
 
 /* machine.c */
 
@@ -75,6 +105,15 @@ void alert_foreign_process(const AlertContext *alerts, const Gpu *gpu,
                            const ForeignProcess *process);
 
 void alert_on_disk(const AlertContext *alerts, const char *path, double free, double size);
+
+/* Checks the disk of the context's store, which is at `path`. */
+void alert_on_full_disk(const AlertContext *alerts, const char *path);
+
+/* `fault` is NULL while the store at `path` can be written. The context has another store. */
+void alert_on_write_fault(const AlertContext *alerts, const char *path, const char *fault);
+
+/* Returns what a full or unwritable disk does to the jobs, in whole sentences. */
+const char *disk_fault_effect(const Policy *policy);
 
 /* A fault of the cluster; again each week that it lasts. */
 void alert_on_health_check(const AlertContext *alerts, const HealthCheck *check);

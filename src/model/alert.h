@@ -13,15 +13,15 @@ typedef struct {
     Instant time;
     char *kind;
     char **recipients;
-    char *job;             /* its label; may be NULL */
-    char *title, *message; /* in a digest, of the first */
+    char *job; /* its label; may be NULL */
+    /* A JSON array with an object for this alert, and one for each of the first few that joined it.
+     * Each has the key of its "wording" in text/alert_text.c, and that wording's named values. */
+    char *items;
 
     char *series;
     int64_t array;     /* whose end closes it; or 0 */
     Instant closes_at; /* 0 unless it is a digest */
     int64_t count;
-    char *plural;  /* what follows the count in a digest's title */
-    char **others; /* the titles of the first few that joined */
 
     bool is_cleared; /* in an inbox, by its owner */
 } Alert;
@@ -37,11 +37,9 @@ typedef struct {
 
 extern const Field alert_fields[], inbox_alert_fields[], delivery_fields[];
 
-/* One printable line; and printable paragraphs, a line each. */
-char *alert_title(const Alert *alert);
-char *alert_message(const Alert *alert);
-
-json_t *alert_to_json(const Alert *alert);
+/* Returns `items`, parsed. */
+json_t *alert_items(const Alert *alert);
+void alert_add_item(Alert *alert, json_t *item);
 
 void alert_destroy(Alert *alert);
 void delivery_destroy(Delivery *delivery);

@@ -161,7 +161,18 @@ static const char *const steps[] = {
     "UPDATE pauses SET cause = 1 WHERE user = 'fatiad' AND NOT is_partition;"
     "ALTER TABLE runs ADD COLUMN het_id INTEGER;"
     /* An earlier login may have been made under LOCK_PAM or LOCK_POLICY. */
-    "ALTER TABLE logins ADD COLUMN locks INTEGER DEFAULT 6;",
+    "ALTER TABLE logins ADD COLUMN locks INTEGER DEFAULT 6;"
+    /* The English of each alert becomes the values of the wording "format_5". In `others`, a NUL
+     * ends each title. */
+    "ALTER TABLE alerts ADD COLUMN items TEXT;"
+    "UPDATE alerts SET title = NULL, message = NULL, plural = NULL, others = NULL, items = ("
+    "  WITH RECURSIVE split (item, rest) AS ("
+    "    SELECT json_object('wording', 'format_5', 'title', title, 'message', message,"
+    "      'plural', plural), others"
+    "    UNION ALL SELECT json_object('wording', 'format_5',"
+    "      'title', CAST(substr(rest, 1, instr(rest, x'00') - 1) AS TEXT)),"
+    "      substr(rest, instr(rest, x'00') + 1) FROM split WHERE instr(rest, x'00'))"
+    "  SELECT json_group_array(json(item)) FROM split);",
 };
 
 #define LATEST_FORMAT (OLDEST_FORMAT + (int)G_N_ELEMENTS(steps))

@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/size.h"
+#include "base/string_pool.h"
 
 #include <string.h>
 
@@ -28,6 +29,14 @@ static char *format_placeholder(const Locale *locale, const char *placeholder, c
         return calendar_format_near((Instant)(number * SECOND), locale->now, locale->zone);
     if (g_str_equal(parts[1], "duration"))
         return duration_format((Duration)(number * SECOND));
+    if (g_str_equal(parts[1], "datetime"))
+        return calendar_format((Instant)(number * SECOND), locale->zone, "%F %H:%M");
+    if (g_str_equal(parts[1], "percent"))
+        return g_strdup_printf("%.0f%%", 100 * number);
+    if (g_str_equal(parts[1], "rounded_size")) {
+        g_autoptr(StringPool) strings = string_pool_create();
+        return g_strdup(pool_size(strings, number));
+    }
     return size_format((int64_t)number);
 }
 

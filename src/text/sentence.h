@@ -7,6 +7,9 @@
  *     {start:time}          seconds since 1970, as short as is clear: "Tue 14:20"
  *     {limit:duration}      seconds: "1d12h"
  *     {memory:size}         bytes: "16G"
+ *     {peak:rounded_size}   bytes that were measured: "3.1G"
+ *     {end:datetime}        seconds since 1970, for text that is read later: "2031-06-30 14:20"
+ *     {used:percent}        a fraction: "7%"
  *     {count|job|jobs}      the number and the word that fits it: "1 job", "2 jobs" */
 #pragma once
 

@@ -173,7 +173,7 @@ def test_quotas_and_grants(site):
     lab.ana.run("fatia grant request --qos long --reason 'a week' --until 2040-03-10")
     assert "fatia grant add ana --qos long" in told(lab.gil, "grant_requested")
     lab.gil.run("fatia grant add ana")
-    assert "granted until 2040-03-10" in told(lab.ana, "grant_decided")
+    assert "granted QoS long. The grant lasts until 2040-03-10" in told(lab.ana, "grant_decided")
 
     lab.hugo.start("-G1 --mem=4G -t 46:00:00")
     lab.advance(40 * HOUR)
@@ -218,7 +218,9 @@ def test_a_reservations_life(site):
     assert "reservation renew 1" in told(lab.carla, "reservation_ending")
     lab.carla.run("fatia alerts clear; fatia reservation renew 1 --end 2040-10-20")
     lab.gil.run("fatia reservation reject 1 --reason 'others need it'")
-    assert "will not be renewed. gil had" in told(lab.carla, "reservation_decided")
+    assert "will not be renewed. The decision was made by gil" in told(
+        lab.carla, "reservation_decided"
+    )
     assert kinds(lab.bruno) == []
 
 
@@ -226,8 +228,8 @@ def test_a_reservations_life(site):
 @pytest.mark.parametrize(
     ("gpus", "percent", "finding"),
     [
-        (0, 0, "jobs had 0% of it;"),
-        (2, 10, "had 100% of it and kept 10%"),
+        (0, 0, "jobs had 0% of it. The policy"),
+        (2, 10, "had 100% of it. They kept 10%"),
         (2, -1, None),
         (2, 60, None),
     ],
@@ -283,7 +285,7 @@ def test_turning_one_rule_off_leaves_the_others(site):
 
 def test_cancellations_that_the_owner_did_not_see(lab):
     lab.ana.run(f"scancel {lab.ana.submit('-a 1-3 --hold --mail-type=FAIL')}")
-    assert "3 got cancelled" in told(lab.ana, "array_ended")
+    assert "3 tasks were cancelled" in told(lab.ana, "array_ended")
     lab.ana.submit("-d afterok:1 --kill-on-invalid-dep=yes")
     assert "can never be met" in told(lab.ana, "job_cancelled")
     assert "dependency_failed" not in kinds(lab.ana)

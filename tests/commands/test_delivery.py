@@ -1,9 +1,13 @@
 """Alerts on their way out: --mail-type, SMTP, the webhook, retries and digests."""
 
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
-from lab import ANA, HOUR, LAB_POLICY, MINUTE, until
+from cards import start_with_gpus
+from lab import ANA, HOUR, LAB_POLICY, MINUTE, PROJECT, needs_ana_unprivileged, until
+from mishaps import boot
 from post import OUTLETS, drain, hook_fixture, mail_fixture  # noqa: F401
 
 HERS = f"{ANA}@lab.example"
@@ -32,7 +36,7 @@ def test_mail_follows_mail_type(lab, mail, hook):
     assert mail.subjects(HERS) == ["[lab] Job 5 (bad) began", "[lab] Job 5 (bad) failed"]
     assert len(mail.mails) == 4
     text = " ".join(mail.mails[-1].get_content().split())
-    assert f"exited with code 3. See its log, {lab.ana.home}/slurm-5.out" in text
+    assert f"exited with code 3. Its log is {lab.ana.home}/slurm-5.out" in text
     kinds = ["job_failed", "job_began", "job_ended", "job_began", "job_failed"]
     assert [alert["kind"] for alert in hook.alerts] == kinds
     assert [alert["kind"] for alert in lab.ana.report("alerts")["alerts"]] == kinds
@@ -141,8 +145,9 @@ def test_an_array_is_one_job_and_its_digest_does_not_wait_for_its_end(lab, mail)
     assert mail.subjects() == [
         "[lab] Array 1 (sweep) began",
         "[lab] 2 tasks of array 1 (sweep) failed",
-        "[lab] Array 1 (sweep) ended: 1 completed, 2 failed, 1 got cancelled",
+        "[lab] Array 1 (sweep) ended: 1 of 4 tasks completed",
     ]
+    assert mail.mails[-1].get_content().startswith("2 tasks failed. 1 task was cancelled.")
 
 
 def test_a_loop_of_failing_jobs_is_folded_too(lab, mail):
@@ -152,3 +157,64 @@ def test_a_loop_of_failing_jobs_is_folded_too(lab, mail):
     drain(lab)
     assert len(mail.mails) == 21
     assert mail.subjects()[-1] == "[lab] 10 jobs failed"
+
+
+@needs_ana_unprivileged
+def test_the_alerts_of_format_5_keep_their_words(site, mail, hook):
+    stores = PROJECT / "tests/stores"
+    policy = (stores / "policy.yaml").read_text() + OUTLETS.format(mail.port, hook.port)
+    lab = start_with_gpus(site.go_to("2040-09-02 15:00"), policy)
+    lab.stop()
+    (lab.state / "db/fatia.db").write_bytes(b"")
+    closes_at = 2230209000 * 10**6  # 16:30
+    with closing(sqlite3.connect(lab.state / "db/fatia.db")) as store, store:
+        store.executescript((stores / "format-5.sql").read_text())
+        # The fixture has no open digest, no unsent mail and no lasting cause, so these add them.
+        store.execute(
+            "UPDATE alerts SET count = 3, others = ?, closes_at = ?, series = ? WHERE id = 2",
+            [
+                'Job 8 (café "{job}") failed\0Job 9 (\\) failed\0'.encode(),
+                closes_at,
+                "job_failed 0 bruno bruno@lab.example",
+            ],
+        )
+        store.execute("UPDATE outbox SET due = ? WHERE alert = 2", [closes_at])
+        store.execute("INSERT INTO outbox VALUES (6, 2, 0, 'bruno@lab.example', ?)", [closes_at])
+        store.execute("INSERT INTO outbox VALUES (7, 4, 0, 'old@lab.example', 0)")
+        store.execute(
+            "INSERT INTO told VALUES ('user ana expires 2040-09-10', ?)", [closes_at - 10**10]
+        )
+        old = store.execute("SELECT id, kind, title, message FROM alerts").fetchall()
+    expiring = policy.replace("{account: ", "{expires: 2040-09-10, account: ")
+    lab.policy.write_text(expiring)
+    boot(lab)
+    lab.restart()
+
+    def words(alerts):
+        return {(one["id"], one["kind"], one["title"], one["message"]) for one in alerts}
+
+    assert words(lab.ana.report("alerts")["alerts"]) >= {old[0], old[3], old[4]}
+    until(lambda: words(hook.alerts) >= {old[0], *old[2:]} and mail.subjects("old@lab.example"))
+    (sent,) = [one for one in mail.mails if one["To"] == "old@lab.example"]
+    assert sent["Subject"] == f"[fixture] {old[3][2]}"
+    assert sent.get_content().split() == old[3][3].split()
+
+    def expiries():
+        return [one["recipients"] for one in hook.alerts if one["kind"] == "access_expiring"]
+
+    assert until(expiries) == [["bruno"]]  # ana was told before the upgrade
+
+    job = lab.bruno.submit("-J new --mail-type=FAIL", "false")
+    lab.await_end(job)
+    lab.go_to("2040-09-02 16:31")
+    (digest,) = until(lambda: [one for one in hook.alerts if one["id"] == 2])
+    assert digest["title"] == "4 jobs failed"
+    assert digest["message"].split("\n") == [
+        "The first: Job 2 (broken) failed.",
+        old[1][3],
+        "The others:",
+        '- Job 8 (café "{job}") failed',
+        "- Job 9 (\\) failed",
+        f"- Job {job} (new) failed",
+    ]
+    until(lambda: "[fixture] 4 jobs failed" in mail.subjects("bruno@lab.example"))

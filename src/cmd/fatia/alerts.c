@@ -24,7 +24,7 @@ void print_alerts(Output *out, const CommandRequest *command)
             output_print(INDENT, "%s", *paragraph);
     }
     if (json_array_size(alerts) > 0 && !shows_all && json_is_at(out->report, "user", out->reader))
-        puts("\n'fatia alerts clear' puts these away.");
+        puts("\n'fatia alerts clear' clears these alerts.");
 }
 
 void print_alerts_cleared(Output *out, const CommandRequest *command)

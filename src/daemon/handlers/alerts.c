@@ -1,5 +1,6 @@
 /* alerts.c - reading one's alerts, clearing them, and trying out their delivery. */
 #include "daemon/handlers/handler.h"
+#include "text/alert_text.h"
 
 enum { DEFAULT_LIMIT = 50, MAX_LIMIT = 10000, SINGLE_TESTS = 5 };
 
@@ -15,10 +16,11 @@ bool handle_alerts(Context *ctx, GError **error)
         ctx->store, user, command_request_option(ctx->command, "all"), limit + 1, error);
     if (!found)
         return false;
+    Locale locale = {.language = ENGLISH, .now = ctx->now, .zone = ctx->policy->zone};
     json_t *alerts = json_array();
     for (guint i = MIN(found->len, limit); i-- > 0;) {
         const Alert *alert = found->pdata[i];
-        json_t *report = alert_to_json(alert);
+        json_t *report = alert_to_json(&locale, alert);
         json_object_set_new(report, "cleared", json_boolean(alert->is_cleared));
         json_array_append_new(alerts, report);
     }
@@ -38,10 +40,10 @@ bool handle_alerts_clear(Context *ctx, GError **error)
 
 bool handle_alerts_test(Context *ctx, GError **error)
 {
-    alert_raise(ctx->alerts,
-                &(AlertSpec){"test", NULL, alert_printf(ctx->alerts, "A test for %s", ctx->caller),
-                             "Alerts reach you this way. There is nothing to do.", ctx->caller,
-                             .plural = "tests", .singles = SINGLE_TESTS});
+    alert_raise(ctx->alerts, &(AlertSpec){.wording = "test",
+                                          .values = {WITH_TEXT("user", ctx->caller)},
+                                          .user = ctx->caller,
+                                          .singles = SINGLE_TESTS});
     json_object_update_new(ctx->report,
                            json_pack("{sb sb}", "mail", ctx->policy->alerts.mail.url != NULL,
                                      "webhook", ctx->policy->alerts.webhook.url != NULL));

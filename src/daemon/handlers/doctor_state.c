@@ -1,6 +1,6 @@
 #include "daemon/handlers/doctor_state.h"
 
-#include "alerts/disk.h"
+#include "alerts/rules.h"
 #include "base/string_pool.h"
 #include "daemon/tracker/tracker.h"
 #include "store/space.h"

@@ -101,12 +101,10 @@ static bool edit_running(const ChangeContext *ctx, const Job *job, Job *draft, G
     if (!check_promises(ctx, job, delays, error) || !engine_edit(engine, job, draft, error))
         return false;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
-    g_autofree char *label = job_label(job);
     for (guint i = 0; i < delays->len; i++) {
         const Delay *delay = &g_array_index(delays, Delay, i);
         alert_promise_moved(&alerts, delay->job, delay->start,
-                            alert_printf(&alerts, "%s, an admin, gave %s's job %s more time",
-                                         ctx->caller->name, job->user, label));
+                            &(TimeExtension){ctx->caller->name, job});
     }
     return true;
 }
@@ -169,16 +167,14 @@ static void note_change(const ChangeContext *ctx, const Job *job)
 }
 
 /* Where Fatia runs the jobs, the alert for a job's end says who cancelled it. */
-static void tell_owner(const ChangeContext *ctx, const char *user, const char *detail)
+static void tell_owner(const ChangeContext *ctx, const char *user, const char *jobs,
+                       const char *changes)
 {
-    static const char *const verbs[] = {
-        [CHANGE_CANCEL] = "cancelled", [CHANGE_SIGNAL] = "signalled", [CHANGE_HOLD] = "held",
-        [CHANGE_RELEASE] = "released", [CHANGE_REQUEUE] = "requeued", [CHANGE_UPDATE] = "changed"};
     ChangeKind kind = ctx->change->kind;
     if (kind == CHANGE_CANCEL && engine_capabilities(ctx->daemon->engine).runs_jobs)
         return;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
-    alert_jobs_changed(&alerts, user, ctx->caller->name, verbs[kind], detail);
+    alert_jobs_changed(&alerts, user, ctx->caller->name, kind, jobs, changes);
 }
 
 static void audit_change(void *user, void *labels, void *context)
@@ -197,7 +193,7 @@ static void audit_change(void *user, void *labels, void *context)
     store_add_audit(ctx->daemon->store,
                     &(AuditEntry){0, clock_now(), ctx->caller->name, actions[ctx->change->kind],
                                   subject, detail, .concerns = user});
-    tell_owner(ctx, user, detail);
+    tell_owner(ctx, user, jobs, changes);
 }
 
 static void collect(void *jobs, const Job *job, const QueueStatus *status)

@@ -221,7 +221,7 @@ bool handle_reservation_approve(Context *ctx, GError **error)
     g_string_append_printf(detail, "; now %s: %s",
                            reservation->approved_at ? "renewed" : "approved", what);
     grant_period(reservation, ctx->now);
-    announce(ctx, reservation, reservation->renewals ? "was renewed" : "was approved");
+    announce(ctx, reservation, reservation->renewals ? "renewed" : "approved");
     ctx->affects_jobs = true;
     return save(ctx, reservation, detail->str);
 }
@@ -239,7 +239,7 @@ static bool close_reservation(Context *ctx, Reservation *reservation, Reservatio
         record_set_text(&reservation->closed_by, ctx->caller);
         record_set_text(&reservation->reason, arg_option(ctx, "reason"));
     }
-    announce(ctx, reservation, alert_printf(ctx->alerts, "was %s", reservation_state_name(state)));
+    announce(ctx, reservation, reservation_state_name(state));
     g_autofree char *end =
         calendar_format(reservation->closed_at, ctx->policy->zone, "as of %F %H:%M");
     return save(ctx, reservation, reservation->approved_at ? end : "before it was approved");
@@ -259,7 +259,7 @@ bool handle_reservation_reject(Context *ctx, GError **error)
     g_autofree char *what =
         calendar_format(pending.until - 1, ctx->policy->zone, "its renewal to %F");
     drop_renewal(reservation);
-    announce(ctx, reservation, "will not be renewed");
+    announce(ctx, reservation, "not_renewed");
     return save(ctx, reservation, what);
 }
 

@@ -1,9 +1,10 @@
 #include "daemon/tracker/disk.h"
 
-#include "alerts/disk.h"
+#include "alerts/rules.h"
 #include "daemon/tracker/tracker.h"
 #include "os/clock.h"
 #include "store/mirror.h"
+#include "store/space.h"
 
 #define CHECK_INTERVAL (10 * SECOND)
 #define SHRINK_DELAY (SECOND / 20) /* between the steps, so that requests are served */

@@ -1,7 +1,6 @@
 /* internal.h - what the files of the watch share. Nothing outside it includes this. */
 #pragma once
 
-#include "alerts/gpus.h"
 #include "alerts/rules.h"
 #include "daemon/tracker/disk.h"
 #include "daemon/tracker/gpu_poller.h"

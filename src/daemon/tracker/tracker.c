@@ -1,4 +1,3 @@
-#include "alerts/shm.h"
 #include "daemon/tracker/internal.h"
 #include "os/clock.h"
 

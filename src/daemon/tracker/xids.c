@@ -17,21 +17,10 @@ static GpuCause cause_of(unsigned xid)
     return xid == 48 || xid == 74 ? CAUSE_XID_INSPECT : CAUSE_NONE;
 }
 
-/* NULL unless running the program again is all that the Xid calls for. */
-static const char *explain_to_owner(unsigned xid)
+/* Whether running the program again is all that the Xid calls for. */
+static bool harms_only_the_job(unsigned xid)
 {
-    switch (xid) {
-    case 13:
-        return "an exception in a GPU kernel, which is usually a bug of the program";
-    case 31:
-        return "an illegal memory access, which is usually a bug of the program";
-    case 68:
-        return "an exception in the video decoder";
-    case 94:
-        return "a memory error that the GPU contained";
-    default:
-        return NULL;
-    }
+    return xid == 13 || xid == 31 || xid == 68 || xid == 94;
 }
 
 static bool count_timeout(TrackedGpu *card, Duration now)
@@ -72,9 +61,7 @@ void xids_take_answer(Tracker *tracker, const AlertContext *alerts, const GpuRes
             health_note_incident(card, cause,
                                  g_strdup_printf("GPU %u reported Xid %u, a fault of the hardware",
                                                  gpu->index, xid));
-        if (job && explain_to_owner(xid))
-            alert_job_xid(alerts, job, gpu, xid, explain_to_owner(xid));
-        else if (job && cause != CAUSE_NONE && job_has_ended(job))
-            alert_job_xid(alerts, job, gpu, xid, "a fault of the GPU, and not of the program");
+        if (job && (harms_only_the_job(xid) || (cause != CAUSE_NONE && job_has_ended(job))))
+            alert_job_xid(alerts, job, gpu, xid, cause != CAUSE_NONE);
     }
 }
