@@ -22,7 +22,7 @@ _fatia_argument() {
     elif [[ $3 == --user || $3 == --users || $3 == --web-user ]]; then
         _fatia_offer "$(compgen -u)" "$2"
     elif [[ $3 == --job* && $4 == *"$3 ID"* ]] ||
-        [[ $3 != -* && ${4%%$'\n'*} =~ ^(fatia|Usage:)\ [a-z]+\ (\[OPTION\]\.\.\.\ \[)?ID ]]; then
+        [[ $3 != -* && ${4%%$'\n'*} =~ ^(fatia|Usage:)\ [a-z]+\ (\[OPTION\]\.\.\.\ )?\[?ID ]]; then
         _fatia_offer "$(_fatia_sibling "$1" squeue --me -h -o %F)" "$2"
     fi
 }
@@ -31,7 +31,7 @@ _fatia() {
     local names family=${COMP_WORDS[1]} command help
     names=$("$1" --help 2>/dev/null | sed -nE 's/^  ([a-z][a-z-]*( [a-z][a-z-]*)?)  .*/\1/p')
     if ((COMP_CWORD == 1)); then
-        _fatia_offer "$(cut -d ' ' -f 1 <<<"$names" | uniq) help --help --version" "$2"
+        _fatia_offer "$(cut -d ' ' -f 1 <<<"$names" | sort -u) help --help --version" "$2"
         return
     fi
     if ((COMP_CWORD == 2)) && [[ $2 != -* ]]; then

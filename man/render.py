@@ -6,7 +6,7 @@ beside this one are only frames, with lines that stand for text from elsewhere:
 
     ; summary PROGRAM     what its --help says that it does
     ; help PROGRAM        the rest of its --help, as a synopsis and a description
-    ; commands            every command of fatia, with its arguments
+    ; commands            every command of fatia, by group, with its arguments and options
     ; docs PAGE[#TITLE]   a page of docs/, or the text of one section
 
 A page without a frame is a Slurm command's, and takes slurm-command.1.scd with its name for @NAME@.
@@ -116,14 +116,20 @@ def help_of(program: str) -> str:
     return "\n\n".join(["# SYNOPSIS", synopsis, "# DESCRIPTION", *paragraphs])
 
 
+def command(name: str) -> str:
+    usage, does, *details = ask("fatia", "help", *name.split()).split("\n\n")[0].splitlines()
+    lines = [escaped(does.strip())]
+    for detail in details:
+        syntax, meaning = re.split(r"  +", detail.strip(), maxsplit=1)
+        lines.append(f"*{escaped(syntax)}*: {escaped(meaning)}")
+    arguments = escaped(usage.removeprefix(f"fatia {name}"))
+    return f"*fatia {name}*{arguments}\n\t" + "++\n".join(lines)
+
+
 def commands() -> str:
     entries = []
-    for name in re.findall(r"^  (\S+(?: \S+)?)  ", ask("fatia", "--help"), re.M):
-        usage, does = ask("fatia", "help", *name.split()).splitlines()[:2]
-        arguments, does = usage.removeprefix(f"fatia {name}"), does.strip()
-        entries.append(
-            f"*fatia {name}*{escaped(arguments)}\n\t{escaped(does[0].upper() + does[1:])}."
-        )
+    for heading, name in re.findall(r"^(\S.*):$|^  (\S+(?: \S+)?)  ", ask("fatia", "--help"), re.M):
+        entries.append(f"## {heading}" if heading else command(name))
     return "\n\n".join(entries)
 
 

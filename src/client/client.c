@@ -71,7 +71,7 @@ Message *client_ask(Message *request, GError **error)
 
 static Message *request_about(MessageKind kind, const JobFilter *filter)
 {
-    return filter ? message_of(kind, job_filter_fields, filter) : message_create(kind);
+    return message_of(kind, job_filter_fields, filter);
 }
 
 JobList *client_list(const JobFilter *filter, GError **error)
@@ -158,14 +158,15 @@ json_t *client_ask_json(Message *request, GError **error)
     return report;
 }
 
-json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error)
-{
-    return client_ask_json(request_about(kind, filter), error);
-}
-
 json_t *client_command(const CommandRequest *command, GError **error)
 {
     return client_ask_json(message_of(MESSAGE_COMMAND, command_request_fields, command), error);
+}
+
+json_t *client_report(const char *command, const char *argument, GError **error)
+{
+    char *args[] = {(char *)argument, NULL};
+    return client_command(&(CommandRequest){.name = (char *)command, .args = args}, error);
 }
 
 json_t *client_dry_run(const Job *job, GError **error)

@@ -38,10 +38,11 @@ JobList *client_site(GError **error);
 /* Returns a JobResult for each job that was not changed. */
 GArray *client_change(const JobFilter *filter, const Change *change, GError **error);
 
-/* `filter` may be NULL. */
-json_t *client_report(MessageKind kind, const JobFilter *filter, GError **error);
-
+/* Asks the daemon to run a command of protocol/commands.def. */
 json_t *client_command(const CommandRequest *command, GError **error);
+
+/* Runs a command that has no options. `argument` may be NULL. */
+json_t *client_report(const char *command, const char *argument, GError **error);
 
 /* The report on what would come of submitting the job. */
 json_t *client_dry_run(const Job *job, GError **error);

@@ -77,7 +77,7 @@ static bool check_exclusions(const char *list, GError **error)
     if (!list)
         return true;
     g_autoptr(GPtrArray) names = hostlist_expand(list, error);
-    g_autoptr(json_t) status = names ? client_report(MESSAGE_STATUS, NULL, error) : NULL;
+    g_autoptr(json_t) status = names ? client_report("status", NULL, error) : NULL;
     FOR_EACH_JSON(node, json_object_get(status, "nodes"))
         if (g_ptr_array_find_with_equal_func(names, json_text_at(node, "name"), g_str_equal, NULL))
             return fail(error, ERROR_FAILED,

@@ -29,7 +29,7 @@ json_t *wait_text_ask(const char *id, GError **error)
     int64_t first = 0;
     int64_t offset = 0;
     if (!parse_het_id(id, &first, &offset))
-        return client_report(MESSAGE_WHY, &(JobFilter){.ids = (char *[]){(char *)id, NULL}}, error);
+        return client_report("why", id, error);
     g_autofree char *own_id = g_strdup_printf("%" PRId64, first + offset);
     g_autofree char *label = g_strdup_printf("%" PRId64 "+%" PRId64, first, offset);
     g_autoptr(GError) failure = NULL;
@@ -313,8 +313,7 @@ const char *wait_text_blocker(WaitText *wait_text, const json_t *blocker)
 bool wait_text_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
 {
     g_autofree char *text = g_strdup_printf("%" PRId64, id);
-    g_autoptr(json_t) report =
-        client_report(MESSAGE_WHY, &(JobFilter){.ids = (char *[]){text, NULL}}, NULL);
+    g_autoptr(json_t) report = client_report("why", text, NULL);
     if (!json_is_at(json_object_get(report, "job"), "state", "PENDING"))
         return false;
     if (before)

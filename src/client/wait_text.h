@@ -16,10 +16,10 @@ typedef struct {
  */
 bool wait_text_is_job_id(const char *word);
 
-/* Sends MESSAGE_WHY for such a word. */
+/* Asks "why" of such a word. */
 json_t *wait_text_ask(const char *id, GError **error);
 
-/* For a reply to MESSAGE_WHY. */
+/* For a reply to "why". */
 WaitText wait_text_open(const json_t *report);
 void wait_text_close(WaitText *wait_text);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WaitText, wait_text_close)

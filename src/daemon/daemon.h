@@ -6,6 +6,7 @@
 #include "protocol/message.h"
 
 typedef struct ReportWorker ReportWorker;
+typedef struct DecisionsCache DecisionsCache;
 typedef struct Directory Directory;
 typedef struct WebSupervisor WebSupervisor;
 typedef struct PasswordLogin PasswordLogin;
@@ -29,7 +30,7 @@ typedef struct {
     const char *store_path;
     uv_loop_t *loop;
     Engine *engine;
-    bool has_decided; /* in the request that was last handled */
+    DecisionsCache *decisions_cache;
     RenameProgress renaming;
     ForecastService *forecast_service;
     Tracker *tracker;

@@ -4,13 +4,14 @@
 #include "daemon/auth/directory.h"
 #include "daemon/auth/redact.h"
 #include "daemon/auth/sessions.h"
+#include "daemon/command_dispatch.h"
+#include "daemon/decisions_cache.h"
 #include "daemon/handlers/job_change.h"
 #include "daemon/handlers/job_filter.h"
 #include "daemon/handlers/reservation_confirm.h"
 #include "daemon/routes.h"
 #include "daemon/web_supervisor.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
 
 struct Dispatcher {
     Daemon *daemon;
@@ -25,6 +26,8 @@ typedef struct {
     Caller *caller;
     const MessageRoute *route;
     Message *request;
+    const Command *command; /* It is NULL unless the request is a MESSAGE_COMMAND. */
+    CommandRequest command_request;
     Duration asked_at;
     int64_t job; /* that it waits for, or asks why of */
     bool is_parked;
@@ -37,6 +40,7 @@ static void call_destroy(Call *call)
 {
     g_queue_unlink(call->queue, &call->link);
     g_byte_array_unref(call->request);
+    command_request_clear(&call->command_request);
     g_clear_pointer(&call->reply, g_byte_array_unref);
     if (call->pending)
         call->pending->release(call->pending);
@@ -76,7 +80,11 @@ static void *on_request(void *context, Connection *connection, const Message *se
     g_autoptr(GError) error = NULL;
     g_autoptr(Message) request = open_request(daemon, connection, sent, &error);
     const MessageRoute *route = request ? route_find(daemon, caller, request, &error) : NULL;
-    if (!route) {
+    g_auto(CommandRequest) command_request = {0};
+    const Command *command = NULL;
+    if (route && message_kind(request) == MESSAGE_COMMAND)
+        command = command_dispatch_read(caller, request, &command_request, &error);
+    if (!route || error) {
         connection_refuse(connection, error);
         return NULL;
     }
@@ -91,9 +99,13 @@ static void *on_request(void *context, Connection *connection, const Message *se
                    .caller = caller,
                    .route = route,
                    .request = g_steal_pointer(&request),
+                   .command = command,
+                   .command_request = command_request,
                    .asked_at = clock_uptime()};
-    if (is_kind(call, MESSAGE_AWAIT) || is_kind(call, MESSAGE_AWAIT_START) ||
-        is_kind(call, MESSAGE_WHY))
+    command_request = (CommandRequest){0};
+    if (command)
+        call->job = command_dispatch_job_id(command, &call->command_request);
+    else if (is_kind(call, MESSAGE_AWAIT) || is_kind(call, MESSAGE_AWAIT_START))
         call->job = request_job_id(message_body(call->request));
     g_queue_push_tail_link(call->queue, &call->link);
     return call;
@@ -109,6 +121,7 @@ static void on_gone(void *item)
 
 Dispatcher *dispatch_create(Daemon *daemon)
 {
+    daemon->decisions_cache = decisions_cache_create();
     return g_memdup2(&(Dispatcher){daemon}, sizeof(Dispatcher));
 }
 
@@ -118,6 +131,7 @@ void dispatch_destroy(Dispatcher *dispatcher)
         call_destroy(dispatcher->changes.head->data);
     while (dispatcher->questions.head)
         call_destroy(dispatcher->questions.head->data);
+    g_clear_pointer(&dispatcher->daemon->decisions_cache, decisions_cache_destroy);
     g_free(dispatcher);
 }
 
@@ -126,20 +140,21 @@ ConnectionHandlers dispatch_handlers(Dispatcher *dispatcher)
     return (ConnectionHandlers){on_request, on_gone, dispatcher};
 }
 
-/* False while the system is asked about the user of a login. A refusal concludes the matter. */
+/* False while the system is asked about the user of a login. A refusal ends the call. */
 static bool passes_login_check(Call *call)
 {
     g_autoptr(GError) error = NULL;
     if (!call->is_login_checked)
         call->is_login_checked =
-            login_check_request(call->daemon, call->caller, call->request, call->asked_at, &error);
+            login_check_request(call->daemon, call->caller, call->command, &call->command_request,
+                                call->asked_at, &error);
     if (!error)
         return call->is_login_checked;
     call_reply(call, message_create_error(error));
     return false;
 }
 
-/* Finds what is hidden from the caller at this moment. A refusal concludes the matter. */
+/* Finds what is hidden from the caller at this moment. A refusal ends the call. */
 static bool passes_privacy_check(Call *call)
 {
     Daemon *daemon = call->daemon;
@@ -154,7 +169,7 @@ static bool passes_privacy_check(Call *call)
     return false;
 }
 
-/* Does the work if the user's allowance lets it, and charges them. It may conclude the matter. */
+/* Does the work if the user's allowance lets it, and charges them. That may end the call. */
 static void work_within_limits(Call *call, void work(Call *))
 {
     UserLimits *user_limits = connection_use(call->connection)->user_limits;
@@ -164,8 +179,14 @@ static void work_within_limits(Call *call, void work(Call *))
     user_limits_end_work(user_limits);
 }
 
-/* A refusal changes nothing, so it is sent at once, and then the matter is gone. One that
- * waits for the user directory stays, and is handled again. */
+/* A refusal changes nothing, so it is sent at once, which ends the call. A call that waits for the
+ * user directory stays, and is handled again. */
+static void refuse_unless_pending(Call *call, const GError *error)
+{
+    if (error->domain != DIRECTORY_PENDING)
+        call_reply(call, message_create_error(error));
+}
+
 static bool handle(Call *call)
 {
     g_autoptr(GError) error = NULL;
@@ -173,8 +194,7 @@ static bool handle(Call *call)
         call->route->handle(call->daemon, call->caller, message_body(call->request), &error);
     if (call->reply)
         return true;
-    if (error->domain != DIRECTORY_PENDING)
-        call_reply(call, message_create_error(error));
+    refuse_unless_pending(call, error);
     return false;
 }
 
@@ -210,9 +230,10 @@ void dispatch_changes(Dispatcher *dispatcher)
 static bool awaits_engine(const Call *call)
 {
     Engine *engine = call->daemon->engine;
-    bool is_why = is_kind(call, MESSAGE_WHY);
-    return engine_is_fetching(engine, is_why ? call->job : 0, call->asked_at) ||
-           (!is_why && call->job && engine_is_active(engine, call->job) &&
+    if (call->command)
+        return engine_is_fetching(engine, call->job, call->asked_at);
+    return engine_is_fetching(engine, 0, call->asked_at) ||
+           (call->job && engine_is_active(engine, call->job) &&
             !(is_kind(call, MESSAGE_AWAIT_START) && engine_is_launched(engine, call->job)));
 }
 
@@ -230,9 +251,8 @@ static void park(Call *call)
 /* So that `fatia login` right after a start gets its link. */
 static bool awaits_dashboard(const Call *call)
 {
-    return is_kind(call, MESSAGE_COMMAND) &&
-           web_supervisor_is_starting(call->daemon->web_supervisor) &&
-           command_request_is(message_body(call->request), "login");
+    return call->command && (call->command->flags & CMD_MAKES_LOGIN) &&
+           web_supervisor_is_starting(call->daemon->web_supervisor);
 }
 
 static bool awaits_forecast(const Call *call)
@@ -254,7 +274,31 @@ static void collect(Call *call)
     }
 }
 
-/* Or sends for what the answer needs. */
+static ForecastRequest *order_forecast(const Call *call)
+{
+    if (call->command)
+        return command_dispatch_prepare(call->daemon, call->command, &call->command_request);
+    if (call->route->prepare)
+        return call->route->prepare(call->daemon, call->caller, message_body(call->request));
+    return NULL;
+}
+
+/* The reply to a decision waits until Slurm has it. */
+static void run_command(Call *call)
+{
+    g_autoptr(GError) error = NULL;
+    CommandResult result;
+    if (!command_dispatch_run(call->daemon, call->caller, &call->command_request, &result, &error))
+        refuse_unless_pending(call, error);
+    else if (result.pending)
+        call->pending = result.pending;
+    else if (result.affects_jobs && engine_is_syncing(call->daemon->engine))
+        call->reply = result.reply;
+    else
+        call_reply(call, result.reply);
+}
+
+/* Answers a question, or starts the work that the answer must wait for. */
 static void answer(Call *call)
 {
     Daemon *daemon = call->daemon;
@@ -271,11 +315,11 @@ static void answer(Call *call)
     engine_commit(daemon->engine, NULL);
     if (!passes_privacy_check(call)) /* that may have brought in newer jobs, and newer rules */
         return;
-    if (route->prepare && !caller->forecast_request &&
-        (caller->forecast_request = route->prepare(daemon, caller, body)))
+    if (!caller->forecast_request && (caller->forecast_request = order_forecast(call)))
         return;
-    daemon->has_decided = false;
-    if (handle(call) && !(daemon->has_decided && engine_is_syncing(daemon->engine)))
+    if (call->command)
+        run_command(call);
+    else if (handle(call))
         call_reply(call, g_steal_pointer(&call->reply));
 }
 

@@ -2,7 +2,7 @@
  * store through a connection of its own. However long one takes, it delays no submission. */
 #pragma once
 
-#include "daemon/daemon.h"
+#include "daemon/handlers/handler.h"
 
 ReportWorker *report_worker_create(Daemon *daemon, uv_loop_t *loop);
 
@@ -12,8 +12,6 @@ void report_worker_destroy(ReportWorker *report_worker);
 /* No report begins while the history is being renamed. This begins one that has waited for that. */
 void report_worker_resume(ReportWorker *report_worker);
 
-/* For a MESSAGE_REPORT. One that is released before it has begun never begins. */
-AsyncHandler report_worker_start;
-
-/* For a MESSAGE_COMMAND that only reads the history; NULL for any other. */
-AsyncHandler report_worker_start_command;
+/* Queues a handler, with what it may use of `ctx`. `flags` are its command's. If the reply is
+ * released before the handler has begun, it never begins. */
+AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned flags);

@@ -2,52 +2,33 @@
 
 #include "base/error.h"
 #include "daemon/auth/password_login.h"
-#include "daemon/handlers/backup.h"
 #include "daemon/handlers/drain.h"
-#include "daemon/handlers/handler.h"
 #include "daemon/handlers/import.h"
 #include "daemon/handlers/job_change.h"
 #include "daemon/handlers/jobs.h"
-#include "daemon/handlers/json.h"
 #include "daemon/handlers/submit.h"
 #include "daemon/handlers/when.h"
-#include "daemon/policy/reload.h"
-#include "daemon/report_worker.h"
 
 /* Each takes 40 bytes once it is read, though it may be one byte of the request. */
 enum { MAX_STRINGS = 300000 };
 
 static const MessageRoute routes[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_SUBMIT] = {handle_submit, true, .needs_own_jobs = true},
-    [MESSAGE_CHANGE] = {handle_change, true, .start = change_in_slurm, .audience = FOR_WEB_TOO,
-                        .honours = PRIVATE_ALL},
-    [MESSAGE_DRAIN] = {handle_drain, true, .needs_own_jobs = true},
+    [MESSAGE_SUBMIT] = {handle_submit, .changes_jobs = true, .needs_own_jobs = true},
+    [MESSAGE_CHANGE] = {handle_change, .changes_jobs = true, .start = change_in_slurm,
+                        .allows_token = true, .honours = PRIVATE_ALL},
+    [MESSAGE_DRAIN] = {handle_drain, .changes_jobs = true, .needs_own_jobs = true},
     [MESSAGE_DRY_RUN] = {handle_dry_run, .prepare = prepare_dry_run, .is_dry_run = true,
                          .honours = PRIVATE_ALL},
     [MESSAGE_WHEN] = {handle_dry_run, .prepare = prepare_when, .is_dry_run = true,
                       .honours = PRIVATE_ALL},
     [MESSAGE_AWAIT_START] = {handle_list, .needs_own_jobs = true},
     [MESSAGE_SCRIPT] = {handle_script, .needs_own_jobs = true},
-    [MESSAGE_CONFIG] = {handle_config,
-                        .honours = PRIVATE_JOBS | PRIVATE_USAGE | PRIVATE_RESERVATIONS},
-    [MESSAGE_DOCTOR] = {handle_doctor, .honours = PRIVATE_JOBS | PRIVATE_USAGE},
     [MESSAGE_LIST] = {handle_list, .prepare = prepare_list, .honours = PRIVATE_ALL},
     [MESSAGE_AWAIT] = {handle_list, .needs_own_jobs = true},
-    [MESSAGE_WHY] = {handle_why, .prepare = prepare_why, .audience = FOR_WEB_TOO,
-                     .honours = PRIVATE_ALL},
-    [MESSAGE_SHARE] = {handle_share, .audience = FOR_METRICS_TOO, .honours = PRIVATE_ALL},
-    [MESSAGE_STATUS] = {handle_status, .audience = FOR_METRICS_TOO, .honours = PRIVATE_ALL},
-    [MESSAGE_RELOAD] = {handle_reload, .honours = PRIVATE_ALL},
-    [MESSAGE_COMMAND] = {handle_command, false, prepare_command, report_worker_start_command,
-                         FOR_METRICS_TOO, .honours = PRIVATE_ALL},
-    [MESSAGE_REPORT] = {.start = report_worker_start,
-                        .audience = FOR_WEB_TOO,
-                        .honours = PRIVATE_ALL},
-    [MESSAGE_IMPORT] = {handle_import, true, .honours = PRIVATE_ALL},
+    [MESSAGE_IMPORT] = {handle_import, .changes_jobs = true, .honours = PRIVATE_ALL},
     [MESSAGE_HISTORY] = {handle_history,
                          .honours = PRIVATE_USERS | PRIVATE_ACCOUNTS | PRIVATE_RESERVATIONS},
-    [MESSAGE_DECISIONS] = {handle_decisions, .honours = PRIVATE_ALL},
-    [MESSAGE_BACKUP] = {.start = backup_start, .honours = PRIVATE_ALL},
+    [MESSAGE_COMMAND] = {.honours = PRIVATE_ALL},
     [MESSAGE_LOG_IN] = {.start = password_login_start, .honours = PRIVATE_ALL},
 };
 
@@ -62,17 +43,23 @@ static bool has_too_many_strings(const Message *request)
     return zeros > MAX_STRINGS;
 }
 
+bool route_check_access(const Caller *caller, Access access, GError **error)
+{
+    bool is_allowed =
+        caller->is_scraper ? access == ACCESS_METRICS : !caller->login || access != ACCESS_SOCKET;
+    return is_allowed || fail(error, ERROR_DENIED, "that cannot be done with this token");
+}
+
 const MessageRoute *route_find(const Daemon *daemon, const Caller *caller, const Message *request,
                                GError **error)
 {
     MessageKind kind = message_kind(request);
     const MessageRoute *route = kind < MESSAGE_KIND_COUNT ? &routes[kind] : NULL;
-    Access audience = caller->is_scraper ? FOR_METRICS_TOO
-                      : caller->login    ? FOR_WEB_TOO
-                                         : FOR_SOCKET;
-    if (route && route->audience < audience)
-        fail(error, ERROR_DENIED, "that cannot be done with this token");
-    else if (!route || !(route->handle || route->start))
+    bool is_command = kind == MESSAGE_COMMAND;
+    Access access = route && route->allows_token ? ACCESS_LOGIN : ACCESS_SOCKET;
+    if (!is_command && !route_check_access(caller, access, error))
+        return NULL;
+    if (!route || !(route->handle || route->start || is_command))
         fail(error, ERROR_FAILED, "this fatiad knows no such request; restart it after an upgrade");
     else if (route->needs_own_jobs && !engine_capabilities(daemon->engine).runs_jobs)
         fail(error, ERROR_FAILED, NOT_OUR_JOBS);

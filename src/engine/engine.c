@@ -135,7 +135,9 @@ bool engine_is_syncing(Engine *engine)
 
 bool engine_commit(Engine *engine, GError **error)
 {
-    return engine->driver->commit(engine, error);
+    bool is_done = engine->driver->commit(engine, error);
+    /* A driver need not commit while no job has changed, but others may have written. */
+    return store_commit(engine->setup.store, is_done ? error : NULL) && is_done;
 }
 
 bool engine_import(Engine *engine, Job *job, const char *source)

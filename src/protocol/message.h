@@ -56,20 +56,11 @@ typedef enum {
     MESSAGE_CHANGE,      /* JobFilter, Change -> a JobResult for each failure */
     MESSAGE_SCRIPT,      /* JobFilter with one id -> Payload, with the script alone */
     MESSAGE_DRAIN,       /* Pause -> nothing */
-    MESSAGE_WHY,         /* JobFilter with one id -> JSON */
-    MESSAGE_SHARE,       /* -> JSON */
-    MESSAGE_STATUS,      /* -> JSON */
-    MESSAGE_CONFIG,      /* -> JSON: the policy in force */
-    MESSAGE_DOCTOR,      /* -> JSON */
-    MESSAGE_RELOAD,      /* Form, or nothing -> JSON */
-    MESSAGE_COMMAND,     /* Form -> JSON */
-    MESSAGE_REPORT,      /* Form -> see report.h */
     MESSAGE_IMPORT,      /* ImportedRuns -> JSON */
     MESSAGE_HISTORY,     /* HistoryCursor -> the next Jobs, or none */
-    MESSAGE_DECISIONS,   /* -> those that Slurm should have, as decisions_write makes them */
+    MESSAGE_COMMAND,     /* CommandRequest -> JSON, or see report.h; commands.def lists them */
     MESSAGE_LOG_IN,      /* Credentials -> JSON; see web.h */
-    MESSAGE_WITH_TOKEN,  /* Bearer, and another request's body -> its reply */
-    MESSAGE_BACKUP,      /* Form, with the file's name -> JSON, and the copy as a descriptor */
+    MESSAGE_WITH_TOKEN,  /* TokenAuth, and another request's body -> its reply */
 
     /* Between srun and its shepherd; see cmd/slurm/step/stepd.h. */
     MESSAGE_TASK_COMMAND,

@@ -35,11 +35,10 @@ const Field imported_run_fields[] = {
 
 const Field history_cursor_fields[] = {FIELD(HistoryCursor, after_key), {0}};
 
-bool command_request_is(Cursor body, const char *command)
+void command_request_add_option(CommandRequest *request, const char *name, const char *value)
 {
-    g_auto(CommandRequest) request = {0};
-    return record_read(&body, command_request_fields, &request, NULL) &&
-           g_strcmp0(request.name, command) == 0;
+    g_autofree char *setting = g_strconcat(name, "=", value, NULL);
+    strv_add(&request->options, setting);
 }
 
 static const char *value_of(const char *option, const char *name)
@@ -52,8 +51,25 @@ const char *command_request_option(const CommandRequest *request, const char *na
 {
     const char *value = NULL;
     for (char **option = request->options; option && *option; option++)
-        value = value_of(*option, name) ? value_of(*option, name) : value;
+        if (value_of(*option, name))
+            value = value_of(*option, name);
     return value;
+}
+
+static const char *unless_blank(const char *text)
+{
+    return text && text[strspn(text, " \t\r\n")] ? text : NULL;
+}
+
+const char *command_request_text(const CommandRequest *request, const char *name)
+{
+    return unless_blank(command_request_option(request, name));
+}
+
+const char *command_request_argument(const CommandRequest *request, guint index)
+{
+    char **args = request->args;
+    return args && index < g_strv_length(args) ? unless_blank(args[index]) : NULL;
 }
 
 char **command_request_values(const CommandRequest *request, const char *name)

@@ -27,7 +27,7 @@ typedef struct {
     bool has_use;
 } StepCount;
 
-/* A command of `fatia` that the daemon carries out, as it was typed. */
+/* A command of commands.def, with the arguments and options that it was given. */
 typedef struct {
     char *name; /* "grant add" */
     char **args;
@@ -53,11 +53,17 @@ typedef struct {
 extern const Field list_header_fields[], job_result_fields[], step_count_fields[],
     command_request_fields[], imported_run_fields[], history_cursor_fields[];
 
-/* Whether the body of a request is a form for that command. */
-bool command_request_is(Cursor body, const char *command);
+/* `value` is NULL for an option that has none. */
+void command_request_add_option(CommandRequest *command, const char *name, const char *value);
 
 /* The last value that was given for an option; NULL if there is none. */
 const char *command_request_option(const CommandRequest *command, const char *name);
+
+/* Returns the last value of an option, or NULL if it is absent or blank. */
+const char *command_request_text(const CommandRequest *command, const char *name);
+
+/* Returns NULL if the argument is absent or blank. */
+const char *command_request_argument(const CommandRequest *command, guint index);
 
 /* Every value; NULL if there is none. */
 char **command_request_values(const CommandRequest *command, const char *name);

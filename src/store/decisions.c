@@ -39,18 +39,26 @@ Decisions *store_decisions(Store *store, GError **error)
     return is_read ? g_steal_pointer(&decisions) : NULL;
 }
 
+int64_t store_decisions_revision(const Store *store)
+{
+    return store->decisions_revision;
+}
+
 void store_set_grant(Store *store, const Grant *grant)
 {
+    store->decisions_revision++;
     sql_write_record(store, SET_GRANT, 1, grant);
 }
 
 void store_add_top_up(Store *store, const UserHours *top_up)
 {
+    store->decisions_revision++;
     sql_write_record(store, ADD_TOP_UP, 1, top_up);
 }
 
 void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines)
 {
+    store->decisions_revision++;
     sql_write(store, sql_with_number(store, DROP_PROPOSAL, year));
     FOR_EACH(const YearlyShare, line, lines)
         sql_write_record(store, ADD_YEARLY_SHARE, 1, line);
@@ -58,6 +66,7 @@ void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines)
 
 void store_set_reservation(Store *store, Reservation *reservation)
 {
+    store->decisions_revision++;
     sql_write_record(store, SET_RESERVATION, 1, reservation);
     FOR_EACH(ReservedPart, part, reservation->parts) {
         if (part->reservation)

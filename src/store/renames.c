@@ -112,6 +112,7 @@ static GError **failure_of(Store *store)
 
 void store_rename_decisions(Store *store, const Rename *rename)
 {
+    store->decisions_revision++;
     apply(store, decision_updates, rename, GRANT_REPLACED, GRANT_GRANTED);
     g_autoptr(Decisions) decisions = store_decisions(store, failure_of(store));
     if (!decisions)

@@ -135,7 +135,7 @@ struct Store {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     int64_t next_key, next_id; /* counted here, so that they differ even while writes fail */
-    int64_t revision, outbox_revision;
+    int64_t revision, outbox_revision, decisions_revision;
     bool is_open;    /* it was not refused */
     GError *failure; /* of the first write that failed since the last commit */
 

@@ -133,6 +133,9 @@ GHashTable *store_use_in_period(Store *store, Period period, GError **error);
 
 Decisions *store_decisions(Store *store, GError **error);
 
+/* It differs after any write to what store_decisions reads. */
+int64_t store_decisions_revision(const Store *store);
+
 /* A record that is set replaces the one with its id. Allotments replace their year's proposal. */
 void store_set_grant(Store *store, const Grant *grant);
 void store_add_top_up(Store *store, const UserHours *top_up);

@@ -11,35 +11,39 @@
 
 #include <string.h>
 
-#define SWITCH "all" /* the one option that has no value on the command line */
-
 typedef struct {
     DaemonClient client;
-    const Route *route;
-    CommandRequest command;
-    GError *mistake;
+    const Command *command;
+    const CommandRoute *route;
+    CommandRequest request;
+    GError *mistake; /* the first that was found in the options */
 } ApiCall;
 
 static void call_clear(ApiCall *call)
 {
-    command_request_clear(&call->command);
+    command_request_clear(&call->request);
     g_clear_error(&call->mistake);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ApiCall, call_clear)
 
+/* Returns NULL after any mistake. */
+static const CommandOption *find_option(ApiCall *call, const char *name)
+{
+    if (call->mistake)
+        return NULL;
+    return command_find_option(call->command, name, "", route_hidden_options(call->route),
+                               &call->mistake);
+}
+
 static void add_option(ApiCall *call, const char *name, const char *value)
 {
     char *yes[] = {"", "true", "1", NULL}, *no[] = {"false", "0", NULL};
-    g_auto(GStrv) known = g_strsplit(call->route->options, " ", -1);
-    g_autofree char *option = g_strconcat(name, "=", value, NULL);
-    if (call->mistake)
+    const CommandOption *option = find_option(call, name);
+    if (!option)
         return;
-    if (!strv_contains(known, name))
-        fail(&call->mistake, ERROR_USAGE, "there is no '%s' here; it takes: %s", name,
-             *known ? call->route->options : "nothing");
-    else if (!g_str_equal(name, SWITCH) || !value || strv_contains(yes, value))
-        strv_add(&call->command.options, option);
+    if (option->value || !value || strv_contains(yes, value))
+        command_request_add_option(&call->request, name, value);
     else if (!strv_contains(no, value))
         fail(&call->mistake, ERROR_USAGE, "'%s' is true or false", name);
 }
@@ -53,12 +57,16 @@ static HttpResult add_argument(void *call, enum MHD_ValueKind kind, const char *
 
 static void add_value(ApiCall *call, const char *name, const json_t *value)
 {
+    const CommandOption *option = find_option(call, name);
+    if (!option || json_is_null(value))
+        return;
     g_autofree char *number = json_is_number(value) ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
-    FOR_EACH_JSON(item, value)
-        add_value(call, name, item);
     if (number || json_is_string(value))
         add_option(call, name, number ? number : json_string_value(value));
-    else if (!json_is_array(value) && !json_is_null(value) && !call->mistake)
+    else if (json_is_array(value) && (option->flags & ARG_REPEATS))
+        FOR_EACH_JSON(item, value)
+            add_value(call, name, item);
+    else
         fail(&call->mistake, ERROR_USAGE, "give '%s' as text or a number", name);
 }
 
@@ -68,19 +76,19 @@ static void read_options(ApiCall *call, const HttpRequest *http)
     g_autoptr(json_t) body = call->mistake ? NULL : http_json(http, &call->mistake);
     for (void *at = json_object_iter(body); at; at = json_object_iter_next(body, at))
         add_value(call, json_object_iter_key(at), json_object_iter_value(at));
-    if (call->route->is_dry_run)
-        strv_add(&call->command.options, "dry-run=");
+    if (call->route->implies)
+        command_request_add_option(&call->request, call->route->implies, NULL);
 }
 
 static GBytes *cancel(const ApiCall *call, GError **error)
 {
     g_auto(JobRef) ref = {0};
-    if (!job_ref_parse(*call->command.args, &ref) || ref.step != NO_STEP) {
+    if (!job_ref_parse(*call->request.args, &ref) || ref.step != NO_STEP) {
         fail(error, ERROR_USAGE, "name a job like 7, 7_2 or 7_[1-3]");
         return NULL;
     }
     Message *request = message_of(MESSAGE_CHANGE, job_filter_fields,
-                                  &(JobFilter){call->command.args, .states = ACTIVE_STATES});
+                                  &(JobFilter){call->request.args, .states = ACTIVE_STATES});
     record_write(request, change_fields, &(Change){CHANGE_CANCEL, .step = NO_STEP});
     g_autoptr(Message) reply = ask(&call->client, request, error);
     g_auto(JobResult) refusal = {0};
@@ -89,28 +97,15 @@ static GBytes *cancel(const ApiCall *call, GError **error)
     return reply && !refusal.error ? g_bytes_new_static("{}", 2) : NULL;
 }
 
-static Message *request_for(const ApiCall *call)
-{
-    switch (call->route->kind) {
-    case ROUTE_STATUS:
-        return message_create(MESSAGE_STATUS);
-    case ROUTE_SHARE:
-        return message_create(MESSAGE_SHARE);
-    case ROUTE_WHY:
-        return message_of(MESSAGE_WHY, job_filter_fields, &(JobFilter){call->command.args});
-    default:
-        return message_of(MESSAGE_COMMAND, command_request_fields, &call->command);
-    }
-}
-
 static GBytes *carry_out(const void *context, GError **error)
 {
     const ApiCall *call = context;
     if (call->route->kind == ROUTE_CANCEL)
         return cancel(call, error);
     if (call->route->kind == ROUTE_REPORT)
-        return reports_as_json(&call->client, &call->command, error);
-    g_autoptr(Message) reply = ask(&call->client, request_for(call), error);
+        return reports_as_json(&call->client, &call->request, error);
+    g_autoptr(Message) reply = ask(
+        &call->client, message_of(MESSAGE_COMMAND, command_request_fields, &call->request), error);
     return reply ? g_bytes_new(message_body(reply).next, message_body(reply).left) : NULL;
 }
 
@@ -120,7 +115,8 @@ static bool is_logged_in(const DaemonClient *client, GError **error)
     return session;
 }
 
-/* Their count is all that differs from one reader's status to another's. Takes over the copy. */
+/* Their count is all that differs from one reader's status to another's. Takes ownership of `copy`.
+ */
 static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
 {
     g_autoptr(GBytes) shared = copy;
@@ -134,16 +130,16 @@ static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
  * daemon works each out once. A reader from whom something is hidden shares no copy. */
 static GBytes *answer(const HttpRequest *http, const ApiCall *call, GError **error)
 {
-    const char *wish = http_header(http, "Cache-Control");
-    if (!call->route->may_be_old || !wish || !g_str_has_prefix(wish, "max-stale"))
+    const char *control = http_header(http, "Cache-Control");
+    if (!call->route->max_age || !control || !g_str_has_prefix(control, "max-stale"))
         return carry_out(call, error);
     g_autofree char *options =
-        call->command.options ? g_strjoinv("\n", call->command.options) : NULL;
+        call->request.options ? g_strjoinv("\n", call->request.options) : NULL;
     g_autofree char *key = g_strjoin("\n", http->path, options, NULL);
     g_autoptr(json_t) session = ask_command(&call->client, "session", NULL, error);
     if (json_object_get(session, "private"))
         return carry_out(call, error);
-    GBytes *copy = session ? cache_get(key, call->route->may_be_old, carry_out, call, error) : NULL;
+    GBytes *copy = session ? cache_get(key, call->route->max_age, carry_out, call, error) : NULL;
     return copy && call->route->kind == ROUTE_STATUS ? with_own_alerts(copy, session) : copy;
 }
 
@@ -158,35 +154,44 @@ static HttpResult refuse(const HttpRequest *http, unsigned status, const char *m
 
 HttpResult api_serve(const HttpRequest *http)
 {
-    g_autofree char *word = NULL;
-    bool is_known = false;
-    const Route *route = routes_find(http, &word, &is_known);
+    RouteMatch match = routes_find(http);
+    g_autofree char *argument = match.argument;
+    const CommandRoute *route = match.route;
+    if (!route && match.is_known_path)
+        return refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED,
+                      "that takes another method; see " API_PREFIX "openapi.json");
     if (!route)
-        return is_known ? refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED,
-                                 "that takes another method; see " API_PREFIX "openapi.json")
-                        : refuse(http, MHD_HTTP_NOT_FOUND,
-                                 "there is no such route; see " API_PREFIX "openapi.json");
+        return refuse(http, MHD_HTTP_NOT_FOUND,
+                      "there is no such route; see " API_PREFIX "openapi.json");
+
+    /* Only the route for logging in tells a stranger what is wrong. */
+    HttpResult (*reject)(const HttpRequest *, unsigned, const char *) =
+        route->kind == ROUTE_LOG_IN ? http_refuse : refuse;
     bool is_change = !http_method_is(http, "GET");
     if (is_change && !access_is_from_here(http))
-        return (route->kind == ROUTE_LOG_IN ? http_refuse : refuse)(
-            http, MHD_HTTP_FORBIDDEN, "send a change as " JSON_TYPE ", and not from another site");
-    if (route->kind == ROUTE_LOG_IN || route->kind == ROUTE_LOG_OUT)
-        return route->kind == ROUTE_LOG_IN ? access_log_in(http) : access_log_out(http);
-
-    g_auto(ApiCall) call = {access_daemon_client(http), route, {g_strdup(route->command)}};
-    if (word)
-        strv_add(&call.command.args, word);
+        return reject(http, MHD_HTTP_FORBIDDEN,
+                      "send a change as " JSON_TYPE ", and not from another site");
+    g_auto(ApiCall) call = {.client = access_daemon_client(http),
+                            .command = match.command,
+                            .route = route,
+                            .request.name = g_strdup(match.command->name)};
+    if (argument)
+        strv_add(&call.request.args, argument);
     read_options(&call, http);
     if (call.mistake)
-        return refuse(http, MHD_HTTP_BAD_REQUEST, call.mistake->message);
+        return reject(http, MHD_HTTP_BAD_REQUEST, call.mistake->message);
+    if (route->kind == ROUTE_LOG_IN)
+        return access_log_in(http);
+    if (route->kind == ROUTE_LOG_OUT)
+        return access_log_out(http);
     if (route->kind == ROUTE_REPORT_CSV)
-        return reports_serve_csv(http, &call.client, &call.command);
+        return reports_serve_csv(http, &call.client, &call.request);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GBytes) json = answer(http, &call, &error);
     if (!json)
         return http_fail(http, error);
-    if (is_change && !route->is_dry_run)
+    if (is_change && !command_request_option(&call.request, "dry-run"))
         cache_drop();
     return http_respond(
         http, MHD_HTTP_OK,

@@ -95,9 +95,9 @@ HttpResult metrics_serve(const HttpRequest *http)
     DaemonClient client = access_daemon_client(http);
     client.is_for_metrics = true;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = ask_json(&client, message_create(MESSAGE_STATUS), &error);
+    g_autoptr(json_t) status = ask_command(&client, "status", NULL, &error);
     g_autoptr(json_t) top = status ? ask_command(&client, "top", NULL, &error) : NULL;
-    g_autoptr(json_t) share = top ? ask_json(&client, message_create(MESSAGE_SHARE), &error) : NULL;
+    g_autoptr(json_t) share = top ? ask_command(&client, "share", NULL, &error) : NULL;
     return share ? http_respond(http, MHD_HTTP_OK,
                                 response_of_text("text/plain; version=0.0.4; charset=utf-8",
                                                  write_metrics(status, top, share)))

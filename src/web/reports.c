@@ -11,7 +11,7 @@ enum { BLOCK_SIZE = 64 << 10 };
 static bool fetch(const DaemonClient *client, char **options, ReportReply *reply, GError **error)
 {
     return report_reply_read(ask(client,
-                                 message_of(MESSAGE_REPORT, command_request_fields,
+                                 message_of(MESSAGE_COMMAND, command_request_fields,
                                             &(CommandRequest){"report", NULL, options}),
                                  error),
                              reply, error);

@@ -1,40 +1,24 @@
-/* routes.h - the JSON API. Each route is a command of `fatia`, so its keys and its permissions are
- * that command's. */
+/* routes.h - the routes of the JSON API. Each belongs to a command of protocol/commands.def, and
+ * has that command's options, keys and permissions. */
 #pragma once
 
+#include "protocol/commands.h"
 #include "web/http.h"
 
 #define API_PREFIX "/api/v1/"
 
-typedef enum {
-    ROUTE_COMMAND,
-    ROUTE_STATUS,
-    ROUTE_SHARE,
-    ROUTE_WHY,
-    ROUTE_CANCEL,
-    ROUTE_REPORT,
-    ROUTE_REPORT_CSV,
-    ROUTE_LOG_IN,
-    ROUTE_LOG_OUT,
-} RouteKind;
-
 typedef struct {
-    const char *method;
-    const char *path;    /* a part in braces is the command's word */
-    const char *command; /* "reservation approve" */
-    const char *options; /* that it takes, in the query of a GET or the body of a POST */
-    const char *summary;
-    RouteKind kind;
-    bool is_dry_run;
-    Duration may_be_old; /* all who see everything may share a copy of it that is this old */
-} Route;
+    const Command *command;
+    const CommandRoute *route; /* It is NULL if nothing matches. */
+    char *argument;            /* The path's part in braces, or NULL. The caller frees it. */
+    bool is_known_path;        /* Some method has this path. */
+} RouteMatch;
 
-/* It ends with one that has no method. */
-extern const Route routes[];
+/* The request's path must begin with API_PREFIX. */
+RouteMatch routes_find(const HttpRequest *http);
 
-/* For a path after API_PREFIX. `*word` receives its part in braces; `*is_known`, whether any method
- * has that path. */
-const Route *routes_find(const HttpRequest *http, char **word, bool *is_known);
+/* A route does not take the options that have any of these ArgumentFlags. */
+unsigned route_hidden_options(const CommandRoute *route);
 
-/* Their OpenAPI description. */
+/* Serves the OpenAPI description of every route. */
 Responder routes_describe;

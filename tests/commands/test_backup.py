@@ -49,7 +49,7 @@ def test_only_an_admin_gets_one_and_with_their_own_rights(lab):
     lab.gil.run("mkfifo pipe; ln -s elsewhere link")
     for name in ("pipe", "link", "."):
         assert "not a plain file" in lab.gil.refused(f"fatia admin backup {name}")
-    assert "usage" in lab.gil.refused("fatia admin backup", 2)
+    assert "give FILE" in lab.gil.refused("fatia admin backup", 2)
 
     assert "Wrote" in lab.gil.run("umask 0; touch backup; fatia admin backup backup")
     made = (lab.gil.home / "backup").stat()

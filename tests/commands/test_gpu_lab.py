@@ -154,6 +154,6 @@ def test_mistakes_are_named(lab):
     assert "has no grant" in gil.refused("fatia grant revoke ana")
     assert "has no quota" in gil.refused("fatia quota add ana 5")
     assert "--gpu-hours 10" in gil.refused("fatia quota add hugo inf", 2)
-    assert "usage: fatia grant list" in gil.refused("fatia grant list --until today", 2)
+    assert "no option '--until'" in gil.refused("fatia grant list --until today", 2)
     assert "4096 bytes" in gil.refused(f"fatia grant add ana --reason {'x' * 5000}", 2)
     assert gil.report("audit --user gil")["entries"] == []

@@ -64,8 +64,7 @@ def slurm_commands(prefix):
 
 
 def fatia_commands(prefix):
-    overview = output(prefix / "bin/fatia", "--help").split("\n\n")[1]
-    return [line.strip().split("  ")[0] for line in overview.splitlines()]
+    return re.findall(r"(?m)^  (\S+(?: \S+)?)  ", output(prefix / "bin/fatia", "--help"))
 
 
 def manual(prefix, name):
@@ -176,7 +175,9 @@ def test_the_package_has_the_programs_version(prefix):
 def test_the_manuals_have_every_command_option_and_key(prefix):
     page = manual(prefix, "fatia")
     for command in fatia_commands(prefix):
-        assert output(prefix / "bin/fatia", "help", *command.split()).splitlines()[0] in page
+        text = output(prefix / "bin/fatia", "help", *command.split()).split("\n\n")[0]
+        assert text.splitlines()[0] in page
+        assert all(line.split("  ")[-1] in page for line in text.splitlines()[1:])
     for name in ("fatiad", *slurm_commands(prefix)):
         options = re.findall(OPTION, output(prefix / "bin" / name, "--help"))
         page = next(prefix.glob(f"share/man/*/{name}.?")).read_text().replace("\\-", "-")

@@ -13,6 +13,7 @@ from wire import (
     VERSION,
     Clients,
     ask,
+    command_frame,
     frame,
     receive,
     refusal,
@@ -52,11 +53,12 @@ def test_an_environment_that_is_accepted_can_be_run(lab):
 
 
 def test_a_request_of_8_mib(lab):
-    assert refusal(ask(lab.ana, frame("STATUS", b"x" * 8 * MIB))) is None
-    header = HEADER.pack(8 * MIB + 1, VERSION, KINDS["STATUS"])
+    room = 8 * MIB + HEADER.size - len(command_frame("status"))
+    assert refusal(ask(lab.ana, command_frame("status", b"x" * room))) is None
+    header = HEADER.pack(8 * MIB + 1, VERSION, KINDS["COMMAND"])
     assert "over the limit of 8 MiB" in refusal(ask(lab.ana, header))
-    assert refusal(ask(lab.ana, frame("STATUS", bytes(299000) + b"x" * 2000))) is None
-    assert "over 300000 arguments" in refusal(ask(lab.ana, frame("STATUS", bytes(300001))))
+    assert refusal(ask(lab.ana, command_frame("status", bytes(299000) + b"x" * 2000))) is None
+    assert "over 300000 arguments" in refusal(ask(lab.ana, command_frame("status", bytes(300001))))
 
 
 def words(word, count, separator=","):

@@ -18,6 +18,8 @@ from wire import (
     Clients,
     answered,
     ask,
+    command_frame,
+    filter_of,
     frame,
     lingering_socket,
     paused,
@@ -28,7 +30,7 @@ from wire import (
 )
 
 MIB = 1 << 20
-STATUS = frame("STATUS")
+STATUS = command_frame("status")
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def is_served(person):
 
 
 def test_silent_connections_are_capped_and_then_dropped(lab, clients):
-    halves = [b"", STATUS[:3], frame("STATUS", b"whole")[:-2]]
+    halves = [b"", STATUS[:3], command_frame("status", b"whole")[:-2]]
     silent = [clients.connect(lab.ana.uid, halves[i % 3]) for i in range(256)]
     assert "too many connections (you may have 256)" in lab.ana.refused("squeue")
     assert is_served(lab.bruno)
@@ -62,7 +64,7 @@ def test_uids_without_a_name_share_one_allowance(lab, clients):
 
 def test_waits_leave_room_to_cancel_what_they_wait_for(lab, clients):
     job = lab.ana.submit("--hold")
-    wait = frame("AWAIT", request_of(lab.ana, f"fatia why {job}")[HEADER.size :])
+    wait = frame("AWAIT", filter_of(lab.ana, job))
     waits = [clients.connect(lab.ana.uid, wait) for _ in range(199)]
     assert refusal(ask(lab.ana, STATUS)) is None
     assert not answered(waits)
@@ -190,7 +192,8 @@ def test_one_login_has_only_a_part_of_the_dashboard(site):
     lab = start_with_web(site)
     ana, bruno = visit(lab.ana), visit(lab.bruno)
     token = ana.headers["Cookie"].partition("=")[2]
-    request = frame("WITH_TOKEN", text(token) + struct.pack("=?I", False, KINDS["STATUS"]))
+    bearer = text(token) + struct.pack("=?I", False, KINDS["COMMAND"])
+    request = frame("WITH_TOKEN", bearer + STATUS[HEADER.size :])
     with Clients(lab) as clients:
         for _ in range(64):
             assert refusal(receive(clients.connect(lab.ana.uid, request))) is None

@@ -245,7 +245,7 @@ def test_past_use_stays_with_its_account(lab):
 
 @needs_ana_unprivileged
 def test_only_admins_reload(lab):
-    assert "only root and the policy's admins" in lab.ana.refused("fatia policy reload")
+    assert "only an admin may reload" in lab.ana.refused("fatia policy reload")
     assert "is now in force" in lab.gil.prose("fatia policy reload")
 
 

@@ -353,7 +353,7 @@ def test_a_reload_that_would_lose_use_is_refused_however_it_is_asked_for(lab):
     until(lambda: lab.log.read_text().count(cause) > refusals)
     assert use(lab, "vision") == AN_HOUR
 
-    assert "only root" in lab.ana.refused("fatia policy reload --force")
+    assert "only an admin" in lab.ana.refused("fatia policy reload --force")
     assert "warning: The account vision" in lab.gil.run("fatia policy reload --force 2>&1")
     assert use(lab, "cv") == 0
     assert [entry[0] for entry in audited(lab, "policy force")] == ["gil"]

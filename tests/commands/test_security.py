@@ -29,7 +29,18 @@ from pathlib import Path
 import pytest
 from lab import HAS_USERS, HOUR, LAB_POLICY, PATIENCE, until
 from visitors import password_of, start_with_web, visit
-from wire import Clients, acting_as, ask, frame, receive, refusal, request_of, text
+from wire import (
+    Clients,
+    acting_as,
+    ask,
+    command_frame,
+    filter_of,
+    frame,
+    receive,
+    refusal,
+    request_of,
+    text,
+)
 
 pytestmark = pytest.mark.skipif(
     not HAS_USERS, reason="needs several users, and so root with the right to make namespaces"
@@ -119,9 +130,7 @@ def test_hanging_up_cancels_only_ones_own_wait(lab):
     waiting = lab.ana.begin("salloc -G1 true")
     until(lambda: 2 in lab.queue())
     with Clients(lab) as clients:
-        clients.connect(
-            lab.bruno.uid, frame("AWAIT_START", request_of(lab.bruno, "fatia why 2")[8:])
-        )
+        clients.connect(lab.bruno.uid, frame("AWAIT_START", filter_of(lab.bruno, 2)))
         lab.queue()
     assert lab.queue()[2] == "PD"
     waiting.kill()
@@ -176,7 +185,7 @@ def test_no_command_shows_a_webhooks_secret(site):
         until(lambda: lab.doctor("webhook")["state"] != "ok")
         for command in ("doctor", "policy show", "audit", "alerts", "status"):
             assert "secret" not in str(lab.ana.report(command))
-        assert b"secret" not in ask(lab.ana, frame("CONFIG"))
+        assert b"secret" not in ask(lab.ana, command_frame("config"))
 
 
 def test_nobody_but_root_changes_the_state_folder(lab):
@@ -349,7 +358,6 @@ def test_a_token_runs_nothing_begets_no_token_and_is_not_stored(site):
     for command in ("sbatch --wrap true", "scontrol write batch_script 1 -", "fatia login"):
         request = request_of(lab.ana, command)
         bearer = text(token) + struct.pack("=?I", False, struct.unpack_from("=H", request, 6)[0])
-        assert "with this token" in refusal(
-            ask(lab.bruno, frame("WITH_TOKEN", bearer + request[8:]))
-        )
+        reply = ask(lab.bruno, frame("WITH_TOKEN", bearer + request[8:]))
+        assert "with this token" in refusal(reply)
     assert not any(token.encode() in path.read_bytes() for path in (lab.state / "db").iterdir())

@@ -74,7 +74,7 @@ def test_jobs_come_in_their_turn_a_page_at_a_time(lab):
     [
         ("jobs?state=asleep", 400, "running, waiting or ended"),
         ("jobs?limit=0", 400, "limit"),
-        ("jobs?colour=red", 400, "it takes: user state limit offset"),
+        ("jobs?colour=red", 400, "no option 'colour' here; choose from: user, state, limit"),
         ("jobs/99/why", 404, "there is no job 99"),
         ("reservations/99", 404, "99"),
         ("fairshare/history/visoin", 404, "vision"),

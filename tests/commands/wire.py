@@ -42,6 +42,16 @@ def frame(kind, body=b""):
     return HEADER.pack(len(body), VERSION, KINDS[kind]) + body
 
 
+def command_frame(name, padding=b""):
+    """A command without arguments or options. The daemon ignores what follows it."""
+    return frame("COMMAND", text(name) + text(None) * 2 + padding)
+
+
+def filter_of(person, job):
+    """The body of a request about one job."""
+    return request_of(person, f"scontrol write batch_script {job} -")[HEADER.size :]
+
+
 def with_text(request, old, new):
     """The same request, with another value in a string field."""
     assert text(old) in request

@@ -1,9 +1,11 @@
-/* Requests to a new daemon, a line each: "ana submit|asked.gpus=2", "gil form|command=quota list".
+/* Requests to a new daemon, a line each: "ana submit|asked.gpus=2", "gil command|name=top".
  * "wait|SECONDS" moves the clock, and "fail|ID" ends a job. Its handlers, engine and store are
  * real, but nothing is launched. After each line, all must be saved, and every job fit to run and
  * show. */
 #include "base/error.h"
 #include "daemon/auth/directory.h"
+#include "daemon/command_dispatch.h"
+#include "daemon/decisions_cache.h"
 #include "daemon/forecast/service.h"
 #include "daemon/report_worker.h"
 #include "daemon/routes.h"
@@ -34,11 +36,7 @@ static const struct Verb {
     {"pause", MESSAGE_DRAIN, {drain_fields}},
     {"list", MESSAGE_LIST, {job_filter_fields}},
     {"script", MESSAGE_SCRIPT, {job_filter_fields}},
-    {"why", MESSAGE_WHY, {job_filter_fields}},
-    {"share", MESSAGE_SHARE},
-    {"status", MESSAGE_STATUS},
-    {"form", MESSAGE_COMMAND, {command_request_fields}},
-    {"report", MESSAGE_REPORT, {command_request_fields}},
+    {"command", MESSAGE_COMMAND, {command_request_fields}},
     {"import", MESSAGE_IMPORT, {imported_run_fields}},
     {"history", MESSAGE_HISTORY, {history_cursor_fields}},
     {0},
@@ -68,6 +66,26 @@ static Message *compose(const struct Verb *verb, char **items)
     return message;
 }
 
+static void await_reply(Bench *bench, AsyncReply *pending)
+{
+    g_autoptr(Message) reply = NULL;
+    while (!(reply = pending->collect(pending)))
+        uv_run(&bench->loop, UV_RUN_ONCE);
+    require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
+    pending->release(pending);
+}
+
+static void run_command(Bench *bench, const Caller *caller, const Message *message)
+{
+    g_auto(CommandRequest) request = {0};
+    CommandResult result = {0};
+    succeeds(command_dispatch_read(caller, message, &request, &error) &&
+             command_dispatch_run(&bench->daemon, caller, &request, &result, &error));
+    g_clear_pointer(&result.reply, g_byte_array_unref);
+    if (result.pending)
+        await_reply(bench, result.pending);
+}
+
 static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **items)
 {
     Daemon *daemon = &bench->daemon;
@@ -75,13 +93,14 @@ static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **ite
     const MessageRoute *route = route_find(daemon, &caller, request, NULL);
     g_autoptr(Message) reply = NULL;
     require(route);
+    if (verb->kind == MESSAGE_COMMAND) {
+        run_command(bench, &caller, request);
+        return;
+    }
     Cursor body = message_body(request);
     AsyncReply *pending = route->start ? route->start(daemon, &caller, body) : NULL;
     if (pending) {
-        while (!(reply = pending->collect(pending)))
-            uv_run(&bench->loop, UV_RUN_ONCE);
-        require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
-        pending->release(pending);
+        await_reply(bench, pending);
         return;
     }
     /* A forecast is slow, so only one kind of request waits for its own. */
@@ -226,9 +245,11 @@ void fuzz_daemon(const GString *input)
     daemon->report_worker = report_worker_create(daemon, loop);
     daemon->web_supervisor = web_supervisor_create(daemon, loop, -1, "/socket");
     daemon->directory = directory_create(daemon);
+    daemon->decisions_cache = decisions_cache_create();
     serve(&bench, input->str);
 
     engine_stop_listening(daemon->engine);
+    decisions_cache_destroy(daemon->decisions_cache);
     directory_destroy(daemon->directory);
     web_supervisor_destroy(daemon->web_supervisor);
     report_worker_destroy(daemon->report_worker);

@@ -34,8 +34,8 @@ static json_t *ask_for_copy(char *path, Packet *reply, GError **error)
     auto_fd daemon = client_connect(error);
     if (daemon < 0)
         return NULL;
-    g_autoptr(Message) request = message_of(MESSAGE_BACKUP, command_request_fields,
-                                            &(CommandRequest){.args = (char *[]){path, NULL}});
+    CommandRequest command = {.name = "admin backup", .args = (char *[]){path, NULL}};
+    g_autoptr(Message) request = message_of(MESSAGE_COMMAND, command_request_fields, &command);
     message_send(daemon, request, NULL); /* a daemon that hangs up may have said why */
     *reply = packet_receive(daemon);
     if (reply->message && !message_check_reply(reply->message, error))

@@ -6,15 +6,11 @@
 #include "client/wait_text.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/dry_run.h"
+#include "cmd/fatia/help.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-static const char usage[] =
-    "Usage: fatia cost [--json] [SBATCH OPTION]... [SCRIPT]\n"
-    "Say what a job would be charged, and what that would do to your fair-share factor.\n"
-    "Nothing is submitted. 'sbatch --help' lists the options.\n";
 
 static void print_rates(Output *out, const json_t *job)
 {
@@ -119,8 +115,10 @@ bool command_cost(const Invocation *invocation, GError **error)
     char **argv = invocation->command.args - 1;
     g_auto(Batch) batch = {0};
     int first = draft_read_options(&batch, argv, error);
-    if (first >= 0 && batch.options.value[OPT_HELP])
-        return fputs(usage, stdout) >= 0;
+    if (first >= 0 && batch.options.value[OPT_HELP]) {
+        help_print(stdout, (char *[]){invocation->command.name, NULL});
+        return true;
+    }
     g_autoptr(json_t) report =
         first >= 0 ? draft_ask(&batch, argv, first, MESSAGE_DRY_RUN, error) : NULL;
     bool wants_json = invocation->json || batch.options.value[OPT_JSON];

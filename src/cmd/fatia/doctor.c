@@ -5,7 +5,7 @@
 
 bool command_doctor(const Invocation *invocation, GError **error)
 {
-    g_autoptr(json_t) report = client_report(MESSAGE_DOCTOR, NULL, error);
+    g_autoptr(json_t) report = client_report("doctor", NULL, error);
     if (report && invocation->json)
         print_json(report);
     if (!report || invocation->json)

@@ -115,7 +115,7 @@ static bool read_history(Log *log, Instant now, GError **error)
 
 static Log *load_history(GError **error)
 {
-    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, error);
+    g_autoptr(json_t) status = client_report("status", NULL, error);
     if (!status) {
         g_prefix_error(error, "name a log, since the daemon's history is out of reach: ");
         return NULL;

@@ -29,7 +29,7 @@ char *usual_policy_path(void)
 /* The file that the daemon reads; without one, the file that it would read. */
 static char *daemon_policy_path(void)
 {
-    g_autoptr(json_t) rules = client_report(MESSAGE_CONFIG, NULL, NULL);
+    g_autoptr(json_t) rules = client_report("config", NULL, NULL);
     if (json_text_at(rules, "file"))
         return g_strdup(json_text_at(rules, "file"));
     return usual_policy_path();
@@ -95,19 +95,20 @@ static bool is_valid(const json_t *report)
 static json_t *check_policy(const Invocation *invocation, GError **error)
 {
     const char *named = invocation->command.args[0];
+    bool is_here = command_request_option(&invocation->command, "here");
     g_autofree char *own = daemon_policy_path();
     const char *path = named ? named : own;
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) remote =
         !named || is_same_file(named, own) ? check_in_daemon(&failure) : NULL;
     if (!remote) {
-        json_t *local = check_file(path, invocation->here, error);
+        json_t *local = check_file(path, is_here, error);
         if (local && failure && failure->code == ERROR_FAILED)
             log_line("warning: fatiad cannot reload it: %s", failure->message);
         return local;
     }
     /* The daemon runs without GPUs that are missing, so --here looks for itself. */
-    bool looks_here = invocation->here && access(path, R_OK) == 0;
+    bool looks_here = is_here && access(path, R_OK) == 0;
     g_autoptr(json_t) local = looks_here ? check_file(path, true, error) : NULL;
     if (looks_here && !local)
         return NULL;
@@ -193,8 +194,7 @@ bool command_policy_show(const Invocation *invocation, GError **error)
 
 bool command_policy_reload(const Invocation *invocation, GError **error)
 {
-    g_autoptr(json_t) report = client_ask_json(
-        message_of(MESSAGE_RELOAD, command_request_fields, &invocation->command), error);
+    g_autoptr(json_t) report = client_command(&invocation->command, error);
     if (!report)
         return false;
     const char *failure = json_text_at(report, "error");

@@ -7,6 +7,7 @@
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/policy_slurm_files.h"
 #include "os/clock.h"
+#include "protocol/report.h"
 #include "slurmctl/desired.h"
 #include "slurmctl/export.h"
 #include "slurmctl/prune.h"
@@ -26,8 +27,12 @@ static void print_line(FILE *stream, const char *lead, const char *text)
 /* None, if the daemon gives none; `*why_none` may be NULL. */
 static Decisions *ask_for_decisions(GError **why_none, GError **error)
 {
-    g_autoptr(Message) reply = client_ask(message_create(MESSAGE_DECISIONS), why_none);
-    return reply ? decisions_read(message_body(reply), error) : decisions_create();
+    Message *request =
+        message_of(MESSAGE_COMMAND, command_request_fields, &(CommandRequest){.name = "decisions"});
+    g_auto(ReportReply) reply = {0};
+    if (!report_reply_read(client_ask(request, why_none), &reply, why_none))
+        return decisions_create();
+    return decisions_read(reply.rows, error);
 }
 
 bool command_policy_export(const Invocation *invocation, GError **error)

@@ -23,7 +23,7 @@ typedef struct {
 
 static bool ask(char **options, ReportReply *reply, GError **error)
 {
-    Message *request = message_of(MESSAGE_REPORT, command_request_fields,
+    Message *request = message_of(MESSAGE_COMMAND, command_request_fields,
                                   &(CommandRequest){"report", NULL, options});
     if (!report_reply_read(client_ask(request, error), reply, error))
         return false;

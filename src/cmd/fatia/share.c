@@ -45,7 +45,7 @@ static bool has_large_balance(const json_t *rows)
 
 bool command_share(const Invocation *invocation, GError **error)
 {
-    g_autoptr(json_t) report = client_report(MESSAGE_SHARE, NULL, error);
+    g_autoptr(json_t) report = client_report("share", NULL, error);
     if (report && invocation->json)
         print_json(report);
     if (!report || invocation->json)

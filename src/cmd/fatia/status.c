@@ -101,7 +101,7 @@ static void print_next(Output *out, const json_t *jobs)
 
 bool command_status(const Invocation *invocation, GError **error)
 {
-    g_autoptr(json_t) report = client_report(MESSAGE_STATUS, NULL, error);
+    g_autoptr(json_t) report = client_report("status", NULL, error);
     if (report && invocation->json)
         print_json(report);
     if (!report || invocation->json)

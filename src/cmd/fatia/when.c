@@ -5,17 +5,12 @@
 #include "client/wait_text.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/dry_run.h"
+#include "cmd/fatia/help.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define BULLET "  - "
-
-static const char usage[] =
-    "Usage: fatia when [--json] ID\n"
-    "       fatia when [--json] [SBATCH OPTION]... [SCRIPT]\n"
-    "Say when a job will start, or when it would if it were submitted now, and whether a smaller\n"
-    "or shorter one would start much sooner. 'sbatch --help' lists the options.\n";
 
 static void print_deadline(Output *out, const json_t *job, const json_t *forecast)
 {
@@ -144,8 +139,10 @@ bool command_when(const Invocation *invocation, GError **error)
     char *id = find_id(invocation->command.args, &wants_json);
     g_auto(Batch) batch = {0};
     int first = id ? 0 : draft_read_options(&batch, argv, error);
+    if (first >= 0 && batch.options.value[OPT_HELP])
+        help_print(stdout, (char *[]){invocation->command.name, NULL});
     if (first < 0 || batch.options.value[OPT_HELP])
-        return first >= 0 && fputs(usage, stdout) >= 0;
+        return first >= 0;
     g_autoptr(json_t) report =
         id ? wait_text_ask(id, error) : ask_about_draft(&batch, argv, first, error);
     wants_json |= batch.options.value[OPT_JSON] != NULL;

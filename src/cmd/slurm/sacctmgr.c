@@ -389,7 +389,7 @@ int sacctmgr(int argc, char **argv)
         query.layout.trailing_delimiter |= option == 'p';
     }
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) rules = client_report(MESSAGE_CONFIG, NULL, &error);
+    g_autoptr(json_t) rules = client_report("config", NULL, &error);
     if (!rules)
         return command_failed("slurm_load_assoc", error);
     if (!word_means(argv[optind], "show", 2) && !word_means(argv[optind], "list", 2))

@@ -47,7 +47,7 @@ static int show_jobs(char **words, Style style)
     }
     if (list->jobs->len == 0)
         puts("No jobs in the system");
-    g_autoptr(json_t) status = style.in_detail ? client_report(MESSAGE_STATUS, NULL, NULL) : NULL;
+    g_autoptr(json_t) status = style.in_detail ? client_report("status", NULL, NULL) : NULL;
     FOR_EACH(const JobRow, job_row, list->jobs)
         show_job(job_row, status, style.on_one_line);
     return 0;
@@ -123,7 +123,7 @@ static int ping(void)
 static int reconfigure(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = client_report(MESSAGE_RELOAD, NULL, &error);
+    g_autoptr(json_t) report = client_report("policy reload", NULL, &error);
     if (!report)
         return command_failed("slurm_reconfigure", error);
     return json_text_at(report, "error")

@@ -148,7 +148,7 @@ static int show_each(const char *key, const char *noun, void (*print)(ShowBlock 
                      const char *name, bool on_one_line)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, &error);
+    g_autoptr(json_t) status = client_report("status", NULL, &error);
     if (!status)
         return command_failed("slurm_load_node", error);
     g_auto(GStrv) names = NULL;
@@ -188,7 +188,7 @@ static const char *weight(Output *out, const char *term)
 int show_config(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) rules = client_report(MESSAGE_CONFIG, NULL, &error);
+    g_autoptr(json_t) rules = client_report("config", NULL, &error);
     if (!rules)
         return command_failed("slurm_load_ctl_conf", error);
     g_auto(Output) out = output_open(rules);

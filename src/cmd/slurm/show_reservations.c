@@ -63,7 +63,7 @@ static void print_reservation(Output *out, const json_t *reservation, const char
 int show_reservations(const char *name, bool on_one_line)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, &error);
+    g_autoptr(json_t) status = client_report("status", NULL, &error);
     if (!status)
         return command_failed("slurm_load_reservations", error);
     g_auto(Output) out = output_open(status);
@@ -83,7 +83,7 @@ int list_reservations(bool with_heading)
 {
     static const char format[] = "%-9s  %8s  %19s  %19s  %11s  %s\n";
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, &error);
+    g_autoptr(json_t) status = client_report("status", NULL, &error);
     if (!status)
         return command_failed("slurm_load_reservations", error);
     const json_t *reservations = json_object_get(status, "reservations");

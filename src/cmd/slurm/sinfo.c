@@ -224,7 +224,7 @@ static bool is_wanted(const SinfoQuery *query, const SinfoRow *row)
 static int show(const SinfoQuery *query, Layout *layout)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report(MESSAGE_STATUS, NULL, &error);
+    g_autoptr(json_t) status = client_report("status", NULL, &error);
     if (!status)
         return command_failed("slurm_load_partitions", error);
     if (!choose_layout(query, layout, status))

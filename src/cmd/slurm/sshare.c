@@ -119,7 +119,7 @@ static bool is_wanted(const SshareQuery *query, const json_t *association)
 static int show(const SshareQuery *query, Layout *layout)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = client_report(MESSAGE_SHARE, NULL, &error);
+    g_autoptr(json_t) report = client_report("share", NULL, &error);
     if (!report)
         return command_failed("slurm_associations_get_shares", error);
     bool is_fair_tree = g_str_equal(json_text_at(report, "algorithm"), "fair_tree");

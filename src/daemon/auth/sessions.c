@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "daemon/auth/directory.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
 
 #include <sodium.h>
 
@@ -138,19 +137,8 @@ static bool check_login(const Daemon *daemon, const Login *login, Duration asked
     return false;
 }
 
-/* A link that is unknown passes, and its handler refuses it. */
-static bool check_command(const Daemon *daemon, const Caller *caller, const CommandRequest *command,
-                          Duration asked_at, GError **error)
-{
-    if (g_strcmp0(command->name, "login") == 0 && !caller->login && daemon->policy->web.enabled)
-        return login_check_user(daemon, caller->name, caller->uid, asked_at, error);
-    bool has_link = g_strcmp0(command->name, "login redeem") == 0 && command->args;
-    g_autoptr(Login) link = has_link ? login_find(daemon, *command->args, LOGIN_LINK) : NULL;
-    return !link || check_login(daemon, link, asked_at, error);
-}
-
-bool login_check_request(const Daemon *daemon, const Caller *caller, const Message *request,
-                         Duration asked_at, GError **error)
+bool login_check_request(const Daemon *daemon, const Caller *caller, const Command *command,
+                         const CommandRequest *request, Duration asked_at, GError **error)
 {
     if (caller->login && !caller->is_scraper) {
         g_autoptr(Login) login = store_find_login(daemon->store, caller->login, clock_now());
@@ -159,8 +147,12 @@ bool login_check_request(const Daemon *daemon, const Caller *caller, const Messa
         if (!check_login(daemon, login, asked_at, error))
             return false;
     }
-    g_auto(CommandRequest) command = {0};
-    return message_kind(request) != MESSAGE_COMMAND ||
-           !message_read(request, command_request_fields, &command, NULL) ||
-           check_command(daemon, caller, &command, asked_at, error);
+    unsigned flags = command ? command->flags : 0;
+    if ((flags & CMD_MAKES_LOGIN) && daemon->policy->web.enabled)
+        return login_check_user(daemon, caller->name, caller->uid, asked_at, error);
+    if (!(flags & CMD_REDEEMS_LINK))
+        return true;
+    /* A link that is unknown passes, and its handler refuses it. */
+    g_autoptr(Login) link = login_find(daemon, command_request_argument(request, 0), LOGIN_LINK);
+    return !link || check_login(daemon, link, asked_at, error);
 }

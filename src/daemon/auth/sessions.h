@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "daemon/daemon.h"
+#include "protocol/commands.h"
 #include "store/logins.h"
 
 /* Makes one in the store's open transaction, and returns its "token" and "expiry_time". Unless it
@@ -16,12 +17,13 @@ Login *login_find(const Daemon *daemon, const char *token, LoginKind kind);
  * within. */
 Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *caller, GError **error);
 
-/* Both are false without an error while the system is being asked, and the loop wakes when it has
- * answered. `asked_at` is when the request came, by clock_uptime.
- *
- * The first tells whether a user may have a login. The second checks the login that a request
- * comes with, makes or redeems, if any, and ends one whose user has been locked out. */
+/* Tells whether a user may have a login. It is false without an error while the system is being
+ * asked, and the loop wakes when that has answered. `asked_at` is when the request came, by
+ * clock_uptime. */
 bool login_check_user(const Daemon *daemon, const char *user, uid_t uid, Duration asked_at,
                       GError **error);
-bool login_check_request(const Daemon *daemon, const Caller *caller, const Message *request,
-                         Duration asked_at, GError **error);
+
+/* Checks the login that a request comes with, makes or redeems, as login_check_user does. It ends
+ * one whose user has been locked out. `command` is NULL for a request that is not a command. */
+bool login_check_request(const Daemon *daemon, const Caller *caller, const Command *command,
+                         const CommandRequest *request, Duration asked_at, GError **error);

@@ -1,14 +1,11 @@
-#include "daemon/handlers/backup.h"
-
-#include "base/error.h"
-#include "daemon/handlers/json.h"
-#include "engine/thread.h"
-#include "os/clock.h"
-#include "os/fd.h"
-#include "protocol/requests.h"
+/* backup.c - copies of the store for admins.
+ *
+ * A thread makes the copy, and the reply lends it as a descriptor. So the daemon opens no path that
+ * a client names, and a slow client keeps nothing waiting. */
 #include "store/backup.h"
-
-#include <string.h>
+#include "daemon/handlers/handler.h"
+#include "engine/thread.h"
+#include "os/fd.h"
 
 typedef struct {
     AsyncReply pending;
@@ -65,37 +62,30 @@ static void release(AsyncReply *pending)
     g_rc_box_release_full(backup, backup_clear);
 }
 
-static bool admit(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+static AsyncReply *start_copy(const Context *ctx)
 {
-    g_auto(CommandRequest) command = {0};
-    if (!caller_is_admin(daemon, caller))
-        return fail(error, ERROR_DENIED, "only an admin may back up the store");
-    if (!record_read(&body, command_request_fields, &command, error))
-        return false;
-    if (!command.args || !*command.args || strlen(*command.args) >= PATH_MAX)
-        return fail(error, ERROR_USAGE, "name the file, in under %d bytes", PATH_MAX);
-    if (is_under_way)
-        return fail(error, ERROR_FAILED, "another backup is being made; try again after it");
-
-    g_autofree char *detail = g_strdup_printf("a copy, for %s", *command.args);
-    store_add_audit(daemon->store, &(AuditEntry){0, clock_now(), caller->name, "admin backup",
-                                                 "store", detail, .concerns = caller->name});
-    return store_commit(daemon->store, error);
+    Daemon *daemon = ctx->daemon;
+    Backup *backup = g_rc_box_new(Backup);
+    *backup = (Backup){.pending = {collect, release},
+                       .work.data = backup,
+                       .store_path = daemon->store_path,
+                       .time = ctx->now,
+                       .report = json_incref(ctx->report),
+                       .file = -1};
+    is_under_way = true;
+    thread_start_work(daemon->loop, &((Backup *)g_rc_box_acquire(backup))->work, on_work,
+                      on_worked);
+    return &backup->pending;
 }
 
-AsyncReply *backup_start(Daemon *daemon, const Caller *caller, Cursor body)
+/* The backup is in the audit trail before the copy begins. */
+bool handle_backup(Context *ctx, GError **error)
 {
-    engine_commit(daemon->engine, NULL); /* its writes are for it to commit */
-    Backup *backup = g_rc_box_new(Backup);
-    *backup =
-        (Backup){{collect, release}, .work.data = backup,       .store_path = daemon->store_path,
-                 clock_now(),        json_reply_create(daemon), .file = -1};
-    json_object_set_new(backup->report, "store", json_of_text(daemon->store_path));
-    backup->is_done = !admit(daemon, caller, body, &backup->failure);
-    if (!backup->is_done) {
-        is_under_way = true;
-        thread_start_work(daemon->loop, &((Backup *)g_rc_box_acquire(backup))->work, on_work,
-                          on_worked);
-    }
-    return &backup->pending;
+    if (is_under_way)
+        return fail(error, ERROR_FAILED, "another backup is being made; try again after it");
+    audit_record(ctx, (AuditEntry){.subject = "store", .concerns = (char *)ctx->caller},
+                 "a copy, for %s", ctx->command->args[0]);
+    json_object_set_new(ctx->report, "store", json_of_text(ctx->daemon->store_path));
+    ctx->after_commit = start_copy;
+    return true;
 }

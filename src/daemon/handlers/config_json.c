@@ -2,7 +2,7 @@
  * decisions, for Slurm. */
 #include "base/error.h"
 #include "base/foreach.h"
-#include "daemon/handlers/json.h"
+#include "daemon/handlers/handler.h"
 #include "os/clock.h"
 #include "store/mirror.h"
 
@@ -65,10 +65,12 @@ static void add_users_below(json_t *report, const Policy *policy, const Associat
         add_users_below(report, policy, child);
 }
 
-Message *handle_config(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_config(Context *ctx, GError **error)
 {
+    Daemon *daemon = ctx->daemon;
+    const Caller *caller = ctx->client;
     const Policy *policy = engine_policy(daemon->engine);
-    json_t *report = json_reply_create(daemon);
+    json_t *report = ctx->report;
     json_object_update_new(
         report,
         json_pack("{so so so ss so sb so so sI sI s[] s{} s{}}", "file",
@@ -99,18 +101,15 @@ Message *handle_config(Daemon *daemon, const Caller *caller, Cursor body, GError
             json_array_append_new(grants, json_pack("{so so}", "user", json_of_text(grant->user),
                                                     "qos", json_of_text(grant->qos)));
     json_object_set_new(report, "grants", grants);
-    return json_reply(report);
+    return true;
 }
 
-Message *handle_decisions(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_decisions(Context *ctx, GError **error)
 {
-    if (!caller_is_admin(daemon, caller)) {
-        fail(error, ERROR_DENIED, "only an admin may read every decision");
-        return NULL;
-    }
-    g_autoptr(Decisions) decisions = store_decisions_for_slurm(daemon->store, error);
-    Message *reply = decisions ? message_create(MESSAGE_DONE) : NULL;
-    if (reply)
-        decisions_write(reply, decisions);
-    return reply;
+    g_autoptr(Decisions) decisions = store_decisions_for_slurm(ctx->store, error);
+    if (!decisions)
+        return false;
+    ctx->records = g_byte_array_new();
+    decisions_write(ctx->records, decisions);
+    return true;
 }

@@ -2,7 +2,7 @@
 #include "daemon/auth/directory.h"
 #include "daemon/handlers/doctor_state.h"
 #include "daemon/handlers/doctor_system.h"
-#include "daemon/handlers/json.h"
+#include "daemon/handlers/handler.h"
 #include "daemon/policy/harm.h"
 #include "daemon/tracker/tracker.h"
 #include "daemon/web_supervisor.h"
@@ -198,27 +198,29 @@ static bool check_server(DoctorContext *ctx, GError **error)
                        error);
 }
 
-Message *handle_doctor(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_doctor(Context *context, GError **error)
 {
+    Daemon *daemon = context->daemon;
+    const Caller *caller = context->client;
     static const char *const states[] = {"ok", "partly", "off", "fault"};
     g_autoptr(GPtrArray) checks = health_checks_create();
     DoctorContext ctx = {daemon, .node = daemon->policy->nodes.all->pdata[0], checks};
     engine_check_health(daemon->engine, checks);
     if (engine_capabilities(daemon->engine).runs_jobs && !check_server(&ctx, error))
-        return NULL;
+        return false;
     if (caller_is_admin(daemon, caller) && !policy_harm_check(daemon, checks, error))
-        return NULL;
+        return false;
     directory_check_health(daemon->directory, checks);
     check_dashboard(&ctx);
     doctor_check_disk(daemon, checks);
     doctor_check_delivery(daemon, checks);
 
-    json_t *report = json_reply_create(daemon);
+    json_t *report = context->report;
     json_t *list = json_array();
     FOR_EACH(const HealthCheck, check, checks)
         json_array_append_new(
             list, json_pack("{ss ss so so}", "name", check->name, "state", states[check->health],
                             "finding", json_of_text(check->text), "fix", json_of_text(check->fix)));
     json_object_set_new(report, "checks", list);
-    return json_reply(report);
+    return true;
 }

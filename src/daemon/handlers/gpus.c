@@ -38,7 +38,7 @@ static void record(Context *ctx, const Gpu *gpu, const char *outcome)
 bool handle_withhold(Context *ctx, GError **error)
 {
     const Gpu *gpu = find_gpu(ctx, error);
-    if (!gpu || !arg_require(ctx, error, "reason", NULL))
+    if (!gpu)
         return false;
     if (gpu_is_missing(gpu) && !gpu->model)
         return fail(error, ERROR_FAILED,

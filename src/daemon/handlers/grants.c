@@ -97,7 +97,7 @@ bool handle_grant_request(Context *ctx, GError **error)
 {
     const char *qos = choose_qos(ctx, error);
     Date until = 0;
-    if (!qos || !arg_require(ctx, error, "reason", NULL) || !read_until(ctx, &until, error) ||
+    if (!qos || !read_until(ctx, &until, error) ||
         !admit_user(ctx->policy, ctx->caller, ctx->now, error) ||
         !check_engine(ctx, ctx->caller, error))
         return false;

@@ -1,63 +1,59 @@
-/* handler.h - the commands of `fatia` by which people ask for things, decide them, and look them
- * up.
+/* handler.h - what the handler of a command works with.
  *
- * A clerk checks everything before it writes anything. What it wrote is committed with its audit
- * entry before the reply goes out. */
+ * A handler checks everything before it writes anything, and never commits. The dispatcher commits
+ * its writes, with their audit entry, before the reply goes out. */
 #pragma once
 
 #include "alerts/rules.h"
 #include "base/error.h"
 #include "base/foreach.h"
 #include "daemon/handlers/json.h"
-#include "protocol/requests.h"
+#include "protocol/commands.h"
 
-typedef struct {
-    Daemon *daemon;
-    const Policy *policy;
-    Store *store;
-    Decisions *decisions; /* the clerk's own copy */
+typedef struct Context Context;
+struct Context {
     const CommandRequest *command;
-    const char *caller;
-    bool is_admin;
+    const Policy *policy;      /* This is the policy file's. */
+    const Policy *live_policy; /* On a cluster, this is made from Slurm's configuration. */
+    Store *store;
+    const Viewer *viewer; /* It says what is hidden from the caller. */
     Instant now;
     Date today;
-    const AlertContext *alerts;
-    const Caller *client;
-    json_t *report;       /* for the clerk to fill */
-    bool affects_jobs;    /* for the clerk to set */
-    GArray *present;      /* everyone's ShareSample of now; only for a reader */
-    const Viewer *viewer; /* what is hidden from the caller */
-} Context;
+    Decisions *decisions; /* See CMD_NEEDS_DECISIONS. */
+    GArray *present;      /* See CMD_NEEDS_SHARES. */
 
-MessageHandler handle_command;
+    /* A handler on the report worker does not get these. */
+    Daemon *daemon;
+    const Caller *client;
+    const char *caller;
+    bool is_admin;
+    const AlertContext *alerts;
+
+    /* The handler fills the report, and may set the others. */
+    json_t *report;
+    GByteArray *records; /* They follow the report in the reply; see protocol/report.h. */
+    bool affects_jobs;
+    AsyncReply *(*after_commit)(const Context *ctx); /* It starts work that gives the reply. */
+};
 
 typedef bool Handler(Context *ctx, GError **error);
 
-/* A reader goes through much history and changes nothing, so it works in the bureau, at a desk with
- * no daemon, caller or herald. NULL for any other form. */
-Handler *find_read_only_handler(const CommandRequest *command, const Caller *caller);
+#define COMMAND(name, daemon, client, ...) daemon
+#define ON_LOOP(handler, honours) Handler handler;
+#define ON_WORKER(handler, honours) Handler handler;
+#define IN_CLIENT
+#include "protocol/commands.def"
 
-Handler handle_accuracy, handle_audit, handle_whoami, handle_storage;
-Handler handle_job, handle_top, handle_alerts, handle_alerts_clear, handle_alerts_test,
-    handle_policy_show, handle_policy_check, handle_share_history;
-Handler handle_jobs, handle_login, handle_login_redeem, handle_logout, handle_session,
-    handle_session_end, handle_metrics_token;
-Handler handle_grant_request, handle_grant_add, handle_grant_deny, handle_grant_revoke,
-    handle_grant_list;
-Handler handle_withhold, handle_resume;
-Handler handle_quota, handle_quota_add, handle_quota_list;
-Handler handle_shares_propose, handle_shares_adjust, handle_shares_approve, handle_shares_list;
-Handler handle_reservation_request, handle_reservation_approve, handle_reservation_reject,
-    handle_reservation_renew, handle_reservation_release, handle_reservation_revoke,
-    handle_reservation_show, handle_reservation_list, handle_reservation_funding,
-    handle_maintenance;
+/* Makes the reply from what the handler has filled in. */
+Message *context_reply(const Context *ctx);
+
+/* Frees `report`, `records` and `present`. The other members are borrowed. */
+void context_clear(Context *ctx);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Context, context_clear)
 
 /* Each is NULL if it was not given, or is blank. */
 const char *arg_word(const Context *ctx, guint index);
 const char *arg_option(const Context *ctx, const char *name);
-
-/* Fails unless every option in the list, which ends with NULL, was given. */
-G_GNUC_NULL_TERMINATED bool arg_require(const Context *ctx, GError **error, ...);
 
 /* Each leaves its result untouched if the option was not given. */
 bool arg_date(const Context *ctx, const char *name, Date *date, GError **error);
@@ -83,7 +79,7 @@ bool auth_may_see(const Context *ctx, const char *user);
  * see. */
 const char *arg_user(const Context *ctx, GError **error);
 
-/* Records what the caller did. Its action is the form's command, and its reason is --reason unless
+/* Records what the caller did. Its action is the command's name, and its reason is --reason unless
  * the entry has one. */
 G_GNUC_PRINTF(3, 4)
 void audit_record(const Context *ctx, AuditEntry entry, const char *detail, ...);

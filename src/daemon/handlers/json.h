@@ -4,9 +4,6 @@
 #include "base/json.h"
 #include "daemon/daemon.h"
 
-MessageHandler handle_why, handle_share, handle_status, handle_config, handle_doctor,
-    handle_decisions;
-
 /* An object with the keys that every report has. */
 json_t *json_reply_create(const Daemon *daemon);
 

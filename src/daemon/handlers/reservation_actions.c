@@ -268,8 +268,8 @@ bool handle_reservation_renew(Context *ctx, GError **error)
     const Policy *policy = ctx->policy;
     Reservation *reservation = find(ctx, error);
     Days days = {0};
-    if (!reservation || !arg_require(ctx, error, "end", NULL) ||
-        !arg_date(ctx, "end", &days.last, error) || !check_holder(ctx, reservation, error))
+    if (!reservation || !arg_date(ctx, "end", &days.last, error) ||
+        !check_holder(ctx, reservation, error))
         return false;
     if (reservation->is_maintenance)
         return fail(error, ERROR_FAILED,
@@ -313,8 +313,8 @@ bool handle_reservation_revoke(Context *ctx, GError **error)
     Reservation *reservation = find(ctx, error);
     const char *text = command_request_option(ctx->command, "notice");
     Duration notice = 0;
-    if (!reservation || !arg_require(ctx, error, "reason", NULL) ||
-        (text && !duration_parse(text, &notice, error)) || !check_open(ctx, reservation, error))
+    if (!reservation || (text && !duration_parse(text, &notice, error)) ||
+        !check_open(ctx, reservation, error))
         return false;
     return close_reservation(ctx, reservation, RESERVATION_REVOKED,
                              ctx->now + (reservation->approved_at ? notice : 0));

@@ -1,5 +1,6 @@
 #include "daemon/handlers/reservation_confirm.h"
 
+#include "daemon/command_dispatch.h"
 #include "daemon/handlers/handler.h"
 #include "daemon/tracker/tracker.h"
 #include "engine/reservations.h"
@@ -61,8 +62,9 @@ static Message *refuse(Engine *engine, const json_t *report, const char *id)
 static json_t *show_again(Daemon *daemon, const Caller *caller, char *id)
 {
     CommandRequest command = {.name = "reservation show", .args = (char *[]){id, NULL}};
-    g_autoptr(Message) request = message_of(MESSAGE_COMMAND, command_request_fields, &command);
-    g_autoptr(Message) reply = handle_command(daemon, caller, message_body(request), NULL);
+    CommandResult result;
+    command_dispatch_run(daemon, caller, &command, &result, NULL);
+    g_autoptr(Message) reply = result.reply;
     return reply ? message_json(reply, NULL) : NULL;
 }
 

@@ -175,8 +175,7 @@ bool handle_reservation_request(Context *ctx, GError **error)
     request->group = g_strdup(arg_option(ctx, "group"));
     request->purpose = g_strdup(arg_option(ctx, "purpose"));
     Days days = {0};
-    if (!arg_require(ctx, error, "group", "for", "start", "end", "purpose", NULL) ||
-        !arg_date(ctx, "start", &days.first, error) || !arg_date(ctx, "end", &days.last, error) ||
+    if (!arg_date(ctx, "start", &days.first, error) || !arg_date(ctx, "end", &days.last, error) ||
         !read_hardware(ctx, request, error) || !check_requester(ctx, request->group, error) ||
         !read_holders(ctx, request, error) ||
         !reservation_check_dates(ctx->policy, days, ctx->today, false, error))

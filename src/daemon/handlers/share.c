@@ -1,6 +1,6 @@
 /* share.c - the share tree as JSON: a flat list, each account followed by what is below it. */
 #include "base/foreach.h"
-#include "daemon/handlers/json.h"
+#include "daemon/handlers/handler.h"
 #include "os/clock.h"
 
 typedef struct {
@@ -103,21 +103,23 @@ static void collect(void *jobs, const Job *job, const QueueStatus *status)
     g_ptr_array_add(jobs, (Job *)job);
 }
 
-Message *handle_share(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_share(Context *ctx, GError **error)
 {
+    Daemon *daemon = ctx->daemon;
+    const Caller *caller = ctx->client;
     const Policy *policy = engine_policy(daemon->engine);
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     if (!engine_list(daemon->engine,
                      &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, collect,
                      running, error))
-        return NULL;
+        return false;
     g_autoptr(json_t) hidden = json_array();
     ShareWalk walk = {json_array(),   running,
                       clock_now(),    policy->fairshare.algorithm == ALGORITHM_FAIR_TREE,
                       caller->viewer, hidden};
     add_associations(&walk, engine_shares(daemon->engine), 0);
 
-    json_t *report = json_reply_create(daemon);
+    json_t *report = ctx->report;
     json_object_set_new(report, "algorithm",
                         json_string(algorithm_name(policy->fairshare.algorithm)));
     json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
@@ -131,5 +133,5 @@ Message *handle_share(Daemon *daemon, const Caller *caller, Cursor body, GError 
         if (json_is_at(row, "user", caller->name) && json_number_at(row, "share") > 0)
             json_array_append_new(json_object_get(report, "recovery"),
                                   report_recovery(daemon, row, walk.now));
-    return json_reply(report);
+    return true;
 }

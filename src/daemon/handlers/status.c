@@ -131,8 +131,10 @@ static int by_name(const void *a, const void *b, void *unused)
     return g_strcmp0(a, b);
 }
 
-Message *handle_status(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_status(Context *ctx, GError **error)
 {
+    Daemon *daemon = ctx->daemon;
+    const Caller *caller = ctx->client;
     const Policy *policy = engine_policy(daemon->engine);
     g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(QueueEntry));
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(QueueEntry));
@@ -141,9 +143,9 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Cursor body, GError
     QueueSummary summary = {running, waiting, users, withholdings, .viewer = caller->viewer};
     if (!withholdings || !engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES},
                                       count_job, &summary, error))
-        return NULL;
+        return false;
 
-    json_t *report = json_reply_create(daemon);
+    json_t *report = ctx->report;
     json_object_update_new(
         report, json_pack("{sI sI sI s[] s[] s[] s[]}", "running", (json_int_t)running->len,
                           "waiting", (json_int_t)summary.pending, "held", (json_int_t)summary.held,
@@ -182,5 +184,5 @@ Message *handle_status(Daemon *daemon, const Caller *caller, Cursor body, GError
         json_array_append_new(json_object_get(report, "next"),
                               job_to_json(entry->job, &entry->status));
     }
-    return json_reply(report);
+    return true;
 }

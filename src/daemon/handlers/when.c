@@ -30,20 +30,6 @@ ForecastRequest *prepare_list(Daemon *daemon, const Caller *caller, Cursor body)
                : NULL;
 }
 
-ForecastRequest *prepare_command(Daemon *daemon, const Caller *caller, Cursor body)
-{
-    return command_request_is(body, "jobs") ? forecast_service_ask_queue(daemon->forecast_service)
-                                            : NULL;
-}
-
-ForecastRequest *prepare_why(Daemon *daemon, const Caller *caller, Cursor body)
-{
-    const Job *job = engine_find(daemon->engine, request_job_id(body));
-    return job && job->state == JOB_PENDING && !job->hold && job->eligibility < ELIGIBLE_NEVER
-               ? forecast_service_ask_queue(daemon->forecast_service)
-               : NULL;
-}
-
 /* Takes over the job, and adds it if it would be accepted. */
 static bool add_draft(Daemon *daemon, GPtrArray *candidates, Job *job, DryRun *dry_run)
 {

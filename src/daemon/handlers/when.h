@@ -3,7 +3,7 @@
 
 #include "daemon/handlers/json.h"
 
-ForecastHook prepare_command, prepare_list, prepare_why, prepare_dry_run, prepare_when;
+ForecastHook prepare_list, prepare_dry_run, prepare_when;
 
 /* For MESSAGE_DRY_RUN and MESSAGE_WHEN. */
 MessageHandler handle_dry_run;

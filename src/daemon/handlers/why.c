@@ -241,18 +241,16 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Qu
                                       weights_to_json(policy), "nice", (json_int_t)job->spec.nice));
 }
 
-Message *handle_why(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_why(Context *ctx, GError **error)
 {
-    g_auto(JobFilter) asked = {0};
-    if (!record_read(&body, job_filter_fields, &asked, error))
-        return NULL;
+    Daemon *daemon = ctx->daemon;
+    const Caller *caller = ctx->client;
     QueueStatus status;
-    g_autoptr(Job) job =
-        find_one_job(daemon, caller, asked.ids ? *asked.ids : NULL, true, &status, error);
+    g_autoptr(Job) job = find_one_job(daemon, caller, arg_word(ctx, 0), true, &status, error);
     if (!job)
-        return NULL;
+        return false;
 
-    json_t *report = json_reply_create(daemon);
+    json_t *report = ctx->report;
     json_object_update_new(
         report, json_pack("{so s[] s[]}", "job", job_to_json(job, &status), "blockers", "ahead"));
     if (job->het_id)
@@ -265,5 +263,5 @@ Message *handle_why(Daemon *daemon, const Caller *caller, Cursor body, GError **
         json_object_set_new(report, "outcome",
                             json_pack("{si si so}", "exit_code", job->exit_code, "signal",
                                       job->exit_signal, "failure", json_of_text(job->failure)));
-    return json_reply(report);
+    return true;
 }

@@ -4,14 +4,13 @@
 #include "base/foreach.h"
 #include "base/log.h"
 #include "daemon/forecast/service.h"
-#include "daemon/handlers/json.h"
+#include "daemon/handlers/handler.h"
 #include "daemon/policy/audit.h"
 #include "daemon/policy/harm.h"
 #include "daemon/tracker/tracker.h"
 #include "daemon/web_supervisor.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "protocol/requests.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -195,23 +194,20 @@ json_t *daemon_check_policy(Daemon *daemon, GError **error)
     return policy_report_check(daemon->policy_path, candidate.policy, candidate.problems);
 }
 
-Message *handle_reload(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
+bool handle_reload(Context *ctx, GError **error)
 {
-    g_auto(CommandRequest) command = {0};
-    if (body.left > 0 && !record_read(&body, command_request_fields, &command, error))
-        return NULL;
-    if (!caller_is_admin(daemon, caller)) {
-        fail(error, ERROR_DENIED, "only root and the policy's admins may reload it");
-        return NULL;
-    }
+    Daemon *daemon = ctx->daemon;
     g_autofree char *problems = NULL;
     g_autoptr(GError) failure = NULL;
-    if (!daemon_reload(daemon, caller->name, command_request_option(&command, "force"), &problems,
-                       &failure))
+    if (!daemon_reload(daemon, ctx->caller, command_request_option(ctx->command, "force"),
+                       &problems, &failure))
         log_line("%s", failure->message);
-    return json_reply(
+    json_object_clear(ctx->report); /* Its common keys are those of the old policy. */
+    json_object_update_new(
+        ctx->report,
         json_pack("{so sb so so}", "file",
                   json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL), "reloaded",
                   !failure, "error", json_of_text(failure ? failure->message : NULL), "problems",
                   json_of_text(problems && *problems ? problems : NULL)));
+    return true;
 }

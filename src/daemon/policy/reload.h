@@ -20,5 +20,3 @@ bool daemon_reload(Daemon *daemon, const char *actor, bool is_forced, char **pro
 
 /* What a reload would find, as policy_report_check gives it. Fails if the file cannot be read. */
 json_t *daemon_check_policy(Daemon *daemon, GError **error);
-
-MessageHandler handle_reload;

@@ -1,0 +1,123 @@
+#include "cmd/fatia/command_line.h"
+
+#include "base/error.h"
+#include "base/foreach.h"
+#include "base/text.h"
+
+#include <string.h>
+
+bool command_is_in_family(const Command *command, const char *word)
+{
+    return command->is_in_cli && strlen(word) == strcspn(command->name, " ") &&
+           g_str_has_prefix(command->name, word);
+}
+
+const Command *command_line_find(char *const *words)
+{
+    if (!words[0])
+        return NULL;
+    g_autofree char *pair = g_strjoin(" ", words[0], words[1], NULL);
+    const Command *command = command_find(pair);
+    if (!command || !command->is_in_cli)
+        command = command_find(words[0]);
+    return command && command_is_in_family(command, words[0]) ? command : NULL;
+}
+
+static bool needs_value(const CommandOption *option)
+{
+    return option && option->value && !(option->flags & ARG_VALUE_OPTIONAL);
+}
+
+/* An option may come before the command's name, so any command's option of that name counts. */
+static bool takes_next_word(const char *typed)
+{
+    FOR_EACH_COMMAND(command)
+        FOR_EACH_OPTION(option, command)
+            if (g_str_has_prefix(typed, "--") && g_str_equal(typed + 2, option->name))
+                return needs_value(option);
+    return false;
+}
+
+CommandLine command_line_split(char **argv)
+{
+    CommandLine line = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
+    for (bool has_options = true; *argv; argv++) {
+        char *word = *argv;
+        if (!has_options || word[0] != '-' || !word[1]) {
+            const Command *command = line.words->len == 0 ? command_find(word) : NULL;
+            if (command && (command->flags & CMD_TAKES_SBATCH_OPTIONS))
+                has_options = false;
+            g_ptr_array_add(line.words, word);
+        } else if (g_str_equal(word, "--")) {
+            has_options = false;
+        } else if (g_str_equal(word, "--json")) {
+            line.wants_json = true;
+        } else if (g_str_equal(word, "--help") || g_str_equal(word, "-h")) {
+            line.wants_help = true;
+        } else if (g_str_equal(word, "--version") || g_str_equal(word, "-V")) {
+            line.wants_version = true;
+        } else {
+            const char *value = takes_next_word(word) && argv[1] ? *++argv : NULL;
+            g_ptr_array_add(line.options, g_strjoin("=", word, value, NULL));
+        }
+    }
+    g_ptr_array_add(line.words, NULL);
+    return line;
+}
+
+void command_line_clear(CommandLine *line)
+{
+    g_ptr_array_unref(line->words);
+    g_ptr_array_unref(line->options);
+}
+
+static void refuse_unknown_command(char *const *words, GError **error)
+{
+    g_autoptr(GPtrArray) family = g_ptr_array_new();
+    g_autoptr(GPtrArray) heads = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH_COMMAND(command) {
+        g_autofree char *head = g_strndup(command->name, strcspn(command->name, " "));
+        if (command_is_in_family(command, words[0]))
+            g_ptr_array_add(family, (char *)command->name);
+        if (command->is_in_cli && !g_ptr_array_find_with_equal_func(heads, head, g_str_equal, NULL))
+            g_ptr_array_add(heads, g_steal_pointer(&head));
+    }
+    g_autofree char *typed = g_strjoin(" ", words[0], family->len ? words[1] : NULL, NULL);
+    g_autofree char *advice = text_suggest(typed, family->len ? family : heads);
+    fail(error, ERROR_USAGE, "there is no command '%s'; %s", typed, advice);
+}
+
+static bool add_option(const Command *command, const char *typed, CommandRequest *request,
+                       GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(typed, "=", 2);
+    const char *name = parts[0];
+    const char *value = parts[1];
+    const CommandOption *option = command_find_option(command, name, "--", ARG_NOT_IN_CLI, error);
+    if (!option)
+        return false;
+    if (value && !option->value)
+        return fail(error, ERROR_USAGE, "%s takes no value", name);
+    if (!value && needs_value(option))
+        return fail(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
+    command_request_add_option(request, option->name, value);
+    return true;
+}
+
+const Command *command_line_parse(const CommandLine *line, CommandRequest *request, GError **error)
+{
+    char **words = (char **)line->words->pdata;
+    const Command *command = command_line_find(words);
+    if (!command) {
+        refuse_unknown_command(words, error);
+        return NULL;
+    }
+    request->name = (char *)command->name;
+    request->args = words + (strchr(command->name, ' ') ? 2 : 1);
+    FOR_EACH(const char, typed, line->options)
+        if (!add_option(command, typed, request, error))
+            return NULL;
+    bool is_valid =
+        (command->flags & CMD_TAKES_SBATCH_OPTIONS) || command_check(command, request, error);
+    return is_valid ? command : NULL;
+}
