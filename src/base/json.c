@@ -23,6 +23,14 @@ json_t *json_of_number(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
+json_t *json_set_members(json_t *object, const JsonMember *members)
+{
+    for (const JsonMember *member = members; member->key; member++)
+        if (member->value)
+            json_object_set_new(object, member->key, member->value);
+    return object;
+}
+
 const char *json_text_at(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));

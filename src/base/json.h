@@ -13,7 +13,22 @@ json_t *json_of_instant(Instant instant);
 json_t *json_of_duration(Duration duration);
 json_t *json_of_number(double number); /* null for an infinite one */
 
-/* An object's member. One that is null or missing gives NULL, 0, UNLIMITED or 0. */
+/* A member of an object. It is left out if its value is NULL. */
+typedef struct {
+    const char *key;
+    json_t *value;
+} JsonMember;
+
+/* Takes ownership of the values, and returns `object`. The list ends with a NULL key. */
+json_t *json_set_members(json_t *object, const JsonMember *members);
+
+/* Sets members of an object: JSON_SET(job, {"id", json_integer(id)}, {"held", json_true()}). */
+#define JSON_SET(object, ...) json_set_members(object, (JsonMember[]){__VA_ARGS__, {NULL}})
+
+/* Makes a new object with these members. */
+#define JSON_OF(...) JSON_SET(json_object(), __VA_ARGS__)
+
+/* These read a member. A null or missing one gives NULL, 0 or, for a duration, UNLIMITED. */
 const char *json_text_at(const json_t *object, const char *key);
 Instant json_instant_at(const json_t *object, const char *key);
 Duration json_duration_at(const json_t *object, const char *key);

@@ -3,7 +3,7 @@
 #include "daemon/auth/redact.h"
 #include "daemon/decisions_cache.h"
 #include "daemon/forecast/service.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/auth/visibility.h"
 #include "daemon/report_worker.h"
 #include "daemon/routes.h"
 #include "daemon/tracker/tracker.h"
@@ -86,9 +86,7 @@ static bool check_reservation(const Context *ctx, GError **error)
     if (!(viewer_hidden(ctx->viewer) & PRIVATE_RESERVATIONS))
         return true;
     const Reservation *reservation = decisions_reservation(ctx->decisions, arg_word(ctx, 0));
-    g_autoptr(json_t) report =
-        reservation ? reservation_details_to_json(ctx, reservation, false) : NULL;
-    return (report && redact_shows_reservation(ctx->daemon, ctx->client, report)) ||
+    return (reservation && caller_sees_reservation_details(ctx->daemon, ctx->client, reservation)) ||
            fail(error, ERROR_NO_SUCH_THING,
                 "there is no such reservation among those that you may see; 'fatia reservation "
                 "list' gives their ids");
@@ -137,19 +135,8 @@ bool command_dispatch_run(Daemon *daemon, const Caller *caller, const CommandReq
 {
     const Command *command = command_find(request->name);
     g_auto(AlertContext) alerts = daemon_alert_context(daemon);
-    g_auto(Context) ctx = {.daemon = daemon,
-                           .policy = daemon->policy,
-                           .live_policy = engine_policy(daemon->engine),
-                           .store = daemon->store,
-                           .command = request,
-                           .caller = caller->name,
-                           .is_admin = caller_is_admin(daemon, caller),
-                           .now = alerts.now,
-                           .today = date_of(alerts.now, daemon->policy->zone),
-                           .alerts = &alerts,
-                           .client = caller,
-                           .viewer = caller->viewer,
-                           .report = json_reply_create(daemon)};
+    g_auto(Context) ctx = context_create(daemon, caller, &alerts);
+    ctx.command = request;
     *result = (CommandResult){0};
     if (!check_permission(&ctx, command, error) || !command_check(command, request, error))
         return false;
@@ -162,6 +149,7 @@ bool command_dispatch_run(Daemon *daemon, const Caller *caller, const CommandReq
     if (ctx.affects_jobs)
         apply_decision(&ctx);
     result->affects_jobs = ctx.affects_jobs;
+    result->decided_reservation = ctx.decided_reservation;
     if (ctx.after_commit)
         result->pending = ctx.after_commit(&ctx);
     else

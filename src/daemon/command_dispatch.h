@@ -10,6 +10,7 @@ typedef struct {
     Message *reply;
     AsyncReply *pending;
     bool affects_jobs; /* A decision was made that Slurm must learn of. */
+    int64_t decided_reservation; /* See Context. */
 } CommandResult;
 
 /* Reads a MESSAGE_COMMAND into `request`, which the caller clears in any case. Fails if the daemon

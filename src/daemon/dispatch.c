@@ -29,7 +29,8 @@ typedef struct {
     const Command *command; /* It is NULL unless the request is a MESSAGE_COMMAND. */
     CommandRequest command_request;
     Duration asked_at;
-    int64_t job; /* that it waits for, or asks why of */
+    int64_t job;         /* that it waits for, or asks why of */
+    int64_t reservation; /* that Slurm must confirm before the reply is sent, or 0 */
     bool is_parked;
     bool is_login_checked;
     AsyncReply *pending;
@@ -288,9 +289,12 @@ static void run_command(Call *call)
 {
     g_autoptr(GError) error = NULL;
     CommandResult result;
-    if (!command_dispatch_run(call->daemon, call->caller, &call->command_request, &result, &error))
+    if (!command_dispatch_run(call->daemon, call->caller, &call->command_request, &result, &error)) {
         refuse_unless_pending(call, error);
-    else if (result.pending)
+        return;
+    }
+    call->reservation = result.decided_reservation;
+    if (result.pending)
         call->pending = result.pending;
     else if (result.affects_jobs && engine_is_syncing(call->daemon->engine))
         call->reply = result.reply;
@@ -330,7 +334,7 @@ static void advance_question(void *item, void *unused)
         return;
     if (call->reply) {
         if (!engine_is_syncing(call->daemon->engine))
-            call_reply(call, reservation_confirm(call->daemon, call->caller, call->request,
+            call_reply(call, reservation_confirm(call->daemon, call->caller, call->reservation,
                                                  g_steal_pointer(&call->reply)));
     } else if (awaits_engine(call)) {
         park(call);

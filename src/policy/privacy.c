@@ -93,6 +93,11 @@ unsigned viewer_hidden(const Viewer *viewer)
     return viewer ? viewer->hidden : 0;
 }
 
+bool viewer_hides(const Viewer *viewer, unsigned kinds)
+{
+    return viewer_hidden(viewer) & kinds;
+}
+
 static bool coordinates(const Viewer *viewer, const char *account)
 {
     return account && json_object_get(viewer->coordinated, account);
@@ -100,7 +105,7 @@ static bool coordinates(const Viewer *viewer, const char *account)
 
 bool viewer_sees(const Viewer *viewer, unsigned kinds, const char *user, const char *account)
 {
-    return !(viewer_hidden(viewer) & kinds) || g_strcmp0(user, viewer->name) == 0 ||
+    return !viewer_hides(viewer, kinds) || g_strcmp0(user, viewer->name) == 0 ||
            coordinates(viewer, account);
 }
 
@@ -121,17 +126,21 @@ bool viewer_sees_user(const Viewer *viewer, unsigned kinds, const char *user)
     return false;
 }
 
-bool viewer_is_member(const Viewer *viewer, const char *account)
-{
-    return policy_is_member(viewer->live, viewer->name, account);
-}
-
 bool viewer_sees_account(const Viewer *viewer, const char *account)
 {
-    if (viewer_sees(viewer, PRIVATE_ACCOUNTS, NULL, account) || viewer_is_member(viewer, account))
+    if (viewer_sees(viewer, PRIVATE_ACCOUNTS, NULL, account) ||
+        policy_is_member(viewer->live, viewer->name, account))
         return true;
     const GPtrArray *managers = policy_managers_of(viewer->file, account);
     return managers && names_contain(managers, viewer->name);
+}
+
+bool viewer_sees_funding(const Viewer *viewer, const Funding *funding)
+{
+    FOR_EACH(const char, account, funding->by)
+        if (viewer_sees_account(viewer, account))
+            return true;
+    return !viewer;
 }
 
 char *viewer_coordinated_accounts(const Viewer *viewer)

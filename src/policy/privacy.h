@@ -6,8 +6,7 @@
  *   "accounts_version"        the version of slurmdbd
  *   "slurm_user"              the name of SlurmUser
  *   "operators"               an object whose keys are the operators and administrators
- *   "coordinators"            for each user, an object whose keys are the accounts that they
- * coordinate
+ *   "coordinators"            for each user, an object whose keys are the accounts they coordinate
  *
  * Until both values of PrivateData are known, everything is private. */
 #pragma once
@@ -31,7 +30,7 @@ unsigned privacy_parse(const char *value);
 /* An array of Slurm's words for these kinds. */
 json_t *privacy_names(unsigned kinds);
 
-/* The same words, like "jobs, usage". */
+/* Slurm's words for these kinds, like "jobs, usage". */
 char *privacy_describe(unsigned kinds);
 
 /* The kinds that either of Slurm's files makes private. */
@@ -51,22 +50,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Viewer, viewer_release)
 /* The PrivateKinds that limit this reader. */
 unsigned viewer_hidden(const Viewer *viewer);
 
-/* For a record of a user in an account, which any of `kinds` would make private. Such a record is
- * seen by its user, and by the coordinators of its account. `user` is NULL for the account's own.
+/* Whether any of these PrivateKinds limits this reader. */
+bool viewer_hides(const Viewer *viewer, unsigned kinds);
+
+/* Whether the reader sees a record of a user in an account, which any of `kinds` makes private.
+ * Such a record is seen by its user, and by the coordinators of its account. `user` is NULL for the
+ * account's own.
  */
 bool viewer_sees(const Viewer *viewer, unsigned kinds, const char *user, const char *account);
 
 bool viewer_sees_job(const Viewer *viewer, const Job *job);
 
-/* For what concerns a user in any account. */
+/* Whether the reader sees what concerns a user in any account. */
 bool viewer_sees_user(const Viewer *viewer, unsigned kinds, const char *user);
-
-/* Whether the reader is in the account, or in one below it. The reader must not be NULL. */
-bool viewer_is_member(const Viewer *viewer, const char *account);
 
 /* Whether the reader may learn that the account exists. Its members, coordinators and managers may.
  */
 bool viewer_sees_account(const Viewer *viewer, const char *account);
+
+/* Funded hardware is seen by those who see one of its funders. */
+bool viewer_sees_funding(const Viewer *viewer, const Funding *funding);
 
 /* The accounts that the reader coordinates, as ",a,b,". The reader must not be NULL. */
 char *viewer_coordinated_accounts(const Viewer *viewer);

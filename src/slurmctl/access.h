@@ -6,11 +6,14 @@
 
 #include "policy/privacy.h"
 
-/* Each puts what it learns into `rules`. It fails with ERROR_DENIED if that daemon of Slurm may
- * hide something from `user`, and with another code if it does not answer. The first also says
- * whether Slurm counts GPUs as a TRES. */
+/* Puts slurmctld's settings into `rules`, and says whether Slurm counts GPUs as a TRES. Fails with
+ * ERROR_DENIED if slurmctld may hide something from `user`, and with another code if it does not
+ * answer. */
 bool slurm_check_controller_access(json_t *rules, const char *user, bool *tracks_gpus,
                                    GError **error);
+
+/* Puts slurmdbd's settings into `rules`. Fails with ERROR_DENIED if slurmdbd may hide something
+ * from `user`, and with another code if it does not answer. */
 bool slurm_check_accounts_access(json_t *rules, const char *user, GError **error);
 
 /* Puts the operators and the coordinators into `rules`. */

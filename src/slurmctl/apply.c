@@ -53,13 +53,13 @@ static void add_settings(char ***argv, const Difference *difference)
 }
 
 typedef struct {
-    const Difference *difference; /* the first, if it serves several */
+    const Difference *difference; /* the first one, if the command serves several */
     char **argv;
-    GString *names; /* for sacctmgr; they go at NAME_PLACE */
+    GString *names; /* for sacctmgr; they go into argv[NAME_INDEX] */
     guint name_count;
 } ApplyCommand;
 
-enum { NAME_PLACE = 5 };
+enum { NAME_INDEX = 5 };
 
 static void command_destroy(void *data)
 {
@@ -81,7 +81,7 @@ static bool names_cluster(const json_t *live, const Difference *difference)
     return difference->part != PART_QOS;
 }
 
-/* With "name=", for the caller to complete. */
+/* The command has an empty "name=", which the caller completes. */
 static char **sacctmgr_command(const json_t *live, const Difference *difference)
 {
     ConfigPart part = difference->part;
@@ -163,8 +163,9 @@ static void add_new_qos(CommandBatch *batch, const GPtrArray *differences, bool 
             continue;
         g_autoptr(json_t) chosen = filter_settings(each->settings, "Preempt", is_list);
         g_autoptr(json_t) settings = qos_settings(NULL, chosen);
-        Difference some = {each->part, each->name, is_list ? each->desired : NULL, each->desired,
-                           settings};
+        Difference some = *each;
+        some.live = is_list ? each->desired : NULL;
+        some.settings = settings;
         if (!is_list || json_object_size(settings) > 0)
             add_sacctmgr(batch, each, &some);
     }
@@ -192,7 +193,16 @@ static json_t *member_settings(const json_t *live, const Difference *member)
     return settings;
 }
 
-/* A user comes into being with their first membership, and takes the last ones along. */
+static json_t *sacctmgr_settings(const json_t *live, const Difference *difference)
+{
+    if (difference->part == PART_MEMBER)
+        return member_settings(live, difference);
+    if (difference->part == PART_QOS)
+        return qos_settings(difference->live, difference->settings);
+    return json_incref(difference->settings);
+}
+
+/* Slurm creates a user with their first membership, and removes the memberships with the user. */
 static bool needs_sacctmgr(const Difference *difference, GHashTable *removed_users)
 {
     g_autofree char *user = g_strndup(difference->name, strcspn(difference->name, " "));
@@ -231,18 +241,15 @@ static GPtrArray *make_commands(const json_t *live, const GPtrArray *differences
                                     each->part == PART_PARTITION ? scontrol_command(each) : NULL};
             g_ptr_array_add(batch.commands, g_memdup2(&command, sizeof command));
         } else if (needs_sacctmgr(each, removed_users)) {
-            g_autoptr(json_t) settings = each->part == PART_MEMBER ? member_settings(live, each)
-                                         : each->part == PART_QOS
-                                             ? qos_settings(each->live, each->settings)
-                                             : json_incref(each->settings);
-            add_sacctmgr(
-                &batch, each,
-                &(Difference){each->part, each->name, each->live, each->desired, settings});
+            g_autoptr(json_t) settings = sacctmgr_settings(live, each);
+            Difference spelt = *each;
+            spelt.settings = settings;
+            add_sacctmgr(&batch, each, &spelt);
         }
     FOR_EACH(ApplyCommand, command, batch.commands)
         if (command->names) {
-            g_free(command->argv[NAME_PLACE]);
-            command->argv[NAME_PLACE] = g_strdup(command->names->str);
+            g_free(command->argv[NAME_INDEX]);
+            command->argv[NAME_INDEX] = g_strdup(command->names->str);
         }
     return batch.commands;
 }

@@ -1,10 +1,10 @@
-/* apply.h - making differences go away, through sacctmgr and scontrol. */
+/* apply.h - making changes in Slurm, through sacctmgr and scontrol. */
 #pragma once
 
 #include "slurmctl/config.h"
 
-/* Passes over those of slurm.conf. It goes on after a failure, and reports the first. Slurm may
- * answer one change with another, so survey again afterwards. */
+/* Skips the differences in slurm.conf. It goes on after a failure, and reports the first. Slurm may
+ * answer one change with another, so read its configuration again afterwards. */
 bool slurm_apply(const json_t *live, const GPtrArray *differences, GError **error);
 
 /* Returns the commands that slurm_apply would run, each a GStrv, without those for reservations and

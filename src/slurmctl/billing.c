@@ -5,21 +5,21 @@
 #include <math.h>
 #include <string.h>
 
-/* The weight of one unit, where that of memory is a GiB. A suffix names the unit that the figure is
+/* The weight of one unit, where that of memory is a GiB. A suffix names the unit that the value is
  * for, and without one it is for a MiB of memory. */
 static double rate_of(const char *name, const char *text)
 {
     static const char suffixes[] = "KMGTP";
     char *suffix = NULL;
-    double figure = slurm_number(text, &suffix);
+    double value = slurm_number(text, &suffix);
     const char *found = *suffix ? strchr(suffixes, g_ascii_toupper(*suffix)) : NULL;
     int power = found ? (int)(found - suffixes) + 1 : 0;
     if (g_str_equal(name, "mem"))
-        return figure * pow(1024, found ? 3 - power : 1);
-    return figure / pow(1024, power);
+        return value * pow(1024, found ? 3 - power : 1);
+    return value / pow(1024, power);
 }
 
-/* Whether only the dearest of it and its like is billed. */
+/* Whether the TRES is among those of which only the most expensive is billed. */
 static bool competes(const char *name, const char *flags)
 {
     if (!strstr(flags, "MAX_TRES"))
@@ -41,7 +41,7 @@ double slurm_bill(const json_t *tres, const char *weights, const char *flags, js
 {
     double sum = 0;
     double largest = 0;
-    json_t *dearest = NULL;
+    json_t *most_expensive = NULL;
     g_auto(GStrv) entries = g_strsplit(slurm_text(weights) ? weights : "CPU=1", ",", -1);
     for (char **entry = entries; *entry; entry++) {
         const char *sign = strchr(*entry, '=');
@@ -53,16 +53,16 @@ double slurm_bill(const json_t *tres, const char *weights, const char *flags, js
             continue;
         double rate = rate_of(name, sign + 1);
         bool is_added = !competes(name, flags);
-        json_t *row = json_pack("{so sf sf sb}", "tres", json_of_text(name), "amount", amount,
-                                "rate", rate, "counted", is_added);
+        json_t *row = JSON_OF({"tres", json_of_text(name)}, {"amount", json_real(amount)},
+                              {"rate", json_real(rate)}, {"counted", json_boolean(is_added)});
         json_array_append_new(rates, row);
         if (is_added) {
             sum += amount * rate;
-        } else if (!dearest || amount * rate > largest) {
+        } else if (!most_expensive || amount * rate > largest) {
             largest = amount * rate;
-            dearest = row;
+            most_expensive = row;
         }
     }
-    json_object_set_new(dearest, "counted", json_true());
+    json_object_set_new(most_expensive, "counted", json_true());
     return floor(sum + largest);
 }

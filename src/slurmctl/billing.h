@@ -8,5 +8,5 @@
  *
  * Returns the billing of an hour, cut to a whole number as in sacct. Appends to `rates` an object
  * for each TRES that has a weight: its "tres", "amount" and "rate", with memory in GiB, and whether
- * it is "counted". Under MAX_TRES only the dearest of a node's TRES is. */
+ * it is "counted". Under MAX_TRES only the most expensive of a node's TRES is counted. */
 double slurm_bill(const json_t *tres, const char *weights, const char *flags, json_t *rates);

@@ -130,11 +130,15 @@ static bool set_pins(const ChangePlan *plan, GError **error)
 {
     g_autoptr(GPtrArray) steps = differences_create();
     FOR_EACH_MEMBER(name, pin, config_part(plan->pins, PART_MEMBER))
-        differences_add(steps, (Difference){PART_MEMBER, name, pin, pin, json_incref(pin)});
+        differences_add(steps, (Difference){.part = PART_MEMBER,
+                                            .name = name,
+                                            .live = pin,
+                                            .desired = pin,
+                                            .settings = json_incref(pin)});
     return slurm_apply(plan->live, steps, error);
 }
 
-/* The wishes for a reservation depend on whether it exists, so they are made again. */
+/* A reservation's desired settings depend on whether it exists, so they are computed again. */
 static void renew_reservations(const ChangePlan *plan, Instant now, const json_t *live,
                                json_t *target)
 {
@@ -145,7 +149,7 @@ static void renew_reservations(const ChangePlan *plan, Instant now, const json_t
     json_object_update_existing(reservations, config_part(desired, PART_RESERVATION));
 }
 
-static bool report_the_rest(const GPtrArray *left, const GError *failure, GError **error)
+static bool fail_with_changes_left(const GPtrArray *left, const GError *failure, GError **error)
 {
     g_autofree char *count = text_count(left->len, "change");
     g_autofree char *first = difference_describe(left->pdata[0]);
@@ -185,5 +189,5 @@ bool change_plan_carry_out(const ChangePlan *plan, Instant now, char ***unannoun
     }
     g_autoptr(json_t) announced = differences_as_desired(plan->differences);
     *unannounced = config_find_unannounced(plan->live, live, announced);
-    return left->len == 0 || report_the_rest(left, failure, error);
+    return left->len == 0 || fail_with_changes_left(left, failure, error);
 }

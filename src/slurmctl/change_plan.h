@@ -7,14 +7,13 @@
 
 typedef struct {
     const Policy *policy;
-    const Decisions
-        *decisions; /* NULL if they are unknown; whatever they may have set then stays */
+    const Decisions *decisions; /* NULL if unknown; whatever they may have set then stays */
     bool prunes;
 } ChangePlanRequest;
 
 typedef struct {
     ChangePlanRequest request;
-    json_t *live;     /* a whole survey */
+    json_t *live;     /* from slurm_read_whole_config */
     ConfFiles *files; /* NULL if `no_files` says why */
     GError *no_files;
     json_t *desired;
@@ -34,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChangePlan, change_plan_destroy)
 
 bool change_plan_touches(const ChangePlan *plan, ConfigPart part);
 
-/* The first step, to be taken before the include file is written: slurmctld does not start if that
+/* Adds the new QoS. Call it before the include file is written: slurmctld does not start if that
  * names a QoS which is missing. */
 bool change_plan_add_qos(const ChangePlan *plan, GError **error);
 

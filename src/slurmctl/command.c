@@ -6,9 +6,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 }; /* of timeout(1) */
-
-/* Without the variables that would filter or reshape the output. */
+/* The environment, without the variables that would filter or reshape the output. */
 static char **plain_environment(void)
 {
     g_auto(GStrv) given = g_get_environ();
@@ -67,8 +65,8 @@ static void add_option(char ***argv, const char *option, const char *value)
     strv_add(argv, argument);
 }
 
-/* Returns what then follows each cell. Only squeue, sinfo and sacct show users' text, and a user
- * cannot guess the mark that they get. */
+/* Adds the options that print the columns, and returns the mark that then follows each cell. Only
+ * squeue, sinfo and sacct show users' text, and a user cannot guess the mark that they get. */
 static char *add_format(char ***argv, const char *const *columns)
 {
     const char *program = **argv;

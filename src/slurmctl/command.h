@@ -1,5 +1,4 @@
-/* command.h - running Slurm's commands, and cutting what they print into cells. Each call blocks.
- */
+/* command.h - running Slurm's commands, and splitting their output into cells. Each call blocks. */
 #pragma once
 
 #include "slurmctl/parse.h"
@@ -8,6 +7,9 @@
 
 /* Longer than Slurm's own timeouts, so that its message comes first. */
 #define SLURM_TIMEOUT (120 * SECOND)
+
+/* The exit statuses of timeout(1), under which each command runs. */
+enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 };
 
 /* Returns its output, as valid UTF-8. */
 char *slurm_run(const char *const *argv, Duration timeout, GError **error);

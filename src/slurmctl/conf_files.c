@@ -139,7 +139,7 @@ static bool read_file(ConfFiles *files, const char *path, const char *cluster, i
     return true;
 }
 
-/* Where Slurm's own commands look. The last is slurmd's copy on a configless site. */
+/* Looks where Slurm's own commands look. On a configless site, slurmd has a copy in /run. */
 static const char *find_clients_conf(const json_t *live)
 {
     const char *places[] = {g_getenv("SLURM_CONF"), config_fact(live, "SLURM_CONF"),

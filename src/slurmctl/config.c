@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define MARK "yes"
-#define OWN "own" /* a setup within a surveyed one */
+#define OWN "own" /* the key of the settings that are not inherited */
 
 const char *const part_names[PART_COUNT] = {
     "facts", "node",      "conf",       "qos", "account", "member", "partition_member",
@@ -34,7 +34,7 @@ json_t *config_find(const json_t *config, ConfigPart part, const char *name)
 
 json_t *config_add(json_t *config, ConfigPart part, const char *name)
 {
-    if (!config_part(config, part)) /* a stored setup may lack one */
+    if (!config_part(config, part)) /* a stored configuration may lack one */
         json_object_set_new(config, part_names[part], json_object());
     if (!config_find(config, part, name))
         json_object_set_new(config_part(config, part), name, json_object());
@@ -255,8 +255,11 @@ GPtrArray *config_compare(const json_t *live, const json_t *desired)
                     json_object_set(settings, setting, value);
             if (json_is_null(item) ? !before : before && json_object_size(settings) == 0)
                 continue;
-            Difference found = {part, json_object_iter_key(name_at), before,
-                                json_is_null(item) ? NULL : item, g_steal_pointer(&settings)};
+            Difference found = {.part = part,
+                                .name = name,
+                                .live = before,
+                                .desired = json_is_null(item) ? NULL : item,
+                                .settings = g_steal_pointer(&settings)};
             g_ptr_array_insert(differences, (int)(differences->len - removals),
                                g_memdup2(&found, sizeof found));
             removals += !found.desired;
@@ -264,8 +267,8 @@ GPtrArray *config_compare(const json_t *live, const json_t *desired)
     return differences;
 }
 
-/* Returns wishes that would turn one survey into the other. */
-static json_t *desired_for_all(const json_t *before, const json_t *after)
+/* Returns the desired configuration that would turn `before` into `after`. */
+static json_t *changes_between(const json_t *before, const json_t *after)
 {
     json_t *desired = json_deep_copy(after);
     for (ConfigPart part = PART_CONF; part < PART_COUNT; part++)
@@ -290,7 +293,7 @@ static bool is_slurms_to_choose(const Difference *difference, const json_t *told
 
 char **config_find_unannounced(const json_t *before, const json_t *after, const json_t *announced)
 {
-    g_autoptr(json_t) desired = desired_for_all(before, after);
+    g_autoptr(json_t) desired = changes_between(before, after);
     g_autoptr(GPtrArray) differences = config_compare(before, desired);
     char **lines = NULL;
     FOR_EACH(const Difference, each, differences) {

@@ -1,23 +1,23 @@
-/* config.h - a cluster's configuration in Slurm's own terms: as it is, or as it is wished.
+/* config.h - a cluster's configuration in Slurm's own terms: live, or as desired.
  *
  * It is JSON: parts have items, by name, and items have settings, whose values are text in one
- * spelling. So one comparison serves them all. "" is "not set". A setting that a wish lacks is
- * left alone, and an item that it has as null is to go.
+ * spelling. So one comparison serves them all. "" is "not set". A setting that the desired
+ * configuration lacks is left alone, and an item that it has as null is to be removed.
  *
  * Each entry of a list is a setting of its own, like "QOS long" or "MaxTRESPU cpu". */
 #pragma once
 
 #include "base/json.h"
 
-/* In the order that they must be made in. */
+/* The parts are in the order in which they must be created. */
 typedef enum {
-    PART_FACTS, /* these two are only read */
-    PART_NODE,
+    PART_FACTS, /* read only */
+    PART_NODE,  /* read only */
     PART_CONF,
     PART_QOS,
     PART_ACCOUNT,
     PART_MEMBER,           /* a user in an account, named "ana vision" */
-    PART_PARTITION_MEMBER, /* the same for one partition alone, named "ana vision debug" */
+    PART_PARTITION_MEMBER, /* a member for one partition alone, named "ana vision debug" */
     PART_USER,
     PART_PARTITION,
     PART_RESERVATION,
@@ -36,9 +36,9 @@ json_t *config_part(const json_t *config, ConfigPart part);
 json_t *config_find(const json_t *config, ConfigPart part, const char *name);
 json_t *config_add(json_t *config, ConfigPart part, const char *name); /* unless it is there */
 
-/* Of an association, the settings that it has itself and does not inherit; NULL if it is unknown.
+/* Returns the settings that an association has itself and does not inherit; NULL if it is unknown.
  * Its "QOS" is one setting there: a list such as "a,b", or changes to its parent's, as "+a,-b".
- * Of a partition, it has the DefMemPerCPU that is not the cluster's. */
+ * For a partition, it returns the DefMemPerCPU that is not the cluster's. */
 json_t *config_own(const json_t *config, ConfigPart part, const char *name);
 json_t *config_add_own(json_t *config, ConfigPart part, const char *name);
 
@@ -50,15 +50,15 @@ static inline bool part_is_association(ConfigPart part)
     return part >= PART_ACCOUNT && part <= PART_PARTITION_MEMBER;
 }
 
-/* Returns a copy of `live` in which the wishes have come true. */
+/* Returns a copy of `live` with the desired changes made. */
 json_t *config_merge(const json_t *live, const json_t *desired);
 
-/* The same for one item. Either may be NULL. */
+/* Returns a copy of one item with the desired changes made. Either argument may be NULL. */
 json_t *item_merge(const json_t *live, const json_t *desired);
 
 const char *config_fact(const json_t *config, const char *name);
 
-/* Like 2311 for 23.11. */
+/* Slurm's version, as 2311 for 23.11. */
 int config_version(const json_t *config);
 
 /* "qos.normal.MaxTRESPU.gres.gpu", as `slurm.leave_alone` names it. `setting` may be NULL. */
@@ -71,8 +71,10 @@ const char *item_get_entry(const json_t *item, const char *list, const char *ent
 G_GNUC_PRINTF(3, 4) void item_set(json_t *item, const char *setting, const char *format, ...);
 void item_set_entry(json_t *item, const char *list, const char *entry, const char *value);
 
-/* For lists of bare names. The second gives "a,b". */
+/* Puts a name into a list of bare names, or takes it out. */
 void item_mark(json_t *item, const char *list, const char *entry, bool is_in);
+
+/* Returns the names in a list of bare names, as "a,b". */
 char *item_marked(const json_t *item, const char *list);
 
 /* Whether the setting is an entry of the list, as "QOS long" is of "QOS". */
@@ -84,25 +86,25 @@ bool names_have(const char *names, const char *name);
 /* The QoS of a job that names none. Slurm picks one where an association has no DefaultQOS. */
 const char *association_default_qos(const json_t *association);
 
-/* The one spelling of each kind of value. */
+/* These write each kind of value in its one spelling. */
 void item_set_duration(json_t *item, const char *setting, Duration duration);
 void item_set_names(json_t *item, const char *setting, GPtrArray *names);
 char *spell_billing(double cpu, double memory_gb, double gpu);
 
-/* How an item must change. It borrows from both setups. */
+/* How an item must change. It borrows from both configurations. */
 typedef struct {
     ConfigPart part;
     const char *name;
     const json_t *live;    /* NULL: it is to be added */
-    const json_t *desired; /* NULL: it is to go */
-    json_t *settings;      /* those that differ, with their wished values */
+    const json_t *desired; /* NULL: it is to be removed */
+    json_t *settings;      /* those that differ, with their desired values */
 } Difference;
 
-/* In an order in which they can be made. */
+/* Returns the Differences, in an order in which they can be applied. */
 GPtrArray *config_compare(const json_t *live, const json_t *desired);
 
-/* What differs between two surveys of one cluster, apart from what `announced` wishes: a line for
- * each item. NULL if nothing does. */
+/* What differs between two readings of one cluster, apart from the changes in `announced`: a line
+ * for each item. NULL if nothing does. */
 char **config_find_unannounced(const json_t *before, const json_t *after, const json_t *announced);
 
 GPtrArray *differences_create(void);
@@ -110,10 +112,10 @@ GPtrArray *differences_create(void);
 /* Takes ownership of the difference's `settings`. */
 void differences_add(GPtrArray *differences, Difference difference);
 
-/* Returns a setup that wishes for these differences and nothing else. */
+/* Returns a desired configuration with these differences and nothing else. */
 json_t *differences_as_desired(const GPtrArray *differences);
 
-/* A line for each. */
+/* Returns a line for each difference. */
 char **differences_describe(const GPtrArray *differences);
 
 static inline const char *difference_verb(const Difference *difference)

@@ -21,7 +21,7 @@ const char *desired_user_name(const DesiredBuilder *builder, const char *name)
     return is_lowered ? lower : name;
 }
 
-static void desired_fairshare(const Policy *policy, json_t *conf)
+static void set_fairshare(const Policy *policy, json_t *conf)
 {
     Algorithm algorithm = policy->fairshare.algorithm;
     item_mark(conf, "PriorityFlags", "DEPTH_OBLIVIOUS", algorithm == ALGORITHM_DEPTH_OBLIVIOUS);
@@ -30,7 +30,7 @@ static void desired_fairshare(const Policy *policy, json_t *conf)
     item_set_duration(conf, "PriorityDecayHalfLife", policy->fairshare.half_life);
 }
 
-static void desired_priority(const Policy *policy, json_t *conf)
+static void set_priority(const Policy *policy, json_t *conf)
 {
     const Factors *weights = &policy->priority.weights;
     bool is_multifactor = policy->priority.order == ORDER_MULTIFACTOR;
@@ -53,16 +53,16 @@ static bool has_weights(const json_t *conf)
 }
 
 /* A section that the file lacks gets its defaults only where Slurm has nothing of its own. */
-static void desired_conf(const DesiredBuilder *builder)
+static void add_conf(const DesiredBuilder *builder)
 {
     const Policy *policy = builder->policy;
     const json_t *live = config_find(builder->live, PART_CONF, SLURM_CONF);
     json_t *conf = config_add(builder->config, PART_CONF, SLURM_CONF);
     if (policy->has.priority || !has_weights(live))
-        desired_priority(policy, conf);
+        set_priority(policy, conf);
     if (policy->priority.order == ORDER_MULTIFACTOR &&
         (policy->has.fairshare || !has_weights(live)))
-        desired_fairshare(policy, conf);
+        set_fairshare(policy, conf);
     if (policy->has.kill_wait)
         item_set(conf, "KillWait", "%" PRId64, policy->kill_wait / SECOND);
     if (policy->has.partitions)
@@ -111,7 +111,7 @@ bool slurm_check_cluster(const Policy *policy, const json_t *live, GError **erro
 }
 
 /* In a file without `nodes`, a partition has all of Slurm's. */
-static void desired_nodes(const DesiredBuilder *builder, const Partition *partition, json_t *item)
+static void set_nodes(const DesiredBuilder *builder, const Partition *partition, json_t *item)
 {
     if (find_missing_node(builder->policy, partition, builder->live))
         return;
@@ -125,27 +125,27 @@ static void desired_nodes(const DesiredBuilder *builder, const Partition *partit
     item_set_names(item, "Nodes", names);
 }
 
-/* No update takes a default time away, but the longest time comes to the same. */
-static void desired_default_time(const Partition *partition, const json_t *live, json_t *item)
+/* No update can remove a default time, but the maximum time has the same effect. */
+static void set_default_time(const Partition *partition, const json_t *live, json_t *item)
 {
-    const char *longest = item_get(item, "MaxTime");
+    const char *max_time = item_get(item, "MaxTime");
     if (partition->default_time && partition->default_time < partition->max_time)
         item_set_duration(item, "DefaultTime", partition->default_time);
     else if (*item_get(live, "DefaultTime"))
-        item_set(item, "DefaultTime", "%s", *longest ? longest : "UNLIMITED");
+        item_set(item, "DefaultTime", "%s", *max_time ? max_time : "UNLIMITED");
     else
         item_set(item, "DefaultTime", "%s", "");
 }
 
-static void desired_partition(const DesiredBuilder *builder, const Partition *partition)
+static void add_partition(const DesiredBuilder *builder, const Partition *partition)
 {
     const Policy *policy = builder->policy;
     const json_t *live = config_find(builder->live, PART_PARTITION, partition->name);
     json_t *item = config_add(builder->config, PART_PARTITION, partition->name);
-    desired_nodes(builder, partition, item);
+    set_nodes(builder, partition, item);
     item_set(item, "Default", "%s", partition == policy->default_partition ? "YES" : "");
     item_set_duration(item, "MaxTime", partition->max_time);
-    desired_default_time(partition, live, item);
+    set_default_time(partition, live, item);
     int64_t memory = policy->has.nodes || partition->default_memory_per_cpu
                          ? partition_memory_per_cpu(partition, partition->nodes->pdata[0])
                          : GIB;
@@ -167,9 +167,9 @@ static void desired_partition(const DesiredBuilder *builder, const Partition *pa
     }
 }
 
-/* As in desired_conf, but a quota is reckoned in the file's billing. A new partition is billed as
- * the others are. */
-static void desired_billing(const DesiredBuilder *builder)
+/* Slurm keeps its own weights unless the file has billing, or has quotas, which are counted in the
+ * file's billing. A new partition is billed as the others are. */
+static void set_billing(const DesiredBuilder *builder)
 {
     const Policy *policy = builder->policy;
     bool is_described = policy->has.billing || policy_has_quotas(policy);
@@ -188,7 +188,7 @@ static void desired_billing(const DesiredBuilder *builder)
             item_set(item, "TRESBillingWeights", "%s", own ? own : weights);
 }
 
-/* A label stands for those that go on from it, too. */
+/* A label also covers every longer label that begins with it. */
 bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
                          const char *setting)
 {
@@ -215,15 +215,20 @@ json_t *slurm_desired_config(const Policy *policy, const Decisions *decisions, I
                              const json_t *live)
 {
     g_autoptr(StringPool) strings = string_pool_create();
-    DesiredBuilder builder = {policy, decisions, now, live, config_create(), .strings = strings};
+    DesiredBuilder builder = {.policy = policy,
+                              .decisions = decisions,
+                              .now = now,
+                              .live = live,
+                              .config = config_create(),
+                              .strings = strings};
     FOR_EACH_MEMBER(name, node, config_part(live, PART_NODE))
         builder.has_gpus |= strstr(item_get(node, "Gres"), "gpu:") != NULL;
-    desired_conf(&builder);
+    add_conf(&builder);
     desired_accounts(&builder);
     if (policy->has.partitions)
         FOR_EACH(const Partition, partition, policy->partitions.all)
-            desired_partition(&builder, partition);
-    desired_billing(&builder);
+            add_partition(&builder, partition);
+    set_billing(&builder);
     desired_quotas(&builder);
     desired_reservations(&builder);
     return builder.config;

@@ -1,4 +1,4 @@
-/* desired.h - the setup that a policy and the decisions ask of Slurm. */
+/* desired.h - the configuration that a policy and the decisions ask of Slurm. */
 #pragma once
 
 #include "base/string_pool.h"
@@ -22,11 +22,11 @@ void slurm_leave_alone(json_t *desired, const Policy *policy);
 bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
                          const char *setting);
 
-/* For wishes that were made without knowing the decisions. Takes out whatever would undo a grant, a
- * top-up or approved shares, if there were any, and returns that as a setup. */
+/* For a configuration that was computed without knowing the decisions. Takes out whatever would
+ * undo a grant, a top-up or approved shares, if there were any, and returns what it took out. */
 json_t *slurm_spare_decisions(json_t *desired, const Policy *policy, const json_t *live);
 
-/* For the files of this room. */
+/* The rest is shared by the desired*.c files. */
 typedef struct {
     const Policy *policy;
     const Decisions *decisions;

@@ -15,12 +15,14 @@
 static const char *spell_cap(const DesiredBuilder *builder, const Qos *qos, Resource resource)
 {
     int64_t cap = qos->per_user[resource];
-    return cap == NO_CAP                 ? ""
-           : resource == RESOURCE_MEMORY ? pool_keep(builder->strings, size_format(cap))
-                                         : pool_printf(builder->strings, "%" PRId64, cap);
+    if (cap == NO_CAP)
+        return "";
+    if (resource == RESOURCE_MEMORY)
+        return pool_keep(builder->strings, size_format(cap));
+    return pool_printf(builder->strings, "%" PRId64, cap);
 }
 
-static void desired_qos(const DesiredBuilder *builder, const char *name, const Qos *qos)
+static void add_qos(const DesiredBuilder *builder, const char *name, const Qos *qos)
 {
     json_t *item = config_add(builder->config, PART_QOS, name);
     item_set(item, "Priority", "%" PRId64, qos->priority);
@@ -53,7 +55,7 @@ static int64_t block_mark(const json_t *live)
     return mark % 10 == 1 ? mark : 0;
 }
 
-static void desired_block(const json_t *live, json_t *item)
+static void block(const json_t *live, json_t *item)
 {
     int64_t fields = 0;
     for (size_t i = G_N_ELEMENTS(block_limits); i-- > 0;) {
@@ -66,7 +68,7 @@ static void desired_block(const json_t *live, json_t *item)
 }
 
 /* A limit that an admin has changed since the block stays. */
-static void desired_unblock(const json_t *live, json_t *item)
+static void unblock(const json_t *live, json_t *item)
 {
     int64_t fields = block_mark(live) / 10;
     for (size_t i = 0; i < G_N_ELEMENTS(block_limits); i++, fields /= BLOCK_FIELD) {
@@ -80,35 +82,35 @@ static void desired_unblock(const json_t *live, json_t *item)
     item_set(item, BLOCK_MARK, "%s", "");
 }
 
-static void desired_access(const DesiredBuilder *builder, ConfigPart part, const char *name,
-                           Date last_day)
+static void block_if_expired(const DesiredBuilder *builder, ConfigPart part, const char *name,
+                             Date last_day)
 {
     const json_t *live = config_find(builder->live, part, name);
     if (has_passed(builder, last_day))
-        desired_block(live, config_add(builder->config, part, name));
+        block(live, config_add(builder->config, part, name));
     else if (block_mark(live))
-        desired_unblock(live, config_add(builder->config, part, name));
+        unblock(live, config_add(builder->config, part, name));
 }
 
 /* An expiry holds in all of a user's associations, also in those that the file lacks. */
-static void desired_expiries(const DesiredBuilder *builder)
+static void block_expired_users(const DesiredBuilder *builder)
 {
     g_autoptr(GHashTable) users = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH(User, user, builder->policy->users.all)
         if (!g_str_equal(user->name, ROOT))
             g_hash_table_insert(users, (char *)desired_user_name(builder, user->name), user);
-    const json_t *setups[] = {builder->config, builder->live};
-    for (size_t i = 0; i < G_N_ELEMENTS(setups); i++)
+    const json_t *configs[] = {builder->config, builder->live};
+    for (size_t i = 0; i < G_N_ELEMENTS(configs); i++)
         for (ConfigPart part = PART_MEMBER; part <= PART_PARTITION_MEMBER; part++)
-            FOR_EACH_MEMBER(name, item, config_part(setups[i], part)) {
+            FOR_EACH_MEMBER(name, item, config_part(configs[i], part)) {
                 g_autofree char *user_name = g_strndup(name, strcspn(name, " "));
                 const User *user = g_hash_table_lookup(users, user_name);
                 if (user)
-                    desired_access(builder, part, name, user->expires);
+                    block_if_expired(builder, part, name, user->expires);
             }
 }
 
-static void desired_shares(json_t *item, const Association *association)
+static void set_shares(json_t *item, const Association *association)
 {
     if (association_uses_parent_share(association))
         item_set(item, "Fairshare", "parent");
@@ -117,7 +119,7 @@ static void desired_shares(json_t *item, const Association *association)
 }
 
 /* Opens exactly the QoS that `model` has. */
-static void desired_only(const json_t *live, json_t *member, const json_t *model)
+static void copy_qos_list(const json_t *live, json_t *member, const json_t *model)
 {
     FOR_EACH_MEMBER(setting, value, live)
         if (setting_is_in(setting, "QOS"))
@@ -127,7 +129,7 @@ static void desired_only(const json_t *live, json_t *member, const json_t *model
             json_object_set(member, setting, value);
 }
 
-static void desired_default_qos(const json_t *live, json_t *member, const char *usual)
+static void set_default_qos(const json_t *live, json_t *member, const char *usual)
 {
     g_autoptr(json_t) after = item_merge(live, member);
     bool is_implied = live && !*item_get(live, "DefaultQOS") &&
@@ -136,14 +138,14 @@ static void desired_default_qos(const json_t *live, json_t *member, const char *
         item_set(member, "DefaultQOS", "%s", usual);
 }
 
-static void desired_choice(const DesiredBuilder *builder, const User *user, const char *account,
+static void set_qos_choice(const DesiredBuilder *builder, const User *user, const char *account,
                            const json_t *live, json_t *member)
 {
     const Policy *policy = builder->policy;
     const char *own = desired_quota_qos(builder, user);
     bool had_quota = *item_get_entry(live, "QOS", own);
     if (user_has_quota(policy, user)) {
-        desired_only(live, member, NULL);
+        copy_qos_list(live, member, NULL);
         item_mark(member, "QOS", own, true);
         item_set(member, "DefaultQOS", "%s", own);
     } else if (policy->has.qos) {
@@ -155,14 +157,14 @@ static void desired_choice(const DesiredBuilder *builder, const User *user, cons
                                                                qos->name, GRANT_GRANTED, today)));
         if (had_quota)
             item_mark(member, "QOS", own, false);
-        desired_default_qos(
+        set_default_qos(
             live, member,
             desired_lower(builder, policy_default_qos(policy, user->name, account)->name));
     } else if (had_quota) {
         const json_t *above =
             config_find(builder->live, PART_ACCOUNT, desired_lower(builder, account));
-        desired_only(live, member, above);
-        desired_default_qos(live, member, association_default_qos(above));
+        copy_qos_list(live, member, above);
+        set_default_qos(live, member, association_default_qos(above));
     }
 }
 
@@ -177,38 +179,38 @@ static void carry_block_over(const DesiredBuilder *builder, const char *user, js
             item_set(member, block_limits[i], "0");
 }
 
-static void desired_member(const DesiredBuilder *builder, const Association *at)
+static void add_member(const DesiredBuilder *builder, const Association *at)
 {
     const User *user = name_table_find(&builder->policy->users, at->user);
     const char *name = pool_printf(builder->strings, "%s %s", desired_user_name(builder, at->user),
                                    desired_lower(builder, at->account));
     const json_t *live = config_find(builder->live, PART_MEMBER, name);
     json_t *member = config_add(builder->config, PART_MEMBER, name);
-    desired_shares(member, at);
+    set_shares(member, at);
     if (!live)
         carry_block_over(builder, desired_user_name(builder, at->user), member);
     if (!g_str_equal(at->user, ROOT))
-        desired_choice(builder, user, at->account, live, member);
+        set_qos_choice(builder, user, at->account, live, member);
 }
 
-static void desired_below(const DesiredBuilder *builder, const Association *above)
+static void add_below(const DesiredBuilder *builder, const Association *above)
 {
     FOR_EACH(const Association, child, above->children) {
         if (child->user && builder->policy->has.users)
-            desired_member(builder, child);
+            add_member(builder, child);
         if (child->user)
             continue;
         const Account *account = name_table_find(&builder->policy->accounts, child->account);
         const char *name = desired_lower(builder, child->account);
         json_t *item = config_add(builder->config, PART_ACCOUNT, name);
         item_set(item, "Parent", "%s", desired_lower(builder, above->account));
-        desired_shares(item, child);
-        desired_access(builder, PART_ACCOUNT, name, account->ends);
-        desired_below(builder, child);
+        set_shares(item, child);
+        block_if_expired(builder, PART_ACCOUNT, name, account->ends);
+        add_below(builder, child);
     }
 }
 
-static void desired_user(const DesiredBuilder *builder, const User *user)
+static void add_user(const DesiredBuilder *builder, const User *user)
 {
     const char *name = desired_user_name(builder, user->name);
     json_t *item = config_add(builder->config, PART_USER, name);
@@ -226,15 +228,15 @@ void desired_accounts(const DesiredBuilder *builder)
     const Policy *policy = builder->policy;
     if (policy->has.qos)
         FOR_EACH(const Qos, qos, policy->qos.all)
-            desired_qos(builder, desired_lower(builder, qos->name), qos);
+            add_qos(builder, desired_lower(builder, qos->name), qos);
     Shares *shares = shares_create(policy);
     g_autoptr(GPtrArray) approved =
         decisions_yearly_shares(builder->decisions, date_of(builder->now, policy->zone));
     shares_apply_yearly(shares, approved);
-    desired_below(builder, shares->root);
+    add_below(builder, shares->root);
     shares_destroy(shares);
-    desired_expiries(builder);
+    block_expired_users(builder);
     FOR_EACH(const User, user, policy->users.all)
         if (!g_str_equal(user->name, ROOT))
-            desired_user(builder, user);
+            add_user(builder, user);
 }

@@ -47,7 +47,7 @@ static json_t *future_qos(const DesiredBuilder *builder, const char *name)
     return item_merge(config_find(builder->live, PART_QOS, name), desired);
 }
 
-/* A total that decays in the base would be one for ever in the quota's QoS. */
+/* A total that decays in the base is not copied, since it would never decay in the quota's QoS. */
 static bool is_copied(const json_t *base, const char *setting)
 {
     if (setting_is_in(setting, "GrpTRESMins") || g_str_equal(setting, "GrpWall"))
@@ -65,7 +65,7 @@ static void copy_base(const json_t *base, const json_t *live, json_t *qos)
             json_object_set(qos, setting, value);
 }
 
-static void desired_quota(const DesiredBuilder *builder, const User *user, json_t *bases)
+static void add_quota_qos(const DesiredBuilder *builder, const User *user, json_t *bases)
 {
     const Policy *policy = builder->policy;
     const char *name = desired_quota_qos(builder, user);
@@ -83,7 +83,7 @@ static void desired_quota(const DesiredBuilder *builder, const User *user, json_
                    pool_printf(builder->strings, "%.0f", hours * 60 * policy->billing.gpu));
 }
 
-static void desired_preemption(const DesiredBuilder *builder, const char *name, const json_t *bases)
+static void set_preemption(const DesiredBuilder *builder, const char *name, const json_t *bases)
 {
     g_autoptr(json_t) qos = item_merge(config_find(builder->live, PART_QOS, name),
                                        config_find(builder->config, PART_QOS, name));
@@ -95,8 +95,8 @@ static void desired_preemption(const DesiredBuilder *builder, const char *name, 
     }
 }
 
-static void desired_admission(const DesiredBuilder *builder, const char *partition,
-                              const char *setting, const json_t *bases)
+static void set_partition_qos_list(const DesiredBuilder *builder, const char *partition,
+                                   const char *setting, const json_t *bases)
 {
     const char *before = item_get(config_find(builder->live, PART_PARTITION, partition), setting);
     g_auto(GStrv) entries = g_strsplit(before, ",", -1);
@@ -116,16 +116,16 @@ void desired_quotas(const DesiredBuilder *builder)
     g_autoptr(json_t) bases = json_object(); /* by the name of the quota's QoS */
     FOR_EACH(const User, user, builder->policy->users.all)
         if (user_has_quota(builder->policy, user))
-            desired_quota(builder, user, bases);
+            add_quota_qos(builder, user, bases);
     if (json_object_size(bases) == 0)
         return;
     FOR_EACH_MEMBER(name, qos, config_part(builder->live, PART_QOS))
-        desired_preemption(builder, name, bases);
+        set_preemption(builder, name, bases);
     FOR_EACH_MEMBER(name, base, bases)
         if (!config_find(builder->live, PART_QOS, name))
-            desired_preemption(builder, name, bases);
+            set_preemption(builder, name, bases);
     FOR_EACH_MEMBER(name, partition, config_part(builder->live, PART_PARTITION)) {
-        desired_admission(builder, name, "AllowQos", bases);
-        desired_admission(builder, name, "DenyQos", bases);
+        set_partition_qos_list(builder, name, "AllowQos", bases);
+        set_partition_qos_list(builder, name, "DenyQos", bases);
     }
 }

@@ -26,10 +26,9 @@ static void add_partition_members(const DesiredBuilder *builder, const Reservati
     }
 }
 
-/* Given users and accounts, Slurm admits only those who match both. So each holder is listed, but
- * for those whom it does not know: one such name would have the whole refused. */
-static void desired_holders(const DesiredBuilder *builder, const Reservation *reservation,
-                            json_t *item)
+/* Given users and accounts, Slurm admits only those who match both. So each holder is listed,
+ * except those whom Slurm does not know: it would refuse the whole list for one such name. */
+static void set_holders(const DesiredBuilder *builder, const Reservation *reservation, json_t *item)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     char *last = ROOT; /* so that Slurm says what is wrong if it knows none */
@@ -38,7 +37,8 @@ static void desired_holders(const DesiredBuilder *builder, const Reservation *re
         bool is_holder = false;
         FOR_EACH(const char, account, accounts)
             is_holder |= reservation_is_held_by(builder->policy, reservation, user->name, account);
-        last = is_holder ? user->name : last;
+        if (is_holder)
+            last = user->name;
         g_autofree void *entry = is_holder ? g_unix_get_passwd_entry(user->name, NULL) : NULL;
         if (entry && config_find(builder->live, PART_USER, desired_user_name(builder, user->name)))
             g_ptr_array_add(names, user->name);
@@ -51,29 +51,30 @@ static void desired_holders(const DesiredBuilder *builder, const Reservation *re
 
 /* Slurm counts cores here, even where it says "cpu". GPUs that it would not hold are left out,
  * since asking for them can close all of the node's GPUs to others. */
-static void desired_part_of_nodes(const DesiredBuilder *builder, const Reservation *reservation,
-                                  json_t *item)
+static void set_part_of_nodes(const DesiredBuilder *builder, const Reservation *reservation,
+                              json_t *item)
 {
     g_autoptr(GString) each = g_string_new(NULL);
-    int64_t most = 1;
+    int64_t max_cores = 1;
     g_auto(GStrv) nodes = g_strsplit(item_get(item, "Nodes"), ",", -1);
     for (char **node = nodes; *node; node++) {
         const char *text = item_get(config_find(builder->live, PART_NODE, *node), "Threads");
         int64_t threads = MAX(slurm_count(text), 1);
         int64_t cores = MAX((reservation_size(reservation, *node).cpus + threads - 1) / threads, 1);
         g_string_append_printf(each, "%s%" PRId64, each->len ? "," : "", cores);
-        most = MAX(most, cores);
+        max_cores = MAX(max_cores, cores);
     }
     if (config_version(builder->live) < TRES_PER_NODE_SINCE) {
         item_set(item, "CoreCnt", "%s", each->str);
         return;
     }
     g_autofree char *gpus = slurm_spell_reserved_gpus(builder->live, reservation, NULL);
-    item_set(item, "TRESPerNode", "cpu=%" PRId64 "%s%s", most, gpus ? "," : "", gpus ? gpus : "");
+    item_set(item, "TRESPerNode", "cpu=%" PRId64 "%s%s", max_cores, gpus ? "," : "",
+             gpus ? gpus : "");
 }
 
-static void desired_reservation(const DesiredBuilder *builder, const Reservation *reservation,
-                                const char *name)
+static void add_reservation(const DesiredBuilder *builder, const Reservation *reservation,
+                            const char *name)
 {
     Period active_period = reservation_active_period(reservation);
     json_t *item = config_add(builder->config, PART_RESERVATION, name);
@@ -81,7 +82,7 @@ static void desired_reservation(const DesiredBuilder *builder, const Reservation
     FOR_EACH(const ReservedPart, part, reservation->parts)
         g_ptr_array_add(nodes, part->node);
     item_set_names(item, "Nodes", nodes);
-    desired_holders(builder, reservation, item);
+    set_holders(builder, reservation, item);
     item_set(item, "EndTime", "%s",
              pool_keep(builder->strings, slurm_format_instant(active_period.until)));
     bool has_begun = active_period.from <= builder->now;
@@ -91,12 +92,12 @@ static void desired_reservation(const DesiredBuilder *builder, const Reservation
     if (config_find(builder->live, PART_RESERVATION, name))
         return;
 
-    /* The rest is said only once, as Slurm shows it in other terms. */
+    /* The rest is set only at creation, since Slurm shows it in other terms. */
     if (has_begun)
         item_set(item, "StartTime", "now");
     item_set(item, "Flags", reservation->is_maintenance ? MAINTENANCE_FLAGS : HOLDERS_FLAGS);
     if (reservation->gpus || reservation->cpus)
-        desired_part_of_nodes(builder, reservation, item);
+        set_part_of_nodes(builder, reservation, item);
 }
 
 void desired_reservations(const DesiredBuilder *builder)
@@ -113,6 +114,6 @@ void desired_reservations(const DesiredBuilder *builder)
         }
         g_autofree char *new_name = name ? NULL : slurm_name_reservation(listed, reservation);
         if (name || new_name)
-            desired_reservation(builder, reservation, name ? name : new_name);
+            add_reservation(builder, reservation, name ? name : new_name);
     }
 }

@@ -39,7 +39,7 @@ static void inherit(ConfigPart part, json_t *item, const json_t *own, const json
 typedef struct {
     const json_t *live;
     json_t *moved;    /* a copy of `live` with the new parents, and the new accounts */
-    json_t *affected; /* a setup with the items of `moved` that have inherited again */
+    json_t *affected; /* the items of `moved` that have inherited again */
 } AccountTree;
 
 /* Returns whether the association is new, has moved, or is below one that has. */
@@ -62,22 +62,22 @@ static bool inherit_again(const AccountTree *tree, ConfigPart part, const char *
     return true;
 }
 
-static bool desired_for_qos(const json_t *wish)
+static bool sets_qos(const json_t *wanted)
 {
-    FOR_EACH_MEMBER(setting, value, wish)
+    FOR_EACH_MEMBER(setting, value, wanted)
         if (is_qos_choice(setting))
             return true;
     return false;
 }
 
-static void pin(const json_t *live, json_t *wish, json_t *pinned)
+static void pin(const json_t *live, json_t *wanted, json_t *pinned)
 {
     g_autofree char *open = item_marked(live, "QOS");
-    g_autoptr(json_t) after = item_merge(live, wish);
+    g_autoptr(json_t) after = item_merge(live, wanted);
     item_set(pinned, "QOS", "%s", open);
     item_set(pinned, "DefaultQOS", "%s", association_default_qos(live));
     if (!*item_get(live, "DefaultQOS"))
-        item_set(wish, "DefaultQOS", "%s", association_default_qos(after));
+        item_set(wanted, "DefaultQOS", "%s", association_default_qos(after));
 }
 
 static void add_inheritance(const json_t *live, json_t *desired, json_t *pins, json_t *effects)
@@ -91,15 +91,15 @@ static void add_inheritance(const json_t *live, json_t *desired, json_t *pins, j
     const AccountTree tree = {live, moved, affected};
     for (ConfigPart part = PART_ACCOUNT; part <= PART_PARTITION_MEMBER; part++)
         FOR_EACH_MEMBER(name, before, config_part(live, part)) {
-            json_t *wish = config_find(desired, part, name);
+            json_t *wanted = config_find(desired, part, name);
             if (!inherit_again(&tree, part, name, 0))
                 continue;
-            bool holds_qos = desired_for_qos(wish);
+            bool holds_qos = sets_qos(wanted);
             FOR_EACH_MEMBER(setting, value, config_find(moved, part, name)) {
                 if (g_str_equal(json_string_value(value), item_get(before, setting)))
                     continue;
                 if (holds_qos && is_qos_choice(setting))
-                    pin(before, wish, config_add(pins, part, name));
+                    pin(before, wanted, config_add(pins, part, name));
                 else
                     json_object_set(config_add(effects, part, name), setting, value);
             }
@@ -109,39 +109,40 @@ static void add_inheritance(const json_t *live, json_t *desired, json_t *pins, j
 /* A QoS that is removed leaves every list. */
 static void add_qos_removals(const json_t *live, json_t *desired, json_t *effects)
 {
-    const json_t *setups[] = {live, desired, effects};
-    for (size_t i = 0; i < G_N_ELEMENTS(setups); i++)
+    const json_t *configs[] = {live, desired, effects};
+    for (size_t i = 0; i < G_N_ELEMENTS(configs); i++)
         for (ConfigPart part = PART_QOS; part <= PART_PARTITION_MEMBER; part++)
-            FOR_EACH_MEMBER(name, item, config_part(setups[i], part))
+            FOR_EACH_MEMBER(name, item, config_part(configs[i], part))
                 FOR_EACH_MEMBER(setting, value, item) {
                     if (!setting_is_in(setting, part == PART_QOS ? "Preempt" : "QOS") ||
                         !json_is_null(config_find(desired, PART_QOS, strchr(setting, ' ') + 1)))
                         continue;
-                    if (setups[i] == desired && *json_string_value(value))
+                    if (configs[i] == desired && *json_string_value(value))
                         json_object_del(item, setting);
                     else
                         item_set(config_add(effects, part, name), setting, "%s", "");
                 }
 }
 
-static bool changes(const json_t *live, const json_t *wish, const char *setting)
+static bool changes(const json_t *live, const json_t *wanted, const char *setting)
 {
-    return *item_get(wish, setting) && !json_is_at(live, setting, item_get(wish, setting));
+    return *item_get(wanted, setting) && !json_is_at(live, setting, item_get(wanted, setting));
 }
 
 static void add_partition_effects(const json_t *live, json_t *desired, json_t *effects)
 {
-    FOR_EACH_MEMBER(name, wish, config_part(desired, PART_PARTITION)) {
+    FOR_EACH_MEMBER(name, wanted, config_part(desired, PART_PARTITION)) {
         const json_t *before = config_find(live, PART_PARTITION, name);
         /* With both lists, Slurm ignores this one, and each of its commands prints an error. */
-        if (changes(before, wish, "AllowAccounts"))
-            item_set(wish, "DenyAccounts", "%s", "");
-        if (changes(before, wish, "Nodes"))
+        if (changes(before, wanted, "AllowAccounts"))
+            item_set(wanted, "DenyAccounts", "%s", "");
+        if (changes(before, wanted, "Nodes"))
             item_set(config_add(effects, PART_PARTITION, name), "NodeSets", "%s", "");
-        if (changes(before, wish, "DefMemPerCPU"))
+        if (changes(before, wanted, "DefMemPerCPU"))
             item_set(config_add(effects, PART_PARTITION, name), "DefMemPerNode", "%s", "");
         FOR_EACH_MEMBER(other, item,
-                        changes(before, wish, "Default") ? config_part(live, PART_PARTITION) : NULL)
+                        changes(before, wanted, "Default") ? config_part(live, PART_PARTITION)
+                                                           : NULL)
             if (*item_get(item, "Default"))
                 item_set(config_add(effects, PART_PARTITION, other), "Default", "%s", "");
     }

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MAX_ROUNDS = 20 }; /* one line that goes may take those that name it along */
+enum { MAX_ROUNDS = 20 }; /* removing a line can break the lines that name it */
 
 G_GNUC_PRINTF(2, 3) static void omit(Export *export, const char *format, ...)
 {
@@ -19,9 +19,9 @@ G_GNUC_PRINTF(2, 3) static void omit(Export *export, const char *format, ...)
     strv_add(&export->omissions, line);
 }
 
-/* Makes a comment of each line that has an error, and of those below it. False if all such are
- * comments already. */
-static bool strike_out(Export *export, const GPtrArray *problems)
+/* Makes a comment of each line that has an error, and of those below it. Returns false if they are
+ * all comments already. */
+static bool comment_out(Export *export, const GPtrArray *problems)
 {
     g_auto(GStrv) lines = g_strsplit(export->text->str, "\n", -1);
     guint count = g_strv_length(lines);
@@ -48,7 +48,7 @@ static void make_valid(Export *export)
     for (int round = 0; !export->policy && round < MAX_ROUNDS; round++) {
         g_autoptr(GPtrArray) problems = NULL;
         export->policy = policy_read(&(PolicySource){"export", export->text, &stand_in}, &problems);
-        if (!export->policy && !strike_out(export, problems))
+        if (!export->policy && !comment_out(export, problems))
             return;
     }
 }
@@ -74,7 +74,7 @@ static void leave_differences_alone(Export *export, const json_t *live, const js
 }
 
 /* Slurm gives these to every cluster, or makes them up when an item is added. */
-static bool is_usual(const char *name, const char *setting, const char *value)
+static bool is_slurm_default(const char *name, const char *setting, const char *value)
 {
     if (g_str_equal(setting, "Description") || g_str_equal(setting, "Organization"))
         return g_ascii_strcasecmp(value, name) == 0 || g_str_equal(name, ROOT) ||
@@ -86,16 +86,16 @@ static bool is_usual(const char *name, const char *setting, const char *value)
     return g_str_equal(setting, "KillWait");
 }
 
-/* The QoS of accounts are in the file, though they are wished only for their users. A user who has
+/* The QoS of accounts are in the file, though they are set only for their users. A user who has
  * them through a grant or a quota is in step too. Of other limits, an inherited one is listed where
  * it is set. */
 static bool is_missed(const json_t *live, ConfigPart part, const char *name, const char *setting,
-                      const json_t *wish)
+                      const json_t *wanted)
 {
     const char *value = item_get(config_find(live, part, name), setting);
     const json_t *own = config_own(live, part, name);
     bool is_choice = setting_is_in(setting, "QOS") || g_str_equal(setting, "DefaultQOS");
-    if (!*value || json_object_get(wish, setting) || is_usual(name, setting, value))
+    if (!*value || json_object_get(wanted, setting) || is_slurm_default(name, setting, value))
         return false;
     if (part == PART_QOS)
         return !g_str_equal(name, NO_GPUS_QOS);
@@ -112,18 +112,18 @@ static bool is_missed(const json_t *live, ConfigPart part, const char *name, con
            !json_is_at(config_parent(live, part, name), setting, value);
 }
 
-static void list_the_rest(Export *export, const json_t *live, const json_t *desired)
+static void list_omissions(Export *export, const json_t *live, const json_t *desired)
 {
     for (ConfigPart part = PART_CONF; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, config_part(live, part)) {
-            const json_t *wish = config_find(desired, part, name);
+            const json_t *wanted = config_find(desired, part, name);
             g_autofree char *what = config_describe_item(part, name);
             if (part == PART_USER && g_str_equal(name, ROOT))
                 continue;
-            if (!wish && !g_str_equal(name, ROOT) && !g_str_equal(name, ROOT " " ROOT))
+            if (!wanted && !g_str_equal(name, ROOT) && !g_str_equal(name, ROOT " " ROOT))
                 omit(export, "%s", what);
             FOR_EACH_MEMBER(setting, value, part == PART_RESERVATION ? NULL : item)
-                if (is_missed(live, part, name, setting, wish))
+                if (is_missed(live, part, name, setting, wanted))
                     omit(export, "%s: %s is %s", what, setting, json_string_value(value));
         }
 }
@@ -180,7 +180,7 @@ Export slurm_export(const json_t *live, const Decisions *decisions, Instant now)
         return export;
     g_autoptr(json_t) desired = slurm_desired_config(export.policy, decisions, now, live);
     leave_differences_alone(&export, live, desired);
-    list_the_rest(&export, live, desired);
+    list_omissions(&export, live, desired);
     list_node_settings(&export, live);
     return export;
 }

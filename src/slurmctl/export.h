@@ -1,4 +1,4 @@
-/* export.h - a cluster's setup as a policy file. */
+/* export.h - a cluster's configuration as a policy file. */
 #pragma once
 
 #include "model/decisions.h"
@@ -15,7 +15,8 @@ typedef struct {
  * it says to leave that alone. */
 Export slurm_export(const json_t *live, const Decisions *decisions, Instant now);
 
-/* For a scheduler, with what only `own` knows: the zone, quotas and expiries. May be NULL. */
+/* Returns the policy for a scheduler, or NULL. It takes from `own` what only that knows: the zone,
+ * the quotas and the expiries. */
 Policy *slurm_live_policy(const json_t *live, const Policy *own);
 
 void export_clear(Export *export);

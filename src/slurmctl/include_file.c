@@ -24,14 +24,14 @@ typedef struct {
     char **comments;    /* an admin's, and their lines for nodes */
 } IncludeContent;
 
-static void draft_clear(IncludeContent *draft)
+static void content_clear(IncludeContent *content)
 {
-    json_decref(draft->settings);
-    json_decref(draft->partitions);
-    g_strfreev(draft->comments);
+    json_decref(content->settings);
+    json_decref(content->partitions);
+    g_strfreev(content->comments);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IncludeContent, draft_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IncludeContent, content_clear)
 
 static void set_pair(json_t *pairs, const char *key, const char *value)
 {
@@ -50,28 +50,28 @@ static bool is_kept_as_text(const ConfLine *line)
     return conf_find_key(line->pairs, "NodeSet") || conf_find_key(line->pairs, "NodeName");
 }
 
-static IncludeContent read_draft(const char *text)
+static IncludeContent read_content(const char *text)
 {
     g_autoptr(GPtrArray) lines = conf_parse(text ? text : "", "");
-    IncludeContent draft = {json_object(), conf_partitions(lines)};
+    IncludeContent content = {json_object(), conf_partitions(lines)};
     FOR_EACH(const ConfLine, line, lines)
         if (g_str_has_prefix(line->text, REMOVED))
-            json_object_set_new(draft.partitions, line->text + strlen(REMOVED), json_null());
+            json_object_set_new(content.partitions, line->text + strlen(REMOVED), json_null());
         else if (is_kept_as_text(line))
-            strv_add(&draft.comments, line->text);
+            strv_add(&content.comments, line->text);
         else if (!conf_find_key(line->pairs, "PartitionName"))
-            json_object_update(draft.settings, line->pairs);
-    return draft;
+            json_object_update(content.settings, line->pairs);
+    return content;
 }
 
-static char *write_draft(const IncludeContent *draft)
+static char *write_content(const IncludeContent *content)
 {
     GString *text = g_string_new(HEADING);
-    for (char **comment = draft->comments; comment && *comment; comment++)
+    for (char **comment = content->comments; comment && *comment; comment++)
         g_string_append_printf(text, "%s\n", *comment);
-    FOR_EACH_MEMBER(key, value, draft->settings)
+    FOR_EACH_MEMBER(key, value, content->settings)
         g_string_append_printf(text, "%s=%s\n", key, json_string_value(value));
-    FOR_EACH_MEMBER(name, pairs, draft->partitions) {
+    FOR_EACH_MEMBER(name, pairs, content->partitions) {
         g_string_append_printf(text, "%s%s",
                                json_is_null(pairs) ? REMOVED : "PartitionName=", name);
         FOR_EACH_MEMBER(key, value, pairs)
@@ -81,8 +81,9 @@ static char *write_draft(const IncludeContent *draft)
     return g_string_free(text, FALSE);
 }
 
-/* A key that is in the file already follows the wishes too, as Slurm may not have read it yet. */
-static void update_settings(IncludeContent *draft, const ConfRequest *request)
+/* A key that is in the file already gets its desired value too, as Slurm may not have read it yet.
+ */
+static void update_settings(IncludeContent *content, const ConfRequest *request)
 {
     const json_t *desired = config_find(request->desired, PART_CONF, SLURM_CONF);
     const json_t *changes = config_find(request->changes, PART_CONF, SLURM_CONF);
@@ -90,14 +91,14 @@ static void update_settings(IncludeContent *draft, const ConfRequest *request)
         item_merge(config_find(request->live, PART_CONF, SLURM_CONF), desired);
     FOR_EACH_MEMBER(setting, value, desired) {
         g_autofree char *key = g_strndup(setting, strcspn(setting, " "));
-        if (!json_object_get(changes, setting) && !conf_find_key(draft->settings, key))
+        if (!json_object_get(changes, setting) && !conf_find_key(content->settings, key))
             continue;
         g_autofree char *entries = item_marked(after, key);
         const char *unlimited = g_str_equal(key, "PriorityMaxAge") ? "3650-0" : "0";
         if (strchr(setting, ' '))
-            set_pair(draft->settings, key, *entries ? entries : "\"\"");
+            set_pair(content->settings, key, *entries ? entries : "\"\"");
         else
-            set_pair(draft->settings, key,
+            set_pair(content->settings, key,
                      *json_string_value(value) ? json_string_value(value) : unlimited);
     }
 }
@@ -115,7 +116,7 @@ static json_t *read_line(const json_t *live, const char *name, const json_t *pai
     g_auto(GStrv) sets = g_strsplit(item_get(partition, "NodeSets"), ",", -1);
     if (g_ascii_strcasecmp(item_get(item, "Nodes"), "ALL") == 0) {
         g_autoptr(GPtrArray) all = g_ptr_array_new();
-        FOR_EACH_MEMBER(node, figures, config_part(live, PART_NODE))
+        FOR_EACH_MEMBER(node, unused, config_part(live, PART_NODE))
             g_ptr_array_add(all, (char *)node);
         item_set_names(item, "Nodes", all);
     } else if (*sets && names_have(item_get(item, "Nodes"), *sets)) {
@@ -166,45 +167,45 @@ static void carry_over(const json_t *live, const char *name, json_t *pairs, cons
     }
 }
 
-/* Gives the draft the line of each partition as it is now. */
-static void gather_partitions(IncludeContent *draft, const ConfRequest *request)
+/* Gives the content the line of each partition as it is now. */
+static void gather_partitions(IncludeContent *content, const ConfRequest *request)
 {
-    g_autoptr(json_t) earlier = draft->partitions;
-    draft->partitions = conf_partitions(request->files->lines);
+    g_autoptr(json_t) earlier = content->partitions;
+    content->partitions = conf_partitions(request->files->lines);
     FOR_EACH_MEMBER(name, line, earlier) {
-        json_t *pairs = json_object_get(draft->partitions, name);
+        json_t *pairs = json_object_get(content->partitions, name);
         bool is_live = config_find(request->live, PART_PARTITION, name);
         if (json_is_null(line) ? pairs && !is_live : !pairs && is_live)
-            json_object_set(draft->partitions, name, line);
+            json_object_set(content->partitions, name, line);
         else if (pairs && is_live && !json_is_null(line))
             carry_over(request->live, name, pairs, line);
     }
 }
 
-static void update_partition(IncludeContent *draft, const ConfRequest *request, const char *name,
-                             const json_t *wish)
+static void update_partition(IncludeContent *content, const ConfRequest *request, const char *name,
+                             const json_t *wanted)
 {
-    if (json_is_null(wish)) {
-        json_object_set_new(draft->partitions, name, json_null());
+    if (json_is_null(wanted)) {
+        json_object_set_new(content->partitions, name, json_null());
         return;
     }
-    if (!json_is_object(json_object_get(draft->partitions, name)))
-        json_object_set_new(draft->partitions, name, line_from_slurm(request->live, name));
-    json_t *pairs = json_object_get(draft->partitions, name);
+    if (!json_is_object(json_object_get(content->partitions, name)))
+        json_object_set_new(content->partitions, name, line_from_slurm(request->live, name));
+    json_t *pairs = json_object_get(content->partitions, name);
     g_autoptr(json_t) own = read_line(request->live, name, pairs);
     const json_t *changes = config_find(request->changes, PART_PARTITION, name);
-    FOR_EACH_MEMBER(setting, value, wish)
+    FOR_EACH_MEMBER(setting, value, wanted)
         if (json_object_get(changes, setting) ||
             !g_str_equal(json_string_value(value), item_get(own, setting)))
             set_partition_key(pairs, setting, json_string_value(value));
 }
 
-/* These are spelt alike in a line and by scontrol. */
-static void note_passing_changes(IncludeFile *file, const IncludeContent *draft,
-                                 const ConfRequest *request)
+/* Notes what only scontrol has set, among the keys that it spells as slurm.conf does. */
+static void note_temporary_changes(IncludeFile *file, const IncludeContent *content,
+                                   const ConfRequest *request)
 {
     FOR_EACH_MEMBER(name, partition, config_part(request->live, PART_PARTITION)) {
-        const json_t *pairs = json_object_get(draft->partitions, name);
+        const json_t *pairs = json_object_get(content->partitions, name);
         g_autoptr(json_t) own = read_line(request->live, name, pairs);
         g_autoptr(json_t) after =
             item_merge(partition, config_find(request->changes, PART_PARTITION, name));
@@ -224,7 +225,7 @@ static void note_passing_changes(IncludeFile *file, const IncludeContent *draft,
     }
 }
 
-static void list_removals(IncludeFile *file, const IncludeContent *draft, const ConfFiles *files)
+static void list_removals(IncludeFile *file, const IncludeContent *content, const ConfFiles *files)
 {
     g_autoptr(json_t) by_path = json_object();
     FOR_EACH(const ConfLine, line, files->lines) {
@@ -233,8 +234,9 @@ static void list_removals(IncludeFile *file, const IncludeContent *draft, const 
         bool is_partition = conf_find_key(line->pairs, "PartitionName");
         g_autofree char *number = g_strdup_printf("%u", line->number);
         FOR_EACH_MEMBER(key, value, line->pairs) {
-            const char *own = is_partition ? "PartitionName" : conf_find_key(draft->settings, key);
-            if (!own || (is_partition && json_object_size(draft->partitions) == 0))
+            const char *own =
+                is_partition ? "PartitionName" : conf_find_key(content->settings, key);
+            if (!own || (is_partition && json_object_size(content->partitions) == 0))
                 continue;
             if (!json_object_get(by_path, line->path))
                 json_object_set_new(by_path, line->path, json_object());
@@ -266,22 +268,22 @@ static void keep_replaced_settings(IncludeContent *before, const IncludeContent 
 }
 
 /* The mark is needed only while another file has the partition's line. */
-static void drop_needless_marks(IncludeContent *draft, const ConfFiles *files)
+static void drop_needless_marks(IncludeContent *content, const ConfFiles *files)
 {
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     FOR_EACH(ConfLine, line, files->lines)
         if (g_strcmp0(line->path, files->included) != 0)
             g_ptr_array_add(others, line);
     g_autoptr(json_t) elsewhere = conf_partitions(others);
-    FOR_EACH_MEMBER(name, pairs, draft->partitions)
+    FOR_EACH_MEMBER(name, pairs, content->partitions)
         if (json_is_null(pairs) && !json_object_get(elsewhere, name))
-            json_object_del(draft->partitions, name);
+            json_object_del(content->partitions, name);
 }
 
 IncludeFile include_file_make(const ConfRequest *request)
 {
     IncludeFile file = {0};
-    g_auto(IncludeContent) before = read_draft(request->earlier);
+    g_auto(IncludeContent) before = read_content(request->earlier);
     bool has_partitions = request->moves_partitions || json_object_size(before.partitions) > 0 ||
                           json_object_size(config_part(request->changes, PART_PARTITION)) > 0;
     if (has_partitions)
@@ -289,19 +291,19 @@ IncludeFile include_file_make(const ConfRequest *request)
     g_auto(IncludeContent) after = {json_deep_copy(before.settings),
                                     json_deep_copy(before.partitions), g_strdupv(before.comments)};
     update_settings(&after, request);
-    FOR_EACH_MEMBER(name, wish,
+    FOR_EACH_MEMBER(name, wanted,
                     has_partitions ? config_part(request->desired, PART_PARTITION) : NULL)
-        update_partition(&after, request, name, wish);
+        update_partition(&after, request, name, wanted);
     FOR_EACH_MEMBER(name, change, config_part(request->changes, PART_PARTITION))
         if (json_object_get(change, "Default"))
             update_partition(&after, request, name, change);
     drop_needless_marks(&after, request->files);
     keep_replaced_settings(&before, &after, request->files);
 
-    file.text = write_draft(&after);
-    file.undo_text = write_draft(&before);
+    file.text = write_content(&after);
+    file.undo_text = write_content(&before);
     list_removals(&file, &after, request->files);
-    note_passing_changes(&file, &after, request);
+    note_temporary_changes(&file, &after, request);
     return file;
 }
 

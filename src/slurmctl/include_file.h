@@ -1,7 +1,7 @@
 /* include_file.h - what must be in slurm.conf, as a file for it to include.
  *
- * Each partition's line is the one that slurm.conf has, with only the wished keys changed. The file
- * has every partition or none, since a PartitionName=DEFAULT line cannot serve two files. */
+ * Each partition's line is the one that slurm.conf has, with only the desired keys changed. The
+ * file has every partition or none, since a PartitionName=DEFAULT line cannot serve two files. */
 #pragma once
 
 #include "slurmctl/conf_files.h"
@@ -11,7 +11,7 @@ typedef struct {
     const char *earlier; /* the text that the file has now; may be NULL */
     const json_t *live;
     const json_t *desired;
-    const json_t *changes; /* the wishes that differ from `live`, with their effects */
+    const json_t *changes; /* the desired values that differ from `live`, with their effects */
     bool moves_partitions; /* into the file, even if none changes */
 } ConfRequest;
 

@@ -37,8 +37,8 @@ typedef enum {
     TAKES_ANY_TIME,
 } LimitUse;
 
-/* By the names of `scontrol show assoc_mgr`. Of two limits with the same `key`, that of the QoS
- * which comes first replaces the other, and a QoS's replaces the associations'. */
+/* The limits, by their names in `scontrol show assoc_mgr`. Of two limits with the same `key`, that
+ * of the QoS which comes first replaces the other, and a QoS's replaces the associations'. */
 // clang-format off
 static const struct {
     const char *name, *key;
@@ -84,11 +84,11 @@ typedef struct {
 static double limit_in(const char *text)
 {
     char *unit = NULL;
-    double figure = slurm_number(text, &unit);
+    double value = slurm_number(text, &unit);
     if (!g_ascii_isdigit(*text))
         return INFINITY;
     g_autofree char *entry = g_strconcat("mem=", text, NULL);
-    return g_ascii_isalpha(*unit) ? (double)slurm_tres(entry, "mem") / MIB : figure;
+    return g_ascii_isalpha(*unit) ? (double)slurm_tres(entry, "mem") / MIB : value;
 }
 
 static double use_in(const char *text)
@@ -97,21 +97,21 @@ static double use_in(const char *text)
     return bracket ? slurm_number(bracket + 1, NULL) : 0;
 }
 
-static double needed(const LimitSearch *check, LimitUse measure, const char *tres)
+static double needed(const LimitSearch *search, LimitUse measure, const char *tres)
 {
-    const TestedJob *job = check->job;
-    double amount = slurm_number(item_get(check->tres, tres), NULL);
+    const TestedJob *job = search->job;
+    double amount = slurm_number(item_get(search->tres, tres), NULL);
     double minutes = ceil((double)job->time_limit / MINUTE);
 
     /* A usage factor over 1 counts here only under the flag UsageFactorSafe. */
-    double factor = check->has_safe_factor ? job->usage_factor : MIN(job->usage_factor, 1);
+    double factor = search->has_safe_factor ? job->usage_factor : MIN(job->usage_factor, 1);
     if (job->time_limit == UNLIMITED)
         factor = 1;
     switch (measure) {
     case TAKES_TRES:
         return amount;
     case TAKES_TRES_A_NODE:
-        return amount / MAX(slurm_number(item_get(check->tres, "node"), NULL), 1);
+        return amount / MAX(slurm_number(item_get(search->tres, "node"), NULL), 1);
     case TAKES_TRES_MINUTES:
         return amount * minutes * factor;
     case TAKES_BUDGET: /* without "safe", a job starts while any is left */
@@ -124,48 +124,50 @@ static double needed(const LimitSearch *check, LimitUse measure, const char *tre
 }
 
 /* Under "safe", the rest of the running jobs' limits counts against a budget too. */
-static double held_of_budget(const LimitSearch *check, const LimitSource *source, const char *tres)
+static double held_of_budget(const LimitSearch *search, const LimitSource *source, const char *tres)
 {
     g_autoptr(json_t) running = read_config_pairs(item_get(source->limits, "GrpTRESRunMins"), ",");
-    return check->job->is_safe ? use_in(item_get(running, tres)) : 0;
+    return search->job->is_safe ? use_in(item_get(running, tres)) : 0;
 }
 
-/* `tres` is "" for a limit that is a single figure. */
-static void check_figure(LimitSearch *check, const LimitSource *source, size_t kind,
-                         const char *tres, const char *text)
+/* `tres` is "" for a limit that is a single value. */
+static void check_value(LimitSearch *search, const LimitSource *source, size_t kind,
+                        const char *tres, const char *text)
 {
     const char *name = kinds[kind].name;
     LimitUse measure = kinds[kind].measure;
     double limit = limit_in(text);
     g_autofree char *key = g_strjoin(" ", kinds[kind].key, tres, NULL);
-    if (isinf(limit) || json_object_get(check->replaced, key))
+    if (isinf(limit) || json_object_get(search->replaced, key))
         return;
     if (source->is_qos)
-        json_object_set_new(check->replaced, key, json_true());
+        json_object_set_new(search->replaced, key, json_true());
 
     /* Slurm counts a node once, however many jobs share it. */
     double used = measure == TAKES_TRES && g_str_equal(tres, "node") ? 0 : use_in(text);
-    double need = needed(check, measure, tres);
+    double need = needed(search, measure, tres);
     if (measure == TAKES_BUDGET)
-        used += held_of_budget(check, source, tres);
+        used += held_of_budget(search, source, tres);
     if (need <= 0 || used + need <= limit)
         return;
     bool is_own =
         g_str_has_suffix(name, "PU") ||
         (measure == TAKES_BUDGET && g_str_has_prefix(source->label, "QoS " QUOTA_QOS_PREFIX));
-    LimitEffect effect = need > limit ? LIMIT_TOO_SMALL : is_own ? LIMIT_OWN_USE : LIMIT_OTHER_USE;
-    if (effect <= check->worst.effect)
+    LimitEffect effect = is_own ? LIMIT_OWN_USE : LIMIT_OTHER_USE;
+    if (need > limit)
+        effect = LIMIT_TOO_SMALL;
+    if (effect <= search->worst.effect)
         return;
-    g_autofree char *figure = g_strdup_printf(
+    g_autofree char *value = g_strdup_printf(
         "=%.0f%s", limit, g_str_equal(tres, "mem") && measure <= TAKES_TRES_A_NODE ? "M" : "");
-    g_free(check->worst.description);
-    check->worst =
+    g_free(search->worst.description);
+    search->worst =
         (JobLimit){effect, g_strdup_printf("%s%s%s%s of %s", name, *tres ? " " : "", tres,
-                                           source->is_account ? "" : figure, source->label)};
+                                           source->is_account ? "" : value, source->label)};
 }
 
 /* A user's association has the limits for one job that it inherits, so an account's are skipped. */
-static void check_source(LimitSearch *check, const LimitSource *source)
+static void check_source(LimitSearch *search, const LimitSource *source)
 {
     for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
         const char *text = item_get(source->limits, kinds[kind].name);
@@ -173,9 +175,9 @@ static void check_source(LimitSearch *check, const LimitSource *source)
             continue;
         g_autoptr(json_t) entries = read_config_pairs(text, ",");
         if (json_object_size(entries) == 0)
-            check_figure(check, source, kind, "", text);
+            check_value(search, source, kind, "", text);
         FOR_EACH_MEMBER(tres, value, entries)
-            check_figure(check, source, kind, tres, json_string_value(value));
+            check_value(search, source, kind, tres, json_string_value(value));
     }
 }
 
@@ -199,7 +201,7 @@ static const char *const qos_columns[] = {"Name",      "Flags",     "MaxJobsPU",
 
 /* The controller shows the limits for a user or an account only once it has counted their jobs, so
  * those of `row` stand in until then. */
-static void check_qos(LimitSearch *check, char **row, char **lines)
+static void check_qos(LimitSearch *search, char **row, char **lines)
 {
     g_autofree char *opening = g_strdup_printf("QOS=%s(", row[QOS_NAME]);
     while (*lines && !g_str_has_prefix(*lines, opening))
@@ -210,34 +212,34 @@ static void check_qos(LimitSearch *check, char **row, char **lines)
     g_autoptr(json_t) limits = read_config_pairs(head, " ");
     for (int column = QOS_FIRST_LIMIT; qos_columns[column]; column++)
         item_set(limits, qos_columns[column], "%s", row[column]);
-    g_autofree char *uid = g_strdup_printf("%u", check->uid);
-    g_autofree char *user = g_strdup_printf("%s(%s)", check->user, uid);
-    add_block(limits, line, "Account Limits=", check->job->account);
+    g_autofree char *uid = g_strdup_printf("%u", search->uid);
+    g_autofree char *user = g_strdup_printf("%s(%s)", search->user, uid);
+    add_block(limits, line, "Account Limits=", search->job->account);
     if (!add_block(limits, line, "User Limits=", user))
         add_block(limits, line, "User Limits=", uid);
     g_autofree char *label = g_strconcat("QoS ", row[QOS_NAME], NULL);
-    check_source(check, &(LimitSource){limits, label, .is_qos = true});
+    check_source(search, &(LimitSource){limits, label, .is_qos = true});
 }
 
-static char **show_cache(const LimitSearch *check, const char *flags, const char *filter,
+static char **show_cache(const LimitSearch *search, const char *flags, const char *filter,
                          GError **error)
 {
-    g_autofree char *users = g_strconcat("users=", check->user, NULL);
+    g_autofree char *users = g_strconcat("users=", search->user, NULL);
     g_autofree char *text = slurm_run(
         ARGV("scontrol", "--oneliner", "show", "assoc_mgr", flags, users, filter), TIMEOUT, error);
     return text ? g_strsplit(text, "\n", -1) : NULL;
 }
 
-/* The partition's comes first, unless the job's has the flag OverPartQOS. */
-static bool check_both_qos(LimitSearch *check, GError **error)
+/* The partition's QoS comes first, unless the job's QoS has the flag OverPartQOS. */
+static bool check_both_qos(LimitSearch *search, GError **error)
 {
-    const TestedJob *job = check->job;
+    const TestedJob *job = search->job;
     g_autofree char *names = g_strjoin(",", job->qos, job->partition_qos, NULL);
     g_autofree char *filter = g_strconcat("qos=", names, NULL);
     g_autofree char *where = g_strconcat("name=", names, NULL);
     g_autofree char *columns = g_strjoinv(",", (char **)qos_columns);
     g_autofree char *format = g_strconcat("format=", columns, NULL);
-    g_auto(GStrv) lines = show_cache(check, "flags=qos", filter, error);
+    g_auto(GStrv) lines = show_cache(search, "flags=qos", filter, error);
     g_autofree char *text =
         lines ? slurm_run(ARGV("sacctmgr", "-nP", "show", "qos", where, format), TIMEOUT, error)
               : NULL;
@@ -254,12 +256,12 @@ static bool check_both_qos(LimitSearch *check, GError **error)
         if (!*place)
             *place = g_steal_pointer(&cells);
     }
-    check->has_safe_factor = own && strstr(own[QOS_FLAGS], "UsageFactorSafe");
+    search->has_safe_factor = own && strstr(own[QOS_FLAGS], "UsageFactorSafe");
     bool own_is_first = own && strstr(own[QOS_FLAGS], "OverPartQOS");
     char **ordered[] = {own_is_first ? own : partitions, own_is_first ? partitions : own};
     for (size_t i = 0; i < G_N_ELEMENTS(ordered); i++)
         if (ordered[i])
-            check_qos(check, ordered[i], lines);
+            check_qos(search, ordered[i], lines);
     return true;
 }
 
@@ -275,10 +277,10 @@ static char *name_accounts(const char *account, const Policy *live)
 }
 
 /* An association for the partition takes the place of the user's general one. */
-static bool check_associations(LimitSearch *check, const Policy *live, GError **error)
+static bool check_associations(LimitSearch *search, const Policy *live, GError **error)
 {
-    g_autofree char *filter = name_accounts(check->job->account, live);
-    g_auto(GStrv) lines = show_cache(check, "flags=assoc", filter, error);
+    g_autofree char *filter = name_accounts(search->job->account, live);
+    g_auto(GStrv) lines = show_cache(search, "flags=assoc", filter, error);
     if (!lines)
         return false;
     g_autoptr(json_t) accounts = json_array();
@@ -290,21 +292,22 @@ static bool check_associations(LimitSearch *check, const Policy *live, GError **
             continue;
         if (!*item_get(limits, "UserName")) {
             json_array_append(accounts, limits);
-        } else if (json_is_at(limits, "Account", check->job->account) &&
-                   (*partition ? g_str_equal(partition, check->job->partition) : !own)) {
+        } else if (json_is_at(limits, "Account", search->job->account) &&
+                   (*partition ? g_str_equal(partition, search->job->partition) : !own)) {
             json_decref(own);
             own = g_steal_pointer(&limits);
         }
     }
     if (!own) /* then the account's limits are not the user's to know */
         return true;
-    g_autofree char *label = g_strdup_printf("%s in account %s", check->user, check->job->account);
-    check_source(check, &(LimitSource){own, label});
+    g_autofree char *label =
+        g_strdup_printf("%s in account %s", search->user, search->job->account);
+    check_source(search, &(LimitSource){own, label});
     FOR_EACH_JSON(limits, accounts) {
-        bool is_own = json_is_at(limits, "Account", check->job->account);
+        bool is_own = json_is_at(limits, "Account", search->job->account);
         g_autofree char *name =
-            g_strconcat(is_own ? "account " : "an account above ", check->job->account, NULL);
-        check_source(check, &(LimitSource){limits, name, .is_account = true});
+            g_strconcat(is_own ? "account " : "an account above ", search->job->account, NULL);
+        check_source(search, &(LimitSource){limits, name, .is_account = true});
     }
     return true;
 }
@@ -316,9 +319,9 @@ JobLimit slurm_find_job_limit(const TestedJob *job, const char *user, uid_t uid,
     g_autoptr(json_t) tres = read_config_pairs(job->tres, ",");
     g_autoptr(json_t) replaced = json_object();
     g_autoptr(GError) error = NULL;
-    LimitSearch check = {job, user, uid, tres, replaced};
-    if (check_both_qos(&check, &error) && check_associations(&check, live, &error))
-        return check.worst;
-    g_free(check.worst.description);
+    LimitSearch search = {.job = job, .user = user, .uid = uid, .tres = tres, .replaced = replaced};
+    if (check_both_qos(&search, &error) && check_associations(&search, live, &error))
+        return search.worst;
+    g_free(search.worst.description);
     return (JobLimit){LIMIT_UNKNOWN, g_strdup(error->message)};
 }

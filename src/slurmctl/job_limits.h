@@ -26,7 +26,7 @@ extern const Field tested_job_fields[];
 void tested_job_destroy(TestedJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestedJob, tested_job_destroy)
 
-/* Each is worse than the one before. */
+/* The effects are ordered from the least to the most serious. */
 typedef enum {
     LIMIT_NONE,
     LIMIT_OWN_USE,   /* the user's running jobs leave too little of a QoS's cap or of a quota */
@@ -40,8 +40,9 @@ typedef struct {
     char *description; /* like "MaxTRESPU gres/gpu=3 of QoS gpupart"; or why it is unknown */
 } JobLimit;
 
-/* The worst that the job meets. It blocks, and needs the rights of an operator. `live` gives the
- * account's parents. The figures of an account's own limits are left out, as they may be private.
+/* Returns the most serious limit that the job meets. It blocks, and needs the rights of an
+ * operator. `live` gives the account's parents. The values of an account's own limits are left out,
+ * as they may be private.
  */
 JobLimit slurm_find_job_limit(const TestedJob *job, const char *user, uid_t uid,
                               const Policy *live);

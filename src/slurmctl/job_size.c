@@ -14,40 +14,40 @@
 typedef struct {
     json_t *config, *partitions, *nodes, *associations, *every_qos;
     const json_t *partition, *association;
-} Setting;
+} JobContext;
 
-static void setting_clear(Setting *setting)
+static void job_context_clear(JobContext *context)
 {
-    json_decref(setting->config);
-    json_decref(setting->partitions);
-    json_decref(setting->nodes);
-    json_decref(setting->associations);
-    json_decref(setting->every_qos);
+    json_decref(context->config);
+    json_decref(context->partitions);
+    json_decref(context->nodes);
+    json_decref(context->associations);
+    json_decref(context->every_qos);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Setting, setting_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobContext, job_context_clear)
 
-static bool read_setting(Setting *setting, const JobQuestion *question, const char *user,
-                         GError **error)
+static bool read_job_context(JobContext *context, const JobQuestion *question, const char *user,
+                             GError **error)
 {
     const SlurmTest *test = question->test;
     g_autoptr(json_t) names = json_object();
     item_set_names(names, "Nodes", test->nodes);
-    setting->config = slurm_show_config(error);
-    if (setting->config)
-        setting->partitions = slurm_show("partition", test->partition, error);
-    if (setting->partitions)
-        setting->nodes = slurm_show("node", item_get(names, "Nodes"), error);
-    if (setting->nodes)
-        setting->associations =
-            slurm_show_associations(user, item_get(setting->config, "ClusterName"), error);
-    if (setting->associations)
-        setting->every_qos = slurm_show_qos(error);
-    if (!setting->every_qos)
+    context->config = slurm_show_config(error);
+    if (context->config)
+        context->partitions = slurm_show("partition", test->partition, error);
+    if (context->partitions)
+        context->nodes = slurm_show("node", item_get(names, "Nodes"), error);
+    if (context->nodes)
+        context->associations =
+            slurm_show_associations(user, item_get(context->config, "ClusterName"), error);
+    if (context->associations)
+        context->every_qos = slurm_show_qos(error);
+    if (!context->every_qos)
         return false;
-    setting->partition = json_array_get(setting->partitions, 0);
-    setting->association =
-        slurm_pick_association(setting->associations, question->job->spec.account, test->partition);
-    return (setting->partition && json_array_size(setting->nodes) > 0) ||
+    context->partition = json_array_get(context->partitions, 0);
+    context->association =
+        slurm_pick_association(context->associations, question->job->spec.account, test->partition);
+    return (context->partition && json_array_size(context->nodes) > 0) ||
            fail(error, ERROR_DENIED, "Slurm does not show you partition %s, or its nodes",
                 test->partition);
 }
@@ -66,7 +66,7 @@ static void add_gpus(json_t *tres, const char *type, double count)
         add(tres, name, count);
 }
 
-/* Of "matlab:2,ansys", or of "shard:4,gpu:1" without its GPUs. */
+/* Adds the amounts in "matlab:2,ansys", or those in "shard:4,gpu:1" without its GPUs. */
 static void add_listed(json_t *tres, const char *prefix, const char *list, double times)
 {
     g_auto(GStrv) entries = g_strsplit_set(list ? list : "", ",|", -1);
@@ -90,17 +90,17 @@ static bool is_exclusive(const Job *job, const json_t *partition)
 
 /* An exclusive job gets all the GPUs of its nodes. Any other that names no type is taken to get the
  * first type of each node. */
-static void count_gpus(json_t *tres, const Job *job, const Setting *setting)
+static void count_gpus(json_t *tres, const Job *job, const JobContext *context)
 {
     const ResourceRequest *asked = &job->spec.request;
-    double nodes = (double)json_array_size(setting->nodes);
+    double nodes = (double)json_array_size(context->nodes);
     double tasks = MAX((double)asked->tasks, nodes * (double)MAX(asked->tasks_per_node, 1));
     double count = MAX(MAX((double)asked->gpus, (double)asked->gpus_per_node * nodes),
                        (double)asked->gpus_per_task * tasks);
-    FOR_EACH_JSON(node, setting->nodes) {
+    FOR_EACH_JSON(node, context->nodes) {
         g_autoptr(json_t) types = slurm_gpu_types(item_get(node, "Gres"));
         const char *type = job->shape.gpu_type;
-        if (is_exclusive(job, setting->partition)) {
+        if (is_exclusive(job, context->partition)) {
             FOR_EACH_MEMBER(name, all, types)
                 add_gpus(tres, name, json_number_value(all));
             continue;
@@ -110,30 +110,31 @@ static void count_gpus(json_t *tres, const Job *job, const Setting *setting)
 }
 
 /* In MiB; 0 if neither the partition nor slurm.conf has it. */
-static double default_per_gpu(const Setting *setting)
+static double default_per_gpu(const JobContext *context)
 {
-    int64_t own = slurm_tres(item_get(setting->partition, "JobDefaults"), "DefMemPerGPU");
+    int64_t own = slurm_tres(item_get(context->partition, "JobDefaults"), "DefMemPerGPU");
     return (double)(own ? own
-                        : slurm_tres(item_get(setting->config, "JobDefaults"), "DefMemPerGPU"));
+                        : slurm_tres(item_get(context->config, "JobDefaults"), "DefMemPerGPU"));
 }
 
 /* In MiB. With no default at all, a job gets all the memory of its nodes. */
-static double count_memory(const json_t *tres, const ResourceRequest *asked, const Setting *setting)
+static double count_memory(const json_t *tres, const ResourceRequest *asked,
+                           const JobContext *context)
 {
     double cpus = json_number_at(tres, "cpu");
     double gpus = json_number_at(tres, "gres/gpu");
     double nodes = json_number_at(tres, "node");
     double all = 0;
-    FOR_EACH_JSON(node, setting->nodes)
+    FOR_EACH_JSON(node, context->nodes)
         all += (double)(slurm_count(item_get(node, "RealMemory")) -
                         slurm_count(item_get(node, "MemSpecLimit")));
     if (asked->memory)
         return asked->memory == ALL_MEMORY ? all : (double)asked->memory / MIB * nodes;
     if (asked->memory_per_cpu || asked->memory_per_gpu)
         return ((double)asked->memory_per_cpu * cpus + (double)asked->memory_per_gpu * gpus) / MIB;
-    if (gpus * default_per_gpu(setting) > 0)
-        return gpus * default_per_gpu(setting);
-    const json_t *sources[] = {setting->partition, setting->config};
+    if (gpus * default_per_gpu(context) > 0)
+        return gpus * default_per_gpu(context);
+    const json_t *sources[] = {context->partition, context->config};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
         double usual = cpus * (double)slurm_count(item_get(sources[i], "DefMemPerCPU")) +
                        nodes * (double)slurm_count(item_get(sources[i], "DefMemPerNode"));
@@ -143,14 +144,14 @@ static double count_memory(const json_t *tres, const ResourceRequest *asked, con
     return all;
 }
 
-static json_t *count_tres(const JobQuestion *question, const Setting *setting)
+static json_t *count_tres(const JobQuestion *question, const JobContext *context)
 {
     json_t *tres = json_object();
-    double nodes = (double)json_array_size(setting->nodes);
+    double nodes = (double)json_array_size(context->nodes);
     add(tres, "cpu", (double)question->test->cpus);
     add(tres, "node", nodes);
-    count_gpus(tres, question->job, setting);
-    add(tres, "mem", count_memory(tres, &question->job->spec.request, setting));
+    count_gpus(tres, question->job, context);
+    add(tres, "mem", count_memory(tres, &question->job->spec.request, context));
     add_listed(tres, "gres/", question->gres, nodes);
     add_listed(tres, "license/", question->licenses, 1);
     return tres;
@@ -167,21 +168,21 @@ static char *spell_tres(const json_t *tres, const Job *job, double billing)
     return g_string_free(text, FALSE);
 }
 
-static Duration default_time(const Setting *setting, const TestedJob *tested)
+static Duration default_time(const JobContext *context, const TestedJob *tested)
 {
-    const json_t *partition = setting->partition;
+    const json_t *partition = context->partition;
     Duration limit = MIN(slurm_duration(item_get(partition, "DefaultTime")),
                          slurm_duration(item_get(partition, "MaxTime")));
-    const json_t *sources[] = {json_object_get(setting->every_qos, tested->partition_qos),
-                               json_object_get(setting->every_qos, tested->qos),
-                               setting->association};
+    const json_t *sources[] = {json_object_get(context->every_qos, tested->partition_qos),
+                               json_object_get(context->every_qos, tested->qos),
+                               context->association};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         if (*item_get(sources[i], "MaxWall"))
             return MIN(limit, slurm_duration(item_get(sources[i], "MaxWall")));
     return limit;
 }
 
-/* Of "a|b" one is enough, and none is checked. */
+/* With "a|b" either licence is enough, so neither is checked. */
 static bool find_busy_license(TestedJob *tested, const char *asked, const json_t *tres,
                               GError **error)
 {
@@ -219,31 +220,31 @@ static char *choose_name(const char *asked, const char *usual, const char *other
 TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t *rates,
                           GError **error)
 {
-    g_auto(Setting) setting = {0};
-    if (!read_setting(&setting, question, user, error))
+    g_auto(JobContext) context = {0};
+    if (!read_job_context(&context, question, user, error))
         return NULL;
     Job *job = question->job;
     const SlurmTest *test = question->test;
-    const char *enforced = item_get(setting.config, "AccountingStorageEnforce");
-    g_autoptr(json_t) tres = count_tres(question, &setting);
+    const char *enforced = item_get(context.config, "AccountingStorageEnforce");
+    g_autoptr(json_t) tres = count_tres(question, &context);
     g_autoptr(TestedJob) tested = g_new(TestedJob, 1);
     *tested = (TestedJob){
-        .account = choose_name(job->spec.account, item_get(setting.association, "Account"), ROOT),
+        .account = choose_name(job->spec.account, item_get(context.association, "Account"), ROOT),
         .partition = g_strdup(test->partition),
-        .qos = choose_name(job->spec.qos, item_get(setting.association, "DefaultQOS"), "normal"),
-        .partition_qos = g_strdup(slurm_text(item_get(setting.partition, "QoS"))),
-        .billing = slurm_bill(tres, item_get(setting.partition, "TRESBillingWeights"),
-                              item_get(setting.config, "PriorityFlags"), rates),
+        .qos = choose_name(job->spec.qos, item_get(context.association, "DefaultQOS"), "normal"),
+        .partition_qos = g_strdup(slurm_text(item_get(context.partition, "QoS"))),
+        .billing = slurm_bill(tres, item_get(context.partition, "TRESBillingWeights"),
+                              item_get(context.config, "PriorityFlags"), rates),
         .wait = test->start ? MAX(test->start - g_get_real_time(), 0) : -1,
         .enforces_limits = strstr(enforced, "limits") != NULL,
         .is_safe = strstr(enforced, "safe") != NULL,
         .needs_slurms_estimate = test->preempts,
     };
-    const char *factor = item_get(json_object_get(setting.every_qos, tested->qos), "UsageFactor");
+    const char *factor = item_get(json_object_get(context.every_qos, tested->qos), "UsageFactor");
     tested->usage_factor = *factor ? slurm_number(factor, NULL) : 1;
     tested->tres = spell_tres(tres, job, tested->billing);
     tested->time_limit = job->spec.request.time_limit ? job->spec.request.time_limit
-                                                      : default_time(&setting, tested);
+                                                      : default_time(&context, tested);
     fill_in(job, tested, tres);
     return find_busy_license(tested, question->licenses, tres, error) ? g_steal_pointer(&tested)
                                                                       : NULL;

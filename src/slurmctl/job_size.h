@@ -14,7 +14,7 @@ typedef struct {
 } JobQuestion;
 
 /* Reads the defaults that apply, with the caller's rights, and writes them into the job: its
- * account, partition, QoS and every figure of its request. Appends to `rates` as slurm_bill does.
+ * account, partition, QoS and every value of its request. Appends to `rates` as slurm_bill does.
  */
 TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t *rates,
                           GError **error);

@@ -22,8 +22,8 @@ int64_t slurm_count(const char *cell)
 
 double slurm_number(const char *cell, char **end)
 {
-    double figure = g_ascii_strtod(cell, end);
-    return figure > 0 ? MIN(figure, MAX_VALUE) : 0; /* and so for "nan" */
+    double value = g_ascii_strtod(cell, end);
+    return value > 0 ? MIN(value, MAX_VALUE) : 0; /* "nan" gives 0 too */
 }
 
 Instant slurm_instant(const char *cell)

@@ -8,8 +8,8 @@
 #include <string.h>
 
 typedef struct {
-    json_t *after;   /* the cluster with the wishes, before anything is removed */
-    json_t *surplus; /* a setup with the items that may still go */
+    json_t *after;   /* the cluster with the desired changes, before anything is removed */
+    json_t *surplus; /* the items that may still be removed */
     char **reasons;
     bool has_kept; /* in this round */
 } Pruner;
@@ -220,8 +220,8 @@ static void keep_what_is_needed(Pruner *pruner, const Policy *policy, const json
     keep_for_unseen_partitions(pruner);
 }
 
-static void desired_without_qos(json_t *desired, const Pruner *pruner, const char *partition,
-                                const char *setting)
+static void drop_pruned_qos(json_t *desired, const Pruner *pruner, const char *partition,
+                            const char *setting)
 {
     const char *before = item_get(config_find(pruner->after, PART_PARTITION, partition), setting);
     g_auto(GStrv) names = g_strsplit(before, ",", -1);
@@ -241,8 +241,8 @@ char **slurm_prune(json_t *desired, const Policy *policy, const json_t *live)
     Pruner pruner = {after, surplus};
     keep_what_is_needed(&pruner, policy, described);
     FOR_EACH_MEMBER(name, partition, config_part(after, PART_PARTITION)) {
-        desired_without_qos(desired, &pruner, name, "AllowQos");
-        desired_without_qos(desired, &pruner, name, "DenyQos");
+        drop_pruned_qos(desired, &pruner, name, "AllowQos");
+        drop_pruned_qos(desired, &pruner, name, "DenyQos");
     }
     for (ConfigPart part = 0; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, config_part(surplus, part))

@@ -5,7 +5,7 @@
 #include "slurmctl/config.h"
 
 /* Adds to `desired` the removal of whatever else is in the sections that the file has. Returns a
- * sentence for each thing that stays all the same, or NULL. */
+ * sentence for each thing that must stay, or NULL. */
 char **slurm_prune(json_t *desired, const Policy *policy, const json_t *live);
 
 /* What pruning would remove, in a few words; NULL if nothing. */

@@ -1,4 +1,4 @@
-/* read_accounts.c - the part of a setup that slurmdbd keeps. */
+/* read_accounts.c - the part of the configuration that slurmdbd keeps. */
 #include "base/error.h"
 #include "slurmctl/command.h"
 #include "slurmctl/read_config.h"
@@ -33,7 +33,7 @@ static char *this_cluster(const json_t *config)
     return g_strconcat("cluster=", config_fact(config, "ClusterName"), NULL);
 }
 
-/* Of a row that begins with the account, the user and the partition. */
+/* Names the association of a row that begins with the account, the user and the partition. */
 static char *name_association(char **row, ConfigPart *part)
 {
     *part = *row[PARTITION] ? PART_PARTITION_MEMBER : *row[USER] ? PART_MEMBER : PART_ACCOUNT;
@@ -66,7 +66,7 @@ static bool read_associations(json_t *config, bool is_own, GError **error)
     return true;
 }
 
-/* Of "[DAYS-]HH:MM:SS". Unlike slurm_duration, it does not round up to a minute. */
+/* Reads "[DAYS-]HH:MM:SS". Unlike slurm_duration, it does not round up to a minute. */
 static int64_t count_seconds(const char *text)
 {
     const Duration units[] = {SECOND, MINUTE, HOUR, DAY};
@@ -126,7 +126,7 @@ bool read_config_accounts(json_t *config, GError **error)
 typedef struct {
     const char *entity, *keys, *setting;
     const char *option;
-    ConfigPart part; /* of an association, the keys decide */
+    ConfigPart part; /* for an association, its keys decide instead */
     bool is_list;
     bool needs_operator; /* others still see that a user has WCKeys, by the default one */
     int since;
@@ -136,7 +136,8 @@ static const Detail details[] = {
     {"qos", "Name", "Description", .part = PART_QOS},
     {"account", "Account", "Description", .part = PART_ACCOUNT},
     {"account", "Account", "Organization", .part = PART_ACCOUNT},
-    {"account", "Account", "Coordinators", "WithCoord", PART_ACCOUNT, .is_list = true},
+    {"account", "Account", "Coordinators", .option = "WithCoord", .part = PART_ACCOUNT,
+     .is_list = true},
     {"user", "User", "DefaultWCKey", .part = PART_USER},
     {"wckey", "User", "WCKey", .part = PART_USER, .is_list = true, .needs_operator = true},
     {"association", "Account,User,Partition", "Comment", .since = COMMENTS_SINCE},
@@ -203,7 +204,8 @@ static bool is_operator(const json_t *config)
            *item_get(config_find(config, PART_USER, user), "AdminLevel");
 }
 
-/* Slurm hides what is private without an error, so a part of the setup would pass for all of it. */
+/* Slurm hides what is private without an error, so a part of the configuration would pass for all
+ * of it. */
 static bool check_access(const json_t *config, GError **error)
 {
     if (is_operator(config))

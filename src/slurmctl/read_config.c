@@ -10,8 +10,8 @@
 
 // clang-format off
 
-/* What is kept of slurm.conf and of a partition, with the value that means "not set". The last of
- * each are no part of a policy, and are read only to say so. */
+/* What is kept of slurm.conf and of a partition, with the value that means "not set". A policy
+ * cannot express the later ones in each table; they are read only so that an export can say so. */
 static const char *const conf_settings[][2] = {
     {"PriorityType", ""}, {"PriorityDecayHalfLife", ""}, {"PriorityMaxAge", ""}, {"PriorityFlags", ""},
     {"PriorityWeightFairShare", ""}, {"PriorityWeightAge", ""}, {"PriorityWeightQOS", ""},

@@ -70,7 +70,7 @@ static JobState state_named(const char *word)
 }
 
 /* A Shape is the same on each node. Where a job is not, it is rounded up while it may be planned
- * around, and made one piece once it has ended, so that totals are exact. */
+ * around, and counted as one node once it has ended, so that totals are exact. */
 static void set_size(Job *job, Resources total, int64_t nodes)
 {
     if (job_has_ended(job) && (total.cpus % nodes || total.memory % nodes || total.gpus % nodes))
@@ -136,9 +136,10 @@ static SlurmJob *add_slurm_job(GPtrArray *slurm_jobs, char **row, JobState state
     job->end_time = job_has_ended(job)
                         ? MAX(slurm_instant(row[END]), MAX(job->start_time, job->submit_time))
                         : 0;
-    job->notice = g_str_equal(row[STATE], "SUSPENDED") ? g_strdup("Slurm has suspended it")
-                  : g_str_equal(row[STATE], "RESIZING") && job_has_ended(job) ? g_strdup(RESIZED)
-                                                                              : NULL;
+    if (g_str_equal(row[STATE], "SUSPENDED"))
+        job->notice = g_strdup("Slurm has suspended it");
+    else if (g_str_equal(row[STATE], "RESIZING") && job_has_ended(job))
+        job->notice = g_strdup(RESIZED);
     take_size(job, tres);
     if (job_has_ended(job))
         take_exit(job, row[EXIT]);
@@ -153,7 +154,7 @@ static void take_tasks(Job *job, int64_t array, const char *tasks)
         job->array.id = array;
 }
 
-/* Of "gres:gpu:l40s:1", or "gres/gpu:l40s=1". */
+/* Returns the type in "gres:gpu:l40s:1", or "gres/gpu:l40s=1". */
 static char *gpu_type_in(const char *text)
 {
     const char *type = strstr(text, "gpu:");
@@ -210,15 +211,18 @@ static void take_wait(SlurmJob *slurm_job, char **row, int version)
     Job *job = slurm_job->job;
     slurm_job->reason = g_strdup(row[REASON]);
     slurm_job->expected_start = slurm_instant(row[START]);
-    job->hold = g_str_equal(row[REASON], "JobHeldUser") ? HOLD_USER
-                : slurm_job->priority == 0              ? HOLD_ADMIN
-                                                        : HOLD_NONE;
+    if (g_str_equal(row[REASON], "JobHeldUser"))
+        job->hold = HOLD_USER;
+    else
+        job->hold = slurm_job->priority == 0 ? HOLD_ADMIN : HOLD_NONE;
     job->spec.dependency = g_strdup(slurm_text(row[DEPENDENCY]));
     job->spec.begin_time = job->eligible_time > g_get_real_time() ? job->eligible_time : 0;
-    job->eligibility = g_str_equal(row[REASON], "DependencyNeverSatisfied") ? ELIGIBLE_NEVER
-                       : job->spec.dependency ? ELIGIBLE_AFTER_DEPENDENCY
-                       : job->spec.begin_time ? ELIGIBLE_AT_BEGIN
-                                              : ELIGIBLE_NOW;
+    if (g_str_equal(row[REASON], "DependencyNeverSatisfied"))
+        job->eligibility = ELIGIBLE_NEVER;
+    else if (job->spec.dependency)
+        job->eligibility = ELIGIBLE_AFTER_DEPENDENCY;
+    else
+        job->eligibility = job->spec.begin_time ? ELIGIBLE_AT_BEGIN : ELIGIBLE_NOW;
     job->eligible_time = job_is_eligible(job) ? MAX(job->eligible_time, job->submit_time) : 0;
     job->shape.exclusive = g_strv_contains(
         version < SAYS_EXCLUSIVE_SINCE ? ARGV("NO") : ARGV("NODE", "TOPO"), row[SHARING]);
@@ -230,7 +234,7 @@ static void take_wait(SlurmJob *slurm_job, char **row, int version)
         job->eligibility = ELIGIBLE_AFTER_OTHER_RULE;
 }
 
-/* Without them, the scheduler's own stand in. */
+/* If sprio fails, the scheduler's own factors are used. */
 static void read_factors(GHashTable *waiting)
 {
     g_auto(SlurmTable) table = {0};
@@ -243,15 +247,18 @@ static void read_factors(GHashTable *waiting)
         if (!slurm_job)
             continue;
         slurm_job->has_factors = true;
-        slurm_job->factors = (Factors){slurm_number(row[1], NULL), slurm_number(row[2], NULL),
-                                       slurm_number(row[3], NULL), slurm_number(row[4], NULL)};
+        slurm_job->factors = (Factors){.fairshare = slurm_number(row[1], NULL),
+                                       .age = slurm_number(row[2], NULL),
+                                       .qos = slurm_number(row[3], NULL),
+                                       .size = slurm_number(row[4], NULL)};
     }
 }
 
 bool slurm_read_queue(GPtrArray *slurm_jobs, int version, bool with_factors, GError **error)
 {
     g_autofree const char **columns = g_memdup2(queue_columns, sizeof queue_columns);
-    columns[SHARING] = version < SAYS_EXCLUSIVE_SINCE ? columns[SHARING] : "Exclusive";
+    if (version >= SAYS_EXCLUSIVE_SINCE)
+        columns[SHARING] = "Exclusive";
     g_auto(SlurmTable) table = {0};
     if (!slurm_print(ARGV("squeue", "--all", "--local", "--states=all", "--noconvert"), columns,
                      &table, error))
@@ -261,9 +268,8 @@ bool slurm_read_queue(GPtrArray *slurm_jobs, int version, bool with_factors, GEr
         char **row = slurm_table_row(&table, i);
         JobState state = state_named(row[STATE]);
         /* Here, unlike in the accounts, it is the live job that has been requeued or resized. */
-        state = state != JOB_REQUEUED    ? state
-                : slurm_text(row[NODES]) ? JOB_COMPLETING
-                                         : JOB_PENDING;
+        if (state == JOB_REQUEUED)
+            state = slurm_text(row[NODES]) ? JOB_COMPLETING : JOB_PENDING;
         SlurmJob *slurm_job = add_slurm_job(slurm_jobs, row, state, row[TRES]);
         Job *job = slurm_job->job;
         int64_t nice = g_ascii_strtoll(row[NICE], NULL, 10);
@@ -293,7 +299,7 @@ static Duration exact_duration(const char *text)
     return (Duration)(MIN(seconds, MAX_TOTAL) * SECOND);
 }
 
-/* Slurm 22.05 keeps such a record, with uid 0, of a job that ended without ever being eligible. */
+/* Slurm 22.05 keeps a stub record, with uid 0, of a job that ended without ever being eligible. */
 static void take_stub(SlurmJob *slurm_job)
 {
     enum { ENTRY_SIZE = 16384 };

@@ -17,7 +17,8 @@ typedef struct {
     Sample totals;      /* of an ended one, if Slurm measures */
 } SlurmJob;
 
-/* The notice of a run that ended so. The next has its end as submit time, but only in sacct. */
+/* The notice of a run that ended by being resized. The next run has that end as submit time, but
+ * only in sacct. */
 #define RESIZED "it was resized, and went on as another run"
 
 GPtrArray *slurm_jobs_create(void);
@@ -25,8 +26,10 @@ GPtrArray *slurm_jobs_create(void);
 /* Gives a job so many GPUs over all its nodes. */
 void slurm_job_set_gpus(SlurmJob *slurm_job, int64_t gpus);
 
-/* Each adds to `slurm_jobs`. The first sees ended jobs too, for a few minutes. */
+/* Adds the jobs that squeue shows, which include those that ended in the last few minutes. */
 bool slurm_read_queue(GPtrArray *slurm_jobs, int version, bool with_factors, GError **error);
+
+/* Adds the runs that ended in that period, from sacct. */
 bool slurm_read_ended(GPtrArray *slurm_jobs, Instant from, Instant until, GError **error);
 
 /* How many GPUs a running job holds, whether or not they are a TRES; negative if it is not known.

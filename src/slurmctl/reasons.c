@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* The first whose word begins the reason. Those that the scheduler explains better have no text. */
+/* The first row whose word begins the reason applies. A row has no text if the scheduler explains
+ * it better. */
 // clang-format off
 static const struct {
     const char *word;
@@ -62,8 +63,8 @@ WaitReason slurm_wait(const char *reason)
     return find(reason) < 0 ? WAIT_OTHER_RULE : reasons[find(reason)].wait;
 }
 
-/* Slurm's scheduler has not always looked at a job, or at its gate, since the last change. So these
- * reasons hold a job back only if Slurm expects it to start later. */
+/* Slurm's scheduler has not always looked at a job, or at its dependencies and begin time, since
+ * the last change. So these reasons hold a job back only if Slurm expects it to start later. */
 static bool rules_out_start(const SlurmJob *seen)
 {
     bool may_be_old = seen->wait == WAIT_NONE || seen->wait == WAIT_PRIORITY ||
@@ -99,7 +100,8 @@ static char *explain_limit(const char *reason)
 {
     const char *what = "some resource";
     for (size_t i = G_N_ELEMENTS(resources); i-- > 0;)
-        what = strstr(reason, resources[i][0]) ? resources[i][1] : what;
+        if (strstr(reason, resources[i][0]))
+            what = resources[i][1];
     bool is_of_account = g_str_has_prefix(reason, "Assoc");
     bool is_total = strstr(reason, "Minutes") && !strstr(reason, "RunMinutes");
     const char *whose = !strstr(reason, "Grp") ? ""

@@ -4,7 +4,7 @@
 #include "model/decisions.h"
 #include "slurmctl/read_jobs.h"
 
-/* WAIT_OTHER_RULE for one that the scheduler does not simulate. */
+/* Returns WAIT_OTHER_RULE for a reason that the scheduler does not simulate. */
 WaitReason slurm_wait(const char *reason);
 
 /* Puts Slurm's wait in place of the scheduler's. If the scheduler does not know the obstacle that
@@ -12,5 +12,5 @@ WaitReason slurm_wait(const char *reason);
 void slurm_correct_wait(QueueStatus *status, const SlurmJob *seen, const Decisions *decisions,
                         Instant now);
 
-/* A sentence. */
+/* Explains Slurm's reason in a sentence. */
 char *slurm_explain(const char *reason);

@@ -10,7 +10,8 @@
 enum { MAX_ROUNDS = 2, MAX_DRIFT = 30 };
 
 typedef struct {
-    const json_t *live, *desired, *plain; /* the last is what the file alone would wish */
+    const json_t *live, *desired;
+    const json_t *plain; /* what the file alone would ask for */
     json_t *baseline, *due;
 } ReconcileContext;
 
@@ -46,7 +47,11 @@ static json_t *find_due(const Policy *policy, const json_t *live, const json_t *
 {
     g_autoptr(Decisions) none = decisions_create();
     g_autoptr(json_t) plain = slurm_desired_config(policy, none, 0, live);
-    ReconcileContext review = {live, desired, plain, baseline, config_create()};
+    ReconcileContext review = {.live = live,
+                               .desired = desired,
+                               .plain = plain,
+                               .baseline = baseline,
+                               .due = config_create()};
     for (ConfigPart part = PART_QOS; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, config_part(desired, part))
             review_item(&review, part, name, item);
@@ -79,7 +84,7 @@ static void find_drift(const Policy *policy, const json_t *desired, const json_t
                          "Slurm has what the policy lacks: %s.", surplus);
 }
 
-/* They go into the audit trail, beside the changes that were meant. */
+/* Changes that nobody asked for go into the audit trail too. */
 static void add_unannounced(Reconciliation *reconciliation, const json_t *before,
                             const json_t *after, const json_t *due)
 {

@@ -1,9 +1,9 @@
 /* reconcile.h - keeping Slurm in step with what people decide and with the date, and with nothing
  * else.
  *
- * The baseline has each setting that was last put in Slurm for such a reason. One whose wish has
- * moved from there is set again. One that only Slurm has moved was changed by hand, and is drift.
- */
+ * The baseline has each setting that was last put in Slurm for such a reason. If its desired value
+ * has changed since, it is set again. If only its value in Slurm has changed, someone changed it by
+ * hand, and that is drift. */
 #pragma once
 
 #include "model/decisions.h"
@@ -16,7 +16,7 @@ typedef struct {
     GPtrArray *checks; /* the drift, and what Slurm refused */
 } Reconciliation;
 
-/* Updates `baseline`, a setup. False if Slurm cannot be surveyed. */
+/* Updates the configuration `baseline`. Fails if Slurm's configuration cannot be read. */
 bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant now,
                      json_t *baseline, Reconciliation *reconciliation, GError **error);
 

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define SETUP_KEY "reservation details"
+#define DETAILS_KEY "reservation details"
 #define FALLBACK_PREFIX "fatia-"
 
 /* A reservation that has begun is made with "StartTime=now", so Slurm's start is a little later. */
@@ -69,7 +69,7 @@ bool slurm_read_reservations(json_t *config, GError **error)
     if (!text)
         return false;
     json_t *listed = json_object();
-    json_object_set_new(config, SETUP_KEY, listed);
+    json_object_set_new(config, DETAILS_KEY, listed);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++) {
         if (!g_str_has_prefix(*line, "ReservationName="))
@@ -94,7 +94,7 @@ bool slurm_read_reservations(json_t *config, GError **error)
 
 json_t *config_reservations(const json_t *config)
 {
-    return json_object_get(config, SETUP_KEY);
+    return json_object_get(config, DETAILS_KEY);
 }
 
 static Period period_of(const json_t *item)
@@ -170,7 +170,7 @@ char *slurm_name_reservation(const json_t *listed, const Reservation *reservatio
     return json_object_get(listed, fallback) ? NULL : g_steal_pointer(&fallback);
 }
 
-/* The piece has the reservation's id already, so that it is never stored. */
+/* The part has the reservation's id already, so that it is never stored. */
 static void add_part(Reservation *reservation, const char *node, Resources size, const char *type)
 {
     ReservedPart part = {.reservation = reservation->id,

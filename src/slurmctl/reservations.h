@@ -1,9 +1,9 @@
 /* reservations.h - the reservations that Slurm has, and which of them Fatia made.
  *
- * Fatia's is named by its id, or "fatia-ID" if a reservation made by hand has that name.
- * Slurm 22.05 has no field for a mark, so one counts as Fatia's only if its flags, nodes and dates
- * agree with the decision too. Every other one is external: it is counted and shown, but never
- * changed. */
+ * A reservation of Fatia's is named by its id, or "fatia-ID" if a reservation made by hand has that
+ * name. Slurm 22.05 has no field for a mark, so one counts as Fatia's only if its flags, nodes and
+ * dates agree with the decision too. Every other one is external: it is counted and shown, but
+ * never changed. */
 #pragma once
 
 #include "model/decisions.h"
@@ -14,10 +14,10 @@
 #define HOLDERS_FLAGS "MAGNETIC,FLEX,IGNORE_JOBS,NO_HOLD_JOBS_AFTER"
 #define MAINTENANCE_FLAGS "MAINT,IGNORE_JOBS"
 
-/* Adds them to a setup that has its configuration and nodes. */
+/* Adds Slurm's reservations to a configuration that has its settings and nodes. */
 bool slurm_read_reservations(json_t *config, GError **error);
 
-/* What that added: an item for each, by name. NULL for a setup from before they were read. */
+/* Returns an item for each reservation, by name; NULL if they have not been read. */
 json_t *config_reservations(const json_t *config);
 
 /* The name that Slurm has it under; or NULL. The name belongs to `listed`. */
@@ -27,7 +27,7 @@ const char *slurm_find_reservation(const json_t *listed, const Reservation *rese
 /* A name for it that Slurm does not use yet; NULL if both are taken. */
 char *slurm_name_reservation(const json_t *listed, const Reservation *reservation);
 
-/* Fills in `slurm` for each of the decisions' reservations, corrects their pieces to what Slurm
+/* Fills in `slurm` for each of the decisions' reservations, corrects their parts to what Slurm
  * holds, and appends the external ones. `listed` may be NULL. */
 void slurm_merge_reservations(Decisions *decisions, const json_t *listed, const Policy *policy);
 

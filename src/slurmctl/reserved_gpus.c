@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* As 241100 is 24.11.0. The first is the earliest version on which that was tested. */
+/* 241100 means 24.11.0, which is the earliest version on which untyped GPUs were tested. */
 enum { HOLDS_UNTYPED_SINCE = 241100, HOLDS_TYPED_SINCE = 250503 };
 
 static int full_version(const json_t *live)

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <sys/wait.h>
 
-enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 }; /* of timeout(1) */
-
 static bool refuse(int status, const char *said, GError **error)
 {
     if (WEXITSTATUS(status) == STATUS_NOT_FOUND)

@@ -31,7 +31,7 @@ json_t *slurm_show_config(GError **error);
  * "MaxWall", "GrpJobs" and "MaxJobs". Those of the default account come first. */
 json_t *slurm_show_associations(const char *user, const char *cluster, GError **error);
 
-/* The one that a job in that partition gets; or NULL. A NULL account is the default one. */
+/* The association that a job in that partition gets; or NULL. A NULL account is the default one. */
 const json_t *slurm_pick_association(const json_t *associations, const char *account,
                                      const char *partition);
 

@@ -38,7 +38,7 @@ static const char *listed(PolicyWriter *writer, const char *commas)
     return pool_keep(writer->strings, g_string_free(g_string_append_c(text, ']'), FALSE));
 }
 
-/* To the minute, which duration_format is not. NULL if it is not set. */
+/* Unlike duration_format, this is exact to the minute. NULL if it is not set. */
 static const char *length_at(PolicyWriter *writer, const json_t *item, const char *setting)
 {
     Duration length = slurm_duration(item_get(item, setting));
@@ -56,7 +56,7 @@ static const char *mebibytes_at(PolicyWriter *writer, const json_t *item, const 
     return count ? pool_keep(writer->strings, size_format(count * MIB)) : NULL;
 }
 
-/* Each leaves out a value that is NULL, empty or `usual`. */
+/* put_line and put_inline leave out a value that is NULL, empty or `usual`. */
 static void put_line(PolicyWriter *writer, int depth, const char *key, const char *value,
                      const char *usual)
 {
@@ -72,12 +72,12 @@ static void put_inline(PolicyWriter *writer, const char *key, const char *value,
             value);
 }
 
-/* Of "gpu:l40s:4(S:0-1),gpu:a100:2,shard:8". */
 static const char *spell_number(PolicyWriter *writer, double number)
 {
     return pool_keep(writer->strings, decimal_format(number));
 }
 
+/* `gres` is like "gpu:l40s:4(S:0-1),gpu:a100:2,shard:8". */
 static void put_gpus(PolicyWriter *writer, const char *gres)
 {
     g_autoptr(GRegex) entry =
@@ -133,7 +133,7 @@ static void put_partitions(PolicyWriter *writer)
 }
 
 /* The value of a setting that most items of the part have. */
-static const char *commonest(const PolicyWriter *writer, ConfigPart part, const char *setting)
+static const char *most_common(const PolicyWriter *writer, ConfigPart part, const char *setting)
 {
     g_autoptr(json_t) counts = json_object();
     const char *best = "";
@@ -142,7 +142,8 @@ static const char *commonest(const PolicyWriter *writer, ConfigPart part, const 
                                                                : item_get(item, setting);
         if (*value && !g_str_has_prefix(value, QUOTA_QOS_PREFIX))
             json_object_set_new(counts, value, json_integer(json_count_at(counts, value) + 1));
-        best = json_count_at(counts, value) > json_count_at(counts, best) ? value : best;
+        if (json_count_at(counts, value) > json_count_at(counts, best))
+            best = value;
     }
     return best;
 }
@@ -153,13 +154,21 @@ static double weight_of(const char *weights, const char *key)
     return found ? slurm_number(found + strlen(key), NULL) : 0;
 }
 
+static Algorithm algorithm_of(const json_t *conf)
+{
+    if (*item_get(conf, "PriorityFlags DEPTH_OBLIVIOUS"))
+        return ALGORITHM_DEPTH_OBLIVIOUS;
+    return *item_get(conf, "PriorityFlags NO_FAIR_TREE") ? ALGORITHM_CLASSIC : ALGORITHM_FAIR_TREE;
+}
+
 static void put_priority(PolicyWriter *writer)
 {
     const json_t *conf = config_find(writer->live, PART_CONF, SLURM_CONF);
-    const char *weights = commonest(writer, PART_PARTITION, "TRESBillingWeights");
+    const char *weights = most_common(writer, PART_PARTITION, "TRESBillingWeights");
     Billing *billing = &writer->billing;
-    *billing = (Billing){weight_of(weights, "CPU="), weight_of(weights, "GRES/gpu="),
-                         weight_of(weights, "Mem=")};
+    *billing = (Billing){.cpu = weight_of(weights, "CPU="),
+                         .gpu = weight_of(weights, "GRES/gpu="),
+                         .memory_gb = weight_of(weights, "Mem=")};
     put(writer, "\nbilling: {cpu: %s, gpu: %s, memory_gb: %s}\n",
         spell_number(writer, billing->cpu), spell_number(writer, billing->gpu),
         spell_number(writer, billing->memory_gb));
@@ -169,11 +178,7 @@ static void put_priority(PolicyWriter *writer)
         const char *half_life = length_at(writer, conf, "PriorityDecayHalfLife");
         const char *max_age = length_at(writer, conf, "PriorityMaxAge");
         put(writer, "\nfairshare:\n  algorithm: %s\n  half_life: %s\n",
-            algorithm_name(*item_get(conf, "PriorityFlags DEPTH_OBLIVIOUS")
-                               ? ALGORITHM_DEPTH_OBLIVIOUS
-                           : *item_get(conf, "PriorityFlags NO_FAIR_TREE") ? ALGORITHM_CLASSIC
-                                                                           : ALGORITHM_FAIR_TREE),
-            half_life ? half_life : "unlimited");
+            algorithm_name(algorithm_of(conf)), half_life ? half_life : "unlimited");
         put(writer, "\npriority:\n  weights: {fairshare: %s, age: %s, qos: %s, size: %s}\n",
             item_get(conf, "PriorityWeightFairShare"), item_get(conf, "PriorityWeightAge"),
             item_get(conf, "PriorityWeightQOS"), item_get(conf, "PriorityWeightJobSize"));
@@ -184,8 +189,8 @@ static void put_priority(PolicyWriter *writer)
         put(writer, "  backfill_depth: 0\n");
 }
 
-/* One that stands for a key of something else. */
-static bool is_device(const PolicyWriter *writer, const char *qos)
+/* Whether the QoS exists only to enforce a quota, or a partition without GPUs. */
+static bool is_internal_qos(const PolicyWriter *writer, const char *qos)
 {
     return g_str_equal(qos, NO_GPUS_QOS) ||
            (g_str_has_prefix(qos, QUOTA_QOS_PREFIX) && writer->billing.gpu > 0 &&
@@ -201,7 +206,7 @@ static void put_qos(PolicyWriter *writer)
                                           {"running_jobs", "MaxJobsPU"}};
     put(writer, "\nqos:\n");
     FOR_EACH_MEMBER(name, qos, config_part(writer->live, PART_QOS)) {
-        if (is_device(writer, name))
+        if (is_internal_qos(writer, name))
             continue;
         put(writer, "  %s:\n", quoted(writer, name));
         put_line(writer, 2, "default", g_str_equal(name, writer->default_qos) ? "true" : NULL,
@@ -220,31 +225,31 @@ static void put_qos(PolicyWriter *writer)
     }
 }
 
-/* For NULL, all that need no grant. */
+/* Lists the QoS that an association may use; for NULL, all that need no grant. */
 static const char *open_qos(PolicyWriter *writer, const json_t *item)
 {
     g_autoptr(json_t) open = json_object();
     FOR_EACH_MEMBER(name, qos, config_part(writer->live, PART_QOS))
         item_mark(open, "QOS", name,
-                  !is_device(writer, name) &&
+                  !is_internal_qos(writer, name) &&
                       (item ? *item_get_entry(item, "QOS", name) : !*item_get(qos, "NeedsGrant")));
     return listed(writer, pool_keep(writer->strings, item_marked(open, "QOS")));
 }
 
-/* As far as it differs from that of the account above. */
+/* Writes the QoS and the default QoS, where they differ from those of the account above. */
 static void put_choice(PolicyWriter *writer, const json_t *item, const char *account)
 {
     const json_t *above =
         g_str_equal(account, ROOT) ? NULL : config_find(writer->live, PART_ACCOUNT, account);
     const char *open = open_qos(writer, item);
     const char *inherited = above ? association_default_qos(above) : writer->default_qos;
-    if (writer->own && is_device(writer, association_default_qos(item)) && *inherited)
+    if (writer->own && is_internal_qos(writer, association_default_qos(item)) && *inherited)
         open = listed(writer, inherited); /* all that a quota's holder has */
     if (g_str_equal(open, "[]"))
         return;
     put_inline(writer, "qos", open, open_qos(writer, above));
     const char *usual = association_default_qos(item);
-    if (*item_get_entry(item, "QOS", usual) && !is_device(writer, usual) &&
+    if (*item_get_entry(item, "QOS", usual) && !is_internal_qos(writer, usual) &&
         !g_str_equal(usual, inherited))
         put_inline(writer, "default_qos", quoted(writer, usual), NULL);
 }
@@ -273,7 +278,7 @@ static void put_terms(PolicyWriter *writer, const char *name, const json_t *memb
     const char *minutes = item_get(config_find(writer->live, PART_QOS, qos), "GrpTRESMins billing");
     double top_up =
         g_ascii_strtod(item_get(config_find(writer->live, PART_USER, name), "TopUp"), NULL);
-    if (is_device(writer, qos) && *item_get_entry(member, "QOS", qos))
+    if (is_internal_qos(writer, qos) && *item_get_entry(member, "QOS", qos))
         put(writer, ", quota: {gpu_hours: %s}",
             spell_number(
                 writer,
@@ -341,8 +346,11 @@ static void put_users(PolicyWriter *writer)
 GString *config_to_policy(const json_t *live, const Policy *own)
 {
     g_autoptr(StringPool) strings = string_pool_create();
-    PolicyWriter writer = {live, own, g_string_new("version: 1\nengine: slurm\n"), strings};
-    writer.default_qos = commonest(&writer, PART_MEMBER, "DefaultQOS");
+    PolicyWriter writer = {.live = live,
+                           .own = own,
+                           .text = g_string_new("version: 1\nengine: slurm\n"),
+                           .strings = strings};
+    writer.default_qos = most_common(&writer, PART_MEMBER, "DefaultQOS");
     g_autoptr(json_t) admins = json_object();
     FOR_EACH_MEMBER(name, user, config_part(live, PART_USER))
         item_mark(admins, "admins", name,

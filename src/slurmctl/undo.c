@@ -24,7 +24,7 @@ static const char prologue[] =
 
 typedef struct {
     const json_t *live, *pins;
-    json_t *changes;  /* what is to be taken back, as wishes */
+    json_t *changes;  /* the changes that are to be taken back */
     GPtrArray *steps; /* the Differences that are not yet in the script */
     GString *script;
 } Undo;
@@ -44,7 +44,7 @@ static void put_command(GString *script, const char *lead, const char *const *ar
     g_string_append_c(script, '\n');
 }
 
-/* The steps that follow come after all of these. */
+/* Writes the waiting steps into the script, so that any later step comes after them. */
 static void flush(Undo *undo)
 {
     g_autoptr(GPtrArray) commands = slurm_list_commands(undo->live, undo->steps);
@@ -53,21 +53,32 @@ static void flush(Undo *undo)
     g_ptr_array_set_size(undo->steps, 0);
 }
 
-/* Each takes ownership of `settings`. */
+/* Takes ownership of `settings`. A NULL `live` creates the item. */
+static void add_step(Undo *undo, ConfigPart part, const char *name, const json_t *live,
+                     json_t *settings)
+{
+    differences_add(
+        undo->steps,
+        (Difference){
+            .part = part, .name = name, .live = live, .desired = settings, .settings = settings});
+}
+
+/* Takes ownership of `settings`. */
 static void add_change(Undo *undo, ConfigPart part, const char *name, json_t *settings)
 {
     if (json_object_size(settings) > 0)
-        differences_add(undo->steps, (Difference){part, name, settings, settings, settings});
+        add_step(undo, part, name, settings, settings);
     else
         json_decref(settings);
 }
 
+/* Takes ownership of `settings`. */
 static void add_creation(Undo *undo, ConfigPart part, const char *name, json_t *settings)
 {
     FOR_EACH_MEMBER(setting, value, settings)
         if (!*json_string_value(value))
             json_object_del(settings, setting);
-    differences_add(undo->steps, (Difference){part, name, NULL, settings, settings});
+    add_step(undo, part, name, NULL, settings);
 }
 
 static json_t *earlier_values(const json_t *before, const json_t *change)
@@ -85,8 +96,7 @@ static void restore_qos(Undo *undo)
         if (json_is_null(change))
             add_creation(undo, PART_QOS, name, json_deep_copy(before));
         else if (json_object_size(change) > 0) /* with `before`, for the rest of its lists */
-            differences_add(undo->steps, (Difference){PART_QOS, name, before, before,
-                                                      earlier_values(before, change)});
+            add_step(undo, PART_QOS, name, before, earlier_values(before, change));
     }
     flush(undo);
 }
@@ -129,7 +139,8 @@ static void clear_choice(Undo *undo, ConfigPart part, const char *name)
     const char *own = item_get(config_own(undo->live, part, name), "QOS");
     if ((*own == '+' || *own == '-') && has_new_choice(undo, part, name) &&
         !json_is_null(config_find(undo->changes, part, name))) {
-        add_change(undo, part, name, json_pack("{ss ss}", "QOS", "", "DefaultQOS", ""));
+        add_change(undo, part, name,
+                   JSON_OF({"QOS", json_string("")}, {"DefaultQOS", json_string("")}));
         flush(undo);
     }
 }
@@ -144,7 +155,7 @@ static void restore_association(Undo *undo, ConfigPart part, const char *name, c
         return;
     }
     if (json_object_get(change, "Parent"))
-        add_change(undo, part, name, json_pack("{ss}", "Parent", item_get(before, "Parent")));
+        add_change(undo, part, name, JSON_OF({"Parent", json_string(item_get(before, "Parent"))}));
     clear_choice(undo, part, name);
     json_t *settings = json_object();
     FOR_EACH_MEMBER(setting, value, change)
@@ -185,7 +196,7 @@ static void respell_partition(const Undo *undo, const char *name, json_t *settin
 {
     const json_t *before = config_find(undo->live, PART_PARTITION, name);
     const char *sets = item_get(before, "NodeSets");
-    const char *longest = item_get(before, "MaxTime");
+    const char *max_time = item_get(before, "MaxTime");
     if (json_object_get(settings, "Nodes") && g_str_equal(sets, "ALL"))
         item_set(settings, "Nodes", "ALL");
     else if (json_object_get(settings, "Nodes") && *sets)
@@ -196,7 +207,7 @@ static void respell_partition(const Undo *undo, const char *name, json_t *settin
         item_set(settings, "DefMemPerNode", "%s", item_get(before, "DefMemPerNode"));
     }
     if (json_is_at(settings, "DefaultTime", ""))
-        item_set(settings, "DefaultTime", "%s", longest);
+        item_set(settings, "DefaultTime", "%s", max_time);
     for (const char *const *key =
              ARGV("NodeSets", "SuspendTime", "SuspendTimeout", "ResumeTimeout");
          *key; key++)
@@ -242,7 +253,7 @@ static void restore_qos_of_jobs(Undo *undo, const char *member)
     }
 }
 
-/* As apply.c moves them into a quota's QoS, or out of it. */
+/* apply.c moves waiting jobs into a quota's QoS, or out of it. This moves them back. */
 static void restore_waiting_jobs(Undo *undo)
 {
     FOR_EACH_MEMBER(name, change, config_part(undo->changes, PART_MEMBER)) {
@@ -275,7 +286,9 @@ static void remove_additions(Undo *undo, const GPtrArray *differences)
         }
         if (each->part == PART_PARTITION)
             put_partition_test(undo, each->name, " && ");
-        differences_add(undo->steps, (Difference){each->part, each->name, each->desired});
+        differences_add(
+            undo->steps,
+            (Difference){.part = each->part, .name = each->name, .live = each->desired});
         if (each->part == PART_PARTITION)
             flush(undo);
     }
@@ -288,7 +301,11 @@ char *slurm_undo_script(const json_t *live, const GPtrArray *differences, const 
     g_autoptr(json_t) changes = differences_as_desired(differences);
     g_autoptr(GPtrArray) steps = differences_create();
     g_autofree char *cluster = g_shell_quote(config_fact(live, "ClusterName"));
-    Undo undo = {live, pins, changes, steps, g_string_new(NULL)};
+    Undo undo = {.live = live,
+                 .pins = pins,
+                 .changes = changes,
+                 .steps = steps,
+                 .script = g_string_new(NULL)};
     g_string_printf(undo.script, prologue, cluster);
     restore_qos(&undo);
     for (ConfigPart part = PART_ACCOUNT; part <= PART_PARTITION_MEMBER; part++) {

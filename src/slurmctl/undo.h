@@ -3,8 +3,8 @@
 
 #include "slurmctl/config.h"
 
-/* `live` is a whole survey, and `pins` is as in effects.h. The script needs only Slurm's commands.
- * It passes over what was never changed, so it serves after an interrupted `apply` too.
+/* `live` is from slurm_read_whole_config, and `pins` is as in effects.h. The script needs only
+ * Slurm's commands. It skips what was never changed, so it serves after an interrupted `apply` too.
  * `include_step` is shell text that restores the include file. */
 char *slurm_undo_script(const json_t *live, const GPtrArray *differences, const json_t *pins,
                         const char *include_step);

@@ -4,5 +4,6 @@
 #include "base/json.h"
 
 /* For groups like "bio,chem", returns users like "root,ana". Root is always among them, since Slurm
- * admits root everywhere. Only the setup's users are asked for their primary group. It blocks. */
+ * admits root everywhere. Only the configuration's users are asked for their primary group. It
+ * blocks. */
 char *unix_groups_list_members(const json_t *config, const char *groups);

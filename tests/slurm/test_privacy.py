@@ -110,6 +110,10 @@ def test_no_route_or_command_shows_what_slurm_hides(site):
     child = lab.elisa.submit("-d afterok:2")
     blocked = lab.elisa.submit("-w gpu1 -c 48 -t 60")
     until(lambda: lab.admin.report("status")["waiting"] == 5)
+    later = {"start": str(END + timedelta(1)), "end": str(END + timedelta(14))}
+    unanswered = REQUEST | later | {"group": "souza", "for": "bruno", "purpose": "secret-plan"}
+    lab.bruno.run(f"fatia reservation request {as_options(unanswered)}")
+    assert "secret-plan" in lab.davi.run("fatia reservation list --json")
 
     # The same walk finds every secret for an operator. It also fills the dashboard's copies.
     words = ["1", "2", "5", "brun", "souz"]

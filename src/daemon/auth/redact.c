@@ -1,10 +1,10 @@
 #include "daemon/auth/redact.h"
 
-#include "admission/reservation_access.h"
 #include "base/error.h"
-#include "base/foreach.h"
+#include "daemon/auth/visibility.h"
 #include "daemon/handlers/json.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 typedef struct {
@@ -24,44 +24,6 @@ bool redact_check_route(const Viewer *viewer, unsigned honours, GError **error)
                 "this would show what Slurm's PrivateData hides from you (%s); ask an admin", list);
 }
 
-static bool has_text(const json_t *array, const char *text)
-{
-    FOR_EACH_JSON(item, array)
-        if (g_strcmp0(json_string_value(item), text) == 0)
-            return true;
-    return false;
-}
-
-/* Slurm shows a reservation to those who can use it. Fatia adds those who ask for it or answer. */
-static bool takes_part(const Daemon *daemon, const Caller *caller, const json_t *reservation)
-{
-    const char *name = caller->name;
-    if (json_is_true(json_object_get(reservation, "external"))) {
-        const Reservation *known = decisions_reservation(engine_decisions(daemon->engine),
-                                                         json_text_at(reservation, "id"));
-        return known && reservation_is_for_user(engine_policy(daemon->engine), known, name);
-    }
-    const GPtrArray *managers =
-        policy_managers_of(daemon->policy, json_text_at(reservation, "group"));
-    if (json_is_at(reservation, "requester", name) ||
-        has_text(json_object_get(reservation, "users"), name) ||
-        (managers && names_contain(managers, name)))
-        return true;
-    FOR_EACH_JSON(account, json_object_get(reservation, "accounts"))
-        if (viewer_is_member(caller->viewer, json_string_value(account)))
-            return true;
-    FOR_EACH_JSON(approval, json_object_get(reservation, "approvals"))
-        if (has_text(json_object_get(approval, "managers"), name))
-            return true;
-    return false;
-}
-
-bool redact_shows_reservation(const Daemon *daemon, const Caller *caller, const json_t *reservation)
-{
-    return !(viewer_hidden(caller->viewer) & PRIVATE_RESERVATIONS) ||
-           takes_part(daemon, caller, reservation);
-}
-
 /* A record is known by keys that users rely on, and that therefore do not change. */
 static bool is_job(const json_t *value)
 {
@@ -71,11 +33,6 @@ static bool is_job(const json_t *value)
 static bool is_reservation(const json_t *value)
 {
     return json_object_get(value, "maintenance") && json_object_get(value, "nodes");
-}
-
-static bool is_funding(const json_t *value)
-{
-    return json_is_array(json_object_get(value, "by"));
 }
 
 static bool shows_job(const Redaction *redaction, const json_t *job)
@@ -90,21 +47,28 @@ static bool shows_job(const Redaction *redaction, const json_t *job)
                        json_text_at(job, "account"));
 }
 
-static bool shows_funding(const Redaction *redaction, const json_t *funding)
+/* The engine's copy of a request may be missing or old, so only the handlers can judge requests. */
+static bool shows_reservation(const Redaction *redaction, const json_t *value)
 {
-    FOR_EACH_JSON(account, json_object_get(funding, "by"))
-        if (viewer_sees_account(redaction->caller->viewer, json_string_value(account)))
-            return true;
-    return false;
+    const Daemon *daemon = redaction->daemon;
+    if (!(redaction->hidden & PRIVATE_RESERVATIONS))
+        return true;
+    const char *slurm_name = json_text_at(value, "id");
+    g_autofree char *id = g_strdup_printf("%" PRId64, json_count_at(value, "id"));
+    const Reservation *known =
+        decisions_reservation(engine_decisions(daemon->engine), slurm_name ? slurm_name : id);
+    if (!known || !known->approved_at)
+        return !slurm_name;
+    if (json_object_get(value, "approvals"))
+        return caller_sees_reservation_details(daemon, redaction->caller, known);
+    return caller_sees_reservation(daemon, redaction->caller, known);
 }
 
 static bool is_hidden(const Redaction *redaction, const json_t *value)
 {
     if (is_job(value))
         return !shows_job(redaction, value);
-    if (is_reservation(value))
-        return !redact_shows_reservation(redaction->daemon, redaction->caller, value);
-    return is_funding(value) && !shows_funding(redaction, value);
+    return is_reservation(value) && !shows_reservation(redaction, value);
 }
 
 static bool has_hidden_member(const Redaction *redaction, const json_t *object)
@@ -154,8 +118,10 @@ static void redact_blockers(const Redaction *redaction, json_t *blockers, const 
         }
     }
     if (has_private)
-        json_array_append_new(blockers, json_pack("{ss sb}", "kind", "private", "maintenance",
-                                                  reason && strstr(reason, "maintenance")));
+        json_array_append_new(
+            blockers,
+            JSON_OF({"kind", json_string("private")},
+                    {"maintenance", json_boolean(reason && strstr(reason, "maintenance"))}));
 }
 
 static void redact_value(const Redaction *redaction, json_t *value);
@@ -182,10 +148,6 @@ static void redact_value(const Redaction *redaction, json_t *value)
 {
     if (json_is_array(value))
         redact_array(redaction, "", value);
-    if (is_reservation(value) && json_object_get(value, "use") &&
-        (redaction->hidden & (PRIVATE_JOBS | PRIVATE_USAGE)) &&
-        !takes_part(redaction->daemon, redaction->caller, value))
-        json_object_set_new(value, "use", json_null());
     redact_blockers(redaction, json_object_get(value, "blockers"), json_object_get(value, "job"));
     FOR_EACH_MEMBER(key, member, value) {
         if (is_hidden(redaction, member)) /* a GPU whose job was null would look free */

@@ -1,6 +1,6 @@
 /* redact_text.c - taking hidden names out of messages, such as the "did you mean" of a refusal. */
 #include "daemon/auth/redact.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/auth/visibility.h"
 #include "reservations/allocate.h"
 
 #include <string.h>
@@ -49,13 +49,12 @@ static bool is_hidden_in(const Viewer *viewer, const Policy *policy, const char 
 static bool is_hidden_reservation(const TextRedaction *reader, const char *name)
 {
     const Daemon *daemon = reader->daemon;
-    if (!(viewer_hidden(reader->caller->viewer) & PRIVATE_RESERVATIONS))
+    if (!viewer_hides(reader->caller->viewer, PRIVATE_RESERVATIONS))
         return false;
     const Reservation *known = decisions_reservation(engine_decisions(daemon->engine), name);
     if (!known) /* it may be a request that the engine has not heard of */
         return !name[strspn(name, G_CSET_DIGITS)];
-    g_autoptr(json_t) report = reservation_to_json(daemon->policy, known, 0);
-    return !redact_shows_reservation(daemon, reader->caller, report);
+    return !caller_sees_reservation(daemon, reader->caller, known);
 }
 
 static bool is_hidden(const TextRedaction *reader, const char *word_before, const char *word)

@@ -12,41 +12,41 @@ static const struct {
 typedef struct {
     Score all, by_band[G_N_ELEMENTS(bands)];
     int64_t unstarted, overdue, disturbed;
-} Record;
+} Accuracy;
 
-/* In whole seconds, as people are told them. */
+/* In whole seconds, as they are shown to people. */
 static double seconds_until(Instant time, const Forecast *forecast)
 {
     int64_t seconds = (time - forecast->made) / SECOND;
     return (double)MAX(seconds, 0);
 }
 
-/* One that was held or enlarged afterwards joined the queue anew, which nobody could foresee. */
+/* A job that was held or enlarged afterwards joined the queue again, which nobody could foresee. */
 static bool is_disturbed(const Forecast *forecast)
 {
     return forecast->features &&
            (!forecast->eligible_time || forecast->eligible_time > forecast->made);
 }
 
-static void enter(Record *record, const Forecast *forecast, Instant now)
+static void count_forecast(Accuracy *accuracy, const Forecast *forecast, Instant now)
 {
-    const StartRange *told = &forecast->start_range;
+    const StartRange *predicted = &forecast->start_range;
     if (is_disturbed(forecast)) {
-        record->disturbed++;
+        accuracy->disturbed++;
     } else if (!forecast->start_time) {
-        record->unstarted++;
-        record->overdue += (forecast->end_time ? forecast->end_time : now) > told->late;
+        accuracy->unstarted++;
+        accuracy->overdue += (forecast->end_time ? forecast->end_time : now) > predicted->late;
     } else {
         /* A second's leeway, for the time that it takes one job to end and the next to start. */
-        Range range = {{seconds_until(told->early, forecast) - 1,
-                        seconds_until(told->likely, forecast),
-                        seconds_until(told->late, forecast) + 1}};
+        Range range = {{seconds_until(predicted->early, forecast) - 1,
+                        seconds_until(predicted->likely, forecast),
+                        seconds_until(predicted->late, forecast) + 1}};
         size_t band = G_N_ELEMENTS(bands) - 1;
-        while (band > 0 && told->likely - forecast->made < bands[band].from)
+        while (band > 0 && predicted->likely - forecast->made < bands[band].from)
             band--;
         double wait = seconds_until(forecast->start_time, forecast);
-        score_add(&record->all, &range, wait);
-        score_add(&record->by_band[band], &range, wait);
+        score_add(&accuracy->all, &range, wait);
+        score_add(&accuracy->by_band[band], &range, wait);
     }
 }
 
@@ -56,20 +56,18 @@ bool handle_accuracy(Context *ctx, GError **error)
     g_autoptr(GPtrArray) forecasts = store_forecasts(ctx->store, first_id, false, error);
     if (!forecasts)
         return false;
-    Record record = {0};
+    Accuracy accuracy = {0};
     FOR_EACH(const Forecast, forecast, forecasts)
-        enter(&record, forecast, ctx->now);
+        count_forecast(&accuracy, forecast, ctx->now);
     json_t *by_band = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(bands); i++)
-        json_object_set_new(by_band, bands[i].name, score_to_json(&record.by_band[i]));
-    json_object_update_new(ctx->report, score_to_json(&record.all));
-    json_object_update_new(
-        ctx->report,
-        json_pack("{so so sI sI sI sI}", "since",
-                  json_of_instant(forecasts->len ? ((Forecast *)forecasts->pdata[0])->made : 0),
-                  "by_forecast_wait", by_band, "started_at_once",
-                  (json_int_t)store_count_instant_starts(ctx->store, first_id), "not_started",
-                  (json_int_t)record.unstarted, "not_started_and_late", (json_int_t)record.overdue,
-                  "held_or_changed", (json_int_t)record.disturbed));
+        json_object_set_new(by_band, bands[i].name, score_to_json(&accuracy.by_band[i]));
+    json_object_update_new(ctx->report, score_to_json(&accuracy.all));
+    Instant since = forecasts->len ? ((Forecast *)forecasts->pdata[0])->made : 0;
+    JSON_SET(ctx->report, {"since", json_of_instant(since)}, {"by_forecast_wait", by_band},
+             {"started_at_once", json_integer(store_count_instant_starts(ctx->store, first_id))},
+             {"not_started", json_integer(accuracy.unstarted)},
+             {"not_started_and_late", json_integer(accuracy.overdue)},
+             {"held_or_changed", json_integer(accuracy.disturbed)});
     return true;
 }

@@ -8,6 +8,7 @@ typedef struct {
     const char *user, *about;
     int64_t limit;
     json_t *newest_first;
+    int64_t count;
     bool has_more;
 } AuditQuery;
 
@@ -29,6 +30,15 @@ static bool may_read(const Context *ctx, const AuditEntry *entry)
            viewer_sees_user(ctx->viewer, PRIVATE_ALL, entry->concerns);
 }
 
+static json_t *entry_to_json(const AuditEntry *entry)
+{
+    return JSON_OF({"id", json_integer(entry->id)}, {"time", json_of_instant(entry->time)},
+                   {"actor", json_of_text(entry->actor)}, {"action", json_of_text(entry->action)},
+                   {"subject", json_of_text(entry->subject)},
+                   {"detail", json_of_text(entry->detail)},
+                   {"reason", json_of_text(entry->reason)});
+}
+
 static bool read_entry(void *context, const AuditEntry *entry)
 {
     AuditQuery *query = context;
@@ -37,23 +47,22 @@ static bool read_entry(void *context, const AuditEntry *entry)
                       g_strcmp0(entry->concerns, query->user) == 0;
     if (!may_read(ctx, entry) || !is_of_user || (query->about && !is_about(entry, query->about)))
         return true;
-    query->has_more = (int64_t)json_array_size(query->newest_first) == query->limit;
-    if (!query->has_more)
-        json_array_append_new(
-            query->newest_first,
-            json_pack("{sI so so so so so so}", "id", (json_int_t)entry->id, "time",
-                      json_of_instant(entry->time), "actor", json_of_text(entry->actor), "action",
-                      json_of_text(entry->action), "subject", json_of_text(entry->subject),
-                      "detail", json_of_text(entry->detail), "reason",
-                      json_of_text(entry->reason)));
-    return !query->has_more;
+    query->has_more = query->count == query->limit;
+    if (query->has_more)
+        return false;
+    query->count++;
+    json_array_append_new(query->newest_first, entry_to_json(entry));
+    return true;
 }
 
 bool handle_audit(Context *ctx, GError **error)
 {
     g_autoptr(json_t) found = json_array();
-    AuditQuery query = {ctx, arg_option(ctx, "user"), arg_option(ctx, "about"), DEFAULT_LIMIT,
-                        found};
+    AuditQuery query = {.ctx = ctx,
+                        .user = arg_option(ctx, "user"),
+                        .about = arg_option(ctx, "about"),
+                        .limit = DEFAULT_LIMIT,
+                        .newest_first = found};
     Period period;
     if (!arg_period(ctx, &period, error) ||
         !arg_count(ctx, "limit", 1, MAX_LIMIT, &query.limit, error))
@@ -64,7 +73,6 @@ bool handle_audit(Context *ctx, GError **error)
     json_t *entries = json_array();
     for (size_t i = json_array_size(found); i-- > 0;)
         json_array_append(entries, json_array_get(found, i));
-    json_object_set_new(ctx->report, "entries", entries);
-    json_object_set_new(ctx->report, "has_earlier", json_boolean(query.has_more));
+    JSON_SET(ctx->report, {"entries", entries}, {"has_earlier", json_boolean(query.has_more)});
     return true;
 }

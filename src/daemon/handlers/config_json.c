@@ -1,68 +1,105 @@
-/* config_json.c - the policy in force as JSON, as far as sacctmgr and scontrol show it; and the
- * decisions, for Slurm. */
-#include "base/error.h"
+/* config_json.c - the policy in force as JSON, as far as sacctmgr and scontrol show it. */
 #include "base/foreach.h"
 #include "daemon/handlers/handler.h"
 #include "os/clock.h"
-#include "store/mirror.h"
 
-static json_t *report_shares(int64_t shares)
+static json_t *shares_to_json(int64_t shares)
 {
     return shares == SHARES_OF_PARENT ? json_null() : json_integer(shares);
 }
 
-static json_t *report_qos_choice(const Policy *policy, const char *user, const char *account)
+static json_t *qos_choice_to_json(const Policy *policy, const char *user, const char *account)
 {
     json_t *open = json_array();
     FOR_EACH(const Qos, qos, policy->qos.all)
         if (policy_opens_qos(policy, qos, user, account))
             json_array_append_new(open, json_of_text(qos->name));
-    return json_pack("{so so}", "open", open, "default",
-                     json_of_text(policy_default_qos(policy, user, account)->name));
+    return JSON_OF({"open", open},
+                   {"default", json_of_text(policy_default_qos(policy, user, account)->name)});
 }
 
-static void add_account(json_t *report, const Policy *policy, const char *name, const char *parent,
-                        int64_t shares)
+static void add_account(json_t *accounts, const Policy *policy, const char *name,
+                        const char *parent, int64_t shares)
 {
-    json_object_set_new(json_object_get(report, "accounts"), name,
-                        json_pack("{so so so}", "parent", json_of_text(parent), "shares",
-                                  report_shares(shares), "qos",
-                                  report_qos_choice(policy, NULL, name)));
+    json_object_set_new(accounts, name,
+                        JSON_OF({"parent", json_of_text(parent)},
+                                {"shares", shares_to_json(shares)},
+                                {"qos", qos_choice_to_json(policy, NULL, name)}));
 }
 
-/* Someone whom the policy does not list may have an account of their own. */
-static void add_user(json_t *report, const Policy *policy, const char *name)
+/* The share tree by name. It has the shares in force, which may not be those of the file. */
+typedef struct {
+    GHashTable *accounts;  /* the Association of each account */
+    GHashTable *users;     /* an array of the Associations of each user */
+    GPtrArray *user_names; /* in the order of the tree */
+} ShareIndex;
+
+static GPtrArray *index_user(const ShareIndex *index, char *name)
+{
+    GPtrArray *associations = g_hash_table_lookup(index->users, name);
+    if (!associations) {
+        g_hash_table_insert(index->users, name, associations = g_ptr_array_new());
+        g_ptr_array_add(index->user_names, name);
+    }
+    return associations;
+}
+
+static void index_tree(const ShareIndex *index, const Association *at)
+{
+    if (at->user)
+        g_ptr_array_add(index_user(index, at->user), (Association *)at);
+    else
+        g_hash_table_insert(index->accounts, at->account, (Association *)at);
+    FOR_EACH(const Association, child, at->children)
+        index_tree(index, child);
+}
+
+/* Adds the user's own account to `all_accounts` too, if the policy does not list it. */
+static void add_user(json_t *users, json_t *all_accounts, const Policy *policy, const char *name,
+                     const GPtrArray *associations)
 {
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, name);
     if (accounts->len == 0)
         return;
-    json_t *names = json_array();
     json_t *choices = json_array();
     json_t *shares = json_object();
     FOR_EACH(const char, account, accounts) {
-        json_array_append_new(names, json_of_text(account));
-        json_array_append_new(choices, report_qos_choice(policy, name, account));
+        json_array_append_new(choices, qos_choice_to_json(policy, name, account));
         json_object_set_new(shares, account, json_integer(1));
-        if (!json_object_get(json_object_get(report, "accounts"), account))
-            add_account(report, policy, account, ROOT, 1);
+        if (!g_str_equal(account, ROOT) && !name_table_find(&policy->accounts, account))
+            add_account(all_accounts, policy, account, ROOT, 1);
     }
-    json_object_set_new(json_object_get(report, "users"), name,
-                        json_pack("{so so so sb}", "accounts", names, "qos", choices, "shares",
-                                  shares, "admin", policy_is_admin(policy, name)));
+    FOR_EACH(const Association, at, associations)
+        json_object_set_new(shares, at->account, shares_to_json(at->shares));
+    json_object_set_new(users, name,
+                        JSON_OF({"accounts", names_to_json(accounts)}, {"qos", choices},
+                                {"shares", shares},
+                                {"admin", json_boolean(policy_is_admin(policy, name))}));
 }
 
-/* With the shares that are in force, which an approval may have made other than the file's. */
-static void add_users_below(json_t *report, const Policy *policy, const Association *at)
+/* The caller is among the users, even if they are not in the share tree yet. */
+static void set_accounts_and_users(json_t *report, Engine *engine, char *caller)
 {
-    json_t *users = json_object_get(report, "users");
-    if (at->user && !json_object_get(users, at->user))
-        add_user(report, policy, at->user);
-    json_t *entry = at->user ? json_object_get(json_object_get(users, at->user), "shares")
-                             : json_object_get(json_object_get(report, "accounts"), at->account);
-    if (entry)
-        json_object_set_new(entry, at->user ? at->account : "shares", report_shares(at->shares));
-    FOR_EACH(const Association, child, at->children)
-        add_users_below(report, policy, child);
+    const Policy *policy = engine_policy(engine);
+    g_autoptr(GHashTable) by_account = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) by_user =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    ShareIndex index = {by_account, by_user, names};
+    index_tree(&index, engine_shares(engine));
+    index_user(&index, caller);
+
+    json_t *accounts = json_object();
+    add_account(accounts, policy, ROOT, NULL, 1);
+    FOR_EACH(const Account, account, policy->accounts.all) {
+        const Association *at = g_hash_table_lookup(by_account, account->name);
+        add_account(accounts, policy, account->name, account->parent ? account->parent : ROOT,
+                    at ? at->shares : account->shares);
+    }
+    json_t *users = json_object();
+    FOR_EACH(const char, name, names)
+        add_user(users, accounts, policy, name, g_hash_table_lookup(by_user, name));
+    JSON_SET(report, {"accounts", accounts}, {"users", users});
 }
 
 bool handle_config(Context *ctx, GError **error)
@@ -71,45 +108,28 @@ bool handle_config(Context *ctx, GError **error)
     const Caller *caller = ctx->client;
     const Policy *policy = engine_policy(daemon->engine);
     json_t *report = ctx->report;
-    json_object_update_new(
-        report,
-        json_pack("{so so so ss so sb so so sI sI s[] s{} s{}}", "file",
-                  json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL),
-                  "kill_wait_seconds", json_of_duration(policy->kill_wait), "tmp_dir",
-                  json_of_text(policy->tmp_dir), "algorithm",
-                  algorithm_name(policy->fairshare.algorithm), "half_life_seconds",
-                  json_of_duration(policy->fairshare.half_life), "multifactor",
-                  policy->priority.order == ORDER_MULTIFACTOR, "max_age_seconds",
-                  json_of_duration(policy->priority.max_age), "weights", weights_to_json(policy),
-                  "backfill_depth", (json_int_t)policy->priority.backfill_depth,
-                  "default_memory_per_cpu_bytes",
-                  (json_int_t)partition_memory_per_cpu(policy->default_partition,
-                                                       policy->nodes.all->pdata[0]),
-                  "qos", "accounts", "users"));
+    json_t *qos_list = json_array();
     FOR_EACH(const Qos, qos, policy->qos.all)
-        json_array_append_new(json_object_get(report, "qos"), qos_to_json(policy, qos));
-    add_account(report, policy, ROOT, NULL, 1);
-    FOR_EACH(const Account, account, policy->accounts.all)
-        add_account(report, policy, account->name, account->parent ? account->parent : ROOT,
-                    account->shares);
-    add_users_below(report, policy, engine_shares(daemon->engine));
-    if (!json_object_get(json_object_get(report, "users"), caller->name))
-        add_user(report, policy, caller->name);
+        json_array_append_new(qos_list, qos_to_json(policy, qos));
     json_t *grants = json_array();
     FOR_EACH(const Grant, grant, engine_decisions(daemon->engine)->grants)
         if (grant_state(grant, date_of(clock_now(), policy->zone)) == GRANT_GRANTED)
-            json_array_append_new(grants, json_pack("{so so}", "user", json_of_text(grant->user),
-                                                    "qos", json_of_text(grant->qos)));
-    json_object_set_new(report, "grants", grants);
-    return true;
-}
-
-bool handle_decisions(Context *ctx, GError **error)
-{
-    g_autoptr(Decisions) decisions = store_decisions_for_slurm(ctx->store, error);
-    if (!decisions)
-        return false;
-    ctx->records = g_byte_array_new();
-    decisions_write(ctx->records, decisions);
+            json_array_append_new(grants, JSON_OF({"user", json_of_text(grant->user)},
+                                                  {"qos", json_of_text(grant->qos)}));
+    int64_t memory_per_cpu =
+        partition_memory_per_cpu(policy->default_partition, policy->nodes.all->pdata[0]);
+    JSON_SET(report,
+             {"file", json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL)},
+             {"kill_wait_seconds", json_of_duration(policy->kill_wait)},
+             {"tmp_dir", json_of_text(policy->tmp_dir)},
+             {"algorithm", json_string(algorithm_name(policy->fairshare.algorithm))},
+             {"half_life_seconds", json_of_duration(policy->fairshare.half_life)},
+             {"multifactor", json_boolean(policy->priority.order == ORDER_MULTIFACTOR)},
+             {"max_age_seconds", json_of_duration(policy->priority.max_age)},
+             {"weights", weights_to_json(policy)},
+             {"backfill_depth", json_integer(policy->priority.backfill_depth)},
+             {"default_memory_per_cpu_bytes", json_integer(memory_per_cpu)}, {"qos", qos_list},
+             {"grants", grants});
+    set_accounts_and_users(report, daemon->engine, caller->name);
     return true;
 }

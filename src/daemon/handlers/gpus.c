@@ -30,8 +30,8 @@ static void record(Context *ctx, const Gpu *gpu, const char *outcome)
                  (AuditEntry){.subject = (char *)alert_printf(ctx->alerts, "GPU %u", gpu->index)},
                  "%s is %s", gpu->uuid, outcome);
     log_line("GPU %u (%s) is %s, by %s", gpu->index, gpu->uuid, outcome, ctx->caller);
-    json_object_update_new(ctx->report, json_pack("{si so ss}", "index", gpu->index, "uuid",
-                                                  json_of_text(gpu->uuid), "state", outcome));
+    JSON_SET(ctx->report, {"index", json_integer(gpu->index)}, {"uuid", json_of_text(gpu->uuid)},
+             {"state", json_string(outcome)});
     ctx->affects_jobs = true;
 }
 

@@ -5,13 +5,14 @@
 
 json_t *grant_to_json(const Context *ctx, const Grant *grant)
 {
-    return json_pack(
-        "{sI so so ss so so so so so so}", "id", (json_int_t)grant->id, "user",
-        json_of_text(grant->user), "qos", json_of_text(grant->qos), "state",
-        grant_state_name(grant_state(grant, ctx->today)), "until", date_to_json(grant->until),
-        "reason", json_of_text(grant->reason), "request_time", json_of_instant(grant->asked_at),
-        "decided_by", json_of_text(grant->decided_by), "decision_time",
-        json_of_instant(grant->decided_at), "decision_reason", json_of_text(grant->note));
+    return JSON_OF({"id", json_integer(grant->id)}, {"user", json_of_text(grant->user)},
+                   {"qos", json_of_text(grant->qos)},
+                   {"state", json_string(grant_state_name(grant_state(grant, ctx->today)))},
+                   {"until", date_to_json(grant->until)}, {"reason", json_of_text(grant->reason)},
+                   {"request_time", json_of_instant(grant->asked_at)},
+                   {"decided_by", json_of_text(grant->decided_by)},
+                   {"decision_time", json_of_instant(grant->decided_at)},
+                   {"decision_reason", json_of_text(grant->note)});
 }
 
 /* --qos may be left out where only one needs a grant. */
@@ -57,8 +58,10 @@ static Grant *find_or_open_request(const Context *ctx, const char *user, const c
     if (grant)
         return grant;
     grant = g_new(Grant, 1);
-    *grant =
-        (Grant){ctx->decisions->grants->len + 1, GRANT_REQUESTED, g_strdup(user), g_strdup(qos)};
+    *grant = (Grant){.id = ctx->decisions->grants->len + 1,
+                     .decided = GRANT_REQUESTED,
+                     .user = g_strdup(user),
+                     .qos = g_strdup(qos)};
     g_ptr_array_add(ctx->decisions->grants, grant);
     return grant;
 }
@@ -126,12 +129,14 @@ bool handle_grant_add(Context *ctx, GError **error)
         store_set_grant(ctx->store, held);
     }
     Grant *grant = find_or_open_request(ctx, user, qos);
-    grant->until = until || grant->until < ctx->today ? until : grant->until;
+    if (until || grant->until < ctx->today)
+        grant->until = until;
     decide(ctx, grant, GRANT_GRANTED);
     return true;
 }
 
-/* It is looked up among the grants, since its user or its QoS may have left the policy. */
+/* The grant is looked up among the grants alone, since its user or its QoS may have left the
+ * policy. */
 static bool close_grant(Context *ctx, GrantState from, GrantState to, GError **error)
 {
     const char *user = arg_word(ctx, 0);

@@ -33,6 +33,7 @@ struct Context {
     json_t *report;
     GByteArray *records; /* They follow the report in the reply; see protocol/report.h. */
     bool affects_jobs;
+    int64_t decided_reservation; /* the id of one that Slurm must confirm before the reply */
     AsyncReply *(*after_commit)(const Context *ctx); /* It starts work that gives the reply. */
 };
 
@@ -43,6 +44,9 @@ typedef bool Handler(Context *ctx, GError **error);
 #define ON_WORKER(handler, honours) Handler handler;
 #define IN_CLIENT
 #include "protocol/commands.def"
+
+/* Returns a context for the loop, with an empty report and no command. It borrows `alerts`. */
+Context context_create(Daemon *daemon, const Caller *caller, const AlertContext *alerts);
 
 /* Makes the reply from what the handler has filled in. */
 Message *context_reply(const Context *ctx);

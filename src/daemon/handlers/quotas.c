@@ -11,27 +11,27 @@ json_t *quota_to_json(const Context *ctx, const char *user)
 {
     Quota quota = engine_quota(ctx->daemon->engine, user);
     quota.limit = quota_limit(ctx->policy, ctx->decisions, user);
-    return json_pack("{so so sf sf so sf}", "user", json_of_text(user), "limit_gpu_hours",
-                     json_of_number(quota.limit), "used_gpu_hours", quota.used, "held_gpu_hours",
-                     quota.held, "available_gpu_hours",
-                     json_of_number(MAX(quota.limit - quota.used - quota.held, 0)),
-                     "topped_up_gpu_hours", decisions_top_up(ctx->decisions, user));
+    double available = MAX(quota.limit - quota.used - quota.held, 0);
+    return JSON_OF({"user", json_of_text(user)}, {"limit_gpu_hours", json_of_number(quota.limit)},
+                   {"used_gpu_hours", json_real(quota.used)},
+                   {"held_gpu_hours", json_real(quota.held)},
+                   {"available_gpu_hours", json_of_number(available)},
+                   {"topped_up_gpu_hours", json_real(decisions_top_up(ctx->decisions, user))});
 }
 
-static void report_with_prices(Context *ctx, const char *user)
+static void reply_with_quota(Context *ctx, const char *user)
 {
     json_object_update_new(ctx->report, quota_to_json(ctx, user));
     const Policy *live = engine_policy(ctx->daemon->engine);
-    json_object_set_new(ctx->report, "billing", billing_to_json(&live->billing));
-    if (policy_has_other_rates(live))
-        json_object_set_new(ctx->report, "rates_differ", json_true());
+    JSON_SET(ctx->report, {"billing", billing_to_json(&live->billing)},
+             {"rates_differ", policy_has_other_rates(live) ? json_true() : NULL});
 }
 
 bool handle_quota(Context *ctx, GError **error)
 {
     const char *user = arg_user(ctx, error);
     if (user)
-        report_with_prices(ctx, user);
+        reply_with_quota(ctx, user);
     return user;
 }
 
@@ -80,6 +80,6 @@ bool handle_quota_add(Context *ctx, GError **error)
     audit_record(ctx, (AuditEntry){.subject = subject, .concerns = top_up->user},
                  "%+g GPU-hours, to %g in all", hours, quota.limit + hours);
     ctx->affects_jobs = true;
-    report_with_prices(ctx, user);
+    reply_with_quota(ctx, user);
     return true;
 }

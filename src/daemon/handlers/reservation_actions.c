@@ -18,7 +18,7 @@ static Reservation *find_any(const Context *ctx, GError **error)
     return found;
 }
 
-/* One that Fatia may change. */
+/* Finds a reservation that Fatia may change. */
 static Reservation *find(const Context *ctx, GError **error)
 {
     Reservation *found = find_any(ctx, error);
@@ -32,6 +32,8 @@ static Reservation *find(const Context *ctx, GError **error)
 
 static bool show(Context *ctx, const Reservation *reservation)
 {
+    if (reservation->approved_at)
+        ctx->decided_reservation = reservation->id;
     json_object_update_new(ctx->report, reservation_details_to_json(ctx, reservation, true));
     return true;
 }
@@ -54,7 +56,8 @@ static bool refuse_in_state(const Context *ctx, const Reservation *reservation, 
                             GError **error)
 {
     ReservationState state = reservation_state(reservation, ctx->now);
-    state = reservation->closed_at ? reservation->decided : state;
+    if (reservation->closed_at)
+        state = reservation->decided;
     return fail(error, ERROR_FAILED, "reservation %" PRId64 " %s %s; %s", reservation->id,
                 state == RESERVATION_ENDED  ? "has"
                 : state > RESERVATION_ENDED ? "was"

@@ -1,11 +1,10 @@
 #include "daemon/handlers/reservation_confirm.h"
 
-#include "daemon/command_dispatch.h"
-#include "daemon/handlers/handler.h"
+#include "daemon/auth/visibility.h"
+#include "daemon/handlers/reservation_json.h"
 #include "daemon/tracker/tracker.h"
 #include "engine/reservations.h"
-
-#include <inttypes.h>
+#include "os/clock.h"
 
 /* Slurm's words, if the refusal that the engine has kept is of this reservation; or NULL. */
 static char *find_refusal(Engine *engine, const char *id)
@@ -43,8 +42,9 @@ void reservation_alert_refusals(Engine *engine, const AlertContext *alerts)
     }
 }
 
-static Message *refuse(Engine *engine, const json_t *report, const char *id)
+static Message *refuse(Engine *engine, const Reservation *reservation)
 {
+    g_autofree char *id = reservation_label(reservation);
     g_autofree char *refusal = find_refusal(engine, id);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "the decision on reservation %s is recorded, but ", id);
@@ -53,42 +53,40 @@ static Message *refuse(Engine *engine, const json_t *report, const char *id)
                                refusal);
     else
         g_string_append(text, "Slurm does not have it; an admin can see why with 'fatia doctor'");
-    if (!json_is_object(json_object_get(report, "closed")))
+    if (!reservation->closed_at)
         g_string_append_printf(text, ", or end it with 'fatia reservation release %s'", id);
     g_autoptr(GError) error = g_error_new_literal(FATIA_ERROR, ERROR_RESERVATION, text->str);
     return message_create_error(error);
 }
 
-static json_t *show_again(Daemon *daemon, const Caller *caller, char *id)
+static json_t *show_again(Daemon *daemon, const Caller *caller, Decisions *decisions,
+                          const Reservation *reservation)
 {
-    CommandRequest command = {.name = "reservation show", .args = (char *[]){id, NULL}};
-    CommandResult result;
-    command_dispatch_run(daemon, caller, &command, &result, NULL);
-    g_autoptr(Message) reply = result.reply;
-    return reply ? message_json(reply, NULL) : NULL;
+    g_auto(AlertContext) alerts = daemon_alert_context(daemon);
+    g_auto(Context) ctx = context_create(daemon, caller, &alerts);
+    ctx.decisions = decisions;
+    json_object_update_new(ctx.report, reservation_details_to_json(&ctx, reservation, true));
+    return json_incref(ctx.report);
 }
 
-Message *reservation_confirm(Daemon *daemon, const Caller *caller, const Message *request,
-                             Message *reply)
+Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, Message *reply)
 {
-    if (message_kind(request) != MESSAGE_COMMAND)
+    g_autoptr(Decisions) decisions =
+        id ? engine_read_decisions(daemon->store, engine_policy(daemon->engine), NULL) : NULL;
+    if (!decisions || id > decisions_own_reservations(decisions))
         return reply;
-    g_autoptr(json_t) before = message_json(reply, NULL);
-    if (!json_is_boolean(json_object_get(before, "in_slurm")))
-        return reply;
-    g_autofree char *id = g_strdup_printf("%" PRId64, json_count_at(before, "id"));
-    g_autoptr(json_t) after = show_again(daemon, caller, id);
-    if (!after)
+    const Reservation *reservation = decisions->reservations->pdata[id - 1];
+    if (!caller_sees_reservation_details(daemon, caller, reservation))
         return reply;
     g_byte_array_unref(reply);
-    if (json_is_true(json_object_get(after, "in_slurm")))
-        return json_reply(g_steal_pointer(&after));
+    if (reservation_is_in_slurm(reservation, clock_now()))
+        return json_reply(show_again(daemon, caller, decisions, reservation));
     if (!engine_staleness(daemon->engine)->cause) {
         g_auto(AlertContext) alerts = daemon_alert_context(daemon);
         reservation_alert_refusals(daemon->engine, &alerts);
         store_commit(daemon->store, NULL); /* if it fails, the daemon's next round tells them */
-        return refuse(daemon->engine, after, id);
+        return refuse(daemon->engine, reservation);
     }
-    json_object_set_new(after, "delayed", json_true());
-    return json_reply(g_steal_pointer(&after));
+    return json_reply(
+        JSON_SET(show_again(daemon, caller, decisions, reservation), {"delayed", json_true()}));
 }

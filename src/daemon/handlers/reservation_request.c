@@ -67,7 +67,7 @@ static bool read_holder(const Context *ctx, Reservation *request, const char *na
         strv_add(&request->accounts, name);
     if (is_user || is_group)
         return true;
-    if (viewer_hidden(ctx->viewer) & (PRIVATE_USERS | PRIVATE_ACCOUNTS)) {
+    if (viewer_hides(ctx->viewer, PRIVATE_USERS | PRIVATE_ACCOUNTS)) {
         strv_add(&request->users, name);
         return g_regex_match_simple("^\\w[\\w.@\\\\-]{0,255}\\z", name, 0, 0) ||
                fail(error, ERROR_USAGE, "--for takes users or groups, with commas between");
@@ -137,7 +137,7 @@ static void drop_unheld_memory(const Context *ctx, Reservation *reservation)
         reservation_drop_memory(reservation);
 }
 
-/* Takes over the reservation. */
+/* Takes ownership of the reservation. */
 static void file(Context *ctx, Reservation *reservation)
 {
     g_ptr_array_insert(ctx->decisions->reservations, (int)reservation->id - 1, reservation);
@@ -151,7 +151,7 @@ static void file(Context *ctx, Reservation *reservation)
     json_object_update_new(ctx->report, reservation_details_to_json(ctx, reservation, false));
 }
 
-/* The nearest thing is the whole of its nodes, if the group funded that, and else their CPUs. */
+/* A refusal suggests the whole nodes if the group funded them, and otherwise only their CPUs. */
 static bool check_engine(const Context *ctx, const Reservation *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -227,14 +227,15 @@ static bool read_window(const Context *ctx, Period *window, GError **error)
         (!length && window->until - window->from > UNLIMITED))
         return fail(error, ERROR_FAILED, "that is over ten years ahead; check the year");
     window->from = MAX(window->from, ctx->now);
-    window->until = length ? window->from + duration : window->until;
+    if (length)
+        window->until = window->from + duration;
     g_autofree char *start = calendar_format(window->from, ctx->policy->zone, "%F %H:%M");
     return !period_is_empty(*window) ||
            fail(error, ERROR_FAILED, "it would end before it begins; end it after %s", start);
 }
 
 /* Slurm's maintenance with the same name and end could not be told from this one later. */
-static bool check_namesake(const Context *ctx, const Reservation *maintenance, GError **error)
+static bool check_unique_name(const Context *ctx, const Reservation *maintenance, GError **error)
 {
     g_autofree char *id = reservation_label(maintenance);
     FOR_EACH(const Reservation, other, ctx->decisions->reservations)
@@ -257,7 +258,7 @@ bool handle_maintenance(Context *ctx, GError **error)
     maintenance->decided = RESERVATION_APPROVED;
     maintenance->approved_at = ctx->now;
     if (!read_window(ctx, &maintenance->period, error) ||
-        !read_nodes(ctx, nodes, maintenance, error) || !check_namesake(ctx, maintenance, error))
+        !read_nodes(ctx, nodes, maintenance, error) || !check_unique_name(ctx, maintenance, error))
         return false;
 
     g_auto(GStrv) named = g_steal_pointer(&maintenance->nodes);
@@ -269,6 +270,7 @@ bool handle_maintenance(Context *ctx, GError **error)
         strv_add(&maintenance->nodes, node->name);
     }
     ctx->affects_jobs = true;
+    ctx->decided_reservation = maintenance->id;
     file(ctx, g_steal_pointer(&maintenance));
     return true;
 }

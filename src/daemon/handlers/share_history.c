@@ -1,107 +1,128 @@
-/* share_history.c - the rules in force in words, and how everyone has stood under them. */
+/* share_history.c - fair-share factors and use over time. */
 #include "base/text.h"
 #include "daemon/handlers/handler.h"
-#include "daemon/policy/reload.h"
 #include "daemon/tracker/share_samples.h"
-#include "text/policy_text.h"
 
 #define DEFAULT_SPAN (30 * DAY)
 
 enum { MAX_POINTS = 120, MAX_POINTS_IN_ALL = 20000 };
 
-bool handle_policy_show(Context *ctx, GError **error)
+/* The history of one account, or of one user in an account. */
+typedef struct {
+    const ShareSample *present; /* which has its names */
+    GArray *points;             /* ShareSamples, whose names must not be read */
+} ShareSeries;
+
+static void series_destroy(void *item)
 {
-    Language language;
-    if (!language_parse(arg_option(ctx, "language"), &language, error))
-        return false;
-    json_object_set_new(ctx->report, "sections",
-                        policy_text(ctx->policy, engine_policy(ctx->daemon->engine), ctx->decisions,
-                                    ctx->viewer, ctx->now, language));
-    return true;
+    ShareSeries *series = item;
+    g_array_unref(series->points);
+    g_free(series);
 }
 
-bool handle_policy_check(Context *ctx, GError **error)
+static char *series_key(const ShareSample *sample)
 {
-    json_t *check = daemon_check_policy(ctx->daemon, error);
-    json_object_set_new(ctx->report, "check", check);
-    return check;
+    return g_strjoin(" ", sample->account, sample->user, NULL);
 }
 
-/* `series` maps "account user" to the entry of each that is wanted. */
-static void add_point(GHashTable *series, const ShareSample *mark, bool is_stored)
+/* Accounts that have since been merged have a sample each, and had no factor in common. */
+static void add_point(GArray *points, const ShareSample *sample)
 {
-    g_autofree char *key = g_strjoin(" ", mark->account, mark->user, NULL);
-    json_t *entry = g_hash_table_lookup(series, key);
-    if (!entry)
+    ShareSample *last = points->len ? &g_array_index(points, ShareSample, points->len - 1) : NULL;
+    if (!last || last->time != sample->time) {
+        g_array_append_vals(points, sample, 1);
         return;
-    json_t *points = json_object_get(entry, "points");
-    const json_t *last = json_array_get(points, json_array_size(points) - 1);
-    g_autoptr(json_t) time = json_of_instant(mark->time);
-    ShareSample sum = *mark;
-    /* Accounts that have been merged have a mark each, and had no factor in common. */
-    if (is_stored && json_equal(json_object_get(last, "time"), time)) {
-        sum.factor = -1;
-        sum.share += json_number_at(last, "share");
-        sum.usage_fraction += json_number_at(last, "usage_fraction");
-        sum.usage_hours += json_number_at(last, "usage_hours");
-        json_array_remove(points, json_array_size(points) - 1);
     }
-    json_array_append_new(points, json_pack("{sO so sf sf sf}", "time", time, "factor",
-                                            json_of_number(sum.factor < 0 ? NAN : sum.factor),
-                                            "share", sum.share, "usage_fraction",
-                                            sum.usage_fraction, "usage_hours", sum.usage_hours));
+    last->factor = -1;
+    last->share += sample->share;
+    last->usage_fraction += sample->usage_fraction;
+    last->usage_hours += sample->usage_hours;
 }
 
-static bool choose_series(Context *ctx, const GArray *present, GHashTable *series, GError **error)
+static json_t *series_to_json(const ShareSeries *series)
+{
+    json_t *points = json_array();
+    for (guint i = 0; i < series->points->len; i++) {
+        const ShareSample *point = &g_array_index(series->points, ShareSample, i);
+        json_array_append_new(
+            points, JSON_OF({"time", json_of_instant(point->time)},
+                            {"factor", json_of_number(point->factor < 0 ? NAN : point->factor)},
+                            {"share", json_real(point->share)},
+                            {"usage_fraction", json_real(point->usage_fraction)},
+                            {"usage_hours", json_real(point->usage_hours)}));
+    }
+    return JSON_OF({"account", json_of_text(series->present->account)},
+                   {"user", json_of_text(series->present->user)}, {"points", points});
+}
+
+/* Adds an empty ShareSeries to `chosen` for each association that is asked for. */
+static bool choose_series(Context *ctx, const GArray *present, GPtrArray *chosen, GError **error)
 {
     const char *name = arg_word(ctx, 0);
-    json_t *list = json_array();
-    json_object_set_new(ctx->report, "associations", list);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (guint i = 0; i < present->len; i++) {
-        const ShareSample *mark = &g_array_index(present, ShareSample, i);
-        if (!viewer_sees(ctx->viewer, PRIVATE_USAGE, mark->user, mark->account))
+        const ShareSample *sample = &g_array_index(present, ShareSample, i);
+        if (!viewer_sees(ctx->viewer, PRIVATE_USAGE, sample->user, sample->account))
             continue;
-        g_ptr_array_add(known, mark->user ? mark->user : mark->account);
-        if (name && !g_str_equal(name, mark->account) && g_strcmp0(name, mark->user) != 0)
+        g_ptr_array_add(known, sample->user ? sample->user : sample->account);
+        if (name && !g_str_equal(name, sample->account) && g_strcmp0(name, sample->user) != 0)
             continue;
-        json_t *entry = json_pack("{so so s[]}", "account", json_of_text(mark->account), "user",
-                                  json_of_text(mark->user), "points");
-        json_array_append_new(list, entry);
-        g_hash_table_insert(series, g_strjoin(" ", mark->account, mark->user, NULL), entry);
+        ShareSeries series = {sample, g_array_new(FALSE, FALSE, sizeof(ShareSample))};
+        g_ptr_array_add(chosen, g_memdup2(&series, sizeof series));
     }
-    if (!name || json_array_size(list) > 0)
+    if (!name || chosen->len > 0)
         return true;
     g_autofree char *advice =
         known->len ? text_suggest(name, known) : g_strdup("nobody has a share yet");
     return fail(error, ERROR_NO_SUCH_THING, "there is no user or account '%s'; %s", name, advice);
 }
 
-bool handle_share_history(Context *ctx, GError **error)
+/* Adds the stored samples of the period, at even steps. */
+static bool read_points(const Context *ctx, const GPtrArray *chosen, Period period, GError **error)
 {
-    const GArray *present = ctx->present;
-    g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Period period;
-    if (!arg_period(ctx, &period, error) || !choose_series(ctx, present, series, error))
-        return false;
+    g_autoptr(GHashTable) points_by_key =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH(const ShareSeries, series, chosen)
+        g_hash_table_insert(points_by_key, series_key(series->present), series->points);
     Instant until = MIN(period.until, ctx->now);
     Instant from =
         MAX(period.from ? period.from : until - DEFAULT_SPAN, store_first_share_time(ctx->store));
-    int64_t count = CLAMP(MAX_POINTS_IN_ALL / MAX(g_hash_table_size(series), 1), 2, MAX_POINTS);
+    int64_t count = CLAMP(MAX_POINTS_IN_ALL / MAX(chosen->len, 1), 2, MAX_POINTS);
     Duration step = MAX((until - from) / (count - 1), MINUTE);
 
     Instant last = from - 1;
     for (Instant time = from; time < until + step; time += step) {
-        g_autoptr(GPtrArray) marks = store_share_samples(ctx->store, MIN(time, until - 1), error);
-        if (!marks)
+        g_autoptr(GPtrArray) samples = store_share_samples(ctx->store, MIN(time, until - 1), error);
+        if (!samples)
             return false;
-        if (marks->len == 0 || ((ShareSample *)marks->pdata[0])->time <= last)
+        if (samples->len == 0 || ((ShareSample *)samples->pdata[0])->time <= last)
             continue;
-        last = ((ShareSample *)marks->pdata[0])->time;
-        FOR_EACH(const ShareSample, mark, marks)
-            add_point(series, mark, true);
+        last = ((ShareSample *)samples->pdata[0])->time;
+        FOR_EACH(const ShareSample, sample, samples) {
+            g_autofree char *key = series_key(sample);
+            GArray *points = g_hash_table_lookup(points_by_key, key);
+            if (points)
+                add_point(points, sample);
+        }
     }
-    for (guint i = 0; period_has(period, ctx->now) && i < present->len; i++)
-        add_point(series, &g_array_index(present, ShareSample, i), false);
+    return true;
+}
+
+bool handle_share_history(Context *ctx, GError **error)
+{
+    const GArray *present = ctx->present;
+    g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(series_destroy);
+    Period period;
+    if (!arg_period(ctx, &period, error) || !choose_series(ctx, present, series, error))
+        return false;
+    if (!read_points(ctx, series, period, error))
+        return false;
+    json_t *list = json_array();
+    FOR_EACH(const ShareSeries, each, series) {
+        if (period_has(period, ctx->now))
+            g_array_append_vals(each->points, each->present, 1);
+        json_array_append_new(list, series_to_json(each));
+    }
+    JSON_SET(ctx->report, {"associations", list});
     return true;
 }

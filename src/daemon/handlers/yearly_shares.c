@@ -1,6 +1,6 @@
 /* yearly_shares.c - the yearly shares, from proposal to approval.
  *
- * What an admin proposes or adjusts is kept, so that the approval is of the figures last seen. */
+ * What an admin proposes or adjusts is kept, so that the approval is of the values last seen. */
 #include "fairshare/yearly_shares.h"
 #include "daemon/handlers/handler.h"
 
@@ -9,41 +9,46 @@
 
 enum { FIRST_YEAR = 1971, LAST_YEAR = 2999 };
 
-#define POLICY_SUMMARY(part)                                                                       \
-    json_pack("{sf sf sf}", "staff", (part).staff, "past_usage", (part).past_usage,                \
-              "funded_hardware", (part).funded_hardware)
+/* For any struct with a value for each of the three criteria. */
+#define CRITERIA_TO_JSON(values)                                                                   \
+    JSON_OF({"staff", json_real((values).staff)}, {"past_usage", json_real((values).past_usage)},  \
+            {"funded_hardware", json_real((values).funded_hardware)})
 
-static json_t *report_line(const GPtrArray *lines, const YearlyShare *line)
+static json_t *line_to_json(const GPtrArray *lines, const YearlyShare *line)
 {
     double total = 0;
     FOR_EACH(const YearlyShare, other, lines)
         total += g_str_equal(other->parent, line->parent) ? (double)other->shares : 0;
-    return json_pack(
-        "{so so sb so so so so sf so sI sf}", "account", json_of_text(line->account), "parent",
-        json_of_text(line->parent), "project", line->is_project, "amounts",
-        POLICY_SUMMARY(line->amount), "fractions", POLICY_SUMMARY(line->fraction), "weights",
-        POLICY_SUMMARY(line->weight), "blend",
-        line->is_project ? json_null() : json_real(line->blend), "current_fraction", line->current,
-        "adjusted", line->adjusted < 0 ? json_null() : json_real(line->adjusted), "shares",
-        (json_int_t)line->shares, "fraction", total > 0 ? (double)line->shares / total : 0);
+    return JSON_OF({"account", json_of_text(line->account)}, {"parent", json_of_text(line->parent)},
+                   {"project", json_boolean(line->is_project)},
+                   {"amounts", CRITERIA_TO_JSON(line->amount)},
+                   {"fractions", CRITERIA_TO_JSON(line->fraction)},
+                   {"weights", CRITERIA_TO_JSON(line->weight)},
+                   {"blend", line->is_project ? json_null() : json_real(line->blend)},
+                   {"current_fraction", json_real(line->current)},
+                   {"adjusted", line->adjusted < 0 ? json_null() : json_real(line->adjusted)},
+                   {"shares", json_integer(line->shares)},
+                   {"fraction", json_real(total > 0 ? (double)line->shares / total : 0)});
 }
 
-static json_t *report_year(const Context *ctx, const GPtrArray *lines)
+static json_t *year_to_json(const Context *ctx, const GPtrArray *lines)
 {
     const YearlyShare *first = lines->pdata[0];
     g_autoptr(GPtrArray) in_force = decisions_yearly_shares(ctx->decisions, ctx->today);
     json_t *accounts = json_array();
     FOR_EACH(const YearlyShare, line, lines)
-        json_array_append_new(accounts, report_line(lines, line));
-    return json_pack("{sI ss so so so sb so so}", "year", (json_int_t)first->year, "state",
-                     first->approved_at ? "approved" : "proposed", "approved_by",
-                     json_of_text(first->approved_by), "approval_time",
-                     json_of_instant(first->approved_at), "from", date_to_json(first->starts),
-                     "in_force", g_ptr_array_find(in_force, first, NULL), "policy_weights",
-                     POLICY_SUMMARY(ctx->policy->yearly_shares), "accounts", accounts);
+        json_array_append_new(accounts, line_to_json(lines, line));
+    return JSON_OF({"year", json_integer(first->year)},
+                   {"state", json_string(first->approved_at ? "approved" : "proposed")},
+                   {"approved_by", json_of_text(first->approved_by)},
+                   {"approval_time", json_of_instant(first->approved_at)},
+                   {"from", date_to_json(first->starts)},
+                   {"in_force", json_boolean(g_ptr_array_find(in_force, first, NULL))},
+                   {"policy_weights", CRITERIA_TO_JSON(ctx->policy->yearly_shares)},
+                   {"accounts", accounts});
 }
 
-/* Borrowed; empty if the year has none. */
+/* The lines are borrowed. There are none if the year has no proposal. */
 static GPtrArray *kept_proposal(const Context *ctx, int64_t year)
 {
     GPtrArray *lines = g_ptr_array_new();
@@ -61,7 +66,7 @@ static YearlyShare *find_line(const GPtrArray *lines, const char *account)
     return NULL;
 }
 
-/* From today's policy and use, with the adjustments of the proposal that is kept. */
+/* Proposes from today's policy and use, with the adjustments of the proposal that is kept. */
 static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
 {
     if (ctx->daemon && ctx->daemon->renaming != RENAMING_DONE) {
@@ -89,7 +94,7 @@ static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
     return g_steal_pointer(&lines);
 }
 
-/* Without --year, that of the one proposal that is kept. */
+/* Without --year, it is the year of the one proposal that is kept. */
 static bool choose_year(const Context *ctx, int64_t *year, GError **error)
 {
     if (command_request_option(ctx->command, "year"))
@@ -118,7 +123,7 @@ bool handle_shares_propose(Context *ctx, GError **error)
         return false;
     if (ctx->is_admin && !command_request_option(ctx->command, "dry-run"))
         store_set_yearly_shares(ctx->store, year, lines);
-    json_object_update_new(ctx->report, report_year(ctx, lines));
+    json_object_update_new(ctx->report, year_to_json(ctx, lines));
     return true;
 }
 
@@ -126,12 +131,12 @@ bool handle_shares_propose(Context *ctx, GError **error)
 static bool adjust(const Context *ctx, const GPtrArray *lines, const char *word, GError **error)
 {
     g_autofree char *account = g_strndup(word, strcspn(word, "="));
-    g_autofree char *figure =
+    g_autofree char *value =
         g_strdelimit(g_strdup(strchr(word, '=') ? strchr(word, '=') + 1 : ""), ",", '.');
-    char *end = figure;
-    double percent = g_ascii_isdigit(*figure) ? g_ascii_strtod(figure, &end) : 0;
-    bool is_auto = g_ascii_strcasecmp(figure, "auto") == 0;
-    if (!is_auto && (end == figure || percent > 100 || (*end && !g_str_equal(end, "%"))))
+    char *end = value;
+    double percent = g_ascii_isdigit(*value) ? g_ascii_strtod(value, &end) : 0;
+    bool is_auto = g_ascii_strcasecmp(value, "auto") == 0;
+    if (!is_auto && (end == value || percent > 100 || (*end && !g_str_equal(end, "%"))))
         return fail(error, ERROR_USAGE,
                     "'%s' is no adjustment; write ACCOUNT=35%%, up to 100%%, or ACCOUNT=auto",
                     word);
@@ -164,7 +169,7 @@ bool handle_shares_adjust(Context *ctx, GError **error)
     store_set_yearly_shares(ctx->store, year, lines);
     g_autofree char *subject = g_strdup_printf("shares %" PRId64, year);
     audit_record(ctx, (AuditEntry){.subject = subject}, "%s", changes->str);
-    json_object_update_new(ctx->report, report_year(ctx, lines));
+    json_object_update_new(ctx->report, year_to_json(ctx, lines));
     return true;
 }
 
@@ -208,22 +213,22 @@ bool handle_shares_approve(Context *ctx, GError **error)
     if (lines->len == 0)
         g_ptr_array_extend(lines, fresh, NULL, NULL);
 
-    g_autoptr(GString) figures = g_string_new(NULL);
+    g_autoptr(GString) values = g_string_new(NULL);
     FOR_EACH(YearlyShare, line, lines) {
         line->approved_at = ctx->now;
         line->approved_by = g_strdup(ctx->caller);
         line->starts = start;
-        g_string_append_printf(figures, "%s%s %" PRId64, line_index ? ", " : "", line->account,
+        g_string_append_printf(values, "%s%s %" PRId64, line_index ? ", " : "", line->account,
                                line->shares);
     }
     store_set_yearly_shares(ctx->store, year, lines);
     g_autofree char *subject = g_strdup_printf("shares %" PRId64, year);
     g_autofree char *date = date_format(start);
-    audit_record(ctx, (AuditEntry){.subject = subject}, "from %s: %s", date, figures->str);
+    audit_record(ctx, (AuditEntry){.subject = subject}, "from %s: %s", date, values->str);
     ctx->affects_jobs = true;
 
     g_autoptr(GPtrArray) in_force = decisions_yearly_shares(ctx->decisions, ctx->today);
-    json_object_update_new(ctx->report, report_year(ctx, lines));
+    json_object_update_new(ctx->report, year_to_json(ctx, lines));
     json_object_set_new(
         ctx->report, "in_force",
         json_boolean(start == ctx->today &&
@@ -246,7 +251,7 @@ bool handle_shares_list(Context *ctx, GError **error)
         const YearlyShare *next = line_index + 1 < all->len ? all->pdata[line_index + 1] : NULL;
         if (next && next->approved_at == line->approved_at)
             continue;
-        json_array_append_new(approvals, report_year(ctx, lines));
+        json_array_append_new(approvals, year_to_json(ctx, lines));
         g_ptr_array_set_size(lines, 0);
     }
     json_object_set_new(ctx->report, "approvals", approvals);

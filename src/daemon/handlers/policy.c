@@ -1,0 +1,33 @@
+/* policy.c - what `fatia policy` asks of the daemon. */
+#include "daemon/handlers/handler.h"
+#include "daemon/policy/reload.h"
+#include "store/mirror.h"
+#include "text/policy_text.h"
+
+bool handle_policy_show(Context *ctx, GError **error)
+{
+    Language language;
+    if (!language_parse(arg_option(ctx, "language"), &language, error))
+        return false;
+    json_object_set_new(ctx->report, "sections",
+                        policy_text(ctx->policy, engine_policy(ctx->daemon->engine), ctx->decisions,
+                                    ctx->viewer, ctx->now, language));
+    return true;
+}
+
+bool handle_policy_check(Context *ctx, GError **error)
+{
+    json_t *check = daemon_check_policy(ctx->daemon, error);
+    json_object_set_new(ctx->report, "check", check);
+    return check;
+}
+
+bool handle_decisions(Context *ctx, GError **error)
+{
+    g_autoptr(Decisions) decisions = store_decisions_for_slurm(ctx->store, error);
+    if (!decisions)
+        return false;
+    ctx->records = g_byte_array_new();
+    decisions_write(ctx->records, decisions);
+    return true;
+}
