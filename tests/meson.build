@@ -17,6 +17,13 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
     )
 endforeach
 
+executable(
+    'test_limits',
+    'unit/test_limits.c',
+    world,
+    link_args: '-Wl,--wrap=policy_limits_of',
+    dependencies: [modules['sched'], modules['reservations'], cmocka],
+)
 executable('test_slurm_terms', 'unit/test_slurm_terms.c', dependencies: [modules['slurmctl'], cmocka])
 executable(
     'test_alerts',

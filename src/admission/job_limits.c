@@ -16,15 +16,18 @@ typedef struct {
     const Job *job;
     const Partition *partition;
     const Qos *qos;
+    const GArray *limits;
     const Decisions *decisions;
     Instant now;
 } LimitCheck;
 
 static bool would_pass(const LimitCheck *check, const Partition *partition, const Qos *qos)
 {
-    const Shape *shape = &check->job->shape;
+    Job moved = *check->job;
+    moved.spec.qos = qos->name;
+    const Shape *shape = &moved.shape;
     return shape->time_limit <= MIN(partition->max_time, qos->max_time) &&
-           shape_fits_partition(shape, partition) && job_is_within_caps(check->job, qos) &&
+           shape_fits_partition(shape, partition) && job_is_within_limits(check->policy, &moved) &&
            policy_partition_admits(check->policy, partition, check->job->spec.account);
 }
 
@@ -66,8 +69,9 @@ static int64_t most_on_a_node(const LimitCheck *check, Resource resource)
 static char *describe_would_fit(const LimitCheck *check, Resource resource)
 {
     const Job *job = check->job;
+    Resources room = limits_room(check->limits);
     int64_t most =
-        MIN(most_on_a_node(check, resource), check->qos->per_user[resource] / job->shape.nodes);
+        MIN(most_on_a_node(check, resource), resources_get(&room, resource) / job->shape.nodes);
     if (job->shape.exclusive && resource != RESOURCE_MEMORY) {
         g_autofree char *amount = resource_format(resource, most);
         return g_strdup_printf(
@@ -177,28 +181,33 @@ static bool refuse_overstay(const LimitCheck *check, const Reservation *cover, E
                 limit, cover->id, end, time);
 }
 
-static bool check_caps(const LimitCheck *check, GError **error)
+static bool refuse_over_limit(const LimitCheck *check, const Limit *limit, Resource resource,
+                              int64_t amount, GError **error)
 {
-    static const ErrorCode codes[] = {ERROR_QOS_CPUS, ERROR_QOS_MEMORY, ERROR_QOS_GPUS, ERROR_QOS};
+    const ScopeNames *scope = &limit_scopes[limit->scope];
+    g_autofree char *allowed = resource_format(resource, limit->amounts[resource]);
+    g_autofree char *rule =
+        g_strdup_printf("%s %s allows %s %s", scope->noun, limit->subject,
+                        limit->user ? "each user" : "its users together", allowed);
+    const Reservation *cover =
+        reservation_find_covering(check->policy, check->decisions, check->job, check->now, MINUTE);
+    if (cover)
+        return refuse_overstay(check, cover, scope->refusals[resource], rule, error);
+    return refuse_size(check, scope->refusals[resource], rule, resource, amount, error);
+}
+
+static bool check_limits(const LimitCheck *check, GError **error)
+{
     const Job *job = check->job;
-    if (!job_is_within_caps(job, check->qos) &&
-        reservation_find_covering(check->policy, check->decisions, job, check->now,
-                                  job->shape.time_limit))
-        return true;
     Resources total = job_total(job);
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        int64_t cap = check->qos->per_user[resource];
-        if (cap == NO_CAP || resources_get(&total, resource) <= cap)
-            continue;
-        g_autofree char *allowed = resource_format(resource, cap);
-        g_autofree char *limit =
-            g_strdup_printf("QoS %s allows each user %s", check->qos->name, allowed);
-        const Reservation *cover =
-            reservation_find_covering(check->policy, check->decisions, job, check->now, MINUTE);
-        return cover ? refuse_overstay(check, cover, codes[resource], limit, error)
-                     : refuse_size(check, codes[resource], limit, resource,
-                                   resources_get(&total, resource), error);
-    }
+    FOR_EACH_LIMIT(limit, check->limits)
+        for (Resource resource = 0; resource < RESOURCE_JOBS; resource++) {
+            int64_t amount = resources_get(&total, resource);
+            if (limit->amounts[resource] != NO_CAP && amount > limit->amounts[resource])
+                return reservation_find_covering(check->policy, check->decisions, job, check->now,
+                                                 job->shape.time_limit) ||
+                       refuse_over_limit(check, limit, resource, amount, error);
+        }
     return true;
 }
 
@@ -233,13 +242,18 @@ static bool check_hardware(const LimitCheck *check, GError **error)
 bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
                   GError **error)
 {
-    LimitCheck check = {policy,
-                        job,
-                        name_table_find(&policy->partitions, job->spec.partition),
-                        name_table_find(&policy->qos, job->spec.qos),
-                        decisions,
-                        now};
+    g_autoptr(GArray) limits =
+        policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);
+    LimitCheck check = {
+        .policy = policy,
+        .job = job,
+        .partition = name_table_find(&policy->partitions, job->spec.partition),
+        .qos = name_table_find(&policy->qos, job->spec.qos),
+        .limits = limits,
+        .decisions = decisions,
+        .now = now,
+    };
     return check_nodes(&check, error) && check_time(&check, error) &&
-           check_gpu_kind(&check, error) && check_caps(&check, error) &&
+           check_gpu_kind(&check, error) && check_limits(&check, error) &&
            check_hardware(&check, error);
 }

@@ -1,4 +1,4 @@
-/* job_limits.h - a job's size and time against its partition, its QoS and the hardware. */
+/* job_limits.h - a job's size and time against its partition, its limits and the hardware. */
 #pragma once
 
 #include "model/decisions.h"

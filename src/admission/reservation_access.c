@@ -73,13 +73,16 @@ bool reservation_serves(const Policy *policy, const Reservation *reservation, co
            reservation_is_held_by(policy, reservation, job->user, job->spec.account);
 }
 
-bool job_is_within_caps(const Job *job, const Qos *qos)
+static Resources room_within_limits(const Policy *policy, const Job *job)
 {
-    Resources total = job_total(job);
-    for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
-        if (resources_get(&total, resource) > qos->per_user[resource])
-            return false;
-    return true;
+    g_autoptr(GArray) limits =
+        policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);
+    return limits_room(limits);
+}
+
+bool job_is_within_limits(const Policy *policy, const Job *job)
+{
+    return resources_within(job_total(job), room_within_limits(policy, job));
 }
 
 static Resources reserved_for(const Reservation *reservation, const Job *job, const Node *node)
@@ -96,19 +99,17 @@ static Resources reserved_for(const Reservation *reservation, const Job *job, co
 /* Whether enough of the job's nodes have what it needs in `reservations`, but for `spare` in all.
  */
 static bool suffice(const Policy *policy, const GPtrArray *reservations, const Job *job,
-                    const int64_t *spare)
+                    Resources spare)
 {
     const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
     int64_t nodes = 0;
     FOR_EACH(const Node, node, partition->nodes) {
-        Resources reserved = {0};
+        Resources room = {spare.cpus / job->shape.nodes, spare.memory / job->shape.nodes,
+                          spare.gpus / job->shape.nodes};
         FOR_EACH(const Reservation, reservation, reservations)
-            reserved = resources_add(reserved, reserved_for(reservation, job, node));
-        bool fits = shape_fits_node(&job->shape, partition, node);
-        for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
-            fits &= resources_get(&job->shape.each, resource) <=
-                    resources_get(&reserved, resource) + spare[resource] / job->shape.nodes;
-        nodes += fits;
+            room = resources_add(room, reserved_for(reservation, job, node));
+        nodes += shape_fits_node(&job->shape, partition, node) &&
+                 resources_within(job->shape.each, room);
     }
     return nodes >= job->shape.nodes;
 }
@@ -123,8 +124,7 @@ bool reservations_lift_caps(const Policy *policy, const Decisions *decisions, co
             reservation_serves(policy, reservation, job))
             g_ptr_array_add(lasting, reservation);
     }
-    return suffice(policy, lasting, job,
-                   ((const Qos *)name_table_find(&policy->qos, job->spec.qos))->per_user);
+    return suffice(policy, lasting, job, room_within_limits(policy, job));
 }
 
 const Reservation *reservation_find_covering(const Policy *policy, const Decisions *decisions,
@@ -159,7 +159,7 @@ bool reservation_check_named(const Policy *policy, const Decisions *decisions, c
 
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, named);
-    if (suffice(policy, alone, job, (int64_t[RESOURCE_COUNT]){0}) ||
+    if (suffice(policy, alone, job, (Resources){0}) ||
         !shape_fits_partition(&job->shape,
                               name_table_find(&policy->partitions, job->spec.partition)))
         return true; /* limits_check has better words for a job that fits nowhere */

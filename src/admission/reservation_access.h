@@ -17,10 +17,11 @@ bool reservation_is_held_by(const Policy *policy, const Reservation *reservation
 /* A job that names one reservation uses no other. */
 bool reservation_serves(const Policy *policy, const Reservation *reservation, const Job *job);
 
-/* Whether the job is within its QoS's caps on resources, on its own. */
-bool job_is_within_caps(const Job *job, const Qos *qos);
+/* Whether the job, on its own, is within all of its limits. */
+bool job_is_within_limits(const Policy *policy, const Job *job);
 
-/* Likewise, leaving out what reservations give it for the whole of `period`. */
+/* Whether the job is within its limits, apart from what reservations give it for all of `period`.
+ */
 bool reservations_lift_caps(const Policy *policy, const Decisions *decisions, const Job *job,
                             Period period);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "client/slurm_commands.h"
+#include "model/limit.h"
 
 #define OVER_A_LIMIT                                                                               \
     "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
@@ -18,9 +19,6 @@ int report_refusal(const char *lead, const GError *error)
         [ERROR_ACCOUNT] = {NULL, "Invalid account or account/partition combination specified"},
         [ERROR_QOS] = {NULL, "Invalid qos specification"},
         [ERROR_QOS_TIME] = {"QOSMaxWallDurationPerJobLimit", OVER_A_LIMIT},
-        [ERROR_QOS_CPUS] = {"QOSMaxCpuPerUserLimit", OVER_A_LIMIT},
-        [ERROR_QOS_MEMORY] = {"QOSMaxMemoryPerUser", OVER_A_LIMIT},
-        [ERROR_QOS_GPUS] = {"QOSMaxGRESPerUser", OVER_A_LIMIT},
         [ERROR_PARTITION] = {NULL, "Invalid partition name specified"},
         [ERROR_PARTITION_TIME] =
             {NULL, "Requested time limit is invalid (missing or exceeds some limit)"},
@@ -35,8 +33,15 @@ int report_refusal(const char *lead, const GError *error)
         [ERROR_RESERVATION_ACCESS] = {NULL, "Access denied to requested reservation"},
     };
     const char *verdict = words[error->code].verdict;
-    if (words[error->code].limit)
-        command_error("%s", words[error->code].limit);
+    const char *limit = words[error->code].limit;
+    LimitScope scope = 0;
+    Resource resource = 0;
+    if (limit_find_refusal(error->code, &scope, &resource)) {
+        limit = limit_scopes[scope].reasons[resource];
+        verdict = OVER_A_LIMIT;
+    }
+    if (limit)
+        command_error("%s", limit);
     command_error("%s: %s", lead, verdict ? verdict : error->message);
     return verdict ? command_error("%s", error->message) : 1;
 }

@@ -36,6 +36,7 @@ bool request_invalid(JobOption option, GError **error)
 static bool read_memory(const JobOptions *options, ResourceRequest *asked, GError **error)
 {
     int64_t *const figures[] = {&asked->memory, &asked->memory_per_cpu, &asked->memory_per_gpu};
+    G_STATIC_ASSERT(OPT_MEM_PER_CPU == OPT_MEM + 1 && OPT_MEM_PER_GPU == OPT_MEM + 2);
     const Source *sources = &options->source[OPT_MEM];
     Source latest = MAX(sources[0], MAX(sources[1], sources[2]));
     int given = 0;

@@ -22,7 +22,7 @@ static NodeAllocation *find_allocations(const Policy *policy, const Job *job)
         allocations[place].node = node->index;
         for (int i = 0; i < node->machine.size.gpus; i++)
             if (strv_contains(job->gpu_uuids, node->machine.gpus[i].uuid))
-                allocations[place].gpus |= gpu_set_of(i);
+                allocation_add(&allocations[place], i, WHOLE_GPU);
     }
     return allocations;
 }

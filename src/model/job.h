@@ -79,11 +79,46 @@ typedef struct {
     char *only_node; /* NULL: any */
 } Shape;
 
-/* A running job's part of one node. */
+/* An amount of one GPU. */
+typedef struct {
+    uint8_t device; /* index among the node's GPUs */
+    uint8_t amount; /* out of WHOLE_GPU */
+} GpuPart;
+
+/* A running job's part of one node. It owns no memory, so it can be copied by value. */
 typedef struct {
     unsigned node; /* index among the policy's nodes */
-    GpuSet gpus;
+    int gpu_count;
+    GpuPart gpus[MAX_GPUS]; /* each of a different device */
 } NodeAllocation;
+
+#define FOR_EACH_ALLOCATION(allocation, job)                                                       \
+    for (const NodeAllocation *allocation = (job)->allocations;                                    \
+         allocation < (job)->allocations + (job)->shape.nodes; allocation++)
+
+static inline void allocation_add(NodeAllocation *allocation, int device, int amount)
+{
+    allocation->gpus[allocation->gpu_count++] = (GpuPart){device, amount};
+}
+
+/* The GPUs of which it has some amount. */
+static inline GpuSet allocation_devices(const NodeAllocation *allocation)
+{
+    GpuSet devices = 0;
+    for (int i = 0; i < allocation->gpu_count; i++)
+        devices |= gpu_set_of(allocation->gpus[i].device);
+    return devices;
+}
+
+/* How much it has of these GPUs in all. */
+static inline int64_t allocation_amount(const NodeAllocation *allocation, GpuSet devices)
+{
+    int64_t amount = 0;
+    for (int i = 0; i < allocation->gpu_count; i++)
+        if (devices & gpu_set_of(allocation->gpus[i].device))
+            amount += allocation->gpus[i].amount;
+    return amount;
+}
 
 /* In place of the number of an array's task. */
 enum { NO_TASK = -1, EVERY_TASK = -2 };

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     MAX_GPUS = 64,     /* on one node, so that a set of them is a GpuSet */
     MAX_GPU_TYPES = 6, /* on one node */
+    WHOLE_GPU = 1,     /* the amount that one GPU has to give; none is divided */
 };
 
 typedef uint64_t GpuSet; /* bit i is the node's i-th GPU */
@@ -36,6 +38,11 @@ typedef enum {
     RESOURCE_COUNT
 } Resource;
 
+/* Tables by Resource list their entries in this order, and loops stop at RESOURCE_JOBS to leave the
+ * number of jobs out. */
+G_STATIC_ASSERT(RESOURCE_CPUS == 0 && RESOURCE_MEMORY == 1 && RESOURCE_GPUS == 2 &&
+                RESOURCE_JOBS == 3);
+
 typedef struct {
     char *uuid;      /* its identity: the index may change at a reboot */
     char *model;     /* "NVIDIA L40S"; NULL if it was not detected */
@@ -57,6 +64,11 @@ typedef struct {
 static inline Resources resources_add(Resources a, Resources b)
 {
     return (Resources){a.cpus + b.cpus, a.memory + b.memory, a.gpus + b.gpus};
+}
+
+static inline bool resources_within(Resources some, Resources most)
+{
+    return some.cpus <= most.cpus && some.memory <= most.memory && some.gpus <= most.gpus;
 }
 
 /* Of RESOURCE_JOBS, anything is one. */

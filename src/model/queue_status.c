@@ -2,18 +2,21 @@
 
 #define F(member) FIELD(QueueStatus, member)
 const Field queue_status_fields[] = {
-    F(wait),
-    F(priority),
-    F(factors.fairshare),
-    F(factors.age),
-    F(factors.qos),
-    F(factors.size),
-    F(planned_start),
-    F(is_promised),
-    F(likely_start),
-    F(likely_last_start),
-    {0},
+    F(wait),        F(scope),        F(priority),          F(factors.fairshare),
+    F(factors.age), F(factors.qos),  F(factors.size),      F(planned_start),
+    F(is_promised), F(likely_start), F(likely_last_start), {0},
 };
+
+WaitReason wait_for_cap(Resource resource)
+{
+    static const WaitReason waits[RESOURCE_COUNT] = {
+        [RESOURCE_CPUS] = WAIT_CAP_CPUS,
+        [RESOURCE_MEMORY] = WAIT_CAP_MEMORY,
+        [RESOURCE_GPUS] = WAIT_CAP_GPUS,
+        [RESOURCE_JOBS] = WAIT_CAP_JOBS,
+    };
+    return waits[resource];
+}
 
 static int class_of(const Job *job, const QueueStatus *status)
 {
@@ -55,10 +58,6 @@ const char *queue_status_reason(const QueueStatus *status, const Job *job)
         [WAIT_MAINTENANCE] = "ReqNodeNotAvail, Reserved for maintenance",
         [WAIT_RESOURCES] = "Resources",
         [WAIT_PRIORITY] = "Priority",
-        [WAIT_CAP_CPUS] = "QOSMaxCpuPerUserLimit",
-        [WAIT_CAP_MEMORY] = "QOSMaxMemoryPerUser",
-        [WAIT_CAP_GPUS] = "QOSMaxGRESPerUser",
-        [WAIT_CAP_JOBS] = "QOSMaxJobsPerUserLimit",
         [WAIT_OTHER_RULE] = "AccountingPolicy",
         [WAIT_INVALID_ACCOUNT] = "InvalidAccount",
         [WAIT_INVALID_QOS] = "InvalidQOS",
@@ -82,7 +81,12 @@ const char *queue_status_reason(const QueueStatus *status, const Job *job)
     default:
         if (status->wait == WAIT_OTHER_RULE && job->owner_state != USER_VALID)
             return "InvalidUser";
-        return status->slurm_reason ? status->slurm_reason : words[status->wait];
+        if (status->slurm_reason)
+            return status->slurm_reason;
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+            if (status->wait == wait_for_cap(resource))
+                return limit_scopes[status->scope].reasons[resource];
+        return words[status->wait];
     }
 }
 

@@ -3,12 +3,13 @@
 
 #include "base/foreach.h"
 #include "model/job.h"
+#include "model/limit.h"
 
 typedef enum {
     WAIT_NONE,
     WAIT_HELD_BY_USER,
     WAIT_HELD_BY_ADMIN,
-    WAIT_BEGIN, /* these three follow Eligibility */
+    WAIT_BEGIN,
     WAIT_DEPENDENCY,
     WAIT_NEVER,
     WAIT_THROTTLE,
@@ -20,7 +21,8 @@ typedef enum {
     WAIT_MAINTENANCE,
     WAIT_RESOURCES,
     WAIT_PRIORITY,
-    WAIT_CAP_CPUS, /* these four follow Resource */
+    /* One of its limits has too little left. */
+    WAIT_CAP_CPUS,
     WAIT_CAP_MEMORY,
     WAIT_CAP_GPUS,
     WAIT_CAP_JOBS,
@@ -32,6 +34,13 @@ typedef enum {
     WAIT_PARTITION_TIME,
     WAIT_PARTITION_CONFIG,
 } WaitReason;
+
+/* Callers compare reasons by their order: the caps come together, just before the open-ended. */
+G_STATIC_ASSERT(WAIT_CAP_CPUS + RESOURCE_JOBS == WAIT_CAP_JOBS &&
+                WAIT_CAP_JOBS + 1 == WAIT_OTHER_RULE);
+
+/* The reason of a job that waits for this resource under one of its limits. */
+WaitReason wait_for_cap(Resource resource);
 
 /* Whether it lasts until somebody acts, or for a time that nobody here can tell. */
 static inline bool wait_is_open_ended(WaitReason wait)
@@ -47,6 +56,7 @@ typedef struct {
 
 typedef struct {
     WaitReason wait;
+    LimitScope scope; /* of the limit that it waits for, if it waits for one */
     double priority;
     Factors factors;
     Instant planned_start;     /* 0 if backfill protects none */

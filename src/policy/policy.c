@@ -162,6 +162,16 @@ const Qos *policy_default_qos(const Policy *policy, const char *user, const char
     return name_table_find(&policy->qos, is_open ? name : choice.names->pdata[0]);
 }
 
+GArray *policy_limits_of(const Policy *policy, const char *user, const char *account,
+                         const char *qos)
+{
+    GArray *limits = g_array_new(FALSE, FALSE, sizeof(Limit));
+    const Qos *named = name_table_find(&policy->qos, qos);
+    if (named)
+        limits_add(limits, (Limit){SCOPE_USER_IN_QOS, named->name, user, named->per_user});
+    return limits;
+}
+
 bool policy_is_admin(const Policy *policy, const char *user)
 {
     return strcmp(user, ROOT) == 0 || names_contain(policy->admins, user);

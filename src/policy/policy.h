@@ -8,7 +8,6 @@
 #include "model/queue_status.h"
 #include "model/rename.h"
 
-#define NO_CAP (INT64_C(1) << 60) /* more than anyone has, and safe to subtract from */
 #define SHARES_OF_PARENT INT64_C(-1)
 #define END_OF_NEXT_MONTH INT64_C(-1)
 #define ROOT "root" /* the top account, and the user who is always an admin */
@@ -288,6 +287,11 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
 /* Whether the user may use the QoS in that account without a grant. `user` may be NULL. */
 bool policy_opens_qos(const Policy *policy, const Qos *qos, const char *user, const char *account);
 const Qos *policy_default_qos(const Policy *policy, const char *user, const char *account);
+
+/* Every Limit on the user's jobs in that account and QoS. A name that the policy lacks sets none.
+ * The limits borrow from the policy and from `user`. */
+GArray *policy_limits_of(const Policy *policy, const char *user, const char *account,
+                         const char *qos);
 
 bool policy_is_admin(const Policy *policy, const char *user);
 

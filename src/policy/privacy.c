@@ -13,6 +13,7 @@ struct Viewer {
 /* In the order of the PrivateKinds. */
 static const char *const kind_names[] = {"jobs",         "usage", "users",     "accounts",
                                          "reservations", "nodes", "partitions"};
+G_STATIC_ASSERT(PRIVATE_ALL == (1 << G_N_ELEMENTS(kind_names)) - 1);
 
 unsigned privacy_parse(const char *value)
 {

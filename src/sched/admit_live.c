@@ -7,15 +7,6 @@
 
 #include <inttypes.h>
 
-double sched_quota_spent(const Sched *sched, const char *user, Instant now)
-{
-    double spent = 0;
-    FOR_EACH(const Job, job, sched->running)
-        if (job->quota_rate > 0 && g_str_equal(job->user, user))
-            spent += job_quota_used(job, now);
-    return spent;
-}
-
 /* A waiting job that the quota no longer covers may still be changed, unless it would cost more. */
 bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error)
 {
@@ -33,11 +24,9 @@ bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError 
 static bool has_room_to_stay(Sched *sched, const Job *job, Period more)
 {
     plan_reset(sched);
-    for (const NodeAllocation *allocation = job->allocations;
-         allocation < job->allocations + job->shape.nodes; allocation++) {
+    FOR_EACH_ALLOCATION(allocation, job) {
         NodeCandidate candidate = {sched->policy->nodes.all->pdata[allocation->node]};
-        Demand demand = {sched_allocation_load(sched, job, allocation),
-                         .length = more.until - more.from};
+        Demand demand = {load_on_node(sched, job, allocation), .length = more.until - more.from};
         reserved_view_candidate(sched, job, NULL, demand, (Period){more.from, more.from},
                                 &candidate);
         if (candidate.start == NEVER)

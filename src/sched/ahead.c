@@ -4,6 +4,7 @@
 #include "base/foreach.h"
 #include "model/array.h"
 #include "sched/explain.h"
+#include "sched/queue_status.h"
 
 #include <math.h>
 
@@ -77,7 +78,10 @@ static bool compete(const Sched *sched, const Bucket *a, const Bucket *b)
     FOR_EACH(const Node, node, a->partition->nodes)
         if (bucket_may_use(a, node) && bucket_may_use(b, node))
             return true;
-    return a->caps == b->caps;
+    FOR_EACH(const LimitState, limit, a->limits)
+        if (g_ptr_array_find((GPtrArray *)b->limits, limit, NULL))
+            return true;
+    return a->qos_queue == b->qos_queue;
 }
 
 static int by_turn(const void *a, const void *b, void *sched)

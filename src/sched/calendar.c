@@ -1,6 +1,7 @@
 #include "sched/calendar.h"
 
 #include "base/foreach.h"
+#include "fairshare/fairshare.h"
 #include "sched/reserved.h"
 
 static void note_instant(Period *calm, Instant edge)
@@ -30,7 +31,8 @@ static Date last_calm_day(const Sched *sched, Date today)
     return first;
 }
 
-void sched_update_calendar(Sched *sched)
+/* Sets `sched->reviewed` to the period for which the result holds. */
+static void update_calendar(Sched *sched)
 {
     GTimeZone *zone = sched->policy->zone;
     Date today = date_of(sched->now, zone);
@@ -49,4 +51,12 @@ void sched_update_calendar(Sched *sched)
         note_instant(&sched->reviewed, next.from);
         note_instant(&sched->reviewed, next.until);
     }
+}
+
+void sched_advance(Sched *sched, Instant now)
+{
+    sched->now = now;
+    if (!period_has(sched->reviewed, now))
+        update_calendar(sched);
+    fairshare_advance(sched->shares, now);
 }

@@ -3,6 +3,5 @@
 
 #include "sched/internal.h"
 
-/* Brings all of that up to `sched->now`, and sets `sched->reviewed` to the time that it holds for.
- */
-void sched_update_calendar(Sched *sched);
+/* Sets the time, and brings up to date all that follows from it. */
+void sched_advance(Sched *sched, Instant now);

@@ -1,6 +1,7 @@
 /* clone.c - a second scheduler, to try out futures on. */
 #include "base/foreach.h"
 #include "sched/plan.h"
+#include "sched/queue_status.h"
 
 static void copy_use(Sched *clone, const Sched *origin)
 {

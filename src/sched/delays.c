@@ -3,6 +3,7 @@
 #include "base/foreach.h"
 #include "sched/explain.h"
 #include "sched/promise.h"
+#include "sched/queue_status.h"
 
 /* A start within this long of its promise has kept it. A shorter wait is no news either. */
 #define SHORT_DELAY MINUTE

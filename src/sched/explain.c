@@ -8,6 +8,7 @@
 #include "fairshare/fairshare.h"
 #include "sched/ahead.h"
 #include "sched/promise.h"
+#include "sched/queue_status.h"
 #include "sched/reserved.h"
 
 enum { MAX_UNLIMITED_JOBS = 20 };
@@ -33,20 +34,22 @@ static Search search_now(const ExplainContext *ctx, Job *job)
 static int64_t held_by(const ExplainContext *ctx, const Blocker *blocker, const Job *running)
 {
     Sched *sched = ctx->sched;
-    if (blocker->kind == BLOCKER_CAP)
-        return queue_cap_state(sched->queue, running) == ctx->bucket->caps
-                   ? sched_cap_load(running).of[blocker->resource]
-                   : 0;
+    if (blocker->kind == BLOCKER_CAP) {
+        const GPtrArray *limits = limit_table_find(sched->queue->limits, running);
+        FOR_EACH(const LimitState, limit, limits)
+            if (&limit->limit == blocker->cap)
+                return load_on_limits(running).of[blocker->resource];
+        return 0;
+    }
     int64_t held = 0;
-    for (const NodeAllocation *allocation = running->allocations;
-         allocation < running->allocations + running->shape.nodes; allocation++) {
+    FOR_EACH_ALLOCATION(allocation, running) {
         const Node *node = sched->policy->nodes.all->pdata[allocation->node];
         if (!bucket_may_use(ctx->bucket, node))
             continue;
-        GpuSet gpus = allocation->gpus & sched_working_gpus(sched, node, ctx->job->shape.gpu_type);
+        GpuSet gpus = node_working_gpus(sched, node, ctx->job->shape.gpu_type);
         held += blocker->resource == RESOURCE_GPUS
-                    ? gpu_set_count(gpus)
-                    : sched_allocation_load(sched, running, allocation).of[blocker->resource];
+                    ? allocation_amount(allocation, gpus)
+                    : load_on_node(sched, running, allocation).of[blocker->resource];
     }
     return held;
 }
@@ -74,18 +77,17 @@ static bool check_shortage(const ExplainContext *ctx, Blocker blocker)
 static bool check_hardware(const ExplainContext *ctx, Resource resource)
 {
     const Shape *shape = &ctx->job->shape;
-    Blocker blocker = {BLOCKER_HARDWARE, resource, .needed = sched_cap_load(ctx->job).of[resource]};
+    Blocker blocker = {BLOCKER_HARDWARE, resource, .needed = load_on_limits(ctx->job).of[resource]};
     int64_t kept = 0;
     FOR_EACH(const Node, node, ctx->bucket->partition->nodes) {
         if (!bucket_may_use(ctx->bucket, node))
             continue;
         Resources size = node->machine.size;
-        int64_t free_gpus = gpu_set_count(sched_working_gpus(ctx->sched, node, NULL) &
-                                          ~ctx->sched->nodes[node->index].busy);
+        int64_t free_gpus = gpu_set_count(node_free_gpus(ctx->sched, node, WHOLE_GPU));
         if (shape_exceeds_keep(shape, node, resource))
             kept +=
                 MAX(free_gpus - shape->each.gpus, 0) * resources_get(&node->keep_per_gpu, resource);
-        size.gpus = gpu_set_count(sched_working_gpus(ctx->sched, node, shape->gpu_type));
+        size.gpus = gpu_set_count(node_working_gpus(ctx->sched, node, shape->gpu_type));
         blocker.limit += resources_get(&size, resource);
     }
     if (check_shortage(ctx, blocker))
@@ -97,13 +99,16 @@ static bool check_hardware(const ExplainContext *ctx, Resource resource)
 
 static void check_running_jobs(const ExplainContext *ctx)
 {
-    ResourceVector needed = sched_cap_load(ctx->job);
+    ResourceVector needed = load_on_limits(ctx->job);
     ResourceVector reserved = reserved_unused(ctx->sched, ctx->job);
-    const CapState *caps = ctx->bucket->caps;
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        check_shortage(ctx, (Blocker){BLOCKER_CAP, resource,
-                                      MAX(needed.of[resource] - reserved.of[resource], 0),
-                                      -caps->lent.of[resource], caps->qos->per_user[resource]});
+    FOR_EACH(const LimitState, state, ctx->bucket->limits)
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+            if (state->limit.amounts[resource] != NO_CAP)
+                check_shortage(
+                    ctx, (Blocker){BLOCKER_CAP, resource,
+                                   .needed = MAX(needed.of[resource] - reserved.of[resource], 0),
+                                   .in_use = -state->lent.of[resource],
+                                   .limit = state->limit.amounts[resource], .cap = &state->limit});
 
     bool is_short = false;
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
@@ -154,10 +159,17 @@ static void check_reservations(const ExplainContext *ctx)
 
 static void check_stall(const ExplainContext *ctx, WaitReason stall)
 {
+    static const BlockerKind kinds[] = {
+        [WAIT_THROTTLE] = BLOCKER_THROTTLE,
+        [WAIT_PARTITION_DOWN] = BLOCKER_PARTITION_DOWN,
+        [WAIT_NODE_DRAINED] = BLOCKER_DRAINED,
+        [WAIT_QUOTA] = BLOCKER_QUOTA,
+        [WAIT_OWN_RESERVATION] = BLOCKER_OWN_RESERVATION,
+    };
     Sched *sched = ctx->sched;
     const Job *job = ctx->job;
     Explanation *out = ctx->out;
-    Blocker blocker = {BLOCKER_THROTTLE + (stall - WAIT_THROTTLE), .limit = job->array.throttle};
+    Blocker blocker = {kinds[stall], .limit = job->array.throttle};
     if (stall == WAIT_OWN_RESERVATION) {
         const Reservation *cover = reservation_find_covering(
             sched->policy, sched->decisions, job, sched->now, sched_occupancy(sched, job));
@@ -171,24 +183,31 @@ static void check_stall(const ExplainContext *ctx, WaitReason stall)
     add_blocker(ctx, blocker);
 }
 
+/* The first of the job's limits that has no room for it, or NULL. */
+static const Limit *find_full_limit(const Sched *sched, const Search *search)
+{
+    FOR_EACH(const LimitState, limit, search->bucket->limits)
+        if (!plan_fits_limit(sched, search, limit))
+            return &limit->limit;
+    return NULL;
+}
+
 /* Books again what was booked before the job's turn, and notes the first booking to shut it out
- * of its caps and the first to shut it out of the hardware. */
+ * of a limit and the first to shut it out of the hardware. */
 static void check_bookings(const ExplainContext *ctx)
 {
     Sched *sched = ctx->sched;
     Search search = search_now(ctx, ctx->job);
-    bool within_caps = plan_earliest_within_caps(sched, &search) != NEVER;
+    const Limit *full = find_full_limit(sched, &search);
     bool has_room = plan_fits_hardware(sched, &search);
     FOR_EACH(const Booking, booking, sched->bookings) {
         if (!ahead_booked_before(sched, booking, ctx->job))
             continue;
         plan_book(sched, booking, 1);
-        if (within_caps && plan_earliest_within_caps(sched, &search) == NEVER) {
-            add_blocker(ctx,
-                        (Blocker){BLOCKER_CAP_HELD, .job = booking->job, .time = booking->start});
-            within_caps = false;
-        }
-        /* A holder may have room, and be within its caps, but not in the same place. */
+        if (!full && (full = find_full_limit(sched, &search)))
+            add_blocker(ctx, (Blocker){BLOCKER_CAP_HELD, .job = booking->job,
+                                       .time = booking->start, .cap = full});
+        /* A holder may have room, and be within its limits, but not in the same place. */
         bool is_unexplained = sched->node_reservation_count && ctx->out->blockers->len == 0;
         if (has_room &&
             !(is_unexplained ? can_start(ctx, ctx->job) : plan_fits_hardware(sched, &search))) {

@@ -6,18 +6,18 @@
 typedef enum {
     BLOCKER_HELD,
     BLOCKER_BEGIN,
-    BLOCKER_THROTTLE, /* these five follow WaitReason */
+    BLOCKER_THROTTLE,
     BLOCKER_PARTITION_DOWN,
     BLOCKER_DRAINED,
     BLOCKER_QUOTA,
     BLOCKER_OWN_RESERVATION, /* it needs one that has not begun, is full, or ends too soon */
     BLOCKER_RESERVED,        /* a reservation of others, or maintenance */
     BLOCKER_POLICY,          /* the rules or the date have changed, and would not admit it */
-    BLOCKER_CAP,             /* its owner's running jobs fill a cap */
+    BLOCKER_CAP,             /* running jobs fill one of its limits */
     BLOCKER_HARDWARE,        /* running jobs fill the nodes */
     BLOCKER_SCATTERED,       /* enough is free, but not on few enough nodes */
     BLOCKER_KEEP,            /* what is free is kept for the free GPUs */
-    BLOCKER_CAP_HELD,        /* starting would delay its owner's earlier job */
+    BLOCKER_CAP_HELD,        /* starting would delay an earlier job under one of its limits */
     BLOCKER_PLANNED,         /* starting would delay a job that is ahead */
     BLOCKER_NO_BACKFILL,
 } BlockerKind;
@@ -31,6 +31,7 @@ typedef struct {
     const Job *job;
     Instant time;
     const Reservation *reservation;
+    const Limit *cap; /* with BLOCKER_CAP and BLOCKER_CAP_HELD */
 } Blocker;
 
 /* The term that does most to put one job before another. */
@@ -43,7 +44,7 @@ typedef enum {
     DECIDED_BY_NICE
 } DecidingFactor;
 
-/* One user's jobs in one account that come first, on the same nodes or under the same caps. */
+/* One user's jobs in one account that come first, on the same nodes or under the same limit. */
 typedef struct {
     const Job *first;
     QueueStatus status;
@@ -59,7 +60,7 @@ typedef struct {
 
 typedef struct {
     GArray *blockers; /* Blocker */
-    GArray *ahead;    /* Rival, in their order */
+    GArray *ahead;    /* JobsAhead, in their order */
     WouldFit would_fit;
     GError *refusal; /* with BLOCKER_POLICY */
     /* With BLOCKER_QUOTA: what the job needs, and whether it fits if running jobs end early. */

@@ -1,4 +1,4 @@
-/* internal.h - what the files of this room share. Nothing outside it includes this. */
+/* internal.h - the scheduler's state, which sched.c keeps. Only this module includes it. */
 #pragma once
 
 #include "sched/priority.h"
@@ -6,13 +6,13 @@
 #include "sched/sched.h"
 
 typedef struct {
-    GpuSet busy;
     GpuSet withheld;         /* on no timeline, even while a job still has one */
     const double *penalties; /* see sched_set_gpu_penalties; may be NULL */
     Timeline base, timeline;
     GPtrArray *reservations; /* see reserved.h */
     bool is_drained;
-    bool closed; /* within a pass: without backfill, an earlier job waits for it */
+    bool closed;            /* within a pass: without backfill, an earlier job waits for it */
+    int gpu_free[MAX_GPUS]; /* the amount of each GPU that no running job has */
 } NodeState;
 
 struct Sched {
@@ -37,6 +37,7 @@ struct Sched {
     int64_t pass;
     int64_t promise_round; /* rises each time that the promises are booked */
     Instant now;
+    GArray *actions;       /* SchedAction */
     GPtrArray *bookings;   /* the promises, plans and holds, in the order that they were made */
     GArray *reserved_uses; /* see reserved.h */
 };
@@ -68,32 +69,16 @@ static inline Duration sched_occupancy(const Sched *sched, const Job *job)
     return job->shape.time_limit + sched->grace;
 }
 
-/* What a job takes of its owner's caps (nothing once it is stuck), and what a running one takes of
- * a node. */
-ResourceVector sched_cap_load(const Job *job);
-ResourceVector sched_allocation_load(const Sched *sched, const Job *job,
-                                     const NodeAllocation *allocation);
+static inline void sched_add_action(Sched *sched, SchedAction action)
+{
+    g_array_append_val(sched->actions, action);
+}
 
+/* How many tasks of the array with this id are running. */
 int sched_running_tasks(const Sched *sched, int64_t array);
-
-/* Those of a type, or all for NULL, that are not withheld. */
-GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type);
-
-/* What keeps a bucket's jobs out of the pass altogether: a pause, their array's throttle, their
- * quota, or the want of the reservation that they need. */
-WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket);
-
-/* Whether a bucket's jobs wait for hardware or for their turn, and not for a cap or a stall. */
-bool sched_wants_hardware(const Sched *sched, const Bucket *bucket);
 
 /* What a user's running jobs have used of their quota so far. */
 double sched_quota_spent(const Sched *sched, const char *user, Instant now);
 
 /* Gives a running job another limit, to try what that would do. */
 void sched_set_limit(Sched *sched, Job *job, Duration limit);
-
-/* Sets the time, and with it all that follows from the date. */
-void sched_advance(Sched *sched, Instant now);
-
-/* Its priority at the last pass. */
-double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job);

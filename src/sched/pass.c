@@ -8,15 +8,17 @@
  * and if some job has had its turn already, the whole round is repeated. So the last round of a
  * pass books in the order that people are shown.
  *
- * Jobs that fit inside a reservation of theirs go before the rest. Or else others' plans for after
- * its end would keep it from every job that might outlast it. */
+ * Jobs that fit inside a reservation of theirs go before the rest. Otherwise, others' plans for
+ * after its end would keep it from every job that might outlast it. */
 #include "admission/shape.h"
 #include "base/foreach.h"
 #include "base/idset.h"
 #include "fairshare/balance.h"
 #include "fairshare/fairshare.h"
 #include "model/array.h"
+#include "sched/calendar.h"
 #include "sched/promise.h"
+#include "sched/queue_status.h"
 #include "sched/reclaim.h"
 #include "sched/reserved.h"
 
@@ -31,7 +33,7 @@ typedef struct {
 
 typedef struct {
     Sched *sched;
-    GPtrArray *changed;          /* NULL if it only plans */
+    bool only_plans;
     GArray *turns;               /* the next is the last */
     guint hopeless;              /* so many of the first are known not to start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
@@ -92,25 +94,31 @@ static void offer_turn(Pass *pass, Bucket *bucket, bool tries_deferred)
     pass->hopeless = MIN(pass->hopeless, low);
 }
 
-/* Of the GPUs in `free`, the first of those with the lowest penalty. */
-static GpuSet best_gpu(const NodeState *state, GpuSet free)
+/* The first of the GPUs in `free` that has the lowest penalty. */
+static int best_gpu(const double *penalties, GpuSet free)
 {
-    GpuSet best = free & -free;
-    for (GpuSet left = free; state->penalties && left; left &= left - 1)
-        if (state->penalties[__builtin_ctzll(left)] < state->penalties[__builtin_ctzll(best)])
-            best = left & -left;
+    int best = __builtin_ctzll(free);
+    for (GpuSet left = free; penalties && left; left &= left - 1)
+        if (penalties[__builtin_ctzll(left)] < penalties[best])
+            best = __builtin_ctzll(left);
     return best;
 }
 
-static GpuSet pick_gpus(const Node *node, const NodeState *state, const ResourceVector *load)
+/* Chooses the devices for a load, which only says how many GPUs of each type it has. */
+static void allocate(const Sched *sched, unsigned index, const ResourceVector *load,
+                     NodeAllocation *allocation)
 {
-    GpuSet picked = 0;
+    const Node *node = sched->policy->nodes.all->pdata[index];
+    allocation->node = index;
+    allocation->gpu_count = 0;
     for (int group = 0; group < node->gpu_group_count; group++) {
-        GpuSet free = node->gpu_groups[group] & ~(state->busy | state->withheld);
-        for (int64_t count = load->of[RESOURCE_GPUS + group]; count > 0; count--)
-            picked |= best_gpu(state, free & ~picked);
+        GpuSet free = node->gpu_groups[group] & node_free_gpus(sched, node, WHOLE_GPU);
+        for (int64_t left = load->of[RESOURCE_GPUS + group]; left > 0 && free; left -= WHOLE_GPU) {
+            int device = best_gpu(sched->nodes[index].penalties, free);
+            allocation_add(allocation, device, WHOLE_GPU);
+            free &= ~gpu_set_of(device);
+        }
     }
-    return picked;
 }
 
 /* The rest of the array keeps its place in the queue, but a promise was for one start. */
@@ -120,7 +128,6 @@ static Job *take_first_task(Pass *pass, Job *array)
     Job *task = array_split(array, first);
     queue_end_promise(queue_of_user(pass->sched->queue, array->user), array);
     array->oldest_since = array->promised_start = 0;
-    g_ptr_array_add(pass->changed, array);
     return task;
 }
 
@@ -133,22 +140,19 @@ static void start(Pass *pass, const Booking *booking)
     Job *job = is_split ? take_first_task(pass, booking->job) : booking->job;
     job->promised_start = promised;
     job->allocations = g_new(NodeAllocation, booking->part_count);
-    for (int64_t i = 0; i < booking->part_count; i++) {
-        unsigned node = booking->parts[i].node;
-        job->allocations[i] =
-            (NodeAllocation){node, pick_gpus(sched->policy->nodes.all->pdata[node],
-                                             &sched->nodes[node], &booking->parts[i].load)};
-    }
+    for (int64_t i = 0; i < booking->part_count; i++)
+        allocate(sched, booking->parts[i].node, &booking->parts[i].load, &job->allocations[i]);
+    const Qos *qos = name_table_find(&sched->policy->qos, job->spec.qos);
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);
-    job->usage_factor = booking->caps->qos->usage_factor;
+    job->usage_factor = qos->usage_factor;
     job->quota_rate = quota_rate(sched->policy, sched_quota(sched, job->user), job);
     job->reserved_in = reserved_note_start(sched, booking->job);
     if (!is_split)
         queue_remove(sched->queue, job);
     job_apply(job, &(JobEvent){EVENT_START, sched->now}, NULL);
     sched_add(sched, job, sched->now);
-    g_ptr_array_add(pass->changed, job);
+    sched_add_action(sched, (SchedAction){ACTION_START, job, is_split ? booking->job : NULL});
     /* With a GPU fewer free, there is less to keep. */
     pass->repeat |= pass->waits_on_keep && total.gpus > 0;
     pass->is_unsorted = fairshare_counts_starts(sched->policy);
@@ -208,9 +212,10 @@ static void make_plan(Pass *pass, const Search *search)
         return;
     book(pass, plan);
     pass->plans++;
-    plan->caps->has_plan = true;
-    plan->caps->planned_job = plan->job->id;
-    plan->caps->planned_start = plan->start;
+    QosQueue *own = search->bucket->qos_queue;
+    own->has_plan = true;
+    own->planned_job = plan->job->id;
+    own->planned_start = plan->start;
     if (pass->has_reclaim || !fairshare_counts_starts(pass->sched->policy))
         return;
     Booking *reclaim = reclaim_find(pass->sched, search->bucket, plan);
@@ -219,33 +224,69 @@ static void make_plan(Pass *pass, const Search *search)
     pass->has_reclaim = reclaim;
 }
 
+/* Whether a job that waits for its limits keeps its place under this one. Under a shared limit that
+ * has room for it, it keeps none, since that would block users who are outside what it waits for.
+ */
+static bool keeps_place_under(const Sched *sched, const Search *search, const LimitState *limit)
+{
+    return limit->limit.user || !plan_fits_limit(sched, search, limit);
+}
+
+static void make_holds(Pass *pass, const Search *search, Instant start)
+{
+    FOR_EACH(LimitState, limit, search->bucket->limits) {
+        if (limit->holds >= pass->sched->policy->priority.backfill_depth ||
+            !keeps_place_under(pass->sched, search, limit))
+            continue;
+        Booking *hold = plan_create(BOOKING_HOLD, search, start, 0);
+        hold->held = limit;
+        book(pass, hold);
+        limit->holds++;
+    }
+}
+
+/* Without backfill, a job that waits shuts out every later job that could take from it. */
+static void shut_out_later_jobs(Sched *sched, const Search *search, bool lacks_hardware)
+{
+    const Bucket *bucket = search->bucket;
+    bucket->qos_queue->closed = true;
+    FOR_EACH(LimitState, limit, bucket->limits)
+        limit->closed |= lacks_hardware || keeps_place_under(sched, search, limit);
+    if (lacks_hardware && sched->node_reservation_count > 0)
+        reserved_close(sched, &bucket->prototype);
+    if (lacks_hardware && !search->job->spec.reservation)
+        FOR_EACH(const Node, node, bucket->partition->nodes)
+            sched->nodes[node->index].closed |=
+                shape_fits_node(&search->job->shape, bucket->partition, node);
+}
+
 static void make_wait(Pass *pass, Bucket *bucket, Job *job)
 {
     Sched *sched = pass->sched;
-    CapState *caps = bucket->caps;
+    const QosQueue *own = bucket->qos_queue;
     int64_t depth = sched->policy->priority.backfill_depth;
-    bool may_plan = pass->plans < depth && !caps->has_plan;
-    bool may_hold = caps->holds < depth;
+    bool may_plan = pass->plans < depth && !own->has_plan;
+    bool may_hold = false;
+    FOR_EACH(const LimitState, limit, bucket->limits)
+        may_hold |= limit->holds < depth;
     Search search = {job, bucket, sched->now,
                      may_plan || may_hold ? sched_horizon(sched) : sched->now};
-    Instant within_caps = plan_earliest_within_caps(sched, &search);
-    if (within_caps == sched->now)
+    Instant within_limits = plan_earliest_within_limits(sched, &search);
+    if (within_limits == sched->now)
         note_shortage(pass, bucket, job);
     if (depth == 0) {
         if (!bucket->reservation_reason) /* or everyone would wait for weeks behind it */
-            plan_close(sched, bucket, within_caps == sched->now);
+            shut_out_later_jobs(sched, &search, within_limits == sched->now);
         return;
     }
 
-    /* A job that waits for its owner's cap holds no hardware. But one that had a plan keeps it
-     * while the cap is only lent to jobs that were backfilled around that plan. */
-    bool keeps_plan = caps->planned_job == job->id && within_caps <= caps->planned_start;
-    if (may_plan && (within_caps == sched->now || keeps_plan)) {
+    /* A job that waits for a limit holds no hardware. But one that had a plan keeps it while the
+     * limit is only filled by jobs that were backfilled around that plan. */
+    bool keeps_plan = own->planned_job == job->id && within_limits <= own->planned_start;
+    if (may_plan && (within_limits == sched->now || keeps_plan))
         make_plan(pass, &search);
-    } else if (may_hold && within_caps > sched->now && within_caps != NEVER) {
-        book(pass, plan_create(BOOKING_HOLD, &search, within_caps, 0));
-        caps->holds++;
-    }
+    else if (within_limits > sched->now && within_limits != NEVER)
+        make_holds(pass, &search, within_limits);
 }
 
 static bool try_to_start(Pass *pass, MergeEntry turn)
@@ -255,11 +296,11 @@ static bool try_to_start(Pass *pass, MergeEntry turn)
         plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
     if (!booking)
         return false;
-    if (!pass->changed) {
+    if (pass->only_plans) {
         book(pass, g_steal_pointer(&booking));
         return true;
     }
-    /* Or else the bucket goes with this job. */
+    /* A bucket is destroyed when its last job starts. */
     bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1 || array_size(turn.job) > 1;
     plan_book(sched, booking, 1);
     start(pass, booking);
@@ -298,11 +339,11 @@ static void take_turn_inside(Pass *pass, MergeEntry turn)
         reserved_close(pass->sched, turn.job);
 }
 
-/* Room only shrinks within a round, and a plan matters only to the turns after it. But under caps
- * a plan is also remembered for the next pass. */
+/* Room only shrinks within a round, and a plan matters only to the turns after it. But under a
+ * limit a plan is also remembered for the next pass. */
 static bool may_matter(const Sched *sched, Bucket *bucket, Job *job)
 {
-    return !sched->skips_explanations || bucket->caps->has_caps ||
+    return !sched->skips_explanations || bucket->limits->len > 0 ||
            (bucket->owner->promise && bucket->owner->is_promise_deferred) ||
            plan_fits_hardware(sched, &(Search){job, bucket, sched->now, sched->now});
 }
@@ -359,7 +400,7 @@ static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
 static void keep_promises(Pass *pass)
 {
     Sched *sched = pass->sched;
-    promise_book_all(sched, pass->changed);
+    promise_book_all(sched);
     for (guint i = 0; i < sched->bookings->len;) {
         Booking *promise = sched->bookings->pdata[i];
         if (promise->start == sched->now) {
@@ -367,20 +408,21 @@ static void keep_promises(Pass *pass)
             g_ptr_array_remove_index(sched->bookings, i);
             continue;
         }
-        note_shortage(pass, queue_bucket(sched->queue, promise->job), promise->job);
-        promise->caps->has_plan = true;
-        promise->caps->planned_job = 0;
+        Bucket *bucket = queue_bucket(sched->queue, promise->job);
+        note_shortage(pass, bucket, promise->job);
+        bucket->qos_queue->has_plan = true;
+        bucket->qos_queue->planned_job = 0;
         i++;
     }
 }
 
 /* Returns whether another round might start more. */
-static bool run_round(Sched *sched, GPtrArray *changed)
+static bool run_round(Sched *sched, bool only_plans)
 {
     g_autoptr(GArray) turns =
         g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->listed->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
-    Pass pass = {sched, changed, turns, .short_partitions = short_partitions};
+    Pass pass = {sched, only_plans, turns, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
     FOR_EACH(Bucket, bucket, sched->queue->listed) {
@@ -388,17 +430,17 @@ static bool run_round(Sched *sched, GPtrArray *changed)
         bucket->reservation_reason = WAIT_NONE;
     }
 
-    if (changed)
+    if (!only_plans)
         keep_promises(&pass);
-    if (changed && sched->node_reservation_count > 0) {
+    if (!only_plans && sched->node_reservation_count > 0) {
         merge(&pass, take_turn_inside);
         reserved_reopen(sched);
     }
     merge(&pass, take_turn);
 
     FOR_EACH(Bucket, bucket, sched->queue->listed)
-        if (!bucket->refusal && !bucket->caps->has_plan)
-            bucket->caps->planned_job = 0;
+        if (!bucket->refusal && !bucket->qos_queue->has_plan)
+            bucket->qos_queue->planned_job = 0;
     return pass.repeat;
 }
 
@@ -411,19 +453,20 @@ static void update_balances(Sched *sched)
     balance_set_rates(sched->shares);
 }
 
-Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed)
+PassResult sched_pass(Sched *sched, Instant now)
 {
+    g_array_set_size(sched->actions, 0);
     sched_advance(sched, now);
-    while (run_round(sched, changed))
+    while (run_round(sched, false))
         continue;
     if (fairshare_counts_starts(sched->policy))
         update_balances(sched);
-    Instant due = promise_start_clocks(sched, changed);
-    return MIN(due, sched->reviewed.until);
+    Instant due = promise_start_clocks(sched);
+    return (PassResult){sched->actions, MIN(due, sched->reviewed.until)};
 }
 
 void sched_plan(Sched *sched, Instant now)
 {
     sched_advance(sched, now);
-    run_round(sched, NULL);
+    run_round(sched, true);
 }

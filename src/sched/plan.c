@@ -6,6 +6,15 @@
 
 #include <stdlib.h>
 
+static void reset_limit(const Sched *sched, LimitState *limit)
+{
+    timeline_resume(&limit->timeline, &limit->base, sched->now, OVERDUE_DELAY);
+    limit->pass = sched->pass;
+    limit->holds = 0;
+    limit->lent = (ResourceVector){0};
+    limit->closed = false;
+}
+
 void plan_reset(Sched *sched)
 {
     sched->pass++;
@@ -15,14 +24,12 @@ void plan_reset(Sched *sched)
         sched->nodes[i].closed = false;
     }
     FOR_EACH(Bucket, bucket, sched->queue->listed) {
-        CapState *caps = bucket->caps;
-        if (bucket->refusal || caps->pass == sched->pass)
+        if (bucket->refusal)
             continue;
-        timeline_resume(&caps->timeline, &caps->base, sched->now, OVERDUE_DELAY);
-        caps->pass = sched->pass;
-        caps->holds = 0;
-        caps->lent = (ResourceVector){0};
-        caps->has_plan = caps->closed = false;
+        bucket->qos_queue->has_plan = bucket->qos_queue->closed = false;
+        FOR_EACH(LimitState, limit, bucket->limits)
+            if (limit->pass != sched->pass)
+                reset_limit(sched, limit);
     }
     reserved_reset(sched);
 }
@@ -35,34 +42,53 @@ static GPtrArray *own_reservations(const Sched *sched, const Job *job)
     return reservations && reservations->len > 0 ? g_steal_pointer(&reservations) : NULL;
 }
 
-/* For a holder of reservations this is only a bound; each node's offer has the last word. */
-static Instant caps_earliest(const Sched *sched, const Search *search, Instant from)
+/* For a holder of reservations this is only a bound, and each node's candidate decides. */
+static Instant limit_earliest(const Sched *sched, const Search *search, const LimitState *limit,
+                              Instant from)
 {
-    const CapState *caps = search->bucket->caps;
-    Demand demand = {.load = sched_cap_load(search->job),
-                     .length = search->only_to_start ? 1 : sched_occupancy(sched, search->job)};
-    if (caps->closed)
+    if (limit->closed)
         return NEVER;
-    if (!caps->has_caps)
-        return from <= search->until ? from : NEVER;
+    Demand demand = {.load = load_on_limits(search->job),
+                     .length = search->only_to_start ? 1 : sched_occupancy(sched, search->job)};
     g_autoptr(GPtrArray) reservations = own_reservations(sched, search->job);
     g_auto(Timeline) view = {0};
     if (reservations)
-        reserved_view_caps(&view, sched, caps, reservations);
-    return timeline_earliest(reservations ? &view : &caps->timeline, &demand, from, search->until,
+        reserved_view_limit(&view, sched, limit, reservations);
+    return timeline_earliest(reservations ? &view : &limit->timeline, &demand, from, search->until,
                              &(ResourceVector){0});
 }
 
-Instant plan_earliest_within_caps(const Sched *sched, const Search *search)
+/* The limits take turns to push the start back, until all of them agree on it. */
+static Instant limits_earliest(const Sched *sched, const Search *search, Instant from)
 {
-    return caps_earliest(sched, search, search->from);
+    if (search->bucket->qos_queue->closed || from > search->until)
+        return NEVER;
+    const GPtrArray *limits = search->bucket->limits;
+    for (guint i = 0, agreed = 0; agreed < limits->len && from != NEVER;) {
+        Instant start = limit_earliest(sched, search, limits->pdata[i], from);
+        agreed = start == from ? agreed + 1 : 1;
+        from = start;
+        if (++i == limits->len)
+            i = 0;
+    }
+    return from;
+}
+
+Instant plan_earliest_within_limits(const Sched *sched, const Search *search)
+{
+    return limits_earliest(sched, search, search->from);
+}
+
+bool plan_fits_limit(const Sched *sched, const Search *search, const LimitState *limit)
+{
+    return limit_earliest(sched, search, limit, search->from) == search->from;
 }
 
 static Demand demand_on(const Sched *sched, const Search *search, const Node *node)
 {
     const Shape *shape = &search->job->shape;
     Demand demand = {
-        .load = sched_allocation_load(sched, search->job, &(NodeAllocation){.node = node->index}),
+        .load = load_without_gpus(shape, node),
         .any_gpus = shape->each.gpus,
         .length = search->only_to_start ? 1 : sched_occupancy(sched, search->job),
         .leaves_keep = shape_must_leave_keep(shape, node) && !search->waives_keep,
@@ -87,8 +113,8 @@ static int by_start(const void *first, const void *second)
                                 : COMPARE(a->node->index, b->node->index);
 }
 
-/* Fills the scheduler's offers, and returns how many there are. */
-static guint gather_offers(const Sched *sched, const Search *search)
+/* Fills the scheduler's candidates, and returns how many there are. */
+static guint gather_candidates(const Sched *sched, const Search *search)
 {
     guint count = 0;
     const Partition *partition = search->bucket->partition;
@@ -101,14 +127,15 @@ static guint gather_offers(const Sched *sched, const Search *search)
     return count;
 }
 
-/* `caps` is for a holder of reservations, whose job the caps count differently on each node. */
-static void renew(const Sched *sched, const Search *search, const CapState *caps, Demand demand,
+/* `limits` is NULL unless the job has reservations. Its limits then count it differently on each
+ * node. */
+static void renew(const Sched *sched, const Search *search, const GPtrArray *limits, Demand demand,
                   Instant from, NodeCandidate *candidate)
 {
     const NodeState *node = &sched->nodes[candidate->node->index];
     if (!search->ignores_reservations &&
-        (caps || search->job->spec.reservation || node->reservations->len > 0)) {
-        reserved_view_candidate(sched, search->job, caps, demand, (Period){from, search->until},
+        (limits || search->job->spec.reservation || node->reservations->len > 0)) {
+        reserved_view_candidate(sched, search->job, limits, demand, (Period){from, search->until},
                                 candidate);
         return;
     }
@@ -118,49 +145,55 @@ static void renew(const Sched *sched, const Search *search, const CapState *caps
                                                         search->until, &candidate->taken);
 }
 
-static const CapState *caps_by_node(const Sched *sched, const Search *search)
+static const GPtrArray *limits_by_node(const Sched *sched, const Search *search)
 {
     g_autoptr(GPtrArray) reservations = own_reservations(sched, search->job);
-    return reservations ? search->bucket->caps : NULL;
+    return reservations ? search->bucket->limits : NULL;
 }
 
-/* Renews the offers that have lapsed, and returns the first time that enough might agree on. */
-static Instant hardware_earliest(const Sched *sched, const Search *search, const CapState *caps,
-                                 guint offer_count, Instant from)
+/* Renews the candidates whose starts have passed, and returns the first time that enough might
+ * agree on. */
+static Instant hardware_earliest(const Sched *sched, const Search *search, const GPtrArray *limits,
+                                 guint count, Instant from)
 {
     int64_t wanted = search->job->shape.nodes;
-    for (guint i = 0; i < offer_count; i++) {
+    for (guint i = 0; i < count; i++) {
         NodeCandidate *candidate = &sched->candidates[i];
         if (candidate->start < from)
-            renew(sched, search, caps, demand_on(sched, search, candidate->node), from, candidate);
+            renew(sched, search, limits, demand_on(sched, search, candidate->node), from,
+                  candidate);
     }
-    if (offer_count > 1)
-        qsort(sched->candidates, offer_count, sizeof(NodeCandidate), by_start);
-    return offer_count < wanted ? NEVER : sched->candidates[wanted - 1].start;
+    if (count > 1)
+        qsort(sched->candidates, count, sizeof(NodeCandidate), by_start);
+    return count < wanted ? NEVER : sched->candidates[wanted - 1].start;
 }
 
 bool plan_fits_hardware(const Sched *sched, const Search *search)
 {
-    guint offer_count = gather_offers(sched, search);
-    return hardware_earliest(sched, search, NULL, offer_count, search->from) == search->from;
+    guint count = gather_candidates(sched, search);
+    return hardware_earliest(sched, search, NULL, count, search->from) == search->from;
 }
 
 Booking *plan_create(BookingKind kind, const Search *search, Instant start, int64_t part_count)
 {
     Booking *booking = g_rc_box_alloc(sizeof(Booking) + part_count * sizeof booking->parts[0]);
-    *booking = (Booking){kind, search->job, search->bucket->caps, start, part_count};
+    *booking = (Booking){.kind = kind,
+                         .job = search->job,
+                         .limits = search->bucket->limits,
+                         .start = start,
+                         .part_count = part_count};
     return booking;
 }
 
 Booking *plan_find(const Sched *sched, const Search *search)
 {
-    /* The caps and the nodes take turns to push the start back, until neither does. */
-    guint offer_count = gather_offers(sched, search);
-    const CapState *caps = caps_by_node(sched, search);
+    /* The limits and the nodes take turns to push the start back, until neither does. */
+    guint count = gather_candidates(sched, search);
+    const GPtrArray *limits = limits_by_node(sched, search);
     Instant start = NEVER;
     for (Instant next = search->from; next != start;) {
-        start = next == NEVER ? NEVER : caps_earliest(sched, search, next);
-        next = start == NEVER ? NEVER : hardware_earliest(sched, search, caps, offer_count, start);
+        start = next == NEVER ? NEVER : limits_earliest(sched, search, next);
+        next = start == NEVER ? NEVER : hardware_earliest(sched, search, limits, count, start);
     }
     if (start == NEVER)
         return NULL;
@@ -178,11 +211,11 @@ bool plan_has_room(const Sched *sched, const Booking *booking)
 {
     Instant start = booking->start;
     Search search = {booking->job, queue_bucket(sched->queue, booking->job), start, start};
-    bool room = start >= sched->now && caps_earliest(sched, &search, start) == start;
+    bool room = start >= sched->now && limits_earliest(sched, &search, start) == start;
     for (int64_t i = 0; room && i < booking->part_count; i++) {
         NodeCandidate candidate = {sched->policy->nodes.all->pdata[booking->parts[i].node]};
         Demand demand = {booking->parts[i].load, .length = sched_occupancy(sched, booking->job)};
-        renew(sched, &search, caps_by_node(sched, &search), demand, start, &candidate);
+        renew(sched, &search, limits_by_node(sched, &search), demand, start, &candidate);
         room = candidate.start == start && !sched->nodes[candidate.node->index].is_drained;
     }
     return room;
@@ -196,9 +229,10 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
         return;
     }
     Duration length = sched_occupancy(sched, booking->job);
-    ResourceVector caps = sched_cap_load(booking->job);
-    if (booking->caps->has_caps)
-        timeline_book(&booking->caps->timeline, booking->start, length, &caps, sign);
+    ResourceVector load = load_on_limits(booking->job);
+    FOR_EACH(LimitState, limit, booking->limits)
+        if (booking->kind != BOOKING_HOLD || limit == booking->held)
+            timeline_book(&limit->timeline, booking->start, length, &load, sign);
     for (int64_t i = 0; i < booking->part_count; i++) {
         Timeline *timeline = &sched->nodes[booking->parts[i].node].timeline;
         timeline_book(timeline, booking->start, length, &booking->parts[i].load, sign);
@@ -211,15 +245,4 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
     }
     if (sign < 0)
         reserved_release(sched, booking->job);
-}
-
-void plan_close(Sched *sched, const Bucket *bucket, bool hardware_too)
-{
-    bucket->caps->closed = true;
-    if (hardware_too && sched->node_reservation_count > 0)
-        reserved_close(sched, &bucket->prototype);
-    if (hardware_too && !bucket->prototype.spec.reservation)
-        FOR_EACH(const Node, node, bucket->partition->nodes)
-            sched->nodes[node->index].closed |=
-                shape_fits_node(&bucket->prototype.shape, bucket->partition, node);
 }

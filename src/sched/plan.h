@@ -1,12 +1,12 @@
-/* plan.h - finding room for a job on the timelines of its nodes and its owner's caps at once. */
+/* plan.h - finding room for a job on the timelines of its nodes and its limits at once. */
 #pragma once
 
 #include "sched/internal.h"
 
 typedef enum {
-    BOOKING_PLAN,    /* hardware and caps, protected from jobs of lower priority */
-    BOOKING_PROMISE, /* likewise, from every job, and from pass to pass */
-    BOOKING_HOLD,    /* caps alone */
+    BOOKING_PLAN,    /* hardware and limits, protected from jobs of lower priority */
+    BOOKING_PROMISE, /* a plan that is protected from every job, and from pass to pass */
+    BOOKING_HOLD,    /* one limit, and no hardware */
     BOOKING_RECLAIM, /* hardware alone, for an instant; see reclaim.h */
 } BookingKind;
 
@@ -14,7 +14,8 @@ typedef enum {
 struct Booking {
     BookingKind kind;
     Job *job;
-    CapState *caps;
+    const GPtrArray *limits; /* the job's LimitStates */
+    const LimitState *held;  /* for a hold, the one of them that it books */
     Instant start;
     int64_t part_count; /* 0 for a hold */
     struct {
@@ -37,13 +38,17 @@ typedef struct {
 /* Redraws the timelines from the running jobs alone, at `sched->now`. */
 void plan_reset(Sched *sched);
 
-/* The earliest start that the owner's caps allow, or NEVER. */
-Instant plan_earliest_within_caps(const Sched *sched, const Search *search);
+/* The earliest start that all of the job's limits allow, or NEVER. */
+Instant plan_earliest_within_limits(const Sched *sched, const Search *search);
 
-/* Whether the nodes have room at `from`, caps aside. */
+/* Whether one of the job's limits has room for it at `from`. */
+bool plan_fits_limit(const Sched *sched, const Search *search, const LimitState *limit);
+
+/* Whether the nodes have room at `from`, whatever the limits say. */
 bool plan_fits_hardware(const Sched *sched, const Search *search);
 
-/* The earliest start that both allow, as a BOOKING_PLAN that is not booked yet; or NULL. */
+/* The earliest start that the limits and the nodes allow, as a BOOKING_PLAN that is not booked yet;
+ * or NULL. */
 Booking *plan_find(const Sched *sched, const Search *search);
 
 /* A booking that is not booked yet. Its parts are the caller's to fill in. */
@@ -54,6 +59,3 @@ bool plan_has_room(const Sched *sched, const Booking *booking);
 
 /* Puts a booking on the timelines (sign 1), or takes a promise off them (sign -1). */
 void plan_book(Sched *sched, const Booking *booking, int sign);
-
-/* Without backfill, a job that waits shuts out every later job that could take from it. */
-void plan_close(Sched *sched, const Bucket *bucket, bool hardware_too);

@@ -2,6 +2,7 @@
 
 #include "base/foreach.h"
 #include "sched/promise_cost.h"
+#include "sched/queue_status.h"
 
 Instant promise_due(const Sched *sched, const UserQueue *owner)
 {
@@ -31,7 +32,7 @@ static bool is_owed_nothing(WaitReason stall)
 
 /* A job that a pause holds back keeps its claim, but no booking. Returns whether the owner's oldest
  * job can be booked. */
-static bool review_claim(Sched *sched, UserQueue *owner, GPtrArray *changed)
+static bool review_claim(Sched *sched, UserQueue *owner)
 {
     Job *job = owner->oldest;
     WaitReason stall = job ? sched_bucket_blocked(sched, owner->bucket_of_oldest) : WAIT_NONE;
@@ -42,7 +43,7 @@ static bool review_claim(Sched *sched, UserQueue *owner, GPtrArray *changed)
     if (is_owed_nothing(stall)) {
         queue_end_promise(owner, job);
         job->oldest_since = job->promised_start = 0;
-        g_ptr_array_add(changed, job);
+        sched_add_action(sched, (SchedAction){ACTION_REVOKE, job});
     }
     return job && !stall;
 }
@@ -106,7 +107,7 @@ static bool move_earlier(Sched *sched, UserQueue *owner)
     return owner->promise && owner->promise->start < before;
 }
 
-static void confirm(Sched *sched, UserQueue *owner, GPtrArray *changed)
+static void confirm(Sched *sched, UserQueue *owner)
 {
     Job *job = owner->oldest;
     if (!owner->promise) /* it has no date, or needs a reservation that is full until its end */
@@ -118,11 +119,11 @@ static void confirm(Sched *sched, UserQueue *owner, GPtrArray *changed)
     }
     if (!job->promised_start || owner->promise->start < job->promised_start) {
         job->promised_start = owner->promise->start;
-        g_ptr_array_add(changed, job);
+        sched_add_action(sched, (SchedAction){ACTION_PROMISE, job});
     }
 }
 
-static void renew_promises(Sched *sched, GPtrArray *holders, GPtrArray *changed)
+static void renew_promises(Sched *sched, GPtrArray *holders)
 {
     g_ptr_array_sort(holders, by_turn);
     FOR_EACH(UserQueue, owner, holders)
@@ -131,13 +132,13 @@ static void renew_promises(Sched *sched, GPtrArray *holders, GPtrArray *changed)
     FOR_EACH(UserQueue, owner, holders) {
         if (!owner->promise || !sched->promises_stable) /* each search passes all the others */
             has_moved |= move_earlier(sched, owner);
-        confirm(sched, owner, changed);
+        confirm(sched, owner);
     }
     sched->promises_stable = !has_moved;
 }
 
 /* Within an account, the job that has been its owner's oldest for longest is served first. */
-static void make_promises(Sched *sched, GPtrArray *claimants, GPtrArray *changed)
+static void make_promises(Sched *sched, GPtrArray *claimants)
 {
     for (guint i = claimants->len; i-- > 0;)
         if (!may_get_promise(sched, claimants->pdata[i]))
@@ -145,10 +146,10 @@ static void make_promises(Sched *sched, GPtrArray *claimants, GPtrArray *changed
     g_ptr_array_sort(claimants, by_turn);
     FOR_EACH(UserQueue, owner, claimants)
         if (!promise_holder(sched, owner) && move_earlier(sched, owner))
-            confirm(sched, owner, changed);
+            confirm(sched, owner);
 }
 
-void promise_book_all(Sched *sched, GPtrArray *changed)
+void promise_book_all(Sched *sched)
 {
     sched->promise_round++;
     if (!policy_makes_promises(sched->policy))
@@ -156,15 +157,15 @@ void promise_book_all(Sched *sched, GPtrArray *changed)
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     g_autoptr(GPtrArray) claimants = g_ptr_array_new();
     FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
-        if (!review_claim(sched, owner, changed))
+        if (!review_claim(sched, owner))
             continue;
         if (owner->oldest->promised_start)
             g_ptr_array_add(holders, owner);
         else if (owner->oldest->oldest_since + sched->policy->priority.promise_after <= sched->now)
             g_ptr_array_add(claimants, owner);
     }
-    renew_promises(sched, holders, changed);
-    make_promises(sched, claimants, changed);
+    renew_promises(sched, holders);
+    make_promises(sched, claimants);
 }
 
 GPtrArray *promise_holders(const Sched *sched)
@@ -191,7 +192,7 @@ Instant *promise_try_again(Sched *sched, const GPtrArray *holders)
     return starts;
 }
 
-static void start_clock(Sched *sched, UserQueue *owner, GPtrArray *changed)
+static void start_clock(Sched *sched, UserQueue *owner)
 {
     for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
         Job *job = g_tree_node_value(at);
@@ -202,21 +203,21 @@ static void start_clock(Sched *sched, UserQueue *owner, GPtrArray *changed)
         owner->bucket_of_oldest = bucket;
         job->oldest_since = sched->now;
         job->promised_start = 0;
-        g_ptr_array_add(changed, job);
+        sched_add_action(sched, (SchedAction){ACTION_CLAIM, job});
         return;
     }
 }
 
-Instant promise_start_clocks(Sched *sched, GPtrArray *changed)
+Instant promise_start_clocks(Sched *sched)
 {
     Instant due = NEVER;
     if (!policy_makes_promises(sched->policy))
         return due;
     FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
-        review_claim(sched, owner, changed);
+        review_claim(sched, owner);
         if (!owner->oldest)
-            start_clock(sched, owner, changed);
-        if (!review_claim(sched, owner, changed))
+            start_clock(sched, owner);
+        if (!review_claim(sched, owner))
             continue;
         Instant next = owner->promise ? owner->promise->start : promise_due(sched, owner);
         due = next > sched->now ? MIN(due, next) : due;

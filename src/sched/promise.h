@@ -12,11 +12,11 @@
 #include "sched/plan.h"
 
 /* Books the promised jobs on fresh timelines, and appends them to `sched->bookings`. */
-void promise_book_all(Sched *sched, GPtrArray *changed);
+void promise_book_all(Sched *sched);
 
 /* Starts the clock of each job that has become its owner's oldest. Returns when the next promise
  * is to be made or kept, or NEVER. */
-Instant promise_start_clocks(Sched *sched, GPtrArray *changed);
+Instant promise_start_clocks(Sched *sched);
 
 /* When the owner's oldest job will have waited enough, and its accounts paid. It may be NEVER. */
 Instant promise_due(const Sched *sched, const UserQueue *owner);

@@ -59,7 +59,7 @@ static void judge(const Queue *queue, Bucket *bucket, const Job *job, Instant no
     if (!admit_again(queue->policy, queue->decisions, job, now, &bucket->refusal))
         return;
     bucket->quota_cost = quota_cost(queue->policy, &bucket->owner->quota, job);
-    bucket->is_over_caps = !job_is_within_caps(job, bucket->caps->qos);
+    bucket->is_over_limits = !job_is_within_limits(queue->policy, job);
 }
 
 static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
@@ -78,8 +78,12 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
         .association = shares_association(queue->shares, job->spec.account, job->user),
         .owner = queue_of_user(queue, job->user),
         .partition = name_table_find(&queue->policy->partitions, job->spec.partition),
-        .caps = queue_cap_state(queue, job),
+        .limits = limit_table_find(queue->limits, job),
     };
+    guint qos = 0;
+    if (g_ptr_array_find(queue->policy->qos.all,
+                         name_table_find(&queue->policy->qos, job->spec.qos), &qos))
+        bucket->qos_queue = &bucket->owner->by_qos[qos];
     bucket->prototype.shape.gpu_type = g_strdup(job->shape.gpu_type);
     bucket->prototype.shape.only_node = g_strdup(job->shape.only_node);
     judge(queue, bucket, job, now);
@@ -96,6 +100,7 @@ Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *sh
         .policy = policy,
         .decisions = decisions,
         .shares = shares,
+        .limits = limit_table_create(policy),
         .buckets = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
         .listed = g_ptr_array_new(),
         .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -109,15 +114,12 @@ void queue_destroy(Queue *queue)
     FOR_EACH_VALUE(UserQueue, owner, queue->owners) {
         g_tree_unref(owner->eligible);
         g_clear_pointer(&owner->promise, g_rc_box_release);
-        for (guint i = 0; i < queue->policy->qos.all->len; i++) {
-            timeline_clear(&owner->caps[i].base);
-            timeline_clear(&owner->caps[i].timeline);
-        }
     }
     g_hash_table_unref(queue->waiting_owners);
     g_hash_table_unref(queue->owners);
     g_ptr_array_unref(queue->listed);
     g_hash_table_unref(queue->buckets);
+    limit_table_destroy(queue->limits);
     g_free(queue);
 }
 
@@ -131,31 +133,11 @@ UserQueue *queue_of_user(Queue *queue, const char *user)
     UserQueue *owner = g_hash_table_lookup(queue->owners, user);
     if (owner)
         return owner;
-    const GPtrArray *every_qos = queue->policy->qos.all;
-    owner = g_malloc0(sizeof(UserQueue) + every_qos->len * sizeof(CapState));
+    owner = g_malloc0(sizeof(UserQueue) + queue->policy->qos.all->len * sizeof(QosQueue));
     owner->eligible = g_tree_new((GCompareFunc)job_compare_age);
     owner->quota.limit = quota_limit(queue->policy, queue->decisions, user);
-    FOR_EACH(const Qos, qos, every_qos) {
-        CapState *caps = &owner->caps[qos_index];
-        ResourceVector cap_load = {0};
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-            cap_load.of[resource] = qos->per_user[resource];
-            caps->has_caps |= qos->per_user[resource] != NO_CAP;
-        }
-        caps->qos = qos;
-        timeline_reset(&caps->base, ALWAYS, &cap_load);
-    }
     g_hash_table_insert(queue->owners, g_strdup(user), owner);
     return owner;
-}
-
-CapState *queue_cap_state(Queue *queue, const Job *job)
-{
-    guint index = 0;
-    if (!g_ptr_array_find(queue->policy->qos.all,
-                          name_table_find(&queue->policy->qos, job->spec.qos), &index))
-        return NULL;
-    return &queue_of_user(queue, job->user)->caps[index];
 }
 
 /* A job with a positive nice is meant to wait for others, so it earns no promise. */

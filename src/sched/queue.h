@@ -7,26 +7,18 @@
 
 #include "admission/quota.h"
 #include "fairshare/shares.h"
-#include "sched/timeline.h"
+#include "sched/limit_state.h"
 
 typedef struct Booking Booking; /* see plan.h */
 typedef struct Bucket Bucket;
 
-/* One user's caps under one QoS. */
+/* One user's jobs under one QoS. A pass keeps hardware for only one of them. */
 typedef struct {
-    const Qos *qos;
-    bool has_caps; /* or else its base is left alone */
-    Timeline base, timeline;
-    /* The job for which the last pass kept hardware, and from when. */
-    int64_t planned_job;
+    int64_t planned_job; /* the id of that one in the last pass, or 0 */
     Instant planned_start;
-    /* Within a pass. */
-    int64_t pass; /* the last that reset `timeline` */
-    int holds;
-    ResourceVector
-        lent; /* what the running jobs have now of reservations, and so not of the caps */
-    bool has_plan, closed;
-} CapState;
+    bool has_plan; /* in this pass */
+    bool closed;   /* in this pass: without backfill, one of them waits, and so do the rest */
+} QosQueue;
 
 typedef struct {
     GTree *eligible; /* their jobs that may earn a promise, by age */
@@ -35,7 +27,7 @@ typedef struct {
     Booking *promise;
     bool is_promise_deferred; /* it waits for its group's own hardware; see promise_cost.h */
     Quota quota;
-    CapState caps[]; /* in the order of the policy's QoS */
+    QosQueue by_qos[]; /* in the order of the policy's QoS */
 } UserQueue;
 
 struct Bucket {
@@ -46,10 +38,11 @@ struct Bucket {
     guint index; /* in the queue's list */
     UserQueue *owner;
     const Partition *partition;
-    CapState *caps;
-    GError *refusal; /* the rules or the date have changed, and shut these jobs out */
+    QosQueue *qos_queue;     /* NULL if their QoS has left the policy */
+    const GPtrArray *limits; /* LimitState */
+    GError *refusal;         /* the rules or the date have changed, and shut these jobs out */
     double quota_cost;
-    bool is_over_caps;             /* and so can run only in a reservation */
+    bool is_over_limits;           /* and so can run only in a reservation */
     const Job *first_for_hardware; /* in the last pass, if it was one of these */
     WaitReason reservation_reason; /* in the last pass, if only a reservation of others kept them
                                       waiting */
@@ -59,6 +52,7 @@ typedef struct {
     const Policy *policy;
     const Decisions *decisions;
     Shares *shares;
+    LimitTable *limits;
     GHashTable *buckets;        /* a set of Buckets, looked up by any Job */
     GPtrArray *listed;          /* the same, to go through */
     GHashTable *owners;         /* by user name */
@@ -80,9 +74,6 @@ void queue_end_promise(UserQueue *owner, const Job *job);
 
 Bucket *queue_bucket(const Queue *queue, const Job *job);
 UserQueue *queue_of_user(Queue *queue, const char *user);
-
-/* NULL if the job's QoS has left the policy. */
-CapState *queue_cap_state(Queue *queue, const Job *job);
 
 /* Whether its jobs could run on the node, were that empty. */
 bool bucket_may_use(const Bucket *bucket, const Node *node);

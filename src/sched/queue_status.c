@@ -1,4 +1,5 @@
-/* queue_status.c - a job's priority, and the one word for why it waits. */
+#include "sched/queue_status.h"
+
 #include "admission/reservation_access.h"
 #include "admission/shape.h"
 #include "base/error.h"
@@ -15,7 +16,7 @@ static bool has_nodes_in_service(const Sched *sched, const Bucket *bucket)
         usable +=
             !sched->nodes[node->index].is_drained &&
             shape_fits_node(shape, bucket->partition, node) &&
-            gpu_set_count(sched_working_gpus(sched, node, shape->gpu_type)) >= shape->each.gpus;
+            gpu_set_count(node_working_gpus(sched, node, shape->gpu_type)) >= shape->each.gpus;
     return usable >= shape->nodes;
 }
 
@@ -25,7 +26,7 @@ static bool lacks_reservation(const Sched *sched, const Bucket *bucket)
     const Reservation *named = decisions_reservation(sched->decisions, kind->spec.reservation);
     Period stay = {sched->now, sched->now + sched_occupancy(sched, kind)};
     return (named && sched->now < reservation_active_period(named).from) ||
-           (bucket->is_over_caps &&
+           (bucket->is_over_limits &&
             !reservations_lift_caps(sched->policy, sched->decisions, kind, stay));
 }
 
@@ -55,8 +56,11 @@ double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
     return priority_of(&sched->scale, job, &factors);
 }
 
-static WaitReason wait_after_refusal(const GError *refusal)
+static WaitReason wait_after_refusal(const GError *refusal, LimitScope *scope)
 {
+    Resource resource = 0;
+    if (limit_find_refusal(refusal->code, scope, &resource))
+        return wait_for_cap(resource);
     switch (refusal->code) {
     case ERROR_ACCOUNT:
         return WAIT_INVALID_ACCOUNT;
@@ -64,10 +68,6 @@ static WaitReason wait_after_refusal(const GError *refusal)
         return WAIT_INVALID_QOS;
     case ERROR_QOS_TIME:
         return WAIT_QOS_TIME;
-    case ERROR_QOS_CPUS:
-    case ERROR_QOS_MEMORY:
-    case ERROR_QOS_GPUS:
-        return WAIT_CAP_CPUS + (refusal->code - ERROR_QOS_CPUS);
     case ERROR_PARTITION_TIME:
         return WAIT_PARTITION_TIME;
     case ERROR_RESERVATION:
@@ -78,19 +78,33 @@ static WaitReason wait_after_refusal(const GError *refusal)
     }
 }
 
-static WaitReason wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *job)
+/* What the job lacks under a limit because of the running jobs, or WAIT_NONE. */
+static WaitReason wait_under_limit(const Sched *sched, const LimitState *limit, const Job *job)
 {
-    if (bucket->refusal)
-        return wait_after_refusal(bucket->refusal);
-    if (sched_bucket_blocked(sched, bucket))
-        return sched_bucket_blocked(sched, bucket);
-    ResourceVector load = sched_cap_load(job);
+    ResourceVector load = load_on_limits(job);
     ResourceVector reserved = reserved_unused(sched, job);
-    ResourceVector free = *timeline_free(&bucket->caps->base, ALWAYS);
-    resource_vector_add(&free, &bucket->caps->lent, 1);
+    ResourceVector free = *timeline_free(&limit->base, ALWAYS);
+    resource_vector_add(&free, &limit->lent, 1);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (load.of[resource] > MAX(free.of[resource], 0) + reserved.of[resource])
-            return WAIT_CAP_CPUS + resource;
+            return wait_for_cap(resource);
+    return WAIT_NONE;
+}
+
+/* Sets `*scope` too, if the job waits for a limit. */
+static WaitReason wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *job,
+                                 LimitScope *scope)
+{
+    if (bucket->refusal)
+        return wait_after_refusal(bucket->refusal, scope);
+    WaitReason wait = sched_bucket_blocked(sched, bucket);
+    if (wait)
+        return wait;
+    FOR_EACH(const LimitState, limit, bucket->limits)
+        if ((wait = wait_under_limit(sched, limit, job))) {
+            *scope = limit->limit.scope;
+            return wait;
+        }
     if (bucket->reservation_reason)
         return bucket->reservation_reason;
     return bucket->first_for_hardware == job || job->spec.reservation ? WAIT_RESOURCES
@@ -99,7 +113,7 @@ static WaitReason wait_in_bucket(const Sched *sched, const Bucket *bucket, const
 
 bool sched_wants_hardware(const Sched *sched, const Bucket *bucket)
 {
-    WaitReason wait = wait_in_bucket(sched, bucket, &bucket->prototype);
+    WaitReason wait = wait_in_bucket(sched, bucket, &bucket->prototype, &(LimitScope){0});
     return (wait == WAIT_PRIORITY || wait == WAIT_RESOURCES) && !bucket->prototype.spec.reservation;
 }
 
@@ -118,7 +132,7 @@ bool sched_might_start(const Sched *sched, const Job *job)
     if (!job_is_eligible(job))
         return false;
     const Bucket *bucket = queue_bucket(sched->queue, job);
-    WaitReason wait = wait_in_bucket(sched, bucket, job);
+    WaitReason wait = wait_in_bucket(sched, bucket, job, &(LimitScope){0});
     if (wait != WAIT_PRIORITY && wait != WAIT_RESOURCES)
         return false;
     int64_t nodes = 0;
@@ -132,6 +146,13 @@ double sched_factor(Sched *sched, const Job *job)
     return fairshare_factor(sched->shares,
                             shares_association(sched->shares, job->spec.account, job->user));
 }
+
+static const WaitReason eligibility_waits[] = {
+    [ELIGIBLE_AT_BEGIN] = WAIT_BEGIN,
+    [ELIGIBLE_AFTER_DEPENDENCY] = WAIT_DEPENDENCY,
+    [ELIGIBLE_NEVER] = WAIT_NEVER,
+    [ELIGIBLE_AFTER_OTHER_RULE] = WAIT_OTHER_RULE,
+};
 
 QueueStatus sched_queue_status(Sched *sched, const Job *job)
 {
@@ -147,18 +168,16 @@ QueueStatus sched_queue_status(Sched *sched, const Job *job)
         return status;
     }
     if (job->eligibility) {
-        status.wait = job->eligibility == ELIGIBLE_AFTER_OTHER_RULE
-                          ? WAIT_OTHER_RULE
-                          : WAIT_BEGIN + (job->eligibility - ELIGIBLE_AT_BEGIN);
+        status.wait = eligibility_waits[job->eligibility];
         return status;
     }
 
     const Bucket *bucket = queue_bucket(sched->queue, job);
-    status.wait = wait_in_bucket(sched, bucket, job);
+    status.wait = wait_in_bucket(sched, bucket, job, &status.scope);
     status.is_promised = bucket->owner->promise && bucket->owner->oldest == job;
     if (status.is_promised)
         status.planned_start = bucket->owner->promise->start;
-    else if (!bucket->refusal && bucket->caps->planned_job == job->id)
-        status.planned_start = bucket->caps->planned_start;
+    else if (!bucket->refusal && bucket->qos_queue->planned_job == job->id)
+        status.planned_start = bucket->qos_queue->planned_start;
     return status;
 }

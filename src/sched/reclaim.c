@@ -2,6 +2,7 @@
 
 #include "base/foreach.h"
 #include "fairshare/balance.h"
+#include "sched/load.h"
 
 /* Hardware may stand idle for this, so it takes a credit of about half a day of the whole site. */
 #define MIN_CREDIT 0.025
@@ -25,9 +26,8 @@ static Instant gather(const Sched *sched, unsigned node, const ResourceVector *n
         const Association *user = shares_association(sched->shares, job->spec.account, job->user);
         if (balance_with_accounts(sched->shares, user) <= 0)
             continue;
-        for (const NodeAllocation *allocation = job->allocations;
-             allocation < job->allocations + job->shape.nodes; allocation++) {
-            ResourceVector load = sched_allocation_load(sched, job, allocation);
+        FOR_EACH_ALLOCATION(allocation, job) {
+            ResourceVector load = load_on_node(sched, job, allocation);
             resource_vector_add(pool, &load, allocation->node == node);
         }
         if (covers(pool, needed))

@@ -13,22 +13,14 @@ enum { MAX_OCCURRENCES = 16 };
 
 typedef struct {
     const Job *job; /* NULL once it has started, as an array's record stands for the next task */
-    CapState *caps;
+    const GPtrArray *limits; /* the job's LimitStates */
     NodeReservation *reserved;
     Period period;
     ResourceVector load;
 } ReservedUse;
 
-ResourceVector load_for_caps(ResourceVector load)
-{
-    ResourceVector cap_load = {{load.of[RESOURCE_CPUS], load.of[RESOURCE_MEMORY]}};
-    for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++)
-        cap_load.of[RESOURCE_GPUS] += load.of[i];
-    return cap_load;
-}
-
-/* The GPUs of a group that the berths made so far leave for the whole of `active_period`, at the
- * least. */
+/* The GPUs of a group that the reservations made so far leave for the whole of `active_period`, at
+ * the least. */
 static int64_t left_in_group(const Sched *sched, const Node *node, int group, Period active_period)
 {
     int64_t left = gpu_set_count(node->gpu_groups[group]);
@@ -96,7 +88,7 @@ void reserved_clear(Sched *sched)
     sched->node_reservation_count = 0;
 }
 
-/* A berth for each of the reservation's next occurrences. */
+/* Adds a NodeReservation for each of the reservation's next occurrences. */
 static void add_node_reservations(Sched *sched, const Reservation *reservation)
 {
     Period active_periods[MAX_OCCURRENCES];
@@ -143,13 +135,14 @@ static void apply(const Sched *sched, const ReservedUse *use, int sign)
 {
     Duration length = use->period.until - use->period.from;
     timeline_book(&use->reserved->unused, use->period.from, length, &use->load, sign);
-    CapState *caps = use->caps;
-    if (!caps || caps->pass != sched->pass)
-        return;
-    ResourceVector cap_load = load_for_caps(use->load);
-    timeline_book(&caps->timeline, use->period.from, length, &cap_load, -sign);
-    if (use->period.from == sched->now)
-        resource_vector_add(&caps->lent, &cap_load, sign);
+    ResourceVector load = load_without_types(use->load);
+    FOR_EACH(LimitState, limit, use->limits) {
+        if (limit->pass != sched->pass) /* no waiting job is under it */
+            continue;
+        timeline_book(&limit->timeline, use->period.from, length, &load, -sign);
+        if (use->period.from == sched->now)
+            resource_vector_add(&limit->lent, &load, sign);
+    }
 }
 
 /* One that only continues the last of the loans from `first` on is joined to it. */
@@ -179,7 +172,7 @@ void reserved_use(Sched *sched, const Job *job, unsigned node, Period period, Re
     if (sched->node_reservation_count == 0)
         return;
     g_autoptr(GPtrArray) serving = serving_on(sched, job, node);
-    CapState *caps = queue_cap_state(sched->queue, job);
+    const GPtrArray *limits = limit_table_find(sched->queue->limits, job);
     guint first = sched->reserved_uses->len;
     for (Period step = period; step.from < period.until;
          step = (Period){step.until, period.until}) {
@@ -187,7 +180,7 @@ void reserved_use(Sched *sched, const Job *job, unsigned node, Period period, Re
             step.until = MIN(step.until, timeline_next_change(&reserved->unused, step.from));
         ResourceVector wanted = load;
         FOR_EACH(NodeReservation, reserved, serving) {
-            ReservedUse use = {job, caps, reserved, step,
+            ReservedUse use = {job, limits, reserved, step,
                                *timeline_free(&reserved->unused, step.from)};
             for (int i = 0; i < VECTOR_DIMENSIONS; i++)
                 use.load.of[i] = MIN(use.load.of[i], wanted.of[i]);
@@ -224,14 +217,15 @@ char *reserved_note_start(Sched *sched, const Job *job)
     return idset_format(idset_sort(ids));
 }
 
-/* A running job on a node where it has berths. */
+/* A running job on a node where it has reservations. */
 typedef struct {
     const Job *job;
     const NodeAllocation *allocation;
     guint choices;
 } ReservedJob;
 
-/* So that nobody is pushed out of their only berth by a job that has another, or that came later.
+/* So that nobody is pushed out of their only reservation by a job that has another, or that came
+ * later.
  */
 static int by_claim(const void *first, const void *second)
 {
@@ -253,8 +247,7 @@ void reserved_reset(Sched *sched)
 
     g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(ReservedJob));
     FOR_EACH(const Job, job, sched->running)
-        for (const NodeAllocation *allocation = job->allocations;
-             allocation < job->allocations + job->shape.nodes; allocation++) {
+        FOR_EACH_ALLOCATION(allocation, job) {
             g_autoptr(GPtrArray) serving = serving_on(sched, job, allocation->node);
             if (serving->len > 0 && !job->stuck_since)
                 g_array_append_vals(tenants, &(ReservedJob){job, allocation, serving->len}, 1);
@@ -264,7 +257,7 @@ void reserved_reset(Sched *sched)
         const ReservedJob *tenant = &g_array_index(tenants, ReservedJob, i);
         reserved_use(sched, tenant->job, tenant->allocation->node,
                      (Period){sched->now, sched_expected_end(sched, tenant->job)},
-                     sched_allocation_load(sched, tenant->job, tenant->allocation));
+                     load_on_node(sched, tenant->job, tenant->allocation));
     }
 }
 
@@ -288,13 +281,13 @@ ResourceVector reserved_unused(const Sched *sched, const Job *job)
     g_autoptr(GPtrArray) reservations = reserved_near(sched, job, true);
     FOR_EACH(const NodeReservation, reserved, reservations)
         resource_vector_add(&sum, timeline_free(&reserved->unused, sched->now), !reserved->closed);
-    return load_for_caps(sum);
+    return load_without_types(sum);
 }
 
 bool reserved_has_room(const Sched *sched, const Job *job)
 {
     ResourceVector unused = reserved_unused(sched, job);
-    ResourceVector needed = sched_cap_load(job);
+    ResourceVector needed = load_on_limits(job);
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
         if (needed.of[resource] > unused.of[resource])
             return false;
@@ -343,9 +336,8 @@ bool reserved_leaves_room(const Sched *sched, const Job *job, Instant time)
         FOR_EACH(const NodeReservation, reserved, sched->nodes[node->index].reservations)
             if (period_has(reserved->active_period, time) && !reserved_serves(sched, reserved, job))
                 needed = resources_add(needed, reservation_size(reserved->reservation, node->name));
-        const Resources *size = &node->machine.size;
-        nodes += shape_fits_node(&job->shape, partition, node) && needed.cpus <= size->cpus &&
-                 needed.memory <= size->memory && needed.gpus <= size->gpus;
+        nodes += shape_fits_node(&job->shape, partition, node) &&
+                 resources_within(needed, node->machine.size);
     }
     return nodes >= job->shape.nodes;
 }

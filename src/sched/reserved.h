@@ -1,13 +1,13 @@
 /* reserved.h - the part of each reservation that its holders' jobs leave unused, from now on.
  *
- * A node's own timeline knows nothing of reservations. Beside it, each berth has a timeline that
- * starts full and is lent to holders' jobs, running or booked, moment by moment and as far as it
- * goes. What is lent does not count against the user's caps; what is not is kept from everyone
- * else (see reserved_view.h). Loans are made afresh in every pass, so a job moves into a berth when
- * room appears, and out of it when the reservation ends. */
+ * A node's own timeline knows nothing of reservations. Beside it, each NodeReservation has a
+ * timeline that starts full and is lent to holders' jobs, running or booked, moment by moment and
+ * as far as it goes. What is lent does not count against the job's limits; what is not is kept from
+ * everyone else (see reserved_view.h). Loans are made afresh in every pass, so a job moves into a
+ * reservation when room appears, and out of it when the reservation ends. */
 #pragma once
 
-#include "sched/internal.h"
+#include "sched/load.h"
 
 /* One reservation on one node. */
 typedef struct {
@@ -18,11 +18,11 @@ typedef struct {
     bool closed; /* within a pass: no later job may pass one that waits for it */
 } NodeReservation;
 
-/* Makes the berths of the reservations that are not over at `sched->now`. */
+/* Makes a NodeReservation for each node of the reservations that are not over at `sched->now`. */
 void reserved_rebuild(Sched *sched);
 void reserved_clear(Sched *sched);
 
-/* Fills every berth, and lends to the running jobs. The caps' timelines must be fresh. */
+/* Fills every reservation, and lends to the running jobs. The limits' timelines must be fresh. */
 void reserved_reset(Sched *sched);
 
 /* Lends to a job that takes `load` of a node for a period, and takes all of that back. */
@@ -37,13 +37,13 @@ bool reserved_serves(const Sched *sched, const NodeReservation *reserved, const 
 /* Those on the nodes of the job's partition that serve it, or else those that do not. */
 GPtrArray *reserved_near(const Sched *sched, const Job *job, bool serving);
 
-/* What the job's berths have unused now, in the terms of a cap. */
+/* What the job's reservations have unused now, in the terms of a limit. */
 ResourceVector reserved_unused(const Sched *sched, const Job *job);
 
 /* Whether that is all that the job needs. */
 bool reserved_has_room(const Sched *sched, const Job *job);
 
-/* Closes the job's berths for the rest of the pass; and opens all again. */
+/* Closes the job's reservations for the rest of the pass; and opens all again. */
 void reserved_close(Sched *sched, const Job *job);
 void reserved_reopen(Sched *sched);
 
@@ -53,6 +53,3 @@ const Reservation *reserved_obstacle(const Sched *sched, const Job *job);
 /* Whether the reservations of others that hold at `time` would leave the job room on empty nodes.
  */
 bool reserved_leaves_room(const Sched *sched, const Job *job, Instant time);
-
-/* A node's ResourceVector with its types of GPU added up. */
-ResourceVector load_for_caps(ResourceVector load);

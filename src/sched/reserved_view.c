@@ -8,7 +8,7 @@ typedef struct {
     const Job *job;
     const NodeState *node;
     const Demand *demand;
-    GPtrArray *own, *others; /* Berth */
+    GPtrArray *own, *others; /* NodeReservation */
     Instant confined_until;  /* until then it keeps to the reservation that it names */
 } NodeView;
 
@@ -31,7 +31,7 @@ static bool is_open_at(const GPtrArray *reservations, Instant time, bool for_mai
     return false;
 }
 
-/* Cuts `room` down to `own` and, beyond that, `spare` in the terms of a cap. */
+/* Cuts `room` down to `own` and, beyond that, `spare` in the terms of a limit. */
 static void confine(ResourceVector *room, const ResourceVector *own, ResourceVector spare,
                     const Demand *demand)
 {
@@ -45,16 +45,28 @@ static void confine(ResourceVector *room, const ResourceVector *own, ResourceVec
     }
 }
 
-/* `spare` is the most that the job may take outside its berths, over all its nodes; NULL for no
- * limit. */
-static void draw(Timeline *timeline, const NodeView *view, const Timeline *spare)
+/* The most that all the limits let the job take on each of its nodes. */
+static ResourceVector spare_at(const GPtrArray *limits, const Job *job, Instant time, Instant *next)
+{
+    ResourceVector spare = {{NO_CAP, NO_CAP, NO_CAP}};
+    FOR_EACH(const LimitState, limit, limits) {
+        const ResourceVector *free = timeline_free(&limit->timeline, time);
+        for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
+            spare.of[resource] = MIN(spare.of[resource], free->of[resource] / job->shape.nodes);
+        *next = MIN(*next, timeline_next_change(&limit->timeline, time));
+    }
+    return spare;
+}
+
+/* What the job takes outside its reservations must fit `limits`, unless that is NULL. */
+static void draw(Timeline *timeline, const NodeView *view, const GPtrArray *limits)
 {
     const Timeline *whole = &view->node->timeline;
     for (Instant time = view->sched->now, next; time != NEVER; time = next) {
         next = timeline_next_change(whole, time);
         ResourceVector own = unused_at(view->own, time, &next);
         ResourceVector kept = unused_at(view->others, time, &next);
-        /* Jobs from before an approval may leave less free than the berths have unused. */
+        /* Jobs from before an approval may leave less free than the reservations have unused. */
         ResourceVector room = *timeline_free(whole, time);
         for (int i = 0; i < VECTOR_DIMENSIONS; i++)
             room.of[i] = MAX(room.of[i] - kept.of[i], MIN(room.of[i], own.of[i]));
@@ -63,29 +75,25 @@ static void draw(Timeline *timeline, const NodeView *view, const Timeline *spare
             room = (ResourceVector){0};
         } else if (time < view->confined_until) {
             confine(&room, &own, (ResourceVector){0}, view->demand);
-        } else if (spare) {
-            ResourceVector each = *timeline_free(spare, time);
-            for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
-                each.of[resource] /= view->job->shape.nodes;
-            confine(&room, &own, each, view->demand);
-            next = MIN(next, timeline_next_change(spare, time));
+        } else if (limits) {
+            confine(&room, &own, spare_at(limits, view->job, time, &next), view->demand);
         }
         timeline_append(timeline, time, &room, timeline_is_guarded(whole, time));
     }
 }
 
-/* Caps may cut a view down to less than keep_per_gpu, so that is judged on the view without them.
+/* Limits may cut a view down to less than keep_per_gpu, so that is judged on the view without them.
  */
-static Instant earliest_anywhere(const NodeView *view, const CapState *caps, Period starts,
+static Instant earliest_anywhere(const NodeView *view, const GPtrArray *limits, Period starts,
                                  ResourceVector *taken)
 {
     g_auto(Timeline) open = {.keep = view->node->timeline.keep};
     draw(&open, view, NULL);
-    if (!caps)
+    if (!limits || limits->len == 0)
         return timeline_earliest(&open, view->demand, starts.from, starts.until, taken);
 
     g_auto(Timeline) capped = {0};
-    draw(&capped, view, &caps->timeline);
+    draw(&capped, view, limits);
     Instant start = NEVER;
     for (Instant next = starts.from; next != start && next != NEVER;) {
         start = timeline_earliest(&open, view->demand, next, starts.until, taken);
@@ -106,7 +114,7 @@ static Instant earliest_inside(NodeView view, Period starts, ResourceVector *tak
     return timeline_earliest(&inside, view.demand, starts.from, starts.until, taken);
 }
 
-void reserved_view_candidate(const Sched *sched, const Job *job, const CapState *caps,
+void reserved_view_candidate(const Sched *sched, const Job *job, const GPtrArray *limits,
                              Demand demand, Period starts, NodeCandidate *candidate)
 {
     g_autoptr(GPtrArray) own = g_ptr_array_new();
@@ -121,7 +129,7 @@ void reserved_view_candidate(const Sched *sched, const Job *job, const CapState 
     demand.leaves_keep &= !named;
 
     candidate->start =
-        node->closed ? NEVER : earliest_anywhere(&view, caps, starts, &candidate->taken);
+        node->closed ? NEVER : earliest_anywhere(&view, limits, starts, &candidate->taken);
     candidate->place = is_open_at(own, candidate->start, false) ? FIT_PARTLY_INSIDE : FIT_OUTSIDE;
     ResourceVector taken;
     starts.until = MIN(starts.until, candidate->start);
@@ -130,16 +138,16 @@ void reserved_view_candidate(const Sched *sched, const Job *job, const CapState 
         *candidate = (NodeCandidate){candidate->node, inside, taken, FIT_INSIDE};
 }
 
-void reserved_view_caps(Timeline *timeline, const Sched *sched, const CapState *caps,
-                        const GPtrArray *reservations)
+void reserved_view_limit(Timeline *timeline, const Sched *sched, const LimitState *limit,
+                         const GPtrArray *reservations)
 {
     for (Instant time = sched->now, next; time != NEVER; time = next) {
-        next = timeline_next_change(&caps->timeline, time);
-        ResourceVector most = *timeline_free(&caps->timeline, time);
+        next = timeline_next_change(&limit->timeline, time);
+        ResourceVector most = *timeline_free(&limit->timeline, time);
         for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
             most.of[resource] = MAX(most.of[resource], 0);
         FOR_EACH(const NodeReservation, reserved, reservations) {
-            ResourceVector size = load_for_caps(reserved->size);
+            ResourceVector size = load_without_types(reserved->size);
             resource_vector_add(&most, &size, period_has(reserved->active_period, time));
             next = MIN(next, timeline_next_change(&reserved->unused, time));
         }

@@ -1,7 +1,7 @@
-/* reserved_view.h - a node and a user's caps as one job finds them, where there are reservations.
+/* reserved_view.h - a node and a limit as one job finds them, where there are reservations.
  *
  * A view is a timeline drawn for one search. Of a node, a job may have what is free less what the
- * berths of others have unused, so it can neither start on a reservation nor run into one. */
+ * reservations of others have unused, so it can neither start on a reservation nor run into one. */
 #pragma once
 
 #include "sched/reserved.h"
@@ -17,12 +17,11 @@ typedef struct NodeCandidate {
     ReservationFit place;
 } NodeCandidate;
 
-/* Fills in the offer of a node, as timeline_earliest would for starts within `starts`, both ends
- * included. With `caps`, whatever the job takes outside its berths must fit those. */
-void reserved_view_candidate(const Sched *sched, const Job *job, const CapState *caps,
+/* Fills in a candidate, as timeline_earliest would for starts within `starts`, both ends
+ * included. What the job takes outside its reservations must fit `limits`, unless that is NULL. */
+void reserved_view_candidate(const Sched *sched, const Job *job, const GPtrArray *limits,
                              Demand demand, Period starts, NodeCandidate *candidate);
 
-/* Draws the caps as if the job had all of its `reservations` to itself: the most that they could
- * be. */
-void reserved_view_caps(Timeline *timeline, const Sched *sched, const CapState *caps,
-                        const GPtrArray *reservations);
+/* Draws the most that a limit could allow, if the job had all of its `reservations` to itself. */
+void reserved_view_limit(Timeline *timeline, const Sched *sched, const LimitState *limit,
+                         const GPtrArray *reservations);

@@ -1,7 +1,6 @@
 #include "base/foreach.h"
 #include "fairshare/fairshare.h"
 #include "sched/calendar.h"
-#include "sched/plan.h"
 #include "sched/promise_cost.h"
 #include "sched/reserved_view.h"
 
@@ -10,6 +9,8 @@ static void measure_node(NodeState *state, const Node *node)
     ResourceVector size = {{node->machine.size.cpus, node->machine.size.memory}};
     for (int group = 0; group < node->gpu_group_count; group++)
         size.of[RESOURCE_GPUS + group] = gpu_set_count(node->gpu_groups[group] & ~state->withheld);
+    for (int i = 0; i < node->machine.size.gpus; i++)
+        state->gpu_free[i] = WHOLE_GPU;
     timeline_reset(&state->base, ALWAYS, &size);
     state->timeline.keep = node->keep_per_gpu;
 }
@@ -28,6 +29,7 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .candidates = g_new(NodeCandidate, policy->nodes.all->len),
         .down_partitions = g_hash_table_new(NULL, NULL),
         .running_tasks = g_hash_table_new(NULL, NULL),
+        .actions = g_array_new(FALSE, FALSE, sizeof(SchedAction)),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
     sched->queue = queue_create(policy, decisions, sched->shares);
@@ -71,33 +73,12 @@ void sched_destroy(Sched *sched)
     g_free(sched->nodes);
     g_hash_table_unref(sched->down_partitions);
     g_hash_table_unref(sched->running_tasks);
+    g_array_unref(sched->actions);
     g_ptr_array_unref(sched->bookings);
     g_ptr_array_unref(sched->running);
     queue_destroy(sched->queue);
     shares_destroy(sched->shares);
     g_free(sched);
-}
-
-ResourceVector sched_cap_load(const Job *job)
-{
-    Resources total = job_total(job);
-    return job->stuck_since
-               ? (ResourceVector){0}
-               : (ResourceVector){{total.cpus, total.memory, total.gpus, [RESOURCE_JOBS] = 1}};
-}
-
-ResourceVector sched_allocation_load(const Sched *sched, const Job *job,
-                                     const NodeAllocation *allocation)
-{
-    const Node *node = sched->policy->nodes.all->pdata[allocation->node];
-    const Shape *shape = &job->shape;
-    /* Every job needs a CPU, so holding them all keeps the others off. */
-    ResourceVector load = {
-        {shape->exclusive ? node->machine.size.cpus : shape->each.cpus, shape->each.memory}};
-    GpuSet gpus = allocation->gpus & ~sched->nodes[allocation->node].withheld;
-    for (int group = 0; group < node->gpu_group_count; group++)
-        load.of[RESOURCE_GPUS + group] = gpu_set_count(gpus & node->gpu_groups[group]);
-    return load;
 }
 
 int sched_running_tasks(const Sched *sched, int64_t array)
@@ -121,17 +102,17 @@ static void occupy(Sched *sched, const Job *job, int sign, Instant now)
     fairshare_accrue(sched->shares, shares_association(sched->shares, job->spec.account, job->user),
                      job, sign, now);
     promise_cost_note(sched, job, sign > 0, now);
-    for (const NodeAllocation *allocation = job->allocations;
-         allocation < job->allocations + job->shape.nodes; allocation++) {
+    FOR_EACH_ALLOCATION(allocation, job) {
         NodeState *node = &sched->nodes[allocation->node];
-        ResourceVector load = sched_allocation_load(sched, job, allocation);
+        ResourceVector load = load_on_node(sched, job, allocation);
         timeline_occupy(&node->base, sched_latest_end(sched, job), &load, sign);
-        node->busy ^= allocation->gpus;
+        for (int i = 0; i < allocation->gpu_count; i++)
+            node->gpu_free[allocation->gpus[i].device] -= sign * allocation->gpus[i].amount;
     }
-    CapState *caps = queue_cap_state(sched->queue, job);
-    ResourceVector load = sched_cap_load(job);
-    if (caps && caps->has_caps)
-        timeline_occupy(&caps->base, sched_latest_end(sched, job), &load, sign);
+    const GPtrArray *limits = limit_table_find(sched->queue->limits, job);
+    ResourceVector load = load_on_limits(job);
+    FOR_EACH(LimitState, limit, limits)
+        timeline_occupy(&limit->base, sched_latest_end(sched, job), &load, sign);
     if (job->array.id && !job->stuck_since)
         count_task(sched, job->array.id, sign);
     if (job->quota_rate > 0)
@@ -221,11 +202,6 @@ bool sched_drain(Sched *sched, const Drain *drain, bool is_drained)
     return found;
 }
 
-GpuSet sched_working_gpus(const Sched *sched, const Node *node, const char *type)
-{
-    return machine_gpus_of_type(&node->machine, type) & ~sched->nodes[node->index].withheld;
-}
-
 Usage sched_ended_usage(Sched *sched, const char *account, const char *user)
 {
     return shares_association(sched->shares, account, user)->ended_usage;
@@ -259,12 +235,13 @@ Quota *sched_quota(Sched *sched, const char *user)
     return &queue_of_user(sched->queue, user)->quota;
 }
 
-void sched_advance(Sched *sched, Instant now)
+double sched_quota_spent(const Sched *sched, const char *user, Instant now)
 {
-    sched->now = now;
-    if (!period_has(sched->reviewed, now))
-        sched_update_calendar(sched);
-    fairshare_advance(sched->shares, now);
+    double spent = 0;
+    FOR_EACH(const Job, job, sched->running)
+        if (job->quota_rate > 0 && g_str_equal(job->user, user))
+            spent += job_quota_used(job, now);
+    return spent;
 }
 
 const Association *sched_shares(Sched *sched, Instant now)

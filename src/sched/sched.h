@@ -19,10 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
 /* Another under the same rules, with what this one has charged and paused, but with no job. */
 Sched *sched_clone(const Sched *origin);
 
-/* Makes a fork in which nothing runs as good as new, for far less than another would cost. */
+/* Makes a clone in which nothing runs as good as new, for far less than another would cost. */
 void sched_rewind(Sched *clone, const Sched *origin);
 
-/* For a fork that will make no more passes: after the first, the second gives the earliest start
+/* For a clone that will make no more passes: after the first, the second gives the earliest start
  * that the running jobs, the caps and the reservations leave an eligible job, or NEVER. */
 void sched_drop_plans(Sched *clone);
 Instant sched_room_from(Sched *clone, Job *job, Instant from);
@@ -38,7 +38,7 @@ bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError 
  */
 bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error);
 
-/* Takes on a pending job, or a running one with its seats. */
+/* Takes on a pending job, or a running one with its allocations. */
 void sched_add(Sched *sched, Job *job, Instant now);
 
 /* job_apply, for a job that it knows. One that ends is charged, and forgotten. */
@@ -71,13 +71,37 @@ void sched_set_balance(Sched *sched, const char *account, const char *user, Usag
 /* Its `used` is the caller's to restore. */
 Quota *sched_quota(Sched *sched, const char *user);
 
-/* Starts what can start, and plans the rest. Each job that it changed is added to `changed`, the
- * started ones in order and with their seats. A task that it split off an array is there without
- * an id, and is the caller's to keep. Returns when a pass is next due if nothing happens
- * meanwhile, or NEVER. */
-Instant sched_pass(Sched *sched, Instant now, GPtrArray *changed);
+typedef enum {
+    ACTION_START,   /* the job runs from now, on its `allocations` */
+    ACTION_CLAIM,   /* it has become its owner's oldest, and its wait for a promise has begun */
+    ACTION_PROMISE, /* it has a `promised_start`, or an earlier one than before */
+    ACTION_REVOKE,  /* it has lost its claim, and its promise if it had one */
+} SchedActionKind;
 
-/* Likewise, but where a job could start it only plans that: another scheduler does the starting. */
+/* One thing that a pass has done to a job. The caller stores the job, and carries the action out.
+ */
+typedef struct {
+    SchedActionKind kind;
+    Job *job;
+    /* The array from which a start has split `job` off, or NULL. The array has then changed too.
+     * The task has no id yet, and the caller takes ownership of it. */
+    Job *array;
+} SchedAction;
+
+typedef struct {
+    const GArray *actions; /* SchedAction, in order; it lasts until the next pass */
+    Instant next_due;      /* of another pass, if nothing happens meanwhile; may be NEVER */
+} PassResult;
+
+#define FOR_EACH_ACTION(action, result)                                                            \
+    for (const SchedAction *action = (SchedAction *)(result).actions->data;                        \
+         action && action < (SchedAction *)(result).actions->data + (result).actions->len;         \
+         action++)
+
+/* Starts what can start, and plans the rest. */
+PassResult sched_pass(Sched *sched, Instant now);
+
+/* Makes a pass that only plans, for a site where another scheduler starts the jobs. */
 void sched_plan(Sched *sched, Instant now);
 
 /* How many kinds of job wait, which is what a pass costs by. */

@@ -1,7 +1,5 @@
 #include "sched/simulation.h"
 
-#include "base/foreach.h"
-
 static void add_run(Simulation *simulation, SimRun run, Instant end)
 {
     heap_push(&simulation->runs, end, g_memdup2(&run, sizeof run));
@@ -10,11 +8,6 @@ static void add_run(Simulation *simulation, SimRun run, Instant end)
 void simulation_add_running(Simulation *simulation, Job *job, Instant end)
 {
     add_run(simulation, (SimRun){job, job}, end);
-}
-
-static void start_run(Simulation *simulation, SimRun run)
-{
-    add_run(simulation, run, simulation->hooks->on_start(simulation->context, &run));
 }
 
 static void end_runs(Simulation *simulation, Instant until, bool calls_hook)
@@ -35,17 +28,14 @@ static void end_runs(Simulation *simulation, Instant until, bool calls_hook)
 /* Returns when the next pass is due. */
 static Instant run_pass(Simulation *simulation)
 {
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    g_autoptr(GHashTable) started = NULL; /* a job may be in `changed` several times */
-    Instant due = sched_pass(simulation->sched, simulation->now, changed);
-    if (changed->len > 1)
-        started = g_hash_table_new(NULL, NULL);
-    FOR_EACH(Job, job, changed)
-        if (!job->id) /* a task, which follows its array in the list */
-            start_run(simulation, (SimRun){job, changed->pdata[job_index - 1]});
-        else if (job_is_running(job) && (!started || g_hash_table_add(started, job)))
-            start_run(simulation, (SimRun){job, job});
-    return due;
+    PassResult pass = sched_pass(simulation->sched, simulation->now);
+    FOR_EACH_ACTION(action, pass) {
+        if (action->kind != ACTION_START)
+            continue;
+        SimRun run = {action->job, action->array ? action->array : action->job};
+        add_run(simulation, run, simulation->hooks->on_start(simulation->context, &run));
+    }
+    return pass.next_due;
 }
 
 void simulation_run(Simulation *simulation)

@@ -6,5 +6,5 @@
 typedef struct {
     Instant now;
     Sched *sched;    /* for its rules, and what has been used and paused */
-    GPtrArray *jobs; /* those that wait or run, the latter with their seats */
+    GPtrArray *jobs; /* those that wait or run, the latter with their allocations */
 } SchedSnapshot;

@@ -1,12 +1,13 @@
 /* timeline.h - how much of something is free from now on, if every job runs to its limit.
  *
- * One timeline serves a node; another, one user's caps under one QoS. */
+ * Each node has a timeline, and so has each limit. */
 #pragma once
 
 #include "base/duration.h"
 #include "model/machine.h"
 
 enum { VECTOR_DIMENSIONS = RESOURCE_GPUS + MAX_GPU_TYPES };
+G_STATIC_ASSERT((int)RESOURCE_COUNT <= VECTOR_DIMENSIONS);
 
 /* Indexed by Resource. On a node, each of its GPU types has an entry, from RESOURCE_GPUS on. */
 typedef struct {

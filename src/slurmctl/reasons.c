@@ -84,7 +84,8 @@ static bool knows_reservation(const Decisions *decisions, WaitReason wait, Insta
 void slurm_correct_wait(QueueStatus *status, const SlurmJob *seen, const Decisions *decisions,
                         Instant now)
 {
-    bool is_reserved = seen->wait >= WAIT_OWN_RESERVATION && seen->wait <= WAIT_MAINTENANCE;
+    bool is_reserved = seen->wait == WAIT_OWN_RESERVATION ||
+                       seen->wait == WAIT_OTHERS_RESERVATION || seen->wait == WAIT_MAINTENANCE;
     bool would_start = status->planned_start && status->planned_start <= now;
     status->wait = seen->wait;
     status->cannot_start_now = rules_out_start(seen);

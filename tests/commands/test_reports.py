@@ -66,6 +66,8 @@ def test_why_names_every_blocker_and_who_is_ahead(busy):
         ("cap", "gpus", 1),
         ("hardware", "gpus", 1),
     ]
+    assert report["blockers"][0]["scope"] == "user_in_qos"
+    assert report["blockers"][0]["subject"] == report["job"]["qos"]
     assert report["blockers"][0]["time"] == busy.ana.report("why 1")["job"]["start_time"] + 2 * HOUR
 
 

@@ -121,8 +121,8 @@ static void reserve_at_random(World *world)
 static void check_leftovers(World *world, const DryRun *trial)
 {
     FOR_EACH(const Job, job, world->active) {
-        const Qos *qos = name_table_find(&world->policy->qos, job->spec.qos);
-        holds((trial->reservations && (job->spec.reservation || !job_is_within_caps(job, qos))) ||
+        holds((trial->reservations &&
+               (job->spec.reservation || !job_is_within_limits(world->policy, job))) ||
               (trial->quotas && sched_queue_status(world->sched, job).wait == WAIT_QUOTA));
     }
     holds(world->jobs->len > ARRIVALS / 4);
@@ -195,10 +195,11 @@ static void check_node(const World *world, const Node *node)
                 name_table_find(&world->policy->partitions, job->spec.partition);
             holds(g_ptr_array_find(partition->nodes, node, NULL));
             holds(i == 0 || allocation[-1].node != allocation->node);
-            holds(gpu_set_count(allocation->gpus) == job->shape.each.gpus &&
-                  !(allocation->gpus & busy));
-            holds(!(allocation->gpus & ~machine_gpus_of_type(&node->machine, job->shape.gpu_type)));
-            busy |= allocation->gpus;
+            GpuSet gpus = allocation_devices(allocation);
+            holds(allocation_amount(allocation, gpus) == job->shape.each.gpus * WHOLE_GPU);
+            holds(gpu_set_count(gpus) == job->shape.each.gpus && !(gpus & busy));
+            holds(!(gpus & ~machine_gpus_of_type(&node->machine, job->shape.gpu_type)));
+            busy |= gpus;
             add(&sum, job->shape.each);
             exclusive |= job->shape.exclusive;
             jobs++;

@@ -256,7 +256,7 @@ static void the_funded_type_of_gpu_is_the_one_reserved(void **state)
     assert_null(submit(world, "ana", .gpus = 2, .gpu_type = "old"));
     world_run(world, 0);
     assert_int_equal(typed->state, JOB_PENDING);
-    assert_int_equal(holder->allocations->gpus, 0xc);
+    assert_int_equal(allocation_devices(holder->allocations), 0xc);
 }
 
 static void maintenance_keeps_holders_off_too(void **state)

@@ -59,6 +59,32 @@ static void usage_factor_scales_the_charge(void **state)
     assert_near(hours_used(world, "carla") / hours_used(world, "ana"), 3, 1e-12);
 }
 
+static void assert_action(const World *world, guint place, SchedActionKind kind, const Job *job,
+                          const Job *array)
+{
+    assert_in_range(place, 0, world->last_pass.actions->len - 1);
+    const SchedAction *action = &g_array_index(world->last_pass.actions, SchedAction, place);
+    assert_int_equal(action->kind, kind);
+    assert_ptr_equal(action->job, job);
+    assert_ptr_equal(action->array, array);
+}
+
+static void a_pass_says_what_it_did(void **state)
+{
+    g_autoptr(World) world =
+        world_create(SERVER "priority: {promise_after: 1h, weights: {size: 0}}");
+    const Job *array = submit(world, "ana", .gpus = 3, .limit = DAY, .array = "1-2");
+    const Job *waiting = submit(world, "ana", .gpus = 6);
+    world_run(world, 0);
+    assert_int_equal(world->last_pass.actions->len, 3);
+    assert_action(world, 0, ACTION_START, world->jobs->pdata[2], array);
+    assert_action(world, 1, ACTION_START, array, NULL);
+    assert_action(world, 2, ACTION_CLAIM, waiting, NULL);
+    world_run(world, HOUR);
+    assert_int_equal(world->last_pass.actions->len, 1);
+    assert_action(world, 0, ACTION_PROMISE, waiting, NULL);
+}
+
 static void a_cap_holds_within_one_pass(void **state)
 {
     g_autoptr(World) world = world_create(SERVER CAP(2));
@@ -363,6 +389,7 @@ int main(void)
         cmocka_unit_test(use_counts_while_a_long_job_runs),
         cmocka_unit_test(a_short_job_is_not_rounded_away),
         cmocka_unit_test(usage_factor_scales_the_charge),
+        cmocka_unit_test(a_pass_says_what_it_did),
         cmocka_unit_test(a_cap_holds_within_one_pass),
         cmocka_unit_test(a_heavier_user_does_not_starve_a_large_job),
         cmocka_unit_test(a_lighter_user_does_not_starve_a_large_job),

@@ -135,15 +135,15 @@ static void pass(World *world)
     if (world->before_pass)
         world->before_pass(world);
 
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    world->due = sched_pass(world->sched, world->now, changed);
+    world->last_pass = sched_pass(world->sched, world->now);
+    world->due = world->last_pass.next_due;
     assert_true(world->due > world->now);
     g_ptr_array_set_size(world->started, 0);
-    FOR_EACH(Job, job, changed) {
-        if (!job->id)
-            adopt_task(world, job);
-        if (job_is_running(job) && !g_ptr_array_find(world->started, job, NULL))
-            g_ptr_array_add(world->started, job);
+    FOR_EACH_ACTION(action, world->last_pass) {
+        if (action->array)
+            adopt_task(world, action->job);
+        if (action->kind == ACTION_START)
+            g_ptr_array_add(world->started, action->job);
     }
     if (world->after_pass)
         world->after_pass(world);

@@ -17,6 +17,7 @@ struct World {
     GPtrArray *active;  /* those that wait or run */
     GArray *run_times;  /* Duration, like `jobs` */
     GPtrArray *started; /* by the last pass, in order */
+    PassResult last_pass;
     void (*before_pass)(World *world);
     void (*after_pass)(World *world);
     void *context;

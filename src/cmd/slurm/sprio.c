@@ -59,6 +59,7 @@ static const Column columns[] = {
 
 static double term(const Factors *factors, int field)
 {
+    G_STATIC_ASSERT(SIZE == FAIRSHARE + 3 && BARE_FAIRSHARE == FAIRSHARE + 4);
     return (double[]){factors->fairshare, factors->age, factors->qos,
                       factors->size}[(field - FAIRSHARE) % 4];
 }

@@ -84,6 +84,10 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
             json_pack("{ss sI sI sI sI}", "resource", resource_key(blocker->resource), "needed",
                       (json_int_t)blocker->needed, "in_use", (json_int_t)blocker->in_use, "limit",
                       (json_int_t)blocker->limit, "kept", (json_int_t)blocker->kept));
+    if (blocker->cap) {
+        json_object_set_new(report, "scope", json_string(limit_scopes[blocker->cap->scope].key));
+        json_object_set_new(report, "subject", json_of_text(blocker->cap->subject));
+    }
     if (blocker->job) {
         bool endless = job_is_running(blocker->job) && blocker->job->shape.time_limit == UNLIMITED;
         g_autofree char *label = job_label(blocker->job);

@@ -86,12 +86,11 @@ static void add_use(HarmCheck *harm, const char *account, Usage usage)
     harm->total_use += amount;
 }
 
-static bool has_caps(const Qos *qos)
+static guint count_limits(const Policy *policy, const Job *job)
 {
-    for (Resource resource = 0; qos && resource < RESOURCE_COUNT; resource++)
-        if (qos->per_user[resource] < NO_CAP)
-            return true;
-    return false;
+    g_autoptr(GArray) limits =
+        policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);
+    return limits->len;
 }
 
 static void check_running_job(HarmCheck *harm, const Job *job)
@@ -99,7 +98,8 @@ static void check_running_job(HarmCheck *harm, const Job *job)
     add_use(harm, job->spec.account,
             usage_of_job(job, harm->now, harm->policy->fairshare.half_life));
     if (!name_table_find_renamed(&harm->policy->qos, job->spec.qos) &&
-        (!harm->old_policy || has_caps(name_table_find(&harm->old_policy->qos, job->spec.qos))))
+        (!harm->old_policy ||
+         count_limits(harm->old_policy, job) > count_limits(harm->policy, job)))
         add_victim(harm, job, NAME_QOS, job->spec.qos, NULL);
 }
 

@@ -154,22 +154,23 @@ static GPtrArray *schedule(Engine *engine)
     eligibility_update(engine, now);
     engine->local->needs_pass = engine->local->owes_pass = false;
 
-    g_autoptr(GPtrArray) changed = g_ptr_array_new();
-    g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
-    Instant due = sched_pass(engine->sched, now, changed);
+    PassResult pass = sched_pass(engine->sched, now);
+    Instant due = pass.next_due;
     save_balances_if_due(engine, now);
     GPtrArray *started = g_ptr_array_new();
-    FOR_EACH(Job, job, changed) {
-        if (job_is_running(job) && !job->node_list) {
-            placement_choose(engine, job);
-            g_ptr_array_add(started, job);
+    FOR_EACH_ACTION(action, pass)
+        if (action->kind == ACTION_START) {
+            placement_choose(engine, action->job);
+            g_ptr_array_add(started, action->job);
         }
-        if (!job->id) {
-            store_add_job(store, job, NULL);
-            local_index(engine, job);
-            g_hash_table_add(saved, job);
-        } else if (g_hash_table_add(saved, job)) {
-            store_update_job(store, job);
+    g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ACTION(action, pass) {
+        Job *stored = action->array ? action->array : action->job;
+        if (g_hash_table_add(saved, stored))
+            store_update_job(store, stored);
+        if (action->array) {
+            store_add_job(store, action->job, NULL);
+            local_index(engine, action->job);
         }
     }
     FOR_EACH(const Job, job, started) {

@@ -122,7 +122,7 @@ static void set_gpus(Environment *environment, const Policy *policy, const Job *
     g_autoptr(GString) visible = g_string_new(NULL);
     g_autoptr(GString) uuids = g_string_new(NULL);
     for (unsigned i = 0, count = 0; i < node->machine.size.gpus; i++) {
-        if (!(job->allocations->gpus & gpu_set_of(i)))
+        if (!(allocation_devices(job->allocations) & gpu_set_of(i)))
             continue;
         unsigned index = node->machine.gpus[i].index;
         g_string_append_printf(indices, "%s%u", count ? "," : "", index);

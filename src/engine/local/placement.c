@@ -59,7 +59,7 @@ static char *choose_places(const Engine *engine, const Job *job)
 {
     enum { NEAR, FREE, ANY };
     unsigned count = place_count(engine);
-    GpuSet gpus = job->allocations->gpus;
+    GpuSet gpus = allocation_devices(job->allocations);
     g_autofree bool *is_chosen = g_new0(bool, count);
     int64_t wanted = job->shape.each.cpus;
     for (int round = gpus ? NEAR : FREE; round <= ANY; round++)
@@ -78,9 +78,9 @@ void placement_choose(Engine *engine, Job *job)
 {
     const Machine *machine = policy_machine(engine);
     job->node_list = g_strdup(machine->name);
-    job->gpu_uuids = g_new0(char *, gpu_set_count(job->allocations->gpus) + 1);
+    job->gpu_uuids = g_new0(char *, gpu_set_count(allocation_devices(job->allocations)) + 1);
     for (int i = 0, count = 0; i < machine->size.gpus; i++)
-        if (job->allocations->gpus & gpu_set_of(i))
+        if (allocation_devices(job->allocations) & gpu_set_of(i))
             job->gpu_uuids[count++] = g_strdup(machine->gpus[i].uuid);
     job->cpu_list = choose_places(engine, job);
     placement_hold(engine, job, 1);
@@ -109,7 +109,7 @@ void local_launch(Engine *engine, const Job *job)
         return;
     }
     const KernelFeatures *can = monitors_kernel_features(engine->local->monitors);
-    char *gpus = machine_gpu_minors(policy_machine(engine), job->allocations->gpus);
+    char *gpus = machine_gpu_minors(policy_machine(engine), allocation_devices(job->allocations));
     /* A driver that loaded late has made files that the launcher did not see. */
     g_autofree char *unseen = idset_subtract(gpus, can->gpus);
     g_autofree char *without_file = gpu_minors_without_file(unseen);
