@@ -1,23 +1,11 @@
 // Why a job waits, for how long, and its priority factor by factor.
-import { isPrivate, site } from "./api.js";
-import { describeBlocker } from "./blockers.js";
-import { amount, duration, factor, isForeseen, moment, number } from "./format.js";
+// The sentences are the daemon's: src/text/wait_text.c writes them in the reader's language.
+import { site } from "./api.js";
+import { factor, isForeseen, MINUTE, number } from "./format.js";
 import { el, link } from "./html.js";
-import { describeStart, jobLink } from "./job-table.js";
-import { card, columns, empty, meter, note, table, twoLines, width } from "./components.js";
-import { rich, t } from "./i18n.js";
-
-const MOST_RIVALS = 8;
-
-/** @type {Record<string, string>} */
-const LEADS = {
-  promise: t("A promised start, after a long wait"),
-  fairshare: t("Less recent use"),
-  age: t("A longer wait"),
-  qos: t("A QoS of higher priority"),
-  size: t("A larger size"),
-  nice: t("A lower nice value"),
-};
+import { jobLink } from "./job-table.js";
+import { card, columns, meter, note, table, width } from "./components.js";
+import { t } from "./i18n.js";
 
 /** @type {[keyof Factors, string][]} */
 export const TERMS = [
@@ -29,6 +17,7 @@ export const TERMS = [
 
 /** From now to a little past the range. @param {Forecast} forecast */
 function timeline({ p10, p50, p90 }) {
+  if (!isForeseen(p90) || p90 <= site.now + MINUTE || p90 - p10 < MINUTE) return null;
   const place = (/** @type {number} */ time) => (time - site.now) / ((p90 - site.now) * 1.15);
   return el(
     ".timeline",
@@ -39,68 +28,31 @@ function timeline({ p10, p50, p90 }) {
   );
 }
 
-/** @param {Why} why */
-function nextPromise({ promise, unlimited_jobs: unlimited }) {
-  if (unlimited?.length)
-    return t("It waits for a job with no time limit, so later jobs may start before it.");
-  if (promise?.held_by)
-    return rich("Its group holds one promised start at a time, and job {job} has that now.", {
-      job: jobLink(promise.held_by.label),
-    });
-  if (!promise?.due || promise.due <= site.now) return null;
-  return t("If it still waits at {time}, it can get a start that cannot slip.", {
-    time: moment(promise.due),
+/** Its text, with the ids of jobs and reservations as links. @param {Paragraph} paragraph */
+function withLinks({ text, links }) {
+  const characters = [...text];
+  const slice = (start = 0, end = Infinity) => characters.slice(start, end).join("");
+  const views = links.map(({ kind, start, end }, i) => {
+    const id = slice(start, end);
+    const view = kind === "job" ? jobLink(id) : link(`/reservations/${encodeURIComponent(id)}`, id);
+    return [slice(links[i - 1]?.end, start), view];
   });
+  return [views, slice(links.at(-1)?.end)];
 }
 
-/** @param {Why} why */
-function outlook(why) {
-  const { job, blockers, forecast, promise, can_never_start: isHopeless } = why;
-  if (isHopeless) return note("bad", t("As things are, it can never start."));
-  if (!forecast && blockers?.[0]?.kind === "slurm") return empty(t("No forecast"));
-  if (!forecast) return empty(t("No forecast"), t("Its start depends on someone's decision."));
-  const [likely, range] = describeStart(forecast);
-  const planned = job.planned_start;
-  const isKept = promise?.start && planned && planned <= promise.start + 60;
-  return [
-    el("p.large", t("Starts {when}", { when: likely })),
-    range && isForeseen(forecast.p90) && timeline(forecast),
-    range &&
-      el(
-        "p",
-        t("8 times in 10: {range}.", { range }),
-        forecast.first_guess && ` ${t("This is a first guess.")}`,
-      ),
-    isKept
-      ? el("p", t("It is promised a start by {time}.", { time: moment(promise.start) }))
-      : isForeseen(planned) &&
-        !isPrivate("jobs") &&
-        (why.ahead ?? []).every(({ jobs }) => jobs <= 1) &&
-        el(
-          "p.quiet",
-          t("If every job runs to its limit, and none of higher priority comes, it starts by {time}.", {
-            time: moment(planned),
-          }),
-        ),
-    !promise?.start && el("p.quiet", nextPromise(why)),
-  ];
-}
-
-/** @param {Why} why */
-function obstacles({ job, blockers = [], would_start_now: fits }) {
-  const smaller = Object.entries(fits ?? {}).flatMap(([key, most]) =>
-    most ? [key === "time_limit_seconds" ? duration(most) : amount(key, most)] : [],
+/** @param {Paragraph[]} paragraphs */
+const points = (paragraphs) =>
+  el(
+    "ul.points",
+    paragraphs.map((paragraph) => el("li", withLinks(paragraph))),
   );
-  return [
-    blockers.length
-      ? el(
-          "ul.points",
-          blockers.map((blocker) => el("li", describeBlocker(blocker, job))),
-        )
-      : el("p", t("Nothing is in its way.")),
-    smaller.map((what) => note("good", t("Submitted with at most {what}, it would fit now.", { what }))),
-  ];
-}
+
+/** @param {Why} why @param {Sentences} sentences */
+const outlook = ({ forecast, can_never_start: isHopeless }, { start: [first, ...rest], plan }) => [
+  isHopeless ? note("bad", first.text) : [el("p", el("strong", first.text)), forecast && timeline(forecast)],
+  rest.map((paragraph) => el("p", withLinks(paragraph))),
+  plan.map((paragraph) => el("p.quiet", withLinks(paragraph))),
+];
 
 /** @param {Priority} priority @param {Job} job */
 function breakdown({ factors, weights, nice }, job) {
@@ -117,33 +69,18 @@ function breakdown({ factors, weights, nice }, job) {
   });
 }
 
-/** @param {Rival} rival */
-function jobsOf({ first, jobs }) {
-  const more = jobs - (first.array_tasks ?? 1);
-  return [jobLink(first.label), more > 0 && ` + ${number(more)}`];
+/** @param {Why} why @param {Sentences} sentences */
+export function waitOf(why, sentences) {
+  const { causes, advice, ahead } = sentences;
+  const hints = advice.map(({ text }) => note("info", text));
+  return [
+    columns(
+      card(t("Why it waits"), [points(causes), hints]),
+      card(t("When it will start"), outlook(why, sentences)),
+    ),
+    columns(
+      why.priority && breakdown(why.priority, why.job),
+      ahead.length > 0 && card(t("Ahead of it"), points(ahead)),
+    ),
+  ];
 }
-
-/** @param {Rival[]} ahead */
-function rivals(ahead) {
-  const untold = ahead.slice(MOST_RIVALS).reduce((sum, { jobs }) => sum + jobs, 0);
-  const body = table(ahead.slice(0, MOST_RIVALS), [
-    [t("User"), ({ first }) => twoLines(first.user, first.account), "name"],
-    [t("Jobs"), jobsOf],
-    [
-      t("Because of"),
-      ({ because, first }) =>
-        twoLines(LEADS[because], because === "fairshare" && `${t("Factor")} ${factor(first.fairshare)}`),
-    ],
-  ]);
-  const rest = untold > 0 && el("p.quiet", t("And {jobs} of other users.", { jobs: amount("jobs", untold) }));
-  const none = isPrivate("jobs")
-    ? t("No job that you may see is ahead of it")
-    : t("No waiting job is ahead of it");
-  return card(t("Ahead of it"), ahead.length ? [body, rest] : empty(none));
-}
-
-/** @param {Why} why */
-export const waitOf = (why) => [
-  columns(card(t("Why it waits"), obstacles(why)), card(t("When it will start"), outlook(why))),
-  columns(why.priority && breakdown(why.priority, why.job), why.ahead && rivals(why.ahead)),
-];

@@ -6,7 +6,7 @@ import { stateOf } from "./job-table.js";
 import { useOf } from "./job-use.js";
 import { waitOf } from "./job-wait.js";
 import { facts, heading, useApi, note, sentence } from "./components.js";
-import { t } from "./i18n.js";
+import { language, t } from "./i18n.js";
 
 /** The page of an array cancels all of it. @param {string} id @param {Job} job */
 function cancel(id, job) {
@@ -44,14 +44,15 @@ const details = ({ job, outcome }) =>
 
 /** @param {string} id @returns {Page} */
 export function jobPage(id) {
+  const path = `jobs/${id}/why?language=${language}`;
   /** @type {Job | undefined} */
-  const job = ask(`jobs/${id}/why`).data?.job;
+  const job = ask(path).data?.job;
   const title = t("Job {id}", { id: job?.label ?? id });
   const draw = (/** @type {Why} */ why) => [
     [why.job.notice, why.outcome?.failure].map((text) => text && note("warning", sentence(text))),
     el(".card", details(why)),
-    why.job.state === "PENDING" ? waitOf(why) : why.job.start_time && useApi(`jobs/${why.job.label}`, useOf),
+    why.sentences ? waitOf(why, why.sentences) : why.job.start_time && useApi(`jobs/${why.job.label}`, useOf),
   ];
   const head = job ? heading([job.name, " ", stateOf(job)], title, cancel(id, job)) : heading(title, null);
-  return { title, body: [head, useApi(`jobs/${id}/why`, draw)] };
+  return { title, body: [head, useApi(path, draw)] };
 }

@@ -1,13 +1,20 @@
 // All the jobs, a page at a time.
 import { argument, here, withQuery } from "./address.js";
-import { site } from "./api.js";
+import { isPrivate, site } from "./api.js";
 import { number } from "./format.js";
 import { el } from "./html.js";
 import { jobTable } from "./job-table.js";
 import { empty, heading, useApi, switcher } from "./components.js";
-import { t } from "./i18n.js";
+import { language, t } from "./i18n.js";
 
 const PAGE_SIZE = 50;
+
+function describeNone() {
+  if (["state", "user", "offset"].some((name) => argument(name))) return t("No job matches these filters");
+  return isPrivate("jobs")
+    ? t("No job that you may see is running or waiting")
+    : t("No job is running or waiting");
+}
 
 /** @param {Jobs} page @param {number} offset */
 function list({ jobs, has_more: hasMore }, offset) {
@@ -17,10 +24,7 @@ function list({ jobs, has_more: hasMore }, offset) {
     offset > 0 && el("a.button", { href: here({ offset: Math.max(offset - PAGE_SIZE, 0) }) }, t("Previous")),
     hasMore && el("a.button", { href: here({ offset: offset + PAGE_SIZE }) }, t("Next")),
   );
-  return [
-    jobs.length ? jobTable(jobs) : empty(t("There are no such jobs")),
-    (offset > 0 || hasMore) && pages,
-  ];
+  return [jobs.length ? jobTable(jobs) : empty(describeNone()), (offset > 0 || hasMore) && pages];
 }
 
 /** @param {string} label @param {string} name @param {[text: string, value: string | null][]} choices */
@@ -49,7 +53,7 @@ export function jobsPage() {
       ? t("Those of the last week, latest first.")
       : t("Those that run, then those that wait, in their turn.");
   const page = useApi(
-    withQuery("jobs", { state, user, offset, limit: PAGE_SIZE }),
+    withQuery("jobs", { state, user, offset, limit: PAGE_SIZE, language }),
     (/** @type {Jobs} */ jobs) => list(jobs, offset),
   );
   return { title, body: [heading(title, lead, filters), el("section.card", page)] };

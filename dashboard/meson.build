@@ -8,7 +8,6 @@ assets = custom_target(
         'account.js',
         'address.js',
         'api.js',
-        'blockers.js',
         'calendar.js',
         'chart.js',
         'fairshare.js',

@@ -5,13 +5,13 @@ import { moment, number, percent, period, resources, size } from "./format.js";
 import { el, link } from "./html.js";
 import { jobAddress, jobLink, jobTable, until } from "./job-table.js";
 import { badge, card, empty, heading, meter, useApi, note, stat } from "./components.js";
-import { rich, t } from "./i18n.js";
+import { language, rich, t } from "./i18n.js";
 
 const SHOWN = 8;
 const IDLE = 0.1;
 
 /** @param {string} what @param {Pause} pause */
-export const describePause = (what, { since, user, reason }) =>
+const describePause = (what, { since, user, reason }) =>
   t("{what} since {time}, by {user}: {reason}", { what, time: moment(since), user, reason });
 
 /** @param {Reservation} reservation */
@@ -132,7 +132,7 @@ function machines(status) {
 function jobCard(title, filter, none) {
   const draw = (/** @type {Jobs} */ { jobs }) => (jobs.length ? jobTable(jobs) : none);
   const action = link(withQuery("/jobs", filter), t("See all"));
-  return card(title, useApi(withQuery("jobs", { ...filter, limit: SHOWN }), draw), { action });
+  return card(title, useApi(withQuery("jobs", { ...filter, limit: SHOWN, language }), draw), { action });
 }
 
 /** @returns {Page} */

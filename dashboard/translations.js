@@ -1,12 +1,7 @@
 // English: [Brazilian Portuguese, Italian]. The translations are model-made.
 export const translations = {
   "1 job": ["1 job", "1 job"],
-  "8 times in 10: {range}.": ["8 vezes em 10: {range}.", "8 volte su 10: {range}."],
   "9 in 10 within": ["9 em 10 em até", "9 su 10 entro"],
-  "A GPU that it needs has been withheld": [
-    "Uma GPU de que precisa está fora de uso",
-    "Una GPU che gli serve è fuori uso",
-  ],
   "A group may reserve the hardware that it funded.": [
     "Um grupo pode reservar o hardware que financiou.",
     "Un gruppo può prenotare l'hardware che ha finanziato.",
@@ -15,18 +10,6 @@ export const translations = {
     "Um job que passaria de um teto espera pelos seus anteriores.",
     "Un job che supererebbe un tetto attende i tuoi job precedenti.",
   ],
-  "A job, a reservation or a node that Slurm keeps private is in its way.": [
-    "Um job, uma reserva ou um nó que o Slurm mantém privado está no caminho.",
-    "Lo ostacola un job, una prenotazione o un nodo che Slurm tiene privato.",
-  ],
-  "A larger size": ["Um tamanho maior", "Una dimensione maggiore"],
-  "A longer wait": ["Uma espera mais longa", "Un'attesa più lunga"],
-  "A lower nice value": ["Um valor de nice menor", "Un valore di nice più basso"],
-  "A promised start, after a long wait": [
-    "Um início prometido, após longa espera",
-    "Una partenza promessa, dopo una lunga attesa",
-  ],
-  "A QoS of higher priority": ["Uma QoS de maior prioridade", "Una QoS di priorità più alta"],
   "A renewal holds the same hardware, and needs the same approvals again.": [
     "Uma renovação retém o mesmo hardware, e precisa das mesmas aprovações de novo.",
     "Un rinnovo tiene lo stesso hardware, e richiede di nuovo le stesse approvazioni.",
@@ -41,23 +24,6 @@ export const translations = {
       "Prima si confrontano i gruppi, poi i loro membri. Le prossime 6 ore di ogni job in esecuzione contano come usate, e l'uso oltre la quota mentre altri attendono conta per mesi.",
     ],
   "By a private job": ["Por um job privado", "Da un job privato"],
-  "If it still waits at {time}, it can get a start that cannot slip.": [
-    "Se ainda esperar em {time}, pode receber um início que não pode atrasar.",
-    "Se attende ancora a {time}, può ottenere una partenza che non può slittare.",
-  ],
-  "It must leave {kept} for the GPUs that stay free, and it needs {needed}.": [
-    "Ele deve deixar {kept} para as GPUs que ficam livres, e precisa de {needed}.",
-    "Deve lasciare {kept} per le GPU che restano libere, e richiede {needed}.",
-  ],
-  "It waits for a job with no time limit, so later jobs may start before it.": [
-    "Ele espera por um job sem limite de tempo, então jobs posteriores podem começar antes dele.",
-    "Attende un job senza limite di tempo, quindi job successivi possono partire prima.",
-  ],
-  "Its group holds one promised start at a time, and job {job} has that now.": [
-    "O grupo dele tem um início prometido por vez, e agora quem o tem é o job {job}.",
-    "Il suo gruppo ha una sola partenza promessa alla volta, e ora l'ha il job {job}.",
-  ],
-  "about {time}": ["por volta de {time}", "circa {time}"],
   Access: ["Acesso", "Accesso"],
   "Access until": ["Acesso até", "Accesso fino al"],
   Account: ["Conta", "Account"],
@@ -75,28 +41,19 @@ export const translations = {
     "Um administrador decide, e você recebe um alerta.",
     "Decide un amministratore, e ricevi un avviso.",
   ],
-  "An admin has held it.": ["Um administrador o reteve.", "Un amministratore lo ha sospeso."],
   "an unknown time": ["um horário desconhecido", "un orario sconosciuto"],
-  "And {jobs} of other users.": ["E {jobs} de outros usuários.", "E {jobs} di altri utenti."],
   Answer: ["Resposta", "Risposta"],
-  "Any one of its conditions is enough.": ["Basta uma de suas condições.", "Basta una delle sue condizioni."],
   Approvals: ["Aprovações", "Approvazioni"],
   Approve: ["Aprovar", "Approva"],
   Approved: ["Aprovada", "Approvata"],
   "Approved by {user}": ["Aprovada por {user}", "Approvata da {user}"],
   "As of {time}": ["Atualizado às {time}", "Aggiornato alle {time}"],
-  "As things are, it can never start.": [
-    "Como as coisas estão, nunca poderá começar.",
-    "Così com'è, non potrà mai partire.",
-  ],
   "Ask for it": ["Solicitar", "Richiedi"],
   "Ask for QoS {name}": ["Solicitar a QoS {name}", "Richiedi la QoS {name}"],
   "Asked by": ["Solicitada por", "Richiesta da"],
   "Asked for": ["Pedido", "Richiesto"],
   "Asks for": ["Pede", "Richiede"],
-  "At a limit of Slurm's": ["Em um limite do Slurm", "A un limite di Slurm"],
   "At once": ["Ao mesmo tempo", "Alla volta"],
-  "Because of": ["Por causa de", "A causa di"],
   Calendar: ["Calendário", "Calendario"],
   "Cancel job {id}?": ["Cancelar o job {id}?", "Annullare il job {id}?"],
   "Cancel the job": ["Cancelar o job", "Annulla il job"],
@@ -120,7 +77,6 @@ export const translations = {
   Demand: ["Demanda", "Domanda"],
   Denied: ["Negada", "Negata"],
   Deny: ["Negar", "Nega"],
-  "Depends on another job": ["Depende de outro job", "Dipende da un altro job"],
   "Disk, per second": ["Disco, por segundo", "Disco, al secondo"],
   "Download CSV": ["Baixar CSV", "Scarica CSV"],
   "Each factor times its weight, in all {n}.": [
@@ -138,10 +94,6 @@ export const translations = {
   Earlier: ["Antes", "Prima"],
   Ended: ["Terminado", "Terminato"],
   "Ended {time}": ["Terminou {time}", "Finito {time}"],
-  "Enough is free in all, but not together on the nodes that it may use.": [
-    "Há o bastante livre no total, mas não junto nos nós que ele pode usar.",
-    "In totale c'è abbastanza di libero, ma non insieme sui nodi che può usare.",
-  ],
   Entitlement: ["Fatia", "Quota"],
   "Every job, as CSV": ["Todos os jobs, em CSV", "Tutti i job, in CSV"],
   Everyone: ["De todos", "Di tutti"],
@@ -194,8 +146,6 @@ export const translations = {
   "Half within": ["Metade em até", "Metà entro"],
   Hardware: ["Hardware", "Hardware"],
   "Has run {duration}": ["Executando há {duration}", "In esecuzione da {duration}"],
-  "Held by an admin": ["Retido por um administrador", "Sospeso da un amministratore"],
-  "Held by its owner": ["Retido pelo dono", "Sospeso dal proprietario"],
   "Held by running jobs": ["Retido por jobs em execução", "Trattenuto dai job in esecuzione"],
   "Here jobs start in order of arrival, whatever the factor.": [
     "Aqui os jobs começam por ordem de chegada, seja qual for o fator.",
@@ -216,45 +166,13 @@ export const translations = {
     "Se vazio, as que acompanham as GPUs.",
     "Se vuoto, quelle che accompagnano le GPU.",
   ],
-  "If every job runs to its limit, and none of higher priority comes, it starts by {time}.": [
-    "Se todos os jobs forem até o limite, e não chegar nenhum de maior prioridade, começa até {time}.",
-    "Se ogni job arriva al suo limite, e non ne giunge uno di priorità più alta, parte entro {time}.",
-  ],
   "If you stop now": ["Se você parar agora", "Se ti fermi ora"],
   "If you stop now and the others go on, it is back at 0.5 in about {duration}, on {date}.": [
     "Se você parar agora e os outros continuarem, o fator volta a 0,5 em cerca de {duration}, no dia {date}.",
     "Se ti fermi ora e gli altri continuano, il fattore torna a 0,5 tra circa {duration}, il {date}.",
   ],
   "In the range": ["No intervalo", "Nell'intervallo"],
-  "It could outlast the reservation {about}, which ends {end}.": [
-    "Poderia durar mais que a reserva {about}, que termina em {end}.",
-    "Potrebbe durare più della prenotazione {about}, che finisce {end}.",
-  ],
-  "It could use {needed} GPU-hours, and {left} are left of the quota.": [
-    "Poderia usar {needed} horas de GPU, e restam {left} da cota.",
-    "Potrebbe usare {needed} ore GPU, e del budget ne restano {left}.",
-  ],
-  "It depends on job {job} with {condition}, which can no longer be met.": [
-    "Depende do job {job} com {condition}, o que não pode mais acontecer.",
-    "Dipende dal job {job} con {condition}, che non può più verificarsi.",
-  ],
-  "It depends on job {job} with {condition}.": [
-    "Depende do job {job} com {condition}.",
-    "Dipende dal job {job} con {condition}.",
-  ],
   "It has no use to show": ["Não há uso a mostrar", "Non c'è uso da mostrare"],
-  "It is held; {command} lets it start.": [
-    "Está retido; {command} o libera.",
-    "È sospeso; {command} lo lascia partire.",
-  ],
-  "It is not to begin before {time}.": [
-    "Não deve começar antes de {time}.",
-    "Non deve partire prima di {time}.",
-  ],
-  "It is promised a start by {time}.": [
-    "Tem a promessa de começar até {time}.",
-    "Ha la promessa di partire entro {time}.",
-  ],
   "It kept {used} of its {all} CPUs busy.": [
     "Manteve ocupadas {used} de suas {all} CPUs.",
     "Ha tenuto occupate {used} delle sue {all} CPU.",
@@ -263,10 +181,6 @@ export const translations = {
   "It needs a manager of each group that funded the hardware, and an admin.": [
     "Precisa de um gestor de cada grupo que financiou o hardware, e de um administrador.",
     "Serve un responsabile di ogni gruppo che ha finanziato l'hardware, e un amministratore.",
-  ],
-  "It needs a shorter time limit, or a top-up from an admin.": [
-    "Precisa de um limite de tempo menor, ou de uma recarga de um administrador.",
-    "Serve un limite di tempo più breve, o una ricarica da un amministratore.",
   ],
   "It ran out of memory.": ["A memória se esgotou.", "Ha esaurito la memoria."],
   "It ran out of time.": ["O tempo se esgotou.", "Ha esaurito il tempo."],
@@ -278,48 +192,16 @@ export const translations = {
     "Usou {used} de seus {all} de memória.",
     "Ha usato {used} dei suoi {all} di memoria.",
   ],
-  "It waits for job {job} in vain: the dependency of job {other} can never be met.": [
-    "Espera em vão pelo job {job}: a dependência do job {other} nunca será satisfeita.",
-    "Attende invano il job {job}: la dipendenza del job {other} non sarà mai soddisfatta.",
-  ],
-  "It waits for the reservation {about}, which begins {start}.": [
-    "Espera pela reserva {about}, que começa em {start}.",
-    "Attende la prenotazione {about}, che inizia {start}.",
-  ],
-  "It would take the room under the caps that the earlier job {job} needs.": [
-    "Tomaria o espaço sob os tetos de que o job anterior {job} precisa.",
-    "Prenderebbe lo spazio sotto i tetti che serve al job precedente {job}.",
-  ],
-  "Its array is at its limit": ["Seu array está no limite", "Il suo array è al limite"],
-  "Its array may run only {n} at once.": [
-    "Seu array só pode executar {n} por vez.",
-    "Il suo array può eseguirne solo {n} alla volta.",
-  ],
   "Its CPUs were full while its GPUs waited; more CPUs for loading data may end it sooner.": [
     "As CPUs estavam lotadas enquanto as GPUs esperavam; mais CPUs para carregar dados podem acelerá-lo.",
     "Le CPU erano piene mentre le GPU aspettavano; più CPU per caricare i dati possono accelerarlo.",
   ],
-  "Its dependency failed": ["Sua dependência falhou", "La sua dipendenza è fallita"],
   "Its nice value takes off {n}.": ["Seu valor de nice desconta {n}.", "Il suo valore di nice toglie {n}."],
-  "Its owner is at a cap": ["O dono atingiu um teto", "Il proprietario è al tetto"],
-  "Its partition is down": ["Sua partição está parada", "La sua partizione è ferma"],
-  "Its start depends on someone's decision.": [
-    "O início depende da decisão de alguém.",
-    "La partenza dipende dalla decisione di qualcuno.",
-  ],
   Job: ["Job", "Job"],
   "Job {id}": ["Job {id}", "Job {id}"],
   "Job {job} cannot be killed, and keeps its hardware until an admin clears it.": [
     "O job {job} não pode ser encerrado, e retém o hardware até que um administrador o remova.",
     "Il job {job} non può essere terminato, e tiene l'hardware finché un amministratore non lo rimuove.",
-  ],
-  "Job {job} frees enough by {time}.": [
-    "O job {job} libera o suficiente até {time}.",
-    "Il job {job} ne libera abbastanza entro {time}.",
-  ],
-  "Job {job} frees enough when it ends, but has no time limit.": [
-    "O job {job} libera o suficiente ao terminar, mas não tem limite de tempo.",
-    "Il job {job} ne libera abbastanza quando finisce, ma non ha limite di tempo.",
   ],
   Jobs: ["Jobs", "Job"],
   "Jobs are charged for what they hold. Each hour, a GPU costs {gpu} points, a CPU {cpu}, and 1G of memory {memory}.":
@@ -328,15 +210,10 @@ export const translations = {
       "I job pagano ciò che occupano. Ogni ora, una GPU costa {gpu} punti, una CPU {cpu}, e 1G di memoria {memory}.",
     ],
   "Jobs running": ["Jobs em execução", "Job in esecuzione"],
-  "Jobs start strictly in order here, and job {job} of {user} is first.": [
-    "Aqui os jobs começam estritamente em ordem, e o job {job} de {user} é o primeiro.",
-    "Qui i job partono rigorosamente in ordine, e il job {job} di {user} è il primo.",
-  ],
   "Jobs waiting": ["Jobs em espera", "Job in attesa"],
   "Kept busy": ["Em atividade", "In attività"],
   "Last day": ["Último dia", "Ultimo giorno"],
   Later: ["Depois", "Dopo"],
-  "Less recent use": ["Menos uso recente", "Meno uso recente"],
   Loading: ["Carregando", "Caricamento"],
   "Log in": ["Entrar", "Accedi"],
   "Log out": ["Sair", "Esci"],
@@ -365,7 +242,6 @@ export const translations = {
   "Needs a grant": ["Exige concessão", "Serve una concessione"],
   "New last day": ["Novo último dia", "Nuovo ultimo giorno"],
   Next: ["Seguintes", "Successivi"],
-  "No forecast": ["Sem previsão", "Nessuna previsione"],
   "No forecast has come due yet": [
     "Nenhuma previsão venceu ainda",
     "Nessuna previsione è ancora verificabile",
@@ -379,30 +255,31 @@ export const translations = {
     "Nessun job è stato eseguito in questo periodo",
   ],
   "no limit": ["sem limite", "nessun limite"],
-  "No job that you may see is ahead of it": [
-    "Nenhum job que você pode ver está à frente",
-    "Nessun job a te visibile lo precede",
+  "No job is running or waiting": [
+    "Nenhum job está em execução ou em espera",
+    "Nessun job è in esecuzione o in attesa",
+  ],
+  "No job matches these filters": [
+    "Nenhum job corresponde a estes filtros",
+    "Nessun job corrisponde a questi filtri",
+  ],
+  "No job that you may see is running or waiting": [
+    "Nenhum job que você pode ver está em execução ou em espera",
+    "Nessun job a te visibile è in esecuzione o in attesa",
   ],
   "No job that you may see is waiting": [
     "Nenhum job que você pode ver está esperando",
     "Nessun job a te visibile è in attesa",
-  ],
-  "No waiting job is ahead of it": [
-    "Nenhum job em espera está à frente dele",
-    "Nessun job in attesa è davanti",
   ],
   "Nobody has a share yet": ["Ninguém tem uma fatia ainda", "Nessuno ha ancora una quota"],
   "Nobody is waiting": ["Ninguém está esperando", "Nessuno è in attesa"],
   "Node failed": ["Falha do nó", "Guasto del nodo"],
   Nodes: ["Nós", "Nodi"],
   "Not after it": ["Não depois dele", "Non oltre"],
-  "Not enough quota": ["Cota insuficiente", "Budget insufficiente"],
   "Not available": ["Indisponível", "Non disponibile"],
   "Not found": ["Não encontrado", "Non trovato"],
   "Not measured": ["Sem medição", "Non misurata"],
-  "Not yet due": ["Ainda não é a hora", "Non è ancora l'ora"],
   Notes: ["Observações", "Note"],
-  "Nothing is in its way.": ["Nada o impede.", "Niente lo ostacola."],
   "Nothing is reserved in these weeks.": [
     "Nada está reservado nestas semanas.",
     "Niente è prenotato in queste settimane.",
@@ -426,7 +303,6 @@ export const translations = {
     "Valem só os tetos e o fair-share.",
     "Valgono solo i tetti e il fair-share.",
   ],
-  "Others are ahead": ["Há outros à frente", "Altri sono davanti"],
   "Out of memory": ["Memória esgotada", "Memoria esaurita"],
   "Out of time": ["Tempo esgotado", "Tempo esaurito"],
   Over: ["Encerrada", "Conclusa"],
@@ -450,10 +326,6 @@ export const translations = {
   Projected: ["Projetada", "Prevista"],
   Proposed: ["Proposta", "Proposta"],
   Purpose: ["Finalidade", "Scopo"],
-  "QoS {qos} allows each user {limit}. {user} is using {used}, and this needs {needed}.": [
-    "A QoS {qos} permite {limit} por usuário. {user} está usando {used}, e este precisa de {needed}.",
-    "La QoS {qos} concede {limit} a ogni utente. {user} sta usando {used}, e questo richiede {needed}.",
-  ],
   Quota: ["Cota", "Budget"],
   Read: ["Leitura", "Lettura"],
   Reason: ["Motivo", "Motivo"],
@@ -480,14 +352,6 @@ export const translations = {
   Rows: ["Linhas", "Righe"],
   Rules: ["Regras", "Regole"],
   Running: ["Em execução", "In esecuzione"],
-  "Running jobs give back what they do not use.": [
-    "Os jobs em execução devolvem o que não usam.",
-    "I job in esecuzione restituiscono ciò che non usano.",
-  ],
-  "Running jobs hold {used} of {limit}, and this needs {needed}.": [
-    "Os jobs em execução ocupam {used} de {limit}, e este precisa de {needed}.",
-    "I job in esecuzione occupano {used} su {limit}, e questo richiede {needed}.",
-  ],
   "See all": ["Ver todos", "Vedi tutti"],
   "Send the request": ["Enviar a solicitação", "Invia la richiesta"],
   Show: ["Mostrar", "Mostra"],
@@ -506,7 +370,6 @@ export const translations = {
   "So there is nothing to reserve.": ["Então não há o que reservar.", "Quindi non c'è niente da prenotare."],
   Staff: ["Pessoal", "Personale"],
   Started: ["Iniciado", "Avviato"],
-  "Starts {when}": ["Começa {when}", "Parte {when}"],
   State: ["Estado", "Stato"],
   Stopping: ["Parando", "In arresto"],
   "Stopping would not bring it back to 0.5 by itself; that depends on the others.": [
@@ -515,10 +378,6 @@ export const translations = {
   ],
   "Submit one with {command}.": ["Submeta um com {command}.", "Inviane uno con {command}."],
   Submitted: ["Submetido", "Inviato"],
-  "Submitted with at most {what}, it would fit now.": [
-    "Submetido com no máximo {what}, caberia agora.",
-    "Inviato con al massimo {what}, entrerebbe ora.",
-  ],
   "Such as 2d or 12h; none if empty.": [
     "Como 2d ou 12h; se vazio, nenhum.",
     "Come 2d o 12h; se vuoto, nessuno.",
@@ -555,34 +414,21 @@ export const translations = {
     "As primeiras {n} de {all}; o CSV tem todas.",
     "Le prime {n} su {all}; il CSV le ha tutte.",
   ],
-  "The hardware is busy": ["O hardware está ocupado", "L'hardware è occupato"],
-  "The hardware is unavailable": ["O hardware está indisponível", "L'hardware non è disponibile"],
   "The higher, the sooner one's jobs start. The line is 0.5.": [
     "Quanto maior, mais cedo os jobs começam. A linha marca 0,5.",
     "Più è alto, prima partono i job. La linea segna 0,5.",
   ],
-  "The node has been drained": ["O nó está fechado a novos jobs", "Il nodo è chiuso ai nuovi job"],
   "The policy in force, in plain words.": [
     "A política em vigor, em palavras simples.",
     "La policy in vigore, in parole semplici.",
   ],
-  "The policy no longer allows it": ["A política não o permite mais", "La policy non lo permette più"],
   "The queue": ["A fila", "La coda"],
-  "The reservation {about}, of {group}, holds {what} from {start} to {end}.": [
-    "A reserva {about}, de {group}, retém {what} de {start} a {end}.",
-    "La prenotazione {about}, di {group}, occupa {what} da {start} a {end}.",
-  ],
   "The user name or the password is wrong.": [
     "O nome de usuário ou a senha está errado.",
     "Il nome utente o la password è errata.",
   ],
   "There are no measurements to chart": ["Não há medições para mostrar", "Non ci sono misure da mostrare"],
-  "There are no such jobs": ["Não há jobs assim", "Non ci sono job di questo tipo"],
   "There are none": ["Não há nenhuma", "Non ce ne sono"],
-  "There is maintenance, and Slurm keeps its details private.": [
-    "Há manutenção, e o Slurm mantém os detalhes privados.",
-    "C'è una manutenzione, e Slurm ne tiene privati i dettagli.",
-  ],
   "There is no history yet": ["Ainda não há histórico", "Non c'è ancora uno storico"],
   "There is no such page": ["Esta página não existe", "Questa pagina non esiste"],
   "This cancels every task of the array, running ones too.": [
@@ -608,7 +454,6 @@ export const translations = {
     "Isto devolve o hardware agora. Os jobs em execução continuam.",
     "Restituisce subito l'hardware. I job in esecuzione continuano.",
   ],
-  "This is a first guess.": ["É uma primeira estimativa.", "È una prima stima."],
   "This meets the rules. It would hold {what}, {period}.": [
     "Isto cumpre as regras. Reteria {what}, {period}.",
     "Rispetta le regole. Occuperebbe {what}, {period}.",
@@ -626,10 +471,6 @@ export const translations = {
   "Time waited": ["Tempo de espera", "Tempo di attesa"],
   "Times are in {zone}": ["Horários no fuso {zone}", "Orari nel fuso {zone}"],
   Today: ["Hoje", "Oggi"],
-  "Too little of the reservation {about} is free.": [
-    "Não há o bastante livre na reserva {about}.",
-    "Nella prenotazione {about} non c'è abbastanza spazio libero.",
-  ],
   "Try again": ["Tentar de novo", "Riprova"],
   "Try {option}.": ["Tente {option}.", "Prova {option}."],
   "Under 10 minutes": ["Menos de 10 minutos", "Meno di 10 minuti"],
@@ -665,12 +506,7 @@ export const translations = {
     "I job in attesa seguono la priorità: {terms}.",
   ],
   Waits: ["Esperas", "Attese"],
-  "Waits for its reservation": ["Espera pela sua reserva", "Attende la sua prenotazione"],
   Weight: ["Peso", "Peso"],
-  "What is free is kept for job {job} of {user}, which is ahead and starts by {time}.": [
-    "O que está livre fica guardado para o job {job} de {user}, que está à frente e começa até {time}.",
-    "Ciò che è libero è tenuto per il job {job} di {user}, che è davanti e parte entro {time}.",
-  ],
   When: ["Quando", "Quando"],
   "When it will start": ["Quando vai começar", "Quando partirà"],
   Where: ["Onde", "Dove"],
@@ -684,7 +520,6 @@ export const translations = {
   ],
   "Why it waits": ["Por que espera", "Perché attende"],
   Withheld: ["Fora de uso", "Fuori uso"],
-  "within a minute": ["em até um minuto", "entro un minuto"],
   Written: ["Escrita", "Scrittura"],
   "Yearly share proposal": ["Proposta anual de fatias", "Proposta annuale delle quote"],
   "You have no jobs": ["Você não tem jobs", "Non hai job"],
@@ -718,7 +553,6 @@ export const translations = {
   ],
   "{percent} busy": ["{percent} ativa", "attiva al {percent}"],
   "{size} of memory": ["{size} de memória", "{size} di memoria"],
-  "{time} or later": ["{time} ou depois", "{time} o più tardi"],
   "{used} of {all} CPU-hours": ["{used} de {all} horas de CPU", "{used} ore CPU su {all}"],
   "{used} of {all} GPU-hours": ["{used} de {all} horas de GPU", "{used} ore GPU su {all}"],
   "{what} since {time}, by {user}: {reason}": [

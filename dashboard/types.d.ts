@@ -38,6 +38,8 @@ type Job = Resources & {
   priority: number;
   fairshare: number;
   forecast?: Forecast | null;
+  reason_text?: string | null;
+  start_text?: string | null;
 };
 type Jobs = { running: number; waiting: number; jobs: Job[]; has_more: boolean };
 
@@ -78,41 +80,12 @@ type Reading = {
 type Top = { gpus: Reading[] };
 
 // Which keys it has depends on its kind.
-type Blocker = {
-  kind: string;
-  resource: string;
-  needed: number;
-  in_use: number;
-  limit: number;
-  kept: number;
-  label?: string;
-  user: string;
-  stuck: boolean;
-  time: number | null;
-  condition: string;
-  parent: Job | null;
-  dead_end: Job | null;
-  failed: boolean;
-  one_is_enough: boolean;
-  pause: Pause;
-  needed_gpu_hours: number;
-  limit_gpu_hours: number;
-  used_gpu_hours: number;
-  held_gpu_hours: number;
-  needs_top_up: boolean;
-  maintenance: boolean;
-  reservation: Reservation;
-  message: string;
-};
-type Rival = { jobs: number; because: string; first: Job };
+type Paragraph = { text: string; links: { kind: string; start: number; end: number }[] };
+type Sentences = Record<"causes" | "ahead" | "start" | "plan" | "advice", Paragraph[]>;
 type Priority = { factors: Factors; weights: Factors; nice: number };
 type Why = {
   job: Job;
-  blockers?: Blocker[];
-  ahead?: Rival[];
-  would_start_now?: Resources & { time_limit_seconds: number };
-  promise?: { due: number | null; start: number | null; held_by: Job | null };
-  unlimited_jobs?: Job[];
+  sentences?: Sentences;
   forecast?: Forecast | null;
   can_never_start?: boolean;
   priority?: Priority;

@@ -286,6 +286,8 @@ foreach row : [
         'text/policy_text.c',
         'text/sentence.c',
         'text/translations.c',
+        'text/wait_text.c',
+        'text/wait_translations.c',
     )],
     ['reports', ['store'], [], files(
         'reports/capacity.c',
@@ -330,8 +332,7 @@ foreach row : [
         'client/script.c',
         'client/slurm_commands.c',
         'client/submission.c',
-        'client/wait_text.c',
-        'client/wait_text_start.c',
+        'client/why.c',
     )],
 ]
     needs = row[2]

@@ -12,7 +12,10 @@ foreach name : ['base', 'fairshare', 'properties', 'reservations', 'scenarios', 
         'test_' + name,
         'unit/test_' + name + '.c',
         name in ['base', 'translations'] ? [] : world,
-        c_args: '-DRECORDINGS="' + meson.current_source_dir() / 'slurm-recordings' + '"',
+        c_args: [
+            '-DRECORDINGS="' + meson.current_source_dir() / 'slurm-recordings' + '"',
+            '-DSOURCES="' + meson.project_source_root() / 'src' + '"',
+        ],
         dependencies: [modules['analysis'], modules['text'], cmocka],
     )
 endforeach

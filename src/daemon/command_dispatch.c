@@ -1,9 +1,9 @@
 #include "daemon/command_dispatch.h"
 
 #include "daemon/auth/redact.h"
+#include "daemon/auth/visibility.h"
 #include "daemon/decisions_cache.h"
 #include "daemon/forecast/service.h"
-#include "daemon/auth/visibility.h"
 #include "daemon/report_worker.h"
 #include "daemon/routes.h"
 #include "daemon/tracker/tracker.h"
@@ -86,7 +86,8 @@ static bool check_reservation(const Context *ctx, GError **error)
     if (!(viewer_hidden(ctx->viewer) & PRIVATE_RESERVATIONS))
         return true;
     const Reservation *reservation = decisions_reservation(ctx->decisions, arg_word(ctx, 0));
-    return (reservation && caller_sees_reservation_details(ctx->daemon, ctx->client, reservation)) ||
+    return (reservation &&
+            caller_sees_reservation_details(ctx->daemon, ctx->client, reservation)) ||
            fail(error, ERROR_NO_SUCH_THING,
                 "there is no such reservation among those that you may see; 'fatia reservation "
                 "list' gives their ids");

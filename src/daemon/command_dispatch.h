@@ -9,7 +9,7 @@
 typedef struct {
     Message *reply;
     AsyncReply *pending;
-    bool affects_jobs; /* A decision was made that Slurm must learn of. */
+    bool affects_jobs;           /* A decision was made that Slurm must learn of. */
     int64_t decided_reservation; /* See Context. */
 } CommandResult;
 

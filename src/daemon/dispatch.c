@@ -289,7 +289,8 @@ static void run_command(Call *call)
 {
     g_autoptr(GError) error = NULL;
     CommandResult result;
-    if (!command_dispatch_run(call->daemon, call->caller, &call->command_request, &result, &error)) {
+    if (!command_dispatch_run(call->daemon, call->caller, &call->command_request, &result,
+                              &error)) {
         refuse_unless_pending(call, error);
         return;
     }

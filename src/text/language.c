@@ -14,8 +14,10 @@ bool language_parse(const char *name, Language *language, GError **error)
 
 const char *translate(Language language, const char *english)
 {
-    for (const Translation *entry = translations; language != ENGLISH && **entry; entry++)
-        if (g_str_equal((*entry)[ENGLISH], english))
-            return (*entry)[language];
+    static const Translation *const tables[] = {translations, wait_translations};
+    for (size_t i = 0; language != ENGLISH && i < G_N_ELEMENTS(tables); i++)
+        for (const Translation *entry = tables[i]; **entry; entry++)
+            if (g_str_equal((*entry)[ENGLISH], english))
+                return (*entry)[language];
     return english;
 }

@@ -6,6 +6,10 @@
  *     {user}  {job.label}   text as it is, or a number
  *     {start:time}          seconds since 1970, as short as is clear: "Tue 14:20"
  *     {limit:duration}      seconds: "1d12h"
+ *     {limit:clock}         seconds, as --time takes them: "1-12:00:00"
+ *     {fairshare:factor}    a number with three decimals
+ *     {label:job}           a job's id, which a page links to the job
+ *     {id:reservation}      a reservation's id, which a page links to the reservation
  *     {memory:size}         bytes: "16G"
  *     {peak:rounded_size}   bytes that were measured: "3.1G"
  *     {end:datetime}        seconds since 1970, for text that is read later: "2031-06-30 14:20"
@@ -25,3 +29,8 @@ typedef struct {
 
 /* A value that is missing or null shows as "?". Values are never read as templates. */
 char *sentence_format(const Locale *locale, const char *english, const json_t *values);
+
+/* Appends a sentence to `paragraph`, an object that may begin empty. It gets the "text" and a list
+ * of "links", each with the "kind" of an id and its "start" and "end" in Unicode characters. */
+void sentence_add(json_t *paragraph, const Locale *locale, const char *english,
+                  const json_t *values);

@@ -1,9 +1,17 @@
-/* translations.c - the words of policy_text.c in Brazilian Portuguese and Italian, model-made. */
+/* translations.c - the words of policy_text.c and sentence.c in Brazilian Portuguese and Italian,
+ * made by a language model. */
 #include "text/language.h"
 
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take several lines
 const Translation translations[] = {
     {".", ",", ","},
+    {"Mon", "seg.", "lun"},
+    {"Tue", "ter.", "mar"},
+    {"Wed", "qua.", "mer"},
+    {"Thu", "qui.", "gio"},
+    {"Fri", "sex.", "ven"},
+    {"Sat", "sáb.", "sab"},
+    {"Sun", "dom.", "dom"},
     {"# How %s is shared", "# Como %s é compartilhado", "# Come è condiviso %s"},
     {"Machines", "Máquinas", "Macchine"},
     {"no limit", "sem limite", "nessun limite"},

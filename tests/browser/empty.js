@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { click, given, open, play, read, see, seeLater } from "./stage.js";
 
 const PAGES = {
-  "/jobs": "There are no such jobs",
+  "/jobs": "No job is running or waiting",
   "/jobs/7": "There is no job 7",
   "/fairshare": "How it works",
   "/reservations": "Nothing is reserved in these weeks",

@@ -17,7 +17,7 @@ await play(async () => {
 
   const ana = await logIn("ana", `/jobs/${waiting}`);
   const why = card(ana, "Why it waits");
-  await see(why, "QoS normal allows each user 2 GPUs. ana is using 2, and this needs 1 GPU.");
+  await see(why, "QoS normal allows each user 2 GPUs, and you already have 2 GPUs. This job needs 1 GPU.");
   await see(card(ana, "Priority").getByRole("row", { name: "Fair-share" }), "100,000");
   await why.getByRole("link", { name: `${running}` }).click();
   await see(ana.getByRole("heading", { level: 1 }), markup);

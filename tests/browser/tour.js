@@ -15,9 +15,24 @@ for (const [english, translated] of Object.entries(translations)) {
 }
 
 const READERS = [
-  [{ locale: "en-US" }, "Your factor in vision", "Who goes first"],
-  [{ locale: "pt-BR", viewport: { width: 360, height: 700 } }, "Seu fator em vision", "Limites"],
-  [{ locale: "it-IT", colorScheme: "dark" }, "Il tuo fattore in vision", "Chi passa per primo"],
+  [
+    { locale: "en-US" },
+    "Your factor in vision",
+    "Who goes first",
+    /Expected start|Its start cannot|no start time/,
+  ],
+  [
+    { locale: "pt-BR", viewport: { width: 360, height: 700 } },
+    "Seu fator em vision",
+    "Limites",
+    /Início previsto|prever o seu início|Não tem hora/,
+  ],
+  [
+    { locale: "it-IT", colorScheme: "dark" },
+    "Il tuo fattore in vision",
+    "Chi passa per primo",
+    /Partenza prevista|prevedere la sua|Non ha un orario/,
+  ],
 ];
 const PATHS =
   "/ /jobs?state=ended /reservations /reservations/1 /reservations/2 /reservations/3 /reservations/new /account /reports?by=month /reports";
@@ -30,7 +45,7 @@ await play(async () => {
   const paths = [...PATHS.split(" "), ...[1, jobs[0].id, jobs.at(-1).id].map((id) => `/jobs/${id}`)];
 
   const storageState = await first.context().storageState();
-  for (const [options, factor, rule] of READERS) {
+  for (const [options, factor, rule, start] of READERS) {
     const page = await open("/", { ...options, storageState });
     for (const path of paths) {
       await read(page, path);
@@ -38,6 +53,7 @@ await play(async () => {
     }
     assert.ok((await read(page, "/fairshare?open=vision")).includes(factor));
     assert.ok((await read(page, "/rules")).includes(rule));
+    assert.match(await read(page, paths.at(-1)), start);
   }
 
   await read(first, "/jobs?state=ended");

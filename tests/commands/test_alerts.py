@@ -138,7 +138,7 @@ def test_a_gpu_that_vanishes_is_withheld_until_it_is_back(site):
     gpus = lab.ana.report("status")["nodes"][0]["gpus"]
     assert [bool(gpu["job"]) for gpu in gpus] == [False, True, True]
     assert "A GPU that it needs has been withheld" in lab.ana.prose(f"fatia why {whole}")
-    assert "2 of the machine's 2 GPUs" in lab.ana.prose(f"fatia why {jobs[2]}")
+    assert "has 2 GPUs, and running jobs hold 2 GPUs" in lab.ana.prose(f"fatia why {jobs[2]}")
     assert lab.doctor("vanished")["state"] == "fault"
     lab.cancel(whole)
 

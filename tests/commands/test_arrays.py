@@ -23,7 +23,7 @@ def test_a_throttle_holds_only_its_own_array(site):
     narrow, wide = ana.submit("--array=1-10%2"), ana.submit("--array=1-10%10")
     assert len(site.running()) == 12
     assert site.queue("%r")[f"{narrow}_[3-10%2]"] == "JobArrayTaskLimit"
-    assert "may run only 2 at once" in ana.prose(f"fatia why {narrow}")
+    assert "may run only 2 tasks at once" in ana.prose(f"fatia why {narrow}")
 
     ana.run(f"scancel {wide}; scontrol update JobId={narrow} ArrayTaskThrottle=5")
     until(lambda: site.running() == {f"{narrow}_{task}" for task in range(1, 6)})

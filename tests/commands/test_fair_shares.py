@@ -80,7 +80,10 @@ def test_a_new_member_of_a_heavy_group_goes_after_a_lighter_group(site):
     assert factors[2] < 0.5
     holder = lab.elisa.start("-G6")
     new, light = lab.carla.submit("-G6"), lab.ana.submit("-G6")
-    assert f"ana's job {light} (vision), for less recent use" in lab.carla.prose(f"fatia why {new}")
+    assert (
+        f"of ana, who has used less recently. That is job {light}, in account vision"
+        in lab.carla.prose(f"fatia why {new}")
+    )
     lab.cancel(holder)
     assert lab.running() == {light}
     assert lab.ana.report("share")["algorithm"] == "group_first"
@@ -107,7 +110,7 @@ def test_a_promise_is_still_to_be_paid_for_after_a_restart(site):
     first, second = lab.bruno.submit("-G6 -t 2-0"), lab.carla.submit("-G6")
     lab.advance(DAY + HOUR)
     assert lab.carla.report(f"why {second}")["promise"]["held_by"]["id"] == first
-    assert f"bruno's job {first} has that now" in lab.carla.prose(f"fatia why {second}")
+    assert f"job {first} of bruno has that now" in lab.carla.prose(f"fatia why {second}")
     lab.cancel(holder)
     began = lab.bruno.report(f"why {first}")["job"]["start_time"]
     lab.advance(12 * HOUR)

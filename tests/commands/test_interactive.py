@@ -97,7 +97,7 @@ def test_a_waiting_srun_says_why_and_outlasts_a_restart(lab):
 def test_giving_up_the_wait_cancels_the_job(lab):
     holder = lab.ana.submit("-G2")
     srun = lab.ana.begin("srun -G1 true")
-    read_until(srun.stdout.fileno(), "frees one")
+    read_until(srun.stdout.fileno(), "frees enough")
     until(lambda: "socket:" in lab.ana.attempt(f"ls -l /proc/{srun.pid}/fd").stdout)
     lab.queue()
     srun.kill()

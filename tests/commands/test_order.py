@@ -59,8 +59,8 @@ def test_a_wait_without_a_date_holds_nothing_and_is_told(site):
         assert f"{large} (wrap) of bruno waits for job {endless}" in alert["title"]
         assert f"scontrol update JobId={endless} TimeLimit=" in alert["message"]
     why = lab.bruno.prose(f"fatia why {large}")
-    assert "nothing is kept free for it" in why
-    assert "cannot slip" not in why
+    assert "nothing is kept free for this job" in why
+    assert "is promised a start" not in why
     small = lab.carla.submit("-G1", count=5)
     assert lab.running() == {endless, *small}
 
@@ -78,8 +78,8 @@ def test_every_job_without_a_limit_that_is_in_the_way_is_named(site):
     lab.advance(HOUR)
     until(lambda: all(alerts(person, "wait_without_date") for person in (lab.ana, lab.carla)))
     why = lab.bruno.prose(f"fatia why {large}")
-    assert f"no time limit on ana's job {first}" in why
-    assert f"carla's job {second}" in why
+    assert f"Job {first} of ana has no time limit" in why
+    assert f"Job {second} of carla has no time limit" in why
 
 
 def test_a_plan_behind_an_array_is_not_given_as_a_latest_start(site):
@@ -110,7 +110,7 @@ def test_init_gives_every_partition_a_default_time(site):
 def test_gpu_jobs_leave_cpus_for_the_free_gpus(lab):
     first, second = lab.ana.submit("-G1 -c96 --mem=8G"), lab.bruno.submit("-G1 -c96 --mem=8G")
     assert lab.running() == {first}
-    assert "must leave 16 for the GPUs that stay free" in lab.bruno.prose(f"fatia why {second}")
+    assert "keeps 16 CPUs for the GPUs that stay free" in lab.bruno.prose(f"fatia why {second}")
     small = [person.submit("-G2 -c8 -t 10") for person in (lab.carla, lab.elisa)]
     assert lab.running() == {first, *small}
 
@@ -178,9 +178,12 @@ def test_a_promise_that_a_drain_breaks_is_told(site):
 def test_why_names_tasks_as_squeue_does(lab):
     array = lab.ana.submit("-a 1-4 -G1")
     lab.ana.run(f"scontrol hold {array}_4")
-    assert f"job {array}_1 frees one" in lab.ana.prose(f"fatia why {array}_3")
+    assert f"Job {array}_1 frees enough" in lab.ana.prose(f"fatia why {array}_3")
     assert f"'scontrol release {array}_4' lets" in lab.ana.prose(f"fatia why {array}_4")
     lab.ana.run(f"scontrol hold {array}_3")
     assert f"'scontrol release {array}_3' lets" in lab.ana.prose(f"fatia why {array}_3")
     lab.ana.run(f"scontrol release {array}_3")
-    assert f"your job {array}_3 (vision)" in lab.ana.prose(f"fatia why {lab.ana.submit('-G1')}")
+    assert (
+        f"of yours, with a longer wait. That is job {array}_3, in account vision"
+        in lab.ana.prose(f"fatia why {lab.ana.submit('-G1')}")
+    )

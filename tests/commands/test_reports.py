@@ -57,10 +57,16 @@ def test_sprio_and_sshare_agree_with_fatia_share(busy):
 def test_why_names_every_blocker_and_who_is_ahead(busy):
     said = busy.ana.prose("fatia why 5")
     assert re.search(
-        r"you are using 2 of your 2 GPUs, and it needs 1; job 1 frees one by .*\d:\d\d", said
+        r"QoS normal allows each user 2 GPUs, and you already have 2 GPUs\. This job needs 1 GPU\. "
+        r"Job 1 frees enough by .*\d:\d\d",
+        said,
     )
-    assert "Running jobs hold 6 of the machine's 6 GPUs" in said
-    assert "elisa's job 4 (language), for less recent use (factor 1.000, against 0.500)" in said
+    assert "The machine has 6 GPUs, and running jobs hold 6 GPUs" in said
+    assert (
+        "1 job of elisa, who has used less recently. That is job 4, in account language. "
+        "Its fair-share factor is 1.000, and this job's is 0.500."
+    ) in said
+    assert "allows each user 2 GPUs, and ana already has 2 GPUs" in busy.bruno.prose("fatia why 5")
     report = busy.ana.report("why 5")
     assert [(b["kind"], b["resource"], b["job"]) for b in report["blockers"]] == [
         ("cap", "gpus", 1),
@@ -69,6 +75,13 @@ def test_why_names_every_blocker_and_who_is_ahead(busy):
     assert report["blockers"][0]["scope"] == "user_in_qos"
     assert report["blockers"][0]["subject"] == report["job"]["qos"]
     assert report["blockers"][0]["time"] == busy.ana.report("why 1")["job"]["start_time"] + 2 * HOUR
+
+
+def test_the_list_says_why_each_job_waits_and_why_it_is_empty(lab):
+    assert lab.ana.prose("fatia jobs") == "No job is running or waiting."
+    lab.ana.submit("--hold")
+    assert re.search("Held by its owner +No forecast", lab.ana.run("fatia jobs"))
+    assert lab.ana.prose("fatia jobs --state running") == "No job matches these options."
 
 
 def test_why_for_other_jobs(busy):
@@ -91,7 +104,7 @@ def test_whys_advice_works(site):
 def test_why_explains_a_cap_that_an_earlier_job_holds(lab):
     lab.ana.submit("-G1 -t 60")
     lab.ana.submit("-G2")
-    assert "caps that your earlier job 2 needs" in lab.ana.prose(
+    assert "Your earlier job 2 needs the room under your caps" in lab.ana.prose(
         f"fatia why {lab.ana.submit('-G1')}"
     )
 
@@ -100,7 +113,7 @@ def test_why_explains_what_is_kept_for_gpus(site):
     ana = site.start(LAB_POLICY.replace("cpus: 96, ", "")).ana
     ana.submit("-c 160 --mem=1G")
     said = ana.prose(f"fatia why {ana.submit('-c 16 --mem=1G')}")
-    assert "Of the 32 CPUs free, it must leave 24 for the GPUs that stay free" in said
+    assert "has 32 CPUs free, but keeps 24 CPUs for the GPUs that stay free" in said
     assert "at most 8 CPUs" in said
 
 

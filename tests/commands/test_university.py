@@ -79,7 +79,9 @@ def test_an_autumn_at_the_university(lab):
     named = carla.submit("-G1 --reservation=1 -t 10")
     assert lab.queue("%r")[too_long] == "ReqNodeNotAvail, May be reserved for other job"
     assert lab.queue("%r")[large] == lab.queue("%r")[named] == "Reservation"
-    assert "Reservation 1, of vision, holds" in bruno.prose(f"fatia why {too_long}")
+    said = bruno.prose(f"fatia why {too_long}")
+    assert "Reservation 1 holds" in said
+    assert "The reservation is for group vision." in said
     assert "Access denied to requested reservation" in hugo.refused("srun --reservation=1 true")
 
     # At midnight Carla's job starts in it unasked, over her cap, and is charged as usual.

@@ -90,6 +90,23 @@ def test_a_mistake_is_named(lab, path, status, words):
     assert words in response.json["error"]
 
 
+def test_a_wait_is_worded_in_the_language_asked_for_with_its_ids_marked(lab):
+    parent = lab.ana.submit("--hold --job-name='{label:job}é'")
+    child = lab.ana.submit(f"-d afterok:{parent}")
+    ana = visit(lab.ana)
+    for language, text, reason in [
+        ("en", "It waits for job %d ({label:job}é) to complete.", "Depends on another job"),
+        ("pt-BR", "Espera o job %d ({label:job}é) ser concluído.", "Depende de outro job"),
+        ("it", "Attende che il job %d ({label:job}é) sia completato.", "Dipende da un altro job"),
+    ]:
+        why = ana.get(f"jobs/{child}/why?language={language}").json
+        link = {"kind": "job", "start": text.index("%d"), "end": text.index("%d") + 1}
+        assert why["sentences"]["causes"] == [{"text": text % parent, "links": [link]}]
+        assert ana.get(f"jobs?language={language}").json["jobs"][0]["reason_text"] == reason
+    for path in ("jobs", f"jobs/{child}/why"):
+        assert "en, pt-BR or it" in ana.get(f"{path}?language=xx").text
+
+
 def test_a_switch_can_be_off(lab):
     lab.ana.run("fatia alerts test && fatia alerts clear")
     ana = visit(lab.ana)

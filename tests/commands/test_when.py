@@ -48,8 +48,8 @@ def test_the_first_day_has_a_range_within_the_limits(lab):
     early, likely, late = waits(lab.ana, job)
     assert 0 < early < 30 < likely < 180 < late <= 240
     assert re.fullmatch(
-        rf"Job {job} \(next\) will start probably about 1\d:\d\d; "
-        r"8 times in 10 between 09:\d\d and 1[23]:\d\d\.",
+        rf"Job {job} \(next\) is waiting\. Expected start: 1\d:\d\d "
+        r"\(80% between 09:\d\d and 1[23]:\d\d\)\.",
         lab.ana.prose(f"fatia when {job}"),
     )
     assert "started at 09:00" in lab.ana.prose(f"fatia when {running}")
@@ -64,14 +64,14 @@ def test_every_command_gives_the_same_forecast(lab):
     draft = lab.ana.report(f"when {request}")["forecast"]["p50"]
     said = re.search(r"to start at (\S+) ", lab.ana.refused(f"sbatch --test-only {request}", 0))
     assert datetime.fromisoformat(said[1] + "Z").timestamp() == pytest.approx(draft, abs=20)
-    assert "It would start probably about" in lab.ana.prose(f"fatia cost {request}")
+    assert re.search(r"Expected start: \d", lab.ana.prose(f"fatia cost {request}"))
 
     srun = lab.ana.begin("srun -G1 -t 60 true")
     heard = read_until(srun.stdout.fileno(), "says more")
     job = max(lab.queue())
     likely = lab.ana.report(f"when {job}")["forecast"]["p50"]
     assert likely == pytest.approx(draft, abs=20)
-    words = re.search("probably about.*", lab.ana.prose(f"fatia when {job}"))[0]
+    words = re.search(r"Expected start: \d.*", lab.ana.prose(f"fatia when {job}"))[0]
     assert words in heard
     assert words in lab.ana.prose(f"fatia why {job}")
     assert stamp(likely) in lab.ana.run("squeue --start")
@@ -172,7 +172,7 @@ def test_a_false_start_does_not_become_a_habit(lab):
 def test_a_deadline_and_a_mistaken_id_are_named(lab):
     lab.ana.start("-G1 -t 10:00:00")
     assert "it must start by 09:50" in lab.ana.prose("fatia when -G1 -t 10 --deadline 10:00")
-    assert "--begin is too far off" in lab.ana.prose("fatia when -b 2199-01-01")
+    assert "--begin is too far in the future" in lab.ana.prose("fatia when -b 2199-01-01")
     for words in ("1 2", "1,2", "0"):
         assert "give one job's id" in lab.ana.refused(f"fatia when {words}", 2)
 
@@ -180,8 +180,8 @@ def test_a_deadline_and_a_mistaken_id_are_named(lab):
 def test_maintenance_is_waited_out(lab):
     lab.admin.run("fatia admin maintenance --start 10:00 --duration 2h")
     job = lab.ana.submit("-t 3:00:00")
-    assert lab.ana.prose(f"fatia when {job}").endswith("will start probably about 12:00.")
-    assert "with --time=00:59:00, at once" in lab.ana.prose("fatia when -t 3:00:00")
+    assert lab.ana.prose(f"fatia when {job}").endswith("Expected start: 12:00.")
+    assert "Ask for --time=00:59:00. Expected start: now." in lab.ana.prose("fatia when -t 3:00:00")
 
 
 def test_a_job_that_needs_a_person_gets_no_time(lab):
@@ -192,12 +192,12 @@ def test_a_job_that_needs_a_person_gets_no_time(lab):
     doomed = lab.ana.submit(f"-d afterok:{failed}")
     heir = lab.ana.submit(f"-d afterok:{doomed}")
     answers = {
-        held: f"is held, so it has no start time: - It is held; 'scontrol release {held}'",
-        child: "has no start that can be foreseen",
+        held: f"no start time while it is held. - It is held; 'scontrol release {held}'",
+        child: "Its start cannot be forecast",
         doomed: "can never start",
         heir: "can never start",
-        "--hold": "it would be held until you release it",
-        f"-d afterok:{failed}": "its dependency can never be met",
+        "--hold": "It would be held until you release it",
+        f"-d afterok:{failed}": "Its dependency can never be met",
     }
     for what, words in answers.items():
         assert words in lab.ana.prose(f"fatia when {what}")
@@ -206,7 +206,7 @@ def test_a_job_that_needs_a_person_gets_no_time(lab):
 
     lab.admin.run("scontrol update NodeName=box State=DRAIN Reason=fans")
     assert "fans" in lab.ana.prose(f"fatia when {lab.ana.submit()}")
-    assert "the machine is drained" in lab.ana.prose("fatia when -G1")
+    assert "The machine is drained" in lab.ana.prose("fatia when -G1")
     assert "GPU" in lab.ana.refused("fatia when -G9")
 
 
@@ -221,15 +221,17 @@ def test_a_promise_is_told_and_bounds_the_range(lab):
 
 def test_a_smaller_or_shorter_request_is_suggested_only_if_it_helps(site):
     lab = site.start(POLICY % 4)
-    assert "would start at once." in lab.ana.prose("fatia when -G4")
+    assert "Expected start: now." in lab.ana.prose("fatia when -G4")
     lab.ana.start("-G3 -t 3:00:00")
     advice = lab.ana.prose("fatia when -G4 -t 8:00:00")
-    assert advice.endswith("It would start much sooner: - with --gpus=1, at once.")
+    assert advice.endswith("would start much sooner: - Ask for --gpus=1. Expected start: now.")
 
     lab.ana.submit("-G4 -t 8:00:00")
     lab.ana.write("train.sh", "#!/bin/sh\n#SBATCH --gres=gpu:1 -t 8:00:00\n")
     advice = lab.ana.prose("fatia when train.sh")
-    limit = re.search(r"with (--time=02:5\d:00|--time=03:00:00), at once\.$", advice)[1]
+    limit = re.search(
+        r"Ask for (--time=02:5\d:00|--time=03:00:00)\. Expected start: now\.$", advice
+    )[1]
     assert "sooner" not in lab.ana.prose("fatia when -G2 -t 1 --exclusive")
     assert lab.ana.report(f"when -G1 {limit}")["sooner"] == []
 

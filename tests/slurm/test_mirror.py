@@ -93,7 +93,7 @@ def test_reasons_are_slurms_and_the_dashboard_cancels(lab):
     until(lambda: lab.ines.report(f"why {shared_out}")["job"]["reason"] == "AssocGrpGRES")
     said = lab.ines.prose(f"fatia why {shared_out}")
     assert "its account's limit on GPUs, which its members share" in said
-    assert "It will start" not in said
+    assert "Expected start" not in said
     assert not lab.ines.report(f"when {shared_out}")["forecast"]
     assert [each["kind"] for each in lab.ines.report(f"why {shared_out}")["blockers"]] == ["slurm"]
 

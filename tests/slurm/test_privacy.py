@@ -130,7 +130,7 @@ def test_no_route_or_command_shows_what_slurm_hides(site):
     assert re.search(r"fatia_jobs_running\S* 2\n", seen["metrics"])
     assert re.search(r"a100 +taken\b", seen["fatia status"])
     assert "a private job" in seen["fatia top --once"]
-    assert re.search("some may be ahead|jobs that you may see", seen[f"fatia why {waiting}"])
+    assert "some may be ahead" in seen[f"fatia why {waiting}"]
     assert "that Slurm keeps private" in seen[f"fatia why {child}"]
     assert "elisa (you) in lima" in seen["fatia share"]
     assert "PrivateData" in seen["fatia analyze"]

@@ -1,6 +1,7 @@
 """What `when`, `cost`, `whoami` and `why` say on a hand-shaped cluster, against what Slurm does."""
 
 import json
+import re
 import time
 
 import hand_shaped
@@ -91,7 +92,7 @@ def test_when_promises_only_what_slurm_starts(lab):
     ]:
         assert not starts_at_once(person, options), options
         said = person.prose(f"fatia when {options}")
-        assert words in said or "would start probably about" in said
+        assert words in said or re.search(r"Expected start: (\w+ )?\d", said)
         assert reason_of(lab, person.submit(options))
     assert starts_at_once(lab.fabio, "-c 2")
 
@@ -200,7 +201,7 @@ def test_no_forecast_contradicts_slurms_reason(lab):
     constrained = lab.elisa.submit("-C intel")
     assert why(lab.elisa, constrained)["job"]["reason"] == "Resources"
     assert not why(lab.elisa, constrained)["forecast"]
-    assert "It will start" not in lab.elisa.prose(f"fatia why {constrained}")
+    assert "Expected start" not in lab.elisa.prose(f"fatia why {constrained}")
     forecast = lab.fabio.report("when -C intel")["forecast"]
     assert forecast["from_slurm"]
     assert forecast["p50"] > time.time() + 3 * 3600
@@ -214,7 +215,7 @@ def test_no_forecast_contradicts_slurms_reason(lab):
     said = lab.ana.prose(f"fatia why {parts}+1")
     assert said.startswith(f"Job {parts}+1 ")
     assert "starts only when all the parts can" in said
-    assert "no start that can be foreseen" in lab.ana.prose(f"fatia when {parts}+0")
+    assert "Its start cannot be forecast" in lab.ana.prose(f"fatia when {parts}+0")
     assert f"no job {busy}+1" in lab.carla.refused(f"fatia why {busy}+1")
     assert f"no job {parts}+2" in lab.ana.refused(f"fatia why {parts}+2")
     lab.admin.run(f"scancel {parts} {busy}")

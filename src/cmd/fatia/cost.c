@@ -3,7 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "client/client.h"
-#include "client/wait_text.h"
+#include "client/why.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/dry_run.h"
 #include "cmd/fatia/help.h"
@@ -98,10 +98,10 @@ static void print_charge(Output *out, const json_t *job)
         return;
     output_print(
         "",
-        "Charged now, that would take your fair-share factor from %.3f to %.3f. A factor %s, "
-        "and use counts half after %s.",
+        "Charged now, that would take your fair-share factor from %.3f to %.3f. %s Use counts "
+        "half after %s.",
         json_number_at(report, "factor"), json_number_at(report, "factor_after"),
-        wait_text_factors(report),
+        why_explain_factor(report),
         output_duration(out, json_duration_at(report, "half_life_seconds")));
     if (json_number_at(report, "cost") > 0 &&
         json_number_at(report, "factor") - json_number_at(report, "factor_after") < 1e-9)
@@ -133,10 +133,6 @@ bool command_cost(const Invocation *invocation, GError **error)
     else
         print_rates(&out, json_object_get(report, "job"));
     print_charge(&out, json_object_get(report, "job"));
-    const json_t *forecast = json_object_get(report, "forecast");
-    if (json_is_object(forecast))
-        output_print("", "It would start %s.", wait_text_start(&out, forecast));
-    else if (json_text_at(report, "obstacle"))
-        output_print("", "It would wait: %s.", json_text_at(report, "obstacle"));
+    why_print_start(&out);
     return true;
 }

@@ -6,16 +6,19 @@
 
 static const char *describe_when(Output *out, const json_t *job)
 {
-    const json_t *forecast = json_object_get(job, "forecast");
     if (json_instant_at(job, "end_time"))
-        return output_format(out, "ended %s", output_time(out, json_instant_at(job, "end_time")));
+        return output_format(out, "Ended %s", output_time(out, json_instant_at(job, "end_time")));
     if (json_instant_at(job, "start_time"))
-        return output_format(out, "since %s", output_time(out, json_instant_at(job, "start_time")));
-    return json_is_object(forecast)
-               ? output_format(out, "starts %s to %s",
-                               output_time(out, json_instant_at(forecast, "p10")),
-                               output_time(out, json_instant_at(forecast, "p90")))
-               : NULL;
+        return output_format(out, "Since %s", output_time(out, json_instant_at(job, "start_time")));
+    return json_text_at(job, "start_text");
+}
+
+static const char *describe_empty_list(const Output *out, const CommandRequest *command)
+{
+    if (command->options && *command->options)
+        return "No job matches these options.";
+    return output_hides(out, "jobs") ? "No job that you may see is running or waiting."
+                                     : "No job is running or waiting.";
 }
 
 void print_queue(Output *out, const CommandRequest *command)
@@ -27,9 +30,9 @@ void print_queue(Output *out, const CommandRequest *command)
                       json_text_at(job, "label"), json_text_at(job, "user"),
                       output_format(out, "%.24s", json_text_at(job, "name")),
                       output_resources(out, job),
-                      json_text_at(job, json_is_at(job, "state", "PENDING") ? "reason" : "state"),
+                      json_text_at(job, json_text_at(job, "reason_text") ? "reason_text" : "state"),
                       describe_when(out, job)});
-    table_finish_or(table, "There is no such job.");
+    table_finish_or(table, describe_empty_list(out, command));
     if (json_is_true(json_object_get(out->report, "has_more")))
         puts("There are more; see --limit and --offset.");
 }

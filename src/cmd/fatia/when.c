@@ -2,56 +2,36 @@
 #include "base/error.h"
 #include "base/size.h"
 #include "client/client.h"
-#include "client/wait_text.h"
+#include "client/why.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/dry_run.h"
 #include "cmd/fatia/help.h"
+#include "text/wait_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #define BULLET "  - "
 
-static void print_deadline(Output *out, const json_t *job, const json_t *forecast)
+static void print_job(Output *out)
 {
-    Instant deadline = json_instant_at(job, "deadline");
-    Instant last_start = deadline - json_duration_at(job, "time_limit_seconds");
-    if (deadline && json_instant_at(forecast, "p90") > last_start)
-        output_print("", "To end by its deadline it must start by %s, or else it is cancelled.",
-                     output_time(out, last_start));
-}
-
-static void print_job(WaitText *wait_text)
-{
-    Output *out = &wait_text->out;
-    const json_t *forecast = json_object_get(out->report, "forecast");
-    const char *job =
-        output_format(out, "%s %s (%s)",
-                      json_count_at(wait_text->job, "array_tasks") > 1 && json_is_object(forecast)
-                          ? "The next task of"
-                          : "Job",
-                      wait_text->label, json_text_at(wait_text->job, "name"));
-    const char *reason = json_text_at(wait_text->job, "reason");
-    if (json_instant_at(wait_text->job, "start_time")) {
-        output_print("", "%s started at %s.", job,
-                     output_time(out, json_instant_at(wait_text->job, "start_time")));
-    } else if (!json_is_at(wait_text->job, "state", "PENDING")) {
-        output_print("", "%s will never start: it ended as %s.", job,
-                     json_text_at(wait_text->job, "state"));
-    } else if (json_is_object(forecast)) {
-        output_print("", "%s will start %s.", job, wait_text_start(out, forecast));
-        if (wait_text_promise(wait_text))
-            output_print("", "%s", wait_text_promise(wait_text));
-        print_deadline(out, wait_text->job, forecast);
-    } else {
-        output_print("", "%s %s:", job,
-                     g_str_has_prefix(reason, "JobHeld") ? "is held, so it has no start time"
-                     : json_is_true(json_object_get(out->report, "can_never_start"))
-                         ? "can never start as things are"
-                         : "has no start that can be foreseen");
-        FOR_EACH_JSON(blocker, json_object_get(out->report, "blockers"))
-            output_print(BULLET, "%s", wait_text_blocker(wait_text, blocker));
-    }
+    const json_t *job = json_object_get(out->report, "job");
+    const char *label = why_label(out->report);
+    const char *name = json_text_at(job, "name");
+    bool has_forecast = json_is_object(json_object_get(out->report, "forecast"));
+    if (json_instant_at(job, "start_time"))
+        output_print("", "Job %s (%s) started at %s.", label, name,
+                     output_time(out, json_instant_at(job, "start_time")));
+    else if (!json_is_at(job, "state", "PENDING"))
+        output_print("", "Job %s (%s) will never start: it ended as %s.", label, name,
+                     json_text_at(job, "state"));
+    else if (json_count_at(job, "array_tasks") > 1)
+        output_print("", "The next task of %s (%s) is waiting.", label, name);
+    else
+        output_print("", "Job %s (%s) is waiting.", label, name);
+    why_print("", why_paragraphs(out->report, "start"));
+    if (!has_forecast || json_is_true(json_object_get(out->report, "can_never_start")))
+        why_print(BULLET, why_paragraphs(out->report, "causes"));
 }
 
 /* The option that sets a smaller request apart. Fewer GPUs or CPUs may bring less of the rest. */
@@ -68,46 +48,20 @@ static const char *option_of(Output *out, const json_t *smaller, const json_t *j
                          output_keep(out, size_format(json_count_at(smaller, "memory_bytes"))));
 }
 
-static const char *why_no_start(const json_t *report)
-{
-    static const char *const causes[][2] = {
-        {"JobHeldUser", "it would be held until you release it"},
-        {"DependencyNeverSatisfied", "its dependency can never be met"},
-        {"Dependency", "it depends on a job whose own start or end is unknown"},
-        {"BeginTime", "its --begin is too far off"},
-        {"PartitionDown", "an admin has stopped its partition"},
-        {"ReqNodeNotAvail",
-         "the machine is drained, or GPUs that it needs are withheld; see 'fatia status'"},
-        {"QOSGrpBillingMinutes", "your other jobs would leave too little of your quota"},
-    };
-    const json_t *job = json_object_get(report, "job");
-    if (json_text_at(report, "obstacle"))
-        return json_text_at(report, "obstacle");
-    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
-        if (json_is_at(job, "reason", causes[i][0]))
-            return causes[i][1];
-    return "what it needs is not expected to come free";
-}
-
 static void print_draft(Output *out)
 {
     const json_t *job = json_object_get(out->report, "job");
-    const json_t *forecast = json_object_get(out->report, "forecast");
     const json_t *sooner = json_object_get(out->report, "sooner");
-    const char *request = output_format(out, "a job of %s, %s,", output_resources(out, job),
-                                        wait_text_limit(out, job));
-    if (json_is_object(forecast))
-        output_print("", "Submitted now, %s would start %s.", request,
-                     wait_text_start(out, forecast));
-    else
-        output_print("", "For %s no start can be foreseen: %s.", request,
-                     why_no_start(out->report));
-    print_deadline(out, job, forecast);
+    puts("This is the forecast for a job that is submitted now.");
+    why_print_request(out);
+    why_print_start(out);
     if (json_array_size(sooner) > 0)
-        puts("\nIt would start much sooner:");
-    FOR_EACH_JSON(smaller, sooner)
-        output_print(BULLET, "with %s, %s.", option_of(out, smaller, job),
-                     wait_text_start(out, json_object_get(smaller, "forecast")));
+        puts("\nA smaller request would start much sooner:");
+    FOR_EACH_JSON(smaller, sooner) {
+        g_autoptr(json_t) start = wait_text_start(&(Locale){ENGLISH, out->now, out->zone}, smaller);
+        output_print(BULLET, "Ask for %s. %s", option_of(out, smaller, job),
+                     json_text_at(json_array_get(start, 0), "text"));
+    }
 }
 
 /* The id, if the words are just that and perhaps --json. */
@@ -117,7 +71,7 @@ static char *find_id(char **words, bool *wants_json)
     for (; *words; words++)
         if (g_str_equal(*words, "--json"))
             *wants_json = true;
-        else if (id || !wait_text_is_job_id(id = *words))
+        else if (id || !why_is_job_id(id = *words))
             return NULL;
     return id;
 }
@@ -144,17 +98,17 @@ bool command_when(const Invocation *invocation, GError **error)
     if (first < 0 || batch.options.value[OPT_HELP])
         return first >= 0;
     g_autoptr(json_t) report =
-        id ? wait_text_ask(id, error) : ask_about_draft(&batch, argv, first, error);
+        id ? why_ask(id, error) : ask_about_draft(&batch, argv, first, error);
     wants_json |= batch.options.value[OPT_JSON] != NULL;
     if (report && wants_json)
         print_json(report);
     if (!report || wants_json)
         return report;
 
-    g_auto(WaitText) wait_text = wait_text_open(report);
+    g_auto(Output) out = output_open(report);
     if (id)
-        print_job(&wait_text);
+        print_job(&out);
     else
-        print_draft(&wait_text.out);
+        print_draft(&out);
     return true;
 }

@@ -5,7 +5,7 @@
 #include "client/refusal.h"
 #include "client/slurm_commands.h"
 #include "client/submission.h"
-#include "client/wait_text.h"
+#include "client/why.h"
 #include "model/mail.h"
 
 #include <inttypes.h>
@@ -100,7 +100,7 @@ int sbatch(int argc, char **argv)
     const Job *job = &((const JobRow *)accepted->jobs->pdata[0])->job;
     int64_t id = job->array.id ? job->array.id : job->id;
     if (job->eligibility == ELIGIBLE_NEVER && may_warn(options))
-        wait_text_log_wait(job->id, "warning: ", NULL);
+        why_log_wait(job->id, "warning: ", NULL);
     if (options->value[OPT_PARSABLE] || !options->value[OPT_QUIET])
         printf("%s%" PRId64 "\n", options->value[OPT_PARSABLE] ? "" : "Submitted batch job ", id);
     fflush(stdout);

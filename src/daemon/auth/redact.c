@@ -177,6 +177,16 @@ static Message *redact_report(const Redaction *redaction, json_t *report)
     return json_reply(json_incref(report));
 }
 
+void redact_json(const Daemon *daemon, const Caller *caller, json_t *report)
+{
+    if (!caller->viewer)
+        return;
+    g_autoptr(Message) no_names = message_create(MESSAGE_DONE);
+    Redaction redaction = {daemon, caller, no_names, viewer_hidden(caller->viewer)};
+    redact_value(&redaction, report);
+    json_object_set_new(report, "private", privacy_names(redaction.hidden));
+}
+
 Message *redact_reply(const Daemon *daemon, const Caller *caller, const Message *request,
                       Message *reply)
 {

@@ -15,6 +15,9 @@
 /* Fails if something is hidden from the reader that is not among the PrivateKinds of `honours`. */
 bool redact_check_route(const Viewer *viewer, unsigned honours, GError **error);
 
+/* Takes out of `report` what redact_reply would, for a handler that words the report itself. */
+void redact_json(const Daemon *daemon, const Caller *caller, json_t *report);
+
 /* Takes ownership of `reply`, and returns it as the caller may see it. */
 Message *redact_reply(const Daemon *daemon, const Caller *caller, const Message *request,
                       Message *reply);

@@ -8,17 +8,17 @@
 Context context_create(Daemon *daemon, const Caller *caller, const AlertContext *alerts)
 {
     return (Context){.daemon = daemon,
-                           .policy = daemon->policy,
-                           .live_policy = engine_policy(daemon->engine),
-                           .store = daemon->store,
-                           .caller = caller->name,
-                           .is_admin = caller_is_admin(daemon, caller),
-                           .now = alerts->now,
-                           .today = date_of(alerts->now, daemon->policy->zone),
-                           .alerts = alerts,
-                           .client = caller,
-                           .viewer = caller->viewer,
-                           .report = json_reply_create(daemon)};
+                     .policy = daemon->policy,
+                     .live_policy = engine_policy(daemon->engine),
+                     .store = daemon->store,
+                     .caller = caller->name,
+                     .is_admin = caller_is_admin(daemon, caller),
+                     .now = alerts->now,
+                     .today = date_of(alerts->now, daemon->policy->zone),
+                     .alerts = alerts,
+                     .client = caller,
+                     .viewer = caller->viewer,
+                     .report = json_reply_create(daemon)};
 }
 
 Message *context_reply(const Context *ctx)

@@ -4,6 +4,7 @@
 #include "daemon/handlers/jobs.h"
 #include "daemon/handlers/when.h"
 #include "model/array.h"
+#include "text/wait_text.h"
 
 #define RECENT (7 * DAY)
 
@@ -37,7 +38,7 @@ static int by_turn(const void *first, const void *second)
                                   : queue_status_compare(a->job, &a->status, b->job, &b->status);
 }
 
-static json_t *report_place(const Context *ctx, const ListedJob *place)
+static json_t *report_place(const Context *ctx, const Locale *locale, const ListedJob *place)
 {
     StartRange start_range = {0};
     if (!job_has_ended(place->job))
@@ -45,6 +46,7 @@ static json_t *report_place(const Context *ctx, const ListedJob *place)
                                      &start_range);
     json_t *report = job_to_json(place->job, &place->status);
     json_object_set_new(report, "forecast", start_range_to_json(start_range, false));
+    wait_text_summarize(locale, report);
     return report;
 }
 
@@ -74,7 +76,9 @@ bool handle_jobs(Context *ctx, GError **error)
     int64_t limit = DEFAULT_LIMIT;
     int64_t offset = 0;
     JobFilter filter = {.users = user ? (char *[]){(char *)user, NULL} : NULL};
-    if (!read_states(ctx, &filter.states, error) ||
+    Locale locale = {.now = ctx->now, .zone = ctx->policy->zone};
+    if (!language_parse(arg_option(ctx, "language"), &locale.language, error) ||
+        !read_states(ctx, &filter.states, error) ||
         !arg_count(ctx, "limit", 1, MAX_LIMIT, &limit, error) ||
         !arg_count(ctx, "offset", 0, filter.states ? INT32_MAX : MAX_LIMIT, &offset, error))
         return false;
@@ -92,7 +96,8 @@ bool handle_jobs(Context *ctx, GError **error)
 
     json_t *jobs = json_array();
     for (int64_t i = offset; i < MIN(places->len, offset + limit); i++)
-        json_array_append_new(jobs, report_place(ctx, &g_array_index(places, ListedJob, i)));
+        json_array_append_new(jobs,
+                              report_place(ctx, &locale, &g_array_index(places, ListedJob, i)));
     json_object_update_new(ctx->report,
                            json_pack("{sI sI so sb}", "running", (json_int_t)page.running,
                                      "waiting", (json_int_t)page.waiting, "jobs", jobs, "has_more",

@@ -41,10 +41,10 @@ static bool add_draft(Daemon *daemon, GPtrArray *candidates, Job *job, DryRun *d
     return is_accepted;
 }
 
-/* The most that would start now; or else half, in whole units. */
-static int64_t less_than(int64_t asked, int64_t remedy, int64_t unit)
+/* Returns the most that would start now. If nothing would, returns half, in whole units. */
+static int64_t less_than(int64_t asked, int64_t fitting, int64_t unit)
 {
-    return remedy ? remedy : asked / unit / 2 * unit;
+    return fitting ? fitting : asked / unit / 2 * unit;
 }
 
 typedef enum { LESS_TIME, FEWER_GPUS, FEWER_CPUS, LESS_MEMORY, SAVING_COUNT } Reduction;
@@ -157,6 +157,38 @@ static void report_cost(json_t *report, const Policy *policy, const Job *job, co
     json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
 }
 
+static Outlook find_outlook(const ForecastRequest *forecast_request, const Job *job,
+                            const DryRun *dry_run)
+{
+    Instant planned = dry_run->start == NEVER ? 0 : dry_run->start;
+    Outlook outlook = {.now = clock_now() / SECOND * SECOND,
+                       .planned = planned,
+                       .is_first_guess = forecast_request && forecast_request->has_failed};
+    if (forecast_request && forecast_request->candidates->len > 0)
+        outlook.range = start_range_within(*forecast_request->start_ranges, outlook.now, NEVER);
+    if (outlook.is_first_guess && job->eligibility != ELIGIBLE_AFTER_DEPENDENCY)
+        outlook.range = (StartRange){planned, planned, planned};
+    return outlook;
+}
+
+static void report_outlook(json_t *report, const Outlook *outlook,
+                           const ForecastRequest *forecast_request)
+{
+    json_t *forecast = start_range_to_json(outlook->range, outlook->is_first_guess);
+    if (outlook->is_from_slurm)
+        json_object_set_new(forecast, "from_slurm", json_true());
+    json_object_set_new(report, "start", json_of_instant(outlook->planned));
+    json_object_set_new(report, "forecast", forecast);
+    json_object_set_new(report, "sooner",
+                        outlook->is_from_slurm ? json_array()
+                                               : report_sooner(forecast_request, outlook->now));
+    if (!forecast_request || !forecast_request->tested)
+        return;
+    json_object_set_new(report, "obstacle", json_of_text(outlook->obstacle));
+    json_object_set_new(report, "can_never_start",
+                        json_boolean(forecast_request->limit.effect == LIMIT_TOO_SMALL));
+}
+
 Message *handle_dry_run(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
 {
     g_autoptr(Job) job = read_submission(daemon, caller, &body, error);
@@ -176,23 +208,17 @@ Message *handle_dry_run(Daemon *daemon, const Caller *caller, Cursor body, GErro
     const Partition *partition =
         name_table_find(&engine_policy(daemon->engine)->partitions, job->spec.partition);
     const Node *node = partition ? partition->nodes->pdata[0] : NULL;
+    Outlook outlook = find_outlook(forecast_request, job, &dry_run);
+    outlook.is_simulated = is_simulated;
+    if (tested)
+        tested_correct(&outlook, daemon->engine, forecast_request, job, &dry_run.status);
+
     json_t *report = json_reply_create(daemon);
-    Instant now = json_instant_at(report, "now");
-    Instant planned = dry_run.start == NEVER ? 0 : dry_run.start;
-    StartRange start_range = {0};
-    if (forecast_request && forecast_request->candidates->len > 0)
-        start_range = start_range_within(*forecast_request->start_ranges, now, NEVER);
-    bool is_guess = forecast_request && forecast_request->has_failed;
-    if (is_guess && job->eligibility != ELIGIBLE_AFTER_DEPENDENCY)
-        start_range = (StartRange){planned, planned, planned};
     json_object_set_new(report, "job", job_to_json(job, &dry_run.status));
     json_object_set_new(report, "node", json_of_text(node ? node->name : NULL));
-    json_object_set_new(report, "start", json_of_instant(planned));
-    json_object_set_new(report, "forecast", start_range_to_json(start_range, is_guess));
-    json_object_set_new(report, "sooner", report_sooner(forecast_request, now));
+    report_outlook(report, &outlook, forecast_request);
+    g_free(outlook.obstacle);
     report_cost(report, engine_policy(daemon->engine), job, &dry_run);
-    if (tested)
-        tested_correct(report, daemon->engine, forecast_request, job, is_simulated);
     if (refusal && refusal->code == ERROR_QUOTA)
         json_object_set_new(report, "over_quota", json_of_text(refusal->message));
     return json_reply(report);

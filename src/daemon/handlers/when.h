@@ -8,5 +8,5 @@ ForecastHook prepare_list, prepare_dry_run, prepare_when;
 /* For MESSAGE_DRY_RUN and MESSAGE_WHEN. */
 MessageHandler handle_dry_run;
 
-/* Null if the prospect has no times. */
+/* Returns null if the range has no times. */
 json_t *start_range_to_json(StartRange start_range, bool is_first_guess);

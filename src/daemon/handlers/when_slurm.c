@@ -1,6 +1,5 @@
 #include "daemon/handlers/when_slurm.h"
 
-#include "daemon/handlers/when.h"
 #include "model/array.h"
 #include "slurmctl/reservations.h"
 
@@ -77,9 +76,8 @@ void tested_fill_in(const TestedJob *tested, Job *job, DryRun *dry_run)
 }
 
 /* NULL if nothing is known to be in the way that a forecast does not follow. */
-static char *describe_obstacle(const json_t *report, const TestedJob *tested, const JobLimit *limit)
+static char *describe_obstacle(const char *reason, const TestedJob *tested, const JobLimit *limit)
 {
-    const char *reason = json_text_at(json_object_get(report, "job"), "reason");
     if (limit->effect == LIMIT_TOO_SMALL)
         return g_strdup_printf("it is over the limit %s", limit->description);
     if (limit->effect == LIMIT_UNKNOWN)
@@ -92,13 +90,12 @@ static char *describe_obstacle(const json_t *report, const TestedJob *tested, co
     return NULL;
 }
 
-static void replace_forecast(json_t *report, Instant start)
+static void replace_forecast(Outlook *outlook, Instant start)
 {
-    json_t *forecast = start_range_to_json((StartRange){start, start, start}, false);
-    json_object_set_new(forecast, "from_slurm", json_true());
-    json_object_set_new(report, "forecast", forecast);
-    json_object_set_new(report, "start", json_of_instant(start));
-    json_object_set_new(report, "sooner", json_array());
+    outlook->planned = start;
+    outlook->range = (StartRange){start, start, start};
+    outlook->is_first_guess = false;
+    outlook->is_from_slurm = true;
 }
 
 typedef struct {
@@ -132,26 +129,25 @@ static bool has_unknown_obstacle(Engine *engine, const TestedJob *tested)
     return (double)(tested->wait - SOON) > backlog.delay;
 }
 
-void tested_correct(json_t *report, Engine *engine, const ForecastRequest *forecast_request,
-                    const Job *job, bool is_simulated)
+void tested_correct(Outlook *outlook, Engine *engine, const ForecastRequest *forecast_request,
+                    const Job *job, const QueueStatus *status)
 {
     const TestedJob *tested = forecast_request->tested;
     const JobLimit *limit = &forecast_request->limit;
-    Instant now = json_instant_at(report, "now");
-    Instant own = json_instant_at(json_object_get(report, "forecast"), "p50");
-    bool is_contradicted = own && own <= now + SOON && has_unknown_obstacle(engine, tested);
-    g_autofree char *obstacle = describe_obstacle(report, tested, limit);
+    Instant own = outlook->range.likely;
+    bool is_contradicted =
+        own && own <= outlook->now + SOON && has_unknown_obstacle(engine, tested);
+    outlook->obstacle = describe_obstacle(queue_status_reason(status, job), tested, limit);
 
     /* Slurm's estimate ignores holds, dependencies and the user's caps. */
     bool has_other_wait = job->hold || job->spec.dependency || limit->effect == LIMIT_OWN_USE;
-    if (obstacle) {
-        replace_forecast(report, 0);
-    } else if (!is_simulated || is_contradicted ||
+    if (outlook->obstacle) {
+        replace_forecast(outlook, 0);
+    } else if (!outlook->is_simulated || is_contradicted ||
                (tested->needs_slurms_estimate && !has_other_wait)) {
-        replace_forecast(report, has_other_wait || tested->wait < 0 ? 0 : now + tested->wait);
+        replace_forecast(outlook,
+                         has_other_wait || tested->wait < 0 ? 0 : outlook->now + tested->wait);
         if (tested->wait < 0)
-            obstacle = g_strdup("the nodes that it needs are reserved or out of service");
+            outlook->obstacle = g_strdup("the nodes that it needs are reserved or out of service");
     }
-    json_object_set_new(report, "obstacle", json_of_text(obstacle));
-    json_object_set_new(report, "can_never_start", json_boolean(limit->effect == LIMIT_TOO_SMALL));
 }

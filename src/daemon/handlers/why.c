@@ -1,10 +1,13 @@
-/* why.c - a job's Explanation as JSON. The words are the client's. */
+/* why.c - a job's Explanation as JSON, and in the sentences of text/wait_text.h. */
+#include "daemon/auth/redact.h"
 #include "daemon/forecast/service.h"
 #include "daemon/handlers/jobs.h"
 #include "daemon/handlers/reservation_json.h"
 #include "daemon/handlers/when.h"
 #include "model/array.h"
 #include "os/clock.h"
+#include "protocol/requests.h"
+#include "text/wait_text.h"
 
 #include <inttypes.h>
 
@@ -27,7 +30,7 @@ static const char *const blocker_kinds[] = {
     [BLOCKER_NO_BACKFILL] = "no_backfill",
 };
 
-static const char *const leads[] = {
+static const char *const deciding_factors[] = {
     [DECIDED_BY_PROMISE] = "promise", [DECIDED_BY_FAIRSHARE] = "fairshare",
     [DECIDED_BY_AGE] = "age",         [DECIDED_BY_QOS] = "qos",
     [DECIDED_BY_SIZE] = "size",       [DECIDED_BY_NICE] = "nice",
@@ -103,7 +106,7 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
 static json_t *jobs_ahead_to_json(const JobsAhead *jobs_ahead)
 {
     return json_pack("{sI ss so}", "jobs", (json_int_t)jobs_ahead->count, "because",
-                     leads[jobs_ahead->factor], "first",
+                     deciding_factors[jobs_ahead->factor], "first",
                      job_to_json(jobs_ahead->first, &jobs_ahead->status));
 }
 
@@ -126,9 +129,9 @@ static json_t *report_promise(const Policy *policy, const Job *job, const Explan
                      holder ? job_to_json(holder, &(QueueStatus){0}) : json_null());
 }
 
-/* The nearest job on the way up from `parent` that can never start; or null. Only the first
+/* Returns the nearest job on the way up from `parent` that can never start, or NULL. Only the first
  * condition of each is followed, so that the cost is that of a chain. */
-static json_t *report_dead_end(Engine *engine, const Job *parent)
+static Job *find_dead_end(Engine *engine, const Job *parent)
 {
     enum { MAX_CHAIN_LENGTH = 100 };
     g_autoptr(Job) job = parent ? job_copy(parent) : NULL;
@@ -142,14 +145,16 @@ static json_t *report_dead_end(Engine *engine, const Job *parent)
             job = engine_find_parent(engine, child,
                                      &g_array_index(dependency.conditions, Condition, 0));
     }
-    return job && job->state == JOB_PENDING && job->eligibility == ELIGIBLE_NEVER
-               ? job_to_json(job, &(QueueStatus){WAIT_NEVER})
-               : json_null();
+    bool is_dead_end = job && job->state == JOB_PENDING && job->eligibility == ELIGIBLE_NEVER;
+    return is_dead_end ? g_steal_pointer(&job) : NULL;
 }
 
-static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
+/* Adds a blocker for each condition. Returns whether the job needs a parent that can never start.
+ */
+static bool report_dependency(json_t *blockers, Engine *engine, const Job *job)
 {
     enum { MAX_PARENTS = 100 };
+    bool has_dead_end = false;
     g_auto(Dependency) dependency = {0};
     dependency_parse(job->spec.dependency, &dependency, NULL);
     FOR_EACH_CONDITION(condition, &dependency) {
@@ -157,6 +162,8 @@ static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
             (job->eligibility == ELIGIBLE_NEVER && !condition->has_failed))
             continue;
         g_autoptr(Job) parent = engine_find_parent(engine, job, condition);
+        g_autoptr(Job) dead_end = find_dead_end(engine, parent);
+        has_dead_end |= dead_end != NULL;
         json_array_append_new(
             blockers,
             json_pack("{ss ss sb sb sb sI so so}", "kind", "dependency", "condition",
@@ -164,18 +171,9 @@ static void report_dependency(json_t *blockers, Engine *engine, const Job *job)
                       job->eligibility == ELIGIBLE_NEVER, "one_is_enough", dependency.needs_one,
                       "delay_seconds", (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
                       parent ? job_to_json(parent, &(QueueStatus){0}) : json_null(), "dead_end",
-                      report_dead_end(engine, parent)));
+                      dead_end ? job_to_json(dead_end, &(QueueStatus){WAIT_NEVER}) : json_null()));
     }
-}
-
-static bool can_never_start(const json_t *blockers, const QueueStatus *status)
-{
-    bool is_hopeless = status->wait == WAIT_NEVER || status->wait >= WAIT_INVALID_ACCOUNT;
-    FOR_EACH_JSON(blocker, blockers)
-        is_hopeless |= json_is_true(json_object_get(blocker, "needs_top_up")) ||
-                       (json_is_object(json_object_get(blocker, "dead_end")) &&
-                        !json_is_true(json_object_get(blocker, "one_is_enough")));
-    return is_hopeless;
+    return has_dead_end && !dependency.needs_one;
 }
 
 static json_t *report_forecast(const ForecastService *forecast_service, const Job *job,
@@ -188,55 +186,83 @@ static json_t *report_forecast(const ForecastService *forecast_service, const Jo
         !is_known);
 }
 
-static json_t *report_other_parts(const Job *job)
+/* Takes ownership of `message`. */
+static json_t *report_message(const char *kind, char *message)
 {
-    g_autofree char *text = g_strdup_printf("It is a part of heterogeneous job %" PRId64
-                                            ", and starts only when all the parts can.",
-                                            job->het_id);
-    return json_pack("{ss ss}", "kind", "slurm", "message", text);
+    g_autofree char *text = message;
+    return json_pack("{ss so}", "kind", kind, "message", json_of_text(text));
+}
+
+static bool has_blocker(const Explanation *explanation, BlockerKind kind)
+{
+    for (guint i = 0; i < explanation->blockers->len; i++)
+        if (g_array_index(explanation->blockers, Blocker, i).kind == kind)
+            return true;
+    return false;
+}
+
+/* Whether Slurm's reason is one that the scheduler knows. A refusal by the policy is then not the
+ * cause of the wait. */
+static bool slurm_overrules_policy(const QueueStatus *status)
+{
+    return status->slurm_reason && status->wait < WAIT_OTHER_RULE;
+}
+
+/* Whether the scheduler's blockers account for the reason that Slurm gives. */
+static bool explains_reason(const Explanation *explanation, const QueueStatus *status)
+{
+    if (status->wait < WAIT_CAP_CPUS)
+        return true;
+    return status->wait != WAIT_OTHER_RULE &&
+           has_blocker(explanation, slurm_overrules_policy(status) ? BLOCKER_CAP : BLOCKER_POLICY);
 }
 
 static void report_wait(json_t *report, Daemon *daemon, const Job *job, const QueueStatus *status)
 {
     const Policy *policy = engine_policy(daemon->engine);
     g_auto(Explanation) explanation = engine_explain(daemon->engine, job);
-    report_dependency(json_object_get(report, "blockers"), daemon->engine, job);
-    json_t *blockers = json_object_get(report, "blockers");
-    if (job->owner_state != USER_VALID) {
-        g_autofree char *cause = user_state_describe(job->owner_state, job->user, job->uid);
+    json_t *blockers = json_array();
+    bool has_dead_end = report_dependency(blockers, daemon->engine, job);
+    if (job->owner_state != USER_VALID)
         json_array_append_new(
-            blockers, json_pack("{ss so}", "kind", "owner", "message", json_of_text(cause)));
-    }
-    bool is_explained = status->wait < WAIT_CAP_CPUS;
-    bool is_overruled = status->slurm_reason && status->wait < WAIT_OTHER_RULE;
+            blockers,
+            report_message("owner", user_state_describe(job->owner_state, job->user, job->uid)));
     for (guint i = 0; i < explanation.blockers->len; i++) {
         const Blocker *blocker = &g_array_index(explanation.blockers, Blocker, i);
-        is_explained |= blocker->kind == (is_overruled ? BLOCKER_CAP : BLOCKER_POLICY);
-        if (blocker->kind != BLOCKER_POLICY || !is_overruled)
+        if (blocker->kind != BLOCKER_POLICY || !slurm_overrules_policy(status))
             json_array_append_new(blockers, report_blocker(daemon, job, blocker, &explanation));
     }
     if (status->slurm_reason &&
-        (!is_explained || status->wait == WAIT_OTHER_RULE || json_array_size(blockers) == 0)) {
-        g_autofree char *meaning = engine_explain_reason(status->slurm_reason);
-        json_array_insert_new(
-            blockers, 0, json_pack("{ss so}", "kind", "slurm", "message", json_of_text(meaning)));
-        explanation.would_fit = (WouldFit){0}; /* they would answer what is not in its way */
+        (!explains_reason(&explanation, status) || json_array_size(blockers) == 0)) {
+        json_array_insert_new(blockers, 0,
+                              report_message("slurm", engine_explain_reason(status->slurm_reason)));
+        explanation.would_fit = (WouldFit){0}; /* A smaller request would not remove that cause. */
     }
     if (job->het_id)
-        json_array_append_new(blockers, report_other_parts(job));
+        json_array_append_new(
+            blockers,
+            report_message("slurm", g_strdup_printf("It is a part of heterogeneous job %" PRId64
+                                                    ", and starts only when all the parts can.",
+                                                    job->het_id)));
+    json_t *ahead = json_array();
     for (guint i = 0; i < explanation.ahead->len; i++)
-        json_array_append_new(json_object_get(report, "ahead"),
+        json_array_append_new(ahead,
                               jobs_ahead_to_json(&g_array_index(explanation.ahead, JobsAhead, i)));
+    json_t *unlimited = json_array();
+    FOR_EACH(const Job, running, explanation.unlimited)
+        json_array_append_new(unlimited, job_to_json(running, &(QueueStatus){0}));
+    bool needs_top_up = has_blocker(&explanation, BLOCKER_QUOTA) && !explanation.may_fit_quota;
+    bool is_invalid = status->wait == WAIT_NEVER || status->wait >= WAIT_INVALID_ACCOUNT;
+
+    json_object_set_new(report, "blockers", blockers);
+    json_object_set_new(report, "ahead", ahead);
     json_object_set_new(report, "would_start_now", would_fit_to_json(&explanation.would_fit));
     json_object_set_new(report, "promise", report_promise(policy, job, &explanation));
-    json_object_set_new(report, "unlimited_jobs", json_array());
-    FOR_EACH(const Job, running, explanation.unlimited)
-        json_array_append_new(json_object_get(report, "unlimited_jobs"),
-                              job_to_json(running, &(QueueStatus){0}));
+    json_object_set_new(report, "unlimited_jobs", unlimited);
     json_object_set_new(report, "forecast",
                         report_forecast(daemon->forecast_service, job, status, &explanation));
     json_object_set_new(report, "can_never_start",
-                        json_boolean(can_never_start(json_object_get(report, "blockers"), status)));
+                        json_boolean(is_invalid || needs_top_up || has_dead_end));
     if (policy->priority.order == ORDER_MULTIFACTOR)
         json_object_set_new(report, "priority",
                             json_pack("{ss so so sI}", "algorithm",
@@ -245,10 +271,22 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Qu
                                       weights_to_json(policy), "nice", (json_int_t)job->spec.nice));
 }
 
+/* The report is redacted first, so that no sentence can tell what is hidden from the caller. */
+static void add_sentences(json_t *report, const Daemon *daemon, const Caller *caller,
+                          Language language)
+{
+    redact_json(daemon, caller, report);
+    Locale locale = {language, clock_now(), daemon->policy->zone};
+    json_object_set_new(report, "sentences", wait_text_explain(&locale, report, caller->name));
+}
+
 bool handle_why(Context *ctx, GError **error)
 {
     Daemon *daemon = ctx->daemon;
     const Caller *caller = ctx->client;
+    Language language;
+    if (!language_parse(arg_option(ctx, "language"), &language, error))
+        return false;
     QueueStatus status;
     g_autoptr(Job) job = find_one_job(daemon, caller, arg_word(ctx, 0), true, &status, error);
     if (!job)
@@ -261,9 +299,11 @@ bool handle_why(Context *ctx, GError **error)
         json_object_set_new(
             report, "het_job",
             json_sprintf("%" PRId64 "+%" PRId64, job->het_id, job->id - job->het_id));
-    if (job->state == JOB_PENDING)
+    if (job->state == JOB_PENDING) {
         report_wait(report, daemon, job, &status);
-    else if (job_has_ended(job))
+        add_sentences(report, daemon, caller, language);
+    }
+    if (job_has_ended(job))
         json_object_set_new(report, "outcome",
                             json_pack("{si si so}", "exit_code", job->exit_code, "signal",
                                       job->exit_signal, "failure", json_of_text(job->failure)));

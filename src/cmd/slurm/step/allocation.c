@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "client/client.h"
 #include "client/resource_options.h"
-#include "client/wait_text.h"
+#include "client/why.h"
 
 #include <inttypes.h>
 
@@ -86,8 +86,7 @@ MonitorConnection *allocation_obtain(const Job *job, const Payload *payload,
     *id = ((const JobRow *)accepted->jobs->pdata[0])->job.id;
     bool has_waited =
         !options->value[OPT_QUIET] && timeout > SECOND &&
-        wait_text_log_wait(*id, "",
-                           options->submitter == SALLOC ? announce_pending : announce_queued);
+        why_log_wait(*id, "", options->submitter == SALLOC ? announce_pending : announce_queued);
 
     g_autofree char *text = g_strdup_printf("%" PRId64, *id);
     MonitorConnection *monitor = enter_when_started(*id, text, timeout, error);
