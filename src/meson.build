@@ -27,7 +27,7 @@ foreach row : [
         'base/text.c',
         'base/url.c',
     )],
-    ['os', ['base'], [], files(
+    ['os', ['base'], [dependency('threads')], files(
         'os/clock.c',
         'os/environment.c',
         'os/file.c',
@@ -36,6 +36,7 @@ foreach row : [
         'os/process_tree.c',
         'os/rlimits.c',
         'os/signals.c',
+        'os/task.c',
         'os/user.c',
     )],
     ['model', ['os'], [], files(
@@ -262,7 +263,6 @@ foreach row : [
         'engine/slurm/queries.c',
         'engine/slurm/runs.c',
         'engine/snapshot.c',
-        'engine/thread.c',
     )],
     ['forecast', ['sched', 'syntax'], [], files(
         'forecast/dependencies.c',
@@ -294,7 +294,7 @@ foreach row : [
         'reports/periods.c',
         'reports/usage_report.c',
     )],
-    ['alerts', ['admission', 'store', 'syntax', 'text'], [curl, uv], files(
+    ['alerts', ['admission', 'store', 'syntax', 'text'], [curl], files(
         'alerts/alert.c',
         'alerts/decisions.c',
         'alerts/expiry.c',
@@ -391,7 +391,6 @@ foreach row : [
         'daemon/handlers/reservation_json.c',
         'daemon/handlers/reservation_list.c',
         'daemon/handlers/reservation_request.c',
-        'daemon/handlers/reservation_use.c',
         'daemon/handlers/reservation_warnings.c',
         'daemon/handlers/share.c',
         'daemon/handlers/share_history.c',
@@ -419,12 +418,16 @@ foreach row : [
         'daemon/tracker/gpu_doctor.c',
         'daemon/tracker/gpu_health.c',
         'daemon/tracker/gpu_inventory.c',
+        'daemon/tracker/gpu_merge.c',
         'daemon/tracker/gpu_poller.c',
         'daemon/tracker/gpus.c',
         'daemon/tracker/job_failures.c',
         'daemon/tracker/periodic.c',
+        'daemon/tracker/reservation_refusals.c',
+        'daemon/tracker/reservation_use.c',
+        'daemon/tracker/runs.c',
         'daemon/tracker/share_samples.c',
-        'daemon/tracker/tracker.c',
+        'daemon/tracker/turn.c',
         'daemon/tracker/xids.c',
         'daemon/web_supervisor.c',
     )],

@@ -23,9 +23,9 @@ static size_t discard(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static int check_recall(void *attempt, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int should_stop(void *is_cancelled, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
-    return ((SendAttempt *)attempt)->is_cancelled;
+    return *(const atomic_bool *)is_cancelled;
 }
 
 /* Replies from before the sender is named are not kept, since they may repeat the login. */
@@ -89,7 +89,7 @@ static struct curl_slist *address_webhook(CURL *curl, const SendAttempt *attempt
 }
 
 /* Servers also answer the recipient with what they have against this machine or the sender. That
- * can be mended, so the letter is kept. RFC 3463 gives the codes of a bad address or mailbox. */
+ * can be mended, so the mail is kept. RFC 3463 gives the codes of a bad address or mailbox. */
 static bool is_about_mailbox(const char *refusal)
 {
     const char *pattern = "^55[0-3](?!.*\\b(relay(ing)?|sender|authenticat\\w*|client|helo)\\b)";
@@ -98,7 +98,7 @@ static bool is_about_mailbox(const char *refusal)
     return g_regex_match_simple(pattern, refusal, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 
-/* Only a refusal of the recipient or of the text may be about this letter alone. */
+/* Only a refusal of the recipient or of the text may be about this mail alone. */
 static SendResult judge_mail(CURLcode result, const Dialogue *dialogue)
 {
     const char *refusal = dialogue->refusal;
@@ -121,7 +121,7 @@ static SendResult judge_webhook(CURLcode result, long status)
     return status == SERVER_ERROR ? SEND_DEFERRED : SEND_REFUSED;
 }
 
-void send_attempt_run(SendAttempt *attempt)
+void send_attempt_run(SendAttempt *attempt, const atomic_bool *is_cancelled)
 {
     char fault[CURL_ERROR_SIZE] = "";
     FILE *body = fmemopen(attempt->body, strlen(attempt->body), "r");
@@ -133,8 +133,8 @@ void send_attempt_run(SendAttempt *attempt)
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, fault);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_recall);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, attempt);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, should_stop);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, is_cancelled);
     Dialogue dialogue = {0};
     struct curl_slist *list = attempt->address ? address_mail(curl, attempt, body, &dialogue)
                                                : address_webhook(curl, attempt);

@@ -1,4 +1,4 @@
-/* send.h - one attempt to send one letter, through libcurl. It blocks, and shares nothing. */
+/* send.h - one attempt to send one alert, through libcurl. It blocks, and shares nothing. */
 #pragma once
 
 #include <glib.h>
@@ -14,12 +14,12 @@ typedef enum {
 
 typedef struct {
     char *url, *body;
-    char *sender, *address;   /* both NULL for a webhook */
-    atomic_bool is_cancelled; /* another thread may set it, to end the attempt within a second */
+    char *sender, *address; /* both NULL for a webhook */
 
     SendResult result;
     char *fault;
 } SendAttempt;
 
-void send_attempt_run(SendAttempt *attempt);
+/* It ends within a second once another thread sets `*is_cancelled`. */
+void send_attempt_run(SendAttempt *attempt, const atomic_bool *is_cancelled);
 void send_attempt_destroy(SendAttempt *attempt);

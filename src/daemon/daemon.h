@@ -1,6 +1,7 @@
 /* daemon.h - what the daemon's request handlers work with. */
 #pragma once
 
+#include "alerts/outbox.h"
 #include "daemon/forecast/worker.h"
 #include "engine/engine.h"
 #include "protocol/message.h"
@@ -25,13 +26,16 @@ typedef struct {
     GError *hardware_fault;
     Policy *policy;
     char *policy_checksum; /* of its file; NULL if there is none */
-    GString *policy_text;  /* likewise */
+    GString *policy_text;  /* NULL if there is no file */
     Store *store;
     const char *store_path;
     uv_loop_t *loop;
+    Duration max_sleep; /* after this turn; see daemon_wake_after */
     Engine *engine;
     DecisionsCache *decisions_cache;
     RenameProgress renaming;
+    Duration rename_due; /* of the next batch, by clock_uptime */
+    Outbox *outbox;
     ForecastService *forecast_service;
     Tracker *tracker;
     ReportWorker *report_worker;
@@ -39,6 +43,12 @@ typedef struct {
     PasswordLogin *password_login;
     Directory *directory;
 } Daemon;
+
+/* Asks for another turn within `delay`. The request lasts only until the next turn. */
+static inline void daemon_wake_after(Daemon *daemon, Duration delay)
+{
+    daemon->max_sleep = CLAMP(delay, 0, daemon->max_sleep);
+}
 
 /* The actor of what no user can be named for: a start, or a SIGHUP. */
 #define DAEMON_NAME "fatiad"

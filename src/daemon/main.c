@@ -14,6 +14,7 @@
 #include "daemon/web_supervisor.h"
 #include "hardware/hardware.h"
 #include "os/fd.h"
+#include "os/task.h"
 #include "os/user.h"
 #include "protocol/socket.h"
 #include "store/mirror.h"
@@ -56,19 +57,33 @@ static void parse_options(Daemon *daemon, int argc, char **argv)
     const char *policy = NULL;
     const char *state = NULL;
     for (int option; (option = getopt_long(argc, argv, "hV", options, NULL)) != -1;) {
-        if (option == 'h' || option == 'V') {
+        switch (option) {
+        case 'p':
+            policy = optarg;
+            break;
+        case 's':
+            state = optarg;
+            break;
+        case 'u':
+            daemon->user = optarg;
+            break;
+        case 'w':
+            daemon->web_user = optarg;
+            break;
+        case 'P':
+            daemon->pretend_hardware = true;
+            break;
+        case 'R':
+            daemon->allow_root_jobs = true;
+            break;
+        case 'h':
+        case 'V':
             fputs(option == 'h' ? usage : "fatiad " FATIA_VERSION "\n", stdout);
             exit(0);
-        } else if (option == '?') {
+        default:
             log_line("see 'fatiad --help'");
             exit(2);
         }
-        policy = option == 'p' ? optarg : policy;
-        state = option == 's' ? optarg : state;
-        daemon->user = option == 'u' ? optarg : daemon->user;
-        daemon->web_user = option == 'w' ? optarg : daemon->web_user;
-        daemon->pretend_hardware |= option == 'P';
-        daemon->allow_root_jobs |= option == 'R';
     }
     if (optind < argc) {
         log_line("'%s' is not an option; for a policy file, write --policy FILE", argv[optind]);
@@ -137,9 +152,10 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
     daemon->engine = engine_create(&(EngineSetup){
         &loop, store, daemon->policy, &daemon->machine, fd_steal(&launcher->jobs), state->spool,
         state->spool_path, state->socket_path, error, tracker_observe, daemon});
-    daemon->tracker = tracker_create(daemon, &loop);
-    daemon->forecast_service = forecast_service_create(daemon, &loop, state->store_path);
-    daemon->report_worker = report_worker_create(daemon, &loop);
+    daemon->outbox = outbox_create(store);
+    daemon->tracker = tracker_create(daemon);
+    daemon->forecast_service = forecast_service_create(daemon);
+    daemon->report_worker = report_worker_create(daemon);
     daemon->password_login = password_login_create();
     daemon->web_supervisor =
         web_supervisor_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
@@ -155,8 +171,10 @@ static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launch
     password_login_destroy(daemon->password_login);
     report_worker_destroy(daemon->report_worker);
     tracker_destroy(daemon->tracker);
+    outbox_destroy(daemon->outbox);
     forecast_service_destroy(daemon->forecast_service);
     engine_destroy(daemon->engine);
+    task_wait_all();
     uv_loop_close(&loop);
     return !*error;
 }

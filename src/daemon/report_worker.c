@@ -1,7 +1,7 @@
 #include "daemon/report_worker.h"
 
 #include "daemon/tracker/share_samples.h"
-#include "engine/thread.h"
+#include "os/task.h"
 
 typedef struct {
     AsyncReply pending;
@@ -23,13 +23,12 @@ typedef struct {
 
 struct ReportWorker {
     Daemon *daemon;
-    uv_loop_t *loop;
-    uv_work_t work;
+    Task *thread; /* of the current report */
     GQueue waiting;
     ReportTask *current;
 };
 
-static void task_clear(void *item)
+static void report_task_clear(void *item)
 {
     ReportTask *task = item;
     context_clear(&task->ctx);
@@ -40,23 +39,23 @@ static void task_clear(void *item)
     g_clear_pointer(&task->reply, g_byte_array_unref);
 }
 
-static void task_release(ReportTask *task)
+static void report_task_release(ReportTask *task)
 {
-    g_rc_box_release_full(task, task_clear);
+    g_rc_box_release_full(task, report_task_clear);
 }
 
-ReportWorker *report_worker_create(Daemon *daemon, uv_loop_t *loop)
+ReportWorker *report_worker_create(Daemon *daemon)
 {
     ReportWorker *report_worker = g_new(ReportWorker, 1);
-    *report_worker = (ReportWorker){daemon, loop, .work.data = report_worker};
+    *report_worker = (ReportWorker){daemon};
     return report_worker;
 }
 
 void report_worker_destroy(ReportWorker *report_worker)
 {
-    g_queue_clear_full(&report_worker->waiting, (GDestroyNotify)task_release);
-    while (report_worker->current)
-        uv_run(report_worker->loop, UV_RUN_ONCE);
+    g_queue_clear_full(&report_worker->waiting, (GDestroyNotify)report_task_release);
+    if (report_worker->current)
+        task_wait(report_worker->thread, NEVER);
     g_free(report_worker);
 }
 
@@ -73,9 +72,9 @@ static bool run_handler(ReportTask *task, GError **error)
     return task->handler(&task->ctx, error);
 }
 
-static void on_work(uv_work_t *work)
+static void make_report(void *report_worker, const atomic_bool *is_cancelled)
 {
-    ReportTask *task = ((ReportWorker *)work->data)->current;
+    ReportTask *task = ((ReportWorker *)report_worker)->current;
     g_autoptr(GError) error = NULL;
     task->reply =
         run_handler(task, &error) ? context_reply(&task->ctx) : message_create_error(error);
@@ -97,12 +96,12 @@ static void move_to_back(GQueue *waiting, uid_t client)
     }
 }
 
-static void on_worked(uv_work_t *work, int status)
+static void on_report_made(void *data)
 {
-    ReportWorker *report_worker = work->data;
+    ReportWorker *report_worker = data;
     report_worker->current->is_done = true;
     move_to_back(&report_worker->waiting, report_worker->current->client);
-    g_clear_pointer(&report_worker->current, task_release);
+    g_clear_pointer(&report_worker->current, report_task_release);
     begin_next(report_worker);
 }
 
@@ -112,7 +111,7 @@ static void begin_next(ReportWorker *report_worker)
         return;
     if (!report_worker->current &&
         (report_worker->current = g_queue_pop_head(&report_worker->waiting)))
-        thread_start_work(report_worker->loop, &report_worker->work, on_work, on_worked);
+        report_worker->thread = task_start(make_report, on_report_made, report_worker);
 }
 
 void report_worker_resume(ReportWorker *report_worker)
@@ -130,8 +129,8 @@ static void release(AsyncReply *pending)
 {
     ReportTask *task = (ReportTask *)pending;
     if (g_queue_remove(&task->report_worker->waiting, task))
-        task_release(task);
-    task_release(task);
+        report_task_release(task);
+    report_task_release(task);
 }
 
 static void share_sample_clear(void *item)

@@ -4,7 +4,7 @@
 
 #include "daemon/handlers/handler.h"
 
-ReportWorker *report_worker_create(Daemon *daemon, uv_loop_t *loop);
+ReportWorker *report_worker_create(Daemon *daemon);
 
 /* Waits for a report that is under way. */
 void report_worker_destroy(ReportWorker *report_worker);

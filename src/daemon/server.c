@@ -1,3 +1,8 @@
+/* server.c - the daemon's event loop.
+ *
+ * Callbacks only note what has happened. The work is done in a turn, which runs before each wait.
+ * The parts of the daemon write to one open transaction, and never commit it themselves. The turn
+ * commits, and so does the dispatcher before it replies. No transaction is open between turns. */
 #include "daemon/server.h"
 
 #include "base/log.h"
@@ -7,10 +12,10 @@
 #include "daemon/policy/reload.h"
 #include "daemon/policy/renames.h"
 #include "daemon/report_worker.h"
+#include "daemon/tracker/disk.h"
 #include "daemon/tracker/tracker.h"
-
-/* Milliseconds between the batches of a rename in the history, and after one that failed. */
-enum { RENAME_DELAY = 5, RENAME_RETRY = 30000 };
+#include "os/clock.h"
+#include "os/task.h"
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
@@ -20,70 +25,78 @@ typedef struct {
     Dispatcher *dispatcher;
     Owners *owners;
     Connections *connections;
+    DiskWatch *disk;
     uv_prepare_t turn;
-    uv_timer_t resume; /* for the requests that a turn has put off */
-    uv_timer_t rename; /* runs between the batches of a rename */
+    uv_timer_t alarm; /* wakes the loop at the time that daemon_wake_after asked for */
+    uv_poll_t tasks;  /* wakes the loop when the work of a task has returned */
     uv_signal_t signals[G_N_ELEMENTS(handled_signals)];
-    bool reload;
+    bool needs_reload;
 } Server;
 
-static void settle_and_watch(Daemon *daemon)
+static void on_alarm(uv_timer_t *timer)
 {
+}
+
+static void on_task_returned(uv_poll_t *poll, int status, int events)
+{
+}
+
+static void reload_if_asked(Server *server)
+{
+    g_autoptr(GError) error = NULL;
+    if (server->needs_reload && !daemon_reload(server->daemon, DAEMON_NAME, false, NULL, &error))
+        log_line("%s", error->message);
+    server->needs_reload = false;
+}
+
+/* The tracker reads the jobs as they were committed, and what it finds may let others start. */
+static void track(Daemon *daemon)
+{
+    tracker_prepare(daemon->tracker);
     if (engine_commit(daemon->engine, NULL))
         tracker_turn(daemon->tracker);
     engine_commit(daemon->engine, NULL);
 }
 
-/* It only wakes the loop. */
-static void on_resume(uv_timer_t *timer)
+/* Nobody waits for this work, so it comes last and shares one commit. */
+static void do_background_work(Server *server)
 {
-}
-
-static void plan_to_resume(Server *server)
-{
-    Duration due = client_limits_next_due(server->client_limits);
-    if (due == NEVER)
-        return;
-    uv_update_time(server->resume.loop);
-    uv_timer_start(&server->resume, on_resume, (due + 999) / 1000, 0);
-}
-
-static void continue_renames(Server *server)
-{
-    if (server->daemon->renaming == RENAMING_DONE || uv_is_active((uv_handle_t *)&server->rename))
-        return;
-    g_autoptr(GError) error = NULL;
-    if (!renames_continue(server->daemon, &error))
-        log_line("warning: some of the history keeps its old names for now: %s", error->message);
-    uv_update_time(server->rename.loop);
-    uv_timer_start(&server->rename, on_resume, error ? RENAME_RETRY : RENAME_DELAY, 0);
+    Daemon *daemon = server->daemon;
+    forecast_service_dispatch(daemon->forecast_service);
+    Instant now = clock_now();
+    daemon_wake_after(daemon, outbox_turn(daemon->outbox, daemon->policy, now) - now);
+    disk_watch_turn(server->disk);
+    renames_turn(daemon);
+    engine_commit(daemon->engine, NULL);
+    report_worker_resume(daemon->report_worker);
 }
 
 static void on_turn(uv_prepare_t *turn)
 {
     Server *server = turn->data;
+    Daemon *daemon = server->daemon;
+    daemon->max_sleep = HOUR;
+    task_collect();
     client_limits_begin_turn(server->client_limits);
     connections_turn(server->connections);
     owners_turn(server->owners);
     dispatch_changes(server->dispatcher);
-    forecast_service_collect(server->daemon->forecast_service);
-    g_autoptr(GError) error = NULL;
-    if (server->reload && !daemon_reload(server->daemon, DAEMON_NAME, false, NULL, &error))
-        log_line("%s", error->message);
-    server->reload = false;
-    settle_and_watch(server->daemon);
+    reload_if_asked(server);
+    forecast_service_save(daemon->forecast_service);
+    track(daemon);
     dispatch_queries(server->dispatcher);
-    settle_and_watch(server->daemon); /* under a new policy, more may start */
-    forecast_service_dispatch(server->daemon->forecast_service);
-    continue_renames(server);
-    report_worker_resume(server->daemon->report_worker);
-    plan_to_resume(server);
+    track(daemon); /* a request may have changed the policy or a decision */
+    do_background_work(server);
+
+    daemon_wake_after(daemon, client_limits_next_due(server->client_limits));
+    uv_update_time(turn->loop);
+    uv_timer_start(&server->alarm, on_alarm, (daemon->max_sleep + 999) / 1000, 0);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     if (number == SIGHUP)
-        ((Server *)handle->data)->reload = true;
+        ((Server *)handle->data)->needs_reload = true;
     else
         uv_stop(handle->loop);
 }
@@ -102,12 +115,16 @@ static void handle_signals(Server *server, uv_loop_t *loop)
 
 void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
 {
-    Server server = {daemon, client_limits_create(connections_find_room()), dispatch_create(daemon),
-                     owners_create(daemon)};
+    Server server = {.daemon = daemon,
+                     .client_limits = client_limits_create(connections_find_room()),
+                     .dispatcher = dispatch_create(daemon),
+                     .owners = owners_create(daemon),
+                     .disk = disk_watch_create(daemon)};
     server.connections = connections_create(daemon, listener, server.client_limits,
                                             dispatch_handlers(server.dispatcher));
-    uv_timer_init(loop, &server.resume);
-    uv_timer_init(loop, &server.rename);
+    uv_timer_init(loop, &server.alarm);
+    uv_poll_init(loop, &server.tasks, task_wake_fd());
+    uv_poll_start(&server.tasks, UV_READABLE, on_task_returned);
     uv_prepare_init(loop, &server.turn);
     uv_prepare_start(&server.turn, on_turn);
     server.turn.data = &server;
@@ -119,11 +136,12 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     engine_stop_listening(daemon->engine);
 
     uv_close((uv_handle_t *)&server.turn, NULL);
-    uv_close((uv_handle_t *)&server.resume, NULL);
-    uv_close((uv_handle_t *)&server.rename, NULL);
+    uv_close((uv_handle_t *)&server.alarm, NULL);
+    uv_close((uv_handle_t *)&server.tasks, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
         uv_close((uv_handle_t *)&server.signals[i], NULL);
     dispatch_destroy(server.dispatcher);
+    disk_watch_destroy(server.disk);
     owners_destroy(server.owners);
     connections_destroy(server.connections);
     client_limits_destroy(server.client_limits);

@@ -23,7 +23,7 @@ struct WebSupervisor {
     int failures; /* in a row */
 };
 
-Channel *web_supervisor_start_helper(const WebSupervisor *web_supervisor, MessageKind kind,
+Channel *web_supervisor_start_helper(const WebSupervisor *web, MessageKind kind,
                                      ChannelHandler *handler, void *context)
 {
     int ends[2];
@@ -31,102 +31,96 @@ Channel *web_supervisor_start_helper(const WebSupervisor *web_supervisor, Messag
         return NULL;
     auto_fd ours = ends[0];
     auto_fd theirs = ends[1];
-    return packet_send(web_supervisor->launcher, message_create(kind), &theirs, 1)
-               ? channel_create(web_supervisor->retry.loop, fd_steal(&ours), handler, context)
+    return packet_send(web->launcher, message_create(kind), &theirs, 1)
+               ? channel_create(web->retry.loop, fd_steal(&ours), handler, context)
                : NULL;
 }
 
 /* NULL if the policy wants no dashboard. */
-static Message *describe_setup(const WebSupervisor *web_supervisor)
+static Message *describe_setup(const WebSupervisor *web)
 {
-    const Policy *policy = web_supervisor->daemon->policy;
-    WebSetup setup = {(char *)web_supervisor->socket_path,
-                      policy->web.listen,
-                      policy->web.url,
-                      policy->web.certificate,
-                      policy->web.key,
-                      policy->web.is_behind_tls_proxy};
+    const Policy *policy = web->daemon->policy;
+    WebSetup setup = {(char *)web->socket_path, policy->web.listen,
+                      policy->web.url,          policy->web.certificate,
+                      policy->web.key,          policy->web.is_behind_tls_proxy};
     return policy->web.enabled ? message_of(MESSAGE_DONE, web_setup_fields, &setup) : NULL;
 }
 
-static void stop(WebSupervisor *web_supervisor)
+static void stop(WebSupervisor *web)
 {
-    uv_timer_stop(&web_supervisor->retry);
-    g_clear_pointer(&web_supervisor->channel, channel_destroy);
-    g_clear_pointer(&web_supervisor->url, g_free);
+    uv_timer_stop(&web->retry);
+    g_clear_pointer(&web->channel, channel_destroy);
+    g_clear_pointer(&web->url, g_free);
 }
 
-static void start(WebSupervisor *web_supervisor);
+static void start(WebSupervisor *web);
 
 static void on_retry(uv_timer_t *timer)
 {
     start(timer->data);
 }
 
-static void give_up_for_now(WebSupervisor *web_supervisor, const char *fault)
+static void give_up_for_now(WebSupervisor *web, const char *fault)
 {
-    stop(web_supervisor);
-    if (++web_supervisor->failures > QUIET_RETRIES &&
-        g_strcmp0(fault, web_supervisor->fault) != 0) {
+    stop(web);
+    if (++web->failures > QUIET_RETRIES && g_strcmp0(fault, web->fault) != 0) {
         log_line("warning: there is no dashboard: %s", fault);
-        record_set_text(&web_supervisor->fault, fault);
+        record_set_text(&web->fault, fault);
     }
-    uv_timer_start(&web_supervisor->retry, on_retry,
-                   MIN(FIRST_RETRY_MILLISECONDS << MIN(web_supervisor->failures - 1, 10),
-                       LAST_RETRY_MILLISECONDS),
-                   0);
+    uv_timer_start(
+        &web->retry, on_retry,
+        MIN(FIRST_RETRY_MILLISECONDS << MIN(web->failures - 1, 10), LAST_RETRY_MILLISECONDS), 0);
 }
 
 static void on_message(void *context, const Message *message)
 {
-    WebSupervisor *web_supervisor = context;
+    WebSupervisor *web = context;
     g_autoptr(GError) error = NULL;
     WebAddress place = {0};
     if (!message || !message_check_reply(message, &error) ||
         !message_read(message, web_address_fields, &place, &error)) {
-        give_up_for_now(web_supervisor, error ? error->message : WEB_PROGRAM " has died");
+        give_up_for_now(web, error ? error->message : WEB_PROGRAM " has died");
         return;
     }
-    g_free(web_supervisor->url);
-    web_supervisor->url = place.url;
-    web_supervisor->failures = 0;
-    g_clear_pointer(&web_supervisor->fault, g_free);
+    g_free(web->url);
+    web->url = place.url;
+    web->failures = 0;
+    g_clear_pointer(&web->fault, g_free);
     log_line("the dashboard is at %s", place.url);
 }
 
-static void start(WebSupervisor *web_supervisor)
+static void start(WebSupervisor *web)
 {
-    web_supervisor->channel =
-        web_supervisor_start_helper(web_supervisor, MESSAGE_START_WEB, on_message, web_supervisor);
-    if (web_supervisor->channel)
-        channel_send(web_supervisor->channel, describe_setup(web_supervisor));
+    web->channel = web_supervisor_start_helper(web, MESSAGE_START_WEB, on_message, web);
+    if (web->channel)
+        channel_send(web->channel, describe_setup(web));
     else
-        give_up_for_now(web_supervisor, "the launcher does not answer");
+        give_up_for_now(web, "the launcher does not answer");
 }
 
-void web_supervisor_reload(WebSupervisor *web_supervisor)
+void web_supervisor_reload(WebSupervisor *web)
 {
-    g_autoptr(Message) before = g_steal_pointer(&web_supervisor->setup);
-    const Message *wanted = web_supervisor->setup = describe_setup(web_supervisor);
-    if (before && wanted && web_supervisor->url && before->len == wanted->len &&
+    g_autoptr(Message) before = g_steal_pointer(&web->setup);
+    const Message *wanted = web->setup = describe_setup(web);
+    if (before && wanted && web->url && before->len == wanted->len &&
         memcmp(before->data, wanted->data, wanted->len) == 0 &&
-        !web_supervisor->daemon->policy->web.certificate)
+        !web->daemon->policy->web.certificate)
         return;
-    stop(web_supervisor);
-    web_supervisor->failures = 0;
-    g_clear_pointer(&web_supervisor->fault, g_free);
+    stop(web);
+    web->failures = 0;
+    g_clear_pointer(&web->fault, g_free);
     if (wanted)
-        start(web_supervisor);
+        start(web);
 }
 
 WebSupervisor *web_supervisor_create(Daemon *daemon, uv_loop_t *loop, int launcher,
                                      const char *socket_path)
 {
-    WebSupervisor *web_supervisor = g_new(WebSupervisor, 1);
-    *web_supervisor = (WebSupervisor){daemon, launcher, socket_path, .retry.data = web_supervisor};
-    uv_timer_init(loop, &web_supervisor->retry);
-    web_supervisor_reload(web_supervisor);
-    return web_supervisor;
+    WebSupervisor *web = g_new(WebSupervisor, 1);
+    *web = (WebSupervisor){daemon, launcher, socket_path, .retry.data = web};
+    uv_timer_init(loop, &web->retry);
+    web_supervisor_reload(web);
+    return web;
 }
 
 static void on_closed(uv_handle_t *timer)
@@ -134,27 +128,27 @@ static void on_closed(uv_handle_t *timer)
     g_free(timer->data);
 }
 
-void web_supervisor_destroy(WebSupervisor *web_supervisor)
+void web_supervisor_destroy(WebSupervisor *web)
 {
-    stop(web_supervisor);
-    fd_close(&web_supervisor->launcher);
-    g_clear_pointer(&web_supervisor->setup, g_byte_array_unref);
-    g_free(web_supervisor->fault);
-    uv_close((uv_handle_t *)&web_supervisor->retry, on_closed);
+    stop(web);
+    fd_close(&web->launcher);
+    g_clear_pointer(&web->setup, g_byte_array_unref);
+    g_free(web->fault);
+    uv_close((uv_handle_t *)&web->retry, on_closed);
 }
 
-bool web_supervisor_is_starting(const WebSupervisor *web_supervisor)
+bool web_supervisor_is_starting(const WebSupervisor *web)
 {
-    return web_supervisor->setup && !web_supervisor->url && !web_supervisor->fault;
+    return web->setup && !web->url && !web->fault;
 }
 
-const char *web_supervisor_url(const WebSupervisor *web_supervisor, GError **error)
+const char *web_supervisor_url(const WebSupervisor *web, GError **error)
 {
-    if (!web_supervisor->setup)
+    if (!web->setup)
         fail(error, ERROR_FAILED,
              "there is no dashboard; an admin can add 'web: {}' to the policy");
-    else if (!web_supervisor->url)
+    else if (!web->url)
         fail(error, ERROR_FAILED, "there is no dashboard: %s",
-             web_supervisor->fault ? web_supervisor->fault : "it is starting");
-    return web_supervisor->url;
+             web->fault ? web->fault : "it is starting");
+    return web->url;
 }

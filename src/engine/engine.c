@@ -36,6 +36,7 @@ static void forget(Engine *engine)
 void engine_destroy(Engine *engine)
 {
     engine_stop_listening(engine);
+    store_commit(engine->setup.store, NULL);
     forget(engine);
     engine->driver->destroy(engine);
     g_hash_table_unref(engine->jobs);

@@ -50,7 +50,8 @@ Engine *engine_create(const EngineSetup *setup);
 /* Before the end: from here on no job changes, however the loop is run. */
 void engine_stop_listening(Engine *engine);
 
-/* Jobs go on running. Runs the loop until it is empty, so close its other handles first. */
+/* Commits the last writes. Jobs go on running. Runs the loop until it is empty, so close its other
+ * handles first. */
 void engine_destroy(Engine *engine);
 
 typedef struct {
@@ -98,7 +99,7 @@ bool engine_prepare_for_policy(Engine *engine, const Policy *policy, GError **er
  * untouched. The old policy may then be freed. */
 void engine_set_policy(Engine *engine, const Policy *policy);
 
-/* Takes up decisions that have been committed to the store. Settle before writing them. */
+/* Takes up the decisions in the store. No job may have changed since the last commit. */
 void engine_reload_decisions(Engine *engine);
 
 /* Of the free GPUs, a job gets those with the lowest penalty. `place` is among the node's GPUs. */
@@ -167,8 +168,8 @@ const Drain *engine_find_drain(Engine *engine, bool is_partition, const char *na
 /* Makes the next settle bring priorities and plans up to date, if they have aged. */
 void engine_refresh(Engine *engine);
 
-/* Schedules, saves, and then starts and stops jobs. On failure every change since the last
- * settle is undone. */
+/* Schedules if that is due, commits all that anyone has written to the store, and then starts and
+ * stops jobs. On failure every change since the last commit is undone. */
 bool engine_commit(Engine *engine, GError **error);
 
 /* A job that waits or runs; NULL for any other id. */

@@ -3,23 +3,22 @@
 #include "base/error.h"
 #include "base/idset.h"
 #include "hardware/session.h"
+#include "os/task.h"
 
 #include <limits.h>
-#include <stdatomic.h>
 
 /* Waking eight GPUs without the persistence daemon takes seconds; a hung driver, for ever. */
-#define START_TIMEOUT (20 * G_TIME_SPAN_SECOND)
-#define GPU_TIMEOUT (3 * G_TIME_SPAN_SECOND)
+#define START_TIMEOUT (20 * SECOND)
+#define GPU_TIMEOUT (3 * SECOND)
 
 enum { AFFINITY_WORDS = 64, WHOLE_DRIVER = MAX_GPUS };
 
-/* One question to NVML, which its thread shares with the caller and may outlive it with. */
+/* One question to NVML. Its task may outlive the caller. */
 typedef struct {
     unsigned index; /* of a GPU, or WHOLE_DRIVER */
     int result;
     unsigned count;  /* of the driver's GPUs */
     Machine machine; /* it has the CPUs, and gains the GPU */
-    GAsyncQueue *done;
 } Probe;
 
 /* While a question hangs, the same one is not put again. */
@@ -59,16 +58,16 @@ static int add_gpu(const Nvml *nvml, unsigned index, Machine *machine)
     return result;
 }
 
-static void probe_clear(void *item)
+static void probe_destroy(void *data)
 {
-    Probe *probe = item;
+    Probe *probe = data;
     machine_clear(&probe->machine);
-    g_async_queue_unref(probe->done);
+    g_free(probe);
 }
 
-static void *probe_thread(void *context)
+static void ask_nvml(void *data, const atomic_bool *is_cancelled)
 {
-    Probe *probe = context;
+    Probe *probe = data;
     const Nvml *nvml = NULL;
     if (probe->index == WHOLE_DRIVER)
         session_close();
@@ -80,9 +79,6 @@ static void *probe_thread(void *context)
         session_release();
     }
     is_probing[probe->index] = false;
-    g_async_queue_push(probe->done, probe);
-    g_atomic_rc_box_release_full(probe, probe_clear);
-    return NULL;
 }
 
 /* Returns NVML's result. It sets `*count` for WHOLE_DRIVER, and otherwise adds the GPU. */
@@ -90,21 +86,21 @@ static int run_probe(unsigned index, Machine *machine, unsigned *count)
 {
     if (atomic_exchange(&is_probing[index], true))
         return NVML_TIMEOUT;
-    Probe *probe = g_atomic_rc_box_new0(Probe);
+    Probe *probe = g_new0(Probe, 1);
     probe->index = index;
-    probe->done = g_async_queue_new();
     probe->machine.size.cpus = machine->size.cpus;
     probe->machine.cpu_order = g_memdup2(machine->cpu_order, machine->size.cpus * sizeof(unsigned));
-    g_thread_unref(g_thread_new("nvml", probe_thread, g_atomic_rc_box_acquire(probe)));
-    int result = NVML_TIMEOUT;
-    if (g_async_queue_timeout_pop(probe->done, count ? START_TIMEOUT : GPU_TIMEOUT)) {
-        result = probe->result;
-        if (count)
-            *count = probe->count;
-        if (probe->machine.size.gpus)
-            machine->gpus[machine->size.gpus++] = gpu_copy(probe->machine.gpus, NULL);
+    Task *task = task_start(ask_nvml, NULL, probe);
+    if (!task_wait(task, count ? START_TIMEOUT : GPU_TIMEOUT)) {
+        task_abandon(task, probe_destroy);
+        return NVML_TIMEOUT;
     }
-    g_atomic_rc_box_release_full(probe, probe_clear);
+    int result = probe->result;
+    if (count)
+        *count = probe->count;
+    if (probe->machine.size.gpus)
+        machine->gpus[machine->size.gpus++] = gpu_copy(probe->machine.gpus, NULL);
+    probe_destroy(probe);
     return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "os/identity.h"
 #include "os/local_users.h"
+#include "os/task.h"
 
 #include <grp.h>
 #include <shadow.h>
@@ -16,16 +17,16 @@
 
 enum { MAX_ENTRY_SIZE = 16 << 10 };
 
-/* Pushes the name, or an empty text. */
-static void *look_up_own_name(void *queue)
-{
-    g_autoptr(GAsyncQueue) result = queue;
+typedef struct {
     struct passwd entry;
-    struct passwd *user = NULL;
+    struct passwd *found; /* NULL if there is no such user */
     char texts[MAX_ENTRY_SIZE];
-    getpwuid_r(geteuid(), &entry, texts, sizeof texts, &user);
-    g_async_queue_push(result, g_strdup(user ? user->pw_name : ""));
-    return NULL;
+} OwnEntry;
+
+static void look_up_own_entry(void *data, const atomic_bool *is_cancelled)
+{
+    OwnEntry *own = data;
+    getpwuid_r(geteuid(), &own->entry, own->texts, sizeof own->texts, &own->found);
 }
 
 /* $USER stands in while the directory is down or hangs. Otherwise scancel would hang with it, and
@@ -40,17 +41,14 @@ static char *find_own_name(void)
     bool has_stand_in =
         stand_in && *stand_in && !local_user_find(stand_in, &(uid_t){0}, &(gid_t){0});
 
-    g_autoptr(GAsyncQueue) result = g_async_queue_new_full(g_free);
-    g_async_queue_ref(result); /* for the lookup, which may outlive this call */
-    GThread *thread =
-        has_stand_in ? g_thread_try_new("name", look_up_own_name, result, NULL) : NULL;
-    if (thread)
-        g_thread_unref(thread);
-    else
-        look_up_own_name(result);
-    g_autofree char *name = g_async_queue_timeout_pop(result, OWN_NAME_TIMEOUT);
-    if (name && *name)
-        return g_steal_pointer(&name);
+    g_autofree OwnEntry *own = g_new0(OwnEntry, 1);
+    Task *task = task_start(look_up_own_entry, NULL, own);
+    if (!task_wait(task, has_stand_in ? OWN_NAME_TIMEOUT : NEVER)) {
+        own = NULL; /* the task frees it */
+        task_abandon(task, g_free);
+    } else if (own->found && *own->found->pw_name) {
+        return g_strdup(own->found->pw_name);
+    }
     return has_stand_in ? g_strdup(stand_in) : NULL;
 }
 

@@ -43,9 +43,9 @@ static bool check_room(const char *path, GError **error)
                 path, needed);
 }
 
-static int look_for_abandonment(void *is_abandoned)
+static int should_stop(void *is_cancelled)
 {
-    return g_atomic_int_get((int *)is_abandoned);
+    return *(const atomic_bool *)is_cancelled;
 }
 
 static bool run(sqlite3 *db, char *sql, GError **error)
@@ -57,7 +57,8 @@ static bool run(sqlite3 *db, char *sql, GError **error)
 }
 
 /* VACUUM reads every table and index, so it meets any damage, and leaves out what was deleted. */
-static bool copy(const char *path, const char *to, Instant now, int *is_abandoned, GError **error)
+static bool copy(const char *path, const char *to, Instant now, const atomic_bool *is_cancelled,
+                 GError **error)
 {
     g_autoptr(Store) store = store_open_to_read(path, error);
     if (!store)
@@ -65,7 +66,7 @@ static bool copy(const char *path, const char *to, Instant now, int *is_abandone
     g_autofree char *is_mirror = store_note(store, NOTE_IS_MIRROR); /* then the ids are Slurm's */
     int64_t first_id =
         is_mirror ? 0 : MAX(store->next_id, read_note(store, NOTE_FIRST_ID)) + SKIPPED_IDS;
-    sqlite3_progress_handler(store->db, STEPS_BETWEEN_LOOKS, look_for_abandonment, is_abandoned);
+    sqlite3_progress_handler(store->db, STEPS_BETWEEN_LOOKS, should_stop, (void *)is_cancelled);
     if (!run(store->db, sqlite3_mprintf("VACUUM INTO %Q", to), error))
         return false;
 
@@ -86,11 +87,11 @@ static void remove_copy(const char *path)
     unlink(journal);
 }
 
-int store_back_up(const char *path, Instant now, int *is_abandoned, GError **error)
+int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled, GError **error)
 {
     g_autofree char *name = g_strconcat(path, COPY, NULL);
     int file = -1;
-    if (check_room(path, error) && copy(path, name, now, is_abandoned, error) &&
+    if (check_room(path, error) && copy(path, name, now, is_cancelled, error) &&
         (file = open(name, O_RDONLY | O_CLOEXEC)) < 0)
         fail_errno(error, "cannot open %s", name);
     remove_copy(path);

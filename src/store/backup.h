@@ -5,9 +5,11 @@
 
 #include "store/store.h"
 
+#include <stdatomic.h>
+
 /* Returns a file without a name that holds the store as of one moment, or -1. It uses a connection
- * of its own, and stops early once another thread sets `*is_abandoned`. One at a time. */
-int store_back_up(const char *path, Instant now, int *is_abandoned, GError **error);
+ * of its own, and stops early once another thread sets `*is_cancelled`. One at a time. */
+int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled, GError **error);
 
 /* When the copy was made, if the store is one that no daemon has taken up yet; or else 0. The
  * next commit makes it an ordinary store. */

@@ -34,7 +34,7 @@ bool store_switch_engine(Store *store, bool to_mirror, GError **error)
     if (to_mirror)
         store_set_note(store, NOTE_IS_MIRROR, "yes");
     store->next_id = 1;
-    return store_commit(store, error);
+    return store_commit_without_engine(store, error);
 }
 
 Instant store_last_end(Store *store)

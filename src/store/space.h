@@ -22,7 +22,7 @@ DiskSpace store_disk_space(const Store *store);
  * the disk counts as full. */
 bool store_has_room(const Store *store, int64_t bytes);
 
-/* The same, with an error that a user can act on. */
+/* Fails without that room, with an error that a user can act on. */
 bool store_check_room(const Store *store, int64_t bytes, GError **error);
 
 /* Why the last commit failed, if nothing has been written since; or NULL. */

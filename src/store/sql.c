@@ -173,11 +173,21 @@ void store_begin_read(Store *store)
     execute(store, store->prepared[BEGIN]);
 }
 
+void store_end_read(Store *store)
+{
+    store_commit(store, NULL);
+}
+
+bool store_has_writes(const Store *store)
+{
+    return !sqlite3_get_autocommit(store->db);
+}
+
 void sql_write(Store *store, sqlite3_stmt *statement)
 {
     if (integrity_is_damaged() && !store->failure)
         fail(&store->failure, ERROR_FAILED, STORE_IS_DAMAGED);
-    if (sqlite3_get_autocommit(store->db))
+    if (!store_has_writes(store))
         execute(store, store->prepared[BEGIN]);
     execute(store, statement);
     store->has_changes |= sqlite3_changes(store->db) > 0;
@@ -240,17 +250,32 @@ static void note_result(Store *store)
     store->has_changes = false;
 }
 
+void store_after_commit(Store *store, CommitHook *hook, void *context)
+{
+    g_queue_push_tail(&store->hooks, g_memdup2(&(PendingHook){hook, context}, sizeof(PendingHook)));
+}
+
 bool store_commit(Store *store, GError **error)
 {
-    if (!sqlite3_get_autocommit(store->db))
+    if (store_has_writes(store))
         execute(store, store->prepared[COMMIT]);
     note_result(store);
-    if (!store->failure)
+    GError *failure = g_steal_pointer(&store->failure);
+    if (failure) {
+        sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+        g_clear_pointer(&store->user_bytes, g_hash_table_unref);
+    }
+    for (PendingHook *hook; (hook = g_queue_pop_head(&store->hooks)); g_free(hook))
+        hook->call(hook->context, failure);
+    if (!failure)
         return true;
-    sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-    g_clear_pointer(&store->user_bytes, g_hash_table_unref);
-    g_propagate_error(error, g_steal_pointer(&store->failure));
+    g_propagate_error(error, failure);
     return false;
+}
+
+bool store_commit_without_engine(Store *store, GError **error)
+{
+    return store_commit(store, error);
 }
 
 bool sql_read_into(Store *store, Statement statement, size_t size, GPtrArray *records,

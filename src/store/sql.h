@@ -131,6 +131,11 @@ typedef enum {
     STATEMENT_COUNT,
 } Statement;
 
+typedef struct {
+    CommitHook *call;
+    void *context;
+} PendingHook;
+
 struct Store {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
@@ -138,6 +143,7 @@ struct Store {
     int64_t revision, outbox_revision, decisions_revision;
     bool is_open;    /* it was not refused */
     GError *failure; /* of the first write that failed since the last commit */
+    GQueue hooks;    /* PendingHooks, for the next commit */
 
     char *write_fault; /* see store_write_fault */
     bool has_changes;  /* in the open transaction */
@@ -158,15 +164,17 @@ void sql_finish_for_commit(Store *store, sqlite3_stmt *statement);
 int64_t sql_read_number(Store *store, Statement statement);
 void *sql_read_first(Store *store, Statement statement, size_t size); /* NULL without a row */
 
-/* The second binds the record from parameter `first` on. */
+/* Opens a transaction if there is none. A failure is kept for the commit. */
 void sql_write(Store *store, sqlite3_stmt *statement);
+
+/* Binds the record from parameter `first` on, and writes it. */
 void sql_write_record(Store *store, Statement statement, int first, const void *record);
 
 /* Appends a record of `size` bytes for each row. */
 bool sql_read_into(Store *store, Statement statement, size_t size, GPtrArray *records,
                    GError **error);
 
-/* Likewise, to a new array that owns them; NULL on failure. */
+/* Returns a new array that owns a record of `size` bytes for each row; NULL on failure. */
 GPtrArray *sql_read_all(Store *store, Statement statement, size_t size, GDestroyNotify destroy,
                         GError **error);
 

@@ -1,8 +1,11 @@
 /* store.h - what has happened, in SQLite.
  *
- * Writes gather in one transaction, and report nothing until store_commit. So a job's end and its
- * charge are on disk together or not at all, and many submissions share one flush. Reads see the
- * writes that are not committed yet. */
+ * Writes gather in one transaction, and report nothing until it is committed. So a job's end and
+ * its charge are on disk together or not at all, and many submissions share one flush. Reads see
+ * the writes that are not committed yet.
+ *
+ * The engine owns the transaction, since it must rebuild its memory when a commit fails. Other code
+ * only writes, and uses store_after_commit if it needs to know the result. */
 #pragma once
 
 #include "fairshare/usage.h"
@@ -61,8 +64,9 @@ void store_set_drain(Store *store, const Drain *drain);
 void store_set_usage(Store *store, const StoredUsage *charge);
 void store_set_balance(Store *store, const Balance *balance);
 
-/* Until store_commit, reads see one moment, whatever another connection writes. */
+/* For a connection that only reads. Until store_end_read, it sees the store as of one moment. */
 void store_begin_read(Store *store);
+void store_end_read(Store *store);
 
 /* It differs after any write that the scheduler would care about. */
 int64_t store_revision(const Store *store);
@@ -70,8 +74,22 @@ int64_t store_revision(const Store *store);
 /* Fails if the next commit will. */
 bool store_check(const Store *store, GError **error);
 
-/* Returns once the writes are on disk. If any failed, all are undone. */
+/* Whether a transaction is open. */
+bool store_has_writes(const Store *store);
+
+/* `failure` is NULL if the writes are on disk, and otherwise says why they were all undone. A hook
+ * may read the store, but must neither write to it nor call the engine. */
+typedef void CommitHook(void *context, const GError *failure);
+
+/* Has `hook` called once, by the next commit. That comes before the daemon's turn ends. */
+void store_after_commit(Store *store, CommitHook *hook, void *context);
+
+/* Only for the engine. Returns once the writes are on disk; if any failed, all are undone. It
+ * flushes nothing if nothing was written. */
 bool store_commit(Store *store, GError **error);
+
+/* Commits a store that has no engine: the daemon's while it starts, or one that is in memory. */
+bool store_commit_without_engine(Store *store, GError **error);
 
 /* Each returns an array that owns its records, or NULL. */
 GPtrArray *store_active_jobs(Store *store, GError **error);

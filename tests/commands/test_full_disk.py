@@ -11,6 +11,7 @@ import pytest
 from lab import DAY, HOUR, LAB_POLICY, MINUTE, PROJECT, needs_ana_unprivileged, until
 from mishaps import block_writes, boot, fill, free, small_disk
 from post import OUTLETS, hook_fixture, mail_fixture  # noqa: F401
+from visitors import Visitor, start_with_web
 
 MIB = 1 << 20
 
@@ -190,6 +191,28 @@ def test_cancelling_and_alerting_work_when_nothing_can_be_written(mail, hook, si
     assert lab.queue() == {spared: "R", held: "PD"}
     assert lab.doctor("disk")["state"] == "ok"
     assert kinds(hook).count("store_unwritable") == 1
+
+
+def test_no_login_or_backup_is_given_that_the_store_has_not_recorded(site):
+    lab = start_with_web(site)
+    name = lab.ana.name
+    block_writes(lab)
+    assert "cannot write to its store" in lab.admin.refused("fatia admin backup copy.db")
+    assert Visitor(lab.url).log_in(name).status >= 400
+
+    block_writes(lab, False)
+    assert "admin backup" not in lab.admin.run("fatia audit")
+    assert Visitor(lab.url).log_in(name).status == 200
+    lab.admin.run("fatia admin backup copy.db")
+    assert lab.admin.run("fatia audit").count("admin backup") == 1
+
+
+def test_a_policy_comes_into_force_when_nothing_can_be_written(site):
+    lab = site.start()
+    block_writes(lab)
+    lab.reload(LAB_POLICY + "tmp_dir: /var/tmp\n")
+    assert "/var/tmp" in lab.doctor("tmpdir")["finding"]
+    block_writes(lab, False)
 
 
 def test_one_user_cannot_fill_the_disk(site):

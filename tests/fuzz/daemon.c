@@ -14,6 +14,7 @@
 #include "fuzz.h"
 #include "os/clock.h"
 #include "os/fd.h"
+#include "os/task.h"
 #include "protocol/requests.h"
 
 #include <fcntl.h>
@@ -69,8 +70,10 @@ static Message *compose(const struct Verb *verb, char **items)
 static void await_reply(Bench *bench, AsyncReply *pending)
 {
     g_autoptr(Message) reply = NULL;
-    while (!(reply = pending->collect(pending)))
-        uv_run(&bench->loop, UV_RUN_ONCE);
+    while (!(reply = pending->collect(pending))) {
+        require(engine_commit(bench->daemon.engine, NULL));
+        task_wait_all();
+    }
     require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
     pending->release(pending);
 }
@@ -108,8 +111,8 @@ static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **ite
         verb->kind == MESSAGE_WHEN ? route->prepare(daemon, &caller, body) : NULL;
     while (caller.forecast_request && !caller.forecast_request->is_answered) {
         forecast_service_dispatch(daemon->forecast_service);
-        uv_run(&bench->loop, UV_RUN_ONCE);
-        forecast_service_collect(daemon->forecast_service);
+        task_wait_all();
+        forecast_service_save(daemon->forecast_service);
     }
     succeeds(reply = route->handle(daemon, &caller, body, &error));
     g_clear_pointer(&caller.forecast_request, forecast_request_abandon);
@@ -167,6 +170,8 @@ static void end_turn(Bench *bench)
     Engine *engine = bench->daemon.engine;
     require(engine_commit(engine, NULL));
     uv_run(&bench->loop, UV_RUN_NOWAIT);
+    task_collect();
+    tracker_prepare(bench->daemon.tracker);
     require(engine_commit(engine, NULL));
     tracker_turn(bench->daemon.tracker);
     require(engine_commit(engine, NULL));
@@ -240,9 +245,10 @@ void fuzz_daemon(const GString *input)
     daemon->engine = engine_create(&(EngineSetup){loop, store, daemon->policy, &daemon->machine,
                                                   sockets[1], spool, fuzz_folder(), "/socket",
                                                   &bench.fatal, tracker_observe, daemon});
-    daemon->tracker = tracker_create(daemon, loop);
-    daemon->forecast_service = forecast_service_create(daemon, loop, path);
-    daemon->report_worker = report_worker_create(daemon, loop);
+    daemon->outbox = outbox_create(store);
+    daemon->tracker = tracker_create(daemon);
+    daemon->forecast_service = forecast_service_create(daemon);
+    daemon->report_worker = report_worker_create(daemon);
     daemon->web_supervisor = web_supervisor_create(daemon, loop, -1, "/socket");
     daemon->directory = directory_create(daemon);
     daemon->decisions_cache = decisions_cache_create();
@@ -254,6 +260,7 @@ void fuzz_daemon(const GString *input)
     web_supervisor_destroy(daemon->web_supervisor);
     report_worker_destroy(daemon->report_worker);
     tracker_destroy(daemon->tracker);
+    outbox_destroy(daemon->outbox);
     forecast_service_destroy(daemon->forecast_service);
     engine_destroy(daemon->engine);
     uv_loop_close(loop);

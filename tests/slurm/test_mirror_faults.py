@@ -110,8 +110,6 @@ def test_nothing_waits_for_a_cancel_or_for_mail_that_hangs(site):
     folder = stand_in(lab, "scancel", "touch began; until [ -e go ]; do sleep 0.05; done")
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
         port = silent.getsockname()[1]
-        # Mail and the webhook fill this pool, which stands for a busy one of the usual size.
-        lab.daemon_environment["UV_THREADPOOL_SIZE"] = "2"
         await_url(lab.follow(with_web(lab.exported() + OUTLETS.format(port, port))))
         lab.ana.run("fatia alerts test")
         silent.settimeout(30)

@@ -29,6 +29,8 @@ typedef struct {
     char *user;           /* once PAM has agreed */
     uid_t uid;
     Duration agreed_at; /* by clock_uptime */
+    json_t *session;    /* the reply, which is sent once the login is stored */
+    bool is_stored;
     GError *refusal;
 } PasswordCheck;
 
@@ -86,21 +88,30 @@ static void on_verdict(void *context, const Message *message)
     dismiss_helper(check);
 }
 
-/* NULL without an error while the user is being checked. */
-static Message *let_in(PasswordCheck *check, GError **error)
+static void on_login_committed(void *context, const GError *failure)
+{
+    PasswordCheck *check = context;
+    check->is_stored = !failure;
+    if (failure)
+        check->refusal = g_error_copy(failure);
+    daemon_wake_after(check->daemon, 0);
+}
+
+/* Sets the check's `session` or `error`, or neither while the user is still being checked. */
+static void let_in(PasswordCheck *check, GError **error)
 {
     Daemon *daemon = check->daemon;
     if (!check->user) {
         log_line("a login failed, from address %s", check->address);
         fail(error, ERROR_LOGIN, "that name and password do not match");
-        return NULL;
+        return;
     }
     if (!login_check_user(daemon, check->user, check->uid, check->agreed_at, error))
-        return NULL;
+        return;
     login_throttle_note_success(daemon->password_login->throttle, check->name, check->address);
-    g_autoptr(json_t) session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid);
-    json_object_set_new(session, "now", json_of_instant(clock_now()));
-    return store_commit(daemon->store, error) ? json_reply(g_steal_pointer(&session)) : NULL;
+    check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid);
+    json_object_set_new(check->session, "now", json_of_instant(clock_now()));
+    store_after_commit(daemon->store, on_login_committed, check);
 }
 
 static Message *collect(AsyncReply *pending)
@@ -108,8 +119,11 @@ static Message *collect(AsyncReply *pending)
     PasswordCheck *check = (PasswordCheck *)pending;
     if (check->helper)
         return NULL;
-    Message *reply = check->refusal ? NULL : let_in(check, &check->refusal);
-    return check->refusal ? message_create_error(check->refusal) : reply;
+    if (!check->refusal && check->is_stored)
+        return json_reply(g_steal_pointer(&check->session));
+    if (!check->refusal && !check->session)
+        let_in(check, &check->refusal);
+    return check->refusal ? message_create_error(check->refusal) : NULL;
 }
 
 static void release(AsyncReply *pending)
@@ -119,6 +133,7 @@ static void release(AsyncReply *pending)
     g_free(check->name);
     g_free(check->address);
     g_free(check->user);
+    json_decref(check->session);
     g_clear_error(&check->refusal);
     g_free(check);
 }

@@ -125,7 +125,7 @@ static void forecast_queue(ForecastBatch *batch, const SchedSnapshot *snapshot)
     batch->kept = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
     batch->forecasts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     batch->limit_fractions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Budget budget = {WORK_FOR_THE_QUEUE, MAX_DRAWS, &batch->is_cancelled};
+    Budget budget = {WORK_FOR_THE_QUEUE, MAX_DRAWS, batch->is_cancelled};
     g_autofree Prediction *predictions =
         forecaster_predict(forecaster, snapshot, 0, budget, batch->kept);
     batch->expiry = forecaster_next_overrun(forecaster);
@@ -147,7 +147,7 @@ static void forecast_queue(ForecastBatch *batch, const SchedSnapshot *snapshot)
 static StartRange forecast_candidate(ForecastBatch *batch, const SchedSnapshot *snapshot,
                                      Job *draft)
 {
-    Budget budget = {WORK_FOR_A_DRAFT, MAX_DRAWS, &batch->is_cancelled};
+    Budget budget = {WORK_FOR_A_DRAFT, MAX_DRAWS, batch->is_cancelled};
     guint place = snapshot->jobs->len;
     g_ptr_array_add(snapshot->jobs, draft);
     g_autofree Prediction *prediction =
@@ -161,7 +161,7 @@ static void find_limits(ForecastBatch *batch)
 {
     const JobLimit *failure = NULL;
     FOR_EACH(ForecastRequest, forecast_request, batch->requests) {
-        if (!forecast_request->tested || forecast_request->is_abandoned || batch->is_cancelled)
+        if (!forecast_request->tested || forecast_request->is_abandoned || *batch->is_cancelled)
             continue;
         forecast_request->limit =
             failure ? (JobLimit){LIMIT_UNKNOWN, g_strdup(failure->description)}
@@ -190,8 +190,9 @@ static bool needs_forecasts(const ForecastBatch *batch)
     return batch->is_for_queue;
 }
 
-void forecast_batch_run(ForecastBatch *batch)
+void forecast_batch_run(ForecastBatch *batch, const atomic_bool *is_cancelled)
 {
+    batch->is_cancelled = is_cancelled;
     WorkerState *state = batch->state;
     find_limits(batch);
     if (batch->starts_afresh)
@@ -205,8 +206,8 @@ void forecast_batch_run(ForecastBatch *batch)
     g_auto(Snapshot) stored = {0};
     store_begin_read(state->store);
     bool is_read = catch_up(state, batch->policy, &stored, &batch->failure);
-    store_commit(state->store, NULL);
-    if (!is_read || batch->is_cancelled)
+    store_end_read(state->store);
+    if (!is_read || *batch->is_cancelled)
         return;
 
     unconfine_jobs(&stored);
@@ -216,7 +217,7 @@ void forecast_batch_run(ForecastBatch *batch)
         forecast_queue(batch, &snapshot);
     FOR_EACH(ForecastRequest, forecast_request, batch->requests)
         FOR_EACH(Job, draft, forecast_request->candidates)
-            if (!batch->is_cancelled && !forecast_request->is_abandoned)
+            if (!*batch->is_cancelled && !forecast_request->is_abandoned)
                 forecast_request->start_ranges[draft_index] =
                     forecast_candidate(batch, &snapshot, draft);
 }

@@ -46,9 +46,9 @@ typedef struct {
     WorkerState *state;
     Policy *policy;
     GPtrArray *requests;
-    bool is_for_queue;        /* and not only for drafts */
-    bool starts_afresh;       /* the history has changed */
-    atomic_bool is_cancelled; /* set by the loop: the daemon is stopping */
+    bool is_for_queue;               /* and not only for drafts */
+    bool starts_afresh;              /* the history has changed */
+    const atomic_bool *is_cancelled; /* the flag of the task that runs it */
 
     Instant now;
     Instant expiry;              /* when a running job will have outlived the outlook, or NEVER */
@@ -59,4 +59,4 @@ typedef struct {
     GError *failure;
 } ForecastBatch;
 
-void forecast_batch_run(ForecastBatch *batch);
+void forecast_batch_run(ForecastBatch *batch, const atomic_bool *is_cancelled);

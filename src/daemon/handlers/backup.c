@@ -4,19 +4,17 @@
  * a client names, and a slow client keeps nothing waiting. */
 #include "store/backup.h"
 #include "daemon/handlers/handler.h"
-#include "engine/thread.h"
 #include "os/fd.h"
+#include "os/task.h"
 
 typedef struct {
     AsyncReply pending;
-    uv_work_t work;
+    Task *task; /* NULL once the copy is made */
     const char *store_path;
     Instant time;
     json_t *report;
     int file;
     GError *failure;
-    bool is_done;
-    int is_abandoned; /* atomic */
 } Backup;
 
 static bool is_under_way;
@@ -29,17 +27,16 @@ static void backup_clear(void *item)
     fd_close(&backup->file);
 }
 
-static void on_work(uv_work_t *work)
+static void make_copy(void *data, const atomic_bool *is_cancelled)
 {
-    Backup *backup = work->data;
-    backup->file =
-        store_back_up(backup->store_path, backup->time, &backup->is_abandoned, &backup->failure);
+    Backup *backup = data;
+    backup->file = store_back_up(backup->store_path, backup->time, is_cancelled, &backup->failure);
 }
 
-static void on_worked(uv_work_t *work, int status)
+static void on_copy_made(void *data)
 {
-    Backup *backup = work->data;
-    backup->is_done = true;
+    Backup *backup = data;
+    backup->task = NULL;
     is_under_way = false;
     g_rc_box_release_full(backup, backup_clear);
 }
@@ -47,7 +44,7 @@ static void on_worked(uv_work_t *work, int status)
 static Message *collect(AsyncReply *pending)
 {
     Backup *backup = (Backup *)pending;
-    if (!backup->is_done)
+    if (backup->task)
         return NULL;
     if (backup->failure)
         return message_create_error(backup->failure);
@@ -58,7 +55,8 @@ static Message *collect(AsyncReply *pending)
 static void release(AsyncReply *pending)
 {
     Backup *backup = (Backup *)pending;
-    g_atomic_int_set(&backup->is_abandoned, true);
+    if (backup->task)
+        task_cancel(backup->task);
     g_rc_box_release_full(backup, backup_clear);
 }
 
@@ -67,14 +65,12 @@ static AsyncReply *start_copy(const Context *ctx)
     Daemon *daemon = ctx->daemon;
     Backup *backup = g_rc_box_new(Backup);
     *backup = (Backup){.pending = {collect, release},
-                       .work.data = backup,
                        .store_path = daemon->store_path,
                        .time = ctx->now,
                        .report = json_incref(ctx->report),
                        .file = -1};
     is_under_way = true;
-    thread_start_work(daemon->loop, &((Backup *)g_rc_box_acquire(backup))->work, on_work,
-                      on_worked);
+    backup->task = task_start(make_copy, on_copy_made, g_rc_box_acquire(backup));
     return &backup->pending;
 }
 

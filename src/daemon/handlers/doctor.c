@@ -214,6 +214,7 @@ bool handle_doctor(Context *context, GError **error)
     check_dashboard(&ctx);
     doctor_check_disk(daemon, checks);
     doctor_check_delivery(daemon, checks);
+    doctor_check_test_hooks(checks);
 
     json_t *report = context->report;
     json_t *list = json_array();

@@ -2,7 +2,6 @@
 
 #include "alerts/rules.h"
 #include "base/string_pool.h"
-#include "daemon/tracker/tracker.h"
 #include "store/space.h"
 
 #include <inttypes.h>
@@ -38,9 +37,8 @@ void doctor_check_disk(const Daemon *daemon, GPtrArray *checks)
 static void check_channel(const Daemon *daemon, GPtrArray *checks, AlertChannel channel,
                           const char *name)
 {
-    const Outbox *outbox = tracker_outbox(daemon->tracker);
-    const char *fault = outbox_fault(outbox, channel);
-    g_autofree char *refusal = outbox_refusal(outbox, channel);
+    const char *fault = outbox_fault(daemon->outbox, channel);
+    g_autofree char *refusal = outbox_refusal(daemon->outbox, channel);
     int64_t waiting = store_count_deliveries(daemon->store, channel);
     g_autofree char *fix = g_strdup_printf(
         "Check the server, and 'alerts.%s' in the policy; then run 'fatia alerts test'.", name);
@@ -68,4 +66,22 @@ void doctor_check_delivery(const Daemon *daemon, GPtrArray *checks)
                          "Nothing is mailed, so people see alerts only in 'fatia alerts'.");
     if (daemon->policy->alerts.webhook.url)
         check_channel(daemon, checks, ALERT_CHANNEL_WEBHOOK, "webhook");
+}
+
+void doctor_check_test_hooks(GPtrArray *checks)
+{
+    static const struct {
+        const char *variable, *effect;
+    } hooks[] = {
+        {"FATIA_TEST_CLOCK", "a file can move the time of fatiad and its jobs"},
+        {"FATIA_TEST_CLOCK_BEHIND", "the test clock starts in the past"},
+        {"FATIA_TEST_DEVICES",
+         "another folder is used for /dev, and the real GPUs are not guarded"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++)
+        if (g_getenv(hooks[i].variable))
+            health_check_add(checks, "testing", HEALTH_PARTLY,
+                             "Unless this is a test, remove the variable from the environment of "
+                             "fatiad, and restart it.",
+                             "%s is set, so %s.", hooks[i].variable, hooks[i].effect);
 }

@@ -2,50 +2,15 @@
 
 #include "daemon/auth/visibility.h"
 #include "daemon/handlers/reservation_json.h"
+#include "daemon/tracker/reservation_refusals.h"
 #include "daemon/tracker/tracker.h"
 #include "engine/reservations.h"
 #include "os/clock.h"
 
-/* Slurm's words, if the refusal that the engine has kept is of this reservation; or NULL. */
-static char *find_refusal(Engine *engine, const char *id)
-{
-    g_autofree char *pattern =
-        g_strdup_printf("cannot \\w+ reservation (?:fatia-)?%s: (.*?)\\.?$", id);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
-    g_autoptr(GPtrArray) checks = health_checks_create();
-    engine_check_health(engine, checks);
-    FOR_EACH(const HealthCheck, check, checks) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (check->fix && g_regex_match(regex, check->fix, 0, &match))
-            return g_match_info_fetch(match, 1);
-    }
-    return NULL;
-}
-
-void reservation_alert_refusals(Engine *engine, const AlertContext *alerts)
-{
-    if (alerts->policy->engine != ENGINE_SLURM)
-        return;
-    g_autoptr(Decisions) decisions =
-        engine_read_decisions(alerts->store, engine_policy(engine), NULL);
-    if (!decisions)
-        return;
-    FOR_EACH(const Reservation, reservation, decisions->reservations) {
-        Instant until = reservation_active_period(reservation).until;
-        if (reservation->is_maintenance || reservation->closed_at || until <= alerts->now ||
-            reservation->slurm.until / SECOND >= until / SECOND)
-            continue;
-        g_autofree char *id = reservation_label(reservation);
-        g_autofree char *refusal = find_refusal(engine, id);
-        if (refusal)
-            alert_reservation_refused(alerts, reservation);
-    }
-}
-
 static Message *refuse(Engine *engine, const Reservation *reservation)
 {
     g_autofree char *id = reservation_label(reservation);
-    g_autofree char *refusal = find_refusal(engine, id);
+    g_autofree char *refusal = reservation_find_refusal(engine, id);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "the decision on reservation %s is recorded, but ", id);
     if (refusal)
@@ -84,7 +49,6 @@ Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, M
     if (!engine_staleness(daemon->engine)->cause) {
         g_auto(AlertContext) alerts = daemon_alert_context(daemon);
         reservation_alert_refusals(daemon->engine, &alerts);
-        store_commit(daemon->store, NULL); /* if it fails, the daemon's next round tells them */
         return refuse(daemon->engine, reservation);
     }
     return json_reply(

@@ -1,7 +1,7 @@
 #include "daemon/handlers/reservation_json.h"
 
 #include "daemon/auth/visibility.h"
-#include "daemon/handlers/reservation_use.h"
+#include "daemon/tracker/reservation_use.h"
 
 /* How far the occurrences of a recurring reservation are listed. */
 #define CALENDAR_HORIZON (183 * DAY)
@@ -170,6 +170,24 @@ static void set_approvals(json_t *report, const Context *ctx, const Reservation 
             json_array_append_new(missing, json_of_text(is_admin ? "admin" : role));
     }
     JSON_SET(report, {"approvals", approvals}, {"missing_approvals", missing});
+}
+
+/* How much of it its holders' jobs have had so far; null before it begins, or if the store fails.
+ */
+static json_t *reservation_use(const Context *ctx, const Reservation *reservation)
+{
+    Period past = period_overlap(reservation_active_period(reservation), (Period){0, ctx->now});
+    ReservationUse use;
+    if (!reservation_use_in(ctx->daemon, reservation, past, &use))
+        return json_null();
+    Resources size = reservation_size(reservation, NULL);
+    double hours = (double)(past.until - past.from) / HOUR;
+    bool is_unknown = use.unmeasured > 0.99 * use.allocated;
+    return json_pack("{sf sf sf sf sf so sf}", "gpu_hours", use.gpu_hours, "reserved_gpu_hours",
+                     hours * (double)size.gpus, "cpu_hours", use.cpu_hours, "reserved_cpu_hours",
+                     hours * (double)size.cpus, "fraction", use.allocated, "measured_fraction",
+                     json_of_number(is_unknown ? NAN : use.busy), "unmeasured_fraction",
+                     use.unmeasured);
 }
 
 json_t *reservation_details_to_json(const Context *ctx, const Reservation *reservation,

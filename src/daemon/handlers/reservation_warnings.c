@@ -1,6 +1,6 @@
 /* reservation_warnings.c - what stands in the way of a reservation. */
 #include "daemon/handlers/reservation_json.h"
-#include "daemon/handlers/reservation_use.h"
+#include "daemon/tracker/reservation_use.h"
 #include "reservations/allocate.h"
 #include "reservations/rules.h"
 
@@ -140,7 +140,7 @@ json_t *reservation_warnings_to_json(const Context *ctx, const Reservation *rese
                                            : MAX(reservation->period.until, pending.until)};
     warn_of_others(warnings, ctx, reservation, ahead);
 
-    Instant cleared = reservation_cleared_by(ctx, reservation, ahead.from);
+    Instant cleared = reservation_cleared_by(ctx->daemon, reservation, ahead.from);
     g_autofree char *time = calendar_format(cleared, policy->zone, "%F %H:%M");
     if (cleared)
         warn(warnings,

@@ -97,13 +97,12 @@ static void free_terms(void *terms)
 }
 
 /* A GString for each subject. The file's checksum stands for all that is not spelt out. */
-static GTree *describe_policy(const Daemon *daemon)
+static GTree *describe_policy(const Policy *policy, const char *checksum)
 {
-    const Policy *policy = daemon->policy;
     GTree *all = g_tree_new_full(by_subject, NULL, g_free, free_terms);
-    if (daemon->policy_checksum) {
+    if (checksum) {
         GString *terms = terms_for(all, "policy", "");
-        add_taken(terms, "SHA-256", g_strndup(daemon->policy_checksum, 16));
+        add_taken(terms, "SHA-256", g_strndup(checksum, 16));
         add_names(terms, "admins", policy->admins);
     }
     FOR_EACH(const User, user, policy->users.all)
@@ -138,22 +137,28 @@ static void record(Store *store, const char *actor, char *subject, const char *b
     store_set_policy_summary(store, &(KeyValue){subject, after});
 }
 
-void policy_audit(const Daemon *daemon, const char *actor)
+static void warn_of_failure(void *unused, const GError *failure)
+{
+    if (failure)
+        log_line("warning: the policy's changes are not in the audit trail yet: %s",
+                 failure->message);
+}
+
+void policy_audit(Store *store, const Policy *policy, const char *checksum, const char *actor)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) recorded = store_policy_summary(daemon->store, &error);
-    g_autoptr(GTree) present = describe_policy(daemon);
-    if (recorded) {
-        FOR_EACH(const KeyValue, old, recorded) {
-            const GString *terms = g_tree_lookup(present, old->subject);
-            record(daemon->store, actor, old->subject, old->text, terms ? terms->str : NULL);
-            g_tree_remove(present, old->subject);
-        }
-        for (GTreeNode *at = g_tree_node_first(present); at; at = g_tree_node_next(at))
-            record(daemon->store, actor, g_tree_node_key(at), NULL,
-                   ((GString *)g_tree_node_value(at))->str);
+    g_autoptr(GPtrArray) recorded = store_policy_summary(store, &error);
+    if (!recorded) {
+        warn_of_failure(NULL, error);
+        return;
     }
-    if (!recorded || !store_commit(daemon->store, &error))
-        log_line("warning: the policy's changes are not in the audit trail yet: %s",
-                 error->message);
+    g_autoptr(GTree) present = describe_policy(policy, checksum);
+    FOR_EACH(const KeyValue, old, recorded) {
+        const GString *terms = g_tree_lookup(present, old->subject);
+        record(store, actor, old->subject, old->text, terms ? terms->str : NULL);
+        g_tree_remove(present, old->subject);
+    }
+    for (GTreeNode *at = g_tree_node_first(present); at; at = g_tree_node_next(at))
+        record(store, actor, g_tree_node_key(at), NULL, ((GString *)g_tree_node_value(at))->str);
+    store_after_commit(store, warn_of_failure, NULL);
 }

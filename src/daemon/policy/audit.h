@@ -3,6 +3,6 @@
 
 #include "daemon/daemon.h"
 
-/* Compares the policy in force with the last that was recorded, and commits the differences. If
- * the store fails, that is logged, and they are found again the next time. */
-void policy_audit(const Daemon *daemon, const char *actor);
+/* Compares `policy` with the last one that was recorded, and writes the differences. If the store
+ * fails, that is logged, and they are found again the next time. `checksum` may be NULL. */
+void policy_audit(Store *store, const Policy *policy, const char *checksum, const char *actor);

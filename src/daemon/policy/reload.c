@@ -20,9 +20,9 @@ typedef struct {
     Policy *policy; /* NULL if the file has errors */
     GPtrArray *problems;
     char *checksum; /* NULL if there is no file */
-    GString *text;  /* likewise */
+    GString *text;  /* NULL if there is no file */
     RenamePlan *plan;
-    GPtrArray *harms; /* Findings */
+    GPtrArray *harms; /* HealthChecks */
 } NewPolicy;
 
 static void candidate_clear(NewPolicy *candidate)
@@ -110,11 +110,13 @@ bool daemon_read_first_policy(Daemon *daemon, GError **error)
 void daemon_adopt_first_policy(Daemon *daemon)
 {
     g_autoptr(RenamePlan) plan = rename_plan_create(daemon->store, daemon->policy);
+    renames_write(daemon, plan, daemon->policy, MISSED_ADD, DAEMON_NAME);
+    policy_audit(daemon->store, daemon->policy, daemon->policy_checksum, DAEMON_NAME);
     g_autoptr(GError) error = NULL;
-    if (!renames_commit(daemon, plan, daemon->policy, MISSED_ADD, DAEMON_NAME, &error) &&
-        plan->renames->len > 0)
+    if (store_commit_without_engine(daemon->store, &error))
+        renames_log(plan);
+    else if (plan->renames->len > 0)
         log_line("warning: the renames wait for the next reload: %s", error->message);
-    policy_audit(daemon, DAEMON_NAME);
 }
 
 void daemon_log_policy_harm(Daemon *daemon)
@@ -127,6 +129,8 @@ void daemon_log_policy_harm(Daemon *daemon)
     }
 }
 
+/* Whether the policy may come into force depends on this commit, so it cannot be left to the turn.
+ * The engine has just committed, so no pass runs between the renames and the new policy. */
 static bool commit_candidate(Daemon *daemon, NewPolicy *candidate, const char *actor,
                              bool is_forced, GError **error)
 {
@@ -137,12 +141,18 @@ static bool commit_candidate(Daemon *daemon, NewPolicy *candidate, const char *a
                                                      .subject = "policy",
                                                      .detail = harm->text,
                                                      .concerns = (char *)actor});
+    renames_write(daemon, candidate->plan, candidate->policy,
+                  is_forced ? MISSED_FORGET : MISSED_KEEP, actor);
+    policy_audit(daemon->store, candidate->policy, candidate->checksum, actor);
     /* A full disk keeps no policy out of force, unless it has records to carry over. */
-    bool must_commit = candidate->plan->renames->len > 0;
-    return renames_commit(daemon, candidate->plan, candidate->policy,
-                          is_forced ? MISSED_FORGET : MISSED_KEEP, actor,
-                          must_commit ? error : NULL) ||
-           !must_commit;
+    if (candidate->plan->renames->len == 0) {
+        engine_commit(daemon->engine, NULL);
+        return true;
+    }
+    if (!engine_commit(daemon->engine, error))
+        return false;
+    renames_log(candidate->plan);
+    return true;
 }
 
 static bool reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
@@ -169,7 +179,6 @@ static bool reload(Daemon *daemon, const char *actor, bool is_forced, char **pro
     forecast_service_invalidate(daemon->forecast_service, false);
     tracker_invalidate(daemon->tracker);
     web_supervisor_reload(daemon->web_supervisor);
-    policy_audit(daemon, actor);
     log_line("reloaded %s", daemon->policy_path);
     return true;
 }

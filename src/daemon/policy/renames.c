@@ -20,6 +20,9 @@
 /* Rows for one rename: some tens of milliseconds, which a request may have to wait. */
 enum { BATCH_ROWS = 2000, MIN_BATCH_ROWS = 100 };
 
+#define BATCH_DELAY (SECOND / 200) /* so that requests are served between the batches */
+#define RETRY_DELAY (30 * SECOND)  /* after a batch that failed */
+
 static json_t *read_note(Store *store, const char *name)
 {
     g_autofree char *text = store_note(store, name);
@@ -285,14 +288,33 @@ static void audit_rename(Store *store, const Rename *rename, const char *actor)
                                          .detail = detail});
 }
 
-bool renames_commit(Daemon *daemon, RenamePlan *plan, const Policy *policy, MissedRule rule,
-                    const char *actor, GError **error)
+/* Takes the progress from the store, which is right whether or not the commit succeeded. */
+static void note_progress(void *context, const GError *failure)
+{
+    Daemon *daemon = context;
+    g_autoptr(json_t) work = read_note(daemon->store, NOTE_HISTORY);
+    bool had_more = daemon->renaming != RENAMING_DONE;
+    bool has_more = json_count_at(work, "until") > 0 || (failure && had_more);
+    if (!has_more) {
+        daemon->renaming = RENAMING_DONE;
+        if (had_more)
+            log_line("the whole history now has the new names");
+        return;
+    }
+    if (failure)
+        log_line("warning: some of the history keeps its old names for now: %s", failure->message);
+    daemon->renaming = failure ? RENAMING_STALLED : RENAMING_UNDER_WAY;
+    Duration delay = failure ? RETRY_DELAY : BATCH_DELAY;
+    daemon->rename_due = clock_uptime() + delay;
+    daemon_wake_after(daemon, delay);
+}
+
+void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, MissedRule rule,
+                   const char *actor)
 {
     Store *store = daemon->store;
     g_autoptr(json_t) stored = read_note(store, NOTE_HISTORY);
     g_autoptr(json_t) work = stored ? json_deep_copy(stored) : json_pack("{s[]}", "renames");
-    if (json_count_at(stored, "until") > 0)
-        daemon->renaming = RENAMING_STALLED; /* unless the commit succeeds */
     finish_if_reused(store, plan, work);
     FOR_EACH_RENAME(rename, plan->renames) {
         store_rename_decisions(store, rename);
@@ -304,34 +326,35 @@ bool renames_commit(Daemon *daemon, RenamePlan *plan, const Policy *policy, Miss
      */
     g_autoptr(GArray) declared = policy_renames(policy);
     queue_renames(work, policy->engine == ENGINE_LOCAL ? plan->renames : declared);
-    bool has_more = rename_batch(store, work);
+    rename_batch(store, work);
     if (!json_equal(work, stored))
         write_note(store, NOTE_HISTORY, work);
     note_missed(plan, rule);
     if (!json_equal(plan->before, plan->after))
         write_note(store, NOTE_NAMES, plan->after);
-    if (!store_commit(store, error))
-        return false;
+    store_after_commit(store, note_progress, daemon);
+}
 
-    daemon->renaming = has_more ? RENAMING_UNDER_WAY : RENAMING_DONE;
+void renames_log(const RenamePlan *plan)
+{
     FOR_EACH_RENAME(rename, plan->renames)
         log_line("renamed %s %s to %s", name_kind_words[rename->kind], rename->old_name,
                  rename->new_name);
-    return true;
 }
 
-bool renames_continue(Daemon *daemon, GError **error)
+void renames_turn(Daemon *daemon)
 {
-    g_autoptr(json_t) work = read_note(daemon->store, NOTE_HISTORY);
-    bool has_more = work && rename_batch(daemon->store, work);
-    if (work)
-        write_note(daemon->store, NOTE_HISTORY, work);
-    if (!store_commit(daemon->store, error)) {
-        daemon->renaming = RENAMING_STALLED;
-        return false;
+    if (daemon->renaming == RENAMING_DONE)
+        return;
+    Duration wait = daemon->rename_due - clock_uptime();
+    if (wait > 0) {
+        daemon_wake_after(daemon, wait);
+        return;
     }
-    daemon->renaming = has_more ? RENAMING_UNDER_WAY : RENAMING_DONE;
-    if (!has_more)
-        log_line("the whole history now has the new names");
-    return true;
+    g_autoptr(json_t) work = read_note(daemon->store, NOTE_HISTORY);
+    if (work) {
+        rename_batch(daemon->store, work);
+        write_note(daemon->store, NOTE_HISTORY, work);
+    }
+    store_after_commit(daemon->store, note_progress, daemon);
 }

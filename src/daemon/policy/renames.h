@@ -27,9 +27,12 @@ RenamePlan *rename_plan_of_missed(Store *store);
 /* What becomes of the likely renames, which `fatia doctor` reports for as long as they are kept. */
 typedef enum { MISSED_ADD, MISSED_KEEP, MISSED_FORGET } MissedRule;
 
-/* Commits the plan, with any other writes. The engine must be settled, and then be rebuilt. */
-bool renames_commit(Daemon *daemon, RenamePlan *plan, const Policy *policy, MissedRule rule,
-                    const char *actor, GError **error);
+/* Writes the plan to the store. Once that is committed, the engine must be given the policy. */
+void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, MissedRule rule,
+                   const char *actor);
 
-/* Renames a little more of the history. The engine must be settled. */
-bool renames_continue(Daemon *daemon, GError **error);
+/* Logs the renames of a plan that has been committed. */
+void renames_log(const RenamePlan *plan);
+
+/* Renames a little more of the history, if that is due. */
+void renames_turn(Daemon *daemon);

@@ -10,7 +10,6 @@
 #define SHRINK_DELAY (SECOND / 20) /* between the steps, so that requests are served */
 
 struct DiskWatch {
-    uv_timer_t timer;
     Daemon *daemon;
     Duration due; /* by clock_uptime */
 
@@ -19,25 +18,18 @@ struct DiskWatch {
     Outbox *spare_outbox;
 };
 
-DiskWatch *disk_watch_create(Daemon *daemon, uv_loop_t *loop)
+DiskWatch *disk_watch_create(Daemon *daemon)
 {
     DiskWatch *watch = g_new0(DiskWatch, 1);
     watch->daemon = daemon;
-    watch->timer.data = watch;
-    uv_timer_init(loop, &watch->timer);
     return watch;
-}
-
-static void on_closed(uv_handle_t *timer)
-{
-    g_free(timer->data);
 }
 
 void disk_watch_destroy(DiskWatch *watch)
 {
     g_clear_pointer(&watch->spare_outbox, outbox_destroy);
     g_clear_pointer(&watch->spare_store, store_close);
-    uv_close((uv_handle_t *)&watch->timer, on_closed);
+    g_free(watch);
 }
 
 static bool open_spare_store(DiskWatch *watch)
@@ -47,25 +39,19 @@ static bool open_spare_store(DiskWatch *watch)
         return false;
     /* Ids go on from this one, so that a webhook's receiver mistakes none for a repeat. */
     store_update_alert(watch->spare_store, &(Alert){.id = clock_now() / SECOND});
-    watch->spare_outbox = outbox_create(watch->timer.loop, watch->spare_store);
+    watch->spare_outbox = outbox_create(watch->spare_store);
     return true;
 }
 
-static void check_writes(DiskWatch *watch)
+static void report_write_fault(DiskWatch *watch)
 {
     Daemon *daemon = watch->daemon;
-    if (store_write_fault(daemon->store)) { /* it may have passed, with nothing written since */
-        g_autofree char *now = g_strdup_printf("%" G_GINT64_FORMAT, clock_now());
-        store_set_note(daemon->store, "last_write_test", now);
-        store_commit(daemon->store, NULL);
-    }
     const char *fault = store_write_fault(daemon->store);
     if (!watch->spare_store && !(fault && open_spare_store(watch)))
         return;
     g_auto(AlertContext) alerts = daemon_alert_context(daemon);
     alerts.store = watch->spare_store;
     alert_on_write_fault(&alerts, daemon->store_path, fault);
-    store_commit(alerts.store, NULL);
 }
 
 static void check_room(const Daemon *daemon)
@@ -73,27 +59,40 @@ static void check_room(const Daemon *daemon)
     g_auto(AlertContext) alerts = daemon_alert_context(daemon);
     store_refill_reserve(daemon->store);
     alert_on_full_disk(&alerts, daemon->store_path);
-    store_commit(daemon->store, NULL);
 }
 
-/* It only wakes the loop. */
-static void on_timer(uv_timer_t *timer)
+/* A fault may have passed with nothing written since, so this writes something. */
+static void test_writing(Store *store)
 {
+    g_autofree char *now = g_strdup_printf("%" G_GINT64_FORMAT, clock_now());
+    store_set_note(store, "last_write_test", now);
+}
+
+/* The store can shrink only here, while no transaction is open. */
+static void on_committed(void *context, const GError *failure)
+{
+    DiskWatch *watch = context;
+    report_write_fault(watch);
+    bool can_shrink_more = store_shrink(watch->daemon->store);
+    watch->due = clock_uptime() + (can_shrink_more ? SHRINK_DELAY : CHECK_INTERVAL);
+    daemon_wake_after(watch->daemon, 0); /* to send any alert */
 }
 
 void disk_watch_turn(DiskWatch *watch)
 {
-    Duration now = clock_uptime();
-    if (watch->due <= now) {
-        check_room(watch->daemon);
-        check_writes(watch);
-        watch->due = now + (store_shrink(watch->daemon->store) ? SHRINK_DELAY : CHECK_INTERVAL);
+    Daemon *daemon = watch->daemon;
+    Duration wait = watch->due - clock_uptime();
+    if (wait > 0) {
+        daemon_wake_after(daemon, wait);
+    } else {
+        check_room(daemon);
+        if (store_write_fault(daemon->store))
+            test_writing(daemon->store);
+        store_after_commit(daemon->store, on_committed, watch);
     }
-    Duration wait = watch->due - now;
     if (watch->spare_outbox) {
-        Instant time = clock_now();
-        Instant due = outbox_turn(watch->spare_outbox, watch->daemon->policy, time);
-        wait = MIN(wait, due - time);
+        Instant now = clock_now();
+        daemon_wake_after(daemon, outbox_turn(watch->spare_outbox, daemon->policy, now) - now);
+        store_commit_without_engine(watch->spare_store, NULL);
     }
-    uv_timer_start(&watch->timer, on_timer, MAX(wait, 0) / 1000 + 1, 0);
 }

@@ -5,10 +5,8 @@
 
 typedef struct DiskWatch DiskWatch;
 
-DiskWatch *disk_watch_create(Daemon *daemon, uv_loop_t *loop);
-
-/* The loop must be run once more afterwards. */
+DiskWatch *disk_watch_create(Daemon *daemon);
 void disk_watch_destroy(DiskWatch *watch);
 
-/* It commits, so the store must have no open transaction. */
+/* Checks the disk if that is due. The next commit shows whether the store can be written. */
 void disk_watch_turn(DiskWatch *watch);

@@ -8,79 +8,19 @@
 #include "daemon/forecast/service.h"
 #include "daemon/tracker/internal.h"
 #include "hardware/hardware.h"
-#include "model/gpu_types.h"
 #include "os/clock.h"
+#include "os/task.h"
 
 #define SCAN_INTERVAL (30 * SECOND)
-#define SCAN_POLL (SECOND / 10)
-#define EXIT_TIMEOUT (2 * G_TIME_SPAN_SECOND)
+#define EXIT_TIMEOUT (2 * SECOND)
 
-/* One look for GPUs, which its thread shares with the loop and may outlive it with. */
+/* One search for GPUs. Its task may outlive the tracker. */
 struct GpuScan {
+    Tracker *tracker;
+    Task *task; /* NULL once it has ended */
     Machine found;
     GError *error;
-    GAsyncQueue *done;
 };
-
-static Machine copy_without_gpus(const Machine *machine)
-{
-    return (Machine){.name = g_strdup(machine->name),
-                     .size = {machine->size.cpus, machine->size.memory},
-                     .cpu_order =
-                         g_memdup2(machine->cpu_order, machine->size.cpus * sizeof(unsigned))};
-}
-
-static void add_gpu(Machine *machine, const Gpu *gpu)
-{
-    if (machine->size.gpus < MAX_GPUS)
-        machine->gpus[machine->size.gpus++] = gpu_copy(gpu, NULL);
-}
-
-/* The first GPU that was found, and is neither known nor in `merged`; or NULL. */
-static const Gpu *find_new(const Machine *found, const Machine *known, const Machine *merged)
-{
-    for (const Gpu *gpu = found->gpus; gpu < found->gpus + found->size.gpus; gpu++)
-        if (machine_find_gpu(known, gpu->uuid) < 0 && machine_find_gpu(merged, gpu->uuid) < 0)
-            return gpu;
-    return NULL;
-}
-
-/* NVML closes the gap that a GPU leaves, so its old index may be another's now. */
-static void add_unlisted(Machine *merged, const Machine *found, const Gpu *gpu)
-{
-    unsigned index = machine_unused_index(found, gpu->index);
-    while (machine_unused_index(merged, index) != index)
-        index = machine_unused_index(found, index + 1);
-    Gpu moved = *gpu;
-    moved.index = index;
-    add_gpu(merged, &moved);
-}
-
-/* The known order is kept while any GPU is unlisted. A policy that takes the first few GPUs then
- * keeps the same ones, and does not reach for a display card. */
-static Machine merge(const Machine *found, const Machine *known)
-{
-    Machine merged = copy_without_gpus(found);
-    for (const Gpu *gpu = known->gpus; gpu < known->gpus + known->size.gpus; gpu++) {
-        int place = machine_find_gpu(found, gpu->uuid);
-        const Gpu *replacement = gpu_is_missing(gpu) ? find_new(found, known, &merged) : NULL;
-        if (place >= 0 || replacement)
-            add_gpu(&merged, place >= 0 ? &found->gpus[place] : replacement);
-        else
-            add_unlisted(&merged, found, gpu);
-    }
-    for (const Gpu *gpu; merged.size.gpus < MAX_GPUS && (gpu = find_new(found, known, &merged));)
-        add_gpu(&merged, gpu);
-    if (merged.size.gpus > found->size.gpus) {
-        gpu_types_assign(&merged); /* a type depends on the other models, the missing ones too */
-        return merged;
-    }
-    machine_clear(&merged);
-    Machine whole = copy_without_gpus(found);
-    for (int i = 0; i < found->size.gpus; i++)
-        add_gpu(&whole, &found->gpus[i]);
-    return whole;
-}
 
 static bool has_same_gpus(const Machine *a, const Machine *b)
 {
@@ -110,10 +50,10 @@ static void move_tracked_gpus(Tracker *tracker, const Machine *next)
     FOR_EACH_VALUE(TrackedRun, run, tracker->runs)
         run->owed = 0;
     gpu_poller_destroy(tracker->poller);
-    tracker->poller = gpu_poller_create(tracker->timer.loop, next);
+    tracker->poller = gpu_poller_create(&tracker->daemon->machine);
 }
 
-/* Leaves the old machine in `next`, if it takes the new one. The engine must be settled. */
+/* Leaves the old machine in `next`, if it takes the new one. It rebuilds the engine. */
 static bool change_machine(Tracker *tracker, Machine *next)
 {
     Daemon *daemon = tracker->daemon;
@@ -152,40 +92,39 @@ void inventory_restore(Tracker *tracker)
     store_read_known_gpus(daemon->store, &known);
     for (int i = 0; i < known.size.gpus; i++)
         known.gpus[i].minor = MISSING_MINOR;
-    g_auto(Machine) next = merge(&daemon->machine, &known);
+    g_auto(Machine) next = machine_merge_gpus(&daemon->machine, &known);
     if (!change_machine(tracker, &next))
         store_set_known_gpus(daemon->store, &daemon->machine);
 }
 
-static void scan_clear(void *item)
+static void scan_destroy(void *data)
 {
-    GpuScan *scan = item;
+    GpuScan *scan = data;
     machine_clear(&scan->found);
     g_clear_error(&scan->error);
-    g_async_queue_unref(scan->done);
+    g_free(scan);
 }
 
-static void scan_release(GpuScan *scan)
+static void run_scan(void *data, const atomic_bool *is_cancelled)
 {
-    g_atomic_rc_box_release_full(scan, scan_clear);
-}
-
-static void *scan_thread(void *context)
-{
-    GpuScan *scan = context;
+    GpuScan *scan = data;
     hardware_detect_gpus(&scan->found, &scan->error);
-    g_async_queue_push(scan->done, scan);
-    scan_release(scan);
-    return NULL;
+}
+
+static void on_scan_done(void *data)
+{
+    GpuScan *scan = data;
+    scan->task = NULL;
+    scan->tracker->has_news = true;
 }
 
 static void start_scan(Tracker *tracker)
 {
-    GpuScan *scan = tracker->scan = g_atomic_rc_box_new0(GpuScan);
-    scan->found = copy_without_gpus(&tracker->daemon->machine);
-    scan->done = g_async_queue_new();
+    GpuScan *scan = tracker->scan = g_new(GpuScan, 1);
+    *scan = (GpuScan){.tracker = tracker,
+                      .found = machine_copy_without_gpus(&tracker->daemon->machine)};
+    scan->task = task_start(run_scan, on_scan_done, scan);
     tracker->needs_scan = false;
-    g_thread_unref(g_thread_new("survey", scan_thread, g_atomic_rc_box_acquire(scan)));
 }
 
 static void take_scan(Tracker *tracker, GpuScan *scan)
@@ -197,7 +136,7 @@ static void take_scan(Tracker *tracker, GpuScan *scan)
     daemon->hardware_fault = g_steal_pointer(&scan->error);
     for (int i = 0; i < MAX_GPUS; i++)
         tracker->known[i].due = 0; /* a new session hears of a GPU's Xids from its first reading */
-    g_auto(Machine) next = merge(&scan->found, &daemon->machine);
+    g_auto(Machine) next = machine_merge_gpus(&scan->found, &daemon->machine);
     if (!change_machine(tracker, &next))
         return;
     g_auto(AlertContext) alerts = daemon_alert_context(daemon);
@@ -221,10 +160,10 @@ static void forget_gpus(Tracker *tracker)
 {
     const Machine *machine = &tracker->daemon->machine;
     g_auto(GStrv) uuids = g_steal_pointer(&tracker->to_forget);
-    g_auto(Machine) next = copy_without_gpus(machine);
+    g_auto(Machine) next = machine_copy_without_gpus(machine);
     for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
         if (!gpu_is_missing(gpu) || !strv_contains(uuids, gpu->uuid))
-            add_gpu(&next, gpu);
+            machine_add_gpu(&next, gpu);
     change_machine(tracker, &next);
 }
 
@@ -241,25 +180,25 @@ Duration inventory_review(Tracker *tracker, Duration now)
 {
     if (tracker->to_forget)
         forget_gpus(tracker);
-    if (tracker->scan && g_async_queue_try_pop(tracker->scan->done)) {
+    if (tracker->scan && !tracker->scan->task) {
         take_scan(tracker, tracker->scan);
-        g_clear_pointer(&tracker->scan, scan_release);
+        g_clear_pointer(&tracker->scan, scan_destroy);
     }
     bool is_wanted = tracker->needs_scan || lacks_gpus(tracker);
     if (is_wanted && !tracker->scan && tracker->scan_due <= now) {
         start_scan(tracker);
         tracker->scan_due = now + SCAN_INTERVAL;
     }
-    if (tracker->scan)
-        return now + SCAN_POLL;
-    return is_wanted ? tracker->scan_due : NEVER;
+    return is_wanted && !tracker->scan ? tracker->scan_due : NEVER;
 }
 
 void inventory_clear(Tracker *tracker)
 {
     /* NVML's own clean-up at exit should not meet a call that is merely under way. */
-    if (tracker->scan)
-        g_async_queue_timeout_pop(tracker->scan->done, EXIT_TIMEOUT);
-    g_clear_pointer(&tracker->scan, scan_release);
+    GpuScan *scan = tracker->scan;
+    if (scan && scan->task && !task_wait(scan->task, EXIT_TIMEOUT))
+        task_abandon(scan->task, scan_destroy);
+    else if (scan)
+        scan_destroy(scan);
     g_strfreev(tracker->to_forget);
 }

@@ -1,154 +1,141 @@
 #include "daemon/tracker/gpu_poller.h"
 
 #include "os/clock.h"
+#include "os/task.h"
 
-#include <stdatomic.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#define HUNG_AFTER (2 * SECOND)
 
-#define HUNG_AFTER (2 * G_TIME_SPAN_SECOND)
-
-/* What a thread shares with the loop, and may outlive it with. */
+/* One reading of a GPU. Its task may outlive the poller. */
 typedef struct {
-    GAsyncQueue *answers;
-    int bell;
-    struct {
-        char *uuid;
-        unsigned index;
-        _Atomic int64_t called_at; /* by GLib's monotonic clock; 0 outside a call */
-    } poller[MAX_GPUS];
-} Shared;
-
-typedef struct {
-    Shared *shared;
+    GpuPoller *poller;
+    Task *task;     /* NULL unless it is under way */
+    Duration asked; /* by clock_uptime */
     int card;
+    char *uuid;
+    unsigned index;
+    _Atomic int64_t called_at; /* by GLib's monotonic clock; 0 outside the call to NVML */
+    GpuResult *result;         /* NULL until the task begins */
 } GpuQuery;
 
 struct GpuPoller {
-    Shared *shared;
-    GThreadPool *pool;
-    uv_poll_t bell;
-    GpuSet open, hung;
-    Duration asked[MAX_GPUS];
+    const Machine *machine;
+    GpuQuery *queries[MAX_GPUS]; /* each lasts until its result is taken */
+    GQueue waiting, answered;
+    GpuQuery *current; /* the query that is under way and not known to hang; or NULL */
 };
 
-void gpu_result_destroy(GpuResult *answer)
+void gpu_result_destroy(GpuResult *result)
 {
-    gpu_info_clear(&answer->info);
-    g_free(answer);
+    gpu_info_clear(&result->info);
+    g_free(result);
 }
 
-static void shared_clear(void *item)
+static void query_destroy(void *data)
 {
-    Shared *shared = item;
-    g_async_queue_unref(shared->answers);
-    close(shared->bell);
-    for (int i = 0; i < MAX_GPUS; i++)
-        g_free(shared->poller[i].uuid);
+    GpuQuery *query = data;
+    g_clear_pointer(&query->result, gpu_result_destroy);
+    g_free(query->uuid);
+    g_free(query);
 }
 
-static void put_question(void *item, void *unused)
+static void read_gpu(void *data, const atomic_bool *is_cancelled)
 {
-    g_autofree GpuQuery *question = item;
-    Shared *shared = question->shared;
-    int card = question->card;
-    GpuResult *answer = g_new(GpuResult, 1);
-    *answer = (GpuResult){card, clock_uptime()};
-    int64_t called_at = g_get_monotonic_time();
-    shared->poller[card].called_at = called_at;
-    answer->info = gpu_info_read(shared->poller[card].uuid, shared->poller[card].index);
-    shared->poller[card].called_at = 0;
-    if (g_get_monotonic_time() - called_at > HUNG_AFTER)
-        answer->info.sample = GPU_SAMPLE_UNKNOWN;
-    g_async_queue_push(shared->answers, answer);
-    eventfd_write(shared->bell, 1);
-    g_atomic_rc_box_release_full(shared, shared_clear);
+    GpuQuery *query = data;
+    query->result = g_new(GpuResult, 1);
+    *query->result = (GpuResult){query->card, clock_uptime()};
+    query->called_at = g_get_monotonic_time();
+    query->result->info = gpu_info_read(query->uuid, query->index);
+    if (g_get_monotonic_time() - atomic_exchange(&query->called_at, 0) > HUNG_AFTER)
+        query->result->info.sample = GPU_SAMPLE_UNKNOWN;
 }
 
-static void on_bell(uv_poll_t *poll, int status, int events)
+static TaskDone on_read;
+
+static void start_next(GpuPoller *poller)
 {
-    eventfd_read(((GpuPoller *)poll->data)->shared->bell, &(eventfd_t){0});
+    poller->current = g_queue_pop_head(&poller->waiting);
+    if (poller->current)
+        poller->current->task = task_start(read_gpu, on_read, poller->current);
 }
 
-GpuPoller *gpu_poller_create(uv_loop_t *loop, const Machine *machine)
+static void on_read(void *data)
 {
-    Shared *shared = g_atomic_rc_box_new0(Shared);
-    shared->answers = g_async_queue_new_full((GDestroyNotify)gpu_result_destroy);
-    shared->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    for (int i = 0; i < machine->size.gpus; i++) {
-        shared->poller[i].uuid = g_strdup(machine->gpus[i].uuid);
-        shared->poller[i].index = machine->gpus[i].index;
-    }
-    GpuPoller *poller = g_new(GpuPoller, 1);
-    *poller = (GpuPoller){shared, g_thread_pool_new(put_question, NULL, 1, FALSE, NULL),
-                          .bell.data = poller};
-    uv_poll_init(loop, &poller->bell, shared->bell);
-    uv_poll_start(&poller->bell, UV_READABLE, on_bell);
+    GpuQuery *query = data;
+    query->task = NULL;
+    g_queue_push_tail(&query->poller->answered, query);
+    if (query == query->poller->current)
+        start_next(query->poller);
+}
+
+GpuPoller *gpu_poller_create(const Machine *machine)
+{
+    GpuPoller *poller = g_new0(GpuPoller, 1);
+    poller->machine = machine;
     return poller;
-}
-
-static void on_closed(uv_handle_t *bell)
-{
-    GpuPoller *poller = bell->data;
-    g_atomic_rc_box_release_full(poller->shared, shared_clear);
-    g_free(poller);
 }
 
 void gpu_poller_destroy(GpuPoller *poller)
 {
+    g_queue_clear(&poller->waiting);
     /* NVML's own clean-up at exit should not meet a call that is merely under way. */
-    for (GpuResult *answer;
-         (poller->open & ~poller->hung) &&
-         (answer = g_async_queue_timeout_pop(poller->shared->answers, HUNG_AFTER));
-         gpu_result_destroy(answer))
-        poller->open &= ~gpu_set_of(answer->card);
-    g_thread_pool_free(poller->pool, FALSE, !poller->open);
-    uv_close((uv_handle_t *)&poller->bell, on_closed);
+    if (poller->current)
+        task_wait(poller->current->task, HUNG_AFTER);
+    for (int card = 0; card < MAX_GPUS; card++) {
+        GpuQuery *query = poller->queries[card];
+        if (query && query->task)
+            task_abandon(query->task, query_destroy);
+        else if (query)
+            query_destroy(query);
+    }
+    g_queue_clear(&poller->answered);
+    g_free(poller);
 }
 
 void gpu_poller_ask(GpuPoller *poller, int card)
 {
     if (gpu_poller_is_asked(poller, card))
         return;
-    poller->open |= gpu_set_of(card);
-    poller->asked[card] = clock_uptime();
-    GpuQuery question = {g_atomic_rc_box_acquire(poller->shared), card};
-    g_thread_pool_push(poller->pool, g_memdup2(&question, sizeof question), NULL);
-}
-
-static void set_hung(GpuPoller *poller, GpuSet hung)
-{
-    if (hung != poller->hung)
-        g_thread_pool_set_max_threads(poller->pool, 1 + gpu_set_count(hung), NULL);
-    poller->hung = hung;
+    const Gpu *gpu = &poller->machine->gpus[card];
+    GpuQuery *query = poller->queries[card] = g_new(GpuQuery, 1);
+    *query = (GpuQuery){.poller = poller,
+                        .asked = clock_uptime(),
+                        .card = card,
+                        .uuid = g_strdup(gpu->uuid),
+                        .index = gpu->index};
+    g_queue_push_tail(&poller->waiting, query);
+    if (!poller->current)
+        start_next(poller);
 }
 
 bool gpu_poller_has_results(const GpuPoller *poller)
 {
-    return poller->open && g_async_queue_length(poller->shared->answers) > 0;
+    return poller->answered.length > 0;
 }
 
 GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout)
 {
-    GpuResult *answer = timeout ? g_async_queue_timeout_pop(poller->shared->answers, timeout)
-                                : g_async_queue_try_pop(poller->shared->answers);
-    if (answer) {
-        poller->open &= ~gpu_set_of(answer->card);
-        set_hung(poller, poller->hung & poller->open);
-    }
-    return answer;
+    if (timeout && poller->current && !gpu_poller_has_results(poller))
+        task_wait(poller->current->task, timeout);
+    GpuQuery *query = g_queue_pop_head(&poller->answered);
+    if (!query)
+        return NULL;
+    GpuResult *result = g_steal_pointer(&query->result);
+    g_clear_pointer(&poller->queries[query->card], query_destroy);
+    return result;
 }
 
 Duration gpu_poller_silence(GpuPoller *poller, int card)
 {
-    int64_t called_at = poller->shared->poller[card].called_at;
+    GpuQuery *query = poller->queries[card];
+    int64_t called_at = query ? query->called_at : 0;
     if (!called_at || g_get_monotonic_time() - called_at < HUNG_AFTER)
         return 0;
-    set_hung(poller, poller->hung | gpu_set_of(card));
-    return clock_uptime() - poller->asked[card];
+    if (query == poller->current)
+        start_next(poller);
+    return clock_uptime() - query->asked;
 }
 
 bool gpu_poller_is_asked(const GpuPoller *poller, int card)
 {
-    return poller->open & gpu_set_of(card);
+    return poller->queries[card] != NULL;
 }

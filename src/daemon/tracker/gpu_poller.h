@@ -1,13 +1,12 @@
-/* gpu_poller.h - asking after the GPUs from the event loop, which never waits for an answer.
+/* gpu_poller.h - reading the GPUs from the event loop, which never waits for an answer.
  *
- * One thread asks them in turn. For each call that hangs there is one more, so that a hung GPU
- * hides no other; and that GPU is not asked again until it answers. */
+ * The GPUs are read one after another. When a call hangs, the next one begins, so that a hung GPU
+ * hides no other. That GPU is not asked again until it answers. */
 #pragma once
 
+#include "base/duration.h"
 #include "hardware/gpu_info.h"
 #include "model/machine.h"
-
-#include <uv.h>
 
 typedef struct GpuPoller GpuPoller;
 
@@ -17,8 +16,8 @@ typedef struct {
     GpuInfo info;
 } GpuResult;
 
-/* The machine must outlast it. An answer wakes the loop. */
-GpuPoller *gpu_poller_create(uv_loop_t *loop, const Machine *machine);
+/* The machine must outlast it, and keep its GPUs in their places. An answer wakes the loop. */
+GpuPoller *gpu_poller_create(const Machine *machine);
 
 /* Leaves behind a thread that hangs. */
 void gpu_poller_destroy(GpuPoller *poller);
@@ -31,7 +30,7 @@ bool gpu_poller_has_results(const GpuPoller *poller);
 /* NULL if none comes within `timeout`, which is 0 on the running loop. One that was slow to come
  * has no reading. */
 GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout);
-void gpu_result_destroy(GpuResult *answer);
+void gpu_result_destroy(GpuResult *result);
 
 /* For how long a call about it has hung; 0 if none does. Ask each second while any is open. */
 Duration gpu_poller_silence(GpuPoller *poller, int card);

@@ -1,8 +1,7 @@
-/* internal.h - what the files of the watch share. Nothing outside it includes this. */
+/* internal.h - what the files of the tracker share. Nothing outside it includes this. */
 #pragma once
 
 #include "alerts/rules.h"
-#include "daemon/tracker/disk.h"
 #include "daemon/tracker/gpu_poller.h"
 #include "daemon/tracker/tracker.h"
 #include "store/gpus.h"
@@ -51,10 +50,7 @@ typedef struct GpuScan GpuScan;
 
 struct Tracker {
     Daemon *daemon;
-    Outbox *outbox;
     GpuPoller *poller;
-    DiskWatch *disk;
-    uv_timer_t timer;
     GHashTable *runs; /* by the run's key */
     TrackedGpu known[MAX_GPUS];
     GQueue results; /* see job_failures.c */
@@ -63,7 +59,8 @@ struct Tracker {
     bool needs_scan;
     char **to_forget; /* UUIDs */
     bool has_news;
-    bool has_changed_gpus; /* in the open transaction */
+    bool has_changed_gpus; /* the engine has not read the withholdings since */
+    bool is_periodic_due;  /* set by tracker_prepare */
     Duration due, periodic_due, underuse_due;
 };
 
@@ -72,14 +69,23 @@ static inline const Machine *tracker_node(const Tracker *tracker)
     return &((const Node *)tracker->daemon->policy->nodes.all->pdata[0])->machine;
 }
 
-/* tracker.c */
+/* runs.c */
+
+GHashTable *runs_create(void);
+
+/* Begins to follow the jobs that were running when the daemon started. */
+void runs_adopt(Tracker *tracker);
+
+/* Raises alerts about the running jobs, saves what is due, and forgets the runs that are over. */
+void runs_review(Tracker *tracker, const AlertContext *alerts, Duration now);
+void runs_save_all(const Tracker *tracker);
 
 /* NULL once it has ended. */
 const Job *tracked_run_job(const Tracker *tracker, const TrackedRun *run);
 
 /* gpus.c */
 
-/* The detected GPUs that a vigil's run has. */
+/* The detected GPUs that a run has. */
 GpuSet gpus_of(const Tracker *tracker, const RunStats *stats);
 
 /* NULL unless the machine has that GPU. */
@@ -119,6 +125,13 @@ bool health_is_in_doubt(const TrackedGpu *card);
 /* Withholds GPUs and gives them back, in the open transaction. */
 void health_review(Tracker *tracker, const AlertContext *alerts);
 
+/* gpu_merge.c */
+
+/* Returns the machine that was `found`, and in it the `known` GPUs that were not found. */
+Machine machine_merge_gpus(const Machine *found, const Machine *known);
+Machine machine_copy_without_gpus(const Machine *machine);
+void machine_add_gpu(Machine *machine, const Gpu *gpu);
+
 /* gpu_inventory.c */
 
 /* Adds to the daemon's machine, as missing, the GPUs that the last daemon had. */
@@ -152,8 +165,9 @@ void xids_take_answer(Tracker *tracker, const AlertContext *alerts, const GpuRes
 
 /* periodic.c */
 
-/* Dates, quotas, reservations, waits, the disk, the record of shares, and thinning the store. */
-void periodic_run(Tracker *tracker, const AlertContext *alerts, Duration now);
+/* Whether periodic_run will read the scheduler's plans or shares, which a pass must renew first. */
+bool periodic_needs_pass(const Tracker *tracker);
 
-/* How long until the next. */
-Duration periodic_interval(const Policy *policy);
+/* Checks dates, quotas, reservations, waits and the disk, samples the shares, and thins the store.
+ * It sets when it is next due. */
+void periodic_run(Tracker *tracker, Duration now);

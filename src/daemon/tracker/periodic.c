@@ -1,17 +1,13 @@
-/* periodic.c - what the watch looks at about once a minute. */
-#include "daemon/handlers/reservation_confirm.h"
-#include "daemon/handlers/reservation_use.h"
+/* periodic.c - what the tracker checks about once a minute. */
 #include "daemon/tracker/internal.h"
+#include "daemon/tracker/reservation_refusals.h"
+#include "daemon/tracker/reservation_use.h"
 #include "daemon/tracker/share_samples.h"
+#include "os/clock.h"
 #include "store/space.h"
 
 /* Judging a reservation reads days of history. */
 #define UNDERUSE_INTERVAL (15 * MINUTE)
-
-Duration periodic_interval(const Policy *policy)
-{
-    return CLAMP(policy->reservations.underuse.over / 4, SECOND, MINUTE);
-}
 
 static void check_quotas(const Tracker *tracker, const AlertContext *alerts)
 {
@@ -60,13 +56,15 @@ static void check_engine(const Tracker *tracker, const AlertContext *alerts)
     reservation_alert_refusals(tracker->daemon->engine, alerts);
 }
 
+static bool has_own_queue(Engine *engine)
+{
+    return engine_capabilities(engine).runs_jobs && engine_has_waiting(engine, 1);
+}
+
 static void check_waits(const Tracker *tracker, const AlertContext *alerts)
 {
     Engine *engine = tracker->daemon->engine;
-    if (!engine_capabilities(engine).runs_jobs || !engine_has_waiting(engine, 1))
-        return;
-    engine_refresh(engine);
-    if (!engine_commit(engine, NULL))
+    if (!has_own_queue(engine))
         return;
     g_autoptr(GArray) undated = engine_waits_without_date(engine);
     for (guint i = 0; i < undated->len; i++) {
@@ -80,30 +78,42 @@ static void check_waits(const Tracker *tracker, const AlertContext *alerts)
     }
 }
 
-static void mark_shares(const Tracker *tracker, const AlertContext *alerts)
+static bool is_share_sample_due(const Daemon *daemon, Instant now)
 {
-    if (store_last_share_time(alerts->store) / HOUR >= alerts->now / HOUR ||
-        engine_staleness(tracker->daemon->engine)->cause)
-        return;
-    engine_refresh(tracker->daemon->engine); /* its last pass may be an hour old */
-    engine_commit(tracker->daemon->engine, NULL);
-    g_autoptr(GArray) marks = share_samples_take(tracker->daemon->engine, alerts->now);
-    store_add_share_samples(alerts->store, marks);
+    return store_last_share_time(daemon->store) / HOUR < now / HOUR &&
+           !engine_staleness(daemon->engine)->cause;
 }
 
-void periodic_run(Tracker *tracker, const AlertContext *alerts, Duration now)
+static void sample_shares(const Daemon *daemon, Instant now)
 {
+    if (!is_share_sample_due(daemon, now))
+        return;
+    g_autoptr(GArray) samples = share_samples_take(daemon->engine, now);
+    store_add_share_samples(daemon->store, samples);
+}
+
+bool periodic_needs_pass(const Tracker *tracker)
+{
+    return has_own_queue(tracker->daemon->engine) ||
+           is_share_sample_due(tracker->daemon, clock_now());
+}
+
+void periodic_run(Tracker *tracker, Duration now)
+{
+    g_auto(AlertContext) context = daemon_alert_context(tracker->daemon);
+    const AlertContext *alerts = &context;
+    Duration quarter_window = alerts->policy->reservations.underuse.over / 4;
+    tracker->periodic_due = now + CLAMP(quarter_window, SECOND, MINUTE);
     alert_on_dates(alerts, engine_decisions(tracker->daemon->engine));
     check_quotas(tracker, alerts);
     check_disk(tracker, alerts);
     check_engine(tracker, alerts);
     if (tracker->underuse_due <= now) {
         check_reservations(tracker, alerts);
-        tracker->underuse_due =
-            now + MIN(UNDERUSE_INTERVAL, alerts->policy->reservations.underuse.over / 4);
+        tracker->underuse_due = now + MIN(UNDERUSE_INTERVAL, quarter_window);
     }
     check_waits(tracker, alerts);
-    mark_shares(tracker, alerts);
+    sample_shares(tracker->daemon, alerts->now);
     store_downsample(alerts->store, alerts->now);
     store_purge_alerts(alerts->store, alerts->now);
     store_purge_forecasts(alerts->store);

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "engine/slurm/internal.h"
-#include "engine/thread.h"
 #include "model/array.h"
+#include "os/task.h"
 #include "slurmctl/command.h"
 
 /* Shorter than the time for which the dashboard waits for the daemon. */
@@ -12,7 +12,6 @@
 enum { MAX_CANCELS_AT_ONCE = 32, JOBS_PER_COMMAND = 500 };
 
 typedef struct {
-    uv_work_t work;
     Mirror *mirror;
     GPtrArray *labels;
     guint count; /* of those that Slurm has cancelled */
@@ -21,9 +20,9 @@ typedef struct {
     void *context;
 } Cancel;
 
-static void on_work(uv_work_t *work)
+static void run_scancel(void *data, const atomic_bool *is_cancelled)
 {
-    Cancel *cancel = work->data;
+    Cancel *cancel = data;
     while (cancel->count < cancel->labels->len) {
         guint end = MIN(cancel->count + JOBS_PER_COMMAND, cancel->labels->len);
         g_auto(GStrv) argv = g_strdupv((char **)ARGV("scancel"));
@@ -37,9 +36,9 @@ static void on_work(uv_work_t *work)
     }
 }
 
-static void on_worked(uv_work_t *work, int status)
+static void on_scancel_done(void *data)
 {
-    Cancel *cancel = work->data;
+    Cancel *cancel = data;
     Mirror *mirror = cancel->mirror;
     mirror->cancels--;
     mirror->due = MIN(mirror->due, mirror->rested);
@@ -59,8 +58,7 @@ bool mirror_cancel(Engine *engine, const GPtrArray *jobs, CancelCallback *on_don
     if (engine->staleness.cause || mirror->cancels >= MAX_CANCELS_AT_ONCE)
         return fail(error, ERROR_FAILED, "Slurm does not answer; try again later");
     Cancel *cancel = g_new(Cancel, 1);
-    *cancel = (Cancel){.work.data = cancel,
-                       .mirror = mirror,
+    *cancel = (Cancel){.mirror = mirror,
                        .labels = g_ptr_array_new_with_free_func(g_free),
                        .on_done = on_done,
                        .context = context};
@@ -70,6 +68,6 @@ bool mirror_cancel(Engine *engine, const GPtrArray *jobs, CancelCallback *on_don
         g_ptr_array_add(cancel->labels, job_label(&plain));
     }
     mirror->cancels++;
-    thread_start_work(engine->setup.loop, &cancel->work, on_work, on_worked);
+    task_start(run_scancel, on_scancel_done, cancel);
     return true;
 }

@@ -3,9 +3,9 @@
 #include "base/foreach.h"
 #include "base/log.h"
 #include "engine/slurm/internal.h"
-#include "engine/thread.h"
 #include "os/clock.h"
 #include "os/fd.h"
+#include "os/task.h"
 
 enum {
     DELAY_PER_POLL_TIME = 10, /* so a slow controller is asked less often */
@@ -48,8 +48,7 @@ static void start(Engine *engine)
                        .checks = health_checks_create(),
                        .queue = slurm_jobs_create(),
                        .by_id = g_hash_table_new(NULL, NULL),
-                       .needs_adoption = true,
-                       .work.data = mirror};
+                       .needs_adoption = true};
     uv_timer_init(engine->setup.loop, &mirror->timer);
     if (!mirror_instant(store, NOTE_BEGAN))
         mark_beginning(store, mirror->file_policy);
@@ -70,9 +69,8 @@ static void destroy(Engine *engine)
     Mirror *mirror = engine->mirror;
     uv_close((uv_handle_t *)&mirror->timer, NULL);
     uv_run(engine->setup.loop, UV_RUN_DEFAULT);
-    while (mirror->is_polling || mirror->cancels > 0)
-        uv_run(engine->setup.loop, UV_RUN_ONCE);
-    store_commit(engine->setup.store, NULL); /* for the audit of those cancels */
+    task_wait_all();
+    store_commit(engine->setup.store, NULL); /* for the audit of the cancels that were under way */
     g_clear_pointer(&mirror->poll, poll_destroy);
     policy_destroy(mirror->file_policy);
     policy_destroy(mirror->live);
@@ -89,14 +87,14 @@ static void destroy(Engine *engine)
     g_free(mirror);
 }
 
-static void on_work(uv_work_t *work)
+static void run_poll(void *mirror, const atomic_bool *is_cancelled)
 {
-    poll_run(((Mirror *)work->data)->poll);
+    poll_run(((Mirror *)mirror)->poll);
 }
 
-static void on_worked(uv_work_t *work, int status)
+static void on_polled(void *mirror)
 {
-    ((Mirror *)work->data)->is_polling = false;
+    ((Mirror *)mirror)->is_polling = false;
 }
 
 /* It only wakes the loop. */
@@ -131,7 +129,7 @@ static void begin_poll(Engine *engine, Duration now)
     }
     mirror->due = NEVER;
     mirror->is_polling = true;
-    thread_start_work(engine->setup.loop, &mirror->work, on_work, on_worked);
+    task_start(run_poll, on_polled, mirror);
 }
 
 static void end_poll(Engine *engine, Duration now)
@@ -169,6 +167,8 @@ static bool commit(Engine *engine, GError **error)
 {
     Mirror *mirror = engine->mirror;
     Duration now = clock_uptime();
+    /* The writes may be those of a new policy, which a poll must not see before it is in force. */
+    bool may_poll = !mirror->is_stopped && !store_has_writes(engine->setup.store);
     if (mirror->needs_adoption)
         FOR_EACH_VALUE(const Job, job, engine->running)
             engine_notify(engine, NOTIFY_ADOPTED, job, NULL);
@@ -183,7 +183,7 @@ static bool commit(Engine *engine, GError **error)
         mirror_restore(engine, NULL);
         g_propagate_error(error, failure);
     }
-    if (!mirror->poll && mirror->due <= now && !mirror->is_stopped)
+    if (!mirror->poll && mirror->due <= now && may_poll)
         begin_poll(engine, now);
     if (!mirror->poll)
         uv_timer_start(&mirror->timer, on_timer, MAX(mirror->due - now, 0) / 1000 + 1, 0);

@@ -64,7 +64,6 @@ typedef struct Mirror {
     Duration lag;    /* of the cursor */
     Duration window; /* for the next Poll */
     int cancels;     /* that are under way */
-    uv_work_t work;
     uv_timer_t timer;
 } Mirror;
 

@@ -1,4 +1,4 @@
-#include "daemon/handlers/reservation_use.h"
+#include "daemon/tracker/reservation_use.h"
 
 #include "admission/reservation_access.h"
 #include "base/idset.h"
@@ -113,22 +113,6 @@ bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Pe
     return true;
 }
 
-json_t *reservation_use(const Context *ctx, const Reservation *reservation)
-{
-    Period past = period_overlap(reservation_active_period(reservation), (Period){0, ctx->now});
-    ReservationUse use;
-    if (!reservation_use_in(ctx->daemon, reservation, past, &use))
-        return json_null();
-    Resources size = reservation_size(reservation, NULL);
-    double hours = (double)(past.until - past.from) / HOUR;
-    bool is_unknown = use.unmeasured > 0.99 * use.allocated;
-    return json_pack("{sf sf sf sf sf so sf}", "gpu_hours", use.gpu_hours, "reserved_gpu_hours",
-                     hours * (double)size.gpus, "cpu_hours", use.cpu_hours, "reserved_cpu_hours",
-                     hours * (double)size.cpus, "fraction", use.allocated, "measured_fraction",
-                     json_of_number(is_unknown ? NAN : use.busy), "unmeasured_fraction",
-                     use.unmeasured);
-}
-
 static void note_stay(void *context, const Job *job, const QueueStatus *status)
 {
     const UseScan *scan = context;
@@ -138,16 +122,15 @@ static void note_stay(void *context, const Job *job, const QueueStatus *status)
         add_edges(scan, job, (Period){scan->period.from, end}, (Edge){0});
 }
 
-Instant reservation_cleared_by(const Context *ctx, const Reservation *reservation, Instant start)
+Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservation, Instant start)
 {
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
-    engine_list(ctx->daemon->engine,
-                &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, note_stay,
-                &(UseScan){ctx->daemon, reservation, {start}, edges}, NULL);
+    engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)},
+                note_stay, &(UseScan){daemon, reservation, {start}, edges}, NULL);
     g_array_sort(edges, by_time);
     Resources whole = {0};
     for (char **name = reservation->nodes; *name; name++) {
-        const Node *node = name_table_find(&ctx->policy->nodes, *name);
+        const Node *node = name_table_find(&daemon->policy->nodes, *name);
         whole = resources_add(whole, node ? node->machine.size : (Resources){0});
     }
 

@@ -1,7 +1,7 @@
 /* reservation_use.h - a reservation beside the jobs on its nodes. */
 #pragma once
 
-#include "daemon/handlers/handler.h"
+#include "daemon/daemon.h"
 
 /* Each fraction is of its GPUs over a period, or of its CPUs if it has none. */
 typedef struct {
@@ -15,9 +15,5 @@ typedef struct {
 bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Period period,
                         ReservationUse *use);
 
-/* How much of it its holders' jobs have had so far. null before it begins, or if the store fails.
- */
-json_t *reservation_use(const Context *ctx, const Reservation *reservation);
-
 /* When the running jobs of others leave it room at the latest, if they may not by `start`; or 0. */
-Instant reservation_cleared_by(const Context *ctx, const Reservation *reservation, Instant start);
+Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservation, Instant start);

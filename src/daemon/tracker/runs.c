@@ -1,3 +1,4 @@
+/* runs.c - following each run from its start to its end, and saving what is measured of it. */
 #include "daemon/tracker/internal.h"
 #include "os/clock.h"
 
@@ -5,9 +6,6 @@
 
 /* Later than this, a GPU's reading no longer tells of a run that has ended. */
 #define FINAL_SAMPLE_TIMEOUT (8 * SECOND)
-
-/* For a monitor that sends no readings: its job may still be near its time limit. */
-#define MAX_TURN (10 * SECOND)
 
 static void tracked_run_destroy(void *run)
 {
@@ -22,17 +20,9 @@ AlertContext daemon_alert_context(const Daemon *daemon)
                           string_pool_create()};
 }
 
-Tracker *tracker_create(Daemon *daemon, uv_loop_t *loop)
+GHashTable *runs_create(void)
 {
-    Tracker *tracker = g_new(Tracker, 1);
-    *tracker = (Tracker){
-        daemon, outbox_create(loop, daemon->store), gpu_poller_create(loop, &daemon->machine),
-        .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy)};
-    for (int i = 0; i < MAX_GPUS; i++)
-        tracked_gpu_init(&tracker->known[i]);
-    uv_timer_init(loop, &tracker->timer);
-    tracker->disk = disk_watch_create(daemon, loop);
-    return tracker;
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy);
 }
 
 static void save(const Tracker *tracker, const TrackedRun *run)
@@ -45,23 +35,10 @@ static void save(const Tracker *tracker, const TrackedRun *run)
         store_set_time_series(tracker->daemon->store, run->stats, clock_now());
 }
 
-void tracker_destroy(Tracker *tracker)
+void runs_save_all(const Tracker *tracker)
 {
     FOR_EACH_VALUE(const TrackedRun, run, tracker->runs)
         save(tracker, run);
-    store_commit(tracker->daemon->store, NULL);
-    uv_loop_t *loop = tracker->timer.loop;
-    uv_close((uv_handle_t *)&tracker->timer, NULL);
-    gpu_poller_destroy(tracker->poller);
-    outbox_destroy(tracker->outbox);
-    disk_watch_destroy(tracker->disk);
-    uv_run(loop, UV_RUN_NOWAIT);
-    for (int i = 0; i < MAX_GPUS; i++)
-        tracked_gpu_clear(&tracker->known[i]);
-    job_failures_clear(tracker);
-    inventory_clear(tracker);
-    g_hash_table_unref(tracker->runs);
-    g_free(tracker);
 }
 
 static RunStats *create_stats(const Tracker *tracker, const Job *job)
@@ -95,26 +72,10 @@ static void adopt(void *tracker, const Job *job, const QueueStatus *status)
     admit(tracker, job, false);
 }
 
-static void commit(Tracker *tracker)
+void runs_adopt(Tracker *tracker)
 {
-    if (store_commit(tracker->daemon->store, NULL) && tracker->has_changed_gpus)
-        engine_reload_decisions(tracker->daemon->engine);
-    tracker->has_changed_gpus = false;
-}
-
-void tracker_begin(Tracker *tracker)
-{
-    Engine *engine = tracker->daemon->engine;
-    if (!engine_capabilities(engine).runs_jobs)
-        return;
-    inventory_restore(tracker);
-    if (tracker->daemon->machine.size.gpus)
-        engine_list(engine, &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, adopt,
-                    tracker, NULL);
-    g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
-    gpus_read_all(tracker, &alerts);
-    health_review(tracker, &alerts);
-    commit(tracker);
+    JobFilter running = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
+    engine_list(tracker->daemon->engine, &running, adopt, tracker, NULL);
 }
 
 static void see_off(Tracker *tracker, const Job *job, const Sample *totals)
@@ -182,7 +143,7 @@ static void save_if_due(const Tracker *tracker, TrackedRun *run, Duration now)
     }
 }
 
-static void update_runs(Tracker *tracker, const AlertContext *alerts, Duration now)
+void runs_review(Tracker *tracker, const AlertContext *alerts, Duration now)
 {
     GHashTableIter runs;
     g_hash_table_iter_init(&runs, tracker->runs);
@@ -202,46 +163,6 @@ static void update_runs(Tracker *tracker, const AlertContext *alerts, Duration n
     }
 }
 
-/* It only wakes the loop. */
-static void on_timer(uv_timer_t *timer)
-{
-}
-
-static void review(Tracker *tracker, Duration now)
-{
-    bool runs_jobs = engine_capabilities(tracker->daemon->engine).runs_jobs;
-    Duration inventory_due = runs_jobs ? inventory_review(tracker, now) : NEVER;
-    g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
-    tracker->has_news = false;
-    Duration gpus_due = gpus_review(tracker, &alerts, now);
-    if (runs_jobs)
-        health_review(tracker, &alerts);
-    update_runs(tracker, &alerts, now);
-    if (tracker->periodic_due <= now) {
-        periodic_run(tracker, &alerts, now);
-        tracker->periodic_due = now + periodic_interval(alerts.policy);
-    }
-    tracker->due = MIN(MIN(gpus_due, inventory_due), MIN(tracker->periodic_due, now + MAX_TURN));
-    commit(tracker);
-}
-
-void tracker_turn(Tracker *tracker)
-{
-    Duration now = clock_uptime();
-    if (tracker->has_news || tracker->due <= now || gpu_poller_has_results(tracker->poller))
-        review(tracker, now);
-    disk_watch_turn(tracker->disk);
-    Instant time = clock_now();
-    Duration wait =
-        MIN(tracker->due - now, outbox_turn(tracker->outbox, tracker->daemon->policy, time) - time);
-    uv_timer_start(&tracker->timer, on_timer, MAX(wait, 0) / 1000 + 1, 0);
-}
-
-void tracker_invalidate(Tracker *tracker)
-{
-    tracker->due = tracker->periodic_due = tracker->underuse_due = 0;
-}
-
 const RunStats *tracker_run_stats(const Tracker *tracker, const Job *job, RunStats **stored,
                                   GError **error)
 {
@@ -257,9 +178,4 @@ bool tracker_use(const Tracker *tracker, const Job *job, ResourceUse *use, GErro
     const TrackedRun *run = find_run(tracker, job);
     *use = run ? run->stats->use : USE_UNKNOWN;
     return run || !job->start_time || store_read_use(tracker->daemon->store, job, use, error);
-}
-
-const Outbox *tracker_outbox(const Tracker *tracker)
-{
-    return tracker->outbox;
 }
