@@ -34,6 +34,7 @@ executable(
     c_args: '-DDOCS="' + meson.project_source_root() / 'docs' + '"',
     dependencies: [modules['alerts'], modules['engine'], cmocka],
 )
+executable('test_store', 'unit/test_store.c', dependencies: [modules['store'], cmocka])
 executable('test_task', 'unit/test_task.c', dependencies: [modules['store'], cmocka])
 executable('test_stored_values', 'unit/test_stored_values.c', dependencies: [modules['engine'], cmocka])
 

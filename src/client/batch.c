@@ -46,24 +46,23 @@ static char *stream_pattern(const char *value)
                                                                     : NULL);
 }
 
-static bool describe_job(Job *job, const JobOptions *options, const char *folder, const char *path,
-                         GError **error)
+static bool describe_job(JobSpec *spec, const JobOptions *options, const char *folder,
+                         const char *path, GError **error)
 {
     const char *const *value = options->value;
     const char *cancels = value[OPT_KILL_IF_NEVER] ? value[OPT_KILL_IF_NEVER] : "no";
     bool is_wrapped = options->source[OPT_WRAP] == FROM_COMMAND_LINE;
-    if (!job->spec.name)
-        job->spec.name =
-            path ? g_path_get_basename(path) : g_strdup(is_wrapped ? "wrap" : "sbatch");
-    job->spec.command = path ? submission_absolute_path(folder, path) : NULL;
-    job->spec.input = stream_pattern(value[OPT_INPUT]);
-    job->spec.output = stream_pattern(value[OPT_OUTPUT]);
-    job->spec.errors = stream_pattern(value[OPT_ERROR]);
-    job->array.tasks = value[OPT_ARRAY] && *value[OPT_ARRAY] ? g_strdup(value[OPT_ARRAY]) : NULL;
+    if (!spec->name)
+        spec->name = path ? g_path_get_basename(path) : g_strdup(is_wrapped ? "wrap" : "sbatch");
+    spec->command = path ? submission_absolute_path(folder, path) : NULL;
+    spec->input = stream_pattern(value[OPT_INPUT]);
+    spec->output = stream_pattern(value[OPT_OUTPUT]);
+    spec->errors = stream_pattern(value[OPT_ERROR]);
+    spec->initial.array = value[OPT_ARRAY] && *value[OPT_ARRAY] ? g_strdup(value[OPT_ARRAY]) : NULL;
     if (value[OPT_REQUEUE])
-        job->spec.requeue = *value[OPT_REQUEUE] == '0' ? REQUEUE_NEVER : REQUEUE_IF_LOST;
-    job->spec.cancel_if_never = g_ascii_strcasecmp(cancels, "yes") == 0;
-    return job->spec.cancel_if_never || g_ascii_strcasecmp(cancels, "no") == 0 ||
+        spec->requeue = *value[OPT_REQUEUE] == '0' ? REQUEUE_NEVER : REQUEUE_IF_LOST;
+    spec->cancel_if_never = g_ascii_strcasecmp(cancels, "yes") == 0;
+    return spec->cancel_if_never || g_ascii_strcasecmp(cancels, "no") == 0 ||
            fail(error, ERROR_USAGE, "Invalid --kill-on-invalid-dep specification: write yes or no");
 }
 
@@ -123,14 +122,13 @@ bool batch_read(Batch *batch, char **argv, int first, GError **error)
 {
     JobOptions *options = &batch->options;
     const char *path = argv[first];
-    batch->job = g_new0(Job, 1);
     job_options_read_environment(options);
     return load_script(&batch->script, options, path, error) &&
            read_directives(options, &batch->script, error) &&
            pack_payload(&batch->payload, options, &batch->script, argv + first + (path != NULL),
                         error) &&
-           submission_describe(batch->job, &batch->payload, options, argv, error) &&
-           describe_job(batch->job, options, batch->payload.submit_dir, path, error);
+           submission_describe(&batch->spec, &batch->payload, options, argv, error) &&
+           describe_job(&batch->spec, options, batch->payload.submit_dir, path, error);
 }
 
 /* Whether the file, and the folders above it, can be written or else made. Sets errno. */
@@ -151,9 +149,7 @@ static bool can_write(const char *path, bool is_folder)
 bool batch_check_files(const Batch *batch, GError **error)
 {
     g_autofree char *user = user_name(geteuid());
-    Job job = *batch->job;
-    job.user = user;
-    job.array.tasks = NULL; /* not parsed yet, and no task's number is known */
+    Job job = {.user = user, .spec = batch->spec};
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
         g_autofree char *path = job_stream_path(&job, stream);
         const char *typed =
@@ -188,5 +184,5 @@ void batch_clear(Batch *batch)
 {
     script_clear(&batch->script);
     payload_clear(&batch->payload);
-    g_clear_pointer(&batch->job, job_destroy);
+    job_spec_clear(&batch->spec);
 }

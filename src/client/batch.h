@@ -8,7 +8,7 @@
 typedef struct {
     JobOptions options;
     Script script;
-    Job *job;
+    JobSpec spec;
     Payload payload;
 } Batch;
 

@@ -89,9 +89,9 @@ JobList *client_site(GError **error)
     return client_list(&(JobFilter){0}, error);
 }
 
-JobList *client_submit(const Job *job, const Payload *payload, GError **error)
+JobList *client_submit(const JobSpec *spec, const Payload *payload, GError **error)
 {
-    Message *request = message_of(MESSAGE_SUBMIT, job_fields, job);
+    Message *request = message_of(MESSAGE_SUBMIT, job_spec_fields, spec);
     record_write(request, payload_fields, payload);
     return job_list_read(client_ask(request, error), error);
 }
@@ -169,7 +169,7 @@ json_t *client_report(const char *command, const char *argument, GError **error)
     return client_command(&(CommandRequest){.name = (char *)command, .args = args}, error);
 }
 
-json_t *client_dry_run(const Job *job, GError **error)
+json_t *client_dry_run(const JobSpec *spec, GError **error)
 {
-    return client_ask_json(message_of(MESSAGE_DRY_RUN, job_fields, job), error);
+    return client_ask_json(message_of(MESSAGE_DRY_RUN, job_spec_fields, spec), error);
 }

@@ -26,7 +26,7 @@ char *client_spool_path(void);
 JobList *client_list(const JobFilter *filter, GError **error);
 
 /* Returns the job as it was accepted. */
-JobList *client_submit(const Job *job, const Payload *payload, GError **error);
+JobList *client_submit(const JobSpec *spec, const Payload *payload, GError **error);
 
 /* `kind` is MESSAGE_AWAIT or MESSAGE_AWAIT_START. With a patience of NEVER it outlasts a restart of
  * the daemon, as the job does. */
@@ -45,4 +45,4 @@ json_t *client_command(const CommandRequest *command, GError **error);
 json_t *client_report(const char *command, const char *argument, GError **error);
 
 /* The report on what would come of submitting the job. */
-json_t *client_dry_run(const Job *job, GError **error);
+json_t *client_dry_run(const JobSpec *spec, GError **error);

@@ -35,17 +35,17 @@ bool request_invalid(JobOption option, GError **error)
 /* Of the three options, that from the latest source counts. */
 static bool read_memory(const JobOptions *options, ResourceRequest *asked, GError **error)
 {
+    static const JobOption names[] = {OPT_MEM, OPT_MEM_PER_CPU, OPT_MEM_PER_GPU};
     int64_t *const figures[] = {&asked->memory, &asked->memory_per_cpu, &asked->memory_per_gpu};
-    G_STATIC_ASSERT(OPT_MEM_PER_CPU == OPT_MEM + 1 && OPT_MEM_PER_GPU == OPT_MEM + 2);
-    const Source *sources = &options->source[OPT_MEM];
-    Source latest = MAX(sources[0], MAX(sources[1], sources[2]));
+    const Source *source = options->source;
+    Source latest = MAX(source[OPT_MEM], MAX(source[OPT_MEM_PER_CPU], source[OPT_MEM_PER_GPU]));
     int given = 0;
-    for (int i = 0; latest && i < 3; i++) {
-        if (sources[i] != latest)
+    for (size_t i = 0; latest && i < G_N_ELEMENTS(names); i++) {
+        if (source[names[i]] != latest)
             continue;
         given++;
-        if (!size_parse_slurm(options->value[OPT_MEM + i], figures[i], error))
-            return request_invalid(OPT_MEM + i, error);
+        if (!size_parse_slurm(options->value[names[i]], figures[i], error))
+            return request_invalid(names[i], error);
         if (*figures[i] == 0)
             asked->memory = ALL_MEMORY;
     }
@@ -80,23 +80,23 @@ static bool reconcile_gpus(ResourceRequest *asked, int64_t tasks_per_gpu, bool i
     return !conflict || fail(error, ERROR_FAILED, BAD_GRES "%s", conflict);
 }
 
-static bool read_placement(const JobOptions *options, Job *job, GError **error)
+static bool read_placement(const JobOptions *options, JobSpec *spec, GError **error)
 {
     const char *exclusive = options->value[OPT_EXCLUSIVE];
     if (exclusive && (g_str_equal(exclusive, "user") || g_str_equal(exclusive, "mcs")))
         return fail(error, ERROR_FAILED,
                     "--exclusive=%s cannot be used; plain --exclusive takes the whole node",
                     exclusive);
-    job->shape.exclusive =
+    spec->initial.exclusive =
         exclusive && options->source[OPT_OVERSUBSCRIBE] <= options->source[OPT_EXCLUSIVE];
-    job->spec.request.overcommit = options->value[OPT_OVERCOMMIT];
+    spec->request.overcommit = options->value[OPT_OVERCOMMIT];
     g_auto(GStrv) nodes = NULL;
     hostlist_add(&nodes, options->value[OPT_NODE_LIST] ? options->value[OPT_NODE_LIST] : "");
-    job->shape.only_node = *nodes ? g_strjoinv(",", nodes) : NULL;
+    spec->initial.only_node = *nodes ? g_strjoinv(",", nodes) : NULL;
 
     const char *nice = options->value[OPT_NICE];
-    job->spec.nice = nice ? DEFAULT_NICE : 0;
-    return !nice || !*nice || read_number(nice, INT32_MIN, &job->spec.nice) ||
+    spec->nice = nice ? DEFAULT_NICE : 0;
+    return !nice || !*nice || read_number(nice, INT32_MIN, &spec->nice) ||
            fail(error, ERROR_FAILED, "Invalid --nice value '%s'; give a whole number", nice);
 }
 
@@ -118,23 +118,24 @@ static bool read_times(const JobOptions *options, ResourceRequest *asked, GError
 }
 
 /* A real Slurm may have other GRES than GPUs, which are left to it. */
-static bool read_gres(const JobOptions *options, Job *job, GError **error)
+static bool read_gres(const JobOptions *options, JobSpec *spec, GError **error)
 {
     const char *text = options->value[OPT_GRES];
     if (!text || !options->is_for_slurm)
-        return gres_parse(text, job, error);
+        return gres_parse(text, &spec->initial.gpu_type, &spec->request.gpus_per_node, error);
     g_auto(GStrv) entries = g_strsplit(text, ",", -1);
     for (char **entry = entries; *entry; entry++)
         if (g_regex_match_simple("^(gres:)?gpu($|:)", *entry, G_REGEX_RAW, 0) &&
-            !gres_parse(*entry, job, error))
+            !gres_parse(*entry, &spec->initial.gpu_type, &spec->request.gpus_per_node, error))
             return false;
     return true;
 }
 
-bool request_read(const JobOptions *options, bool is_step, Job *job, GError **error)
+bool request_read(const JobOptions *options, bool is_step, JobSpec *spec, GError **error)
 {
-    ResourceRequest *asked = &job->spec.request;
+    ResourceRequest *asked = &spec->request;
     const char *const *value = options->value;
+    char **gpu_type = &spec->initial.gpu_type;
     int64_t tasks_per_gpu = 0;
     return read_times(options, asked, error) && read_memory(options, asked, error) &&
            request_read_count(options, OPT_NODES, &asked->nodes, error) &&
@@ -145,10 +146,10 @@ bool request_read(const JobOptions *options, bool is_step, Job *job, GError **er
            request_read_count(options, OPT_CPUS_PER_GPU, &asked->cpus_per_gpu, error) &&
            request_read_count(options, OPT_MIN_CPUS, &asked->min_cpus, error) &&
            (options->source[OPT_GRES] < options->source[OPT_GPUS_PER_NODE]
-                ? gpu_count_parse(value[OPT_GPUS_PER_NODE], job, &asked->gpus_per_node, error)
-                : read_gres(options, job, error)) &&
-           gpu_count_parse(value[OPT_GPUS], job, &asked->gpus, error) &&
-           gpu_count_parse(value[OPT_GPUS_PER_TASK], job, &asked->gpus_per_task, error) &&
+                ? gpu_count_parse(value[OPT_GPUS_PER_NODE], gpu_type, &asked->gpus_per_node, error)
+                : read_gres(options, spec, error)) &&
+           gpu_count_parse(value[OPT_GPUS], gpu_type, &asked->gpus, error) &&
+           gpu_count_parse(value[OPT_GPUS_PER_TASK], gpu_type, &asked->gpus_per_task, error) &&
            reconcile_gpus(asked, tasks_per_gpu, is_step, error) &&
-           read_placement(options, job, error);
+           read_placement(options, spec, error);
 }

@@ -4,9 +4,9 @@
 #include "client/job_options.h"
 #include "model/job.h"
 
-/* Fills in `job->asked`, its nice value, and the inputs in its shape. ERROR_USAGE is for a value
+/* Fills in the resources, the placement and the nice value. ERROR_USAGE is for a value
  * that Slurm's option parser would refuse, and other codes for what it refuses later. */
-bool request_read(const JobOptions *options, bool is_step, Job *job, GError **error);
+bool request_read(const JobOptions *options, bool is_step, JobSpec *spec, GError **error);
 
 /* A whole number from 1. An option that was not given changes nothing. */
 bool request_read_count(const JobOptions *options, JobOption option, int64_t *count,

@@ -91,7 +91,7 @@ static char *text_or_null(const char *text)
     return text && *text ? g_strdup(text) : NULL;
 }
 
-bool submission_describe(Job *job, Payload *payload, const JobOptions *options, char **argv,
+bool submission_describe(JobSpec *spec, Payload *payload, const JobOptions *options, char **argv,
                          GError **error)
 {
     const char *const *value = options->value;
@@ -99,37 +99,38 @@ bool submission_describe(Job *job, Payload *payload, const JobOptions *options, 
     if (!folder)
         return fail_errno(error, "cannot find the current directory");
     g_autofree char *line = g_strjoinv(" ", argv);
-    job->spec.submit_line = g_strndup(line, MIN(strlen(line), PATH_MAX - 1));
-    job->spec.name = g_strdup(value[OPT_JOB_NAME]);
-    job->spec.comment = g_strdup(value[OPT_COMMENT]);
-    job->spec.account = text_or_null(value[OPT_ACCOUNT]);
-    job->spec.partition = text_or_null(value[OPT_PARTITION]);
-    job->spec.qos = text_or_null(value[OPT_QOS]);
-    job->spec.reservation = text_or_null(value[OPT_RESERVATION]);
-    job->spec.dependency = text_or_null(value[OPT_DEPENDENCY]);
-    job->spec.work_dir =
+    spec->submit_line = g_strndup(line, MIN(strlen(line), PATH_MAX - 1));
+    spec->name = g_strdup(value[OPT_JOB_NAME]);
+    spec->comment = g_strdup(value[OPT_COMMENT]);
+    spec->account = text_or_null(value[OPT_ACCOUNT]);
+    spec->partition = text_or_null(value[OPT_PARTITION]);
+    spec->qos = text_or_null(value[OPT_QOS]);
+    spec->reservation = text_or_null(value[OPT_RESERVATION]);
+    spec->dependency = text_or_null(value[OPT_DEPENDENCY]);
+    spec->work_dir =
         value[OPT_CHDIR] ? submission_absolute_path(folder, value[OPT_CHDIR]) : g_strdup(folder);
-    job->hold = value[OPT_HOLD] ? HOLD_USER : HOLD_NONE;
-    job->spec.mail_user = text_or_null(value[OPT_MAIL_USER]);
-    return mail_types_parse(value[OPT_MAIL_TYPE], &job->spec.mail_types, error) &&
-           request_read(options, false, job, error) &&
-           read_warning(value[OPT_SIGNAL], &job->spec.early_signal, error) &&
-           read_moment(options, OPT_BEGIN, &job->spec.begin_time, error) &&
-           read_moment(options, OPT_DEADLINE, &job->spec.deadline, error) &&
+    spec->initial.hold = value[OPT_HOLD];
+    spec->mail_user = text_or_null(value[OPT_MAIL_USER]);
+    return mail_types_parse(value[OPT_MAIL_TYPE], &spec->mail_types, error) &&
+           request_read(options, false, spec, error) &&
+           read_warning(value[OPT_SIGNAL], &spec->early_signal, error) &&
+           read_moment(options, OPT_BEGIN, &spec->begin_time, error) &&
+           read_moment(options, OPT_DEADLINE, &spec->deadline, error) &&
            check_exclusions(value[OPT_EXCLUDE], error);
 }
 
-int submission_test(const Job *job)
+int submission_test(const JobSpec *spec)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = client_dry_run(job, &error);
+    g_autoptr(json_t) report = client_dry_run(spec, &error);
     if (!report)
         return report_refusal("allocation failure", error);
     const json_t *tried = json_object_get(report, "job");
     g_autoptr(GTimeZone) zone = calendar_zone(json_text_at(report, "timezone"));
     /* As in Slurm, --hold is overlooked here. */
-    Instant start = json_instant_at(job->hold ? report : json_object_get(report, "forecast"),
-                                    job->hold ? "start" : "p50");
+    bool is_held = spec->initial.hold;
+    Instant start = json_instant_at(is_held ? report : json_object_get(report, "forecast"),
+                                    is_held ? "start" : "p50");
     g_autofree char *time = start ? calendar_format(start, zone, "%FT%T") : g_strdup("Unknown");
     log_line("Job %" PRId64 " to start at %s using %" PRId64
              " processors on nodes %s in partition %s",

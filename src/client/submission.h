@@ -8,7 +8,7 @@
 bool submission_answer_about(const JobOptions *options, const char *usage);
 
 /* Fills in what the three have in common, and the payload's `submit_dir`. */
-bool submission_describe(Job *job, Payload *payload, const JobOptions *options, char **argv,
+bool submission_describe(JobSpec *spec, Payload *payload, const JobOptions *options, char **argv,
                          GError **error);
 
 bool submission_read_open_mode(const JobOptions *options, OpenMode *mode, GError **error);
@@ -17,4 +17,4 @@ bool submission_read_open_mode(const JobOptions *options, OpenMode *mode, GError
 char *submission_absolute_path(const char *folder, const char *path);
 
 /* --test-only. Returns the exit status. */
-int submission_test(const Job *job);
+int submission_test(const JobSpec *spec);

@@ -127,7 +127,7 @@ static void apply_decision(Context *ctx)
     Engine *engine = ctx->daemon->engine;
     engine_reload_decisions(engine);
     tracker_invalidate(ctx->daemon->tracker);
-    if (!engine_capabilities(engine).runs_jobs && !engine_is_syncing(engine))
+    if (!engine_local(engine) && !mirror_is_syncing(engine_mirror(engine)))
         json_object_set_new(ctx->report, "delayed", json_true());
 }
 

@@ -3,7 +3,9 @@
 
 #include "alerts/outbox.h"
 #include "daemon/forecast/worker.h"
-#include "engine/engine.h"
+#include "engine/local/engine.h"
+#include "engine/queries.h"
+#include "engine/slurm/queries.h"
 #include "protocol/message.h"
 
 typedef struct ReportWorker ReportWorker;

@@ -90,8 +90,7 @@ static void *on_request(void *context, Connection *connection, const Message *se
         return NULL;
     }
     /* A change that Slurm must make waits for its answer, as a question does. */
-    bool is_change =
-        route->changes_jobs && (!route->start || engine_capabilities(daemon->engine).runs_jobs);
+    bool is_change = route->changes_jobs && (!route->start || engine_local(daemon->engine));
     Call *call = g_new(Call, 1);
     *call = (Call){.link.data = call,
                    .queue = is_change ? &dispatcher->changes : &dispatcher->questions,
@@ -162,7 +161,7 @@ static bool passes_privacy_check(Call *call)
     Caller *caller = call->caller;
     g_clear_pointer(&caller->viewer, viewer_release);
     if (!caller_is_admin(daemon, caller))
-        caller->viewer = engine_viewer(daemon->engine, caller->name, caller->uid);
+        caller->viewer = mirror_viewer(engine_mirror(daemon->engine), caller->name, caller->uid);
     g_autoptr(GError) error = NULL;
     if (redact_check_route(caller->viewer, call->route->honours, &error))
         return true;
@@ -232,10 +231,11 @@ static bool awaits_engine(const Call *call)
 {
     Engine *engine = call->daemon->engine;
     if (call->command)
-        return engine_is_fetching(engine, call->job, call->asked_at);
-    return engine_is_fetching(engine, 0, call->asked_at) ||
+        return mirror_is_fetching(engine_mirror(engine), call->job, call->asked_at);
+    return mirror_is_fetching(engine_mirror(engine), 0, call->asked_at) ||
            (call->job && engine_is_active(engine, call->job) &&
-            !(is_kind(call, MESSAGE_AWAIT_START) && engine_is_launched(engine, call->job)));
+            !(is_kind(call, MESSAGE_AWAIT_START) &&
+              local_is_launched(engine_local(engine), call->job)));
 }
 
 /* A client that is turned away asks again a second later. */
@@ -297,7 +297,7 @@ static void run_command(Call *call)
     call->reservation = result.decided_reservation;
     if (result.pending)
         call->pending = result.pending;
-    else if (result.affects_jobs && engine_is_syncing(call->daemon->engine))
+    else if (result.affects_jobs && mirror_is_syncing(engine_mirror(call->daemon->engine)))
         call->reply = result.reply;
     else
         call_reply(call, result.reply);
@@ -334,7 +334,7 @@ static void advance_question(void *item, void *unused)
     if (!passes_login_check(call))
         return;
     if (call->reply) {
-        if (!engine_is_syncing(call->daemon->engine))
+        if (!mirror_is_syncing(engine_mirror(call->daemon->engine)))
             call_reply(call, reservation_confirm(call->daemon, call->caller, call->reservation,
                                                  g_steal_pointer(&call->reply)));
     } else if (awaits_engine(call)) {

@@ -61,7 +61,7 @@ const MessageRoute *route_find(const Daemon *daemon, const Caller *caller, const
         return NULL;
     if (!route || !(route->handle || route->start || is_command))
         fail(error, ERROR_FAILED, "this fatiad knows no such request; restart it after an upgrade");
-    else if (route->needs_own_jobs && !engine_capabilities(daemon->engine).runs_jobs)
+    else if (route->needs_own_jobs && !engine_local(daemon->engine))
         fail(error, ERROR_FAILED, NOT_OUR_JOBS);
     else if (has_too_many_strings(request))
         fail(error, ERROR_FAILED, "the request has over %d arguments and variables; give fewer",

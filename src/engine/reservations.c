@@ -1,10 +1,8 @@
 #include "engine/reservations.h"
 
-#include "base/error.h"
 #include "base/foreach.h"
-#include "engine/slurm/internal.h"
 #include "slurmctl/reservations.h"
-#include "slurmctl/reserved_gpus.h"
+#include "store/mirror.h"
 
 Decisions *engine_read_decisions(Store *store, const Policy *policy, GError **error)
 {
@@ -24,15 +22,4 @@ void engine_drop_unconfirmed(Decisions *decisions, const Policy *policy, Instant
     FOR_EACH(Reservation, reservation, decisions->reservations)
         if (reservation_active_period(reservation).until > now)
             reservation->period.until = MIN(reservation->period.until, reservation->slurm.until);
-}
-
-bool engine_check_reserved_gpus(Engine *engine, const Reservation *reservation, GError **error)
-{
-    if (!engine->mirror || !reservation->gpus)
-        return true;
-    if (!engine->mirror->setup)
-        return fail(error, ERROR_FAILED,
-                    "Slurm has not answered yet, so it is not known whether it can reserve GPUs");
-    g_autofree char *tres = slurm_spell_reserved_gpus(engine->mirror->setup, reservation, error);
-    return tres != NULL;
 }

@@ -14,6 +14,3 @@ Decisions *engine_read_decisions(Store *store, const Policy *policy, GError **er
 /* Cuts each reservation's period to what Slurm has of it, for a scheduler. Do not store them then.
  */
 void engine_drop_unconfirmed(Decisions *decisions, const Policy *policy, Instant now);
-
-/* Fails if the engine could not hold the GPUs among a reservation's pieces. */
-bool engine_check_reserved_gpus(Engine *engine, const Reservation *reservation, GError **error);

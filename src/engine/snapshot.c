@@ -1,4 +1,5 @@
-/* snapshot.c - the scheduler's state, as the store has it. */
+#include "engine/snapshot.h"
+
 #include "base/foreach.h"
 #include "engine/reservations.h"
 #include "model/gpus.h"
@@ -62,8 +63,10 @@ bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot
     FOR_EACH(const UserHours, use, quota_use)
         sched_quota(sched, use->user)->used = use->gpu_hours;
     FOR_EACH(const Drain, drain, snapshot->drains)
-        if (!sched_drain(sched, drain, true))
+        if (drain->kind == DRAIN_GPU)
             sched_withhold(sched, drain->name);
+        else
+            sched_drain(sched, drain, true);
     withhold_missing_gpus(sched, policy);
     FOR_EACH(Job, job, snapshot->jobs)
         job->allocations = job_is_running(job) ? find_allocations(policy, job) : NULL;

@@ -6,12 +6,9 @@ const Field change_fields[] = {
 };
 
 const Field drain_fields[] = {
-    NAMED_FIELD(Drain, is_partition, "is_partition"),
-    NAMED_FIELD(Drain, name, "name"),
-    NAMED_FIELD(Drain, reason, "reason"),
-    NAMED_FIELD(Drain, user, "user"),
-    NAMED_FIELD(Drain, since, "since"),
-    {0},
+    NAMED_FIELD(Drain, kind, "kind"),     NAMED_FIELD(Drain, name, "name"),
+    NAMED_FIELD(Drain, reason, "reason"), NAMED_FIELD(Drain, user, "user"),
+    NAMED_FIELD(Drain, since, "since"),   {0},
 };
 
 void change_clear(Change *change)

@@ -24,12 +24,15 @@ typedef struct {
     const char *admin;
 } Change;
 
-/* A drained node, a partition that is down, or a GPU that is withheld, by its UUID: jobs there go
- * on, and none starts. */
+/* The statements for the table `pauses` rely on these values. */
+typedef enum { DRAIN_NODE, DRAIN_PARTITION, DRAIN_GPU } DrainKind;
+
+/* A drained node, a partition that is down, or a GPU that is withheld: jobs there go on, and none
+ * starts. */
 typedef struct {
-    bool is_partition;
-    char *name;
-    char *reason; /* in a request, NULL lifts the pause */
+    DrainKind kind;
+    char *name;   /* of a GPU, its UUID */
+    char *reason; /* in a request, NULL ends the drain */
     char *user;
     Instant since;
 } Drain;

@@ -3,6 +3,61 @@
 #include "base/foreach.h"
 #include <inttypes.h>
 
+/* Each row is a member of JobSpec and its column. A submission carries it, and a Job stores it. */
+// clang-format off
+#define SPEC_FIELDS(ROW)                                                                           \
+    ROW(kind, "kind"),                                                                             \
+    ROW(account, "account"),                                                                       \
+    ROW(qos, "qos"),                                                                               \
+    ROW(partition, "partition"),                                                                   \
+    ROW(name, "name"),                                                                             \
+    ROW(comment, "comment"),                                                                       \
+    ROW(command, "command"),                                                                       \
+    ROW(submit_line, "submit_line"),                                                               \
+    ROW(work_dir, "work_dir"),                                                                     \
+    ROW(input, "input"),                                                                           \
+    ROW(output, "output"),                                                                         \
+    ROW(errors, "errors"),                                                                         \
+    ROW(request.nodes, "asked_nodes"),                                                             \
+    ROW(request.tasks, "asked_tasks"),                                                             \
+    ROW(request.tasks_per_node, "asked_tasks_per_node"),                                           \
+    ROW(request.cpus_per_task, "asked_cpus_per_task"),                                             \
+    ROW(request.cpus_per_gpu, "asked_cpus_per_gpu"),                                               \
+    ROW(request.min_cpus, "asked_min_cpus"),                                                       \
+    ROW(request.memory, "asked_memory"),                                                           \
+    ROW(request.memory_per_cpu, "asked_memory_per_cpu"),                                           \
+    ROW(request.memory_per_gpu, "asked_memory_per_gpu"),                                           \
+    ROW(request.gpus, "asked_gpus"),                                                               \
+    ROW(request.gpus_per_node, "asked_gpus_per_node"),                                             \
+    ROW(request.gpus_per_task, "asked_gpus_per_task"),                                             \
+    ROW(request.time_limit, "asked_time_limit"),                                                   \
+    ROW(request.overcommit, "asked_overcommit"),                                                   \
+    ROW(nice, "nice"),                                                                             \
+    ROW(early_signal.signal, "warning_signal"),                                                    \
+    ROW(early_signal.target, "warning_reach"),                                                     \
+    ROW(early_signal.before, "warning_before"),                                                    \
+    ROW(requeue, "requeue"),                                                                       \
+    ROW(dependency, "dependency"),                                                                 \
+    ROW(cancel_if_never, "cancel_if_never"),                                                       \
+    ROW(begin_time, "begin_time"),                                                                 \
+    ROW(deadline, "deadline"),                                                                     \
+    ROW(reservation, "reservation"),                                                               \
+    ROW(mail_types, "mail_types"),                                                                 \
+    ROW(mail_user, "mail_user")
+// clang-format on
+
+#define IN_SPEC(member, name) NAMED_FIELD(JobSpec, member, name)
+const Field job_spec_fields[] = {
+    SPEC_FIELDS(IN_SPEC),
+    IN_SPEC(initial.exclusive, "shape_exclusive"),
+    IN_SPEC(initial.gpu_type, "shape_gpu_type"),
+    IN_SPEC(initial.only_node, "shape_only_node"),
+    IN_SPEC(initial.hold, "hold"),
+    IN_SPEC(initial.array, "array_tasks"),
+    {0},
+};
+
+#define IN_JOB(member, name) NAMED_FIELD(Job, spec.member, name)
 #define F(member, name) NAMED_FIELD(Job, member, name)
 const Field job_fields[] = {
     F(key, "key"),
@@ -10,35 +65,10 @@ const Field job_fields[] = {
     F(attempt, "attempt"),
     F(superseded, "superseded"),
     F(payload_key, "payload_key"),
-    F(spec.kind, "kind"),
     F(uid, "uid"),
     F(gid, "gid"),
     F(user, "user"),
-    F(spec.account, "account"),
-    F(spec.qos, "qos"),
-    F(spec.partition, "partition"),
-    F(spec.name, "name"),
-    F(spec.comment, "comment"),
-    F(spec.command, "command"),
-    F(spec.submit_line, "submit_line"),
-    F(spec.work_dir, "work_dir"),
-    F(spec.input, "input"),
-    F(spec.output, "output"),
-    F(spec.errors, "errors"),
-    F(spec.request.nodes, "asked_nodes"),
-    F(spec.request.tasks, "asked_tasks"),
-    F(spec.request.tasks_per_node, "asked_tasks_per_node"),
-    F(spec.request.cpus_per_task, "asked_cpus_per_task"),
-    F(spec.request.cpus_per_gpu, "asked_cpus_per_gpu"),
-    F(spec.request.min_cpus, "asked_min_cpus"),
-    F(spec.request.memory, "asked_memory"),
-    F(spec.request.memory_per_cpu, "asked_memory_per_cpu"),
-    F(spec.request.memory_per_gpu, "asked_memory_per_gpu"),
-    F(spec.request.gpus, "asked_gpus"),
-    F(spec.request.gpus_per_node, "asked_gpus_per_node"),
-    F(spec.request.gpus_per_task, "asked_gpus_per_task"),
-    F(spec.request.time_limit, "asked_time_limit"),
-    F(spec.request.overcommit, "asked_overcommit"),
+    SPEC_FIELDS(IN_JOB),
     F(shape.nodes, "shape_nodes"),
     F(shape.each.cpus, "shape_each_cpus"),
     F(shape.each.memory, "shape_each_memory"),
@@ -47,7 +77,6 @@ const Field job_fields[] = {
     F(shape.exclusive, "shape_exclusive"),
     F(shape.gpu_type, "shape_gpu_type"),
     F(shape.only_node, "shape_only_node"),
-    F(spec.nice, "nice"),
     F(array.id, "array_id"),
     F(array.tasks, "array_tasks"),
     F(array.throttle, "array_throttle"),
@@ -55,14 +84,6 @@ const Field job_fields[] = {
     F(array.min, "array_min"),
     F(array.max, "array_max"),
     F(array.step, "array_step"),
-    F(spec.early_signal.signal, "warning_signal"),
-    F(spec.early_signal.target, "warning_reach"),
-    F(spec.early_signal.before, "warning_before"),
-    F(spec.requeue, "requeue"),
-    F(spec.dependency, "dependency"),
-    F(spec.cancel_if_never, "cancel_if_never"),
-    F(spec.begin_time, "begin_time"),
-    F(spec.deadline, "deadline"),
     F(state, "state"),
     F(hold, "hold"),
     F(eligibility, "gate"),
@@ -83,13 +104,10 @@ const Field job_fields[] = {
     F(exit_signal, "exit_signal"),
     F(cancelled_by, "cancelled_by"),
     F(failure, "failure"),
-    F(spec.reservation, "reservation"),
     F(reserved_in, "reserved_in"),
     F(quota_rate, "quota_rate"),
     F(quota_time, "quota_time"),
     F(notice, "notice"),
-    F(spec.mail_types, "mail_types"),
-    F(spec.mail_user, "mail_user"),
     F(admin_settings, "admin_settings"),
     F(short_runs, "short_runs"),
     F(owner_state, "owner_state"),
@@ -193,6 +211,20 @@ const char *job_state_code(JobState state)
     return states[state].code;
 }
 
+Job *job_create(const JobSpec *spec)
+{
+    const InitialValues *initial = &spec->initial;
+    Job job = {
+        .spec = *spec,
+        .shape.exclusive = initial->exclusive,
+        .shape.gpu_type = initial->gpu_type,
+        .shape.only_node = initial->only_node,
+        .hold = initial->hold ? HOLD_USER : HOLD_NONE,
+    };
+    job.spec.initial = (InitialValues){0};
+    return job_copy(&job);
+}
+
 Job *job_copy(const Job *job)
 {
     Job *copy = g_memdup2(job, sizeof *job);
@@ -206,6 +238,11 @@ void job_destroy(Job *job)
     record_clear(job_fields, job);
     g_free(job->allocations);
     g_free(job);
+}
+
+void job_spec_clear(JobSpec *spec)
+{
+    record_clear(job_spec_fields, spec);
 }
 
 void payload_clear(Payload *payload)

@@ -138,7 +138,16 @@ typedef struct {
     Duration before;
 } EarlySignal;
 
-/* What the submitter chooses. Admission fills in the defaults. */
+/* The submitter's choices that a Job keeps in its `shape`, `hold` and `array`, where they change.
+ */
+typedef struct {
+    bool exclusive, hold;
+    char *gpu_type, *only_node;
+    char *array; /* --array, as it was typed */
+} InitialValues;
+
+/* All that a submitter chooses, and with the Payload all that a submission carries. Admission fills
+ * in the defaults. A new member needs a row in SPEC_FIELDS of job.c, and a column of `runs`. */
 typedef struct {
     JobKind kind;
     char *account, *qos, *partition;
@@ -155,6 +164,7 @@ typedef struct {
     char *dependency; /* the conditions that are not met yet; see syntax/dependency.h */
     bool cancel_if_never;
     Instant begin_time, deadline;
+    InitialValues initial; /* all zero inside a Job */
 } JobSpec;
 
 typedef struct {
@@ -256,7 +266,7 @@ typedef struct {
     Job *draft;              /* edit: a changed copy, which is left with the old values */
 } JobEvent;
 
-extern const Field job_fields[], payload_fields[];
+extern const Field job_spec_fields[], job_fields[], payload_fields[];
 
 /* Fails if the event makes no sense in the job's state. */
 bool job_accepts(const Job *job, EventKind kind, GError **error);
@@ -325,10 +335,15 @@ double job_quota_held(const Job *job);
 const char *job_state_name(JobState state);
 const char *job_state_code(JobState state);
 
-/* Without its seats. */
+/* Returns a job with a copy of `spec`, which has no owner or id, and is no array yet. */
+Job *job_create(const JobSpec *spec);
+
+/* The copy has no allocations. */
 Job *job_copy(const Job *job);
 
 void job_destroy(Job *job);
+void job_spec_clear(JobSpec *spec);
 void payload_clear(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_destroy)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobSpec, job_spec_clear)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Payload, payload_clear)

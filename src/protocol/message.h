@@ -45,8 +45,8 @@ typedef enum {
     MESSAGE_CHECK_USER, /* daemon to fatia-password; see web.h */
 
     /* Client to daemon; see requests.h. */
-    MESSAGE_SUBMIT,  /* Job, Payload -> as for MESSAGE_LIST */
-    MESSAGE_DRY_RUN, /* Job -> JSON: its cost and start, were it submitted */
+    MESSAGE_SUBMIT,  /* JobSpec, Payload -> as for MESSAGE_LIST */
+    MESSAGE_DRY_RUN, /* JobSpec -> JSON: its cost and start, were it submitted */
     MESSAGE_WHEN,    /* likewise, with smaller requests that would start sooner */
     MESSAGE_LIST,    /* JobFilter -> ListHeader, then (Job, QueueStatus, StepCount, Steps) for each;
                         with steps, also its ResourceUse. The first three: base/record_delta.h */

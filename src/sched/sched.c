@@ -188,11 +188,11 @@ bool sched_drain(Sched *sched, const Drain *drain, bool is_drained)
 {
     const Policy *policy = sched->policy;
     sched->promises_stable = false;
-    void *found =
-        name_table_find(drain->is_partition ? &policy->partitions : &policy->nodes, drain->name);
-    if (found && drain->is_partition && is_drained) {
+    bool is_partition = drain->kind == DRAIN_PARTITION;
+    void *found = name_table_find(is_partition ? &policy->partitions : &policy->nodes, drain->name);
+    if (found && is_partition && is_drained) {
         g_hash_table_add(sched->down_partitions, found);
-    } else if (drain->is_partition) {
+    } else if (is_partition) {
         g_hash_table_remove(sched->down_partitions, found);
     } else if (found) {
         NodeState *node = &sched->nodes[((const Node *)found)->index];

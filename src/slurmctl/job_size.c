@@ -46,7 +46,7 @@ static bool read_job_context(JobContext *context, const JobQuestion *question, c
         return false;
     context->partition = json_array_get(context->partitions, 0);
     context->association =
-        slurm_pick_association(context->associations, question->job->spec.account, test->partition);
+        slurm_pick_association(context->associations, question->spec->account, test->partition);
     return (context->partition && json_array_size(context->nodes) > 0) ||
            fail(error, ERROR_DENIED, "Slurm does not show you partition %s, or its nodes",
                 test->partition);
@@ -82,25 +82,25 @@ static void add_listed(json_t *tres, const char *prefix, const char *list, doubl
     }
 }
 
-static bool is_exclusive(const Job *job, const json_t *partition)
+static bool is_exclusive(const JobSpec *spec, const json_t *partition)
 {
-    return job->shape.exclusive || json_is_at(partition, "OverSubscribe", "EXCLUSIVE") ||
+    return spec->initial.exclusive || json_is_at(partition, "OverSubscribe", "EXCLUSIVE") ||
            json_is_at(partition, "Exclusive", "NODE") || json_is_at(partition, "Exclusive", "TOPO");
 }
 
 /* An exclusive job gets all the GPUs of its nodes. Any other that names no type is taken to get the
  * first type of each node. */
-static void count_gpus(json_t *tres, const Job *job, const JobContext *context)
+static void count_gpus(json_t *tres, const JobSpec *spec, const JobContext *context)
 {
-    const ResourceRequest *asked = &job->spec.request;
+    const ResourceRequest *asked = &spec->request;
     double nodes = (double)json_array_size(context->nodes);
     double tasks = MAX((double)asked->tasks, nodes * (double)MAX(asked->tasks_per_node, 1));
     double count = MAX(MAX((double)asked->gpus, (double)asked->gpus_per_node * nodes),
                        (double)asked->gpus_per_task * tasks);
     FOR_EACH_JSON(node, context->nodes) {
         g_autoptr(json_t) types = slurm_gpu_types(item_get(node, "Gres"));
-        const char *type = job->shape.gpu_type;
-        if (is_exclusive(job, context->partition)) {
+        const char *type = spec->initial.gpu_type;
+        if (is_exclusive(spec, context->partition)) {
             FOR_EACH_MEMBER(name, all, types)
                 add_gpus(tres, name, json_number_value(all));
             continue;
@@ -150,20 +150,20 @@ static json_t *count_tres(const JobQuestion *question, const JobContext *context
     double nodes = (double)json_array_size(context->nodes);
     add(tres, "cpu", (double)question->test->cpus);
     add(tres, "node", nodes);
-    count_gpus(tres, question->job, context);
-    add(tres, "mem", count_memory(tres, &question->job->spec.request, context));
+    count_gpus(tres, question->spec, context);
+    add(tres, "mem", count_memory(tres, &question->spec->request, context));
     add_listed(tres, "gres/", question->gres, nodes);
     add_listed(tres, "license/", question->licenses, 1);
     return tres;
 }
 
 /* Slurm holds a job to a limit on a type of GPU only if the job names that type. */
-static char *spell_tres(const json_t *tres, const Job *job, double billing)
+static char *spell_tres(const json_t *tres, const JobSpec *spec, double billing)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "billing=%.0f", billing);
     FOR_EACH_MEMBER(name, amount, tres)
-        if (job->shape.gpu_type || !g_str_has_prefix(name, "gres/gpu:"))
+        if (spec->initial.gpu_type || !g_str_has_prefix(name, "gres/gpu:"))
             g_string_append_printf(text, ",%s=%.0f", name, json_number_value(amount));
     return g_string_free(text, FALSE);
 }
@@ -197,13 +197,13 @@ static bool find_busy_license(TestedJob *tested, const char *asked, const json_t
     return licenses != NULL;
 }
 
-static void fill_in(Job *job, const TestedJob *tested, const json_t *tres)
+static void fill_in(JobSpec *spec, const TestedJob *tested, const json_t *tres)
 {
     int64_t nodes = (int64_t)json_number_at(tres, "node");
-    record_set_text(&job->spec.account, tested->account);
-    record_set_text(&job->spec.partition, tested->partition);
-    record_set_text(&job->spec.qos, tested->qos);
-    job->spec.request = (ResourceRequest){
+    record_set_text(&spec->account, tested->account);
+    record_set_text(&spec->partition, tested->partition);
+    record_set_text(&spec->qos, tested->qos);
+    spec->request = (ResourceRequest){
         .nodes = nodes,
         .tasks_per_node = 1,
         .cpus_per_task = ((int64_t)json_number_at(tres, "cpu") + nodes - 1) / nodes,
@@ -223,15 +223,15 @@ TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t 
     g_auto(JobContext) context = {0};
     if (!read_job_context(&context, question, user, error))
         return NULL;
-    Job *job = question->job;
+    JobSpec *spec = question->spec;
     const SlurmTest *test = question->test;
     const char *enforced = item_get(context.config, "AccountingStorageEnforce");
     g_autoptr(json_t) tres = count_tres(question, &context);
     g_autoptr(TestedJob) tested = g_new(TestedJob, 1);
     *tested = (TestedJob){
-        .account = choose_name(job->spec.account, item_get(context.association, "Account"), ROOT),
+        .account = choose_name(spec->account, item_get(context.association, "Account"), ROOT),
         .partition = g_strdup(test->partition),
-        .qos = choose_name(job->spec.qos, item_get(context.association, "DefaultQOS"), "normal"),
+        .qos = choose_name(spec->qos, item_get(context.association, "DefaultQOS"), "normal"),
         .partition_qos = g_strdup(slurm_text(item_get(context.partition, "QoS"))),
         .billing = slurm_bill(tres, item_get(context.partition, "TRESBillingWeights"),
                               item_get(context.config, "PriorityFlags"), rates),
@@ -242,10 +242,10 @@ TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t 
     };
     const char *factor = item_get(json_object_get(context.every_qos, tested->qos), "UsageFactor");
     tested->usage_factor = *factor ? slurm_number(factor, NULL) : 1;
-    tested->tres = spell_tres(tres, job, tested->billing);
-    tested->time_limit = job->spec.request.time_limit ? job->spec.request.time_limit
-                                                      : default_time(&context, tested);
-    fill_in(job, tested, tres);
+    tested->tres = spell_tres(tres, spec, tested->billing);
+    tested->time_limit =
+        spec->request.time_limit ? spec->request.time_limit : default_time(&context, tested);
+    fill_in(spec, tested, tres);
     return find_busy_license(tested, question->licenses, tres, error) ? g_steal_pointer(&tested)
                                                                       : NULL;
 }

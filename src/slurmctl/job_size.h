@@ -8,7 +8,7 @@
 
 /* A job as it was asked for, and what Slurm said of it. */
 typedef struct {
-    Job *job;
+    JobSpec *spec;
     const char *gres, *licenses; /* as they were typed; may be NULL */
     const SlurmTest *test;
 } JobQuestion;

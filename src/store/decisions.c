@@ -28,14 +28,37 @@ static bool read_reservations(Store *store, GPtrArray *reservations, GError **er
     return true;
 }
 
+/* SQLite calls this for every row that changes, so no writer can leave the cache out of date. */
+static void on_row_changed(void *context, int operation, const char *database, const char *table,
+                           sqlite3_int64 row)
+{
+    static const char *const tables[] = {"grants",       "top_ups", "allotments",
+                                         "reservations", "pieces",  NULL};
+    Store *store = context;
+    if (g_strv_contains(tables, table))
+        g_clear_pointer(&store->decisions, g_byte_array_unref);
+}
+
+void store_cache_decisions(Store *store)
+{
+    store->caches_decisions = true;
+    sqlite3_update_hook(store->db, on_row_changed, store);
+}
+
 Decisions *store_decisions(Store *store, GError **error)
 {
+    if (store->decisions)
+        return decisions_read((Cursor){store->decisions->data, store->decisions->len}, error);
     g_autoptr(Decisions) decisions = decisions_create();
     bool is_read =
         sql_read_into(store, GRANTS, sizeof(Grant), decisions->grants, error) &&
         sql_read_into(store, TOP_UPS, sizeof(UserHours), decisions->top_ups, error) &&
         sql_read_into(store, YEARLY_SHARES, sizeof(YearlyShare), decisions->yearly_shares, error) &&
         read_reservations(store, decisions->reservations, error);
+    if (is_read && store->caches_decisions) {
+        store->decisions = g_byte_array_new();
+        decisions_write(store->decisions, decisions);
+    }
     return is_read ? g_steal_pointer(&decisions) : NULL;
 }
 

@@ -29,7 +29,7 @@ void store_set_known_gpus(Store *store, const Machine *machine)
 void store_set_withholding(Store *store, const Withholding *withholding)
 {
     if (withholding->cause == CAUSE_NONE)
-        store_set_drain(store, &(Drain){.name = withholding->name});
+        store_set_drain(store, &(Drain){DRAIN_GPU, withholding->name});
     else
         sql_write_record(store, SET_WITHHOLDING, 1, withholding);
 }

@@ -122,6 +122,7 @@ void store_close(Store *store)
     sqlite3_close(store->db);
     g_clear_error(&store->failure);
     g_clear_pointer(&store->user_bytes, g_hash_table_unref);
+    g_clear_pointer(&store->decisions, g_byte_array_unref);
     g_free(store->write_fault);
     g_free(store);
 }
@@ -264,6 +265,7 @@ bool store_commit(Store *store, GError **error)
     if (failure) {
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
         g_clear_pointer(&store->user_bytes, g_hash_table_unref);
+        g_clear_pointer(&store->decisions, g_byte_array_unref);
     }
     for (PendingHook *hook; (hook = g_queue_pop_head(&store->hooks)); g_free(hook))
         hook->call(hook->context, failure);

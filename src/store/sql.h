@@ -147,6 +147,8 @@ struct Store {
 
     char *write_fault; /* see store_write_fault */
     bool has_changes;  /* in the open transaction */
+    bool caches_decisions;
+    GByteArray *decisions; /* the cache, as decisions_write makes it; or NULL */
     GHashTable
         *user_bytes; /* by uid: what their jobs had when last counted, plus what they added */
 };

@@ -82,9 +82,12 @@ const StatementText statements[STATEMENT_COUNT] = {
     [NEXT_EXPIRY] = {NULL, "SELECT min(expires) FROM payload_info WHERE expires IS NOT NULL"},
     [PURGE_FORECASTS] = {NULL, "DELETE FROM forecasts WHERE subject_id <"
                                " min(?, 1000 + (SELECT min(subject_id) FROM forecasts))"},
-    [SET_DRAIN] = {drain_fields, "REPLACE INTO pauses (COLUMNS) VALUES (PLACEHOLDERS)"},
-    [DROP_DRAIN] = {drain_fields, "DELETE FROM pauses WHERE (is_partition, name) = (?, ?)"},
-    [DRAINS] = {drain_fields, "SELECT COLUMNS FROM pauses"},
+    /* Of the DrainKinds, 1 is stored as `is_partition`, and 2 as a `cause`. */
+    [SET_DRAIN] = {drain_fields, "REPLACE INTO pauses (is_partition, name, reason, user, since)"
+                                 " VALUES (? = 1, ?, ?, ?, ?)"},
+    [DROP_DRAIN] = {drain_fields, "DELETE FROM pauses WHERE (is_partition, name) = (? = 1, ?)"},
+    [DRAINS] = {drain_fields, "SELECT COLUMNS FROM"
+                              " (SELECT iif(cause > 0, 2, is_partition) AS kind, * FROM pauses)"},
     [SET_USAGE] = {stored_usage_fields, "REPLACE INTO usage (COLUMNS) VALUES (PLACEHOLDERS)"},
     [USAGE] = {stored_usage_fields, "SELECT COLUMNS FROM usage"},
     [SET_BALANCE] = {balance_fields, "REPLACE INTO balances (COLUMNS) VALUES (PLACEHOLDERS)"},

@@ -153,6 +153,9 @@ Decisions *store_decisions(Store *store, GError **error);
 
 /* It differs after any write to what store_decisions reads. */
 int64_t store_decisions_revision(const Store *store);
+/* Makes store_decisions answer from memory until a decision is written. It is only for the
+ * connection that does the writing. */
+void store_cache_decisions(Store *store);
 
 /* A record that is set replaces the one with its id. Allotments replace their year's proposal. */
 void store_set_grant(Store *store, const Grant *grant);

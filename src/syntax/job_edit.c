@@ -133,7 +133,8 @@ static bool set(Job *job, const struct Setting *setting, const char *text, int s
         job->spec.request.gpus = job->spec.request.gpus_per_node = job->spec.request.gpus_per_task =
             0;
         g_clear_pointer(&job->shape.gpu_type, g_free);
-        return gres_parse(*text ? text : NULL, job, error);
+        return gres_parse(*text ? text : NULL, &job->shape.gpu_type,
+                          &job->spec.request.gpus_per_node, error);
     case MAIL:
         return mail_types_parse(text, value, error);
     case REQUEUE:

@@ -99,12 +99,25 @@ def test_only_the_launcher_and_the_monitors_are_root(site):
 
 
 def test_a_request_cannot_say_who_sent_it(lab):
-    request = request_of(lab.ana, "sbatch --hold -J mark --wrap 'id -un >/dev/null'")
-    nobody = struct.pack("=II", 0, 0) + text(None) * 4 + text("mark")  # uid, gid, user, ...
-    assert nobody in request
-    claim = struct.pack("=II", lab.gil.uid, 0) + text("gil") + text(None) * 3 + text("mark")
-    assert refusal(ask(lab.bruno, frame("SUBMIT", request[8:].replace(nobody, claim)))) is None
+    command = "sbatch --hold -J mark --wrap 'id -un >/dev/null'"
+    body = request_of(lab.ana, command)[8:]
+    start = struct.pack("=I", 0) + text(None) * 3 + text("mark")  # kind, account, ..., name
+    assert body.startswith(start)
+    assert text("ana") not in body
+    assert struct.pack("=I", lab.ana.uid) not in body
+    claim = struct.pack("=II", lab.gil.uid, 0) + text("gil")
+    assert refusal(ask(lab.bruno, frame("SUBMIT", claim + body))) is not None
+    assert refusal(ask(lab.bruno, frame("SUBMIT", body + claim))) is None
     assert lab.history(1, "user,uid,gid") == f"bruno|{lab.bruno.uid}|{lab.bruno.gid}"
+
+
+@pytest.mark.parametrize("kind", [2, 99])
+def test_a_request_drains_only_a_node_or_a_partition(lab, kind):
+    body = request_of(lab.gil, "scontrol update NodeName=gpu1 State=DRAIN Reason=fan")[8:]
+    assert body.startswith(struct.pack("=I", 0) + text("gpu1"))
+    request = frame("DRAIN", struct.pack("=I", kind) + body[4:])
+    assert "only a node" in refusal(ask(lab.gil, request))
+    assert lab.ana.output("", "echo ran") == "ran\n"
 
 
 def test_another_user_cannot_signal_a_job(lab):

@@ -30,9 +30,9 @@ static const struct Verb {
     MessageKind kind;
     const Field *records[2];
 } verbs[] = {
-    {"submit", MESSAGE_SUBMIT, {job_fields, payload_fields}},
-    {"try", MESSAGE_DRY_RUN, {job_fields}},
-    {"when", MESSAGE_WHEN, {job_fields}},
+    {"submit", MESSAGE_SUBMIT, {job_spec_fields, payload_fields}},
+    {"try", MESSAGE_DRY_RUN, {job_spec_fields}},
+    {"when", MESSAGE_WHEN, {job_spec_fields}},
     {"change", MESSAGE_CHANGE, {job_filter_fields, change_fields}},
     {"pause", MESSAGE_DRAIN, {drain_fields}},
     {"list", MESSAGE_LIST, {job_filter_fields}},

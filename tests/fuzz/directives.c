@@ -12,16 +12,18 @@ static void describe(JobOptions *options)
 {
     /* For these it would ask the daemon. */
     options->value[OPT_BEGIN] = options->value[OPT_DEADLINE] = options->value[OPT_EXCLUDE] = NULL;
-    g_autoptr(Job) job = g_new0(Job, 1);
+    g_auto(JobSpec) spec = {0};
     g_auto(Payload) payload = {0};
     if (options->value[OPT_EXPORT])
         payload.environment = export_environment(options->value[OPT_EXPORT]);
     if (!succeeds(binding_pass_on(options, &payload.environment, &error)) ||
         !succeeds(submission_read_open_mode(options, &payload.open_mode, &error)) ||
-        !succeeds(submission_describe(job, &payload, options, (char *[]){"sbatch", NULL}, &error)))
+        !succeeds(
+            submission_describe(&spec, &payload, options, (char *[]){"sbatch", NULL}, &error)))
         return;
     const Policy *policy = fuzz_site(ENGINE_SLURM);
     g_autoptr(Decisions) decisions = decisions_create();
+    g_autoptr(Job) job = job_create(&spec);
     job->user = g_strdup("ana");
     if (succeeds(admit(policy, decisions, job, NULL, NOW, &error)))
         fuzz_check_admitted(policy, job);

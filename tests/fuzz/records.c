@@ -19,11 +19,11 @@
 #include <sys/socket.h>
 
 static const Field *const tables[] = {
-    job_fields,          payload_fields,         job_filter_fields, change_fields,
-    drain_fields,        command_request_fields, token_auth_fields, credentials_fields,
-    imported_run_fields, launch_fields,          fence_fields,      monitor_command_fields,
-    notice_fields,       step_request_fields,    release_fields,    hello_fields,
-    sample_fields,       queue_status_fields,    step_fields,
+    job_spec_fields,        job_fields,          payload_fields,         job_filter_fields,
+    change_fields,          drain_fields,        command_request_fields, token_auth_fields,
+    credentials_fields,     imported_run_fields, launch_fields,          fence_fields,
+    monitor_command_fields, notice_fields,       step_request_fields,    release_fields,
+    hello_fields,           sample_fields,       queue_status_fields,    step_fields,
 };
 
 static bool are_same(const Field *fields, const void *one, const void *other)

@@ -81,12 +81,13 @@ static void read_dependency(const char *text)
 
 static void read_gpus(const char *text)
 {
-    g_autoptr(Job) job = g_new0(Job, 1);
-    if (succeeds(gres_parse(text, job, &error)))
-        require(job->spec.request.gpus_per_node >= 0 &&
-                job->spec.request.gpus_per_node <= INT32_MAX);
-    if (succeeds(gpu_count_parse(text, job, &job->spec.request.gpus, &error)))
-        require(job->spec.request.gpus >= 0 && job->spec.request.gpus <= INT32_MAX);
+    g_autofree char *type = NULL;
+    int64_t per_node = 0;
+    int64_t gpus = 0;
+    if (succeeds(gres_parse(text, &type, &per_node, &error)))
+        require(per_node >= 0 && per_node <= INT32_MAX);
+    if (succeeds(gpu_count_parse(text, &type, &gpus, &error)))
+        require(gpus >= 0 && gpus <= INT32_MAX);
 }
 
 static void read_hosts(const char *text)

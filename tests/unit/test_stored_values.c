@@ -3,7 +3,7 @@
 #include "check.h"
 
 #include "engine/reservations.h"
-#include "engine/slurm/internal.h"
+#include "engine/slurm/notes.h"
 #include "model/alert.h"
 #include "model/decisions.h"
 #include "model/gpus.h"
@@ -38,6 +38,10 @@ STORED(GRANT_EXPIRED, 2);
 STORED(GRANT_DENIED, 3);
 STORED(GRANT_REVOKED, 4);
 STORED(GRANT_REPLACED, 5);
+
+STORED(DRAIN_NODE, 0);
+STORED(DRAIN_PARTITION, 1);
+STORED(DRAIN_GPU, 2);
 
 STORED(CAUSE_NONE, 0);
 STORED(CAUSE_NO_ANSWER, 1);

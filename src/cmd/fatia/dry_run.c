@@ -36,7 +36,7 @@ static json_t *ask_server(Batch *batch, char **argv, int first, MessageKind kind
                          error) < 0 ||
         !batch_read(batch, argv, first, error))
         return NULL;
-    return client_ask_json(message_of(kind, job_fields, batch->job), error);
+    return client_ask_json(message_of(kind, job_spec_fields, &batch->spec), error);
 }
 
 /* Those of the command line, less what would fail or silence the test. `more` overrides them. */
@@ -93,7 +93,7 @@ static bool test_job(const ClusterDryRun *draft, SlurmTest *test, GError **error
  * each is tested by name, and one that starts the job no later takes the place of `test`. */
 static void test_in_reservations(const ClusterDryRun *draft, SlurmTest *test)
 {
-    if (draft->batch->job->spec.reservation)
+    if (draft->batch->spec.reservation)
         return;
     int count = 0;
     FOR_EACH_JSON(reservation, json_object_get(draft->caller, "reservations")) {
@@ -114,21 +114,21 @@ static void test_in_reservations(const ClusterDryRun *draft, SlurmTest *test)
     }
 }
 
-/* Asks the daemon about `job`, after giving it the size that it has on the nodes of `test`. */
-static json_t *ask_about_tested(const ClusterDryRun *draft, Job *job, const SlurmTest *test,
+/* Asks the daemon about the job, after giving it the size that it has on the nodes of `test`. */
+static json_t *ask_about_tested(const ClusterDryRun *draft, JobSpec *spec, const SlurmTest *test,
                                 MessageKind kind, json_t *rates, GError **error)
 {
     const JobOptions *options = &draft->batch->options;
-    JobQuestion question = {job, options->value[OPT_GRES], options->licenses, test};
+    JobQuestion question = {spec, options->value[OPT_GRES], options->licenses, test};
     g_autoptr(TestedJob) tested =
         slurm_size_job(&question, json_text_at(draft->caller, "user"), rates, error);
     if (!tested)
         return NULL;
-    const char *nodes = job->shape.only_node;
+    const char *nodes = spec->initial.only_node;
     tested->needs_slurms_estimate |= options->needs_slurm || g_getenv("SBATCH_CONSTRAINT") ||
                                      (nodes && strchr(nodes, ',')) ||
                                      g_regex_match_simple("gres/(?!gpu[:=])", tested->tres, 0, 0);
-    Message *request = message_of(kind, job_fields, job);
+    Message *request = message_of(kind, job_spec_fields, spec);
     record_write(request, tested_job_fields, tested);
     return client_ask_json(request, error);
 }
@@ -147,14 +147,14 @@ static bool guess_test(const json_t *report, SlurmTest *test)
 
 /* The limit that the job is over, at Slurm's prices; or NULL. `own` is the daemon's report on the
  * untested job, if it has one. */
-static char *find_limit(const ClusterDryRun *draft, Job *held, const json_t *own,
+static char *find_limit(const ClusterDryRun *draft, JobSpec *held, const json_t *own,
                         bool is_for_billing)
 {
     g_auto(SlurmTest) test = {0};
     if (!test_without_obstacles(draft, &test)) {
         if (!guess_test(own, &test))
             return NULL;
-        g_ptr_array_set_size(test.nodes, (int)CLAMP(held->spec.request.nodes, 1, test.nodes->len));
+        g_ptr_array_set_size(test.nodes, (int)CLAMP(held->request.nodes, 1, test.nodes->len));
     }
     g_autoptr(json_t) rates = json_array();
     g_autoptr(json_t) report = ask_about_tested(draft, held, &test, MESSAGE_DRY_RUN, rates, NULL);
@@ -195,20 +195,21 @@ static char *explain_refusal(const ClusterDryRun *draft, const GError *refusal)
 {
     if (refusal->code == ERROR_UNREACHABLE)
         return NULL;
-    g_autoptr(Job) held = job_copy(draft->batch->job);
-    held->hold = HOLD_USER; /* so that it needs no forecast */
+    g_auto(JobSpec) held = draft->batch->spec;
+    record_dup_strings(job_spec_fields, &held);
+    held.initial.hold = true; /* so that it needs no forecast */
     g_autoptr(GError) own = NULL;
-    g_autoptr(json_t) report = client_dry_run(held, &own);
+    g_autoptr(json_t) report = client_dry_run(&held, &own);
     bool is_explained = explains(draft, own, refusal);
     if (is_explained && own->code != ERROR_QUOTA)
         return g_strdup(own->message);
     char *limit = strstr(refusal->message, OVER_A_LIMIT)
-                      ? find_limit(draft, held, report, strstr(refusal->message, "BillingMinutes"))
+                      ? find_limit(draft, &held, report, strstr(refusal->message, "BillingMinutes"))
                       : NULL;
     return !limit && is_explained ? g_strdup(own->message) : limit;
 }
 
-static void add_rates(json_t *report, json_t *rates, const Job *job)
+static void add_rates(json_t *report, json_t *rates, const JobSpec *spec)
 {
     json_t *billing = json_pack("{sf sf sf}", "cpu", 0.0, "gpu", 0.0, "memory_gb", 0.0);
     FOR_EACH_JSON(row, rates) {
@@ -216,11 +217,11 @@ static void add_rates(json_t *report, json_t *rates, const Job *job)
         double rate = json_number_at(row, "rate");
         if (g_str_equal(tres, "cpu") || g_str_equal(tres, "mem"))
             json_object_set_new(billing, *tres == 'c' ? "cpu" : "memory_gb", json_real(rate));
-        else if (job->spec.request.gpus && g_regex_match_simple("^gres/gpu($|:)", tres, 0, 0))
+        else if (spec->request.gpus && g_regex_match_simple("^gres/gpu($|:)", tres, 0, 0))
             json_object_set_new(
                 billing, "gpu",
                 json_real(json_number_at(billing, "gpu") +
-                          rate * json_number_at(row, "amount") / (double)job->spec.request.gpus));
+                          rate * json_number_at(row, "amount") / (double)spec->request.gpus));
     }
     json_object_set_new(report, "billing", billing);
     json_object_set(report, "rates", rates);
@@ -253,9 +254,9 @@ static json_t *ask_cluster(const ClusterDryRun *draft, MessageKind kind, GError 
         return NULL;
     }
     test_in_reservations(draft, &test);
-    Job *job = draft->batch->job;
+    JobSpec *spec = &draft->batch->spec;
     g_autoptr(json_t) rates = json_array();
-    g_autoptr(json_t) report = ask_about_tested(draft, job, &test, kind, rates, error);
+    g_autoptr(json_t) report = ask_about_tested(draft, spec, &test, kind, rates, error);
     if (!report)
         return NULL;
     if (json_is_true(json_object_get(report, "can_never_start"))) {
@@ -263,7 +264,7 @@ static json_t *ask_cluster(const ClusterDryRun *draft, MessageKind kind, GError 
         return NULL;
     }
     json_object_set_new(report, "node", json_of_text(test.nodes->pdata[0]));
-    add_rates(report, rates, job);
+    add_rates(report, rates, spec);
     return g_steal_pointer(&report);
 }
 

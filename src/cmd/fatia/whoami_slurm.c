@@ -94,10 +94,9 @@ static bool is_blocked(SlurmAccess *access, const json_t *association, const jso
                           .time_limit = MINUTE,
                           .usage_factor = 1,
                           .enforces_limits = true};
-    Job job = {.spec.name = "whoami",
-               .spec.work_dir = "/",
-               .hold = HOLD_USER}; /* held, so it gets no forecast */
-    Message *request = message_of(MESSAGE_DRY_RUN, job_fields, &job);
+    JobSpec spec = {
+        .name = "whoami", .work_dir = "/", .initial.hold = true}; /* held, so it gets no forecast */
+    Message *request = message_of(MESSAGE_DRY_RUN, job_spec_fields, &spec);
     record_write(request, tested_job_fields, &smallest);
     g_autoptr(json_t) report = client_ask_json(request, NULL);
     bool never_starts = json_is_true(json_object_get(report, "can_never_start"));

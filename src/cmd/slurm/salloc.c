@@ -23,7 +23,7 @@ static const char usage[] =
     "\n"
     "The options for time, resources, names and dependencies are sbatch's.\n";
 
-static int run_command(MonitorConnection *monitor, const Job *job, char **environment,
+static int run_command(MonitorConnection *monitor, const JobSpec *spec, char **environment,
                        char **command, bool is_quiet)
 {
     const char *shell = g_getenv("SHELL");
@@ -31,7 +31,7 @@ static int run_command(MonitorConnection *monitor, const Job *job, char **enviro
     g_auto(StepPlan) plan = {
         .argv = *command ? command : fallback,
         .environment = environment_overlay(g_strdupv(environment), monitor->hello.variables),
-        .work_dir = g_strdup(job->spec.work_dir),
+        .work_dir = g_strdup(spec->work_dir),
         .limits = rlimits_describe("ALL", NULL),
         .request = {g_strdup("interactive"), 1, 1, .overlaps = true, .is_interactive = true},
         .wants_terminal = terminal_is_ours(),
@@ -57,24 +57,25 @@ int salloc(int argc, char **argv)
     if (first >= 0 && submission_answer_about(&options, usage))
         return 0;
     job_options_read_environment(&options);
-    g_autoptr(Job) job = g_new0(Job, 1);
+    g_auto(JobSpec) spec = {0};
     g_auto(Payload) payload = {0};
     g_auto(GStrv) environment = g_get_environ();
-    if (first < 0 || !submission_describe(job, &payload, &options, argv, &error) ||
+    if (first < 0 || !submission_describe(&spec, &payload, &options, argv, &error) ||
         !binding_pass_on(&options, &environment, &error))
         return report_mistake(error);
-    job->spec.kind = options.value[OPT_NO_SHELL] ? KIND_DETACHED : KIND_INTERACTIVE;
-    if (!job->spec.name)
-        job->spec.name = g_strdup(job->spec.kind == KIND_DETACHED ? "no-shell" : "interactive");
+    spec.kind = options.value[OPT_NO_SHELL] ? KIND_DETACHED : KIND_INTERACTIVE;
+    if (!spec.name)
+        spec.name = g_strdup(spec.kind == KIND_DETACHED ? "no-shell" : "interactive");
 
     int64_t id = 0;
-    g_autoptr(MonitorConnection) monitor = allocation_obtain(job, &payload, &options, &id, &error);
+    g_autoptr(MonitorConnection) monitor =
+        allocation_obtain(&spec, &payload, &options, &id, &error);
     if (!monitor)
         return report_refusal(id ? "Unable to allocate resources" : "Job submit/allocate failed",
                               error);
     if (!options.value[OPT_QUIET])
         log_line("Granted job allocation %" PRId64, id);
-    return job->spec.kind == KIND_DETACHED
+    return spec.kind == KIND_DETACHED
                ? 0
-               : run_command(monitor, job, environment, argv + first, options.value[OPT_QUIET]);
+               : run_command(monitor, &spec, environment, argv + first, options.value[OPT_QUIET]);
 }

@@ -48,13 +48,13 @@ static bool may_warn(const JobOptions *options)
 
 static void print_warnings(const Batch *batch)
 {
-    g_auto(GStrv) addresses = mail_addresses_in(batch->job->spec.mail_user);
+    g_auto(GStrv) addresses = mail_addresses_in(batch->spec.mail_user);
     FOR_EACH(const char, warning, batch->script.warnings)
         log_line("warning: %s", warning);
-    if (batch->job->spec.mail_user && !addresses)
+    if (batch->spec.mail_user && !addresses)
         log_line("warning: --mail-user=%s is no address, so mail goes to your usual one",
-                 batch->job->spec.mail_user);
-    const char *const logs[] = {batch->job->spec.output, batch->job->spec.errors};
+                 batch->spec.mail_user);
+    const char *const logs[] = {batch->spec.output, batch->spec.errors};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
         if (logs[i] && (*logs[i] == '~' || strchr(logs[i], '$')))
             log_line("warning: nothing expands ~ or $NAME in %s, so the log gets that very name",
@@ -92,9 +92,9 @@ int sbatch(int argc, char **argv)
     if (may_warn(options))
         print_warnings(&batch);
     if (options->value[OPT_TEST_ONLY])
-        return submission_test(batch.job);
+        return submission_test(&batch.spec);
 
-    g_autoptr(JobList) accepted = client_submit(batch.job, &batch.payload, &error);
+    g_autoptr(JobList) accepted = client_submit(&batch.spec, &batch.payload, &error);
     if (!accepted)
         return report_refusal("Batch job submission failed", error);
     const Job *job = &((const JobRow *)accepted->jobs->pdata[0])->job;

@@ -102,15 +102,16 @@ static int update_state(Drain drain, char **settings)
             return command_error(
                 "only State and Reason change here; '%s' belongs in the policy file", *settings);
     }
+    bool is_partition = drain.kind == DRAIN_PARTITION;
     bool stops = word_means(state, "drain", 3) || word_means(state, "down", 3);
-    bool resumes = drain.is_partition
+    bool resumes = is_partition
                        ? word_means(state, "up", 2)
                        : word_means(state, "resume", 3) || word_means(state, "undrain", 3) ||
                              word_means(state, "idle", 3);
     if (!stops && !resumes)
         return command_error("Invalid input: State=%s; write %s", state,
-                             drain.is_partition ? "DOWN or UP" : "DRAIN or RESUME");
-    if (stops && !drain.is_partition && !(drain.reason && *drain.reason))
+                             is_partition ? "DOWN or UP" : "DRAIN or RESUME");
+    if (stops && !is_partition && !(drain.reason && *drain.reason))
         return command_error(
             "You must specify a reason when DOWNING or DRAINING a node; add Reason=TEXT");
     drain.reason = resumes ? NULL : drain.reason ? drain.reason : "no reason given";
@@ -123,7 +124,7 @@ static int update_state(Drain drain, char **settings)
     if (!reply && error->code != ERROR_UNREACHABLE)
         fprintf(stderr, "slurm_update error: %s\n",
                 error->code == ERROR_DENIED ? "Access/permission denied"
-                : drain.is_partition        ? "Invalid partition name specified"
+                : is_partition              ? "Invalid partition name specified"
                                             : "Invalid node name specified");
     return reply ? 0 : command_failed("slurm_update", error);
 }
@@ -147,8 +148,10 @@ int control_update(char **words, bool force)
             if (!name)
                 continue;
             memmove(settings + 1, settings, (word - settings) * sizeof *word);
-            return subject == 0 ? update_jobs(name, settings + 1, force)
-                                : update_state((Drain){subject == 2, name}, settings + 1);
+            return subject == 0
+                       ? update_jobs(name, settings + 1, force)
+                       : update_state((Drain){subject == 2 ? DRAIN_PARTITION : DRAIN_NODE, name},
+                                      settings + 1);
         }
     return command_error("say what to update, with JobId=, NodeName= or PartitionName=");
 }

@@ -166,38 +166,37 @@ static StepResult run_in(MonitorConnection *monitor, StepPlan *plan, const JobOp
 
 static int run_alone(StepPlan *plan, JobOptions *options, char **argv)
 {
-    g_autoptr(Job) job = g_new0(Job, 1);
+    g_auto(JobSpec) spec = {0};
     g_auto(Payload) payload = {0};
     g_autoptr(GError) error = NULL;
-    if (!submission_describe(job, &payload, options, argv, &error) ||
-        !check_tasks(options, MAX(job->spec.request.tasks, job->spec.request.tasks_per_node),
-                     &error))
+    if (!submission_describe(&spec, &payload, options, argv, &error) ||
+        !check_tasks(options, MAX(spec.request.tasks, spec.request.tasks_per_node), &error))
         return report_mistake(error);
-    job->spec.kind = KIND_INTERACTIVE;
-    job->spec.name = job->spec.name ? job->spec.name : g_strdup(plan->request.name);
-    job->spec.command = g_strdup(*plan->argv);
+    spec.kind = KIND_INTERACTIVE;
+    spec.name = spec.name ? spec.name : g_strdup(plan->request.name);
+    spec.command = g_strdup(*plan->argv);
     if (options->value[OPT_TEST_ONLY])
-        return submission_test(job);
+        return submission_test(&spec);
 
     g_autoptr(MonitorConnection) monitor =
-        allocation_obtain(job, &payload, options, &(int64_t){0}, &error);
+        allocation_obtain(&spec, &payload, options, &(int64_t){0}, &error);
     if (!monitor)
         return report_refusal("Unable to allocate resources", error);
-    StepResult result = run_in(monitor, plan, options, &job->spec.request, JOB_OWN);
+    StepResult result = run_in(monitor, plan, options, &spec.request, JOB_OWN);
     monitor_release(monitor, result.status, result.is_interrupted && result.status);
     return shell_status(result.status);
 }
 
 /* The monitor checks the CPUs and GPUs. */
-static bool fits_job(const Job *wanted, const MonitorConnection *monitor)
+static bool fits_job(const JobSpec *wanted, const MonitorConnection *monitor)
 {
     int64_t mib = MAX(monitor_variable_number(monitor, "SLURM_MEM_PER_NODE"),
                       MAX(monitor_variable_number(monitor, "SLURM_MEM_PER_CPU") *
                               monitor_variable_number(monitor, "SLURM_CPUS_ON_NODE"),
                           monitor_variable_number(monitor, "SLURM_MEM_PER_GPU") *
                               monitor_variable_number(monitor, "SLURM_GPUS_ON_NODE")));
-    const char *node = wanted->shape.only_node;
-    return wanted->spec.request.memory / MIB <= mib &&
+    const char *node = wanted->initial.only_node;
+    return wanted->request.memory / MIB <= mib &&
            (!node || g_strcmp0(node, monitor_variable(monitor, "SLURM_JOB_NODELIST")) == 0 ||
             g_str_equal(node, g_get_host_name()));
 }
@@ -205,9 +204,9 @@ static bool fits_job(const Job *wanted, const MonitorConnection *monitor)
 /* `typed` lacks the SLURM_ variables, since those that the job has are its own figures. */
 static int run_within(StepPlan *plan, const JobOptions *typed, const char *id)
 {
-    g_autoptr(Job) wanted = g_new0(Job, 1);
+    g_auto(JobSpec) wanted = {0};
     g_autoptr(GError) error = NULL;
-    if (!request_read(typed, true, wanted, &error))
+    if (!request_read(typed, true, &wanted, &error))
         return report_mistake(error);
     g_autoptr(MonitorConnection) monitor = monitor_connect(id, &error);
     if (!monitor) {
@@ -215,14 +214,14 @@ static int run_within(StepPlan *plan, const JobOptions *typed, const char *id)
         return typed->value[OPT_JOB_ID] ? 1
                                         : command_error("for a job of its own, unset SLURM_JOB_ID");
     }
-    if (!fits_job(wanted, monitor))
+    if (!fits_job(&wanted, monitor))
         return command_error(
             "Unable to create step for job %s: Requested node configuration is not available", id);
     if (typed->value[OPT_TEST_ONLY])
         return 0;
     Relation relation =
         environment_number(environ, "SLURM_JOB_ID") == monitor->id ? JOB_AROUND : JOB_NAMED;
-    return shell_status(run_in(monitor, plan, typed, &wanted->spec.request, relation).status);
+    return shell_status(run_in(monitor, plan, typed, &wanted.request, relation).status);
 }
 
 int srun(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "daemon/auth/job_owners.h"
 
 #include "daemon/auth/directory.h"
+#include "engine/local/eligibility.h"
 #include "os/clock.h"
 
 #define CHECK_INTERVAL (30 * SECOND)
@@ -77,13 +78,13 @@ static void collect_answers(Owners *owners)
         (g_hash_table_size(owners->awaited) > 0 && now - owners->answered_at < ANSWER_WAIT))
         return;
     owners->has_new_answers = false;
-    engine_review_owners(owners->daemon->engine, judge, owners);
+    local_review_owners(engine_local(owners->daemon->engine), judge, owners);
 }
 
 void owners_turn(Owners *owners)
 {
     Engine *engine = owners->daemon->engine;
-    if (!engine_capabilities(engine).runs_jobs)
+    if (!engine_local(engine))
         return;
     collect_answers(owners);
     Duration now = clock_uptime();
@@ -91,5 +92,5 @@ void owners_turn(Owners *owners)
         (owners->round_began && now - owners->round_began < CHECK_INTERVAL))
         return;
     owners->round_began = now;
-    engine_review_owners(engine, judge, owners);
+    local_review_owners(engine_local(engine), judge, owners);
 }

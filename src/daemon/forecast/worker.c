@@ -1,7 +1,7 @@
 #include "daemon/forecast/worker.h"
 
 #include "base/foreach.h"
-#include "engine/engine.h"
+#include "engine/snapshot.h"
 #include "forecast/forecaster.h"
 #include "os/clock.h"
 #include "store/space.h"

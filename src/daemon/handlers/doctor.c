@@ -138,7 +138,7 @@ static void check_tmp_dir(const DoctorContext *ctx)
 static void check_machine(const DoctorContext *ctx)
 {
     const Daemon *daemon = ctx->daemon;
-    const Drain *drain = engine_find_drain(daemon->engine, false, ctx->node->name);
+    const Drain *drain = engine_find_drain(daemon->engine, ctx->node->name, DRAIN_NODE);
     g_autofree char *resume =
         g_strdup_printf("scontrol update NodeName=%s State=RESUME", ctx->node->name);
     if (daemon->hardware_fault)
@@ -186,7 +186,7 @@ static void check_job(void *context, const Job *job, const QueueStatus *status)
 static bool check_server(DoctorContext *ctx, GError **error)
 {
     Engine *engine = ctx->daemon->engine;
-    ctx->can = engine_kernel_features(engine);
+    ctx->can = local_kernel_features(engine_local(engine));
     check_processes(ctx);
     check_memory_and_cores(ctx);
     check_gpus(ctx);
@@ -205,8 +205,8 @@ bool handle_doctor(Context *context, GError **error)
     static const char *const states[] = {"ok", "partly", "off", "fault"};
     g_autoptr(GPtrArray) checks = health_checks_create();
     DoctorContext ctx = {daemon, .node = daemon->policy->nodes.all->pdata[0], checks};
-    engine_check_health(daemon->engine, checks);
-    if (engine_capabilities(daemon->engine).runs_jobs && !check_server(&ctx, error))
+    mirror_check_health(engine_mirror(daemon->engine), checks);
+    if (engine_local(daemon->engine) && !check_server(&ctx, error))
         return false;
     if (caller_is_admin(daemon, caller) && !policy_harm_check(daemon, checks, error))
         return false;

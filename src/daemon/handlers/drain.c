@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "engine/local/drains.h"
 #include "os/clock.h"
 
 #include <string.h>
@@ -23,13 +24,16 @@ Message *handle_drain(Daemon *daemon, const Caller *caller, Cursor body, GError 
              MAX_REASON_LENGTH);
         return NULL;
     }
-    g_free(drain->user);
-    drain->user = g_strdup(caller->name);
+    if (drain->kind != DRAIN_NODE && drain->kind != DRAIN_PARTITION) {
+        fail(error, ERROR_USAGE, "only a node or a partition can be drained");
+        return NULL;
+    }
+    record_set_text(&drain->user, caller->name);
     drain->since = clock_now();
-    if (!engine_drain(daemon->engine, drain, error))
+    if (!local_drain(engine_local(daemon->engine), drain, error))
         return NULL;
     g_autofree char *subject =
-        g_strconcat(drain->is_partition ? "partition " : "node ", drain->name, NULL);
+        g_strconcat(drain->kind == DRAIN_PARTITION ? "partition " : "node ", drain->name, NULL);
     store_add_audit(daemon->store,
                     &(AuditEntry){0, drain->since, caller->name,
                                   drain->reason ? "admin drain" : "admin resume", subject,

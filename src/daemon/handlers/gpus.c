@@ -8,7 +8,7 @@
 /* The node's GPU whose index or UUID is the command's word. */
 static const Gpu *find_gpu(const Context *ctx, GError **error)
 {
-    if (!engine_capabilities(ctx->daemon->engine).runs_jobs) {
+    if (!engine_local(ctx->daemon->engine)) {
         fail(error, ERROR_FAILED, NOT_OUR_JOBS);
         return NULL;
     }
@@ -59,7 +59,7 @@ bool handle_resume(Context *ctx, GError **error)
     const Gpu *gpu = find_gpu(ctx, error);
     if (!gpu)
         return false;
-    const Drain *drain = engine_find_drain(ctx->daemon->engine, false, gpu->uuid);
+    const Drain *drain = engine_find_drain(ctx->daemon->engine, gpu->uuid, DRAIN_GPU);
     if (!drain)
         return fail(error, ERROR_FAILED, "GPU %u is not withheld", gpu->index);
     if (!tracker_resume_gpu(ctx->daemon->tracker, gpu, error))

@@ -110,7 +110,7 @@ bool arg_check_user(const Context *ctx, const char *name, GError **error)
 
 bool auth_may_choose_qos(const Context *ctx, const char *user)
 {
-    return engine_capabilities(ctx->daemon->engine).quota_spans_qos ||
+    return engine_local(ctx->daemon->engine) ||
            isinf(quota_limit(ctx->policy, ctx->decisions, user));
 }
 

@@ -7,6 +7,8 @@
 #include "daemon/handlers/jobs.h"
 #include "daemon/handlers/submit.h"
 #include "daemon/tracker/tracker.h"
+#include "engine/local/changes.h"
+#include "engine/slurm/cancel.h"
 #include "model/array.h"
 #include "os/clock.h"
 #include "protocol/requests.h"
@@ -97,8 +99,9 @@ static bool edit_running(const ChangeContext *ctx, const Job *job, Job *draft, G
 {
     Engine *engine = ctx->daemon->engine;
     g_autoptr(GArray) delays =
-        engine_promises_delayed_by(engine, job, draft->spec.request.time_limit);
-    if (!check_promises(ctx, job, delays, error) || !engine_edit(engine, job, draft, error))
+        sched_promises_delayed_by(engine_sched(engine), (Job *)job, draft->spec.request.time_limit);
+    if (!check_promises(ctx, job, delays, error) ||
+        !local_edit(engine_local(engine), job, draft, error))
         return false;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
     for (guint i = 0; i < delays->len; i++) {
@@ -125,30 +128,30 @@ static bool update(const ChangeContext *ctx, const Job *job, GError **error)
     if (!caller_owns(ctx->caller, job))
         job_note_admin_edit(draft, ctx->change->settings);
     return job_is_running(job) ? edit_running(ctx, job, draft, error)
-                               : engine_edit(daemon->engine, job, draft, error);
+                               : local_edit(engine_local(daemon->engine), job, draft, error);
 }
 
 /* `chosen` is a copy, with only the tasks that were named. */
 static bool change_job(const ChangeContext *ctx, const Job *chosen, GError **error)
 {
-    Engine *engine = ctx->daemon->engine;
     if (!check_rights(ctx, chosen, error))
         return false;
     if (ctx->to_cancel) {
         g_ptr_array_add(ctx->to_cancel, job_copy(chosen));
         return true;
     }
+    LocalEngine *local = engine_local(ctx->daemon->engine);
     Change change = *ctx->change;
     if (change.hold && (change.hold != HOLD_ADMIN || caller_owns(ctx->caller, chosen)))
         change.hold = HOLD_USER;
     if (!caller_owns(ctx->caller, chosen))
         change.admin = ctx->caller->name;
     if (job_has_ended(chosen))
-        return engine_requeue(engine, chosen->id, chosen->array.tasks, change.hold, error);
-    const Job *job = engine_split_array(engine, chosen->id, chosen->array.tasks);
+        return local_requeue(local, chosen->id, chosen->array.tasks, change.hold, error);
+    const Job *job = local_split_array(local, chosen->id, chosen->array.tasks);
     return change.kind == CHANGE_UPDATE
                ? update(ctx, job, error)
-               : engine_change(engine, job, &change, ctx->caller->uid, error);
+               : local_change(local, job, &change, ctx->caller->uid, error);
 }
 
 static void note_refusal(const ChangeContext *ctx, int64_t id, const GError *refusal)
@@ -171,7 +174,7 @@ static void tell_owner(const ChangeContext *ctx, const char *user, const char *j
                        const char *changes)
 {
     ChangeKind kind = ctx->change->kind;
-    if (kind == CHANGE_CANCEL && engine_capabilities(ctx->daemon->engine).runs_jobs)
+    if (kind == CHANGE_CANCEL && engine_local(ctx->daemon->engine))
         return;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
     alert_jobs_changed(&alerts, user, ctx->caller->name, kind, jobs, changes);
@@ -270,21 +273,22 @@ static bool read_request(Cursor body, JobFilter *filter, Change *change, GError 
     return true;
 }
 
-static ChangeContext petition_create(Daemon *daemon, const Caller *caller, const Change *change)
+static ChangeContext change_context_create(Daemon *daemon, const Caller *caller,
+                                           const Change *change)
 {
     return (ChangeContext){
         daemon, caller, change, message_create(MESSAGE_DONE),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
 }
 
-static void petition_clear(ChangeContext *ctx)
+static void change_context_clear(ChangeContext *ctx)
 {
     g_clear_pointer(&ctx->reply, g_byte_array_unref);
     g_hash_table_unref(ctx->others);
     g_clear_pointer(&ctx->to_cancel, g_ptr_array_unref);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChangeContext, petition_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChangeContext, change_context_clear)
 
 static bool change_all(const ChangeContext *ctx, const JobFilter *filter, GError **error)
 {
@@ -301,7 +305,7 @@ Message *handle_change(Daemon *daemon, const Caller *caller, Cursor body, GError
     g_auto(Change) change = {0};
     if (!read_request(body, &filter, &change, error))
         return NULL;
-    g_auto(ChangeContext) ctx = petition_create(daemon, caller, &change);
+    g_auto(ChangeContext) ctx = change_context_create(daemon, caller, &change);
     bool is_done = change_all(&ctx, &filter, error);
     g_hash_table_foreach(ctx.others, audit_change, &ctx);
     return is_done ? g_steal_pointer(&ctx.reply) : NULL;
@@ -310,7 +314,7 @@ Message *handle_change(Daemon *daemon, const Caller *caller, Cursor body, GError
 static void cancellation_clear(void *item)
 {
     Cancellation *cancellation = item;
-    petition_clear(&cancellation->ctx);
+    change_context_clear(&cancellation->ctx);
     change_clear(&cancellation->change);
     g_free(cancellation->caller.name);
 }
@@ -353,7 +357,8 @@ static bool begin_cancellation(Cancellation *cancellation, Cursor body, GError *
     cancellation->is_done = ctx->to_cancel->len == 0;
     if (cancellation->is_done)
         return true;
-    if (!engine_cancel(ctx->daemon->engine, ctx->to_cancel, on_cancelled, cancellation, error))
+    if (!mirror_cancel(engine_mirror(ctx->daemon->engine), ctx->to_cancel, on_cancelled,
+                       cancellation, error))
         return false;
     g_rc_box_acquire(cancellation);
     return true;
@@ -361,12 +366,12 @@ static bool begin_cancellation(Cancellation *cancellation, Cursor body, GError *
 
 AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
 {
-    if (engine_capabilities(daemon->engine).runs_jobs)
+    if (!engine_mirror(daemon->engine))
         return NULL;
     Cancellation *cancellation = g_rc_box_new(Cancellation);
     *cancellation = (Cancellation){
         .pending = {cancellation_collect, cancellation_release},
-        .ctx = petition_create(daemon, caller, &cancellation->change),
+        .ctx = change_context_create(daemon, caller, &cancellation->change),
         .caller = {caller->uid, caller->gid, g_strdup(caller->name)},
     };
     ChangeContext *ctx = &cancellation->ctx;
@@ -384,6 +389,7 @@ AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
 void change_abandon(Daemon *daemon, const Caller *caller, int64_t id)
 {
     const Job *job = engine_find(daemon->engine, id);
-    if (job && job->spec.kind != KIND_BATCH && caller_owns(caller, job))
-        engine_change(daemon->engine, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
+    LocalEngine *local = engine_local(daemon->engine);
+    if (local && job && job->spec.kind != KIND_BATCH && caller_owns(caller, job))
+        local_change(local, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
 }

@@ -133,8 +133,10 @@ static void consider(void *context, const Job *job, const QueueStatus *status)
                 : choice->prefers_waiting
                     ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING)
                     : 0;
-    order = order ? order : COMPARE(job_is_running(job), job_is_running(best));
-    order = order ? order : COMPARE(job->start_time, best->start_time);
+    if (order == 0)
+        order = COMPARE(job_is_running(job), job_is_running(best));
+    if (order == 0)
+        order = COMPARE(job->start_time, best->start_time);
     if (order > 0 || (order == 0 && job->id < best->id)) {
         g_clear_pointer(&choice->job, job_destroy);
         choice->job = job_copy(job);
@@ -161,7 +163,8 @@ Job *find_one_job(Daemon *daemon, const Caller *caller, const char *id, bool pre
 static void keep_first(void *context, const Job *job, const QueueStatus *status)
 {
     Job **kept = context;
-    *kept = *kept ? *kept : job_copy(job);
+    if (!*kept)
+        *kept = job_copy(job);
 }
 
 Message *handle_script(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
@@ -177,7 +180,7 @@ Message *handle_script(Daemon *daemon, const Caller *caller, Cursor body, GError
     else if (!caller_owns(caller, job) && !caller_is_admin(daemon, caller))
         fail(error, ERROR_DENIED, "the job is %s's; only its owner or an admin may read it",
              job->user);
-    else if (engine_read_payload(daemon->engine, job, &payload, error))
+    else if (store_read_payload(daemon->store, job, &payload, error))
         return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});
     return NULL;
 }

@@ -46,7 +46,7 @@ Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, M
     g_byte_array_unref(reply);
     if (reservation_is_in_slurm(reservation, clock_now()))
         return json_reply(show_again(daemon, caller, decisions, reservation));
-    if (!engine_staleness(daemon->engine)->cause) {
+    if (!mirror_staleness(engine_mirror(daemon->engine))->cause) {
         g_auto(AlertContext) alerts = daemon_alert_context(daemon);
         reservation_alert_refusals(daemon->engine, &alerts);
         return refuse(daemon->engine, reservation);

@@ -3,7 +3,6 @@
 #include "admission/admit.h"
 #include "base/text.h"
 #include "daemon/handlers/reservation_json.h"
-#include "engine/reservations.h"
 #include "reservations/allocate.h"
 #include "reservations/rules.h"
 
@@ -155,7 +154,7 @@ static void file(Context *ctx, Reservation *reservation)
 static bool check_engine(const Context *ctx, const Reservation *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (engine_check_reserved_gpus(ctx->daemon->engine, request, &cause))
+    if (mirror_check_reserved_gpus(engine_mirror(ctx->daemon->engine), request, &cause))
         return true;
     g_autoptr(GPtrArray) parts =
         g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);

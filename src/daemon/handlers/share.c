@@ -104,7 +104,8 @@ static json_t *recovery_to_json(Engine *engine, const Association *own, Instant 
         bool is_plotted = lives <= 2 && step % 4 == 0;
         if (recovered && !is_plotted)
             continue;
-        double factor = engine_factor_if_faded(engine, own->account, own->user, exp2(-lives));
+        double factor =
+            sched_factor_if_faded(engine_sched(engine), own->account, own->user, exp2(-lives));
         if (!recovered && factor >= NEUTRAL_FACTOR)
             recovered = time;
         if (is_plotted)

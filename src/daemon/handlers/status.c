@@ -73,7 +73,7 @@ static json_t *gpu_job_to_json(const Gpu *gpu, const QueueSummary *summary)
 
 static json_t *gpu_to_json(Engine *engine, const Gpu *gpu, const QueueSummary *summary)
 {
-    const Drain *drain = engine_find_drain(engine, false, gpu->uuid);
+    const Drain *drain = engine_find_drain(engine, gpu->uuid, DRAIN_GPU);
     const Withholding *withholding = withholdings_find(summary->withholdings, gpu->uuid);
     json_t *withheld = drain_to_json(drain);
     if (drain && withholding)
@@ -108,7 +108,7 @@ static json_t *node_to_json(Engine *engine, const Node *node, const QueueSummary
     }
     return JSON_OF({"name", json_of_text(node->name)}, {"reserved", resources_to_json(&reserved)},
                    {"maintenance", json_boolean(in_maintenance)},
-                   {"drained", drain_to_json(engine_find_drain(engine, false, node->name))},
+                   {"drained", drain_to_json(engine_find_drain(engine, node->name, DRAIN_NODE))},
                    {"total", resources_to_json(&node->machine.size)},
                    {"allocated", resources_to_json(&used)}, {"gpus", gpus});
 }
@@ -120,14 +120,15 @@ static json_t *partition_to_json(Engine *engine, const Partition *partition)
         json_array_append_new(nodes, json_of_text(node->name));
     Duration default_time = partition->default_time ? partition->default_time : UNLIMITED;
     int64_t memory_per_cpu = partition_memory_per_cpu(partition, partition->nodes->pdata[0]);
-    return JSON_OF({"name", json_of_text(partition->name)},
-                   {"default", json_boolean(partition == engine_policy(engine)->default_partition)},
-                   {"gpus", json_boolean(partition->has_gpus)},
-                   {"default_time_seconds", json_of_duration(default_time)},
-                   {"max_time_seconds", json_of_duration(partition->max_time)}, {"nodes", nodes},
-                   {"accounts", names_to_json(partition->accounts)},
-                   {"down", drain_to_json(engine_find_drain(engine, true, partition->name))},
-                   {"default_memory_per_cpu_bytes", json_integer(memory_per_cpu)});
+    return JSON_OF(
+        {"name", json_of_text(partition->name)},
+        {"default", json_boolean(partition == engine_policy(engine)->default_partition)},
+        {"gpus", json_boolean(partition->has_gpus)},
+        {"default_time_seconds", json_of_duration(default_time)},
+        {"max_time_seconds", json_of_duration(partition->max_time)}, {"nodes", nodes},
+        {"accounts", names_to_json(partition->accounts)},
+        {"down", drain_to_json(engine_find_drain(engine, partition->name, DRAIN_PARTITION))},
+        {"default_memory_per_cpu_bytes", json_integer(memory_per_cpu)});
 }
 
 static gboolean add_user(void *name, void *value, void *list)
@@ -222,7 +223,7 @@ bool handle_status(Context *ctx, GError **error)
              {"reservations", unended_reservations_to_json(daemon, caller)});
     json_object_set_new(report, "alerts",
                         json_integer(store_count_uncleared(daemon->store, caller->name)));
-    if (daemon->hardware_fault && engine_capabilities(daemon->engine).runs_jobs)
+    if (daemon->hardware_fault && engine_local(daemon->engine))
         json_object_set_new(report, "hardware_fault",
                             json_of_text(daemon->hardware_fault->message));
     json_object_set_new(report, "disk_full", json_boolean(!store_has_room(daemon->store, 0)));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "daemon/handlers/jobs.h"
+#include "engine/local/submit.h"
 #include "model/array.h"
 
 #include <inttypes.h>
@@ -18,46 +19,17 @@ enum {
     MAX_VARIABLE_BYTES = (128 << 10) - 1,
 };
 
-/* Only what a submitter may choose is taken from the message. */
-static Job *take_choices(Job *sent, const Caller *caller)
+/* A client may send any number. Admission checks the resources, and check_nice the nice value. */
+static void clamp_numbers(JobSpec *spec)
 {
-    Job *job = g_new(Job, 1);
-    *job = (Job){
-        .spec.kind = MIN(sent->spec.kind, KIND_DETACHED),
-        .uid = caller->uid,
-        .gid = caller->gid,
-        .user = g_strdup(caller->name),
-        .spec.account = g_steal_pointer(&sent->spec.account),
-        .spec.qos = g_steal_pointer(&sent->spec.qos),
-        .spec.partition = g_steal_pointer(&sent->spec.partition),
-        .spec.reservation = g_steal_pointer(&sent->spec.reservation),
-        .spec.name = g_steal_pointer(&sent->spec.name),
-        .spec.comment = g_steal_pointer(&sent->spec.comment),
-        .spec.command = g_steal_pointer(&sent->spec.command),
-        .spec.submit_line = g_steal_pointer(&sent->spec.submit_line),
-        .spec.work_dir = g_steal_pointer(&sent->spec.work_dir),
-        .spec.input = g_steal_pointer(&sent->spec.input),
-        .spec.output = g_steal_pointer(&sent->spec.output),
-        .spec.errors = g_steal_pointer(&sent->spec.errors),
-        .spec.request = sent->spec.request,
-        .shape.exclusive = sent->shape.exclusive,
-        .shape.gpu_type = g_steal_pointer(&sent->shape.gpu_type),
-        .shape.only_node = g_steal_pointer(&sent->shape.only_node),
-        .spec.nice = sent->spec.nice,
-        .spec.early_signal = {sent->spec.early_signal.signal % NSIG,
-                              MIN(sent->spec.early_signal.target, TARGET_ALL),
-                              CLAMP(sent->spec.early_signal.before, 0, UNLIMITED)},
-        .spec.requeue = sent->spec.kind == KIND_BATCH ? MIN(sent->spec.requeue, REQUEUE_IF_LOST)
-                                                      : REQUEUE_NEVER,
-        .spec.mail_types = sent->spec.mail_types,
-        .spec.mail_user = g_steal_pointer(&sent->spec.mail_user),
-        .spec.dependency = g_steal_pointer(&sent->spec.dependency),
-        .spec.cancel_if_never = sent->spec.cancel_if_never,
-        .spec.begin_time = CLAMP(sent->spec.begin_time, 0, NEVER / 2),
-        .spec.deadline = CLAMP(sent->spec.deadline, 0, NEVER / 2),
-        .hold = sent->hold ? HOLD_USER : HOLD_NONE,
-    };
-    return job;
+    EarlySignal *early = &spec->early_signal;
+    early->signal %= NSIG;
+    early->target = MIN(early->target, TARGET_ALL);
+    early->before = CLAMP(early->before, 0, UNLIMITED);
+    spec->kind = MIN(spec->kind, KIND_DETACHED);
+    spec->requeue = spec->kind == KIND_BATCH ? MIN(spec->requeue, REQUEUE_IF_LOST) : REQUEUE_NEVER;
+    spec->begin_time = CLAMP(spec->begin_time, 0, NEVER / 2);
+    spec->deadline = CLAMP(spec->deadline, 0, NEVER / 2);
 }
 
 static bool check_caller(const Daemon *daemon, const Caller *caller, GError **error)
@@ -104,16 +76,19 @@ bool check_texts(const Job *job, GError **error)
     return true;
 }
 
-/* The client sends --array as it was typed. */
 Job *read_submission(const Daemon *daemon, const Caller *caller, Cursor *body, GError **error)
 {
-    g_autoptr(Job) sent = g_new0(Job, 1);
-    if (!record_read(body, job_fields, sent, error))
+    g_auto(JobSpec) spec = {0};
+    if (!record_read(body, job_spec_fields, &spec, error))
         return NULL;
-    g_autoptr(Job) job = take_choices(sent, caller);
-    bool is_valid = check_nice(daemon, caller, job->spec.nice, 0, error) &&
-                    (!sent->array.tasks || job->spec.kind != KIND_BATCH ||
-                     array_parse(sent->array.tasks, &job->array, error)) &&
+    clamp_numbers(&spec);
+    g_autoptr(Job) job = job_create(&spec);
+    job->uid = caller->uid;
+    job->gid = caller->gid;
+    job->user = g_strdup(caller->name);
+    bool is_array = spec.initial.array && spec.kind == KIND_BATCH;
+    bool is_valid = check_nice(daemon, caller, spec.nice, 0, error) &&
+                    (!is_array || array_parse(spec.initial.array, &job->array, error)) &&
                     check_texts(job, error);
     return is_valid ? g_steal_pointer(&job) : NULL;
 }
@@ -160,7 +135,7 @@ Message *handle_submit(Daemon *daemon, const Caller *caller, Cursor body, GError
     if (!job || !record_read(&body, payload_fields, &payload, error) ||
         !check_payload(job, &payload, error))
         return NULL;
-    int64_t id = engine_submit(daemon->engine, g_steal_pointer(&job), &payload, error);
+    int64_t id = local_submit(engine_local(daemon->engine), g_steal_pointer(&job), &payload, error);
     g_autofree char *text = g_strdup_printf("%" PRId64, id);
     return id ? list_jobs(daemon, caller,
                           &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES}, error)

@@ -5,7 +5,7 @@
 
 MessageHandler handle_submit;
 
-/* The job in a request, with only what its submitter may choose. */
+/* Reads a JobSpec, and returns the caller's job for it. */
 Job *read_submission(const Daemon *daemon, const Caller *caller, Cursor *body, GError **error);
 
 /* What holds for a new job holds for an edited one. */

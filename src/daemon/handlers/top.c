@@ -35,7 +35,7 @@ static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
                                                    {"user", json_of_text(process->user)},
                                                    {"name", json_of_text(process->name)}));
     const char *health = state->is_silent ? "silent" : "ok";
-    if (engine_find_drain(ctx->daemon->engine, false, gpu->uuid))
+    if (engine_find_drain(ctx->daemon->engine, gpu->uuid, DRAIN_GPU))
         health = "withheld";
     return JSON_OF({"index", json_integer(gpu->index)}, {"uuid", json_of_text(gpu->uuid)},
                    {"type", json_of_text(gpu->type)}, {"state", json_string(health)},

@@ -27,8 +27,7 @@ static bool is_figure(double figure)
 TestedJob *tested_read(const Daemon *daemon, Cursor *body)
 {
     g_autoptr(TestedJob) tested = g_new0(TestedJob, 1);
-    if (engine_capabilities(daemon->engine).runs_jobs ||
-        !record_read(body, tested_job_fields, tested, NULL))
+    if (engine_local(daemon->engine) || !record_read(body, tested_job_fields, tested, NULL))
         return NULL;
     bool is_sound =
         is_name(tested->account) && is_name(tested->partition) && is_name(tested->qos) &&

@@ -7,6 +7,7 @@
 #include "model/array.h"
 #include "os/clock.h"
 #include "protocol/requests.h"
+#include "slurmctl/reasons.h"
 #include "text/wait_text.h"
 
 #include <inttypes.h>
@@ -43,13 +44,13 @@ static void report_outage(json_t *blocker, Engine *engine, const Job *job)
     const Drain *drain = NULL;
     FOR_EACH(const Node, node, partition->nodes)
         if (!drain && (!job->shape.only_node || g_str_equal(job->shape.only_node, node->name)))
-            drain = engine_find_drain(engine, false, node->name);
+            drain = engine_find_drain(engine, node->name, DRAIN_NODE);
     if (!drain)
         json_object_set_new(blocker, "kind", json_string("gpu_withheld"));
     FOR_EACH(const Node, node, partition->nodes)
         for (int i = 0; !drain && i < node->machine.size.gpus; i++)
             if (machine_gpus_of_type(&node->machine, job->shape.gpu_type) & gpu_set_of(i))
-                drain = engine_find_drain(engine, false, node->machine.gpus[i].uuid);
+                drain = engine_find_drain(engine, node->machine.gpus[i].uuid, DRAIN_GPU);
     json_object_set_new(blocker, "pause", drain_to_json(drain));
 }
 
@@ -64,7 +65,7 @@ static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blo
     if (blocker->kind == BLOCKER_PARTITION_DOWN)
         json_object_set_new(
             report, "pause",
-            drain_to_json(engine_find_drain(daemon->engine, true, job->spec.partition)));
+            drain_to_json(engine_find_drain(daemon->engine, job->spec.partition, DRAIN_PARTITION)));
     if (blocker->kind == BLOCKER_DRAINED)
         report_outage(report, daemon->engine, job);
     if (blocker->kind == BLOCKER_POLICY)
@@ -235,7 +236,7 @@ static void report_wait(json_t *report, Daemon *daemon, const Job *job, const Qu
     if (status->slurm_reason &&
         (!explains_reason(&explanation, status) || json_array_size(blockers) == 0)) {
         json_array_insert_new(blockers, 0,
-                              report_message("slurm", engine_explain_reason(status->slurm_reason)));
+                              report_message("slurm", slurm_explain(status->slurm_reason)));
         explanation.would_fit = (WouldFit){0}; /* A smaller request would not remove that cause. */
     }
     if (job->het_id)

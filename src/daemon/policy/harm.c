@@ -190,7 +190,7 @@ static GPtrArray *list_losses(const HarmCheck *harm, const Rename *likely)
     if (likely->kind == NAME_ACCOUNT && has_yearly_shares(harm, name, today))
         g_ptr_array_add(losses, "its approved yearly shares");
     if (likely->kind == NAME_PARTITION && harm->policy->engine == ENGINE_LOCAL &&
-        engine_find_drain(harm->daemon->engine, true, name))
+        engine_find_drain(harm->daemon->engine, name, DRAIN_PARTITION))
         g_ptr_array_add(losses, "its state DOWN");
 
     int64_t grants = 0;

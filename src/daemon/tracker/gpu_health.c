@@ -55,7 +55,7 @@ static void judge_use(const Tracker *tracker, TrackedGpu *card, const Gpu *gpu, 
     double total = info->sample.total_memory;
     bool was_filled = card->is_judged
                           ? card->condition.cause == CAUSE_FOREIGN_PROCESS
-                          : !!engine_find_drain(tracker->daemon->engine, false, gpu->uuid);
+                          : !!engine_find_drain(tracker->daemon->engine, gpu->uuid, DRAIN_GPU);
     if (info->is_mig) {
         set_condition(card, CAUSE_MIG, g_strdup_printf("GPU %u is in MIG mode", gpu->index));
     } else if (card->outside_use > total * (was_filled ? CLEAN : FILLED)) {

@@ -49,7 +49,7 @@ static void check_disk(const Tracker *tracker, const AlertContext *alerts)
 static void check_engine(const Tracker *tracker, const AlertContext *alerts)
 {
     g_autoptr(GPtrArray) checks = health_checks_create();
-    engine_check_health(tracker->daemon->engine, checks);
+    mirror_check_health(engine_mirror(tracker->daemon->engine), checks);
     FOR_EACH(const HealthCheck, check, checks)
         if (check->health == HEALTH_FAULT)
             alert_on_health_check(alerts, check);
@@ -58,7 +58,7 @@ static void check_engine(const Tracker *tracker, const AlertContext *alerts)
 
 static bool has_own_queue(Engine *engine)
 {
-    return engine_capabilities(engine).runs_jobs && engine_has_waiting(engine, 1);
+    return engine_local(engine) && engine_has_waiting(engine, 1);
 }
 
 static void check_waits(const Tracker *tracker, const AlertContext *alerts)
@@ -66,12 +66,12 @@ static void check_waits(const Tracker *tracker, const AlertContext *alerts)
     Engine *engine = tracker->daemon->engine;
     if (!has_own_queue(engine))
         return;
-    g_autoptr(GArray) undated = engine_waits_without_date(engine);
+    g_autoptr(GArray) undated = sched_waits_without_date(engine_sched(engine));
     for (guint i = 0; i < undated->len; i++) {
         const Delay *delay = &g_array_index(undated, Delay, i);
         alert_wait_without_date(alerts, delay->job, delay->obstacle);
     }
-    g_autoptr(GArray) late = engine_late_promises(engine);
+    g_autoptr(GArray) late = sched_late_promises(engine_sched(engine));
     for (guint i = 0; i < late->len; i++) {
         const Delay *delay = &g_array_index(late, Delay, i);
         alert_promise_moved(alerts, delay->job, delay->start, NULL);
@@ -81,7 +81,7 @@ static void check_waits(const Tracker *tracker, const AlertContext *alerts)
 static bool is_share_sample_due(const Daemon *daemon, Instant now)
 {
     return store_last_share_time(daemon->store) / HOUR < now / HOUR &&
-           !engine_staleness(daemon->engine)->cause;
+           !mirror_staleness(engine_mirror(daemon->engine))->cause;
 }
 
 static void sample_shares(const Daemon *daemon, Instant now)

@@ -2,7 +2,9 @@
 
 #include "alerts/rules.h"
 #include "base/foreach.h"
+#include "engine/queries.h"
 #include "engine/reservations.h"
+#include "engine/slurm/queries.h"
 
 char *reservation_find_refusal(Engine *engine, const char *id)
 {
@@ -10,7 +12,7 @@ char *reservation_find_refusal(Engine *engine, const char *id)
         g_strdup_printf("cannot \\w+ reservation (?:fatia-)?%s: (.*?)\\.?$", id);
     g_autoptr(GRegex) regex = g_regex_new(pattern, 0, 0, NULL);
     g_autoptr(GPtrArray) checks = health_checks_create();
-    engine_check_health(engine, checks);
+    mirror_check_health(engine_mirror(engine), checks);
     FOR_EACH(const HealthCheck, check, checks) {
         g_autoptr(GMatchInfo) match = NULL;
         if (check->fix && g_regex_match(regex, check->fix, 0, &match))

@@ -1,7 +1,7 @@
 /* share_samples.h - where every account and user stands, for the record. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/queries.h"
 #include "store/metrics.h"
 
 /* ShareSamples, whose names last until the engine's next change. */

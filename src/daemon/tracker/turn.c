@@ -38,7 +38,7 @@ static void apply_withholdings(Tracker *tracker)
 
 void tracker_begin(Tracker *tracker)
 {
-    if (!engine_capabilities(tracker->daemon->engine).runs_jobs)
+    if (!engine_local(tracker->daemon->engine))
         return;
     inventory_restore(tracker);
     if (tracker->daemon->machine.size.gpus)
@@ -51,12 +51,12 @@ void tracker_begin(Tracker *tracker)
 
 static void review(Tracker *tracker, Duration now)
 {
-    bool runs_jobs = engine_capabilities(tracker->daemon->engine).runs_jobs;
-    Duration inventory_due = runs_jobs ? inventory_review(tracker, now) : NEVER;
+    bool is_local = engine_local(tracker->daemon->engine);
+    Duration inventory_due = is_local ? inventory_review(tracker, now) : NEVER;
     g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
     tracker->has_news = false;
     Duration gpus_due = gpus_review(tracker, &alerts, now);
-    if (runs_jobs)
+    if (is_local)
         health_review(tracker, &alerts);
     runs_review(tracker, &alerts, now);
     apply_withholdings(tracker);

@@ -1,7 +1,7 @@
 /* clock_step.h - noticing that the machine's date has been set; see store/clock_step.h. */
 #pragma once
 
-#include "engine/internal.h"
+#include "engine/engine.h"
 
 typedef struct ClockStepWatch ClockStepWatch;
 

@@ -1,11 +1,9 @@
-/* dependencies.c - what a dependency's conditions say, given the jobs that they name.
- *
- * The store keeps every run, so a parent is judged alike whether it ended a moment or a year ago.
- */
+#include "engine/local/dependencies.h"
+
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/idset.h"
-#include "engine/local/internal.h"
+#include "engine/local/state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,22 +26,23 @@ int dependencies_compare_names(const void *first, const void *second)
     int order = a->uid != b->uid ? COMPARE(a->uid, b->uid) : strcmp(a->spec.name, b->spec.name);
     if (order == 0)
         order = strcmp(a->user, b->user);
-    order = order ? order : COMPARE(submission_of(a), submission_of(b));
+    if (order == 0)
+        order = COMPARE(submission_of(a), submission_of(b));
     return order ? order : COMPARE(a->id, b->id);
 }
 
 /* The one just before it, so that each end in a long chain concerns a single job. */
-static const Job *find_namesake(Engine *engine, const Job *job)
+static const Job *find_namesake(LocalEngine *local, const Job *job)
 {
     Job first = {.uid = job->uid,
                  .user = job->user,
                  .spec.name = job->spec.name,
                  .array.id = submission_of(job)};
-    GTreeNode *own = g_tree_lower_bound(engine->local->by_name, &first);
-    GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(engine->local->by_name);
+    GTreeNode *own = g_tree_lower_bound(local->by_name, &first);
+    GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(local->by_name);
     if (before && are_namesakes(g_tree_node_key(before), job))
         return g_tree_node_key(before);
-    FOR_EACH_VALUE(const Job, other, engine->running)
+    FOR_EACH_VALUE(const Job, other, local->engine.running)
         if (are_namesakes(other, job))
             return other;
     return NULL;
@@ -51,12 +50,12 @@ static const Job *find_namesake(Engine *engine, const Job *job)
 
 /* A record that the condition still has to wait for; NULL if all have ended. Of a whole array it
  * is the likeliest to be the last, so that few ends need a second look. */
-static const Job *find_active(Engine *engine, const Job *job, const Condition *condition)
+static const Job *find_active(LocalEngine *local, const Job *job, const Condition *condition)
 {
     if (condition->kind == SINGLETON)
-        return find_namesake(engine, job);
-    const Job *found = engine_find(engine, condition->id);
-    GHashTable *array = engine_array(engine, condition->id);
+        return find_namesake(local, job);
+    const Job *found = engine_find(&local->engine, condition->id);
+    GHashTable *array = engine_array(&local->engine, condition->id);
     if (condition->task == NO_TASK || !array ||
         (condition->task == EVERY_TASK && found && !found->start_time))
         return found;
@@ -66,12 +65,13 @@ static const Job *find_active(Engine *engine, const Job *job, const Condition *c
             continue;
         if (!task->start_time)
             return task;
-        found = found && found->start_time > task->start_time ? found : task;
+        if (!found || task->start_time >= found->start_time)
+            found = task;
     }
     return found;
 }
 
-/* Of a whole array, a task that failed; or else its last. */
+/* For a whole array it returns a task that failed, or the last task if none did. */
 static Job *find_ended(Store *store, const Condition *condition)
 {
     if (condition->kind == SINGLETON)
@@ -84,29 +84,29 @@ static Job *find_ended(Store *store, const Condition *condition)
     return failed ? failed : store_find_job(store, condition->id);
 }
 
-static bool pairs_tasks(const Job *job, const Condition *condition)
+bool dependencies_pairs_tasks(const Job *job, const Condition *condition)
 {
     return condition->kind == AFTER_SAME_TASK && condition->task == EVERY_TASK && job->array.tasks;
 }
 
-Job *dependencies_find_parent(Engine *engine, const Job *job, const Condition *condition)
+Job *dependencies_find_parent(LocalEngine *local, const Job *job, const Condition *condition)
 {
-    Job *counterpart =
-        pairs_tasks(job, condition)
-            ? store_find_task(engine->setup.store, condition->id, idset_first(job->array.tasks))
-            : NULL;
-    const Job *active = counterpart ? NULL : find_active(engine, job, condition);
+    Job *counterpart = dependencies_pairs_tasks(job, condition)
+                           ? store_find_task(local->engine.setup.store, condition->id,
+                                             idset_first(job->array.tasks))
+                           : NULL;
+    const Job *active = counterpart ? NULL : find_active(local, job, condition);
     if (counterpart || active)
         return counterpart ? counterpart : job_copy(active);
-    return find_ended(engine->setup.store, condition);
+    return find_ended(local->engine.setup.store, condition);
 }
 
-ConditionResult dependencies_evaluate(Engine *engine, const Job *job, const Condition *condition,
-                                      Instant now)
+ConditionResult dependencies_evaluate(LocalEngine *local, const Job *job,
+                                      const Condition *condition, Instant now)
 {
     if (condition->has_failed)
         return (ConditionResult){CONDITION_FAILED};
-    const Job *active = find_active(engine, job, condition);
+    const Job *active = find_active(local, job, condition);
     if (condition->kind == SINGLETON)
         return active ? (ConditionResult){CONDITION_WAITS, active->id, NO_TASK}
                       : (ConditionResult){CONDITION_MET};
@@ -115,7 +115,7 @@ ConditionResult dependencies_evaluate(Engine *engine, const Job *job, const Cond
                    ? (ConditionResult){CONDITION_WAITS, condition->id, condition->task}
                    : (ConditionResult){CONDITION_WAITS, active->id, NO_TASK};
 
-    g_autoptr(Job) ended = active ? NULL : find_ended(engine->setup.store, condition);
+    g_autoptr(Job) ended = active ? NULL : find_ended(local->engine.setup.store, condition);
     const Job *parent = active ? active : ended;
     if (!parent)
         return (ConditionResult){CONDITION_FAILED};
@@ -131,14 +131,14 @@ ConditionResult dependencies_evaluate(Engine *engine, const Job *job, const Cond
 }
 
 /* Whether `job` is among those that `dependency` waits for, however indirectly. */
-static bool leads_to(Engine *engine, const Job *job, const Dependency *dependency)
+static bool leads_to(LocalEngine *local, const Job *job, const Dependency *dependency)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) open = g_array_copy(dependency->conditions);
     for (guint i = 0; i < open->len; i++) {
         Condition condition = g_array_index(open, Condition, i);
         const Job *parent =
-            condition.kind == SINGLETON ? NULL : find_active(engine, job, &condition);
+            condition.kind == SINGLETON ? NULL : find_active(local, job, &condition);
         if (parent && (parent->id == job->id ||
                        (condition.task == EVERY_TASK && condition.id == job->array.id)))
             return true;
@@ -172,87 +172,17 @@ static bool check_condition(Store *store, Condition *condition, GError **error)
     return true;
 }
 
-bool dependencies_check(Engine *engine, Job *job, GError **error)
+bool dependencies_check(LocalEngine *local, Job *job, GError **error)
 {
     g_auto(Dependency) dependency = {0};
     if (!dependency_parse(job->spec.dependency, &dependency, error))
         return false;
     FOR_EACH_CONDITION(condition, &dependency)
-        if (!check_condition(engine->setup.store, condition, error))
+        if (!check_condition(local->engine.setup.store, condition, error))
             return false;
-    if (job->key && leads_to(engine, job, &dependency))
+    if (job->key && leads_to(local, job, &dependency))
         return fail(error, ERROR_DEPENDENCY, "the job would wait for itself; depend on another");
     g_free(job->spec.dependency);
     job->spec.dependency = dependency_format(&dependency);
     return true;
-}
-
-/* The tasks of one array that have ended, by whether they completed. */
-typedef struct {
-    int64_t array;
-    GArray *tasks[2];
-} Results;
-
-static void add_result(void *context, const Job *job)
-{
-    Results *results = context;
-    g_autoptr(GArray) tasks = idset_parse(job->array.tasks);
-    if (!job->superseded && job->array.id == results->array)
-        g_array_append_vals(results->tasks[job->state == JOB_COMPLETED], tasks->data, tasks->len);
-}
-
-static void decide(Engine *engine, Job *job, int64_t array, bool is_met)
-{
-    g_auto(Dependency) dependency = {0};
-    dependency_parse(job->spec.dependency, &dependency, NULL);
-    guint left = 0;
-    FOR_EACH_CONDITION(condition, &dependency) {
-        bool is_decided = pairs_tasks(job, condition) && condition->id == array;
-        condition->has_failed |= is_decided;
-        if (!is_decided || !is_met)
-            g_array_index(dependency.conditions, Condition, left++) = *condition;
-    }
-    g_array_set_size(dependency.conditions, is_met && dependency.needs_one ? 0 : left);
-    g_free(job->spec.dependency);
-    job->spec.dependency = dependency_format(&dependency);
-    store_update_job(engine->setup.store, job);
-    eligibility_mark_dirty(engine->local->eligibility_index, job);
-}
-
-/* Adds the records that it splits off to `parts`. */
-static void pair_with(Engine *engine, GPtrArray *parts, int64_t array, const Job *ended)
-{
-    g_autoptr(GArray) failed = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    g_autoptr(GArray) completed = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    Results results = {array, {failed, completed}};
-    if (ended)
-        add_result(&results, ended);
-    else
-        store_visit_ended_with_id(engine->setup.store, array, add_result, &results, NULL);
-
-    guint count = parts->len;
-    for (int is_met = 0; is_met <= 1; is_met++) {
-        g_autofree char *decided = idset_format(idset_sort(results.tasks[is_met]));
-        for (guint i = 0; decided && i < count; i++) {
-            Job *whole = parts->pdata[i];
-            g_autofree char *tasks = idset_intersect(decided, whole->array.tasks);
-            Job *part = tasks ? local_split_array(engine, whole, tasks) : NULL;
-            if (part && part != whole)
-                g_ptr_array_add(parts, part);
-            if (part)
-                decide(engine, part, array, is_met);
-        }
-    }
-}
-
-void dependencies_pair_tasks(Engine *engine, Job *job, const Job *ended)
-{
-    g_auto(Dependency) dependency = {0};
-    g_autoptr(GPtrArray) parts = g_ptr_array_new();
-    g_ptr_array_add(parts, job);
-    dependency_parse(job->spec.dependency, &dependency, NULL);
-    FOR_EACH_CONDITION(condition, &dependency)
-        if (pairs_tasks(job, condition) && !condition->has_failed &&
-            (!ended || ended->array.id == condition->id))
-            pair_with(engine, parts, condition->id, ended);
 }

@@ -1,69 +1,41 @@
-/* engine.c - the local engine's turn: schedule, save, and only then act. */
+#include "engine/local/engine.h"
+
 #include "base/foreach.h"
 #include "base/log.h"
-#include "engine/local/internal.h"
+#include "engine/local/dependencies.h"
+#include "engine/local/drains.h"
+#include "engine/local/eligibility.h"
+#include "engine/local/jobs.h"
+#include "engine/local/launch.h"
+#include "engine/local/outcome.h"
+#include "engine/local/placement.h"
+#include "engine/local/reservation_end.h"
+#include "engine/local/restore.h"
+#include "engine/local/submit.h"
+#include "engine/local/waiters.h"
 #include "os/clock.h"
 #include "os/fd.h"
-#include "store/space.h"
 
-#define STALE_AFTER (SECOND / 10)    /* so that a storm of squeue does not become one of passes */
 #define PURGE_INTERVAL (10 * SECOND) /* so that each ended job does not cost a flush of its own */
 #define BALANCE_INTERVAL HOUR /* a balance is built over weeks, so a restart may lose this much */
 #define RETRY_AFTER SECOND    /* a commit that failed */
-#define FULL_DISK_RETRY (10 * SECOND)
-
-static void on_timer(uv_timer_t *timer)
-{
-    ((Local *)timer->data)->needs_pass = true;
-}
 
 static void on_clock_moved(uv_poll_t *poll, int status, int events)
 {
-    Local *local = poll->data;
+    LocalEngine *local = poll->data;
     clock_acknowledge(local->clock_fd);
     local->needs_pass = true;
 }
 
-static void wake_at(Engine *engine, Instant due)
-{
-    if (due == NEVER)
-        uv_timer_stop(&engine->local->timer);
-    else /* within the hour, since the timer does not follow a change of date */
-        uv_timer_start(&engine->local->timer, on_timer,
-                       CLAMP(due - clock_now(), 0, HOUR) / 1000 + 1, 0);
-}
-
-static void start(Engine *engine)
-{
-    Local *local = engine->local = g_new(Local, 1);
-    *local = (Local){
-        .counts = g_hash_table_new(NULL, NULL),
-        .controls = g_array_new(FALSE, FALSE, sizeof(PendingControl)),
-        .spool_to_remove = g_array_new(FALSE, FALSE, sizeof(RunName)),
-        .timer.data = local,
-        .clock.data = local,
-        .clock_fd = clock_watch(),
-    };
-    engine->can = (Capabilities){.runs_jobs = true, .quota_spans_qos = true};
-    local->monitors = monitors_create(
-        &engine->setup, (RunHandlers){local_on_end, local_on_stuck, local_on_sample, engine});
-    local->date = clock_step_watch_create(engine->setup.loop, &local->needs_pass);
-    uv_timer_init(engine->setup.loop, &local->timer);
-    if (local->clock_fd >= 0) {
-        uv_poll_init(engine->setup.loop, &local->clock, local->clock_fd);
-        uv_poll_start(&local->clock, UV_READABLE, on_clock_moved);
-    }
-    local_restore(engine);
-}
-
 static void stop_listening(Engine *engine)
 {
-    g_clear_pointer(&engine->local->monitors, monitors_destroy);
+    LocalEngine *local = (LocalEngine *)engine;
+    g_clear_pointer(&local->monitors, monitors_destroy);
 }
 
 static void destroy(Engine *engine)
 {
-    Local *local = engine->local;
+    LocalEngine *local = (LocalEngine *)engine;
     uv_close((uv_handle_t *)&local->timer, NULL);
     clock_step_watch_destroy(local->date);
     if (local->clock_fd >= 0)
@@ -73,94 +45,74 @@ static void destroy(Engine *engine)
     fd_close(&local->clock_fd);
     g_hash_table_unref(local->counts);
     g_tree_unref(local->by_name);
-    eligibility_destroy(local->eligibility_index);
+    waiters_destroy(local->waiters);
     g_free(local->cpu_holders);
     g_array_unref(local->controls);
     g_array_unref(local->spool_to_remove);
+    engine_clear(engine);
     g_free(local);
 }
 
 static void set_policy(Engine *engine, const Policy *policy)
 {
+    LocalEngine *local = (LocalEngine *)engine;
     engine->setup.policy = policy;
-    monitors_set_fence(engine->local->monitors);
-    local_restore(engine);
-}
-
-void local_put_off_pass(Engine *engine)
-{
-    Local *local = engine->local;
-    uint64_t due_in = uv_timer_get_due_in(&local->timer);
-    if (!uv_is_active((uv_handle_t *)&local->timer) || due_in > STALE_AFTER / 1000)
-        wake_at(engine, clock_now() + STALE_AFTER);
-    local->needs_pass = false;
-    local->needs_commit = local->owes_pass = true;
+    monitors_set_fence(local->monitors);
+    local_restore(local);
 }
 
 static void refresh(Engine *engine)
 {
-    Local *local = engine->local;
+    LocalEngine *local = (LocalEngine *)engine;
     local->needs_pass |=
         !local->failing && (local->owes_pass || ABS(clock_now() - engine->last_pass) > STALE_AFTER);
 }
 
-static void purge(Engine *engine, Instant now)
+static void purge(LocalEngine *local, Instant now)
 {
-    Instant next = store_purge_payloads(engine->setup.store, now);
-    engine->local->next_purge = MAX(next, now + PURGE_INTERVAL);
+    Instant next = store_purge_payloads(local->engine.setup.store, now);
+    local->next_purge = MAX(next, now + PURGE_INTERVAL);
 }
 
-static void save_balances(Engine *engine, const Association *at)
+static void save_balances(LocalEngine *local, const Association *at)
 {
-    if (at->balance.as_of > engine->local->balances_saved)
-        store_set_balance(engine->setup.store,
+    if (at->balance.as_of > local->balances_saved)
+        store_set_balance(local->engine.setup.store,
                           &(Balance){at->account, at->user ? at->user : "", at->balance});
     FOR_EACH(const Association, child, at->children)
-        save_balances(engine, child);
+        save_balances(local, child);
 }
 
-static void save_balances_if_due(Engine *engine, Instant now)
+static void save_balances_if_due(LocalEngine *local, Instant now)
 {
-    if (ABS(now - engine->local->balances_saved) < BALANCE_INTERVAL)
+    if (ABS(now - local->balances_saved) < BALANCE_INTERVAL)
         return;
-    save_balances(engine, sched_shares(engine->sched, now));
-    engine->local->balances_saved = now;
-}
-
-/* No job starts on a full disk, so that the store's reserve lasts for ends and cancellations. */
-static void review_back_off(Engine *engine, Instant now)
-{
-    Local *local = engine->local;
-    bool is_full = !store_has_room(engine->setup.store, 0);
-    if (local->is_disk_full && local->resume_at)
-        local->resume_at = is_full ? now + FULL_DISK_RETRY : now;
-    local->is_disk_full = is_full;
-    local_resume_if_due(engine, now);
-    if (is_full)
-        local_back_off(engine, "the state disk is full", now);
+    save_balances(local, sched_shares(local->engine.sched, now));
+    local->balances_saved = now;
 }
 
 /* Returns the jobs that it started. */
-static GPtrArray *schedule(Engine *engine)
+static GPtrArray *schedule(LocalEngine *local)
 {
+    Engine *engine = &local->engine;
     Store *store = engine->setup.store;
-    if (engine->local->needs_adoption)
-        local_adopt(engine);
+    if (local->needs_adoption)
+        local_adopt(local);
     Instant now = engine->last_pass = clock_now();
-    review_back_off(engine, now);
-    if (engine->local->next_purge <= now)
-        purge(engine, now);
-    reservation_end_update(engine, now);
-    eligibility_update(engine, now);
-    engine->local->needs_pass = engine->local->owes_pass = false;
+    drains_review_back_off(local, now);
+    if (local->next_purge <= now)
+        purge(local, now);
+    reservation_end_update(local, now);
+    eligibility_update(local, now);
+    local->needs_pass = local->owes_pass = false;
 
     PassResult pass = sched_pass(engine->sched, now);
     Instant due = pass.next_due;
-    save_balances_if_due(engine, now);
+    save_balances_if_due(local, now);
     GPtrArray *started = g_ptr_array_new();
     FOR_EACH_ACTION(action, pass)
         if (action->kind == ACTION_START) {
-            placement_choose(engine, action->job);
+            placement_choose(local, action->job);
             g_ptr_array_add(started, action->job);
         }
     g_autoptr(GHashTable) saved = g_hash_table_new(NULL, NULL);
@@ -170,70 +122,71 @@ static GPtrArray *schedule(Engine *engine)
             store_update_job(store, stored);
         if (action->array) {
             store_add_job(store, action->job, NULL);
-            local_index(engine, action->job);
+            local_index(local, action->job);
         }
     }
     FOR_EACH(const Job, job, started) {
-        eligibility_wake_dependents(engine, job);
+        waiters_wake_dependents(local, job);
         engine_notify(engine, NOTIFY_STARTED, job, NULL);
     }
-    Instant alarm = eligibility_next_alarm(engine->local->eligibility_index);
-    due = engine->local->resume_at ? MIN(due, engine->local->resume_at) : due;
-    wake_at(engine, MIN(due, MIN(alarm, engine->local->next_purge)));
+    Instant alarm = waiters_next_alarm(local->waiters);
+    if (local->resume_at)
+        due = MIN(due, local->resume_at);
+    local_wake_at(local, MIN(due, MIN(alarm, local->next_purge)));
     return started;
 }
 
 /* Has the folders removed of the runs whose start was undone and has been made again in this turn,
  * and takes them out of `runs`. */
-static void forget_restarted(Engine *engine, GArray *runs)
+static void forget_restarted(LocalEngine *local, GArray *runs)
 {
     for (guint i = runs->len; i-- > 0;) {
         RunName run = g_array_index(runs, RunName, i);
-        const Job *job = engine_find(engine, run.id);
+        const Job *job = engine_find(&local->engine, run.id);
         if (!job || !job_is_running(job) || job->attempt != run.attempt)
             continue;
-        monitors_remove_spool(engine->local->monitors, run);
+        monitors_remove_spool(local->monitors, run);
         g_array_remove_index_fast(runs, i);
     }
 }
 
-static void act(Engine *engine, const GPtrArray *started)
+static void act(LocalEngine *local, const GPtrArray *started)
 {
-    for (guint i = 0; i < engine->local->controls->len; i++) {
-        const PendingControl *control = &g_array_index(engine->local->controls, PendingControl, i);
-        const Job *job = engine_find(engine, control->id);
+    for (guint i = 0; i < local->controls->len; i++) {
+        const PendingControl *control = &g_array_index(local->controls, PendingControl, i);
+        const Job *job = engine_find(&local->engine, control->id);
         g_autofree char *note = control->is_notice && job ? job_note(job) : NULL;
         if (!control->is_notice)
             monitors_send(
-                engine->local->monitors, control->id,
+                local->monitors, control->id,
                 message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields, &control->order));
         else if (note)
-            monitors_send(engine->local->monitors, control->id,
+            monitors_send(local->monitors, control->id,
                           message_of(MESSAGE_NOTICE, notice_fields, &(Notice){note}));
     }
-    g_array_set_size(engine->local->controls, 0);
+    g_array_set_size(local->controls, 0);
 
     /* Starts go before the tidying, which nobody waits for, unless a start needs the same folder.
      * One that fails adds to the next. */
-    g_autoptr(GArray) ended = g_array_copy(engine->local->spool_to_remove);
-    g_array_set_size(engine->local->spool_to_remove, 0);
-    forget_restarted(engine, ended);
+    g_autoptr(GArray) ended = g_array_copy(local->spool_to_remove);
+    g_array_set_size(local->spool_to_remove, 0);
+    forget_restarted(local, ended);
     FOR_EACH(const Job, job, started)
-        local_launch(engine, job);
+        launch_job(local, job);
     for (guint i = 0; i < ended->len; i++)
-        monitors_remove_spool(engine->local->monitors, g_array_index(ended, RunName, i));
+        monitors_remove_spool(local->monitors, g_array_index(ended, RunName, i));
 }
 
 /* The job may be what keeps the store from being written, so its cancellation cannot wait for a
  * commit. Its monitor records that it was cancelled. Returns whether there was any such job. */
-static bool stop_cancelled_jobs(Engine *engine)
+static bool stop_cancelled_jobs(LocalEngine *local)
 {
     bool has_stopped = false;
-    for (guint i = 0; i < engine->local->controls->len; i++) {
-        const PendingControl *control = &g_array_index(engine->local->controls, PendingControl, i);
+    for (guint i = 0; i < local->controls->len; i++) {
+        const PendingControl *control = &g_array_index(local->controls, PendingControl, i);
         if (control->order.stop != STOP_CANCEL)
             continue;
-        monitors_send(engine->local->monitors, control->id,
+        monitors_send(local->monitors, control->id,
                       message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields,
                                  &(MonitorCommand){.stop = STOP_CANCEL}));
         has_stopped = true;
@@ -241,58 +194,111 @@ static bool stop_cancelled_jobs(Engine *engine)
     return has_stopped;
 }
 
-static void recover(Engine *engine, GError **failure)
+static void recover(LocalEngine *local, GError **failure)
 {
-    if (!engine->local->failing)
+    if (!local->failing)
         log_line("%s", (*failure)->message);
-    engine->local->failing = true;
-    if (stop_cancelled_jobs(engine))
+    local->failing = true;
+    if (stop_cancelled_jobs(local))
         g_prefix_error(failure, "the cancelled jobs that run are being stopped, but ");
-    local_restore(engine);
-    engine->local->needs_pass = false;
-    wake_at(engine, clock_now() + RETRY_AFTER);
+    local_restore(local);
+    local->needs_pass = false;
+    local_wake_at(local, clock_now() + RETRY_AFTER);
 }
 
 static bool commit(Engine *engine, GError **error)
 {
-    Local *local = engine->local;
+    LocalEngine *local = (LocalEngine *)engine;
     while ((local->needs_pass || local->needs_commit) && !*engine->setup.fatal) {
         bool has_stepped = clock_step_follow(local->date, engine->setup.store);
         g_autoptr(GPtrArray) started =
-            local->needs_pass && !has_stepped ? schedule(engine) : g_ptr_array_new();
+            local->needs_pass && !has_stepped ? schedule(local) : g_ptr_array_new();
         local->needs_commit = false;
         GError *failure = NULL;
         if (!store_commit(engine->setup.store, &failure)) {
-            recover(engine, &failure);
+            recover(local, &failure);
             g_propagate_error(error, failure);
             return false;
         }
         local->failing = false;
-        act(engine, started);
+        act(local, started);
         if (has_stepped)
-            local_restore(engine);
+            local_restore(local);
     }
     if (*engine->setup.fatal)
         g_propagate_error(error, g_error_copy(*engine->setup.fatal));
     return !*engine->setup.fatal;
 }
 
-const KernelFeatures *engine_kernel_features(Engine *engine)
+static void reload_decisions(Engine *engine)
 {
-    return monitors_kernel_features(engine->local->monitors);
+    local_restore((LocalEngine *)engine);
 }
 
-bool engine_is_launched(Engine *engine, int64_t id)
+static bool import(Engine *engine, Job *job, const char *source)
 {
-    return monitors_is_connected(engine->local->monitors, id);
+    return jobs_import((LocalEngine *)engine, job, source);
+}
+
+static Job *find_parent(Engine *engine, const Job *job, const Condition *condition)
+{
+    return dependencies_find_parent((LocalEngine *)engine, job, condition);
+}
+
+static bool dry_run(Engine *engine, Job *job, GError **error)
+{
+    return local_dry_run((LocalEngine *)engine, job, error);
 }
 
 static GPtrArray *running_steps(Engine *engine, const Job *job)
 {
-    return monitors_steps(engine->local->monitors, job);
+    return monitors_steps(((LocalEngine *)engine)->monitors, job);
 }
 
-const Driver local_driver = {start,         stop_listening, destroy,
-                             set_policy,    local_restore,  commit,
-                             local_import,  local_change,   dependencies_find_parent,
-                             local_dry_run, refresh,        running_steps};
+static const Driver driver = {
+    .kind = ENGINE_LOCAL,
+    .stop_listening = stop_listening,
+    .destroy = destroy,
+    .set_policy = set_policy,
+    .reload_decisions = reload_decisions,
+    .commit = commit,
+    .import = import,
+    .find_parent = find_parent,
+    .dry_run = dry_run,
+    .refresh = refresh,
+    .running_steps = running_steps,
+};
+
+Engine *local_create(const EngineSetup *setup)
+{
+    LocalEngine *local = g_new(LocalEngine, 1);
+    *local = (LocalEngine){
+        .counts = g_hash_table_new(NULL, NULL),
+        .controls = g_array_new(FALSE, FALSE, sizeof(PendingControl)),
+        .spool_to_remove = g_array_new(FALSE, FALSE, sizeof(RunName)),
+        .timer.data = local,
+        .clock.data = local,
+        .clock_fd = clock_watch(),
+    };
+    engine_init(&local->engine, setup, &driver);
+    RunHandlers handlers = {outcome_on_end, outcome_on_stuck, outcome_on_sample, local};
+    local->monitors = monitors_create(&local->engine.setup, handlers);
+    local->date = clock_step_watch_create(setup->loop, &local->needs_pass);
+    uv_timer_init(setup->loop, &local->timer);
+    if (local->clock_fd >= 0) {
+        uv_poll_init(setup->loop, &local->clock, local->clock_fd);
+        uv_poll_start(&local->clock, UV_READABLE, on_clock_moved);
+    }
+    local_restore(local);
+    return &local->engine;
+}
+
+const KernelFeatures *local_kernel_features(const LocalEngine *local)
+{
+    return monitors_kernel_features(local->monitors);
+}
+
+bool local_is_launched(const LocalEngine *local, int64_t id)
+{
+    return monitors_is_connected(local->monitors, id);
+}

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
+#include "engine/state.h"
 #include "os/fd.h"
 #include "protocol/channel.h"
 #include "protocol/requests.h"

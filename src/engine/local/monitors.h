@@ -1,7 +1,8 @@
 /* monitors.h - the daemon's side of protocol/launch.h: the launcher, and each job's monitor. */
 #pragma once
 
-#include "engine/internal.h"
+#include "engine/engine.h"
+#include "protocol/launch.h"
 #include "protocol/message.h"
 
 typedef struct Monitors Monitors;

@@ -1,21 +1,11 @@
-/* reservation_end.c - what becomes of a job when the reservation that it names goes. */
+#include "engine/local/reservation_end.h"
+
 #include "base/foreach.h"
 #include "base/text.h"
-#include "engine/local/internal.h"
+#include "engine/local/jobs.h"
+#include "engine/local/state.h"
 
 #include <inttypes.h>
-
-static bool is_going(const Reservation *reservation, Instant now)
-{
-    return reservation &&
-           (reservation->closed_at || now >= reservation_active_period(reservation).until);
-}
-
-void reservation_end_mark_dirty(Engine *engine, const Job *job, Instant now)
-{
-    if (is_going(decisions_reservation(engine->decisions, job->spec.reservation), now))
-        engine->local->next_reservation_end = 0;
-}
 
 static char *describe(const Reservation *reservation, GTimeZone *zone)
 {
@@ -36,35 +26,34 @@ static char *describe(const Reservation *reservation, GTimeZone *zone)
     return text_printable(text->str);
 }
 
-static void review(Engine *engine, Job *job, Instant now)
+static void review(LocalEngine *local, Job *job, Instant now)
 {
-    const Reservation *named = decisions_reservation(engine->decisions, job->spec.reservation);
+    const Reservation *named = local_ending_reservation(local, job, now);
     bool is_running = job_is_running(job);
-    if (!is_going(named, now) || (is_running && !named->closed_at))
+    if (!named || (is_running && !named->closed_at))
         return;
     g_autoptr(Job) draft = job_copy(job);
     g_free(draft->notice);
-    draft->notice = describe(named, engine->setup.policy->zone);
+    draft->notice = describe(named, local->engine.setup.policy->zone);
     if (!is_running && now >= reservation_active_period(named).until)
         g_clear_pointer(&draft->spec.reservation, g_free);
     else if (g_strcmp0(draft->notice, job->notice) == 0)
         return;
-    local_apply(engine, job, &(JobEvent){EVENT_EDIT, now, .draft = draft}, NULL);
+    jobs_apply(local, job, &(JobEvent){EVENT_EDIT, now, .draft = draft}, NULL);
     if (is_running)
-        g_array_append_vals(engine->local->controls, &(PendingControl){job->id, .is_notice = true},
-                            1);
+        local_queue_notice(local, job);
 }
 
-void reservation_end_update(Engine *engine, Instant now)
+void reservation_end_update(LocalEngine *local, Instant now)
 {
-    if (now < engine->local->next_reservation_end)
+    if (now < local->next_reservation_end)
         return;
-    FOR_EACH_VALUE(Job, job, engine->jobs)
+    FOR_EACH_VALUE(Job, job, local->engine.jobs)
         if (job->spec.reservation)
-            review(engine, job, now);
-    engine->local->next_reservation_end = NEVER;
-    FOR_EACH(const Reservation, reservation, engine->decisions->reservations)
+            review(local, job, now);
+    local->next_reservation_end = NEVER;
+    FOR_EACH(const Reservation, reservation, local->engine.decisions->reservations)
         if (reservation_active_period(reservation).until > now)
-            engine->local->next_reservation_end = MIN(engine->local->next_reservation_end,
-                                                      reservation_active_period(reservation).until);
+            local->next_reservation_end =
+                MIN(local->next_reservation_end, reservation_active_period(reservation).until);
 }

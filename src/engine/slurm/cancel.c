@@ -1,7 +1,8 @@
-/* cancel.c - running scancel, while the loop goes on. */
+#include "engine/slurm/cancel.h"
+
 #include "base/error.h"
 #include "base/foreach.h"
-#include "engine/slurm/internal.h"
+#include "engine/slurm/state.h"
 #include "model/array.h"
 #include "os/task.h"
 #include "slurmctl/command.h"
@@ -51,11 +52,10 @@ static void on_scancel_done(void *data)
     g_free(cancel);
 }
 
-bool mirror_cancel(Engine *engine, const GPtrArray *jobs, CancelCallback *on_done, void *context,
+bool mirror_cancel(Mirror *mirror, const GPtrArray *jobs, CancelCallback *on_done, void *context,
                    GError **error)
 {
-    Mirror *mirror = engine->mirror;
-    if (engine->staleness.cause || mirror->cancels >= MAX_CANCELS_AT_ONCE)
+    if (mirror->staleness.cause || mirror->cancels >= MAX_CANCELS_AT_ONCE)
         return fail(error, ERROR_FAILED, "Slurm does not answer; try again later");
     Cancel *cancel = g_new(Cancel, 1);
     *cancel = (Cancel){.mirror = mirror,

@@ -2,17 +2,18 @@
  *
  * There, squeue tells only what a job asked for, and not with every option. So scontrol is asked
  * once about each run, and `held_gpus` keeps its answer for as long as the run lasts. */
+#include "engine/slurm/gpus.h"
+
 #include "base/foreach.h"
-#include "engine/slurm/internal.h"
 
 #include <inttypes.h>
 
 /* For one look. The jobs that are left count with what they asked for, until a later look. */
 #define TIME_BUDGET (2 * SECOND)
 
-bool mirror_has_gpus(const Mirror *mirror)
+bool cluster_has_gpus(const Policy *live)
 {
-    FOR_EACH(const Node, node, mirror->live->nodes.all)
+    FOR_EACH(const Node, node, live->nodes.all)
         if (node->machine.size.gpus > 0)
             return true;
     return false;

@@ -2,7 +2,7 @@
  *
  * The window grows while the answers are small and quick, and shrinks when one is too large or
  * fails. The next look goes on from the last window that was read, with the same size. */
-#include "engine/slurm/internal.h"
+#include "engine/slurm/history.h"
 
 /* The latest runs are read again, for clocks that differ and for slurmdbd's CommitDelay. */
 #define OVERLAP (2 * MINUTE)

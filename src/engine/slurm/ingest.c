@@ -1,132 +1,44 @@
-/* ingest.c - taking in a Poll, and rebuilding the mirror from the store. */
+#include "engine/slurm/ingest.h"
+
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
 #include "engine/reservations.h"
-#include "engine/slurm/internal.h"
+#include "engine/slurm/notes.h"
+#include "engine/slurm/restore.h"
+#include "engine/slurm/runs.h"
 #include "os/clock.h"
 #include "slurmctl/command.h"
-#include "slurmctl/export.h"
 #include "slurmctl/reservations.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#define FORMER_MEMBERS "(former members)"
-
-Instant mirror_instant(Store *store, const char *note)
+static void take_drains(Mirror *mirror, const json_t *setup)
 {
-    g_autofree char *text = store_note(store, note);
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
-void mirror_set_instant(Store *store, const char *note, Instant instant)
-{
-    g_autofree char *text = g_strdup_printf("%" PRId64, instant);
-    store_set_note(store, note, text);
-}
-
-static void set_json(Store *store, const char *note, const json_t *json)
-{
-    g_autofree char *text = json_dumps(json, JSON_COMPACT);
-    store_set_note(store, note, text);
-}
-
-Policy *mirror_renew_policy(Engine *engine)
-{
-    Mirror *mirror = engine->mirror;
-    Policy *old = mirror->live;
-    mirror->live = mirror->setup ? slurm_live_policy(mirror->setup, mirror->file_policy) : NULL;
-    mirror->live = mirror->live ? mirror->live : policy_share(mirror->file_policy);
-    engine->setup.policy = mirror->live;
-    return old;
-}
-
-static void add_to(json_t *sums, const char *account, const char *user, double amount)
-{
-    json_t *users = json_object_get(sums, account);
-    if (!users)
-        json_object_set_new(sums, account, users = json_object());
-    json_object_set_new(users, user, json_real(json_number_at(users, user) + amount));
-}
-
-/* Slurm's figures include the jobs that run, which the scheduler adds by itself. An account's
- * includes those who have left it. */
-static void charge(Engine *engine, const GPtrArray *usage, Instant now)
-{
-    const Policy *policy = engine->setup.policy;
-    g_autoptr(json_t) sums = json_object();
-    FOR_EACH(const RawUsage, raw, usage) {
-        const Account *account =
-            raw->user ? NULL : name_table_find(&policy->accounts, raw->account);
-        add_to(sums, raw->account, raw->user ? raw->user : FORMER_MEMBERS, raw->amount);
-        if (raw->user || account)
-            add_to(sums,
-                   raw->user         ? raw->account
-                   : account->parent ? account->parent
-                                     : ROOT,
-                   FORMER_MEMBERS, -raw->amount);
-    }
-    FOR_EACH_VALUE(const Job, job, engine->running)
-        add_to(sums, job->spec.account, job->user,
-               -usage_of_job(job, now, policy->fairshare.half_life).amount);
-    FOR_EACH_MEMBER(account, users, sums)
-        FOR_EACH_MEMBER(user, sum, users) {
-            Usage used = {json_real_value(sum), now};
-            /* Each of Slurm's figures is cut to a whole number. */
-            if (g_str_equal(user, FORMER_MEMBERS) ? used.amount <= usage->len : used.amount == 0)
-                continue;
-            store_set_usage(engine->setup.store,
-                            &(StoredUsage){(char *)account, (char *)user, used});
-            sched_add_usage(engine->sched, account, user, used);
-        }
-}
-
-void mirror_restore(Engine *engine, const GPtrArray *usage)
-{
-    if (usage)
-        store_drop_usage(engine->setup.store);
-    Instant now = engine->last_pass = clock_now();
-    g_autoptr(GPtrArray) jobs = engine_load(engine);
-    FOR_EACH(Job, job, jobs) {
-        engine_index(engine, job);
-        sched_add(engine->sched, job, now);
-        if (job_is_running(job))
-            g_hash_table_add(engine->running, job);
-    }
-    if (usage)
-        charge(engine, usage, now);
-    sched_plan(engine->sched, now);
-}
-
-static void take_drains(Engine *engine, const json_t *setup)
-{
-    Store *store = engine->setup.store;
-    FOR_EACH(const Drain, drain, engine->drains)
-        store_set_drain(store, &(Drain){drain->is_partition, drain->name});
+    Store *store = mirror->engine.setup.store;
+    FOR_EACH(const Drain, drain, mirror->engine.drains)
+        store_set_drain(store, &(Drain){drain->kind, drain->name});
     FOR_EACH_MEMBER(name, node, config_part(setup, PART_NODE)) {
         const char *state = item_get(node, "StateLong");
         const char *reason = item_get(node, "Reason");
         Instant since = slurm_instant(item_get(node, "TimeStamp"));
         if (g_regex_match_simple("^(down|drain|fail|future|inval|unknown)|\\*", state, 0, 0))
-            store_set_drain(store, &(Drain){false, (char *)name, (char *)(since ? reason : state),
-                                            (char *)(since ? item_get(node, "User") : "Slurm"),
-                                            since ? since : clock_now()});
+            store_set_drain(store,
+                            &(Drain){DRAIN_NODE, (char *)name, (char *)(since ? reason : state),
+                                     (char *)(since ? item_get(node, "User") : "Slurm"),
+                                     since ? since : clock_now()});
     }
     FOR_EACH_MEMBER(name, partition, config_part(setup, PART_PARTITION)) {
-        const Drain *known = engine_find_drain(engine, true, name);
+        const Drain *known = engine_find_drain(&mirror->engine, name, DRAIN_PARTITION);
         if (*item_get(partition, "State") && !json_is_at(partition, "State", "DRAIN"))
-            store_set_drain(store,
-                            &(Drain){true, (char *)name, (char *)item_get(partition, "State"),
-                                     "an admin", known ? known->since : clock_now()});
+            store_set_drain(store, &(Drain){DRAIN_PARTITION, (char *)name,
+                                            (char *)item_get(partition, "State"), "an admin",
+                                            known ? known->since : clock_now()});
     }
 }
 
 /* Returns whether the Poll has one. */
-static bool take_setup(Engine *engine, Poll *poll)
+static bool take_setup(Mirror *mirror, Poll *poll)
 {
-    Mirror *mirror = engine->mirror;
-    Store *store = engine->setup.store;
+    Store *store = mirror->engine.setup.store;
     for (char **line = poll->reconciliation.done; line && *line; line++) {
         log_line("in Slurm: %s", *line);
         store_add_audit(store, &(AuditEntry){0, clock_now(), "fatiad", "slurm change", "slurm",
@@ -135,7 +47,7 @@ static bool take_setup(Engine *engine, Poll *poll)
     if (!poll->decisions)
         return false;
     if (poll->baseline)
-        set_json(store, NOTE_BASELINE, poll->baseline);
+        note_set_json(store, NOTE_BASELINE, poll->baseline);
     record_set_text(&mirror->config_fault, poll->config_fault ? poll->config_fault->message : NULL);
     if (!poll->reconciliation.live)
         return false;
@@ -143,28 +55,26 @@ static bool take_setup(Engine *engine, Poll *poll)
     mirror->checks = g_steal_pointer(&poll->reconciliation.checks);
     json_decref(mirror->setup);
     mirror->setup = json_incref(poll->reconciliation.live);
-    set_json(store, NOTE_CONFIG, mirror->setup);
-    set_json(store, NOTE_RESERVATIONS, config_reservations(mirror->setup));
-    take_drains(engine, mirror->setup);
+    note_set_json(store, NOTE_CONFIG, mirror->setup);
+    note_set_json(store, NOTE_RESERVATIONS, config_reservations(mirror->setup));
+    take_drains(mirror, mirror->setup);
     return true;
 }
 
-static void take_access(Engine *engine, const Poll *poll)
+static void take_access(Mirror *mirror, const Poll *poll)
 {
-    Mirror *mirror = engine->mirror;
     mirror->tracks_gpus = poll->tracks_gpus;
     mirror->is_denied = g_error_matches(poll->queue_fault, FATIA_ERROR, ERROR_DENIED) ||
                         g_error_matches(poll->accounts_fault, FATIA_ERROR, ERROR_DENIED);
     json_decref(mirror->privacy);
     mirror->privacy = json_incref(poll->privacy);
     /* It is written each time, so that no commit has jobs without the rules that cover them. */
-    set_json(engine->setup.store, NOTE_PRIVACY, mirror->privacy);
+    note_set_json(mirror->engine.setup.store, NOTE_PRIVACY, mirror->privacy);
 }
 
-static void take_faults(Engine *engine, const Poll *poll)
+static void take_faults(Mirror *mirror, const Poll *poll)
 {
-    Mirror *mirror = engine->mirror;
-    Staleness *staleness = &engine->staleness;
+    Staleness *staleness = &mirror->staleness;
     const char *fault = poll->queue_fault ? poll->queue_fault->message : NULL;
     if (fault && (!staleness->cause || mirror->last_ended == 0))
         log_line("warning: Slurm does not answer: %s", fault);
@@ -176,7 +86,7 @@ static void take_faults(Engine *engine, const Poll *poll)
                     poll->accounts_fault ? poll->accounts_fault->message : NULL);
     if (fault)
         return;
-    mirror_set_instant(engine->setup.store, NOTE_READ_AT, staleness->as_of = clock_now());
+    note_set_instant(mirror->engine.setup.store, NOTE_READ_AT, staleness->as_of = clock_now());
     g_ptr_array_unref(mirror->queue);
     mirror->queue = g_ptr_array_ref(poll->queue);
     g_hash_table_remove_all(mirror->by_id);
@@ -184,20 +94,20 @@ static void take_faults(Engine *engine, const Poll *poll)
         g_hash_table_insert(mirror->by_id, GSIZE_TO_POINTER(slurm_job->job->id), slurm_job);
 }
 
-void mirror_ingest(Engine *engine, Poll *poll)
+void mirror_ingest(Mirror *mirror, Poll *poll)
 {
-    Policy *old = take_setup(engine, poll) ? mirror_renew_policy(engine) : NULL;
-    take_access(engine, poll);
-    take_faults(engine, poll);
-    g_autoptr(GArray) notifications = mirror_store_runs(engine, poll);
-    mirror_set_instant(engine->setup.store, NOTE_CURSOR, poll->cursor);
-    mirror_restore(engine, poll->usage);
+    Policy *old = take_setup(mirror, poll) ? mirror_renew_policy(mirror) : NULL;
+    take_access(mirror, poll);
+    take_faults(mirror, poll);
+    g_autoptr(GArray) notifications = mirror_store_runs(mirror, poll);
+    note_set_instant(mirror->engine.setup.store, NOTE_CURSOR, poll->cursor);
+    mirror_restore(mirror, poll->usage);
     g_clear_pointer(&old, policy_destroy);
     for (guint i = 0; i < notifications->len; i++) {
         QueuedNotification *queued = &g_array_index(notifications, QueuedNotification, i);
-        const Job *next = engine_find(engine, queued->job->id);
+        const Job *next = engine_find(&mirror->engine, queued->job->id);
         queued->job->superseded = next && next->key != queued->job->key;
-        engine_notify(engine, queued->notification, queued->job,
+        engine_notify(&mirror->engine, queued->notification, queued->job,
                       queued->totals.elapsed ? &queued->totals : NULL);
     }
 }

@@ -1,5 +1,7 @@
-/* poll.c - one look at Slurm, on a thread of its own. */
-#include "engine/slurm/internal.h"
+#include "engine/slurm/poll.h"
+
+#include "engine/slurm/gpus.h"
+#include "engine/slurm/history.h"
 #include "os/clock.h"
 #include "slurmctl/access.h"
 

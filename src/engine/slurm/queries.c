@@ -1,63 +1,58 @@
-/* queries.c - what the mirror says of jobs and of the cluster, between looks. */
+#include "engine/slurm/queries.h"
+
+#include "base/error.h"
 #include "base/foreach.h"
-#include "engine/slurm/internal.h"
+#include "engine/slurm/gpus.h"
+#include "engine/slurm/state.h"
 #include "slurmctl/access.h"
-#include "slurmctl/reasons.h"
+#include "slurmctl/reserved_gpus.h"
 #include "slurmctl/unsupported.h"
 
 #define MAX_LAG HOUR /* of the accounts, before that is a fault */
 
-Job *mirror_find_parent(Engine *engine, const Job *job, const Condition *condition)
+const Staleness *mirror_staleness(const Mirror *mirror)
 {
-    Store *store = engine->setup.store;
-    const Job *namesake = NULL;
-    if (condition->kind == SINGLETON) {
-        FOR_EACH_VALUE(const Job, other, engine->jobs)
-            if (other->id < (namesake ? namesake : job)->id &&
-                job_belongs_to(other, job->user, job->uid) &&
-                g_str_equal(other->spec.name, job->spec.name))
-                namesake = other;
-        return namesake ? job_copy(namesake) : NULL;
-    }
-    GHashTable *array = condition->task < 0 ? engine_array(engine, condition->id) : NULL;
-    if (array)
-        FOR_EACH_VALUE(const Job, task, array)
-            return job_copy(task);
-    return condition->task >= 0 ? store_find_task(store, condition->id, condition->task)
-                                : store_find_job(store, condition->id);
+    static const Staleness fresh;
+    return mirror ? &mirror->staleness : &fresh;
 }
 
-bool mirror_dry_run(Engine *engine, Job *job, GError **error)
+Viewer *mirror_viewer(const Mirror *mirror, const char *user, uid_t uid)
 {
-    Instant now = engine->last_pass;
-    job->id = store_next_id(engine->setup.store);
-    job->array.id = job->array.tasks ? job->id : 0;
-    Eligibility eligibility = job->spec.dependency         ? ELIGIBLE_AFTER_DEPENDENCY
-                              : job->spec.begin_time > now ? ELIGIBLE_AT_BEGIN
-                                                           : ELIGIBLE_NOW;
-    return sched_admit(engine->sched, job, NULL, now, error) &&
-           job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, error) &&
-           job_apply(job, &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = eligibility}, error);
+    return mirror ? viewer_create(mirror->privacy, mirror->live, mirror->file_policy, user, uid)
+                  : NULL;
 }
 
-void mirror_override_status(Engine *engine, const Job *job, QueueStatus *status)
+/* Ids rise, so an unknown lower one is not worth a poll. Nor is one that is asked for repeatedly.
+ */
+bool mirror_is_fetching(Mirror *mirror, int64_t id, Duration since)
 {
-    const SlurmJob *seen = g_hash_table_lookup(engine->mirror->by_id, GSIZE_TO_POINTER(job->id));
-    if (!seen || job_has_ended(job))
-        return;
-    status->priority = seen->priority;
-    status->factors = seen->has_factors ? seen->factors : status->factors;
-    if (job->state != JOB_PENDING || !seen->reason)
-        return;
-    status->slurm_reason = seen->reason;
-    slurm_correct_wait(status, seen, engine->decisions, engine->last_pass);
-    status->planned_start = wait_is_open_ended(status->wait) ? 0 : status->planned_start;
+    if (!mirror)
+        return false;
+    bool may_be_new = id >= store_next_id(mirror->engine.setup.store) && mirror->last_began < since;
+    if (mirror->last_ended &&
+        (mirror->staleness.cause || mirror->was_hurried_in_vain || !may_be_new))
+        return false;
+    mirror->is_hurried = may_be_new;
+    mirror->due = MIN(mirror->due, mirror->rested);
+    return true;
 }
 
-Viewer *mirror_viewer(Engine *engine, const char *user, uid_t uid)
+bool mirror_is_syncing(const Mirror *mirror)
 {
-    const Mirror *mirror = engine->mirror;
-    return viewer_create(mirror->privacy, mirror->live, mirror->file_policy, user, uid);
+    return mirror && !mirror->staleness.cause && !mirror->config_fault && !mirror->accounts_fault &&
+           (mirror->config_due == 0 || (mirror->poll && mirror->poll->decisions));
+}
+
+bool mirror_check_reserved_gpus(const Mirror *mirror, const Reservation *reservation,
+                                GError **error)
+{
+    if (!mirror || !reservation->gpus)
+        return true;
+    if (!mirror->setup)
+        return fail(error, ERROR_FAILED,
+                    "Slurm has not answered yet, so it is not known whether it can reserve GPUs");
+    g_autofree char *tres = slurm_spell_reserved_gpus(mirror->setup, reservation, error);
+    return tres != NULL;
 }
 
 static void report_denial(const Mirror *mirror, GPtrArray *checks)
@@ -73,26 +68,25 @@ static void report_denial(const Mirror *mirror, GPtrArray *checks)
                      mirror->user);
 }
 
-void mirror_check_health(Engine *engine, GPtrArray *checks)
+void mirror_check_health(const Mirror *mirror, GPtrArray *checks)
 {
-    const Mirror *mirror = engine->mirror;
-    const char *cause = engine->staleness.cause;
+    if (!mirror || !mirror->last_ended)
+        return;
+    const char *cause = mirror->staleness.cause;
     const char *accounts = mirror->accounts_fault ? mirror->accounts_fault : mirror->config_fault;
     g_autofree char *since =
-        calendar_format(engine->staleness.as_of, mirror->file_policy->zone, "since %F %H:%M");
+        calendar_format(mirror->staleness.as_of, mirror->file_policy->zone, "since %F %H:%M");
     g_autofree char *fix = g_strdup_printf("Look at %s; %s.", cause ? "slurmctld" : "slurmdbd",
                                            cause      ? cause
                                            : accounts ? accounts
                                                       : "");
-    if (!mirror->last_ended)
-        return;
     if (mirror->is_denied) {
         report_denial(mirror, checks);
         return;
     }
     if (cause)
         health_check_add(checks, "slurm", HEALTH_FAULT, fix, "Slurm has not answered %s.",
-                         engine->staleness.as_of ? since : "yet");
+                         mirror->staleness.as_of ? since : "yet");
     else if (accounts)
         health_check_add(
             checks, "slurm", HEALTH_FAULT, fix,
@@ -114,7 +108,7 @@ void mirror_check_health(Engine *engine, GPtrArray *checks)
                          "Slurm's setup makes no valid policy, so forecasts go by the file.");
     FOR_EACH(const HealthCheck, kept, mirror->checks)
         health_check_add(checks, kept->name, kept->health, kept->fix, "%s", kept->text);
-    if (!cause && !mirror->tracks_gpus && mirror_has_gpus(mirror))
+    if (!cause && !mirror->tracks_gpus && cluster_has_gpus(mirror->live))
         health_check_add(checks, "gpu accounting", HEALTH_PARTLY,
                          "Add gres/gpu to AccountingStorageTRES in slurm.conf.",
                          "Slurm does not record GPUs, so fatiad asks about each job that starts. "

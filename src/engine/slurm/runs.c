@@ -1,7 +1,8 @@
-/* runs.c - bringing the store's runs in line with what Slurm shows. */
+#include "engine/slurm/runs.h"
+
 #include "admission/shape.h"
 #include "base/foreach.h"
-#include "engine/slurm/internal.h"
+#include "engine/slurm/notes.h"
 #include "slurmctl/reservations.h"
 #include "store/metrics.h"
 #include "syntax/hostlist.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 
 typedef struct {
-    Engine *engine;
+    Mirror *mirror;
     Store *store;
     const Policy *policy;
     Instant floor, began;
@@ -46,7 +47,7 @@ static void translate(const Ingest *ingest, Job *job)
     }
     choose_partition(policy, job);
     const Reservation *named =
-        slurm_reservation_named(ingest->engine->decisions, job->spec.reservation);
+        slurm_reservation_named(ingest->mirror->engine.decisions, job->spec.reservation);
     g_free(job->spec.reservation);
     job->spec.reservation = named ? reservation_label(named) : NULL;
     if (job->start_time)
@@ -84,8 +85,7 @@ static void choose_gpus(const Ingest *ingest, Job *job)
 /* The same run as squeue shows it; or NULL. */
 static const SlurmJob *find_queued(const Ingest *ingest, const Job *job)
 {
-    const SlurmJob *queued =
-        g_hash_table_lookup(ingest->engine->mirror->by_id, GSIZE_TO_POINTER(job->id));
+    const SlurmJob *queued = g_hash_table_lookup(ingest->mirror->by_id, GSIZE_TO_POINTER(job->id));
     return queued && queued->job->submit_time == job->submit_time ? queued : NULL;
 }
 
@@ -227,9 +227,10 @@ static void take_ended(const Ingest *ingest, SlurmJob *slurm_job, bool is_final)
         complete_stub(ingest, slurm_job, before);
     job = slurm_job->job;
     translate(ingest, job);
-    use_present_names(ingest->engine->mirror->file_policy, job);
+    use_present_names(ingest->mirror->file_policy, job);
     recall_gpus(ingest, slurm_job, before);
-    job->spec.nice = before ? before->spec.nice : job->spec.nice;
+    if (before)
+        job->spec.nice = before->spec.nice;
     if (before && !job->het_id) /* sacct does not show it for one that never started */
         job->het_id = before->het_id;
     save(ingest, job, before, &slurm_job->totals);
@@ -237,7 +238,7 @@ static void take_ended(const Ingest *ingest, SlurmJob *slurm_job, bool is_final)
 
 static void take_active(const Ingest *ingest, Job *job)
 {
-    const Job *known = engine_find(ingest->engine, job->id);
+    const Job *known = engine_find(&ingest->mirror->engine, job->id);
     if (known && known->submit_time != job->submit_time && !was_seen(ingest, known))
         close_run(ingest, known, JOB_REQUEUED, job->submit_time, NULL);
     g_autoptr(Job) stored = known && known->submit_time == job->submit_time
@@ -259,7 +260,7 @@ static void take_active(const Ingest *ingest, Job *job)
 
 static void find_busy_gpus(const Ingest *ingest)
 {
-    FOR_EACH_VALUE(const Job, job, ingest->engine->running) {
+    FOR_EACH_VALUE(const Job, job, ingest->mirror->engine.running) {
         g_autoptr(Job) now =
             was_seen(ingest, job) ? store_find_run(ingest->store, job->id, job->submit_time) : NULL;
         for (char **uuid = job->gpu_uuids; uuid && *uuid && !(now && job_has_ended(now)); uuid++)
@@ -272,19 +273,21 @@ static void queued_notification_clear(void *queued)
     job_destroy(((QueuedNotification *)queued)->job);
 }
 
-GArray *mirror_store_runs(Engine *engine, Poll *poll)
+GArray *mirror_store_runs(Mirror *mirror, Poll *poll)
 {
-    Store *store = engine->setup.store;
+    Store *store = mirror->engine.setup.store;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) busy_gpus = g_hash_table_new(g_str_hash, g_str_equal);
-    Ingest ingest = {engine,
-                     store,
-                     engine->setup.policy,
-                     mirror_instant(store, NOTE_FLOOR),
-                     mirror_instant(store, NOTE_BEGAN),
-                     seen,
-                     busy_gpus,
-                     g_array_new(FALSE, FALSE, sizeof(QueuedNotification))};
+    Ingest ingest = {
+        .mirror = mirror,
+        .store = store,
+        .policy = mirror->live,
+        .floor = note_instant(store, NOTE_FLOOR),
+        .began = note_instant(store, NOTE_BEGAN),
+        .seen = seen,
+        .busy_gpus = busy_gpus,
+        .notifications = g_array_new(FALSE, FALSE, sizeof(QueuedNotification)),
+    };
     g_array_set_clear_func(ingest.notifications, queued_notification_clear);
     FOR_EACH(SlurmJob, slurm_job, poll->ended)
         take_ended(&ingest, slurm_job, true);
@@ -297,7 +300,7 @@ GArray *mirror_store_runs(Engine *engine, Poll *poll)
     FOR_EACH(SlurmJob, slurm_job, poll->queue)
         if (!job_has_ended(slurm_job->job))
             take_active(&ingest, slurm_job->job);
-    FOR_EACH_VALUE(const Job, job, engine->jobs)
+    FOR_EACH_VALUE(const Job, job, mirror->engine.jobs)
         if (poll->is_whole && !was_seen(&ingest, job))
             close_run(&ingest, job, job->start_time ? JOB_NODE_FAIL : JOB_CANCELLED,
                       poll->read_until, "Slurm no longer knows of it");

@@ -74,12 +74,12 @@ static MonitorConnection *enter_when_started(int64_t id, char *text, Duration ti
     }
 }
 
-MonitorConnection *allocation_obtain(const Job *job, const Payload *payload,
+MonitorConnection *allocation_obtain(const JobSpec *spec, const Payload *payload,
                                      const JobOptions *options, int64_t *id, GError **error)
 {
     Duration timeout = 0;
     g_autoptr(JobList) accepted = allocation_read_timeout(options, &timeout, error)
-                                      ? client_submit(job, payload, error)
+                                      ? client_submit(spec, payload, error)
                                       : NULL;
     if (!accepted)
         return NULL;
@@ -90,7 +90,7 @@ MonitorConnection *allocation_obtain(const Job *job, const Payload *payload,
 
     g_autofree char *text = g_strdup_printf("%" PRId64, *id);
     MonitorConnection *monitor = enter_when_started(*id, text, timeout, error);
-    if (monitor && job->spec.kind == KIND_INTERACTIVE)
+    if (monitor && spec->kind == KIND_INTERACTIVE)
         monitor_attach(monitor);
     if (monitor && has_waited)
         log_line("job %s has been allocated resources", text);

@@ -8,5 +8,5 @@
 bool allocation_read_timeout(const JobOptions *options, Duration *timeout, GError **error);
 
 /* Returns once the job runs. `*id` is set as soon as it is accepted. */
-MonitorConnection *allocation_obtain(const Job *job, const Payload *payload,
+MonitorConnection *allocation_obtain(const JobSpec *spec, const Payload *payload,
                                      const JobOptions *options, int64_t *id, GError **error);

@@ -1,10 +1,10 @@
-/* listing.c - looking at an engine's jobs, in memory and in the store. */
+#include "engine/queries.h"
+
 #include "base/foreach.h"
 #include "base/idset.h"
 #include "base/sort.h"
-#include "engine/internal.h"
+#include "engine/state.h"
 #include "model/array.h"
-#include "slurmctl/reasons.h"
 #include "syntax/job_ref.h"
 
 const Job *engine_find(Engine *engine, int64_t id)
@@ -26,6 +26,14 @@ bool engine_has_waiting(Engine *engine, int64_t count)
     return count <= 0;
 }
 
+static QueueStatus queue_status(Engine *engine, const Job *job)
+{
+    QueueStatus status = sched_queue_status(engine->sched, job);
+    if (engine->driver->override_status)
+        engine->driver->override_status(engine, job, &status);
+    return status;
+}
+
 typedef struct {
     Engine *engine;
     const JobFilter *filter;
@@ -43,7 +51,7 @@ static void offer(void *context, const Job *job)
         (ref && (!job_ref_matches(ref, job) ||
                  !g_hash_table_add(listing->seen, GSIZE_TO_POINTER(job->key)))))
         return;
-    QueueStatus status = engine_queue_status(listing->engine, job);
+    QueueStatus status = queue_status(listing->engine, job);
     if (!ref || !ref->tasks) {
         listing->visit(listing->context, job, &status);
         return;
@@ -129,19 +137,6 @@ Instant engine_page_end(Engine *engine, const JobFilter *filter)
                : 0;
 }
 
-GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error)
-{
-    return job_is_running(job) && engine->driver->running_steps
-               ? engine->driver->running_steps(engine, job)
-           : job->start_time ? store_steps(engine->setup.store, job, error)
-                             : g_ptr_array_new();
-}
-
-bool engine_read_payload(Engine *engine, const Job *job, Payload *payload, GError **error)
-{
-    return store_read_payload(engine->setup.store, job, payload, error);
-}
-
 Explanation engine_explain(Engine *engine, const Job *job)
 {
     Explanation explanation =
@@ -153,34 +148,9 @@ Explanation engine_explain(Engine *engine, const Job *job)
     return explanation;
 }
 
-char *engine_explain_reason(const char *reason)
-{
-    return slurm_explain(reason);
-}
-
 const Association *engine_shares(Engine *engine)
 {
     return sched_shares(engine->sched, engine->last_pass);
-}
-
-double engine_factor_if_faded(Engine *engine, const char *account, const char *user, double left)
-{
-    return sched_factor_if_faded(engine->sched, account, user, left);
-}
-
-GArray *engine_waits_without_date(Engine *engine)
-{
-    return sched_waits_without_date(engine->sched);
-}
-
-GArray *engine_late_promises(Engine *engine)
-{
-    return sched_late_promises(engine->sched);
-}
-
-GArray *engine_promises_delayed_by(Engine *engine, const Job *running, Duration limit)
-{
-    return sched_promises_delayed_by(engine->sched, (Job *)running, limit);
 }
 
 const Decisions *engine_decisions(Engine *engine)
@@ -198,25 +168,47 @@ Quota engine_quota(Engine *engine, const char *user)
     return quota;
 }
 
-const Drain *engine_find_drain(Engine *engine, bool is_partition, const char *name)
-{
-    FOR_EACH(const Drain, drain, engine->drains)
-        if (drain->is_partition == is_partition && g_str_equal(drain->name, name))
-            return drain;
-    return NULL;
-}
-
-Capabilities engine_capabilities(Engine *engine)
-{
-    return engine->can;
-}
-
 Policy *engine_policy(Engine *engine)
 {
     return (Policy *)engine->setup.policy;
 }
 
-const Staleness *engine_staleness(Engine *engine)
+Sched *engine_sched(Engine *engine)
 {
-    return &engine->staleness;
+    return engine->sched;
+}
+
+const Drain *engine_find_drain(Engine *engine, const char *name, DrainKind kind)
+{
+    FOR_EACH(const Drain, drain, engine->drains)
+        if (drain->kind == kind && g_str_equal(drain->name, name))
+            return drain;
+    return NULL;
+}
+
+GPtrArray *engine_steps(Engine *engine, const Job *job, GError **error)
+{
+    if (job_is_running(job) && engine->driver->running_steps)
+        return engine->driver->running_steps(engine, job);
+    return job->start_time ? store_steps(engine->setup.store, job, error) : g_ptr_array_new();
+}
+
+Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition)
+{
+    return engine->driver->find_parent(engine, job, condition);
+}
+
+bool engine_dry_run(Engine *engine, Job *job, DryRun *dry_run, GError **error)
+{
+    const Policy *policy = engine->setup.policy;
+    if (!engine->driver->dry_run(engine, job, error))
+        return false;
+    job->usage_factor = ((const Qos *)name_table_find(&policy->qos, job->spec.qos))->usage_factor;
+    double hours = (double)array_size(job) * (double)job->shape.time_limit / HOUR;
+    dry_run->cost = job->billing * job->usage_factor * hours;
+    dry_run->factor = sched_factor_after(engine->sched, job, 0);
+    dry_run->factor_after = sched_factor_after(engine->sched, job, dry_run->cost * HOUR / SECOND);
+    dry_run->start =
+        sched_estimate_start(engine->sched, job, &dry_run->status, &dry_run->would_fit);
+    return true;
 }

@@ -1,45 +1,37 @@
-/* internal.h - what both engines are made of. Nothing outside this room includes it.
+/* state.h - what both engines are made of. Nothing outside engine/ includes it.
  *
  * Each keeps the jobs that wait or run in memory, with a scheduler that knows them, and can rebuild
- * both from the store. So looking is the same for both, and only the Driver differs. */
+ * both from the store. So the queries are the same for both, and only the Driver differs. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/queries.h"
 
-/* Each is the function of engine.h that has its name, unless it says otherwise. */
+/* Each function implements the engine_ function of the same name, unless it says otherwise. */
 typedef struct {
-    void (*start)(Engine *engine);
+    EngineKind kind;
     void (*stop_listening)(Engine *engine);
-    void (*destroy)(Engine *engine); /* its own part */
+    void (*destroy)(Engine *engine);
     void (*set_policy)(Engine *engine, const Policy *policy);
     void (*reload_decisions)(Engine *engine);
     bool (*commit)(Engine *engine, GError **error);
     bool (*import)(Engine *engine, Job *job, const char *source);
-    bool (*change)(Engine *engine, const Job *job, const Change *change, uid_t by, GError **error);
     Job *(*find_parent)(Engine *engine, const Job *job, const Condition *condition);
 
-    /* Fills in a job that is only being tried, with its gate. */
+    /* Admits a job that is only being tried, and sets its eligibility. */
     bool (*dry_run)(Engine *engine, Job *job, GError **error);
 
-    /* These may be NULL. The last puts what it knows better in place of the scheduler's view. */
+    /* The following may be NULL. */
     void (*refresh)(Engine *engine);
     GPtrArray *(*running_steps)(Engine *engine, const Job *job);
-    bool (*is_fetching)(Engine *engine, int64_t id, Duration since);
-    bool (*is_syncing)(Engine *engine);
-    void (*check_health)(Engine *engine, GPtrArray *checks);
-    Viewer *(*viewer)(Engine *engine, const char *user, uid_t uid);
-    bool (*cancel)(Engine *engine, const GPtrArray *jobs, CancelCallback *on_done, void *context,
-                   GError **error);
+
+    /* Replaces the scheduler's view of a job with what the engine knows better. */
     void (*override_status)(Engine *engine, const Job *job, QueueStatus *status);
 } Driver;
 
-extern const Driver local_driver, mirror_driver;
-
+/* It is the first member of LocalEngine and of Mirror. */
 struct Engine {
     EngineSetup setup; /* with the policy that the scheduler has */
     const Driver *driver;
-    Capabilities can;
-    Staleness staleness;
 
     Decisions *decisions;
     Sched *sched;
@@ -49,25 +41,25 @@ struct Engine {
     GPtrArray *drains;
     Instant last_pass;
     double gpu_penalties[MAX_GPUS];
-
-    struct Local *local; /* one of these is NULL */
-    struct Mirror *mirror;
 };
 
-/* Throws away what is in memory, and reads all but the jobs again. Those it returns, to be taken
- * over one by one. On failure it gives up, and returns none. */
+void engine_init(Engine *engine, const EngineSetup *setup, const Driver *driver);
+void engine_clear(Engine *engine);
+
+/* Discards what is in memory, and reads the store again. Returns the jobs that wait or run, which
+ * the caller must index. A failure is fatal, and returns no jobs. */
 GPtrArray *engine_load(Engine *engine);
 
-/* The first takes over the job, and the second gives it back. */
+/* Takes ownership of `job`. */
 void engine_index(Engine *engine, Job *job);
+
+/* Gives ownership of `job` back to the caller. */
 void engine_unindex(Engine *engine, Job *job);
 
 /* The set of an array's records that wait or run; NULL if there are none. */
 GHashTable *engine_array(Engine *engine, int64_t id);
 
-QueueStatus engine_queue_status(Engine *engine, const Job *job);
-
-/* Takes over `error` as `fatal`. */
+/* Stops the loop, and takes ownership of `error` as the reason. */
 void engine_fatal(const EngineSetup *setup, GError *error);
 
 static inline void engine_notify(const Engine *engine, JobNotification notification, const Job *job,

@@ -1,0 +1,7 @@
+/* launch.h - starting the monitor of a job. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* Has the launcher start a job whose start is committed. */
+void launch_job(LocalEngine *local, const Job *job);
