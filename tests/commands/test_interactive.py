@@ -87,7 +87,7 @@ def test_warnings_are_for_terminals_alone(lab, screen):
 def test_a_waiting_srun_says_why_and_outlasts_a_restart(lab):
     holder = lab.ana.submit("-G2")
     srun = lab.ana.begin("srun -G1 echo ran")
-    read_until(srun.stdout.fileno(), "you are using 2 of your 2 GPUs")
+    read_until(srun.stdout.fileno(), "allows each user 2 GPUs, and you already have 2 GPUs")
     lab.stop()
     lab.restart()
     lab.cancel(holder)
