@@ -18,7 +18,8 @@ void apportion(int64_t total, const double *weights, int64_t *parts, size_t coun
     for (; left > 0 && count > 0; left--) {
         size_t largest = 0;
         for (size_t i = 1; i < count; i++)
-            largest = remainders[i] > remainders[largest] ? i : largest;
+            if (remainders[i] > remainders[largest])
+                largest = i;
         parts[largest]++;
         remainders[largest]--;
     }

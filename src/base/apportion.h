@@ -1,4 +1,4 @@
-/* apportion.h - rounding that adds up. */
+/* apportion.h - rounding the parts of a total so that they still add up to it. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,4 @@
-/* calendar_parse.c - a moment, in the ways that Slurm's commands let one write it. */
+/* calendar_parse.c - reading a date and a time in the forms that Slurm's commands accept. */
 #include "base/calendar.h"
 #include "base/error.h"
 #include "base/scan.h"
@@ -8,16 +8,17 @@
 typedef struct {
     int year, month, day, hour, minute, second;
     int days_ahead;
-} Parts;
+} TimeParts;
 
-/* Reads from `fewest` to `most` digits, after `separator` unless that is 0. */
-static bool read_digits(const char **text, char separator, size_t fewest, size_t most, int *number)
+/* Reads `separator`, unless it is 0, and then a number of `min_digits` to `max_digits` digits. */
+static bool read_digits(const char **text, char separator, size_t min_digits, size_t max_digits,
+                        int *number)
 {
     if (separator && **text != separator)
         return false;
     const char *at = *text + (separator != 0);
-    size_t count = MIN(strspn(at, G_CSET_DIGITS), most);
-    if (count < fewest)
+    size_t count = MIN(strspn(at, G_CSET_DIGITS), max_digits);
+    if (count < min_digits)
         return false;
     for (*number = 0; count > 0; count--)
         *number = *number * 10 + *at++ - '0';
@@ -25,7 +26,7 @@ static bool read_digits(const char **text, char separator, size_t fewest, size_t
     return true;
 }
 
-static bool read_time_of_day(const char **text, Parts *parts)
+static bool read_time_of_day(const char **text, TimeParts *parts)
 {
     static const struct {
         const char *name;
@@ -48,8 +49,8 @@ static bool read_time_of_day(const char **text, Parts *parts)
     return is_valid;
 }
 
-/* YYYY-MM-DD, or the American MM/DD[/YY], MM.DD[.YY] and MMDD[YY]. */
-static bool read_date(const char **text, Parts *parts)
+/* Reads YYYY-MM-DD, or the American MM/DD[/YY], MM.DD[.YY] and MMDD[YY]. */
+static bool read_date(const char **text, TimeParts *parts)
 {
     if (scan_word(text, "today") || (parts->days_ahead = scan_word(text, "tomorrow")))
         return true;
@@ -60,9 +61,9 @@ static bool read_date(const char **text, Parts *parts)
                read_digits(text, '-', 1, 2, &parts->month) &&
                read_digits(text, '-', 1, 2, &parts->day);
     char separator = (char)(mark == '/' || mark == '.' ? mark : 0);
-    size_t fewest = separator ? 1 : 2;
-    if (!read_digits(text, 0, fewest, 2, &parts->month) ||
-        !read_digits(text, separator, fewest, 2, &parts->day))
+    size_t min_digits = separator ? 1 : 2;
+    if (!read_digits(text, 0, min_digits, 2, &parts->month) ||
+        !read_digits(text, separator, min_digits, 2, &parts->day))
         return false;
     if (read_digits(text, separator, 2, 4, &parts->year) && parts->year < 100)
         parts->year += 2000;
@@ -71,7 +72,7 @@ static bool read_date(const char **text, Parts *parts)
 
 static GDateTime *parse_absolute(const char *text, GDateTime *now, Tense tense)
 {
-    Parts parts = {0};
+    TimeParts parts = {0};
     g_date_time_get_ymd(now, &parts.year, &parts.month, &parts.day);
     const char *rest = text;
     bool has_date = !read_time_of_day(&rest, &parts) || *rest;
@@ -101,7 +102,8 @@ static bool parse_offset(const char *text, Duration *offset, GError **error)
         g_strconcat(text + 1, g_ascii_isdigit(text[strlen(text) - 1]) ? "s" : "", NULL);
     if (!strchr("+-", *text) || !duration_parse(g_strstrip(length), offset, error))
         return false;
-    *offset *= *text == '-' ? -1 : 1;
+    if (*text == '-')
+        *offset = -*offset;
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 enum { GROUP_DIGITS = 3 };
 
-/* The point or comma that could mark either thousands or decimals; NULL if there is none. */
+/* Returns the point or comma that could mark either thousands or decimals, or NULL. */
 static const char *find_ambiguous_mark(const char *number)
 {
     number += *number == '+' || *number == '-';

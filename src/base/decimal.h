@@ -5,9 +5,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Fails, and gives both spellings, if `number` begins like 1.000 or 12,500. It points into `text`,
- * which is the whole value with its units. */
+/* Fails, and suggests both spellings, if `number` begins like 1.000 or 12,500. `number` points into
+ * `text`, which is the whole value with its units. */
 bool decimal_check_unambiguous(const char *text, const char *number, GError **error);
 
-/* Ten significant digits, in a spelling that passes that check. */
+/* Formats ten significant digits, in a spelling that decimal_check_unambiguous accepts. */
 char *decimal_format(double number);

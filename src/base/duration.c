@@ -15,7 +15,7 @@ static const struct {
     {"weeks", 7 * DAY}, {"days", DAY}, {"hours", HOUR}, {"minutes", MINUTE}, {"seconds", SECOND},
 };
 
-/* Any beginning of a unit's name stands for it: "h", "hour", "min". */
+/* Any prefix of a unit's name stands for the unit: "h", "hour" or "min". */
 static Duration unit_length(const char *word, size_t length)
 {
     for (size_t i = 0; length > 0 && i < G_N_ELEMENTS(units); i++)

@@ -18,22 +18,22 @@ typedef int64_t Instant;  /* microseconds since 1970; 0 is "not yet" */
 #define UNLIMITED (3650 * DAY)
 #define NEVER INT64_MAX
 
-/* Reads "90s", "1d12h", "1.5h", "7 days" or "unlimited". A bare number is refused, and so are the
- * ambiguous "2.000h" and "1M". */
+/* Reads "90s", "1d12h", "1.5h", "7 days" or "unlimited". It refuses a number without a unit, and
+ * the ambiguous "2.000h" and "1M". */
 bool duration_parse(const char *text, Duration *duration, GError **error);
 
-/* Likewise for a job's length in a log, where a point marks decimals and M is minutes. */
+/* Reads a duration from a job log, where a point always marks decimals and M means minutes. */
 bool duration_parse_logged(const char *text, Duration *duration);
 
 /* Reads Slurm's M, M:S, H:M:S, D-H, D-H:M and D-H:M:S, rounded up to a minute.
  * Zero, "-1", "unlimited" and "infinite" give UNLIMITED. */
 bool duration_parse_slurm(const char *text, Duration *duration, GError **error);
 
-/* The two largest units, such as "1d12h" or "45s". */
+/* Formats the two largest units, such as "1d12h" or "45s". */
 char *duration_format(Duration duration);
 
-/* "[D-]HH:MM:SS", as sacct and scontrol print. */
+/* Formats "[D-]HH:MM:SS", as sacct and scontrol do. */
 char *duration_format_clock(Duration duration);
 
-/* "[[D-]H:]M:SS", as squeue and sinfo print. */
+/* Formats "[[D-]H:]M:SS", as squeue and sinfo do. */
 char *duration_format_short_clock(Duration duration);

@@ -1,4 +1,4 @@
-/* error.h - the kinds of failure that a caller tells apart. */
+/* error.h - the kinds of failure that callers distinguish. */
 #pragma once
 
 #include <errno.h>
@@ -7,7 +7,7 @@
 
 #define FATIA_ERROR g_quark_from_static_string("fatia")
 
-/* The code picks an exit status or a Slurm wording; the message is for people. */
+/* The code chooses the exit status and Slurm's wording. The error's message is for people. */
 typedef enum {
     ERROR_FAILED,
     ERROR_USAGE,
@@ -16,7 +16,7 @@ typedef enum {
     ERROR_NO_SUCH_JOB,
     ERROR_JOB_ENDED,
     ERROR_JOB_STATE, /* it has started, or has not */
-    /* Why a job cannot be accepted. */
+    /* These say why a job cannot be accepted. */
     ERROR_ACCOUNT,
     ERROR_QOS,
     ERROR_QOS_TIME,
@@ -34,20 +34,20 @@ typedef enum {
     ERROR_QUOTA,
     ERROR_RESERVATION,
     ERROR_RESERVATION_ACCESS,
-    /* For the dashboard. */
+    /* These are for the dashboard. */
     ERROR_NO_SUCH_THING,
     ERROR_LOGIN,
     ERROR_TOO_SOON,
     ERROR_CODE_COUNT,
 } ErrorCode;
 
-/* Sets `*error` and yields false, for `return fail(...)`. */
+/* Sets `*error` and evaluates to false, so that a function can `return fail(...)`. */
 #define fail(error, code, ...)                                                                     \
     ({                                                                                             \
         g_set_error(error, FATIA_ERROR, code, __VA_ARGS__);                                        \
         false;                                                                                     \
     })
 
-/* Likewise, with ": " and the text of errno after the message. */
+/* Fails with ERROR_FAILED, and appends ": " and the text of errno to the message. */
 #define fail_errno(error, format, ...)                                                             \
     fail(error, ERROR_FAILED, format ": %s", ##__VA_ARGS__, g_strerror(errno))

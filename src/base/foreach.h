@@ -1,12 +1,19 @@
-/* foreach.h - small help with arrays and their order. */
+/* foreach.h - typed loops over GLib's containers, and comparing numbers. */
 #pragma once
 
 #include <glib.h>
 
-/* A typed loop over a GPtrArray that holds no NULL. The outer loop only declares the index. */
+/* Loops over a GPtrArray that holds no NULL. The outer loop only declares `item_index`. */
 #define FOR_EACH(Type, item, array)                                                                \
     for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
         for (Type * item; item##_index < (array)->len && ((item) = (array)->pdata[item##_index]);  \
+             item##_index++)
+
+/* Loops over a GArray, with a pointer to each element. */
+#define FOR_EACH_ELEMENT(Type, item, array)                                                        \
+    for (guint item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                    \
+        for (Type * item;                                                                          \
+             item##_index < (array)->len && ((item) = &g_array_index(array, Type, item##_index));  \
              item##_index++)
 
 /* Loops over the values of a GHashTable; the outer loop only declares the iterator. */
@@ -16,5 +23,5 @@
          item##_once; item##_once = NULL)                                                          \
         for (Type * item; g_hash_table_iter_next(item##_once, NULL, (void **)&(item));)
 
-/* -1, 0 or 1, for comparison functions. */
+/* Evaluates to -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

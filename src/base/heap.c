@@ -12,12 +12,12 @@ void heap_push(Heap *heap, int64_t key, void *item)
     heap->entries[hole] = (HeapEntry){key, item};
 }
 
-void *heap_pop_until(Heap *heap, int64_t most)
+void *heap_pop_until(Heap *heap, int64_t max_key)
 {
     HeapEntry *entries = heap->entries;
-    if (heap->count == 0 || entries->key > most)
+    if (heap->count == 0 || entries->key > max_key)
         return NULL;
-    void *least = entries->item;
+    void *first = entries->item;
     HeapEntry last = entries[--heap->count];
     size_t hole = 0;
     for (size_t child; (child = 2 * hole + 1) < heap->count; hole = child) {
@@ -27,7 +27,7 @@ void *heap_pop_until(Heap *heap, int64_t most)
         entries[hole] = entries[child];
     }
     entries[hole] = last;
-    return least;
+    return first;
 }
 
 void heap_clear(Heap *heap)

@@ -1,4 +1,4 @@
-/* heap.h - things in the order of a number, the least first. A zeroed heap is empty. */
+/* heap.h - a binary min-heap of pointers with integer keys. A zeroed heap is empty. */
 #pragma once
 
 #include <glib.h>
@@ -16,14 +16,14 @@ typedef struct {
 
 void heap_push(Heap *heap, int64_t key, void *item);
 
-/* INT64_MAX if it is empty. */
+/* Returns the smallest key, or INT64_MAX if the heap is empty. */
 static inline int64_t heap_min(const Heap *heap)
 {
     return heap->count ? heap->entries->key : INT64_MAX;
 }
 
-/* Takes the least, unless that is over `most`; then NULL. */
-void *heap_pop_until(Heap *heap, int64_t most);
+/* Removes and returns the item with the smallest key; NULL if no key is at most `max_key`. */
+void *heap_pop_until(Heap *heap, int64_t max_key);
 
 void heap_clear(Heap *heap);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Heap, heap_clear)

@@ -7,11 +7,11 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* Bytes that are not UTF-8 become U+FFFD. */
+/* Each json_of_* gives null for an absent value. Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(const char *text);
 json_t *json_of_instant(Instant instant);
 json_t *json_of_duration(Duration duration);
-json_t *json_of_number(double number); /* null for an infinite one */
+json_t *json_of_number(double number); /* null unless it is finite */
 
 /* A member of an object. It is left out if its value is NULL. */
 typedef struct {
@@ -28,24 +28,24 @@ json_t *json_set_members(json_t *object, const JsonMember *members);
 /* Makes a new object with these members. */
 #define JSON_OF(...) JSON_SET(json_object(), __VA_ARGS__)
 
-/* These read a member. A null or missing one gives NULL, 0 or, for a duration, UNLIMITED. */
+/* Each json_*_at reads a member. A null or missing one gives NULL, 0 or UNLIMITED. */
 const char *json_text_at(const json_t *object, const char *key);
 Instant json_instant_at(const json_t *object, const char *key);
 Duration json_duration_at(const json_t *object, const char *key);
 double json_number_at(const json_t *object, const char *key);
 int64_t json_count_at(const json_t *object, const char *key);
 
-/* Like json_number_at, but NAN for one that is null or missing. */
+/* Returns a member's number, or NAN if it is null or missing. */
 double json_number_or_nan_at(const json_t *object, const char *key);
 
-/* Whether an object's member is that text. */
+/* Returns whether an object's member equals `text`. */
 bool json_is_at(const json_t *object, const char *key, const char *text);
 
 #define FOR_EACH_JSON(item, array)                                                                 \
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
         for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)
 
-/* The member that is being visited may be deleted. */
+/* Loops over the members of an object. The body may delete the current member. */
 #define FOR_EACH_MEMBER(name, value, object)                                                       \
     for (void *name##_at = json_object_iter((json_t *)(object)), *name##_next;                     \
          name##_at && (name##_next = json_object_iter_next((json_t *)(object), name##_at), true);  \

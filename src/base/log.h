@@ -3,5 +3,5 @@
 
 #include <glib.h>
 
-/* Whatever the arguments hold, it stays one line of printable text. */
+/* Replaces unprintable characters, so the output is one line whatever the arguments hold. */
 void log_line(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -13,44 +13,6 @@ void record_set_text(char **field, const char *text)
     *field = copy;
 }
 
-void strv_add(char ***texts, const char *text)
-{
-    guint count = *texts ? g_strv_length(*texts) : 0;
-    *texts = g_renew(char *, *texts, count + 2);
-    (*texts)[count] = g_strdup(text);
-    (*texts)[count + 1] = NULL;
-}
-
-bool strv_contains(char *const *texts, const char *text)
-{
-    return texts && text && g_strv_contains((const char *const *)texts, text);
-}
-
-bool strv_equal(char *const *a, char *const *b)
-{
-    return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
-}
-
-GByteArray *strv_join(char *const *texts)
-{
-    GByteArray *bytes = g_byte_array_sized_new(1);
-    for (; texts && *texts; texts++)
-        g_byte_array_append(bytes, (const uint8_t *)*texts, strlen(*texts) + 1);
-    return bytes;
-}
-
-char **strv_split(const char *bytes, size_t length)
-{
-    GPtrArray *texts = g_ptr_array_new();
-    for (size_t at = 0; at < length;) {
-        size_t size = strnlen(bytes + at, length - at);
-        g_ptr_array_add(texts, g_strndup(bytes + at, size));
-        at += size + 1;
-    }
-    g_ptr_array_add(texts, NULL);
-    return (char **)g_ptr_array_free(texts, FALSE);
-}
-
 static void write_bytes(GByteArray *out, const void *bytes, size_t size)
 {
     uint32_t length = bytes ? size : ABSENT;

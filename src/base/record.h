@@ -5,8 +5,8 @@
  * machine's byte order, strings with a length. Strings are bytes, not always UTF-8. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/list.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,8 +25,7 @@ typedef struct {
     size_t offset;
 } Field;
 
-/* `name` is the field's column, spool key or JSON key. It must not change with the member's name.
- */
+/* `name` is the field's column, spool key or JSON key. It stays when the member is renamed. */
 // clang-format off
 #define NAMED_FIELD(Type, member, name)                                                            \
     {name,                                                                                         \
@@ -36,7 +35,7 @@ typedef struct {
      offsetof(Type, member)}
 // clang-format on
 
-/* A field that is only sent to another process, where its position identifies it. */
+/* Declares a field that is only sent to another process, where its position identifies it. */
 #define FIELD(Type, member) NAMED_FIELD(Type, member, #member)
 
 /* The part of a message that is still to be read. */
@@ -62,10 +61,10 @@ static inline size_t field_size(const Field *field)
 
 void record_write(GByteArray *out, const Field *fields, const void *record);
 
-/* Fills a zeroed `record`. Trusts nothing in `in`; clear the record even after a failure. */
+/* Fills a zeroed `record` from untrusted bytes. The caller must clear it even after a failure. */
 bool record_read(Cursor *in, const Field *fields, void *record, GError **error);
 
-/* Gives a shallow copy of a record strings of its own. */
+/* Turns a shallow copy of a record into a deep one, by duplicating its strings. */
 void record_dup_strings(const Field *fields, void *record);
 
 /* Frees the record's strings. */
@@ -74,11 +73,19 @@ void record_clear(const Field *fields, void *record);
 /* Replaces a FIELD_TEXT value with a copy of `text`, which may be NULL. */
 void record_set_text(char **field, const char *text);
 
-/* For FIELD_TEXTS values, which may be NULL. The first adds a copy. */
-void strv_add(char ***texts, const char *text);
-bool strv_contains(char *const *texts, const char *text);
-bool strv_equal(char *const *a, char *const *b);
+/* Defines `void name(Type *)`, which frees a record's strings, and lets g_auto(Type) call it. */
+#define RECORD_DEFINE_CLEAR(Type, name, fields)                                                    \
+    static inline void name(Type *record)                                                          \
+    {                                                                                              \
+        record_clear(fields, record);                                                              \
+    }                                                                                              \
+    G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Type, name)
 
-/* A FIELD_TEXTS value as one run of bytes, each string ended by NUL, and back. */
-GByteArray *strv_join(char *const *texts);
-char **strv_split(const char *bytes, size_t length);
+/* Defines `void name(Type *)`, which frees a whole record, and lets g_autoptr(Type) call it. */
+#define RECORD_DEFINE_DESTROY(Type, name, fields)                                                  \
+    static inline void name(Type *record)                                                          \
+    {                                                                                              \
+        record_clear(fields, record);                                                              \
+        g_free(record);                                                                            \
+    }                                                                                              \
+    G_DEFINE_AUTOPTR_CLEANUP_FUNC(Type, name)

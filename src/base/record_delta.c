@@ -6,9 +6,9 @@
 
 enum { END = UINT8_MAX };
 
-#define ALONE(field) ((const Field[]){*(field), {0}})
+#define SINGLE_FIELD(field) ((const Field[]){*(field), {0}})
 
-/* The sizes are constants, so that the compiler can do without the calls. */
+/* The sizes are constants, so that the compiler can inline memcmp. */
 static bool is_same(FieldType type, const void *one, const void *other)
 {
     switch (type) {
@@ -39,17 +39,17 @@ void record_write_delta(GByteArray *out, const Field *fields, const void *record
         memcpy(change + 1, field_address(field, record), size);
         g_byte_array_append(out, change, is_number ? 1 + size : 1);
         if (!is_number) {
-            record_write(out, ALONE(field), record);
-            record_clear(ALONE(field), last);
+            record_write(out, SINGLE_FIELD(field), record);
+            record_clear(SINGLE_FIELD(field), last);
         }
         memcpy(field_address(field, last), change + 1, size);
         if (!is_number)
-            record_dup_strings(ALONE(field), last);
+            record_dup_strings(SINGLE_FIELD(field), last);
     }
     g_byte_array_append(out, &(uint8_t){END}, 1);
 }
 
-static void hand_over(const Field *field, const void *record, GPtrArray *strings)
+static void collect_strings(const Field *field, const void *record, GPtrArray *strings)
 {
     if (field->type < FIELD_TEXT)
         return;
@@ -63,18 +63,18 @@ bool record_read_delta(Cursor *in, const Field *fields, void *record, GPtrArray 
                        GError **error)
 {
     for (const Field *field = fields; in->left > 0;) {
-        uint8_t place = *in->next++;
+        uint8_t index = *in->next++;
         in->left--;
-        if (place == END)
+        if (index == END)
             return true;
-        while (field->name && field - fields < place)
+        while (field->name && field - fields < index)
             field++;
-        if (!field->name || field - fields != place)
+        if (!field->name || field - fields != index)
             break;
         memset(field_address(field, record), 0, field_size(field));
-        if (!record_read(in, ALONE(field), record, error))
+        if (!record_read(in, SINGLE_FIELD(field), record, error))
             return false;
-        hand_over(field, record, strings);
+        collect_strings(field, record, strings);
     }
     return fail(error, ERROR_FAILED, "a list in a message is malformed");
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Whether `word` comes next, in any case. */
+/* Skips `word` and returns true if it comes next, in upper or lower case. */
 static inline bool scan_word(const char **text, const char *word)
 {
     bool is_there = g_ascii_strncasecmp(*text, word, strlen(word)) == 0;
@@ -14,11 +14,11 @@ static inline bool scan_word(const char **text, const char *word)
     return is_there;
 }
 
-/* False if no digit comes next, or if the number is over `most`. */
-static inline bool scan_number(const char **text, uint32_t most, int64_t *number)
+/* Reads a decimal number. Returns false if no digit comes next, or if the number is over `max`. */
+static inline bool scan_number(const char **text, uint32_t max, int64_t *number)
 {
     const char *start = *text;
-    for (*number = 0; g_ascii_isdigit(**text) && *number <= most; ++*text)
+    for (*number = 0; g_ascii_isdigit(**text) && *number <= max; ++*text)
         *number = *number * 10 + **text - '0';
-    return *text > start && *number <= most;
+    return *text > start && *number <= max;
 }

@@ -7,12 +7,12 @@
 #include <math.h>
 #include <string.h>
 
-/* Far above any machine, and low enough that sums of sizes cannot overflow. */
+/* This is far above any machine's memory, and low enough that sums of sizes cannot overflow. */
 #define SIZE_LIMIT (INT64_C(1) << 56)
 
 static const char prefixes[] = "KMGTP";
 
-/* The bytes in "G", "GB" or "GiB", in any case; 0 for another word. */
+/* Returns the bytes in a unit such as "G", "GB" or "GiB", in any case; 0 if it is no unit. */
 static int64_t unit_bytes(const char *unit)
 {
     const char *prefix = *unit ? strchr(prefixes, g_ascii_toupper(*unit)) : NULL;

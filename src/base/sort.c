@@ -1,4 +1,4 @@
-/* A radix sort from the lowest digit, over as many digits as the keys' range has. */
+/* sort_items is a radix sort from the lowest digit, over as many digits as the keys' range has. */
 #include "base/sort.h"
 
 #include "base/foreach.h"
@@ -8,32 +8,32 @@
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
-static size_t digit_of(const SortItem *item, int64_t least, int shift)
+static size_t digit_of(const SortItem *item, int64_t min, int shift)
 {
-    return ((uint64_t)item->key - (uint64_t)least) >> shift & (DIGITS - 1);
+    return ((uint64_t)item->key - (uint64_t)min) >> shift & (DIGITS - 1);
 }
 
 void sort_items(SortItem *items, size_t count)
 {
     if (count < 2)
         return;
-    int64_t least = items->key;
-    int64_t most = least;
+    int64_t min = items->key;
+    int64_t max = min;
     for (size_t i = 0; i < count; i++) {
-        least = MIN(least, items[i].key);
-        most = MAX(most, items[i].key);
+        min = MIN(min, items[i].key);
+        max = MAX(max, items[i].key);
     }
-    g_autofree SortItem *spare = g_new(SortItem, count);
-    for (int shift = 0; shift < 64 && ((uint64_t)most - (uint64_t)least) >> shift;
+    g_autofree SortItem *sorted = g_new(SortItem, count);
+    for (int shift = 0; shift < 64 && ((uint64_t)max - (uint64_t)min) >> shift;
          shift += DIGIT_BITS) {
-        size_t places[DIGITS + 1] = {0};
+        size_t offsets[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
-            places[digit_of(&items[i], least, shift) + 1]++;
+            offsets[digit_of(&items[i], min, shift) + 1]++;
         for (size_t digit = 1; digit < DIGITS; digit++)
-            places[digit] += places[digit - 1];
+            offsets[digit] += offsets[digit - 1];
         for (size_t i = 0; i < count; i++)
-            spare[places[digit_of(&items[i], least, shift)]++] = items[i];
-        memcpy(items, spare, count * sizeof *items);
+            sorted[offsets[digit_of(&items[i], min, shift)]++] = items[i];
+        memcpy(items, sorted, count * sizeof *items);
     }
 }
 

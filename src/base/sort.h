@@ -8,7 +8,7 @@ typedef struct {
     int64_t key, value;
 } SortItem;
 
-/* By key, and stable. */
+/* Sorts by key. Items with equal keys keep their order. */
 void sort_items(SortItem *items, size_t count);
 
 /* Sorts numbers in rising order, by comparison. */

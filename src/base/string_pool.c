@@ -41,7 +41,9 @@ const char *pool_size(StringPool *strings, double bytes)
     for (; size >= 1000 && unit[1]; unit++)
         size /= 1024;
     size = size < 10 ? round(size * 10) / 10 : round(size);
-    return isnan(size) ? "-" : size == 0 ? "0" : pool_printf(strings, "%g%c", size, *unit);
+    if (isnan(size))
+        return "-";
+    return size == 0 ? "0" : pool_printf(strings, "%g%c", size, *unit);
 }
 
 const char *pool_percent(StringPool *strings, double fraction)

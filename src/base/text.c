@@ -41,7 +41,7 @@ char *text_printable(const char *text)
     return g_string_free(out, FALSE);
 }
 
-/* Levenshtein's distance, ignoring case. */
+/* Returns the Levenshtein distance, ignoring case. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t length = strlen(b);
@@ -65,11 +65,11 @@ static size_t edit_distance(const char *a, const char *b)
 char *text_suggest(const char *word, const GPtrArray *choices)
 {
     const char *closest = NULL;
-    size_t least = strlen(word) / 4 + 2; /* any further and it is another word */
+    size_t min_distance = strlen(word) / 4 + 2; /* a word this far away is no misspelling */
     FOR_EACH(const char, choice, choices) {
         size_t distance = edit_distance(word, choice);
-        if (distance < least) {
-            least = distance;
+        if (distance < min_distance) {
+            min_distance = distance;
             closest = choice;
         }
     }

@@ -1,4 +1,4 @@
-/* text.h - users' bytes made safe to show, and help with misspelt names. */
+/* text.h - making users' text safe to show, and suggesting a name for a misspelt one. */
 #pragma once
 
 #include <glib.h>
@@ -11,11 +11,11 @@
 void text_append_printable(GString *out, const char *text);
 char *text_printable(const char *text);
 
-/* "did you mean 'x'?" if one of `choices` is close to `word`; otherwise a list of them. */
+/* Returns "did you mean 'x'?" if one of `choices` is close to `word`, and otherwise lists them. */
 char *text_suggest(const char *word, const GPtrArray *choices);
 
-/* "a, b, c", cut short if there are many. */
+/* Returns "a, b, c". A long list ends with "and N more". */
 char *text_list(const GPtrArray *names);
 
-/* "1 GPU", "2 GPUs". */
+/* Returns a text such as "1 GPU" or "2 GPUs". */
 char *text_count(int64_t count, const char *noun);

@@ -14,8 +14,8 @@
 #include "daemon/web_supervisor.h"
 #include "hardware/hardware.h"
 #include "os/fd.h"
+#include "os/identity.h"
 #include "os/task.h"
-#include "os/user.h"
 #include "protocol/socket.h"
 #include "store/mirror.h"
 

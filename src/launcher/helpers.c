@@ -1,8 +1,8 @@
 #include "launcher/helpers.h"
 
 #include "base/error.h"
+#include "os/identity.h"
 #include "os/signals.h"
-#include "os/user.h"
 #include "protocol/packet.h"
 #include "protocol/web.h"
 

@@ -25,15 +25,3 @@ void alert_add_item(Alert *alert, json_t *item)
     g_free(alert->items);
     alert->items = json_dumps(items, JSON_COMPACT);
 }
-
-void alert_destroy(Alert *alert)
-{
-    record_clear(alert_fields, alert);
-    g_free(alert);
-}
-
-void delivery_destroy(Delivery *delivery)
-{
-    record_clear(delivery_fields, delivery);
-    g_free(delivery);
-}

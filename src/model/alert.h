@@ -1,9 +1,8 @@
-/* alert.h - something that people are told, and each copy of it that waits to be sent.
+/* alert.h - a message to people, and each copy of it that waits to be sent.
  *
  * The values of the enum here are stored: add to its end only. */
 #pragma once
 
-#include "base/duration.h"
 #include "base/json.h"
 #include "base/record.h"
 
@@ -41,7 +40,5 @@ extern const Field alert_fields[], inbox_alert_fields[], delivery_fields[];
 json_t *alert_items(const Alert *alert);
 void alert_add_item(Alert *alert, json_t *item);
 
-void alert_destroy(Alert *alert);
-void delivery_destroy(Delivery *delivery);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Alert, alert_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Delivery, delivery_destroy)
+RECORD_DEFINE_DESTROY(Alert, alert_destroy, alert_fields)
+RECORD_DEFINE_DESTROY(Delivery, delivery_destroy, delivery_fields)

@@ -4,9 +4,8 @@
 #include "base/idset.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-/* 1 unless the tasks are evenly spaced. */
+/* Returns the distance between the tasks if they are evenly spaced, and otherwise 1. */
 static int64_t step_of(const ArrayPart *array)
 {
     int64_t step = array->count > 1 ? (array->max - array->min) / (array->count - 1) : 1;

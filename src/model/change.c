@@ -10,14 +10,3 @@ const Field drain_fields[] = {
     NAMED_FIELD(Drain, reason, "reason"), NAMED_FIELD(Drain, user, "user"),
     NAMED_FIELD(Drain, since, "since"),   {0},
 };
-
-void change_clear(Change *change)
-{
-    record_clear(change_fields, change);
-}
-
-void drain_destroy(Drain *drain)
-{
-    record_clear(drain_fields, drain);
-    g_free(drain);
-}

@@ -1,4 +1,4 @@
-/* change.h - what people may ask to have done to jobs, nodes and partitions. */
+/* change.h - the changes to jobs, nodes and partitions that people may request. */
 #pragma once
 
 #include "model/step.h"
@@ -20,15 +20,15 @@ typedef struct {
     int64_t step;    /* signal: the only one that gets it, or NO_STEP */
     char **settings; /* update: "TimeLimit=60"; see syntax/job_edit.h */
     bool force;      /* update: even if that breaks a promise */
-    /* Who asks, unless it is the owner. The daemon adds it, and it is not sent. */
+    /* The admin who asks, or NULL for the owner. The daemon sets it; it is not sent. */
     const char *admin;
 } Change;
 
 /* The statements for the table `pauses` rely on these values. */
 typedef enum { DRAIN_NODE, DRAIN_PARTITION, DRAIN_GPU } DrainKind;
 
-/* A drained node, a partition that is down, or a GPU that is withheld: jobs there go on, and none
- * starts. */
+/* A drained node, a partition that is down, or a withheld GPU. Its running jobs continue, and no
+ * new job starts there. */
 typedef struct {
     DrainKind kind;
     char *name;   /* of a GPU, its UUID */
@@ -39,7 +39,5 @@ typedef struct {
 
 extern const Field change_fields[], drain_fields[];
 
-void change_clear(Change *change);
-void drain_destroy(Drain *drain);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Change, change_clear)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Drain, drain_destroy)
+RECORD_DEFINE_CLEAR(Change, change_clear, change_fields)
+RECORD_DEFINE_DESTROY(Drain, drain_destroy, drain_fields)

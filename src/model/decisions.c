@@ -2,19 +2,21 @@
 
 #include "base/foreach.h"
 
+#define F(member, name) NAMED_FIELD(Grant, member, name)
 const Field grant_fields[] = {
-    NAMED_FIELD(Grant, id, "id"),
-    NAMED_FIELD(Grant, decided, "decided"),
-    NAMED_FIELD(Grant, user, "user"),
-    NAMED_FIELD(Grant, qos, "qos"),
-    NAMED_FIELD(Grant, until, "until"),
-    NAMED_FIELD(Grant, asked_at, "asked_at"),
-    NAMED_FIELD(Grant, decided_at, "decided_at"),
-    NAMED_FIELD(Grant, reason, "reason"),
-    NAMED_FIELD(Grant, decided_by, "decided_by"),
-    NAMED_FIELD(Grant, note, "note"),
+    F(id, "id"),
+    F(decided, "decided"),
+    F(user, "user"),
+    F(qos, "qos"),
+    F(until, "until"),
+    F(asked_at, "asked_at"),
+    F(decided_at, "decided_at"),
+    F(reason, "reason"),
+    F(decided_by, "decided_by"),
+    F(note, "note"),
     {0},
 };
+#undef F
 
 #define F(member, name) NAMED_FIELD(YearlyShare, member, name)
 const Field yearly_share_fields[] = {
@@ -40,30 +42,26 @@ const Field yearly_share_fields[] = {
     F(shares, "shares"),
     {0},
 };
+#undef F
 
 const Field user_hours_fields[] = {
     NAMED_FIELD(UserHours, user, "user"), NAMED_FIELD(UserHours, gpu_hours, "gpu_hours"), {0}};
 
+#define F(member, name) NAMED_FIELD(AuditEntry, member, name)
 const Field audit_fields[] = {
-    NAMED_FIELD(AuditEntry, id, "id"),
-    NAMED_FIELD(AuditEntry, time, "time"),
-    NAMED_FIELD(AuditEntry, actor, "actor"),
-    NAMED_FIELD(AuditEntry, action, "action"),
-    NAMED_FIELD(AuditEntry, subject, "subject"),
-    NAMED_FIELD(AuditEntry, detail, "detail"),
-    NAMED_FIELD(AuditEntry, reason, "reason"),
-    NAMED_FIELD(AuditEntry, concerns, "concerns"),
-    {0},
+    F(id, "id"),         F(time, "time"),         F(actor, "actor"),
+    F(action, "action"), F(subject, "subject"),   F(detail, "detail"),
+    F(reason, "reason"), F(concerns, "concerns"), {0},
 };
 
 Decisions *decisions_create(void)
 {
     Decisions *decisions = g_new(Decisions, 1);
     *decisions = (Decisions){
-        g_ptr_array_new_with_free_func((GDestroyNotify)grant_destroy),
-        g_ptr_array_new_with_free_func((GDestroyNotify)user_hours_destroy),
-        g_ptr_array_new_with_free_func((GDestroyNotify)yearly_share_destroy),
-        g_ptr_array_new_with_free_func((GDestroyNotify)reservation_destroy),
+        .grants = g_ptr_array_new_with_free_func((GDestroyNotify)grant_destroy),
+        .top_ups = g_ptr_array_new_with_free_func((GDestroyNotify)user_hours_destroy),
+        .yearly_shares = g_ptr_array_new_with_free_func((GDestroyNotify)yearly_share_destroy),
+        .reservations = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_destroy),
     };
     return decisions;
 }
@@ -96,7 +94,7 @@ void decisions_write(GByteArray *out, const Decisions *decisions)
         write_list(out, reserved_part_fields, reservation->parts);
 }
 
-/* A size of 0 is for reservations. */
+/* Appends records of `size` bytes each, or Reservations if `size` is 0. */
 static bool read_list(Cursor *in, const Field *fields, size_t size, GPtrArray *records,
                       GError **error)
 {
@@ -125,8 +123,8 @@ Decisions *decisions_read(Cursor in, GError **error)
 
 GrantState grant_state(const Grant *grant, Date today)
 {
-    return grant->decided == GRANT_GRANTED && grant->until && today > grant->until ? GRANT_EXPIRED
-                                                                                   : grant->decided;
+    bool has_expired = grant->decided == GRANT_GRANTED && grant->until && today > grant->until;
+    return has_expired ? GRANT_EXPIRED : grant->decided;
 }
 
 const char *grant_state_name(GrantState state)
@@ -190,28 +188,4 @@ guint decisions_own_reservations(const Decisions *decisions)
            ((Reservation *)decisions->reservations->pdata[count - 1])->slurm.is_external)
         count--;
     return count;
-}
-
-void grant_destroy(Grant *grant)
-{
-    record_clear(grant_fields, grant);
-    g_free(grant);
-}
-
-void yearly_share_destroy(YearlyShare *yearly_share)
-{
-    record_clear(yearly_share_fields, yearly_share);
-    g_free(yearly_share);
-}
-
-void user_hours_destroy(UserHours *hours)
-{
-    record_clear(user_hours_fields, hours);
-    g_free(hours);
-}
-
-void audit_entry_destroy(AuditEntry *entry)
-{
-    record_clear(audit_fields, entry);
-    g_free(entry);
 }

@@ -1,5 +1,5 @@
 /* decisions.h - what people have decided beside the policy file: grants, top-ups, yearly shares and
- * reservations. Like a policy it does not change while a scheduler has it.
+ * reservations. Like a policy, they do not change while a scheduler uses them.
  *
  * The values of the enum here are stored: add to its end only. */
 #pragma once
@@ -27,10 +27,10 @@ typedef struct {
     char *decided_by, *note; /* the admin, and their reason */
 } Grant;
 
-/* Yearly shares add up to at least this among siblings, so that one is at most 0.01%. */
+/* The yearly shares of siblings add up to at least this, so that one share is at most 0.01%. */
 enum { MIN_SHARES = 10000 };
 
-/* One account's line in the shares of a year, with the working behind it. Each fraction is among
+/* One account's line in the shares of a year, with its calculation. Each fraction is among
  * the accounts of the same parent. */
 typedef struct {
     int64_t year;
@@ -44,11 +44,11 @@ typedef struct {
         double staff, past_usage, funded_hardware;
     } amount, fraction, weight;
     double current, blend;
-    double adjusted; /* an admin's figure in place of the blend; negative if there is none */
+    double adjusted; /* an admin's value in place of the blend; negative if there is none */
     int64_t shares;
 } YearlyShare;
 
-/* GPU-hours that belong to a user: added to their quota, or used of it. */
+/* GPU-hours that were added to a user's quota, or that the user has used of it. */
 typedef struct {
     char *user;
     double gpu_hours;
@@ -69,35 +69,35 @@ typedef struct {
 
 extern const Field grant_fields[], yearly_share_fields[], user_hours_fields[], audit_fields[];
 
-/* With nothing decided. */
 Decisions *decisions_create(void);
 void decisions_destroy(Decisions *decisions);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Decisions, decisions_destroy)
 
-/* For another process. The second returns NULL if it is malformed. */
+/* Serializes the decisions for another process. */
 void decisions_write(GByteArray *out, const Decisions *decisions);
+
+/* Reads what decisions_write wrote; NULL if it is malformed. */
 Decisions *decisions_read(Cursor in, GError **error);
 
 GrantState grant_state(const Grant *grant, Date today);
 const char *grant_state_name(GrantState state);
 
-/* The user's latest grant of the QoS that is in that state; or NULL. */
+/* Returns the user's latest grant of the QoS that is in `state`, or NULL. */
 Grant *decisions_grant(const Decisions *decisions, const char *user, const char *qos,
                        GrantState state, Date today);
 
 double decisions_top_up(const Decisions *decisions, const char *user);
 
-/* The lines of the approval that is in force on that day: of the latest year that has begun, the
- * last to be approved. They are borrowed. */
+/* Returns the lines that are in force on `day`: the last approval for the latest year that has
+ * begun. The array does not own them. */
 GPtrArray *decisions_yearly_shares(const Decisions *decisions, Date day);
 
-/* By its reservation_label; or NULL. */
+/* Returns the reservation whose reservation_label is `name`, or NULL. */
 Reservation *decisions_reservation(const Decisions *decisions, const char *name);
 
-/* How many reservations are not external. */
+/* Returns the number of reservations that are not external. */
 guint decisions_own_reservations(const Decisions *decisions);
 
-void grant_destroy(Grant *grant);
-void yearly_share_destroy(YearlyShare *yearly_share);
-void user_hours_destroy(UserHours *hours);
-void audit_entry_destroy(AuditEntry *entry);
+RECORD_DEFINE_DESTROY(Grant, grant_destroy, grant_fields)
+RECORD_DEFINE_DESTROY(YearlyShare, yearly_share_destroy, yearly_share_fields)
+RECORD_DEFINE_DESTROY(UserHours, user_hours_destroy, user_hours_fields)

@@ -31,18 +31,11 @@ Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count)
     return last ? first + (last - first) / MAX(count - 1, 1) * rank : 0;
 }
 
-StartRange start_range_within(StartRange start_range, Instant least, Instant most)
+StartRange start_range_within(StartRange range, Instant min, Instant max)
 {
-    most = MAX(most, least);
-    if (!start_range.likely)
-        return start_range;
-    return (StartRange){CLAMP(start_range.early, least, most),
-                        CLAMP(start_range.likely, least, most),
-                        CLAMP(start_range.late, least, most)};
-}
-
-void forecast_destroy(Forecast *forecast)
-{
-    record_clear(judged_forecast_fields, forecast);
-    g_free(forecast);
+    max = MAX(max, min);
+    if (!range.likely)
+        return range;
+    return (StartRange){CLAMP(range.early, min, max), CLAMP(range.likely, min, max),
+                        CLAMP(range.late, min, max)};
 }

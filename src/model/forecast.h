@@ -1,14 +1,14 @@
-/* forecast.h - when a job is expected to start, and the record of having said so. */
+/* forecast.h - when a job is expected to start, and the stored record of each forecast. */
 #pragma once
 
 #include "model/job.h"
 
-/* The 10th, 50th and 90th percentile of a start. All 0 if none can be foreseen. */
+/* The 10th, 50th and 90th percentile of a start time. All are 0 if there is no forecast. */
 typedef struct {
     Instant early, likely, late;
 } StartRange;
 
-/* Of an array, it is the start of its next task that is forecast. */
+/* Identifies a job. For an array, the forecast is for its next task. */
 typedef struct {
     int64_t id;   /* the job's, or its array's */
     int64_t task; /* NO_TASK outside an array */
@@ -20,31 +20,31 @@ typedef struct {
     Instant made;
     StartRange start_range;
 
-    /* What the learner was asked, to teach it again after a restart. */
-    char *features; /* in Base64; NULL if it was not asked */
+    /* The input of the learned model, kept to train it again after a restart. */
+    char *features; /* in Base64; NULL if the model was not used */
     double guess, weight;
 
-    /* Read from the job's run. */
+    /* These are read from the job's run. */
     char *user;
     Instant eligible_time, start_time, end_time;
 } Forecast;
 
-/* The second has what is read from the run too. */
+/* judged_forecast_fields adds the members that are read from the run. */
 extern const Field forecast_fields[], judged_forecast_fields[];
 
 ForecastKey forecast_key_of(const Job *job);
 
-/* One number for each, to look it up by. */
-static inline void *forecast_key_pointer(ForecastKey subject)
+/* Packs the key into a pointer, for a hash table. */
+static inline void *forecast_key_pointer(ForecastKey key)
 {
-    return GSIZE_TO_POINTER(((size_t)subject.id << 21) + (size_t)(subject.task + 1));
+    return GSIZE_TO_POINTER(((size_t)key.id << 21) + (size_t)(key.task + 1));
 }
 
-/* The start of the task that has `rank` others before it, from those of the first and the last of
- * `count`. 0 is unknown. */
+/* Interpolates the start of the task that has `rank` others before it, between the starts of the
+ * first and the last of `count` tasks. Returns 0 if it is unknown. */
 Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count);
 
-/* With no time before `least` or after `most`, unless there is none at all. */
-StartRange start_range_within(StartRange start_range, Instant least, Instant most);
+/* Clamps each time between `min` and `max`. A range without a forecast stays as it is. */
+StartRange start_range_within(StartRange range, Instant min, Instant max);
 
-void forecast_destroy(Forecast *forecast);
+RECORD_DEFINE_DESTROY(Forecast, forecast_destroy, judged_forecast_fields)

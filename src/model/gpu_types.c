@@ -1,6 +1,8 @@
 /* The scheduler looks names up often, so nothing is allocated for that. */
 #include "model/gpu_types.h"
 
+#include "base/record.h"
+
 #include <string.h>
 
 #define SEPARATORS " -_"
@@ -10,10 +12,10 @@ enum { NAME_SIZE = 96 }; /* as for NVML's names */
 
 typedef enum { NAME_FAMILY, NAME_WITH_MEMORY, NAME_OF_SLURM, NAME_COUNT } TypeSpelling;
 
-/* In lower case. A name that the model does not have is empty. */
+/* The names are in lower case. A name that the model does not have is empty. */
 typedef struct {
     char of[NAME_COUNT][NAME_SIZE];
-} Names;
+} ModelNames;
 
 static bool is_memory(const char *word, size_t length)
 {
@@ -21,10 +23,10 @@ static bool is_memory(const char *word, size_t length)
     return digits > 0 && length == digits + strlen("gb") && g_str_has_prefix(word + digits, "gb");
 }
 
-/* The family is the first word with a digit, or else the last: "GeForce RTX 3090" is 3090. */
-static Names names_of(const char *model)
+/* The family is the first word with a digit, or the last word: "GeForce RTX 3090" is 3090. */
+static ModelNames names_of(const char *model)
 {
-    Names names = {0};
+    ModelNames names = {0};
     char *spelling = names.of[NAME_OF_SLURM];
     char *family = names.of[NAME_FAMILY];
     for (size_t i = 0; model && model[i] && i + 1 < NAME_SIZE; i++)
@@ -52,15 +54,15 @@ static bool is_same_name(const char *a, const char *b)
 
 static bool model_has_name(const char *model, const char *name)
 {
-    Names names = names_of(model);
+    ModelNames names = names_of(model);
     for (TypeSpelling kind = 0; kind < NAME_COUNT; kind++)
         if (*name && is_same_name(names.of[kind], name))
             return true;
     return false;
 }
 
-/* Of a GPU that was not detected, only the policy's name is known. */
-static bool answers_to(const Gpu *gpu, const char *name)
+/* A GPU that was not detected has no model, so only its name in the policy is known. */
+static bool gpu_has_name(const Gpu *gpu, const char *name)
 {
     if (gpu->type && g_str_has_prefix(name, VENDOR) &&
         g_str_equal(name + strlen(VENDOR), gpu->type))
@@ -68,7 +70,7 @@ static bool answers_to(const Gpu *gpu, const char *name)
     return gpu->model && model_has_name(gpu->model, name);
 }
 
-static bool is_like(const Gpu *a, const Gpu *b)
+static bool is_same_kind(const Gpu *a, const Gpu *b)
 {
     return g_strcmp0(a->type, b->type) == 0 && g_strcmp0(a->model, b->model) == 0;
 }
@@ -76,18 +78,18 @@ static bool is_like(const Gpu *a, const Gpu *b)
 GpuSet gpu_types_find_alias(const Machine *machine, const char *name)
 {
     const Gpu *gpus = machine->gpus;
-    GpuSet answering = 0;
+    GpuSet matching = 0;
     for (int i = 0; i < machine->size.gpus; i++) {
-        bool is_repeat = i > 0 && is_like(&gpus[i - 1], &gpus[i]);
-        if (is_repeat ? answering & gpu_set_of(i - 1) : answers_to(&gpus[i], name))
-            answering |= gpu_set_of(i);
+        bool is_repeat = i > 0 && is_same_kind(&gpus[i - 1], &gpus[i]);
+        if (is_repeat ? matching & gpu_set_of(i - 1) : gpu_has_name(&gpus[i], name))
+            matching |= gpu_set_of(i);
     }
     /* A card of unknown model is taken to be like the others of its type. */
-    GpuSet set = answering;
+    GpuSet set = matching;
     GpuSet excluded = 0;
     for (int i = 0; i < machine->size.gpus; i++)
-        for (int j = 0; !(answering & gpu_set_of(i)) && answering && j < machine->size.gpus; j++) {
-            if (!(answering & gpu_set_of(j)) || g_strcmp0(gpus[i].type, gpus[j].type) != 0)
+        for (int j = 0; !(matching & gpu_set_of(i)) && matching && j < machine->size.gpus; j++) {
+            if (!(matching & gpu_set_of(j)) || g_strcmp0(gpus[i].type, gpus[j].type) != 0)
                 continue;
             set |= gpu_set_of(i);
             if (gpus[i].model)
@@ -96,14 +98,7 @@ GpuSet gpu_types_find_alias(const Machine *machine, const char *name)
     return set & ~excluded;
 }
 
-bool gpu_types_overlap(const Machine *machine, const char *first, const char *second)
-{
-    return g_strcmp0(first, second) == 0 ||
-           (first && second &&
-            (machine_gpus_of_type(machine, first) & machine_gpus_of_type(machine, second)));
-}
-
-/* Whether `name` would also mean another model, or is the policy's name for other cards. */
+/* Returns whether `name` also means another model, or is the policy's name for other cards. */
 static bool is_ambiguous(const Machine *machine, const Gpu *gpu, const char *name)
 {
     for (const Gpu *other = machine->gpus; other < machine->gpus + machine->size.gpus; other++) {
@@ -118,10 +113,10 @@ static bool is_ambiguous(const Machine *machine, const Gpu *gpu, const char *nam
     return false;
 }
 
-/* The type that the GPU should have. */
+/* Returns the shortest name that is not ambiguous, unless the policy chose the GPU's type. */
 static char *choose_type(const Machine *machine, const Gpu *gpu)
 {
-    Names names = names_of(gpu->model);
+    ModelNames names = names_of(gpu->model);
     if (gpu->model && gpu->type && is_same_name(gpu->type, names.of[NAME_FAMILY]))
         for (TypeSpelling kind = 0; kind < NAME_COUNT; kind++)
             if (*names.of[kind] && !is_ambiguous(machine, gpu, names.of[kind]))
@@ -141,10 +136,8 @@ void gpu_types_split(Machine *machine)
         type_count += first == i;
     }
     for (int i = 0; i < machine->size.gpus; i++) {
-        if (type_count <= MAX_GPU_TYPES) {
-            g_free(machine->gpus[i].type);
-            machine->gpus[i].type = g_steal_pointer(&types[i]);
-        }
+        if (type_count <= MAX_GPU_TYPES)
+            record_set_text(&machine->gpus[i].type, types[i]);
         g_free(types[i]);
     }
 }
@@ -152,11 +145,9 @@ void gpu_types_split(Machine *machine)
 void gpu_types_assign(Machine *machine)
 {
     for (Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++) {
-        Names names = names_of(gpu->model);
-        if (!*names.of[NAME_FAMILY])
-            continue;
-        g_free(gpu->type);
-        gpu->type = g_strdup(names.of[NAME_FAMILY]);
+        ModelNames names = names_of(gpu->model);
+        if (*names.of[NAME_FAMILY])
+            record_set_text(&gpu->type, names.of[NAME_FAMILY]);
     }
     gpu_types_split(machine);
 }

@@ -8,14 +8,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define UNTIL_RESUMED "an admin runs 'fatia admin resume'"
+#define FIX_BY_RESET "Reboot, or stop fatiad and run 'nvidia-smi -r'."
+
+/* These give a cause the kind of its alert, and the name of its check in `fatia doctor`. */
+#define AS_WITHHELD .alert = "gpu_withheld", .check = "withheld"
+#define AS_VANISHED .alert = "gpu_vanished", .check = "vanished"
+
 static const CauseInfo causes[] = {
     [CAUSE_NONE] = {.key = "none"},
     [CAUSE_NO_ANSWER] = {.key = "no_answer",
                          .end = ENDS_WITH_CONDITION,
                          .until = "it answers again",
-                         .fix = "Look for 'Xid' in dmesg; it usually takes a reboot.",
-                         .alert = "gpu_vanished",
-                         .check = "vanished"},
+                         .fix = "Look for 'Xid' in dmesg. A reboot is usually needed.",
+                         AS_VANISHED},
     [CAUSE_HANG] = {.key = "hang",
                     .end = ENDS_WITH_CONDITION,
                     .until = "it answers again",
@@ -26,64 +32,54 @@ static const CauseInfo causes[] = {
         {.key = "missing",
          .end = ENDS_WITH_CONDITION,
          .until = "NVML lists it",
-         .fix = "See what nvidia-smi and dmesg say. If the card was taken out, lower 'gpus' in the "
-                "policy, and have Fatia forget it with 'fatia admin resume'.",
-         .alert = "gpu_vanished",
-         .check = "vanished"},
+         .fix = "See what nvidia-smi and dmesg say. If the card was removed, lower 'gpus' "
+                "in the policy, and run 'fatia admin resume' to forget it.",
+         AS_VANISHED},
     [CAUSE_NEEDS_RESET] = {.key = "needs_reset",
                            .end = ENDS_WITH_CONDITION,
                            .until = "the driver reports it healthy",
-                           .fix = "Reboot, or stop fatiad and run 'nvidia-smi -r'.",
-                           .alert = "gpu_withheld",
-                           .check = "withheld"},
-    [CAUSE_MIG] =
-        {.key = "mig",
-         .end = ENDS_WITH_CONDITION,
-         .until = "MIG is turned off",
-         .fix =
-             "Fatia gives out only whole GPUs. Stop fatiad and run 'nvidia-smi -i INDEX -mig 0'.",
-         .alert = "gpu_withheld",
-         .check = "mig"},
-    [CAUSE_FOREIGN_PROCESS] =
-        {.key = "outsider",
-         .end = ENDS_WITH_CONDITION,
-         .until = "that memory is free",
-         .fix = "nvidia-smi lists the processes. 'fence_gpus: true' in the policy "
-                "keeps such processes out.",
-         .alert = "gpu_withheld",
-         .check = "withheld"},
+                           .fix = FIX_BY_RESET,
+                           AS_WITHHELD},
+    [CAUSE_MIG] = {.key = "mig",
+                   .end = ENDS_WITH_CONDITION,
+                   .until = "MIG is turned off",
+                   .fix = "Fatia gives out only whole GPUs. "
+                          "Stop fatiad and run 'nvidia-smi -i INDEX -mig 0'.",
+                   .alert = "gpu_withheld",
+                   .check = "mig"},
+    [CAUSE_FOREIGN_PROCESS] = {.key = "outsider",
+                               .end = ENDS_WITH_CONDITION,
+                               .until = "that memory is free",
+                               .fix = "nvidia-smi lists the processes. 'fence_gpus: true' "
+                                      "in the policy keeps such processes out.",
+                               AS_WITHHELD},
     [CAUSE_ON_TRIAL] = {.key = "on_trial",
                         .end = ENDS_AFTER_TRIAL,
                         .trial = HOUR,
                         .until = "an hour has passed, or such a job fails on another GPU too",
                         .fix = "Read those jobs' output. Then keep the GPU out with 'fatia "
                                "admin withhold', or give it back with 'fatia admin resume'.",
-                        .alert = "gpu_withheld",
-                        .check = "withheld"},
+                        AS_WITHHELD},
     [CAUSE_XID_RESET] = {.key = "xid_reset",
                          .end = ENDS_AT_REBOOT,
-                         .until = "the machine restarts, or an admin runs 'fatia admin resume'",
-                         .fix = "Reboot, or stop fatiad and run 'nvidia-smi -r'.",
-                         .alert = "gpu_withheld",
-                         .check = "withheld"},
+                         .until = "the machine restarts, or " UNTIL_RESUMED,
+                         .fix = FIX_BY_RESET,
+                         AS_WITHHELD},
     [CAUSE_XID_INSPECT] = {.key = "xid_inspect",
                            .end = ENDS_BY_ADMIN,
-                           .until = "an admin runs 'fatia admin resume'",
-                           .fix = "Look the Xid up in NVIDIA's catalogue, and test the card.",
-                           .alert = "gpu_withheld",
-                           .check = "withheld"},
+                           .until = UNTIL_RESUMED,
+                           .fix = "Find the Xid in NVIDIA's catalogue, and test the card.",
+                           AS_WITHHELD},
     [CAUSE_FAILS_JOBS] = {.key = "fails_jobs",
                           .end = ENDS_BY_ADMIN,
-                          .until = "an admin runs 'fatia admin resume'",
+                          .until = UNTIL_RESUMED,
                           .fix = "Read those jobs' output and dmesg, and test the card.",
-                          .alert = "gpu_withheld",
-                          .check = "withheld"},
+                          AS_WITHHELD},
     [CAUSE_ADMIN] = {.key = "admin",
                      .end = ENDS_BY_ADMIN,
-                     .until = "an admin runs 'fatia admin resume'",
+                     .until = UNTIL_RESUMED,
                      .fix = "Give it back with 'fatia admin resume'.",
-                     .alert = "gpu_withheld",
-                     .check = "withheld"},
+                     AS_WITHHELD},
     [CAUSE_CHECKING] = {.key = "checking",
                         .end = ENDS_WITH_CONDITION,
                         .until = "that is done",
@@ -107,12 +103,6 @@ const Withholding *withholdings_find(const GPtrArray *withholdings, const char *
         if (g_str_equal(withholding->name, uuid))
             return withholding;
     return NULL;
-}
-
-void withholding_destroy(Withholding *withholding)
-{
-    record_clear(withholding_fields, withholding);
-    g_free(withholding);
 }
 
 int machine_find_gpu(const Machine *machine, const char *uuid)

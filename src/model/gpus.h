@@ -17,16 +17,16 @@ static inline bool gpu_is_missing(const Gpu *gpu)
     return gpu->minor == MISSING_MINOR;
 }
 
-/* Returns the GPU's place among the machine's, or -1. */
+/* Returns the GPU's index in `machine->gpus`, or -1. */
 int machine_find_gpu(const Machine *machine, const char *uuid);
 
-/* The lowest index, from `first` on, that none of the machine's GPUs has. */
+/* Returns the lowest NVML index, from `first` on, that none of the machine's GPUs has. */
 unsigned machine_unused_index(const Machine *machine, unsigned first);
 
-/* Those of `minors`, as in base/idset.h, that have no /dev/nvidiaN now; NULL if all have one. */
+/* Returns the members of the idset `minors` that have no /dev/nvidiaN now; NULL if all have one. */
 char *gpu_minors_without_file(const char *minors);
 
-/* Whether this process is refused the device file that every use of NVML needs. */
+/* Returns whether this process may not open /dev/nvidiactl, which every use of NVML needs. */
 bool gpu_devices_are_forbidden(void);
 
 typedef enum {
@@ -42,11 +42,11 @@ typedef enum {
     CAUSE_XID_INSPECT,
     CAUSE_FAILS_JOBS,
     CAUSE_ADMIN,
-    CAUSE_CHECKING, /* for moments, and with no alert */
+    CAUSE_CHECKING, /* lasts a few moments, and raises no alert */
 } GpuCause;
 
-/* What gives a withheld GPU back. An admin can end each but the first. Where a GPU has two causes,
- * the one whose end comes later here is kept. */
+/* What ends a withholding. An admin can end any of them except ENDS_WITH_CONDITION. If a GPU has
+ * two causes, the one with the higher value here is kept. */
 typedef enum { ENDS_WITH_CONDITION, ENDS_AFTER_TRIAL, ENDS_AT_REBOOT, ENDS_BY_ADMIN } CauseEnd;
 
 typedef struct {
@@ -71,8 +71,7 @@ typedef struct {
 
 extern const Field withholding_fields[];
 
-/* NULL if that GPU has none among them. */
+/* Returns the withholding of that GPU, or NULL. */
 const Withholding *withholdings_find(const GPtrArray *withholdings, const char *uuid);
 
-void withholding_destroy(Withholding *withholding);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Withholding, withholding_destroy)
+RECORD_DEFINE_DESTROY(Withholding, withholding_destroy, withholding_fields)

@@ -1,6 +1,7 @@
 #include "model/job.h"
 
 #include "base/foreach.h"
+
 #include <inttypes.h>
 
 /* Each row is a member of JobSpec and its column. A submission carries it, and a Job stores it. */
@@ -148,22 +149,22 @@ static const struct {
 
 Resources job_total(const Job *job)
 {
-    const Shape *shape = &job->shape;
-    return (Resources){shape->each.cpus * shape->nodes, shape->each.memory * shape->nodes,
-                       shape->each.gpus * shape->nodes};
+    Resources each = job->shape.each;
+    int64_t nodes = job->shape.nodes;
+    return (Resources){each.cpus * nodes, each.memory * nodes, each.gpus * nodes};
 }
 
 int64_t job_task_count(const Job *job)
 {
-    return job->spec.request.tasks ? job->spec.request.tasks
-                                   : MAX(job->spec.request.tasks_per_node, 1) * job->shape.nodes;
+    const ResourceRequest *request = &job->spec.request;
+    return request->tasks ? request->tasks : MAX(request->tasks_per_node, 1) * job->shape.nodes;
 }
 
 int64_t job_memory_per_cpu(const Job *job)
 {
-    const Resources *each = &job->shape.each;
-    return job->spec.request.memory || job->spec.request.memory_per_gpu ? 0
-                                                                        : each->memory / each->cpus;
+    if (job->spec.request.memory || job->spec.request.memory_per_gpu)
+        return 0;
+    return job->shape.each.memory / job->shape.each.cpus;
 }
 
 int job_compare_age(const Job *a, const Job *b)
@@ -238,14 +239,4 @@ void job_destroy(Job *job)
     record_clear(job_fields, job);
     g_free(job->allocations);
     g_free(job);
-}
-
-void job_spec_clear(JobSpec *spec)
-{
-    record_clear(job_spec_fields, spec);
-}
-
-void payload_clear(Payload *payload)
-{
-    record_clear(payload_fields, payload);
 }

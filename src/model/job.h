@@ -38,8 +38,8 @@ typedef enum {
 
 typedef enum { HOLD_NONE, HOLD_USER, HOLD_ADMIN } Hold;
 
-/* What a job's own options make it wait for, before it joins the queue; or, the last, a rule
- * that the scheduler does not know: one of Slurm's, or that its owner must be a valid user. */
+/* What a job waits for before it joins the queue. ELIGIBLE_AFTER_OTHER_RULE stands for a rule that
+ * the scheduler does not know: one of Slurm's, or that the owner must be a valid user. */
 typedef enum {
     ELIGIBLE_NOW,
     ELIGIBLE_AT_BEGIN,
@@ -69,7 +69,7 @@ typedef struct {
     bool overcommit; /* all its tasks share the CPUs of one */
 } ResourceRequest;
 
-/* What a request comes to under the policy: all that the scheduler needs to place it. */
+/* A request as the policy resolves it, which is all that the scheduler needs to place the job. */
 typedef struct {
     int64_t nodes;
     Resources each; /* on each node */
@@ -101,7 +101,7 @@ static inline void allocation_add(NodeAllocation *allocation, int device, int am
     allocation->gpus[allocation->gpu_count++] = (GpuPart){device, amount};
 }
 
-/* The GPUs of which it has some amount. */
+/* Returns the GPUs of which the allocation has some amount. */
 static inline GpuSet allocation_devices(const NodeAllocation *allocation)
 {
     GpuSet devices = 0;
@@ -110,7 +110,7 @@ static inline GpuSet allocation_devices(const NodeAllocation *allocation)
     return devices;
 }
 
-/* How much it has of these GPUs in all. */
+/* Returns the total amount that the allocation has of `devices`. */
 static inline int64_t allocation_amount(const NodeAllocation *allocation, GpuSet devices)
 {
     int64_t amount = 0;
@@ -120,10 +120,10 @@ static inline int64_t allocation_amount(const NodeAllocation *allocation, GpuSet
     return amount;
 }
 
-/* In place of the number of an array's task. */
+/* These values stand in place of the number of an array's task. */
 enum { NO_TASK = -1, EVERY_TASK = -2 };
 
-/* A job's part in an array; see array.h. All zero outside one. */
+/* A job's part in an array; see array.h. It is all zero outside an array. */
 typedef struct {
     int64_t id;
     char *tasks;                   /* that this record stands for, as in base/idset.h */
@@ -131,15 +131,14 @@ typedef struct {
     int64_t count, min, max, step; /* of the whole array */
 } ArrayPart;
 
-/* --signal: sent some time before the limit. */
+/* The signal that --signal asks for, some time before the time limit. */
 typedef struct {
     unsigned signal; /* 0: none */
     SignalTarget target;
     Duration before;
 } EarlySignal;
 
-/* The submitter's choices that a Job keeps in its `shape`, `hold` and `array`, where they change.
- */
+/* The submitter's choices that a Job moves to its `shape`, `hold` and `array`. */
 typedef struct {
     bool exclusive, hold;
     char *gpu_type, *only_node;
@@ -194,15 +193,14 @@ typedef struct {
     Instant stuck_since;    /* some process outlived SIGKILL */
 
     double billing;      /* per hour; fixed when it starts */
-    double usage_factor; /* likewise */
-    double quota_rate;   /* likewise, in GPU-hours an hour; 0 if its user has no quota */
+    double usage_factor; /* fixed when it starts */
+    double quota_rate;   /* GPU-hours an hour, fixed when it starts; 0 without a quota */
     Duration quota_time; /* the most that the quota is charged for */
     char *reserved_in;   /* the reservations that it started in, as in base/idset.h */
     char *node_list;
-    char *cpu_list; /* places in the node's order of CPUs, as in base/idset.h */
+    char *cpu_list; /* indices into the node's `cpu_order`, as in base/idset.h */
     char **gpu_uuids;
-    NodeAllocation
-        *allocations; /* one per node while it runs; not stored, as indices do not last */
+    NodeAllocation *allocations; /* one per node while it runs; not stored */
 
     unsigned exit_code, exit_signal;
     uid_t cancelled_by;
@@ -259,28 +257,28 @@ typedef enum {
 typedef struct {
     EventKind kind;
     Instant time;
-    uid_t by;                /* cancel */
-    const Outcome *outcome;  /* end */
-    Hold hold;               /* hold and requeue */
-    Eligibility eligibility; /* gate */
-    Job *draft;              /* edit: a changed copy, which is left with the old values */
+    uid_t by;                /* EVENT_CANCEL */
+    const Outcome *outcome;  /* EVENT_END */
+    Hold hold;               /* EVENT_HOLD and EVENT_REQUEUE */
+    Eligibility eligibility; /* EVENT_ELIGIBILITY */
+    Job *draft;              /* EVENT_EDIT: a changed copy, which gets the old values */
 } JobEvent;
 
 extern const Field job_spec_fields[], job_fields[], payload_fields[];
 
-/* Fails if the event makes no sense in the job's state. */
+/* Fails if the event is not possible in the job's state. */
 bool job_accepts(const Job *job, EventKind kind, GError **error);
 
-/* Fails likewise, changing nothing. */
+/* Makes the change of state. If job_accepts fails, so does this, and the job is unchanged. */
 bool job_apply(Job *job, const JobEvent *event, GError **error);
 
-/* The run that follows one that has ended: pending, and without a key. */
+/* Returns the run that follows one that has ended. It is pending, and has no key yet. */
 Job *job_next_attempt(const Job *job, Hold hold, Instant now);
 
-/* How long after its end a run's next attempt must wait; 0 unless it is requeued in a loop. */
+/* Returns how long the next attempt must wait after this run; 0 unless it is requeued in a loop. */
 Duration job_requeue_delay(const Job *ended);
 
-/* A sentence without its full stop on what has been done to the job; or NULL. */
+/* Describes what has been done to the job, as a sentence without its full stop; NULL if nothing. */
 char *job_note(const Job *job);
 
 static inline bool job_is_running(const Job *job)
@@ -299,51 +297,53 @@ static inline bool job_belongs_to(const Job *job, const char *user, uid_t uid)
     return job->uid == uid && g_str_equal(job->user, user);
 }
 
-/* Whether it waits for the scheduler alone. */
+/* Returns whether the job waits only for the scheduler. */
 static inline bool job_is_eligible(const Job *job)
 {
     return job->state == JOB_PENDING && !job->hold && job->eligibility == ELIGIBLE_NOW;
 }
 
-/* Older first: by the time that each became eligible, and then by id. */
+/* Orders older jobs first: by the time that each became eligible, and then by id. */
 int job_compare_age(const Job *a, const Job *b);
 
-/* Over all its nodes. */
+/* Returns the job's resources, added up over all its nodes. */
 Resources job_total(const Job *job);
 int64_t job_task_count(const Job *job);
 
-/* In any resource, or in its time limit. */
+/* Returns whether the job has more of any resource than `before`, or a longer time limit. */
 bool job_is_larger(const Job *job, const Job *before);
 
-/* The reservation that it names, or else those that it started in; may be NULL. */
+/* Returns the reservation that the job names, or otherwise those that it started in, or NULL. */
 static inline const char *job_reservation(const Job *job)
 {
     return job->spec.reservation ? job->spec.reservation : job->reserved_in;
 }
 
-/* 0 unless its memory follows its CPUs, by request or by default. */
+/* Returns 0 unless the job's memory depends on its CPUs, by request or by default. */
 int64_t job_memory_per_cpu(const Job *job);
 
-/* The time that it is charged for. */
+/* Returns the run time that the job is charged for. */
 Duration job_elapsed(const Job *job, Instant now);
 
-/* What it has used of its user's quota, and what it holds of it while it runs, in GPU-hours. */
+/* Returns the GPU-hours that the job has used of its user's quota. */
 double job_quota_used(const Job *job, Instant now);
+
+/* Returns the GPU-hours of that quota that the job holds while it runs. */
 double job_quota_held(const Job *job);
 
-/* Slurm's "PENDING" and "PD". */
+/* Returns Slurm's name for the state, such as "PENDING". */
 const char *job_state_name(JobState state);
+
+/* Returns Slurm's abbreviation for the state, such as "PD". */
 const char *job_state_code(JobState state);
 
-/* Returns a job with a copy of `spec`, which has no owner or id, and is no array yet. */
+/* Returns a job with a copy of `spec`. It has no owner or id, and is not an array yet. */
 Job *job_create(const JobSpec *spec);
 
-/* The copy has no allocations. */
+/* Returns a deep copy, without the allocations. */
 Job *job_copy(const Job *job);
 
 void job_destroy(Job *job);
-void job_spec_clear(JobSpec *spec);
-void payload_clear(Payload *payload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_destroy)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobSpec, job_spec_clear)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Payload, payload_clear)
+RECORD_DEFINE_CLEAR(JobSpec, job_spec_clear, job_spec_fields)
+RECORD_DEFINE_CLEAR(Payload, payload_clear, payload_fields)

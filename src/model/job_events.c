@@ -1,4 +1,4 @@
-/* job_events.c - a job's life: what may happen to it in each state, and what that changes. */
+/* job_events.c - which events a job accepts in each state, and what they change. */
 #include "base/error.h"
 #include "model/array.h"
 
@@ -46,7 +46,8 @@ bool job_is_larger(const Job *job, const Job *before)
            job->shape.time_limit > before->shape.time_limit;
 }
 
-/* Or else a small job could earn a place in the queue for a large one. */
+/* Swaps the job with its edited draft. A waiting job that grows loses its age, so that a small job
+ * cannot hold a place in the queue for a large one. */
 static void edit(Job *job, Job *draft, Instant now)
 {
     Job before = *job;
@@ -88,9 +89,9 @@ static void end(Job *job, const Outcome *outcome)
     if (job->state == JOB_CANCELLED && !job->stop)
         job->cancelled_by = job->uid; /* its srun or salloc went away */
     job->end_time = job->start_time + MAX(outcome->elapsed, 0);
-    job->exit_code = job->state == JOB_OUT_OF_MEMORY ? 0 : outcome->exit_code;
-    job->exit_signal =
-        job->state == JOB_OUT_OF_MEMORY ? OUT_OF_MEMORY_SIGNAL : outcome->exit_signal;
+    bool is_oom = job->state == JOB_OUT_OF_MEMORY;
+    job->exit_code = is_oom ? 0 : outcome->exit_code;
+    job->exit_signal = is_oom ? OUT_OF_MEMORY_SIGNAL : outcome->exit_signal;
     job->failure = g_strdup(outcome->failure);
     g_clear_pointer(&job->allocations, g_free);
 }
@@ -108,7 +109,7 @@ static void deallocate(Job *job)
     g_clear_pointer(&job->allocations, g_free);
 }
 
-static void withdraw(Job *job, JobState state, Instant now)
+static void end_unstarted(Job *job, JobState state, Instant now)
 {
     job->state = state;
     job->end_time = now;
@@ -119,7 +120,7 @@ static void undo_start(Job *job, Instant now)
     bool is_cancelled = job->stop == STOP_CANCEL;
     deallocate(job);
     if (is_cancelled)
-        withdraw(job, JOB_CANCELLED, now);
+        end_unstarted(job, JOB_CANCELLED, now);
 }
 
 static void cancel(Job *job, const JobEvent *event)
@@ -127,7 +128,7 @@ static void cancel(Job *job, const JobEvent *event)
     if (job->stop != STOP_CANCEL)
         job->cancelled_by = event->by;
     if (!job_is_running(job)) {
-        withdraw(job, JOB_CANCELLED, event->time);
+        end_unstarted(job, JOB_CANCELLED, event->time);
         return;
     }
     job->state = JOB_COMPLETING;
@@ -145,9 +146,11 @@ bool job_accepts(const Job *job, EventKind kind, GError **error)
         obstacle = needs_running ? "has not started" : "has already started";
     else if (kind == EVENT_REQUEUE && job->stop == STOP_CANCEL)
         obstacle = "has been cancelled";
-    g_autofree char *label = obstacle ? job_label(job) : NULL;
-    return !obstacle || fail(error, job_has_ended(job) ? ERROR_JOB_ENDED : ERROR_JOB_STATE,
-                             "job %s %s", label, obstacle);
+    else
+        return true;
+    g_autofree char *label = job_label(job);
+    ErrorCode code = job_has_ended(job) ? ERROR_JOB_ENDED : ERROR_JOB_STATE;
+    return fail(error, code, "job %s %s", label, obstacle);
 }
 
 bool job_apply(Job *job, const JobEvent *event, GError **error)
@@ -173,7 +176,7 @@ bool job_apply(Job *job, const JobEvent *event, GError **error)
         edit(job, event->draft, event->time);
         break;
     case EVENT_EXPIRE:
-        withdraw(job, JOB_DEADLINE, event->time);
+        end_unstarted(job, JOB_DEADLINE, event->time);
         break;
     case EVENT_START:
         job->state = JOB_RUNNING;
@@ -193,7 +196,8 @@ bool job_apply(Job *job, const JobEvent *event, GError **error)
         break;
     case EVENT_UNKILLABLE:
         job->state = JOB_COMPLETING;
-        job->stuck_since = job->stuck_since ? job->stuck_since : event->time;
+        if (!job->stuck_since)
+            job->stuck_since = event->time;
         break;
     case EVENT_END:
         end(job, event->outcome);

@@ -38,7 +38,7 @@ static bool is_in_reservation(char **list, const Job *job)
     return allows(list, job->spec.reservation);
 }
 
-/* `to` is 0 for a spell that goes on. */
+/* `to` is 0 for a period that has not ended. */
 static bool overlaps(const JobFilter *filter, Instant from, Instant to)
 {
     return from && (!to || to >= filter->since) && (!filter->until || from <= filter->until);
@@ -72,9 +72,4 @@ bool job_filter_passes(const JobFilter *filter, const Job *job)
            allows(filter->names, job->spec.name) && allows(filter->accounts, job->spec.account) &&
            allows(filter->partitions, job->spec.partition) && allows(filter->qos, job->spec.qos) &&
            is_in_reservation(filter->reservations, job);
-}
-
-void job_filter_clear(JobFilter *filter)
-{
-    record_clear(job_filter_fields, filter);
 }

@@ -8,10 +8,9 @@
 #define ACTIVE_STATES (STATE_BIT(JOB_PENDING) | STATE_BIT(JOB_RUNNING) | STATE_BIT(JOB_COMPLETING))
 #define ALL_STATES (STATE_BIT(JOB_STATE_COUNT) - 1)
 
-/* A job must pass every part. A list that is NULL passes all. */
+/* A job must pass every condition. A list that is NULL lets every job pass. */
 typedef struct {
-    char **ids; /* see syntax/job_ref.h; whoever holds the jobs looks them up, and job_filter_passes
-                   does not */
+    char **ids; /* as in syntax/job_ref.h; the caller of job_filter_passes looks them up */
     char **users, **names, **accounts, **partitions, **qos, **nodes, **reservations;
     unsigned states;       /* STATE_BITs */
     Instant since, until;  /* it was in the queue or running between these; 0 leaves an end open */
@@ -19,9 +18,10 @@ typedef struct {
     bool earlier_attempts; /* of requeued jobs, too */
     bool with_steps;       /* a listing also gives each job's steps */
     bool with_forecasts;   /* it may wait a moment for fresh ones */
-    Period page;           /* of the ended, only those that ended in it; 0 leaves an end open. One
-                              that has a beginning is not the first, and has no other jobs. */
-    char *self;            /* of the jobs under this name, only those of `self_uid`; may be NULL */
+    /* Selects among the ended jobs by their end time; 0 leaves an end open. A page with a `from` is
+     * not the first, and has only ended jobs. */
+    Period page;
+    char *self; /* of the jobs under this name, only those of `self_uid`; may be NULL */
     uid_t self_uid;
 } JobFilter;
 
@@ -29,5 +29,4 @@ extern const Field job_filter_fields[];
 
 bool job_filter_passes(const JobFilter *filter, const Job *job);
 
-void job_filter_clear(JobFilter *filter);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobFilter, job_filter_clear)
+RECORD_DEFINE_CLEAR(JobFilter, job_filter_clear, job_filter_fields)

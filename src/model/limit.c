@@ -33,11 +33,11 @@ void limits_add(GArray *limits, Limit limit)
 
 Resources limits_room(const GArray *limits)
 {
-    Resources room = {NO_CAP, NO_CAP, NO_CAP};
+    Resources max = {NO_CAP, NO_CAP, NO_CAP};
     FOR_EACH_LIMIT(limit, limits) {
-        room.cpus = MIN(room.cpus, limit->amounts[RESOURCE_CPUS]);
-        room.memory = MIN(room.memory, limit->amounts[RESOURCE_MEMORY]);
-        room.gpus = MIN(room.gpus, limit->amounts[RESOURCE_GPUS]);
+        max.cpus = MIN(max.cpus, limit->amounts[RESOURCE_CPUS]);
+        max.memory = MIN(max.memory, limit->amounts[RESOURCE_MEMORY]);
+        max.gpus = MIN(max.gpus, limit->amounts[RESOURCE_GPUS]);
     }
-    return room;
+    return max;
 }

@@ -1,9 +1,10 @@
 /* limit.h - a cap on what some running jobs may hold together.
  *
- * A job is under a list of limits (policy_limits_of), and starts only if all of them have room.
+ * A job is under a list of limits (policy_limits_of), and starts only if it fits under each.
  * The scheduler treats every limit alike. The scope only says what a limit is called. */
 #pragma once
 
+#include "base/foreach.h"
 #include "model/machine.h"
 
 #define NO_CAP (INT64_C(1) << 60) /* more than anyone has, and safe to subtract from */
@@ -18,24 +19,22 @@ typedef struct {
     const int64_t *amounts; /* by Resource; NO_CAP where it sets none */
 } Limit;
 
-#define FOR_EACH_LIMIT(limit, limits)                                                              \
-    for (const Limit *limit = (Limit *)(limits)->data;                                             \
-         limit && limit < (Limit *)(limits)->data + (limits)->len; limit++)
+#define FOR_EACH_LIMIT(limit, limits) FOR_EACH_ELEMENT(const Limit, limit, limits)
 
 typedef struct {
     const char *key;                     /* in JSON */
     const char *noun;                    /* for its subject, in a message */
-    const char *reasons[RESOURCE_COUNT]; /* Slurm's words for a job that it holds back */
+    const char *reasons[RESOURCE_COUNT]; /* Slurm's reasons for a job that waits for it */
     int refusals[RESOURCE_JOBS];         /* the ErrorCode for a job that is over it on its own */
 } ScopeNames;
 
 extern const ScopeNames limit_scopes[SCOPE_COUNT];
 
-/* Finds the scope and the resource that have `code` among their refusals. False if none has. */
+/* Finds the scope and the resource that have `code` among their refusals, or returns false. */
 bool limit_find_refusal(int code, LimitScope *scope, Resource *resource);
 
 /* Appends `limit` to an array of Limit, unless it caps nothing. */
 void limits_add(GArray *limits, Limit limit);
 
-/* The most of each resource that all of the limits allow. */
+/* Returns the largest amount of each resource that all of the limits allow. */
 Resources limits_room(const GArray *limits);

@@ -43,8 +43,8 @@ double resources_cost(const Resources *resources, const Billing *billing)
     double memory = billing->memory_gb * (double)resources->memory / GIB;
     if (billing->rule == BILL_ALL)
         return cpus + gpus + memory;
-    double dearest = MAX(cpus, memory);
-    return billing->rule == BILL_DEAREST ? MAX(dearest, gpus) : dearest + gpus;
+    double larger = MAX(cpus, memory);
+    return billing->rule == BILL_DEAREST ? MAX(larger, gpus) : larger + gpus;
 }
 
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
@@ -58,6 +58,13 @@ GpuSet machine_gpus_of_type(const Machine *machine, const char *type)
     return set ? set : gpu_types_find_alias(machine, type);
 }
 
+bool gpu_types_overlap(const Machine *machine, const char *first, const char *second)
+{
+    return g_strcmp0(first, second) == 0 ||
+           (first && second &&
+            (machine_gpus_of_type(machine, first) & machine_gpus_of_type(machine, second)));
+}
+
 char *machine_gpu_minors(const Machine *machine, GpuSet gpus)
 {
     g_autoptr(GArray) minors = g_array_new(FALSE, FALSE, sizeof(unsigned));
@@ -69,8 +76,12 @@ char *machine_gpu_minors(const Machine *machine, GpuSet gpus)
 
 Gpu gpu_copy(const Gpu *gpu, const char *type)
 {
-    return (Gpu){g_strdup(gpu->uuid), g_strdup(gpu->model), g_strdup(type ? type : gpu->type),
-                 gpu->index,          gpu->minor,           g_strdup(gpu->near_cpus)};
+    return (Gpu){.uuid = g_strdup(gpu->uuid),
+                 .model = g_strdup(gpu->model),
+                 .type = g_strdup(type ? type : gpu->type),
+                 .index = gpu->index,
+                 .minor = gpu->minor,
+                 .near_cpus = g_strdup(gpu->near_cpus)};
 }
 
 void machine_clear(Machine *machine)

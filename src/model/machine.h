@@ -19,8 +19,8 @@ typedef struct {
     int64_t gpus;
 } Resources;
 
-/* Which of a job's resources are charged. Only a cluster has the last two, under Slurm's
- * PriorityFlags MAX_TRES and MAX_TRES_GRES. */
+/* Which of a job's resources are charged. A rule other than BILL_ALL comes from a cluster with
+ * Slurm's PriorityFlags MAX_TRES or MAX_TRES_GRES. */
 typedef enum { BILL_ALL, BILL_DEAREST, BILL_DEAREST_AND_GPUS } BillingRule;
 
 /* What an hour of one CPU, one GPU and one GiB costs. */
@@ -49,7 +49,7 @@ typedef struct {
     char *type;      /* "l40s", as in --gres=gpu:l40s:1; may be NULL */
     unsigned index;  /* NVML's, which follows the PCI bus */
     unsigned minor;  /* the N of /dev/nvidiaN, in an order of its own */
-    char *near_cpus; /* places in `cpu_order`, as in base/idset.h; NULL if not known */
+    char *near_cpus; /* indices into `cpu_order`, as in base/idset.h; NULL if not known */
 } Gpu;
 
 typedef struct {
@@ -66,30 +66,33 @@ static inline Resources resources_add(Resources a, Resources b)
     return (Resources){a.cpus + b.cpus, a.memory + b.memory, a.gpus + b.gpus};
 }
 
-static inline bool resources_within(Resources some, Resources most)
+static inline bool resources_within(Resources amount, Resources max)
 {
-    return some.cpus <= most.cpus && some.memory <= most.memory && some.gpus <= most.gpus;
+    return amount.cpus <= max.cpus && amount.memory <= max.memory && amount.gpus <= max.gpus;
 }
 
-/* Of RESOURCE_JOBS, anything is one. */
+/* Returns the amount of one resource. For RESOURCE_JOBS that is always 1. */
 int64_t resources_get(const Resources *resources, Resource resource);
 
-/* "cpus", "memory", "gpus" or "running_jobs", as in the policy file. */
+/* Returns "cpus", "memory", "gpus" or "running_jobs", as in the policy file. */
 const char *resource_key(Resource resource);
 
-/* "4 CPUs", "16G of memory", "1 GPU". */
+/* Returns a text such as "4 CPUs", "16G of memory" or "1 GPU". */
 char *resource_format(Resource resource, int64_t amount);
 
-/* "4 CPUs, 16G of memory, 1 GPU", without the memory or the GPUs if there are none. */
+/* Returns a text such as "4 CPUs, 16G of memory, 1 GPU". It omits memory and GPUs that are zero. */
 char *resources_format(const Resources *resources);
 
-/* What holding `resources` costs an hour. */
+/* Returns the cost of holding `resources` for an hour. */
 double resources_cost(const Resources *resources, const Billing *billing);
 
-/* The machine's GPUs of `type`, or all of them for NULL. */
+/* Returns the machine's GPUs of `type`, or all of them for NULL. */
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type);
 
-/* The minor numbers of those of `gpus` that the machine has, as in base/idset.h. */
+/* Returns whether two names are equal, or some GPU has both. NULL is the type of untyped GPUs. */
+bool gpu_types_overlap(const Machine *machine, const char *first, const char *second);
+
+/* Returns the minor numbers of `gpus` as an idset, without the GPUs that are missing. */
 char *machine_gpu_minors(const Machine *machine, GpuSet gpus);
 
 static inline GpuSet gpu_set_of(int64_t index)
@@ -102,7 +105,7 @@ static inline int gpu_set_count(GpuSet set)
     return __builtin_popcountll(set);
 }
 
-/* With another type, unless that is NULL. */
+/* Returns a deep copy. Its type is `type`, unless that is NULL. */
 Gpu gpu_copy(const Gpu *gpu, const char *type);
 
 void machine_clear(Machine *machine);

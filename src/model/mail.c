@@ -1,7 +1,7 @@
 #include "model/mail.h"
 
 #include "base/error.h"
-#include "base/record.h"
+#include "base/list.h"
 
 #include <string.h>
 
@@ -57,7 +57,7 @@ bool mail_is_address(const char *text)
                                 text, G_REGEX_RAW, 0);
 }
 
-/* "ana" for the Windows name "LAB\ana", and any other name as it is. */
+/* Returns "ana" for the Windows name "LAB\ana", and any other name as it is. */
 static const char *skip_windows_domain(const char *name)
 {
     const char *backslash = strchr(name, '\\');

@@ -20,16 +20,16 @@ enum {
 /* Reads "end,FAIL", or NULL for none. Like Slurm, it fails only if it knows no word of the list. */
 bool mail_types_parse(const char *text, unsigned *types, GError **error);
 
-/* NULL for none. */
+/* Returns a list such as "END,FAIL"; NULL if no bit is set. */
 char *mail_types_format(unsigned types);
 
-/* Whether it is a plain name@host or a user's name, with nothing that a header gives meaning to. */
+/* Returns whether the text is a plain name@host or user name, which is safe in a header. */
 bool mail_is_address(const char *text);
 
-/* Where mail for a user goes: "ana" and "LAB\ana" become ana@domain, and a name with an "@" is an
+/* Returns a user's address. "ana" and "LAB\ana" become ana@domain, and a name with an "@" is an
  * address already. The result may still fail mail_is_address. */
 char *mail_address_of(const char *name, const char *domain);
 
-/* Those in a list like "ana,LAB\bia,c@example.org", up to ten; NULL if there is none. Anything
- * else, such as a template's "<your address>", is passed over. */
+/* Returns up to ten addresses from a list like "ana,LAB\bia,c@example.org"; NULL if it has none. It
+ * skips anything else, such as a template's "<your address>". */
 char **mail_addresses_in(const char *list);

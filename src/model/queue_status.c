@@ -7,17 +7,6 @@ const Field queue_status_fields[] = {
     F(is_promised), F(likely_start), F(likely_last_start), {0},
 };
 
-WaitReason wait_for_cap(Resource resource)
-{
-    static const WaitReason waits[RESOURCE_COUNT] = {
-        [RESOURCE_CPUS] = WAIT_CAP_CPUS,
-        [RESOURCE_MEMORY] = WAIT_CAP_MEMORY,
-        [RESOURCE_GPUS] = WAIT_CAP_GPUS,
-        [RESOURCE_JOBS] = WAIT_CAP_JOBS,
-    };
-    return waits[resource];
-}
-
 static int class_of(const Job *job, const QueueStatus *status)
 {
     enum { IN_TURN, WITHOUT_TURN, HELD };
@@ -65,29 +54,25 @@ const char *queue_status_reason(const QueueStatus *status, const Job *job)
         [WAIT_PARTITION_TIME] = "PartitionTimeLimit",
         [WAIT_PARTITION_CONFIG] = "PartitionConfig",
     };
-    switch (job->state) {
-    case JOB_FAILED:
+    static const char *const of_ended[JOB_STATE_COUNT] = {
+        [JOB_TIMEOUT] = "TimeLimit",
+        [JOB_NODE_FAIL] = "NodeDown",
+        [JOB_OUT_OF_MEMORY] = "OutOfMemory",
+        [JOB_DEADLINE] = "DeadLine",
+    };
+    if (of_ended[job->state])
+        return of_ended[job->state];
+    if (job->state == JOB_FAILED)
         return job->failure ? "JobLaunchFailure" : "NonZeroExitCode";
-    case JOB_TIMEOUT:
-        return "TimeLimit";
-    case JOB_NODE_FAIL:
-        return "NodeDown";
-    case JOB_OUT_OF_MEMORY:
-        return "OutOfMemory";
-    case JOB_DEADLINE:
-        return "DeadLine";
-    case JOB_CANCELLED:
+    if (job->state == JOB_CANCELLED)
         return words[job->eligibility == ELIGIBLE_NEVER ? WAIT_NEVER : WAIT_NONE];
-    default:
-        if (status->wait == WAIT_OTHER_RULE && job->owner_state != USER_VALID)
-            return "InvalidUser";
-        if (status->slurm_reason)
-            return status->slurm_reason;
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-            if (status->wait == wait_for_cap(resource))
-                return limit_scopes[status->scope].reasons[resource];
-        return words[status->wait];
-    }
+    if (status->wait == WAIT_OTHER_RULE && job->owner_state != USER_VALID)
+        return "InvalidUser";
+    if (status->slurm_reason)
+        return status->slurm_reason;
+    if (status->wait >= WAIT_CAP_CPUS && status->wait <= WAIT_CAP_JOBS)
+        return limit_scopes[status->scope].reasons[status->wait - WAIT_CAP_CPUS];
+    return words[status->wait];
 }
 
 int64_t queue_status_whole_priority(const QueueStatus *status, const Job *job)

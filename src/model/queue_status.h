@@ -1,7 +1,6 @@
-/* queue_status.h - where a waiting job stands: its priority and the first thing in its way. */
+/* queue_status.h - a waiting job's priority, and the first reason why it waits. */
 #pragma once
 
-#include "base/foreach.h"
 #include "model/job.h"
 #include "model/limit.h"
 
@@ -35,14 +34,19 @@ typedef enum {
     WAIT_PARTITION_CONFIG,
 } WaitReason;
 
-/* Callers compare reasons by their order: the caps come together, just before the open-ended. */
-G_STATIC_ASSERT(WAIT_CAP_CPUS + RESOURCE_JOBS == WAIT_CAP_JOBS &&
+/* The caps follow the order of Resource, and come just before the reasons that are open-ended. */
+G_STATIC_ASSERT(WAIT_CAP_CPUS + RESOURCE_MEMORY == WAIT_CAP_MEMORY &&
+                WAIT_CAP_CPUS + RESOURCE_GPUS == WAIT_CAP_GPUS &&
+                WAIT_CAP_CPUS + RESOURCE_JOBS == WAIT_CAP_JOBS &&
                 WAIT_CAP_JOBS + 1 == WAIT_OTHER_RULE);
 
-/* The reason of a job that waits for this resource under one of its limits. */
-WaitReason wait_for_cap(Resource resource);
+/* Returns the reason of a job that waits for this resource under one of its limits. */
+static inline WaitReason wait_for_cap(Resource resource)
+{
+    return WAIT_CAP_CPUS + resource;
+}
 
-/* Whether it lasts until somebody acts, or for a time that nobody here can tell. */
+/* Returns whether the wait lasts until somebody acts, or for a time that Fatia cannot know. */
 static inline bool wait_is_open_ended(WaitReason wait)
 {
     return wait == WAIT_HELD_BY_USER || wait == WAIT_HELD_BY_ADMIN || wait == WAIT_NEVER ||
@@ -62,21 +66,21 @@ typedef struct {
     Instant planned_start;     /* 0 if backfill protects none */
     bool is_promised;          /* that start is booked before all others */
     Instant likely_start;      /* the daemon adds it; 0 if there is no forecast */
-    Instant likely_last_start; /* likewise, of an array's last task */
+    Instant likely_last_start; /* the forecast for an array's last task */
     const char *slurm_reason;  /* Slurm's own word, if it runs the job; borrowed, and not sent */
     bool cannot_start_now;     /* as Slurm says; not sent */
 } QueueStatus;
 
 extern const Field queue_status_fields[];
 
-/* What decides the turn of an eligible job. */
+/* What decides the position of an eligible job in the queue. */
 typedef struct {
     const Job *job;
     Instant promised; /* NEVER without a promise */
     double priority;
 } Rank;
 
-/* The order of the queue, both as it is served and as it is shown. */
+/* Defines the order of the queue, both for scheduling and for display. */
 static inline int rank_compare(Rank a, Rank b)
 {
     if (a.promised != b.promised)
@@ -85,12 +89,12 @@ static inline int rank_compare(Rank a, Rank b)
                                     : job_compare_age(a.job, b.job);
 }
 
-/* That order for any two jobs. Those that have no turn now come last, and held ones after them. */
+/* Orders any two jobs. Those that cannot be scheduled now come last, with held ones at the end. */
 int queue_status_compare(const Job *a, const QueueStatus *of_a, const Job *b,
                          const QueueStatus *of_b);
 
-/* Slurm's one word for why `job` waits, or for why it ended as it did. */
+/* Returns Slurm's one word for why `job` waits, or for why it ended as it did. */
 const char *queue_status_reason(const QueueStatus *status, const Job *job);
 
-/* The priority as Slurm shows it: whole, at least 1, and 0 while held. */
+/* Returns the priority as Slurm shows it: an integer of at least 1, or 0 while the job is held. */
 int64_t queue_status_whole_priority(const QueueStatus *status, const Job *job);

@@ -1,7 +1,5 @@
 #include "model/rename.h"
 
-#include "base/foreach.h"
-
 #include <string.h>
 
 const char *const name_kind_words[NAME_KIND_COUNT] = {"account", "QoS", "partition", "node"};

@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "model/report_row.h"
 
-/* `by` is "job", "user" and so on. */
+/* Writes the headings. `by` names the first column, such as "job" or "user". */
 Table *report_csv_create(FILE *file, const char *by);
 
 /* The row of a report by job must have a start time. */

@@ -41,14 +41,13 @@ bool report_row_read(Cursor *in, ReportRow *row, GError **error)
 
 json_t *report_row_json(const ReportRow *row, const char *key)
 {
-    json_t *report = key ? json_pack("{so}", key, json_of_text(row->subject)) : json_object();
+    json_t *report = key ? JSON_OF({key, json_of_text(row->subject)}) : json_object();
     if (row->start_time)
-        json_object_update_new(
-            report, json_pack("{so so so so ss so so}", "name", json_of_text(row->name), "user",
-                              json_of_text(row->user), "account", json_of_text(row->account), "qos",
-                              json_of_text(row->qos), "state", job_state_name(row->state),
-                              "start_time", json_of_instant(row->start_time), "end_time",
-                              json_of_instant(row->end_time)));
+        JSON_SET(report, {"name", json_of_text(row->name)}, {"user", json_of_text(row->user)},
+                 {"account", json_of_text(row->account)}, {"qos", json_of_text(row->qos)},
+                 {"state", json_string(job_state_name(row->state))},
+                 {"start_time", json_of_instant(row->start_time)},
+                 {"end_time", json_of_instant(row->end_time)});
     json_object_set_new(report, "jobs", json_integer(row->jobs));
     for (const Field *field = report_metrics_fields; field->name; field++)
         json_object_set_new_nocheck(report, field->name,

@@ -1,10 +1,10 @@
-/* report_row.h - a line of `fatia report`. They travel as records, since there may be a million. */
+/* report_row.h - a row of `fatia report`. Rows are sent as records, as there may be a million. */
 #pragma once
 
 #include "base/json.h"
 #include "model/job.h"
 
-/* Named as in the JSON and the CSV. NAN is "not known". */
+/* The members have the names of the JSON keys and CSV columns. NAN means unknown. */
 typedef struct {
     double reserved_gpu_hours, used_gpu_hours, gpu_efficiency;
     double reserved_cpu_hours, used_cpu_hours, cpu_efficiency;
@@ -20,7 +20,7 @@ typedef struct {
     int64_t jobs;
     ReportMetrics metrics;
 
-    /* Only for a job. */
+    /* Only the row of a job has these. */
     char *name, *user, *account, *qos;
     JobState state;
     Instant start_time, end_time;
@@ -33,7 +33,7 @@ void report_row_write(GByteArray *out, const ReportRow *row);
 /* Fills a zeroed row, which must be cleared even after a failure. */
 bool report_row_read(Cursor *in, ReportRow *row, GError **error);
 
-/* Its subject goes under `key`; the total has none. */
+/* Returns the row as an object, with its subject under `key`. `key` is NULL for the total. */
 json_t *report_row_json(const ReportRow *row, const char *key);
 
 void report_row_clear(ReportRow *row);

@@ -1,6 +1,5 @@
 #include "model/reservation.h"
 
-#include "base/calendar.h"
 #include "base/foreach.h"
 
 #include <inttypes.h>
@@ -69,18 +68,12 @@ void reservation_destroy(Reservation *reservation)
     g_free(reservation);
 }
 
-void reserved_part_destroy(ReservedPart *part)
-{
-    record_clear(reserved_part_fields, part);
-    g_free(part);
-}
-
 Period reservation_active_period(const Reservation *reservation)
 {
     Period in_force = {reservation->approved_at ? reservation->approved_at : NEVER,
                        reservation->closed_at ? reservation->closed_at : NEVER};
-    Period active_period = period_overlap(reservation->period, in_force);
-    return period_is_empty(active_period) ? (Period){0} : active_period;
+    Period active = period_overlap(reservation->period, in_force);
+    return period_is_empty(active) ? (Period){0} : active;
 }
 
 static bool recurs_on(Recurrence recurrence, GDateTime *start)
@@ -105,7 +98,7 @@ Period reservation_next_active_period(const Reservation *reservation, Instant ti
         return (Period){from, from + length};
     }
 
-    /* The others keep their time of day when the clocks change. */
+    /* Daily and weekly ones keep their time of day when the clocks change. */
     g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(first.from / SECOND);
     g_autoptr(GDateTime) origin = g_date_time_to_timezone(utc, zone);
     int step = recurrence == RECURS_WEEKLY ? 7 : 1;
@@ -154,24 +147,23 @@ void reservation_drop_memory(Reservation *reservation)
 
 Period reservation_pending(const Reservation *reservation, Instant now)
 {
-    Period asked = reservation->decided == RESERVATION_REQUESTED
-                       ? reservation->period
-                       : (Period){reservation->period.until, reservation->renewal_until};
-    return asked.until > now ? asked : (Period){0};
+    Period pending = reservation->decided == RESERVATION_REQUESTED
+                         ? reservation->period
+                         : (Period){reservation->period.until, reservation->renewal_until};
+    return pending.until > now ? pending : (Period){0};
 }
 
 ReservationState reservation_state(const Reservation *reservation, Instant now)
 {
     ReservationState decided = reservation->decided;
-    Period active_period = reservation_active_period(reservation);
+    Period active = reservation_active_period(reservation);
     if (decided == RESERVATION_REQUESTED)
         return now < reservation->period.until ? decided : RESERVATION_ENDED;
-    if (decided != RESERVATION_APPROVED &&
-        (decided != RESERVATION_REVOKED || now >= active_period.until))
+    if (decided != RESERVATION_APPROVED && (decided != RESERVATION_REVOKED || now >= active.until))
         return decided;
-    return now < active_period.from    ? RESERVATION_APPROVED
-           : now < active_period.until ? RESERVATION_ACTIVE
-                                       : RESERVATION_ENDED;
+    if (now < active.from)
+        return RESERVATION_APPROVED;
+    return now < active.until ? RESERVATION_ACTIVE : RESERVATION_ENDED;
 }
 
 const char *reservation_state_name(ReservationState state)

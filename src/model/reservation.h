@@ -10,23 +10,23 @@
 typedef enum {
     RESERVATION_REQUESTED,
     RESERVATION_APPROVED,
-    RESERVATION_ACTIVE, /* this and the next come with time, and are never stored */
+    RESERVATION_ACTIVE, /* ACTIVE and ENDED come with time, and are never stored */
     RESERVATION_ENDED,
     RESERVATION_RELEASED,
     RESERVATION_REVOKED,
     RESERVATION_REJECTED,
 } ReservationState;
 
-/* Some of one node. A reservation holds the sum of its pieces. */
+/* Hardware on one node. A reservation holds the sum of its parts. */
 typedef struct {
     int64_t reservation;
     char *node;
-    char **funders; /* NULL for what only comes along: memory, and CPUs beyond the funded */
+    char **funders; /* NULL for what nobody funded: memory, and any further CPUs */
     char *gpu_type;
     Resources size;
 } ReservedPart;
 
-/* From an instant up to, but not including, another. */
+/* A period includes `from`, and excludes `until`. */
 typedef struct {
     Instant from, until;
 } Period;
@@ -38,7 +38,7 @@ typedef struct {
     char **roles, **approvers;
 } Approval;
 
-/* How a reservation of Slurm's comes again. A floating one is always the same time ahead. */
+/* How a reservation of Slurm's repeats. A floating one is always the same time ahead. */
 typedef enum {
     RECURS_NEVER,
     RECURS_HOURLY,
@@ -71,7 +71,7 @@ typedef struct {
     char *requester, *group, *purpose, *notes;
     char **users, **accounts; /* its holders; in an external one, "-ana" means all but ana */
 
-    /* What was asked for: so much of each node, where 0 and 0 is all of it. */
+    /* The request is for `gpus` and `cpus` of each node. If both are 0, it is for whole nodes. */
     char **nodes;
     char *partition;
     int64_t gpus, cpus;
@@ -95,41 +95,41 @@ extern const Field reservation_fields[], reserved_part_fields[];
 
 Reservation *reservation_create(void);
 void reservation_destroy(Reservation *reservation);
-void reserved_part_destroy(ReservedPart *part);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reservation, reservation_destroy)
+RECORD_DEFINE_DESTROY(ReservedPart, reserved_part_destroy, reserved_part_fields)
 
-/* When it holds its hardware. Empty if it was never approved, or was closed before it began. */
+/* Returns when it holds its hardware; empty if it was never approved, or closed before it began. */
 Period reservation_active_period(const Reservation *reservation);
 
-/* The first of its occurrences that ends after `time`; or an empty period. A floating one never
- * ends, since its start moves on with the time. */
+/* Returns the first occurrence that ends after `time`, or an empty period. A floating reservation
+ * never ends, since its start moves with the time. */
 Period reservation_next_active_period(const Reservation *reservation, Instant time,
                                       GTimeZone *zone);
 
-/* "weekly"; NULL for RECURS_NEVER. */
+/* Returns a word such as "weekly"; NULL for RECURS_NEVER. */
 const char *recurrence_name(Recurrence recurrence);
 
-/* What people and jobs call it: its id, or an external one's name. A name that begins with a digit
- * gets "slurm-" before it. */
+/* Returns the name that people and jobs use: the id, or an external reservation's name. An external
+ * name that begins with a digit gets the prefix "slurm-". */
 char *reservation_label(const Reservation *reservation);
 bool reservation_has_label(const Reservation *reservation, const char *label);
 
 /* Takes the memory out of a reservation of a part of a node, since Slurm reserves none. */
 void reservation_drop_memory(Reservation *reservation);
 
-/* The period that awaits approval, of its request or of a renewal; or an empty one. */
+/* Returns the period of the request or the renewal that awaits approval, or an empty period. */
 Period reservation_pending(const Reservation *reservation, Instant now);
 
 ReservationState reservation_state(const Reservation *reservation, Instant now);
 const char *reservation_state_name(ReservationState state);
 
-/* What it holds of a node, or of all for NULL. */
+/* Returns what the reservation holds of `node`, or of all nodes for NULL. */
 Resources reservation_size(const Reservation *reservation, const char *node);
 
-/* The renewal while one awaits approval, and else the request. */
+/* Returns the renewal while one awaits approval, and otherwise the request. */
 Approval *reservation_approval(const Reservation *reservation, Instant now);
 
-/* Who approved in that role; NULL if nobody has yet. */
+/* Returns who approved in that role; NULL if nobody has yet. */
 const char *approval_approver(const Approval *approval, const char *role);
 void approval_clear(Approval *approval);
 

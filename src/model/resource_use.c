@@ -1,8 +1,6 @@
 #include "model/resource_use.h"
 
-#include "base/foreach.h"
-
-/* Energy stands if the readings miss no more of a run than the larger of these. */
+/* A run's energy is known if the readings miss at most these seconds, or this part of the run. */
 #define UNMETERED_SECONDS 0.5
 #define UNMETERED_PART 0.02
 
@@ -55,43 +53,10 @@ void use_add_sample(ResourceUse *use, const Sample *sample)
     use->written = counted(sample->written);
 }
 
-void use_add_gpus(ResourceUse *use, const GPtrArray *gpus, Duration elapsed)
-{
-    use->gpu_seconds = use->gpu_busy_seconds = 0;
-    use->gpu_memory = NAN;
-    use->joules = gpus->len ? 0 : NAN;
-    FOR_EACH(const GpuUse, gpu, gpus) {
-        use->gpu_seconds += gpu->seconds;
-        use->gpu_busy_seconds += gpu->busy_seconds;
-        use->gpu_memory = fmax(use->gpu_memory, gpu->peak_memory);
-        use->joules += gpu_use_joules(gpu, elapsed);
-    }
-    if (use->gpu_seconds == 0)
-        use->gpu_seconds = use->gpu_busy_seconds = NAN;
-}
-
 GpuUse *gpu_use_create(const char *uuid, int64_t index)
 {
     return g_memdup2(&(GpuUse){g_strdup(uuid), index, .peak_memory = NAN, .counter = NAN},
                      sizeof(GpuUse));
-}
-
-void gpu_use_destroy(GpuUse *gpu)
-{
-    g_free(gpu->uuid);
-    g_free(gpu);
-}
-
-void gpu_use_meter(GpuUse *gpu, double counter, Duration elapsed)
-{
-    if (isnan(counter))
-        return;
-    if (counter >= gpu->counter) { /* not so for the first, or after the driver was reloaded */
-        gpu->joules += counter - gpu->counter;
-        gpu->metered_seconds += seconds_of(elapsed) - gpu->counted_at;
-    }
-    gpu->counter = counter;
-    gpu->counted_at = seconds_of(elapsed);
 }
 
 double gpu_use_utilisation(const GpuUse *gpu)
@@ -102,8 +67,6 @@ double gpu_use_utilisation(const GpuUse *gpu)
 double gpu_use_joules(const GpuUse *gpu, Duration elapsed)
 {
     double missed = seconds_of(elapsed) - gpu->metered_seconds;
-    return gpu->metered_seconds > 0 &&
-                   missed <= fmax(UNMETERED_SECONDS, UNMETERED_PART * seconds_of(elapsed))
-               ? gpu->joules
-               : NAN;
+    double allowed = fmax(UNMETERED_SECONDS, UNMETERED_PART * seconds_of(elapsed));
+    return gpu->metered_seconds > 0 && missed <= allowed ? gpu->joules : NAN;
 }

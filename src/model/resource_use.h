@@ -1,4 +1,4 @@
-/* resource_use.h - what a run has really used, as against what it was given. */
+/* resource_use.h - what a run has really used. In every double here, NAN means "not measured". */
 #pragma once
 
 #include "base/duration.h"
@@ -8,9 +8,9 @@
 
 #define UNCOUNTED INT64_C(-1)
 
-/* One look that a monitor takes at its job. The counters run from the job's start. */
+/* One measurement that a monitor takes of its job. The counters begin at the job's start. */
 typedef struct {
-    Duration elapsed; /* 0: there was no look */
+    Duration elapsed; /* 0: there is no sample */
     int64_t monitor;  /* the pid that all the job's processes descend from */
     Duration cpu_time;
     int64_t memory, peak_memory;
@@ -19,7 +19,7 @@ typedef struct {
     int64_t shm_left, shm_of_owner;
 } Sample;
 
-/* A run's totals. Here and below, NAN is "not measured". */
+/* A run's totals. */
 typedef struct {
     double seconds; /* of the run that they cover */
     double cpu_seconds;
@@ -31,7 +31,7 @@ typedef struct {
 
 #define USE_UNKNOWN ((ResourceUse){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN})
 
-/* One look at a GPU. */
+/* One measurement of a GPU. */
 typedef struct {
     double utilisation; /* from 0 to 1 */
     double memory, total_memory;
@@ -54,18 +54,12 @@ extern const Field sample_fields[], use_fields[], gpu_use_fields[];
 
 void use_add_sample(ResourceUse *use, const Sample *sample);
 
-/* Sums up the GpuUses of a run that has lasted so long. */
-void use_add_gpus(ResourceUse *use, const GPtrArray *gpus, Duration elapsed);
-
 GpuUse *gpu_use_create(const char *uuid, int64_t index);
-void gpu_use_destroy(GpuUse *gpu);
-
-/* Takes the energy counter's value at some time into the run. */
-void gpu_use_meter(GpuUse *gpu, double counter, Duration elapsed);
+RECORD_DEFINE_DESTROY(GpuUse, gpu_use_destroy, gpu_use_fields)
 
 double gpu_use_utilisation(const GpuUse *gpu);
 
-/* Unknown if too much of the run went unmetered. */
+/* Returns the energy that the GPU used; NAN if too much of the run was not metered. */
 double gpu_use_joules(const GpuUse *gpu, Duration elapsed);
 
 static inline double seconds_of(Duration duration)

@@ -51,15 +51,9 @@ char *step_label(int64_t number)
 
 int64_t step_parse(const char *text)
 {
+    if (g_str_equal(text, "batch"))
+        return STEP_BATCH;
     int64_t number = NO_STEP;
     g_ascii_string_to_signed(text, 10, 0, INT32_MAX, &number, NULL);
-    return g_str_equal(text, "batch")         ? STEP_BATCH
-           : g_str_equal(text, "interactive") ? STEP_INTERACTIVE
-                                              : number;
-}
-
-void step_destroy(Step *step)
-{
-    record_clear(step_fields, step);
-    g_free(step);
+    return g_str_equal(text, "interactive") ? STEP_INTERACTIVE : number;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/resource.h>
 
-/* Numbers for the steps that have a name instead. srun's are from 0 on. */
+/* The steps that have a name use these numbers. The steps of srun count from 0. */
 enum { NO_STEP = -3, STEP_BATCH, STEP_INTERACTIVE };
 
 typedef struct {
@@ -17,21 +17,22 @@ typedef struct {
     unsigned exit_code, exit_signal;
     int64_t pid; /* that all its processes descend from, while it runs */
 
-    /* Known once it has ended. */
+    /* These are known once the step has ended. */
     Duration user_time, system_time;
-    int64_t peak_memory; /* of the largest one */
-    bool has_traffic;    /* the kernel counted the next three */
+    int64_t peak_memory; /* of its largest process */
+    bool has_traffic;    /* the kernel counted `read`, `written` and `major_faults` */
     int64_t read, written, major_faults;
 } Step;
 
 extern const Field step_fields[];
 
-/* Adds a process that has been collected. */
+/* Adds the use of a process that has been reaped. */
 void step_add_use(Step *step, const struct rusage *usage);
 
-/* "batch", "interactive" or "0", and back; NO_STEP for anything else. */
+/* Returns "batch", "interactive" or a number such as "0". */
 char *step_label(int64_t number);
+
+/* Reads what step_label returns; NO_STEP for any other text. */
 int64_t step_parse(const char *text);
 
-void step_destroy(Step *step);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Step, step_destroy)
+RECORD_DEFINE_DESTROY(Step, step_destroy, step_fields)

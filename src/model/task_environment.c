@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* As an fnmatch pattern. */
+/* This pattern is for fnmatch. */
 #define JOB_TMPDIR "*/" JOB_TMPDIR_PREFIX "[1-9]*-??????"
 
 /* logind removes /run/user/UID at the user's last logout. Programs have a fallback for a variable

@@ -1,11 +1,9 @@
-/* task_environment.h - the last changes to the environment of a job's script or of a step's task.
- */
+/* task_environment.h - the last changes to the environment of a script or of a step's task. */
 #pragma once
 
 /* The start of the name of each job's TMPDIR. */
 #define JOB_TMPDIR_PREFIX "fatia-"
 
-/* For the process that is about to run the program. Takes over `environment`. It sets
- * SLURM_TASK_PID, removes what a logout would take away, and has Apptainer mount the job's TMPDIR.
- */
+/* Sets SLURM_TASK_PID to the caller's pid, removes the variables that a logout would break, and has
+ * Apptainer mount the job's TMPDIR. Takes ownership of `environment`. */
 char **task_environment_finish(char **environment);

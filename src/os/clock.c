@@ -12,7 +12,7 @@
 #define TEST_CLOCK "FATIA_TEST_CLOCK"
 #define BOOT_ID "/proc/sys/kernel/random/boot_id"
 
-static int64_t read_kernels(clockid_t clock)
+static int64_t read_clock(clockid_t clock)
 {
     struct timespec time;
     clock_gettime(clock, &time);
@@ -34,8 +34,8 @@ static Duration read_test_link(const char *suffix)
     return readlink(link, text, sizeof text - 1) > 0 ? parse_seconds(text) : 0;
 }
 
-/* What a test adds to both clocks. */
-static Duration test_passage(void)
+/* Returns the time that a test has added to both the date and the uptime. */
+static Duration test_advance(void)
 {
     const char *path = g_getenv(TEST_CLOCK);
     struct stat file;
@@ -44,37 +44,37 @@ static Duration test_passage(void)
 
 static Duration test_step(void)
 {
-    return g_getenv(TEST_CLOCK)
-               ? read_test_link(".step") - parse_seconds(g_getenv(TEST_CLOCK "_BEHIND"))
-               : 0;
+    if (!g_getenv(TEST_CLOCK))
+        return 0;
+    return read_test_link(".step") - parse_seconds(g_getenv(TEST_CLOCK "_BEHIND"));
 }
 
 Instant clock_now(void)
 {
-    return read_kernels(CLOCK_REALTIME) + test_passage() + test_step();
+    return read_clock(CLOCK_REALTIME) + test_advance() + test_step();
 }
 
 Duration clock_uptime(void)
 {
-    return read_kernels(CLOCK_BOOTTIME) + test_passage() - read_test_link(".boot");
+    return read_clock(CLOCK_BOOTTIME) + test_advance() - read_test_link(".boot");
 }
 
 Boot clock_boot(void)
 {
-    static char *kernels_id;
-    if (!kernels_id)
-        kernels_id = file_read_proc(BOOT_ID);
+    static char *boot_id;
+    if (!boot_id)
+        boot_id = file_read_proc(BOOT_ID);
 
     Boot boot;
     Duration before = 0;
     do { /* a pause between the two readings would look like a step */
-        before = read_kernels(CLOCK_BOOTTIME);
-        boot.time = read_kernels(CLOCK_REALTIME) - before;
-    } while (read_kernels(CLOCK_BOOTTIME) - before > MIN_CLOCK_STEP / 1000);
+        before = read_clock(CLOCK_BOOTTIME);
+        boot.time = read_clock(CLOCK_REALTIME) - before;
+    } while (read_clock(CLOCK_BOOTTIME) - before > MIN_CLOCK_STEP / 1000);
 
     Duration later = read_test_link(".boot");
     boot.time += test_step() + later;
-    g_snprintf(boot.id, sizeof boot.id, "%.36s+%" PRId64, kernels_id ? kernels_id : "", later);
+    g_snprintf(boot.id, sizeof boot.id, "%.36s+%" PRId64, boot_id ? boot_id : "", later);
     return boot;
 }
 

@@ -1,4 +1,4 @@
-/* environment.h - lists of NAME=VALUE. Each function takes over the list that it changes. */
+/* environment.h - lists of NAME=VALUE. A function takes ownership of a list that it changes. */
 #pragma once
 
 #include <glib.h>
@@ -8,11 +8,11 @@
 char **environment_set(char **environment, const char *name, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Sets each variable of `over`, where a bare NAME unsets one. */
+/* Sets each variable of `over`. A NAME without "=" unsets that variable. */
 char **environment_overlay(char **environment, char *const *over);
 
-/* PATH, and HOME, USER, LOGNAME and SHELL unless `user` is NULL. */
+/* Returns a new list with PATH, and with HOME, USER, LOGNAME and SHELL unless `user` is NULL. */
 char **environment_of_user(const struct passwd *user);
 
-/* 0 if the variable is unset, or no number. */
+/* Returns a variable's value, or 0 if it is unset or is not a number. */
 int64_t environment_number(char **environment, const char *name);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/fd.h"
+#include "os/local_users.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -11,7 +12,9 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
+
+/* How long a service waits for the user directory when it starts. */
+#define GROUPS_TIMEOUT (3 * SECOND)
 
 /* The child writes this in shared memory. It sends a byte through a pipe after each step. */
 typedef struct {
@@ -103,12 +106,21 @@ bool identity_assume(const Identity *identity, uid_t uid, gid_t wanted_gid, GErr
 {
     const GArray *groups = identity->groups;
     if (setgroups(groups ? groups->len : 0, groups ? (const gid_t *)groups->data : NULL) < 0)
-        return fail_errno(error, "cannot take the groups of uid %u", uid);
+        return fail_errno(error, "cannot set the groups of uid %u", uid);
     /* The group database, not the caller, says which groups a user may have. */
     gid_t gid = wanted_gid != getgid() && group_member(wanted_gid) ? wanted_gid : identity->gid;
     if (setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0)
         return fail_errno(error, "cannot become uid %u", uid);
     return uid == 0 || setuid(0) != 0 || fail(error, ERROR_FAILED, "root could be regained");
+}
+
+bool user_become(const char *name, uid_t uid, gid_t own_gid, gid_t wanted_gid, GError **error)
+{
+    g_auto(Identity) identity = identity_look_up(name, uid, GROUPS_TIMEOUT);
+    if (!identity.groups)
+        identity.groups = local_user_groups(name, own_gid);
+    identity.gid = own_gid;
+    return identity_assume(&identity, uid, wanted_gid, error);
 }
 
 void identity_clear(Identity *identity)

@@ -10,13 +10,16 @@ typedef struct {
     GArray *groups; /* of gid_t; NULL unless the state is USER_VALID */
 } Identity;
 
-/* Looks in a child process, which is killed if one step takes longer than `timeout`. The user is
- * then USER_UNKNOWN. The caller never holds a password's hash. With no name, it takes the uid's. */
+/* Looks a user up in a child process, so that the caller never holds a password's hash. If a step
+ * exceeds `timeout`, the user is USER_UNKNOWN. If `name` is NULL, the uid's name is used. */
 Identity identity_look_up(const char *name, uid_t uid, Duration timeout);
 
-/* Gives up root for good. `wanted_gid` becomes the primary group if it is among the user's groups.
- * After a failure, exit. */
+/* Gives up root permanently. `wanted_gid` becomes the primary group if the user is a member of it.
+ * After a failure, the caller must exit. */
 bool identity_assume(const Identity *identity, uid_t uid, gid_t wanted_gid, GError **error);
+
+/* Calls identity_look_up and identity_assume. If the lookup fails, it reads /etc/group instead. */
+bool user_become(const char *name, uid_t uid, gid_t own_gid, gid_t wanted_gid, GError **error);
 
 void identity_clear(Identity *identity);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Identity, identity_clear)

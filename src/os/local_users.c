@@ -6,7 +6,7 @@
 
 enum { MAX_LINE = 4096 };
 
-/* Finds `name`, or `uid` if that is NULL. The texts of `entry` lie in `line`. */
+/* Finds `name`, or `uid` if that is NULL. The strings of `entry` point into `line`. */
 static bool find_entry(const char *name, uid_t uid, struct passwd *entry, char line[MAX_LINE])
 {
     FILE *file = fopen("/etc/passwd", "re");

@@ -1,5 +1,6 @@
 #include "os/process_tree.h"
 
+#include "base/foreach.h"
 #include "os/file.h"
 
 #include <signal.h>
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Places in /proc/PID/stat, counted from the one after the name. */
+/* These are indices of fields in /proc/PID/stat, counted from the field after the name. */
 enum { STAT_STATE, STAT_PARENT, STAT_FIRST_TIME = 11, STAT_LAST_TIME = 14, STAT_THREADS = 17 };
 
 typedef struct {
@@ -25,44 +26,45 @@ static bool read_process(pid_t pid, Process *process)
     if (!at)
         return false;
     bool is_zombie = at[2] == 'Z';
-    int64_t figures[STAT_THREADS + 1];
+    int64_t values[STAT_THREADS + 1];
     at += strlen(") Z");
     for (int i = STAT_PARENT; i <= STAT_THREADS; i++)
-        figures[i] = g_ascii_strtoll(at, &at, 10);
+        values[i] = g_ascii_strtoll(at, &at, 10);
 
     /* A process whose first thread has exited shows as a zombie too. */
-    *process = (Process){pid, (pid_t)figures[STAT_PARENT], is_zombie && figures[STAT_THREADS] <= 1};
+    *process = (Process){pid, (pid_t)values[STAT_PARENT], is_zombie && values[STAT_THREADS] <= 1};
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
-        process->ticks += figures[i];
+        process->ticks += values[i];
     return true;
 }
 
 /* Maps each pid to a GArray of its children. */
-static GHashTable *read_families(void)
+static GHashTable *read_children_map(void)
 {
-    GHashTable *families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GHashTable *children_of =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
         Process process;
         if (!read_process((pid_t)strtol(name, NULL, 10), &process))
             continue;
-        GArray *children = g_hash_table_lookup(families, GINT_TO_POINTER(process.parent));
+        GArray *children = g_hash_table_lookup(children_of, GINT_TO_POINTER(process.parent));
         if (!children) {
             children = g_array_new(FALSE, FALSE, sizeof process);
-            g_hash_table_insert(families, GINT_TO_POINTER(process.parent), children);
+            g_hash_table_insert(children_of, GINT_TO_POINTER(process.parent), children);
         }
         g_array_append_val(children, process);
     }
-    return families;
+    return children_of;
 }
 
 GArray *process_tree_list(pid_t root, GHashTable *spared)
 {
-    g_autoptr(GHashTable) families = read_families();
+    g_autoptr(GHashTable) children_of = read_children_map();
     GArray *found = g_array_new(FALSE, FALSE, sizeof(pid_t));
     GQueue parents = G_QUEUE_INIT;
     for (void *parent = GINT_TO_POINTER(root); parent; parent = g_queue_pop_head(&parents)) {
-        GArray *children = g_hash_table_lookup(families, parent);
+        GArray *children = g_hash_table_lookup(children_of, parent);
         for (guint i = 0; children && i < children->len; i++) {
             const Process *child = &g_array_index(children, Process, i);
             if (spared && g_hash_table_contains(spared, GINT_TO_POINTER(child->pid)))
@@ -101,12 +103,11 @@ void process_list_signal(const GArray *pids, pid_t root, int signal)
 {
     g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
     pid_t roots_session = getsid(root);
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = g_array_index(pids, pid_t, i);
+    FOR_EACH_ELEMENT(pid_t, pid, pids) {
         /* A group in root's own session may hold processes that are not on the list. */
-        pid_t group = getsid(pid) == roots_session ? 0 : getpgid(pid);
+        pid_t group = getsid(*pid) == roots_session ? 0 : getpgid(*pid);
         if (group <= 1)
-            kill(pid, signal);
+            kill(*pid, signal);
         else if (g_hash_table_add(signalled, GINT_TO_POINTER(group)))
             killpg(group, signal);
     }

@@ -16,7 +16,7 @@ static const struct {
     {"STACK", RLIMIT_STACK},
 };
 
-/* A bit for each row of `resources` that the name stands for; 0 if it is unknown. */
+/* Returns a bit for each row of `resources` that the name stands for; 0 if it is unknown. */
 static unsigned rows_named(const char *name)
 {
     if (g_str_equal(name, "ALL"))

@@ -4,10 +4,10 @@
 
 #include <glib.h>
 
-/* Those of the caller's that `choice` names: a list such as "NOFILE,STACK", or ALL or NONE. NULL
+/* Returns the caller's limits that `choice` names: a list such as "NOFILE,STACK", ALL or NONE. NULL
  * and "" mean ALL. Fails with ERROR_USAGE for an unknown name. */
 char *rlimits_describe(const char *choice, GError **error);
 
-/* Sets the caller's, each up to its hard limit, and passes over what it cannot read. `limits` may
- * be NULL. It allocates nothing, so a low limit on memory cannot make it fail. */
+/* Sets the caller's soft limits, each at most to its hard limit, and skips malformed ones. `limits`
+ * may be NULL. It allocates nothing, so a low limit on memory cannot make it fail. */
 void rlimits_apply(const char *limits);

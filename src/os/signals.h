@@ -1,10 +1,10 @@
 /* signals.h - signals by name, and this process's handling of them. */
 #pragma once
 
-/* The number of "USR1", "sigusr1" or "10"; 0 if it is none. */
+/* Returns the number of "USR1", "sigusr1" or "10"; 0 if the text names no signal. */
 int signal_parse(const char *text);
 
-/* Gives every signal its default action, and blocks none: for a child, before exec. */
+/* Gives every signal its default action, and unblocks it. A child calls this before exec. */
 void signals_reset(void);
 
 /* Blocks the signals in a list that ends with 0, and returns a signalfd for them. */

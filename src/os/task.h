@@ -13,9 +13,7 @@
 
 #include "base/duration.h"
 
-#include <glib.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 typedef struct Task Task;
 
@@ -23,8 +21,7 @@ typedef struct Task Task;
 typedef void TaskWork(void *data, const atomic_bool *is_cancelled);
 typedef void TaskDone(void *data);
 
-/* If the system allows no more threads, the work begins in a later task_collect, or in task_wait.
- */
+/* Starts the work. If no thread can be created, it runs in a later task_collect or in task_wait. */
 Task *task_start(TaskWork *work, TaskDone *on_done, void *data);
 
 /* Asks the work to stop early. The task must still be ended. */
@@ -37,7 +34,7 @@ bool task_wait(Task *task, Duration timeout);
 /* Cancels the task. `destroy` frees its data, on any thread, if the work ever returns. */
 void task_abandon(Task *task, GDestroyNotify destroy);
 
-/* A descriptor that is readable while task_collect has something to do. It is never closed. */
+/* Returns a descriptor that is readable while task_collect has work. It is never closed. */
 int task_wake_fd(void);
 
 /* Ends each task that has an `on_done`, and whose work has returned. It never blocks. */

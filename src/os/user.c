@@ -1,6 +1,5 @@
 #include "os/user.h"
 
-#include "os/identity.h"
 #include "os/local_users.h"
 #include "os/task.h"
 
@@ -8,9 +7,6 @@
 #include <shadow.h>
 #include <string.h>
 #include <unistd.h>
-
-/* How long a service waits for the directory at its start. */
-#define GROUPS_TIMEOUT (3 * SECOND)
 
 /* How long a command waits for its own user's name. */
 #define OWN_NAME_TIMEOUT SECOND
@@ -29,27 +25,27 @@ static void look_up_own_entry(void *data, const atomic_bool *is_cancelled)
     getpwuid_r(geteuid(), &own->entry, own->texts, sizeof own->texts, &own->found);
 }
 
-/* $USER stands in while the directory is down or hangs. Otherwise scancel would hang with it, and
- * "squeue --me" would list nothing, as if the jobs had ended. It grants nothing, since the daemon
- * takes the uid from the kernel. May return NULL. */
+/* Returns the caller's name, or NULL. It uses $USER while the directory is down or hangs. Otherwise
+ * scancel would hang too, and "squeue --me" would list nothing, as if the jobs had ended. That
+ * grants no rights, since the daemon takes the uid from the kernel. */
 static char *find_own_name(void)
 {
     char *local = local_user_name(geteuid());
     if (local)
         return local;
-    const char *stand_in = g_getenv("USER");
-    bool has_stand_in =
-        stand_in && *stand_in && !local_user_find(stand_in, &(uid_t){0}, &(gid_t){0});
+    const char *fallback = g_getenv("USER");
+    bool has_fallback =
+        fallback && *fallback && !local_user_find(fallback, &(uid_t){0}, &(gid_t){0});
 
     g_autofree OwnEntry *own = g_new0(OwnEntry, 1);
     Task *task = task_start(look_up_own_entry, NULL, own);
-    if (!task_wait(task, has_stand_in ? OWN_NAME_TIMEOUT : NEVER)) {
+    if (!task_wait(task, has_fallback ? OWN_NAME_TIMEOUT : NEVER)) {
         own = NULL; /* the task frees it */
         task_abandon(task, g_free);
     } else if (own->found && *own->found->pw_name) {
         return g_strdup(own->found->pw_name);
     }
-    return has_stand_in ? g_strdup(stand_in) : NULL;
+    return has_fallback ? g_strdup(fallback) : NULL;
 }
 
 char *user_name(uid_t uid)
@@ -91,7 +87,7 @@ UserState user_state(const char *name, uid_t uid, Instant now)
         if (user->pw_uid != uid)
             return USER_REPLACED;
     }
-    /* As pam_unix reads it, so "chage -E 0" counts. */
+    /* This follows pam_unix, so "chage -E 0" counts as expired. */
     const struct spwd *shadow = getspnam(name);
     return shadow && shadow->sp_expire >= 0 && now / DAY >= shadow->sp_expire ? USER_EXPIRED
                                                                               : USER_VALID;
@@ -113,13 +109,4 @@ bool user_password_is_locked(const char *name)
     const struct spwd *shadow = getspnam(name);
     const char *password = shadow && shadow->sp_pwdp ? shadow->sp_pwdp : "";
     return *password == '!' && password[strspn(password, "!")];
-}
-
-bool user_become(const char *name, uid_t uid, gid_t own_gid, gid_t wanted_gid, GError **error)
-{
-    g_auto(Identity) identity = identity_look_up(name, uid, GROUPS_TIMEOUT);
-    if (!identity.groups)
-        identity.groups = local_user_groups(name, own_gid);
-    identity.gid = own_gid;
-    return identity_assume(&identity, uid, wanted_gid, error);
 }

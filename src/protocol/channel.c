@@ -13,22 +13,22 @@ struct Channel {
     ChannelHandler *handler;
     ChannelSizeCheck *check_size;
     void *context;
-    bool was_eligible; /* the message at the head of the inbox */
+    bool is_size_checked; /* of the incomplete message at the head of the inbox */
 };
 
-static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     static char shared[READ_SIZE]; /* on_read empties it before the next read */
     *buffer = uv_buf_init(shared, sizeof shared);
 }
 
-static bool let_in(Channel *channel, const MessageHeader *header, GError **error)
+static bool check_header(Channel *channel, const MessageHeader *header, GError **error)
 {
     return message_check_header(header, MAX_REQUEST_BYTES, error) &&
            (!channel->check_size || channel->check_size(channel->context, header->length, error));
 }
 
-/* Hands over each whole message; false if the stream cannot be followed any further. */
+/* Passes each complete message to the handler. Returns false if a header is refused. */
 static bool deliver(Channel *channel)
 {
     GByteArray *inbox = channel->inbox;
@@ -36,17 +36,17 @@ static bool deliver(Channel *channel)
     while (inbox->len >= sizeof header && !uv_is_closing((uv_handle_t *)&channel->pipe)) {
         memcpy(&header, inbox->data, sizeof header);
         g_autoptr(GError) error = NULL;
-        if (!channel->was_eligible && !let_in(channel, &header, &error)) {
+        if (!channel->is_size_checked && !check_header(channel, &header, &error)) {
             channel_send(channel, message_create_error(error));
             return false;
         }
         guint size = sizeof header + header.length;
-        channel->was_eligible = inbox->len < size;
+        channel->is_size_checked = inbox->len < size;
         if (inbox->len < size)
             break;
         channel->handler(channel->context, &(Message){inbox->data, size});
         g_byte_array_remove_range(inbox, 0, size);
-        if (size > READ_SIZE && inbox->len == 0) /* or it would keep its memory */
+        if (size > READ_SIZE && inbox->len == 0) /* release the memory of a large message */
             g_free(g_byte_array_steal(inbox, NULL));
     }
     return true;
@@ -70,7 +70,7 @@ Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *
     uv_pipe_init(loop, &channel->pipe, 0);
     channel->pipe.data = channel;
     uv_pipe_open(&channel->pipe, fd);
-    uv_read_start((uv_stream_t *)&channel->pipe, lend_buffer, on_read);
+    uv_read_start((uv_stream_t *)&channel->pipe, on_alloc, on_read);
     return channel;
 }
 

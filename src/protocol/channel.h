@@ -7,22 +7,22 @@
 
 typedef struct Channel Channel;
 
-/* Called with each message, and once with NULL when the other end goes or breaks the protocol.
- * The message is only lent. The handler may destroy the channel. */
+/* Receives each message, and then NULL when the other end closes or breaks the protocol. The
+ * message is valid only during the call. The handler may destroy the channel. */
 typedef void ChannelHandler(void *context, const Message *message);
 
-/* Takes over `fd`. */
+/* Takes ownership of `fd`. */
 Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *context);
 
-/* Asked once the size of a message is known, before its body is kept. A refusal is sent to the
- * other end, and counts as a breach of the protocol. */
+/* Checks the size of a message before its body is stored. A failure is sent to the other end, and
+ * counts as a breach of the protocol. */
 typedef bool ChannelSizeCheck(void *context, size_t size, GError **error);
 void channel_set_size_check(Channel *channel, ChannelSizeCheck *check_size);
 
-/* Takes over `message`. A failure shows as the other end going. */
+/* Takes ownership of `message`. After a failure, the handler receives NULL. */
 void channel_send(Channel *channel, Message *message);
 
-/* Likewise for a short message that is the first to be sent, with a copy of a descriptor. */
+/* Sends a copy of `fd` with the channel's first, short message. Takes ownership of `message`. */
 void channel_lend(Channel *channel, Message *message, int fd);
 
 /* Drops whatever is unsent. The handler is not called again. */

@@ -36,7 +36,8 @@ const CommandOption *command_find_option(const Command *command, const char *typ
     }
     if (*prefix) /* Every command line takes this. */
         g_ptr_array_add(choices, g_strdup("--json"));
-    g_autofree char *advice = choices->len ? text_suggest(typed, choices) : g_strdup("give none");
+    g_autofree char *advice =
+        choices->len ? text_suggest(typed, choices) : g_strdup("it takes no options");
     fail(error, ERROR_USAGE, "there is no option '%s' here; %s", typed, advice);
     return NULL;
 }

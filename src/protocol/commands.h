@@ -25,8 +25,8 @@ typedef enum {
     CMD_NEEDS_SHARES = 1 << 2,
     /* The command waits for a forecast of the queue. */
     CMD_NEEDS_FORECAST = 1 << 3,
-    /* The first argument is a job. The command waits for Slurm's news of it, and for a forecast
-     * only if that job may start. */
+    /* The first argument is a job. The command waits until Slurm has been asked about it, and for a
+     * forecast only if that job may start. */
     CMD_NAMES_JOB = 1 << 4,
     /* The first argument is a reservation, which must not be hidden from the caller. */
     CMD_NAMES_RESERVATION = 1 << 5,

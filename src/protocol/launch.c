@@ -30,22 +30,16 @@ const Field launch_fields[] = {
     F(user),
     {0},
 };
+#undef F
 
 const Field fence_fields[] = {FIELD(Fence, gpus), FIELD(Fence, exempt), {0}};
 
+#define F(member) FIELD(KernelFeatures, member)
 const Field kernel_features_fields[] = {
-    FIELD(KernelFeatures, cgroup),
-    FIELD(KernelFeatures, cgroup_fault),
-    FIELD(KernelFeatures, has_scope),
-    FIELD(KernelFeatures, limits_memory),
-    FIELD(KernelFeatures, limits_cpus),
-    FIELD(KernelFeatures, gpus),
-    FIELD(KernelFeatures, filter_fault),
-    FIELD(KernelFeatures, fence_fault),
-    FIELD(KernelFeatures, max_tasks),
-    FIELD(KernelFeatures, exempt_users),
-    FIELD(KernelFeatures, unknown_exempt_users),
-    {0},
+    F(cgroup),        F(cgroup_fault),         F(has_scope),
+    F(limits_memory), F(limits_cpus),          F(gpus),
+    F(filter_fault),  F(fence_fault),          F(max_tasks),
+    F(exempt_users),  F(unknown_exempt_users), {0},
 };
 
 const Field monitor_command_fields[] = {
@@ -54,13 +48,3 @@ const Field monitor_command_fields[] = {
 };
 
 const Field notice_fields[] = {FIELD(Notice, text), {0}};
-
-void launch_clear(Launch *launch)
-{
-    record_clear(launch_fields, launch);
-}
-
-void kernel_features_clear(KernelFeatures *features)
-{
-    record_clear(kernel_features_fields, features);
-}

@@ -18,7 +18,7 @@ enum {
 /* Sets of CPUs and of GPUs are as in base/idset.h, in the kernel's numbers: a GPU is the N of
  * /dev/nvidiaN. */
 
-/* With a Payload, all that a monitor needs. */
+/* A Launch and a Payload are all that a monitor needs. */
 typedef struct {
     RunName run;
     JobKind kind;
@@ -41,10 +41,10 @@ typedef struct {
     char **exempt; /* the users who may open them too, by name or uid */
 } Fence;
 
-/* What the kernel does for the launcher. A fault is NULL where all is well. */
+/* What the kernel can enforce for the launcher. Each fault is NULL if that feature works. */
 typedef struct {
     char *cgroup, *cgroup_fault; /* the folder that the jobs' cgroups are made in */
-    bool has_scope;              /* systemd lent that folder */
+    bool has_scope;              /* systemd delegated that folder */
     bool limits_memory, limits_cpus;
     int64_t max_tasks; /* processes and threads of each job; 0: no limit */
     char *gpus;        /* those that have a device file */
@@ -52,7 +52,7 @@ typedef struct {
     char **exempt_users, **unknown_exempt_users; /* of the fence */
 } KernelFeatures;
 
-/* For a monitor. It passes over a part that is zero, and may be told the first two again. */
+/* A monitor ignores each member that is zero. It is safe to send `stop` and `time_limit` again. */
 typedef struct {
     StopReason stop;
     Duration time_limit;
@@ -69,6 +69,5 @@ typedef struct {
 extern const Field launch_fields[], fence_fields[], kernel_features_fields[],
     monitor_command_fields[], notice_fields[];
 
-void launch_clear(Launch *launch);
-void kernel_features_clear(KernelFeatures *features);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
+RECORD_DEFINE_CLEAR(Launch, launch_clear, launch_fields)
+RECORD_DEFINE_CLEAR(KernelFeatures, kernel_features_clear, kernel_features_fields)

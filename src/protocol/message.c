@@ -51,10 +51,10 @@ bool message_read(const Message *message, const Field *fields, void *record, GEr
 json_t *message_json(const Message *message, GError **error)
 {
     Cursor body = message_body(message);
-    json_error_t flaw;
-    json_t *value = json_loadb((const char *)body.next, body.left, 0, &flaw);
+    json_error_t problem;
+    json_t *value = json_loadb((const char *)body.next, body.left, 0, &problem);
     if (!value)
-        fail(error, ERROR_FAILED, "fatiad's answer cannot be read: %s", flaw.text);
+        fail(error, ERROR_FAILED, "fatiad's answer cannot be read: %s", problem.text);
     return value;
 }
 

@@ -12,10 +12,10 @@ typedef struct {
     int fd_count;
 } Packet;
 
-/* Takes over `message`, and lends `fds`. */
+/* Takes ownership of `message`. The caller keeps `fds`. */
 bool packet_send(int socket, Message *message, const int *fds, int fd_count);
 
-/* Without a message if the other end has gone, or has sent something else. */
+/* The packet has no message if the other end has closed, or has sent something malformed. */
 Packet packet_receive(int socket);
 
 void packet_clear(Packet *packet);

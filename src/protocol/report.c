@@ -4,17 +4,12 @@
 
 #include <inttypes.h>
 
-typedef struct {
-    char *json;
-} Head;
-
-static const Field head_fields[] = {FIELD(Head, json), {0}};
+static const Field head_fields[] = {{"json", FIELD_TEXT, 0}, {0}};
 
 Message *report_reply_write(const json_t *head, const GByteArray *rows)
 {
     g_autofree char *json = json_dumps(head, JSON_COMPACT);
-    return g_byte_array_append(message_of(MESSAGE_DONE, head_fields, &(Head){json}), rows->data,
-                               rows->len);
+    return g_byte_array_append(message_of(MESSAGE_DONE, head_fields, &json), rows->data, rows->len);
 }
 
 bool report_reply_read(Message *message, ReportReply *reply, GError **error)
@@ -22,11 +17,10 @@ bool report_reply_read(Message *message, ReportReply *reply, GError **error)
     report_reply_clear(reply);
     if (!message)
         return false;
-    Head head = {0};
+    g_autofree char *json = NULL;
     *reply = (ReportReply){message, .rows = message_body(message)};
-    record_read(&reply->rows, head_fields, &head, NULL);
-    reply->head = json_loads(head.json, 0, NULL);
-    g_free(head.json);
+    record_read(&reply->rows, head_fields, &json, NULL);
+    reply->head = json_loads(json, 0, NULL);
     return reply->head || fail(error, ERROR_FAILED, "fatiad's answer cannot be read");
 }
 

@@ -15,11 +15,11 @@ typedef struct {
 
 Message *report_reply_write(const json_t *head, const GByteArray *rows);
 
-/* Takes ownership of the message. NULL is for one that failed, and has set `error`. */
+/* Takes ownership of `message`. It may be NULL if receiving it failed and has set `error`. */
 bool report_reply_read(Message *message, ReportReply *reply, GError **error);
 
-/* A copy of a request's options that asks for the page of jobs after `last`, which is the first
- * reply or a page; NULL if there is no such page. */
+/* Returns a copy of `options` that asks for the page of jobs after `last`, which is the first reply
+ * or a page; NULL if there is no such page. */
 char **report_next_page(char *const *options, const ReportReply *last, bool is_first);
 
 void report_reply_clear(ReportReply *reply);

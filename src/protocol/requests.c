@@ -2,21 +2,23 @@
 
 #include <string.h>
 
+#define F(member) FIELD(ListHeader, member)
 const Field list_header_fields[] = {
-    FIELD(ListHeader, now),
-    FIELD(ListHeader, next_page),
-    FIELD(ListHeader, next_key),
-    FIELD(ListHeader, cluster),
-    FIELD(ListHeader, timezone),
-    FIELD(ListHeader, weights.fairshare),
-    FIELD(ListHeader, weights.age),
-    FIELD(ListHeader, weights.qos),
-    FIELD(ListHeader, weights.size),
-    FIELD(ListHeader, billing.cpu),
-    FIELD(ListHeader, billing.gpu),
-    FIELD(ListHeader, billing.memory_gb),
+    F(now),
+    F(next_page),
+    F(next_key),
+    F(cluster),
+    F(timezone),
+    F(weights.fairshare),
+    F(weights.age),
+    F(weights.qos),
+    F(weights.size),
+    F(billing.cpu),
+    F(billing.gpu),
+    F(billing.memory_gb),
     {0},
 };
+#undef F
 
 const Field job_result_fields[] = {
     FIELD(JobResult, id), FIELD(JobResult, code), FIELD(JobResult, error), {0}};
@@ -96,14 +98,4 @@ char **command_request_list(const CommandRequest *request, const char *name)
     }
     g_ptr_array_add(list, NULL);
     return list->len > 1 ? (char **)g_ptr_array_steal(list, NULL) : NULL;
-}
-
-void command_request_clear(CommandRequest *request)
-{
-    record_clear(command_request_fields, request);
-}
-
-void job_result_clear(JobResult *result)
-{
-    record_clear(job_result_fields, result);
 }

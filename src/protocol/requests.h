@@ -11,7 +11,7 @@ typedef struct {
     Factors weights; /* all 0 under FIFO */
     Billing billing;
     Instant next_page; /* for JobFilter, if the listing goes on */
-    int64_t next_key;  /* runs from this one on came to be after the page was made */
+    int64_t next_key;  /* runs from this key on are newer than the page */
 } ListHeader;
 
 /* What became of a request about one job. */
@@ -21,7 +21,7 @@ typedef struct {
     char *error;   /* NULL on success */
 } JobResult;
 
-/* What follows a job in a listing: so many Steps, and then perhaps its ResourceUse. */
+/* In a listing, a job is followed by `count` Steps, and then by its ResourceUse if `has_use`. */
 typedef struct {
     int64_t count;
     bool has_use;
@@ -54,25 +54,23 @@ extern const Field list_header_fields[], job_result_fields[], step_count_fields[
     command_request_fields[], imported_run_fields[], history_cursor_fields[];
 
 /* `value` is NULL for an option that has none. */
-void command_request_add_option(CommandRequest *command, const char *name, const char *value);
+void command_request_add_option(CommandRequest *request, const char *name, const char *value);
 
-/* The last value that was given for an option; NULL if there is none. */
-const char *command_request_option(const CommandRequest *command, const char *name);
+/* Returns the last value of an option, or NULL if it is absent. */
+const char *command_request_option(const CommandRequest *request, const char *name);
 
 /* Returns the last value of an option, or NULL if it is absent or blank. */
-const char *command_request_text(const CommandRequest *command, const char *name);
+const char *command_request_text(const CommandRequest *request, const char *name);
 
 /* Returns NULL if the argument is absent or blank. */
-const char *command_request_argument(const CommandRequest *command, guint index);
+const char *command_request_argument(const CommandRequest *request, guint index);
 
-/* Every value; NULL if there is none. */
-char **command_request_values(const CommandRequest *command, const char *name);
+/* Returns every value of an option; NULL if there is none. */
+char **command_request_values(const CommandRequest *request, const char *name);
 
-/* Every value, split at commas and without repeats; NULL if there is none. */
-char **command_request_list(const CommandRequest *command, const char *name);
+/* Returns every value of an option, split at commas and without repeats; NULL if there is none. */
+char **command_request_list(const CommandRequest *request, const char *name);
 
-void command_request_clear(CommandRequest *command);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandRequest, command_request_clear)
+RECORD_DEFINE_CLEAR(CommandRequest, command_request_clear, command_request_fields)
 
-void job_result_clear(JobResult *result);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobResult, job_result_clear)
+RECORD_DEFINE_CLEAR(JobResult, job_result_clear, job_result_fields)

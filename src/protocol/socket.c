@@ -23,7 +23,7 @@ char *default_policy_path(void)
                           : g_build_filename(g_get_user_config_dir(), "fatia/policy.yaml", NULL);
 }
 
-/* An address holds only 107 bytes, so both functions reach the file through a descriptor. */
+/* An address holds only 107 bytes, so sockets are reached through /proc/self/fd. */
 
 int socket_listen(int dir, const char *name, int type, mode_t mode)
 {

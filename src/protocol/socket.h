@@ -10,10 +10,10 @@
 #define SOCKET_NAME "fatia.sock"
 #define SPOOL_NAME "spool" /* beside the socket */
 
-/* The state folder of a daemon that an ordinary user starts. */
+/* Returns the state folder of a daemon that an ordinary user starts. */
 char *personal_state_dir(void);
 
-/* Where a daemon that this user starts looks for its policy. */
+/* Returns where a daemon that this user starts looks for its policy. */
 char *default_policy_path(void);
 
 /* Listens at `name` in the folder `dir`, replacing what is there. A stream takes no descriptors

@@ -1,13 +1,11 @@
 #include "protocol/spool.h"
 
 #include "base/error.h"
-#include "base/record_keyfile.h"
 #include "os/fd.h"
 #include "protocol/socket.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,8 +17,8 @@
 
 enum { RETRY_SECONDS = 1, OUTCOME_BYTES = 4096 };
 
-/* What a full disk has kept out of the step log. A monitor has one run. */
-static GString *unlogged;
+/* The entries that a full disk has kept out of the step log. A monitor has only one run. */
+static GString *unwritten_steps;
 
 static const Field outcome_fields[] = {
     NAMED_FIELD(Outcome, elapsed, "elapsed"),
@@ -41,6 +39,41 @@ static const Field outcome_fields[] = {
     NAMED_FIELD(Outcome, stop, "stop"),
     {0},
 };
+
+/* Returns "[group]" and a line for each integer, flag and UTF-8 text. In a file, a later group of
+ * the same name overrides it. */
+static char *record_to_keyfile(const char *group, const Field *fields, const void *record)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    for (const Field *field = fields; field->name; field++) {
+        const void *value = field_address(field, record);
+        if (field->type == FIELD_BOOL)
+            g_key_file_set_boolean(file, group, field->name, *(const bool *)value);
+        else if (field->type == FIELD_UNSIGNED)
+            g_key_file_set_uint64(file, group, field->name, *(const unsigned *)value);
+        else if (field->type == FIELD_INT64)
+            g_key_file_set_int64(file, group, field->name, *(const int64_t *)value);
+        else if (field->type == FIELD_TEXT && *(char *const *)value)
+            g_key_file_set_string(file, group, field->name, *(char *const *)value);
+    }
+    return g_key_file_to_data(file, NULL, NULL);
+}
+
+static void record_from_keyfile(GKeyFile *file, const char *group, const Field *fields,
+                                void *record)
+{
+    for (const Field *field = fields; field->name; field++) {
+        void *value = field_address(field, record);
+        if (field->type == FIELD_BOOL)
+            *(bool *)value = g_key_file_get_boolean(file, group, field->name, NULL);
+        else if (field->type == FIELD_UNSIGNED)
+            *(unsigned *)value = g_key_file_get_uint64(file, group, field->name, NULL);
+        else if (field->type == FIELD_INT64)
+            *(int64_t *)value = g_key_file_get_int64(file, group, field->name, NULL);
+        else if (field->type == FIELD_TEXT)
+            *(char **)value = g_key_file_get_string(file, group, field->name, NULL);
+    }
+}
 
 char *spool_folder_name(RunName run)
 {
@@ -83,7 +116,7 @@ char *spool_read_link(int folder, const char *name)
     return g_file_read_link(path, NULL);
 }
 
-/* Empty if the file is missing or damaged. */
+/* Returns an empty key file if the file is missing or damaged. */
 static GKeyFile *load(int folder, const char *name)
 {
     g_autofree char *path = path_in(folder, name);
@@ -94,14 +127,14 @@ static GKeyFile *load(int folder, const char *name)
 
 static bool flush_steps(int folder)
 {
-    if (!unlogged || unlogged->len == 0)
+    if (!unwritten_steps || unwritten_steps->len == 0)
         return true;
     auto_fd log = openat(folder, STEP_LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
     if (log < 0)
         return false;
-    ssize_t written = write(log, unlogged->str, unlogged->len);
-    g_string_erase(unlogged, 0, MAX(written, 0));
-    return unlogged->len == 0;
+    ssize_t written = write(log, unwritten_steps->str, unwritten_steps->len);
+    g_string_erase(unwritten_steps, 0, MAX(written, 0));
+    return unwritten_steps->len == 0;
 }
 
 void spool_reserve_outcome(int folder)
@@ -110,7 +143,7 @@ void spool_reserve_outcome(int folder)
     posix_fallocate(draft, 0, OUTCOME_BYTES);
 }
 
-/* It overwrites the draft in place, so that it needs no room of its own. */
+/* Overwrites the reserved draft in place, so that it needs no more disk space. */
 static bool save_outcome(int folder, const char *text)
 {
     ssize_t length = (ssize_t)strlen(text);
@@ -119,8 +152,8 @@ static bool save_outcome(int folder, const char *text)
            renameat(folder, OUTCOME_DRAFT, folder, OUTCOME) == 0;
 }
 
-/* It is emptied and not removed, since it shows that the run began. */
-static void give_up_script(int folder)
+/* Frees the script's disk space. The file stays, because it shows that the run began. */
+static void truncate_script(int folder)
 {
     if (fchmodat(folder, SPOOL_SCRIPT, 0700, 0) < 0)
         return;
@@ -134,7 +167,7 @@ bool spool_write_outcome(int folder, const Outcome *outcome, GError **error)
     bool is_saved = save_outcome(folder, text);
     if (flush_steps(folder) && is_saved)
         return true;
-    give_up_script(folder);
+    truncate_script(folder);
 
     sigset_t term;
     sigemptyset(&term);
@@ -164,7 +197,7 @@ bool spool_shows_no_start(int spool, RunName run)
 bool spool_read_outcome(int folder, Outcome *outcome)
 {
     g_autoptr(GKeyFile) file = load(folder, OUTCOME);
-    if (!g_key_file_has_key(file, OUTCOME, "stop", NULL)) /* the last: a power cut may take it */
+    if (!g_key_file_has_key(file, OUTCOME, "stop", NULL)) /* a power cut may lose this last key */
         return false;
     record_from_keyfile(file, OUTCOME, outcome_fields, outcome);
     return true;
@@ -174,8 +207,9 @@ void spool_log_step(int folder, const Step *step)
 {
     g_autofree char *label = step_label(step->number);
     g_autofree char *text = record_to_keyfile(label, step_fields, step);
-    unlogged = unlogged ? unlogged : g_string_new(NULL);
-    g_string_append_printf(unlogged, "%s" FROM_START "=true\n", text);
+    if (!unwritten_steps)
+        unwritten_steps = g_string_new(NULL);
+    g_string_append_printf(unwritten_steps, "%s" FROM_START "=true\n", text);
     flush_steps(folder);
 }
 
@@ -188,7 +222,8 @@ GPtrArray *spool_read_steps(int folder, Instant start)
         Step *step = g_new0(Step, 1);
         record_from_keyfile(file, *label, step_fields, step);
         step->number = step_parse(*label);
-        step->state = step->state < JOB_STATE_COUNT ? step->state : JOB_FAILED;
+        if (step->state >= JOB_STATE_COUNT)
+            step->state = JOB_FAILED;
         if (g_key_file_has_key(file, *label, FROM_START, NULL)) {
             step->start_time += start;
             step->end_time += step->end_time ? start : 0;

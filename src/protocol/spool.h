@@ -12,7 +12,8 @@
  * launched. The socket answers: it runs. Otherwise the outcome says how it ended, and without
  * one it was lost. The folder is removed only after the end is in the store.
  *
- * The two logs are text with named keys, since they may outlast an upgrade. */
+ * `steps` and `outcome` are key files, because they may outlast an upgrade. A reader skips the keys
+ * that it does not know, and leaves missing ones zero. */
 #pragma once
 
 #include "model/step.h"
@@ -36,29 +37,29 @@ typedef struct {
 char *spool_folder_name(RunName run);
 bool spool_parse_name(const char *name, RunName *run);
 
-/* The run's folder, or -1 with errno set. */
+/* Opens the run's folder. Returns -1 with errno set. */
 int spool_open(int spool, RunName run);
 
-/* A connection to the run's monitor, or -1. ECONNREFUSED and ENOENT mean that there is none. */
+/* Connects to the run's monitor, or returns -1. ECONNREFUSED and ENOENT mean that there is none. */
 int spool_connect(int folder);
 
-/* Where one of the folder's links leads; NULL if there is none. */
+/* Returns the target of one of the folder's links; NULL if there is no such link. */
 char *spool_read_link(int folder, const char *name);
 
-/* Sets aside the room for the outcome, so that a disk that fills later cannot keep it out. */
+/* Reserves disk space for the outcome, so that it can be written even if the disk fills. */
 void spool_reserve_outcome(int folder);
 
-/* On a full disk it tries again until there is room, the folder goes, or SIGTERM or
- * SHUTDOWN_SIGNAL comes, which the caller must have blocked. Meanwhile the socket answers, so the
- * run is not taken for lost. */
+/* Writes the outcome. On a full disk it retries until there is space, the folder is removed, or
+ * SIGTERM or SHUTDOWN_SIGNAL arrives, which the caller must have blocked. Meanwhile the socket
+ * answers, so the run is not considered lost. */
 bool spool_write_outcome(int folder, const Outcome *outcome, GError **error);
 bool spool_read_outcome(int folder, Outcome *outcome);
 
-/* True if the run has a folder that its script never reached. */
+/* Returns true if the run has a folder, but its script was never written there. */
 bool spool_shows_no_start(int spool, RunName run);
 
-/* The step's times count from the run's start, so that setting the date changes none. */
+/* Logs a step. Its times count from the run's start, so that setting the date changes none. */
 void spool_log_step(int folder, const Step *step);
 
-/* The latest entry for each step, in the order that they began, dated from the run's `start`. */
+/* Returns each step's latest entry, in the order that they began, dated from the run's `start`. */
 GPtrArray *spool_read_steps(int folder, Instant start);

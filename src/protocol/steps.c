@@ -2,11 +2,9 @@
 
 const Field hello_fields[] = {FIELD(Hello, monitor), FIELD(Hello, variables), {0}};
 
+#define F(member) FIELD(StepRequest, member)
 const Field step_request_fields[] = {
-    FIELD(StepRequest, name),           FIELD(StepRequest, tasks),
-    FIELD(StepRequest, cpus),           FIELD(StepRequest, gpus),
-    FIELD(StepRequest, is_exact),       FIELD(StepRequest, overlaps),
-    FIELD(StepRequest, is_interactive), {0},
+    F(name), F(tasks), F(cpus), F(gpus), F(is_exact), F(overlaps), F(is_interactive), {0},
 };
 
 const Field step_grant_fields[] = {FIELD(StepGrant, number), FIELD(StepGrant, gpus), {0}};

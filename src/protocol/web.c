@@ -34,8 +34,3 @@ void credentials_clear(Credentials *credentials)
         explicit_bzero(credentials->password, strlen(credentials->password));
     record_clear(credentials_fields, credentials);
 }
-
-void user_status_clear(UserStatus *status)
-{
-    record_clear(user_status_fields, status);
-}

@@ -1,4 +1,4 @@
-/* web.h - how the dashboard's process, and the one that checks a password, are started and heard.
+/* web.h - the messages of fatia-web, which serves the dashboard, and of fatia-password.
  *
  * The daemon sends the launcher a packet, START_WEB or CHECK_PASSWORD, with one end of a socket.
  * The launcher starts the program with that as HELPER_FD, and has no more to do with it:
@@ -6,14 +6,14 @@
  *   fatia-web        <- WebSetup      -> WebAddress; it exits when the socket closes
  *   fatia-password   <- Credentials   -> UserStatus, of the user whom PAM let in
  *
- * Each of those is a DONE, and an answer may be an ERROR instead.
+ * Each of those records is sent as a MESSAGE_DONE. An answer may be a MESSAGE_ERROR instead.
  *
  * In place of Credentials, fatia-password may be sent any number of CHECK_USER, each a UserQuery.
  * It answers each with a UserStatus, in order, and exits when the socket closes, even if a lookup
  * hangs.
  *
  * The web process has no rights of its own. It sends LOG_IN for a password, and wraps each request
- * of a person who has logged in in an AS, with the token that the daemon gave for them. */
+ * of a person who has logged in in WITH_TOKEN, with the token that the daemon gave for them. */
 #pragma once
 
 #include "base/record.h"
@@ -41,7 +41,7 @@ typedef struct {
     char *service; /* PAM's; the daemon fills it in */
 } Credentials;
 
-/* Whether a name and a uid are still a user; or who has a uid, or a name. */
+/* A query asks whether a name and a uid are still a user, or looks a user up by uid or by name. */
 typedef enum { QUERY_VALIDITY, QUERY_BY_UID, QUERY_BY_NAME } QueryKind;
 
 typedef struct {
@@ -51,19 +51,19 @@ typedef struct {
     char *service; /* PAM's, or NULL if the locks are not wanted */
 } UserQuery;
 
-/* What stops a login if it comes after that login was made. Some users have always had one of
- * these: they come in with an SSH key, or the policy does not list them. The values are stored. */
+/* A lock ends a login only if it appears after the login was made. Some users always have one: they
+ * use an SSH key, or the policy does not list them. The values are stored. */
 enum { LOCK_PASSWORD = 1, LOCK_PAM = 2, LOCK_POLICY = 4 };
 
 typedef struct {
     UserState state;
     unsigned locks;
-    char *user; /* these three are for a user who was found by uid or by name */
+    char *user; /* `user`, `uid` and `gid` answer a query by uid or by name */
     uid_t uid;
     gid_t gid;
 } UserStatus;
 
-/* The body of a request of that kind follows. */
+/* The body of a request of `kind` follows this record. */
 typedef struct {
     char *token;
     bool is_for_metrics;
@@ -76,5 +76,4 @@ extern const Field web_setup_fields[], web_address_fields[], credentials_fields[
 void credentials_clear(Credentials *credentials);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credentials, credentials_clear)
 
-void user_status_clear(UserStatus *status);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UserStatus, user_status_clear)
+RECORD_DEFINE_CLEAR(UserStatus, user_status_clear, user_status_fields)

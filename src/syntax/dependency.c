@@ -32,7 +32,7 @@ static bool read_parent(const char **text, Condition *condition)
            scan_number(text, UINT32_MAX, &condition->minutes);
 }
 
-/* Reads "afterok:7:8" or "singleton". Bare ids are of the kind before them. */
+/* Reads "afterok:7:8" or "singleton". An id without a kind has that of the item before it. */
 static bool read_item(const char **text, Condition *condition, GArray *conditions)
 {
     size_t length = strspn(*text, G_CSET_a_2_z G_CSET_A_2_Z);
@@ -72,7 +72,7 @@ bool dependency_parse(const char *text, Dependency *dependency, GError **error)
                     "afternotok or aftercorr; or write singleton");
     return dependency->conditions->len <= MAX_CONDITIONS ||
            fail(error, ERROR_DEPENDENCY,
-                "a job may depend on %d others; depend on an array instead", MAX_CONDITIONS);
+                "a job may depend on at most %d jobs; depend on an array instead", MAX_CONDITIONS);
 }
 
 char *dependency_format(const Dependency *dependency)

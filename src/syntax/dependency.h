@@ -4,7 +4,8 @@
  * "afterok:7_*(unfulfilled),after:9+5(failed)". */
 #pragma once
 
-#include <glib.h>
+#include "base/foreach.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,19 +33,14 @@ typedef struct {
 /* NULL, "" and "0" give no conditions. Clear the result even after a failure. */
 bool dependency_parse(const char *text, Dependency *dependency, GError **error);
 
-/* NULL without conditions. */
+/* Returns the text that squeue shows; NULL if there are no conditions. */
 char *dependency_format(const Dependency *dependency);
 
-/* "afterok". */
+/* Returns Slurm's word, such as "afterok". */
 const char *condition_word(ConditionKind kind);
 
 void dependency_clear(Dependency *dependency);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Dependency, dependency_clear)
 
 #define FOR_EACH_CONDITION(condition, dependency)                                                  \
-    for (guint condition##_index = 0, condition##_once = 1; condition##_once;                      \
-         condition##_once = 0)                                                                     \
-        for (Condition * condition; condition##_index < (dependency)->conditions->len &&           \
-                                    ((condition) = &g_array_index((dependency)->conditions,        \
-                                                                  Condition, condition##_index));  \
-             condition##_index++)
+    FOR_EACH_ELEMENT(Condition, condition, (dependency)->conditions)

@@ -8,61 +8,45 @@
 #include <unistd.h>
 
 #define NO_ARRAY_TASK INT64_C(4294967294) /* what Slurm writes for %a outside an array */
-#define WIDEST_NUMBER 10
+#define MAX_WIDTH 10
 
-typedef struct {
-    const Job *job;
-    int64_t step, task;
-} PathContext;
-
-static bool append_field(GString *path, const PathContext *writer, char letter, int width)
+/* Appends what "%" and `letter` stand for. Returns false if they stand for nothing. */
+static bool append_field(GString *path, const Job *job, int64_t step, int64_t task, char letter,
+                         int width)
 {
-    const Job *job = writer->job;
-    g_autofree char *step = step_label(writer->step);
+    g_autofree char *label = step_label(step);
     int64_t number = 0;
     const char *text = NULL;
-    switch (letter) {
-    case 'A':
+    if (letter == 'A')
         number = job->array.id ? job->array.id : job->id;
-        break;
-    case 'J':
-    case 'j':
-        number = job->id;
-        break;
-    case 'a':
+    else if (letter == 'a')
         number = job->array.tasks && array_size(job) == 1 ? idset_first(job->array.tasks)
                                                           : NO_ARRAY_TASK;
-        break;
-    case 'n':
-        break;
-    case 't':
-        number = writer->task;
-        break;
-    case 'N':
+    else if (letter == 'j' || letter == 'J')
+        number = job->id;
+    else if (letter == 't')
+        number = task;
+    else if (letter == 's' && step >= 0)
+        number = step;
+    else if (letter == 's')
+        text = label;
+    else if (letter == 'N')
         text = job->node_list ? job->node_list : "%N";
-        break;
-    case 's':
-        number = writer->step;
-        text = number < 0 ? step : NULL;
-        break;
-    case 'u':
+    else if (letter == 'u')
         text = job->user;
-        break;
-    case 'x':
+    else if (letter == 'x')
         text = job->spec.name;
-        break;
-    case '%':
+    else if (letter == '%')
         text = "%";
-        break;
-    default:
+    else if (letter != 'n') /* %n is the node's index in the job, which is always 0 */
         return false;
-    }
+
     if (text)
         g_string_append(path, text);
     else
         g_string_append_printf(path, "%0*" PRId64, width, number);
-    if (letter == 'J' && writer->step >= 0)
-        g_string_append_printf(path, ".%s", step);
+    if (letter == 'J' && step >= 0)
+        g_string_append_printf(path, ".%s", label);
     return true;
 }
 
@@ -77,8 +61,7 @@ char *job_expand_path(const Job *job, int64_t step, int64_t task, const char *pa
         size_t digits = *c == '%' ? strspn(c + 1, G_CSET_DIGITS) : 0;
         guint64 width = digits ? g_ascii_strtoull(c + 1, NULL, 10) : 0;
         if (*c == '%' && !is_literal &&
-            append_field(path, &(PathContext){job, step, task}, c[1 + digits],
-                         (int)MIN(width, WIDEST_NUMBER)))
+            append_field(path, job, step, task, c[1 + digits], (int)MIN(width, MAX_WIDTH)))
             c += 1 + digits;
         else if (*c != '\\')
             g_string_append_c(path, *c);
@@ -88,10 +71,12 @@ char *job_expand_path(const Job *job, int64_t step, int64_t task, const char *pa
 
 char *job_stream_path(const Job *job, int stream)
 {
-    const char *usual = job->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
-    const char *pattern = stream == STDIN_FILENO ? (job->spec.input ? job->spec.input : "/dev/null")
-                          : stream == STDERR_FILENO && job->spec.errors ? job->spec.errors
-                          : job->spec.output                            ? job->spec.output
-                                                                        : usual;
+    const char *pattern = job->array.tasks ? "slurm-%A_%a.out" : "slurm-%j.out";
+    if (stream == STDIN_FILENO)
+        pattern = job->spec.input ? job->spec.input : "/dev/null";
+    else if (stream == STDERR_FILENO && job->spec.errors)
+        pattern = job->spec.errors;
+    else if (job->spec.output)
+        pattern = job->spec.output;
     return job_expand_path(job, STEP_BATCH, 0, pattern);
 }

@@ -3,8 +3,8 @@
 
 #include "model/step.h"
 
-/* The absolute path of STDIN_FILENO, STDOUT_FILENO or STDERR_FILENO for the job's script, with
- * Slurm's defaults. */
+/* Returns the absolute path of STDIN_FILENO, STDOUT_FILENO or STDERR_FILENO for the job's script,
+ * with Slurm's defaults. */
 char *job_stream_path(const Job *job, int stream);
 
 /* Fills in %j, %x, %u, %N, %5j and the rest, for one task of a step, and makes the path absolute.

@@ -1,6 +1,6 @@
 /* gres.h - the ways of writing a number of GPUs.
  *
- * A type that the text names is copied to `*type`, and must agree with one that is there. */
+ * A type that the text names is copied to `*type`, and must match any that is already there. */
 #pragma once
 
 #include <glib.h>

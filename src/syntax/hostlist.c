@@ -10,7 +10,7 @@ enum { MAX_NAMES = 65536, MAX_NAME_LENGTH = 255 };
 
 static bool expand(GPtrArray *names, const char *head, const char *tail);
 
-/* "01-04" or "7", whose first number sets the width. */
+/* Expands "01-04" or "7". The first number sets the width. */
 static bool expand_range(GPtrArray *names, const char *head, const char *range, const char *tail)
 {
     g_auto(GStrv) ends = g_strsplit(range, "-", 2);

@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-/* The names, in order; NULL if the list is malformed or has over 65,536. */
+/* Returns the names in order; NULL if the list is malformed or has over 65,536 names. */
 GPtrArray *hostlist_expand(const char *list, GError **error);
 
-/* Like list_add. A malformed list goes in as it is, and so names no node. */
+/* Appends the expanded names. A malformed list is appended unexpanded, and so matches no node. */
 void hostlist_add(char ***names, const char *list);

@@ -10,27 +10,29 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef enum { TEXT, COUNT, NICE, LIMIT, MOMENT, MEMORY, CPUS, GRES, REQUEUE, MAIL } SettingType;
+typedef enum { TEXT, COUNT, NICE, LIMIT, INSTANT, MEMORY, CPUS, GRES, REQUEUE, MAIL } SettingType;
 
 /* How the owner may still change a setting after an admin has set it. A larger request needs no
  * rule, because the job then loses its age, as if it were submitted again. */
 typedef enum { FREELY, NOT_BELOW, NOT_ABOVE, NOT_AT_ALL } OwnerRule;
 
-#define AT(member) offsetof(Job, member)
-static const struct Setting {
+typedef struct {
     const char *name;
     SettingType type;
     size_t offset;
     bool while_running;
     OwnerRule after_admin;
-} settings[] = {
+} JobSetting;
+
+#define AT(member) offsetof(Job, member)
+static const JobSetting settings[] = {
     {"Account", TEXT, AT(spec.account), .after_admin = NOT_AT_ALL},
     {"ArrayTaskThrottle", COUNT, AT(array.throttle), true, .after_admin = NOT_ABOVE},
     {"Comment", TEXT, AT(spec.comment), true},
     {"CPUsPerTask", COUNT, AT(spec.request.cpus_per_task)},
-    {"Deadline", MOMENT, AT(spec.deadline), .after_admin = NOT_ABOVE},
+    {"Deadline", INSTANT, AT(spec.deadline), .after_admin = NOT_ABOVE},
     {"Dependency", TEXT, AT(spec.dependency), .after_admin = NOT_AT_ALL},
-    {"EligibleTime", MOMENT, AT(spec.begin_time), .after_admin = NOT_BELOW},
+    {"EligibleTime", INSTANT, AT(spec.begin_time), .after_admin = NOT_BELOW},
     {"Gres", GRES},
     {"JobName", TEXT, AT(spec.name), true},
     {"MailType", MAIL, AT(spec.mail_types), true},
@@ -48,7 +50,7 @@ static const struct Setting {
     {"ReqNodeList", TEXT, AT(shape.only_node), .after_admin = NOT_AT_ALL},
     {"Requeue", REQUEUE, AT(spec.requeue), true, .after_admin = NOT_ABOVE},
     {"ReservationName", TEXT, AT(spec.reservation), .after_admin = NOT_AT_ALL},
-    {"StartTime", MOMENT, AT(spec.begin_time), .after_admin = NOT_BELOW},
+    {"StartTime", INSTANT, AT(spec.begin_time), .after_admin = NOT_BELOW},
     {"StdErr", TEXT, AT(spec.errors)},
     {"StdIn", TEXT, AT(spec.input)},
     {"StdOut", TEXT, AT(spec.output)},
@@ -58,13 +60,13 @@ static const struct Setting {
     {0},
 };
 
-/* As in Slurm, a name may be cut short, while it stays unambiguous. */
-static const struct Setting *find(const char *name, GError **error)
+/* As in Slurm, a name may be abbreviated if it stays unambiguous. */
+static const JobSetting *find_setting(const char *name, GError **error)
 {
-    const struct Setting *found = NULL;
+    const JobSetting *found = NULL;
     int matches = 0;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const struct Setting *setting = settings; setting->name; setting++) {
+    for (const JobSetting *setting = settings; setting->name; setting++) {
         g_ptr_array_add(names, (char *)setting->name);
         if (g_ascii_strncasecmp(name, setting->name, strlen(name)) == 0 && ++matches)
             found = setting;
@@ -78,10 +80,10 @@ static const struct Setting *find(const char *name, GError **error)
     return NULL;
 }
 
-static bool read_number(const char *text, int64_t least, int64_t *number, GError **error)
+static bool read_number(const char *text, int64_t min, int64_t *number, GError **error)
 {
-    return g_ascii_string_to_signed(text, 10, least, INT32_MAX, number, NULL) ||
-           fail(error, ERROR_USAGE, "'%s' is not a whole number%s", text, least ? "" : " from 0");
+    return g_ascii_string_to_signed(text, 10, min, INT32_MAX, number, NULL) ||
+           fail(error, ERROR_USAGE, "'%s' is not a whole number%s", text, min ? "" : " from 0");
 }
 
 /* `sign` is 0 for a new limit, and 1 or -1 to move the present one. */
@@ -97,44 +99,43 @@ static bool set_limit(Job *job, const char *text, int sign, GError **error)
     return limit > 0 || fail(error, ERROR_USAGE, "that leaves the job no time; cancel it instead");
 }
 
-static bool set_memory(ResourceRequest *asked, int64_t *figure, const char *text, GError **error)
+static bool set_memory(ResourceRequest *request, int64_t *bytes, const char *text, GError **error)
 {
-    asked->memory = asked->memory_per_cpu = asked->memory_per_gpu = 0;
-    if (!size_parse_slurm(text, figure, error))
+    request->memory = request->memory_per_cpu = request->memory_per_gpu = 0;
+    if (!size_parse_slurm(text, bytes, error))
         return false;
-    if (*figure == 0)
-        asked->memory = ALL_MEMORY;
+    if (*bytes == 0)
+        request->memory = ALL_MEMORY;
     return true;
 }
 
-static bool set(Job *job, const struct Setting *setting, const char *text, int sign, Instant now,
-                GTimeZone *zone, GError **error)
+static bool set_value(Job *job, const JobSetting *setting, const char *text, int sign, Instant now,
+                      GTimeZone *zone, GError **error)
 {
     void *value = (char *)job + setting->offset;
+    ResourceRequest *request = &job->spec.request;
     int64_t number = 0;
     switch (setting->type) {
     case TEXT:
-        g_free(*(char **)value);
-        *(char **)value = *text ? g_strdup(text) : NULL;
+        record_set_text(value, *text ? text : NULL);
         return true;
     case CPUS:
-        job->spec.request.cpus_per_task = job->spec.request.cpus_per_gpu = 0;
+        request->cpus_per_task = request->cpus_per_gpu = 0;
         return read_number(text, 0, value, error);
     case COUNT:
     case NICE:
         return read_number(text, setting->type == NICE ? INT32_MIN : 0, value, error);
     case LIMIT:
         return set_limit(job, text, sign, error);
-    case MOMENT:
+    case INSTANT:
         return calendar_parse(text, now, zone, TENSE_FUTURE, value, error);
     case MEMORY:
-        return set_memory(&job->spec.request, value, text, error);
+        return set_memory(request, value, text, error);
     case GRES:
-        job->spec.request.gpus = job->spec.request.gpus_per_node = job->spec.request.gpus_per_task =
-            0;
+        request->gpus = request->gpus_per_node = request->gpus_per_task = 0;
         g_clear_pointer(&job->shape.gpu_type, g_free);
-        return gres_parse(*text ? text : NULL, &job->shape.gpu_type,
-                          &job->spec.request.gpus_per_node, error);
+        return gres_parse(*text ? text : NULL, &job->shape.gpu_type, &request->gpus_per_node,
+                          error);
     case MAIL:
         return mail_types_parse(text, value, error);
     case REQUEUE:
@@ -156,8 +157,8 @@ bool job_edit(Job *draft, char *const *texts, Instant now, GTimeZone *zone, GErr
     for (; texts && *texts; texts++) {
         g_autofree char *name = name_of(*texts);
         const char *mark = *texts + strlen(name);
-        int sign = *mark == '+' ? 1 : *mark == '-' ? -1 : 0;
-        const struct Setting *setting = find(name, error);
+        int sign = (*mark == '+') - (*mark == '-');
+        const JobSetting *setting = find_setting(name, error);
         if (!setting)
             return false;
         if (mark[sign != 0] != '=' || (sign && setting->type != LIMIT))
@@ -165,7 +166,7 @@ bool job_edit(Job *draft, char *const *texts, Instant now, GTimeZone *zone, GErr
         if (job_is_running(draft) && !setting->while_running)
             return fail(error, ERROR_JOB_STATE, "%s cannot change once the job has started",
                         setting->name);
-        if (!set(draft, setting, mark + 1 + (sign != 0), sign, now, zone, error)) {
+        if (!set_value(draft, setting, mark + 1 + (sign != 0), sign, now, zone, error)) {
             g_prefix_error(error, "%s: ", setting->name);
             return false;
         }
@@ -173,15 +174,15 @@ bool job_edit(Job *draft, char *const *texts, Instant now, GTimeZone *zone, GErr
     return true;
 }
 
-/* The setting of a text that job_edit has accepted. Two names may stand for one setting. */
-static const struct Setting *setting_of(const char *text)
+/* Returns the setting of a text that job_edit has accepted. Two names may stand for one setting. */
+static const JobSetting *setting_of(const char *text)
 {
     g_autofree char *name = name_of(text);
-    return find(name, NULL);
+    return find_setting(name, NULL);
 }
 
-/* The value of a setting that has an order. An upper bound of 0 means that there is none. */
-static int64_t ordered_value(const Job *job, const struct Setting *setting)
+/* Returns the value of a setting that has an order. An upper bound of 0 means no bound. */
+static int64_t ordered_value(const Job *job, const JobSetting *setting)
 {
     if (setting->type == REQUEUE)
         return job->spec.requeue != REQUEUE_NEVER;
@@ -189,10 +190,10 @@ static int64_t ordered_value(const Job *job, const struct Setting *setting)
     return setting->after_admin == NOT_ABOVE && value == 0 ? INT64_MAX : value;
 }
 
-static char **find_admin_setting(const Job *job, const struct Setting *setting)
+static char **find_admin_setting(const Job *job, const JobSetting *setting)
 {
     for (char **entry = job->admin_settings; entry && *entry; entry++) {
-        const struct Setting *other = setting_of(*entry);
+        const JobSetting *other = setting_of(*entry);
         if (other && other->offset == setting->offset)
             return entry;
     }
@@ -202,7 +203,7 @@ static char **find_admin_setting(const Job *job, const struct Setting *setting)
 void job_note_admin_edit(Job *draft, char *const *texts)
 {
     for (; texts && *texts; texts++) {
-        const struct Setting *setting = setting_of(*texts);
+        const JobSetting *setting = setting_of(*texts);
         if (setting->after_admin == FREELY)
             continue;
         int64_t bound = setting->after_admin == NOT_AT_ALL ? 0 : ordered_value(draft, setting);
@@ -218,7 +219,7 @@ void job_note_admin_edit(Job *draft, char *const *texts)
 bool job_check_owner_edit(const Job *draft, char *const *texts, GError **error)
 {
     for (; texts && *texts; texts++) {
-        const struct Setting *setting = setting_of(*texts);
+        const JobSetting *setting = setting_of(*texts);
         char **entry = find_admin_setting(draft, setting);
         if (!entry)
             continue;

@@ -3,13 +3,12 @@
 
 #include "model/job.h"
 
-/* Applies each "Name=Value" to a copy of a job. Figures go to `draft->asked`, so the caller must
- * resolve its shape again. A setting that only a waiting job can take fails on a running one. */
-bool job_edit(Job *draft, char *const *settings, Instant now, GTimeZone *zone, GError **error);
+/* Applies each "Name=Value" to a copy of a job. Resources go to `draft->spec.request`, so the
+ * caller must resolve the shape again. It fails if a running job cannot take a setting. */
+bool job_edit(Job *draft, char *const *texts, Instant now, GTimeZone *zone, GError **error);
 
-/* Both take a draft and the settings that job_edit has just applied to it.
- *
- * The first records in `admin_settings` what an admin has set on another user's job, as
- * "Nice=100". The second fails with ERROR_DENIED if the owner's edit would undo any of that. */
+/* Records in `admin_settings` what an admin has just set with job_edit on another user's job. */
 void job_note_admin_edit(Job *draft, char *const *texts);
+
+/* Fails with ERROR_DENIED if the owner's call of job_edit has undone an admin's setting. */
 bool job_check_owner_edit(const Job *draft, char *const *texts, GError **error);

@@ -36,7 +36,7 @@ bool job_ref_matches(const JobRef *ref, const Job *job)
     return shared;
 }
 
-/* Within an id, the one for all its tasks comes first. */
+/* Among references to one id, the reference to all its tasks comes first. */
 static int by_id(const void *first, const void *second)
 {
     const JobRef *a = first;

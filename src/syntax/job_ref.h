@@ -9,16 +9,16 @@ typedef struct {
     int64_t step; /* or NO_STEP */
 } JobRef;
 
-/* Clear the result even after a failure. */
+/* Returns false if the text is malformed. Clear the result even after a failure. */
 bool job_ref_parse(const char *text, JobRef *ref);
 
-/* Whether it names the job, or some of the tasks that the record stands for. */
+/* Returns whether `ref` names the job, or any of the tasks that its record stands for. */
 bool job_ref_matches(const JobRef *ref, const Job *job);
 
-/* Those of `texts` that are well formed. All of them share MAX_CUTS. */
+/* Returns an array of JobRef, and skips malformed texts. All the texts share MAX_CUTS. */
 GArray *job_refs_parse(char *const *texts);
 
-/* Likewise, but without their steps, and merged into one for each id. */
+/* Parses as job_refs_parse does, drops the steps, and merges the references to each id into one. */
 GArray *job_refs_merge(char *const *texts);
 
 void job_ref_clear(JobRef *ref);

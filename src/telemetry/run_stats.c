@@ -1,23 +1,16 @@
 #include "telemetry/run_stats.h"
 
 #include "base/foreach.h"
+#include "model/gpus.h"
 
-/* More CPU time than this between two readings is work, as is 1% of a CPU. A script that polls
- * takes less than the first, and one command typed at a prompt more than the second. */
+/* A run is active if it uses more CPU time than this between two samples, or 1% of a CPU. A script
+ * that only polls stays below its threshold, and one command typed in a shell is enough. */
 #define ACTIVITY_OF_SCRIPT (SECOND / 25)
 #define ACTIVITY_OF_SHELL (SECOND / 2000)
 #define ACTIVITY_OF_GPU 0.05
 
-/* Sooner than this, NVML's utilisation is mostly of the time before the last reading. */
+/* After a shorter time, NVML's utilisation mostly describes the time before the last sample. */
 #define MIN_GPU_SPAN (SECOND / 2)
-
-static int64_t index_on(const Machine *node, const char *uuid)
-{
-    for (int i = 0; i < node->size.gpus; i++)
-        if (g_str_equal(node->gpus[i].uuid, uuid))
-            return node->gpus[i].index;
-    return -1;
-}
 
 RunStats *run_stats_create(const Job *job, const Machine *node)
 {
@@ -32,8 +25,11 @@ RunStats *run_stats_create(const Job *job, const Machine *node)
         .time_series = g_ptr_array_new_with_free_func((GDestroyNotify)time_series_destroy),
         .latest = {NAN, NAN, NAN, NAN},
     };
-    for (char **uuid = job->gpu_uuids; uuid && *uuid; uuid++)
-        g_ptr_array_add(stats->gpus, gpu_use_create(*uuid, index_on(node, *uuid)));
+    for (char **uuid = job->gpu_uuids; uuid && *uuid; uuid++) {
+        int i = machine_find_gpu(node, *uuid);
+        int64_t index = i < 0 ? -1 : (int64_t)node->gpus[i].index;
+        g_ptr_array_add(stats->gpus, gpu_use_create(*uuid, index));
+    }
     stats->activity = g_new(GpuActivity, stats->gpus->len);
     for (guint i = 0; i < stats->gpus->len; i++)
         stats->activity[i] = (GpuActivity){GPU_SAMPLE_UNKNOWN, NAN, -1};
@@ -60,8 +56,8 @@ void run_stats_resume(RunStats *stats, Duration elapsed)
                              .written = llround(fmax(use->written, 0))};
 }
 
-static void record(RunStats *stats, Measure measure, guint gpu, Duration from, Duration until,
-                   double value)
+static void add_value(RunStats *stats, Measure measure, guint gpu, Duration from, Duration until,
+                      double value)
 {
     if (isnan(value))
         return;
@@ -88,30 +84,60 @@ void run_stats_add_sample(RunStats *stats, const Sample *sample)
     latest[MEASURE_MEMORY] = (double)sample->memory;
     latest[MEASURE_READ] = rate_of(sample->read, last->read, span);
     latest[MEASURE_WRITTEN] = rate_of(sample->written, last->written, span);
-    /* Unlike a counter, memory says nothing of a time in which nobody watched. */
-    Duration unwatched = last->monitor ? 0 : stats->last_active;
+    /* Unlike a counter, memory says nothing about a period without samples. */
+    Duration unsampled = last->monitor ? 0 : stats->last_active;
     for (Measure measure = 0; measure < MEASURE_GPU_UTILISATION; measure++)
-        record(stats, measure, 0, MAX(last->elapsed, measure == MEASURE_MEMORY ? unwatched : 0),
-               sample->elapsed, latest[measure]);
+        add_value(stats, measure, 0, MAX(last->elapsed, measure == MEASURE_MEMORY ? unsampled : 0),
+                  sample->elapsed, latest[measure]);
 
-    Duration stir = stats->is_interactive ? ACTIVITY_OF_SHELL : MIN(span / 100, ACTIVITY_OF_SCRIPT);
-    if (sample->cpu_time - last->cpu_time > stir || latest[MEASURE_READ] > 0 ||
+    Duration min_cpu_time =
+        stats->is_interactive ? ACTIVITY_OF_SHELL : MIN(span / 100, ACTIVITY_OF_SCRIPT);
+    if (sample->cpu_time - last->cpu_time > min_cpu_time || latest[MEASURE_READ] > 0 ||
         latest[MEASURE_WRITTEN] > 0)
         stats->last_active = sample->elapsed;
     stats->sample = *sample;
     use_add_sample(&stats->use, sample);
 }
 
-static void follow_idleness(RunStats *stats, GpuActivity *pulse, Duration elapsed, double below)
+/* Adds up the use of the GPUs of a run that has lasted for `elapsed`. */
+static void use_add_gpus(ResourceUse *use, const GPtrArray *gpus, Duration elapsed)
 {
-    double utilisation = pulse->sample.utilisation;
-    pulse->idle_busy_seconds += utilisation * seconds_of(elapsed - pulse->seen_at);
+    use->gpu_seconds = use->gpu_busy_seconds = 0;
+    use->gpu_memory = NAN;
+    use->joules = gpus->len ? 0 : NAN;
+    FOR_EACH(const GpuUse, gpu, gpus) {
+        use->gpu_seconds += gpu->seconds;
+        use->gpu_busy_seconds += gpu->busy_seconds;
+        use->gpu_memory = fmax(use->gpu_memory, gpu->peak_memory);
+        use->joules += gpu_use_joules(gpu, elapsed);
+    }
+    if (use->gpu_seconds == 0)
+        use->gpu_seconds = use->gpu_busy_seconds = NAN;
+}
+
+/* Takes the value of the energy counter at the time `elapsed` of the run. */
+static void gpu_use_meter(GpuUse *gpu, double counter, Duration elapsed)
+{
+    if (isnan(counter))
+        return;
+    if (counter >= gpu->counter) { /* not so for the first, or after the driver was reloaded */
+        gpu->joules += counter - gpu->counter;
+        gpu->metered_seconds += seconds_of(elapsed) - gpu->counted_at;
+    }
+    gpu->counter = counter;
+    gpu->counted_at = seconds_of(elapsed);
+}
+
+static void update_idle_time(RunStats *stats, GpuActivity *activity, Duration elapsed, double below)
+{
+    double utilisation = activity->sample.utilisation;
+    activity->idle_busy_seconds += utilisation * seconds_of(elapsed - activity->seen_at);
     if (isnan(utilisation) || utilisation >= ACTIVITY_OF_GPU)
         stats->last_active = MAX(stats->last_active, elapsed);
     if (isnan(utilisation) ||
-        pulse->idle_busy_seconds >= below * seconds_of(elapsed - pulse->idle_since)) {
-        pulse->idle_since = elapsed;
-        pulse->idle_busy_seconds = 0;
+        activity->idle_busy_seconds >= below * seconds_of(elapsed - activity->idle_since)) {
+        activity->idle_since = elapsed;
+        activity->idle_busy_seconds = 0;
     }
 }
 
@@ -119,40 +145,41 @@ void run_stats_add_gpu_sample(RunStats *stats, guint gpu, const GpuSample *sampl
                               double idle_below)
 {
     GpuUse *use = stats->gpus->pdata[gpu];
-    GpuActivity *pulse = &stats->activity[gpu];
-    Duration from = pulse->seen_at;
+    GpuActivity *activity = &stats->activity[gpu];
+    Duration from = activity->seen_at;
     Duration until = stats->ended_at ? stats->ended_at : elapsed;
     if (from >= 0 && until - from < MIN_GPU_SPAN && !stats->ended_at)
         return;
     GpuUse before = *use;
     double counter = sample->joules;
-    if (elapsed > until &&
-        counter >= use->counter) /* what it drew after the end is not the run's */
+    /* The energy that the GPU used after the end does not belong to the run. */
+    if (elapsed > until && counter >= use->counter)
         counter -= (counter - use->counter) * seconds_of(elapsed - until) /
                    (seconds_of(elapsed) - use->counted_at);
     gpu_use_meter(use, counter, until);
-    pulse->watts = (use->joules - before.joules) / (use->metered_seconds - before.metered_seconds);
+    activity->watts =
+        (use->joules - before.joules) / (use->metered_seconds - before.metered_seconds);
 
     if (from < 0) {
-        pulse->idle_since = until;
+        activity->idle_since = until;
     } else if (until > from) {
-        /* After the end the GPU is at rest, so the run's last reading stands for what is left. */
+        /* After the end the GPU is idle, so the run's last sample stands for the remaining time. */
         if (!stats->ended_at)
-            pulse->sample = *sample;
+            activity->sample = *sample;
         else if (use->seconds == 0 && elapsed - from <= 4 * MIN_GPU_SPAN)
-            pulse->sample.utilisation = sample->utilisation;
-        const GpuSample *seen = &pulse->sample;
+            activity->sample.utilisation = sample->utilisation;
+        const GpuSample *seen = &activity->sample;
         if (!isnan(seen->utilisation)) {
             use->seconds += seconds_of(until - from);
             use->busy_seconds += seconds_of(until - from) * seen->utilisation;
         }
         use->peak_memory = fmax(use->peak_memory, seen->memory);
-        record(stats, MEASURE_GPU_UTILISATION, gpu, from, until, seen->utilisation);
-        record(stats, MEASURE_GPU_MEMORY, gpu, from, until, seen->memory);
-        record(stats, MEASURE_GPU_WATTS, gpu, from, until, pulse->watts);
-        follow_idleness(stats, pulse, until, idle_below);
+        add_value(stats, MEASURE_GPU_UTILISATION, gpu, from, until, seen->utilisation);
+        add_value(stats, MEASURE_GPU_MEMORY, gpu, from, until, seen->memory);
+        add_value(stats, MEASURE_GPU_WATTS, gpu, from, until, activity->watts);
+        update_idle_time(stats, activity, until, idle_below);
     }
-    pulse->seen_at = until;
+    activity->seen_at = until;
     use_add_gpus(&stats->use, stats->gpus, until);
 }
 

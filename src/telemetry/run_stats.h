@@ -1,6 +1,6 @@
-/* run_stats.h - all that has been seen of one run: its totals, its traces, and how it is doing now.
+/* run_stats.h - the measurements of one run: its totals, its time series and its current activity.
  *
- * Times are from the run's start. It reads no clock and no file. */
+ * Times count from the run's start. This code reads no clock and no file. */
 #pragma once
 
 #include "model/job.h"
@@ -10,10 +10,10 @@
 typedef struct {
     GpuSample sample;
     double watts;
-    Duration seen_at; /* negative before the first look */
-    /* Its mean utilisation has been under the policy's mark since then, and it was busy so long. */
+    Duration seen_at; /* negative before the first sample */
+    /* Since this time, the mean utilisation has been under the policy's threshold. */
     Duration idle_since;
-    double idle_busy_seconds;
+    double idle_busy_seconds; /* since `idle_since` */
 } GpuActivity;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
 
     ResourceUse use;
     GPtrArray *gpus;        /* GpuUse */
-    GPtrArray *time_series; /* Trace */
+    GPtrArray *time_series; /* TimeSeries */
 
     Sample sample;
     double latest[FIRST_GPU_MEASURE];
@@ -32,27 +32,27 @@ typedef struct {
     Duration last_active;  /* when it last did some work, or may have */
 } RunStats;
 
-/* The node gives the GPUs their indices. */
+/* Takes the NVML indices of the job's GPUs from `node`. */
 RunStats *run_stats_create(const Job *job, const Machine *node);
 void run_stats_destroy(RunStats *stats);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunStats, run_stats_destroy)
 
-/* Goes on from the `use` that was stored, after a time in which nobody watched. */
+/* Continues from the stored `use`, after a period without samples. */
 void run_stats_resume(RunStats *stats, Duration elapsed);
 
 void run_stats_add_sample(RunStats *stats, const Sample *sample);
 
-/* A GPU's first reading only sets its energy counter, and one after the end settles it. */
+/* A GPU's first sample only sets its energy counter. A sample after the end completes its use. */
 void run_stats_add_gpu_sample(RunStats *stats, guint gpu, const GpuSample *sample, Duration elapsed,
                               double idle_below);
 
-/* Without `totals`, as for a lost run, only its traces and its GPUs' figures stand. */
+/* If `totals` is NULL, as for a lost run, only the time series and the GPUs' use are kept. */
 void run_stats_end(RunStats *stats, const Sample *totals, Duration elapsed);
 
-/* The GPU's place among the run's; -1 if it is not one of them. */
+/* Returns the GPU's index in `stats->gpus`, or -1. */
 int run_stats_find_gpu(const RunStats *stats, const char *uuid);
 
-/* How long it has been known to do nothing, on any of its GPUs either. */
+/* Returns for how long the run is known to have done nothing, on its CPUs and on its GPUs. */
 Duration run_stats_quiet_time(const RunStats *stats);
 
 static inline Duration run_stats_idle_time(const RunStats *stats, guint gpu)

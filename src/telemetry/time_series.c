@@ -71,9 +71,9 @@ void time_series_add(TimeSeries *series, Duration from, Duration until, double v
     }
 }
 
-void time_series_downsample(TimeSeries *series, guint most)
+void time_series_downsample(TimeSeries *series, guint max_steps)
 {
-    while (series->steps->len > most)
+    while (series->steps->len > max_steps)
         halve(series);
 }
 
@@ -101,16 +101,15 @@ char *time_series_format(const TimeSeries *series)
     GString *text = g_string_new(NULL);
     char number[G_ASCII_DTOSTR_BUF_SIZE];
     for (guint i = 0; i < series->steps->len; i++) {
-        g_string_append(text, i ? " " : "");
-        g_string_append(
-            text, g_ascii_formatd(number, sizeof number, "%.3g", time_series_value(series, i)));
+        g_ascii_formatd(number, sizeof number, "%.3g", time_series_value(series, i));
+        g_string_append_printf(text, "%s%s", i ? " " : "", number);
     }
     return g_string_free(text, FALSE);
 }
 
-TimeSeries *time_series_find(const GPtrArray *time_series, Measure measure, unsigned gpu)
+TimeSeries *time_series_find(const GPtrArray *list, Measure measure, unsigned gpu)
 {
-    FOR_EACH(TimeSeries, series, time_series)
+    FOR_EACH(TimeSeries, series, list)
         if (series->measure == measure && series->gpu == gpu)
             return series;
     return NULL;

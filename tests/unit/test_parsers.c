@@ -24,15 +24,15 @@ static GString *repeat(const char *head, const char *part, int count, const char
     return g_string_append(text, tail);
 }
 
-/* Takes over the text. `cause` is NULL for a valid policy, and else in its first problem. */
+/* Takes ownership of the text. `cause` is part of its first problem, or NULL if it is valid. */
 static void check_policy(GString *given, const char *cause)
 {
     g_autoptr(GString) text = given;
     g_autoptr(GPtrArray) problems = NULL;
     g_autoptr(Policy) policy = policy_read(&(PolicySource){"p", text, fuzz_machine()}, &problems);
-    const char *said = problems->len ? ((Problem *)problems->pdata[0])->message : "nothing";
-    if (cause ? policy || !strstr(said, cause) : !policy)
-        fail_msg("of '%.60s' it says %s", text->str, said);
+    const char *message = problems->len ? ((Problem *)problems->pdata[0])->message : "nothing";
+    if (cause ? policy || !strstr(message, cause) : !policy)
+        fail_msg("of '%.60s' it says %s", text->str, message);
 }
 
 #define HEAD "version: 1\n"
@@ -111,7 +111,7 @@ static void a_set_has_one_text(void **state)
     check_set(idset_subtract("0-1000", "1-999:2"), "0-1000:2");
 }
 
-static void tidying_keeps_the_numbers_of_any_ranges(void **state)
+static void normalizing_keeps_the_numbers_of_any_ranges(void **state)
 {
     enum { SIZE = 300 };
     g_autoptr(GRand) rng = g_rand_new_with_seed(1);
@@ -198,7 +198,7 @@ static void of_a_variables_values_the_last_is_exported(void **state)
     assert_string_equal(g_environ_getenv(environment, "v4999"), "1");
 }
 
-static void slurms_figures_stay_in_range(void **state)
+static void slurms_values_stay_in_range(void **state)
 {
     assert_int_equal(slurm_tres("cpu=4,mem=1.5G", "mem"), 3 << 29);
     assert_int_equal(slurm_tres("cpu=1e308", "cpu"), INT64_C(1) << 56);
@@ -216,14 +216,14 @@ int main(void)
         cmocka_unit_test(aliases_cannot_multiply_a_policy_without_end),
         cmocka_unit_test(what_a_policy_would_misread_is_refused),
         cmocka_unit_test(a_set_has_one_text),
-        cmocka_unit_test(tidying_keeps_the_numbers_of_any_ranges),
+        cmocka_unit_test(normalizing_keeps_the_numbers_of_any_ranges),
         cmocka_unit_test(only_ranges_that_cross_use_up_cuts),
         cmocka_unit_test(an_array_has_a_step_only_if_it_is_even),
         cmocka_unit_test(a_log_counts_the_tasks_of_large_arrays),
         cmocka_unit_test(a_time_up_to_1970_is_not_taken_for_none),
         cmocka_unit_test(of_another_schedulers_names_the_first_counts),
         cmocka_unit_test(of_a_variables_values_the_last_is_exported),
-        cmocka_unit_test(slurms_figures_stay_in_range),
+        cmocka_unit_test(slurms_values_stay_in_range),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
