@@ -77,12 +77,9 @@ foreach row : [
     ['hardware', ['model'], [hwloc, dependency('threads'), cc.find_library('dl')], files(
         'hardware/gpu_info.c',
         'hardware/hardware.c',
-        'hardware/nvml.c',
-        'hardware/nvml_calls.c',
         'hardware/session.c',
     )],
     ['policy', ['model'], [yaml], files(
-        'policy/document.c',
         'policy/key.c',
         'policy/load.c',
         'policy/policy.c',
@@ -119,16 +116,13 @@ foreach row : [
         'joblog/read.c',
         'joblog/repair.c',
         'joblog/row.c',
-        'joblog/row_size.c',
         'joblog/swf.c',
         'joblog/table.c',
         'joblog/timestamps.c',
-        'joblog/warnings.c',
     )],
     ['confine', ['protocol'], [systemd], files(
         'confine/bpf.c',
         'confine/cgroup.c',
-        'confine/cgroup_root.c',
         'confine/devices.c',
         'confine/host.c',
         'confine/sandbox.c',
@@ -151,7 +145,6 @@ foreach row : [
         'monitor/monitor.c',
         'monitor/script_environment.c',
         'monitor/shm.c',
-        'monitor/step_log.c',
         'monitor/steps.c',
     )],
     ['fairshare', ['reservations'], [], files(
@@ -440,7 +433,6 @@ foreach row : [
         'daemon/web_supervisor.c',
     )],
     ['fatia-launcher', ['monitor'], [], files(
-        'launcher/helpers.c',
         'launcher/main.c',
     )],
     ['fatia-password', ['protocol'], [pam], files(

@@ -21,18 +21,18 @@ void bpf_call(Program *program, enum bpf_func_id function);
 void bpf_return(Program *program, bool allows);
 void bpf_return_if(Program *program, int comparison, int source, int number, bool allows);
 
-/* If all 64 bits of the last call's result are a member of `set`. */
+/* Makes the program return if all 64 bits of the last call's result are a member of `set`. */
 void bpf_return_if_result_in(Program *program, int set, bool allows);
 
-/* Returns a descriptor, or -1. */
+/* Loads a program into the kernel. Returns its descriptor, or -1. */
 int bpf_load(const Program *program);
 
-/* For as long as the cgroup exists. */
+/* Attaches a loaded program for as long as the cgroup exists. */
 bool bpf_attach(int loaded, int cgroup);
 
-/* For as long as the returned descriptor is open; or -1. */
+/* Attaches a program for as long as the returned descriptor is open. Returns -1 on failure. */
 int bpf_link(const Program *program, int cgroup);
 
-/* Returns a descriptor, or -1. */
+/* Creates a set of 64-bit numbers. Returns its descriptor, or -1. */
 int bpf_create_set(unsigned capacity);
 void bpf_set_member(int set, uint64_t member, bool is_member);

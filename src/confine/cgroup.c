@@ -14,11 +14,11 @@
 
 const char *cgroup_mount(void)
 {
-    static const char *const places[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+    static const char *const paths[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
     struct statfs found;
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-        if (statfs(places[i], &found) == 0 && found.f_type == CGROUP2_SUPER_MAGIC)
-            return places[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (statfs(paths[i], &found) == 0 && found.f_type == CGROUP2_SUPER_MAGIC)
+            return paths[i];
     return NULL;
 }
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Where the hierarchy is mounted; NULL if it is not. */
+/* Returns where the hierarchy is mounted, or NULL if it is not. */
 const char *cgroup_mount(void);
 
 bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
@@ -14,11 +14,11 @@ bool cgroup_write(const char *cgroup, const char *file, const char *format, ...)
 
 char *cgroup_read(const char *cgroup, const char *file);
 
-/* The number after `key` in one of its files, such as "oom_kill " in "memory.events". */
+/* Returns the number after `key` in one of its files, such as "oom_kill " in "memory.events". */
 int64_t cgroup_value(const char *cgroup, const char *file, const char *key);
 
-/* Like fork, with the child inside from its first instruction. */
+/* Forks a child that is in the cgroup from its first instruction. */
 pid_t cgroup_fork(const char *cgroup);
 
-/* The pid_t of each process in it. */
+/* Returns the pid_t of each process in the cgroup. */
 GArray *cgroup_processes(const char *cgroup);

@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MAX_PASSES = 16384 };
+enum { NVIDIA_MAJOR = 195, MINOR_BITS = 20, MAX_EXEMPTIONS = 16384 };
 enum { RESULT = BPF_REG_0, FIRST = BPF_REG_1, SECOND = BPF_REG_2, DEVICE = BPF_REG_6 };
 
-/* A GPU's device number, as the programs hold it in DEVICE. The driver may make its file later. */
+/* Returns a GPU's device number, in the form of DEVICE. The driver may make its file later. */
 static int number_of(const Devices *devices, unsigned gpu)
 {
     dev_t device = devices->numbers[gpu] ? devices->numbers[gpu] : makedev(NVIDIA_MAJOR, gpu);
@@ -58,7 +58,7 @@ char *devices_find(Devices *devices)
 {
     const char *folder = g_getenv("FATIA_TEST_DEVICES");
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    *devices = (Devices){.exemptions = bpf_create_set(MAX_PASSES), .fence = -1};
+    *devices = (Devices){.exemptions = bpf_create_set(MAX_EXEMPTIONS), .fence = -1};
     for (unsigned gpu = 0; gpu < GPU_MINORS; gpu++) {
         g_autofree char *path = g_strdup_printf("%s/nvidia%u", folder ? folder : "/dev", gpu);
         struct stat status;
@@ -103,7 +103,7 @@ bool devices_fence(Devices *devices, const char *gpus, const GArray *exempt, GEr
     g_autoptr(Program) program = write_fence(devices, gpus, exempt);
     auto_fd root = open_cgroup(cgroup_mount());
     int fence = bpf_link(program, root);
-    fd_close(&devices->fence); /* the old one stood until now */
+    fd_close(&devices->fence); /* The old fence was in force until now. */
     devices->fence = fence;
     return fence >= 0 || fail_errno(error, "the kernel refused the fence");
 }

@@ -9,10 +9,10 @@ typedef struct {
     Devices devices;
 } HostFeatures;
 
-/* The runs that are in `spool` already get their passes through the fence. */
+/* Fills `host`, and exempts from the fence the runs that are already in `spool`. */
 void host_features_find(HostFeatures *host, int spool);
 
-/* The outcome goes to `features`. */
+/* Replaces the fence, and records the outcome in `host->features`. */
 void host_set_fence(HostFeatures *host, const Fence *fence, uid_t daemon);
 
 void host_features_clear(HostFeatures *host);

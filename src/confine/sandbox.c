@@ -32,18 +32,19 @@ static bool limit_cpus(const Sandbox *sandbox, const GArray *cpus)
 static bool make_cgroup(Sandbox *sandbox, const Launch *launch, const GArray *cpus, int folder,
                         GError **error)
 {
-    const KernelFeatures *can = &sandbox->host->features;
+    const KernelFeatures *features = &sandbox->host->features;
     /* The link comes first, so that a monitor that is killed leaves no cgroup unaccounted for. */
-    sandbox->cgroup = g_strdup_printf("%s/fatia-job-%" PRId64 "-%d-%" PRId64, can->cgroup,
+    sandbox->cgroup = g_strdup_printf("%s/fatia-job-%" PRId64 "-%d-%" PRId64, features->cgroup,
                                       launch->run.id, getpid(), (int64_t)g_get_monotonic_time());
     if (symlinkat(sandbox->cgroup, folder, SPOOL_CGROUP) < 0 || mkdir(sandbox->cgroup, 0755) < 0)
-        return fail_errno(error, "cannot create a cgroup in %s", can->cgroup);
-    if ((can->limits_memory && !limit_memory(sandbox)) ||
-        (can->limits_cpus && !limit_cpus(sandbox, cpus)) ||
-        (can->max_tasks && !cgroup_write(sandbox->cgroup, "pids.max", "%" PRId64, can->max_tasks)))
+        return fail_errno(error, "cannot create a cgroup in %s", features->cgroup);
+    if ((features->limits_memory && !limit_memory(sandbox)) ||
+        (features->limits_cpus && !limit_cpus(sandbox, cpus)) ||
+        (features->max_tasks &&
+         !cgroup_write(sandbox->cgroup, "pids.max", "%" PRId64, features->max_tasks)))
         return fail_errno(error, "cannot set the limits of %s", sandbox->cgroup);
     devices_set_exemption(&sandbox->host->devices, sandbox->cgroup, true);
-    return can->filter_fault ||
+    return features->filter_fault ||
            devices_filter(&sandbox->host->devices, sandbox->cgroup, launch->gpus, error);
 }
 
@@ -95,7 +96,7 @@ void sandbox_recover(Sandbox *sandbox, int folder)
 pid_t sandbox_fork(const Sandbox *sandbox)
 {
     pid_t pid = sandbox->cgroup ? cgroup_fork(sandbox->cgroup) : fork();
-    /* With a cpuset too: older kernels do not apply it to a child that is born inside. */
+    /* This is needed even with a cpuset, which older kernels do not apply to a new child. */
     if (pid == 0)
         sched_setaffinity(0, sizeof sandbox->cpus, sandbox->cpus);
     return pid;
@@ -108,7 +109,7 @@ GArray *sandbox_processes(const Sandbox *sandbox)
 
 void sandbox_signal(const Sandbox *sandbox, int signal)
 {
-    /* From Linux 5.14 on; no fork can outrun it. */
+    /* cgroup.kill needs Linux 5.14. No fork can escape it. */
     if (signal == SIGKILL && sandbox->cgroup && cgroup_write(sandbox->cgroup, "cgroup.kill", "1"))
         return;
     g_autoptr(GArray) pids =

@@ -17,19 +17,19 @@ typedef struct {
     cpu_set_t cpus[CPU_SETS];
 } Sandbox;
 
-/* Leaves links in the run's `folder`. Call sandbox_remove even after a failure. */
+/* Creates the sandbox, with links to it in `folder`. Call sandbox_remove even after a failure. */
 bool sandbox_create(Sandbox *sandbox, const Launch *launch, int folder, GError **error);
 
-/* Takes over what those links lead to. */
+/* Takes ownership of the cgroup and the TMPDIR that a run's `folder` links to. */
 void sandbox_recover(Sandbox *sandbox, int folder);
 
-/* Like fork, with the child inside. */
+/* Forks a child inside the sandbox. */
 pid_t sandbox_fork(const Sandbox *sandbox);
 
 void sandbox_signal(const Sandbox *sandbox, int signal);
 bool sandbox_is_occupied(const Sandbox *sandbox);
 
-/* The pid_t of each, parents before their children. */
+/* Returns the pid_t of each process, parents before their children. */
 GArray *sandbox_processes(const Sandbox *sandbox);
 
 /* Puts stray threads back on the job's cores, unless the kernel holds them there. */
@@ -41,8 +41,8 @@ bool sandbox_ran_out_of_memory(const Sandbox *sandbox);
 /* Whether the kernel has refused the job a process or thread. */
 bool sandbox_ran_out_of_tasks(const Sandbox *sandbox);
 
-/* The bytes of shared memory and of files in a tmpfs that the job is charged for, or UNCOUNTED. */
+/* Returns the bytes of shared memory and tmpfs files that the job is charged for, or UNCOUNTED. */
 int64_t sandbox_shared_memory(const Sandbox *sandbox);
 
-/* Once it is empty. Removes the TMPDIR only if that is empty too. */
+/* Removes a sandbox that has no processes left. Its TMPDIR is removed only if it is empty. */
 void sandbox_remove(Sandbox *sandbox);

@@ -5,7 +5,7 @@
 
 enum { DEFAULT_PROCESSES = 64, MAX_PROCESSES = 1 << 16 };
 
-/* Returns NVML's result, and `*device` only if that index has that GPU. */
+/* Returns NVML's result. `*device` is NULL unless that index has that GPU. */
 static int try_index(const Nvml *nvml, unsigned index, const char *uuid, void **device)
 {
     char found[NVML_TEXT_SIZE];
@@ -33,11 +33,9 @@ static int find_device(const Nvml *nvml, const char *uuid, unsigned likely, void
 static int read_memory(const Nvml *nvml, void *device, GpuSample *sample)
 {
     NvmlMemory2 parts = {NVML_MEMORY_2_VERSION};
-    NvmlMemory whole = {0};
     int result = nvml->memory_2 ? nvml->memory_2(device, &parts) : NVML_UNSUPPORTED;
-    if (result == NVML_SUCCESS)
-        whole = (NvmlMemory){parts.total, parts.free, parts.used};
-    else if (nvml->memory)
+    NvmlMemory whole = {parts.total, parts.free, parts.used};
+    if (result != NVML_SUCCESS && nvml->memory)
         result = nvml->memory(device, &whole);
     if (result == NVML_SUCCESS) {
         sample->memory = (double)whole.used;
@@ -60,12 +58,12 @@ static void read_processes(NvmlListProcesses *list, void *device, bool is_graphi
 {
     guint listed = processes->len;
     int result = list ? NVML_TOO_SMALL : NVML_UNSUPPORTED;
-    for (unsigned room = DEFAULT_PROCESSES; result == NVML_TOO_SMALL && room <= MAX_PROCESSES;
-         room *= 4) {
-        g_autofree NvmlProcess *rows = g_new0(NvmlProcess, room);
-        unsigned count = room;
+    for (unsigned capacity = DEFAULT_PROCESSES;
+         result == NVML_TOO_SMALL && capacity <= MAX_PROCESSES; capacity *= 4) {
+        g_autofree NvmlProcess *rows = g_new0(NvmlProcess, capacity);
+        unsigned count = capacity;
         result = list(device, &count, rows);
-        for (unsigned i = 0; result == NVML_SUCCESS && i < MIN(count, room); i++) {
+        for (unsigned i = 0; result == NVML_SUCCESS && i < MIN(count, capacity); i++) {
             GpuProcess process = {.pid = (pid_t)rows[i].pid, .is_graphics = is_graphics};
             if (rows[i].memory != NVML_NOT_AVAILABLE)
                 process.memory = (double)rows[i].memory;
@@ -93,7 +91,7 @@ static int read_use(const Nvml *nvml, void *device, GpuSample *sample)
     for (size_t i = 0; i < G_N_ELEMENTS(decisive); i++)
         if (metered == decisive[i] || rated == decisive[i] || sized == decisive[i])
             return decisive[i];
-    /* Under MIG, memory takes privilege. */
+    /* Under MIG, reading the memory needs privilege. */
     return sized == NVML_UNSUPPORTED || sized == NVML_FORBIDDEN ? NVML_SUCCESS : sized;
 }
 
@@ -134,9 +132,9 @@ static void note_failure(GpuInfo *info, int result)
         info->status = GPU_INFO_FORBIDDEN;
         return;
     }
-    info->status = result == NVML_GPU_LOST         ? GPU_INFO_LOST
-                   : result == NVML_RESET_REQUIRED ? GPU_INFO_NEEDS_RESET
-                                                   : GPU_INFO_ERROR;
+    info->status = result == NVML_GPU_LOST ? GPU_INFO_LOST : GPU_INFO_ERROR;
+    if (result == NVML_RESET_REQUIRED)
+        info->status = GPU_INFO_NEEDS_RESET;
     info->fault = g_strdup_printf("NVML gives error %d (%s)", result, nvml_describe(result));
 }
 

@@ -10,7 +10,7 @@ typedef enum {
     GPU_INFO_UNKNOWN, /* NVML is being started again */
     GPU_INFO_OK,
     GPU_INFO_FORBIDDEN, /* this user may not open the device */
-    GPU_INFO_ERROR,     /* which may pass */
+    GPU_INFO_ERROR,     /* It may be temporary. */
     GPU_INFO_LOST,
     GPU_INFO_NEEDS_RESET,
 } GpuInfoStatus;
@@ -24,12 +24,12 @@ typedef struct {
 typedef struct {
     GpuSample sample;
     GpuInfoStatus status;
-    char *fault; /* a clause, for the last three statuses */
+    char *fault; /* a clause that says what is wrong with the GPU, or NULL */
     bool is_mig;
     GArray *processes; /* GpuProcess */
     GArray *xids;      /* unsigned; those since the last reading */
 } GpuInfo;
 
-/* `index` is where to look first. */
+/* Reads the state of the GPU with that UUID. `index` is where to look for it first. */
 GpuInfo gpu_info_read(const char *uuid, unsigned index);
 void gpu_info_clear(GpuInfo *info);

@@ -1,9 +1,7 @@
-/* nvml_calls.h - the functions of NVML that Fatia calls. Nothing outside this room includes this.
- */
+/* nvml_calls.h - the functions of NVML that Fatia calls. Only this module includes it. */
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -28,7 +26,7 @@ typedef struct {
 } NvmlUtilisation;
 
 typedef struct {
-    uint64_t total, free, used; /* the last includes what the driver reserves */
+    uint64_t total, free, used; /* `used` includes what the driver reserves */
 } NvmlMemory;
 
 typedef struct {
@@ -38,7 +36,7 @@ typedef struct {
 
 #define NVML_MEMORY_2_VERSION (sizeof(NvmlMemory2) | 2U << 24)
 
-/* As the _v2 call has it: early 535 drivers changed the size of _v3's. */
+/* This is the layout of the _v2 call, since early 535 drivers changed the size of _v3's. */
 typedef struct {
     unsigned pid;
     uint64_t memory;
@@ -90,11 +88,3 @@ typedef struct {
     int (*wait_for_event)(void *set, NvmlEvent *event, unsigned milliseconds);
     int (*free_events)(void *set);
 } Nvml;
-
-/* Loads and starts the library, and returns NVML's result. That is NVML_NO_DRIVER if the library is
- * not installed. A library that has been replaced is loaded anew. One thread at a time. */
-int nvml_open(Nvml *nvml);
-void nvml_close(Nvml *nvml);
-
-/* What a result means, as a clause. */
-const char *nvml_describe(int result);

@@ -2,7 +2,12 @@
 
 #include "base/foreach.h"
 
-/* Waking eight GPUs without the persistence daemon takes seconds, and a hung driver for ever. */
+#include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Waking eight GPUs without the persistence daemon takes seconds. This detects a hung driver. */
 #define OPEN_TIMEOUT (60 * G_TIME_SPAN_SECOND)
 
 /* How long a thread waits for others to finish with the session. */
@@ -26,6 +31,68 @@ static struct {
     GHashTable *listeners; /* by UUID */
 } session;
 
+/* Returns the status of the library's file, which is zeroed if the file has gone. */
+static struct stat file_of(void *library)
+{
+    struct link_map *map = NULL;
+    struct stat file;
+    bool is_there = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && stat(map->l_name, &file) == 0;
+    return is_there ? file : (struct stat){0};
+}
+
+/* Driver 580's library leaks a descriptor each time it is loaded, so it stays until its file is
+ * replaced. */
+static void *load_library(void)
+{
+    static void *library;
+    static struct stat loaded;
+    if (library) {
+        struct stat now = file_of(library);
+        if (now.st_ino == loaded.st_ino && now.st_ctime == loaded.st_ctime)
+            return library;
+        dlclose(library);
+    }
+    library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+    if (library)
+        loaded = file_of(library);
+    return library;
+}
+
+/* Loads and starts the library, and returns NVML's result. That is NVML_NO_DRIVER if the library is
+ * not installed. */
+static int open_nvml(Nvml *nvml)
+{
+    void *library = load_library();
+    if (!library)
+        return NVML_NO_DRIVER;
+    *nvml = (Nvml){
+        .init = dlsym(library, "nvmlInit_v2"),
+        .shutdown = dlsym(library, "nvmlShutdown"),
+        .count = dlsym(library, "nvmlDeviceGetCount_v2"),
+        .handle = dlsym(library, "nvmlDeviceGetHandleByIndex_v2"),
+        .uuid = dlsym(library, "nvmlDeviceGetUUID"),
+        .name = dlsym(library, "nvmlDeviceGetName"),
+        .minor = dlsym(library, "nvmlDeviceGetMinorNumber"),
+        .affinity = dlsym(library, "nvmlDeviceGetCpuAffinity"),
+        .utilisation = dlsym(library, "nvmlDeviceGetUtilizationRates"),
+        .memory = dlsym(library, "nvmlDeviceGetMemoryInfo"),
+        .memory_2 = dlsym(library, "nvmlDeviceGetMemoryInfo_v2"),
+        .energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption"),
+        .processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v2"),
+        .graphics_processes = dlsym(library, "nvmlDeviceGetGraphicsRunningProcesses_v2"),
+        .mig_mode = dlsym(library, "nvmlDeviceGetMigMode"),
+        .fields = dlsym(library, "nvmlDeviceGetFieldValues"),
+        .remapped_rows = dlsym(library, "nvmlDeviceGetRemappedRows"),
+        .create_events = dlsym(library, "nvmlEventSetCreate"),
+        .register_events = dlsym(library, "nvmlDeviceRegisterEvents"),
+        .wait_for_event = dlsym(library, "nvmlEventSetWait_v2"),
+        .free_events = dlsym(library, "nvmlEventSetFree"),
+    };
+    bool is_complete =
+        nvml->init && nvml->count && nvml->handle && nvml->uuid && nvml->name && nvml->shutdown;
+    return is_complete ? nvml->init() : NVML_NO_FUNCTION;
+}
+
 static void end_busy(void)
 {
     session.busy_since = 0;
@@ -46,7 +113,7 @@ int session_acquire(const Nvml **nvml)
     if (!session.is_open) {
         session.busy_since = g_get_monotonic_time();
         g_mutex_unlock(&session.lock);
-        int result = nvml_open(&session.nvml);
+        int result = open_nvml(&session.nvml);
         g_mutex_lock(&session.lock);
         end_busy();
         if (result != NVML_SUCCESS)
@@ -101,7 +168,7 @@ void session_close(void)
         read_events(listener);
         stop_listening(listener);
     }
-    nvml_close(&session.nvml);
+    session.nvml.shutdown();
     g_mutex_lock(&session.lock);
     session.is_open = false;
     end_busy();
@@ -132,4 +199,20 @@ void session_take_xids(const char *uuid, void *device, GArray *xids)
     read_events(listener);
     g_array_append_vals(xids, listener->xids->data, listener->xids->len);
     g_array_set_size(listener->xids, 0);
+}
+
+const char *nvml_describe(int result)
+{
+    static const char *const texts[] = {
+        [NVML_FORBIDDEN] = "this user may not open the GPUs' device files",
+        [NVML_NO_DRIVER] = "the driver is not loaded",
+        [NVML_TIMEOUT] = "the call hangs",
+        [NVML_NO_FUNCTION] = "libnvidia-ml.so.1 lacks a function; update the NVIDIA driver",
+        [NVML_GPU_LOST] = "the GPU has fallen off the bus",
+        [NVML_RESET_REQUIRED] = "the GPU needs a reset",
+        [NVML_MISMATCH] =
+            "the driver and its library differ in version; a reboot usually fixes that",
+    };
+    bool is_known = (unsigned)result < G_N_ELEMENTS(texts) && texts[result];
+    return is_known ? texts[result] : "see what nvidia-smi says";
 }

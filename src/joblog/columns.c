@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MIN_NAME_LENGTH = 2, MAX_NAME_LENGTH = 32 }; /* of those below, with a unit */
+enum { MIN_NAME_LENGTH = 2, MAX_NAME_LENGTH = 32 }; /* Every known name fits, with a unit. */
 
 // clang-format off
 static const struct {

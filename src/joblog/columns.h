@@ -3,7 +3,7 @@
 
 #include "joblog/log.h"
 
-/* Where two give the same fact, the later is believed. */
+/* Where two kinds give the same fact, the one that comes later in this list wins. */
 typedef enum {
     COLUMN_UNKNOWN,
     COLUMN_OTHER, /* sacct's, and of no use here */
@@ -45,8 +45,8 @@ typedef struct {
     int64_t unit; /* of a bare number, in seconds or bytes; 0 if the name does not say */
 } LogColumn;
 
-/* Letter case and all but letters and digits are ignored, as is a width such as "%30". */
+/* Returns what a column holds. It ignores case, punctuation, and a width such as "%30". */
 LogColumn column_named(const char *name);
 
-/* Whether its cells may hold the delimiter, unquoted. */
+/* Whether cells of this kind may hold the delimiter, unquoted. */
 bool column_is_elastic(ColumnKind kind, const char *delimiter);

@@ -10,35 +10,26 @@ static const char REASON[] = "it repeats the run of another row";
 
 /* A row with one or more of an array's tasks. */
 typedef struct {
-    guint place;
+    guint index;
     int64_t line;
 } ArrayRow;
 
-struct Dedup {
-    Log *log;
-    GHashTable *places; /* of each run, plus 1, by what identifies it */
-    GHashTable *arrays; /* a GArray of ArrayRow, by the array's id and submit time */
-};
-
-Dedup *dedup_create(Log *log)
+Dedup dedup_create(Log *log)
 {
-    Dedup *dedup = g_new(Dedup, 1);
-    *dedup = (Dedup){
+    return (Dedup){
         log, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref)};
-    return dedup;
 }
 
-void dedup_destroy(Dedup *dedup)
+void dedup_clear(Dedup *dedup)
 {
-    g_hash_table_unref(dedup->places);
+    g_hash_table_unref(dedup->indices);
     g_hash_table_unref(dedup->arrays);
-    g_free(dedup);
 }
 
-static Run *run_at(const Dedup *dedup, guint place)
+static Run *run_at(const Dedup *dedup, guint index)
 {
-    return &g_array_index(dedup->log->runs, Run, place);
+    return &g_array_index(dedup->log->runs, Run, index);
 }
 
 /* An id alone does not identify a run, as jobs are requeued and ids wrap round. */
@@ -51,11 +42,11 @@ static char *identify(const char *cluster, const char *id, size_t length, Second
 
 static Run *look_up(const Dedup *dedup, const char *key)
 {
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(dedup->places, key));
-    return place ? run_at(dedup, place - 1) : NULL;
+    guint index = GPOINTER_TO_UINT(g_hash_table_lookup(dedup->indices, key));
+    return index ? run_at(dedup, index - 1) : NULL;
 }
 
-/* Of two rows of one job, with no start in common. */
+/* Whether two rows of one job, which have no start time in common, are of the same run. */
 static bool is_same_run(const Run *earlier, const Run *run)
 {
     if (run->start != NOT_KNOWN)
@@ -64,7 +55,7 @@ static bool is_same_run(const Run *earlier, const Run *run)
            (run->state == JOB_PENDING && earlier->state != JOB_REQUEUED);
 }
 
-/* If there is none, the run is remembered at the place that it will get. */
+/* Returns an earlier row of the same run. If there is none, notes the index that this will get. */
 static Run *find_earlier(Dedup *dedup, const Run *run, const char *cluster)
 {
     size_t length = strlen(run->id);
@@ -74,10 +65,11 @@ static Run *find_earlier(Dedup *dedup, const Run *run, const char *cluster)
         return earlier;
     char *latest_run = identify(cluster, run->id, length, run->submit, NOT_KNOWN);
     earlier = look_up(dedup, latest_run);
-    earlier = earlier && is_same_run(earlier, run) ? earlier : NULL;
-    guint place = earlier ? (guint)(earlier - run_at(dedup, 0)) : dedup->log->runs->len;
-    g_hash_table_insert(dedup->places, latest_run, GUINT_TO_POINTER(place + 1));
-    g_hash_table_insert(dedup->places, g_steal_pointer(&this_run), GUINT_TO_POINTER(place + 1));
+    if (earlier && !is_same_run(earlier, run))
+        earlier = NULL;
+    guint index = earlier ? (guint)(earlier - run_at(dedup, 0)) : dedup->log->runs->len;
+    g_hash_table_insert(dedup->indices, latest_run, GUINT_TO_POINTER(index + 1));
+    g_hash_table_insert(dedup->indices, g_steal_pointer(&this_run), GUINT_TO_POINTER(index + 1));
     return earlier;
 }
 
@@ -105,7 +97,8 @@ void dedup_add(Dedup *dedup, const Run *run, const char *cluster, int64_t line)
         run_has_true_id(dedup->log, run) && (run->submit != NOT_KNOWN || run->start != NOT_KNOWN);
     Run *earlier = is_identified ? find_earlier(dedup, run, cluster) : NULL;
     if (earlier) {
-        *earlier = progress_of(run) >= progress_of(earlier) ? *run : *earlier;
+        if (progress_of(run) >= progress_of(earlier))
+            *earlier = *run;
         log_skip(dedup->log, line, REASON, NULL);
         return;
     }
@@ -114,26 +107,26 @@ void dedup_add(Dedup *dedup, const Run *run, const char *cluster, int64_t line)
     g_array_append_vals(dedup->log->runs, run, 1);
 }
 
-/* Single tasks are believed first, then ranges that have ended, and then those that wait. */
+/* Single tasks come first, then ranges that have ended, and then those that wait. */
 static int by_trust(const void *a, const void *b, void *dedup)
 {
-    const Run *x = run_at(dedup, ((const ArrayRow *)a)->place);
-    const Run *y = run_at(dedup, ((const ArrayRow *)b)->place);
+    const Run *x = run_at(dedup, ((const ArrayRow *)a)->index);
+    const Run *y = run_at(dedup, ((const ArrayRow *)b)->index);
     int by_form = COMPARE(strchr(x->id, '[') != NULL, strchr(y->id, '[') != NULL);
     return by_form ? by_form : COMPARE(progress_of(y), progress_of(x));
 }
 
-/* `told` has, for each task's number, the array that last told of it. */
-static void trim_part(Dedup *dedup, const ArrayRow *part, const GArray *array, const void **told)
+/* Removes the tasks that earlier rows had. `seen_in` maps a task to the last array that had it. */
+static void trim_part(Dedup *dedup, const ArrayRow *part, const GArray *array, const void **seen_in)
 {
-    Run *run = run_at(dedup, part->place);
+    Run *run = run_at(dedup, part->index);
     g_autoptr(GArray) tasks = run_tasks(run->id);
     guint kept = 0;
     for (guint i = 0; tasks && i < tasks->len; i++) {
         unsigned task = g_array_index(tasks, unsigned, i);
-        if (told[task] != array)
+        if (seen_in[task] != array)
             g_array_index(tasks, unsigned, kept++) = task;
-        told[task] = array;
+        seen_in[task] = array;
     }
     if (!tasks || kept == tasks->len || !strchr(run->id, '['))
         return;
@@ -147,22 +140,15 @@ static void trim_part(Dedup *dedup, const ArrayRow *part, const GArray *array, c
     run->id = g_string_chunk_insert(dedup->log->texts, id);
 }
 
-static void trim_arrays(Dedup *dedup)
-{
-    g_autofree const void **told = g_new0(const void *, MAX_ID + 1);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, dedup->arrays);
-    for (GArray *parts; g_hash_table_iter_next(&each, NULL, (void **)&parts);) {
-        g_array_sort_with_data(parts, by_trust, dedup);
-        for (guint i = 0; parts->len > 1 && i < parts->len; i++)
-            trim_part(dedup, &g_array_index(parts, ArrayRow, i), parts, told);
-    }
-}
-
 void dedup_finish(Dedup *dedup)
 {
-    if (g_hash_table_size(dedup->arrays) > 0)
-        trim_arrays(dedup);
+    g_autofree const void **seen_in =
+        g_hash_table_size(dedup->arrays) ? g_new0(const void *, MAX_ID + 1) : NULL;
+    FOR_EACH_VALUE(GArray, parts, dedup->arrays) {
+        g_array_sort_with_data(parts, by_trust, dedup);
+        for (guint i = 0; parts->len > 1 && i < parts->len; i++)
+            trim_part(dedup, &g_array_index(parts, ArrayRow, i), parts, seen_in);
+    }
     guint kept = 0;
     FOR_EACH_RUN(run, dedup->log)
         if (run->count)

@@ -9,12 +9,11 @@
 enum {
     LINES_TO_SEARCH = 50,
     MAX_COLUMNS = 1000,
-    MAX_SAMPLE_BYTES =
-        64 << 10, /* bytes of a line that is split in every way, to find the layout */
+    MAX_SAMPLE_BYTES = 64 << 10, /* To find the layout, a line is split in every possible way. */
 };
 
-/* A line to find the layout by, or NULL after the last. One that is too long counts as empty. */
-static const char *sample(Lines *lines, guint index)
+/* Returns one of the first lines, or NULL after them. One that is too long counts as empty. */
+static const char *sample_line(Lines *lines, guint index)
 {
     const char *line = index < LINES_TO_SEARCH ? lines_peek(lines, index) : NULL;
     return line && strnlen(line, MAX_SAMPLE_BYTES) == MAX_SAMPLE_BYTES ? "" : line;
@@ -26,7 +25,7 @@ static void split_fixed(const GArray *ends, char *line, GPtrArray *cells)
     size_t start = 0;
     for (guint i = 0; i < ends->len; i++) {
         size_t end = i + 1 < ends->len ? MIN(g_array_index(ends, guint, i), length) : length;
-        if (line[end] && line[end] != ' ') /* the row has slipped, and so is too short */
+        if (line[end] && line[end] != ' ') /* The row is misaligned, and counts as too short. */
             return;
         line[end] = 0;
         g_ptr_array_add(cells, line + MIN(start, end));
@@ -106,7 +105,7 @@ static bool is_dashes(const char *line)
     return line && g_str_has_prefix(line, "--") && !line[strspn(line, "- ")];
 }
 
-/* A job's name may begin in the same way. */
+/* A job's name may also begin with '#', so a comment must have too few cells for a row. */
 static bool is_comment(const TableLayout *layout, const char *line)
 {
     g_autoptr(GPtrArray) cells = *line == '#' ? table_layout_cells(layout, line) : NULL;
@@ -136,16 +135,19 @@ static int count_known(const GPtrArray *names)
     return __builtin_popcountl(kinds >> 1);
 }
 
-/* The usual ones, then the first few runs of punctuation in the line and their first characters. */
+/* Returns `given` alone if there is one. Otherwise returns the common delimiters, and then the
+ * first few runs of punctuation in the line and their first characters. */
 static GPtrArray *possible_delimiters(const char *line, const char *given)
 {
     enum { MAX_CANDIDATES = 40 };
     GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
-    for (const char *usual = "|\t;,"; !given && *usual; usual++)
-        g_ptr_array_add(found, g_strndup(usual, 1));
-    if (given)
+    if (given) {
         g_ptr_array_add(found, g_strdup(given));
-    for (const char *at = line; !given && *at && found->len < MAX_CANDIDATES; at += *at != 0) {
+        return found;
+    }
+    for (const char *common = "|\t;,"; *common; common++)
+        g_ptr_array_add(found, g_strndup(common, 1));
+    for (const char *at = line; *at && found->len < MAX_CANDIDATES; at += *at != 0) {
         const char *start = at;
         while (*at && !g_ascii_isalnum(*at) && !strchr(" \"_", *at))
             at++;
@@ -168,18 +170,18 @@ static GArray *ends_of_dashes(const char *dashes)
     return ends;
 }
 
-/* Leaves in `layout` the reading of a line that finds the most names that are known. */
-static bool read_as_header(TableLayout *layout, const char *line, const char *next,
-                           const char *given)
+/* Sets `layout` to the split of the line that finds the most known names. Returns how many that is,
+ * or 0 if it is under two. */
+static int read_as_header(TableLayout *layout, const char *line, const char *next,
+                          const char *given)
 {
     g_autoptr(GPtrArray) delimiters = possible_delimiters(line, given);
     int best = 1;
     for (guint i = 0; i < delimiters->len + !given; i++) {
         char *delimiter = i < delimiters->len ? g_strdup(delimiters->pdata[i]) : NULL;
-        g_auto(TableLayout)
-            trial = {.delimiter = delimiter,
-                     .ends = !delimiter && is_dashes(next) ? ends_of_dashes(next) : NULL,
-                     .ends_in_delimiter = delimiter && g_str_has_suffix(line, delimiter)};
+        g_auto(TableLayout) trial = {.delimiter = delimiter};
+        trial.ends = !delimiter && is_dashes(next) ? ends_of_dashes(next) : NULL;
+        trial.ends_in_delimiter = delimiter && g_str_has_suffix(line, delimiter);
         trial.names = table_layout_cells(&trial, line);
         int known = count_known(trial.names);
         /* Words with blanks between may be a title, unless most of them are known. */
@@ -188,48 +190,48 @@ static bool read_as_header(TableLayout *layout, const char *line, const char *ne
                          strstr(delimiter, layout->delimiter) &&
                          trial.names->len <= layout->names->len;
         if ((known > best || is_tidier) && !is_prose && trial.names->len <= MAX_COLUMNS) {
-            TableLayout worse = *layout;
+            table_layout_clear(layout);
             *layout = trial;
-            trial = worse;
+            trial = (TableLayout){0};
             best = known;
         }
     }
-    return best > 1;
+    return best > 1 ? best : 0;
 }
 
 /* A title may name a column or two, so the header is the line that names the most. */
 static bool find_header(TableLayout *layout, Lines *lines, const char *delimiter)
 {
-    int most = 0;
-    guint place = 0;
-    for (guint i = 0; sample(lines, i); i++) {
+    int best = 0;
+    guint line_count = 0;
+    for (guint i = 0; sample_line(lines, i); i++) {
         g_auto(TableLayout) trial = {0};
-        if (!read_as_header(&trial, sample(lines, i), lines_peek(lines, i + 1), delimiter) ||
-            count_known(trial.names) <= most)
+        int known =
+            read_as_header(&trial, sample_line(lines, i), lines_peek(lines, i + 1), delimiter);
+        if (known <= best)
             continue;
-        most = count_known(trial.names);
-        place = i;
-        TableLayout worse = *layout;
+        best = known;
+        line_count = i + 1;
+        table_layout_clear(layout);
         *layout = trial;
-        trial = worse;
+        trial = (TableLayout){0};
     }
-    for (guint i = 0; most && i <= place; i++)
+    for (guint i = 0; i < line_count; i++)
         lines_next(lines);
-    return most;
+    return best > 0;
 }
 
-/* For how many of the first rows the layout gives as many cells as it has names, or one fewer. */
-static int count_fits(const TableLayout *layout, Lines *lines)
+/* Gives 2 points for each of the first rows with a cell for every name, and 1 if it lacks one. */
+static int score_layout(const TableLayout *layout, Lines *lines)
 {
     int score = 0;
-    for (guint i = 0; sample(lines, i); i++) {
-        g_autoptr(GPtrArray) cells = table_layout_cells(layout, sample(lines, i));
-        bool suits =
-            !layout->ends_in_delimiter || g_str_has_suffix(sample(lines, i), layout->delimiter);
-        score += !suits ? 0
-                 : cells->len == layout->names->len
-                     ? 2
-                     : cells->len > 1 && cells->len + 1 == layout->names->len;
+    for (guint i = 0; sample_line(lines, i); i++) {
+        g_autoptr(GPtrArray) cells = table_layout_cells(layout, sample_line(lines, i));
+        if (layout->ends_in_delimiter &&
+            !g_str_has_suffix(sample_line(lines, i), layout->delimiter))
+            continue;
+        score += cells->len == layout->names->len ? 2 : 0;
+        score += cells->len > 1 && cells->len + 1 == layout->names->len;
     }
     return score;
 }
@@ -238,16 +240,15 @@ static bool find_delimiter(TableLayout *layout, Lines *lines, const char *given,
 {
     const char *longest = "";
     int rows = 0;
-    for (const char *line; (line = sample(lines, rows)); rows++)
-        longest = strlen(line) > strlen(longest) ? line : longest;
+    for (const char *line; (line = sample_line(lines, rows)); rows++)
+        if (strlen(line) > strlen(longest))
+            longest = line;
     g_autoptr(GPtrArray) delimiters = possible_delimiters(longest, given);
     int best = 0;
     for (guint i = 0; i < 2 * delimiters->len + !given; i++) {
-        TableLayout trial = {.names = layout->names,
-                             .ends_in_delimiter = i % 2,
-                             .delimiter =
-                                 i / 2 < delimiters->len ? delimiters->pdata[i / 2] : NULL};
-        int score = count_fits(&trial, lines);
+        TableLayout trial = {.names = layout->names, .ends_in_delimiter = i % 2};
+        trial.delimiter = i / 2 < delimiters->len ? delimiters->pdata[i / 2] : NULL;
+        int score = score_layout(&trial, lines);
         if (score <= best)
             continue;
         best = score;
@@ -283,17 +284,19 @@ bool table_layout_find(TableLayout *layout, Lines *lines, char *const *columns,
         return fail(error, ERROR_FAILED,
                     "its header has %u columns, and --columns names %u; leave --columns out",
                     in_header, layout->names->len);
-    layout->columns = g_array_new(FALSE, FALSE, sizeof(LogColumn));
-    FOR_EACH(char, name, layout->names) {
-        LogColumn column = column_named(g_strstrip(name));
-        g_array_append_val(layout->columns, column);
+    layout->columns = g_new(LogColumn, layout->names->len);
+    for (ColumnKind kind = 0; kind < COLUMN_KIND_COUNT; kind++)
+        layout->index[kind] = -1;
+    for (guint i = layout->names->len; i-- > 0;) {
+        layout->columns[i] = column_named(g_strstrip(layout->names->pdata[i]));
+        layout->index[layout->columns[i].kind] = (int)i;
     }
     return has_header || find_delimiter(layout, lines, delimiter, error);
 }
 
 void table_layout_clear(TableLayout *layout)
 {
-    g_clear_pointer(&layout->columns, g_array_unref);
+    g_clear_pointer(&layout->columns, g_free);
     g_clear_pointer(&layout->names, g_ptr_array_unref);
     g_clear_pointer(&layout->ends, g_array_unref);
     g_clear_pointer(&layout->delimiter, g_free);

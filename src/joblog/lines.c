@@ -5,45 +5,32 @@
 
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { BLOCK = 1 << 16, MAX_LINE_LENGTH = 1 << 20 };
 
-struct Lines {
-    gzFile file;
-    Progress *progress;
-    GString *partial;
-    bool after_return, has_ended;
-    GPtrArray *ahead; /* from `next` on; the one before that is the current line */
-    guint next;
-    int64_t number;
-    GError *failure;
-};
-
-Lines *lines_open(const char *path, Progress *progress, GError **error)
+Lines lines_open(const char *path, Progress *progress)
 {
-    gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
-    if (!file) {
-        fail_errno(error, "cannot open it");
-        return NULL;
-    }
-    gzbuffer(file, BLOCK);
-    Lines *lines = g_new(Lines, 1);
-    *lines = (Lines){file, progress, g_string_new(NULL),
-                     .ahead = g_ptr_array_new_with_free_func(g_free)};
+    Lines lines = {.progress = progress,
+                   .partial = g_string_new(NULL),
+                   .ahead = g_ptr_array_new_with_free_func(g_free)};
+    lines.file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
+    lines.has_ended = !lines.file;
+    if (lines.file)
+        gzbuffer(lines.file, BLOCK);
+    else
+        fail_errno(&lines.failure, "cannot open it");
     return lines;
 }
 
 void lines_close(Lines *lines)
 {
-    gzclose(lines->file);
+    g_clear_pointer(&lines->file, gzclose);
     g_string_free(lines->partial, TRUE);
     g_ptr_array_unref(lines->ahead);
     g_clear_error(&lines->failure);
-    g_free(lines);
 }
 
-/* Files that were joined may each have begun with a mark. */
+/* Any line may begin with a byte order mark, because files may have been joined. */
 static void end_line(Lines *lines)
 {
     const char *text = lines->partial->str;
@@ -52,7 +39,7 @@ static void end_line(Lines *lines)
     g_string_truncate(lines->partial, 0);
 }
 
-static void cut_block(Lines *lines, const char *at)
+static void split_block(Lines *lines, const char *at)
 {
     while (*at) {
         size_t length = strcspn(at, "\r\n");
@@ -88,7 +75,7 @@ static void read_block(Lines *lines)
     if (lines->failure)
         return;
     block[count] = 0;
-    cut_block(lines, block);
+    split_block(lines, block);
     if (count == 0 && lines->partial->len > 0)
         end_line(lines);
     if (lines->progress)
@@ -113,14 +100,4 @@ char *lines_next(Lines *lines)
     lines->next += line != NULL;
     lines->number += line != NULL;
     return line;
-}
-
-int64_t lines_number(const Lines *lines)
-{
-    return lines->number;
-}
-
-bool lines_check(const Lines *lines, GError **error)
-{
-    return !lines->failure || fail(error, ERROR_FAILED, "%s", lines->failure->message);
 }

@@ -8,8 +8,8 @@
 #include <string.h>
 
 enum {
-    MAX_LINES = 1000,             /* that are listed for one reason */
-    MAX_SIMILAR_NAME_BYTES = 256, /* bytes; normalising a name may cost the square of its length */
+    MAX_LINES = 1000,             /* This many are listed for one reason. */
+    MAX_SIMILAR_NAME_BYTES = 256, /* Normalising a name may cost the square of its length. */
 };
 
 static void skips_destroy(void *item)
@@ -54,8 +54,10 @@ void log_destroy(Log *log)
 
 Name log_intern(Log *log, const char *text)
 {
-    Name name = text && *text ? GPOINTER_TO_UINT(g_hash_table_lookup(log->name_indices, text)) : 0;
-    if (name || !text || !*text)
+    if (!text || !*text)
+        return 0;
+    Name name = GPOINTER_TO_UINT(g_hash_table_lookup(log->name_indices, text));
+    if (name)
         return name;
     char *kept = g_string_chunk_insert(log->texts, text);
     g_hash_table_insert(log->name_indices, kept, GUINT_TO_POINTER(log->names->len));
@@ -72,7 +74,8 @@ void log_skip(Log *log, int64_t line, const char *reason, const char *example)
 {
     Skips *found = NULL;
     FOR_EACH(Skips, skips, log->skips)
-        found = g_str_equal(skips->reason, reason) ? skips : found;
+        if (g_str_equal(skips->reason, reason))
+            found = skips;
     if (!found) {
         g_autofree char *start = g_strndup(example, 80);
         found = g_new(Skips, 1);
@@ -99,8 +102,8 @@ static int by_submission(const void *a, const void *b)
     return COMPARE(((const Run *)a)->submit, ((const Run *)b)->submit);
 }
 
-/* Unix tells them apart, but someone may have retyped a cell. */
-static void note_lookalikes(Log *log)
+/* Notes two users whose names differ only in case or encoding, since a cell may be mistyped. */
+static void note_similar_users(Log *log)
 {
     g_autoptr(GHashTable) plain = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree bool *is_seen = g_new0(bool, log->names->len);
@@ -126,13 +129,13 @@ static void note_lookalikes(Log *log)
 
 void log_finish(Log *log)
 {
-    note_lookalikes(log);
+    note_similar_users(log);
     bool is_in_order = true;
     for (guint i = 1; is_in_order && i < log->runs->len; i++)
         is_in_order = by_submission(&g_array_index(log->runs, Run, i - 1),
                                     &g_array_index(log->runs, Run, i)) <= 0;
     if (!is_in_order)
-        g_array_sort(log->runs, by_submission); /* which is stable */
+        g_array_sort(log->runs, by_submission); /* The sort is stable. */
 }
 
 int64_t log_job_count(const Log *log)

@@ -7,7 +7,7 @@
 typedef int64_t Seconds;
 #define NOT_KNOWN INT64_MIN
 
-/* Beyond these a figure is a mistake; below them no sum over a log overflows. */
+/* A value over one of these limits is an error. Under them, no sum over a log overflows. */
 #define LATEST_TIME INT64_C(8000000000)
 #define MAX_LOG_CPUS INT64_C(100000000)
 #define MAX_LOG_MEMORY 1e16
@@ -42,7 +42,7 @@ typedef struct {
     Seconds origin; /* since 1970; NOT_KNOWN if the times are on no calendar */
     GTimeZone *zone;
     Resources machine; /* as far as the log says */
-    bool has_ids;      /* or else its runs are numbered as they come */
+    bool has_ids;      /* Without them, the runs are numbered in order. */
 
     int64_t rows, steps, recovered;
     GPtrArray *skips;
@@ -57,33 +57,33 @@ typedef struct {
     for (Run *run = (Run *)(log)->runs->data, *run##_end = run ? run + (log)->runs->len : NULL;    \
          run != run##_end; run++)
 
-/* Told now and then how far a long task has come; `total` is 0 if that is not known. */
+/* Reports the progress of a long task now and then. `total` is 0 if it is not known. */
 typedef void Progress(const char *task, int64_t done, int64_t total);
 
 Log *log_create(const char *path, GTimeZone *zone);
 void log_destroy(Log *log);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Log, log_destroy)
 
-/* 0 for NULL or "". */
+/* Returns the Name for a text, which is 0 for NULL or "". */
 Name log_intern(Log *log, const char *text);
 const char *log_name(const Log *log, Name name);
 
-/* `example` may be NULL. */
+/* Records that a line was left out. `example` may be NULL. */
 void log_skip(Log *log, int64_t line, const char *reason, const char *example);
 
-/* The same note is kept once. */
+/* Adds a note, unless the log already has it. */
 void log_note(Log *log, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Puts the runs in order, once all are there. */
+/* Sorts the runs. Call it after adding the last. */
 void log_finish(Log *log);
 
-/* Each task of an array counts. */
+/* Counts the jobs, and each task of an array. */
 int64_t log_job_count(const Log *log);
 
-/* The most that its runs held at once. */
+/* Returns the most that the runs held at once. */
 Resources log_peak_use(const Log *log);
 
-/* The numbers in an id like "7_2" or "7_[2-9%4]", as text or expanded; or NULL. */
+/* Returns the task numbers in an id like "7_2" or "7_[2-9%4]" as an id set, or NULL. */
 char *run_task_set(const char *id);
 GArray *run_tasks(const char *id);
 
@@ -92,13 +92,13 @@ static inline bool run_has_wait(const Run *run)
     return run->submit != NOT_KNOWN && run->start != NOT_KNOWN;
 }
 
-/* Not made up, nor cut short by a narrow column. */
+/* Whether the id is from the log, and was not cut short by a narrow column. */
 static inline bool run_has_true_id(const Log *log, const Run *run)
 {
     return log->has_ids && !g_str_has_suffix(run->id, "+");
 }
 
-/* A time of the log as an instant; one on no calendar is counted from 2000. */
+/* Returns a time of the log as an instant. A log without dates is taken to begin in 2000. */
 static inline Instant log_instant(const Log *log, Seconds time)
 {
     return (time + (log->origin == NOT_KNOWN ? 946684800 : log->origin)) * SECOND;

@@ -1,8 +1,7 @@
 #include "joblog/read.h"
 
 #include "base/error.h"
-#include "joblog/swf.h"
-#include "joblog/table.h"
+#include "joblog/formats.h"
 
 #include <inttypes.h>
 
@@ -20,26 +19,26 @@ static bool check_has_runs(const Log *log, const LogSource *source, GError **err
                 first->example ? first->example : "");
 }
 
-static bool read_lines(Lines *lines, const LogSource *source, Log *log, GError **error)
+static bool read_file(const LogSource *source, Log *log, GError **error)
 {
+    g_auto(Lines) lines = lines_open(source->path, source->progress);
     g_autoptr(GError) refusal = NULL;
-    if (!lines_peek(lines, 0))
+    if (!lines_peek(&lines, 0))
         fail(&refusal, ERROR_FAILED, "it is empty");
-    else if (!source->columns && swf_recognise(lines))
-        swf_read(lines, log);
+    else if (!source->columns && swf_recognise(&lines))
+        swf_read(&lines, log);
     else
-        table_read(lines, source, log, &refusal);
-    return lines_check(lines, error) &&
-           (!refusal || fail(error, ERROR_FAILED, "%s", refusal->message)) &&
-           check_has_runs(log, source, error);
+        table_read(&lines, source, log, &refusal);
+    if (lines.failure || refusal)
+        return fail(error, ERROR_FAILED, "%s", (lines.failure ? lines.failure : refusal)->message);
+    return check_has_runs(log, source, error);
 }
 
 Log *log_read(const LogSource *source, GError **error)
 {
     g_autoptr(Log) log =
         log_create(g_str_equal(source->path, "-") ? "standard input" : source->path, source->zone);
-    g_autoptr(Lines) lines = lines_open(source->path, source->progress, error);
-    if (!lines || !read_lines(lines, source, log, error)) {
+    if (!read_file(source, log, error)) {
         g_prefix_error(error, "%s: ", log->path);
         return NULL;
     }

@@ -4,14 +4,14 @@
 #include "joblog/timestamps.h"
 
 typedef struct {
-    const char *path; /* "-" is standard input */
-    GTimeZone *zone;  /* for times that name none */
-    char **columns;   /* these three are the user's, or unset */
-    const char *delimiter;
-    DateOrder order;
-    Progress *progress; /* may be NULL */
+    const char *path;      /* "-" is standard input */
+    GTimeZone *zone;       /* for times that name none */
+    char **columns;        /* from --columns, or NULL */
+    const char *delimiter; /* from --delimiter, or NULL */
+    DateOrder order;       /* from --date-order, or ORDER_NOT_KNOWN */
+    Progress *progress;    /* may be NULL */
 } LogSource;
 
-/* Rows that cannot be read are listed in the log. It fails if there is no other, or if the whole
- * could be read in two ways. */
+/* Reads a log, and lists in it the rows that cannot be read. Fails if no row can be read, or if the
+ * file is ambiguous. */
 Log *log_read(const LogSource *source, GError **error);

@@ -1,4 +1,5 @@
-#include "joblog/repair.h"
+/* repair.c - rows with too many cells, which sacct writes when a job's name has the delimiter. */
+#include "joblog/row.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ typedef struct {
     bool is_ambiguous;
 } Repair;
 
-/* More is asked of a guess than of a row that was whole. */
+/* A guess must pass stricter checks than a row that was whole. */
 static bool makes_sense(const Row *row)
 {
     const char *folder = row->text[COLUMN_FOLDER];
@@ -28,10 +29,24 @@ static bool makes_sense(const Row *row)
             ((!folder || !*folder || *folder == '/') && (!state || g_ascii_isupper(*state))));
 }
 
-static void judge(Repair *repair)
+/* Whether two readings of a row agree on everything that is used, apart from the title. */
+static bool row_agrees(const Row *a, const Row *b)
+{
+    const Run *x = &a->run;
+    const Run *y = &b->run;
+    bool agrees = a->kind == b->kind && x->submit == y->submit && x->start == y->start &&
+                  x->end == y->end && x->length == y->length && x->limit == y->limit &&
+                  x->cpus == y->cpus && x->gpus == y->gpus && x->memory == y->memory &&
+                  x->state == y->state;
+    for (ColumnKind kind = COLUMN_ID; a->kind == ROW_RUN && kind <= COLUMN_CLUSTER; kind++)
+        agrees &= g_strcmp0(a->text[kind], b->text[kind]) == 0;
+    return agrees;
+}
+
+static void try_reading(Repair *repair)
 {
     Row row;
-    row_read_cells(repair->reader, repair->joined, repair->reader->layout->columns->len, &row);
+    row_read_cells(repair->reader, repair->joined, repair->reader->layout->names->len, &row);
     repair->is_ambiguous |= ++repair->tried > MAX_READINGS;
     if (!makes_sense(&row))
         return;
@@ -41,29 +56,28 @@ static void judge(Repair *repair)
         repair->is_ambiguous |= !row_agrees(repair->best, &row);
 }
 
-/* Gives the columns from `column` on the cells from `first` on. */
-static void share_out(Repair *repair, guint column, guint first)
+/* Tries each way of dividing the cells from `first` on among the columns from `column` on. */
+static void assign_cells(Repair *repair, guint column, guint first)
 {
     const TableLayout *layout = repair->reader->layout;
-    guint spare = repair->cells->len - first - (layout->columns->len - column);
-    if (column == layout->columns->len) {
+    guint spare = repair->cells->len - first - (layout->names->len - column);
+    if (column == layout->names->len) {
         if (spare == 0)
-            judge(repair);
+            try_reading(repair);
         else
             repair->is_ambiguous |= ++repair->tried > MAX_READINGS;
         return;
     }
     const char *delimiter = layout->delimiter ? layout->delimiter : " ";
-    bool is_elastic =
-        column_is_elastic(g_array_index(layout->columns, LogColumn, column).kind, delimiter);
+    bool is_elastic = column_is_elastic(layout->columns[column].kind, delimiter);
     char *text = repair->cells->pdata[first];
     for (guint more = 0; more <= (is_elastic ? spare : 0) && !repair->is_ambiguous; more++) {
-        if (more > 0)
-            g_ptr_array_add(
-                repair->texts,
-                text = g_strconcat(text, delimiter, repair->cells->pdata[first + more], NULL));
+        if (more > 0) {
+            text = g_strconcat(text, delimiter, repair->cells->pdata[first + more], NULL);
+            g_ptr_array_add(repair->texts, text);
+        }
         repair->joined[column] = text;
-        share_out(repair, column + 1, first + more + 1);
+        assign_cells(repair, column + 1, first + more + 1);
     }
 }
 
@@ -73,9 +87,9 @@ bool row_repair(const RowReader *reader, const GPtrArray *cells, GPtrArray *text
     size_t length = 0;
     for (guint i = 0; i < cells->len; i++)
         length += strlen(cells->pdata[i]);
-    g_autofree char **joined = g_new(char *, reader->layout->columns->len);
-    Repair repair = {reader, cells, texts, joined, row};
-    if (cells->len - reader->layout->columns->len <= MAX_SPARE_CELLS && length <= MAX_ROW_BYTES)
-        share_out(&repair, 0, 0);
+    g_autofree char **joined = g_new(char *, reader->layout->names->len);
+    Repair repair = {reader, .cells = cells, .texts = texts, .joined = joined, .best = row};
+    if (cells->len - reader->layout->names->len <= MAX_SPARE_CELLS && length <= MAX_ROW_BYTES)
+        assign_cells(&repair, 0, 0);
     return repair.sensible > 0 && !repair.is_ambiguous;
 }

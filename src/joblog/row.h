@@ -6,12 +6,11 @@
 
 typedef enum { ROW_RUN, ROW_STEP, ROW_BAD, ROW_AMBIGUOUS_DATE } RowKind;
 
-/* What stays the same from row to row. */
+/* This stays the same from row to row. */
 typedef struct {
     const TableLayout *layout;
     GTimeZone *zone;
     DateOrder order;
-    int place[COLUMN_KIND_COUNT]; /* of the first column of each kind; or -1 */
 } RowReader;
 
 typedef struct {
@@ -20,15 +19,13 @@ typedef struct {
     const char *text[COLUMN_KIND_COUNT]; /* borrowed; NULL where there is no such cell */
     char gpu_type[32];
     bool has_bare_limit; /* a number, in no known unit */
-    const char *flaw;    /* of one that is bad; NULL if that is the cell of `flawed` */
+    const char *flaw;    /* why it is bad; NULL if the cell of `flawed` cannot be read */
     ColumnKind flawed;
 } Row;
 
-void row_reader_init(RowReader *reader, const TableLayout *layout, GTimeZone *zone,
-                     DateOrder order);
-
-/* `cells` may be fewer than the columns. Their blanks are stripped in place. */
+/* Fills `row` from the cells, which may be fewer than the columns. It strips them in place. */
 void row_read_cells(const RowReader *reader, char **cells, guint count, Row *row);
 
-/* Whether two readings of a row agree on everything that is used of it but its title. */
-bool row_agrees(const Row *a, const Row *b);
+/* Reads a row with too many cells. It tries each way of giving the spare cells to columns of free
+ * text, and succeeds if all that make sense agree. The row borrows from `texts`. */
+bool row_repair(const RowReader *reader, const GPtrArray *cells, GPtrArray *texts, Row *row);

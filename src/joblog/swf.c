@@ -1,6 +1,6 @@
-#include "joblog/swf.h"
+/* swf.c - the Standard Workload Format of the Parallel Workloads Archive. */
+#include "joblog/formats.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -30,7 +30,7 @@ enum { STATUS_FAILED, STATUS_COMPLETED, STATUS_FIRST_PART, STATUS_LAST_PART = 4,
 #define BLANKS " \t"
 #define MAX_VALUE INT64_C(100000000000000)
 
-/* Decimals are dropped. */
+/* Reads exactly FIELD_COUNT numbers, and drops their decimals. */
 static bool read_fields(const char *at, int64_t *fields)
 {
     for (int i = 0; i < FIELD_COUNT; i++) {
@@ -90,7 +90,8 @@ static void read_header(Log *log, char *line)
     }
 }
 
-static const char *spell(char *buffer, size_t size, int64_t number)
+/* Formats a number that is not negative. This is much faster than printf. */
+static const char *format_number(char *buffer, size_t size, int64_t number)
 {
     char *at = buffer + size - 1;
     *at = 0;
@@ -103,7 +104,7 @@ static const char *spell(char *buffer, size_t size, int64_t number)
 static Name name_of(Log *log, int64_t number)
 {
     char buffer[24];
-    return number < 0 ? 0 : log_intern(log, spell(buffer, sizeof buffer, number));
+    return number < 0 ? 0 : log_intern(log, format_number(buffer, sizeof buffer, number));
 }
 
 static void add_run(Log *log, const int64_t *field)
@@ -111,7 +112,8 @@ static void add_run(Log *log, const int64_t *field)
     char buffer[24];
     bool has_run = field[LENGTH] >= 0 && (field[WAIT] >= 0 || field[STATUS] != STATUS_CANCELLED);
     Run run = {
-        .id = g_string_chunk_insert(log->texts, spell(buffer, sizeof buffer, MAX(field[ID], 0))),
+        .id = g_string_chunk_insert(log->texts,
+                                    format_number(buffer, sizeof buffer, MAX(field[ID], 0))),
         .submit = field[SUBMIT],
         .start = has_run && field[WAIT] >= 0 ? field[SUBMIT] + field[WAIT] : NOT_KNOWN,
         .length = has_run ? field[LENGTH] : NOT_KNOWN,
@@ -145,15 +147,15 @@ void swf_read(Lines *lines, Log *log)
         int64_t field[FIELD_COUNT];
         log->rows++;
         if (!read_fields(line, field))
-            log_skip(log, lines_number(lines), "it is not 18 numbers", line);
+            log_skip(log, lines->number, "it is not 18 numbers", line);
         else if (field[SUBMIT] < 0)
-            log_skip(log, lines_number(lines), "it has no submit time", NULL);
+            log_skip(log, lines->number, "it has no submit time", NULL);
         else if (MAX(field[SUBMIT], field[WAIT]) > LATEST_TIME ||
                  MAX(field[LENGTH], field[LIMIT]) > LATEST_TIME ||
                  MAX(field[ASKED_CPUS], field[GIVEN_CPUS]) > MAX_LOG_CPUS)
-            log_skip(log, lines_number(lines), "a figure is beyond any machine", line);
+            log_skip(log, lines->number, "a value is too large for any machine", line);
         else if (field[STATUS] >= STATUS_FIRST_PART && field[STATUS] <= STATUS_LAST_PART)
-            log->steps++; /* a part of a job that another row sums up */
+            log->steps++; /* It is a part of a job that another row sums up. */
         else
             add_run(log, field);
     }

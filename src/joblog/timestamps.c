@@ -43,8 +43,7 @@ static bool read_number(const char **at, int *number)
     return digits > 0 && digits <= 6;
 }
 
-/* Up to three numbers with colons between, and then any decimals, "AM" or "PM". Returns how many.
- */
+/* Reads up to three numbers with colons, and any decimals, "AM" or "PM". Returns how many. */
 static int read_clock(const char **at, int parts[3])
 {
     int count = 0;
@@ -95,9 +94,9 @@ bool length_parse(const char *text, int64_t unit, Seconds *length)
 /* The three parts of a date as they are written. */
 typedef struct {
     int parts[3];
-    int month_place; /* if it is a word; or -1 */
+    int month_index; /* if it is a word; or -1 */
     bool is_year_first, has_dots;
-} Written;
+} DateParts;
 
 static int read_month_name(const char **at)
 {
@@ -110,58 +109,56 @@ static int read_month_name(const char **at)
     return 0;
 }
 
-static bool read_date(const char **at, Written *date)
+static bool read_date(const char **at, DateParts *date)
 {
-    *date = (Written){.month_place = -1, .is_year_first = strspn(*at, G_CSET_DIGITS) == 4};
+    *date = (DateParts){.month_index = -1, .is_year_first = strspn(*at, G_CSET_DIGITS) == 4};
     for (int i = 0; i < 3; i++) {
         size_t gap = i ? strspn(*at, "-/., ") : 0;
         date->has_dots |= i && **at == '.';
         *at += gap;
         if (i < 2 && g_ascii_isalpha(**at) && (date->parts[i] = read_month_name(at)))
-            date->month_place = i;
+            date->month_index = i;
         else if ((i && !gap) || !read_number(at, &date->parts[i]))
             return false;
     }
     return true;
 }
 
-static DateOrder own_order(const Written *date)
+static DateOrder implied_order(const DateParts *date)
 {
-    if (date->month_place >= 0)
-        return date->month_place == 0 ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
-    return date->parts[0] > 12   ? ORDER_DAY_FIRST
-           : date->parts[1] > 12 ? ORDER_MONTH_FIRST
-                                 : ORDER_NOT_KNOWN;
+    if (date->month_index >= 0)
+        return date->month_index == 0 ? ORDER_MONTH_FIRST : ORDER_DAY_FIRST;
+    if (date->parts[0] > 12)
+        return ORDER_DAY_FIRST;
+    return date->parts[1] > 12 ? ORDER_MONTH_FIRST : ORDER_NOT_KNOWN;
 }
 
-static TimestampResult arrange(const Written *date, DateOrder order, struct tm *civil)
+static TimestampResult to_civil(const DateParts *date, DateOrder order, struct tm *civil)
 {
     const int *part = date->parts;
-    if (!date->is_year_first && (date->month_place >= 0 || !order))
-        order = own_order(date);
+    if (!date->is_year_first && (date->month_index >= 0 || !order))
+        order = implied_order(date);
     if (!order && !date->is_year_first && !date->has_dots && part[0] != part[1])
-        return TIMESTAMP_AMBIGUOUS; /* whereas nobody writes the month first with dots */
+        return TIMESTAMP_AMBIGUOUS; /* With dots, the day always comes first. */
     bool is_month_first = order == ORDER_MONTH_FIRST;
-    int year = date->is_year_first ? part[0]
-               : part[2] >= 100    ? part[2]
-                                   : part[2] + (part[2] < 70 ? 2000 : 1900);
+    int year = part[date->is_year_first ? 0 : 2];
+    if (!date->is_year_first && year < 100)
+        year += year < 70 ? 2000 : 1900;
     int month = date->is_year_first ? part[1] : part[!is_month_first];
     int day = date->is_year_first ? part[2] : part[is_month_first];
     *civil = (struct tm){.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    return year >= 1970 && year < 2200 && day <= 31 && month <= 12 &&
-                   g_date_valid_dmy(day, month, year)
-               ? TIMESTAMP_READ
-               : TIMESTAMP_UNREADABLE;
+    bool is_in_range = year >= 1970 && year < 2200 && day <= 31 && month <= 12;
+    return is_in_range && g_date_valid_dmy(day, month, year) ? TIMESTAMP_READ
+                                                             : TIMESTAMP_UNREADABLE;
 }
 
 DateOrder timestamp_order_of(const char *text)
 {
-    Written date;
+    DateParts date;
     text += strspn(text, " ");
-    return read_date(&text, &date) && !date.is_year_first && date.month_place < 0 &&
-                   arrange(&date, ORDER_NOT_KNOWN, &(struct tm){0}) == TIMESTAMP_READ
-               ? own_order(&date)
-               : ORDER_NOT_KNOWN;
+    bool is_clear = read_date(&text, &date) && !date.is_year_first && date.month_index < 0 &&
+                    to_civil(&date, ORDER_NOT_KNOWN, &(struct tm){0}) == TIMESTAMP_READ;
+    return is_clear ? implied_order(&date) : ORDER_NOT_KNOWN;
 }
 
 /* Reads "Z", "UTC", "+02:00" or "-0300". */
@@ -186,19 +183,19 @@ static Seconds from_local(Seconds local, GTimeZone *zone, GTimeType type)
 }
 
 TimestampResult timestamp_parse(const char *text, GTimeZone *zone, DateOrder order,
-                                Seconds earliest, Seconds *moment)
+                                Seconds earliest, Seconds *time)
 {
-    *moment = NOT_KNOWN;
+    *time = NOT_KNOWN;
     double number = 0;
     if (cell_is_blank(text))
         return TIMESTAMP_READ;
     if (decimal_parse(text, &number)) {
         number /= number > 1e12 ? 1000 : 1; /* milliseconds */
-        *moment = (Seconds)MIN(number, LATEST_TIME);
+        *time = (Seconds)MIN(number, LATEST_TIME);
         return number <= LATEST_TIME ? TIMESTAMP_READ : TIMESTAMP_UNREADABLE;
     }
 
-    Written date;
+    DateParts date;
     int clock[3] = {0};
     const char *at = text;
     if (!read_date(&at, &date) || !strspn(at, "Tt, "))
@@ -209,12 +206,12 @@ TimestampResult timestamp_parse(const char *text, GTimeZone *zone, DateOrder ord
         (*at && !read_offset(at, &offset)))
         return TIMESTAMP_UNREADABLE;
     struct tm civil;
-    TimestampResult verdict = arrange(&date, order, &civil);
-    if (verdict != TIMESTAMP_READ)
-        return verdict;
+    TimestampResult result = to_civil(&date, order, &civil);
+    if (result != TIMESTAMP_READ)
+        return result;
     Seconds local = timegm(&civil) + clock[0] * 3600L + clock[1] * 60L + clock[2];
-    *moment = *at ? local - offset : from_local(local, zone, G_TIME_TYPE_DAYLIGHT);
-    if (!*at && *moment < earliest)
-        *moment = MAX(*moment, from_local(local, zone, G_TIME_TYPE_STANDARD));
+    *time = *at ? local - offset : from_local(local, zone, G_TIME_TYPE_DAYLIGHT);
+    if (!*at && *time < earliest)
+        *time = MAX(*time, from_local(local, zone, G_TIME_TYPE_STANDARD));
     return TIMESTAMP_READ;
 }

@@ -13,14 +13,14 @@ bool cell_is_blank(const char *text);
 /* Reads a date with its time of day, or a number of seconds. A blank is NOT_KNOWN. Of an hour that
  * the clocks repeat, it takes the first reading that is not before `earliest`. */
 TimestampResult timestamp_parse(const char *text, GTimeZone *zone, DateOrder order,
-                                Seconds earliest, Seconds *moment);
+                                Seconds earliest, Seconds *time);
 
-/* Known for a date in numbers that can be read only one way, such as 13/02/2026. */
+/* Returns the order of a date in numbers, if it can be read only one way, such as 13/02/2026. */
 DateOrder timestamp_order_of(const char *text);
 
 /* Reads [D-]H:M:S, M:S, "2h30m", or a number of `unit`s. A blank or no limit is NOT_KNOWN. */
 bool length_parse(const char *text, int64_t unit, Seconds *length);
 
-/* A number that is not negative, with a decimal point or comma. One whose comma could part
- * thousands is refused. */
+/* Reads a number that is not negative, with a decimal point or comma. One whose comma could
+ * separate thousands is refused. */
 bool decimal_parse(const char *text, double *number);

@@ -4,14 +4,16 @@
  * and exits when the daemon does. It holds the state folder's lock until then, so the next daemon
  * cannot look at the spool while a start is still on its way. */
 #include "base/error.h"
-#include "launcher/helpers.h"
 #include "monitor/monitor.h"
+#include "os/identity.h"
 #include "os/fd.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
-#include "protocol/message.h"
+#include "os/user.h"
+#include "protocol/packet.h"
 #include "protocol/requests.h"
 #include "protocol/socket.h"
+#include "protocol/web.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -40,7 +42,7 @@ typedef struct {
     HostFeatures host;
 } Launcher;
 
-/* Forked rather than executed: that is quicker, and an upgrade cannot mix two versions. */
+/* A monitor is only forked: that is quicker than exec, and an upgrade cannot mix two versions. */
 static G_GNUC_NORETURN void become_monitor(Launcher *launcher, Launch *launch, Payload *payload,
                                            SpoolFds fds)
 {
@@ -62,7 +64,7 @@ static int listen_for(uid_t uid, int folder, const char *name, int type)
     return fd >= 0 && fchownat(folder, name, uid, -1, 0) == 0 ? fd_steal(&fd) : -1;
 }
 
-/* Without a payload, the monitor sweeps a folder that exists. */
+/* Without a payload, the monitor only cleans up after the run of an existing folder. */
 static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, GError **error)
 {
     g_autofree char *name = spool_folder_name(launch->run);
@@ -85,9 +87,9 @@ static bool start_monitor(Launcher *launcher, Launch *launch, Payload *payload, 
     return true;
 }
 
-/* A sweep takes only the run's name from the daemon. With a uid and a log of its choice, the daemon
- * could have root append a notice to any file. */
-static bool start_sweep(Launcher *launcher, RunName run, GError **error)
+/* A clean-up takes only the run's name from the daemon. With a uid and a log of its choice, the
+ * daemon could have root append a notice to any file. */
+static bool start_clean_up(Launcher *launcher, RunName run, GError **error)
 {
     auto_fd folder = spool_open(LAUNCHER_SPOOL_FD, run);
     struct stat srun;
@@ -112,7 +114,7 @@ static bool start_job(Launcher *launcher, const Message *request, GError **error
     if (is_new)
         start_monitor(launcher, &launch, &payload, &refusal);
     else
-        start_sweep(launcher, launch.run, &refusal);
+        start_clean_up(launcher, launch.run, &refusal);
     g_autoptr(Message) reply = message_of(MESSAGE_DONE, job_result_fields,
                                           &(JobResult){.id = launch.run.id,
                                                        .code = refusal ? refusal->code : 0,
@@ -120,7 +122,7 @@ static bool start_job(Launcher *launcher, const Message *request, GError **error
     return message_send(LAUNCHER_DAEMON_FD, reply, error);
 }
 
-static bool forget_job(const Message *request, GError **error)
+static bool remove_spool(const Message *request, GError **error)
 {
     g_auto(Launch) launch = {0};
     if (!message_read(request, launch_fields, &launch, error))
@@ -136,7 +138,7 @@ static bool forget_job(const Message *request, GError **error)
     return true;
 }
 
-static bool confine(Launcher *launcher, const Message *request, GError **error)
+static bool set_fence(Launcher *launcher, const Message *request, GError **error)
 {
     Fence fence = {0};
     bool is_read = message_read(request, fence_fields, &fence, error);
@@ -155,12 +157,12 @@ static bool serve(Launcher *launcher, GError **error)
         return false;
     switch (message_kind(request)) {
     case MESSAGE_CONFINE:
-        return confine(launcher, request, error);
+        return set_fence(launcher, request, error);
     case MESSAGE_START_JOB:
     case MESSAGE_CLEAN_UP_JOB:
         return start_job(launcher, request, error);
     case MESSAGE_REMOVE_SPOOL:
-        return forget_job(request, error);
+        return remove_spool(request, error);
     default:
         return fail(error, ERROR_FAILED, "unknown request %u", message_kind(request));
     }
@@ -184,19 +186,65 @@ static void reap(Launcher *launcher)
         orphans = process_tree_signal(getpid(), SIGKILL, launcher->children) > 0;
 }
 
-/* False once the daemon wants no more. */
+static bool become_web_user(const char *name, GError **error)
+{
+    if (geteuid() != 0)
+        return true;
+    const struct passwd *user = getpwnam(name);
+    if (!user || user->pw_uid == 0)
+        return fail(
+            error, ERROR_FAILED,
+            "there is no unprivileged user '%s' to run it as; create one with 'useradd --system "
+            "fatia-web', or name another with --web-user",
+            name);
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return user_become(name, user->pw_uid, user->pw_gid, user->pw_gid, error);
+}
+
+/* The program is opened first, since its user may not be able to reach its folder. */
+static bool exec_helper(char *name, const char *web_user, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return false;
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    int program = open(path, O_PATH | O_CLOEXEC);
+    if (program >= 0 && web_user && !become_web_user(web_user, error))
+        return false;
+    if (program >= 0)
+        fexecve(program, (char *[]){name, NULL}, environ);
+    return fail_errno(error, "cannot start %s", path);
+}
+
+/* Starts one of the helpers of protocol/web.h. Returns false once the daemon has gone. */
 static bool start_helper(Launcher *launcher, const char *web_user)
 {
-    pid_t pid = helpers_serve(LAUNCHER_HELPERS_FD, web_user);
+    g_auto(Packet) packet = packet_receive(LAUNCHER_HELPERS_FD);
+    if (!packet.message)
+        return false;
+    bool is_web = message_kind(packet.message) == MESSAGE_START_WEB;
+    if (packet.fd_count != 1 || !(is_web || message_kind(packet.message) == MESSAGE_CHECK_PASSWORD))
+        return true;
+    pid_t pid = fork();
+    if (pid == 0) {
+        signals_reset();
+        dup2(packet.fds[0], HELPER_FD);
+        closefrom(HELPER_FD + 1);
+        GError *error = NULL;
+        exec_helper(is_web ? WEB_PROGRAM : PASSWORD_PROGRAM, is_web ? web_user : NULL, &error);
+        message_send(HELPER_FD, message_create_error(error), NULL);
+        _exit(1);
+    }
     if (pid > 0) {
         g_hash_table_add(launcher->children, GINT_TO_POINTER(pid));
         g_hash_table_add(launcher->helpers, GINT_TO_POINTER(pid));
     }
-    return pid >= 0;
+    return true;
 }
 
-/* They leave when the daemon does. Waiting a moment for that frees the port for the next. */
-static void see_helpers_off(Launcher *launcher)
+/* The helpers exit when the daemon does. Waiting a moment frees the port for the next daemon. */
+static void await_helpers(Launcher *launcher)
 {
     while (g_hash_table_size(launcher->helpers) > 0 &&
            poll(&(struct pollfd){launcher->signals, POLLIN}, 1, HELPER_MILLISECONDS) > 0)
@@ -220,8 +268,12 @@ int main(int argc, char **argv)
 
     g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) helpers = g_hash_table_new(NULL, NULL);
-    Launcher launcher = {argv,    daemon_uid, g_strcmp0(argv[3], "--allow-root-jobs") == 0,
-                         signals, children,   helpers};
+    Launcher launcher = {.argv = argv,
+                         .daemon_uid = daemon_uid,
+                         .allow_root_jobs = g_strcmp0(argv[3], "--allow-root-jobs") == 0,
+                         .signals = signals,
+                         .children = children,
+                         .helpers = helpers};
     host_features_find(&launcher.host, LAUNCHER_SPOOL_FD);
     g_autoptr(GError) error = NULL;
     struct pollfd watched[] = {
@@ -233,7 +285,7 @@ int main(int argc, char **argv)
             watched[2].fd = -1;
     } while (!watched[1].revents || serve(&launcher, &error));
 
-    see_helpers_off(&launcher);
+    await_helpers(&launcher);
     host_features_clear(&launcher.host);
     if (error->code == ERROR_UNREACHABLE)
         return 0;

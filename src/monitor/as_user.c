@@ -1,8 +1,6 @@
 #include "monitor/as_user.h"
 
 #include "base/error.h"
-#include "monitor/script_environment.h"
-#include "os/environment.h"
 #include "os/fd.h"
 #include "os/file.h"
 #include "os/identity.h"
@@ -23,7 +21,7 @@
 #define LOOKUP_TIMEOUT (20 * SECOND)
 
 /* A monitor has one job. Its owner is looked up once, before the start, so that an outage of the
- * directory cannot fail the script, a later step or the clearing up. */
+ * directory cannot fail the script, a later step or the clean-up. */
 static Identity owner = {.state = USER_UNKNOWN, .gid = NOBODY_UID};
 
 static bool become_user(const Launch *launch, GError **error)
@@ -31,7 +29,7 @@ static bool become_user(const Launch *launch, GError **error)
     if (geteuid() != 0)
         return launch->uid == geteuid() ||
                fail(error, ERROR_DENIED, "this daemon runs only its own user's jobs");
-    /* A monitor that only clears up has made no check, and can do without the groups. */
+    /* A monitor that only cleans up has made no check, and can do without the groups. */
     if (owner.state != USER_VALID) {
         Identity found = identity_look_up(launch->user, launch->uid, TIMEOUT);
         owner = found.state == USER_VALID ? found : (Identity){found.state, NOBODY_UID};
@@ -62,7 +60,7 @@ static bool enter_job(const Launch *launch, GError **error)
     return getppid() == monitor || fail(error, ERROR_FAILED, "its monitor has gone");
 }
 
-/* Takes over `opened`. */
+/* Takes ownership of `opened`. */
 static bool redirect(int stream, int opened, const char *path, GError **error)
 {
     auto_fd fd = opened;
@@ -128,7 +126,7 @@ pid_t as_user_run_stepd(const Sandbox *sandbox, const Launch *launch, int progra
     program = fcntl(program, F_DUPFD_CLOEXEC, STEPD_FD + 1);
     socket = fcntl(socket, F_DUPFD_CLOEXEC, STEPD_FD + 1);
     if (!is_owner_replaced(launch) && enter_job(launch, NULL) && dup2(socket, STEPD_FD) >= 0) {
-        sigset_t all; /* or a stop that came now would leave the step without a report */
+        sigset_t all; /* Block them, so that a stop now cannot leave the step without a report. */
         sigfillset(&all);
         sigprocmask(SIG_SETMASK, &all, NULL);
         fexecve(program, (char *[]){STEPD_NAME, NULL}, (char *[]){NULL});
@@ -136,7 +134,7 @@ pid_t as_user_run_stepd(const Sandbox *sandbox, const Launch *launch, int progra
     _exit(1);
 }
 
-/* A child that may outlive the monitor, and so keeps none of its sockets. */
+/* Forks a child that may outlive the monitor, and so keeps none of its sockets. */
 static pid_t fork_helper(const Launch *launch)
 {
     pid_t pid = fork();
@@ -149,8 +147,8 @@ static pid_t fork_helper(const Launch *launch)
     return pid;
 }
 
-/* The monitor blocks SIGCHLD. False if the helper is still at work. Its user can stop and
- * continue it, with a SIGCHLD each time, so the wait has one deadline. */
+/* Returns false if the helper is still running at the timeout. SIGCHLD must be blocked. The user
+ * can stop and continue the helper, with a SIGCHLD each time, so the wait has one deadline. */
 static bool await_helper(pid_t pid)
 {
     sigset_t ended;

@@ -24,15 +24,15 @@ typedef struct {
     int daemon; /* connected to the control socket, or -1 */
 
     Duration began, due[TIMER_COUNT]; /* times since boot; NEVER for a timer that is off */
-    Duration warned_at;               /* likewise, when --signal was last sent; or 0 */
+    Duration warned_at;               /* when --signal was last sent, since boot; or 0 */
     bool is_stopping;                 /* SIGTERM has been sent */
     bool is_stuck, has_orphans;
     char *note; /* on why it was stopped */
     Outcome outcome;
 
     Step batch;              /* its pid is 0 unless the script runs */
-    Step cut_short;          /* the last step whose shepherd was killed, and left its tasks to us */
-    int step_events;         /* an epoll set of the srun socket and the guests */
+    Step cut_short;          /* the last step whose stepd was killed, and left its tasks to us */
+    int step_events;         /* an epoll set of the srun socket and the step clients */
     GPtrArray *step_clients; /* each srun and salloc, in the order that they came */
     int64_t next_step, steps_asked;
 } Monitor;
@@ -42,25 +42,25 @@ typedef struct {
 /* Sends TERM, and KILL after a while. STOP_NONE is for a job that has come to its own end. */
 void monitor_stop(Monitor *monitor, StopReason stop);
 
-/* step_log.c */
+/* steps.c */
 
 void step_log_begin(Monitor *monitor, Step *step, pid_t pid);
 void step_log_end(Monitor *monitor, Step *step, int status, const struct rusage *usage);
 
-/* When a job is killed, it is the orphans that did its work. The second is for the very end. */
+/* Adds an orphan's use to the step that was cut short, or to the script's. */
 void step_log_add_orphan(Monitor *monitor, const struct rusage *usage);
-void step_log_close(Monitor *monitor);
 
-/* steps.c */
+/* Logs again the steps that orphans added to. Call it when the last process has gone. */
+void step_log_close(Monitor *monitor);
 
 void steps_open(Monitor *monitor);
 void steps_serve(Monitor *monitor);
 void steps_close(Monitor *monitor);
 
-/* To the processes of one step, or of all for NO_STEP. */
+/* Signals the processes of one step, or of all for NO_STEP. */
 void steps_signal(Monitor *monitor, int signal, int64_t step);
 
 void steps_notify_stop(Monitor *monitor);
 
-/* False if the process was no shepherd. */
+/* Ends the step whose stepd has exited. Returns false if `pid` was not a stepd. */
 bool steps_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage);

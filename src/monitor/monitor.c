@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "monitor/as_user.h"
 #include "monitor/internal.h"
-#include "monitor/shm.h"
 #include "os/clock.h"
 #include "os/environment.h"
 #include "os/fd.h"
@@ -24,13 +23,13 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* For what a job leaves running when it ends: time to flush, not to go on working. */
+/* Processes that outlast the job get this long, to flush but not to go on working. */
 #define LEFTOVER_GRACE (2 * SECOND)
-/* Between rounds of SIGKILL, for processes that forked during the last one. */
+/* SIGKILL is repeated this often, for processes that forked during the last round. */
 #define KILL_INTERVAL (SECOND / 10)
 #define STUCK_AFTER MINUTE
 #define ATTACH_TIMEOUT (10 * SECOND)
-/* For a warning that is due before the job starts: time to set up a handler. */
+/* A warning that is due before the job starts waits this long, for a handler to be set up. */
 #define EARLIEST_WARNING (30 * SECOND)
 
 /* People and tools search their logs for this line of Slurm's. */
@@ -106,8 +105,8 @@ static void report_if_stuck(const Monitor *monitor)
         message_send(monitor->daemon, message, NULL);
 }
 
-/* A daemon that is not reading misses it, and the next one says it all again. */
-static void report_reading(const Monitor *monitor)
+/* A daemon that is not reading misses the sample. No harm is done, as samples are cumulative. */
+static void report_sample(const Monitor *monitor)
 {
     g_autoptr(Message) message = message_of(MESSAGE_SAMPLE, sample_fields, &monitor->meter.sample);
     message_seal(message);
@@ -115,17 +114,17 @@ static void report_reading(const Monitor *monitor)
         send(monitor->daemon, message->data, message->len, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static void look(Monitor *monitor)
+static void take_sample(Monitor *monitor)
 {
     Duration now = clock_uptime();
     if (!meter_sample(&monitor->meter, &monitor->sandbox, now - monitor->began)) {
         monitor_stop(monitor, STOP_MEMORY);
         sandbox_signal(&monitor->sandbox, SIGKILL); /* even in the grace of another stop */
     }
-    report_reading(monitor);
-    /* Every monitor keeps the same beat, so the daemon wakes once for all. */
-    Duration rest = meter_sample_interval(&monitor->meter);
-    monitor->due[TIMER_SAMPLE] = (clock_uptime() / rest + 1) * rest;
+    report_sample(monitor);
+    /* All monitors sample at the same instants, so the daemon wakes once for all. */
+    Duration interval = meter_sample_interval(&monitor->meter);
+    monitor->due[TIMER_SAMPLE] = (clock_uptime() / interval + 1) * interval;
 }
 
 static void kill_all(Monitor *monitor)
@@ -153,7 +152,7 @@ static void on_timer(Monitor *monitor, Timer timer)
         monitor_stop(monitor, STOP_TIME_LIMIT);
         break;
     case TIMER_SAMPLE:
-        look(monitor);
+        take_sample(monitor);
         break;
     case TIMER_KILL:
         kill_all(monitor);
@@ -164,7 +163,7 @@ static void on_timer(Monitor *monitor, Timer timer)
     }
 }
 
-static void pass_on_notice(const Launch *launch, const Message *message)
+static void append_notice(const Launch *launch, const Message *message)
 {
     Notice notice = {0};
     if (message_read(message, notice_fields, &notice, NULL) && notice.text &&
@@ -176,21 +175,21 @@ static void pass_on_notice(const Launch *launch, const Message *message)
 static void on_daemon(Monitor *monitor)
 {
     g_autoptr(Message) message = message_receive(monitor->daemon, MAX_REQUEST_BYTES, NULL);
-    MonitorCommand order = {0};
+    MonitorCommand command = {0};
     if (!message)
         fd_close(&monitor->daemon);
     else if (message_kind(message) == MESSAGE_MONITOR_COMMAND)
-        message_read(message, monitor_command_fields, &order, NULL);
+        message_read(message, monitor_command_fields, &command, NULL);
     else if (message_kind(message) == MESSAGE_NOTICE)
-        pass_on_notice(monitor->launch, message);
+        append_notice(monitor->launch, message);
 
-    if (order.stop)
-        monitor_stop(monitor, order.stop == STOP_REQUEUE ? STOP_REQUEUE : STOP_CANCEL);
-    if (order.time_limit && order.time_limit != monitor->launch->time_limit &&
+    if (command.stop)
+        monitor_stop(monitor, command.stop == STOP_REQUEUE ? STOP_REQUEUE : STOP_CANCEL);
+    if (command.time_limit && command.time_limit != monitor->launch->time_limit &&
         !monitor->is_stopping)
-        set_limit(monitor, order.time_limit);
-    if (order.signal)
-        send_signal(monitor, (int)order.signal, order.target, order.step);
+        set_limit(monitor, command.time_limit);
+    if (command.signal)
+        send_signal(monitor, (int)command.signal, command.target, command.step);
 }
 
 static void on_signals(Monitor *monitor, int signals)
@@ -203,7 +202,7 @@ static void on_signals(Monitor *monitor, int signals)
         }
 }
 
-/* Collects the processes that have exited; false when the job is over. */
+/* Collects the processes that have exited. Returns false when the job is over. */
 static bool reap(Monitor *monitor)
 {
     int status = 0;
@@ -227,7 +226,8 @@ static Timer next_timer(const Monitor *monitor)
 {
     Timer next = 0;
     for (Timer timer = 0; timer < TIMER_COUNT; timer++)
-        next = monitor->due[timer] < monitor->due[next] ? timer : next;
+        if (monitor->due[timer] < monitor->due[next])
+            next = timer;
     return next;
 }
 
@@ -342,7 +342,7 @@ static bool run(Monitor *monitor, Payload *payload, int signals, GError **error)
     return true;
 }
 
-static void sweep(Monitor *monitor, int signals)
+static void clean_up(Monitor *monitor, int signals)
 {
     sandbox_recover(&monitor->sandbox, monitor->fds.folder);
     monitor->is_stopping = monitor->outcome.lost = true;
@@ -359,8 +359,7 @@ bool monitor_run(const HostFeatures *host, Launch *launch, Payload *payload, Spo
     signal(SIGHUP, SIG_IGN);
     auto_fd signals = signals_watch((int[]){SIGCHLD, SIGTERM, SHUTDOWN_SIGNAL, 0});
 
-    Instant start_date =
-        g_get_real_time(); /* as files are dated, even where a test moves the clock */
+    Instant start_date = g_get_real_time(); /* the clock of file dates, which no test moves */
     Monitor monitor = {launch, fds, .sandbox.host = host, .daemon = -1, .began = clock_uptime()};
     for (Timer timer = 0; timer < TIMER_COUNT; timer++)
         monitor.due[timer] = NEVER;
@@ -368,7 +367,7 @@ bool monitor_run(const HostFeatures *host, Launch *launch, Payload *payload, Spo
     g_autoptr(GError) error = NULL;
     g_autofree char *failure = NULL;
     if (!payload) {
-        sweep(&monitor, signals);
+        clean_up(&monitor, signals);
     } else if (!run(&monitor, payload, signals, &error)) {
         failure = text_printable(error->message);
         UserState owner = monitor.outcome.owner_state;

@@ -8,7 +8,7 @@ typedef struct {
     int folder, control, srun;
 } SpoolFds;
 
-/* The whole life of a process forked for the job; false if it could not record the outcome.
- * The payload is cleared once it is used. Without one, the job had a monitor that vanished, and
- * this one only ends what is left. */
+/* Runs a job, in a process that was forked for it. Returns false if it could not record the
+ * outcome. It clears the payload once it is used. Without a payload, the job's first monitor has
+ * vanished, and this one only ends what is left. */
 bool monitor_run(const HostFeatures *host, Launch *launch, Payload *payload, SpoolFds fds);

@@ -1,7 +1,7 @@
-#include "monitor/script_environment.h"
-
+/* script_environment.c - the variables that a job's script starts with. */
 #include "base/error.h"
 #include "model/task_environment.h"
+#include "monitor/as_user.h"
 #include "os/environment.h"
 #include "os/fd.h"
 #include "os/file.h"

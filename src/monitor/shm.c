@@ -1,6 +1,8 @@
-#include "monitor/shm.h"
-
+/* shm.c - the files that an ended job has left in /dev/shm, where they go on holding memory.
+ *
+ * Tests supply a folder "shm" in the folder that FATIA_TEST_DEVICES names. */
 #include "base/size.h"
+#include "monitor/as_user.h"
 #include "os/fd.h"
 
 #include <fcntl.h>
@@ -55,7 +57,7 @@ static FileSizes add_up_own_files(char *folder, const char *skipped, Instant sta
     return sizes;
 }
 
-/* Without the owner's other groups, so that the user directory is not asked. */
+/* It omits the owner's other groups, so that the user directory is not asked. */
 static bool become_owner(const Launch *launch)
 {
     return geteuid() != 0 ||

@@ -1,22 +1,24 @@
-/* steps.c - a monitor's side of protocol/steps.h: sharing the job among its steps. */
+/* steps.c - a monitor's side of protocol/steps.h: sharing the job among its steps, and
+ * logging when each ran, how it ended and what it used. */
 #include "protocol/steps.h"
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/text.h"
 #include "monitor/as_user.h"
 #include "monitor/internal.h"
+#include "os/clock.h"
 #include "os/fd.h"
 #include "os/process_tree.h"
 #include "protocol/packet.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 enum {
-    MAX_STEP_CLIENTS = 900, /* within the usual 1024 descriptors; the rest wait to be accepted */
+    MAX_STEP_CLIENTS = 900, /* This fits in 1024 descriptors. Others wait to be accepted. */
     MAX_STEPS = 40000,
     MAX_STEP_NAME_LENGTH = 256,
     MAX_CLOSE_MICROSECONDS = 100000,
@@ -32,12 +34,57 @@ typedef enum {
 
 typedef struct {
     int fd; /* -1 once it has left, while its step is still ending */
-    bool attends;
+    bool is_attached;
     StepClientState state;
     StepRequest request;
     GpuSet gpus;
     Step step;
 } StepClient;
+
+/* Returns the time since the job began. It is never 0, which stands for "not yet". */
+static Duration since_start(const Monitor *monitor)
+{
+    return MAX(clock_uptime() - monitor->began, 1);
+}
+
+void step_log_begin(Monitor *monitor, Step *step, pid_t pid)
+{
+    step->pid = pid;
+    step->state = JOB_RUNNING;
+    step->start_time = since_start(monitor);
+    monitor->meter.cpu_clock = 0;
+    spool_log_step(monitor->fds.folder, step);
+}
+
+void step_log_add_orphan(Monitor *monitor, const struct rusage *usage)
+{
+    step_add_use(monitor->cut_short.name ? &monitor->cut_short : &monitor->batch, usage);
+    monitor->has_orphans = true;
+}
+
+void step_log_close(Monitor *monitor)
+{
+    if (monitor->has_orphans && monitor->batch.name)
+        spool_log_step(monitor->fds.folder, &monitor->batch);
+    if (monitor->cut_short.name)
+        spool_log_step(monitor->fds.folder, &monitor->cut_short);
+}
+
+void step_log_end(Monitor *monitor, Step *step, int status, const struct rusage *usage)
+{
+    if (sandbox_ran_out_of_memory(&monitor->sandbox))
+        monitor_stop(monitor, STOP_MEMORY);
+    if (monitor->is_stopping)
+        step->state = monitor->outcome.stop == STOP_MEMORY ? JOB_OUT_OF_MEMORY : JOB_CANCELLED;
+    else if (step->state == JOB_RUNNING)
+        step->state = status ? JOB_FAILED : JOB_COMPLETED;
+    step->pid = 0;
+    step->end_time = since_start(monitor);
+    step->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    step->exit_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    step_add_use(step, usage);
+    spool_log_step(monitor->fds.folder, step);
+}
 
 static void step_client_destroy(void *item)
 {
@@ -48,8 +95,8 @@ static void step_client_destroy(void *item)
     g_free(client);
 }
 
-/* The socket does not block, so a guest that reads nothing only misses the message. */
-static void tell(const StepClient *client, Message *message)
+/* The socket does not block, so a client that reads nothing only misses the message. */
+static void send_to(const StepClient *client, Message *message)
 {
     packet_send(client->fd, message, NULL, 0);
 }
@@ -64,7 +111,7 @@ static void on_alarm(int signal)
 {
 }
 
-/* A guest can pass a socket whose close lingers for as long as it likes, which would keep us from
+/* A client can pass a socket whose close lingers for as long as it likes, which would keep us from
  * the time limit. A signal cuts that short. */
 static void interrupt_closes(bool is_on)
 {
@@ -98,11 +145,11 @@ static void accept_client(Monitor *monitor)
     watch(monitor, fd, client, true);
     if (monitor->step_clients->len == MAX_STEP_CLIENTS)
         watch(monitor, monitor->fds.srun, NULL, false);
-    tell(client,
-         message_of(MESSAGE_HELLO, hello_fields, &(Hello){getpid(), monitor->launch->variables}));
+    send_to(client, message_of(MESSAGE_HELLO, hello_fields,
+                               &(Hello){getpid(), monitor->launch->variables}));
 }
 
-static void forget(Monitor *monitor, StepClient *client)
+static void remove_client(Monitor *monitor, StepClient *client)
 {
     if (monitor->step_clients->len == MAX_STEP_CLIENTS)
         watch(monitor, monitor->fds.srun, NULL, true);
@@ -123,8 +170,8 @@ static void grant(Monitor *monitor, StepClient *client, GpuSet taken)
         .cpus = request->is_exact ? request->cpus : monitor->launch->size.cpus,
         .gpus = request->gpus ? request->gpus : monitor->launch->size.gpus,
     };
-    tell(client, message_of(MESSAGE_STEP_GRANTED, step_grant_fields,
-                            &(StepGrant){client->step.number, (int64_t)client->gpus}));
+    send_to(client, message_of(MESSAGE_STEP_GRANTED, step_grant_fields,
+                               &(StepGrant){client->step.number, (int64_t)client->gpus}));
 }
 
 static void grant_what_fits(Monitor *monitor)
@@ -159,7 +206,7 @@ static bool check_request(const Monitor *monitor, const StepRequest *request, GE
            fail(error, ERROR_HARDWARE, "Invalid generic resource (gres) specification");
 }
 
-/* Those without a number count too, since each adds to the log that root writes. */
+/* Steps without a number count too, since each adds to the log that root writes. */
 static bool count_step(Monitor *monitor, GError **error)
 {
     return ++monitor->steps_asked <= MAX_STEPS ||
@@ -169,10 +216,10 @@ static bool count_step(Monitor *monitor, GError **error)
 static void refuse(StepClient *client, const GError *error)
 {
     client->state = STEP_CLIENT_DONE;
-    tell(client, message_create_error(error));
+    send_to(client, message_create_error(error));
 }
 
-static void ask_step(Monitor *monitor, StepClient *client, const Message *message)
+static void request_step(Monitor *monitor, StepClient *client, const Message *message)
 {
     g_autoptr(GError) error = NULL;
     if (!message_read(message, step_request_fields, &client->request, &error) ||
@@ -184,7 +231,7 @@ static void ask_step(Monitor *monitor, StepClient *client, const Message *messag
         client->state = STEP_CLIENT_WAITING;
         grant_what_fits(monitor);
         if (client->state == STEP_CLIENT_WAITING)
-            tell(client, message_create(MESSAGE_STEP_WAITS));
+            send_to(client, message_create(MESSAGE_STEP_WAITS));
     }
 }
 
@@ -213,31 +260,31 @@ static void release(Monitor *monitor, const Message *message)
     monitor_stop(monitor, given.is_cancelled ? STOP_CANCEL : STOP_NONE);
 }
 
-/* Its shepherd sees it go too, and ends the step. */
+/* The client's stepd sees it leave too, and ends the step. */
 static void disconnect(Monitor *monitor, StepClient *client)
 {
     watch(monitor, client->fd, client, false);
     fd_close(&client->fd);
-    if (client->attends)
+    if (client->is_attached)
         monitor_stop(monitor, STOP_CANCEL);
     if (client->state == STEP_CLIENT_RUNNING)
         client->step.state = JOB_CANCELLED;
     else
-        forget(monitor, client);
+        remove_client(monitor, client);
     grant_what_fits(monitor);
 }
 
-static void hear(Monitor *monitor, StepClient *client)
+static void receive(Monitor *monitor, StepClient *client)
 {
     g_auto(Packet) packet = packet_receive(client->fd);
     MessageKind kind = packet.message ? message_kind(packet.message) : MESSAGE_ERROR;
     if (kind == MESSAGE_ATTACH && monitor->launch->kind == KIND_INTERACTIVE) {
-        client->attends = true;
+        client->is_attached = true;
         monitor->due[TIMER_ATTACH] = NEVER;
-    } else if (kind == MESSAGE_RELEASE && client->attends) {
+    } else if (kind == MESSAGE_RELEASE && client->is_attached) {
         release(monitor, packet.message);
     } else if (kind == MESSAGE_ASK_STEP && client->state == STEP_CLIENT_IDLE) {
-        ask_step(monitor, client, packet.message);
+        request_step(monitor, client, packet.message);
     } else if (kind == MESSAGE_RUN_STEP && client->state == STEP_CLIENT_GRANTED &&
                packet.fd_count == 2) {
         run_step(monitor, client, packet.fds[0], packet.fds[1]);
@@ -253,7 +300,7 @@ void steps_serve(Monitor *monitor)
         return;
     interrupt_closes(true);
     if (event.data.ptr)
-        hear(monitor, event.data.ptr);
+        receive(monitor, event.data.ptr);
     else
         accept_client(monitor);
     interrupt_closes(false);
@@ -275,7 +322,7 @@ void steps_notify_stop(Monitor *monitor)
 {
     Stopping stopping = {monitor->outcome.stop, monitor->note};
     FOR_EACH(const StepClient, client, monitor->step_clients)
-        tell(client, message_of(MESSAGE_STOPPING, stopping_fields, &stopping));
+        send_to(client, message_of(MESSAGE_STOPPING, stopping_fields, &stopping));
 }
 
 bool steps_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *usage)
@@ -285,14 +332,14 @@ bool steps_reap(Monitor *monitor, pid_t pid, int status, const struct rusage *us
             continue;
         client->state = STEP_CLIENT_DONE;
         step_log_end(monitor, &client->step, status, usage);
-        tell(client, message_create(MESSAGE_STEP_ENDED));
+        send_to(client, message_create(MESSAGE_STEP_ENDED));
         if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && monitor->is_stopping) {
             record_clear(step_fields, &monitor->cut_short);
             monitor->cut_short = client->step;
             record_dup_strings(step_fields, &monitor->cut_short);
         }
         if (client->fd < 0)
-            forget(monitor, client);
+            remove_client(monitor, client);
         grant_what_fits(monitor);
         return true;
     }

@@ -34,7 +34,7 @@ static int converse(int count, const struct pam_message **prompts, struct pam_re
 }
 
 /* Returns the user's name as PAM knows it, or NULL. */
-static char *check(const Credentials *given)
+static char *authenticate(const Credentials *given)
 {
     if (!given->user || !given->password || !given->service || strchr(given->service, '/'))
         return NULL;
@@ -55,7 +55,7 @@ static char *check(const Credentials *given)
     return name;
 }
 
-/* A password that is only too old is no lock, and neither is a module that cannot tell. */
+/* A password that is only too old does not count, and neither does a module that cannot tell. */
 static bool is_refused_by_pam(const UserQuery *query)
 {
     pam_handle_t *pam = NULL;
@@ -135,7 +135,7 @@ int main(void)
         fputs(PASSWORD_PROGRAM " is started by fatiad, not by hand\n", stderr);
         return 2;
     }
-    g_autofree char *user = check(&given);
+    g_autofree char *user = authenticate(&given);
     g_auto(UserStatus) status = status_of_entry(user ? getpwnam(user) : NULL);
     g_autoptr(GError) refusal = g_error_new(FATIA_ERROR, ERROR_LOGIN, "PAM refused");
     g_autoptr(Message) reply = user ? message_of(MESSAGE_DONE, user_status_fields, &status)

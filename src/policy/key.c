@@ -10,7 +10,7 @@
 
 enum { MAX_NAME_LENGTH = 64 };
 
-bool key_check_name(const char *text, GError **error)
+static bool check_name(const char *text, GError **error)
 {
     bool plain = g_utf8_strlen(text, -1) <= MAX_NAME_LENGTH && *text && *text != '-';
     for (const char *c = text; *c; c = g_utf8_next_char(c))
@@ -102,7 +102,7 @@ bool key_parse(const Key *key, char *text, void *value, GError **error)
         return parse_word(key->words, text, value, error);
     case KEY_NAME:
     case KEY_TEXT:
-        if (key->type == KEY_NAME && !key_check_name(text, error))
+        if (key->type == KEY_NAME && !check_name(text, error))
             return false;
         *(char **)value = text;
         return true;

@@ -1,4 +1,4 @@
-/* key.h - how one key of the policy file is declared, and how a scalar is read for it. */
+/* key.h - the keys of the policy file: how one is declared, and how its value is parsed. */
 #pragma once
 
 #include "policy/policy.h"
@@ -11,15 +11,14 @@ typedef enum {
     KEY_DURATION, /* Duration */
     KEY_SIZE,     /* int64_t */
     KEY_DATE,     /* Date */
-    KEY_WORD,     /* an enum, by its place in `words` */
+    KEY_WORD,     /* an enum, by its index in `words` */
     KEY_TEXT,     /* char * */
     KEY_NAME,     /* char *, fit for a column or a comma-separated list */
     /* Collections. They are empty rather than NULL when absent. */
     KEY_NAMES,   /* GPtrArray of names */
-    KEY_COUNTS,  /* Named NamedCount; the second form of the key before it */
-    KEY_SECTION, /* more keys of the same struct; `offset`, if any, is a bool that says it is there
-                  */
-    KEY_NAMED,   /* Named structs */
+    KEY_COUNTS,  /* NameTable of NamedCount; another form of the key in the previous row */
+    KEY_SECTION, /* more keys of the same struct; reader_has(`offset`) says if it is present */
+    KEY_NAMED,   /* NameTable of structs */
     KEY_LIST,    /* GPtrArray of structs */
 } KeyType;
 
@@ -35,10 +34,12 @@ typedef struct Key {
     const char *const *words;
     const struct Key *keys;
     size_t size;        /* of each struct in a collection */
-    unsigned max_items; /* items in a collection, where they multiply the cost of others; 0: any */
+    unsigned max_items; /* for a collection whose size multiplies other costs; 0: no limit */
 } Key;
 
-/* Stores `text` at `value`, which then points to `text` itself for the string types. */
-bool key_parse(const Key *key, char *text, void *value, GError **error);
+/* These tables, in schema.c, declare every key. */
+extern const Key policy_keys[], node_keys[], partition_keys[], qos_keys[], account_keys[],
+    user_keys[];
 
-bool key_check_name(const char *text, GError **error);
+/* Parses `text` into `*value`. For the string types, `*value` then points to `text` itself. */
+bool key_parse(const Key *key, char *text, void *value, GError **error);

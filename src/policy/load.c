@@ -1,8 +1,6 @@
-/* load.c - a policy's life: read from its text, shared, and destroyed. */
+/* load.c - reading a policy from its text, sharing it, and destroying it. */
 #include "base/foreach.h"
-#include "policy/resolve.h"
-#include "policy/schema.h"
-#include "policy/walk.h"
+#include "policy/reader.h"
 
 static void note_sections(const Reader *reader, Policy *policy)
 {
@@ -19,31 +17,34 @@ static void note_sections(const Reader *reader, Policy *policy)
     policy->has.users = policy->users.all->len;
 }
 
+static int by_line(const void *a, const void *b)
+{
+    return COMPARE((*(Problem *const *)a)->line, (*(Problem *const *)b)->line);
+}
+
 Policy *policy_read(const PolicySource *source, GPtrArray **problems)
 {
     g_autoptr(Policy) policy = g_rc_box_new0(Policy);
     g_autoptr(GString) defaults = g_string_new("version: 1");
-    const GString *text = source->text ? source->text : defaults;
-    g_autoptr(Reader) reader = reader_create(text);
-    policy->owned = g_ptr_array_ref(reader_owned(reader));
-    if (walk_file(reader, text, policy_keys, policy)) {
-        note_sections(reader, policy);
-        resolve_renames(reader, policy);
-        resolve_people(reader, policy);
-        if (source->log_members && reader_error_count(reader) == 0)
-            resolve_log_members(reader, policy, source->log_members);
-        resolve_hardware(reader, policy, source);
-        resolve_settings(reader, policy);
+    g_auto(Reader) reader = reader_create(source, source->text ? source->text : defaults);
+    policy->owned = g_ptr_array_ref(reader.owned);
+    if (walk_file(&reader, policy)) {
+        note_sections(&reader, policy);
+        resolve_renames(&reader, policy); /* first, so that other errors can give current names */
+        resolve_people(&reader, policy);
+        resolve_hardware(&reader, policy);
+        resolve_settings(&reader, policy); /* This needs the partitions. */
     }
-    *problems = reader_problems(reader);
-    return reader_error_count(reader) > 0 ? NULL : g_steal_pointer(&policy);
+    g_ptr_array_sort(reader.problems, by_line);
+    *problems = g_ptr_array_ref(reader.problems);
+    return reader.errors > 0 ? NULL : g_steal_pointer(&policy);
 }
 
 GTimeZone *policy_peek_zone(const GString *text)
 {
     Policy policy = {0};
-    g_autoptr(Reader) reader = reader_create(text);
-    if (!walk_file(reader, text, policy_keys, &policy))
+    g_auto(Reader) reader = reader_create(NULL, text);
+    if (!walk_file(&reader, &policy))
         return NULL;
     return policy.timezone ? g_time_zone_new_identifier(policy.timezone) : calendar_zone(NULL);
 }
@@ -51,14 +52,12 @@ GTimeZone *policy_peek_zone(const GString *text)
 static void policy_clear(void *box)
 {
     Policy *policy = box;
-    if (policy->nodes.all)
-        FOR_EACH(Node, node, policy->nodes.all)
-            machine_clear(&node->machine);
-    if (policy->partitions.all)
-        FOR_EACH(Partition, partition, policy->partitions.all) {
-            g_strfreev(partition->denied_accounts);
-            g_strfreev(partition->unix_groups);
-        }
+    FOR_EACH(Node, node, policy->nodes.all)
+        machine_clear(&node->machine);
+    FOR_EACH(Partition, partition, policy->partitions.all) {
+        g_strfreev(partition->denied_accounts);
+        g_strfreev(partition->unix_groups);
+    }
     json_decref(policy->partition_members);
     g_clear_pointer(&policy->zone, g_time_zone_unref);
     g_ptr_array_unref(policy->owned);

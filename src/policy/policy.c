@@ -1,37 +1,36 @@
-/* policy.c - what can be asked of a policy. */
+/* policy.c - queries on a policy. */
 #include "policy/policy.h"
 
 #include "base/foreach.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "policy/schema.h"
 
 #include <string.h>
 
-void *name_table_find(const NameTable *named, const char *name)
+void *name_table_find(const NameTable *table, const char *name)
 {
-    return name ? g_hash_table_lookup(named->by_name, name) : NULL;
+    return name ? g_hash_table_lookup(table->by_name, name) : NULL;
 }
 
-GPtrArray *name_table_names(const NameTable *named)
+GPtrArray *name_table_names(const NameTable *table)
 {
-    GPtrArray *names = g_ptr_array_sized_new(named->all->len);
-    FOR_EACH(char *, name, named->all)
+    GPtrArray *names = g_ptr_array_sized_new(table->all->len);
+    FOR_EACH(char *, name, table->all)
         g_ptr_array_add(names, *name);
     return names;
 }
 
-void *name_table_find_renamed(const NameTable *named, const char *name)
+void *name_table_find_renamed(const NameTable *table, const char *name)
 {
-    void *found = name_table_find(named, name);
-    if (!found && name && named->by_former_name)
-        found = g_hash_table_lookup(named->by_former_name, name);
+    void *found = name_table_find(table, name);
+    if (!found && name && table->by_former_name)
+        found = g_hash_table_lookup(table->by_former_name, name);
     return found;
 }
 
-char *name_table_current_name(const NameTable *named, const char *name)
+char *name_table_current_name(const NameTable *table, const char *name)
 {
-    char **found = name_table_find_renamed(named, name);
+    char **found = name_table_find_renamed(table, name);
     return found ? *found : (char *)name;
 }
 
@@ -50,21 +49,21 @@ GArray *policy_renames(const Policy *policy)
 {
     GArray *renames = g_array_new(FALSE, FALSE, sizeof(Rename));
     for (NameKind kind = 0; kind < NAME_NODE; kind++) {
-        const NameTable *named = policy_name_table(policy, kind);
+        const NameTable *table = policy_name_table(policy, kind);
         g_autoptr(GList) names =
-            g_list_sort(g_hash_table_get_keys(named->by_former_name), (GCompareFunc)strcmp);
+            g_list_sort(g_hash_table_get_keys(table->by_former_name), (GCompareFunc)strcmp);
         for (const GList *at = names; at; at = at->next)
             g_array_append_vals(
-                renames, &(Rename){kind, at->data, name_table_current_name(named, at->data)}, 1);
+                renames, &(Rename){kind, at->data, name_table_current_name(table, at->data)}, 1);
     }
     return renames;
 }
 
-char *name_table_suggest(const NameTable *named, const char *name)
+char *name_table_suggest(const NameTable *table, const char *name)
 {
-    if (name_table_find_renamed(named, name) != name_table_find(named, name))
-        return g_strdup_printf("it is now called '%s'", name_table_current_name(named, name));
-    g_autoptr(GPtrArray) names = name_table_names(named);
+    if (name_table_find_renamed(table, name) != name_table_find(table, name))
+        return g_strdup_printf("it is now called '%s'", name_table_current_name(table, name));
+    g_autoptr(GPtrArray) names = name_table_names(table);
     return text_suggest(name, names);
 }
 
@@ -84,7 +83,7 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
                 g_ptr_array_add(accounts, account);
     } else if (strcmp(user, ROOT) == 0 || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
                                            !name_table_find_renamed(&policy->accounts, user))) {
-        /* A stranger who happens to be named like a group does not join it. */
+        /* An unlisted user who has the name of an account does not join it. */
         g_ptr_array_add(accounts, (char *)user);
     }
     return accounts;
@@ -92,8 +91,10 @@ GPtrArray *policy_accounts_of(const Policy *policy, const char *user)
 
 int64_t user_shares_in(const User *user, const char *account)
 {
+    if (g_str_equal(user->account, account))
+        return user->shares;
     const NamedCount *other = name_table_find(&user->also_shares, account);
-    return g_str_equal(user->account, account) ? user->shares : other ? other->count : 1;
+    return other ? other->count : 1;
 }
 
 bool policy_account_is_in(const Policy *policy, const char *account, const char *group)
@@ -134,17 +135,21 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
     return partition->accounts->len == 0;
 }
 
-/* Each half is the nearest on the way up from the user. */
+/* Takes the list and the default, each from the nearest that has one: the user, the account, or a
+ * parent. `names` is NULL if none has a list. */
 static QosChoice qos_choice(const Policy *policy, const char *user, const char *account)
 {
     const User *listed = name_table_find(&policy->users, user);
     QosChoice choice = listed ? listed->qos : (QosChoice){0};
+    if (choice.names && choice.names->len == 0)
+        choice.names = NULL;
     for (const Account *at = name_table_find(&policy->accounts, account); at;
          at = name_table_find(&policy->accounts, at->parent)) {
-        choice.names = choice.names && choice.names->len ? choice.names : at->qos.names;
-        choice.default_name = choice.default_name ? choice.default_name : at->qos.default_name;
+        if (!choice.names && at->qos.names->len > 0)
+            choice.names = at->qos.names;
+        if (!choice.default_name)
+            choice.default_name = at->qos.default_name;
     }
-    choice.names = choice.names && choice.names->len ? choice.names : NULL;
     return choice;
 }
 
@@ -166,9 +171,9 @@ GArray *policy_limits_of(const Policy *policy, const char *user, const char *acc
                          const char *qos)
 {
     GArray *limits = g_array_new(FALSE, FALSE, sizeof(Limit));
-    const Qos *named = name_table_find(&policy->qos, qos);
-    if (named)
-        limits_add(limits, (Limit){SCOPE_USER_IN_QOS, named->name, user, named->per_user});
+    const Qos *found = name_table_find(&policy->qos, qos);
+    if (found)
+        limits_add(limits, (Limit){SCOPE_USER_IN_QOS, found->name, user, found->per_user});
     return limits;
 }
 
@@ -209,23 +214,18 @@ bool policy_has_quotas(const Policy *policy)
 
 Resources node_room(const Node *node, bool uses_gpus)
 {
-    Resources room = node->machine.size;
+    Resources usable = node->machine.size;
     if (!uses_gpus) {
-        room.cpus -= node->keep_per_gpu.cpus * room.gpus;
-        room.memory -= node->keep_per_gpu.memory * room.gpus;
-        room.gpus = 0;
+        usable.cpus -= node->keep_per_gpu.cpus * usable.gpus;
+        usable.memory -= node->keep_per_gpu.memory * usable.gpus;
+        usable.gpus = 0;
     }
-    return room;
+    return usable;
 }
 
 const char *node_group_type(const Node *node, int group)
 {
     return node->machine.gpus[__builtin_ctzll(node->gpu_groups[group])].type;
-}
-
-const char *algorithm_name(Algorithm algorithm)
-{
-    return algorithm_words[algorithm];
 }
 
 int64_t partition_memory_per_cpu(const Partition *partition, const Node *node)

@@ -12,7 +12,7 @@
 #define END_OF_NEXT_MONTH INT64_C(-1)
 #define ROOT "root" /* the top account, and the user who is always an admin */
 
-/* Things that begin with `char *name`, in the file's order. */
+/* A table of structs that begin with `char *name`, in the file's order. */
 typedef struct {
     GPtrArray *all;
     GHashTable *by_name;
@@ -51,7 +51,7 @@ typedef struct {
 
     GPtrArray *nodes; /* Node */
 
-    /* A file has no keys for these. Only a policy that was made of Slurm's setup has them. */
+    /* A file has no keys for these. Only a policy made from Slurm's settings has them. */
     char **denied_accounts, **unix_groups;
     bool has_own_rates; /* the policy's `billing` does not give its prices */
 } Partition;
@@ -94,7 +94,7 @@ typedef struct {
     char *supervisor, *responsible;
     GPtrArray *also;
     int64_t shares;        /* within the default account */
-    NameTable also_shares; /* NamedCount; one in an account that it lacks */
+    NameTable also_shares; /* NamedCount; 1 share in an account that is not listed */
     QosChoice qos;
     char *purpose, *email;
     Date expires;
@@ -186,7 +186,7 @@ typedef struct {
     GTimeZone *zone;
 
     /* For each user, an object whose keys are the accounts that they have in one partition alone.
-     * It is NULL unless the policy was made of Slurm's setup. */
+     * It is NULL unless the policy was made from Slurm's settings. */
     json_t *partition_members;
     GPtrArray *owned; /* everything above that must be freed */
 } Policy;
@@ -221,52 +221,52 @@ typedef struct {
     char *source;  /* the line's text */
 } Problem;
 
-/* Returns NULL if there is any error. `*problems` receives the errors and warnings, by line. */
+/* Reads a policy; NULL on any error. `*problems` receives the errors and warnings, by line. */
 Policy *policy_read(const PolicySource *source, GPtrArray **problems);
 
-/* The zone of a policy whose other keys may not make sense yet; NULL if it cannot be read. */
+/* Returns the time zone of a policy without checking its other keys. NULL if it cannot be read. */
 GTimeZone *policy_peek_zone(const GString *text);
 
-/* "FILE:LINE: error: ...", with the line's text below, for each problem. */
+/* Returns "FILE:LINE: error: ...", with the line's text below, for each problem. */
 char *policy_describe_problems(const char *path, const GPtrArray *problems);
 
-/* Adds one that concerns the file as a whole. */
+/* Adds a problem that concerns the file as a whole. */
 void policy_add_problem(GPtrArray *problems, bool is_warning, const char *message);
 
-/* The report of `fatia policy check`, with the problems as `text` too, and with a `summary` unless
- * `policy` is NULL. */
+/* Returns the report of `fatia policy check`, with the problems as `text` too, and with a `summary`
+ * unless `policy` is NULL. */
 json_t *policy_report_check(const char *path, const Policy *policy, const GPtrArray *problems);
 
-/* Follows the name of a file that is free of mistakes, but that a reload refuses. */
+/* This text follows the name of a file that has no errors, but that a reload refuses. */
 #define POLICY_DOES_HARM                                                                           \
     "would harm jobs or lose records; change it, or use 'fatia policy reload --force'"
 
-/* It lasts until each sharer, too, has destroyed it. */
+/* Adds a reference, which policy_destroy drops. */
 Policy *policy_share(Policy *policy);
 void policy_destroy(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_destroy)
 
-/* NULL if there is none by that name. */
-void *name_table_find(const NameTable *named, const char *name);
-GPtrArray *name_table_names(const NameTable *named);
+/* Returns NULL if no item has that name, or if `name` is NULL. */
+void *name_table_find(const NameTable *table, const char *name);
+GPtrArray *name_table_names(const NameTable *table);
 
-/* Like name_table_find, but by a former name too. */
-void *name_table_find_renamed(const NameTable *named, const char *name);
+/* Finds an item by its current name or a former one. */
+void *name_table_find_renamed(const NameTable *table, const char *name);
 
-/* The present name for a former one; any other is returned as it is. */
-char *name_table_current_name(const NameTable *named, const char *name);
+/* Returns the current name for a former one, and any other name unchanged. */
+char *name_table_current_name(const NameTable *table, const char *name);
 
 const NameTable *policy_name_table(const Policy *policy, NameKind kind);
 
-/* A Rename for each former name, sorted by kind and then by that name. */
+/* Returns a Rename for each former name, sorted by kind and then by that name. */
 GArray *policy_renames(const Policy *policy);
 
-/* "did you mean ...?", its present name, or the names to choose from. */
-char *name_table_suggest(const NameTable *named, const char *name);
+/* Returns a hint for an unknown name: its current name, a similar one, or all the names. */
+char *name_table_suggest(const NameTable *table, const char *name);
 
 bool names_contain(const GPtrArray *names, const char *name);
 
-/* The accounts that `user` may charge, the default first; empty if they may not submit. The
+/* Returns the accounts that `user` may charge, the default first; none if they may not submit. The
  * names belong to the policy or to the caller's `user`. */
 GPtrArray *policy_accounts_of(const Policy *policy, const char *user);
 
@@ -278,7 +278,7 @@ bool policy_account_is_in(const Policy *policy, const char *account, const char 
 /* Whether the user may charge the group or an account below it, in any partition. */
 bool policy_is_member(const Policy *policy, const char *user, const char *group);
 
-/* Those of the account, or else of the nearest above it that has some; NULL if none has. */
+/* Returns the managers of the account, or of its nearest parent with any. NULL if none has any. */
 const GPtrArray *policy_managers_of(const Policy *policy, const char *account);
 
 /* A partition that lists an account is open to the accounts below it too. */
@@ -288,14 +288,14 @@ bool policy_partition_admits(const Policy *policy, const Partition *partition, c
 bool policy_opens_qos(const Policy *policy, const Qos *qos, const char *user, const char *account);
 const Qos *policy_default_qos(const Policy *policy, const char *user, const char *account);
 
-/* Every Limit on the user's jobs in that account and QoS. A name that the policy lacks sets none.
+/* Returns every Limit on the user's jobs in that account and QoS. An unknown name sets none.
  * The limits borrow from the policy and from `user`. */
 GArray *policy_limits_of(const Policy *policy, const char *user, const char *account,
                          const char *qos);
 
 bool policy_is_admin(const Policy *policy, const char *user);
 
-/* The weights in force. Under group_first age has none, and only breaks ties. */
+/* Returns the weights in force. Under group_first age has none, and only breaks ties. */
 Factors policy_weights(const Policy *policy);
 
 bool policy_makes_promises(const Policy *policy);
@@ -304,14 +304,14 @@ bool policy_has_quotas(const Policy *policy);
 /* Whether some partition has rates that `billing` does not give. */
 bool policy_has_other_rates(const Policy *policy);
 
-/* All of `node`; or without its GPUs, what is left after `keep_per_gpu` for each. */
+/* Returns what jobs may use of a node. Those without GPUs leave `keep_per_gpu` for each GPU. */
 Resources node_room(const Node *node, bool uses_gpus);
 
-/* The type of one of the node's `gpu_groups`; may be NULL. */
+/* Returns the type of one of the node's `gpu_groups`, or NULL if it has none. */
 const char *node_group_type(const Node *node, int group);
 
-/* What a job that names no memory gets for each CPU. */
+/* Returns the memory for each CPU of a job that requests none. */
 int64_t partition_memory_per_cpu(const Partition *partition, const Node *node);
 
-/* The policy file's word for an algorithm. */
+/* Returns the policy file's word for an algorithm. */
 const char *algorithm_name(Algorithm algorithm);

@@ -10,7 +10,7 @@ struct Viewer {
     json_t *coordinated; /* may be NULL */
 };
 
-/* In the order of the PrivateKinds. */
+/* The index of each word is the bit of its PrivateKind. */
 static const char *const kind_names[] = {"jobs",         "usage", "users",     "accounts",
                                          "reservations", "nodes", "partitions"};
 G_STATIC_ASSERT(PRIVATE_ALL == (1 << G_N_ELEMENTS(kind_names)) - 1);

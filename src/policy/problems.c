@@ -1,4 +1,4 @@
-/* problems.c - a policy's problems, as people and programs are given them. */
+/* problems.c - a policy's problems, as text and as JSON. */
 #include "base/foreach.h"
 #include "base/text.h"
 #include "policy/policy.h"
@@ -42,12 +42,13 @@ json_t *policy_report_check(const char *path, const Policy *policy, const GPtrAr
     FOR_EACH(const Problem, problem, problems) {
         is_valid &= problem->is_warning;
         json_array_append_new(
-            list, json_pack("{ss so so}", "severity", problem->is_warning ? "warning" : "error",
-                            "line", problem->line ? json_integer(problem->line) : json_null(),
-                            "message", json_of_text(problem->message)));
+            list, JSON_OF({"severity", json_string(problem->is_warning ? "warning" : "error")},
+                          {"line", problem->line ? json_integer(problem->line) : json_null()},
+                          {"message", json_of_text(problem->message)}));
     }
     g_autofree char *text = policy_describe_problems(path, problems);
     g_autofree char *summary = policy ? summarize(policy) : NULL;
-    return json_pack("{so sb so so so}", "file", json_of_text(path), "valid", is_valid, "problems",
-                     list, "text", json_of_text(text), "summary", json_of_text(summary));
+    return JSON_OF({"file", json_of_text(path)}, {"valid", json_boolean(is_valid)},
+                   {"problems", list}, {"text", json_of_text(text)},
+                   {"summary", json_of_text(summary)});
 }

@@ -1,33 +1,24 @@
 #include "policy/reader.h"
 
-#include "base/foreach.h"
 #include "base/text.h"
 #include "base/url.h"
 
 #include <string.h>
 
 enum {
-    MAX_QUOTE_BYTES = 200,     /* bytes of the file to repeat in a message */
-    MAX_SEARCHED_BYTES = 2000, /* bytes of a line in which to look for secrets first */
-};
-
-struct Reader {
-    const GString *text;
-    GHashTable *lines;   /* a field's address -> its line */
-    GHashTable *refused; /* fields' addresses */
-    GPtrArray *owned, *problems;
-    unsigned errors;
+    MAX_QUOTE_BYTES = 200,     /* A message repeats this much of a line. */
+    MAX_SEARCHED_BYTES = 2000, /* This much of the line is first searched for secrets. */
 };
 
 typedef struct {
-    void *thing;
+    void *object;
     GDestroyNotify destroy;
 } Owned;
 
-static void release(void *pointer)
+static void owned_destroy(void *pointer)
 {
     Owned *owned = pointer;
-    owned->destroy(owned->thing);
+    owned->destroy(owned->object);
     g_free(owned);
 }
 
@@ -39,37 +30,30 @@ static void problem_destroy(void *pointer)
     g_free(problem);
 }
 
-Reader *reader_create(const GString *text)
+Reader reader_create(const PolicySource *source, const GString *text)
 {
-    Reader *reader = g_new(Reader, 1);
-    *reader = (Reader){
+    return (Reader){
+        .source = source,
         .text = text,
         .lines = g_hash_table_new(NULL, NULL),
         .refused = g_hash_table_new(NULL, NULL),
-        .owned = g_ptr_array_new_with_free_func(release),
+        .owned = g_ptr_array_new_with_free_func(owned_destroy),
         .problems = g_ptr_array_new_with_free_func(problem_destroy),
     };
-    return reader;
 }
 
-void reader_destroy(Reader *reader)
+void reader_clear(Reader *reader)
 {
     g_hash_table_unref(reader->lines);
     g_hash_table_unref(reader->refused);
     g_ptr_array_unref(reader->owned);
     g_ptr_array_unref(reader->problems);
-    g_free(reader);
 }
 
-GPtrArray *reader_owned(Reader *reader)
+void *reader_own(Reader *reader, void *object, GDestroyNotify destroy)
 {
-    return reader->owned;
-}
-
-void *reader_own(Reader *reader, void *thing, GDestroyNotify destroy)
-{
-    g_ptr_array_add(reader->owned, g_memdup2(&(Owned){thing, destroy}, sizeof(Owned)));
-    return thing;
+    g_ptr_array_add(reader->owned, g_memdup2(&(Owned){object, destroy}, sizeof(Owned)));
+    return object;
 }
 
 /* A URL with a mistake may not look like one, so the whole value of such a key is hidden. */
@@ -101,58 +85,25 @@ bool reader_hides(const Reader *reader, unsigned line, const char *text)
     return strstr(shown, "***") && !strstr(shown, text);
 }
 
-G_GNUC_PRINTF(4, 0)
-static void report(Reader *reader, bool is_warning, unsigned line, const char *format,
-                   va_list arguments)
+void reader_report(Reader *reader, bool is_warning, unsigned line, const char *format, ...)
 {
     unsigned earlier = is_warning ? reader->problems->len : reader->errors++;
     if (earlier >= MAX_PROBLEMS)
         return;
     char message[4 * MAX_QUOTE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
     g_vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
     line = MAX(line, 1);
     g_autofree char *hidden = url_hide_secrets(message);
     Problem problem = {is_warning, line, text_printable(hidden), quote_line(reader, line)};
     g_ptr_array_add(reader->problems, g_memdup2(&problem, sizeof problem));
 }
 
-void reader_error_at(Reader *reader, unsigned line, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(reader, false, line, format, arguments);
-    va_end(arguments);
-}
-
 unsigned reader_line(const Reader *reader, const void *field)
 {
     return GPOINTER_TO_UINT(g_hash_table_lookup(reader->lines, field));
-}
-
-void reader_remember(Reader *reader, const void *field, unsigned line)
-{
-    g_hash_table_insert(reader->lines, (void *)field, GUINT_TO_POINTER(line));
-}
-
-void reader_refuse(Reader *reader, const void *field)
-{
-    g_hash_table_add(reader->refused, (void *)field);
-}
-
-void reader_error(Reader *reader, const void *field, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(reader, false, reader_line(reader, field), format, arguments);
-    va_end(arguments);
-}
-
-void reader_warn(Reader *reader, const void *field, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    report(reader, true, reader_line(reader, field), format, arguments);
-    va_end(arguments);
 }
 
 bool reader_has(const Reader *reader, const void *field)
@@ -176,25 +127,15 @@ void *reader_refer(Reader *reader, const void *field, const NameTable *named, co
     return found;
 }
 
-unsigned reader_error_count(const Reader *reader)
-{
-    return reader->errors;
-}
-
-static int compare_problems(const void *a, const void *b)
-{
-    return COMPARE((*(Problem *const *)a)->line, (*(Problem *const *)b)->line);
-}
-
-GPtrArray *reader_problems(Reader *reader)
-{
-    g_ptr_array_sort(reader->problems, compare_problems);
-    return g_ptr_array_ref(reader->problems);
-}
-
-static GPtrArray *new_array(Reader *reader)
+GPtrArray *reader_new_array(Reader *reader)
 {
     return reader_own(reader, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+}
+
+GHashTable *reader_new_index(Reader *reader)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    return reader_own(reader, index, (GDestroyNotify)g_hash_table_unref);
 }
 
 void reader_set_defaults(Reader *reader, const Key *keys, char *target)
@@ -206,11 +147,9 @@ void reader_set_defaults(Reader *reader, const Key *keys, char *target)
         else if (key->type == KEY_SECTION)
             reader_set_defaults(reader, key->keys, target);
         else if (key->type == KEY_NAMES || key->type == KEY_LIST)
-            *(GPtrArray **)field = new_array(reader);
+            *(GPtrArray **)field = reader_new_array(reader);
         else if (key->type == KEY_NAMED || key->type == KEY_COUNTS)
-            *(NameTable *)field = (NameTable){
-                new_array(reader), reader_own(reader, g_hash_table_new(g_str_hash, g_str_equal),
-                                              (GDestroyNotify)g_hash_table_unref)};
+            *(NameTable *)field = (NameTable){reader_new_array(reader), reader_new_index(reader)};
     }
 }
 

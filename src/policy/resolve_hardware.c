@@ -1,15 +1,16 @@
+/* resolve_hardware.c - nodes, partitions and funding. */
 #include "base/foreach.h"
 #include "base/size.h"
 #include "model/gpus.h"
-#include "policy/resolve.h"
-#include "policy/schema.h"
+#include "policy/reader.h"
 
 #include <inttypes.h>
 
 #define DEFAULT_PARTITION "main"
 
-static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *source, GpuFit fit)
+static void resolve_nodes(Reader *reader, Policy *policy)
 {
+    const PolicySource *source = reader->source;
     GPtrArray *nodes = policy->nodes.all;
     for (unsigned i = 0, missing = nodes->len ? 0 : MAX(source->log_nodes, 1); i < missing; i++) {
         g_autofree char *name =
@@ -24,31 +25,30 @@ static void resolve_nodes(Reader *reader, Policy *policy, const PolicySource *so
     bool here = local || source->log_nodes || !reader_has(reader, nodes->pdata[0]);
     FOR_EACH(Node, node, nodes) {
         node->index = node_index;
-        resolve_node(reader, node, here ? source->machine : NULL, local && source->must_fit_machine,
-                     fit);
+        resolve_node(reader, node, here ? source->machine : NULL,
+                     local && source->must_fit_machine);
     }
 }
 
-/* Whether the smallest job, one CPU with the default memory, has room on some node. */
-static void check_partition_room(Reader *reader, const Partition *partition)
+/* Checks that the smallest job, one CPU with the default memory, fits on some node. */
+static void check_smallest_job(Reader *reader, const Partition *partition)
 {
-    Resources most = {0};
-    bool has_errors = reader_error_count(reader) > 0;
+    Resources largest = {0};
     FOR_EACH(const Node, node, partition->nodes) {
-        Resources room = node_room(node, partition->has_gpus);
-        if (room.cpus < 0 || room.memory < 0 ||
-            (has_errors && (reader_refused(reader, &node->size.memory) ||
-                            reader_refused(reader, &node->size.cpus))))
+        Resources usable = node_room(node, partition->has_gpus);
+        if (usable.cpus < 0 || usable.memory < 0 ||
+            (reader->errors > 0 && (reader_refused(reader, &node->size.memory) ||
+                                    reader_refused(reader, &node->size.cpus))))
             return;
-        most.cpus = MAX(most.cpus, MIN(room.cpus, room.memory));
-        most.memory = MAX(most.memory, room.memory);
+        largest.cpus = MAX(largest.cpus, MIN(usable.cpus, usable.memory));
+        largest.memory = MAX(largest.memory, usable.memory);
     }
-    g_autofree char *memory = size_format(most.memory);
-    if (most.cpus == 0 && !partition->has_gpus)
+    g_autofree char *memory = size_format(largest.memory);
+    if (largest.cpus == 0 && !partition->has_gpus)
         reader_error(reader, partition,
                      "no job fits %s: keep_per_gpu leaves nothing for jobs without GPUs; lower it",
                      partition->name);
-    else if (most.memory > 0 && partition->default_memory_per_cpu > most.memory)
+    else if (largest.memory > 0 && partition->default_memory_per_cpu > largest.memory)
         reader_error(reader, &partition->default_memory_per_cpu,
                      "no job fits this default: a job in %s can have %s; use that at most",
                      partition->name, memory);
@@ -56,7 +56,7 @@ static void check_partition_room(Reader *reader, const Partition *partition)
 
 static void resolve_partition(Reader *reader, const Policy *policy, Partition *partition)
 {
-    partition->nodes = reader_own(reader, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+    partition->nodes = reader_new_array(reader);
     g_autofree bool *is_named = g_new0(bool, policy->nodes.all->len);
     FOR_EACH(const char, name, partition->node_names) {
         const Node *node = reader_refer(reader, name, &policy->nodes, "node", name);
@@ -69,24 +69,24 @@ static void resolve_partition(Reader *reader, const Policy *policy, Partition *p
     FOR_EACH(const char, name, partition->accounts)
         reader_refer(reader, name, &policy->accounts, "account", name);
 
-    g_autofree char *most = duration_format(partition->max_time);
+    g_autofree char *limit = duration_format(partition->max_time);
     if (partition->default_time > partition->max_time)
         reader_error(reader, &partition->default_time,
                      "default_time is over the max_time of %s; use %s at most", partition->name,
-                     most);
+                     limit);
     if (partition->nodes->len > 0)
-        check_partition_room(reader, partition);
+        check_smallest_job(reader, partition);
 }
 
 /* Whether the node has only the GPUs that were detected, of which some may be missing. */
-static bool may_lack_gpus(const Reader *reader, const Node *node, GpuFit fit)
+static bool may_lack_gpus(const Reader *reader, const Node *node)
 {
-    return fit == GPUS_MAY_BE_MISSING && !reader_has(reader, &node->gpus_by_type) &&
+    return reader->source->gpus_may_be_missing && !reader_has(reader, &node->gpus_by_type) &&
            !reader_has(reader, &node->size.gpus);
 }
 
 static void check_funding(Reader *reader, const Policy *policy, const Funding *funding,
-                          Resources *funded, GpuFit fit)
+                          Resources *funded)
 {
     FOR_EACH(const char, name, funding->by)
         reader_refer(reader, name, &policy->accounts, "account", name);
@@ -109,13 +109,13 @@ static void check_funding(Reader *reader, const Policy *policy, const Funding *f
     Resources *sum = &funded[node->index];
     sum->cpus += whole ? size->cpus : funding->cpus;
     sum->gpus += whole ? size->gpus : funding->gpus;
-    bool is_error = sum->cpus > size->cpus || !may_lack_gpus(reader, node, fit);
+    bool is_warning = sum->cpus <= size->cpus && may_lack_gpus(reader, node);
     if (sum->cpus > size->cpus || sum->gpus > size->gpus)
-        (is_error ? reader_error : reader_warn)(
-            reader, funding,
-            "funding adds up to %" PRId64 " GPUs and %" PRId64 " CPUs, but %s has %" PRId64
-            " and %" PRId64 "; for shared hardware, put all its payers in one 'by'",
-            sum->gpus, sum->cpus, node->name, size->gpus, size->cpus);
+        reader_report(reader, is_warning, reader_line(reader, funding),
+                      "funding adds up to %" PRId64 " GPUs and %" PRId64
+                      " CPUs, but %s has %" PRId64 " and %" PRId64
+                      "; for shared hardware, put all its payers in one 'by'",
+                      sum->gpus, sum->cpus, node->name, size->gpus, size->cpus);
 }
 
 static bool has_missing_gpus(const Machine *machine)
@@ -127,8 +127,7 @@ static bool has_missing_gpus(const Machine *machine)
 }
 
 /* Entries that name a type choose first; the others take what is left, in the node's order. */
-static void bind_funded_gpus(Reader *reader, const Policy *policy, GpuSet *taken, bool by_type,
-                             GpuFit fit)
+static void bind_funded_gpus(Reader *reader, const Policy *policy, GpuSet *taken, bool by_type)
 {
     FOR_EACH(Funding, funding, policy->funding) {
         const Node *node = name_table_find(&policy->nodes, funding->node);
@@ -136,23 +135,21 @@ static void bind_funded_gpus(Reader *reader, const Policy *policy, GpuSet *taken
             continue;
         GpuSet left = machine_gpus_of_type(&node->machine, funding->gpu_type) & ~taken[node->index];
         int64_t wanted = funding->gpus || funding->cpus ? funding->gpus : node->machine.size.gpus;
-        bool is_error = !funding->gpus || fit == GPUS_MUST_WORK ||
-                        !(may_lack_gpus(reader, node, fit) || has_missing_gpus(&node->machine));
+        bool is_warning = funding->gpus && reader->source->gpus_may_be_missing &&
+                          (may_lack_gpus(reader, node) || has_missing_gpus(&node->machine));
         if (by_type && (!funding->gpus || funding->gpus > gpu_set_count(left)))
-            (is_error ? reader_error : reader_warn)(
-                reader, &funding->gpu_type,
-                "%s has %d GPUs of type %s left to fund; give 'gpus' from 1 to that", node->name,
-                gpu_set_count(left), funding->gpu_type);
+            reader_report(reader, is_warning, reader_line(reader, &funding->gpu_type),
+                          "%s has %d GPUs of type %s left to fund; give 'gpus' from 1 to that",
+                          node->name, gpu_set_count(left), funding->gpu_type);
         for (; wanted > 0; wanted--, left &= left - 1)
             funding->gpu_set |= left & -left;
         taken[node->index] |= funding->gpu_set;
     }
 }
 
-void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source)
+void resolve_hardware(Reader *reader, Policy *policy)
 {
-    GpuFit fit = source->gpus_may_be_missing ? GPUS_MAY_BE_MISSING : GPUS_MUST_WORK;
-    resolve_nodes(reader, policy, source, fit);
+    resolve_nodes(reader, policy);
 
     if (policy->partitions.all->len == 0)
         reader_add_default(reader, &policy->partitions, DEFAULT_PARTITION, partition_keys,
@@ -164,8 +161,8 @@ void resolve_hardware(Reader *reader, Policy *policy, const PolicySource *source
 
     g_autofree Resources *funded = g_new0(Resources, policy->nodes.all->len);
     FOR_EACH(const Funding, funding, policy->funding)
-        check_funding(reader, policy, funding, funded, fit);
+        check_funding(reader, policy, funding, funded);
     g_autofree GpuSet *taken = g_new0(GpuSet, policy->nodes.all->len);
-    bind_funded_gpus(reader, policy, taken, true, fit);
-    bind_funded_gpus(reader, policy, taken, false, fit);
+    bind_funded_gpus(reader, policy, taken, true);
+    bind_funded_gpus(reader, policy, taken, false);
 }

@@ -1,8 +1,9 @@
+/* resolve_node.c - one node's size and GPUs, from its keys and the detected hardware. */
 #include "base/foreach.h"
 #include "base/size.h"
 #include "model/gpu_types.h"
 #include "model/gpus.h"
-#include "policy/resolve.h"
+#include "policy/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ static char *letters_and_digits(const char *text)
     return g_string_free(kept, FALSE);
 }
 
-/* The detected GPUs that `type` names: exactly if any does, so that "l4" is not an L40S. */
+/* Returns the detected GPUs of that type. An exact match wins, so that "l4" is not an L40S. */
 static GpuSet gpus_named(const Machine *detected, const char *type)
 {
     g_autofree char *wanted = letters_and_digits(type);
@@ -45,13 +46,10 @@ static int64_t take_gpus(Machine *machine, const Machine *detected, GpuSet *unus
                          int64_t count, const char *type)
 {
     int64_t taken = 0;
-    for (int i = 0; i < detected->size.gpus && taken < count && machine->size.gpus < MAX_GPUS;
-         i++) {
-        if (!(*unused & wanted & gpu_set_of(i)))
-            continue;
+    for (; (*unused & wanted) && taken < count && machine->size.gpus < MAX_GPUS; taken++) {
+        int i = __builtin_ctzll(*unused & wanted);
         machine->gpus[machine->size.gpus++] = gpu_copy(&detected->gpus[i], type);
         *unused &= ~gpu_set_of(i);
-        taken++;
     }
     return taken;
 }
@@ -77,22 +75,23 @@ static void add_missing_gpus(Machine *machine, const Machine *detected, const ch
     }
 }
 
-static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detected, GpuFit fit)
+static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detected)
 {
-    bool must_work = fit == GPUS_MUST_WORK;
-    const char *advice = must_work ? PRETEND_ADVICE : MISSING_ADVICE;
+    Machine *machine = &node->machine;
+    bool may_miss = reader->source->gpus_may_be_missing;
+    const char *advice = may_miss ? MISSING_ADVICE : PRETEND_ADVICE;
     GpuSet unused = machine_gpus_of_type(detected, NULL);
     FOR_EACH(const NamedCount, type, node->gpus_by_type.all) {
-        int64_t found = take_gpus(&node->machine, detected, &unused,
-                                  gpus_named(detected, type->name), type->count, type->name);
+        GpuSet wanted = gpus_named(detected, type->name);
+        int64_t found = take_gpus(machine, detected, &unused, wanted, type->count, type->name);
         if (found < type->count)
-            (must_work ? reader_error : reader_warn)(
-                reader, type, "%s has %" PRId64 " GPUs of type %s, not %" PRId64 "; %s", node->name,
-                found, type->name, type->count, advice);
-        if (!must_work)
-            add_missing_gpus(&node->machine, detected, type->name, type->count - found);
+            reader_report(reader, may_miss, reader_line(reader, type),
+                          "%s has %" PRId64 " GPUs of type %s, not %" PRId64 "; %s", node->name,
+                          found, type->name, type->count, advice);
+        if (may_miss)
+            add_missing_gpus(machine, detected, type->name, type->count - found);
     }
-    qsort(node->machine.gpus, node->machine.size.gpus, sizeof(Gpu), by_index);
+    qsort(machine->gpus, machine->size.gpus, sizeof(Gpu), by_index);
     if (reader_has(reader, &node->gpus_by_type))
         return;
 
@@ -100,14 +99,14 @@ static void bind_detected_gpus(Reader *reader, Node *node, const Machine *detect
     GpuSet named = node->gpu_type ? gpus_named(detected, node->gpu_type) : 0;
     GpuSet wanted = named ? named : unused;
     int64_t count = reader_has(reader, &node->size.gpus) ? node->size.gpus : gpu_set_count(wanted);
-    int64_t found = take_gpus(&node->machine, detected, &unused, wanted, count, node->gpu_type);
+    int64_t found = take_gpus(machine, detected, &unused, wanted, count, node->gpu_type);
     if (found < count)
-        (must_work ? reader_error : reader_warn)(
-            reader, &node->size.gpus, "%s has %" PRId64 " working GPUs, not %" PRId64 "; %s",
-            node->name, found, count, advice);
-    if (!must_work)
-        add_missing_gpus(&node->machine, detected,
-                         found ? node->machine.gpus[0].type : node->gpu_type, count - found);
+        reader_report(reader, may_miss, reader_line(reader, &node->size.gpus),
+                      "%s has %" PRId64 " working GPUs, not %" PRId64 "; %s", node->name, found,
+                      count, advice);
+    if (may_miss)
+        add_missing_gpus(machine, detected, found ? machine->gpus[0].type : node->gpu_type,
+                         count - found);
 }
 
 /* Real GPUs stand in for the first ones, so that confinement holds where it can. */
@@ -116,18 +115,18 @@ static void invent_gpus(Machine *machine, const Machine *detected, const char *t
     for (; count > 0 && machine->size.gpus < MAX_GPUS; count--) {
         unsigned index = machine->size.gpus++;
         Gpu *gpu = &machine->gpus[index];
-        *gpu =
-            detected && index < detected->size.gpus
-                ? gpu_copy(&detected->gpus[index], NULL)
-                : (Gpu){g_strdup_printf("GPU-%s-%u", detected ? "pretend" : machine->name, index),
-                        .index = index, .minor = index};
+        const char *label = detected ? "pretend" : machine->name;
+        if (detected && index < detected->size.gpus)
+            *gpu = gpu_copy(&detected->gpus[index], NULL);
+        else
+            *gpu =
+                (Gpu){g_strdup_printf("GPU-%s-%u", label, index), .index = index, .minor = index};
         g_free(gpu->type);
         gpu->type = g_strdup(type);
     }
 }
 
-static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bool must_fit,
-                         GpuFit fit)
+static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bool must_fit)
 {
     bool by_type = reader_has(reader, &node->gpus_by_type);
     int64_t total = 0;
@@ -140,7 +139,7 @@ static void resolve_gpus(Reader *reader, Node *node, const Machine *detected, bo
                      "%" PRId64 " GPUs are too many for one node; use %d at most", total, MAX_GPUS);
 
     if (detected && (must_fit || !(by_type || reader_has(reader, &node->size.gpus)))) {
-        bind_detected_gpus(reader, node, detected, fit);
+        bind_detected_gpus(reader, node, detected);
     } else {
         invent_gpus(&node->machine, detected, node->gpu_type, node->size.gpus);
         FOR_EACH(const NamedCount, type, node->gpus_by_type.all)
@@ -185,29 +184,27 @@ static void check_keep(Reader *reader, const Node *node, Resource resource, cons
     if (total == 0 || size->gpus == 0 || *each <= total / size->gpus)
         return;
     g_autofree char *has = resource_format(resource, total);
-    g_autofree char *most = resource_format(resource, total / size->gpus);
+    g_autofree char *limit = resource_format(resource, total / size->gpus);
     reader_error(reader, each,
                  "keep_per_gpu does not fit: %s has %s for %" PRId64 " GPUs; keep less than %s",
-                 node->name, has, size->gpus, most);
+                 node->name, has, size->gpus, limit);
 }
 
-void resolve_node(Reader *reader, Node *node, const Machine *detected, bool must_fit, GpuFit fit)
+void resolve_node(Reader *reader, Node *node, const Machine *detected, bool must_fit)
 {
     Machine *machine = &node->machine;
     machine->name = g_strdup(node->name);
-    machine->size.cpus =
-        detected && !reader_has(reader, &node->size.cpus) ? detected->size.cpus : node->size.cpus;
-    machine->size.memory = detected && !reader_has(reader, &node->size.memory)
-                               ? detected->size.memory
-                               : node->size.memory;
-    if (!detected &&
-        !(reader_has(reader, &node->size.cpus) && reader_has(reader, &node->size.memory)))
+    bool has_cpus = reader_has(reader, &node->size.cpus);
+    bool has_memory = reader_has(reader, &node->size.memory);
+    machine->size.cpus = detected && !has_cpus ? detected->size.cpus : node->size.cpus;
+    machine->size.memory = detected && !has_memory ? detected->size.memory : node->size.memory;
+    if (!detected && !(has_cpus && has_memory))
         reader_error(reader, node,
                      "the size of %s cannot be detected from here; add 'cpus' and 'memory'",
                      node->name);
     if (detected && must_fit)
         check_fit(reader, node, detected);
-    resolve_gpus(reader, node, detected, must_fit, fit);
+    resolve_gpus(reader, node, detected, must_fit);
     check_keep(reader, node, RESOURCE_CPUS, &node->keep_per_gpu.cpus);
     check_keep(reader, node, RESOURCE_MEMORY, &node->keep_per_gpu.memory);
 }

@@ -1,11 +1,11 @@
+/* resolve_people.c - accounts and users. */
 #include "base/foreach.h"
 #include "model/mail.h"
-#include "policy/resolve.h"
-#include "policy/schema.h"
+#include "policy/reader.h"
 
 #include <string.h>
 
-enum { MAX_CHAIN_LENGTH = 32 }; /* of parents, or of supervisors */
+enum { MAX_CHAIN_LENGTH = 32 }; /* This limits chains of parents and of supervisors. */
 
 typedef const char *NextName(const void *item);
 
@@ -21,23 +21,23 @@ static const char *sponsor_of(const void *item)
 }
 
 /* Follows `link` from every item. Each cycle is reported once, however many lead into it. */
-static void check_chains(Reader *reader, const NameTable *named, NextName *link, const char *key)
+static void check_chains(Reader *reader, const NameTable *table, NextName *link, const char *key)
 {
-    g_autoptr(GHashTable) blamed = g_hash_table_new(NULL, NULL);
-    FOR_EACH(char *, start, named->all) {
+    g_autoptr(GHashTable) reported = g_hash_table_new(NULL, NULL);
+    FOR_EACH(char *, start, table->all) {
         g_autoptr(GPtrArray) path = g_ptr_array_new();
         char **item = start;
         guint loop = 0;
-        while (item && !g_hash_table_contains(blamed, *item) &&
+        while (item && !g_hash_table_contains(reported, *item) &&
                !g_ptr_array_find(path, *item, &loop) && path->len <= MAX_CHAIN_LENGTH) {
             g_ptr_array_add(path, *item);
-            item = name_table_find(named, link(item));
+            item = name_table_find(table, link(item));
         }
-        if (item ? g_hash_table_contains(blamed, *item) : path->len <= MAX_CHAIN_LENGTH)
+        if (item ? g_hash_table_contains(reported, *item) : path->len <= MAX_CHAIN_LENGTH)
             continue;
 
         FOR_EACH(char, name, path)
-            g_hash_table_add(blamed, name);
+            g_hash_table_add(reported, name);
         if (path->len > MAX_CHAIN_LENGTH) {
             reader_error(reader, start, "the chain of '%s' from %s is over %d long; shorten it",
                          key, *start, MAX_CHAIN_LENGTH);
@@ -110,16 +110,15 @@ static void check_user(Reader *reader, Policy *policy, User *user)
                      account->name);
 }
 
-/* For a user who names neither an account nor a person. */
+/* Gives a user who names neither an account nor a person an account of their own, if allowed. */
 static void give_own_account(Reader *reader, Policy *policy, User *user)
 {
-    bool is_root = strcmp(user->name, ROOT) == 0;
-    if (is_root || (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
-                    !name_table_find_renamed(&policy->accounts, user->name))) {
+    if (g_str_equal(user->name, ROOT)) {
         user->account = user->name;
-        if (!is_root)
-            reader_add_default(reader, &policy->accounts, user->name, account_keys,
-                               sizeof(Account));
+    } else if (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT &&
+               !name_table_find_renamed(&policy->accounts, user->name)) {
+        user->account = user->name;
+        reader_add_default(reader, &policy->accounts, user->name, account_keys, sizeof(Account));
     } else {
         reader_error(reader, user,
                      "%s has no account; add 'account', 'supervisor' or 'responsible'", user->name);
@@ -132,6 +131,28 @@ static void inherit_account(const Policy *policy, User *user)
     for (int length = 0; sponsor && !sponsor->account && length <= MAX_CHAIN_LENGTH; length++)
         sponsor = name_table_find(&policy->users, sponsor_of(sponsor));
     user->account = sponsor ? sponsor->account : NULL;
+}
+
+/* Adds the users of a log that the file does not name, with their accounts. */
+static void add_log_members(Reader *reader, Policy *policy, const GArray *members)
+{
+    for (guint i = 0; i < members->len; i++) {
+        const Membership *member = &g_array_index(members, Membership, i);
+        User *user = name_table_find(&policy->users, member->user);
+        if (user && reader_has(reader, user))
+            continue;
+        char *account = reader_own(
+            reader, g_strdup(name_table_current_name(&policy->accounts, member->account)), g_free);
+        if (!name_table_find(&policy->accounts, account) && strcmp(account, ROOT) != 0)
+            reader_add_default(reader, &policy->accounts, account, account_keys, sizeof(Account));
+        if (user) {
+            g_ptr_array_add(user->also, account);
+        } else {
+            user =
+                reader_add_default(reader, &policy->users, member->user, user_keys, sizeof(User));
+            user->account = account;
+        }
+    }
 }
 
 void resolve_people(Reader *reader, Policy *policy)
@@ -152,25 +173,6 @@ void resolve_people(Reader *reader, Policy *policy)
             give_own_account(reader, policy, user);
     FOR_EACH(User, user, policy->users.all)
         inherit_account(policy, user);
-}
-
-void resolve_log_members(Reader *reader, Policy *policy, const GArray *members)
-{
-    for (guint i = 0; i < members->len; i++) {
-        const Membership *member = &g_array_index(members, Membership, i);
-        User *user = name_table_find(&policy->users, member->user);
-        if (user && reader_has(reader, user))
-            continue;
-        char *account = reader_own(
-            reader, g_strdup(name_table_current_name(&policy->accounts, member->account)), g_free);
-        if (!name_table_find(&policy->accounts, account) && strcmp(account, ROOT) != 0)
-            reader_add_default(reader, &policy->accounts, account, account_keys, sizeof(Account));
-        if (user) {
-            g_ptr_array_add(user->also, account);
-        } else {
-            user =
-                reader_add_default(reader, &policy->users, member->user, user_keys, sizeof(User));
-            user->account = account;
-        }
-    }
+    if (reader->source->log_members && reader->errors == 0)
+        add_log_members(reader, policy, reader->source->log_members);
 }

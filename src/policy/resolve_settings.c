@@ -1,18 +1,18 @@
+/* resolve_settings.c - QoS and the site-wide settings. */
 #include "base/foreach.h"
 #include "base/size.h"
 #include "base/url.h"
 #include "model/mail.h"
-#include "policy/resolve.h"
-#include "policy/schema.h"
+#include "policy/reader.h"
 
 #include <string.h>
 
 #define DEFAULT_QOS "normal"
 
-const void *resolve_default(Reader *reader, const NameTable *named, size_t offset, const char *kind)
+const void *resolve_default(Reader *reader, const NameTable *table, size_t offset, const char *kind)
 {
     char *const *chosen = NULL;
-    FOR_EACH(char *const, item, named->all) {
+    FOR_EACH(char *const, item, table->all) {
         const bool *is_default = (const bool *)((const char *)item + offset);
         if (*is_default && chosen)
             reader_error(reader, is_default,
@@ -21,23 +21,23 @@ const void *resolve_default(Reader *reader, const NameTable *named, size_t offse
         else if (*is_default)
             chosen = item;
     }
-    char *const *first = named->all->pdata[0];
-    if (!chosen && named->all->len > 1)
+    char *const *first = table->all->pdata[0];
+    if (!chosen && table->all->len > 1)
         reader_warn(reader, first, "no %s is the default, so '%s' is; add 'default: true' to one",
                     kind, *first);
     return chosen ? chosen : first;
 }
 
-static int64_t least_default_memory(const Policy *policy)
+static int64_t smallest_default_memory(const Policy *policy)
 {
-    int64_t least = NO_CAP;
+    int64_t min_memory = NO_CAP;
     FOR_EACH(const Partition, partition, policy->partitions.all)
         FOR_EACH(const Node, node, partition->nodes)
-            least = MIN(least, partition_memory_per_cpu(partition, node));
-    return least;
+            min_memory = MIN(min_memory, partition_memory_per_cpu(partition, node));
+    return min_memory;
 }
 
-static void check_qos(Reader *reader, const Policy *policy, const Qos *qos, int64_t least)
+static void check_qos(Reader *reader, const Policy *policy, const Qos *qos, int64_t min_memory)
 {
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (qos->per_user[resource] == 0 && resource != RESOURCE_GPUS)
@@ -47,8 +47,8 @@ static void check_qos(Reader *reader, const Policy *policy, const Qos *qos, int6
                 resource_key(resource), qos->name);
 
     int64_t cap = qos->per_user[RESOURCE_MEMORY];
-    g_autofree char *memory = size_format(least);
-    if (cap > 0 && cap < least && least < NO_CAP)
+    g_autofree char *memory = size_format(min_memory);
+    if (cap > 0 && cap < min_memory && min_memory < NO_CAP)
         reader_error(reader, &qos->per_user[RESOURCE_MEMORY],
                      "no job with the default memory (%s a CPU) fits this cap of QoS %s; raise it, "
                      "or lower default_memory_per_cpu",
@@ -71,13 +71,13 @@ static void check_qos_choice(Reader *reader, const Policy *policy, const QosChoi
 
 static void check_url(Reader *reader, char **url, const char *scheme)
 {
-    if (*url)
-        *url = reader_own(reader, url_escape_login(*url), g_free);
-    g_autoptr(GUri) uri = *url ? g_uri_parse(*url, G_URI_FLAGS_NONE, NULL) : NULL;
+    if (!*url)
+        return;
+    *url = reader_own(reader, url_escape_login(*url), g_free);
+    g_autoptr(GUri) uri = g_uri_parse(*url, G_URI_FLAGS_NONE, NULL);
+    const char *given = uri && g_uri_get_host(uri) ? g_uri_get_scheme(uri) : "";
     g_autofree char *secure = g_strconcat(scheme, "s", NULL);
-    if (*url && !(uri && g_uri_get_host(uri) &&
-                  (g_str_equal(g_uri_get_scheme(uri), scheme) ||
-                   g_str_equal(g_uri_get_scheme(uri), secure))))
+    if (!g_str_equal(given, scheme) && !g_str_equal(given, secure))
         reader_error(reader, url, "this is not a URL for %s; begin it with %s:// or %s://", scheme,
                      scheme, secure);
 }
@@ -130,14 +130,12 @@ static void check_web(Reader *reader, Policy *policy)
 
 static void resolve_zone(Reader *reader, Policy *policy)
 {
-    g_autoptr(GTimeZone) known =
-        policy->timezone ? g_time_zone_new_identifier(policy->timezone) : NULL;
-    if (policy->timezone && !known)
+    const char *name = policy->timezone;
+    policy->zone = name ? g_time_zone_new_identifier(name) : calendar_zone(NULL);
+    if (!policy->zone)
         reader_error(
             reader, &policy->timezone,
-            "unknown time zone '%s'; use a name from /usr/share/zoneinfo, like Europe/Rome",
-            policy->timezone);
-    policy->zone = calendar_zone(policy->timezone);
+            "unknown time zone '%s'; use a name from /usr/share/zoneinfo, like Europe/Rome", name);
 }
 
 void resolve_settings(Reader *reader, Policy *policy)
@@ -145,9 +143,9 @@ void resolve_settings(Reader *reader, Policy *policy)
     if (policy->qos.all->len == 0)
         reader_add_default(reader, &policy->qos, DEFAULT_QOS, qos_keys, sizeof(Qos));
     policy->default_qos = resolve_default(reader, &policy->qos, offsetof(Qos, is_default), "QoS");
-    int64_t least_memory = least_default_memory(policy);
+    int64_t min_memory = smallest_default_memory(policy);
     FOR_EACH(const Qos, qos, policy->qos.all)
-        check_qos(reader, policy, qos, least_memory);
+        check_qos(reader, policy, qos, min_memory);
     FOR_EACH(const Account, account, policy->accounts.all)
         check_qos_choice(reader, policy, &account->qos);
     FOR_EACH(const User, user, policy->users.all)
@@ -167,9 +165,8 @@ void resolve_settings(Reader *reader, Policy *policy)
         reader_warn(reader, &weights->age,
                     "under group_first, age only breaks ties and this weight is not used; remove "
                     "it, or set 'fairshare.algorithm: depth_oblivious'");
-    if (policy->yearly_shares.staff + policy->yearly_shares.past_usage +
-            policy->yearly_shares.funded_hardware ==
-        0)
+    if (policy->yearly_shares.staff == 0 && policy->yearly_shares.past_usage == 0 &&
+        policy->yearly_shares.funded_hardware == 0)
         reader_error(reader, &policy->yearly_shares.staff,
                      "every weight in yearly_shares is 0; raise one");
     Duration latest_end = policy->reservations.latest_end;

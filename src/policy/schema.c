@@ -1,6 +1,6 @@
-#include "policy/schema.h"
-
+/* schema.c - every key of the policy file, with its type, range and default. */
 #include "base/size.h"
+#include "policy/key.h"
 
 #define MANY 1000000
 
@@ -113,7 +113,7 @@ static const Key funding_keys[] = {
 };
 #undef TYPE
 
-const char *const algorithm_words[] = {"group_first", "depth_oblivious", "fair_tree", "classic", NULL};
+static const char *const algorithm_words[] = {"group_first", "depth_oblivious", "fair_tree", "classic", NULL};
 
 #define TYPE Policy
 #define WEIGHT(name, member, value) {name, KEY_NUMBER, AT(member), .max = UINT32_MAX, .default_text = (value)}
@@ -193,3 +193,8 @@ const Key policy_keys[] = {
     {0},
 };
 // clang-format on
+
+const char *algorithm_name(Algorithm algorithm)
+{
+    return algorithm_words[algorithm];
+}

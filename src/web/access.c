@@ -1,6 +1,5 @@
 #include "web/access.h"
 
-#include "base/error.h"
 #include "web/assets.h"
 
 #include <inttypes.h>
@@ -20,9 +19,9 @@ DaemonClient access_daemon_client(const HttpRequest *http)
     return (DaemonClient){http->service, token ? token : ""};
 }
 
-/* Beside the cookie's SameSite, which does not tell one port or subdomain from another: a page can
- * send JSON to another origin only if that agrees, and browsers say where a request comes from. */
-bool access_is_from_here(const HttpRequest *http)
+/* The cookie's SameSite does not tell one port or subdomain from another. But a page can send JSON
+ * to another origin only if that origin agrees, and browsers say where a request comes from. */
+bool access_is_same_origin(const HttpRequest *http)
 {
     const char *type = http_header(http, "Content-Type");
     const char *site = http_header(http, "Sec-Fetch-Site");
@@ -36,28 +35,25 @@ bool access_is_from_here(const HttpRequest *http)
            g_strcmp0(origin, http->service->setup.url) == 0;
 }
 
-/* NULL takes it away. It lasts as long as the daemon says, whatever the browser's clock does. */
+/* Sets the session's cookie, or removes it for NULL. Its age does not use the browser's clock. */
 static Response *with_cookie(const HttpRequest *http, Response *response, const json_t *session)
 {
-    int64_t seconds =
-        session
-            ? (json_instant_at(session, "expiry_time") - json_instant_at(session, "now")) / SECOND
-            : 0;
+    Duration left = json_instant_at(session, "expiry_time") - json_instant_at(session, "now");
     g_autofree char *cookie =
         g_strdup_printf(COOKIE "=%s; Path=/; Max-Age=%" PRId64 "; HttpOnly; SameSite=Strict%s",
-                        session ? json_text_at(session, "token") : "", seconds,
+                        session ? json_text_at(session, "token") : "", left / SECOND,
                         http->service->is_secure ? "; Secure" : "");
     MHD_add_response_header(response, "Set-Cookie", cookie);
     return response;
 }
 
-/* A proxy puts the address that it saw last, after whatever the browser claimed. */
+/* Returns the browser's address. A proxy appends the true one to any that the browser sent. */
 static char *find_address(const HttpRequest *http)
 {
     const char *forwarded = http_header(http, "X-Forwarded-For");
+    const char *comma = forwarded ? strrchr(forwarded, ',') : NULL;
     if (forwarded && http->service->setup.is_behind_tls_proxy)
-        return g_strstrip(g_strndup(
-            strrchr(forwarded, ',') ? strrchr(forwarded, ',') + 1 : forwarded, INET6_ADDRSTRLEN));
+        return g_strstrip(g_strndup(comma ? comma + 1 : forwarded, INET6_ADDRSTRLEN));
     char address[NI_MAXHOST] = "";
     getnameinfo(
         MHD_get_connection_info(http->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr,
@@ -73,13 +69,13 @@ HttpResult access_log_in(const HttpRequest *http)
             "passwords are not taken over plain HTTP; use the link of 'fatia login'");
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) given = http_json(http, &error);
+    if (!given)
+        return http_fail(http, error);
     g_autofree char *address = find_address(http);
     Credentials credentials = {(char *)json_text_at(given, "user"),
                                (char *)json_text_at(given, "password"), address};
-    g_autoptr(json_t) session =
-        given ? ask_json(&(DaemonClient){http->service},
-                         message_of(MESSAGE_LOG_IN, credentials_fields, &credentials), &error)
-              : NULL;
+    Message *request = message_of(MESSAGE_LOG_IN, credentials_fields, &credentials);
+    g_autoptr(json_t) session = ask_json(&(DaemonClient){http->service}, request, &error);
     if (!session)
         return http_fail(http, error);
     Response *response =

@@ -1,5 +1,4 @@
-#include "web/api.h"
-
+/* api.c - serving the JSON API: a route becomes the request that its command would make. */
 #include "base/error.h"
 #include "model/change.h"
 #include "model/job_filter.h"
@@ -9,31 +8,29 @@
 #include "web/reports.h"
 #include "web/routes.h"
 
-#include <string.h>
-
 typedef struct {
     DaemonClient client;
     const Command *command;
     const CommandRoute *route;
     CommandRequest request;
-    GError *mistake; /* the first that was found in the options */
+    GError *error; /* the first error in the options */
 } ApiCall;
 
 static void call_clear(ApiCall *call)
 {
     command_request_clear(&call->request);
-    g_clear_error(&call->mistake);
+    g_clear_error(&call->error);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ApiCall, call_clear)
 
-/* Returns NULL after any mistake. */
+/* Returns NULL once any option has had an error. */
 static const CommandOption *find_option(ApiCall *call, const char *name)
 {
-    if (call->mistake)
+    if (call->error)
         return NULL;
     return command_find_option(call->command, name, "", route_hidden_options(call->route),
-                               &call->mistake);
+                               &call->error);
 }
 
 static void add_option(ApiCall *call, const char *name, const char *value)
@@ -45,7 +42,7 @@ static void add_option(ApiCall *call, const char *name, const char *value)
     if (option->value || !value || strv_contains(yes, value))
         command_request_add_option(&call->request, name, value);
     else if (!strv_contains(no, value))
-        fail(&call->mistake, ERROR_USAGE, "'%s' is true or false", name);
+        fail(&call->error, ERROR_USAGE, "'%s' is true or false", name);
 }
 
 static HttpResult add_argument(void *call, enum MHD_ValueKind kind, const char *name,
@@ -67,15 +64,15 @@ static void add_value(ApiCall *call, const char *name, const json_t *value)
         FOR_EACH_JSON(item, value)
             add_value(call, name, item);
     else
-        fail(&call->mistake, ERROR_USAGE, "give '%s' as text or a number", name);
+        fail(&call->error, ERROR_USAGE, "give '%s' as text or a number", name);
 }
 
 static void read_options(ApiCall *call, const HttpRequest *http)
 {
     MHD_get_connection_values(http->connection, MHD_GET_ARGUMENT_KIND, add_argument, call);
-    g_autoptr(json_t) body = call->mistake ? NULL : http_json(http, &call->mistake);
-    for (void *at = json_object_iter(body); at; at = json_object_iter_next(body, at))
-        add_value(call, json_object_iter_key(at), json_object_iter_value(at));
+    g_autoptr(json_t) body = call->error ? NULL : http_json(http, &call->error);
+    FOR_EACH_MEMBER(name, value, body)
+        add_value(call, name, value);
     if (call->route->implies)
         command_request_add_option(&call->request, call->route->implies, NULL);
 }
@@ -97,7 +94,7 @@ static GBytes *cancel(const ApiCall *call, GError **error)
     return reply && !refusal.error ? g_bytes_new_static("{}", 2) : NULL;
 }
 
-static GBytes *carry_out(const void *context, GError **error)
+static GBytes *execute(const void *context, GError **error)
 {
     const ApiCall *call = context;
     if (call->route->kind == ROUTE_CANCEL)
@@ -109,47 +106,38 @@ static GBytes *carry_out(const void *context, GError **error)
     return reply ? g_bytes_new(message_body(reply).next, message_body(reply).left) : NULL;
 }
 
-static bool is_logged_in(const DaemonClient *client, GError **error)
-{
-    g_autoptr(json_t) session = ask_command(client, "session", NULL, error);
-    return session;
-}
-
-/* Their count is all that differs from one reader's status to another's. Takes ownership of `copy`.
- */
-static GBytes *with_own_alerts(GBytes *copy, const json_t *session)
-{
-    g_autoptr(GBytes) shared = copy;
-    g_autoptr(json_t) status =
-        json_loadb(g_bytes_get_data(shared, NULL), g_bytes_get_size(shared), 0, NULL);
-    json_object_set(status, "alerts", json_object_get(session, "alerts"));
-    return bytes_of_json(status);
-}
-
-/* A page that refreshes itself says that an old answer will do. So however many are open, the
- * daemon works each out once. A reader from whom something is hidden shares no copy. */
+/* A page that refreshes itself accepts a cached answer, so the daemon computes it once for all such
+ * pages. A reader from whom something is hidden never uses the cache. */
 static GBytes *answer(const HttpRequest *http, const ApiCall *call, GError **error)
 {
     const char *control = http_header(http, "Cache-Control");
     if (!call->route->max_age || !control || !g_str_has_prefix(control, "max-stale"))
-        return carry_out(call, error);
+        return execute(call, error);
     g_autofree char *options =
         call->request.options ? g_strjoinv("\n", call->request.options) : NULL;
     g_autofree char *key = g_strjoin("\n", http->path, options, NULL);
     g_autoptr(json_t) session = ask_command(&call->client, "session", NULL, error);
     if (json_object_get(session, "private"))
-        return carry_out(call, error);
-    GBytes *copy = session ? cache_get(key, call->route->max_age, carry_out, call, error) : NULL;
-    return copy && call->route->kind == ROUTE_STATUS ? with_own_alerts(copy, session) : copy;
+        return execute(call, error);
+    g_autoptr(GBytes) cached =
+        session ? cache_get(key, call->route->max_age, execute, call, error) : NULL;
+    if (!cached || call->route->kind != ROUTE_STATUS)
+        return g_steal_pointer(&cached);
+
+    /* Only the count of alerts differs from one reader's status to another's. */
+    g_autoptr(json_t) status =
+        json_loadb(g_bytes_get_data(cached, NULL), g_bytes_get_size(cached), 0, NULL);
+    json_object_set(status, "alerts", json_object_get(session, "alerts"));
+    return bytes_of_json(status);
 }
 
-/* A stranger learns nothing, not even that their request is wrong. */
+/* Someone who is not logged in learns nothing, not even that their request is wrong. */
 static HttpResult refuse(const HttpRequest *http, unsigned status, const char *message)
 {
     DaemonClient client = access_daemon_client(http);
     g_autoptr(GError) error = NULL;
-    return is_logged_in(&client, &error) ? http_refuse(http, status, message)
-                                         : http_fail(http, error);
+    g_autoptr(json_t) session = ask_command(&client, "session", NULL, &error);
+    return session ? http_refuse(http, status, message) : http_fail(http, error);
 }
 
 HttpResult api_serve(const HttpRequest *http)
@@ -159,16 +147,16 @@ HttpResult api_serve(const HttpRequest *http)
     const CommandRoute *route = match.route;
     if (!route && match.is_known_path)
         return refuse(http, MHD_HTTP_METHOD_NOT_ALLOWED,
-                      "that takes another method; see " API_PREFIX "openapi.json");
+                      "this route takes another method; see " API_PREFIX "openapi.json");
     if (!route)
         return refuse(http, MHD_HTTP_NOT_FOUND,
                       "there is no such route; see " API_PREFIX "openapi.json");
 
-    /* Only the route for logging in tells a stranger what is wrong. */
+    /* Only the route for logging in gives its errors without a login. */
     HttpResult (*reject)(const HttpRequest *, unsigned, const char *) =
         route->kind == ROUTE_LOG_IN ? http_refuse : refuse;
     bool is_change = !http_method_is(http, "GET");
-    if (is_change && !access_is_from_here(http))
+    if (is_change && !access_is_same_origin(http))
         return reject(http, MHD_HTTP_FORBIDDEN,
                       "send a change as " JSON_TYPE ", and not from another site");
     g_auto(ApiCall) call = {.client = access_daemon_client(http),
@@ -178,8 +166,8 @@ HttpResult api_serve(const HttpRequest *http)
     if (argument)
         strv_add(&call.request.args, argument);
     read_options(&call, http);
-    if (call.mistake)
-        return reject(http, MHD_HTTP_BAD_REQUEST, call.mistake->message);
+    if (call.error)
+        return reject(http, MHD_HTTP_BAD_REQUEST, call.error->message);
     if (route->kind == ROUTE_LOG_IN)
         return access_log_in(http);
     if (route->kind == ROUTE_LOG_OUT)

@@ -9,10 +9,9 @@ typedef struct {
     size_t length;
 } Asset;
 
-/* It ends with one that has no name. */
+/* The table ends with an asset that has no name. */
 extern const Asset assets[];
 
-/* A file under /assets/; and for any other path the one page, which draws what its address names.
- */
+/* Serves a file under /assets/. Any other path gets the one page, which draws what it names. */
 Responder assets_serve;
 HttpResult assets_serve_page(const HttpRequest *http, unsigned status);

@@ -5,9 +5,9 @@
 
 typedef GBytes *Maker(const void *context, GError **error);
 
-/* Makes one if there is none as young. Whoever wants the same meanwhile waits for it, though
- * not for long: then they make their own. */
-GBytes *cache_get(const char *key, Duration oldest, Maker *make, const void *context,
+/* Returns the answer for `key`, and calls `make` if there is none younger than `max_age`. Other
+ * threads that want the same key wait briefly for it, and then make their own. */
+GBytes *cache_get(const char *key, Duration max_age, Maker *make, const void *context,
                   GError **error);
 
 void cache_drop(void);

@@ -5,9 +5,9 @@
 
 #include <sys/socket.h>
 
-/* From when a connection opens, or its last response ends, until a whole request has come. */
-#define TIME_TO_ASK (10 * SECOND)
-#define TIME_TO_ANSWER (10 * MINUTE)
+/* A whole request must come this soon after a connection opens, or its last response ends. */
+#define REQUEST_TIMEOUT (10 * SECOND)
+#define RESPONSE_TIMEOUT (10 * MINUTE)
 
 struct HttpConnection {
     int socket;
@@ -15,26 +15,8 @@ struct HttpConnection {
     Duration since; /* by clock_uptime */
 };
 
-struct HttpConnections {
-    guint comfortable;
-    GHashTable *open; /* a set */
-    GMutex lock;
-};
-
-HttpConnections *http_connections_create(guint comfortable)
-{
-    HttpConnections *all = g_new(HttpConnections, 1);
-    *all = (HttpConnections){comfortable, g_hash_table_new_full(NULL, NULL, g_free, NULL)};
-    g_mutex_init(&all->lock);
-    return all;
-}
-
-void http_connections_destroy(HttpConnections *all)
-{
-    g_hash_table_unref(all->open);
-    g_mutex_clear(&all->lock);
-    g_free(all);
-}
+static GMutex lock;
+static GHashTable *connections; /* a set */
 
 static void hang_up(HttpConnection *client)
 {
@@ -42,15 +24,16 @@ static void hang_up(HttpConnection *client)
     client->phase = PHASE_DROPPED;
 }
 
-/* So that connections which ask nothing, or read nothing, cannot keep out one that would. The
- * commoner kind gives way, which spares a download in a flood of the first. */
-static void make_room(const HttpConnections *all)
+/* Connections that send nothing, or read nothing, must not keep others out. This drops the oldest
+ * of the more common kind, so that a download survives a flood of silent connections. */
+static void drop_one(void)
 {
     HttpConnection *oldest[PHASE_COUNT] = {0};
     int counts[PHASE_COUNT] = {0};
-    FOR_EACH_VALUE(HttpConnection, client, all->open) {
+    FOR_EACH_VALUE(HttpConnection, client, connections) {
         HttpConnection **first = &oldest[client->phase];
-        *first = !*first || client->since < (*first)->since ? client : *first;
+        if (!*first || client->since < (*first)->since)
+            *first = client;
         counts[client->phase]++;
     }
     Phase commoner = counts[PHASE_READING] > counts[PHASE_ASKING] ? PHASE_READING : PHASE_ASKING;
@@ -58,35 +41,40 @@ static void make_room(const HttpConnections *all)
         hang_up(oldest[commoner]);
 }
 
-HttpConnection *http_connections_add(HttpConnections *all, int socket)
+HttpConnection *connections_add(int socket)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all->lock);
-    if (g_hash_table_size(all->open) >= all->comfortable)
-        make_room(all);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!connections)
+        connections = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+    if (g_hash_table_size(connections) >= MAX_CONNECTIONS * 3 / 4)
+        drop_one();
     HttpConnection *client =
         g_memdup2(&(HttpConnection){socket, PHASE_ASKING, clock_uptime()}, sizeof *client);
-    g_hash_table_add(all->open, client);
+    g_hash_table_add(connections, client);
     return client;
 }
 
-void http_connections_remove(HttpConnections *all, HttpConnection *client)
+void connections_remove(HttpConnection *client)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all->lock);
-    g_hash_table_remove(all->open, client);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_hash_table_remove(connections, client);
 }
 
-void http_connections_set_phase(HttpConnections *all, HttpConnection *client, Phase phase)
+void connections_set_phase(HttpConnection *client, Phase phase)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (client->phase != PHASE_DROPPED)
         *client = (HttpConnection){client->socket, phase, clock_uptime()};
 }
 
-void http_connections_sweep(HttpConnections *all)
+void connections_sweep(void)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!connections)
+        return;
     Duration now = clock_uptime();
-    FOR_EACH_VALUE(HttpConnection, client, all->open)
-        if (now - client->since > (client->phase == PHASE_ASKING ? TIME_TO_ASK : TIME_TO_ANSWER))
+    FOR_EACH_VALUE(HttpConnection, client, connections)
+        if (now - client->since >
+            (client->phase == PHASE_ASKING ? REQUEST_TIMEOUT : RESPONSE_TIMEOUT))
             hang_up(client);
 }

@@ -1,24 +1,24 @@
 /* connections.h - the dashboard's open connections, and which to drop: those that are too slow, and
- * those in the way of a new one. Any thread may call these. */
+ * those that keep a new one out. Any thread may call these. */
 #pragma once
 
-#include <glib.h>
+enum { MAX_CONNECTIONS = 200 }; /* This is fewer than the daemon allows one user. */
 
-typedef struct HttpConnections HttpConnections;
+typedef enum {
+    PHASE_ASKING,  /* The client is sending a request. */
+    PHASE_SERVED,  /* The daemon is working on it, and limits such requests for each user. */
+    PHASE_READING, /* The client is reading the response. */
+    PHASE_DROPPED,
+    PHASE_COUNT,
+} Phase;
+
 typedef struct HttpConnection HttpConnection;
 
-/* While one is served, the daemon is at work for it, and limits how many each user may have. */
-typedef enum { PHASE_ASKING, PHASE_SERVED, PHASE_READING, PHASE_DROPPED, PHASE_COUNT } Phase;
+/* Near the limit, this drops another connection that is asking or reading. The socket is only ever
+ * shut down, and must stay open until the connection is removed. */
+HttpConnection *connections_add(int socket);
+void connections_remove(HttpConnection *client);
+void connections_set_phase(HttpConnection *client, Phase phase);
 
-/* Past `comfortable` connections, each new one displaces one that is asking or reading. */
-HttpConnections *http_connections_create(guint comfortable);
-void http_connections_destroy(HttpConnections *all);
-
-/* The socket is only ever shut down, and must stay open until the client is removed. */
-HttpConnection *http_connections_add(HttpConnections *all, int socket);
-void http_connections_remove(HttpConnections *all, HttpConnection *client);
-
-void http_connections_set_phase(HttpConnections *all, HttpConnection *client, Phase phase);
-
-/* Drops those that have had their time. */
-void http_connections_sweep(HttpConnections *all);
+/* Drops the connections that have timed out. Call it about once a second. */
+void connections_sweep(void);

@@ -41,9 +41,9 @@ json_t *ask_json(const DaemonClient *client, Message *request, GError **error)
     return reply ? message_json(reply, error) : NULL;
 }
 
-json_t *ask_command(const DaemonClient *client, const char *command, const char *word,
+json_t *ask_command(const DaemonClient *client, const char *command, const char *argument,
                     GError **error)
 {
-    CommandRequest request = {(char *)command, (char *[]){(char *)word, NULL}};
+    CommandRequest request = {(char *)command, (char *[]){(char *)argument, NULL}};
     return ask_json(client, message_of(MESSAGE_COMMAND, command_request_fields, &request), error);
 }

@@ -5,17 +5,17 @@
 #include "protocol/requests.h"
 #include "web/http.h"
 
-/* Whom a request is made for. Without a token, it is the web process's own. */
+/* The user for whom a request is made. Without a token, it is the web process itself. */
 typedef struct {
     const Service *service;
     const char *token;
     bool is_for_metrics;
 } DaemonClient;
 
-/* Each takes over the request. */
+/* These take ownership of `request`, and return the reply. */
 Message *ask(const DaemonClient *client, Message *request, GError **error);
 json_t *ask_json(const DaemonClient *client, Message *request, GError **error);
 
-/* For a command with one word or, for NULL, none. */
-json_t *ask_command(const DaemonClient *client, const char *command, const char *word,
+/* Runs a command. `argument` is its only argument, or NULL. */
+json_t *ask_command(const DaemonClient *client, const char *command, const char *argument,
                     GError **error);

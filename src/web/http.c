@@ -5,10 +5,9 @@
 #include <string.h>
 
 #define SECURITY_POLICY                                                                            \
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src "        \
-    "'self'; "                                                                                     \
-    "form-action 'none'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for "      \
-    "'script'"
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'; "            \
+    "require-trusted-types-for 'script'"
 
 const char *http_header(const HttpRequest *http, const char *name)
 {
@@ -28,9 +27,8 @@ bool http_method_is(const HttpRequest *http, const char *method)
 json_t *http_json(const HttpRequest *http, GError **error)
 {
     const GString *body = http->body;
-    json_error_t flaw = {0};
     g_autoptr(json_t) value =
-        body->len ? json_loadb(body->str, body->len, JSON_REJECT_DUPLICATES, &flaw) : json_object();
+        body->len ? json_loadb(body->str, body->len, JSON_REJECT_DUPLICATES, NULL) : json_object();
     if (json_is_object(value))
         return g_steal_pointer(&value);
     fail(error, ERROR_USAGE, "send a JSON object; this is %s", value ? "a list" : "not JSON");
@@ -51,16 +49,11 @@ Response *response_of_bytes(const char *type, const void *bytes, size_t length)
     return response;
 }
 
-Response *response_of_text(const char *type, char *text)
-{
-    g_autofree char *owned = text;
-    return response_of_bytes(type, owned, strlen(owned));
-}
-
 Response *response_of_json(json_t *value)
 {
-    g_autoptr(json_t) owned = value;
-    return response_of_text(JSON_TYPE, json_dumps(owned, JSON_COMPACT));
+    g_autofree char *text = json_dumps(value, JSON_COMPACT);
+    json_decref(value);
+    return response_of_bytes(JSON_TYPE, text, strlen(text));
 }
 
 HttpResult http_respond(const HttpRequest *http, unsigned status, Response *response)
@@ -76,17 +69,16 @@ HttpResult http_respond(const HttpRequest *http, unsigned status, Response *resp
     for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
         if (!MHD_get_response_header(response, headers[i][0]))
             MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    HttpResult served = MHD_queue_response(http->connection, status, response);
+    HttpResult result = MHD_queue_response(http->connection, status, response);
     MHD_destroy_response(response);
-    return served;
+    return result;
 }
 
 HttpResult http_refuse(const HttpRequest *http, unsigned status, const char *message)
 {
-    json_t *refusal = json_pack("{so}", "error", json_of_text(message));
+    json_t *refusal = JSON_OF({"error", json_of_text(message)});
     if (status == MHD_HTTP_UNAUTHORIZED)
-        json_object_set_new(refusal, "takes_passwords",
-                            json_boolean(http->service->takes_passwords));
+        JSON_SET(refusal, {"takes_passwords", json_boolean(http->service->takes_passwords)});
     Response *response = response_of_json(refusal);
     if (status == MHD_HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer");

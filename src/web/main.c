@@ -1,7 +1,9 @@
 /* fatia-web - the dashboard: one more client of the daemon, which starts it. See protocol/web.h. */
 #include "base/error.h"
 #include "os/fd.h"
+#include "os/file.h"
 #include "protocol/message.h"
+#include "web/connections.h"
 #include "web/server.h"
 
 #include <netdb.h>
@@ -11,33 +13,34 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { SWEEP_MILLISECONDS = 1000, SECONDS_TO_STOP = 2 };
+enum { SWEEP_MILLISECONDS = 1000, STOP_TIMEOUT_SECONDS = 2, MAX_PEM_BYTES = 1 << 20 };
 
 typedef struct addrinfo AddressList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressList, freeaddrinfo)
 
-/* For "HOST:PORT", where an IPv6 host is in brackets. Returns -1 on failure. */
-static int listen_at(const char *place, GError **error)
+/* Listens on "HOST:PORT", where an IPv6 host is in brackets. Returns -1 on failure. */
+static int listen_at(const char *address, GError **error)
 {
-    const char *port = strrchr(place, ':') + 1;
-    bool has_brackets = *place == '[';
-    g_autofree char *host = g_strndup(place + has_brackets, port - place - (has_brackets ? 3 : 1));
+    const char *port = strrchr(address, ':') + 1;
+    bool has_brackets = *address == '[';
+    g_autofree char *host =
+        g_strndup(address + has_brackets, port - address - (has_brackets ? 3 : 1));
     g_autoptr(AddressList) found = NULL;
     int result = getaddrinfo(host, port, &(AddressList){.ai_socktype = SOCK_STREAM}, &found);
     if (result != 0) {
-        fail(error, ERROR_FAILED, "cannot listen on %s: %s", place, gai_strerror(result));
+        fail(error, ERROR_FAILED, "cannot listen on %s: %s", address, gai_strerror(result));
         return -1;
     }
     auto_fd listener = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
     if (bind(listener, found->ai_addr, found->ai_addrlen) == 0 && listen(listener, SOMAXCONN) == 0)
         return fd_steal(&listener);
-    fail_errno(error, "cannot listen on %s", place);
+    fail_errno(error, "cannot listen on %s", address);
     return -1;
 }
 
-/* Returns where browsers will find it. */
-static char *locate(int listener, const WebSetup *setup, bool *is_loopback)
+/* Returns the URL at which browsers will find the dashboard. */
+static char *find_url(int listener, const WebSetup *setup, bool *is_loopback)
 {
     struct sockaddr_storage address;
     socklen_t size = sizeof address;
@@ -61,20 +64,30 @@ static bool serve(Service *service, GError **error)
     if (listener < 0)
         return false;
     bool is_loopback = false;
-    g_autofree char *url = locate(listener, setup, &is_loopback);
+    g_autofree char *url = find_url(listener, setup, &is_loopback);
     service->is_secure = setup->certificate || setup->is_behind_tls_proxy;
     service->takes_passwords = service->is_secure || is_loopback;
-    HttpServer *server =
-        server_start(service, listener, is_loopback || setup->is_behind_tls_proxy, error);
-    if (!server)
+    g_autoptr(GString) certificate = NULL;
+    g_autoptr(GString) key = NULL;
+    if (setup->certificate &&
+        (!(certificate = file_read(setup->certificate, MAX_PEM_BYTES, error)) ||
+         !(key = file_read(setup->key, MAX_PEM_BYTES, error)))) {
+        g_prefix_error(error, "as %s, it ", g_get_user_name());
         return false;
+    }
+    bool is_shared = is_loopback || setup->is_behind_tls_proxy;
+    struct MHD_Daemon *server = server_start(service, listener, is_shared, certificate, key);
+    if (!server)
+        return fail(error, ERROR_FAILED,
+                    key ? "web.certificate and web.key are not a pair in PEM, without a passphrase"
+                        : "libmicrohttpd does not start");
 
     g_autoptr(Message) ready = message_of(MESSAGE_DONE, web_address_fields, &(WebAddress){url});
     message_send(HELPER_FD, ready, NULL);
     while (poll(&(struct pollfd){HELPER_FD, POLLIN}, 1, SWEEP_MILLISECONDS) <= 0)
-        server_sweep(server);
-    alarm(SECONDS_TO_STOP); /* a request may be waiting for a long report */
-    server_stop(server);
+        connections_sweep();
+    alarm(STOP_TIMEOUT_SECONDS); /* a request may be waiting for a long report */
+    MHD_stop_daemon(server);
     return true;
 }
 

@@ -10,11 +10,9 @@ enum { BLOCK_SIZE = 64 << 10 };
 
 static bool fetch(const DaemonClient *client, char **options, ReportReply *reply, GError **error)
 {
-    return report_reply_read(ask(client,
-                                 message_of(MESSAGE_COMMAND, command_request_fields,
-                                            &(CommandRequest){"report", NULL, options}),
-                                 error),
-                             reply, error);
+    CommandRequest command = {"report", .options = options};
+    Message *request = message_of(MESSAGE_COMMAND, command_request_fields, &command);
+    return report_reply_read(ask(client, request, error), reply, error);
 }
 
 static void add_rows(json_t *report, ReportReply *reply, bool has_total)
@@ -49,8 +47,7 @@ GBytes *reports_as_json(const DaemonClient *client, const CommandRequest *comman
 }
 
 typedef struct {
-    const Service *service;
-    char *token;
+    DaemonClient client; /* It owns its token. */
     char **options, **next_page;
     GTimeZone *zone;
     Table *table;
@@ -73,21 +70,20 @@ static void write_page(Download *download, ReportReply *reply, bool is_first)
     download->next_page = report_next_page(download->options, reply, is_first);
 }
 
-static ssize_t read_download(void *context, uint64_t position, char *buffer, size_t room)
+static ssize_t read_download(void *context, uint64_t position, char *buffer, size_t size)
 {
     Download *download = context;
     while (download->sent == download->length) {
         g_auto(ReportReply) reply = {0};
         if (!download->next_page)
             return MHD_CONTENT_READER_END_OF_STREAM;
-        if (!fetch(&(DaemonClient){download->service, download->token}, download->next_page, &reply,
-                   NULL))
+        if (!fetch(&download->client, download->next_page, &reply, NULL))
             return MHD_CONTENT_READER_END_WITH_ERROR;
         rewind(download->page);
         download->sent = 0;
         write_page(download, &reply, false);
     }
-    size_t count = MIN(room, download->length - download->sent);
+    size_t count = MIN(size, download->length - download->sent);
     memcpy(buffer, download->text + download->sent, count);
     download->sent += count;
     return (ssize_t)count;
@@ -96,7 +92,7 @@ static ssize_t read_download(void *context, uint64_t position, char *buffer, siz
 static void download_destroy(void *context)
 {
     Download *download = context;
-    g_free(download->token);
+    g_free((char *)download->client.token);
     g_strfreev(download->options);
     g_strfreev(download->next_page);
     g_time_zone_unref(download->zone);
@@ -114,7 +110,8 @@ HttpResult reports_serve_csv(const HttpRequest *http, const DaemonClient *client
     if (!fetch(client, command->options, &reply, &error))
         return http_fail(http, error);
     Download *download = g_new(Download, 1);
-    *download = (Download){client->service, g_strdup(client->token), g_strdupv(command->options),
+    *download = (Download){{client->service, g_strdup(client->token)},
+                           g_strdupv(command->options),
                            .zone = calendar_zone(json_text_at(reply.head, "timezone"))};
     download->page = open_memstream(&download->text, &download->length);
     download->table = report_csv_create(download->page, json_text_at(reply.head, "by"));

@@ -3,9 +3,9 @@
 
 #include "web/daemon_client.h"
 
-/* By job, with one page of them. */
+/* Returns the report. One by job has only one page of jobs. */
 GBytes *reports_as_json(const DaemonClient *client, const CommandRequest *command, GError **error);
 
-/* With every row, fetched as the browser takes them. */
+/* Responds with every row, and fetches each page when the browser is ready for it. */
 HttpResult reports_serve_csv(const HttpRequest *http, const DaemonClient *client,
                              const CommandRequest *command);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static bool matches(const char *pattern, const char *path, char **word)
+static bool matches(const char *pattern, const char *path, char **argument)
 {
     size_t before = strcspn(pattern, "{");
     if (!pattern[before] || strncmp(pattern, path, before) != 0)
@@ -12,7 +12,7 @@ static bool matches(const char *pattern, const char *path, char **word)
     size_t length = strcspn(path + before, "/");
     if (length == 0 || !g_str_equal(strchr(pattern, '}') + 1, path + before + length))
         return false;
-    *word = g_strndup(path + before, length);
+    *argument = g_strndup(path + before, length);
     return true;
 }
 
@@ -37,10 +37,10 @@ unsigned route_hidden_options(const CommandRoute *route)
     return ARG_NOT_IN_API | (route->kind == ROUTE_REPORT_CSV ? ARG_NOT_IN_CLI : 0);
 }
 
-static json_t *describe_parameter(const char *name, const char *place, const char *help,
+static json_t *describe_parameter(const char *name, const char *location, const char *help,
                                   bool is_required)
 {
-    return json_pack("{ss ss ss sb s{ss}}", "name", name, "in", place, "description", help,
+    return json_pack("{ss ss ss sb s{ss}}", "name", name, "in", location, "description", help,
                      "required", is_required, "schema", "type", "string");
 }
 
@@ -56,10 +56,10 @@ static json_t *describe_responses(const Command *command, const CommandRoute *ro
         g_strjoin(" --", command->name, is_csv ? "csv" : "json", route->implies, NULL);
     g_autofree char *meaning =
         command->is_in_cli ? g_strdup_printf("As `fatia %s` prints", line) : g_strdup("Done");
-    return json_pack("{s{ss so} s{ss}}", "200", "description", meaning, "content",
-                     describe_content(is_csv ? "text/csv" : JSON_TYPE,
-                                      json_pack("{ss}", "type", is_csv ? "string" : "object")),
-                     "default", "$ref", "#/components/responses/Refusal");
+    json_t *schema = json_pack("{ss}", "type", is_csv ? "string" : "object");
+    json_t *content = describe_content(is_csv ? "text/csv" : JSON_TYPE, schema);
+    return JSON_OF({"200", JSON_OF({"description", json_string(meaning)}, {"content", content})},
+                   {"default", json_pack("{ss}", "$ref", "#/components/responses/Refusal")});
 }
 
 static json_t *describe_body(const Command *command, const CommandRoute *route)
@@ -117,20 +117,22 @@ HttpResult routes_describe(const HttpRequest *http)
             json_object_set_new(json_object_get(paths, path), method,
                                 describe_operation(command, route));
         }
-    json_t *refusal = json_pack(
-        "{ss so}", "description",
-        "400 for a mistake, 401 without a login, 403 without permission, 404, 409 against the "
-        "rules, 429 after too many tries, and 503 while fatiad is away",
-        "content",
-        describe_content(JSON_TYPE, json_pack("{ss s{s{ss}}}", "type", "object", "properties",
-                                              "error", "type", "string")));
+    const char *statuses = "400 for a mistake, 401 without a login, 403 without permission, 404, "
+                           "409 against the rules, "
+                           "429 after too many tries, and 503 while fatiad is away";
+    json_t *schema =
+        json_pack("{ss s{s{ss}}}", "type", "object", "properties", "error", "type", "string");
+    json_t *refusal = JSON_OF({"description", json_string(statuses)},
+                              {"content", describe_content(JSON_TYPE, schema)});
+    json_t *cookie = json_pack("{ss ss ss}", "type", "apiKey", "in", "cookie", "name", "fatia");
+    json_t *token = json_pack("{ss ss}", "type", "http", "scheme", "bearer");
     json_t *components =
-        json_pack("{s{so} s{s{ss ss ss} s{ss ss}}}", "responses", "Refusal", refusal,
-                  "securitySchemes", "cookie", "type", "apiKey", "in", "cookie", "name", "fatia",
-                  "token", "type", "http", "scheme", "bearer");
-    return http_respond(
-        http, MHD_HTTP_OK,
-        response_of_json(json_pack("{ss s{ss ss} s[{s[]} {s[]}] so so}", "openapi", "3.1.0", "info",
-                                   "title", "Fatia", "version", FATIA_VERSION, "security", "cookie",
-                                   "token", "paths", paths, "components", components)));
+        JSON_OF({"responses", JSON_OF({"Refusal", refusal})},
+                {"securitySchemes", JSON_OF({"cookie", cookie}, {"token", token})});
+    json_t *description =
+        JSON_OF({"openapi", json_string("3.1.0")},
+                {"info", json_pack("{ss ss}", "title", "Fatia", "version", FATIA_VERSION)},
+                {"security", json_pack("[{s[]} {s[]}]", "cookie", "token")}, {"paths", paths},
+                {"components", components});
+    return http_respond(http, MHD_HTTP_OK, response_of_json(description));
 }

@@ -20,5 +20,6 @@ RouteMatch routes_find(const HttpRequest *http);
 /* A route does not take the options that have any of these ArgumentFlags. */
 unsigned route_hidden_options(const CommandRoute *route);
 
-/* Serves the OpenAPI description of every route. */
-Responder routes_describe;
+Responder routes_describe; /* Serves the OpenAPI description of every route. */
+Responder api_serve;       /* Serves the routes. */
+Responder metrics_serve;   /* Serves /metrics. */

@@ -3,12 +3,7 @@
 
 #include "web/http.h"
 
-typedef struct HttpServer HttpServer;
-
-/* Takes over the listening socket. `is_shared` is for one where many people have one address. */
-HttpServer *server_start(const Service *service, int listener, bool is_shared, GError **error);
-
-/* Hangs up on the clients that have been too slow. Call it about once a second. */
-void server_sweep(HttpServer *server);
-
-void server_stop(HttpServer *server);
+/* Starts serving on other threads, and takes ownership of `listener`. `is_shared` says that many
+ * people have one address. `certificate` and `key` are PEM texts that must outlive it, or NULL. */
+struct MHD_Daemon *server_start(const Service *service, int listener, bool is_shared,
+                                const GString *certificate, const GString *key);

@@ -1,6 +1,0 @@
-/* metrics.h - /metrics, in Prometheus's text format. */
-#pragma once
-
-#include "web/http.h"
-
-Responder metrics_serve;
