@@ -1,10 +1,8 @@
 #include "admission/admit.h"
 
 #include "admission/job_limits.h"
-#include "admission/reservation_access.h"
 #include "admission/shape.h"
 #include "base/error.h"
-#include "base/foreach.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -102,23 +100,16 @@ static bool check_names(const Policy *policy, const Decisions *decisions, const 
            check_qos(policy, decisions, job, now, error);
 }
 
-static bool check_size(const Policy *policy, const Decisions *decisions, const Job *job,
-                       Instant now, GError **error)
-{
-    return reservation_check_named(policy, decisions, job, now, error) &&
-           limits_check(policy, decisions, job, now, error);
-}
-
 static bool admit_as_named(const Policy *policy, const Decisions *decisions, Job *job, Instant now,
                            GError **error)
 {
     return check_names(policy, decisions, job, now, error) &&
            shape_resolve(job, name_table_find(&policy->partitions, job->spec.partition),
                          name_table_find(&policy->qos, job->spec.qos), error) &&
-           check_size(policy, decisions, job, now, error);
+           limits_check(policy, decisions, job, now, error);
 }
 
-/* Of "a,b", the job gets the first partition that takes it; the first if none does. */
+/* Gives a job that names partitions "a,b" the first that admits it, or the first if none does. */
 static void choose_partition(const Policy *policy, const Decisions *decisions, Job *job,
                              Instant now)
 {
@@ -162,5 +153,5 @@ bool admit_again(const Policy *policy, const Decisions *decisions, const Job *jo
 {
     return admit_user(policy, job->user, now, error) &&
            check_names(policy, decisions, job, now, error) &&
-           check_size(policy, decisions, job, now, error);
+           limits_check(policy, decisions, job, now, error);
 }

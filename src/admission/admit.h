@@ -12,10 +12,10 @@
 bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job *before,
            Instant now, GError **error);
 
-/* Checks a job that was admitted, perhaps under other rules. It keeps its account even if its user
- * has moved to another. */
+/* Checks a job that was admitted earlier, perhaps under other rules. The job keeps its account even
+ * if its user has moved to another. */
 bool admit_again(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
                  GError **error);
 
-/* Whether the user has an account, and has not expired. */
+/* Checks that the user has an account, and has not expired. */
 bool admit_user(const Policy *policy, const char *user, Instant now, GError **error);

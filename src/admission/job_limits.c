@@ -8,9 +8,8 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-/* A job, under the partition and QoS that it names or under others that might take it. */
+/* A job, with the rules that it is checked against. */
 typedef struct {
     const Policy *policy;
     const Job *job;
@@ -36,7 +35,7 @@ static bool is_open(const LimitCheck *check, const Qos *qos)
     return policy_opens_qos(check->policy, qos, check->job->user, check->job->spec.account);
 }
 
-/* Ends a refusal with a partition or a QoS that would take the job as it is. */
+/* Returns the end of a refusal, which names a partition or a QoS that would admit the job. */
 static char *describe_elsewhere(const LimitCheck *check)
 {
     FOR_EACH(const Partition, partition, check->policy->partitions.all)
@@ -56,35 +55,31 @@ static char *describe_elsewhere(const LimitCheck *check)
                            lacks_grant ? ", which needs a grant" : "");
 }
 
-static int64_t most_on_a_node(const LimitCheck *check, Resource resource)
+static int64_t max_on_a_node(const LimitCheck *check, Resource resource)
 {
-    int64_t most = 0;
+    int64_t max = 0;
     FOR_EACH(const Node, node, check->partition->nodes) {
-        Resources room = shape_room(&check->job->shape, check->partition, node);
-        most = MAX(most, resources_get(&room, resource));
+        Resources available = shape_capacity(&check->job->shape, check->partition, node);
+        max = MAX(max, resources_get(&available, resource));
     }
-    return most;
+    return max;
 }
 
 static char *describe_would_fit(const LimitCheck *check, Resource resource)
 {
     const Job *job = check->job;
-    Resources room = limits_room(check->limits);
-    int64_t most =
-        MIN(most_on_a_node(check, resource), resources_get(&room, resource) / job->shape.nodes);
-    if (job->shape.exclusive && resource != RESOURCE_MEMORY) {
-        g_autofree char *amount = resource_format(resource, most);
+    Resources available = limits_room(check->limits);
+    int64_t max =
+        MIN(max_on_a_node(check, resource), resources_get(&available, resource) / job->shape.nodes);
+    g_autofree char *amount =
+        resource == RESOURCE_MEMORY ? size_format(max) : resource_format(resource, max);
+    if (job->shape.exclusive && resource != RESOURCE_MEMORY)
         return g_strdup_printf(
             "drop --exclusive, which takes the whole node, and ask for at most %s", amount);
-    }
-    if (most == 0)
+    if (max == 0)
         return g_strdup(resource == RESOURCE_GPUS ? "ask for no GPU" : "ask an admin");
-    if (resource == RESOURCE_MEMORY) {
-        g_autofree char *size = size_format(most);
-        return g_strdup_printf("ask for at most --mem=%s", size);
-    }
-    g_autofree char *amount = resource_format(resource, most);
-    return g_strdup_printf("ask for at most %s", amount);
+    return g_strdup_printf("ask for at most %s%s", resource == RESOURCE_MEMORY ? "--mem=" : "",
+                           amount);
 }
 
 static bool refuse_size(const LimitCheck *check, ErrorCode code, const char *limit,
@@ -94,10 +89,10 @@ static bool refuse_size(const LimitCheck *check, ErrorCode code, const char *lim
     bool by_default = resource == RESOURCE_MEMORY && !asked->memory && !asked->memory_per_cpu &&
                       !asked->memory_per_gpu;
     g_autofree char *wanted = resource_format(resource, amount);
-    g_autofree char *remedy = describe_would_fit(check, resource);
+    g_autofree char *advice = describe_would_fit(check, resource);
     g_autofree char *elsewhere = describe_elsewhere(check);
     return fail(error, code, "%s, and the job asks for %s%s; %s%s", limit, wanted,
-                by_default ? " (the default for its CPUs)" : "", remedy, elsewhere);
+                by_default ? " (the default for its CPUs)" : "", advice, elsewhere);
 }
 
 static bool check_time(const LimitCheck *check, GError **error)
@@ -142,71 +137,65 @@ static bool check_nodes(const LimitCheck *check, GError **error)
 static bool check_gpu_kind(const LimitCheck *check, GError **error)
 {
     const Shape *shape = &check->job->shape;
-    if (shape->each.gpus == 0 || most_on_a_node(check, RESOURCE_GPUS) > 0)
+    if (shape->each.gpus == 0 || max_on_a_node(check, RESOURCE_GPUS) > 0)
         return true;
+    const Partition *partition = check->partition;
     g_autoptr(GPtrArray) types = g_ptr_array_new();
-    FOR_EACH(const Node, node, check->partition->nodes)
-        for (const Gpu *gpu = node->machine.gpus;
-             gpu < node->machine.gpus + node->machine.size.gpus; gpu++)
-            if (check->partition->has_gpus && gpu->type && !names_contain(types, gpu->type))
-                g_ptr_array_add(types, gpu->type);
+    FOR_EACH(const Node, node, partition->nodes)
+        for (int i = 0; partition->has_gpus && i < node->machine.size.gpus; i++)
+            if (node->machine.gpus[i].type && !names_contain(types, node->machine.gpus[i].type))
+                g_ptr_array_add(types, node->machine.gpus[i].type);
 
     Shape untyped = *shape;
     untyped.gpu_type = NULL;
-    if (shape->gpu_type &&
-        shape_room(&untyped, check->partition, check->partition->nodes->pdata[0]).gpus +
-                types->len >
-            0) {
+    bool has_gpus =
+        types->len || shape_capacity(&untyped, partition, partition->nodes->pdata[0]).gpus;
+    if (shape->gpu_type && has_gpus) {
         g_autofree char *advice =
             types->len ? text_suggest(shape->gpu_type, types) : g_strdup("leave the type out");
         return fail(error, ERROR_HARDWARE, "partition %s has no GPU of type '%s'; %s",
-                    check->partition->name, shape->gpu_type, advice);
+                    partition->name, shape->gpu_type, advice);
     }
-    g_autofree char *limit = g_strdup_printf("partition %s has no GPUs", check->partition->name);
+    g_autofree char *limit = g_strdup_printf("partition %s has no GPUs", partition->name);
     return refuse_size(check, ERROR_HARDWARE, limit, RESOURCE_GPUS, shape->each.gpus, error);
 }
 
-/* For a job over a cap that a reservation would lift, were the job shorter. */
-static bool refuse_overstay(const LimitCheck *check, const Reservation *cover, ErrorCode code,
-                            const char *limit, GError **error)
+/* A job that is over a limit is refused, unless a reservation covers it for its whole time. */
+static bool check_over_limit(const LimitCheck *check, const Limit *limit, Resource resource,
+                             int64_t amount, GError **error)
 {
-    Period active_period = reservation_active_period(cover);
-    Duration left = active_period.until - MAX(active_period.from, check->now) -
-                    check->policy->kill_wait - MINUTE;
-    g_autofree char *end = calendar_format(active_period.until, check->policy->zone, "%F %H:%M");
-    g_autofree char *time = duration_format_clock(MAX(left / MINUTE, 1) * MINUTE);
-    return fail(error, code,
-                "%s outside a reservation, and the job would outlast reservation %" PRId64
-                ", which ends at %s; ask for at most --time=%s",
-                limit, cover->id, end, time);
-}
-
-static bool refuse_over_limit(const LimitCheck *check, const Limit *limit, Resource resource,
-                              int64_t amount, GError **error)
-{
+    const Policy *policy = check->policy;
+    const Job *job = check->job;
+    if (reservation_find_covering(policy, check->decisions, job, check->now, job->shape.time_limit))
+        return true;
     const ScopeNames *scope = &limit_scopes[limit->scope];
     g_autofree char *allowed = resource_format(resource, limit->amounts[resource]);
     g_autofree char *rule =
         g_strdup_printf("%s %s allows %s %s", scope->noun, limit->subject,
                         limit->user ? "each user" : "its users together", allowed);
-    const Reservation *cover =
-        reservation_find_covering(check->policy, check->decisions, check->job, check->now, MINUTE);
-    if (cover)
-        return refuse_overstay(check, cover, scope->refusals[resource], rule, error);
-    return refuse_size(check, scope->refusals[resource], rule, resource, amount, error);
+    const Reservation *covering =
+        reservation_find_covering(policy, check->decisions, job, check->now, MINUTE);
+    if (!covering)
+        return refuse_size(check, scope->refusals[resource], rule, resource, amount, error);
+
+    Period period = reservation_active_period(covering);
+    Duration left = period.until - MAX(period.from, check->now) - policy->kill_wait - MINUTE;
+    g_autofree char *end = calendar_format(period.until, policy->zone, "%F %H:%M");
+    g_autofree char *time = duration_format_clock(MAX(left / MINUTE, 1) * MINUTE);
+    return fail(error, scope->refusals[resource],
+                "%s outside a reservation, and the job would outlast reservation %" PRId64
+                ", which ends at %s; ask for at most --time=%s",
+                rule, covering->id, end, time);
 }
 
 static bool check_limits(const LimitCheck *check, GError **error)
 {
-    const Job *job = check->job;
-    Resources total = job_total(job);
+    Resources total = job_total(check->job);
     FOR_EACH_LIMIT(limit, check->limits)
         for (Resource resource = 0; resource < RESOURCE_JOBS; resource++) {
             int64_t amount = resources_get(&total, resource);
             if (limit->amounts[resource] != NO_CAP && amount > limit->amounts[resource])
-                return reservation_find_covering(check->policy, check->decisions, job, check->now,
-                                                 job->shape.time_limit) ||
-                       refuse_over_limit(check, limit, resource, amount, error);
+                return check_over_limit(check, limit, resource, amount, error);
         }
     return true;
 }
@@ -219,17 +208,16 @@ static bool check_hardware(const LimitCheck *check, GError **error)
     const Node *first = check->partition->nodes->pdata[0];
     const char *where = check->partition->nodes->len == 1 ? first->name : "the largest node";
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++) {
-        int64_t most = most_on_a_node(check, resource);
-        if (resources_get(&shape->each, resource) <= most)
+        int64_t max = max_on_a_node(check, resource);
+        if (resources_get(&shape->each, resource) <= max)
             continue;
         bool is_kept = shape_exceeds_keep(shape, first, resource) &&
                        first->machine.size.gpus > shape->each.gpus;
-        g_autofree char *has = resource_format(resource, most);
+        g_autofree char *has = resource_format(resource, max);
         g_autofree char *gpus = resource_format(RESOURCE_GPUS, shape->each.gpus);
-        g_autofree char *limit =
-            !is_kept           ? g_strdup_printf("%s has %s", where, has)
-            : shape->each.gpus ? g_strdup_printf("%s has %s for a job with %s", where, has, gpus)
-                               : g_strdup_printf("%s has %s for jobs without a GPU", where, has);
+        g_autofree char *whom = shape->each.gpus ? g_strconcat(" for a job with ", gpus, NULL)
+                                                 : g_strdup(" for jobs without a GPU");
+        g_autofree char *limit = g_strdup_printf("%s has %s%s", where, has, is_kept ? whom : "");
         return refuse_size(check, ERROR_HARDWARE, limit, resource,
                            resources_get(&shape->each, resource), error);
     }
@@ -253,7 +241,8 @@ bool limits_check(const Policy *policy, const Decisions *decisions, const Job *j
         .decisions = decisions,
         .now = now,
     };
-    return check_nodes(&check, error) && check_time(&check, error) &&
+    return reservation_check_named(policy, decisions, job, now, error) &&
+           check_nodes(&check, error) && check_time(&check, error) &&
            check_gpu_kind(&check, error) && check_limits(&check, error) &&
            check_hardware(&check, error);
 }

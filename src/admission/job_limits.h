@@ -4,6 +4,7 @@
 #include "model/decisions.h"
 #include "policy/policy.h"
 
-/* The job's partition and QoS must exist. See admit.h for what a refusal says. */
+/* Checks the job's size, its time and the reservation that it names. Its partition and QoS must
+ * exist. See admit.h for what a refusal says. */
 bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
                   GError **error);

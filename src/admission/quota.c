@@ -9,9 +9,9 @@
 double quota_limit(const Policy *policy, const Decisions *decisions, const char *user)
 {
     const User *listed = name_table_find(&policy->users, user);
-    return listed && listed->quota.gpu_hours >= 0
-               ? listed->quota.gpu_hours + decisions_top_up(decisions, user)
-               : INFINITY;
+    if (!listed || listed->quota.gpu_hours < 0)
+        return INFINITY;
+    return listed->quota.gpu_hours + decisions_top_up(decisions, user);
 }
 
 double quota_rate(const Policy *policy, const Quota *quota, const Job *job)

@@ -20,8 +20,8 @@ static bool list_allows(char *const *list, const char *name)
     return is_deny_list(list);
 }
 
-/* Slurm admits only those who pass every list. If `account` is NULL, all of the user's count: one
- * that is allowed is enough, and so is one that is denied. */
+/* Slurm admits only those who pass every list. If `account` is NULL, the first entry that matches
+ * any of the user's accounts decides. */
 static bool external_admits(const Policy *policy, const Reservation *reservation, const char *user,
                             const char *account)
 {
@@ -73,7 +73,7 @@ bool reservation_serves(const Policy *policy, const Reservation *reservation, co
            reservation_is_held_by(policy, reservation, job->user, job->spec.account);
 }
 
-static Resources room_within_limits(const Policy *policy, const Job *job)
+static Resources allowed_by_limits(const Policy *policy, const Job *job)
 {
     g_autoptr(GArray) limits =
         policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);
@@ -82,7 +82,7 @@ static Resources room_within_limits(const Policy *policy, const Job *job)
 
 bool job_is_within_limits(const Policy *policy, const Job *job)
 {
-    return resources_within(job_total(job), room_within_limits(policy, job));
+    return resources_within(job_total(job), allowed_by_limits(policy, job));
 }
 
 static Resources reserved_for(const Reservation *reservation, const Job *job, const Node *node)
@@ -96,20 +96,20 @@ static Resources reserved_for(const Reservation *reservation, const Job *job, co
     return sum;
 }
 
-/* Whether enough of the job's nodes have what it needs in `reservations`, but for `spare` in all.
- */
-static bool suffice(const Policy *policy, const GPtrArray *reservations, const Job *job,
-                    Resources spare)
+/* Returns whether enough nodes have what the job needs in `reservations`, if it may also take a
+ * total of `spare` outside them. */
+static bool fits_reserved(const Policy *policy, const GPtrArray *reservations, const Job *job,
+                          Resources spare)
 {
     const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
     int64_t nodes = 0;
     FOR_EACH(const Node, node, partition->nodes) {
-        Resources room = {spare.cpus / job->shape.nodes, spare.memory / job->shape.nodes,
-                          spare.gpus / job->shape.nodes};
+        Resources available = {spare.cpus / job->shape.nodes, spare.memory / job->shape.nodes,
+                               spare.gpus / job->shape.nodes};
         FOR_EACH(const Reservation, reservation, reservations)
-            room = resources_add(room, reserved_for(reservation, job, node));
+            available = resources_add(available, reserved_for(reservation, job, node));
         nodes += shape_fits_node(&job->shape, partition, node) &&
-                 resources_within(job->shape.each, room);
+                 resources_within(job->shape.each, available);
     }
     return nodes >= job->shape.nodes;
 }
@@ -119,21 +119,21 @@ bool reservations_lift_caps(const Policy *policy, const Decisions *decisions, co
 {
     g_autoptr(GPtrArray) lasting = g_ptr_array_new();
     FOR_EACH(Reservation, reservation, decisions->reservations) {
-        Period active_period = reservation_active_period(reservation);
-        if (active_period.from <= period.from && period.until <= active_period.until &&
+        Period active = reservation_active_period(reservation);
+        if (active.from <= period.from && period.until <= active.until &&
             reservation_serves(policy, reservation, job))
             g_ptr_array_add(lasting, reservation);
     }
-    return suffice(policy, lasting, job, room_within_limits(policy, job));
+    return fits_reserved(policy, lasting, job, allowed_by_limits(policy, job));
 }
 
 const Reservation *reservation_find_covering(const Policy *policy, const Decisions *decisions,
                                              const Job *job, Instant now, Duration length)
 {
     FOR_EACH(const Reservation, reservation, decisions->reservations) {
-        Period active_period = reservation_active_period(reservation);
-        Instant start = MAX(active_period.from, now);
-        if (start < active_period.until && reservation_serves(policy, reservation, job) &&
+        Period active = reservation_active_period(reservation);
+        Instant start = MAX(active.from, now);
+        if (start < active.until && reservation_serves(policy, reservation, job) &&
             reservations_lift_caps(policy, decisions, job, (Period){start, start + length}))
             return reservation;
     }
@@ -159,17 +159,17 @@ bool reservation_check_named(const Policy *policy, const Decisions *decisions, c
 
     g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_ptr_array_add(alone, named);
-    if (suffice(policy, alone, job, (Resources){0}) ||
-        !shape_fits_partition(&job->shape,
-                              name_table_find(&policy->partitions, job->spec.partition)))
-        return true; /* limits_check has better words for a job that fits nowhere */
+    const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
+    if (fits_reserved(policy, alone, job, (Resources){0}) ||
+        !shape_fits_partition(&job->shape, partition))
+        return true; /* limits_check has a better message for a job that fits nowhere */
     Resources size = reservation_size(named, *named->nodes);
     g_autofree char *has = resources_format(&size);
     g_autofree char *amount = resources_format(&job->shape.each);
     g_autofree char *wanted = g_strjoin(" of type ", amount, job->shape.gpu_type, NULL);
     return fail(error, ERROR_HARDWARE,
                 "reservation %s has %s on %s (see 'fatia reservation show'), and the job asks for "
-                "%s in partition %s; ask for "
-                "less, or leave --reservation out to use shared hardware too",
+                "%s in partition %s; ask for less, or leave --reservation out to use shared "
+                "hardware too",
                 name, has, *named->nodes, wanted, job->spec.partition);
 }

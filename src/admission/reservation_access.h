@@ -4,29 +4,28 @@
 #include "model/decisions.h"
 #include "policy/policy.h"
 
-/* Whether the user is among its holders through any of their accounts. For an external one, this is
- * whether Slurm shows it to them under PrivateData. */
+/* Returns whether the user is a holder through any of their accounts. For an external reservation,
+ * that is whether Slurm shows it to them under PrivateData. */
 bool reservation_is_for_user(const Policy *policy, const Reservation *reservation,
                              const char *user);
 
-/* Whether it names the user, or a group that has their default account or `account` (or NULL). An
- * external one goes by Slurm's rule instead: the user and the account must both be allowed. */
+/* Returns whether the reservation names the user, or a group with their default account or with
+ * `account`, which may be NULL. An external one must allow both the user and the account. */
 bool reservation_is_held_by(const Policy *policy, const Reservation *reservation, const char *user,
                             const char *account);
 
-/* A job that names one reservation uses no other. */
+/* Returns whether the job may use the reservation. A job that names one uses no other. */
 bool reservation_serves(const Policy *policy, const Reservation *reservation, const Job *job);
 
-/* Whether the job, on its own, is within all of its limits. */
+/* Returns whether the job, on its own, is within all of its limits. */
 bool job_is_within_limits(const Policy *policy, const Job *job);
 
-/* Whether the job is within its limits, apart from what reservations give it for all of `period`.
- */
+/* Returns whether the job is within its limits, apart from what it has reserved for `period`. */
 bool reservations_lift_caps(const Policy *policy, const Decisions *decisions, const Job *job,
                             Period period);
 
-/* A reservation, running or to come, at whose start (or now) the caps are lifted for `length`; or
- * NULL. */
+/* Returns a reservation that lifts the job's caps for `length`, from its start or from now. NULL if
+ * there is none. */
 const Reservation *reservation_find_covering(const Policy *policy, const Decisions *decisions,
                                              const Job *job, Instant now, Duration length);
 

@@ -18,46 +18,44 @@ static int64_t multiply_saturating(int64_t a, int64_t b)
     return b > 0 && a > NO_CAP / b ? NO_CAP : a * b;
 }
 
-static bool check_figures(const ResourceRequest *asked, GError **error)
+static bool check_values(const ResourceRequest *asked, GError **error)
 {
     const int64_t counts[] = {asked->nodes,         asked->tasks,         asked->tasks_per_node,
                               asked->cpus_per_task, asked->cpus_per_gpu,  asked->min_cpus,
                               asked->gpus,          asked->gpus_per_node, asked->gpus_per_task};
-    bool sane = asked->memory >= ALL_MEMORY && asked->memory <= NO_CAP &&
-                asked->memory_per_cpu >= 0 && asked->memory_per_gpu >= 0 &&
-                asked->time_limit >= 0 && asked->time_limit <= UNLIMITED;
+    bool is_valid = asked->memory >= ALL_MEMORY && asked->memory <= NO_CAP &&
+                    asked->memory_per_cpu >= 0 && asked->memory_per_gpu >= 0 &&
+                    asked->time_limit >= 0 && asked->time_limit <= UNLIMITED;
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        sane &= counts[i] >= 0 && counts[i] <= MAX_COUNT;
-    return sane || fail(error, ERROR_HARDWARE,
-                        "a figure in the request is negative, or beyond any machine");
+        is_valid &= counts[i] >= 0 && counts[i] <= MAX_COUNT;
+    return is_valid ||
+           fail(error, ERROR_HARDWARE, "a value in the request is negative or too large");
 }
 
-/* The node, less what it keeps for the GPUs that the shape leaves free. */
-static Resources room_after_keep(const Shape *shape, const Node *node)
+/* Returns the node's size, less what it keeps for the GPUs that the shape leaves free. */
+static Resources size_after_keep(const Shape *shape, const Node *node)
 {
-    Resources room = node->machine.size;
-    int64_t free_gpus = shape->exclusive ? 0 : MAX(room.gpus - shape->each.gpus, 0);
-    room.cpus -= node->keep_per_gpu.cpus * free_gpus;
-    room.memory -= node->keep_per_gpu.memory * free_gpus;
-    return room;
+    Resources available = node->machine.size;
+    int64_t free_gpus = shape->exclusive ? 0 : MAX(available.gpus - shape->each.gpus, 0);
+    available.cpus -= node->keep_per_gpu.cpus * free_gpus;
+    available.memory -= node->keep_per_gpu.memory * free_gpus;
+    return available;
 }
 
-Resources shape_room(const Shape *shape, const Partition *partition, const Node *node)
+Resources shape_capacity(const Shape *shape, const Partition *partition, const Node *node)
 {
     if (shape->only_node && strcmp(shape->only_node, node->name) != 0)
         return (Resources){0};
-    Resources room = room_after_keep(shape, node);
-    room.gpus = partition->has_gpus
-                    ? gpu_set_count(machine_gpus_of_type(&node->machine, shape->gpu_type))
-                    : 0;
-    return room;
+    Resources available = size_after_keep(shape, node);
+    available.gpus = partition->has_gpus
+                         ? gpu_set_count(machine_gpus_of_type(&node->machine, shape->gpu_type))
+                         : 0;
+    return available;
 }
 
 bool shape_fits_node(const Shape *shape, const Partition *partition, const Node *node)
 {
-    Resources room = shape_room(shape, partition, node);
-    return shape->each.cpus <= room.cpus && shape->each.memory <= room.memory &&
-           shape->each.gpus <= room.gpus;
+    return resources_within(shape->each, shape_capacity(shape, partition, node));
 }
 
 bool shape_fits_partition(const Shape *shape, const Partition *partition)
@@ -73,18 +71,18 @@ static int64_t memory_on(const Job *job, const Partition *partition, const Node 
 {
     const ResourceRequest *asked = &job->spec.request;
     const Resources *each = &job->shape.each;
-    int64_t room = room_after_keep(&job->shape, node).memory;
+    int64_t available = size_after_keep(&job->shape, node).memory;
     if (asked->memory)
-        return asked->memory == ALL_MEMORY ? room : asked->memory;
+        return asked->memory == ALL_MEMORY ? available : asked->memory;
     if (asked->memory_per_gpu)
         return multiply_saturating(asked->memory_per_gpu, MAX(each->gpus, 1));
     if (asked->memory_per_cpu)
         return multiply_saturating(asked->memory_per_cpu, each->cpus);
-    int64_t usual = multiply_saturating(partition_memory_per_cpu(partition, node), each->cpus);
-    return partition->default_memory_per_cpu ? usual : MIN(usual, room);
+    int64_t by_default = multiply_saturating(partition_memory_per_cpu(partition, node), each->cpus);
+    return partition->default_memory_per_cpu ? by_default : MIN(by_default, available);
 }
 
-/* The job's shape if it is spread evenly over `nodes` nodes like `node`. */
+/* Sets the job's shape, for an even spread over `nodes` nodes like `node`. */
 static void spread(Job *job, int64_t nodes, const Partition *partition, const Node *node)
 {
     const ResourceRequest *asked = &job->spec.request;
@@ -99,7 +97,8 @@ static void spread(Job *job, int64_t nodes, const Partition *partition, const No
     each->memory = memory_on(job, partition, node);
     if (job->shape.exclusive) {
         each->cpus = MAX(each->cpus, node->machine.size.cpus);
-        if (each->gpus <= shape_room(&job->shape, partition, node).gpus && partition->has_gpus) {
+        if (each->gpus <= shape_capacity(&job->shape, partition, node).gpus &&
+            partition->has_gpus) {
             each->gpus = node->machine.size.gpus;
             g_clear_pointer(&job->shape.gpu_type, g_free);
         }
@@ -116,7 +115,7 @@ static int64_t fewest_nodes(const ResourceRequest *asked)
 bool shape_resolve(Job *job, const Partition *partition, const Qos *qos, GError **error)
 {
     const ResourceRequest *asked = &job->spec.request;
-    if (!check_figures(asked, error))
+    if (!check_values(asked, error))
         return false;
     Duration longest = MIN(partition->max_time, qos->max_time);
     Duration by_default = partition->default_time ? MIN(partition->default_time, longest) : longest;
@@ -124,15 +123,15 @@ bool shape_resolve(Job *job, const Partition *partition, const Qos *qos, GError 
 
     /* Only tasks and --gpus can be divided among nodes. */
     int64_t fewest = fewest_nodes(asked);
-    int64_t most = asked->nodes ? asked->nodes : MAX(asked->tasks, asked->gpus);
-    most = MIN(MAX(most, fewest), (int64_t)partition->nodes->len);
+    int64_t max = asked->nodes ? asked->nodes : MAX(asked->tasks, asked->gpus);
+    max = MIN(MAX(max, fewest), (int64_t)partition->nodes->len);
     const Node *largest = partition->nodes->pdata[0];
     FOR_EACH(const Node, node, partition->nodes)
-        if (shape_room(&job->shape, partition, node).memory >
-            shape_room(&job->shape, partition, largest).memory)
+        if (shape_capacity(&job->shape, partition, node).memory >
+            shape_capacity(&job->shape, partition, largest).memory)
             largest = node;
 
-    for (int64_t nodes = fewest; nodes <= most; nodes++) {
+    for (int64_t nodes = fewest; nodes <= max; nodes++) {
         spread(job, nodes, partition, largest);
         if (shape_fits_partition(&job->shape, partition))
             return true;

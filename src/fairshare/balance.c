@@ -19,22 +19,16 @@ double balance_of(const Shares *shares, const Association *at)
     return at->balance.amount != 0 ? usage_at(at->balance, shares->now, half_life) : 0;
 }
 
-/* The balance that counts as much as all of the site's recent use. */
-static double whole_balance(const Shares *shares)
-{
-    double mean_life = (double)shares->policy->fairshare.half_life / SECOND / G_LN2;
-    double least = MIN_LOAD * shares->site_billing * mean_life;
-    return fmax(association_usage(shares, shares->root), least) / WEIGHT;
-}
-
 void balance_advance(Shares *shares)
 {
     Instant now = shares->now;
-    shares->whole_balance = whole_balance(shares);
+    double mean_life = (double)shares->policy->fairshare.half_life / SECOND / G_LN2;
+    double min_use = MIN_LOAD * shares->site_billing * mean_life;
+    shares->whole_balance = fmax(association_usage(shares, shares->root), min_use) / WEIGHT;
     double largest = MAX_BALANCE * shares->whole_balance;
     FOR_EACH(Association, at, shares->drifting) {
         double seconds = (double)MAX(now - at->balance.as_of, 0) / SECOND;
-        double amount = balance_of(shares, at) + at->drift * seconds;
+        double amount = balance_of(shares, at) + at->balance_rate * seconds;
         at->balance = (Usage){CLAMP(amount, -largest, largest), now};
     }
 }
@@ -50,8 +44,8 @@ static bool has_work(const Association *child)
     return !association_uses_parent_share(child) && (child->has_demand || child->running.rate > 0);
 }
 
-/* One that waits only for its cap could not make up a loss later. So it is not charged for a
- * moment above its share, while its recent use is below that. */
+/* Decides whose balances may change. A child that waits only for its cap could not make up a loss
+ * later, so it is left out while its recent use is below its share. */
 static void choose_participants(const Shares *shares, const Association *above)
 {
     int64_t all_shares = 0;
@@ -66,7 +60,7 @@ static void choose_participants(const Shares *shares, const Association *above)
     }
 }
 
-/* The rate that one share is worth. It rises as the heirs that want less leave their part. */
+/* Returns the rate that one share is worth. What some children do not want goes to the others. */
 static double rate_of_a_share(const Association *above)
 {
     for (double level = 0;;) {
@@ -85,15 +79,6 @@ static double rate_of_a_share(const Association *above)
     }
 }
 
-static void set_drift(Shares *shares, Association *at, double drift)
-{
-    if (drift == 0)
-        return;
-    at->drift = drift;
-    at->balance = (Usage){balance_of(shares, at), shares->now};
-    g_ptr_array_add(shares->drifting, at);
-}
-
 static void set_rates_below(Shares *shares, Association *above)
 {
     bool is_contended = false;
@@ -105,8 +90,11 @@ static void set_rates_below(Shares *shares, Association *above)
     double level = is_contended ? rate_of_a_share(above) : 0;
     FOR_EACH(Association, child, above->share_children) {
         double excess = child->running.rate - level * (double)child->shares;
-        if (is_contended && child->takes_part && (child->has_demand || excess > 0))
-            set_drift(shares, child, excess);
+        if (is_contended && child->takes_part && (child->has_demand ? excess != 0 : excess > 0)) {
+            child->balance_rate = excess;
+            child->balance = (Usage){balance_of(shares, child), shares->now};
+            g_ptr_array_add(shares->drifting, child);
+        }
         if (child->has_demand)
             set_rates_below(shares, child);
     }

@@ -19,17 +19,17 @@
 /* Brings the balances up to `shares->now`, at the rates that were last set. */
 void balance_advance(Shares *shares);
 
-/* Notes that the user has a job that waits for hardware, and not for a cap or a pause. */
+/* Notes that the user has a job that waits for hardware, and not for a cap or a drain. */
 void balance_note_demand(Association *user);
 
 /* Sets the rates from the running jobs, and from the demand that was noted since the last call. */
 void balance_set_rates(Shares *shares);
 
-/* Positive for one that has been over its share. */
+/* Returns the balance, which is positive for an association that has been over its share. */
 double balance_of(const Shares *shares, const Association *at);
 
-/* What the balance adds to the use that sets the order, as a fraction of the site's use. */
+/* Returns what the balance adds to the use that sets the order, as a fraction of the site's use. */
 double balance_fraction(const Shares *shares, const Association *at);
 
-/* The sum of those fractions for a user and each account above. */
+/* Returns the sum of balance_fraction over a user and each account above. */
 double balance_with_accounts(const Shares *shares, const Association *user);

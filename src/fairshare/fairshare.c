@@ -38,18 +38,13 @@ static double peers_usage(const Shares *shares, const Association *above)
     return ratio(usage, shares->root->usage);
 }
 
-static double classic_usage(const Association *child, const Association *above)
-{
-    return child->site_usage + (above->effective_usage - child->site_usage) * child->level_share;
-}
-
 static double depth_oblivious_usage(const Association *child, const Association *above)
 {
     if (child->share == 0 || child->site_usage == 0 || above->effective_usage == 0)
         return child->site_usage;
     double inherited = above->effective_usage / above->share;
     double own = (child->site_usage / child->share) / (above->peers_usage / above->share);
-    /* One's own record counts for less when it points the other way from the group's. */
+    /* The child's own use counts less if only one of it and its group is over its share. */
     double weight = log(inherited) * log(own) >= 0 ? 1 : 1 / (1 + pow(5 * log(inherited), 2));
     return child->share * inherited * pow(own, weight);
 }
@@ -57,23 +52,24 @@ static double depth_oblivious_usage(const Association *child, const Association 
 static void inherit(Association *child, const Association *root, Algorithm algorithm)
 {
     const Association *above = child->share_parent;
-    bool defers = association_uses_parent_share(child);
-    child->level_share =
-        defers ? above->level_share : ratio((double)child->shares, (double)above->children_shares);
-    child->share = above->share * (defers ? 1 : child->level_share);
+    bool uses_parent = association_uses_parent_share(child);
+    child->level_share = uses_parent ? above->level_share
+                                     : ratio((double)child->shares, (double)above->children_shares);
+    child->share = above->share * (uses_parent ? 1 : child->level_share);
     child->site_usage = ratio(child->usage, root->usage);
-    if (defers)
+    if (uses_parent)
         child->effective_usage = above->effective_usage;
     else if (above == root || algorithm == ALGORITHM_GROUP_FIRST)
         child->effective_usage = child->site_usage;
     else if (algorithm == ALGORITHM_CLASSIC)
-        child->effective_usage = classic_usage(child, above);
+        child->effective_usage =
+            child->site_usage + (above->effective_usage - child->site_usage) * child->level_share;
     else
         child->effective_usage = depth_oblivious_usage(child, above);
 }
 
-/* Under classic and depth-oblivious, the factor halves with each share's worth of effective usage.
- */
+/* Updates the derived values of an association and those above it. Under classic and
+ * depth-oblivious, the factor halves with each share of effective usage. */
 static void derive(const Shares *shares, Association *at)
 {
     if (at->generation == shares->generation || (!at->share_parent && at != shares->root))
@@ -94,7 +90,7 @@ static void derive(const Shares *shares, Association *at)
         at->factor = at->share > 0 ? exp2(-at->effective_usage / at->share) : 0;
 }
 
-/* Returns how many users there are. */
+/* Updates a whole subtree, and returns how many users it has. */
 static int derive_all(const Shares *shares, Association *at)
 {
     int users = at->user != NULL;
@@ -121,7 +117,7 @@ static int by_falling_level(const void *a, const void *b)
                    rounded_level(*(Association *const *)a));
 }
 
-/* Fair Tree: a user's factor is their place in a walk that takes the least served heir first. */
+/* Applies Fair Tree, which ranks users in a walk that takes the least served child first. */
 static void rank(const Association *above, Ranking *ranking)
 {
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(above->share_children->len);

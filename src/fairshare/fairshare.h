@@ -13,7 +13,7 @@ void fairshare_advance(Shares *shares, Instant now);
 
 double fairshare_factor(Shares *shares, Association *association);
 
-/* Whether the factors change as soon as a job starts. */
+/* Returns whether the factors change as soon as a job starts. */
 static inline bool fairshare_counts_starts(const Policy *policy)
 {
     return policy->priority.order == ORDER_MULTIFACTOR &&
@@ -23,6 +23,8 @@ static inline bool fairshare_counts_starts(const Policy *policy)
 /* Fills in every association's derived values. */
 void fairshare_complete(Shares *shares);
 
-/* Each adds to a user's association and those above it; see usage.h. */
+/* Adds an ended job's use to a user's association and those above it. */
 void fairshare_charge(const Shares *shares, Association *user, Usage usage);
+
+/* Calls accrual_change for a user's association and those above it. */
 void fairshare_accrue(Shares *shares, Association *user, const Job *job, int sign, Instant now);

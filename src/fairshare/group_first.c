@@ -12,11 +12,11 @@
 /* How much of the gap to a sibling an account's range takes. Under half, so ranges never touch. */
 #define PART_OF_GAP (1.0 / 3)
 
-/* Below the top, a balance beyond this fraction lowers the factor itself, and so many more halve
- * it. Otherwise a member with long jobs can live on the turns that the group earns while another
- * member is at their cap, and that member never gets the hardware back. */
+/* Below the top level, a higher balance than this lowers the factor itself. Otherwise a member with
+ * long jobs can live on the turns that the group earns while another member is at their cap, and
+ * that member never gets the hardware back. */
 #define TOLERATED_BALANCE 0.025
-#define HALVING_BALANCE 0.125
+#define HALVING_BALANCE 0.125 /* each further step of this size halves the factor */
 
 static double use_of(const Shares *shares, Association *at)
 {
@@ -27,7 +27,7 @@ static double use_of(const Shares *shares, Association *at)
     return at->walk.use;
 }
 
-/* The use of the heirs that have shares of their own. */
+/* Returns the use of the children that have shares of their own. */
 static double peers_use(const Shares *shares, Association *above)
 {
     if (!above->has_child_using_parent_share)
@@ -74,7 +74,7 @@ static int by_factor(const void *a, const void *b)
                    (*(Association *const *)b)->walk.range.middle);
 }
 
-/* Heirs seldom change places, so they are often in order already. */
+/* The order seldom changes, so this checks it before sorting. */
 static void sort_by_factor(GPtrArray *order)
 {
     guint sorted = 1;
@@ -84,8 +84,8 @@ static void sort_by_factor(GPtrArray *order)
         g_ptr_array_sort(order, by_factor);
 }
 
-/* The bound between a factor and the next on one side. The parent's own factor counts as a
- * sibling's, so that no member of a group that is over its share looks under it. */
+/* Returns the bound between a factor and the next on one side. The parent's own factor counts as a
+ * sibling's, so that no member of a group that is over its share appears to be under it. */
 static double bound(double factor, double next, bool is_edge, double parents)
 {
     if ((factor < parents && parents <= next) || (next <= parents && parents < factor))
@@ -95,7 +95,7 @@ static double bound(double factor, double next, bool is_edge, double parents)
 
 static FactorRange range_of(const Shares *shares, Association *account);
 
-/* Gives each heir its range. Heirs that tie get the same one, so their members mix. */
+/* Gives each child its range. Children that tie get the same range, so their members mix. */
 static void divide_range(const Shares *shares, Association *above)
 {
     FactorRange whole = range_of(shares, above);
@@ -104,21 +104,21 @@ static void divide_range(const Shares *shares, Association *above)
         child->walk.range.middle = scale_into(whole, score_of(shares, child));
     sort_by_factor(order);
 
-    Association **share_children = (Association **)order->pdata;
+    Association **sorted = (Association **)order->pdata;
     for (guint first = 0, end = 0; first < order->len; first = end) {
-        double factor = share_children[first]->walk.range.middle;
-        while (end < order->len && share_children[end]->walk.range.middle == factor)
+        double factor = sorted[first]->walk.range.middle;
+        while (end < order->len && sorted[end]->walk.range.middle == factor)
             end++;
         bool is_lowest = first == 0;
         bool is_highest = end == order->len;
-        double below = is_lowest ? whole.low : share_children[first - 1]->walk.range.middle;
-        double over = is_highest ? whole.high : share_children[end]->walk.range.middle;
+        double below = is_lowest ? whole.low : sorted[first - 1]->walk.range.middle;
+        double over = is_highest ? whole.high : sorted[end]->walk.range.middle;
         FactorRange range = {.low = bound(factor, below, is_lowest, whole.middle),
                              .middle = factor,
                              .high = bound(factor, over, is_highest, whole.middle)};
         for (guint i = first; i < end; i++) {
-            share_children[i]->walk.range = range;
-            share_children[i]->walk.range_generation = shares->generation;
+            sorted[i]->walk.range = range;
+            sorted[i]->walk.range_generation = shares->generation;
         }
     }
 }
@@ -138,7 +138,7 @@ static double factor_in_walk(const Shares *shares, Association *association)
     if (!above)
         return association == shares->root ? 0.5 : 0;
     double score = score_of(shares, association);
-    /* These two need no range, which spares a site of one-member accounts every sort. */
+    /* These scores need no range, which saves a site of one-member accounts every sort. */
     if (above != shares->root &&
         (score == 0.5 || (score == 1 && use_of(shares, above) == 0 && above->shares > 0)))
         return factor_in_walk(shares, above);

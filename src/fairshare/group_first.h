@@ -13,5 +13,5 @@
 
 #include "fairshare/shares.h"
 
-/* As of `shares->now`. It costs a sort of the siblings of each account on the way up. */
+/* Returns the factor at `shares->now`. It sorts the siblings of each account on the way up. */
 double group_first_factor(const Shares *shares, Association *association);

@@ -57,9 +57,9 @@ static Association *find(const Shares *shares, const char *account, const char *
 
 static int64_t scaled(const Association *child, double scale)
 {
-    return association_uses_parent_share(child) || child->file_shares == 0
-               ? child->file_shares
-               : MAX(llround((double)child->file_shares * scale), 1);
+    if (association_uses_parent_share(child) || child->file_shares == 0)
+        return child->file_shares;
+    return MAX(llround((double)child->file_shares * scale), 1);
 }
 
 static Association *add(Shares *shares, Association *parent, const char *account, const char *user,
@@ -92,7 +92,7 @@ static Association *add(Shares *shares, Association *parent, const char *account
     return added;
 }
 
-/* NULL if the policy has no such account. */
+/* Returns an account, and adds it if it is new. NULL if the policy has no such account. */
 static Association *add_account(Shares *shares, const char *name)
 {
     Association *known = find(shares, name, NULL);
@@ -149,14 +149,14 @@ Shares *shares_create(const Policy *policy)
     return shares;
 }
 
-/* NULL for a user, a project, and an account that the approval does not know. */
+/* Returns a sector's line. NULL for a user, a project, and an account that has no line. */
 static const YearlyShare *yearly_share_of(const Shares *shares, GHashTable *lines,
                                           const Association *child)
 {
     const Account *account = name_table_find(&shares->policy->accounts, child->account);
-    return child->user || association_uses_parent_share(child) || !account || account->is_project
-               ? NULL
-               : g_hash_table_lookup(lines, child->account);
+    if (child->user || association_uses_parent_share(child) || !account || account->is_project)
+        return NULL;
+    return g_hash_table_lookup(lines, child->account);
 }
 
 void shares_apply_yearly(Shares *shares, const GPtrArray *yearly_shares)
@@ -187,13 +187,12 @@ void shares_apply_yearly(Shares *shares, const GPtrArray *yearly_shares)
 double association_usage(const Shares *shares, const Association *at)
 {
     Duration half_life = shares->policy->fairshare.half_life;
-    /* It is below 0 where some of the running jobs' use must not count: it is supposed to have
-     * faded, or Slurm has not counted it yet. */
-    double settled =
+    /* This is negative if some of the running jobs' use must not count: it is taken to have
+     * decayed, or Slurm has not counted it yet. */
+    double ended =
         at->ended_usage.amount != 0 ? usage_at(at->ended_usage, shares->now, half_life) : 0;
-    double usage = settled + accrual_at(&at->running, shares->now, half_life);
-    return usage > -settled * 1e-9 ? fmax(usage, 0)
-                                   : 0; /* what is left when they cancel is noise */
+    double usage = ended + accrual_at(&at->running, shares->now, half_life);
+    return usage > -ended * 1e-9 ? fmax(usage, 0) : 0; /* less than that is a rounding error */
 }
 
 void shares_destroy(Shares *shares)

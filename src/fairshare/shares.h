@@ -16,33 +16,33 @@ typedef struct Association {
     char *user; /* NULL for the account itself */
     int64_t file_shares;
     int64_t shares;             /* in force: see shares_apply_yearly */
-    double scale;               /* from its heirs' shares in the file to theirs in force */
+    double scale;               /* its children's shares in force, over those in the file */
     struct Association *parent; /* NULL for root, and where the account has left the policy */
     GPtrArray *children;        /* users, then accounts, by name */
-    /* Those that divide this one's share: its children, and those of `parent` accounts below. */
+    /* Its children, and the children of accounts below it that have `shares: parent`. */
     GPtrArray *share_children;
-    GPtrArray *children_by_factor;    /* the same, as group_first last sorted them */
-    struct Association *share_parent; /* the one whose heir it is */
+    GPtrArray *children_by_factor;    /* share_children, as group_first last sorted them */
+    struct Association *share_parent; /* the association whose share it divides */
     int64_t children_shares;
     bool has_child_using_parent_share;
 
-    /* With all below it. */
+    /* These totals include every association below it. */
     Usage ended_usage; /* by jobs that have ended */
-    Accrual running;   /* by those that run */
+    Accrual running;   /* by running jobs */
     int64_t waiting_jobs;
     PromiseCost last_promise;
 
     /* See balance.h. */
     Usage balance;
-    double drift; /* how fast the balance grows, while it is among the `drifting` */
+    double balance_rate; /* how fast the balance grows, while it is in `drifting` */
     bool has_demand, takes_part;
 
     /* The waiting job below it that holds a promise. It is valid in the round `promise_round`. */
     const Job *promised_job;
     int64_t promise_round;
 
-    /* The shares of its heirs that have work. Like each value below, it is valid in its edition. */
-    int64_t working_generation, working_shares;
+    /* A cached value is valid while its generation equals that of the Shares. */
+    int64_t working_generation, working_shares; /* the shares of its children that have work */
 
     struct {
         int64_t use_generation, peers_generation, range_generation;
@@ -50,13 +50,13 @@ typedef struct Association {
         FactorRange range;
     } walk; /* for group_first */
 
-    /* Derived; see fairshare.h. */
+    /* fairshare.c derives these values. */
     int64_t generation;
     double usage;           /* with running jobs and descendants */
-    double level_share;     /* among its fellow heirs */
+    double level_share;     /* among its siblings */
     double share;           /* of the whole site */
-    double site_usage;      /* likewise */
-    double peers_usage;     /* likewise, of its heirs that have shares of their own */
+    double site_usage;      /* as a fraction of the site's use */
+    double peers_usage;     /* site_usage of its children that have shares of their own */
     double effective_usage; /* as the algorithm sees it */
     double level_fs;        /* Fair Tree's level_share over effective_usage */
     double current_balance;
@@ -70,7 +70,7 @@ typedef struct {
     double site_billing; /* of all the nodes, per hour */
 
     /* See balance.h. */
-    GPtrArray *drifting;  /* those whose balance is changing */
+    GPtrArray *drifting;  /* the Associations whose balance is changing */
     double whole_balance; /* the balance that counts as much as the site's use */
 
     Instant now;
@@ -80,18 +80,18 @@ typedef struct {
 Shares *shares_create(const Policy *policy);
 void shares_destroy(Shares *shares);
 
-/* Adds the association if it is new: a stranger gets an account of their own where the policy
- * says so, and a former member's use stays with the account that it was charged to. */
+/* Returns an association, and adds it if it is new. An unlisted user gets an account of their own
+ * if the policy says so. A former member's use stays with the account that it was charged to. */
 Association *shares_association(Shares *shares, const char *account, const char *user);
 
-/* NULL if there is none of that name. */
+/* Returns the account of that name, or NULL. */
 const Association *shares_account(const Shares *shares, const char *name);
 
-/* Puts approved YearlyShares in force, or for none the file's shares. The sectors that they name
- * divide what the file gives those sectors together; everyone beside them keeps their fraction. */
+/* Puts approved YearlyShares in force, or the file's shares if there are none. The sectors that
+ * they name divide what the file gives those sectors together; all others keep their fraction. */
 void shares_apply_yearly(Shares *shares, const GPtrArray *yearly_shares);
 
-/* With its running jobs and all below it, at `shares->now`. */
+/* Returns the use at `shares->now`, including running jobs and every association below. */
 double association_usage(const Shares *shares, const Association *at);
 
 static inline bool association_uses_parent_share(const Association *association)

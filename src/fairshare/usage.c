@@ -11,7 +11,7 @@ double usage_at(Usage usage, Instant now, Duration half_life)
     return usage.amount * exp2(-(double)MAX(now - usage.as_of, 0) / (double)half_life);
 }
 
-/* What is left of one unit a second, used for so long. */
+/* Returns what is left after using one unit a second for `elapsed`. */
 static double decayed_seconds(Duration elapsed, Duration half_life)
 {
     double mean_life = (double)half_life / G_LN2;
@@ -34,11 +34,11 @@ Usage usage_add(Usage a, Usage b, Duration half_life)
 
 double accrual_at(const Accrual *accrual, Instant now, Duration half_life)
 {
-    Duration since = MAX(now - accrual->so_far.as_of, 0);
-    return accrual->jobs ? MAX(usage_at(accrual->so_far, now, half_life) +
-                                   accrual->rate * decayed_seconds(since, half_life),
-                               0)
-                         : 0;
+    if (!accrual->jobs)
+        return 0;
+    double seconds = decayed_seconds(MAX(now - accrual->so_far.as_of, 0), half_life);
+    double amount = usage_at(accrual->so_far, now, half_life) + accrual->rate * seconds;
+    return MAX(amount, 0);
 }
 
 void accrual_change(Accrual *accrual, const Job *job, int sign, Instant now, Duration half_life)

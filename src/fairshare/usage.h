@@ -8,10 +8,10 @@ typedef struct {
     Instant as_of;
 } Usage;
 
-/* What is left of `usage` at `now`. It never grows, even if the clock is set back. */
+/* Returns what is left of `usage` at `now`. It never grows, even if the clock is set back. */
 double usage_at(Usage usage, Instant now, Duration half_life);
 
-/* What a job has used by `now`, each moment of it decayed since that moment. */
+/* Returns what a job has used by `now`, with each moment of it decayed since that moment. */
 Usage usage_of_job(const Job *job, Instant now, Duration half_life);
 
 Usage usage_add(Usage a, Usage b, Duration half_life);

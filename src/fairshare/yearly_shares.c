@@ -8,28 +8,31 @@
 
 #include <math.h>
 
-#define SLACK 0.00005 /* figures are typed to a hundredth of a percent */
+#define SLACK 0.00005 /* values are typed to a hundredth of a percent */
 
 static double ratio(double part, double whole)
 {
     return whole > 0 ? part / whole : 0;
 }
 
+static const Account *account_named(const Policy *policy, const char *name)
+{
+    return name_table_find(&policy->accounts, name);
+}
+
 static void add_amounts(const Policy *policy, GHashTable *usage, const Association *at,
                         YearlyShare *line)
 {
-    const Account *account = name_table_find(&policy->accounts, at->account);
     const double *used = g_hash_table_lookup(usage, at->account);
-    line->amount.staff += (double)account->staff;
+    line->amount.staff += (double)account_named(policy, at->account)->staff;
     line->amount.past_usage += used ? *used : 0;
     line->amount.funded_hardware += funding_hourly_cost(policy, at->account);
     FOR_EACH(const Association, child, at->children)
-        if (!child->user &&
-            !((const Account *)name_table_find(&policy->accounts, child->account))->is_project)
+        if (!child->user && !account_named(policy, child->account)->is_project)
             add_amounts(policy, usage, child, line);
 }
 
-/* A term that is 0 for everyone says nothing, so the others take its weight. */
+/* Sets each sector's blend. If a term is 0 for everyone, the other terms take its weight. */
 static void blend(const Policy *policy, GPtrArray *siblings)
 {
     YearlyShare all = {0};
@@ -56,11 +59,11 @@ static void blend(const Policy *policy, GPtrArray *siblings)
         line->fraction.past_usage = ratio(line->amount.past_usage, all.amount.past_usage);
         line->fraction.funded_hardware =
             ratio(line->amount.funded_hardware, all.amount.funded_hardware);
-        line->blend = weights > 0
-                          ? line->weight.staff * line->fraction.staff +
-                                line->weight.past_usage * line->fraction.past_usage +
-                                line->weight.funded_hardware * line->fraction.funded_hardware
-                          : ratio(line->current, all.current);
+        line->blend = line->weight.staff * line->fraction.staff +
+                      line->weight.past_usage * line->fraction.past_usage +
+                      line->weight.funded_hardware * line->fraction.funded_hardware;
+        if (weights <= 0)
+            line->blend = ratio(line->current, all.current);
     }
 }
 
@@ -85,8 +88,7 @@ static void propose_below(const Policy *policy, int year, GHashTable *usage,
             .year = year,
             .account = g_strdup(child->account),
             .parent = g_strdup(above->account),
-            .is_project =
-                ((const Account *)name_table_find(&policy->accounts, child->account))->is_project,
+            .is_project = account_named(policy, child->account)->is_project,
             .current = ratio((double)child->shares, shares),
             .adjusted = -1,
         };
@@ -112,18 +114,14 @@ GPtrArray *yearly_shares_propose(const Policy *policy, int year, GHashTable *usa
     return lines;
 }
 
-static int64_t file_shares(const Policy *policy, const YearlyShare *line)
-{
-    return ((const Account *)name_table_find(&policy->accounts, line->account))->shares;
-}
-
-/* No share at all would mean a factor of 0, for a sector that may only be new. */
+/* Gives each sector at least one share. With none, a new sector would have a factor of 0. */
 static void leave_none_empty(const GPtrArray *lines)
 {
     FOR_EACH(YearlyShare, line, lines) {
         YearlyShare *largest = line;
         FOR_EACH(YearlyShare, other, lines)
-            largest = line->shares == 0 && other->shares > largest->shares ? other : largest;
+            if (line->shares == 0 && other->shares > largest->shares)
+                largest = other;
         if (largest->shares > 1 && largest != line) {
             largest->shares--;
             line->shares++;
@@ -131,7 +129,7 @@ static void leave_none_empty(const GPtrArray *lines)
     }
 }
 
-static void give_out(const GPtrArray *lines, int64_t total)
+static void apportion_shares(const GPtrArray *lines, int64_t total)
 {
     g_autofree double *weights = g_new0(double, lines->len);
     g_autofree int64_t *parts = g_new0(int64_t, lines->len);
@@ -147,7 +145,7 @@ static bool divide_among(const Policy *policy, const GPtrArray *siblings, GError
 {
     int64_t in_file = 0;
     FOR_EACH(const YearlyShare, line, siblings)
-        in_file += file_shares(policy, line);
+        in_file += account_named(policy, line->account)->shares;
     int64_t scale = 1;
     while (in_file > 0 && in_file * scale < MIN_SHARES)
         scale *= 10;
@@ -158,23 +156,23 @@ static bool divide_among(const Policy *policy, const GPtrArray *siblings, GError
     int64_t for_sectors = total;
     double claimed = 0;
     FOR_EACH(YearlyShare, line, siblings) {
-        line->shares = line->is_project ? file_shares(policy, line) * scale : 0;
+        line->shares = line->is_project ? account_named(policy, line->account)->shares * scale : 0;
         for_sectors -= line->shares;
         claimed += MAX(line->adjusted, 0);
         if (!line->is_project)
             g_ptr_array_add(line->adjusted < 0 ? blended : adjusted, line);
     }
-    double room = ratio((double)for_sectors, (double)total);
-    if (claimed > room + SLACK * adjusted->len ||
-        (blended->len == 0 && claimed < room - SLACK * adjusted->len))
+    double available = ratio((double)for_sectors, (double)total);
+    if (claimed > available + SLACK * adjusted->len ||
+        (blended->len == 0 && claimed < available - SLACK * adjusted->len))
         return fail(error, ERROR_FAILED,
-                    "the adjusted figures add up to %.2f%%, and the sectors have %.2f%% to divide; "
+                    "the adjusted values add up to %.2f%%, and the sectors have %.2f%% to divide; "
                     "change one, or leave one to the blend with ACCOUNT=auto",
-                    100 * claimed, 100 * room);
+                    100 * claimed, 100 * available);
 
     int64_t fixed = blended->len ? MIN(llround(claimed * (double)total), for_sectors) : for_sectors;
-    give_out(adjusted, fixed);
-    give_out(blended, for_sectors - fixed);
+    apportion_shares(adjusted, fixed);
+    apportion_shares(blended, for_sectors - fixed);
     leave_none_empty(blended);
     return true;
 }

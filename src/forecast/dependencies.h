@@ -1,7 +1,7 @@
-/* dependencies.h - within a simulation, when the jobs that wait for a time or for other jobs may
- * queue.
+/* dependencies.h - when each job that waits for a time or for other jobs becomes eligible, within
+ * a simulation.
  *
- * Every job is taken to end as its dependents hope. Jobs are known by their place in a list. */
+ * Every job is taken to end as its dependents need. A job is known by its index in `jobs`. */
 #pragma once
 
 #include "model/job.h"
@@ -9,21 +9,20 @@
 typedef struct SimDependencies SimDependencies;
 
 SimDependencies *sim_dependencies_create(const GPtrArray *jobs, Instant now);
-void sim_dependencies_destroy(SimDependencies *dependencies);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SimDependencies, sim_dependencies_destroy)
+void sim_dependencies_destroy(SimDependencies *graph);
 
-/* The job, or one of its tasks, has started or ended. Ends need not come in order. */
-void sim_dependencies_note_start(SimDependencies *dependencies, guint place, int64_t task,
-                                 Instant time);
-void sim_dependencies_note_end(SimDependencies *dependencies, guint place, int64_t task,
-                               Instant time);
+/* Notes the start of a job, or of one of its tasks. */
+void sim_dependencies_note_start(SimDependencies *graph, guint index, int64_t task, Instant time);
 
-/* The same for all the `count` tasks that it has left, as if they ran together. */
-void sim_dependencies_note_rest(SimDependencies *dependencies, guint place, int64_t count,
-                                Instant start, Instant end);
+/* Notes the end of a job, or of one of its tasks. Ends need not come in order. */
+void sim_dependencies_note_end(SimDependencies *graph, guint index, int64_t task, Instant time);
 
-/* When the next gate is known to open, or NEVER. */
-Instant sim_dependencies_next(const SimDependencies *dependencies);
+/* Notes the start and the end of all `count` tasks that a job has left, as if they ran together. */
+void sim_dependencies_note_rest(SimDependencies *graph, guint index, int64_t count, Instant start,
+                                Instant end);
 
-/* Gives a job whose gate opens by `now`; false if there is none. */
-bool sim_dependencies_release(SimDependencies *dependencies, Instant now, guint *place);
+/* Returns when the next job is known to become eligible, or NEVER. */
+Instant sim_dependencies_next(const SimDependencies *graph);
+
+/* Takes a job that is eligible by `now`, and sets `*index`. Returns false if there is none. */
+bool sim_dependencies_release(SimDependencies *graph, Instant now, guint *index);

@@ -3,14 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#define BACKFILL_DEPTH 120 /* batches; beyond these, only the target is tried */
-#define MAX_WAVES 50       /* a batch that would fill the machine more often runs as longer jobs */
+#define BACKFILL_DEPTH 120 /* groups; beyond these, only the target is tried */
+#define MAX_WAVES 50       /* a group that would fill the machine more often runs as longer jobs */
 
 typedef struct {
     GArray *releases; /* the soonest last */
     Size free;
     double now;
-    double shadow; /* when the first waiting job will start; 0 until one must wait */
+    double shadow; /* when the first waiting job will start; 0 while no job waits */
     Size spare;    /* what will be free then, beside it */
 } EasyState;
 
@@ -24,22 +24,22 @@ void ends_add(Ends *ends, double time, Size size)
     size_add(&release->size, size, 1);
 }
 
-static double how_many_fit(Size room, Size size)
+static double how_many_fit(Size available, Size size)
 {
-    if (room.cpus < size.cpus || room.gpus < size.gpus)
+    if (available.cpus < size.cpus || available.gpus < size.gpus)
         return 0;
-    return floor(size.gpus ? MIN(room.cpus / size.cpus, room.gpus / size.gpus)
-                           : room.cpus / size.cpus);
+    return floor(size.gpus ? MIN(available.cpus / size.cpus, available.gpus / size.gpus)
+                           : available.cpus / size.cpus);
 }
 
-static ResourceRelease *release_at(const EasyState *machine, guint place)
+static ResourceRelease *release_at(const EasyState *machine, guint index)
 {
-    return &g_array_index(machine->releases, ResourceRelease, place);
+    return &g_array_index(machine->releases, ResourceRelease, index);
 }
 
-static void occupy(EasyState *machine, const JobGroup *batch, double count)
+static void occupy(EasyState *machine, const JobGroup *group, double count)
 {
-    ResourceRelease release = {machine->now + batch->length};
+    ResourceRelease release = {machine->now + group->length};
     guint low = 0;
     for (guint high = machine->releases->len; low < high;) {
         guint middle = (low + high) / 2;
@@ -50,10 +50,10 @@ static void occupy(EasyState *machine, const JobGroup *batch, double count)
     }
     if (low == machine->releases->len || release_at(machine, low)->time != release.time)
         g_array_insert_val(machine->releases, low, release);
-    size_add(&release_at(machine, low)->size, batch->size, count);
-    size_add(&machine->free, batch->size, -count);
+    size_add(&release_at(machine, low)->size, group->size, count);
+    size_add(&machine->free, group->size, -count);
     if (machine->shadow && release.time > machine->shadow)
-        size_add(&machine->spare, batch->size, -count);
+        size_add(&machine->spare, group->size, -count);
 }
 
 static void reserve(EasyState *machine, Size size)
@@ -66,44 +66,44 @@ static void reserve(EasyState *machine, Size size)
     }
 }
 
-static double how_many_may_start(const EasyState *machine, const JobGroup *batch)
+static double how_many_may_start(const EasyState *machine, const JobGroup *group)
 {
-    double count = how_many_fit(machine->free, batch->size);
-    if (count && machine->shadow && machine->now + batch->length > machine->shadow)
-        count = MIN(count, how_many_fit(machine->spare, batch->size));
-    return MIN(count, batch->count);
+    double count = how_many_fit(machine->free, group->size);
+    if (count && machine->shadow && machine->now + group->length > machine->shadow)
+        count = MIN(count, how_many_fit(machine->spare, group->size));
+    return MIN(count, group->count);
 }
 
-/* Returns whether the target starts. Those before `*first` have all started. */
+/* Starts what fits now, and returns whether the target starts. Groups before `*first` are done. */
 static bool pass(EasyState *machine, JobGroup *queue, int *first, int count, const JobGroup *target)
 {
     machine->shadow = 0;
     int at = *first;
     int kept = *first;
     for (; at < count && kept < *first + BACKFILL_DEPTH && machine->free.cpus > 0; at++) {
-        JobGroup batch = queue[at];
-        double started = how_many_may_start(machine, &batch);
-        if (started && batch.count == INFINITY)
+        JobGroup group = queue[at];
+        double started = how_many_may_start(machine, &group);
+        if (started && group.count == INFINITY)
             return true;
         if (started)
-            occupy(machine, &batch, started);
-        batch.count -= started;
-        if (batch.count && !machine->shadow)
-            reserve(machine, batch.size);
-        queue[kept] = batch;
-        kept += batch.count > 0;
+            occupy(machine, &group, started);
+        group.count -= started;
+        if (group.count && !machine->shadow)
+            reserve(machine, group.size);
+        queue[kept] = group;
+        kept += group.count > 0;
     }
     memmove(&queue[*first + at - kept], &queue[*first], (kept - *first) * sizeof *queue);
     *first += at - kept;
     return how_many_may_start(machine, target) > 0;
 }
 
-static void shorten(JobGroup *batch, Size machine)
+static void shorten(JobGroup *group, Size machine)
 {
-    if (batch->count <= MAX_WAVES)
+    if (group->count <= MAX_WAVES)
         return;
-    double count = MIN(batch->count, MAX_WAVES * how_many_fit(machine, batch->size));
-    *batch = (JobGroup){batch->size, batch->length * batch->count / count, count};
+    double count = MIN(group->count, MAX_WAVES * how_many_fit(machine, group->size));
+    *group = (JobGroup){group->size, group->length * group->count / count, count};
 }
 
 double easy_wait(Size size, const Ends *ends, const JobGroup *queue, int count, int target)
@@ -122,8 +122,8 @@ double easy_wait(Size size, const Ends *ends, const JobGroup *queue, int count, 
                               MAX(machine.free.gpus, queue[i].size.gpus)};
 
     g_autofree JobGroup *left = g_memdup2(queue, count * sizeof *queue);
-    for (JobGroup *batch = left; batch < left + count; batch++)
-        shorten(batch, machine.free);
+    for (JobGroup *group = left; group < left + count; group++)
+        shorten(group, machine.free);
     size_add(&machine.free, busy, -1);
     left[target].count = INFINITY; /* which marks it, wherever it moves */
     for (int first = 0; !pass(&machine, left, &first, count, &queue[target]);) {

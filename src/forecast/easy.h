@@ -20,7 +20,7 @@ typedef struct {
     Size size;
 } ResourceRelease;
 
-/* What the running jobs give back, and when. Ends within 4% of each other are one. */
+/* What the running jobs give back, and when. Ends within 4% of each other are merged. */
 enum { ENDS_IN_AN_OCTAVE = 16, END_COUNT = 26 * ENDS_IN_AN_OCTAVE };
 typedef struct {
     ResourceRelease at[END_COUNT];
@@ -34,6 +34,6 @@ typedef struct {
     double length, count;
 } JobGroup;
 
-/* When the first job of `queue[target]` starts. The machine is made large enough for what runs, and
- * for any one job. */
+/* Returns when the first job of `queue[target]` starts. The machine is made large enough for the
+ * running jobs, and for any one waiting job. */
 double easy_wait(Size machine, const Ends *ends, const JobGroup *queue, int count, int target);

@@ -28,7 +28,7 @@ static inline double wait_of_log(double log)
     return 60 * expm1(MAX(log, 0));
 }
 
-/* In a straight line, from `low` to `high`. NAN is "not known", here and below. */
+/* Adds a value on a linear scale from `low` to `high`. NAN means that the value is not known. */
 static inline void features_add_between(Features *features, double value, double low, double high)
 {
     g_assert(features->count < MAX_FEATURES);
@@ -36,13 +36,13 @@ static inline void features_add_between(Features *features, double value, double
         isnan(value) ? 0 : (uint8_t)CLAMP(1.5 + 254 * (value - low) / (high - low), 1, 255);
 }
 
-/* In steps of 7%, up to 2^24. */
+/* Adds a value in steps of 7%, up to 2^24. */
 static inline void features_add_amount(Features *features, double amount)
 {
     features_add_between(features, log2(1 + (amount < 0 ? 0 : amount)), 0, 24);
 }
 
-/* Likewise for one that may be negative, up to 2^16. */
+/* Adds a value that may be negative, on a logarithmic scale up to 2^16. */
 static inline void features_add_balance(Features *features, double balance)
 {
     features_add_between(features, copysign(log2(1 + fabs(balance)), balance), -16, 16);

@@ -2,16 +2,15 @@
 
 #include "base/foreach.h"
 #include "forecast/live_features.h"
-#include "syntax/dependency.h"
 
 #include <string.h>
 
 enum { MEMORY = 10000 };
 
-/* With this much experience, the learner has half the say. Each wait adds 1, or less in a burst. */
+/* At this experience, the learner has half the weight. Each wait adds 1, or less in a burst. */
 #define HALF_TRUSTED 40
 
-/* The simulation knows nothing of later jobs that go first. Until the learner has the say, the end
+/* The simulation knows nothing of later jobs that go first. Until the learner is trusted, the end
  * of the range is therefore later by this much, as log_of_wait. It was chosen on replays. */
 #define LATE_MARGIN 0.8
 
@@ -22,10 +21,10 @@ enum { MEMORY = 10000 };
 typedef struct {
     GPtrArray *open_examples;
     int64_t revisions;
-    Instant made, revisit; /* of the first, and for the next */
-    double guess;          /* of the first; NO_GUESS if there was none */
-    double weight;         /* of its latest lesson; 0 if there was none */
-    Instant seen;          /* waiting, at the last */
+    Instant made, revisit; /* its first forecast, and when the next is kept */
+    double guess;          /* of its first forecast; NO_GUESS if there was none */
+    double weight;         /* of its latest example; 0 if there was none */
+    Instant seen;          /* when it was last seen waiting */
 } TrackedJob;
 
 /* What one user's waits have shown, or the whole site's. */
@@ -38,17 +37,17 @@ typedef struct {
 struct Forecaster {
     RuntimeModel *runtime_model;
     Learner *learner;
-    GHashTable *cases; /* by forecast_key_pointer */
+    GHashTable *jobs;  /* TrackedJobs, by forecast_key_pointer */
     GHashTable *users; /* WaitErrors, by name, of all who have had a job */
     WaitErrors site;
     const WaitErrors *most_experienced; /* of the users; NULL at first */
 
-    /* As of the last survey. */
+    /* These members date from the last forecaster_predict. */
     Instant next_overrun;
     bool has_new_user; /* a user with no history has a job */
 };
 
-static void case_destroy(void *item)
+static void tracked_job_destroy(void *item)
 {
     g_ptr_array_unref(((TrackedJob *)item)->open_examples);
     g_free(item);
@@ -57,16 +56,18 @@ static void case_destroy(void *item)
 Forecaster *forecaster_create(void)
 {
     Forecaster *forecaster = g_new(Forecaster, 1);
-    *forecaster = (Forecaster){runtime_model_create(), learner_create(MEMORY),
-                               g_hash_table_new_full(NULL, NULL, NULL, case_destroy),
-                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    *forecaster =
+        (Forecaster){.runtime_model = runtime_model_create(),
+                     .learner = learner_create(MEMORY),
+                     .jobs = g_hash_table_new_full(NULL, NULL, NULL, tracked_job_destroy),
+                     .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
     return forecaster;
 }
 
 void forecaster_destroy(Forecaster *forecaster)
 {
     g_hash_table_unref(forecaster->users);
-    g_hash_table_unref(forecaster->cases);
+    g_hash_table_unref(forecaster->jobs);
     learner_destroy(forecaster->learner);
     runtime_model_destroy(forecaster->runtime_model);
     g_free(forecaster);
@@ -87,7 +88,7 @@ static double seconds(Duration duration)
     return (double)duration / SECOND;
 }
 
-static WaitErrors *stats_of(Forecaster *forecaster, const char *user)
+static WaitErrors *errors_of(Forecaster *forecaster, const char *user)
 {
     WaitErrors *stats = g_hash_table_lookup(forecaster->users, user);
     if (!stats)
@@ -95,55 +96,59 @@ static WaitErrors *stats_of(Forecaster *forecaster, const char *user)
     return stats;
 }
 
-static TrackedJob *open_case(Forecaster *forecaster, const Forecast *forecast,
-                             const LearnerInput *input)
+static void track_forecast(Forecaster *forecaster, const Forecast *forecast,
+                           const LearnerInput *input)
 {
     void *key = forecast_key_pointer(forecast->key);
-    TrackedJob *open = g_hash_table_lookup(forecaster->cases, key);
-    if (!open) {
-        open = g_new(TrackedJob, 1);
-        *open = (TrackedJob){g_ptr_array_new(), .made = forecast->made,
-                             .guess = input ? input->guess : NO_GUESS};
-        g_hash_table_insert(forecaster->cases, key, open);
+    TrackedJob *tracked = g_hash_table_lookup(forecaster->jobs, key);
+    if (!tracked) {
+        tracked = g_new(TrackedJob, 1);
+        *tracked = (TrackedJob){g_ptr_array_new(), .made = forecast->made,
+                                .guess = input ? input->guess : NO_GUESS};
+        g_hash_table_insert(forecaster->jobs, key, tracked);
     }
-    open->revisions = forecast->revision + 1;
-    open->revisit = open->made + MAX(4 * (forecast->made - open->made), FIRST_REVISIT);
-    open->seen = forecast->made;
+    tracked->revisions = forecast->revision + 1;
+    tracked->revisit = tracked->made + MAX(4 * (forecast->made - tracked->made), FIRST_REVISIT);
+    tracked->seen = forecast->made;
     if (!input)
-        return open;
-    open->weight = input->weight;
-    const StartRange *told = &forecast->start_range;
-    Range range = {{seconds(told->early - forecast->made), seconds(told->likely - forecast->made),
-                    seconds(told->late - forecast->made)}};
-    g_ptr_array_add(open->open_examples,
+        return;
+    tracked->weight = input->weight;
+    const StartRange *start = &forecast->start_range;
+    Range range = {{seconds(start->early - forecast->made), seconds(start->likely - forecast->made),
+                    seconds(start->late - forecast->made)}};
+    g_ptr_array_add(tracked->open_examples,
                     learner_watch(forecaster->learner, input, &range, seconds(forecast->made)));
-    return open;
 }
 
-static void finish_examples(Forecaster *forecaster, const TrackedJob *open, Instant when,
+static void finish_examples(Forecaster *forecaster, const TrackedJob *tracked, Instant when,
                             bool has_started)
 {
-    FOR_EACH(OpenExample, example, open->open_examples)
+    FOR_EACH(OpenExample, example, tracked->open_examples)
         learner_finish(forecaster->learner, example, seconds(when), has_started);
 }
 
-/* A wait of under a minute earns no trust, since a minute of tests makes dozens of them. */
-static void note_wait(Forecaster *forecaster, const TrackedJob *open, const char *user,
-                      Instant start)
+/* Learns from a tracked job that has started, or has ended without starting, and forgets it. */
+static void finish_job(Forecaster *forecaster, ForecastKey key, const char *user, Instant start,
+                       Instant end)
 {
+    const TrackedJob *tracked = g_hash_table_lookup(forecaster->jobs, forecast_key_pointer(key));
+    if (!tracked)
+        return;
+    finish_examples(forecaster, tracked, start ? start : end, start);
     WaitErrors *site = &forecaster->site;
-    WaitErrors *own = stats_of(forecaster, user);
-    if (start - open->made >= MINUTE) {
-        site->experience += open->weight;
-        own->experience += open->weight;
+    WaitErrors *own = errors_of(forecaster, user);
+    if (start - tracked->made >= MINUTE) { /* a minute of tests makes dozens of shorter waits */
+        site->experience += tracked->weight;
+        own->experience += tracked->weight;
     }
     if (!forecaster->most_experienced || own->experience > forecaster->most_experienced->experience)
         forecaster->most_experienced = own;
-    if (!start || isnan(open->guess))
-        return;
-    double late = log_of_wait(seconds(MAX(start - open->made, 0))) - open->guess;
-    site->lateness += 0.1 * open->weight * (late - site->lateness);
-    own->lateness += 0.3 * (late - own->lateness);
+    if (start && !isnan(tracked->guess)) {
+        double late = log_of_wait(seconds(MAX(start - tracked->made, 0))) - tracked->guess;
+        site->lateness += 0.1 * tracked->weight * (late - site->lateness);
+        own->lateness += 0.3 * (late - own->lateness);
+    }
+    g_hash_table_remove(forecaster->jobs, forecast_key_pointer(key));
 }
 
 void forecaster_recall(Forecaster *forecaster, const Forecast *forecast)
@@ -156,46 +161,37 @@ void forecaster_recall(Forecaster *forecaster, const Forecast *forecast)
                      forecast->eligible_time <= forecast->made;
     if (is_usable)
         memcpy(input.features.of, features, count);
-    const TrackedJob *open = open_case(forecaster, forecast, is_usable ? &input : NULL);
-    Instant left = forecast->start_time ? forecast->start_time : forecast->end_time;
-    if (!left)
-        return;
-    finish_examples(forecaster, open, left, forecast->start_time);
-    note_wait(forecaster, open, forecast->user, forecast->start_time);
-    g_hash_table_remove(forecaster->cases, forecast_key_pointer(forecast->key));
+    track_forecast(forecaster, forecast, is_usable ? &input : NULL);
+    if (forecast->start_time || forecast->end_time)
+        finish_job(forecaster, forecast->key, forecast->user, forecast->start_time,
+                   forecast->end_time);
 }
 
 void forecaster_note(Forecaster *forecaster, const Job *job)
 {
     if (job->start_time && job->end_time) {
         runtime_model_note(forecaster->runtime_model, job);
-        stats_of(forecaster, job->user)->has_history = true;
+        errors_of(forecaster, job->user)->has_history = true;
     }
-    void *key = forecast_key_pointer(forecast_key_of(job));
-    const TrackedJob *open = job->attempt ? NULL : g_hash_table_lookup(forecaster->cases, key);
-    if (!open)
-        return;
-    finish_examples(forecaster, open, job->start_time ? job->start_time : job->end_time,
-                    job->start_time);
-    note_wait(forecaster, open, job->user, job->start_time);
-    g_hash_table_remove(forecaster->cases, key);
+    if (!job->attempt)
+        finish_job(forecaster, forecast_key_of(job), job->user, job->start_time, job->end_time);
 }
 
-/* Of a job that has been held, or has gone unnoticed, it is known only that it waited so long. */
-static void drop_stale_cases(Forecaster *forecaster, const SchedSnapshot *snapshot)
+/* Stops tracking the jobs that are held or gone. Their waits so far count as lower bounds. */
+static void drop_stale_jobs(Forecaster *forecaster, const SchedSnapshot *snapshot)
 {
     FOR_EACH(const Job, job, snapshot->jobs) {
-        TrackedJob *open =
-            g_hash_table_lookup(forecaster->cases, forecast_key_pointer(forecast_key_of(job)));
-        if (open && (job_is_eligible(job) || open->open_examples->len == 0))
-            open->seen = snapshot->now;
+        TrackedJob *tracked =
+            g_hash_table_lookup(forecaster->jobs, forecast_key_pointer(forecast_key_of(job)));
+        if (tracked && (job_is_eligible(job) || tracked->open_examples->len == 0))
+            tracked->seen = snapshot->now;
     }
-    GHashTableIter cases;
-    g_hash_table_iter_init(&cases, forecaster->cases);
-    for (TrackedJob *open; g_hash_table_iter_next(&cases, NULL, (void **)&open);)
-        if (open->seen != snapshot->now) {
-            finish_examples(forecaster, open, open->seen, false);
-            g_hash_table_iter_remove(&cases);
+    GHashTableIter jobs;
+    g_hash_table_iter_init(&jobs, forecaster->jobs);
+    for (TrackedJob *tracked; g_hash_table_iter_next(&jobs, NULL, (void **)&tracked);)
+        if (tracked->seen != snapshot->now) {
+            finish_examples(forecaster, tracked, tracked->seen, false);
+            g_hash_table_iter_remove(&jobs);
         }
 }
 
@@ -209,96 +205,92 @@ static StartRange start_range_of(const Range *range, Instant now)
     return (StartRange){at[P10], at[P50], at[P90]};
 }
 
-/* Returns the learner's part of the say. One user's waits cannot earn it a say over another user's
- * job, nor over a queue that holds the jobs of a user with no history. */
+/* Returns the learner's weight. One user's waits earn it no weight for another user's job, nor for
+ * a queue that holds the jobs of a user with no history. */
 static double trust_for(const Forecaster *forecaster, const WaitErrors *own)
 {
     double experience = forecaster->site.experience;
-    const WaitErrors *most = forecaster->most_experienced;
-    if (most && (most != own || forecaster->has_new_user))
-        experience = MAX(experience - most->experience, 0);
+    const WaitErrors *top = forecaster->most_experienced;
+    if (top && (top != own || forecaster->has_new_user))
+        experience = MAX(experience - top->experience, 0);
     return experience / (experience + HALF_TRUSTED);
 }
 
-/* With only one user, nobody else's job can go first. A wait that is set by the calendar is not
- * widened either. */
-static Range widen(const Forecaster *forecaster, const WaitStats *spread)
-{
-    Range range = spread->range;
-    if (g_hash_table_size(forecaster->users) > 1 && spread->least < spread->most)
-        range.at[P90] = wait_of_log(log_of_wait(range.at[P90]) + LATE_MARGIN);
-    return range;
-}
-
-/* A wait that every draw agrees on is set by the calendar or by limits, and cannot be shorter. */
+/* Mixes the simulated range with the learner's. A wait that every draw agrees on is set by the
+ * calendar or by limits, so it is neither widened nor shortened. */
 static Range correct(const Forecaster *forecaster, const WaitErrors *own, const LearnerInput *input,
-                     const WaitStats *spread)
+                     const WaitStats *stats)
 {
-    Range range = widen(forecaster, spread);
+    Range range = stats->range;
+    bool others_may_go_first = g_hash_table_size(forecaster->users) > 1;
+    if (others_may_go_first && stats->min < stats->max)
+        range.at[P90] = wait_of_log(log_of_wait(range.at[P90]) + LATE_MARGIN);
     Range learnt = range;
     learner_answer(forecaster->learner, input, &learnt);
     double trust = trust_for(forecaster, own);
-    double least = spread->least == spread->most ? spread->least : 0;
-    for (int at = 0; at < PERCENTILES; at++)
-        range.at[at] = MAX(wait_of_log(trust * log_of_wait(learnt.at[at]) +
-                                       (1 - trust) * log_of_wait(range.at[at])),
-                           least);
+    double min = stats->min == stats->max ? stats->min : 0;
+    for (int at = 0; at < PERCENTILES; at++) {
+        double mix = trust * log_of_wait(learnt.at[at]) + (1 - trust) * log_of_wait(range.at[at]);
+        range.at[at] = MAX(wait_of_log(mix), min);
+    }
     return range;
 }
 
-/* A job's first forecast is kept, and now and then a later one. An array's later tasks were
- * submitted long before theirs. */
-static void keep(Forecaster *forecaster, const Job *job, Forecast forecast,
-                 const LearnerInput *input, GPtrArray *kept)
+/* Keeps a job's first forecast, and now and then a later one. An array's later tasks count as
+ * revisions, since they were submitted long before their forecasts. */
+static void keep_forecast(Forecaster *forecaster, const Job *job, Forecast forecast,
+                          const LearnerInput *input, GPtrArray *kept)
 {
-    const TrackedJob *open =
-        g_hash_table_lookup(forecaster->cases, forecast_key_pointer(forecast.key));
-    if (job->attempt || (open && (!input || forecast.made < open->revisit)))
+    const TrackedJob *tracked =
+        g_hash_table_lookup(forecaster->jobs, forecast_key_pointer(forecast.key));
+    if (job->attempt || (tracked && (!input || forecast.made < tracked->revisit)))
         return;
     forecast.revision =
-        open ? open->revisions : job->array.tasks && forecast.key.task != job->array.min;
+        tracked ? tracked->revisions : job->array.tasks && forecast.key.task != job->array.min;
     if (input) {
         forecast.features = g_base64_encode(input->features.of, input->features.count);
         forecast.guess = input->guess;
         forecast.weight = input->weight;
     }
-    open_case(forecaster, &forecast, input);
+    track_forecast(forecaster, &forecast, input);
     g_ptr_array_add(kept, g_memdup2(&forecast, sizeof forecast));
 }
 
-/* The later tasks of an array are put off as far as the next one was. */
-static StartRange follow(StartRange last, StartRange simulated, StartRange told)
+/* Delays the range of an array's last task as much as the learner delayed its next task. */
+static StartRange shift_last_task(StartRange last, StartRange simulated, StartRange next)
 {
-    Duration shift = told.likely - simulated.likely;
-    Duration late_shift = MAX(told.late - simulated.late, shift);
+    Duration shift = next.likely - simulated.likely;
+    Duration late_shift = MAX(next.late - simulated.late, shift);
     if (!last.likely)
         return last;
-    return (StartRange){MAX(last.early + shift, told.early), MAX(last.likely + shift, told.likely),
-                        MAX(last.late + late_shift, told.late)};
+    return (StartRange){MAX(last.early + shift, next.early), MAX(last.likely + shift, next.likely),
+                        MAX(last.late + late_shift, next.late)};
 }
 
-static Prediction judge(Forecaster *forecaster, const Tallies *tallies, const Job *job,
-                        const WaitStats *spread, Instant now, GPtrArray *kept)
+static Prediction predict_job(Forecaster *forecaster, const JobCounts *counts, const Job *job,
+                              const WaitStats *stats, GPtrArray *kept)
 {
-    StartRange simulated = start_range_of(&spread->range, now);
+    Instant now = counts->snapshot->now;
+    StartRange simulated = start_range_of(&stats->range, now);
     if (!simulated.likely || job_is_running(job))
         return (Prediction){0};
     Prediction prediction = {simulated, simulated};
     LearnerInput input;
-    bool is_learnt = job_is_eligible(job) && spread->most > 0 && isfinite(spread->range.at[P90]);
+    bool is_learnt = job_is_eligible(job) && stats->max > 0 && isfinite(stats->range.at[P90]);
     if (is_learnt) {
-        const WaitErrors *own = stats_of(forecaster, job->user);
+        const WaitErrors *own = errors_of(forecaster, job->user);
         Lateness lateness = {forecaster->site.lateness, own->lateness};
-        input = live_features_input(tallies, job, spread, lateness);
-        Range range = correct(forecaster, own, &input, spread);
+        input = live_features_input(counts, job, stats, lateness);
+        Range range = correct(forecaster, own, &input, stats);
         Instant promised = job->promised_start ? MAX(job->promised_start, simulated.late) : NEVER;
         prediction.told = start_range_within(start_range_of(&range, now), now, promised);
     }
-    prediction.last = follow(start_range_of(&spread->last, now), simulated, prediction.told);
+    prediction.last =
+        shift_last_task(start_range_of(&stats->last, now), simulated, prediction.told);
     if (kept)
-        keep(forecaster, job,
-             (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.told},
-             is_learnt ? &input : NULL, kept);
+        keep_forecast(forecaster, job,
+                      (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.told},
+                      is_learnt ? &input : NULL, kept);
     return prediction;
 }
 
@@ -306,19 +298,20 @@ Prediction *forecaster_predict(Forecaster *forecaster, const SchedSnapshot *snap
                                Budget budget, GPtrArray *kept)
 {
     if (kept)
-        drop_stale_cases(forecaster, snapshot);
+        drop_stale_jobs(forecaster, snapshot);
     forecaster->has_new_user = false;
     FOR_EACH(const Job, job, snapshot->jobs)
-        forecaster->has_new_user |= !stats_of(forecaster, job->user)->has_history;
+        forecaster->has_new_user |= !errors_of(forecaster, job->user)->has_history;
     forecaster->next_overrun =
         runtime_model_find_overruns(forecaster->runtime_model, snapshot->jobs, snapshot->now);
     learner_advance(forecaster->learner, seconds(snapshot->now));
-    g_autofree WaitStats *spreads =
+    g_autofree WaitStats *all_stats =
         monte_carlo_run(snapshot, forecaster->runtime_model, first, budget);
-    g_autoptr(Tallies) tallies = tallies_take(snapshot);
+    JobCounts counts = job_counts_take(snapshot);
     Prediction *predictions = g_new0(Prediction, snapshot->jobs->len - first);
-    for (guint i = 0; first + i < snapshot->jobs->len && !has_been_set(budget.is_cancelled); i++)
-        predictions[i] = judge(forecaster, tallies, snapshot->jobs->pdata[first + i], &spreads[i],
-                               snapshot->now, kept);
+    for (guint i = 0; first + i < snapshot->jobs->len && !budget_is_cancelled(&budget); i++)
+        predictions[i] =
+            predict_job(forecaster, &counts, snapshot->jobs->pdata[first + i], &all_stats[i], kept);
+    g_hash_table_unref(counts.users);
     return predictions;
 }

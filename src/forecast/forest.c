@@ -7,7 +7,7 @@
 
 enum { TREES = 40 };
 
-/* In samples. Leaves follow the present closely, and the shape of a tree more slowly. */
+/* Half-lives count samples. Leaves follow the present closely, and a tree's shape slowly. */
 #define LEAF_HALF_LIFE 3000.
 #define GROWTH_HALF_LIFE 15000.
 
@@ -18,9 +18,9 @@ enum { TREES = 40 };
 /* In growing a tree, a lower bound stands for a value so many bins above it. */
 #define BEYOND_A_BOUND 5
 
-/* A tree is replaced whenever the samples have grown by a 200th, within these bounds. Most of the
- * time goes on that. */
-enum { TURNS_IN_ALL = 200, MIN_TURN = 2, MAX_TURN = 300 };
+/* A tree is replaced whenever the samples have grown by a 200th, within these bounds. That takes
+ * most of the time. */
+enum { INTERVAL_DIVISOR = 200, MIN_INTERVAL = 2, MAX_INTERVAL = 300 };
 
 struct Observation {
     int64_t number;
@@ -37,17 +37,17 @@ typedef struct {
 } Leaf;
 
 typedef struct {
-    Tree *tree;
+    Tree tree;
     Leaf *leaves;
-    int64_t born; /* a sample of that number weighs its own weight here */
-} Plot;
+    int64_t born; /* the number of the sample whose weight is not decayed here */
+} GrownTree;
 
 struct Forest {
     int memory, feature_count;
     GPtrArray *samples; /* the last `memory` or a few more, and all that are open */
-    int64_t added, tended;
-    Plot plots[TREES];
-    int plot_count, oldest;
+    int64_t added, grown_at;
+    GrownTree trees[TREES];
+    int tree_count, oldest;
     Rng rng;
 };
 
@@ -58,16 +58,16 @@ Forest *forest_create(int memory)
     return forest;
 }
 
-static void plot_clear(Plot *plot)
+static void grown_tree_clear(GrownTree *grown)
 {
-    g_clear_pointer(&plot->tree, tree_destroy);
-    g_free(plot->leaves);
+    g_clear_pointer(&grown->tree.nodes, g_array_unref);
+    g_free(grown->leaves);
 }
 
 void forest_destroy(Forest *forest)
 {
-    for (int i = 0; i < forest->plot_count; i++)
-        plot_clear(&forest->plots[i]);
+    for (int i = 0; i < forest->tree_count; i++)
+        grown_tree_clear(&forest->trees[i]);
     g_ptr_array_set_free_func(forest->samples, g_free);
     g_ptr_array_unref(forest->samples);
     g_free(forest);
@@ -83,11 +83,12 @@ static float *count_of(Leaf *leaf, const Observation *sample)
     return &(sample->is_exact ? leaf->exact : leaf->at_least)[sample->bin];
 }
 
-static void enter(Forest *forest, int plot, Observation *sample)
+static void add_to_leaf(Forest *forest, int index, Observation *sample)
 {
-    sample->leaves[plot] = tree_leaf(forest->plots[plot].tree, sample->features);
-    Leaf *leaf = &forest->plots[plot].leaves[sample->leaves[plot]];
-    float weight = decayed(sample, forest->plots[plot].born, LEAF_HALF_LIFE);
+    GrownTree *grown = &forest->trees[index];
+    sample->leaves[index] = tree_leaf(&grown->tree, sample->features);
+    Leaf *leaf = &grown->leaves[sample->leaves[index]];
+    float weight = decayed(sample, grown->born, LEAF_HALF_LIFE);
     *count_of(leaf, sample) += weight;
     leaf->total += weight;
 }
@@ -99,19 +100,19 @@ Observation *forest_add(Forest *forest, const Features *features, double weight,
     memcpy(sample->features, features->of, features->count);
     forest->feature_count = features->count;
     g_ptr_array_add(forest->samples, sample);
-    for (int plot = 0; plot < forest->plot_count; plot++)
-        enter(forest, plot, sample);
+    for (int i = 0; i < forest->tree_count; i++)
+        add_to_leaf(forest, i, sample);
     return sample;
 }
 
-static void move(Forest *forest, Observation *sample, int bin, bool is_exact)
+static void move_to_bin(Forest *forest, Observation *sample, int bin, bool is_exact)
 {
     int before = sample->bin;
     sample->bin = bin;
     sample->is_exact = is_exact;
-    for (int plot = 0; plot < forest->plot_count; plot++) {
-        Leaf *leaf = &forest->plots[plot].leaves[sample->leaves[plot]];
-        float weight = decayed(sample, forest->plots[plot].born, LEAF_HALF_LIFE);
+    for (int i = 0; i < forest->tree_count; i++) {
+        Leaf *leaf = &forest->trees[i].leaves[sample->leaves[i]];
+        float weight = decayed(sample, forest->trees[i].born, LEAF_HALF_LIFE);
         leaf->at_least[before] = MAX(leaf->at_least[before] - weight, 0);
         *count_of(leaf, sample) += weight;
     }
@@ -120,17 +121,17 @@ static void move(Forest *forest, Observation *sample, int bin, bool is_exact)
 void forest_raise(Forest *forest, Observation *sample, int bin)
 {
     if (bin > sample->bin)
-        move(forest, sample, bin, false);
+        move_to_bin(forest, sample, bin, false);
 }
 
 void forest_close(Forest *forest, Observation *sample, bool is_exact)
 {
     sample->is_open = false;
     if (is_exact)
-        move(forest, sample, sample->bin, true);
+        move_to_bin(forest, sample, sample->bin, true);
 }
 
-/* A random part, with fewer of those that weigh little. */
+/* Picks samples at random, with a lower chance for light ones. Returns how many it picked. */
 static int choose_examples(Forest *forest, Example *examples)
 {
     double total = 0;
@@ -168,23 +169,23 @@ static void replace_a_tree(Forest *forest)
     forget_the_oldest(forest);
     g_autofree Example *examples = g_new(Example, forest->samples->len);
     int count = choose_examples(forest, examples);
-    int place = forest->oldest;
-    Plot *plot = &forest->plots[place];
-    plot_clear(plot);
-    plot->tree = tree_grow(examples, count, forest->feature_count, &forest->rng);
-    plot->leaves = g_new0(Leaf, tree_leaf_count(plot->tree));
-    plot->born = forest->added;
+    int index = forest->oldest;
+    GrownTree *grown = &forest->trees[index];
+    grown_tree_clear(grown);
+    grown->tree = tree_grow(examples, count, forest->feature_count, &forest->rng);
+    grown->leaves = g_new0(Leaf, grown->tree.leaf_count);
+    grown->born = forest->added;
     FOR_EACH(Observation, sample, forest->samples)
-        enter(forest, place, sample);
-    forest->oldest = (place + 1) % TREES;
-    forest->plot_count = MAX(forest->plot_count, place + 1);
+        add_to_leaf(forest, index, sample);
+    forest->oldest = (index + 1) % TREES;
+    forest->tree_count = MAX(forest->tree_count, index + 1);
 }
 
-void forest_tend(Forest *forest)
+void forest_grow(Forest *forest)
 {
-    int64_t turn = CLAMP(forest->added / TURNS_IN_ALL, MIN_TURN, MAX_TURN);
-    int64_t due = (forest->added - forest->tended) / turn;
-    forest->tended += due * turn;
+    int64_t interval = CLAMP(forest->added / INTERVAL_DIVISOR, MIN_INTERVAL, MAX_INTERVAL);
+    int64_t due = (forest->added - forest->grown_at) / interval;
+    forest->grown_at += due * interval;
     for (due = MIN(due, TREES); due > 0; due--)
         replace_a_tree(forest);
 }
@@ -192,9 +193,9 @@ void forest_tend(Forest *forest)
 bool forest_predict(const Forest *forest, const Features *features, Distribution *distribution)
 {
     Leaf mix = {0};
-    for (int plot = 0; plot < forest->plot_count; plot++) {
-        const Leaf *leaf =
-            &forest->plots[plot].leaves[tree_leaf(forest->plots[plot].tree, features->of)];
+    for (const GrownTree *grown = forest->trees; grown < forest->trees + forest->tree_count;
+         grown++) {
+        const Leaf *leaf = &grown->leaves[tree_leaf(&grown->tree, features->of)];
         float share = leaf->total > 0 ? 1 / leaf->total : 0;
         for (int bin = 0; bin < BINS; bin++) {
             mix.exact[bin] += share * leaf->exact[bin];
@@ -202,8 +203,7 @@ bool forest_predict(const Forest *forest, const Features *features, Distribution
         }
     }
 
-    /* Kaplan and Meier's estimate. What outlasts every exact value goes in the last bin that has
-     * any. */
+    /* This is the Kaplan-Meier estimate. What is left goes in the last bin that is in use. */
     double at_risk = 0;
     for (int bin = 0; bin < BINS; bin++)
         at_risk += mix.exact[bin] + mix.at_least[bin];

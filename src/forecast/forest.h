@@ -2,7 +2,7 @@
  *
  * Each leaf has a histogram of the waits of its jobs, in which recent ones weigh more. A job that
  * still waits is there too, with its age as a lower bound; without those, the recent past would
- * look too quick. Trees are grown anew one at a time, so there is never a long pause. */
+ * look too quick. Trees are regrown one at a time, so there is never a long pause. */
 #pragma once
 
 #include "forecast/features.h"
@@ -17,22 +17,22 @@ typedef struct {
 typedef struct Forest Forest;
 typedef struct Observation Observation;
 
-/* It grows its trees from the last `memory` samples. */
+/* Returns a forest that grows its trees from the last `memory` samples. */
 Forest *forest_create(int memory);
 void forest_destroy(Forest *forest);
 
-/* The sample begins as a lower bound. It lasts until forest_close. */
+/* Adds a sample whose bin is a lower bound. The result is valid until forest_close. */
 Observation *forest_add(Forest *forest, const Features *features, double weight, int bin);
 void forest_raise(Forest *forest, Observation *sample, int bin);
 
-/* Its bin is then the last word: exactly, or for good as a lower bound. */
+/* Makes the sample's bin final, as its exact value or as a lower bound. */
 void forest_close(Forest *forest, Observation *sample, bool is_exact);
 
 /* Grows the trees that are due. */
-void forest_tend(Forest *forest);
+void forest_grow(Forest *forest);
 
-/* False while it has learnt nothing. */
+/* Fills in the distribution for these features. Returns false while it has learnt nothing. */
 bool forest_predict(const Forest *forest, const Features *features, Distribution *distribution);
 
-/* In bins: bin 3 reaches from 3 to 4. */
+/* Returns a quantile in bins, where bin 3 reaches from 3 to 4. */
 double distribution_quantile(const Distribution *distribution, double level);

@@ -1,14 +1,10 @@
 #include "forecast/group_stats.h"
 
-/* In seconds: how long it takes for each to fade to a third. */
+/* A value decays to about a third in this many seconds. */
 #define STARTS_FADE (6 * 3600.)
 #define SUBMISSIONS_FADE 3600.
 #define USAGE_FADE (7 * 86400.)
 #define PEAK_FADE (60 * 86400.)
-
-#define FOR_EACH_GROUP(group, queued)                                                              \
-    for (GroupStats *const *group##_at = (queued)->groups, *group;                                 \
-         group##_at < (queued)->groups + GROUP_COUNT && (group = *group##_at); group##_at++)
 
 GroupStats *group_stats_create(void)
 {
@@ -77,8 +73,8 @@ void group_stats_leave_queue(QueuedJob *queued)
 void group_stats_start(QueuedJob *queued)
 {
     double wait = log_of_wait(queued->start - queued->submit);
-    FOR_EACH_GROUP(group, queued)
-    {
+    for (GroupKind kind = 0; kind < GROUP_COUNT; kind++) {
+        GroupStats *group = queued->groups[kind];
         count_running(group, queued, 1);
         blend(&group->mean_wait, group->last_wait = wait, 0.15);
         blend(&group->mean_error, wait - queued->simulated, 0.2);
@@ -90,8 +86,8 @@ void group_stats_start(QueuedJob *queued)
 
 void group_stats_end(QueuedJob *queued, double now)
 {
-    FOR_EACH_GROUP(group, queued)
-    {
+    for (GroupKind kind = 0; kind < GROUP_COUNT; kind++) {
+        GroupStats *group = queued->groups[kind];
         count_running(group, queued, -1);
         group->usage += queued->size.cpus * (now - queued->start);
         blend(&group->mean_length, now - queued->start, 0.5);

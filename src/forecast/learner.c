@@ -5,22 +5,22 @@
 
 #define BIN_WIDTH 0.1 /* of log_of_wait */
 
-/* How far a miss moves a level: in the end, and at first, while the level is far from settled. */
-#define STEERING 0.001
-#define FIRST_STEERING 0.01
-#define HALVED_AFTER 400. /* judgements */
+/* A miss moves a level by a step, which shrinks as the level settles. */
+#define MIN_STEP 0.001
+#define FIRST_STEP 0.01
+#define HALVED_AFTER 400. /* outcomes */
 
 struct OpenExample {
     Observation *sample; /* NULL once it is finished */
     double since, origin;
-    Range told;
-    bool is_judged[PERCENTILES];
+    Range predicted;
+    bool is_known[PERCENTILES];
 };
 
 struct Learner {
     Forest *forest;
     Heap alarms; /* each OpenExample, by the second at which its age next matters */
-    double levels[2][PERCENTILES], judgements[2]; /* for short forecasts and for long */
+    double levels[2][PERCENTILES], outcomes[2]; /* for short forecasts and for long */
 };
 
 Learner *learner_create(int memory)
@@ -41,8 +41,8 @@ void learner_destroy(Learner *learner)
     g_free(learner);
 }
 
-/* Where bin 0 begins. Without a guess it holds the waits of 0 alone; with one, the guess is in the
- * middle of the middle bin. */
+/* Returns where bin 0 begins. Without a guess, that bin holds only waits of 0. With a guess, the
+ * guess is in the middle of the middle bin. */
 static double origin_of(const LearnerInput *input)
 {
     return isnan(input->guess) ? -BIN_WIDTH * (1 - 1e-6)
@@ -60,20 +60,20 @@ static int bin_of(const OpenExample *example, double wait)
     return (int)CLAMP(bin, 0, BINS - 1);
 }
 
-/* A percentile is judged when the job starts or its time passes, whichever is first; waiting for
- * the start would hear of the short waits sooner. Each miss moves the level that is read off. */
-static void judge(Learner *learner, OpenExample *example, double age, bool has_started)
+/* Moves the level of each outer percentile whose outcome is now known: the job has started, or the
+ * time has passed. To wait for the start would count the short waits sooner. */
+static void calibrate(Learner *learner, OpenExample *example, double age, bool has_started)
 {
-    bool is_long = example->told.at[P50] > LONG_WAIT;
+    bool is_long = example->predicted.at[P50] > LONG_WAIT;
     double *levels = learner->levels[is_long];
     for (int at = P10; at <= P90; at += P90) {
-        bool is_exceeded = age > example->told.at[at];
-        if (example->is_judged[at] || !(is_exceeded || has_started))
+        bool is_exceeded = age > example->predicted.at[at];
+        if (example->is_known[at] || !(is_exceeded || has_started))
             continue;
-        example->is_judged[at] = true;
+        example->is_known[at] = true;
         double aim = percentile_level(at);
-        double steering = FIRST_STEERING / (1 + learner->judgements[is_long]++ / HALVED_AFTER);
-        double step = MAX(steering, STEERING) * (aim - 1 + is_exceeded);
+        double step_size = FIRST_STEP / (1 + learner->outcomes[is_long]++ / HALVED_AFTER);
+        double step = MAX(step_size, MIN_STEP) * (aim - 1 + is_exceeded);
         levels[at] = CLAMP(levels[at] + step, aim / 5, 0.8 + aim / 5);
     }
 }
@@ -83,7 +83,8 @@ static void set_alarm(Learner *learner, OpenExample *example, double age)
     int bin = bin_of(example, age);
     double next = bin + 1 < BINS ? wait_at_bin(example->origin, bin + 1) : 2 * age;
     for (int at = P10; at <= P90; at += P90)
-        next = example->is_judged[at] ? next : MIN(next, example->told.at[at]);
+        if (!example->is_known[at])
+            next = MIN(next, example->predicted.at[at]);
     heap_push(&learner->alarms, (int64_t)(example->since + MAX(next, age)) + 1, example);
 }
 
@@ -96,10 +97,10 @@ void learner_advance(Learner *learner, double now)
         }
         double age = now - example->since;
         forest_raise(learner->forest, example->sample, bin_of(example, age));
-        judge(learner, example, age, false);
+        calibrate(learner, example, age, false);
         set_alarm(learner, example, age);
     }
-    forest_tend(learner->forest);
+    forest_grow(learner->forest);
 }
 
 bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range)
@@ -118,13 +119,13 @@ bool learner_answer(const Learner *learner, const LearnerInput *input, Range *ra
     return true;
 }
 
-OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *told,
+OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *predicted,
                            double since)
 {
     OpenExample *example = g_new(OpenExample, 1);
-    *example = (OpenExample){NULL, since, origin_of(input), *told};
+    *example = (OpenExample){NULL, since, origin_of(input), *predicted};
     for (int at = 0; at < PERCENTILES; at++)
-        example->is_judged[at] = told->at[at] < 1; /* no level could have made it earlier */
+        example->is_known[at] = predicted->at[at] < 1; /* no level could have made it earlier */
     example->sample =
         forest_add(learner->forest, &input->features, input->weight, bin_of(example, 0));
     set_alarm(learner, example, 0);
@@ -136,5 +137,5 @@ void learner_finish(Learner *learner, OpenExample *example, double when, bool ha
     double wait = MAX(when - example->since, 0);
     forest_raise(learner->forest, example->sample, bin_of(example, wait));
     forest_close(learner->forest, g_steal_pointer(&example->sample), has_started);
-    judge(learner, example, wait, has_started);
+    calibrate(learner, example, wait, has_started);
 }

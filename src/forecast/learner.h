@@ -1,7 +1,7 @@
-/* learner.h - forecasts of waits from traits, put right by each that comes true or does not.
+/* learner.h - forecasts of waits from features, which improve with each wait that becomes known.
  *
- * Times are seconds, and never go back. A `guess` is the log_of_wait that something else expects,
- * and then it is the error of such guesses that is learnt; a learner has one always or never. */
+ * Times are seconds, and never go back. A `guess` is the log_of_wait that a simulation expects. A
+ * learner gets one always or never, and with them it learns their errors in place of the waits. */
 #pragma once
 
 #include "forecast/features.h"
@@ -15,7 +15,7 @@ typedef struct {
     double weight;
 } LearnerInput;
 
-/* Of one among a user's many recent jobs, which teach less each. */
+/* Returns the weight of one example, which falls with the number of its user's recent jobs. */
 static inline double weight_in_burst(double jobs)
 {
     return pow(MAX(jobs, 1), -0.65);
@@ -24,20 +24,20 @@ static inline double weight_in_burst(double jobs)
 typedef struct Learner Learner;
 typedef struct OpenExample OpenExample;
 
-/* It learns from about the last `memory` questions. */
+/* Returns a learner that remembers about the last `memory` examples. */
 Learner *learner_create(int memory);
 void learner_destroy(Learner *learner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Learner, learner_destroy)
 
-/* Call it before asking, once all that happened before `now` has been told. */
+/* Call this before a prediction, after noting everything that happened before `now`. */
 void learner_advance(Learner *learner, double now);
 
-/* False while it has learnt nothing. */
+/* Predicts the range of a wait. Returns false while it has learnt nothing. */
 bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range);
 
-/* Watches the wait that begins at `since`, for which `told` was forecast. */
-OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *told,
+/* Adds an example for the wait that begins at `since`, and was forecast as `predicted`. */
+OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *predicted,
                            double since);
 
-/* The job has started, or has left the queue without. That is the end of the lesson. */
+/* Ends an example, because its job has started or has left the queue without starting. */
 void learner_finish(Learner *learner, OpenExample *example, double when, bool has_started);

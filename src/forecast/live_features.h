@@ -1,6 +1,7 @@
-/* live_features.h - what the learner is told of a job whose wait has been simulated.
+/* live_features.h - the learner's input for a job whose wait has been simulated.
  *
- * The traits are stored. Those of another count are not read again, so change that with them. */
+ * Features are stored, and those with another count are ignored. So when their meaning changes,
+ * change LIVE_FEATURE_COUNT too. */
 #pragma once
 
 #include "forecast/learner.h"
@@ -8,16 +9,25 @@
 
 enum { LIVE_FEATURE_COUNT = 24 };
 
-/* By how much recent waits outlasted their simulation, as log_of_wait. */
+/* How much longer recent waits were than their simulations, as log_of_wait. */
 typedef struct {
     double of_site, of_user;
 } Lateness;
 
-typedef struct Tallies Tallies;
+typedef struct {
+    double waiting, running;
+    double recent;     /* submitted within the last hour */
+    double factor_sum; /* over the waiting jobs */
+} UserCounts;
 
-Tallies *tallies_take(const SchedSnapshot *snapshot);
-void tallies_destroy(Tallies *tallies);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tallies, tallies_destroy)
+typedef struct {
+    const SchedSnapshot *snapshot;
+    UserCounts site;
+    GHashTable *users; /* UserCounts, by name */
+} JobCounts;
 
-LearnerInput live_features_input(const Tallies *tallies, const Job *job, const WaitStats *spread,
+/* Counts the jobs of the site and of each user. The caller releases `users`. */
+JobCounts job_counts_take(const SchedSnapshot *snapshot);
+
+LearnerInput live_features_input(const JobCounts *counts, const Job *job, const WaitStats *stats,
                                  Lateness lateness);

@@ -1,12 +1,12 @@
+/* log_features.c - a job's features are its own request, the recent history of five groups that it
+ * belongs to, and its wait in several rough simulations of the queue. */
 #include "forecast/log_features.h"
 
 #include "base/foreach.h"
 
-#include <string.h>
-
 enum { DAY = 86400 };
 
-/* No walk along the queue is longer, so that a flood does not cost by its square. */
+/* No walk along the queue is longer, so that a flood does not take quadratic time. */
 enum { MAX_SEEN = 2000 };
 
 struct LogFeatures {
@@ -22,31 +22,30 @@ typedef struct {
 
 LogFeatures *log_features_create(Size machine)
 {
-    LogFeatures *log_features = g_new(LogFeatures, 1);
-    *log_features = (LogFeatures){
+    LogFeatures *site = g_new(LogFeatures, 1);
+    *site = (LogFeatures){
         machine, group_stats_create(),
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
         g_ptr_array_new_with_free_func(g_free)};
-    return log_features;
+    return site;
 }
 
-void log_features_destroy(LogFeatures *log_features)
+void log_features_destroy(LogFeatures *site)
 {
-    while (log_features->all->waiting.head)
-        log_features_withdraw(log_features, log_features->all->waiting.head->data);
-    g_ptr_array_unref(log_features->running);
-    g_hash_table_unref(log_features->groups);
-    g_free(log_features->all);
-    g_free(log_features);
+    while (site->all->waiting.head)
+        log_features_withdraw(site, site->all->waiting.head->data);
+    g_ptr_array_unref(site->running);
+    g_hash_table_unref(site->groups);
+    g_free(site->all);
+    g_free(site);
 }
 
-static GroupStats *group_stats_named(LogFeatures *log_features, GroupName name)
+static GroupStats *group_stats_named(LogFeatures *site, GroupName name)
 {
     g_autoptr(GBytes) key = g_bytes_new(&name, sizeof name);
-    GroupStats *group = g_hash_table_lookup(log_features->groups, key);
+    GroupStats *group = g_hash_table_lookup(site->groups, key);
     if (!group)
-        g_hash_table_insert(log_features->groups, g_steal_pointer(&key),
-                            group = group_stats_create());
+        g_hash_table_insert(site->groups, g_steal_pointer(&key), group = group_stats_create());
     return group;
 }
 
@@ -55,7 +54,7 @@ static double power_of_four(double amount)
     return amount ? floor(log2(amount) / 2) : -1;
 }
 
-static QueuedJob *member_for(LogFeatures *log_features, const Arrival *job)
+static QueuedJob *queued_job_create(LogFeatures *site, const Arrival *job)
 {
     const Size *size = &job->size;
     const GroupName names[] = {
@@ -66,9 +65,9 @@ static QueuedJob *member_for(LogFeatures *log_features, const Arrival *job)
         {GROUP_KIND, job->user, job->partition, job->qos, size->cpus, size->gpus, job->limit},
     };
     QueuedJob *queued = g_new(QueuedJob, 1);
-    *queued = (QueuedJob){*size, job->limit, job->submit, .groups = {log_features->all}};
+    *queued = (QueuedJob){*size, job->limit, job->submit, .groups = {site->all}};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        queued->groups[(int)names[i].kind] = group_stats_named(log_features, names[i]);
+        queued->groups[(int)names[i].kind] = group_stats_named(site, names[i]);
     return queued;
 }
 
@@ -80,19 +79,19 @@ static double likely_length(const QueuedJob *queued)
     return isnan(length) ? queued->limit : CLAMP(length, 1, queued->limit);
 }
 
-/* The ways in which the queue is simulated, since nobody has said which is right. */
+/* The ways in which the queue is simulated, since the real policy is not known. */
 typedef enum {
     BY_LIMITS,     /* in order of arrival, each job running to its limit */
-    BY_PAST_RUNS,  /* the same, but as long as the user's last; so do the rest */
+    BY_PAST_RUNS,  /* with run times like the user's last, as in every later method */
     LESS_PASSED,   /* without jobs that seem held back by something else */
     ALONE,         /* as if it came first */
     OWN_JOBS_ONLY, /* as if its user were at their cap */
     BY_USAGE,      /* light users first */
-    ROUTE_COUNT,
+    METHOD_COUNT,
 } SimMethod;
 
 typedef struct {
-    JobGroup batch;
+    JobGroup group;
     double usage;
     const GroupStats *kind;
 } QueuePosition;
@@ -102,77 +101,79 @@ static int by_usage(const void *a, const void *b)
     return COMPARE(((const QueuePosition *)a)->usage, ((const QueuePosition *)b)->usage);
 }
 
-/* The member comes last, and has no kind. The last job that is seen stands for those that are not.
- */
-static GArray *line_up(SimMethod way, const QueuedJob *queued)
+/* Returns the queue as groups of similar jobs. `queued` comes last, and has no kind. In a long
+ * queue, the last job that is visited stands for those that are not. */
+static GArray *line_up(SimMethod method, const QueuedJob *queued)
 {
-    GArray *places = g_array_new(FALSE, FALSE, sizeof(QueuePosition));
-    const GQueue *queue = &queued->groups[way == OWN_JOBS_ONLY ? GROUP_USER : GROUP_ALL]->waiting;
-    const GList *link = way == ALONE ? queue->tail : queue->head;
+    GArray *positions = g_array_new(FALSE, FALSE, sizeof(QueuePosition));
+    const GQueue *queue =
+        &queued->groups[method == OWN_JOBS_ONLY ? GROUP_USER : GROUP_ALL]->waiting;
+    const GList *link = method == ALONE ? queue->tail : queue->head;
     QueuePosition *last = NULL;
     for (guint seen = 1; link; link = seen++ == MAX_SEEN && link->next ? queue->tail : link->next) {
         const QueuedJob *job = link->data;
         const GroupStats *kind = job == queued ? NULL : job->groups[GROUP_KIND];
-        if (way == LESS_PASSED && job->is_passed)
+        if (method == LESS_PASSED && job->is_passed)
             continue;
         if (!last || last->kind != kind) {
             double usage =
-                way == BY_USAGE ? group_stats_usage(job->groups[GROUP_USER], queued->submit) : 0;
-            QueuePosition place = {
-                {job->size, way == BY_LIMITS ? job->limit : likely_length(job)}, usage, kind};
-            last =
-                &g_array_index(g_array_append_val(places, place), QueuePosition, places->len - 1);
+                method == BY_USAGE ? group_stats_usage(job->groups[GROUP_USER], queued->submit) : 0;
+            double length = method == BY_LIMITS ? job->limit : likely_length(job);
+            g_array_append_vals(positions, &(QueuePosition){{job->size, length}, usage, kind}, 1);
+            last = &g_array_index(positions, QueuePosition, positions->len - 1);
         }
-        last->batch.count += kind && seen == MAX_SEEN ? queue->length - seen : 1;
+        last->group.count += kind && seen == MAX_SEEN ? queue->length - seen : 1;
     }
-    return places;
+    return positions;
 }
 
-static double simulate(SimMethod way, Size machine, const Ends *ends, const QueuedJob *queued)
+static double simulate(SimMethod method, Size machine, const Ends *ends, const QueuedJob *queued)
 {
-    g_autoptr(GArray) places = line_up(way, queued);
-    if (way == BY_USAGE)
-        g_array_sort(places, by_usage);
-    g_autofree JobGroup *queue = g_new(JobGroup, places->len);
+    g_autoptr(GArray) positions = line_up(method, queued);
+    if (method == BY_USAGE)
+        g_array_sort(positions, by_usage);
+    g_autofree JobGroup *queue = g_new(JobGroup, positions->len);
     guint target = 0;
-    for (guint i = 0; i < places->len; i++) {
-        queue[i] = g_array_index(places, QueuePosition, i).batch;
-        target = g_array_index(places, QueuePosition, i).kind ? target : i;
+    for (guint i = 0; i < positions->len; i++) {
+        queue[i] = g_array_index(positions, QueuePosition, i).group;
+        if (!g_array_index(positions, QueuePosition, i).kind)
+            target = i;
     }
-    return easy_wait(machine, ends, queue, (int)places->len, (int)target);
+    return easy_wait(machine, ends, queue, (int)positions->len, (int)target);
 }
 
-static void simulate_each_way(const LogFeatures *log_features, const QueuedJob *queued,
-                              double *waits)
+static void simulate_each_method(const LogFeatures *site, const QueuedJob *queued, double *waits)
 {
     Ends by_limits = {0};
     Ends likely = {0};
     Ends own = {0};
-    FOR_EACH(const QueuedJob, job, log_features->running) {
+    FOR_EACH(const QueuedJob, job, site->running) {
         double elapsed = queued->submit - job->start;
         double left = likely_length(job) - elapsed;
-        left = left > 0 ? left : MIN(job->limit - elapsed, elapsed + 60);
+        if (left <= 0)
+            left = MIN(job->limit - elapsed, elapsed + 60);
         ends_add(&by_limits, job->limit - elapsed, job->size);
         ends_add(&likely, left, job->size);
         if (job->groups[GROUP_USER] == queued->groups[GROUP_USER])
             ends_add(&own, left, job->size);
     }
     /* What has been seen in use is often nearer the truth than what is stated. */
-    Size seen = {ceil(log_features->all->peak.cpus), ceil(log_features->all->peak.gpus)};
-    Size stated = {log_features->machine.cpus ? log_features->machine.cpus : seen.cpus,
-                   log_features->machine.gpus ? log_features->machine.gpus : seen.gpus};
+    Size seen = {ceil(site->all->peak.cpus), ceil(site->all->peak.gpus)};
+    Size stated = {site->machine.cpus ? site->machine.cpus : seen.cpus,
+                   site->machine.gpus ? site->machine.gpus : seen.gpus};
     seen.cpus = MIN(seen.cpus, stated.cpus);
-    for (SimMethod way = 0; way < ROUTE_COUNT; way++)
-        waits[way] = way == BY_LIMITS ? simulate(way, stated, &by_limits, queued)
-                     : way == OWN_JOBS_ONLY
-                         ? simulate(way, (Size){0}, &own, queued)
-                         : simulate(way, way == BY_PAST_RUNS ? stated : seen, &likely, queued);
+    waits[BY_LIMITS] = simulate(BY_LIMITS, stated, &by_limits, queued);
+    waits[BY_PAST_RUNS] = simulate(BY_PAST_RUNS, stated, &likely, queued);
+    waits[LESS_PASSED] = simulate(LESS_PASSED, seen, &likely, queued);
+    waits[ALONE] = simulate(ALONE, seen, &likely, queued);
+    waits[OWN_JOBS_ONLY] = simulate(OWN_JOBS_ONLY, (Size){0}, &own, queued);
+    waits[BY_USAGE] = simulate(BY_USAGE, seen, &likely, queued);
 }
 
-QueuedJob *log_features_submit(LogFeatures *log_features, const Arrival *arrival,
-                               LearnerInput *input, Expectation *expectation)
+QueuedJob *log_features_submit(LogFeatures *site, const Arrival *arrival, LearnerInput *input,
+                               Expectation *expectation)
 {
-    QueuedJob *queued = member_for(log_features, arrival);
+    QueuedJob *queued = queued_job_create(site, arrival);
     *input = (LearnerInput){.guess = NO_GUESS};
     Features *features = &input->features;
     features_add_amount(features, queued->size.cpus);
@@ -180,31 +181,31 @@ QueuedJob *log_features_submit(LogFeatures *log_features, const Arrival *arrival
     features_add_amount(features, queued->limit);
     features_add_amount(features, queued->size.cpus * queued->limit / 3600);
     features_add_between(features, (arrival->partition * 31 + arrival->qos) % 255, 0, 254);
-    features_add_balance(features, log_features->machine.cpus - log_features->all->running.cpus -
-                                       queued->size.cpus);
+    features_add_balance(features,
+                         site->machine.cpus - site->all->running.cpus - queued->size.cpus);
     features_add_between(features, fmod(queued->submit, DAY), 0, DAY);
     features_add_between(features, fmod(queued->submit, 7 * DAY), 0, 7 * DAY);
     for (GroupKind kind = 0; kind < GROUP_COUNT; kind++)
         group_stats_describe(queued->groups[kind], queued, features);
 
     group_stats_submit(queued);
-    double waits[ROUTE_COUNT];
-    simulate_each_way(log_features, queued, waits);
-    for (SimMethod way = 0; way < ROUTE_COUNT; way++)
-        features_add_amount(features, waits[way]);
+    double waits[METHOD_COUNT];
+    simulate_each_method(site, queued, waits);
+    for (SimMethod method = 0; method < METHOD_COUNT; method++)
+        features_add_amount(features, waits[method]);
     queued->simulated = log_of_wait(waits[LESS_PASSED]);
     *expectation = (Expectation){waits[BY_LIMITS], waits[BY_PAST_RUNS]};
     input->weight = weight_in_burst(queued->groups[GROUP_USER]->submissions);
     return queued;
 }
 
-void log_features_withdraw(LogFeatures *log_features, QueuedJob *queued)
+void log_features_withdraw(LogFeatures *site, QueuedJob *queued)
 {
     group_stats_leave_queue(queued);
     g_free(queued);
 }
 
-void log_features_start(LogFeatures *log_features, QueuedJob *queued, double now)
+void log_features_start(LogFeatures *site, QueuedJob *queued, double now)
 {
     GList *link = queued->links[GROUP_ALL].prev;
     for (int seen = 0; link && seen < MAX_SEEN; seen++, link = link->prev) {
@@ -216,11 +217,11 @@ void log_features_start(LogFeatures *log_features, QueuedJob *queued, double now
     queued->start = now;
     group_stats_leave_queue(queued);
     group_stats_start(queued);
-    g_ptr_array_add(log_features->running, queued);
+    g_ptr_array_add(site->running, queued);
 }
 
-void log_features_end(LogFeatures *log_features, QueuedJob *queued, double now)
+void log_features_end(LogFeatures *site, QueuedJob *queued, double now)
 {
     group_stats_end(queued, now);
-    g_ptr_array_remove_fast(log_features->running, queued);
+    g_ptr_array_remove_fast(site->running, queued);
 }

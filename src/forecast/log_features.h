@@ -1,5 +1,5 @@
-/* log_features.h - a queue as an onlooker sees it, who knows its jobs but not its policy. From that
- * come the traits of each job that arrives. Times are seconds. */
+/* log_features.h - the learner's input for each job of a log, from the jobs that came before it.
+ * The site's policy is not known. Times are seconds. */
 #pragma once
 
 #include "forecast/group_stats.h"
@@ -20,12 +20,12 @@ typedef struct LogFeatures LogFeatures;
 
 /* `machine` is 0 where it is not known. */
 LogFeatures *log_features_create(Size machine);
-void log_features_destroy(LogFeatures *log_features);
+void log_features_destroy(LogFeatures *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFeatures, log_features_destroy)
 
-/* Describes a job, and then queues it. The member lasts until it is withdrawn or ends. */
-QueuedJob *log_features_submit(LogFeatures *log_features, const Arrival *arrival,
-                               LearnerInput *input, Expectation *expectation);
-void log_features_withdraw(LogFeatures *log_features, QueuedJob *queued);
-void log_features_start(LogFeatures *log_features, QueuedJob *queued, double now);
-void log_features_end(LogFeatures *log_features, QueuedJob *queued, double now);
+/* Fills in the input for a job, and queues it. Withdrawing or ending it frees the result. */
+QueuedJob *log_features_submit(LogFeatures *site, const Arrival *arrival, LearnerInput *input,
+                               Expectation *expectation);
+void log_features_withdraw(LogFeatures *site, QueuedJob *queued);
+void log_features_start(LogFeatures *site, QueuedJob *queued, double now);
+void log_features_end(LogFeatures *site, QueuedJob *queued, double now);

@@ -3,7 +3,7 @@
 
 enum { P10, P50, P90, PERCENTILES };
 
-/* Forecasts of longer waits than this are calibrated and scored apart from the rest. */
+/* Forecasts of longer waits than this are calibrated and scored separately. */
 #define LONG_WAIT 600
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 typedef uint64_t Rng;
 
-/* From 0 up to 1, by SplitMix64. */
+/* Returns a number from 0 up to 1, by SplitMix64. */
 static inline double rng_uniform(Rng *rng)
 {
     uint64_t bits = *rng += 0x9e3779b97f4a7c15;
@@ -15,7 +15,7 @@ static inline double rng_uniform(Rng *rng)
     return (double)((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
 }
 
-/* Seeds that are near each other give rolls that are not. */
+/* Returns a generator. Seeds that are near each other give unrelated numbers. */
 static inline Rng rng_seed(uint64_t subject, int draw)
 {
     Rng rng = subject * 0xd1342543de82ef95 + (uint64_t)draw;

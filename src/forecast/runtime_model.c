@@ -8,24 +8,24 @@
 
 #include <math.h>
 
-enum { REMEMBERED = 64 };
+enum { MAX_RUNS = 64 };
 
 /* How much a past run counts, beside one of the same kind. */
 #define SAME_SIZE 0.5
 #define SAME_LIMIT 0.3
 #define SAME_USER 0.1
 #define FALSE_START 0.1 /* times the above: it failed or was cancelled within a minute */
-#define FADING 0.97     /* with each later run */
+#define DECAY 0.97      /* with each later run */
 
 /* How much the prior counts: always, and more while few of the runs have the job's limit. */
-#define SURPRISE 0.005
-#define SURPRISE_AFTER_ONE 0.5
+#define PRIOR_WEIGHT 0.005
+#define PRIOR_WEIGHT_AFTER_ONE 0.5
 
 /* A run that is shorter than this is often a test, and says nothing of another size or limit. */
 #define MAX_TEST_LENGTH (5 * MINUTE)
 
-/* Jobs that are submitted together tend to run alike, so this often they share a roll. */
-#define KINSHIP 0.5
+/* Jobs that are submitted together tend to run alike, so they share a random number this often. */
+#define SHARED_DRAW_CHANCE 0.5
 
 /* A job has overrun when it has run for twice as long as all but this part of its user's runs, and
  * for a few seconds. Jobs like it then run at least as long, with the chance below. */
@@ -41,7 +41,7 @@ typedef struct {
 } PastRun;
 
 typedef struct {
-    PastRun runs[REMEMBERED];
+    PastRun runs[MAX_RUNS];
     size_t count;
 } Ring;
 
@@ -52,17 +52,17 @@ struct RuntimeModel {
 
 RuntimeModel *runtime_model_create(void)
 {
-    RuntimeModel *runtime_model = g_new0(RuntimeModel, 1);
-    runtime_model->users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    runtime_model->overruns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return runtime_model;
+    RuntimeModel *model = g_new0(RuntimeModel, 1);
+    model->users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    model->overruns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return model;
 }
 
-void runtime_model_destroy(RuntimeModel *runtime_model)
+void runtime_model_destroy(RuntimeModel *model)
 {
-    g_hash_table_unref(runtime_model->overruns);
-    g_hash_table_unref(runtime_model->users);
-    g_free(runtime_model);
+    g_hash_table_unref(model->overruns);
+    g_hash_table_unref(model->users);
+    g_free(model);
 }
 
 static guint size_of(const Job *job)
@@ -89,24 +89,24 @@ uint64_t runtime_model_kind_of(const Job *job)
     return rng_seed(g_str_hash(job->user), (int)size_of(job)) + (uint64_t)job->shape.time_limit;
 }
 
-void runtime_model_note(RuntimeModel *runtime_model, const Job *job)
+void runtime_model_note(RuntimeModel *model, const Job *job)
 {
-    Ring *own = g_hash_table_lookup(runtime_model->users, job->user);
+    Ring *own = g_hash_table_lookup(model->users, job->user);
     if (!own)
-        g_hash_table_insert(runtime_model->users, g_strdup(job->user), own = g_new0(Ring, 1));
-    own->runs[own->count++ % REMEMBERED] = run_of(job);
+        g_hash_table_insert(model->users, g_strdup(job->user), own = g_new0(Ring, 1));
+    own->runs[own->count++ % MAX_RUNS] = run_of(job);
 }
 
-/* The lengths that a job may have, and how much each counts. */
+/* A Reservoir has the lengths that a job may have, and how much each counts. */
 typedef struct {
-    Duration lengths[REMEMBERED];
-    double weights[REMEMBERED];
+    Duration lengths[MAX_RUNS];
+    double weights[MAX_RUNS];
     int count;
     double prior;       /* the weight of all other lengths */
     Instant last_start; /* of the runs with the job's size and limit */
 } Reservoir;
 
-static double likeness(const PastRun *past, const PastRun *job)
+static double similarity(const PastRun *past, const PastRun *job)
 {
     if (past->limit == job->limit && past->size == job->size)
         return past->name == job->name ? 1 : SAME_SIZE;
@@ -115,7 +115,7 @@ static double likeness(const PastRun *past, const PastRun *job)
     return past->limit == job->limit ? SAME_LIMIT : SAME_USER;
 }
 
-/* Under another limit, it is the part of the limit that carries over. */
+/* Scales a past run's length to the job's time limit. */
 static Duration length_like(const PastRun *past, const PastRun *job)
 {
     if (past->limit <= 0 || past->limit == UNLIMITED || job->limit == UNLIMITED)
@@ -124,18 +124,18 @@ static Duration length_like(const PastRun *past, const PastRun *job)
     return (Duration)(part * (double)job->limit);
 }
 
-static void fill(Reservoir *reservoir, const RuntimeModel *runtime_model, const Job *job)
+static void fill_reservoir(Reservoir *reservoir, const RuntimeModel *model, const Job *job)
 {
-    const Ring *ring = g_hash_table_lookup(runtime_model->users, job->user);
+    const Ring *ring = g_hash_table_lookup(model->users, job->user);
     PastRun run = run_of(job);
     double recency = 1;
     int same_limit = 0;
     reservoir->count = 0;
     reservoir->last_start = 0;
-    for (size_t back = 1; ring && back <= MIN(ring->count, REMEMBERED); back++) {
-        const PastRun *past = &ring->runs[(ring->count - back) % REMEMBERED];
-        double weight = recency * likeness(past, &run) * (past->is_false_start ? FALSE_START : 1);
-        recency *= FADING;
+    for (size_t back = 1; ring && back <= MIN(ring->count, MAX_RUNS); back++) {
+        const PastRun *past = &ring->runs[(ring->count - back) % MAX_RUNS];
+        double weight = recency * similarity(past, &run) * (past->is_false_start ? FALSE_START : 1);
+        recency *= DECAY;
         if (weight <= 0)
             continue;
         same_limit += past->limit == run.limit;
@@ -144,107 +144,107 @@ static void fill(Reservoir *reservoir, const RuntimeModel *runtime_model, const 
         reservoir->lengths[reservoir->count] = length_like(past, &run);
         reservoir->weights[reservoir->count++] = weight;
     }
-    reservoir->prior = SURPRISE + SURPRISE_AFTER_ONE / MAX(same_limit, 1);
+    reservoir->prior = PRIOR_WEIGHT + PRIOR_WEIGHT_AFTER_ONE / MAX(same_limit, 1);
 }
 
-static double weight_from(const Reservoir *reservoir, Duration least)
+static double weight_from(const Reservoir *reservoir, Duration min_length)
 {
     double weight = 0;
     for (int i = 0; i < reservoir->count; i++)
-        weight += reservoir->lengths[i] >= least ? reservoir->weights[i] : 0;
+        weight += reservoir->lengths[i] >= min_length ? reservoir->weights[i] : 0;
     return weight;
 }
 
 /* Returns when a running job overruns, or NEVER. One long job among short ones proves nothing if a
- * like job has started and ended since. */
-static Instant overrun_time(const RuntimeModel *runtime_model, const Job *job)
+ * similar job has started and ended since. */
+static Instant overrun_time(const RuntimeModel *model, const Job *job)
 {
     Reservoir reservoir;
-    fill(&reservoir, runtime_model, job);
+    fill_reservoir(&reservoir, model, job);
     if (reservoir.count == 0 || reservoir.last_start > job->start_time)
         return NEVER;
     double tail = OVERRUN_TAIL * weight_from(&reservoir, 0);
-    Duration usual = UNLIMITED;
+    Duration typical = UNLIMITED;
     for (int i = 0; i < reservoir.count; i++)
-        if (reservoir.lengths[i] < usual &&
+        if (reservoir.lengths[i] < typical &&
             weight_from(&reservoir, reservoir.lengths[i] + 1) < tail)
-            usual = reservoir.lengths[i];
-    return job->start_time + MAX(2 * usual, MIN_OVERRUN);
+            typical = reservoir.lengths[i];
+    return job->start_time + MAX(2 * typical, MIN_OVERRUN);
 }
 
-Instant runtime_model_find_overruns(RuntimeModel *runtime_model, const GPtrArray *jobs, Instant now)
+Instant runtime_model_find_overruns(RuntimeModel *model, const GPtrArray *jobs, Instant now)
 {
     Instant next = NEVER;
-    g_hash_table_remove_all(runtime_model->overruns);
+    g_hash_table_remove_all(model->overruns);
     FOR_EACH(const Job, job, jobs) {
-        Instant time = job_is_running(job) ? overrun_time(runtime_model, job) : NEVER;
+        Instant time = job_is_running(job) ? overrun_time(model, job) : NEVER;
         if (time > now) {
             next = MIN(next, time);
             continue;
         }
         void *kind = GSIZE_TO_POINTER(runtime_model_kind_of(job));
-        const Duration *longest = g_hash_table_lookup(runtime_model->overruns, kind);
+        const Duration *longest = g_hash_table_lookup(model->overruns, kind);
         Duration elapsed = now - job->start_time;
         if (!longest || *longest < elapsed)
-            g_hash_table_insert(runtime_model->overruns, kind, g_memdup2(&elapsed, sizeof elapsed));
+            g_hash_table_insert(model->overruns, kind, g_memdup2(&elapsed, sizeof elapsed));
     }
     return next;
 }
 
-/* The prior: one job in five runs to its limit, and half use under 40% of what is left. One
- * without a limit goes on for anything up to four times as long again, or half a day. */
-static Duration guess_length(Duration limit, Duration elapsed, double roll)
+/* Draws a length from the prior: one job in five runs to its limit, and half use under 40% of what
+ * is left. A job without a limit goes on for up to four times its age, or half a day. */
+static Duration guess_length(Duration limit, Duration elapsed, double uniform)
 {
     Duration left = limit == UNLIMITED ? MAX(4 * elapsed, DAY / 2) : limit - elapsed;
-    return elapsed + (Duration)((double)left * MIN(pow(1.25 * roll, 2), 1));
+    return elapsed + (Duration)((double)left * MIN(pow(1.25 * uniform, 2), 1));
 }
 
-/* The prior may be wrong for all unknown jobs at once, so in every second draw they share a roll.
- * The first takes them to their limits, and steps of the golden ratio spread the rest evenly. */
-static double roll_without_history(double roll, int draw)
+/* The prior may be wrong for all unknown jobs at once, so in every second draw they share a number.
+ * It takes them to their limits in draw 1, and steps of the golden ratio spread it evenly. */
+static double random_without_history(double uniform, int draw)
 {
     if (draw % 2 == 0)
-        return roll;
+        return uniform;
     int step = draw / 2;
     return fmod(0.9 + step * 0.6180339887, 1);
 }
 
-Duration runtime_model_draw(const RuntimeModel *runtime_model, const Job *job, Duration elapsed,
-                            int draw)
+Duration runtime_model_draw(const RuntimeModel *model, const Job *job, Duration elapsed, int draw)
 {
     uint64_t kind = runtime_model_kind_of(job);
     Rng own = rng_seed(GPOINTER_TO_SIZE(forecast_key_pointer(forecast_key_of(job))), draw);
     Rng shared = rng_seed(kind, draw);
-    double roll = rng_uniform(rng_uniform(&shared) < KINSHIP ? &shared : &own);
-    Duration least = elapsed;
-    const Duration *overrun = g_hash_table_lookup(runtime_model->overruns, GSIZE_TO_POINTER(kind));
+    double uniform = rng_uniform(rng_uniform(&shared) < SHARED_DRAW_CHANCE ? &shared : &own);
+    Duration min_length = elapsed;
+    const Duration *overrun = g_hash_table_lookup(model->overruns, GSIZE_TO_POINTER(kind));
     if (overrun && rng_uniform(&shared) < OVERRUN_REPEATS)
-        least = MAX(elapsed, MIN(*overrun, job->shape.time_limit));
+        min_length = MAX(elapsed, MIN(*overrun, job->shape.time_limit));
 
     Reservoir reservoir;
-    fill(&reservoir, runtime_model, job);
-    double known = weight_from(&reservoir, least);
+    fill_reservoir(&reservoir, model, job);
+    double known = weight_from(&reservoir, min_length);
     if (known == 0)
-        return guess_length(job->shape.time_limit, least, roll_without_history(roll, draw));
-    roll *= known + reservoir.prior;
+        return guess_length(job->shape.time_limit, min_length,
+                            random_without_history(uniform, draw));
+    uniform *= known + reservoir.prior;
     for (int i = 0; i < reservoir.count; i++) {
-        if (reservoir.lengths[i] < least)
+        if (reservoir.lengths[i] < min_length)
             continue;
-        if (roll < reservoir.weights[i])
+        if (uniform < reservoir.weights[i])
             return reservoir.lengths[i];
-        roll -= reservoir.weights[i];
+        uniform -= reservoir.weights[i];
     }
-    return guess_length(job->shape.time_limit, least, roll / reservoir.prior);
+    return guess_length(job->shape.time_limit, min_length, uniform / reservoir.prior);
 }
 
-double runtime_model_limit_fraction(const RuntimeModel *runtime_model, const Job *job)
+double runtime_model_limit_fraction(const RuntimeModel *model, const Job *job)
 {
     Duration limit = job->shape.time_limit;
-    if (limit == UNLIMITED || g_hash_table_contains(runtime_model->overruns,
-                                                    GSIZE_TO_POINTER(runtime_model_kind_of(job))))
+    if (limit == UNLIMITED ||
+        g_hash_table_contains(model->overruns, GSIZE_TO_POINTER(runtime_model_kind_of(job))))
         return DEFAULT_LIMIT_FRACTION;
     Reservoir reservoir;
-    fill(&reservoir, runtime_model, job);
+    fill_reservoir(&reservoir, model, job);
     double sum = reservoir.prior * DEFAULT_LIMIT_FRACTION;
     for (int i = 0; i < reservoir.count; i++)
         sum += reservoir.weights[i] * (double)reservoir.lengths[i] / (double)MAX(limit, SECOND);

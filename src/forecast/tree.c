@@ -1,31 +1,25 @@
 #include "forecast/tree.h"
 
-enum { VALUES = 256, DEEPEST = 40, MIN_LEAF = 3 };
+enum { VALUES = 256, MAX_DEPTH = 40, MIN_LEAF = 3 };
 
-/* Of the examples and of the traits, to choose one cut. */
-#define MAX_EXAMINED 300
-#define FEATURES_TRIED 0.25
+#define MAX_EXAMINED 300    /* examples, to choose one split */
+#define FEATURES_TRIED 0.25 /* the fraction of the features that one split considers */
 
-/* In squared bins: a cut that gains less, for an example of mean weight, is not made. */
+/* A split must gain at least this, in squared bins for an example of mean weight. */
 #define MIN_GAIN 0.3
 
-/* The two children of a fork are neighbours. A leaf has its number in `next`. */
+/* The two children of a node are neighbours. A leaf has its number in `next`. */
 typedef struct {
     uint16_t next;
-    uint8_t feature, most; /* up to which the first child is taken */
+    uint8_t feature, threshold; /* values up to `threshold` go to the first child */
     bool is_leaf;
 } TreeNode;
-
-struct Tree {
-    GArray *forks;
-    int leaf_count;
-};
 
 typedef struct {
     float weight, sum, count;
 } TargetSums;
 
-/* The examples of a fork, by their value of one trait. */
+/* The examples of a node, by their value of one feature. */
 typedef struct {
     TargetSums of[VALUES];
     uint64_t used[VALUES / 64];
@@ -34,24 +28,24 @@ typedef struct {
 typedef struct {
     Tree *tree;
     Rng *rng;
-    uint8_t order[MAX_FEATURES]; /* the first `tried` are those of this fork */
+    uint8_t order[MAX_FEATURES]; /* the first `tried` are those of this node */
     int feature_count, tried;
-    FeatureHistogram *censuses;
+    FeatureHistogram *histograms;
 } Growth;
 
 typedef struct {
     double gain;
-    int feature, most;
+    int feature, threshold;
 } Split;
 
-static void tally_add(TargetSums *tally, TargetSums more)
+static void sums_add(TargetSums *sums, TargetSums more)
 {
-    *tally =
-        (TargetSums){tally->weight + more.weight, tally->sum + more.sum, tally->count + more.count};
+    *sums =
+        (TargetSums){sums->weight + more.weight, sums->sum + more.sum, sums->count + more.count};
 }
 
-/* By how much each cut lessens the squared error. It leaves the census empty for the next fork. */
-static void find_cut(FeatureHistogram *histogram, TargetSums all, int feature, Split *best)
+/* Updates `best` if a split on this feature gains more, and empties the histogram. */
+static void find_threshold(FeatureHistogram *histogram, TargetSums all, int feature, Split *best)
 {
     TargetSums below = {0};
     int previous = 0;
@@ -65,7 +59,7 @@ static void find_cut(FeatureHistogram *histogram, TargetSums all, int feature, S
                 if (gain > best->gain)
                     *best = (Split){gain, feature, (previous + value - 1) / 2};
             }
-            tally_add(&below, histogram->of[value]);
+            sums_add(&below, histogram->of[value]);
             histogram->of[value] = (TargetSums){0};
             previous = value;
         }
@@ -82,20 +76,20 @@ static Split find_split(Growth *growth, const Example *examples, int count)
     TargetSums all = {0};
     for (int i = 0, stride = 1 + count / MAX_EXAMINED; i < count; i += stride) {
         TargetSums one = {examples[i].weight, examples[i].weight * examples[i].target, 1};
-        tally_add(&all, one);
+        sums_add(&all, one);
         for (int j = 0; j < growth->tried; j++) {
             uint8_t value = examples[i].features[growth->order[j]];
-            tally_add(&growth->censuses[j].of[value], one);
-            growth->censuses[j].used[value / 64] |= UINT64_C(1) << value % 64;
+            sums_add(&growth->histograms[j].of[value], one);
+            growth->histograms[j].used[value / 64] |= UINT64_C(1) << value % 64;
         }
     }
     Split best = {MIN_GAIN * all.weight / all.count, -1};
     for (int j = 0; j < growth->tried; j++)
-        find_cut(&growth->censuses[j], all, growth->order[j], &best);
+        find_threshold(&growth->histograms[j], all, growth->order[j], &best);
     return best;
 }
 
-/* Returns how many go first. */
+/* Moves the examples of the first child to the front, and returns how many there are. */
 static int divide(Example *examples, int count, Split split)
 {
     int first = 0;
@@ -103,59 +97,47 @@ static int divide(Example *examples, int count, Split split)
         Example example = examples[i];
         examples[i] = examples[first];
         examples[first] = example;
-        first += example.features[split.feature] <= split.most;
+        first += example.features[split.feature] <= split.threshold;
     }
     return first;
 }
 
-static void grow(Growth *growth, guint place, Example *examples, int count, int depth)
+static void grow(Growth *growth, guint index, Example *examples, int count, int depth)
 {
-    GArray *forks = growth->tree->forks;
-    bool may_split = count >= 2 * MIN_LEAF && depth < DEEPEST && forks->len < UINT16_MAX - 1;
+    GArray *nodes = growth->tree->nodes;
+    bool may_split = count >= 2 * MIN_LEAF && depth < MAX_DEPTH && nodes->len < UINT16_MAX - 1;
     Split split = may_split ? find_split(growth, examples, count) : (Split){.feature = -1};
     if (split.feature < 0) {
-        g_array_index(forks, TreeNode, place) =
+        g_array_index(nodes, TreeNode, index) =
             (TreeNode){growth->tree->leaf_count++, .is_leaf = true};
         return;
     }
-    guint next = forks->len;
-    g_array_set_size(forks, next + 2);
-    g_array_index(forks, TreeNode, place) = (TreeNode){next, split.feature, split.most};
+    guint next = nodes->len;
+    g_array_set_size(nodes, next + 2);
+    g_array_index(nodes, TreeNode, index) = (TreeNode){next, split.feature, split.threshold};
     int first = divide(examples, count, split);
     grow(growth, next, examples, first, depth + 1);
     grow(growth, next + 1, examples + first, count - first, depth + 1);
 }
 
-Tree *tree_grow(Example *examples, int count, int feature_count, Rng *rng)
+Tree tree_grow(Example *examples, int count, int feature_count, Rng *rng)
 {
-    Tree *tree = g_new(Tree, 1);
-    *tree = (Tree){g_array_set_size(g_array_new(FALSE, FALSE, sizeof(TreeNode)), 1)};
+    Tree tree = {g_array_set_size(g_array_new(FALSE, FALSE, sizeof(TreeNode)), 1)};
     int tried = (int)ceil(feature_count * FEATURES_TRIED);
-    g_autofree FeatureHistogram *censuses = g_new0(FeatureHistogram, tried);
-    Growth growth = {tree, rng, .feature_count = feature_count, .tried = tried,
-                     .censuses = censuses};
+    g_autofree FeatureHistogram *histograms = g_new0(FeatureHistogram, tried);
+    Growth growth = {&tree, rng, .feature_count = feature_count, .tried = tried,
+                     .histograms = histograms};
     for (int i = 0; i < feature_count; i++)
         growth.order[i] = i;
     grow(&growth, 0, examples, count, 0);
     return tree;
 }
 
-void tree_destroy(Tree *tree)
-{
-    g_array_unref(tree->forks);
-    g_free(tree);
-}
-
-int tree_leaf_count(const Tree *tree)
-{
-    return tree->leaf_count;
-}
-
 int tree_leaf(const Tree *tree, const uint8_t *features)
 {
-    const TreeNode *forks = (const TreeNode *)tree->forks->data;
-    const TreeNode *at = forks;
+    const TreeNode *nodes = (const TreeNode *)tree->nodes->data;
+    const TreeNode *at = nodes;
     while (!at->is_leaf)
-        at = &forks[at->next + (features[at->feature] > at->most)];
+        at = &nodes[at->next + (features[at->feature] > at->threshold)];
     return at->next;
 }

@@ -1,4 +1,4 @@
-/* tree.h - a regression tree, which sorts jobs by their traits into leaves of like waits. */
+/* tree.h - a regression tree, which sorts jobs by their features into leaves of similar waits. */
 #pragma once
 
 #include "forecast/features.h"
@@ -9,11 +9,13 @@ typedef struct {
     float target, weight;
 } Example;
 
-typedef struct Tree Tree;
+typedef struct {
+    GArray *nodes; /* the caller of tree_grow releases it */
+    int leaf_count;
+} Tree;
 
-/* Reorders the examples. */
-Tree *tree_grow(Example *examples, int count, int feature_count, Rng *rng);
-void tree_destroy(Tree *tree);
+/* Grows a tree from the examples, which it reorders. */
+Tree tree_grow(Example *examples, int count, int feature_count, Rng *rng);
 
-int tree_leaf_count(const Tree *tree);
+/* Returns the index of the leaf that these features fall in. */
 int tree_leaf(const Tree *tree, const uint8_t *features);

@@ -1,3 +1,6 @@
+/* allocate.c - a request is tried node by node. It takes GPUs and CPUs from the pools that its
+ * group funded, and is then checked against each pool and each whole node. After a conflict, the
+ * same check on smaller amounts and other dates finds the advice. */
 #include "reservations/allocate.h"
 
 #include "base/error.h"
@@ -9,7 +12,7 @@
 
 #include <inttypes.h>
 
-/* A reservation, as it was asked for or with other figures that might pass. */
+/* A reservation, as it was asked for or with other values that might pass. */
 typedef struct {
     const Policy *policy;
     const Decisions *decisions;
@@ -18,19 +21,11 @@ typedef struct {
     Instant now;
     Period period;
     int64_t gpus, cpus;
-    bool keeps_parts;
-    const Reservation *jobs_ahead; /* one that is in the way, after a refusal for that */
+    bool keeps_parts;            /* it has its parts already, and they are only checked */
+    const Reservation *obstacle; /* the reservation that is in the way, after a conflict */
 } Claim;
 
-static Claim claim_of(const Policy *policy, const Decisions *decisions, const Reservation *asked,
-                      Period period, Instant now)
-{
-    return (Claim){
-        policy, decisions, asked,       name_table_find(&policy->partitions, asked->partition),
-        now,    period,    asked->gpus, asked->cpus};
-}
-
-/* A pool without funders stands for the whole node. */
+/* Returns how much of a pool the parts take. A pool without funders stands for the whole node. */
 static int64_t amount_in(const GPtrArray *parts, const Node *node, const FundedPool *pool)
 {
     int64_t amount = 0;
@@ -42,7 +37,7 @@ static int64_t amount_in(const GPtrArray *parts, const Node *node, const FundedP
     return amount;
 }
 
-/* When another holds its hardware, from `time` on. One that recurs counts as lasting. */
+/* Returns when `other` holds its hardware, from `time` on. One that recurs counts as endless. */
 static Period held_from(const Claim *claim, const Reservation *other, Instant time)
 {
     Recurrence recurrence = other->slurm.recurrence;
@@ -53,7 +48,7 @@ static Period held_from(const Claim *claim, const Reservation *other, Instant ti
     return (Period){reservation_next_active_period(other, time, claim->policy->zone).from, NEVER};
 }
 
-/* The least that others leave of a pool at any time of the period. */
+/* Returns the least that other reservations leave of a pool at any time of the period. */
 static int64_t left_of(Claim *claim, const Node *node, const FundedPool *pool)
 {
     Period period = {MAX(claim->period.from, claim->now), claim->period.until};
@@ -63,30 +58,30 @@ static int64_t left_of(Claim *claim, const Node *node, const FundedPool *pool)
             !other->is_maintenance && amount_in(other->parts, node, pool) > 0)
             g_ptr_array_add(others, other);
 
-    int64_t most = 0;
-    FOR_EACH(const Reservation, arrival, others) {
-        Instant time = MAX(held_from(claim, arrival, period.from).from, period.from);
+    int64_t peak = 0;
+    FOR_EACH(const Reservation, starting, others) {
+        Instant time = MAX(held_from(claim, starting, period.from).from, period.from);
         int64_t sum = 0;
         FOR_EACH(const Reservation, other, others)
             if (period_has(held_from(claim, other, period.from), time))
                 sum += amount_in(other->parts, node, pool);
-        claim->jobs_ahead = sum > most ? arrival : claim->jobs_ahead;
-        most = MAX(most, sum);
+        if (sum > peak)
+            claim->obstacle = starting;
+        peak = MAX(peak, sum);
     }
-    return MAX(pool->size - most, 0);
+    return MAX(pool->size - peak, 0);
 }
 
 static bool refuse_conflict(const Claim *claim, const Node *node, Resource resource, int64_t left,
                             GError **error)
 {
     g_autofree char *free = resource_format(resource, left);
-    if (!claim->jobs_ahead)
+    if (!claim->obstacle)
         return fail(error, ERROR_RESERVATION, "%s has only %s to reserve", node->name, free);
     GTimeZone *zone = claim->policy->zone;
-    Days days = period_days(reservation_next_active_period(
-                                claim->jobs_ahead, MAX(claim->period.from, claim->now), zone),
-                            zone);
-    g_autofree char *label = reservation_label(claim->jobs_ahead);
+    Instant from = MAX(claim->period.from, claim->now);
+    Days days = period_days(reservation_next_active_period(claim->obstacle, from, zone), zone);
+    g_autofree char *label = reservation_label(claim->obstacle);
     g_autofree char *first = date_format(days.first);
     g_autofree char *last = date_format(days.last);
     return fail(error, ERROR_RESERVATION,
@@ -112,42 +107,44 @@ static bool refuse_unfunded(const Claim *claim, const Node *node, const GPtrArra
     if (gpus + cpus == 0)
         return fail(
             error, ERROR_DENIED,
-            "%s, and %s funded nothing of %s; 'fatia reservation funding' lists what it did", rule,
-            claim->asked->group, claim->partition ? claim->partition->name : node->name);
-    g_autofree char *most_gpus = gpus ? g_strdup_printf(" --gpus %" PRId64, gpus) : g_strdup("");
-    g_autofree char *gpu_words = resource_format(RESOURCE_GPUS, gpus);
-    g_autofree char *cpu_words = resource_format(RESOURCE_CPUS, cpus);
+            "%s, and %s funded nothing of %s; 'fatia reservation funding' lists what it funded",
+            rule, claim->asked->group, claim->partition ? claim->partition->name : node->name);
+    g_autofree char *gpu_option = gpus ? g_strdup_printf(" --gpus %" PRId64, gpus) : g_strdup("");
+    g_autofree char *gpu_text = resource_format(RESOURCE_GPUS, gpus);
+    g_autofree char *cpu_text = resource_format(RESOURCE_CPUS, cpus);
     return fail(error, ERROR_DENIED,
                 "%s, and on %s, %s funded %s and %s, alone or with others; ask for at most --node "
                 "%s%s --cpus %" PRId64,
-                rule, node->name, claim->asked->group, gpu_words, cpu_words, node->name, most_gpus,
+                rule, node->name, claim->asked->group, gpu_text, cpu_text, node->name, gpu_option,
                 cpus);
 }
 
 static void add_part(GPtrArray *parts, const Node *node, const FundedPool *pool, Resources size)
 {
     ReservedPart *part = g_new(ReservedPart, 1);
-    *part = (ReservedPart){0, g_strdup(node->name), g_strdupv(pool->funders),
-                           g_strdup(pool->gpu_type), size};
+    *part = (ReservedPart){.node = g_strdup(node->name),
+                           .funders = g_strdupv(pool->funders),
+                           .gpu_type = g_strdup(pool->gpu_type),
+                           .size = size};
     g_ptr_array_add(parts, part);
 }
 
-static bool draw_resource(Claim *claim, const Node *node, const GPtrArray *pools, Resource resource,
+static bool take_resource(Claim *claim, const Node *node, const GPtrArray *pools, Resource resource,
                           int64_t wanted, GPtrArray *parts, GError **error)
 {
-    int64_t drawn = 0;
+    int64_t taken = 0;
     FOR_EACH(const FundedPool, pool, pools) {
-        if (drawn == wanted || pool->resource != resource ||
+        if (taken == wanted || pool->resource != resource ||
             !strv_contains(pool->funders, claim->asked->group))
             continue;
         int64_t left = left_of(claim, node, pool);
-        int64_t amount = MIN(wanted - drawn, left);
+        int64_t amount = MIN(wanted - taken, left);
         if (amount > 0)
             add_part(parts, node, pool,
                      resource == RESOURCE_GPUS ? (Resources){.gpus = amount} : (Resources){amount});
-        drawn += amount;
+        taken += amount;
     }
-    return drawn == wanted || refuse_conflict(claim, node, resource, drawn, error);
+    return taken == wanted || refuse_conflict(claim, node, resource, taken, error);
 }
 
 static int64_t size_of_pools(const GPtrArray *pools, char *const *funders, Resource resource)
@@ -158,9 +155,9 @@ static int64_t size_of_pools(const GPtrArray *pools, char *const *funders, Resou
     return size;
 }
 
-/* The CPUs that come with GPUs are those that were funded with them, as far as those go, so that
- * they cannot be reserved a second time. Leaves in `*cpus` how many more are needed. */
-static void draw_cpus_beside(const Node *node, const GPtrArray *pools, GPtrArray *parts,
+/* Takes the CPUs that go with the GPUs from those that were funded with them, so that they cannot
+ * be reserved a second time. Leaves in `*cpus` how many more are needed. */
+static void take_cpus_beside(const Node *node, const GPtrArray *pools, GPtrArray *parts,
                              guint first, int64_t *cpus)
 {
     for (guint i = first, end = parts->len; i < end; i++) {
@@ -183,16 +180,7 @@ static int64_t memory_beside(const Claim *claim, const Node *node)
                        : funding_whole_node(node, claim->partition).memory;
 }
 
-/* A funded partition may lie on a node that others funded too, and then they have a say. */
-static void involve_owners(const Claim *claim, const Node *node, GPtrArray *parts)
-{
-    g_autoptr(GPtrArray) pools = funding_pools_on(claim->policy, node, NULL);
-    FOR_EACH(const FundedPool, pool, pools)
-        if (claim->partition->has_gpus || pool->resource == RESOURCE_CPUS)
-            add_part(parts, node, &(FundedPool){pool->funders}, (Resources){0});
-}
-
-static bool draw_on_node(Claim *claim, const Node *node, GPtrArray *parts, GError **error)
+static bool take_from_node(Claim *claim, const Node *node, GPtrArray *parts, GError **error)
 {
     g_autoptr(GPtrArray) pools = funding_pools_on(claim->policy, node, claim->partition);
     Resources wanted = claim->gpus || claim->cpus ? (Resources){claim->cpus, 0, claim->gpus}
@@ -201,17 +189,23 @@ static bool draw_on_node(Claim *claim, const Node *node, GPtrArray *parts, GErro
         wanted.cpus > funded_by_group(claim, pools, RESOURCE_CPUS))
         return refuse_unfunded(claim, node, pools, error);
     guint first = parts->len;
-    if (!draw_resource(claim, node, pools, RESOURCE_GPUS, wanted.gpus, parts, error) ||
-        !draw_resource(claim, node, pools, RESOURCE_CPUS, wanted.cpus, parts, error))
+    if (!take_resource(claim, node, pools, RESOURCE_GPUS, wanted.gpus, parts, error) ||
+        !take_resource(claim, node, pools, RESOURCE_CPUS, wanted.cpus, parts, error))
         return false;
 
     Resources unfunded = {claim->cpus ? 0 : funding_beside_gpus(node, RESOURCE_CPUS, claim->gpus),
                           memory_beside(claim, node)};
     if (unfunded.cpus)
-        draw_cpus_beside(node, pools, parts, first, &unfunded.cpus);
+        take_cpus_beside(node, pools, parts, first, &unfunded.cpus);
     add_part(parts, node, &(FundedPool){0}, unfunded);
-    if (claim->partition)
-        involve_owners(claim, node, parts);
+    if (!claim->partition)
+        return true;
+
+    /* Other groups may have funded the partition's node. An empty part makes each an approver. */
+    g_autoptr(GPtrArray) node_pools = funding_pools_on(claim->policy, node, NULL);
+    FOR_EACH(const FundedPool, pool, node_pools)
+        if (claim->partition->has_gpus || pool->resource == RESOURCE_CPUS)
+            add_part(parts, node, &(FundedPool){pool->funders}, (Resources){0});
     return true;
 }
 
@@ -219,7 +213,7 @@ static bool check_pool(Claim *claim, const Node *node, const FundedPool *pool,
                        const GPtrArray *parts, GError **error)
 {
     int64_t amount = amount_in(parts, node, pool);
-    claim->jobs_ahead = NULL;
+    claim->obstacle = NULL;
     int64_t left = amount ? left_of(claim, node, pool) : 0;
     return amount <= left || refuse_conflict(claim, node, pool->resource, left, error);
 }
@@ -235,7 +229,7 @@ static bool check_pools(Claim *claim, const Node *node, const GPtrArray *parts, 
         unfunded -= MIN(amount_in(parts, node, pool), pool->size);
     if (unfunded > 0)
         return fail(error, ERROR_DENIED,
-                    "the funding of %s has changed since this was asked for; request it anew",
+                    "the funding of %s has changed since this was asked for; request it again",
                     node->name);
     FOR_EACH(const FundedPool, pool, pools)
         if (!check_pool(claim, node, pool, parts, error))
@@ -249,7 +243,7 @@ static bool try_claim(Claim *claim, GPtrArray *parts, GError **error)
         const Node *node = name_table_find(&claim->policy->nodes, *name);
         if (!node)
             return fail(error, ERROR_DENIED, "%s has left the policy; request another node", *name);
-        if ((!claim->keeps_parts && !draw_on_node(claim, node, parts, error)) ||
+        if ((!claim->keeps_parts && !take_from_node(claim, node, parts, error)) ||
             !check_pools(claim, node, parts, error))
             return false;
         for (Resource resource = RESOURCE_JOBS; resource-- > 0;) {
@@ -278,23 +272,23 @@ static bool would_pass_on(Claim claim, Days days)
 
 static void advise_less(GPtrArray *advice, Claim claim)
 {
-    Claim frugal = claim;
-    frugal.cpus = 1;
-    bool by_gpus = claim.gpus && !would_pass(frugal);
+    Claim one_cpu = claim;
+    one_cpu.cpus = 1;
+    bool by_gpus = claim.gpus && !would_pass(one_cpu);
     if (!by_gpus && claim.gpus && !claim.cpus)
         claim.cpus = reservation_size(claim.asked, NULL).cpus + 1;
-    int64_t *figure = by_gpus ? &claim.gpus : &claim.cpus;
+    int64_t *value = by_gpus ? &claim.gpus : &claim.cpus;
     int64_t passing = 0;
-    for (int64_t too_many = *figure; too_many - passing > 1;) {
-        *figure = (passing + too_many) / 2;
-        *(would_pass(claim) ? &passing : &too_many) = *figure;
+    for (int64_t too_many = *value; too_many - passing > 1;) {
+        *value = (passing + too_many) / 2;
+        *(would_pass(claim) ? &passing : &too_many) = *value;
     }
     if (passing)
         g_ptr_array_add(advice,
                         g_strdup_printf("--%s %" PRId64, by_gpus ? "gpus" : "cpus", passing));
 }
 
-/* The answer changes only where another reservation begins or ends. */
+/* Adds other dates that would pass. Only the edges of other reservations need to be tried. */
 static void advise_dates(GPtrArray *advice, const Claim *claim, bool may_move)
 {
     GTimeZone *zone = claim->policy->zone;
@@ -302,10 +296,10 @@ static void advise_dates(GPtrArray *advice, const Claim *claim, bool may_move)
     Days later = {G_MAXUINT};
     Date earlier_end = 0;
     FOR_EACH(const Reservation, other, claim->decisions->reservations) {
-        Period active_period = reservation_active_period(other);
-        if (active_period.until <= claim->period.from)
+        Period period = reservation_active_period(other);
+        if (period.until <= claim->period.from)
             continue;
-        Days days = period_days(active_period, zone);
+        Days days = period_days(period, zone);
         if (days.first <= asked.last && days.first - 1 > earlier_end &&
             would_pass_on(*claim, (Days){asked.first, days.first - 1}))
             earlier_end = days.first - 1;
@@ -333,41 +327,45 @@ static char *advise(Claim claim)
     if (advice->len == 0) {
         claim.keeps_parts = false;
         if (would_pass(claim))
-            return g_strdup("a new request would draw on other hardware that the group funded");
+            return g_strdup("a new request would use other hardware that the group funded");
         advise_less(advice, claim);
         advise_dates(advice, &claim, true);
     }
     g_ptr_array_add(advice, NULL);
     g_autofree char *choices = g_strjoinv(", or with ", (char **)advice->pdata);
-    return *choices ? g_strconcat(subject, " would pass with ", choices, NULL)
-                    : g_strdup(claim.jobs_ahead ? "ask for other dates, or for other hardware"
-                                                : "ask for less");
+    if (*choices)
+        return g_strconcat(subject, " would pass with ", choices, NULL);
+    return g_strdup(claim.obstacle ? "ask for other dates, or for other hardware" : "ask for less");
 }
 
-static bool settle_claim(Claim *claim, GPtrArray *parts, GError **error)
+static bool check_claim(const Policy *policy, const Decisions *decisions, Claim claim,
+                        GError **error)
 {
+    claim.policy = policy;
+    claim.decisions = decisions;
+    claim.partition = name_table_find(&policy->partitions, claim.asked->partition);
+    claim.gpus = claim.asked->gpus;
+    claim.cpus = claim.asked->cpus;
     g_autoptr(GError) refusal = NULL;
-    if (try_claim(claim, parts, &refusal))
+    if (try_claim(&claim, claim.asked->parts, &refusal))
         return true;
-    if (!error)
-        return false;
-    g_autofree char *advice = refusal->code == ERROR_RESERVATION ? advise(*claim) : NULL;
-    return fail(error, refusal->code, "%s%s%s", refusal->message, advice ? "; " : "",
-                advice ? advice : "");
+    if (!error || refusal->code != ERROR_RESERVATION)
+        return fail(error, refusal->code, "%s", refusal->message);
+    g_autofree char *advice = advise(claim);
+    return fail(error, refusal->code, "%s; %s", refusal->message, advice);
 }
 
 bool reservation_allocate(const Policy *policy, const Decisions *decisions, Reservation *request,
                           Instant now, GError **error)
 {
-    Claim claim = claim_of(policy, decisions, request, request->period, now);
-    return settle_claim(&claim, request->parts, error);
+    Claim claim = {.asked = request, .now = now, .period = request->period};
+    return check_claim(policy, decisions, claim, error);
 }
 
 bool reservation_check_allocation(const Policy *policy, const Decisions *decisions,
                                   const Reservation *reservation, Period period, Instant now,
                                   GError **error)
 {
-    Claim claim = claim_of(policy, decisions, reservation, period, now);
-    claim.keeps_parts = true;
-    return settle_claim(&claim, reservation->parts, error);
+    Claim claim = {.asked = reservation, .now = now, .period = period, .keeps_parts = true};
+    return check_claim(policy, decisions, claim, error);
 }

@@ -8,14 +8,14 @@
 #include "model/decisions.h"
 #include "policy/policy.h"
 
-/* A refusal begins so, and then gives the label of the reservation that is in the way. */
+/* A conflict's message begins with this, followed by the other reservation's label. */
 #define RESERVATION_CONFLICT "it conflicts with reservation "
 
-/* Gives a new request its pieces. Its nodes, partition and group must exist. */
+/* Gives a new request its parts. Its nodes, partition and group must exist. */
 bool reservation_allocate(const Policy *policy, const Decisions *decisions, Reservation *request,
                           Instant now, GError **error);
 
-/* Whether its pieces are still funded, and free in the period of its request or of a renewal. */
+/* Checks that its parts are still funded, and free in the period of its request or of a renewal. */
 bool reservation_check_allocation(const Policy *policy, const Decisions *decisions,
                                   const Reservation *reservation, Period period, Instant now,
                                   GError **error);

@@ -29,7 +29,7 @@ static int by_name(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void pour(GPtrArray *pools, const Funding *funding, FundedPool more)
+static void add_to_pools(GPtrArray *pools, const Funding *funding, FundedPool more)
 {
     if (more.size == 0)
         return;
@@ -52,15 +52,18 @@ static void pour(GPtrArray *pools, const Funding *funding, FundedPool more)
 static void add_funding(GPtrArray *pools, const Funding *funding, const Node *node,
                         const Partition *partition)
 {
-    GpuSet gpus = !partition ? funding->gpu_set : partition->has_gpus ? ~(GpuSet)0 : 0;
+    GpuSet gpus = funding->gpu_set;
+    if (partition)
+        gpus = partition->has_gpus ? ~(GpuSet)0 : 0;
     for (int group = 0; group < node->gpu_group_count; group++)
-        pour(pools, funding,
-             (FundedPool){NULL, RESOURCE_GPUS, node_group_type(node, group),
-                          gpu_set_count(gpus & node->gpu_groups[group])});
-    int64_t cpus = funding->cpus   ? funding->cpus
-                   : funding->gpus ? funding_beside_gpus(node, RESOURCE_CPUS, funding->gpus)
-                                   : funding_whole_node(node, partition).cpus;
-    pour(pools, funding, (FundedPool){NULL, RESOURCE_CPUS, .size = cpus});
+        add_to_pools(pools, funding,
+                     (FundedPool){NULL, RESOURCE_GPUS, node_group_type(node, group),
+                                  gpu_set_count(gpus & node->gpu_groups[group])});
+    int64_t cpus = funding->cpus;
+    if (!cpus)
+        cpus = funding->gpus ? funding_beside_gpus(node, RESOURCE_CPUS, funding->gpus)
+                             : funding_whole_node(node, partition).cpus;
+    add_to_pools(pools, funding, (FundedPool){NULL, RESOURCE_CPUS, .size = cpus});
 }
 
 static int by_funder_count(const void *a, const void *b)
@@ -76,11 +79,9 @@ GPtrArray *funding_pools_on(const Policy *policy, const Node *node, const Partit
     for (int kind = OF_THE_PARTITION; kind <= OF_ANY_PARTITION && pools->len == 0; kind++)
         FOR_EACH(const Funding, funding, policy->funding) {
             const Partition *funded = name_table_find(&policy->partitions, funding->partition);
-            bool applies = kind == OF_THE_NODE ? g_strcmp0(funding->node, node->name) == 0
-                           : kind == OF_THE_PARTITION
-                               ? funded && funded == partition
-                               : funded && g_ptr_array_find(funded->nodes, node, NULL);
-            if (applies)
+            if ((kind == OF_THE_PARTITION && funded && funded == partition) ||
+                (kind == OF_THE_NODE && g_strcmp0(funding->node, node->name) == 0) ||
+                (kind == OF_ANY_PARTITION && funded && g_ptr_array_find(funded->nodes, node, NULL)))
                 add_funding(pools, funding, node, funded);
         }
     g_ptr_array_sort(pools, by_funder_count);

@@ -29,32 +29,26 @@ Days reservation_allowed_ends(const Policy *policy, Date start)
                                               : start + whole_days(latest) - 1};
 }
 
-static bool check_start(Days days, Date today, bool is_renewal, GError **error)
+bool reservation_check_dates(const Policy *policy, Days days, Date today, bool is_renewal,
+                             GError **error)
 {
     g_autofree char *start = date_format(days.first);
-    g_autofree char *earliest = date_format(today);
+    g_autofree char *earliest_start = date_format(today);
     if (days.first < today && is_renewal)
         return fail(error, ERROR_RESERVATION,
                     "a renewal would start on %s, and nothing starts before today; request a new "
                     "reservation from %s",
-                    start, earliest);
+                    start, earliest_start);
     if (days.first < today)
         return fail(error, ERROR_RESERVATION,
                     "a reservation cannot start before today; the earliest --start is %s",
-                    earliest);
-    return date_year(days.first) < LAST_YEAR ||
-           fail(error, ERROR_RESERVATION, "%s is too far ahead; start before the year %d", start,
-                LAST_YEAR);
-}
+                    earliest_start);
+    if (date_year(days.first) >= LAST_YEAR)
+        return fail(error, ERROR_RESERVATION, "%s is too far ahead; start before the year %d",
+                    start, LAST_YEAR);
 
-bool reservation_check_dates(const Policy *policy, Days days, Date today, bool is_renewal,
-                             GError **error)
-{
-    if (!check_start(days, today, is_renewal, error))
-        return false;
     const char *noun = is_renewal ? "renewal" : "reservation";
     Days ends = reservation_allowed_ends(policy, days.first);
-    g_autofree char *start = date_format(days.first);
     g_autofree char *earliest = date_format(ends.first);
     g_autofree char *latest = date_format(ends.last);
     g_autofree char *shortest = text_count(ends.first - days.first + 1, "day");
@@ -84,9 +78,9 @@ char *reservation_notice_warning(const Policy *policy, Date start, Date asked_on
     if (start >= asked_on + expected)
         return NULL;
     g_autofree char *given = text_count(start > asked_on ? start - asked_on : 0, "day");
-    g_autofree char *usual = text_count(expected, "day");
+    g_autofree char *notice = text_count(expected, "day");
     return g_strdup_printf("short notice: it was asked for %s ahead, and the policy expects %s",
-                           given, usual);
+                           given, notice);
 }
 
 GPtrArray *reservation_approver_roles(const Reservation *reservation)

@@ -12,17 +12,17 @@ typedef struct {
 Period days_period(Days days, GTimeZone *zone);
 Days period_days(Period period, GTimeZone *zone);
 
-/* The ends that a request or a renewal from `start` may have. */
+/* Returns the last days that a request or a renewal from `start` may have. */
 Days reservation_allowed_ends(const Policy *policy, Date start);
 
 /* A refusal names the rule, and the nearest date that would pass. */
 bool reservation_check_dates(const Policy *policy, Days days, Date today, bool is_renewal,
                              GError **error);
 
-/* NULL unless the notice is short. */
+/* Returns a warning if the notice is shorter than the policy expects, and otherwise NULL. */
 char *reservation_notice_warning(const Policy *policy, Date start, Date asked_on);
 
-/* The roles that must approve: each account that funded what it draws on, then ADMIN_ROLE. */
+/* Returns the roles that must approve: each account that funded its hardware, then ADMIN_ROLE. */
 GPtrArray *reservation_approver_roles(const Reservation *reservation);
 
 /* An admin stands in for a group without managers. */

@@ -3,8 +3,8 @@
 
 #include "sched/plan.h"
 
-/* Whether the last pass made the booking before the job's turn came. */
+/* Returns whether the last pass made the booking before the job's turn came. */
 bool ahead_booked_before(const Sched *sched, const Booking *booking, const Job *job);
 
-/* Adds a JobsAhead for each association with jobs that compete with it and come first, in order. */
+/* Adds a JobsAhead, in order, for each association whose jobs compete with `job` and come first. */
 void ahead_find(Sched *sched, const Job *job, GArray *ahead);

@@ -1,13 +1,15 @@
-#include "sched/calendar.h"
-
+/* calendar.c - what changes with the date alone: expiry, grants, yearly shares and reservations. */
 #include "base/foreach.h"
 #include "fairshare/fairshare.h"
 #include "sched/reserved.h"
 
-static void note_instant(Period *calm, Instant edge)
+/* Ends `period` at the first edge of `other` that falls inside it. */
+static void end_at_edge(Period *period, Period other)
 {
-    if (edge > calm->from)
-        calm->until = MIN(calm->until, edge);
+    if (other.from > period->from)
+        period->until = MIN(period->until, other.from);
+    if (other.until > period->from)
+        period->until = MIN(period->until, other.until);
 }
 
 static void note_last_day(Date *first, Date today, Date last)
@@ -16,8 +18,8 @@ static void note_last_day(Date *first, Date today, Date last)
         *first = MIN(*first, last);
 }
 
-/* The first day, from today on, at whose end something changes. */
-static Date last_calm_day(const Sched *sched, Date today)
+/* Returns the first day, from today on, at whose end something changes, or G_MAXUINT. */
+static Date last_unchanged_day(const Sched *sched, Date today)
 {
     Date first = G_MAXUINT;
     FOR_EACH(const User, user, sched->policy->users.all)
@@ -31,7 +33,7 @@ static Date last_calm_day(const Sched *sched, Date today)
     return first;
 }
 
-/* Sets `sched->reviewed` to the period for which the result holds. */
+/* Applies today's rules, and notes how long they will stay the same. */
 static void update_calendar(Sched *sched)
 {
     GTimeZone *zone = sched->policy->zone;
@@ -42,21 +44,19 @@ static void update_calendar(Sched *sched)
     reserved_rebuild(sched);
     sched->promises_stable = false;
 
-    Date last = last_calm_day(sched, today);
-    sched->reviewed = (Period){sched->now, last == G_MAXUINT ? NEVER : date_start(last + 1, zone)};
+    Date last = last_unchanged_day(sched, today);
+    Period *period = &sched->calendar_period;
+    *period = (Period){sched->now, last == G_MAXUINT ? NEVER : date_start(last + 1, zone)};
     FOR_EACH(const Reservation, reservation, sched->decisions->reservations) {
-        note_instant(&sched->reviewed, reservation_active_period(reservation).from);
-        note_instant(&sched->reviewed, reservation_active_period(reservation).until);
-        Period next = reservation_next_active_period(reservation, sched->now, zone);
-        note_instant(&sched->reviewed, next.from);
-        note_instant(&sched->reviewed, next.until);
+        end_at_edge(period, reservation_active_period(reservation));
+        end_at_edge(period, reservation_next_active_period(reservation, sched->now, zone));
     }
 }
 
 void sched_advance(Sched *sched, Instant now)
 {
     sched->now = now;
-    if (!period_has(sched->reviewed, now))
+    if (!period_has(sched->calendar_period, now))
         update_calendar(sched);
     fairshare_advance(sched->shares, now);
 }

@@ -1,7 +1,6 @@
-/* clone.c - a second scheduler, to try out futures on. */
+/* clone.c - a second scheduler, on which forecasts simulate the future. */
 #include "base/foreach.h"
 #include "sched/plan.h"
-#include "sched/queue_status.h"
 
 static void copy_use(Sched *clone, const Sched *origin)
 {
@@ -59,7 +58,7 @@ void sched_drop_plans(Sched *clone)
     plan_reset(clone);
 }
 
-Instant sched_room_from(Sched *clone, Job *job, Instant from)
+Instant sched_earliest_start(Sched *clone, Job *job, Instant from)
 {
     const Bucket *bucket = queue_bucket(clone->queue, job);
     if (bucket->refusal || g_hash_table_contains(clone->down_partitions, bucket->partition) ||

@@ -3,9 +3,8 @@
 #include "base/foreach.h"
 #include "sched/explain.h"
 #include "sched/promise.h"
-#include "sched/queue_status.h"
 
-/* A start within this long of its promise has kept it. A shorter wait is no news either. */
+/* A delay or a wait that is shorter than this is not reported. */
 #define SHORT_DELAY MINUTE
 
 /* Each job that is examined costs a walk over the running jobs. */
@@ -24,7 +23,7 @@ GArray *sched_waits_without_date(Sched *sched)
         sched_latest_end(sched, running->pdata[running->len - 1]) <= sched_horizon(sched))
         return delays;
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
-    FOR_EACH(const Bucket, bucket, sched->queue->listed)
+    FOR_EACH(const Bucket, bucket, sched->queue->buckets)
         if (bucket->first->eligible_time + SHORT_DELAY <= sched->now &&
             sched_wants_hardware(sched, bucket))
             g_ptr_array_add(jobs, bucket->first);

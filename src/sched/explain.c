@@ -1,3 +1,5 @@
+/* explain.c - finds a job's blockers in steps. It compares the job with the running jobs alone,
+ * then with the reservations, and then replays the bookings that the last pass made before it. */
 #include "sched/explain.h"
 
 #include "admission/admit.h"
@@ -8,7 +10,6 @@
 #include "fairshare/fairshare.h"
 #include "sched/ahead.h"
 #include "sched/promise.h"
-#include "sched/queue_status.h"
 #include "sched/reserved.h"
 
 enum { MAX_UNLIMITED_JOBS = 20 };
@@ -25,17 +26,12 @@ static void add_blocker(const ExplainContext *ctx, Blocker blocker)
     g_array_append_val(ctx->out->blockers, blocker);
 }
 
-static Search search_now(const ExplainContext *ctx, Job *job)
-{
-    return (Search){job, ctx->bucket, ctx->sched->now, ctx->sched->now};
-}
-
-/* How much of what the blocker lacks `running` holds. */
+/* Returns how much `running` holds of the resource that the blocker lacks. */
 static int64_t held_by(const ExplainContext *ctx, const Blocker *blocker, const Job *running)
 {
     Sched *sched = ctx->sched;
     if (blocker->kind == BLOCKER_CAP) {
-        const GPtrArray *limits = limit_table_find(sched->queue->limits, running);
+        const GPtrArray *limits = queue_limits_of(sched->queue, running);
         FOR_EACH(const LimitState, limit, limits)
             if (&limit->limit == blocker->cap)
                 return load_on_limits(running).of[blocker->resource];
@@ -43,7 +39,7 @@ static int64_t held_by(const ExplainContext *ctx, const Blocker *blocker, const 
     }
     int64_t held = 0;
     FOR_EACH_ALLOCATION(allocation, running) {
-        const Node *node = sched->policy->nodes.all->pdata[allocation->node];
+        const Node *node = sched_node(sched, allocation->node);
         if (!bucket_may_use(ctx->bucket, node))
             continue;
         GpuSet gpus = node_working_gpus(sched, node, ctx->job->shape.gpu_type);
@@ -54,7 +50,7 @@ static int64_t held_by(const ExplainContext *ctx, const Blocker *blocker, const 
     return held;
 }
 
-/* Adds the blocker if the running jobs leave too little of its limit. */
+/* Adds the blocker, and returns true, if the running jobs leave too little of its limit. */
 static bool check_shortage(const ExplainContext *ctx, Blocker blocker)
 {
     FOR_EACH(const Job, running, ctx->sched->running)
@@ -83,10 +79,10 @@ static bool check_hardware(const ExplainContext *ctx, Resource resource)
         if (!bucket_may_use(ctx->bucket, node))
             continue;
         Resources size = node->machine.size;
-        int64_t free_gpus = gpu_set_count(node_free_gpus(ctx->sched, node, WHOLE_GPU));
-        if (shape_exceeds_keep(shape, node, resource))
-            kept +=
-                MAX(free_gpus - shape->each.gpus, 0) * resources_get(&node->keep_per_gpu, resource);
+        int64_t other_gpus =
+            gpu_set_count(node_free_gpus(ctx->sched, node, WHOLE_GPU)) - shape->each.gpus;
+        if (shape_exceeds_keep(shape, node, resource) && other_gpus > 0)
+            kept += other_gpus * resources_get(&node->keep_per_gpu, resource);
         size.gpus = gpu_set_count(node_working_gpus(ctx->sched, node, shape->gpu_type));
         blocker.limit += resources_get(&size, resource);
     }
@@ -102,18 +98,21 @@ static void check_running_jobs(const ExplainContext *ctx)
     ResourceVector needed = load_on_limits(ctx->job);
     ResourceVector reserved = reserved_unused(ctx->sched, ctx->job);
     FOR_EACH(const LimitState, state, ctx->bucket->limits)
-        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-            if (state->limit.amounts[resource] != NO_CAP)
-                check_shortage(
-                    ctx, (Blocker){BLOCKER_CAP, resource,
-                                   .needed = MAX(needed.of[resource] - reserved.of[resource], 0),
-                                   .in_use = -state->lent.of[resource],
-                                   .limit = state->limit.amounts[resource], .cap = &state->limit});
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+            Blocker blocker = {.kind = BLOCKER_CAP,
+                               .resource = resource,
+                               .needed = MAX(needed.of[resource] - reserved.of[resource], 0),
+                               .in_use = -state->exempt.of[resource],
+                               .limit = state->limit.amounts[resource],
+                               .cap = &state->limit};
+            if (blocker.limit != NO_CAP)
+                check_shortage(ctx, blocker);
+        }
 
     bool is_short = false;
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
         is_short |= check_hardware(ctx, resource);
-    Search search = search_now(ctx, ctx->job);
+    Search search = search_now(ctx->sched, ctx->bucket, ctx->job);
     search.ignores_reservations = true;
     if (!is_short && !plan_fits_hardware(ctx->sched, &search))
         add_blocker(ctx, (Blocker){BLOCKER_SCATTERED, .needed = ctx->job->shape.nodes});
@@ -121,19 +120,19 @@ static void check_running_jobs(const ExplainContext *ctx)
 
 static bool can_start(const ExplainContext *ctx, Job *job)
 {
-    Search search = search_now(ctx, job);
+    Search search = search_now(ctx->sched, ctx->bucket, job);
     g_autoptr(Booking) booking = plan_find(ctx->sched, &search);
     return booking;
 }
 
-/* The one that it names, or else the first that is for it; NULL if there is none. */
+/* Returns the reservation that the job names, or the earliest that it may use, or NULL. */
 static const Reservation *own_reservation(const ExplainContext *ctx)
 {
     const NodeReservation *first = NULL;
     g_autoptr(GPtrArray) reservations = reserved_near(ctx->sched, ctx->job, true);
     FOR_EACH(const NodeReservation, reserved, reservations)
-        first =
-            first && first->active_period.from <= reserved->active_period.from ? first : reserved;
+        if (!first || reserved->period.from < first->period.from)
+            first = reserved;
     return first ? first->reservation : NULL;
 }
 
@@ -141,11 +140,11 @@ static void check_reservations(const ExplainContext *ctx)
 {
     Sched *sched = ctx->sched;
     const Job *job = ctx->job;
-    if (sched->node_reservation_count == 0 || can_start(ctx, ctx->job))
+    if (sched->reservations->len == 0 || can_start(ctx, ctx->job))
         return;
     const Reservation *own = own_reservation(ctx);
     const Reservation *obstacle = reserved_obstacle(sched, job);
-    Search search = search_now(ctx, ctx->job);
+    Search search = search_now(ctx->sched, ctx->bucket, ctx->job);
     bool stays_inside =
         job->spec.reservation && own &&
         sched->now + sched_occupancy(sched, job) <= reservation_active_period(own).until;
@@ -157,7 +156,7 @@ static void check_reservations(const ExplainContext *ctx)
         add_blocker(ctx, (Blocker){BLOCKER_OWN_RESERVATION, .reservation = own});
 }
 
-static void check_stall(const ExplainContext *ctx, WaitReason stall)
+static void check_blocked(const ExplainContext *ctx, WaitReason blocked)
 {
     static const BlockerKind kinds[] = {
         [WAIT_THROTTLE] = BLOCKER_THROTTLE,
@@ -169,12 +168,12 @@ static void check_stall(const ExplainContext *ctx, WaitReason stall)
     Sched *sched = ctx->sched;
     const Job *job = ctx->job;
     Explanation *out = ctx->out;
-    Blocker blocker = {kinds[stall], .limit = job->array.throttle};
-    if (stall == WAIT_OWN_RESERVATION) {
-        const Reservation *cover = reservation_find_covering(
+    Blocker blocker = {kinds[blocked], .limit = job->array.throttle};
+    if (blocked == WAIT_OWN_RESERVATION) {
+        const Reservation *covering = reservation_find_covering(
             sched->policy, sched->decisions, job, sched->now, sched_occupancy(sched, job));
-        blocker.reservation = cover ? cover : own_reservation(ctx);
-    } else if (stall == WAIT_QUOTA) {
+        blocker.reservation = covering ? covering : own_reservation(ctx);
+    } else if (blocked == WAIT_QUOTA) {
         out->quota = ctx->bucket->owner->quota;
         out->quota_cost = ctx->bucket->quota_cost;
         out->may_fit_quota = quota_check(
@@ -183,7 +182,7 @@ static void check_stall(const ExplainContext *ctx, WaitReason stall)
     add_blocker(ctx, blocker);
 }
 
-/* The first of the job's limits that has no room for it, or NULL. */
+/* Returns the first of the job's limits that it does not fit, or NULL. */
 static const Limit *find_full_limit(const Sched *sched, const Search *search)
 {
     FOR_EACH(const LimitState, limit, search->bucket->limits)
@@ -192,14 +191,14 @@ static const Limit *find_full_limit(const Sched *sched, const Search *search)
     return NULL;
 }
 
-/* Books again what was booked before the job's turn, and notes the first booking to shut it out
- * of a limit and the first to shut it out of the hardware. */
+/* Books again what was booked before the job's turn. The first booking that fills one of its limits
+ * is a blocker, and so is the first that takes its hardware. */
 static void check_bookings(const ExplainContext *ctx)
 {
     Sched *sched = ctx->sched;
-    Search search = search_now(ctx, ctx->job);
+    Search search = search_now(ctx->sched, ctx->bucket, ctx->job);
     const Limit *full = find_full_limit(sched, &search);
-    bool has_room = plan_fits_hardware(sched, &search);
+    bool fits = plan_fits_hardware(sched, &search);
     FOR_EACH(const Booking, booking, sched->bookings) {
         if (!ahead_booked_before(sched, booking, ctx->job))
             continue;
@@ -207,28 +206,29 @@ static void check_bookings(const ExplainContext *ctx)
         if (!full && (full = find_full_limit(sched, &search)))
             add_blocker(ctx, (Blocker){BLOCKER_CAP_HELD, .job = booking->job,
                                        .time = booking->start, .cap = full});
-        /* A holder may have room, and be within its limits, but not in the same place. */
-        bool is_unexplained = sched->node_reservation_count && ctx->out->blockers->len == 0;
-        if (has_room &&
-            !(is_unexplained ? can_start(ctx, ctx->job) : plan_fits_hardware(sched, &search))) {
+        if (!fits)
+            continue;
+        /* A holder's job may fit the nodes and fit its limits, but not both on one node. */
+        bool is_unexplained = sched->reservations->len && ctx->out->blockers->len == 0;
+        fits = is_unexplained ? can_start(ctx, ctx->job) : plan_fits_hardware(sched, &search);
+        if (!fits)
             add_blocker(ctx,
                         (Blocker){BLOCKER_PLANNED, .job = booking->job, .time = booking->start});
-            has_room = false;
-        }
     }
 }
 
-/* The largest multiple of `unit` below `*figure`, a field of `trial`, with which it starts now. */
-static int64_t shrink(const ExplainContext *ctx, Job *trial, int64_t *figure, int64_t unit)
+/* Returns the largest multiple of `unit` below `*value` with which `trial` starts now, or 0.
+ * `value` points into `trial`. */
+static int64_t shrink(const ExplainContext *ctx, Job *trial, int64_t *value, int64_t unit)
 {
-    int64_t asked = *figure;
+    int64_t asked = *value;
     int64_t fitting = 0;
     for (int64_t too_many = (asked + unit - 1) / unit; too_many - fitting > 1;) {
         int64_t middle = (fitting + too_many) / 2;
-        *figure = middle * unit;
+        *value = middle * unit;
         *(can_start(ctx, trial) ? &fitting : &too_many) = middle;
     }
-    *figure = asked;
+    *value = asked;
     return fitting * unit;
 }
 
@@ -286,9 +286,8 @@ static void check_promise(const ExplainContext *ctx)
     if (!owner->oldest || owner->oldest->id != ctx->job->id || out->unlimited->len > 0)
         return;
     const Job *job = owner->oldest;
-    Instant due = job->promised_start
-                      ? job->oldest_since + ctx->sched->policy->priority.promise_after
-                      : promise_due(ctx->sched, owner);
+    Instant due =
+        job->promised_start ? promise_waited_at(ctx->sched, job) : promise_due(ctx->sched, owner);
     out->promise_due = due == NEVER ? 0 : due;
     const Job *holder = job->promised_start ? NULL : promise_holder(ctx->sched, owner);
     out->promise_holder = holder && !job_is_running(holder) ? holder : NULL;
@@ -296,8 +295,8 @@ static void check_promise(const ExplainContext *ctx)
 
 Explanation sched_explain(Sched *sched, Job *job)
 {
-    Explanation out = {g_array_new(FALSE, FALSE, sizeof(Blocker)),
-                       g_array_new(FALSE, FALSE, sizeof(JobsAhead)),
+    Explanation out = {.blockers = g_array_new(FALSE, FALSE, sizeof(Blocker)),
+                       .ahead = g_array_new(FALSE, FALSE, sizeof(JobsAhead)),
                        .unlimited = g_ptr_array_new()};
     ExplainContext ctx = {sched, job, queue_bucket(sched->queue, job), &out};
     if (job->hold)
@@ -310,9 +309,9 @@ Explanation sched_explain(Sched *sched, Job *job)
         return out;
     }
 
-    WaitReason stall = sched_bucket_blocked(sched, ctx.bucket);
-    if (stall) {
-        check_stall(&ctx, stall);
+    WaitReason blocked = sched_bucket_blocked(sched, ctx.bucket);
+    if (blocked) {
+        check_blocked(&ctx, blocked);
         return out;
     }
 
@@ -335,14 +334,14 @@ Instant sched_estimate_start(Sched *sched, Job *job, QueueStatus *status, WouldF
     queue_add(sched->queue, job, sched->now);
     const Bucket *bucket = queue_bucket(sched->queue, job);
     g_autoptr(Booking) plan = NULL;
-    WaitReason stall = bucket->refusal ? WAIT_NEVER : sched_bucket_blocked(sched, bucket);
-    if (!stall || stall == WAIT_OWN_RESERVATION) {
+    WaitReason blocked = bucket->refusal ? WAIT_NEVER : sched_bucket_blocked(sched, bucket);
+    if (!blocked || blocked == WAIT_OWN_RESERVATION) {
         plan_reset(sched);
         FOR_EACH(const Booking, booking, sched->bookings)
             if (ahead_booked_before(sched, booking, job))
                 plan_book(sched, booking, 1);
-        plan =
-            plan_find(sched, &(Search){job, bucket, MAX(sched->now, job->spec.begin_time), NEVER});
+        Instant from = MAX(sched->now, job->spec.begin_time);
+        plan = plan_find(sched, &(Search){job, bucket, from, NEVER});
     }
     g_auto(Explanation) explanation = sched_explain(sched, job);
     *would_fit = explanation.would_fit;
@@ -351,6 +350,7 @@ Instant sched_estimate_start(Sched *sched, Job *job, QueueStatus *status, WouldF
     return plan && plan->start <= sched_horizon(sched) ? plan->start : NEVER;
 }
 
+/* Returns the factor that the user would have with more use, and leaves the tree as it was. */
 static double factor_with(Sched *sched, Association *user, double more_use, double more_upcoming)
 {
     g_autoptr(GArray) real = g_array_new(FALSE, FALSE, sizeof(Association));
@@ -373,8 +373,7 @@ static double factor_with(Sched *sched, Association *user, double more_use, doub
 
 double sched_factor_after(Sched *sched, const Job *job, double amount)
 {
-    return factor_with(sched, shares_association(sched->shares, job->spec.account, job->user),
-                       amount, 0);
+    return factor_with(sched, sched_association(sched, job), amount, 0);
 }
 
 double sched_factor_if_faded(Sched *sched, const char *account, const char *user, double left)

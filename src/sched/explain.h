@@ -26,10 +26,9 @@ typedef struct {
     BlockerKind kind;
     Resource resource;
     int64_t needed, in_use, limit, kept;
-    /* The running job whose end leaves enough, and its limit; or the waiting job that must not be
-     * delayed, and its start. */
-    const Job *job;
-    Instant time;
+    const Job
+        *job;     /* the running job whose end frees enough, or the job that must not be delayed */
+    Instant time; /* that job's latest end, or its planned start */
     const Reservation *reservation;
     const Limit *cap; /* with BLOCKER_CAP and BLOCKER_CAP_HELD */
 } Blocker;
@@ -52,7 +51,7 @@ typedef struct {
     int64_t count;
 } JobsAhead;
 
-/* The largest request that would start now if it differed in one figure; 0 where none would. */
+/* The largest request that would start now if it differed in one value; 0 where none would. */
 typedef struct {
     Resources each;
     Duration time_limit;
@@ -73,21 +72,21 @@ typedef struct {
     GPtrArray *unlimited; /* the first few running jobs with no time limit that it waits for */
 } Explanation;
 
-/* For a pending job, right after a pass. The result lasts until the next change. */
+/* Explains a pending job, right after a pass. The result is valid until the next change. */
 Explanation sched_explain(Sched *sched, Job *job);
 
-/* For a job that is admitted but not added: the start that it would be planned, or NEVER; and
- * where it would stand, and what would start it now. */
+/* Returns the start that an admitted job would be planned if it were added, or NEVER. Also fills in
+ * the status that it would have, and the smaller requests that would start now. */
 Instant sched_estimate_start(Sched *sched, Job *job, QueueStatus *status, WouldFit *would_fit);
 
-/* The first few running jobs with no time limit that an eligible job waits for. It is empty unless
- * smaller jobs can pass the job, because it needs more than one of those holds. */
+/* Returns the first few running jobs with no time limit that an eligible job waits for. The list is
+ * empty unless the job needs more than one of them holds, so that smaller jobs can pass it. */
 GPtrArray *sched_unlimited_obstacles(Sched *sched, Job *job);
 
-/* What the factor of the job's user would be now, had they used `amount` more. */
+/* Returns the factor that the job's user would have now, if they had used `amount` more. */
 double sched_factor_after(Sched *sched, const Job *job, double amount);
 
-/* Likewise, if only the fraction `left` of their use counted. */
+/* Returns the factor that the user would have if only the fraction `left` of their use counted. */
 double sched_factor_if_faded(Sched *sched, const char *account, const char *user, double left);
 
 void explanation_clear(Explanation *explanation);

@@ -1,7 +1,6 @@
 /* internal.h - the scheduler's state, which sched.c keeps. Only this module includes it. */
 #pragma once
 
-#include "sched/priority.h"
 #include "sched/queue.h"
 #include "sched/sched.h"
 
@@ -9,7 +8,7 @@ typedef struct {
     GpuSet withheld;         /* on no timeline, even while a job still has one */
     const double *penalties; /* see sched_set_gpu_penalties; may be NULL */
     Timeline base, timeline;
-    GPtrArray *reservations; /* see reserved.h */
+    GPtrArray *reservations; /* its NodeReservations; see reserved.h */
     bool is_drained;
     bool closed;            /* within a pass: without backfill, an earlier job waits for it */
     int gpu_free[MAX_GPUS]; /* the amount of each GPU that no running job has */
@@ -19,7 +18,9 @@ struct Sched {
     const Policy *policy;
     const Decisions *decisions;
     Duration grace;
-    PriorityScale scale;
+    Factors weights;    /* of the priority's terms */
+    double highest_qos; /* the highest priority of any QoS */
+    Resources site_size;
     Shares *shares;
     Queue *queue;
     GPtrArray *running; /* by sched_latest_end */
@@ -27,13 +28,13 @@ struct Sched {
     int drained_count, withheld_count;
     GHashTable *down_partitions; /* a set */
     GHashTable *running_tasks;   /* how many, by the id of their array */
-    Period reviewed;             /* see calendar.h */
-    int node_reservation_count;
+    Period calendar_period;      /* in which the date alone changes nothing */
+    GPtrArray *reservations;     /* owns the NodeReservations of all nodes */
     bool skips_explanations;
-    bool promises_stable; /* none could move earlier, and since then jobs have only been queued */
-    struct NodeCandidate *candidates; /* room for one from each node, for a search */
+    bool promises_stable; /* no promise could move earlier, and jobs have only been queued since */
+    struct NodeCandidate *candidates; /* scratch space for a search, one for each node */
 
-    /* Of the last pass. */
+    /* These members describe the last pass. */
     int64_t pass;
     int64_t promise_round; /* rises each time that the promises are booked */
     Instant now;
@@ -42,13 +43,23 @@ struct Sched {
     GArray *reserved_uses; /* see reserved.h */
 };
 
-/* When a running job's resources are free for certain. Nothing is planned on a stuck one's. */
+static inline const Node *sched_node(const Sched *sched, unsigned index)
+{
+    return sched->policy->nodes.all->pdata[index];
+}
+
+static inline Association *sched_association(const Sched *sched, const Job *job)
+{
+    return shares_association(sched->shares, job->spec.account, job->user);
+}
+
+/* Returns when a running job's resources are certain to be free. An unkillable job has no limit. */
 static inline Instant sched_latest_end(const Sched *sched, const Job *job)
 {
     return job->start_time + (job->stuck_since ? UNLIMITED : job->shape.time_limit) + sched->grace;
 }
 
-/* A job that has outstayed its limit and its grace is expected to go in this long. */
+/* A job that has run past its limit and its grace time is expected to end within this time. */
 #define OVERDUE_DELAY SECOND
 
 static inline Instant sched_expected_end(const Sched *sched, const Job *job)
@@ -57,13 +68,13 @@ static inline Instant sched_expected_end(const Sched *sched, const Job *job)
     return end > sched->now ? end : sched->now + OVERDUE_DELAY;
 }
 
-/* The latest start that has a date. Any later one waits for a job with no time limit. */
+/* Returns the latest start that has a date. Any later one waits for a job with no time limit. */
 static inline Instant sched_horizon(const Sched *sched)
 {
     return sched->now + UNLIMITED / 2;
 }
 
-/* How long a job may hold its resources. */
+/* Returns how long a job may hold its resources. */
 static inline Duration sched_occupancy(const Sched *sched, const Job *job)
 {
     return job->shape.time_limit + sched->grace;
@@ -74,11 +85,32 @@ static inline void sched_add_action(Sched *sched, SchedAction action)
     g_array_append_val(sched->actions, action);
 }
 
-/* How many tasks of the array with this id are running. */
+/* Returns how many tasks of the array with this id are running. */
 int sched_running_tasks(const Sched *sched, int64_t array);
 
-/* What a user's running jobs have used of their quota so far. */
+/* Returns what a user's running jobs have used of their quota so far. */
 double sched_quota_spent(const Sched *sched, const char *user, Instant now);
 
-/* Gives a running job another limit, to try what that would do. */
+/* Gives a running job another time limit, to find out what that would do. */
 void sched_set_limit(Sched *sched, Job *job, Duration limit);
+
+/* Sets the time, and updates all that depends on it. */
+void sched_advance(Sched *sched, Instant now);
+
+/* Returns what keeps a bucket's jobs out of the pass altogether: a drain, their array's throttle,
+ * their quota, or the lack of the reservation that they need. */
+WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket);
+
+/* Returns whether a bucket's jobs wait only for hardware or for their turn. */
+bool sched_wants_hardware(const Sched *sched, const Bucket *bucket);
+
+/* Sets the weights, and the site-wide values that a priority's factors are fractions of. */
+void priority_init(Sched *sched);
+
+/* Returns a job's priority, and fills in its `factors`. `fairshare` is the factor of its user.
+ * Unlike in Slurm, it is not rounded and may be below 1, so that small differences order jobs. */
+double priority_of(const Sched *sched, const Job *job, double fairshare, Instant now,
+                   Factors *factors);
+
+/* Returns the job's priority at the last pass. */
+double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job);

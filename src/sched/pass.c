@@ -16,10 +16,7 @@
 #include "fairshare/balance.h"
 #include "fairshare/fairshare.h"
 #include "model/array.h"
-#include "sched/calendar.h"
 #include "sched/promise.h"
-#include "sched/queue_status.h"
-#include "sched/reclaim.h"
 #include "sched/reserved.h"
 
 #include <inttypes.h>
@@ -34,18 +31,18 @@ typedef struct {
 typedef struct {
     Sched *sched;
     bool only_plans;
-    GArray *turns;               /* the next is the last */
-    guint hopeless;              /* so many of the first are known not to start in this round */
+    GArray *turns;               /* MergeEntry, with the next turn at the end */
+    guint hopeless;              /* how many of the lowest turns cannot start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
     int64_t plans;
     bool waits_on_keep; /* some job is held back by keep_per_gpu alone */
     bool has_waiting;   /* some job has had its turn, and did not start */
     bool is_unsorted;   /* a start has changed the priorities of the turns */
-    bool has_reclaim;   /* one in a round is enough */
-    bool repeat;
+    bool has_reclaim;   /* a BOOKING_RECLAIM has been made; a round makes at most one */
+    bool repeat;        /* another round might start more jobs */
 } Pass;
 
-/* The later turn first. */
+/* Sorts the lowest priority first, so that the next turn is the last entry. */
 static int by_priority(const void *first, const void *second)
 {
     const MergeEntry *a = first;
@@ -53,22 +50,17 @@ static int by_priority(const void *first, const void *second)
     return rank_compare((Rank){b->job, NEVER, b->priority}, (Rank){a->job, NEVER, a->priority});
 }
 
-static MergeEntry *turn_at(const Pass *pass, guint place)
+static MergeEntry *turn_at(const Pass *pass, guint index)
 {
-    return &g_array_index(pass->turns, MergeEntry, place);
+    return &g_array_index(pass->turns, MergeEntry, index);
 }
 
-static bool is_promised(const Bucket *bucket, const Job *job)
-{
-    return bucket->owner->promise && job == bucket->owner->oldest;
-}
-
-/* For the bucket's first job, if it has one. A promised job is booked already and is passed over,
- * unless `tries_deferred` gives one whose promise is deferred its ordinary turn too. */
+/* Makes a turn for the bucket's first job, and returns false if there is none. A promised job is
+ * booked already and is skipped, unless its promise is deferred and `tries_deferred` is set. */
 static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, MergeEntry *turn)
 {
     Job *job = bucket->first;
-    if (is_promised(bucket, job) && !(tries_deferred && bucket->owner->is_promise_deferred)) {
+    if (bucket_promise(bucket, job) && !(tries_deferred && bucket->owner->is_promise_deferred)) {
         GTreeNode *second = g_tree_node_next(g_tree_node_first(bucket->jobs));
         job = second ? g_tree_node_value(second) : NULL;
     }
@@ -94,7 +86,7 @@ static void offer_turn(Pass *pass, Bucket *bucket, bool tries_deferred)
     pass->hopeless = MIN(pass->hopeless, low);
 }
 
-/* The first of the GPUs in `free` that has the lowest penalty. */
+/* Returns the first of the GPUs in `free` that has the lowest penalty. */
 static int best_gpu(const double *penalties, GpuSet free)
 {
     int best = __builtin_ctzll(free);
@@ -105,43 +97,38 @@ static int best_gpu(const double *penalties, GpuSet free)
 }
 
 /* Chooses the devices for a load, which only says how many GPUs of each type it has. */
-static void allocate(const Sched *sched, unsigned index, const ResourceVector *load,
-                     NodeAllocation *allocation)
+static void allocate(const Sched *sched, const BookingPart *part, NodeAllocation *allocation)
 {
-    const Node *node = sched->policy->nodes.all->pdata[index];
-    allocation->node = index;
+    const Node *node = sched_node(sched, part->node);
+    allocation->node = part->node;
     allocation->gpu_count = 0;
     for (int group = 0; group < node->gpu_group_count; group++) {
         GpuSet free = node->gpu_groups[group] & node_free_gpus(sched, node, WHOLE_GPU);
-        for (int64_t left = load->of[RESOURCE_GPUS + group]; left > 0 && free; left -= WHOLE_GPU) {
-            int device = best_gpu(sched->nodes[index].penalties, free);
+        int64_t left = part->load.of[RESOURCE_GPUS + group];
+        for (; left > 0 && free; left -= WHOLE_GPU) {
+            int device = best_gpu(sched->nodes[part->node].penalties, free);
             allocation_add(allocation, device, WHOLE_GPU);
             free &= ~gpu_set_of(device);
         }
     }
 }
 
-/* The rest of the array keeps its place in the queue, but a promise was for one start. */
-static Job *take_first_task(Pass *pass, Job *array)
-{
-    g_autofree char *first = g_strdup_printf("%" PRId64, idset_first(array->array.tasks));
-    Job *task = array_split(array, first);
-    queue_end_promise(queue_of_user(pass->sched->queue, array->user), array);
-    array->oldest_since = array->promised_start = 0;
-    return task;
-}
-
-/* The booking is on the timelines already. */
+/* Starts the job of a booking that is on the timelines already. */
 static void start(Pass *pass, const Booking *booking)
 {
     Sched *sched = pass->sched;
     bool is_split = array_size(booking->job) > 1;
     Instant promised = booking->kind == BOOKING_PROMISE ? booking->job->promised_start : 0;
-    Job *job = is_split ? take_first_task(pass, booking->job) : booking->job;
+    Job *job = booking->job;
+    if (is_split) { /* the other tasks keep their position, but a promise is for one start */
+        g_autofree char *first = g_strdup_printf("%" PRId64, idset_first(job->array.tasks));
+        job = array_split(booking->job, first);
+        queue_drop_claim(queue_of_user(sched->queue, job->user), booking->job);
+    }
     job->promised_start = promised;
     job->allocations = g_new(NodeAllocation, booking->part_count);
     for (int64_t i = 0; i < booking->part_count; i++)
-        allocate(sched, booking->parts[i].node, &booking->parts[i].load, &job->allocations[i]);
+        allocate(sched, &booking->parts[i], &job->allocations[i]);
     const Qos *qos = name_table_find(&sched->policy->qos, job->spec.qos);
     Resources total = job_total(job);
     job->billing = resources_cost(&total, &sched->policy->billing);
@@ -153,7 +140,7 @@ static void start(Pass *pass, const Booking *booking)
     job_apply(job, &(JobEvent){EVENT_START, sched->now}, NULL);
     sched_add(sched, job, sched->now);
     sched_add_action(sched, (SchedAction){ACTION_START, job, is_split ? booking->job : NULL});
-    /* With a GPU fewer free, there is less to keep. */
+    /* With fewer free GPUs, keep_per_gpu keeps less, so a waiting job may now fit. */
     pass->repeat |= pass->waits_on_keep && total.gpus > 0;
     pass->is_unsorted = fairshare_counts_starts(sched->policy);
     pass->repeat |= pass->is_unsorted && pass->has_waiting;
@@ -165,19 +152,18 @@ static void book(Pass *pass, Booking *booking)
     g_ptr_array_add(pass->sched->bookings, booking);
 }
 
-/* Notes whether the job would start now but for a reservation of others, or cannot start before
- * that is over. */
-static bool is_shut_out(const Sched *sched, Bucket *bucket, Job *job)
+/* Notes and returns whether only a reservation of others keeps the job from starting now, or
+ * whether the job cannot start before that reservation ends. */
+static bool note_reservation_block(const Sched *sched, Bucket *bucket, Job *job)
 {
     const Reservation *obstacle = reserved_obstacle(sched, job);
-    Search now = {job, bucket, sched->now, sched->now};
+    Search now = search_now(sched, bucket, job);
     if (!obstacle || (job->spec.reservation && !obstacle->is_maintenance) ||
         plan_fits_hardware(sched, &now))
         return false;
     now.ignores_reservations = true;
-    if (plan_fits_hardware(sched, &now) ||
-        !reserved_leaves_room(sched, job,
-                              MAX(reservation_active_period(obstacle).from, sched->now)))
+    Instant begins = MAX(reservation_active_period(obstacle).from, sched->now);
+    if (plan_fits_hardware(sched, &now) || !reserved_fits_beside(sched, job, begins))
         bucket->reservation_reason =
             obstacle->is_maintenance ? WAIT_MAINTENANCE : WAIT_OTHERS_RESERVATION;
     return bucket->reservation_reason;
@@ -189,7 +175,7 @@ static void note_shortage(Pass *pass, Bucket *bucket, Job *job)
     if (pass->sched->skips_explanations)
         return;
     Search now = {job, bucket, pass->sched->now, pass->sched->now, .only_to_start = true};
-    bool is_first = !is_shut_out(pass->sched, bucket, job) &&
+    bool is_first = !note_reservation_block(pass->sched, bucket, job) &&
                     !g_ptr_array_find(pass->short_partitions, bucket->partition, NULL);
     bool leaves_keep = false;
     FOR_EACH(const Node, node, bucket->partition->nodes)
@@ -224,10 +210,9 @@ static void make_plan(Pass *pass, const Search *search)
     pass->has_reclaim = reclaim;
 }
 
-/* Whether a job that waits for its limits keeps its place under this one. Under a shared limit that
- * has room for it, it keeps none, since that would block users who are outside what it waits for.
- */
-static bool keeps_place_under(const Sched *sched, const Search *search, const LimitState *limit)
+/* Returns whether a job that waits for its limits keeps its position under this one. It keeps none
+ * under a shared limit that it fits, since that would block users for no reason. */
+static bool keeps_position_under(const Sched *sched, const Search *search, const LimitState *limit)
 {
     return limit->limit.user || !plan_fits_limit(sched, search, limit);
 }
@@ -236,7 +221,7 @@ static void make_holds(Pass *pass, const Search *search, Instant start)
 {
     FOR_EACH(LimitState, limit, search->bucket->limits) {
         if (limit->holds >= pass->sched->policy->priority.backfill_depth ||
-            !keeps_place_under(pass->sched, search, limit))
+            !keeps_position_under(pass->sched, search, limit))
             continue;
         Booking *hold = plan_create(BOOKING_HOLD, search, start, 0);
         hold->held = limit;
@@ -246,13 +231,13 @@ static void make_holds(Pass *pass, const Search *search, Instant start)
 }
 
 /* Without backfill, a job that waits shuts out every later job that could take from it. */
-static void shut_out_later_jobs(Sched *sched, const Search *search, bool lacks_hardware)
+static void block_later_jobs(Sched *sched, const Search *search, bool lacks_hardware)
 {
     const Bucket *bucket = search->bucket;
     bucket->qos_queue->closed = true;
     FOR_EACH(LimitState, limit, bucket->limits)
-        limit->closed |= lacks_hardware || keeps_place_under(sched, search, limit);
-    if (lacks_hardware && sched->node_reservation_count > 0)
+        limit->closed |= lacks_hardware || keeps_position_under(sched, search, limit);
+    if (lacks_hardware && sched->reservations->len > 0)
         reserved_close(sched, &bucket->prototype);
     if (lacks_hardware && !search->job->spec.reservation)
         FOR_EACH(const Node, node, bucket->partition->nodes)
@@ -269,14 +254,15 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     bool may_hold = false;
     FOR_EACH(const LimitState, limit, bucket->limits)
         may_hold |= limit->holds < depth;
-    Search search = {job, bucket, sched->now,
-                     may_plan || may_hold ? sched_horizon(sched) : sched->now};
-    Instant within_limits = plan_earliest_within_limits(sched, &search);
+    Search search = search_now(sched, bucket, job);
+    if (may_plan || may_hold)
+        search.until = sched_horizon(sched);
+    Instant within_limits = plan_earliest_within_limits(sched, &search, sched->now);
     if (within_limits == sched->now)
         note_shortage(pass, bucket, job);
     if (depth == 0) {
-        if (!bucket->reservation_reason) /* or everyone would wait for weeks behind it */
-            shut_out_later_jobs(sched, &search, within_limits == sched->now);
+        if (!bucket->reservation_reason) /* such a job could block everyone for weeks */
+            block_later_jobs(sched, &search, within_limits == sched->now);
         return;
     }
 
@@ -325,22 +311,22 @@ static void take_promised_turn(Pass *pass, MergeEntry turn)
     plan_book(sched, promise, -1);
     if (try_to_start(pass, turn)) {
         g_ptr_array_remove(sched->bookings, promise);
-        pass->repeat = true; /* others may now have the room that it had booked */
+        pass->repeat = true; /* others may now use what it had booked */
         return;
     }
     plan_book(sched, promise, 1);
     offer_turn(pass, turn.bucket, false);
 }
 
-/* The first holder's job that must wait leaves the later ones to their ordinary turns. */
+/* Starts a job inside its reservation. Once one must wait, later ones get only ordinary turns. */
 static void take_turn_inside(Pass *pass, MergeEntry turn)
 {
-    if (!reserved_has_room(pass->sched, turn.job) || !try_to_start(pass, turn))
+    if (!reserved_fits_inside(pass->sched, turn.job) || !try_to_start(pass, turn))
         reserved_close(pass->sched, turn.job);
 }
 
-/* Room only shrinks within a round, and a plan matters only to the turns after it. But under a
- * limit a plan is also remembered for the next pass. */
+/* Returns false if the job's turn cannot change which jobs start. Free resources only shrink within
+ * a round, and a plan affects only later turns. But under a limit, the next pass uses it too. */
 static bool may_matter(const Sched *sched, Bucket *bucket, Job *job)
 {
     return !sched->skips_explanations || bucket->limits->len > 0 ||
@@ -371,13 +357,13 @@ static void sort_turns(Pass *pass)
 static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
 {
     Sched *sched = pass->sched;
-    bool calls = false;
-    FOR_EACH(Bucket, bucket, sched->queue->listed)
-        calls = calls || (!bucket->refusal && may_matter(sched, bucket, &bucket->prototype));
-    if (!calls)
+    bool matters = false;
+    FOR_EACH(Bucket, bucket, sched->queue->buckets)
+        matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->prototype));
+    if (!matters)
         return;
     MergeEntry first;
-    FOR_EACH(Bucket, bucket, sched->queue->listed)
+    FOR_EACH(Bucket, bucket, sched->queue->buckets)
         if (!bucket->refusal && find_turn(sched, bucket, true, &first))
             g_array_append_val(pass->turns, first);
     g_array_sort(pass->turns, by_priority);
@@ -390,7 +376,7 @@ static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
         g_array_set_size(pass->turns, pass->turns->len - 1);
         if (sched_bucket_blocked(sched, turn.bucket))
             continue;
-        if (is_promised(turn.bucket, turn.job))
+        if (bucket_promise(turn.bucket, turn.job))
             take_promised_turn(pass, turn);
         else
             take(pass, turn);
@@ -420,37 +406,29 @@ static void keep_promises(Pass *pass)
 static bool run_round(Sched *sched, bool only_plans)
 {
     g_autoptr(GArray) turns =
-        g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->listed->len);
+        g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->buckets->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
-    Pass pass = {sched, only_plans, turns, .short_partitions = short_partitions};
+    Pass pass = {sched, only_plans, .turns = turns, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
-    FOR_EACH(Bucket, bucket, sched->queue->listed) {
+    FOR_EACH(Bucket, bucket, sched->queue->buckets) {
         bucket->first_for_hardware = NULL;
         bucket->reservation_reason = WAIT_NONE;
     }
 
     if (!only_plans)
         keep_promises(&pass);
-    if (!only_plans && sched->node_reservation_count > 0) {
+    if (!only_plans && sched->reservations->len > 0) {
         merge(&pass, take_turn_inside);
-        reserved_reopen(sched);
+        FOR_EACH(NodeReservation, reserved, sched->reservations)
+            reserved->closed = false;
     }
     merge(&pass, take_turn);
 
-    FOR_EACH(Bucket, bucket, sched->queue->listed)
+    FOR_EACH(Bucket, bucket, sched->queue->buckets)
         if (!bucket->refusal && !bucket->qos_queue->has_plan)
             bucket->qos_queue->planned_job = 0;
     return pass.repeat;
-}
-
-static void update_balances(Sched *sched)
-{
-    FOR_EACH(const Bucket, bucket, sched->queue->listed)
-        if (!bucket->association->has_demand && bucket->prototype.spec.nice <= 0 &&
-            sched_wants_hardware(sched, bucket))
-            balance_note_demand(bucket->association);
-    balance_set_rates(sched->shares);
 }
 
 PassResult sched_pass(Sched *sched, Instant now)
@@ -459,10 +437,15 @@ PassResult sched_pass(Sched *sched, Instant now)
     sched_advance(sched, now);
     while (run_round(sched, false))
         continue;
-    if (fairshare_counts_starts(sched->policy))
-        update_balances(sched);
+    if (fairshare_counts_starts(sched->policy)) {
+        FOR_EACH(const Bucket, bucket, sched->queue->buckets)
+            if (!bucket->association->has_demand && bucket->prototype.spec.nice <= 0 &&
+                sched_wants_hardware(sched, bucket))
+                balance_note_demand(bucket->association);
+        balance_set_rates(sched->shares);
+    }
     Instant due = promise_start_clocks(sched);
-    return (PassResult){sched->actions, MIN(due, sched->reviewed.until)};
+    return (PassResult){sched->actions, MIN(due, sched->calendar_period.until)};
 }
 
 void sched_plan(Sched *sched, Instant now)

@@ -6,43 +6,40 @@
 
 #include <stdlib.h>
 
-static void reset_limit(const Sched *sched, LimitState *limit)
-{
-    timeline_resume(&limit->timeline, &limit->base, sched->now, OVERDUE_DELAY);
-    limit->pass = sched->pass;
-    limit->holds = 0;
-    limit->lent = (ResourceVector){0};
-    limit->closed = false;
-}
-
 void plan_reset(Sched *sched)
 {
     sched->pass++;
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
-        timeline_resume(&sched->nodes[i].timeline, &sched->nodes[i].base, sched->now,
-                        OVERDUE_DELAY);
-        sched->nodes[i].closed = false;
+        NodeState *node = &sched->nodes[i];
+        timeline_resume(&node->timeline, &node->base, sched->now, OVERDUE_DELAY);
+        node->closed = false;
     }
-    FOR_EACH(Bucket, bucket, sched->queue->listed) {
+    FOR_EACH(Bucket, bucket, sched->queue->buckets) {
         if (bucket->refusal)
             continue;
         bucket->qos_queue->has_plan = bucket->qos_queue->closed = false;
         FOR_EACH(LimitState, limit, bucket->limits)
-            if (limit->pass != sched->pass)
-                reset_limit(sched, limit);
+            if (limit->pass != sched->pass) {
+                timeline_resume(&limit->timeline, &limit->base, sched->now, OVERDUE_DELAY);
+                limit->pass = sched->pass;
+                limit->holds = 0;
+                limit->exempt = (ResourceVector){0};
+                limit->closed = false;
+            }
     }
     reserved_reset(sched);
 }
 
-/* NULL unless the job has some. */
+/* Returns the NodeReservations that the job may use, or NULL if there are none. */
 static GPtrArray *own_reservations(const Sched *sched, const Job *job)
 {
     g_autoptr(GPtrArray) reservations =
-        sched->node_reservation_count ? reserved_near(sched, job, true) : NULL;
+        sched->reservations->len ? reserved_near(sched, job, true) : NULL;
     return reservations && reservations->len > 0 ? g_steal_pointer(&reservations) : NULL;
 }
 
-/* For a holder of reservations this is only a bound, and each node's candidate decides. */
+/* Returns the earliest start that one limit allows. For a job with reservations that is only a
+ * lower bound, and each node's candidate decides. */
 static Instant limit_earliest(const Sched *sched, const Search *search, const LimitState *limit,
                               Instant from)
 {
@@ -59,7 +56,7 @@ static Instant limit_earliest(const Sched *sched, const Search *search, const Li
 }
 
 /* The limits take turns to push the start back, until all of them agree on it. */
-static Instant limits_earliest(const Sched *sched, const Search *search, Instant from)
+Instant plan_earliest_within_limits(const Sched *sched, const Search *search, Instant from)
 {
     if (search->bucket->qos_queue->closed || from > search->until)
         return NEVER;
@@ -72,11 +69,6 @@ static Instant limits_earliest(const Sched *sched, const Search *search, Instant
             i = 0;
     }
     return from;
-}
-
-Instant plan_earliest_within_limits(const Sched *sched, const Search *search)
-{
-    return limits_earliest(sched, search, search->from);
 }
 
 bool plan_fits_limit(const Sched *sched, const Search *search, const LimitState *limit)
@@ -109,8 +101,7 @@ static int by_start(const void *first, const void *second)
     const NodeCandidate *b = second;
     if (a->start != b->start)
         return COMPARE(a->start, b->start);
-    return a->place != b->place ? COMPARE(a->place, b->place)
-                                : COMPARE(a->node->index, b->node->index);
+    return a->fit != b->fit ? COMPARE(a->fit, b->fit) : COMPARE(a->node->index, b->node->index);
 }
 
 /* Fills the scheduler's candidates, and returns how many there are. */
@@ -127,10 +118,9 @@ static guint gather_candidates(const Sched *sched, const Search *search)
     return count;
 }
 
-/* `limits` is NULL unless the job has reservations. Its limits then count it differently on each
- * node. */
-static void renew(const Sched *sched, const Search *search, const GPtrArray *limits, Demand demand,
-                  Instant from, NodeCandidate *candidate)
+/* Sets the candidate's earliest start from `from` on. `limits` is NULL, or from limits_by_node. */
+static void update_node(const Sched *sched, const Search *search, const GPtrArray *limits,
+                        Demand demand, Instant from, NodeCandidate *candidate)
 {
     const NodeState *node = &sched->nodes[candidate->node->index];
     if (!search->ignores_reservations &&
@@ -139,20 +129,22 @@ static void renew(const Sched *sched, const Search *search, const GPtrArray *lim
                                 candidate);
         return;
     }
-    candidate->place = FIT_OUTSIDE;
+    candidate->fit = FIT_OUTSIDE;
     candidate->start = node->closed ? NEVER
                                     : timeline_earliest(&node->timeline, &demand, from,
                                                         search->until, &candidate->taken);
 }
 
+/* Returns the job's limits if it has reservations, because they then count it differently on each
+ * node. Otherwise it returns NULL. */
 static const GPtrArray *limits_by_node(const Sched *sched, const Search *search)
 {
     g_autoptr(GPtrArray) reservations = own_reservations(sched, search->job);
     return reservations ? search->bucket->limits : NULL;
 }
 
-/* Renews the candidates whose starts have passed, and returns the first time that enough might
- * agree on. */
+/* Updates the candidates whose starts have passed, and returns the first time at which enough nodes
+ * might be free. */
 static Instant hardware_earliest(const Sched *sched, const Search *search, const GPtrArray *limits,
                                  guint count, Instant from)
 {
@@ -160,8 +152,8 @@ static Instant hardware_earliest(const Sched *sched, const Search *search, const
     for (guint i = 0; i < count; i++) {
         NodeCandidate *candidate = &sched->candidates[i];
         if (candidate->start < from)
-            renew(sched, search, limits, demand_on(sched, search, candidate->node), from,
-                  candidate);
+            update_node(sched, search, limits, demand_on(sched, search, candidate->node), from,
+                        candidate);
     }
     if (count > 1)
         qsort(sched->candidates, count, sizeof(NodeCandidate), by_start);
@@ -192,33 +184,31 @@ Booking *plan_find(const Sched *sched, const Search *search)
     const GPtrArray *limits = limits_by_node(sched, search);
     Instant start = NEVER;
     for (Instant next = search->from; next != start;) {
-        start = next == NEVER ? NEVER : limits_earliest(sched, search, next);
+        start = next == NEVER ? NEVER : plan_earliest_within_limits(sched, search, next);
         next = start == NEVER ? NEVER : hardware_earliest(sched, search, limits, count, start);
     }
     if (start == NEVER)
         return NULL;
 
     Booking *booking = plan_create(BOOKING_PLAN, search, start, search->job->shape.nodes);
-    for (int64_t i = 0; i < booking->part_count; i++) {
-        const NodeCandidate *candidate = &sched->candidates[i];
-        booking->parts[i].node = candidate->node->index;
-        booking->parts[i].load = candidate->taken;
-    }
+    for (int64_t i = 0; i < booking->part_count; i++)
+        booking->parts[i] =
+            (BookingPart){sched->candidates[i].node->index, sched->candidates[i].taken};
     return booking;
 }
 
-bool plan_has_room(const Sched *sched, const Booking *booking)
+bool plan_still_fits(const Sched *sched, const Booking *booking)
 {
     Instant start = booking->start;
     Search search = {booking->job, queue_bucket(sched->queue, booking->job), start, start};
-    bool room = start >= sched->now && limits_earliest(sched, &search, start) == start;
-    for (int64_t i = 0; room && i < booking->part_count; i++) {
-        NodeCandidate candidate = {sched->policy->nodes.all->pdata[booking->parts[i].node]};
+    bool fits = start >= sched->now && plan_earliest_within_limits(sched, &search, start) == start;
+    for (int64_t i = 0; fits && i < booking->part_count; i++) {
+        NodeCandidate candidate = {sched_node(sched, booking->parts[i].node)};
         Demand demand = {booking->parts[i].load, .length = sched_occupancy(sched, booking->job)};
-        renew(sched, &search, limits_by_node(sched, &search), demand, start, &candidate);
-        room = candidate.start == start && !sched->nodes[candidate.node->index].is_drained;
+        update_node(sched, &search, limits_by_node(sched, &search), demand, start, &candidate);
+        fits = candidate.start == start && !sched->nodes[candidate.node->index].is_drained;
     }
-    return room;
+    return fits;
 }
 
 void plan_book(Sched *sched, const Booking *booking, int sign)
@@ -229,19 +219,20 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
         return;
     }
     Duration length = sched_occupancy(sched, booking->job);
+    Period period = {booking->start, booking->start + length};
     ResourceVector load = load_on_limits(booking->job);
     FOR_EACH(LimitState, limit, booking->limits)
         if (booking->kind != BOOKING_HOLD || limit == booking->held)
             timeline_book(&limit->timeline, booking->start, length, &load, sign);
     for (int64_t i = 0; i < booking->part_count; i++) {
-        Timeline *timeline = &sched->nodes[booking->parts[i].node].timeline;
-        timeline_book(timeline, booking->start, length, &booking->parts[i].load, sign);
-        const Node *node = sched->policy->nodes.all->pdata[booking->parts[i].node];
-        if (booking->kind == BOOKING_PLAN && shape_must_leave_keep(&booking->job->shape, node))
+        const BookingPart *part = &booking->parts[i];
+        Timeline *timeline = &sched->nodes[part->node].timeline;
+        timeline_book(timeline, booking->start, length, &part->load, sign);
+        if (booking->kind == BOOKING_PLAN &&
+            shape_must_leave_keep(&booking->job->shape, sched_node(sched, part->node)))
             timeline_guard(timeline, booking->start);
         if (sign > 0)
-            reserved_use(sched, booking->job, booking->parts[i].node,
-                         (Period){booking->start, booking->start + length}, booking->parts[i].load);
+            reserved_use(sched, booking->job, part->node, period, part->load);
     }
     if (sign < 0)
         reserved_release(sched, booking->job);

@@ -1,4 +1,4 @@
-/* plan.h - finding room for a job on the timelines of its nodes and its limits at once. */
+/* plan.h - finding a start for a job on the timelines of its nodes and its limits at once. */
 #pragma once
 
 #include "sched/internal.h"
@@ -7,10 +7,15 @@ typedef enum {
     BOOKING_PLAN,    /* hardware and limits, protected from jobs of lower priority */
     BOOKING_PROMISE, /* a plan that is protected from every job, and from pass to pass */
     BOOKING_HOLD,    /* one limit, and no hardware */
-    BOOKING_RECLAIM, /* hardware alone, for an instant; see reclaim.h */
+    BOOKING_RECLAIM, /* hardware alone, for an instant; see reclaim.c */
 } BookingKind;
 
-/* Reference-counted, with g_rc_box. */
+typedef struct {
+    unsigned node;
+    ResourceVector load;
+} BookingPart;
+
+/* A booking is reference-counted, with g_rc_box. */
 struct Booking {
     BookingKind kind;
     Job *job;
@@ -18,44 +23,49 @@ struct Booking {
     const LimitState *held;  /* for a hold, the one of them that it books */
     Instant start;
     int64_t part_count; /* 0 for a hold */
-    struct {
-        unsigned node;
-        ResourceVector load;
-    } parts[];
+    BookingPart parts[];
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Booking, g_rc_box_release)
 
-/* A search for room, among the starts from `from` to `until`. */
+/* A search for a start between `from` and `until`, both included. */
 typedef struct {
     Job *job;
     const Bucket *bucket;
     Instant from, until;
     bool waives_keep;
-    bool only_to_start; /* ignore how long the job would stay */
+    bool only_to_start; /* ignore how long the job would run */
     bool ignores_reservations;
 } Search;
 
-/* Redraws the timelines from the running jobs alone, at `sched->now`. */
+static inline Search search_now(const Sched *sched, const Bucket *bucket, Job *job)
+{
+    return (Search){job, bucket, sched->now, sched->now};
+}
+
+/* Rebuilds the timelines from the running jobs alone, at `sched->now`. */
 void plan_reset(Sched *sched);
 
-/* The earliest start that all of the job's limits allow, or NEVER. */
-Instant plan_earliest_within_limits(const Sched *sched, const Search *search);
+/* Returns the earliest start from `from` on that all of the job's limits allow, or NEVER. */
+Instant plan_earliest_within_limits(const Sched *sched, const Search *search, Instant from);
 
-/* Whether one of the job's limits has room for it at `from`. */
+/* Returns whether the job fits one of its limits at the start of the search. */
 bool plan_fits_limit(const Sched *sched, const Search *search, const LimitState *limit);
 
-/* Whether the nodes have room at `from`, whatever the limits say. */
+/* Returns whether the job fits the nodes at the start of the search, ignoring its limits. */
 bool plan_fits_hardware(const Sched *sched, const Search *search);
 
-/* The earliest start that the limits and the nodes allow, as a BOOKING_PLAN that is not booked yet;
- * or NULL. */
+/* Returns an unbooked plan for the earliest start that the limits and the nodes allow, or NULL. */
 Booking *plan_find(const Sched *sched, const Search *search);
 
-/* A booking that is not booked yet. Its parts are the caller's to fill in. */
+/* Returns a booking that is not booked yet. The caller fills in its parts. */
 Booking *plan_create(BookingKind kind, const Search *search, Instant start, int64_t part_count);
 
-/* Whether the timelines still have room for a booking from an earlier pass. */
-bool plan_has_room(const Sched *sched, const Booking *booking);
+/* Returns whether a booking from an earlier pass still fits the timelines. */
+bool plan_still_fits(const Sched *sched, const Booking *booking);
 
 /* Puts a booking on the timelines (sign 1), or takes a promise off them (sign -1). */
 void plan_book(Sched *sched, const Booking *booking, int sign);
+
+/* Returns an unbooked BOOKING_RECLAIM for a job that has just been given `plan`. NULL if the owner
+ * is not far under their share, or if that hardware would never be enough. */
+Booking *reclaim_find(const Sched *sched, const Bucket *bucket, const Booking *plan);

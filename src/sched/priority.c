@@ -1,38 +1,42 @@
-#include "sched/priority.h"
-
+/* priority.c - the order in which waiting jobs are considered. */
 #include "base/foreach.h"
+#include "fairshare/fairshare.h"
+#include "sched/internal.h"
 
-PriorityScale priority_scale(const Policy *policy)
+void priority_init(Sched *sched)
 {
-    PriorityScale scale = {.policy = policy, .weights = policy_weights(policy)};
-    FOR_EACH(const Qos, qos, policy->qos.all)
-        scale.highest_qos = MAX(scale.highest_qos, (double)qos->priority);
-    FOR_EACH(const Node, node, policy->nodes.all)
-        scale.size = resources_add(scale.size, node->machine.size);
-    return scale;
+    sched->weights = policy_weights(sched->policy);
+    FOR_EACH(const Qos, qos, sched->policy->qos.all)
+        sched->highest_qos = MAX(sched->highest_qos, (double)qos->priority);
+    FOR_EACH(const Node, node, sched->policy->nodes.all)
+        sched->site_size = resources_add(sched->site_size, node->machine.size);
 }
 
-Factors priority_factors(const PriorityScale *scale, const Job *job, double fairshare, Instant now)
+double priority_of(const Sched *sched, const Job *job, double fairshare, Instant now,
+                   Factors *factors)
 {
-    const Policy *policy = scale->policy;
-    const Qos *qos = scale->highest_qos > 0 ? name_table_find(&policy->qos, job->spec.qos) : NULL;
+    const Policy *policy = sched->policy;
+    const Qos *qos = sched->highest_qos > 0 ? name_table_find(&policy->qos, job->spec.qos) : NULL;
     Duration age =
         job->eligible_time ? CLAMP(now - job->eligible_time, 0, policy->priority.max_age) : 0;
-    return (Factors){
+    double part_of_nodes = (double)job->shape.nodes / policy->nodes.all->len;
+    *factors = (Factors){
         .fairshare = fairshare,
         .age = (double)age / (double)policy->priority.max_age,
-        .qos = qos && qos->priority > 0 ? (double)qos->priority / scale->highest_qos : 0,
-        .size = ((double)job->shape.nodes / policy->nodes.all->len +
-                 (double)job_total(job).cpus / (double)scale->size.cpus) /
-                2,
+        .qos = qos && qos->priority > 0 ? (double)qos->priority / sched->highest_qos : 0,
+        .size = (part_of_nodes + (double)job_total(job).cpus / (double)sched->site_size.cpus) / 2,
     };
-}
-
-double priority_of(const PriorityScale *scale, const Job *job, const Factors *factors)
-{
-    if (scale->policy->priority.order == ORDER_FIFO)
+    if (policy->priority.order == ORDER_FIFO)
         return 0;
-    const Factors *weights = &scale->weights;
+    const Factors *weights = &sched->weights;
     return weights->fairshare * factors->fairshare + weights->age * factors->age +
            weights->qos * factors->qos + weights->size * factors->size - (double)job->spec.nice;
+}
+
+double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
+{
+    if (sched->policy->priority.order == ORDER_FIFO)
+        return 0;
+    double fairshare = fairshare_factor(sched->shares, bucket->association);
+    return priority_of(sched, job, fairshare, sched->now, &(Factors){0});
 }

@@ -2,13 +2,11 @@
 
 #include "base/foreach.h"
 #include "sched/promise_cost.h"
-#include "sched/queue_status.h"
 
 Instant promise_due(const Sched *sched, const UserQueue *owner)
 {
-    Instant waited = owner->oldest->oldest_since + sched->policy->priority.promise_after;
     Instant paid = promise_paid_at(sched, owner->bucket_of_oldest->association);
-    return MAX(waited, paid);
+    return MAX(promise_waited_at(sched, owner->oldest), paid);
 }
 
 const Job *promise_holder(const Sched *sched, const UserQueue *owner)
@@ -20,35 +18,30 @@ const Job *promise_holder(const Sched *sched, const UserQueue *owner)
     return NULL;
 }
 
-static bool may_get_promise(const Sched *sched, const UserQueue *owner)
+/* Returns whether a job that is blocked for this reason loses its claim to a promise. */
+static bool loses_claim(WaitReason blocked)
 {
-    return !promise_holder(sched, owner) && promise_due(sched, owner) <= sched->now;
+    return blocked == WAIT_THROTTLE || blocked == WAIT_QUOTA || blocked == WAIT_OWN_RESERVATION;
 }
 
-static bool is_owed_nothing(WaitReason stall)
-{
-    return stall == WAIT_THROTTLE || stall == WAIT_QUOTA || stall == WAIT_OWN_RESERVATION;
-}
-
-/* A job that a pause holds back keeps its claim, but no booking. Returns whether the owner's oldest
- * job can be booked. */
-static bool review_claim(Sched *sched, UserQueue *owner)
+/* Returns whether the owner's oldest job can be booked. A job that a drain blocks loses its
+ * booking, but keeps its claim. */
+static bool update_claim(Sched *sched, UserQueue *owner)
 {
     Job *job = owner->oldest;
-    WaitReason stall = job ? sched_bucket_blocked(sched, owner->bucket_of_oldest) : WAIT_NONE;
-    if (stall && owner->promise) {
+    WaitReason blocked = job ? sched_bucket_blocked(sched, owner->bucket_of_oldest) : WAIT_NONE;
+    if (blocked && owner->promise) {
         g_clear_pointer(&owner->promise, g_rc_box_release);
         sched->promises_stable = false;
     }
-    if (is_owed_nothing(stall)) {
-        queue_end_promise(owner, job);
-        job->oldest_since = job->promised_start = 0;
+    if (loses_claim(blocked)) {
+        queue_drop_claim(owner, job);
         sched_add_action(sched, (SchedAction){ACTION_REVOKE, job});
     }
-    return job && !stall;
+    return job && !blocked;
 }
 
-/* The start that the owner was last given; NEVER if none yet. */
+/* Returns the start that the owner was last promised, or NEVER. */
 static Instant last_start(const UserQueue *owner)
 {
     if (owner->promise)
@@ -68,7 +61,8 @@ static int by_turn(const void *first, const void *second)
 }
 
 /* Replaces the owner's booking with the earliest between two times, if there is one. */
-static void seek(Sched *sched, UserQueue *owner, Instant from, Instant until, bool waives_keep)
+static void find_promise(Sched *sched, UserQueue *owner, Instant from, Instant until,
+                         bool waives_keep)
 {
     Search search = {owner->oldest, owner->bucket_of_oldest, from, until,
                      .waives_keep = waives_keep};
@@ -80,20 +74,21 @@ static void seek(Sched *sched, UserQueue *owner, Instant from, Instant until, bo
     owner->promise = found;
 }
 
-/* keep_per_gpu gives way to a promise, since it depends on when other jobs happen to end. */
-static void put_back(Sched *sched, UserQueue *owner)
+/* Books a promise where it was, or as soon after as it fits. It need not leave keep_per_gpu, since
+ * that depends on when other jobs happen to end. */
+static void rebook(Sched *sched, UserQueue *owner)
 {
-    if (!owner->promise || !plan_has_room(sched, owner->promise)) {
+    if (!owner->promise || !plan_still_fits(sched, owner->promise)) {
         Instant from = MAX(last_start(owner), sched->now);
         sched->promises_stable = false;
         g_clear_pointer(&owner->promise, g_rc_box_release);
-        seek(sched, owner, from, sched_horizon(sched), true);
+        find_promise(sched, owner, from, sched_horizon(sched), true);
     }
     if (owner->promise)
         plan_book(sched, owner->promise, 1);
 }
 
-/* Returns whether it moved. */
+/* Books a promise as early as it fits, and returns whether it moved. */
 static bool move_earlier(Sched *sched, UserQueue *owner)
 {
     Instant before = owner->promise ? owner->promise->start : NEVER;
@@ -101,7 +96,7 @@ static bool move_earlier(Sched *sched, UserQueue *owner)
         plan_book(sched, owner->promise, -1);
     Instant from = promise_earliest_start(sched, owner->bucket_of_oldest->association);
     owner->is_promise_deferred = from > sched->now;
-    seek(sched, owner, from, owner->promise ? before - 1 : sched_horizon(sched), false);
+    find_promise(sched, owner, from, owner->promise ? before - 1 : sched_horizon(sched), false);
     if (owner->promise)
         plan_book(sched, owner->promise, 1);
     return owner->promise && owner->promise->start < before;
@@ -127,10 +122,10 @@ static void renew_promises(Sched *sched, GPtrArray *holders)
 {
     g_ptr_array_sort(holders, by_turn);
     FOR_EACH(UserQueue, owner, holders)
-        put_back(sched, owner);
+        rebook(sched, owner);
     bool has_moved = false;
     FOR_EACH(UserQueue, owner, holders) {
-        if (!owner->promise || !sched->promises_stable) /* each search passes all the others */
+        if (!owner->promise || !sched->promises_stable) /* a search must go past all the others */
             has_moved |= move_earlier(sched, owner);
         confirm(sched, owner);
     }
@@ -141,7 +136,8 @@ static void renew_promises(Sched *sched, GPtrArray *holders)
 static void make_promises(Sched *sched, GPtrArray *claimants)
 {
     for (guint i = claimants->len; i-- > 0;)
-        if (!may_get_promise(sched, claimants->pdata[i]))
+        if (promise_holder(sched, claimants->pdata[i]) ||
+            promise_due(sched, claimants->pdata[i]) > sched->now)
             g_ptr_array_remove_index_fast(claimants, i);
     g_ptr_array_sort(claimants, by_turn);
     FOR_EACH(UserQueue, owner, claimants)
@@ -157,11 +153,11 @@ void promise_book_all(Sched *sched)
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     g_autoptr(GPtrArray) claimants = g_ptr_array_new();
     FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
-        if (!review_claim(sched, owner))
+        if (!update_claim(sched, owner))
             continue;
         if (owner->oldest->promised_start)
             g_ptr_array_add(holders, owner);
-        else if (owner->oldest->oldest_since + sched->policy->priority.promise_after <= sched->now)
+        else if (promise_waited_at(sched, owner->oldest) <= sched->now)
             g_ptr_array_add(claimants, owner);
     }
     renew_promises(sched, holders);
@@ -185,7 +181,7 @@ Instant *promise_try_again(Sched *sched, const GPtrArray *holders)
     FOR_EACH(const UserQueue, owner, holders) {
         UserQueue trial = *owner;
         trial.promise = g_rc_box_acquire(owner->promise);
-        put_back(sched, &trial);
+        rebook(sched, &trial);
         starts[owner_index] = trial.promise ? trial.promise->start : NEVER;
         g_clear_pointer(&trial.promise, g_rc_box_release);
     }
@@ -197,7 +193,7 @@ static void start_clock(Sched *sched, UserQueue *owner)
     for (GTreeNode *at = g_tree_node_first(owner->eligible); at; at = g_tree_node_next(at)) {
         Job *job = g_tree_node_value(at);
         Bucket *bucket = queue_bucket(sched->queue, job);
-        if (is_owed_nothing(sched_bucket_blocked(sched, bucket)))
+        if (loses_claim(sched_bucket_blocked(sched, bucket)))
             continue;
         owner->oldest = job;
         owner->bucket_of_oldest = bucket;
@@ -214,13 +210,14 @@ Instant promise_start_clocks(Sched *sched)
     if (!policy_makes_promises(sched->policy))
         return due;
     FOR_EACH_VALUE(UserQueue, owner, sched->queue->waiting_owners) {
-        review_claim(sched, owner);
+        update_claim(sched, owner);
         if (!owner->oldest)
             start_clock(sched, owner);
-        if (!review_claim(sched, owner))
+        if (!update_claim(sched, owner))
             continue;
         Instant next = owner->promise ? owner->promise->start : promise_due(sched, owner);
-        due = next > sched->now ? MIN(due, next) : due;
+        if (next > sched->now)
+            due = MIN(due, next);
     }
     return due;
 }

@@ -8,9 +8,8 @@
 /* The part of a share that may go on promises. */
 #define PART_FOR_PROMISES 0.5
 
-/* A balance beyond the first fraction lowers that part, and the second more halves it. */
-#define TOLERATED_BALANCE 0.1
-#define HALVING_BALANCE 0.08
+#define TOLERATED_BALANCE 0.1 /* a higher balance lowers PART_FOR_PROMISES */
+#define HALVING_BALANCE 0.08  /* each further step of this size halves it */
 
 /* A job with no time limit is taken to cost this long, until it ends. */
 #define COST_WITHOUT_LIMIT (7 * DAY)
@@ -20,7 +19,7 @@ static double fraction_of_site(const Sched *sched, Resources total)
     double largest = 0;
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
         largest = fmax(largest, (double)resources_get(&total, resource) /
-                                    (double)MAX(resources_get(&sched->scale.size, resource), 1));
+                                    (double)MAX(resources_get(&sched->site_size, resource), 1));
     return largest;
 }
 
@@ -37,10 +36,8 @@ void promise_cost_note(Sched *sched, const Job *job, bool is_running, Instant no
         return;
     Duration limit = job->shape.time_limit < UNLIMITED ? job->shape.time_limit : COST_WITHOUT_LIMIT;
     Duration time = is_running ? limit : job_elapsed(job, now);
-    promise_cost_restore(
-        shares_association(sched->shares, job->spec.account, job->user),
-        (PromiseCost){job->start_time,
-                      (Duration)((double)time * fraction_of_site(sched, job_total(job)))});
+    Duration site_time = (Duration)((double)time * fraction_of_site(sched, job_total(job)));
+    promise_cost_restore(sched_association(sched, job), (PromiseCost){job->start_time, site_time});
 }
 
 static bool has_whole_site(const Association *account)
@@ -51,8 +48,8 @@ static bool has_whole_site(const Association *account)
 
 Association *promise_payer_above(const Association *at)
 {
-    return at->share_parent && (at->user || !has_whole_site(at->share_parent)) ? at->share_parent
-                                                                               : NULL;
+    Association *above = at->share_parent;
+    return above && (at->user || !has_whole_site(above)) ? above : NULL;
 }
 
 static int64_t working_shares(const Shares *shares, Association *above)
@@ -92,14 +89,15 @@ Instant promise_paid_at(const Sched *sched, Association *user)
     for (const Association *at = user; at; at = promise_payer_above(at)) {
         if (at->last_promise.site_time == 0)
             continue;
-        double time = (double)at->last_promise.site_time / (part_for_promises(sched->shares, user) *
-                                                            share_among_working(sched->shares, at));
+        double rate =
+            part_for_promises(sched->shares, user) * share_among_working(sched->shares, at);
+        double time = (double)at->last_promise.site_time / rate;
         paid = MAX(paid, time < UNLIMITED ? at->last_promise.start + (Duration)time : NEVER);
     }
     return paid;
 }
 
-/* When the account's running jobs will first take less of the site than its share. */
+/* Returns when the account's running jobs will first take less of the site than its share. */
 static Instant under_share_from(const Sched *sched, const Association *account)
 {
     if (account->running.jobs == 0)
@@ -108,7 +106,7 @@ static Instant under_share_from(const Sched *sched, const Association *account)
     Resources held = {0};
     for (guint i = sched->running->len; i-- > 0;) {
         const Job *job = sched->running->pdata[i];
-        const Association *at = shares_association(sched->shares, job->spec.account, job->user);
+        const Association *at = sched_association(sched, job);
         while (at && at != account)
             at = at->share_parent;
         if (!at)

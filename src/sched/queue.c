@@ -16,12 +16,12 @@ static guint hash_kind(const void *key)
 {
     const Job *job = key;
     const Shape *shape = &job->shape;
-    const int64_t figures[] = {shape->nodes,        shape->each.cpus,  shape->each.memory,
-                               shape->each.gpus,    shape->time_limit, job->spec.nice,
-                               throttled_array(job)};
+    const int64_t values[] = {shape->nodes,        shape->each.cpus,  shape->each.memory,
+                              shape->each.gpus,    shape->time_limit, job->spec.nice,
+                              throttled_array(job)};
     guint64 hash = g_str_hash(job->user);
-    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-        hash = hash * 1000003 + figures[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        hash = hash * 1000003 + values[i];
     return hash ^ (hash >> 32);
 }
 
@@ -53,7 +53,7 @@ static void bucket_destroy(void *item)
     g_free(bucket);
 }
 
-static void judge(const Queue *queue, Bucket *bucket, const Job *job, Instant now)
+static void check_admission(const Queue *queue, Bucket *bucket, const Job *job, Instant now)
 {
     g_clear_error(&bucket->refusal);
     if (!admit_again(queue->policy, queue->decisions, job, now, &bucket->refusal))
@@ -78,19 +78,28 @@ static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
         .association = shares_association(queue->shares, job->spec.account, job->user),
         .owner = queue_of_user(queue, job->user),
         .partition = name_table_find(&queue->policy->partitions, job->spec.partition),
-        .limits = limit_table_find(queue->limits, job),
+        .limits = queue_limits_of(queue, job),
     };
+    const NameTable *qos_table = &queue->policy->qos;
     guint qos = 0;
-    if (g_ptr_array_find(queue->policy->qos.all,
-                         name_table_find(&queue->policy->qos, job->spec.qos), &qos))
+    if (g_ptr_array_find(qos_table->all, name_table_find(qos_table, job->spec.qos), &qos))
         bucket->qos_queue = &bucket->owner->by_qos[qos];
     bucket->prototype.shape.gpu_type = g_strdup(job->shape.gpu_type);
     bucket->prototype.shape.only_node = g_strdup(job->shape.only_node);
-    judge(queue, bucket, job, now);
-    g_hash_table_add(queue->buckets, bucket);
-    bucket->index = queue->listed->len;
-    g_ptr_array_add(queue->listed, bucket);
+    check_admission(queue, bucket, job, now);
+    g_hash_table_add(queue->by_kind, bucket);
+    bucket->index = queue->buckets->len;
+    g_ptr_array_add(queue->buckets, bucket);
     return bucket;
+}
+
+static void limit_state_destroy(void *item)
+{
+    LimitState *state = item;
+    timeline_clear(&state->base);
+    timeline_clear(&state->timeline);
+    g_free((char *)state->limit.user);
+    g_free(state);
 }
 
 Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *shares)
@@ -100,9 +109,11 @@ Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *sh
         .policy = policy,
         .decisions = decisions,
         .shares = shares,
-        .limits = limit_table_create(policy),
-        .buckets = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
-        .listed = g_ptr_array_new(),
+        .limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, limit_state_destroy),
+        .limit_lists = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                             (GDestroyNotify)g_ptr_array_unref),
+        .by_kind = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
+        .buckets = g_ptr_array_new(),
         .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .waiting_owners = g_hash_table_new(NULL, NULL),
     };
@@ -117,15 +128,16 @@ void queue_destroy(Queue *queue)
     }
     g_hash_table_unref(queue->waiting_owners);
     g_hash_table_unref(queue->owners);
-    g_ptr_array_unref(queue->listed);
-    g_hash_table_unref(queue->buckets);
-    limit_table_destroy(queue->limits);
+    g_ptr_array_unref(queue->buckets);
+    g_hash_table_unref(queue->by_kind);
+    g_hash_table_unref(queue->limit_lists);
+    g_hash_table_unref(queue->limits);
     g_free(queue);
 }
 
 Bucket *queue_bucket(const Queue *queue, const Job *job)
 {
-    return g_hash_table_lookup(queue->buckets, job);
+    return g_hash_table_lookup(queue->by_kind, job);
 }
 
 UserQueue *queue_of_user(Queue *queue, const char *user)
@@ -138,6 +150,38 @@ UserQueue *queue_of_user(Queue *queue, const char *user)
     owner->quota.limit = quota_limit(queue->policy, queue->decisions, user);
     g_hash_table_insert(queue->owners, g_strdup(user), owner);
     return owner;
+}
+
+static LimitState *limit_state_of(Queue *queue, const Limit *limit)
+{
+    g_autofree char *key =
+        g_strjoin("\n", limit_scopes[limit->scope].key, limit->subject, limit->user, NULL);
+    LimitState *state = g_hash_table_lookup(queue->limits, key);
+    if (state)
+        return state;
+    state = g_new0(LimitState, 1);
+    state->limit = *limit;
+    state->limit.user = g_strdup(limit->user);
+    ResourceVector size = {0};
+    memcpy(size.of, limit->amounts, RESOURCE_COUNT * sizeof *limit->amounts);
+    timeline_reset(&state->base, ALWAYS, &size);
+    g_hash_table_insert(queue->limits, g_steal_pointer(&key), state);
+    return state;
+}
+
+const GPtrArray *queue_limits_of(Queue *queue, const Job *job)
+{
+    g_autofree char *key = g_strjoin("\n", job->user, job->spec.account, job->spec.qos, NULL);
+    GPtrArray *states = g_hash_table_lookup(queue->limit_lists, key);
+    if (states)
+        return states;
+    states = g_ptr_array_new();
+    g_autoptr(GArray) limits =
+        policy_limits_of(queue->policy, job->user, job->spec.account, job->spec.qos);
+    FOR_EACH_LIMIT(limit, limits)
+        g_ptr_array_add(states, limit_state_of(queue, limit));
+    g_hash_table_insert(queue->limit_lists, g_steal_pointer(&key), states);
+    return states;
 }
 
 /* A job with a positive nice is meant to wait for others, so it earns no promise. */
@@ -183,7 +227,7 @@ void queue_add(Queue *queue, Job *job, Instant now)
     }
 }
 
-void queue_end_promise(UserQueue *owner, const Job *job)
+static void end_promise(UserQueue *owner, const Job *job)
 {
     if (owner->oldest != job)
         return;
@@ -191,16 +235,21 @@ void queue_end_promise(UserQueue *owner, const Job *job)
     g_clear_pointer(&owner->promise, g_rc_box_release);
 }
 
+void queue_drop_claim(UserQueue *owner, Job *job)
+{
+    end_promise(owner, job);
+    job->oldest_since = job->promised_start = 0;
+}
+
 void queue_admit_again(Queue *queue, Instant now)
 {
-    FOR_EACH(Bucket, bucket, queue->listed) {
+    FOR_EACH(Bucket, bucket, queue->buckets) {
         GTreeNode *at = g_tree_node_first(bucket->jobs);
         bool was_refused = bucket->refusal;
-        judge(queue, bucket, g_tree_node_value(at), now);
+        check_admission(queue, bucket, g_tree_node_value(at), now);
         for (; at && was_refused != (bucket->refusal != NULL); at = g_tree_node_next(at)) {
             Job *job = g_tree_node_value(at);
-            queue_end_promise(bucket->owner, job);
-            job->oldest_since = job->promised_start = 0;
+            queue_drop_claim(bucket->owner, job);
             set_eligible(queue, bucket, job, !bucket->refusal);
         }
     }
@@ -209,18 +258,17 @@ void queue_admit_again(Queue *queue, Instant now)
 void queue_remove(Queue *queue, const Job *job)
 {
     Bucket *bucket = queue_bucket(queue, job);
-    UserQueue *owner = bucket->owner;
     if (!bucket->refusal)
         set_eligible(queue, bucket, (Job *)job, false);
-    queue_end_promise(owner, job);
+    end_promise(bucket->owner, job);
     g_tree_remove(bucket->jobs, job);
     if (g_tree_nnodes(bucket->jobs) > 0) {
         bucket->first = g_tree_node_value(g_tree_node_first(bucket->jobs));
         return;
     }
-    ((Bucket *)queue->listed->pdata[queue->listed->len - 1])->index = bucket->index;
-    g_ptr_array_remove_index_fast(queue->listed, bucket->index);
-    g_hash_table_remove(queue->buckets, job);
+    ((Bucket *)queue->buckets->pdata[queue->buckets->len - 1])->index = bucket->index;
+    g_ptr_array_remove_index_fast(queue->buckets, bucket->index);
+    g_hash_table_remove(queue->by_kind, job);
 }
 
 bool bucket_may_use(const Bucket *bucket, const Node *node)

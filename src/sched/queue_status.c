@@ -1,5 +1,4 @@
-#include "sched/queue_status.h"
-
+/* queue_status.c - what a job waits for, as the one reason that squeue shows. */
 #include "admission/reservation_access.h"
 #include "admission/shape.h"
 #include "base/error.h"
@@ -24,10 +23,10 @@ static bool lacks_reservation(const Sched *sched, const Bucket *bucket)
 {
     const Job *kind = &bucket->prototype;
     const Reservation *named = decisions_reservation(sched->decisions, kind->spec.reservation);
-    Period stay = {sched->now, sched->now + sched_occupancy(sched, kind)};
+    Period run_period = {sched->now, sched->now + sched_occupancy(sched, kind)};
     return (named && sched->now < reservation_active_period(named).from) ||
            (bucket->is_over_limits &&
-            !reservations_lift_caps(sched->policy, sched->decisions, kind, stay));
+            !reservations_lift_caps(sched->policy, sched->decisions, kind, run_period));
 }
 
 WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket)
@@ -42,18 +41,9 @@ WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket)
     if (g_hash_table_size(sched->down_partitions) > 0 &&
         g_hash_table_contains(sched->down_partitions, bucket->partition))
         return WAIT_PARTITION_DOWN;
-    return (sched->drained_count || sched->withheld_count) && !has_nodes_in_service(sched, bucket)
-               ? WAIT_NODE_DRAINED
-               : WAIT_NONE;
-}
-
-double sched_priority(const Sched *sched, const Bucket *bucket, const Job *job)
-{
-    if (sched->policy->priority.order == ORDER_FIFO)
-        return 0;
-    Factors factors = priority_factors(
-        &sched->scale, job, fairshare_factor(sched->shares, bucket->association), sched->now);
-    return priority_of(&sched->scale, job, &factors);
+    if ((sched->drained_count || sched->withheld_count) && !has_nodes_in_service(sched, bucket))
+        return WAIT_NODE_DRAINED;
+    return WAIT_NONE;
 }
 
 static WaitReason wait_after_refusal(const GError *refusal, LimitScope *scope)
@@ -78,20 +68,20 @@ static WaitReason wait_after_refusal(const GError *refusal, LimitScope *scope)
     }
 }
 
-/* What the job lacks under a limit because of the running jobs, or WAIT_NONE. */
+/* Returns what the job lacks under a limit because of the running jobs, or WAIT_NONE. */
 static WaitReason wait_under_limit(const Sched *sched, const LimitState *limit, const Job *job)
 {
     ResourceVector load = load_on_limits(job);
     ResourceVector reserved = reserved_unused(sched, job);
     ResourceVector free = *timeline_free(&limit->base, ALWAYS);
-    resource_vector_add(&free, &limit->lent, 1);
+    resource_vector_add(&free, &limit->exempt, 1);
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         if (load.of[resource] > MAX(free.of[resource], 0) + reserved.of[resource])
             return wait_for_cap(resource);
     return WAIT_NONE;
 }
 
-/* Sets `*scope` too, if the job waits for a limit. */
+/* Returns why the job waits, and sets `*scope` if it waits for a limit. */
 static WaitReason wait_in_bucket(const Sched *sched, const Bucket *bucket, const Job *job,
                                  LimitScope *scope)
 {
@@ -117,7 +107,7 @@ bool sched_wants_hardware(const Sched *sched, const Bucket *bucket)
     return (wait == WAIT_PRIORITY || wait == WAIT_RESOURCES) && !bucket->prototype.spec.reservation;
 }
 
-static bool has_room_now(const NodeState *node, const Resources *each)
+static bool fits_now(const NodeState *node, const Resources *each)
 {
     const ResourceVector *free = timeline_free(&node->base, ALWAYS);
     int64_t gpus = 0;
@@ -137,14 +127,13 @@ bool sched_might_start(const Sched *sched, const Job *job)
         return false;
     int64_t nodes = 0;
     FOR_EACH(const Node, node, bucket->partition->nodes)
-        nodes += has_room_now(&sched->nodes[node->index], &job->shape.each);
+        nodes += fits_now(&sched->nodes[node->index], &job->shape.each);
     return nodes >= job->shape.nodes;
 }
 
 double sched_factor(Sched *sched, const Job *job)
 {
-    return fairshare_factor(sched->shares,
-                            shares_association(sched->shares, job->spec.account, job->user));
+    return fairshare_factor(sched->shares, sched_association(sched, job));
 }
 
 static const WaitReason eligibility_waits[] = {
@@ -156,25 +145,21 @@ static const WaitReason eligibility_waits[] = {
 
 QueueStatus sched_queue_status(Sched *sched, const Job *job)
 {
-    double fairshare = sched_factor(sched, job);
-    QueueStatus status = {.factors =
-                              priority_factors(&sched->scale, job, fairshare,
-                                               job->start_time ? job->start_time : sched->now)};
-    status.priority = priority_of(&sched->scale, job, &status.factors);
+    Instant time = job->start_time ? job->start_time : sched->now;
+    QueueStatus status = {0};
+    status.priority = priority_of(sched, job, sched_factor(sched, job), time, &status.factors);
     if (job->state != JOB_PENDING)
         return status;
-    if (job->hold) {
+    if (job->hold)
         status.wait = job->hold == HOLD_USER ? WAIT_HELD_BY_USER : WAIT_HELD_BY_ADMIN;
-        return status;
-    }
-    if (job->eligibility) {
+    else if (job->eligibility)
         status.wait = eligibility_waits[job->eligibility];
+    if (status.wait)
         return status;
-    }
 
     const Bucket *bucket = queue_bucket(sched->queue, job);
     status.wait = wait_in_bucket(sched, bucket, job, &status.scope);
-    status.is_promised = bucket->owner->promise && bucket->owner->oldest == job;
+    status.is_promised = bucket_promise(bucket, job);
     if (status.is_promised)
         status.planned_start = bucket->owner->promise->start;
     else if (!bucket->refusal && bucket->qos_queue->planned_job == job->id)

@@ -1,8 +1,13 @@
-#include "sched/reclaim.h"
-
+/* reclaim.c - getting hardware back from those who are over their share.
+ *
+ * A plan takes the first hardware that comes free. Two groups with short, wide jobs can thus take
+ * turns on one slot for ever, while a third fills every smaller gap with long jobs. So a job whose
+ * owner has long been under their share also keeps what is free now, and what the jobs of those
+ * who are over theirs will give up, until that is enough for it. */
 #include "base/foreach.h"
 #include "fairshare/balance.h"
 #include "sched/load.h"
+#include "sched/plan.h"
 
 /* Hardware may stand idle for this, so it takes a credit of about half a day of the whole site. */
 #define MIN_CREDIT 0.025
@@ -17,14 +22,13 @@ static bool covers(const ResourceVector *free, const ResourceVector *needed)
 
 /* Adds to `pool` what those who are over their share give up on the node, until it covers
  * `needed`. Returns when that is, or NEVER. */
-static Instant gather(const Sched *sched, unsigned node, const ResourceVector *needed,
-                      ResourceVector *pool)
+static Instant add_releases(const Sched *sched, unsigned node, const ResourceVector *needed,
+                            ResourceVector *pool)
 {
     FOR_EACH(const Job, job, sched->running) {
         if (sched_latest_end(sched, job) > sched_horizon(sched))
             break;
-        const Association *user = shares_association(sched->shares, job->spec.account, job->user);
-        if (balance_with_accounts(sched->shares, user) <= 0)
+        if (balance_with_accounts(sched->shares, sched_association(sched, job)) <= 0)
             continue;
         FOR_EACH_ALLOCATION(allocation, job) {
             ResourceVector load = load_on_node(sched, job, allocation);
@@ -38,14 +42,14 @@ static Instant gather(const Sched *sched, unsigned node, const ResourceVector *n
 
 Booking *reclaim_find(const Sched *sched, const Bucket *bucket, const Booking *plan)
 {
-    unsigned place = plan->parts[0].node;
-    const NodeState *node = &sched->nodes[place];
+    unsigned index = plan->parts[0].node;
+    const NodeState *node = &sched->nodes[index];
     const ResourceVector *needed = &plan->parts[0].load;
     ResourceVector pool = *timeline_free(&node->base, ALWAYS);
     if (plan->part_count > 1 || node->reservations->len > 0 || covers(&pool, needed) ||
         balance_with_accounts(sched->shares, bucket->association) > -MIN_CREDIT)
         return NULL;
-    Instant time = gather(sched, place, needed, &pool);
+    Instant time = add_releases(sched, index, needed, &pool);
     if (time == NEVER || time <= plan->start)
         return NULL;
 
@@ -53,7 +57,7 @@ Booking *reclaim_find(const Sched *sched, const Bucket *bucket, const Booking *p
     resource_vector_add(&pool, needed, -1);
     const ResourceVector *free = timeline_free(&node->timeline, time);
     Booking *booking = plan_create(BOOKING_RECLAIM, &(Search){plan->job, bucket}, time, 1);
-    booking->parts[0].node = place;
+    booking->parts[0].node = index;
     for (int i = 0; i < VECTOR_DIMENSIONS; i++)
         booking->parts[0].load.of[i] = needed->of[i] ? MAX(free->of[i] - pool.of[i], 0) : 0;
     return booking;

@@ -8,41 +8,34 @@
 
 #include <string.h>
 
-/* Of a reservation that recurs. Each makes a pass slower, and later ones are added as these end. */
+/* A recurring reservation has at most this many occurrences on the timelines, since each makes a
+ * pass slower. Later ones are added as earlier ones end. */
 enum { MAX_OCCURRENCES = 16 };
 
-typedef struct {
-    const Job *job; /* NULL once it has started, as an array's record stands for the next task */
-    const GPtrArray *limits; /* the job's LimitStates */
-    NodeReservation *reserved;
-    Period period;
-    ResourceVector load;
-} ReservedUse;
-
-/* The GPUs of a group that the reservations made so far leave for the whole of `active_period`, at
- * the least. */
-static int64_t left_in_group(const Sched *sched, const Node *node, int group, Period active_period)
+/* Returns a lower bound on the GPUs of a group that other reservations leave for `period`. */
+static int64_t left_in_group(const Sched *sched, const Node *node, int group, Period period)
 {
     int64_t left = gpu_set_count(node->gpu_groups[group]);
     FOR_EACH(const NodeReservation, reserved, sched->nodes[node->index].reservations)
-        if (!reserved->reservation->is_maintenance &&
-            periods_meet(reserved->active_period, active_period))
+        if (!reserved->reservation->is_maintenance && periods_meet(reserved->period, period))
             left -= reserved->size.of[RESOURCE_GPUS + group];
     return left;
 }
 
-/* A type that has been split since the approval is spread over its parts. GPUs of a type that the
- * node no longer has are taken from its first. */
-static void add_gpus(ResourceVector *size, const Sched *sched, const Node *node,
-                     const ReservedPart *part, Period active_period)
+/* Adds a part to `size`. A GPU type that has been split since the approval is spread over the new
+ * types. GPUs of a type that the node no longer has are taken from its first type. */
+static void add_part(ResourceVector *size, const Sched *sched, const Node *node,
+                     const ReservedPart *part, Period period)
 {
+    size->of[RESOURCE_CPUS] += part->size.cpus;
+    size->of[RESOURCE_MEMORY] += part->size.memory;
     int64_t wanted = part->size.gpus;
     int last = 0;
     for (int group = 0; wanted > 0 && group < node->gpu_group_count; group++) {
         if (!gpu_types_overlap(&node->machine, node_group_type(node, group), part->gpu_type))
             continue;
         int64_t *held = &size->of[RESOURCE_GPUS + group];
-        int64_t left = left_in_group(sched, node, group, active_period) - *held;
+        int64_t left = left_in_group(sched, node, group, period) - *held;
         int64_t taken = CLAMP(left, 0, wanted);
         *held += taken;
         wanted -= taken;
@@ -51,87 +44,60 @@ static void add_gpus(ResourceVector *size, const Sched *sched, const Node *node,
     size->of[RESOURCE_GPUS + last] += wanted;
 }
 
-static ResourceVector size_on(const Sched *sched, const Reservation *reservation, const Node *node,
-                              Period active_period)
+static void refill(NodeReservation *reserved, Instant now)
 {
-    ResourceVector size = {0};
-    FOR_EACH(const ReservedPart, part, reservation->parts) {
-        if (!g_str_equal(part->node, node->name))
-            continue;
-        size.of[RESOURCE_CPUS] += part->size.cpus;
-        size.of[RESOURCE_MEMORY] += part->size.memory;
-        add_gpus(&size, sched, node, part, active_period);
-    }
-    return size;
-}
-
-static void fill(NodeReservation *reserved, Instant now)
-{
-    Instant from = MAX(reserved->active_period.from, now);
+    Instant from = MAX(reserved->period.from, now);
     timeline_reset(&reserved->unused, now, &(ResourceVector){0});
-    timeline_book(&reserved->unused, from, reserved->active_period.until - from, &reserved->size,
-                  -1);
+    timeline_book(&reserved->unused, from, reserved->period.until - from, &reserved->size, -1);
     reserved->closed = false;
 }
 
-static void node_reservation_destroy(void *reserved)
+void node_reservation_destroy(void *reserved)
 {
     timeline_clear(&((NodeReservation *)reserved)->unused);
     g_free(reserved);
 }
 
-void reserved_clear(Sched *sched)
-{
-    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
-        g_clear_pointer(&sched->nodes[i].reservations, g_ptr_array_unref);
-    g_clear_pointer(&sched->reserved_uses, g_array_unref);
-    sched->node_reservation_count = 0;
-}
-
 /* Adds a NodeReservation for each of the reservation's next occurrences. */
 static void add_node_reservations(Sched *sched, const Reservation *reservation)
 {
-    Period active_periods[MAX_OCCURRENCES];
-    int most = reservation->slurm.recurrence == RECURS_FLOATING ? 1 : MAX_OCCURRENCES;
+    Period periods[MAX_OCCURRENCES];
+    int max_count = reservation->slurm.recurrence == RECURS_FLOATING ? 1 : MAX_OCCURRENCES;
     int count = 0;
-    for (Instant time = sched->now; count < most; time = active_periods[count++].until) {
-        active_periods[count] =
-            reservation_next_active_period(reservation, time, sched->policy->zone);
-        if (period_is_empty(active_periods[count]))
+    for (Instant time = sched->now; count < max_count; time = periods[count++].until) {
+        periods[count] = reservation_next_active_period(reservation, time, sched->policy->zone);
+        if (period_is_empty(periods[count]))
             break;
     }
     for (char **name = reservation->nodes; count > 0 && *name; name++) {
         const Node *node = name_table_find(&sched->policy->nodes, *name);
         if (!node)
             continue;
-        ResourceVector size = size_on(sched, reservation, node, active_periods[0]);
+        ResourceVector size = {0};
+        FOR_EACH(const ReservedPart, part, reservation->parts)
+            if (g_str_equal(part->node, node->name))
+                add_part(&size, sched, node, part, periods[0]);
         for (int i = 0; i < count; i++) {
             NodeReservation *reserved = g_new(NodeReservation, 1);
-            *reserved = (NodeReservation){reservation, active_periods[i], size};
-            fill(reserved, sched->now);
+            *reserved = (NodeReservation){reservation, periods[i], size};
+            refill(reserved, sched->now);
             g_ptr_array_add(sched->nodes[node->index].reservations, reserved);
-            sched->node_reservation_count++;
+            g_ptr_array_add(sched->reservations, reserved);
         }
     }
 }
 
 void reserved_rebuild(Sched *sched)
 {
-    reserved_clear(sched);
-    sched->reserved_uses = g_array_new(FALSE, FALSE, sizeof(ReservedUse));
+    g_array_set_size(sched->reserved_uses, 0);
     for (guint i = 0; i < sched->policy->nodes.all->len; i++)
-        sched->nodes[i].reservations = g_ptr_array_new_with_free_func(node_reservation_destroy);
-
+        g_ptr_array_set_size(sched->nodes[i].reservations, 0);
+    g_ptr_array_set_size(sched->reservations, 0);
     FOR_EACH(const Reservation, reservation, sched->decisions->reservations)
         add_node_reservations(sched, reservation);
 }
 
-bool reserved_serves(const Sched *sched, const NodeReservation *reserved, const Job *job)
-{
-    return reservation_serves(sched->policy, reserved->reservation, job);
-}
-
-static void apply(const Sched *sched, const ReservedUse *use, int sign)
+static void book_use(const Sched *sched, const ReservedUse *use, int sign)
 {
     Duration length = use->period.until - use->period.from;
     timeline_book(&use->reserved->unused, use->period.from, length, &use->load, sign);
@@ -141,38 +107,36 @@ static void apply(const Sched *sched, const ReservedUse *use, int sign)
             continue;
         timeline_book(&limit->timeline, use->period.from, length, &load, -sign);
         if (use->period.from == sched->now)
-            resource_vector_add(&limit->lent, &load, sign);
+            resource_vector_add(&limit->exempt, &load, sign);
     }
 }
 
-/* One that only continues the last of the loans from `first` on is joined to it. */
-static void note_use(GArray *reserved_uses, guint first, const ReservedUse *use)
+/* Appends a use. If it only continues the last use from index `first` on, it extends that. */
+static void note_use(GArray *uses, guint first, const ReservedUse *use)
 {
-    ReservedUse *last = reserved_uses->len > first
-                            ? &g_array_index(reserved_uses, ReservedUse, reserved_uses->len - 1)
-                            : NULL;
+    ReservedUse *last = uses->len > first ? &g_array_index(uses, ReservedUse, uses->len - 1) : NULL;
     if (last && last->reserved == use->reserved && last->period.until == use->period.from &&
         memcmp(&last->load, &use->load, sizeof use->load) == 0)
         last->period.until = use->period.until;
     else if (memcmp(&use->load, &(ResourceVector){0}, sizeof use->load) != 0)
-        g_array_append_vals(reserved_uses, use, 1);
+        g_array_append_vals(uses, use, 1);
 }
 
 static GPtrArray *serving_on(const Sched *sched, const Job *job, unsigned node)
 {
     GPtrArray *serving = g_ptr_array_new();
     FOR_EACH(NodeReservation, reserved, sched->nodes[node].reservations)
-        if (reserved_serves(sched, reserved, job))
+        if (reservation_serves(sched->policy, reserved->reservation, job))
             g_ptr_array_add(serving, reserved);
     return serving;
 }
 
 void reserved_use(Sched *sched, const Job *job, unsigned node, Period period, ResourceVector load)
 {
-    if (sched->node_reservation_count == 0)
+    if (sched->reservations->len == 0)
         return;
     g_autoptr(GPtrArray) serving = serving_on(sched, job, node);
-    const GPtrArray *limits = limit_table_find(sched->queue->limits, job);
+    const GPtrArray *limits = queue_limits_of(sched->queue, job);
     guint first = sched->reserved_uses->len;
     for (Period step = period; step.from < period.until;
          step = (Period){step.until, period.until}) {
@@ -180,30 +144,30 @@ void reserved_use(Sched *sched, const Job *job, unsigned node, Period period, Re
             step.until = MIN(step.until, timeline_next_change(&reserved->unused, step.from));
         ResourceVector wanted = load;
         FOR_EACH(NodeReservation, reserved, serving) {
-            ReservedUse use = {job, limits, reserved, step,
-                               *timeline_free(&reserved->unused, step.from)};
+            const ResourceVector *unused = timeline_free(&reserved->unused, step.from);
+            ReservedUse use = {.job = job, .limits = limits, .reserved = reserved, .period = step};
             for (int i = 0; i < VECTOR_DIMENSIONS; i++)
-                use.load.of[i] = MIN(use.load.of[i], wanted.of[i]);
+                use.load.of[i] = MIN(unused->of[i], wanted.of[i]);
             resource_vector_add(&wanted, &use.load, -1);
             note_use(sched->reserved_uses, first, &use);
         }
     }
     for (guint i = first; i < sched->reserved_uses->len; i++)
-        apply(sched, &g_array_index(sched->reserved_uses, ReservedUse, i), 1);
+        book_use(sched, &g_array_index(sched->reserved_uses, ReservedUse, i), 1);
 }
 
 void reserved_release(Sched *sched, const Job *job)
 {
     for (guint i = sched->reserved_uses->len; i-- > 0;)
         if (g_array_index(sched->reserved_uses, ReservedUse, i).job == job) {
-            apply(sched, &g_array_index(sched->reserved_uses, ReservedUse, i), -1);
+            book_use(sched, &g_array_index(sched->reserved_uses, ReservedUse, i), -1);
             g_array_remove_index(sched->reserved_uses, i);
         }
 }
 
 char *reserved_note_start(Sched *sched, const Job *job)
 {
-    if (sched->node_reservation_count == 0)
+    if (sched->reservations->len == 0)
         return NULL;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(unsigned));
     for (guint i = 0; i < sched->reserved_uses->len; i++) {
@@ -221,12 +185,11 @@ char *reserved_note_start(Sched *sched, const Job *job)
 typedef struct {
     const Job *job;
     const NodeAllocation *allocation;
-    guint choices;
+    guint choices; /* how many reservations it may use there */
 } ReservedJob;
 
-/* So that nobody is pushed out of their only reservation by a job that has another, or that came
- * later.
- */
+/* Sorts jobs with fewer reservations first, and then older ones, so that no job loses its only
+ * reservation to one that has another or that came later. */
 static int by_claim(const void *first, const void *second)
 {
     const ReservedJob *a = first;
@@ -238,45 +201,44 @@ static int by_claim(const void *first, const void *second)
 
 void reserved_reset(Sched *sched)
 {
-    if (sched->node_reservation_count == 0)
+    if (sched->reservations->len == 0)
         return;
     g_array_set_size(sched->reserved_uses, 0);
-    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
-        FOR_EACH(NodeReservation, reserved, sched->nodes[i].reservations)
-            fill(reserved, sched->now);
+    FOR_EACH(NodeReservation, reserved, sched->reservations)
+        refill(reserved, sched->now);
 
-    g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(ReservedJob));
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(ReservedJob));
     FOR_EACH(const Job, job, sched->running)
         FOR_EACH_ALLOCATION(allocation, job) {
             g_autoptr(GPtrArray) serving = serving_on(sched, job, allocation->node);
             if (serving->len > 0 && !job->stuck_since)
-                g_array_append_vals(tenants, &(ReservedJob){job, allocation, serving->len}, 1);
+                g_array_append_vals(jobs, &(ReservedJob){job, allocation, serving->len}, 1);
         }
-    g_array_sort(tenants, by_claim);
-    for (guint i = 0; i < tenants->len; i++) {
-        const ReservedJob *tenant = &g_array_index(tenants, ReservedJob, i);
-        reserved_use(sched, tenant->job, tenant->allocation->node,
-                     (Period){sched->now, sched_expected_end(sched, tenant->job)},
-                     load_on_node(sched, tenant->job, tenant->allocation));
+    g_array_sort(jobs, by_claim);
+    for (guint i = 0; i < jobs->len; i++) {
+        const ReservedJob *entry = &g_array_index(jobs, ReservedJob, i);
+        reserved_use(sched, entry->job, entry->allocation->node,
+                     (Period){sched->now, sched_expected_end(sched, entry->job)},
+                     load_on_node(sched, entry->job, entry->allocation));
     }
 }
 
 GPtrArray *reserved_near(const Sched *sched, const Job *job, bool serving)
 {
-    GPtrArray *near = g_ptr_array_new();
+    GPtrArray *found = g_ptr_array_new();
     const Partition *partition = name_table_find(&sched->policy->partitions, job->spec.partition);
     FOR_EACH(const Node, node, partition->nodes)
         FOR_EACH(NodeReservation, reserved, sched->nodes[node->index].reservations)
-            if (reserved_serves(sched, reserved, job) == serving &&
+            if (reservation_serves(sched->policy, reserved->reservation, job) == serving &&
                 shape_fits_node(&job->shape, partition, node))
-                g_ptr_array_add(near, reserved);
-    return near;
+                g_ptr_array_add(found, reserved);
+    return found;
 }
 
 ResourceVector reserved_unused(const Sched *sched, const Job *job)
 {
     ResourceVector sum = {0};
-    if (sched->node_reservation_count == 0)
+    if (sched->reservations->len == 0)
         return sum;
     g_autoptr(GPtrArray) reservations = reserved_near(sched, job, true);
     FOR_EACH(const NodeReservation, reserved, reservations)
@@ -284,7 +246,7 @@ ResourceVector reserved_unused(const Sched *sched, const Job *job)
     return load_without_types(sum);
 }
 
-bool reserved_has_room(const Sched *sched, const Job *job)
+bool reserved_fits_inside(const Sched *sched, const Job *job)
 {
     ResourceVector unused = reserved_unused(sched, job);
     ResourceVector needed = load_on_limits(job);
@@ -301,40 +263,34 @@ void reserved_close(Sched *sched, const Job *job)
         reserved->closed = true;
 }
 
-void reserved_reopen(Sched *sched)
+static bool is_worse(const NodeReservation *a, const NodeReservation *b)
 {
-    for (guint i = 0; i < sched->policy->nodes.all->len; i++)
-        FOR_EACH(NodeReservation, reserved, sched->nodes[i].reservations)
-            reserved->closed = false;
+    int order = COMPARE(a->reservation->is_maintenance, b->reservation->is_maintenance);
+    return order ? order > 0 : a->period.from < b->period.from;
 }
 
 const Reservation *reserved_obstacle(const Sched *sched, const Job *job)
 {
-    if (sched->node_reservation_count == 0)
+    if (sched->reservations->len == 0)
         return NULL;
-    Period stay = {sched->now, sched->now + sched_occupancy(sched, job)};
+    Period run_period = {sched->now, sched->now + sched_occupancy(sched, job)};
     const NodeReservation *worst = NULL;
     g_autoptr(GPtrArray) reservations = reserved_near(sched, job, false);
-    FOR_EACH(const NodeReservation, reserved, reservations) {
-        if (!periods_meet(reserved->active_period, stay))
-            continue;
-        int order = worst ? COMPARE(reserved->reservation->is_maintenance,
-                                    worst->reservation->is_maintenance)
-                          : 1;
-        if (order > 0 || (order == 0 && reserved->active_period.from < worst->active_period.from))
+    FOR_EACH(const NodeReservation, reserved, reservations)
+        if (periods_meet(reserved->period, run_period) && (!worst || is_worse(reserved, worst)))
             worst = reserved;
-    }
     return worst ? worst->reservation : NULL;
 }
 
-bool reserved_leaves_room(const Sched *sched, const Job *job, Instant time)
+bool reserved_fits_beside(const Sched *sched, const Job *job, Instant time)
 {
     const Partition *partition = name_table_find(&sched->policy->partitions, job->spec.partition);
     int64_t nodes = 0;
     FOR_EACH(const Node, node, partition->nodes) {
         Resources needed = job->shape.each;
         FOR_EACH(const NodeReservation, reserved, sched->nodes[node->index].reservations)
-            if (period_has(reserved->active_period, time) && !reserved_serves(sched, reserved, job))
+            if (period_has(reserved->period, time) &&
+                !reservation_serves(sched->policy, reserved->reservation, job))
                 needed = resources_add(needed, reservation_size(reserved->reservation, node->name));
         nodes += shape_fits_node(&job->shape, partition, node) &&
                  resources_within(needed, node->machine.size);

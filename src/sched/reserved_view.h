@@ -1,12 +1,12 @@
-/* reserved_view.h - a node and a limit as one job finds them, where there are reservations.
+/* reserved_view.h - what a node and a limit offer to one job, where there are reservations.
  *
- * A view is a timeline drawn for one search. Of a node, a job may have what is free less what the
- * reservations of others have unused, so it can neither start on a reservation nor run into one. */
+ * A view is a timeline that is built for one search. A job may have what is free on a node, less
+ * what others' reservations have unused, so it never starts on a reservation or runs into one. */
 #pragma once
 
 #include "sched/reserved.h"
 
-/* Ordered so that a holder's job goes where it takes least from others. */
+/* The order makes a holder's job go where it takes least from others. */
 typedef enum { FIT_INSIDE, FIT_PARTLY_INSIDE, FIT_OUTSIDE } ReservationFit;
 
 /* A node that could hold the job, and the first start at which it does. */
@@ -14,7 +14,7 @@ typedef struct NodeCandidate {
     const Node *node;
     Instant start;
     ResourceVector taken;
-    ReservationFit place;
+    ReservationFit fit;
 } NodeCandidate;
 
 /* Fills in a candidate, as timeline_earliest would for starts within `starts`, both ends
@@ -22,6 +22,6 @@ typedef struct NodeCandidate {
 void reserved_view_candidate(const Sched *sched, const Job *job, const GPtrArray *limits,
                              Demand demand, Period starts, NodeCandidate *candidate);
 
-/* Draws the most that a limit could allow, if the job had all of its `reservations` to itself. */
+/* Builds a timeline of the most that a limit could allow, if no other job used `reservations`. */
 void reserved_view_limit(Timeline *timeline, const Sched *sched, const LimitState *limit,
                          const GPtrArray *reservations);

@@ -1,10 +1,10 @@
+/* sched.c - the scheduler's state, and how jobs, drains and use enter and leave it. */
 #include "base/foreach.h"
 #include "fairshare/fairshare.h"
-#include "sched/calendar.h"
 #include "sched/promise_cost.h"
 #include "sched/reserved_view.h"
 
-static void measure_node(NodeState *state, const Node *node)
+static void reset_node(NodeState *state, const Node *node)
 {
     ResourceVector size = {{node->machine.size.cpus, node->machine.size.memory}};
     for (int group = 0; group < node->gpu_group_count; group++)
@@ -22,7 +22,6 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .policy = policy,
         .decisions = decisions,
         .grace = grace,
-        .scale = priority_scale(policy),
         .shares = shares_create(policy),
         .running = g_ptr_array_new(),
         .nodes = g_new0(NodeState, policy->nodes.all->len),
@@ -30,11 +29,16 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .down_partitions = g_hash_table_new(NULL, NULL),
         .running_tasks = g_hash_table_new(NULL, NULL),
         .actions = g_array_new(FALSE, FALSE, sizeof(SchedAction)),
+        .reservations = g_ptr_array_new_with_free_func(node_reservation_destroy),
+        .reserved_uses = g_array_new(FALSE, FALSE, sizeof(ReservedUse)),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
+    priority_init(sched);
     sched->queue = queue_create(policy, decisions, sched->shares);
-    FOR_EACH(const Node, node, policy->nodes.all)
-        measure_node(&sched->nodes[node->index], node);
+    FOR_EACH(const Node, node, policy->nodes.all) {
+        sched->nodes[node->index].reservations = g_ptr_array_new();
+        reset_node(&sched->nodes[node->index], node);
+    }
     return sched;
 }
 
@@ -45,7 +49,7 @@ void sched_withhold(Sched *sched, const char *uuid)
             if (g_str_equal(node->machine.gpus[i].uuid, uuid)) {
                 sched->nodes[node->index].withheld |= gpu_set_of(i);
                 sched->withheld_count++;
-                measure_node(&sched->nodes[node->index], node);
+                reset_node(&sched->nodes[node->index], node);
             }
 }
 
@@ -56,7 +60,7 @@ void sched_set_gpu_penalties(Sched *sched, const Node *node, const double *penal
 
 void sched_skip_explanations(Sched *sched)
 {
-    /* With either of these, room can grow as jobs start. */
+    /* With reservations or keep_per_gpu, one start can make another possible. */
     sched->skips_explanations = sched->decisions->reservations->len == 0;
     FOR_EACH(const Node, node, sched->policy->nodes.all)
         sched->skips_explanations &= !node->keep_per_gpu.cpus && !node->keep_per_gpu.memory;
@@ -67,8 +71,10 @@ void sched_destroy(Sched *sched)
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
         timeline_clear(&sched->nodes[i].base);
         timeline_clear(&sched->nodes[i].timeline);
+        g_ptr_array_unref(sched->nodes[i].reservations);
     }
-    reserved_clear(sched);
+    g_ptr_array_unref(sched->reservations);
+    g_array_unref(sched->reserved_uses);
     g_free(sched->candidates);
     g_free(sched->nodes);
     g_hash_table_unref(sched->down_partitions);
@@ -99,8 +105,7 @@ static void count_task(Sched *sched, int64_t array, int more)
 static void occupy(Sched *sched, const Job *job, int sign, Instant now)
 {
     sched->promises_stable = false;
-    fairshare_accrue(sched->shares, shares_association(sched->shares, job->spec.account, job->user),
-                     job, sign, now);
+    fairshare_accrue(sched->shares, sched_association(sched, job), job, sign, now);
     promise_cost_note(sched, job, sign > 0, now);
     FOR_EACH_ALLOCATION(allocation, job) {
         NodeState *node = &sched->nodes[allocation->node];
@@ -109,7 +114,7 @@ static void occupy(Sched *sched, const Job *job, int sign, Instant now)
         for (int i = 0; i < allocation->gpu_count; i++)
             node->gpu_free[allocation->gpus[i].device] -= sign * allocation->gpus[i].amount;
     }
-    const GPtrArray *limits = limit_table_find(sched->queue->limits, job);
+    const GPtrArray *limits = queue_limits_of(sched->queue, job);
     ResourceVector load = load_on_limits(job);
     FOR_EACH(LimitState, limit, limits)
         timeline_occupy(&limit->base, sched_latest_end(sched, job), &load, sign);
@@ -119,8 +124,8 @@ static void occupy(Sched *sched, const Job *job, int sign, Instant now)
         sched_quota(sched, job->user)->held += sign * job_quota_held(job);
 }
 
-/* After every running job that ends no later. */
-static guint place_after(const Sched *sched, const Job *job)
+/* Returns the index after every running job that ends no later than `job`. */
+static guint index_after(const Sched *sched, const Job *job)
 {
     guint low = 0;
     for (guint high = sched->running->len; low < high;) {
@@ -135,9 +140,9 @@ static guint place_after(const Sched *sched, const Job *job)
 
 void sched_add(Sched *sched, Job *job, Instant now)
 {
-    shares_association(sched->shares, job->spec.account, job->user);
+    sched_association(sched, job);
     if (job_is_running(job)) {
-        g_ptr_array_insert(sched->running, (int)place_after(sched, job), job);
+        g_ptr_array_insert(sched->running, (int)index_after(sched, job), job);
         occupy(sched, job, 1, now);
     } else if (job_is_eligible(job)) {
         queue_add(sched->queue, job, now);
@@ -158,7 +163,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
     if (!job_accepts(job, event->kind, error))
         return false;
     if (event->kind == EVENT_RELEASE && !job->hold)
-        return true; /* refiling it would drop its promised place */
+        return true; /* to queue it again would drop its promise */
     sched->promises_stable = false;
     if (job_is_running(job)) {
         g_ptr_array_remove(sched->running, job);
@@ -168,11 +173,10 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
     }
 
     job_apply(job, event, NULL);
-    if (!job_has_ended(job)) {
+    if (!job_has_ended(job))
         sched_add(sched, job, event->time);
-    } else if (job->start_time) {
+    else if (job->start_time)
         sched_charge(sched, job);
-    }
     return true;
 }
 
@@ -253,5 +257,5 @@ const Association *sched_shares(Sched *sched, Instant now)
 
 int64_t sched_bucket_count(const Sched *sched)
 {
-    return sched->queue->listed->len;
+    return sched->queue->buckets->len;
 }

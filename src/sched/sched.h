@@ -16,59 +16,59 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
 void sched_destroy(Sched *sched);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sched, sched_destroy)
 
-/* Another under the same rules, with what this one has charged and paused, but with no job. */
+/* Returns a scheduler with the same rules, use and drains, but with no job. */
 Sched *sched_clone(const Sched *origin);
 
-/* Makes a clone in which nothing runs as good as new, for far less than another would cost. */
+/* Resets a clone in which nothing runs. That costs far less than a new clone. */
 void sched_rewind(Sched *clone, const Sched *origin);
 
-/* For a clone that will make no more passes: after the first, the second gives the earliest start
- * that the running jobs, the caps and the reservations leave an eligible job, or NEVER. */
+/* Leaves only the running jobs on the timelines of a clone that will make no more passes. */
 void sched_drop_plans(Sched *clone);
-Instant sched_room_from(Sched *clone, Job *job, Instant from);
 
-/* For a caller that asks for no standing or explanation. Passes then skip the plans that cannot
- * change which jobs start. */
+/* Returns the earliest start from `from` on for an eligible job, or NEVER. Drop the plans first. */
+Instant sched_earliest_start(Sched *clone, Job *job, Instant from);
+
+/* Lets passes skip the plans that cannot change which jobs start. The caller must then ask for no
+ * status or explanation. */
 void sched_skip_explanations(Sched *sched);
 
-/* As admit does, and against the user's quota. */
+/* Calls admit, and then checks the user's quota. */
 bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error);
 
-/* Refuses a running job a longer limit that its quota or a reservation of others has no room for.
- */
+/* Checks a running job's longer time limit against its quota and others' reservations. */
 bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error);
 
-/* Takes on a pending job, or a running one with its allocations. */
+/* Adds a pending job, or a running one with its allocations. */
 void sched_add(Sched *sched, Job *job, Instant now);
 
-/* job_apply, for a job that it knows. One that ends is charged, and forgotten. */
+/* Calls job_apply for a job that was added. A job that ends is charged and removed. */
 bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error);
 
-/* Starts no job on the node or in the partition, or does again. False if the policy has none of
- * that name. */
+/* Drains or resumes a node or a partition. Returns false if the policy has none of that name. */
 bool sched_drain(Sched *sched, const Drain *drain, bool is_drained);
 
-/* Gives out no more the GPU that has this UUID, if one has. Only before any job is added. */
+/* Withholds the GPU with this UUID, if there is one. Call it before any job is added. */
 void sched_withhold(Sched *sched, const char *uuid);
 
-/* Borrows a figure for each of the node's GPUs. Among the free GPUs of one type, a job gets those
+/* Borrows a penalty for each of the node's GPUs. Among the free GPUs of one type, a job gets those
  * with the lowest. It changes no job's start time. */
 void sched_set_gpu_penalties(Sched *sched, const Node *node, const double *penalties);
 
 /* Charges a job that has ended, as sched_apply does. */
 void sched_charge(Sched *sched, const Job *job);
 
-/* What a user's ended jobs have used of an account, and what their last promise there cost: to save
- * after an end, and to restore. */
+/* Returns what a user's ended jobs have used of an account. */
 Usage sched_ended_usage(Sched *sched, const char *account, const char *user);
 void sched_add_usage(Sched *sched, const char *account, const char *user, Usage usage);
+
+/* Returns what a user's last promise in an account cost. */
 PromiseCost sched_promise_cost(Sched *sched, const char *account, const char *user);
 void sched_set_promise_cost(Sched *sched, const char *account, const char *user, PromiseCost cost);
 
 /* Restores a balance (see fairshare/balance.h). `user` is NULL for the account's own. */
 void sched_set_balance(Sched *sched, const char *account, const char *user, Usage balance);
 
-/* Its `used` is the caller's to restore. */
+/* Returns the user's quota. The caller restores its `used`. */
 Quota *sched_quota(Sched *sched, const char *user);
 
 typedef enum {
@@ -78,8 +78,7 @@ typedef enum {
     ACTION_REVOKE,  /* it has lost its claim, and its promise if it had one */
 } SchedActionKind;
 
-/* One thing that a pass has done to a job. The caller stores the job, and carries the action out.
- */
+/* What a pass has done to one job. The caller stores the job, and carries it out. */
 typedef struct {
     SchedActionKind kind;
     Job *job;
@@ -104,17 +103,17 @@ PassResult sched_pass(Sched *sched, Instant now);
 /* Makes a pass that only plans, for a site where another scheduler starts the jobs. */
 void sched_plan(Sched *sched, Instant now);
 
-/* How many kinds of job wait, which is what a pass costs by. */
+/* Returns how many buckets there are, which decides the cost of a pass. */
 int64_t sched_bucket_count(const Sched *sched);
 
-/* For a job added since the last pass: false if another pass would not start it. */
+/* Returns false if another pass would not start a job that was added since the last one. */
 bool sched_might_start(const Sched *sched, const Job *job);
 
-/* The fair-share factor of the job's user, as of the last pass or sched_shares. */
+/* Returns the fair-share factor of the job's user, as of the last pass or sched_shares. */
 double sched_factor(Sched *sched, const Job *job);
 
-/* The root of the share tree, brought up to `now`. */
+/* Returns the root of the share tree, updated to `now`. */
 const Association *sched_shares(Sched *sched, Instant now);
 
-/* Where a job stood at the last pass, which must come after the last change. */
+/* Returns a job's priority and reason at the last pass, which must come after the last change. */
 QueueStatus sched_queue_status(Sched *sched, const Job *job);

@@ -1,13 +1,8 @@
 #include "sched/simulation.h"
 
-static void add_run(Simulation *simulation, SimRun run, Instant end)
-{
-    heap_push(&simulation->runs, end, g_memdup2(&run, sizeof run));
-}
-
 void simulation_add_running(Simulation *simulation, Job *job, Instant end)
 {
-    add_run(simulation, (SimRun){job, job}, end);
+    heap_push(&simulation->runs, end, g_memdup2(&(SimRun){job, job}, sizeof(SimRun)));
 }
 
 static void end_runs(Simulation *simulation, Instant until, bool calls_hook)
@@ -25,19 +20,6 @@ static void end_runs(Simulation *simulation, Instant until, bool calls_hook)
     }
 }
 
-/* Returns when the next pass is due. */
-static Instant run_pass(Simulation *simulation)
-{
-    PassResult pass = sched_pass(simulation->sched, simulation->now);
-    FOR_EACH_ACTION(action, pass) {
-        if (action->kind != ACTION_START)
-            continue;
-        SimRun run = {action->job, action->array ? action->array : action->job};
-        add_run(simulation, run, simulation->hooks->on_start(simulation->context, &run));
-    }
-    return pass.next_due;
-}
-
 void simulation_run(Simulation *simulation)
 {
     const SimulationHooks *hooks = simulation->hooks;
@@ -45,9 +27,16 @@ void simulation_run(Simulation *simulation)
     while (simulation->now != NEVER && !(hooks->is_done && hooks->is_done(context))) {
         end_runs(simulation, simulation->now, true);
         hooks->arrive(context);
-        Instant due = run_pass(simulation);
+        PassResult pass = sched_pass(simulation->sched, simulation->now);
+        FOR_EACH_ACTION(action, pass) {
+            if (action->kind != ACTION_START)
+                continue;
+            SimRun run = {action->job, action->array ? action->array : action->job};
+            heap_push(&simulation->runs, hooks->on_start(context, &run),
+                      g_memdup2(&run, sizeof run));
+        }
         Instant arrival = hooks->next_arrival(context);
-        Instant next = MIN(MIN(due, arrival), heap_min(&simulation->runs));
+        Instant next = MIN(MIN(pass.next_due, arrival), heap_min(&simulation->runs));
         if (hooks->on_pass)
             hooks->on_pass(context, next);
         simulation->now = next;

@@ -7,6 +7,13 @@
 #include "base/heap.h"
 #include "sched/sched.h"
 
+/* The state from which a simulation of a real queue starts. */
+typedef struct {
+    Instant now;
+    Sched *sched;    /* for its rules, use and drains */
+    GPtrArray *jobs; /* the waiting jobs, and the running jobs with their allocations */
+} SchedSnapshot;
+
 /* A running job. */
 typedef struct {
     Job *job;    /* the simulation owns it if it is a task that was split off an array */

@@ -8,7 +8,7 @@ typedef struct {
     bool guarded;
 } Segment;
 
-static Segment *step_at(const Timeline *timeline, guint index)
+static Segment *segment_at(const Timeline *timeline, guint index)
 {
     return &g_array_index(timeline->segments, Segment, index);
 }
@@ -18,7 +18,7 @@ void timeline_reset(Timeline *timeline, Instant now, const ResourceVector *free)
     if (!timeline->segments)
         timeline->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
     g_array_set_size(timeline->segments, 1);
-    *step_at(timeline, 0) = (Segment){.from = now, .free = *free};
+    *segment_at(timeline, 0) = (Segment){.from = now, .free = *free};
 }
 
 void timeline_clear(Timeline *timeline)
@@ -33,15 +33,15 @@ void timeline_append(Timeline *timeline, Instant from, const ResourceVector *fre
     g_array_append_vals(timeline->segments, &(Segment){from, *free, guarded}, 1);
 }
 
-/* The step in which `time` falls. */
+/* Returns the index of the segment that contains `time`. */
 static guint locate(const Timeline *timeline, Instant time)
 {
-    if (time <= step_at(timeline, 0)->from) /* most searches are from now */
+    if (time <= segment_at(timeline, 0)->from) /* most searches are from now */
         return 0;
     guint low = 0;
     for (guint high = timeline->segments->len; high - low > 1;) {
         guint middle = (low + high) / 2;
-        if (step_at(timeline, middle)->from <= time)
+        if (segment_at(timeline, middle)->from <= time)
             low = middle;
         else
             high = middle;
@@ -51,33 +51,33 @@ static guint locate(const Timeline *timeline, Instant time)
 
 const ResourceVector *timeline_free(const Timeline *timeline, Instant time)
 {
-    return &step_at(timeline, locate(timeline, time))->free;
+    return &segment_at(timeline, locate(timeline, time))->free;
 }
 
 Instant timeline_next_change(const Timeline *timeline, Instant time)
 {
     guint next = locate(timeline, time) + 1;
-    return next < timeline->segments->len ? step_at(timeline, next)->from : NEVER;
+    return next < timeline->segments->len ? segment_at(timeline, next)->from : NEVER;
 }
 
-/* The step that begins at `time`, made by splitting one if need be. */
+/* Returns the index of the segment that begins at `time`, and splits one if necessary. */
 static guint split(Timeline *timeline, Instant time)
 {
     guint index = locate(timeline, time);
-    if (step_at(timeline, index)->from == time)
+    if (segment_at(timeline, index)->from == time)
         return index;
-    Segment rest = {.from = time, .free = step_at(timeline, index)->free};
-    g_array_insert_val(timeline->segments, index + 1, rest);
+    Segment later = {.from = time, .free = segment_at(timeline, index)->free};
+    g_array_insert_val(timeline->segments, index + 1, later);
     return index + 1;
 }
 
-static void take_from_steps(Timeline *timeline, guint first, guint end, const ResourceVector *load,
-                            int sign)
+static void take_from_segments(Timeline *timeline, guint first, guint end,
+                               const ResourceVector *load, int sign)
 {
     for (int i = 0; i < VECTOR_DIMENSIONS; i++) {
         int64_t amount = sign * load->of[i];
-        for (Segment *segment = step_at(timeline, first);
-             amount && segment < step_at(timeline, end); segment++)
+        for (Segment *segment = segment_at(timeline, first);
+             amount && segment < segment_at(timeline, end); segment++)
             segment->free.of[i] -= amount;
     }
 }
@@ -86,49 +86,45 @@ void timeline_book(Timeline *timeline, Instant start, Duration length, const Res
                    int sign)
 {
     guint first = split(timeline, start);
-    take_from_steps(timeline, first, split(timeline, start + length), load, sign);
+    take_from_segments(timeline, first, split(timeline, start + length), load, sign);
 }
 
 void timeline_occupy(Timeline *base, Instant end, const ResourceVector *load, int sign)
 {
     guint after = split(base, end);
-    take_from_steps(base, 0, after, load, sign);
-    if (memcmp(&step_at(base, after - 1)->free, &step_at(base, after)->free, sizeof *load) == 0)
+    take_from_segments(base, 0, after, load, sign);
+    if (memcmp(&segment_at(base, after - 1)->free, &segment_at(base, after)->free, sizeof *load) ==
+        0)
         g_array_remove_index(base->segments, after);
 }
 
-void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration timeout)
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration delay)
 {
     guint current = locate(base, now);
-    timeline_reset(timeline, now, &step_at(base, current)->free);
-    g_array_append_vals(timeline->segments, step_at(base, current + 1),
+    timeline_reset(timeline, now, &segment_at(base, current)->free);
+    g_array_append_vals(timeline->segments, segment_at(base, current + 1),
                         base->segments->len - current - 1);
     if (current == 0)
         return;
-    ResourceVector overdue = step_at(base, current)->free;
-    resource_vector_add(&overdue, &step_at(base, 0)->free, -1);
-    timeline_book(timeline, now, timeout, &overdue, 1);
+    ResourceVector overdue = segment_at(base, current)->free;
+    resource_vector_add(&overdue, &segment_at(base, 0)->free, -1);
+    timeline_book(timeline, now, delay, &overdue, 1);
 }
 
 void timeline_guard(Timeline *timeline, Instant start)
 {
     guint index = split(timeline, start);
-    step_at(timeline, index)->guarded = true;
+    segment_at(timeline, index)->guarded = true;
 }
 
 bool timeline_is_guarded(const Timeline *timeline, Instant start)
 {
-    const Segment *segment = step_at(timeline, locate(timeline, start));
+    const Segment *segment = segment_at(timeline, locate(timeline, start));
     return segment->guarded && segment->from == start;
 }
 
-void timeline_drop_guards(Timeline *timeline)
-{
-    for (guint i = 0; i < timeline->segments->len; i++)
-        step_at(timeline, i)->guarded = false;
-}
-
-/* A smaller policy can leave less than nothing free, which stops only those who need some. */
+/* Returns whether the demand fits, and gives its GPUs their types in `*taken`. A smaller policy can
+ * leave a negative amount free, which blocks only jobs that need that resource. */
 static bool take_from(const ResourceVector *free, const Demand *demand, ResourceVector *taken)
 {
     *taken = demand->load;
@@ -166,7 +162,7 @@ static bool leaves_keep(const Timeline *timeline, const ResourceVector *free, co
                          timeline->keep.memory, own_gpus, free_gpus);
 }
 
-/* A search spends its time comparing steps with this, so it is kept small. */
+/* A search spends its time comparing segments with a Need, so that is kept small. */
 typedef struct {
     int64_t cpus, memory;    /* INT64_MIN for none */
     const Demand *with_gpus; /* NULL if it has none */
@@ -185,53 +181,53 @@ static Need need_of(const Demand *demand)
 static inline bool has_gpus(const ResourceVector *free, const Demand *demand)
 {
     int64_t spare = 0;
-    int64_t least = 0;
+    int64_t lowest = 0;
     for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++) {
         int64_t left = MAX(free->of[i], 0) - demand->load.of[i];
         spare += demand_accepts(demand, i) ? left : 0;
-        least = MIN(least, left);
+        lowest = MIN(lowest, left);
     }
-    return least == 0 && spare >= demand->any_gpus;
+    return lowest == 0 && spare >= demand->any_gpus;
 }
 
-static inline bool has_room(const Segment *segment, Need need)
+static inline bool need_fits(const Segment *segment, Need need)
 {
     return need.cpus <= segment->free.of[RESOURCE_CPUS] &&
            need.memory <= segment->free.of[RESOURCE_MEMORY] &&
            (!need.with_gpus || has_gpus(&segment->free, need.with_gpus));
 }
 
-/* Tries a start within step `first`, which has room. Returns `first` if it fits, or else the next
- * step to try. */
+/* Tries a start within the segment `first`, which has enough free. Returns `first` if the job fits
+ * for its whole length, and otherwise the next segment to try. */
 static const Segment *try_start(const Timeline *timeline, const Demand *demand, Need need,
                                 const Segment *first, Instant start, ResourceVector *taken)
 {
     if (demand->leaves_keep && !leaves_keep(timeline, &first->free, demand))
         return first + 1;
-    const Segment *last = step_at(timeline, timeline->segments->len - 1);
+    const Segment *last = segment_at(timeline, timeline->segments->len - 1);
     const Segment *segment = first + 1;
     for (Instant end = start + demand->length; segment <= last && segment->from < end; segment++) {
-        if (!has_room(segment, need))
+        if (!need_fits(segment, need))
             return segment + 1;
         if (segment->guarded && !leaves_keep(timeline, &segment->free, demand))
             return segment;
     }
     /* A job keeps its GPUs, so the same types must be free throughout. */
-    ResourceVector least = first->free;
+    ResourceVector lowest = first->free;
     while (demand->any_gpus && --segment > first)
         for (int i = RESOURCE_GPUS; i < VECTOR_DIMENSIONS; i++)
-            least.of[i] = MIN(least.of[i], segment->free.of[i]);
-    return take_from(&least, demand, taken) ? first : first + 1;
+            lowest.of[i] = MIN(lowest.of[i], segment->free.of[i]);
+    return take_from(&lowest, demand, taken) ? first : first + 1;
 }
 
 Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
                           Instant until, ResourceVector *taken)
 {
     Need need = need_of(demand);
-    const Segment *last = step_at(timeline, timeline->segments->len - 1);
-    const Segment *segment = step_at(timeline, locate(timeline, from));
+    const Segment *last = segment_at(timeline, timeline->segments->len - 1);
+    const Segment *segment = segment_at(timeline, locate(timeline, from));
     while (segment <= last && segment->from <= until && from <= until) {
-        if (!has_room(segment, need)) {
+        if (!need_fits(segment, need)) {
             segment++;
             continue;
         }

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     ResourceVector load;
-    int64_t any_gpus; /* besides those in `load`, of whichever types have room */
+    int64_t any_gpus; /* besides those in `load`, of whichever types are free */
     unsigned barred;  /* bit i is set if `any_gpus` may not be taken from the load's entry i */
     Duration length;
     bool leaves_keep; /* when it starts, it must leave `keep` for each free GPU */
@@ -27,7 +27,7 @@ typedef struct {
     Resources keep;
 } Timeline;
 
-/* Whether entry `i` of a load is a type that `any_gpus` may be of. */
+/* Returns whether entry `i` of a load is a type that `any_gpus` may be taken from. */
 static inline bool demand_accepts(const Demand *demand, int i)
 {
     return i >= RESOURCE_GPUS && !(demand->barred >> i & 1);
@@ -39,16 +39,18 @@ static inline void resource_vector_add(ResourceVector *sum, const ResourceVector
         sum->of[i] += sign * load->of[i];
 }
 
-/* Starts afresh, with `free` at `now`. A zeroed timeline is ready for this. */
+/* Makes the timeline one segment, with `free` from `now` on. It accepts a zeroed timeline. */
 void timeline_reset(Timeline *timeline, Instant now, const ResourceVector *free);
 void timeline_clear(Timeline *timeline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
 
-/* Builds a zeroed timeline step by step instead, in order of time. */
+/* Builds a zeroed timeline one segment at a time, in order of time. */
 void timeline_append(Timeline *timeline, Instant from, const ResourceVector *free, bool guarded);
 
-/* What is free at `time`, and when the next step begins; NEVER after the last. */
+/* Returns what is free at `time`. */
 const ResourceVector *timeline_free(const Timeline *timeline, Instant time);
+
+/* Returns when the next segment after `time` begins, or NEVER. */
 Instant timeline_next_change(const Timeline *timeline, Instant time);
 
 /* A base is a timeline of the running jobs alone, from ALWAYS on, that lasts from pass to pass.
@@ -56,12 +58,11 @@ Instant timeline_next_change(const Timeline *timeline, Instant time);
 #define ALWAYS INT64_MIN
 void timeline_occupy(Timeline *base, Instant end, const ResourceVector *load, int sign);
 
-/* Starts afresh at `now`, from a base. What should be free by now, and is not, takes `timeout`
- * more. */
-void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration timeout);
+/* Copies a base from `now` on. Jobs that should have ended hold their load for `delay` more. */
+void timeline_resume(Timeline *timeline, const Timeline *base, Instant now, Duration delay);
 
-/* The first start from `from` to `until` at which `demand` fits for its whole length, or NEVER.
- * `*taken` is then what it would take, with its `any_gpus` given their types. */
+/* Returns the first start from `from` to `until` at which `demand` fits for its whole length, or
+ * NEVER. `*taken` is then what it would take, with its `any_gpus` given their types. */
 Instant timeline_earliest(const Timeline *timeline, const Demand *demand, Instant from,
                           Instant until, ResourceVector *taken);
 
@@ -72,4 +73,3 @@ void timeline_book(Timeline *timeline, Instant start, Duration length, const Res
 /* Marks the start of a booking that must leave `keep`, so that no later one uses that up. */
 void timeline_guard(Timeline *timeline, Instant start);
 bool timeline_is_guarded(const Timeline *timeline, Instant start);
-void timeline_drop_guards(Timeline *timeline);

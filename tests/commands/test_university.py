@@ -301,7 +301,7 @@ def test_funding_that_has_gone_cannot_be_approved(lab):
     lab.reload(POLICY.replace("by: [vision, robotics]", "by: [language, robotics]"))
     lab.ana.run(f"fatia reservation approve {number}")
     lab.bruno.run(f"fatia reservation approve {number}")
-    assert "request it anew" in lab.gil.refused(f"fatia reservation approve {number}")
+    assert "request it again" in lab.gil.refused(f"fatia reservation approve {number}")
 
 
 def test_maintenance_blocks_everyone_free_of_the_rules(lab):

@@ -274,8 +274,8 @@ static Instant booked_start(World *world, const Job *job)
     return job->start_time ? job->start_time : sched_queue_status(world->sched, job).planned_start;
 }
 
-/* Even if every job runs to its limit, each plan finds room at its start. */
-static void check_plans_have_room(World *world)
+/* Even if every job runs to its limit, each plan fits at its start. */
+static void check_plans_fit(World *world)
 {
     FOR_EACH(const Job, planned, world->active) {
         Instant time = planned->start_time ? 0 : booked_start(world, planned);
@@ -289,9 +289,9 @@ static void check_plans_have_room(World *world)
     }
 }
 
-static void backfill_leaves_room_for_every_plan(void **state)
+static void backfill_lets_every_plan_fit(void **state)
 {
-    try_seeds((DryRun){.one_node = true, .arrays = true, .after_pass = check_plans_have_room});
+    try_seeds((DryRun){.one_node = true, .arrays = true, .after_pass = check_plans_fit});
 }
 
 /* Under FIFO nothing can come before the first waiting job, so only backfill could delay it. */
@@ -489,7 +489,7 @@ static Resources reserved_at(const World *world, const char *node, const char *a
 }
 
 /* Even if every job runs to its limit, each group finds all that it reserved. */
-static void check_room_at(const World *world, const Node *node, Instant time)
+static void check_fits_at(const World *world, const Node *node, Instant time)
 {
     Resources needed = {0};
     int64_t busy = 0;
@@ -510,10 +510,10 @@ static void check_reservations(World *world)
 {
     check_nodes(world);
     FOR_EACH(const Node, node, world->policy->nodes.all) {
-        check_room_at(world, node, world->now);
+        check_fits_at(world, node, world->now);
         FOR_EACH(const Reservation, reservation, world->decisions->reservations)
             if (reservation->period.from > world->now)
-                check_room_at(world, node, reservation->period.from);
+                check_fits_at(world, node, reservation->period.from);
     }
     for (int user = 0; user < USERS; user++) {
         int64_t gpus = 0;
@@ -559,7 +559,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(nothing_is_over_allocated),
         cmocka_unit_test(no_cap_is_passed),
         cmocka_unit_test(arrays_lose_no_task_and_keep_to_their_throttles),
-        cmocka_unit_test(backfill_leaves_room_for_every_plan),
+        cmocka_unit_test(backfill_lets_every_plan_fit),
         cmocka_unit_test(backfill_never_delays_a_planned_start),
         cmocka_unit_test(no_running_job_is_stopped),
         cmocka_unit_test(waits_are_bounded_and_promises_kept),

@@ -167,7 +167,7 @@ static void groups_of_one_and_of_ten_get_equal_halves(void **state)
     assert_near(world_association(world, "one", NULL)->site_usage, 0.5, 0.03);
 }
 
-static void cpu_jobs_leave_room_for_free_gpus(void **state)
+static void cpu_jobs_leave_enough_for_free_gpus(void **state)
 {
     g_autoptr(World) world =
         world_create("nodes: {gpu1: {cpus: 16, memory: 64G, gpus: 2, keep_per_gpu: {cpus: 4}}}");
@@ -181,7 +181,7 @@ static void cpu_jobs_leave_room_for_free_gpus(void **state)
     assert_int_equal(world_count(world, "ana", JOB_RUNNING), 11);
 }
 
-static void gpu_jobs_leave_room_for_the_other_gpus(void **state)
+static void gpu_jobs_leave_enough_for_the_other_gpus(void **state)
 {
     g_autoptr(World) world = world_create(
         "nodes: {gpu1: {cpus: 192, memory: 512G, gpus: 6, keep_per_gpu: {cpus: 4, memory: 16G}}}");
@@ -397,8 +397,8 @@ int main(void)
         cmocka_unit_test(a_job_that_waits_for_its_cap_holds_no_hardware),
         cmocka_unit_test(a_deep_queue_does_not_turn_promises_into_fifo),
         cmocka_unit_test(groups_of_one_and_of_ten_get_equal_halves),
-        cmocka_unit_test(cpu_jobs_leave_room_for_free_gpus),
-        cmocka_unit_test(gpu_jobs_leave_room_for_the_other_gpus),
+        cmocka_unit_test(cpu_jobs_leave_enough_for_free_gpus),
+        cmocka_unit_test(gpu_jobs_leave_enough_for_the_other_gpus),
         cmocka_unit_test(a_small_gpu_job_starts_where_less_than_is_kept_is_free),
         cmocka_unit_test(a_start_without_a_date_holds_nothing),
         cmocka_unit_test(a_new_member_has_the_place_of_their_group),

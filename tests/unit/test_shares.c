@@ -13,14 +13,14 @@ typedef enum {
     QUEUE_DEEP,    /* more jobs wait than could ever start at once */
     QUEUE_SHALLOW, /* one job waits, and the next comes when it starts */
     QUEUE_LIGHT,   /* a job comes now and then, whatever became of the last */
-} Habit;
+} Workload;
 
 /* An account or a member. Amounts are GPUs, averaged over the measured time. */
 typedef struct {
     char name[16];
     int parent, shares;
     bool is_user;
-    Habit habit;
+    Workload workload;
     int gpus, waiting;
     Duration limit, interval, longest_gap;
     Instant next_arrival, last_start;
@@ -72,10 +72,10 @@ static void add_members(ListHeader *site, int account)
                                                have_equal_shares ? 1 : roll(site, 1, 4))];
         user->gpus = model.gpus;
         user->limit = model.limit;
-        user->habit = roll(site, 0, 4) ? roll(site, QUEUE_DEEP, QUEUE_SHALLOW) : QUEUE_LIGHT;
+        user->workload = roll(site, 0, 4) ? roll(site, QUEUE_DEEP, QUEUE_SHALLOW) : QUEUE_LIGHT;
         int slots = site->cap / user->gpus;
         user->demand = slots * user->gpus;
-        if (user->habit == QUEUE_LIGHT) {
+        if (user->workload == QUEUE_LIGHT) {
             user->interval = MAX(user->limit * roll(site, 4, 20), DAY);
             user->demand = 0.9 * user->gpus * (double)user->limit / (double)user->interval;
         }
@@ -129,8 +129,8 @@ static void submit_jobs(World *world)
     ListHeader *site = world->context;
     FOR_EACH_PARTY(user, site)
     {
-        int wanted = user->habit == QUEUE_DEEP ? site->cap / MAX(user->gpus, 1) + 1 : 1;
-        while (user->is_user && user->habit != QUEUE_LIGHT && user->waiting < wanted)
+        int wanted = user->workload == QUEUE_DEEP ? site->cap / MAX(user->gpus, 1) + 1 : 1;
+        while (user->is_user && user->workload != QUEUE_LIGHT && user->waiting < wanted)
             submit_one(world, user);
         if (user->interval && user->next_arrival <= world->now) {
             submit_one(world, user);
@@ -147,7 +147,7 @@ static void note_starts(World *world)
         user->waiting--;
         user->longest_gap = MAX(user->longest_gap, world->now - user->last_start);
         user->last_start = world->now;
-        if (user->habit == QUEUE_SHALLOW)
+        if (user->workload == QUEUE_SHALLOW)
             world->due = MIN(world->due, world->now + SECOND);
     }
     FOR_EACH_PARTY(user, site)
@@ -187,8 +187,8 @@ static void divide(ListHeader *site, int account)
 /* A member waits at most until their share has covered two of the site's largest jobs. */
 static void check_waits(const ListHeader *site, const Party *user, Instant now, unsigned seed)
 {
-    double level = user->habit == QUEUE_LIGHT ? 0 : user->entitled;
-    if (user->habit == QUEUE_LIGHT) { /* its share is not its demand */
+    double level = user->workload == QUEUE_LIGHT ? 0 : user->entitled;
+    if (user->workload == QUEUE_LIGHT) { /* its share is not its demand */
         level = site->parties[0].used;
         for (const Party *at = user; at->parent >= 0; at = &site->parties[at->parent]) {
             int all = 0;

@@ -92,7 +92,7 @@ static void nested_sectors_count_for_their_parent_and_divide_its_part(void **sta
     expect(lines, "c=2500 top=7500 a=7000 b=3000");
 }
 
-static void the_others_make_room_for_an_adjusted_figure(void **state)
+static void the_others_give_way_to_an_adjusted_value(void **state)
 {
     g_autoptr(World) world = world_create(NODE "accounts: {a: {staff: 1, shares: 6}, b: {staff: "
                                                "3}, c: {staff: 4}, p: {project: true, shares: 2}}");
@@ -113,7 +113,7 @@ int main(void)
         cmocka_unit_test(a_new_sector_gets_its_staffs_part_and_never_nothing),
         cmocka_unit_test(a_project_keeps_its_exact_fraction_from_the_approved_date),
         cmocka_unit_test(nested_sectors_count_for_their_parent_and_divide_its_part),
-        cmocka_unit_test(the_others_make_room_for_an_adjusted_figure),
+        cmocka_unit_test(the_others_give_way_to_an_adjusted_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
