@@ -5,42 +5,40 @@
 #include "forecast/log_features.h"
 #include "forecast/score.h"
 
-#include <string.h>
+enum { RECENT_STARTS = 100, MIN_RECENT = 20, DEFAULT_LIMIT = 86400, LEARNER_CAPACITY = 40000 };
 
-enum { RECENT_STARTS = 100, MIN_RECENT = 20, DEFAULT_LIMIT = 86400, MEMORY = 40000 };
-
-/* For the baseline: the waits of the last jobs to start. */
+/* The baseline forecasts from the waits of the last jobs that started. */
 typedef struct {
     double waits[RECENT_STARTS];
     size_t count;
-} Recent;
+} RecentWaits;
 
 /* A job that waits or runs. */
 typedef struct {
     const Run *run;
     QueuedJob *queued;
     OpenExample *example; /* while it waits */
-} Presence;
+} ActiveRun;
 
 typedef struct {
     const Log *log;
     LogFeatures *log_features;
     Learner *learner;
-    Heap events;         /* each Presence, by when it next changes */
+    Heap events;         /* each ActiveRun, by when it next changes */
     GHashTable *recents; /* by GroupStats */
 } Backtest;
 
-static Recent *recent_of(Backtest *backtest, GroupStats *group)
+static RecentWaits *recent_of(Backtest *backtest, GroupStats *group)
 {
-    Recent *recent = g_hash_table_lookup(backtest->recents, group);
+    RecentWaits *recent = g_hash_table_lookup(backtest->recents, group);
     if (!recent)
-        g_hash_table_insert(backtest->recents, group, recent = g_new0(Recent, 1));
+        g_hash_table_insert(backtest->recents, group, recent = g_new0(RecentWaits, 1));
     return recent;
 }
 
 static Range recent_range(Backtest *backtest, const QueuedJob *queued)
 {
-    Recent recent = *recent_of(backtest, queued->groups[GROUP_SHAPE]);
+    RecentWaits recent = *recent_of(backtest, queued->groups[GROUP_SHAPE]);
     if (recent.count < MIN_RECENT)
         recent = *recent_of(backtest, queued->groups[GROUP_ALL]);
     size_t count = MIN(recent.count, RECENT_STARTS);
@@ -51,7 +49,7 @@ static Range recent_range(Backtest *backtest, const QueuedJob *queued)
 
 static void remember_wait(Backtest *backtest, GroupStats *group, double wait)
 {
-    Recent *recent = recent_of(backtest, group);
+    RecentWaits *recent = recent_of(backtest, group);
     recent->waits[recent->count++ % RECENT_STARTS] = wait;
 }
 
@@ -61,34 +59,34 @@ static double calendar_time(const Backtest *backtest, Seconds time)
 }
 
 /* Events of one second keep the order of their jobs, whatever else is in the heap. */
-static void expect(Backtest *backtest, Presence *presence, Seconds time)
+static void schedule_event(Backtest *backtest, ActiveRun *active, Seconds time)
 {
-    int64_t place = presence->run - (const Run *)backtest->log->runs->data;
-    heap_push(&backtest->events, time == NOT_KNOWN ? INT64_MAX : time << 28 | place % (1 << 28),
-              presence);
+    int64_t index = active->run - (const Run *)backtest->log->runs->data;
+    heap_push(&backtest->events, time == NOT_KNOWN ? INT64_MAX : time << 28 | index % (1 << 28),
+              active);
 }
 
-static void happen(Backtest *backtest, Presence *presence)
+static void handle_event(Backtest *backtest, ActiveRun *active)
 {
-    const Run *run = presence->run;
-    QueuedJob *queued = presence->queued;
-    if (!presence->example) {
+    const Run *run = active->run;
+    QueuedJob *queued = active->queued;
+    if (!active->example) {
         log_features_end(backtest->log_features, queued, calendar_time(backtest, run->end));
-        g_free(presence);
+        g_free(active);
         return;
     }
     bool has_started = run->start != NOT_KNOWN;
     double now = calendar_time(backtest, has_started ? run->start : run->end);
-    learner_finish(backtest->learner, g_steal_pointer(&presence->example), now, has_started);
+    learner_finish(backtest->learner, g_steal_pointer(&active->example), now, has_started);
     if (!has_started) {
         log_features_withdraw(backtest->log_features, queued);
-        g_free(presence);
+        g_free(active);
         return;
     }
     remember_wait(backtest, queued->groups[GROUP_ALL], now - queued->submit);
     remember_wait(backtest, queued->groups[GROUP_SHAPE], now - queued->submit);
     log_features_start(backtest->log_features, queued, now);
-    expect(backtest, presence, run->end);
+    schedule_event(backtest, active, run->end);
 }
 
 static Range exactly(double wait)
@@ -119,34 +117,34 @@ static void arrive(Backtest *backtest, const Run *run, Forecasts *forecasts)
         *range = exactly(expected.by_past_runs);
 
     Seconds leaves = run->start != NOT_KNOWN ? run->start : run->end;
-    if (leaves == NOT_KNOWN && run->state != JOB_PENDING) { /* it left, but nobody knows when */
+    if (leaves == NOT_KNOWN && run->state != JOB_PENDING) { /* It left at an unknown time. */
         log_features_withdraw(backtest->log_features, queued);
         return;
     }
-    Presence presence = {run, queued,
-                         learner_watch(backtest->learner, &input, range, arrival.submit)};
-    expect(backtest, g_memdup2(&presence, sizeof presence),
-           leaves == NOT_KNOWN ? leaves : MAX(leaves, run->submit));
+    ActiveRun active = {run, queued,
+                        learner_watch(backtest->learner, &input, range, arrival.submit)};
+    schedule_event(backtest, g_memdup2(&active, sizeof active),
+                   leaves == NOT_KNOWN ? leaves : MAX(leaves, run->submit));
 }
 
 void backtest_log(const Log *log, Forecasts *forecasts, Progress *progress)
 {
     g_autoptr(LogFeatures) log_features =
         log_features_create((Size){(double)log->machine.cpus, (double)log->machine.gpus});
-    g_autoptr(Learner) learner = learner_create(MEMORY);
+    g_autoptr(Learner) learner = learner_create(LEARNER_CAPACITY);
     g_autoptr(GHashTable) recents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Backtest backtest = {log, log_features, learner, .recents = recents};
     FOR_EACH_RUN(run, log) {
-        int64_t place = run - (Run *)log->runs->data;
+        int64_t index = run - (Run *)log->runs->data;
         if (run->submit == NOT_KNOWN)
             continue;
-        for (Presence *next; (next = heap_pop_until(&backtest.events, (run->submit << 28) - 1));)
-            happen(&backtest, next);
-        arrive(&backtest, run, &forecasts[place]);
+        for (ActiveRun *next; (next = heap_pop_until(&backtest.events, (run->submit << 28) - 1));)
+            handle_event(&backtest, next);
+        arrive(&backtest, run, &forecasts[index]);
         if (progress)
-            progress("Forecasting", place, log->runs->len);
+            progress("Forecasting", index, log->runs->len);
     }
-    for (Presence *left; (left = heap_pop_until(&backtest.events, INT64_MAX));)
+    for (ActiveRun *left; (left = heap_pop_until(&backtest.events, INT64_MAX));)
         g_free(left);
     heap_clear(&backtest.events);
 }
@@ -174,5 +172,5 @@ json_t *backtest_report(const Log *log, const Forecasts *forecasts, Method count
                           (double)(run->start - run->submit));
         json_object_set_new(methods, names[method], score_to_json(&score));
     }
-    return json_pack("{sI so}", "jobs_scored", (json_int_t)(ran - ran / 2), "methods", methods);
+    return JSON_OF({"jobs_scored", json_integer(ran - ran / 2)}, {"methods", methods});
 }

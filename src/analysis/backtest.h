@@ -14,7 +14,7 @@ typedef enum {
     METHOD_EASY_REQUESTED,
     METHOD_EASY_PREDICTED,
     METHOD_FOREST,
-    METHOD_SIMULATION, /* these two need the policy */
+    METHOD_SIMULATION,
     METHOD_COMBINED,
     METHOD_COUNT,
 } Method;
@@ -27,8 +27,8 @@ typedef struct {
  * NULL. */
 void backtest_log(const Log *log, Forecasts *forecasts, Progress *progress);
 
-/* Fills in the other two, for a replay under a policy from replay_read_policy. The log is left as
- * that replay would have written it. */
+/* Fills in METHOD_SIMULATION and METHOD_COMBINED, by a replay under a policy from
+ * replay_read_policy. The log is left as that replay would have written it. */
 void backtest_replay(Log *log, const Policy *policy, Forecasts *forecasts, Progress *progress);
 
 /* Scores the first `count` methods on the later half of the jobs that ran. */

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-/* Less than the daemon's, since there are many thousands to make. */
-#define EFFORT ((Budget){10000, 15})
+/* This is less than the daemon's budget, since there are many thousands of forecasts to make. */
+#define BUDGET ((Budget){10000, 15})
 
 typedef struct {
     Forecaster *forecaster;
@@ -51,7 +51,7 @@ static void on_pass(void *context, Sched *sched, Instant now)
         return;
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
     g_autofree Prediction *predictions = forecaster_predict(
-        state->forecaster, &(SchedSnapshot){now, sched, jobs}, first, EFFORT, kept);
+        state->forecaster, &(SchedSnapshot){now, sched, jobs}, first, BUDGET, kept);
     FOR_EACH(const Job, job, jobs)
         if (job_index >= first && !job_is_running(job)) {
             Range *by = state->forecasts[job->id - 1].by;
@@ -60,28 +60,24 @@ static void on_pass(void *context, Sched *sched, Instant now)
         }
 }
 
-static Resources size_of(const Policy *policy)
-{
-    Resources size = {0};
-    FOR_EACH(const Node, node, policy->nodes.all) {
-        size.cpus += node->machine.size.cpus;
-        size.gpus += node->machine.size.gpus;
-    }
-    return size;
-}
-
 /* A job that the replay left out or refused was never submitted. */
 static void adopt_results(Log *log, const Replay *replay)
 {
-    log->machine = size_of(replay->policy);
+    log->machine = (Resources){0};
+    FOR_EACH(const Node, node, replay->policy->nodes.all) {
+        log->machine.cpus += node->machine.size.cpus;
+        log->machine.gpus += node->machine.size.gpus;
+    }
     FOR_EACH_RUN(run, log) {
         const ReplayResult *result = &replay->results[run - (Run *)log->runs->data];
         bool has_run = result->start != NOT_KNOWN;
-        run->submit = result->is_replayed && !result->refusal ? run->submit : NOT_KNOWN;
+        if (!result->is_replayed || result->refusal)
+            run->submit = NOT_KNOWN;
         run->start = result->start;
         run->end = result->end;
         run->length = has_run ? result->end - result->start : NOT_KNOWN;
-        run->state = has_run ? run->state : JOB_PENDING;
+        if (!has_run)
+            run->state = JOB_PENDING;
     }
 }
 

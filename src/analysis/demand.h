@@ -4,16 +4,22 @@
 #include "base/json.h"
 #include "joblog/log.h"
 
-/* Means over equal slices of a period. */
-typedef struct Curve Curve;
-Curve *curve_create(Seconds from, Seconds until);
+enum { CURVE_SLICES = 240 };
+
+/* The mean of an amount in each of the equal slices of a period. */
+typedef struct {
+    Seconds from, step;
+    double partial[CURVE_SLICES]; /* amount-seconds of the spans that begin or end in the slice */
+    double change[CURVE_SLICES + 1]; /* in the amount of the spans that cover the slice */
+} Curve;
+
+Curve curve_over(Seconds from, Seconds until);
 void curve_add(Curve *curve, Seconds from, Seconds until, double amount);
+json_t *curve_to_json(const Curve *curve, const Log *log);
 
-/* Frees the curve, and returns "start_time", "step_seconds" and "values". */
-json_t *curve_finish(Curve *curve, const Log *log);
-
-/* In GPUs if any run has some, and else in CPUs. */
+/* Returns GPUs if any run has some, and otherwise CPUs. */
 Resource demand_resource(const Log *log);
 
-/* The "resource", the "running" and "queued" curves, and the highest "peaks", days apart. */
+/* Returns the "resource", the "running" and "queued" curves, and the highest "peaks", days apart.
+ */
 json_t *demand_report(const Log *log);

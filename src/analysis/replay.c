@@ -1,10 +1,78 @@
 #include "analysis/replay.h"
 
-#include "analysis/replay_policy.h"
 #include "base/foreach.h"
+#include "base/size.h"
 #include "sched/simulation.h"
 
 enum { PASSES_PER_PROGRESS_REPORT = 1024 };
+
+#define AMPLE_MEMORY (GIB << 20)
+
+/* Returns how many nodes like `node` make the log's machine. If the log gives no size, it takes the
+ * peak use. A node has at most MAX_GPUS, so more are spread over several. */
+static unsigned size_nodes(const Log *log, Machine *node)
+{
+    Resources size = log->machine.cpus ? log->machine : log_peak_use(log);
+    FOR_EACH_RUN(run, log)
+        if (!log->machine.cpus && run_can_be_replayed(run))
+            size.cpus = MAX(size.cpus, run->cpus);
+    int64_t count = CLAMP((size.gpus + MAX_GPUS - 1) / MAX_GPUS, 1, 10000);
+    *node = (Machine){g_strdup("log"),
+                      {MAX((size.cpus + count - 1) / count, 1), AMPLE_MEMORY,
+                       MIN((size.gpus + count - 1) / count, MAX_GPUS)}};
+    for (unsigned i = 0; i < node->size.gpus; i++)
+        node->gpus[i] = (Gpu){g_strdup_printf("GPU-%u", i), g_strdup(""), .index = i, .minor = i};
+    return count;
+}
+
+/* Returns a name that belongs to the log or to `texts`. Users and groups may both be numbers, so a
+ * user's own account gets a prefix if the log has groups. */
+static const char *account_in_log(const Log *log, const Run *run, bool has_groups,
+                                  GStringChunk *texts)
+{
+    if (run->account || !has_groups)
+        return log_name(log, run->account ? run->account : run->user);
+    g_autofree char *own = g_strconcat("user-", log_name(log, run->user), NULL);
+    return g_string_chunk_insert_const(texts, own);
+}
+
+static bool log_has_groups(const Log *log)
+{
+    FOR_EACH_RUN(run, log)
+        if (run->account)
+            return true;
+    return false;
+}
+
+Policy *replay_read_policy(const Log *log, const char *path, const GString *text,
+                           GPtrArray **problems)
+{
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(Membership));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool has_groups = log_has_groups(log);
+    FOR_EACH_RUN(run, log) {
+        size_t pair = (size_t)run->user * log->names->len + run->account;
+        if (!g_hash_table_add(seen, GSIZE_TO_POINTER(pair)))
+            continue;
+        Membership member = {log_name(log, run->user), account_in_log(log, run, has_groups, texts)};
+        g_array_append_val(members, member);
+    }
+
+    g_auto(Machine) node = {0};
+    unsigned node_count = size_nodes(log, &node);
+    return policy_read(
+        &(PolicySource){path, text, &node, .log_nodes = node_count, .log_members = members},
+        problems);
+}
+
+bool replay_counts_memory(const Policy *policy)
+{
+    FOR_EACH(const Node, node, policy->nodes.all)
+        if (node->size.memory == 0)
+            return false;
+    return true;
+}
 
 typedef struct {
     Simulation simulation;
@@ -20,11 +88,6 @@ typedef struct {
     double contended;    /* seconds so far */
     bool counts_memory, has_groups;
 } ReplayState;
-
-static const Run *run_of(const ReplayState *state, const Job *job)
-{
-    return &g_array_index(state->log->runs, Run, job->id - 1);
-}
 
 static ReplayResult *result_of(const ReplayState *state, const Job *job)
 {
@@ -61,8 +124,7 @@ static void count_queued(ReplayState *state, char *account, int more)
 /* Returns the account in the log if the user belongs to it, and otherwise the user's default. */
 static char *choose_account(const ReplayState *state, const Run *run, const User *user)
 {
-    const char *logged =
-        replay_account_in_log(state->log, run, state->has_groups, state->replay->texts);
+    const char *logged = account_in_log(state->log, run, state->has_groups, state->replay->texts);
     logged = name_table_current_name(&state->policy->accounts, logged);
     FOR_EACH(char, account, user->also)
         if (g_str_equal(account, logged))
@@ -160,7 +222,8 @@ static Instant on_start(void *context, const SimRun *run)
     result->billing = job->billing * job->usage_factor;
     result->contended = -state->contended;
     notify_observer(state, job);
-    return job->start_time + MIN(run_of(state, job)->length * SECOND, job->shape.time_limit);
+    Seconds length = g_array_index(state->log->runs, Run, job->id - 1).length;
+    return job->start_time + MIN(length * SECOND, job->shape.time_limit);
 }
 
 static void on_end(void *context, const SimRun *run)
@@ -193,7 +256,7 @@ static const SimulationHooks hooks = {
     .on_pass = on_pass,
 };
 
-/* The log shows that the user ran under that QoS. */
+/* Gives each user a grant for each QoS under which the log shows them running. */
 static Decisions *assume_grants(const Log *log, const Policy *policy)
 {
     Decisions *decisions = decisions_create();
@@ -201,10 +264,11 @@ static Decisions *assume_grants(const Log *log, const Policy *policy)
         const Qos *qos = name_table_find_renamed(&policy->qos, log_name(log, run->qos));
         const char *user = log_name(log, run->user);
         if (qos && qos->needs_grant &&
-            !decisions_grant(decisions, user, qos->name, GRANT_GRANTED, 0))
-            g_ptr_array_add(decisions->grants, g_memdup2(&(Grant){0, GRANT_GRANTED, g_strdup(user),
-                                                                  g_strdup(qos->name)},
-                                                         sizeof(Grant)));
+            !decisions_grant(decisions, user, qos->name, GRANT_GRANTED, 0)) {
+            Grant grant = {
+                .decided = GRANT_GRANTED, .user = g_strdup(user), .qos = g_strdup(qos->name)};
+            g_ptr_array_add(decisions->grants, g_memdup2(&grant, sizeof grant));
+        }
     }
     return decisions;
 }
@@ -232,7 +296,7 @@ Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *o
         .waiting = waiting,
         .queued = queued,
         .counts_memory = replay_counts_memory(policy),
-        .has_groups = replay_log_has_groups(log),
+        .has_groups = log_has_groups(log),
     };
     state.simulation.now = next_arrival(&state);
     simulation_run(&state.simulation);

@@ -21,20 +21,20 @@ typedef struct {
     GStringChunk *texts;
 } Replay;
 
-/* Reads a policy, or for a NULL text the default one, with the log's machine where it names none
- * and the log's users where it does not name them. As policy_read. */
+/* Works like policy_read, but adds the log's machine if the policy has no nodes, and the log's
+ * users that it does not name. A NULL `text` gives the default policy. */
 Policy *replay_read_policy(const Log *log, const char *path, const GString *text,
                            GPtrArray **problems);
 
-/* Is shown each job as it is accepted, starts and ends, and the scheduler after each pass. A job's
- * id is its run's place in the log, from 1. */
+/* An observer sees each job when it is accepted, starts and ends, and the scheduler after each
+ * pass. A job's id is the index of its run in the log, plus 1. */
 typedef struct {
     void (*on_job)(void *context, const Job *job);
     void (*on_pass)(void *context, Sched *sched, Instant now);
     void *context;
 } ReplayObserver;
 
-/* For such a policy. The last two may be NULL. */
+/* The policy must come from replay_read_policy. `observer` and `progress` may be NULL. */
 Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *observer,
                    Progress *progress);
 void replay_destroy(Replay *replay);

@@ -1,7 +1,7 @@
 #include "analysis/replay_report.h"
 
 #include "analysis/demand.h"
-#include "analysis/distribution.h"
+#include "analysis/statistics.h"
 #include "base/foreach.h"
 #include "fairshare/fairshare.h"
 
@@ -23,8 +23,8 @@ static void add_delay(SampleGroups *groups, Seconds wait, Seconds length)
 
 static json_t *report_delays(SampleGroups *groups)
 {
-    return json_pack("{so so}", "waits", sample_groups_report(groups, WAIT, "_seconds"), "slowdown",
-                     sample_groups_report(groups, SLOWDOWN, ""));
+    return JSON_OF({"waits", sample_groups_report(groups, WAIT, "_seconds")},
+                   {"slowdown", sample_groups_report(groups, SLOWDOWN, "")});
 }
 
 json_t *replay_report_recorded(const Log *log)
@@ -34,17 +34,6 @@ json_t *replay_report_recorded(const Log *log)
         if (run_can_be_replayed(run) && run_has_wait(run))
             add_delay(groups, run->start - run->submit, run->length);
     return report_delays(groups);
-}
-
-/* Returns the place of `name` in `names`, to which it is appended if it is new. */
-static guint index_of(GHashTable *indices, GPtrArray *names, const char *name)
-{
-    void *index = NULL;
-    if (g_hash_table_lookup_extended(indices, name, NULL, &index))
-        return GPOINTER_TO_UINT(index);
-    g_hash_table_insert(indices, (char *)name, GUINT_TO_POINTER(names->len));
-    g_ptr_array_add(names, (char *)name);
-    return names->len - 1;
 }
 
 static int by_falling_usage(const json_t *a, const json_t *b)
@@ -57,13 +46,22 @@ static int by_change(const json_t *a, const json_t *b)
     return COMPARE(json_number_at(a, "change_seconds"), json_number_at(b, "change_seconds"));
 }
 
+/* The sums for one group or user. */
 typedef struct {
-    double all, contended; /* billing-seconds */
-} Footprint;
+    const char *name;
+    double usage, contended_usage; /* in billing-seconds */
+    double jobs, wait_before, wait_after;
+} NameSums;
 
-static void add_to(Footprint *use, Footprint more)
+/* Returns the index of the NameSums for `name` in `all`, to which they are added if they are new.
+ */
+static guint index_of(GHashTable *indices, GArray *all, const char *name)
 {
-    *use = (Footprint){use->all + more.all, use->contended + more.contended};
+    void *index = NULL;
+    if (g_hash_table_lookup_extended(indices, name, NULL, &index))
+        return GPOINTER_TO_UINT(index);
+    g_hash_table_insert(indices, (char *)name, GUINT_TO_POINTER(all->len));
+    return g_array_append_vals(all, &(NameSums){name}, 1)->len - 1;
 }
 
 static const char *parent_of(const Policy *policy, const char *name)
@@ -79,21 +77,21 @@ static const char *parent_of(const Policy *policy, const char *name)
 static json_t *report_groups(const Replay *replay)
 {
     g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NameSums));
     g_autoptr(SampleGroups) waits = sample_groups_create();
-    g_autoptr(GArray) uses = g_array_new(FALSE, TRUE, sizeof(Footprint));
-    Footprint total = {0};
+    NameSums site = {0};
     FOR_EACH_RESULT(run, result, replay) {
         if (result->start == NOT_KNOWN)
             continue;
-        Footprint more = {result->billing * (double)(result->end - result->start),
-                          result->billing * result->contended};
-        add_to(&total, more);
+        double usage = result->billing * (double)(result->end - result->start);
+        double contended_usage = result->billing * result->contended;
+        site.usage += usage;
+        site.contended_usage += contended_usage;
         for (const char *name = result->account; name; name = parent_of(replay->policy, name)) {
-            guint group = index_of(indices, names, name);
-            g_array_set_size(uses, names->len);
-            sample_groups_add(waits, group, (double)(result->start - run->submit));
-            add_to(&g_array_index(uses, Footprint, group), more);
+            guint index = index_of(indices, groups, name);
+            sample_groups_add(waits, index, (double)(result->start - run->submit));
+            g_array_index(groups, NameSums, index).usage += usage;
+            g_array_index(groups, NameSums, index).contended_usage += contended_usage;
         }
     }
 
@@ -101,66 +99,42 @@ static json_t *report_groups(const Replay *replay)
     fairshare_advance(shares, 0);
     fairshare_complete(shares);
     json_t *rows = json_array();
-    FOR_EACH(const char, name, names) {
-        const Footprint *use = &g_array_index(uses, Footprint, name_index);
-        double overall = total.all > 0 ? use->all / total.all : 0;
-        json_array_insert_new(
-            rows, 0,
-            json_pack("{so so sf sf sf sf so}", "name", json_of_text(name), "parent",
-                      json_of_text(parent_of(replay->policy, name)), "entitlement",
-                      shares_account(shares, name)->share, "share_received",
-                      total.contended > 0 ? use->contended / total.contended : overall,
-                      "share_overall", overall, "usage_hours", use->all / 3600, "waits",
-                      sample_groups_report(waits, name_index, "_seconds")));
+    for (guint i = groups->len; i-- > 0;) {
+        const NameSums *group = &g_array_index(groups, NameSums, i);
+        double overall = site.usage > 0 ? group->usage / site.usage : 0;
+        double received =
+            site.contended_usage > 0 ? group->contended_usage / site.contended_usage : overall;
+        json_array_append_new(
+            rows,
+            JSON_OF({"name", json_of_text(group->name)},
+                    {"parent", json_of_text(parent_of(replay->policy, group->name))},
+                    {"entitlement", json_real(shares_account(shares, group->name)->share)},
+                    {"share_received", json_real(received)}, {"share_overall", json_real(overall)},
+                    {"usage_hours", json_real(group->usage / 3600)},
+                    {"waits", sample_groups_report(waits, i, "_seconds")}));
     }
     shares_destroy(shares);
     json_sort(rows, by_falling_usage);
     return rows;
 }
 
-static bool is_refused(const ReplayResult *result)
-{
-    return result->refusal;
-}
-
-static bool is_stranded(const ReplayResult *result)
-{
-    return result->is_replayed && !result->refusal && result->start == NOT_KNOWN;
-}
-
-static json_t *list_jobs(const Replay *replay, bool (*is_wanted)(const ReplayResult *result))
+/* Adds a job that did not start to `list`, unless that is full. */
+static void list_job(json_t *list, const Log *log, const Run *run, const char *refusal)
 {
     enum { MAX_LISTED = 10000 };
-    json_t *list = json_array();
-    FOR_EACH_RESULT(run, result, replay)
-        if (is_wanted(result) && json_array_size(list) < MAX_LISTED)
-            json_array_append_new(
-                list, json_pack("{so so so*}", "job_id", json_of_text(run->id), "user",
-                                json_of_text(log_name(replay->log, run->user)), "reason",
-                                result->refusal ? json_of_text(result->refusal) : NULL));
-    return list;
+    if (json_array_size(list) < MAX_LISTED)
+        json_array_append_new(list, JSON_OF({"job_id", json_of_text(run->id)},
+                                            {"user", json_of_text(log_name(log, run->user))},
+                                            {"reason", refusal ? json_of_text(refusal) : NULL}));
 }
 
-/* Where a policy offers no choice, a log's own names are no surprise. */
+/* Whether the policy lacks a partition or QoS of the log. That is expected if it has only one. */
 static bool is_lacking(const Log *log, Name name, const NameTable *choices)
 {
     return name && choices->all->len > 1 && !name_table_find(choices, log_name(log, name));
 }
 
-static json_t *report_machine(const Policy *policy, Resources *size)
-{
-    *size = (Resources){0};
-    FOR_EACH(const Node, node, policy->nodes.all)
-        *size = resources_add(*size, (Resources){node->machine.size.cpus, node->size.memory,
-                                                 node->machine.size.gpus});
-    const Node *first = policy->nodes.all->pdata[0];
-    return json_pack("{si sI so sI sb}", "nodes", policy->nodes.all->len, "cpus",
-                     (json_int_t)size->cpus, "memory_bytes",
-                     replay_counts_memory(policy) ? json_integer(size->memory) : json_null(),
-                     "gpus", (json_int_t)size->gpus, "is_from_log", first->size.cpus == 0);
-}
-
-/* From the first arrival to the last end. */
+/* Adds the machine and its use, from the first arrival to the last end. */
 static void add_use(json_t *report, const Replay *replay)
 {
     Seconds first = INT64_MAX;
@@ -177,26 +151,37 @@ static void add_use(json_t *report, const Replay *replay)
     }
     first = MIN(first, last);
     Resource resource = demand_resource(replay->log);
-    Curve *queued = curve_create(first, last);
+    Curve queued = curve_over(first, last);
     FOR_EACH_RESULT(run, result, replay)
         if (result->start != NOT_KNOWN)
-            curve_add(queued, run->submit, result->start,
+            curve_add(&queued, run->submit, result->start,
                       (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
 
-    Resources size;
-    json_object_set_new(report, "machine", report_machine(replay->policy, &size));
+    const GPtrArray *nodes = replay->policy->nodes.all;
+    Resources size = {0};
+    FOR_EACH(const Node, node, nodes)
+        size = resources_add(
+            size, (Resources){node->machine.size.cpus, node->size.memory, node->machine.size.gpus});
+    bool counts_memory = replay_counts_memory(replay->policy);
+    json_t *machine =
+        JSON_OF({"nodes", json_integer(nodes->len)}, {"cpus", json_integer(size.cpus)},
+                {"memory_bytes", counts_memory ? json_integer(size.memory) : json_null()},
+                {"gpus", json_integer(size.gpus)},
+                {"is_from_log", json_boolean(((Node *)nodes->pdata[0])->size.cpus == 0)});
     double span = (double)(last - first);
-    json_object_update_new(report,
-                           json_pack("{sf s{so so} s{ss so}}", "span_seconds", span, "utilisation",
-                                     "cpus", json_of_number(cpu_seconds / span / (double)size.cpus),
-                                     "gpus", json_of_number(gpu_seconds / span / (double)size.gpus),
-                                     "demand", "resource", resource_key(resource), "queued",
-                                     curve_finish(queued, replay->log)));
+    json_t *utilisation = JSON_OF({"cpus", json_of_number(cpu_seconds / span / (double)size.cpus)},
+                                  {"gpus", json_of_number(gpu_seconds / span / (double)size.gpus)});
+    JSON_SET(report, {"machine", machine}, {"span_seconds", json_real(span)},
+             {"utilisation", utilisation},
+             {"demand", JSON_OF({"resource", json_string(resource_key(resource))},
+                                {"queued", curve_to_json(&queued, replay->log)})});
 }
 
 json_t *replay_report(const Replay *replay)
 {
     g_autoptr(SampleGroups) delays = sample_groups_create();
+    json_t *refused_jobs = json_array();
+    json_t *stranded_jobs = json_array();
     json_int_t refused = 0;
     json_int_t stranded = 0;
     json_int_t cut_short = 0;
@@ -204,55 +189,55 @@ json_t *replay_report(const Replay *replay)
     json_int_t moved = 0;
     FOR_EACH_RESULT(run, result, replay) {
         left_out += result->is_replayed ? 0 : run->count;
-        refused += is_refused(result);
-        stranded += is_stranded(result);
         moved += result->is_replayed &&
                  (is_lacking(replay->log, run->partition, &replay->policy->partitions) ||
                   is_lacking(replay->log, run->qos, &replay->policy->qos));
-        if (result->start == NOT_KNOWN)
-            continue;
-        cut_short += result->end - result->start < run->length;
-        add_delay(delays, result->start - run->submit, result->end - result->start);
+        if (result->start != NOT_KNOWN) {
+            cut_short += result->end - result->start < run->length;
+            add_delay(delays, result->start - run->submit, result->end - result->start);
+        } else if (result->is_replayed) {
+            refused += result->refusal != NULL;
+            stranded += result->refusal == NULL;
+            list_job(result->refusal ? refused_jobs : stranded_jobs, replay->log, run,
+                     result->refusal);
+        }
     }
-    json_t *report =
-        json_pack("{sI sI sI sI sI sI}", "jobs_run", (json_int_t)sample_groups_count(delays, WAIT),
-                  "jobs_refused", refused, "jobs_stranded", stranded, "jobs_cut_short", cut_short,
-                  "jobs_left_out", left_out, "jobs_moved_to_default", moved);
+    json_t *report = JSON_OF(
+        {"jobs_run", json_integer((json_int_t)sample_groups_count(delays, WAIT))},
+        {"jobs_refused", json_integer(refused)}, {"jobs_stranded", json_integer(stranded)},
+        {"jobs_cut_short", json_integer(cut_short)}, {"jobs_left_out", json_integer(left_out)},
+        {"jobs_moved_to_default", json_integer(moved)});
     json_object_update_new(report, report_delays(delays));
     add_use(report, replay);
-    json_object_update_new(report, json_pack("{so so so}", "groups", report_groups(replay),
-                                             "refused", list_jobs(replay, is_refused), "stranded",
-                                             list_jobs(replay, is_stranded)));
-    return report;
+    return JSON_SET(report, {"groups", report_groups(replay)}, {"refused", refused_jobs},
+                    {"stranded", stranded_jobs});
 }
 
 static json_t *report_gains(const Replay *first, const Replay *second, bool by_user)
 {
-    typedef struct {
-        double jobs, before, after;
-    } Sums;
     g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autoptr(GArray) all = g_array_new(FALSE, TRUE, sizeof(Sums));
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(NameSums));
     FOR_EACH_RESULT(run, before, first) {
         const ReplayResult *after = &second->results[before - first->results];
         if (before->start == NOT_KNOWN || after->start == NOT_KNOWN)
             continue;
-        guint number =
-            index_of(indices, names, by_user ? log_name(first->log, run->user) : after->account);
-        g_array_set_size(all, names->len);
-        Sums *sums = &g_array_index(all, Sums, number);
-        *sums = (Sums){sums->jobs + 1, sums->before + (double)(before->start - run->submit),
-                       sums->after + (double)(after->start - run->submit)};
+        guint index =
+            index_of(indices, all, by_user ? log_name(first->log, run->user) : after->account);
+        NameSums *sums = &g_array_index(all, NameSums, index);
+        sums->jobs++;
+        sums->wait_before += (double)(before->start - run->submit);
+        sums->wait_after += (double)(after->start - run->submit);
     }
     json_t *rows = json_array();
-    FOR_EACH(const char, name, names) {
-        const Sums *sums = &g_array_index(all, Sums, name_index);
-        json_array_append_new(rows, json_pack("{so sI s[ff] sf}", "name", json_of_text(name),
-                                              "jobs", (json_int_t)sums->jobs, "mean_wait_seconds",
-                                              sums->before / sums->jobs, sums->after / sums->jobs,
-                                              "change_seconds",
-                                              (sums->after - sums->before) / sums->jobs));
+    for (guint i = 0; i < all->len; i++) {
+        NameSums sums = g_array_index(all, NameSums, i);
+        json_t *means =
+            json_pack("[ff]", sums.wait_before / sums.jobs, sums.wait_after / sums.jobs);
+        double change = (sums.wait_after - sums.wait_before) / sums.jobs;
+        json_array_append_new(rows, JSON_OF({"name", json_of_text(sums.name)},
+                                            {"jobs", json_integer((json_int_t)sums.jobs)},
+                                            {"mean_wait_seconds", means},
+                                            {"change_seconds", json_real(change)}));
     }
     json_sort(rows, by_change);
     return rows;
@@ -270,8 +255,9 @@ json_t *replay_report_change(const Replay *first, const Replay *second)
         else if (before != after)
             only[after != NOT_KNOWN]++;
     }
-    return json_pack("{sI sI sI sI sI so so}", "jobs_sooner", counts[0], "jobs_unchanged",
-                     counts[1], "jobs_later", counts[2], "jobs_only_first", only[0],
-                     "jobs_only_second", only[1], "groups", report_gains(first, second, false),
-                     "users", report_gains(first, second, true));
+    return JSON_OF(
+        {"jobs_sooner", json_integer(counts[0])}, {"jobs_unchanged", json_integer(counts[1])},
+        {"jobs_later", json_integer(counts[2])}, {"jobs_only_first", json_integer(only[0])},
+        {"jobs_only_second", json_integer(only[1])}, {"groups", report_gains(first, second, false)},
+        {"users", report_gains(first, second, true)});
 }

@@ -6,8 +6,9 @@
 
 json_t *replay_report(const Replay *replay);
 
-/* The "waits" and "slowdown" that the log itself records, of the runs that can be replayed. */
+/* Returns the "waits" and "slowdown" that the log itself records, of the runs that can be replayed.
+ */
 json_t *replay_report_recorded(const Log *log);
 
-/* Who gains and who loses by the second, over the jobs that ran under both. */
+/* Says who gains and who loses under `second`, over the jobs that ran in both replays. */
 json_t *replay_report_change(const Replay *first, const Replay *second);

@@ -1,22 +1,22 @@
-#include "analysis/wait_factors.h"
-
-#include "analysis/correlation.h"
+/* wait_factors.c - what a job found in the queue at its submission, correlated with its wait. */
+#include "analysis/analysis.h"
+#include "analysis/statistics.h"
 #include "base/foreach.h"
 #include "base/heap.h"
 
 #include <math.h>
 
 typedef enum { THE_JOB, ALL_QUEUED, ALL_RUNNING, OWN_QUEUED, OWN_RUNNING } JobSet;
-typedef enum { COUNT, CPUS, LIMIT, LENGTH, MEASURE_COUNT } Quantity;
+typedef enum { COUNT, CPUS, LIMIT, LENGTH, QUANTITY_COUNT } Quantity;
 
 typedef struct {
-    int64_t of[MEASURE_COUNT];
+    int64_t of[QUANTITY_COUNT];
 } Sums;
 
 static const struct {
     const char *name;
     JobSet set;
-    Quantity measure;
+    Quantity quantity;
     const char *meaning;
 } features[] = {
     {"job_cpus", THE_JOB, CPUS, "the job's CPUs"},
@@ -38,27 +38,21 @@ static const struct {
 
 enum { FEATURE_COUNT = G_N_ELEMENTS(features) };
 
-static bool is_studied(const Run *run)
-{
-    return run_has_wait(run) && run->end != NOT_KNOWN && run->length >= 0 && run->cpus > 0 &&
-           run->limit > 0;
-}
-
-static Sums measures_of(const Run *run)
+static Sums quantities_of(const Run *run)
 {
     return (Sums){{1, run->cpus, run->limit, run->length}};
 }
 
 static void tally(Sums *all, Sums *by_user, const Run *run, int sign)
 {
-    Sums more = measures_of(run);
-    for (Quantity measure = 0; measure < MEASURE_COUNT; measure++) {
-        all->of[measure] += sign * more.of[measure];
-        by_user[run->user].of[measure] += sign * more.of[measure];
+    Sums more = quantities_of(run);
+    for (Quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+        all->of[quantity] += sign * more.of[quantity];
+        by_user[run->user].of[quantity] += sign * more.of[quantity];
     }
 }
 
-/* A column for each feature. A job sees only those before it in the log's order. */
+/* Returns a column for each feature. A job sees only those before it in the log's order. */
 static int64_t *rebuild_queues(const Log *log, const GPtrArray *runs)
 {
     int64_t *columns = g_new(int64_t, (size_t)FEATURE_COUNT * runs->len);
@@ -77,59 +71,52 @@ static int64_t *rebuild_queues(const Log *log, const GPtrArray *runs)
         for (const Run *other; (other = heap_pop_until(&ends, run->submit));)
             tally(&running, own_running, other, -1);
 
-        const Sums seen[] = {measures_of(run), queued, running, own_queued[run->user],
+        const Sums seen[] = {quantities_of(run), queued, running, own_queued[run->user],
                              own_running[run->user]};
         for (size_t i = 0; i < FEATURE_COUNT; i++)
-            columns[i * runs->len + run_index] = seen[features[i].set].of[features[i].measure];
+            columns[i * runs->len + run_index] = seen[features[i].set].of[features[i].quantity];
         tally(&queued, own_queued, run, 1);
         heap_push(&starts, run->start, run);
     }
     return columns;
 }
 
-static double coefficient(const Correlation *correlation, int which)
+/* Ranks a feature by the absolute value of a coefficient, from 1. Returns 0 if it has no value. */
+static int rank_of(const Correlation *all, size_t feature, Coefficient which)
 {
-    return (double[]){correlation->pearson, correlation->spearman,
-                      correlation->kendall_tau_b}[which];
-}
-
-/* From 1, by size whatever the sign; 0 if it has no value. */
-static int rank_of(const Correlation *all, size_t feature, int which)
-{
-    double own = fabs(coefficient(&all[feature], which));
+    double own = fabs(all[feature].of[which]);
     int rank = !isnan(own);
     for (size_t i = 0; i < FEATURE_COUNT; i++)
-        rank += fabs(coefficient(&all[i], which)) > own ||
-                (fabs(coefficient(&all[i], which)) == own && i < feature);
+        rank += fabs(all[i].of[which]) > own || (fabs(all[i].of[which]) == own && i < feature);
     return rank;
 }
 
-static const char *const coefficients[] = {"pearson", "spearman", "kendall_tau_b"};
+static const char *const coefficients[COEFFICIENT_COUNT] = {"pearson", "spearman", "kendall_tau_b"};
 
-/* A study of an oil company's cluster found the user's own queued work to correlate most. */
-static json_t *judge(const Correlation *all)
+/* Says whether the user's own queued work correlates most, as a study of an oil company's cluster
+ * found. */
+static json_t *verdict_to_json(const Correlation *all)
 {
     json_t *strongest = json_object();
     size_t agreeing = 0;
-    for (int which = 0; which < (int)G_N_ELEMENTS(coefficients); which++)
+    for (Coefficient which = 0; which < COEFFICIENT_COUNT; which++)
         for (size_t i = 0; i < FEATURE_COUNT; i++)
             if (rank_of(all, i, which) == 1) {
                 json_object_set_new(strongest, coefficients[which], json_string(features[i].name));
                 agreeing += features[i].set == OWN_QUEUED;
             }
-    size_t judges = json_object_size(strongest);
-    return json_pack("{so ss?}", "strongest", strongest, "own_queue_leads",
-                     judges == 0          ? NULL
-                     : agreeing == judges ? "yes"
-                     : agreeing           ? "partly"
-                                          : "no");
+    size_t count = json_object_size(strongest);
+    const char *answer = agreeing == count ? "yes" : agreeing ? "partly" : "no";
+    return JSON_OF({"strongest", strongest},
+                   {"own_queue_leads", json_of_text(count ? answer : NULL)});
 }
 
 void wait_factors_report(const Log *log, json_t *report, Progress *progress)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     FOR_EACH_RUN(run, log)
-        if (is_studied(run))
+        if (run_has_wait(run) && run->end != NOT_KNOWN && run->length >= 0 && run->cpus > 0 &&
+            run->limit > 0)
             g_ptr_array_add(runs, run);
     g_autofree int64_t *columns = rebuild_queues(log, runs);
     g_autofree int64_t *waits = g_new(int64_t, runs->len);
@@ -137,29 +124,28 @@ void wait_factors_report(const Log *log, json_t *report, Progress *progress)
         waits[run_index] = run->start - run->submit;
 
     Correlation all[FEATURE_COUNT];
-    Target *target = target_create(waits, runs->len);
+    RankedColumn *target = ranked_column_create(waits, runs->len);
     for (size_t i = 0; i < FEATURE_COUNT; i++) {
         if (progress)
             progress("Correlating", (int64_t)i, FEATURE_COUNT);
         all[i] =
-            runs->len ? correlate(target, columns + i * runs->len) : (Correlation){NAN, NAN, NAN};
+            runs->len ? correlate(target, columns + i * runs->len) : (Correlation){{NAN, NAN, NAN}};
     }
-    target_destroy(target);
+    ranked_column_destroy(target);
 
     json_t *list = json_object();
     for (size_t i = 0; i < FEATURE_COUNT; i++) {
         json_t *ranks = json_object();
-        json_t *feature = json_pack("{ss sb so}", "meaning", features[i].meaning, "hindsight",
-                                    features[i].measure == LENGTH, "ranks", ranks);
-        for (int which = 0; which < (int)G_N_ELEMENTS(coefficients); which++) {
+        json_t *feature =
+            JSON_OF({"meaning", json_string(features[i].meaning)},
+                    {"hindsight", json_boolean(features[i].quantity == LENGTH)}, {"ranks", ranks});
+        for (Coefficient which = 0; which < COEFFICIENT_COUNT; which++) {
             int rank = rank_of(all, i, which);
-            json_object_set_new(feature, coefficients[which],
-                                json_of_number(coefficient(&all[i], which)));
-            json_object_set_new(ranks, coefficients[which],
-                                rank ? json_integer(rank) : json_null());
+            JSON_SET(feature, {coefficients[which], json_of_number(all[i].of[which])});
+            JSON_SET(ranks, {coefficients[which], rank ? json_integer(rank) : json_null()});
         }
         json_object_set_new(list, features[i].name, feature);
     }
-    json_object_update_new(report, json_pack("{sI so so}", "jobs_studied", (json_int_t)runs->len,
-                                             "features", list, "verdict", judge(all)));
+    JSON_SET(report, {"jobs_studied", json_integer(runs->len)}, {"features", list},
+             {"verdict", verdict_to_json(all)});
 }

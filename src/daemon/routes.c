@@ -2,12 +2,7 @@
 
 #include "base/error.h"
 #include "daemon/auth/password_login.h"
-#include "daemon/handlers/drain.h"
-#include "daemon/handlers/import.h"
-#include "daemon/handlers/job_change.h"
-#include "daemon/handlers/jobs.h"
-#include "daemon/handlers/submit.h"
-#include "daemon/handlers/when.h"
+#include "daemon/handlers/messages.h"
 
 /* Each takes 40 bytes once it is read, though it may be one byte of the request. */
 enum { MAX_STRINGS = 300000 };

@@ -9,7 +9,7 @@ enum { CPUS, GPUS, KINDS };
 #define WEEK (7.0 * DAY)
 #define WEEKS_IN_MONTH 4.35
 
-/* Means, in CPUs and in GPUs. */
+/* Amounts of CPUs and of GPUs, each multiplied by its duration. */
 typedef struct {
     double demand[KINDS], reserved[KINDS];
 } Level;
@@ -17,9 +17,9 @@ typedef struct {
 struct Capacity {
     const Policy *policy;
     Period period;
-    Instant first; /* that a job was there */
+    Instant first; /* when the first job was eligible */
     Periods months, weeks;
-    Level *by_month, *by_week;
+    Level *by_month, by_week[MAX_WEEKS];
 };
 
 /* A least-squares line through the weeks, which are at 0, 1, ... */
@@ -27,16 +27,18 @@ typedef struct {
     double count, centre, mean, slope;
     double spread;      /* the sum of squares about the centre */
     double variance;    /* of a week about the line */
-    double persistence; /* how many weeks tell as much as one independent one */
+    double persistence; /* how many weeks say as much as one independent one */
 } Trend;
 
 Capacity *capacity_create(const Policy *policy, Period period)
 {
     Capacity *capacity = g_new(Capacity, 1);
-    *capacity = (Capacity){policy, period, NEVER, periods_of_months(period, policy->zone),
-                           periods_of_weeks(period, MAX_WEEKS)};
+    *capacity = (Capacity){.policy = policy,
+                           .period = period,
+                           .first = NEVER,
+                           .months = periods_of_months(period, policy->zone),
+                           .weeks = periods_of_weeks(period, MAX_WEEKS)};
     capacity->by_month = g_new0(Level, periods_count(&capacity->months) + 1);
-    capacity->by_week = g_new0(Level, periods_count(&capacity->weeks) + 1);
     return capacity;
 }
 
@@ -88,7 +90,7 @@ static Trend fit(const double *weeks, guint count)
     return trend;
 }
 
-/* Half of the range that holds a month's mean 8 times in 10, were the line true. */
+/* Returns half the width of the 80% interval for a month's mean, if the line is true. */
 static double margin_at(const Trend *trend, double week)
 {
     double freedom = MAX(trend->count / trend->persistence - 2, 1);
@@ -98,7 +100,7 @@ static double margin_at(const Trend *trend, double week)
     return student * sqrt(trend->variance * (of_month + trend->persistence * of_line));
 }
 
-static json_t *name_month(const Capacity *capacity, Instant time)
+static json_t *month_to_json(const Capacity *capacity, Instant time)
 {
     g_autofree char *name = calendar_format(time, capacity->policy->zone, "%Y-%m");
     return json_string(name);
@@ -126,14 +128,15 @@ static json_t *project(Capacity *capacity, int kind)
         double week = (double)(middle - periods_at(slots, first).from) / WEEK - 0.5;
         double likely = MAX(trend.mean + trend.slope * (week - trend.centre), 0);
         double margin = margin_at(&trend, week);
-        json_array_append_new(
-            months, json_pack("{so sf sf sf}", "month", name_month(capacity, middle), "demand",
-                              likely, "low", MAX(likely - margin, 0), "high", likely + margin));
+        json_array_append_new(months, JSON_OF({"month", month_to_json(capacity, middle)},
+                                              {"demand", json_real(likely)},
+                                              {"low", json_real(MAX(likely - margin, 0))},
+                                              {"high", json_real(likely + margin)}));
     }
     return months;
 }
 
-static json_t *report_kind(Capacity *capacity, int kind, int64_t size)
+static json_t *kind_to_json(Capacity *capacity, int kind, int64_t size)
 {
     json_t *months = json_array();
     Periods *slots = &capacity->months;
@@ -142,12 +145,12 @@ static json_t *report_kind(Capacity *capacity, int kind, int64_t size)
         double length = (double)(month.until - MAX(month.from, capacity->first));
         const Level *level = &capacity->by_month[slot];
         json_array_append_new(months,
-                              json_pack("{so sf sf}", "month", name_month(capacity, month.from),
-                                        "demand", level->demand[kind] / length, "reserved",
-                                        level->reserved[kind] / length));
+                              JSON_OF({"month", month_to_json(capacity, month.from)},
+                                      {"demand", json_real(level->demand[kind] / length)},
+                                      {"reserved", json_real(level->reserved[kind] / length)}));
     }
-    return json_pack("{sI so so}", "capacity", (json_int_t)size, "months", months, "projection",
-                     project(capacity, kind));
+    return JSON_OF({"capacity", json_integer(size)}, {"months", months},
+                   {"projection", project(capacity, kind)});
 }
 
 json_t *capacity_finish(Capacity *capacity)
@@ -155,13 +158,12 @@ json_t *capacity_finish(Capacity *capacity)
     Resources size = {0};
     FOR_EACH(const Node, node, capacity->policy->nodes.all)
         size = resources_add(size, node->machine.size);
-    json_t *report = json_pack("{so so}", "gpus",
-                               size.gpus ? report_kind(capacity, GPUS, size.gpus) : json_null(),
-                               "cpus", report_kind(capacity, CPUS, size.cpus));
+    json_t *report =
+        JSON_OF({"gpus", size.gpus ? kind_to_json(capacity, GPUS, size.gpus) : json_null()},
+                {"cpus", kind_to_json(capacity, CPUS, size.cpus)});
     periods_clear(&capacity->months);
     periods_clear(&capacity->weeks);
     g_free(capacity->by_month);
-    g_free(capacity->by_week);
     g_free(capacity);
     return report;
 }

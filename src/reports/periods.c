@@ -21,10 +21,10 @@ Periods periods_of_months(Period period, GTimeZone *zone)
     return slots;
 }
 
-Periods periods_of_weeks(Period period, guint most)
+Periods periods_of_weeks(Period period, guint max)
 {
     Periods slots = {g_array_new(FALSE, FALSE, sizeof(Instant))};
-    for (int64_t left = CLAMP((period.until - period.from) / (7 * DAY), 0, most); left >= 0; left--)
+    for (int64_t left = CLAMP((period.until - period.from) / (7 * DAY), 0, max); left >= 0; left--)
         g_array_append_vals(slots.edges, &(Instant){period.until - left * 7 * DAY}, 1);
     return slots;
 }

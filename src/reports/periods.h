@@ -6,14 +6,14 @@
 
 typedef struct {
     GArray *edges; /* Instants; one more than there are slots */
-    guint last;    /* that was found, since runs come roughly in order */
+    guint last;    /* the slot last found, which is tried first since runs come roughly in order */
 } Periods;
 
-/* The months that a period touches, with the first and the last cut to it. */
+/* Returns the months that a period touches, with the first and the last cut to fit it. */
 Periods periods_of_months(Period period, GTimeZone *zone);
 
-/* The whole weeks that fit in a period and end with it; at most so many. */
-Periods periods_of_weeks(Period period, guint most);
+/* Returns up to `max` whole weeks that fit in a period and end with it. */
+Periods periods_of_weeks(Period period, guint max);
 
 void periods_clear(Periods *slots);
 
@@ -28,15 +28,15 @@ static inline Period periods_at(const Periods *slots, guint slot)
     return (Period){edges[slot], edges[slot + 1]};
 }
 
-/* The first that ends after `time`; periods_count if none does. */
+/* Returns the first slot that ends after `time`, or periods_count if none does. */
 guint periods_find(Periods *slots, Instant time);
 
-/* Loops over the slots in which a period has a part, or a moment has its place. */
+/* Loops over the slots that a period overlaps, or over the one that holds an empty period. */
 #define FOR_EACH_PERIOD(slot, slots, period)                                                       \
     for (guint slot = periods_find(slots, (period).from);                                          \
          slot < periods_count(slots) &&                                                            \
          periods_at(slots, slot).from < MAX((period).until, (period).from + 1);                    \
          slot++)
 
-/* The first day of the month that comes so many after the date's. */
+/* Returns the first day of the month that is `months` after the month of `date`. */
 Date month_after(Date date, guint months);

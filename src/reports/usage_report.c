@@ -19,13 +19,13 @@ const char *const grouping_names[] = {"job", "user", "account", "qos", "month"};
 /* Hours that were used, out of those for which that is known. */
 typedef struct {
     double used, known;
-} Yield;
+} Efficiency;
 
 typedef struct {
     char *name;
     int64_t jobs;
     double cpu_hours, gpu_hours, memory_hours, charge;
-    Yield cpus, gpus, memory;
+    Efficiency cpus, gpus, memory;
     double joules, metered_hours;
     double waited, median_wait, p90_wait; /* seconds */
     int64_t ranked;
@@ -35,26 +35,25 @@ typedef struct {
     const UsageQuery *query;
     Periods months;
     GPtrArray *rows;
-    GHashTable *places; /* in `rows`, from 1, by name */
-    UsageRow total;
-    GArray *waits; /* Keyed: milliseconds, and the place of the row */
+    GHashTable *indices; /* by name: the index in `rows`, plus 1 */
+    GArray *waits;       /* SortItems: milliseconds, and the index of the row */
     Capacity *capacity;
 } UsageReport;
 
-static void add_yield(Yield *yield, double used, double known)
+static void add_efficiency(Efficiency *efficiency, double used, double known)
 {
     if (isfinite(used) && isfinite(known))
-        *yield = (Yield){yield->used + used, yield->known + known};
+        *efficiency = (Efficiency){efficiency->used + used, efficiency->known + known};
 }
 
 /* Adds the part of a run that lies in a period. */
 static void add_part(UsageRow *row, const Job *job, const ResourceUse *use, Period part)
 {
     double hours = (double)MAX(part.until - part.from, 0) / HOUR;
-    Resources has = job_total(job);
-    row->cpu_hours += hours * (double)has.cpus;
-    row->gpu_hours += hours * (double)has.gpus;
-    row->memory_hours += hours * (double)has.memory / GIB;
+    Resources size = job_total(job);
+    row->cpu_hours += hours * (double)size.cpus;
+    row->gpu_hours += hours * (double)size.gpus;
+    row->memory_hours += hours * (double)size.memory / GIB;
     row->charge += hours * job->billing * job->usage_factor;
     if (!(use->seconds > 0))
         return;
@@ -64,9 +63,9 @@ static void add_part(UsageRow *row, const Job *job, const ResourceUse *use, Peri
             fmin(hours, seconds_of(job->start_time - part.from) / 3600 + use->seconds / 3600), 0);
     double whole = job->end_time ? seconds_of(job_elapsed(job, 0)) : use->seconds;
     double share = hours / whole; /* turns the run's seconds into this part's hours */
-    add_yield(&row->cpus, share * use->cpu_seconds, hours * (double)has.cpus);
-    add_yield(&row->gpus, share * use->gpu_busy_seconds, share * use->gpu_seconds);
-    add_yield(&row->memory, hours * use->peak_memory, hours * (double)has.memory);
+    add_efficiency(&row->cpus, share * use->cpu_seconds, hours * (double)size.cpus);
+    add_efficiency(&row->gpus, share * use->gpu_busy_seconds, share * use->gpu_seconds);
+    add_efficiency(&row->memory, hours * use->peak_memory, hours * (double)size.memory);
     if (isfinite(share * use->joules)) {
         row->joules += share * 3600 * use->joules;
         row->metered_hours += hours;
@@ -104,52 +103,50 @@ static void row_destroy(void *row)
     g_free(row);
 }
 
-/* Takes over the name. */
-static guint add_row(UsageReport *statement, char *name)
+/* Takes ownership of `name`. Returns the index of the row, plus 1. */
+static guint add_row(UsageReport *sums, char *name)
 {
-    g_ptr_array_add(statement->rows, g_memdup2(&(UsageRow){name}, sizeof(UsageRow)));
-    g_hash_table_insert(statement->places, name, GUINT_TO_POINTER(statement->rows->len));
-    return statement->rows->len;
+    g_ptr_array_add(sums->rows, g_memdup2(&(UsageRow){name}, sizeof(UsageRow)));
+    g_hash_table_insert(sums->indices, name, GUINT_TO_POINTER(sums->rows->len));
+    return sums->rows->len;
 }
 
-static guint place_of(UsageReport *statement, const Job *job)
+static guint row_index(UsageReport *sums, const Job *job)
 {
-    Grouping by = statement->query->by;
-    const char *name = by == BY_USER      ? job->user
-                       : by == BY_ACCOUNT ? job->spec.account
-                       : by == BY_QOS     ? job->spec.qos
-                                          : NULL;
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(statement->places, name ? name : ""));
-    return (place ? place : add_row(statement, g_strdup(name ? name : ""))) - 1;
+    const char *names[BY_COUNT] = {
+        [BY_USER] = job->user, [BY_ACCOUNT] = job->spec.account, [BY_QOS] = job->spec.qos};
+    const char *name = names[sums->query->by] ? names[sums->query->by] : "";
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(sums->indices, name));
+    return (number ? number : add_row(sums, g_strdup(name))) - 1;
 }
 
-static void add_to_row(UsageReport *statement, guint place, Period period, const Job *job,
+static void add_to_row(UsageReport *sums, guint index, Period period, const Job *job,
                        const ResourceUse *use)
 {
-    UsageRow *row = statement->rows->pdata[place];
-    add_part(row, job, use, period_overlap(run_of(statement->query, job), period));
+    UsageRow *row = sums->rows->pdata[index];
+    add_part(row, job, use, period_overlap(run_of(sums->query, job), period));
     if (!period_has(period, job->start_time))
         return;
     row->jobs++;
     row->waited += seconds_of(wait_of(job));
-    g_array_append_vals(statement->waits, &(SortItem){wait_of(job) / 1000, place}, 1);
+    g_array_append_vals(sums->waits, &(SortItem){wait_of(job) / 1000, index}, 1);
 }
 
-static void take_run(void *context, const Job *job, const ResourceUse *use)
+static void add_run(void *context, const Job *job, const ResourceUse *use)
 {
-    UsageReport *statement = context;
-    const UsageQuery *query = statement->query;
+    UsageReport *sums = context;
+    const UsageQuery *query = sums->query;
     if (!is_chosen(query, job))
         return;
-    capacity_add(statement->capacity, job, query->now);
+    capacity_add(sums->capacity, job, query->now);
     if (!ran_in_period(query, job))
         return;
     Period run = run_of(query, job);
     if (query->by != BY_MONTH)
-        add_to_row(statement, place_of(statement, job), query->period, job, use);
+        add_to_row(sums, row_index(sums, job), query->period, job, use);
     else
-        FOR_EACH_PERIOD(slot, &statement->months, run)
-    add_to_row(statement, slot, periods_at(&statement->months, slot), job, use);
+        FOR_EACH_PERIOD(slot, &sums->months, run)
+    add_to_row(sums, slot, periods_at(&sums->months, slot), job, use);
 }
 
 static void add_up(UsageRow *total, const UsageRow *row)
@@ -159,15 +156,15 @@ static void add_up(UsageRow *total, const UsageRow *row)
     total->gpu_hours += row->gpu_hours;
     total->memory_hours += row->memory_hours;
     total->charge += row->charge;
-    add_yield(&total->cpus, row->cpus.used, row->cpus.known);
-    add_yield(&total->gpus, row->gpus.used, row->gpus.known);
-    add_yield(&total->memory, row->memory.used, row->memory.known);
+    add_efficiency(&total->cpus, row->cpus.used, row->cpus.known);
+    add_efficiency(&total->gpus, row->gpus.used, row->gpus.known);
+    add_efficiency(&total->memory, row->memory.used, row->memory.known);
     total->joules += row->joules;
     total->metered_hours += row->metered_hours;
     total->waited += row->waited;
 }
 
-/* For each of a row's waits, from the shortest up. */
+/* Finds the row's percentiles, when it is called for each wait from the shortest up. */
 static void rank_wait(UsageRow *row, double seconds)
 {
     if (2 * row->ranked < row->jobs)
@@ -177,9 +174,9 @@ static void rank_wait(UsageRow *row, double seconds)
     row->ranked++;
 }
 
-static double used_of(Yield yield, double reserved)
+static double used_of(Efficiency efficiency, double reserved)
 {
-    return yield.known > 0 || reserved == 0 ? yield.used : NAN;
+    return efficiency.known > 0 || reserved == 0 ? efficiency.used : NAN;
 }
 
 /* `head` says what the row is about. */
@@ -213,23 +210,24 @@ static int by_charge(const void *first, const void *second)
     return a->charge != b->charge ? COMPARE(b->charge, a->charge) : strcmp(a->name, b->name);
 }
 
-static void write_rows(UsageReport *statement, GByteArray *out)
+static void write_rows(UsageReport *sums, GByteArray *out)
 {
-    Grouping by = statement->query->by;
-    FOR_EACH(const UsageRow, row, statement->rows)
-        add_up(&statement->total, row);
-    SortItem *waits = (SortItem *)statement->waits->data;
-    sort_items(waits, statement->waits->len);
-    for (guint i = 0; i < statement->waits->len; i++) {
-        rank_wait(statement->rows->pdata[waits[i].value], (double)waits[i].key / 1000);
-        rank_wait(&statement->total, (double)waits[i].key / 1000);
+    Grouping by = sums->query->by;
+    UsageRow total = {0};
+    FOR_EACH(const UsageRow, row, sums->rows)
+        add_up(&total, row);
+    SortItem *waits = (SortItem *)sums->waits->data;
+    sort_items(waits, sums->waits->len);
+    for (guint i = 0; i < sums->waits->len; i++) {
+        rank_wait(sums->rows->pdata[waits[i].value], (double)waits[i].key / 1000);
+        rank_wait(&total, (double)waits[i].key / 1000);
     }
     if (by != BY_MONTH)
-        g_ptr_array_sort(statement->rows, by_charge);
+        g_ptr_array_sort(sums->rows, by_charge);
 
-    write_row(out, (ReportRow){"total"}, &statement->total);
-    bool has_begun = false; /* months from before the first job are left out */
-    FOR_EACH(const UsageRow, row, statement->rows) {
+    write_row(out, (ReportRow){"total"}, &total);
+    bool has_begun = false; /* The months before the first job are left out. */
+    FOR_EACH(const UsageRow, row, sums->rows) {
         has_begun |= row->jobs || row->cpu_hours > 0;
         if (has_begun && by != BY_JOB)
             write_row(out, (ReportRow){row->name}, row);
@@ -241,18 +239,24 @@ bool usage_report_sum_up(Store *store, const UsageQuery *query, GByteArray *out,
 {
     GTimeZone *zone = query->policy->zone;
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_destroy);
-    g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(SortItem));
-    UsageReport statement = {query,          periods_of_months(query->period, zone),
-                             rows,           places,
-                             .waits = waits, capacity_create(query->policy, query->period)};
-    for (guint i = 0; query->by == BY_MONTH && i < periods_count(&statement.months); i++)
-        add_row(&statement, calendar_format(periods_at(&statement.months, i).from, zone, "%Y-%m"));
+    UsageReport sums = {.query = query,
+                        .months = periods_of_months(query->period, zone),
+                        .rows = rows,
+                        .indices = indices,
+                        .waits = waits,
+                        .capacity = capacity_create(query->policy, query->period)};
+    for (guint i = 0; query->by == BY_MONTH && i < periods_count(&sums.months); i++)
+        add_row(&sums, calendar_format(periods_at(&sums.months, i).from, zone, "%Y-%m"));
 
-    bool is_read = store_scan_runs(store, query->period, take_run, &statement, error);
-    json_object_set_new(report, "capacity", capacity_finish(statement.capacity));
-    write_rows(&statement, out);
-    periods_clear(&statement.months);
+    bool is_read = store_scan_runs(store, query->period, add_run, &sums, error);
+    g_autoptr(json_t) capacity = capacity_finish(sums.capacity);
+    /* The demand of a few users' jobs would look like that of the whole site. */
+    if (!(viewer_hidden(query->viewer) & (PRIVATE_JOBS | PRIVATE_USAGE)))
+        json_object_set(report, "capacity", capacity);
+    write_rows(&sums, out);
+    periods_clear(&sums.months);
     return is_read;
 }
 
@@ -274,10 +278,15 @@ static void list_run(void *context, const Job *job, const ResourceUse *use)
     row.waited = row.median_wait = row.p90_wait = seconds_of(wait_of(job));
     add_part(&row, job, use, period_overlap(run_of(query, job), query->period));
     g_autofree char *label = job_label(job);
-    write_row(listing->out,
-              (ReportRow){label, .name = job->spec.name, job->user, job->spec.account,
-                          job->spec.qos, job->state, job->start_time, job->end_time},
-              &row);
+    ReportRow head = {.subject = label,
+                      .name = job->spec.name,
+                      .user = job->user,
+                      .account = job->spec.account,
+                      .qos = job->spec.qos,
+                      .state = job->state,
+                      .start_time = job->start_time,
+                      .end_time = job->end_time};
+    write_row(listing->out, head, &row);
 }
 
 bool usage_report_list_jobs(Store *store, const UsageQuery *query, int64_t after_key,

@@ -21,12 +21,12 @@ typedef struct {
     const Viewer *viewer;       /* only the runs that this reader may see */
 } UsageQuery;
 
-/* Writes ReportRows: the total, and then, unless it is by job, the others. Adds "capacity" to
- * `report`. */
+/* Writes the ReportRow of the total and, unless the report is by job, one for each group. Adds
+ * "capacity" to `report`, unless jobs or usage are hidden from the viewer. */
 bool usage_report_sum_up(Store *store, const UsageQuery *query, GByteArray *out, json_t *report,
                          GError **error);
 
-/* Writes the ReportRows of some runs after a key. Unless they are the last, it adds to `report` the
- * key to go on "after". */
+/* Writes the ReportRows of one page of runs. If more may follow, it sets "after" in `report` to the
+ * `after_key` of the next page. */
 bool usage_report_list_jobs(Store *store, const UsageQuery *query, int64_t after_key,
                             GByteArray *out, json_t *report, GError **error);

@@ -186,7 +186,7 @@ def test_a_persons_terms_are_for_those_who_answer_for_them(lab):
     for reader in (lab.carla, lab.bruno, lab.gil):
         assert reader.report("whoami carla")["user"] == "carla"
     for command in ("whoami carla", "quota carla"):
-        assert "only carla, whoever answers for them" in lab.ana.refused(f"fatia {command}")
+        assert "only carla, those responsible for them" in lab.ana.refused(f"fatia {command}")
 
 
 def test_no_command_shows_a_webhooks_secret(site):

@@ -109,7 +109,7 @@ static void let_in(PasswordCheck *check, GError **error)
     if (!login_check_user(daemon, check->user, check->uid, check->agreed_at, error))
         return;
     login_throttle_note_success(daemon->password_login->throttle, check->name, check->address);
-    check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid);
+    check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid, NULL);
     json_object_set_new(check->session, "now", json_of_instant(clock_now()));
     store_after_commit(daemon->store, on_login_committed, check);
 }

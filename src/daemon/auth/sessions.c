@@ -33,7 +33,7 @@ static unsigned find_locks(const Daemon *daemon, const char *user, uid_t uid)
     return (check ? check->locks : 0) | (is_in_policy ? 0 : LOCK_POLICY);
 }
 
-json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid)
+json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid, char **copy)
 {
     unsigned char secret[TOKEN_BYTES];
     char token[2 * TOKEN_BYTES + 1];
@@ -52,6 +52,8 @@ json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_
                    .expires = expires,
                    .locks = kind == LOGIN_METRICS ? 0 : find_locks(daemon, user, uid)};
     store_add_login(daemon->store, &login, kind == LOGIN_METRICS ? 1 : MAX_LOGINS, now);
+    if (copy)
+        *copy = g_strdup(token);
     return json_pack("{ss so}", "token", token, "expiry_time", json_of_instant(expires));
 }
 

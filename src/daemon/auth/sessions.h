@@ -7,8 +7,9 @@
 #include "store/logins.h"
 
 /* Makes one in the store's open transaction, and returns its "token" and "expiry_time". Unless it
- * is for metrics, login_check_user must have passed just before. */
-json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid);
+ * is for metrics, login_check_user must have passed just before. `copy`, if not NULL, gets a copy
+ * of the token. */
+json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid, char **copy);
 
 /* NULL unless the token is of that kind and has not expired. */
 Login *login_find(const Daemon *daemon, const char *token, LoginKind kind);

@@ -14,7 +14,7 @@ typedef struct {
     int64_t unstarted, overdue, disturbed;
 } Accuracy;
 
-/* In whole seconds, as they are shown to people. */
+/* Returns whole seconds, as they are shown to people. */
 static double seconds_until(Instant time, const Forecast *forecast)
 {
     int64_t seconds = (time - forecast->made) / SECOND;
@@ -37,7 +37,7 @@ static void count_forecast(Accuracy *accuracy, const Forecast *forecast, Instant
         accuracy->unstarted++;
         accuracy->overdue += (forecast->end_time ? forecast->end_time : now) > predicted->late;
     } else {
-        /* A second's leeway, for the time that it takes one job to end and the next to start. */
+        /* Allow a second for one job to end and the next to start. */
         Range range = {{seconds_until(predicted->early, forecast) - 1,
                         seconds_until(predicted->likely, forecast),
                         seconds_until(predicted->late, forecast) + 1}};

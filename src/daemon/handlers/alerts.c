@@ -1,4 +1,4 @@
-/* alerts.c - reading one's alerts, clearing them, and trying out their delivery. */
+/* alerts.c - reading one's alerts, clearing them, and testing their delivery. */
 #include "daemon/handlers/handler.h"
 #include "text/alert_text.h"
 
@@ -9,7 +9,7 @@ bool handle_alerts(Context *ctx, GError **error)
     const char *user = arg_option(ctx, "user") ? arg_option(ctx, "user") : ctx->caller;
     int64_t limit = DEFAULT_LIMIT;
     if (!ctx->is_admin && !g_str_equal(user, ctx->caller))
-        return fail(error, ERROR_DENIED, "only an admin may read another's alerts");
+        return fail(error, ERROR_DENIED, "only an admin may read another user's alerts");
     if (!arg_count(ctx, "limit", 1, MAX_LIMIT, &limit, error))
         return false;
     g_autoptr(GPtrArray) found = store_inbox(
@@ -20,20 +20,18 @@ bool handle_alerts(Context *ctx, GError **error)
     json_t *alerts = json_array();
     for (guint i = MIN(found->len, limit); i-- > 0;) {
         const Alert *alert = found->pdata[i];
-        json_t *report = alert_to_json(&locale, alert);
-        json_object_set_new(report, "cleared", json_boolean(alert->is_cleared));
-        json_array_append_new(alerts, report);
+        json_array_append_new(alerts, JSON_SET(alert_to_json(&locale, alert),
+                                               {"cleared", json_boolean(alert->is_cleared)}));
     }
-    json_object_update_new(ctx->report,
-                           json_pack("{so so sb}", "user", json_of_text(user), "alerts", alerts,
-                                     "has_earlier", found->len > limit));
+    JSON_SET(ctx->report, {"user", json_of_text(user)}, {"alerts", alerts},
+             {"has_earlier", json_boolean(found->len > limit)});
     return true;
 }
 
 bool handle_alerts_clear(Context *ctx, GError **error)
 {
-    json_object_set_new(ctx->report, "cleared",
-                        json_integer(store_count_uncleared(ctx->store, ctx->caller)));
+    JSON_SET(ctx->report,
+             {"cleared", json_integer(store_count_uncleared(ctx->store, ctx->caller))});
     store_clear_inbox(ctx->store, ctx->caller);
     return true;
 }
@@ -44,8 +42,7 @@ bool handle_alerts_test(Context *ctx, GError **error)
                                           .values = {WITH_TEXT("user", ctx->caller)},
                                           .user = ctx->caller,
                                           .singles = SINGLE_TESTS});
-    json_object_update_new(ctx->report,
-                           json_pack("{sb sb}", "mail", ctx->policy->alerts.mail.url != NULL,
-                                     "webhook", ctx->policy->alerts.webhook.url != NULL));
+    JSON_SET(ctx->report, {"mail", json_boolean(ctx->policy->alerts.mail.url)},
+             {"webhook", json_boolean(ctx->policy->alerts.webhook.url)});
     return true;
 }

@@ -8,15 +8,8 @@ typedef struct {
     const char *user, *about;
     int64_t limit;
     json_t *newest_first;
-    int64_t count;
     bool has_more;
 } AuditQuery;
-
-/* "reservation" matches every reservation's entries, and "reservation 3" those of one. */
-static bool is_about(const AuditEntry *entry, const char *about)
-{
-    return g_str_equal(entry->subject, about) || g_str_has_prefix(entry->action, about);
-}
 
 /* An entry that concerns nobody may name any account or reservation, so it is not for a reader from
  * whom something is hidden. */
@@ -30,28 +23,25 @@ static bool may_read(const Context *ctx, const AuditEntry *entry)
            viewer_sees_user(ctx->viewer, PRIVATE_ALL, entry->concerns);
 }
 
-static json_t *entry_to_json(const AuditEntry *entry)
-{
-    return JSON_OF({"id", json_integer(entry->id)}, {"time", json_of_instant(entry->time)},
-                   {"actor", json_of_text(entry->actor)}, {"action", json_of_text(entry->action)},
-                   {"subject", json_of_text(entry->subject)},
-                   {"detail", json_of_text(entry->detail)},
-                   {"reason", json_of_text(entry->reason)});
-}
-
 static bool read_entry(void *context, const AuditEntry *entry)
 {
     AuditQuery *query = context;
-    const Context *ctx = query->ctx;
     bool is_of_user = !query->user || g_strcmp0(entry->actor, query->user) == 0 ||
                       g_strcmp0(entry->concerns, query->user) == 0;
-    if (!may_read(ctx, entry) || !is_of_user || (query->about && !is_about(entry, query->about)))
+    /* "reservation" matches every reservation's entries, and "reservation 3" those of one. */
+    bool is_about = !query->about || g_str_equal(entry->subject, query->about) ||
+                    g_str_has_prefix(entry->action, query->about);
+    if (!may_read(query->ctx, entry) || !is_of_user || !is_about)
         return true;
-    query->has_more = query->count == query->limit;
+    query->has_more = json_array_size(query->newest_first) == (size_t)query->limit;
     if (query->has_more)
         return false;
-    query->count++;
-    json_array_append_new(query->newest_first, entry_to_json(entry));
+    json_array_append_new(
+        query->newest_first,
+        JSON_OF({"id", json_integer(entry->id)}, {"time", json_of_instant(entry->time)},
+                {"actor", json_of_text(entry->actor)}, {"action", json_of_text(entry->action)},
+                {"subject", json_of_text(entry->subject)}, {"detail", json_of_text(entry->detail)},
+                {"reason", json_of_text(entry->reason)}));
     return true;
 }
 
@@ -65,9 +55,8 @@ bool handle_audit(Context *ctx, GError **error)
                         .newest_first = found};
     Period period;
     if (!arg_period(ctx, &period, error) ||
-        !arg_count(ctx, "limit", 1, MAX_LIMIT, &query.limit, error))
-        return false;
-    if (!store_visit_audit(ctx->store, period, read_entry, &query, error))
+        !arg_count(ctx, "limit", 1, MAX_LIMIT, &query.limit, error) ||
+        !store_visit_audit(ctx->store, period, read_entry, &query, error))
         return false;
 
     json_t *entries = json_array();

@@ -1,7 +1,5 @@
 /* config_json.c - the policy in force as JSON, as far as sacctmgr and scontrol show it. */
-#include "base/foreach.h"
 #include "daemon/handlers/handler.h"
-#include "os/clock.h"
 
 static json_t *shares_to_json(int64_t shares)
 {
@@ -21,40 +19,31 @@ static json_t *qos_choice_to_json(const Policy *policy, const char *user, const 
 static void add_account(json_t *accounts, const Policy *policy, const char *name,
                         const char *parent, int64_t shares)
 {
-    json_object_set_new(accounts, name,
-                        JSON_OF({"parent", json_of_text(parent)},
-                                {"shares", shares_to_json(shares)},
-                                {"qos", qos_choice_to_json(policy, NULL, name)}));
+    JSON_SET(accounts,
+             {name, JSON_OF({"parent", json_of_text(parent)}, {"shares", shares_to_json(shares)},
+                            {"qos", qos_choice_to_json(policy, NULL, name)})});
 }
 
-/* The share tree by name. It has the shares in force, which may not be those of the file. */
-typedef struct {
-    GHashTable *accounts;  /* the Association of each account */
-    GHashTable *users;     /* an array of the Associations of each user */
-    GPtrArray *user_names; /* in the order of the tree */
-} ShareIndex;
-
-static GPtrArray *index_user(const ShareIndex *index, char *name)
+/* Adds the Associations of the share tree, which has the shares in force, to tables by name.
+ * `user_names` gets the users in the order of the tree. */
+static void index_tree(const Association *at, GHashTable *accounts, GHashTable *users,
+                       GPtrArray *user_names)
 {
-    GPtrArray *associations = g_hash_table_lookup(index->users, name);
-    if (!associations) {
-        g_hash_table_insert(index->users, name, associations = g_ptr_array_new());
-        g_ptr_array_add(index->user_names, name);
+    if (!at->user) {
+        g_hash_table_insert(accounts, at->account, (Association *)at);
+    } else {
+        if (!g_hash_table_contains(users, at->user)) {
+            g_hash_table_insert(users, at->user, g_ptr_array_new());
+            g_ptr_array_add(user_names, at->user);
+        }
+        g_ptr_array_add(g_hash_table_lookup(users, at->user), (Association *)at);
     }
-    return associations;
-}
-
-static void index_tree(const ShareIndex *index, const Association *at)
-{
-    if (at->user)
-        g_ptr_array_add(index_user(index, at->user), (Association *)at);
-    else
-        g_hash_table_insert(index->accounts, at->account, (Association *)at);
     FOR_EACH(const Association, child, at->children)
-        index_tree(index, child);
+        index_tree(child, accounts, users, user_names);
 }
 
-/* Adds the user's own account to `all_accounts` too, if the policy does not list it. */
+/* Also adds the user's own account to `all_accounts`, if the policy does not list it.
+ * `associations` may be NULL. */
 static void add_user(json_t *users, json_t *all_accounts, const Policy *policy, const char *name,
                      const GPtrArray *associations)
 {
@@ -69,25 +58,24 @@ static void add_user(json_t *users, json_t *all_accounts, const Policy *policy, 
         if (!g_str_equal(account, ROOT) && !name_table_find(&policy->accounts, account))
             add_account(all_accounts, policy, account, ROOT, 1);
     }
-    FOR_EACH(const Association, at, associations)
-        json_object_set_new(shares, at->account, shares_to_json(at->shares));
-    json_object_set_new(users, name,
-                        JSON_OF({"accounts", names_to_json(accounts)}, {"qos", choices},
-                                {"shares", shares},
-                                {"admin", json_boolean(policy_is_admin(policy, name))}));
+    if (associations)
+        FOR_EACH(const Association, at, associations)
+            json_object_set_new(shares, at->account, shares_to_json(at->shares));
+    JSON_SET(users, {name, JSON_OF({"accounts", names_to_json(accounts)}, {"qos", choices},
+                                   {"shares", shares},
+                                   {"admin", json_boolean(policy_is_admin(policy, name))})});
 }
 
-/* The caller is among the users, even if they are not in the share tree yet. */
-static void set_accounts_and_users(json_t *report, Engine *engine, char *caller)
+static void set_accounts_and_users(Context *ctx)
 {
-    const Policy *policy = engine_policy(engine);
+    const Policy *policy = ctx->live_policy;
     g_autoptr(GHashTable) by_account = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) by_user =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    ShareIndex index = {by_account, by_user, names};
-    index_tree(&index, engine_shares(engine));
-    index_user(&index, caller);
+    index_tree(engine_shares(ctx->daemon->engine), by_account, by_user, names);
+    if (!g_hash_table_contains(by_user, ctx->caller)) /* The caller may not be in the tree yet. */
+        g_ptr_array_add(names, ctx->client->name);
 
     json_t *accounts = json_object();
     add_account(accounts, policy, ROOT, NULL, 1);
@@ -99,26 +87,24 @@ static void set_accounts_and_users(json_t *report, Engine *engine, char *caller)
     json_t *users = json_object();
     FOR_EACH(const char, name, names)
         add_user(users, accounts, policy, name, g_hash_table_lookup(by_user, name));
-    JSON_SET(report, {"accounts", accounts}, {"users", users});
+    JSON_SET(ctx->report, {"accounts", accounts}, {"users", users});
 }
 
 bool handle_config(Context *ctx, GError **error)
 {
     Daemon *daemon = ctx->daemon;
-    const Caller *caller = ctx->client;
-    const Policy *policy = engine_policy(daemon->engine);
-    json_t *report = ctx->report;
+    const Policy *policy = ctx->live_policy;
     json_t *qos_list = json_array();
     FOR_EACH(const Qos, qos, policy->qos.all)
         json_array_append_new(qos_list, qos_to_json(policy, qos));
     json_t *grants = json_array();
     FOR_EACH(const Grant, grant, engine_decisions(daemon->engine)->grants)
-        if (grant_state(grant, date_of(clock_now(), policy->zone)) == GRANT_GRANTED)
+        if (grant_state(grant, date_of(ctx->now, policy->zone)) == GRANT_GRANTED)
             json_array_append_new(grants, JSON_OF({"user", json_of_text(grant->user)},
                                                   {"qos", json_of_text(grant->qos)}));
     int64_t memory_per_cpu =
         partition_memory_per_cpu(policy->default_partition, policy->nodes.all->pdata[0]);
-    JSON_SET(report,
+    JSON_SET(ctx->report,
              {"file", json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL)},
              {"kill_wait_seconds", json_of_duration(policy->kill_wait)},
              {"tmp_dir", json_of_text(policy->tmp_dir)},
@@ -130,6 +116,6 @@ bool handle_config(Context *ctx, GError **error)
              {"backfill_depth", json_integer(policy->priority.backfill_depth)},
              {"default_memory_per_cpu_bytes", json_integer(memory_per_cpu)}, {"qos", qos_list},
              {"grants", grants});
-    set_accounts_and_users(report, daemon->engine, caller->name);
+    set_accounts_and_users(ctx);
     return true;
 }

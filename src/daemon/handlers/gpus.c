@@ -1,11 +1,11 @@
-/* gpus.c - fatia admin withhold, fatia admin resume */
+/* gpus.c - withholding a GPU from new jobs, and giving it back. */
 #include "store/gpus.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/handlers/handler.h"
 #include "daemon/tracker/tracker.h"
 
-/* The node's GPU whose index or UUID is the command's word. */
+/* Finds the GPU whose index or UUID is the first argument. */
 static const Gpu *find_gpu(const Context *ctx, GError **error)
 {
     if (!engine_local(ctx->daemon->engine)) {
@@ -13,22 +13,21 @@ static const Gpu *find_gpu(const Context *ctx, GError **error)
         return NULL;
     }
     const Machine *machine = &((const Node *)ctx->policy->nodes.all->pdata[0])->machine;
-    const char *word = arg_word(ctx, 0);
-    for (const Gpu *gpu = machine->gpus; word && gpu < machine->gpus + machine->size.gpus; gpu++)
-        if (g_str_equal(word, alert_printf(ctx->alerts, "%u", gpu->index)) ||
-            g_ascii_strcasecmp(word, gpu->uuid) == 0)
+    const char *name = ctx->command->args[0];
+    for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
+        if (g_str_equal(name, alert_printf(ctx->alerts, "%u", gpu->index)) ||
+            g_ascii_strcasecmp(name, gpu->uuid) == 0)
             return gpu;
     fail(error, ERROR_FAILED,
          "there is no GPU '%s'; give an index or a UUID that 'fatia status --json' lists",
-         alert_excerpt(ctx->alerts, word ? word : ""));
+         alert_excerpt(ctx->alerts, name));
     return NULL;
 }
 
-static void record(Context *ctx, const Gpu *gpu, const char *outcome)
+static void record_outcome(Context *ctx, const Gpu *gpu, const char *outcome)
 {
-    audit_record(ctx,
-                 (AuditEntry){.subject = (char *)alert_printf(ctx->alerts, "GPU %u", gpu->index)},
-                 "%s is %s", gpu->uuid, outcome);
+    g_autofree char *subject = g_strdup_printf("GPU %u", gpu->index);
+    audit_record(ctx, (AuditEntry){.subject = subject}, "%s is %s", gpu->uuid, outcome);
     log_line("GPU %u (%s) is %s, by %s", gpu->index, gpu->uuid, outcome, ctx->caller);
     JSON_SET(ctx->report, {"index", json_integer(gpu->index)}, {"uuid", json_of_text(gpu->uuid)},
              {"state", json_string(outcome)});
@@ -50,7 +49,7 @@ bool handle_withhold(Context *ctx, GError **error)
                                                      .user = (char *)ctx->caller,
                                                      .since = ctx->now,
                                                      .cause = CAUSE_ADMIN});
-    record(ctx, gpu, "withheld");
+    record_outcome(ctx, gpu, "withheld");
     return true;
 }
 
@@ -64,7 +63,7 @@ bool handle_resume(Context *ctx, GError **error)
         return fail(error, ERROR_FAILED, "GPU %u is not withheld", gpu->index);
     if (!tracker_resume_gpu(ctx->daemon->tracker, gpu, error))
         return false;
-    json_object_set_new(ctx->report, "reason", json_of_text(drain->reason));
-    record(ctx, gpu, gpu_is_missing(gpu) ? "forgotten" : "resumed");
+    JSON_SET(ctx->report, {"reason", json_of_text(drain->reason)});
+    record_outcome(ctx, gpu, gpu_is_missing(gpu) ? "forgotten" : "resumed");
     return true;
 }

@@ -29,7 +29,7 @@ static const char *choose_qos(const Context *ctx, GError **error)
         return name;
 
     g_autofree char *advice =
-        guarded->len ? text_suggest(name ? name : "", guarded) : g_strdup("none does here");
+        guarded->len ? text_suggest(name ? name : "", guarded) : g_strdup("no QoS needs one here");
     if (name && name_table_find(&ctx->policy->qos, name))
         fail(error, ERROR_FAILED, "QoS %s needs no grant; just submit with --qos=%s", name, name);
     else
@@ -47,14 +47,9 @@ static bool check_engine(const Context *ctx, const char *user, GError **error)
                 user);
 }
 
-static Grant *find(const Context *ctx, const char *user, const char *qos, GrantState state)
-{
-    return decisions_grant(ctx->decisions, user, qos, state, ctx->today);
-}
-
 static Grant *find_or_open_request(const Context *ctx, const char *user, const char *qos)
 {
-    Grant *grant = find(ctx, user, qos, GRANT_REQUESTED);
+    Grant *grant = decisions_grant(ctx->decisions, user, qos, GRANT_REQUESTED, ctx->today);
     if (grant)
         return grant;
     grant = g_new(Grant, 1);
@@ -93,7 +88,7 @@ static bool read_until(const Context *ctx, Date *until, GError **error)
         return false;
     g_autofree char *today = date_format(ctx->today);
     return !*until || *until >= ctx->today ||
-           fail(error, ERROR_FAILED, "--until is past; the earliest is %s", today);
+           fail(error, ERROR_FAILED, "--until is in the past; the earliest is %s", today);
 }
 
 bool handle_grant_request(Context *ctx, GError **error)
@@ -104,7 +99,8 @@ bool handle_grant_request(Context *ctx, GError **error)
         !admit_user(ctx->policy, ctx->caller, ctx->now, error) ||
         !check_engine(ctx, ctx->caller, error))
         return false;
-    const Grant *held = find(ctx, ctx->caller, qos, GRANT_GRANTED);
+    const Grant *held =
+        decisions_grant(ctx->decisions, ctx->caller, qos, GRANT_GRANTED, ctx->today);
     if (held && !held->until)
         return fail(error, ERROR_FAILED, "you have QoS %s already; submit with --qos=%s", qos, qos);
 
@@ -123,7 +119,7 @@ bool handle_grant_add(Context *ctx, GError **error)
     Date until = 0;
     if (!qos || !read_until(ctx, &until, error) || !check_engine(ctx, user, error))
         return false;
-    Grant *held = find(ctx, user, qos, GRANT_GRANTED);
+    Grant *held = decisions_grant(ctx->decisions, user, qos, GRANT_GRANTED, ctx->today);
     if (held) {
         held->decided = GRANT_REPLACED;
         store_set_grant(ctx->store, held);
@@ -139,7 +135,7 @@ bool handle_grant_add(Context *ctx, GError **error)
  * policy. */
 static bool close_grant(Context *ctx, GrantState from, GrantState to, GError **error)
 {
-    const char *user = arg_word(ctx, 0);
+    const char *user = ctx->command->args[0];
     const char *qos = arg_option(ctx, "qos");
     Grant *chosen = NULL;
     FOR_EACH(Grant, grant, ctx->decisions->grants) {
@@ -151,9 +147,9 @@ static bool close_grant(Context *ctx, GrantState from, GrantState to, GError **e
         chosen = grant;
     }
     if (!chosen)
-        return fail(error, ERROR_FAILED, "%s has no %s%s%s; see 'fatia grant list'",
-                    user ? user : "", from == GRANT_REQUESTED ? "open request" : "grant",
-                    qos ? " for QoS " : "", qos ? qos : "");
+        return fail(error, ERROR_FAILED, "%s has no %s%s%s; see 'fatia grant list'", user,
+                    from == GRANT_REQUESTED ? "open request" : "grant", qos ? " for QoS " : "",
+                    qos ? qos : "");
     decide(ctx, chosen, to);
     return true;
 }
@@ -170,10 +166,9 @@ bool handle_grant_revoke(Context *ctx, GError **error)
 
 bool handle_grant_list(Context *ctx, GError **error)
 {
-    json_t *grants = json_array();
+    json_t *grants = context_add_list(ctx, "grants");
     FOR_EACH(const Grant, grant, ctx->decisions->grants)
         if (auth_may_see(ctx, grant->user))
             json_array_append_new(grants, grant_to_json(ctx, grant));
-    json_object_set_new(ctx->report, "grants", grants);
     return true;
 }

@@ -35,6 +35,13 @@ void context_clear(Context *ctx)
     g_clear_pointer(&ctx->present, g_array_unref);
 }
 
+json_t *context_add_list(Context *ctx, const char *key)
+{
+    json_t *list = json_array();
+    json_object_set_new(ctx->report, key, list);
+    return list;
+}
+
 const char *arg_word(const Context *ctx, guint index)
 {
     return command_request_argument(ctx->command, index);
@@ -72,14 +79,14 @@ bool arg_period(const Context *ctx, Period *period, GError **error)
     return !to || from <= to || fail(error, ERROR_USAGE, "--from is after --to; swap them");
 }
 
-bool arg_count(const Context *ctx, const char *name, int64_t least, int64_t most, int64_t *count,
+bool arg_count(const Context *ctx, const char *name, int64_t min, int64_t max, int64_t *count,
                GError **error)
 {
     const char *text = command_request_option(ctx->command, name);
-    return !text || g_ascii_string_to_signed(text, 10, least, most, count, NULL) ||
+    return !text || g_ascii_string_to_signed(text, 10, min, max, count, NULL) ||
            fail(error, ERROR_USAGE,
-                "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name, least,
-                most, text);
+                "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name, min,
+                max, text);
 }
 
 bool arg_find_user(const Context *ctx, const char *name, bool *is_known, GError **error)
@@ -106,6 +113,12 @@ bool arg_check_user(const Context *ctx, const char *name, GError **error)
                                   ? name_table_suggest(&ctx->policy->users, name)
                                   : g_strdup("check the spelling");
     return fail(error, ERROR_FAILED, "there is no user '%s' here; %s", name, advice);
+}
+
+bool refuse_name(const NameTable *table, const char *kind, const char *name, GError **error)
+{
+    g_autofree char *advice = name_table_suggest(table, name);
+    return fail(error, ERROR_FAILED, "there is no %s '%s'; %s", kind, name, advice);
 }
 
 bool auth_may_choose_qos(const Context *ctx, const char *user)
@@ -140,7 +153,7 @@ const char *arg_user(const Context *ctx, GError **error)
     if (auth_may_see(ctx, user))
         return user;
     fail(error, ERROR_DENIED,
-         "only %s, whoever answers for them, their group's managers and the admins may see that",
+         "only %s, those responsible for them, their group's managers and the admins may see that",
          user);
     return NULL;
 }

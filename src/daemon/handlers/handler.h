@@ -55,41 +55,50 @@ Message *context_reply(const Context *ctx);
 void context_clear(Context *ctx);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Context, context_clear)
 
-/* Each is NULL if it was not given, or is blank. */
+/* Adds an empty array to the report, and returns it. The report owns it. */
+json_t *context_add_list(Context *ctx, const char *key);
+
+/* Returns an argument of the command, or NULL if it is absent or blank. */
 const char *arg_word(const Context *ctx, guint index);
+
+/* Returns the value of an option, or NULL if it is absent or blank. */
 const char *arg_option(const Context *ctx, const char *name);
 
-/* Each leaves its result untouched if the option was not given. */
+/* Reads a date, "today" or "tomorrow". Without the option, `date` stays as it is. */
 bool arg_date(const Context *ctx, const char *name, Date *date, GError **error);
-bool arg_count(const Context *ctx, const char *name, int64_t least, int64_t most, int64_t *count,
+
+/* Reads a whole number from `min` to `max`. Without the option, `count` stays as it is. */
+bool arg_count(const Context *ctx, const char *name, int64_t min, int64_t max, int64_t *count,
                GError **error);
 
-/* The days from --from to --to, both included; an end that is not given is 0 or NEVER. */
+/* Reads the days from --from to --to, both included. An end that is not given is 0 or NEVER. */
 bool arg_period(const Context *ctx, Period *period, GError **error);
 
-/* Whether that is someone who has an account here. Both may fail with DIRECTORY_PENDING, so call
- * them before any change. */
+/* Finds out whether a user has an account here. It may fail with DIRECTORY_PENDING, so call it
+ * before any change. */
 bool arg_find_user(const Context *ctx, const char *name, bool *is_known, GError **error);
+
+/* Calls arg_find_user, and fails if the user is unknown. */
 bool arg_check_user(const Context *ctx, const char *name, GError **error);
 
-/* False for the holder of a quota that the engine keeps for one QoS alone. */
+/* Returns the user that the first argument or --user names; by default, the caller. Fails if the
+ * caller may not see that user. */
+const char *arg_user(const Context *ctx, GError **error);
+
+/* Fails with "there is no KIND 'NAME'", and suggests a name from the table. */
+bool refuse_name(const NameTable *table, const char *kind, const char *name, GError **error);
+
+/* Returns false if the user has a quota that the engine keeps for only one QoS. */
 bool auth_may_choose_qos(const Context *ctx, const char *user);
 
-/* Whether the caller is the user, an admin, or answers for the user and Slurm does not hide
- * the user from them. */
+/* Whether the caller is the user, an admin or responsible for the user, and PrivateData does not
+ * hide the user from them. */
 bool auth_may_see(const Context *ctx, const char *user);
-
-/* The user that the first word or --user names, or else the caller; NULL if that is not theirs to
- * see. */
-const char *arg_user(const Context *ctx, GError **error);
 
 /* Records what the caller did. Its action is the command's name, and its reason is --reason unless
  * the entry has one. */
 G_GNUC_PRINTF(3, 4)
 void audit_record(const Context *ctx, AuditEntry entry, const char *detail, ...);
-
-/* What the caller could do to it now: "approve", "renew" and so on. */
-json_t *reservation_actions_to_json(const Context *ctx, const Reservation *reservation);
 
 json_t *grant_to_json(const Context *ctx, const Grant *grant);
 json_t *quota_to_json(const Context *ctx, const char *user);

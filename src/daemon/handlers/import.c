@@ -1,37 +1,34 @@
-#include "daemon/handlers/import.h"
-#include "daemon/forecast/service.h"
-
-#include "base/error.h"
+/* import.c - adding the runs of a log to the history, and reading the history back.
+ *
+ * A run that is in the history already is skipped. It may have come from a copy of the log that a
+ * spreadsheet saved without seconds, or that was read in another time zone. It may also be one of
+ * the daemon's own runs, from its sacct. */
 #include "base/idset.h"
 #include "daemon/auth/directory.h"
-#include "daemon/handlers/import_dedup.h"
-#include "daemon/handlers/json.h"
+#include "daemon/forecast/service.h"
+#include "daemon/handlers/jobs.h"
 #include "joblog/log.h"
 #include "model/array.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
 #include "store/space.h"
+
+#include <inttypes.h>
 
 enum { PAGE_LENGTH = 4000, NOBODY = 65534 };
 
-/* The log's account if the policy has it too. Or else the use must go where it will count. */
-static const char *choose_account(const Policy *policy, const ImportedRun *past)
+#define ZONE_STEP (15 * MINUTE)
+#define MAX_SHIFT (26 * HOUR + MINUTE)
+
+/* Returns the log's account if the policy has it, and otherwise one in which the use will count. */
+static const char *choose_account(const Policy *policy, const ImportedRun *run)
 {
-    const Account *account = name_table_find_renamed(&policy->accounts, past->account);
+    const Account *account = name_table_find_renamed(&policy->accounts, run->account);
     if (account)
         return account->name;
-    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, past->user);
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, run->user);
     if (accounts->len > 0)
         return accounts->pdata[0];
-    return past->account ? past->account : past->user;
-}
-
-static void read_label(const char *label, Job *job)
-{
-    job->id = CLAMP(g_ascii_strtoll(label, NULL, 10), 0, UINT32_MAX);
-    g_autoptr(GArray) tasks = job->id ? run_tasks(label) : NULL;
-    if (tasks && tasks->len > 0)
-        job->array = (ArrayPart){job->id, idset_format(tasks)};
+    return run->account ? run->account : run->user;
 }
 
 /* Fills `owners` with the UserIds of each name, before anything is stored. It goes on after a
@@ -41,72 +38,127 @@ static bool find_owners(Daemon *daemon, const Caller *caller, Cursor body, GHash
 {
     if (!directory_await_names(daemon->directory, error))
         return false;
-    Duration since = caller->connected_at - MINUTE; /* the pages of one log share their answers */
-    bool is_whole = true;
+    Duration since = caller->connected_at - MINUTE; /* The pages of a log share the answers. */
+    bool has_all = true;
     for (bool is_read = true; is_read && body.left > 0;) {
-        ImportedRun past = {0};
-        is_read = record_read(&body, imported_run_fields, &past, NULL);
-        if (is_read && past.user && !g_hash_table_contains(owners, past.user)) {
+        ImportedRun run = {0};
+        is_read = record_read(&body, imported_run_fields, &run, NULL);
+        if (is_read && run.user && !g_hash_table_contains(owners, run.user)) {
             UserIds *ids = g_new0(UserIds, 1);
-            is_whole &= directory_find_user(daemon->directory, since, past.user, ids,
-                                            is_whole ? error : NULL);
-            g_hash_table_insert(owners, g_strdup(past.user), ids);
+            has_all &= directory_find_user(daemon->directory, since, run.user, ids,
+                                           has_all ? error : NULL);
+            g_hash_table_insert(owners, g_strdup(run.user), ids);
         }
-        record_clear(imported_run_fields, &past);
+        record_clear(imported_run_fields, &run);
     }
-    return is_whole;
+    return has_all;
 }
 
-static Job *job_of(const Policy *policy, const ImportedRun *past)
+static Job *job_of(const Policy *policy, const ImportedRun *run)
 {
-    const Qos *qos = name_table_find_renamed(&policy->qos, past->qos);
+    const Qos *qos = name_table_find_renamed(&policy->qos, run->qos);
     Job *job = g_new(Job, 1);
     *job = (Job){
-        .user = past->user,
-        .spec.account = (char *)choose_account(policy, past),
-        .spec.qos = past->qos ? name_table_current_name(&policy->qos, past->qos)
-                              : policy->default_qos->name,
-        .spec.partition = past->partition
-                              ? name_table_current_name(&policy->partitions, past->partition)
+        .user = run->user,
+        .spec.account = (char *)choose_account(policy, run),
+        .spec.qos =
+            run->qos ? name_table_current_name(&policy->qos, run->qos) : policy->default_qos->name,
+        .spec.partition = run->partition
+                              ? name_table_current_name(&policy->partitions, run->partition)
                               : policy->default_partition->name,
-        .spec.name = past->name ? past->name : "",
+        .spec.name = run->name ? run->name : "",
         .spec.work_dir = "/",
-        .node_list = past->start_time ? "(imported)" : NULL,
-        .spec.request = {.memory = past->size.memory, .gpus = past->size.gpus},
-        .shape = {1,
-                  {MAX(past->size.cpus, 1), past->size.memory, past->size.gpus},
-                  CLAMP(past->time_limit, SECOND, UNLIMITED),
-                  .gpu_type = past->gpu_type},
+        .node_list = run->start_time ? "(imported)" : NULL,
+        .spec.request = {.memory = run->size.memory, .gpus = run->size.gpus},
+        .shape = {.nodes = 1,
+                  .each = {MAX(run->size.cpus, 1), run->size.memory, run->size.gpus},
+                  .time_limit = CLAMP(run->time_limit, SECOND, UNLIMITED),
+                  .gpu_type = run->gpu_type},
         .spec.requeue = REQUEUE_NEVER,
-        .state = past->state,
-        .submit_time = past->submit_time,
-        .eligible_time = past->submit_time,
-        .start_time = past->start_time,
-        .end_time = past->end_time,
-        .billing = resources_cost(&past->size, &policy->billing),
+        .state = run->state,
+        .submit_time = run->submit_time,
+        .eligible_time = run->submit_time,
+        .start_time = run->start_time,
+        .end_time = run->end_time,
+        .billing = resources_cost(&run->size, &policy->billing),
         .usage_factor = qos ? qos->usage_factor : 1,
     };
     record_dup_strings(job_fields, job);
-    read_label(past->label, job);
+    job->id = CLAMP(g_ascii_strtoll(run->label, NULL, 10), 0, UINT32_MAX);
+    g_autoptr(GArray) tasks = job->id ? run_tasks(run->label) : NULL;
+    if (tasks && tasks->len > 0)
+        job->array = (ArrayPart){job->id, idset_format(tasks)};
     return job;
 }
 
-static bool is_fit(const ImportedRun *past, Instant now)
+static bool is_valid(const ImportedRun *run, Instant now)
 {
-    const Resources *size = &past->size;
-    return past->label && past->user && past->state >= JOB_COMPLETED &&
-           past->state < JOB_STATE_COUNT && past->submit_time > 0 &&
-           (!past->start_time || past->start_time >= past->submit_time) &&
-           past->end_time >= MAX(past->start_time, past->submit_time) && past->end_time <= now &&
+    const Resources *size = &run->size;
+    return run->label && run->user && run->state >= JOB_COMPLETED && run->state < JOB_STATE_COUNT &&
+           run->submit_time > 0 && (!run->start_time || run->start_time >= run->submit_time) &&
+           run->end_time >= MAX(run->start_time, run->submit_time) && run->end_time <= now &&
            MIN(size->cpus, MIN(size->memory, size->gpus)) >= 0 &&
            MAX(size->cpus, size->gpus) <= MAX_LOG_CPUS && (double)size->memory <= MAX_LOG_MEMORY;
 }
 
-static bool add_if_new(Daemon *daemon, const ImportedRun *past, Job *job, GHashTable *owners)
+/* Returns the key under which the store keeps an imported run. The end is padded, so that the runs
+ * of one job sort by it. */
+static char *source_key(const ImportedRun *run, Instant end)
 {
-    if (import_is_duplicate(daemon->store, past, job))
+    g_autofree char *name =
+        run->twin ? g_strdup_printf("#%" PRId64 "@%" PRId64, run->twin, run->submit_time / SECOND)
+                  : g_strdup(run->label);
+    return g_strdup_printf("import %s %s %011" PRId64 " %" PRId64, name, run->user,
+                           MAX(end, 0) / SECOND, run->start_time / SECOND);
+}
+
+static Duration shift_of(Instant a, Instant b)
+{
+    return (a / MINUTE - b / MINUTE) * MINUTE;
+}
+
+/* Whether two times differ by `shift`. Their seconds must agree, unless one has lost them. */
+static bool is_shifted_by(Instant a, Instant b, Duration shift)
+{
+    int64_t seconds[] = {a % MINUTE / SECOND, b % MINUTE / SECOND};
+    if (!a || !b)
+        return a == b;
+    return shift_of(a, b) == shift && (seconds[0] == seconds[1] || !seconds[0] || !seconds[1]);
+}
+
+typedef struct {
+    const Job *job;
+    int64_t first_key;
+    bool is_found;
+} DuplicateSearch;
+
+static void check_candidate(void *context, const Job *stored)
+{
+    DuplicateSearch *search = context;
+    const Job *job = search->job;
+    Duration shift = shift_of(job->submit_time, stored->submit_time);
+    search->is_found |= stored->key < search->first_key && g_str_equal(job->user, stored->user) &&
+                        g_strcmp0(job->array.tasks, stored->array.tasks) == 0 &&
+                        shift % ZONE_STEP == 0 && ABS(shift) < MAX_SHIFT &&
+                        is_shifted_by(job->submit_time, stored->submit_time, shift) &&
+                        is_shifted_by(job->start_time, stored->start_time, shift) &&
+                        is_shifted_by(job->end_time, stored->end_time, shift);
+}
+
+static bool is_duplicate(Store *store, const ImportedRun *run, const Job *job)
+{
+    g_autofree char *first = source_key(run, run->end_time - MAX_SHIFT);
+    g_autofree char *last = source_key(run, run->end_time + MAX_SHIFT);
+    DuplicateSearch search = {job, run->first_key};
+    store_visit_same_id(store, run->twin ? &(Job){0} : job, first, last, check_candidate, &search);
+    return search.is_found;
+}
+
+static bool add_if_new(Daemon *daemon, const ImportedRun *run, Job *job, GHashTable *owners)
+{
+    if (is_duplicate(daemon->store, run, job))
         return false;
-    g_autofree char *source = import_source(past);
+    g_autofree char *source = source_key(run, run->end_time);
     const UserIds *ids = g_hash_table_lookup(owners, job->user);
     job->uid = job->cancelled_by = ids->exists ? ids->uid : NOBODY;
     job->gid = ids->exists ? ids->gid : NOBODY;
@@ -130,21 +182,28 @@ Message *handle_import(Daemon *daemon, const Caller *caller, Cursor body, GError
     json_int_t known = 0;
     json_int_t unfit = 0;
     for (bool is_read = true; is_read && body.left > 0;) {
-        ImportedRun past = {0};
-        is_read = record_read(&body, imported_run_fields, &past, NULL);
-        g_autoptr(Job) job = is_read && is_fit(&past, now) ? job_of(daemon->policy, &past) : NULL;
-        if (job)
-            *(add_if_new(daemon, &past, job, owners) ? &added : &known) += array_size(job);
-        unfit += !job;
-        record_clear(imported_run_fields, &past);
+        ImportedRun run = {0};
+        is_read = record_read(&body, imported_run_fields, &run, NULL);
+        g_autoptr(Job) job = is_read && is_valid(&run, now) ? job_of(daemon->policy, &run) : NULL;
+        if (!job)
+            unfit++;
+        else if (add_if_new(daemon, &run, job, owners))
+            added += array_size(job);
+        else
+            known += array_size(job);
+        record_clear(imported_run_fields, &run);
     }
     g_autofree char *detail = g_strdup_printf("%" JSON_INTEGER_FORMAT " runs of a log", added);
     forecast_service_invalidate(daemon->forecast_service, added > 0);
     if (added)
-        store_add_audit(daemon->store,
-                        &(AuditEntry){0, now, caller->name, "import", "history", detail});
-    return json_reply(json_pack("{sI sI sI sI}", "added", added, "known", known, "unfit", unfit,
-                                "next_key", (json_int_t)store_next_key(daemon->store)));
+        store_add_audit(daemon->store, &(AuditEntry){.time = now,
+                                                     .actor = caller->name,
+                                                     .action = "import",
+                                                     .subject = "history",
+                                                     .detail = detail});
+    return json_reply(JSON_OF({"added", json_integer(added)}, {"known", json_integer(known)},
+                              {"unfit", json_integer(unfit)},
+                              {"next_key", json_integer(store_next_key(daemon->store))}));
 }
 
 static void write_run(void *reply, const Job *job)
@@ -157,11 +216,10 @@ static void write_run(void *reply, const Job *job)
 
 Message *handle_history(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
 {
-    HistoryCursor place = {0};
+    HistoryCursor cursor = {0};
     g_autoptr(Message) reply = message_create(MESSAGE_DONE);
-    return record_read(&body, history_cursor_fields, &place, error) &&
-                   store_visit_page(daemon->store, place.after_key, PAGE_LENGTH, write_run, reply,
-                                    error)
-               ? g_steal_pointer(&reply)
-               : NULL;
+    if (!record_read(&body, history_cursor_fields, &cursor, error) ||
+        !store_visit_page(daemon->store, cursor.after_key, PAGE_LENGTH, write_run, reply, error))
+        return NULL;
+    return g_steal_pointer(&reply);
 }

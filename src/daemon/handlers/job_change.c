@@ -1,17 +1,14 @@
-#include "daemon/handlers/job_change.h"
-
-#include "alerts/rules.h"
-#include "base/error.h"
-#include "base/foreach.h"
+/* job_change.c - cancelling, signalling, holding, releasing, requeueing and editing jobs.
+ *
+ * A request may name many jobs, and its reply has a JobResult for each that was refused. A change
+ * to the jobs of another user is audited, and that user gets an alert. */
 #include "base/text.h"
 #include "daemon/handlers/jobs.h"
-#include "daemon/handlers/submit.h"
 #include "daemon/tracker/tracker.h"
 #include "engine/local/changes.h"
 #include "engine/slurm/cancel.h"
 #include "model/array.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
 #include "syntax/file_patterns.h"
 #include "syntax/job_edit.h"
 #include "syntax/job_ref.h"
@@ -25,7 +22,7 @@ enum { MAX_SETTINGS = 100 };
 typedef struct {
     Daemon *daemon;
     const Caller *caller;
-    const Change *change;
+    Change change;
     Message *reply;
     GHashTable *others;   /* for each user but the caller, the labels of their changed jobs */
     GPtrArray *to_cancel; /* copies of the jobs, where Slurm runs them; or NULL */
@@ -36,7 +33,6 @@ typedef struct {
     AsyncReply pending;
     ChangeContext ctx;
     Caller caller;
-    Change change;
     bool is_done;
 } Cancellation;
 
@@ -49,37 +45,29 @@ static bool check_rights(const ChangeContext *ctx, const Job *job, GError **erro
         return fail(error, ERROR_DENIED,
                     "job %s is %s's%s; only its owner or an admin may change it", label, job->user,
                     g_str_equal(job->user, ctx->caller->name) ? ", under another uid" : "");
-    ChangeKind kind = ctx->change->kind;
+    ChangeKind kind = ctx->change.kind;
     bool lifts_hold = kind == CHANGE_RELEASE || kind == CHANGE_HOLD || kind == CHANGE_REQUEUE;
     return !lifts_hold || job->hold != HOLD_ADMIN ||
            fail(error, ERROR_DENIED, "an admin held job %s; ask one to release it", label);
 }
 
-static bool has_same_files(const Job *job, const Job *draft)
+/* A job's files are opened as its owner, so whoever chooses them can read, overwrite or run things
+ * as the owner. The job's name can choose them too, through %x. */
+static bool has_same_files(const Job *job, const Job *edited)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         g_autofree char *before = job_stream_path(job, stream);
-        g_autofree char *after = job_stream_path(draft, stream);
+        g_autofree char *after = job_stream_path(edited, stream);
         if (!g_str_equal(before, after))
             return false;
     }
-    return g_str_equal(job->spec.work_dir, draft->spec.work_dir);
-}
-
-/* They are opened as the owner, so whoever chooses them can read, overwrite or run things as the
- * owner. A name can choose them too, through %x. */
-static bool check_files(const ChangeContext *ctx, const Job *job, const Job *draft, GError **error)
-{
-    const Caller *caller = ctx->caller;
-    return caller_owns(caller, job) || caller->uid == 0 || has_same_files(job, draft) ||
-           fail(error, ERROR_DENIED, "only %s or root may change the job's files or directory",
-                job->user);
+    return g_str_equal(job->spec.work_dir, edited->spec.work_dir);
 }
 
 static bool check_promises(const ChangeContext *ctx, const Job *job, const GArray *delays,
                            GError **error)
 {
-    for (guint i = 0; i < delays->len && !ctx->change->force; i++) {
+    for (guint i = 0; i < delays->len && !ctx->change.force; i++) {
         const Job *promised = g_array_index(delays, Delay, i).job;
         if (g_str_equal(promised->user, job->user))
             continue;
@@ -95,13 +83,13 @@ static bool check_promises(const ChangeContext *ctx, const Job *job, const GArra
 }
 
 /* A longer limit may take the hardware that another user's job was promised. */
-static bool edit_running(const ChangeContext *ctx, const Job *job, Job *draft, GError **error)
+static bool edit_running(const ChangeContext *ctx, const Job *job, Job *edited, GError **error)
 {
     Engine *engine = ctx->daemon->engine;
-    g_autoptr(GArray) delays =
-        sched_promises_delayed_by(engine_sched(engine), (Job *)job, draft->spec.request.time_limit);
+    g_autoptr(GArray) delays = sched_promises_delayed_by(engine_sched(engine), (Job *)job,
+                                                         edited->spec.request.time_limit);
     if (!check_promises(ctx, job, delays, error) ||
-        !local_edit(engine_local(engine), job, draft, error))
+        !local_edit(engine_local(engine), job, edited, error))
         return false;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
     for (guint i = 0; i < delays->len; i++) {
@@ -115,23 +103,28 @@ static bool edit_running(const ChangeContext *ctx, const Job *job, Job *draft, G
 static bool update(const ChangeContext *ctx, const Job *job, GError **error)
 {
     Daemon *daemon = ctx->daemon;
-    g_autoptr(Job) draft = job_copy(job);
-    if (!job_edit(draft, ctx->change->settings, clock_now(), daemon->policy->zone, error) ||
-        !check_texts(draft, error) || !check_files(ctx, job, draft, error) ||
-        !check_nice(daemon, ctx->caller, draft->spec.nice, job->spec.nice, error))
+    g_autoptr(Job) edited = job_copy(job);
+    if (!job_edit(edited, ctx->change.settings, clock_now(), daemon->policy->zone, error) ||
+        !check_texts(edited, error))
+        return false;
+    bool is_owner = caller_owns(ctx->caller, job);
+    if (!is_owner && ctx->caller->uid != 0 && !has_same_files(job, edited))
+        return fail(error, ERROR_DENIED, "only %s or root may change the job's files or directory",
+                    job->user);
+    if (!check_nice(daemon, ctx->caller, edited->spec.nice, job->spec.nice, error))
         return false;
     bool is_admin = caller_is_admin(daemon, ctx->caller);
-    if (!is_admin && job_is_running(job) && draft->spec.request.time_limit > job->shape.time_limit)
+    if (!is_admin && job_is_running(job) && edited->spec.request.time_limit > job->shape.time_limit)
         return fail(error, ERROR_DENIED, "only an admin may give a running job more time; ask one");
-    if (!is_admin && !job_check_owner_edit(draft, ctx->change->settings, error))
+    if (!is_admin && !job_check_owner_edit(edited, ctx->change.settings, error))
         return false;
-    if (!caller_owns(ctx->caller, job))
-        job_note_admin_edit(draft, ctx->change->settings);
-    return job_is_running(job) ? edit_running(ctx, job, draft, error)
-                               : local_edit(engine_local(daemon->engine), job, draft, error);
+    if (!is_owner)
+        job_note_admin_edit(edited, ctx->change.settings);
+    return job_is_running(job) ? edit_running(ctx, job, edited, error)
+                               : local_edit(engine_local(daemon->engine), job, edited, error);
 }
 
-/* `chosen` is a copy, with only the tasks that were named. */
+/* `chosen` is a copy that has only the tasks that were named. */
 static bool change_job(const ChangeContext *ctx, const Job *chosen, GError **error)
 {
     if (!check_rights(ctx, chosen, error))
@@ -141,7 +134,7 @@ static bool change_job(const ChangeContext *ctx, const Job *chosen, GError **err
         return true;
     }
     LocalEngine *local = engine_local(ctx->daemon->engine);
-    Change change = *ctx->change;
+    Change change = ctx->change;
     if (change.hold && (change.hold != HOLD_ADMIN || caller_owns(ctx->caller, chosen)))
         change.hold = HOLD_USER;
     if (!caller_owns(ctx->caller, chosen))
@@ -169,17 +162,6 @@ static void note_change(const ChangeContext *ctx, const Job *job)
     g_ptr_array_add(g_hash_table_lookup(ctx->others, job->user), job_label(job));
 }
 
-/* Where Fatia runs the jobs, the alert for a job's end says who cancelled it. */
-static void tell_owner(const ChangeContext *ctx, const char *user, const char *jobs,
-                       const char *changes)
-{
-    ChangeKind kind = ctx->change->kind;
-    if (kind == CHANGE_CANCEL && engine_local(ctx->daemon->engine))
-        return;
-    g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
-    alert_jobs_changed(&alerts, user, ctx->caller->name, kind, jobs, changes);
-}
-
 static void audit_change(void *user, void *labels, void *context)
 {
     static char *const actions[] = {
@@ -187,19 +169,28 @@ static void audit_change(void *user, void *labels, void *context)
         [CHANGE_HOLD] = "job hold",       [CHANGE_RELEASE] = "job release",
         [CHANGE_REQUEUE] = "job requeue", [CHANGE_UPDATE] = "job update"};
     const ChangeContext *ctx = context;
-    char **settings = ctx->change->settings;
+    char **settings = ctx->change.settings;
     g_autofree char *subject = g_strconcat("user ", user, NULL);
     g_autofree char *jobs = text_list(labels);
     g_autofree char *changes = settings ? g_strjoinv(" ", settings) : NULL;
     g_autofree char *detail =
         g_strdup_printf("job %.1000s%s%.1000s", jobs, changes ? ": " : "", changes ? changes : "");
-    store_add_audit(ctx->daemon->store,
-                    &(AuditEntry){0, clock_now(), ctx->caller->name, actions[ctx->change->kind],
-                                  subject, detail, .concerns = user});
-    tell_owner(ctx, user, jobs, changes);
+    ChangeKind kind = ctx->change.kind;
+    AuditEntry entry = {.time = clock_now(),
+                        .actor = ctx->caller->name,
+                        .action = actions[kind],
+                        .subject = subject,
+                        .detail = detail,
+                        .concerns = user};
+    store_add_audit(ctx->daemon->store, &entry);
+    /* Where Fatia runs the jobs, the alert for a job's end says who cancelled it. */
+    if (kind == CHANGE_CANCEL && engine_local(ctx->daemon->engine))
+        return;
+    g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
+    alert_jobs_changed(&alerts, user, ctx->caller->name, kind, jobs, changes);
 }
 
-static void collect(void *jobs, const Job *job, const QueueStatus *status)
+static void collect_copy(void *jobs, const Job *job, const QueueStatus *status)
 {
     g_ptr_array_add(jobs, job_copy(job));
 }
@@ -209,22 +200,22 @@ static int by_id(const void *a, const void *b)
     return COMPARE((*(Job *const *)a)->id, (*(Job *const *)b)->id);
 }
 
-/* Of an array or a filter, the jobs to which the change does not apply are passed over, unless
- * that is all of them. */
+/* Changes the jobs of a filter. It skips those in a state to which the change does not apply,
+ * unless that is all of them. */
 static bool change_chosen(const ChangeContext *ctx, const JobFilter *filter, guint *count,
                           GError **error)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
-    if (!visit_visible_jobs(ctx->daemon, ctx->caller, filter, collect, jobs, error))
+    if (!visit_visible_jobs(ctx->daemon, ctx->caller, filter, collect_copy, jobs, error))
         return false;
     g_ptr_array_sort(jobs, by_id);
-    guint passed_over = 0;
+    guint skipped = 0;
     FOR_EACH(const Job, job, jobs) {
         g_autoptr(GError) refusal = NULL;
         if (change_job(ctx, job, &refusal)) {
             if (!ctx->to_cancel)
                 note_change(ctx, job);
-        } else if (refusal->code != ERROR_JOB_STATE || ++passed_over == jobs->len) {
+        } else if (refusal->code != ERROR_JOB_STATE || ++skipped == jobs->len) {
             note_refusal(ctx, job->id, refusal);
         }
     }
@@ -245,68 +236,71 @@ static bool change_named(const ChangeContext *ctx, JobFilter filter, const JobRe
     filter.ids = (char *[]){text, NULL};
     guint count = 0;
     unsigned states = 0;
-    if (!change_chosen(ctx, &filter, &count, error) ||
-        (count == 0 && !visit_visible_jobs(ctx->daemon, ctx->caller,
-                                           &(JobFilter){filter.ids, .states = ALL_STATES},
-                                           note_state, &states, error)))
+    if (!change_chosen(ctx, &filter, &count, error))
+        return false;
+    if (count > 0)
+        return true;
+    JobFilter any = {filter.ids, .states = ALL_STATES};
+    if (!visit_visible_jobs(ctx->daemon, ctx->caller, &any, note_state, &states, error))
         return false;
     g_autoptr(GError) refusal = NULL;
-    if (count == 0 && !states)
+    if (!states)
         fail(&refusal, ERROR_NO_SUCH_JOB, "there is no job %s", text);
-    else if (count == 0 && !(states & ACTIVE_STATES))
+    else if (!(states & ACTIVE_STATES))
         fail(&refusal, ERROR_JOB_ENDED, "job %s has already ended", text);
     if (refusal)
         note_refusal(ctx, ref->id, refusal);
     return true;
 }
 
-static bool read_request(Cursor body, JobFilter *filter, Change *change, GError **error)
+/* Reads a request into `ctx`, and makes its change or notes the jobs to cancel. */
+static bool change_all(ChangeContext *ctx, Cursor body, GError **error)
 {
-    if (!read_filter(&body, filter, error) || !record_read(&body, change_fields, change, error))
+    Change *change = &ctx->change;
+    g_auto(JobFilter) filter = {0};
+    if (!read_filter(&body, &filter, error) || !record_read(&body, change_fields, change, error))
         return false;
     if (change->kind > CHANGE_UPDATE || change->signal >= NSIG || change->target > TARGET_ALL)
         return fail(error, ERROR_FAILED, "there is no such change");
     if (change->settings && g_strv_length(change->settings) > MAX_SETTINGS)
         return fail(error, ERROR_FAILED, "give at most %d settings at once", MAX_SETTINGS);
-    filter->states &= change->kind == CHANGE_REQUEUE && filter->ids ? ALL_STATES : ACTIVE_STATES;
-    filter->earlier_attempts = filter->states_in_period = false;
+    if (ctx->to_cancel && change->kind != CHANGE_CANCEL)
+        return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
+    filter.states &= change->kind == CHANGE_REQUEUE && filter.ids ? ALL_STATES : ACTIVE_STATES;
+    filter.earlier_attempts = filter.states_in_period = false;
+    if (!filter.ids)
+        return change_chosen(ctx, &filter, &(guint){0}, error);
+    g_autoptr(GArray) refs = job_refs_merge(filter.ids);
+    for (guint i = 0; i < refs->len; i++)
+        if (!change_named(ctx, filter, &g_array_index(refs, JobRef, i), error))
+            return false;
     return true;
 }
 
-static ChangeContext change_context_create(Daemon *daemon, const Caller *caller,
-                                           const Change *change)
+static ChangeContext change_context_create(Daemon *daemon, const Caller *caller)
 {
-    return (ChangeContext){
-        daemon, caller, change, message_create(MESSAGE_DONE),
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref)};
+    GHashTable *others =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    return (ChangeContext){.daemon = daemon,
+                           .caller = caller,
+                           .reply = message_create(MESSAGE_DONE),
+                           .others = others};
 }
 
 static void change_context_clear(ChangeContext *ctx)
 {
     g_clear_pointer(&ctx->reply, g_byte_array_unref);
+    change_clear(&ctx->change);
     g_hash_table_unref(ctx->others);
     g_clear_pointer(&ctx->to_cancel, g_ptr_array_unref);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChangeContext, change_context_clear)
 
-static bool change_all(const ChangeContext *ctx, const JobFilter *filter, GError **error)
-{
-    g_autoptr(GArray) refs = filter->ids ? job_refs_merge(filter->ids) : NULL;
-    bool is_done = refs || change_chosen(ctx, filter, &(guint){0}, error);
-    for (guint i = 0; is_done && refs && i < refs->len; i++)
-        is_done = change_named(ctx, *filter, &g_array_index(refs, JobRef, i), error);
-    return is_done;
-}
-
 Message *handle_change(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
 {
-    g_auto(JobFilter) filter = {0};
-    g_auto(Change) change = {0};
-    if (!read_request(body, &filter, &change, error))
-        return NULL;
-    g_auto(ChangeContext) ctx = change_context_create(daemon, caller, &change);
-    bool is_done = change_all(&ctx, &filter, error);
+    g_auto(ChangeContext) ctx = change_context_create(daemon, caller);
+    bool is_done = change_all(&ctx, body, error);
     g_hash_table_foreach(ctx.others, audit_change, &ctx);
     return is_done ? g_steal_pointer(&ctx.reply) : NULL;
 }
@@ -315,7 +309,6 @@ static void cancellation_clear(void *item)
 {
     Cancellation *cancellation = item;
     change_context_clear(&cancellation->ctx);
-    change_clear(&cancellation->change);
     g_free(cancellation->caller.name);
 }
 
@@ -344,26 +337,6 @@ static void on_cancelled(void *context, guint count, const GError *failure)
     cancellation_release(&cancellation->pending);
 }
 
-static bool begin_cancellation(Cancellation *cancellation, Cursor body, GError **error)
-{
-    const ChangeContext *ctx = &cancellation->ctx;
-    g_auto(JobFilter) filter = {0};
-    if (!read_request(body, &filter, &cancellation->change, error))
-        return false;
-    if (cancellation->change.kind != CHANGE_CANCEL)
-        return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
-    if (!change_all(ctx, &filter, error))
-        return false;
-    cancellation->is_done = ctx->to_cancel->len == 0;
-    if (cancellation->is_done)
-        return true;
-    if (!mirror_cancel(engine_mirror(ctx->daemon->engine), ctx->to_cancel, on_cancelled,
-                       cancellation, error))
-        return false;
-    g_rc_box_acquire(cancellation);
-    return true;
-}
-
 AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
 {
     if (!engine_mirror(daemon->engine))
@@ -371,18 +344,23 @@ AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
     Cancellation *cancellation = g_rc_box_new(Cancellation);
     *cancellation = (Cancellation){
         .pending = {cancellation_collect, cancellation_release},
-        .ctx = change_context_create(daemon, caller, &cancellation->change),
+        .ctx = change_context_create(daemon, caller),
         .caller = {caller->uid, caller->gid, g_strdup(caller->name)},
     };
     ChangeContext *ctx = &cancellation->ctx;
     ctx->to_cancel = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
     g_autoptr(GError) error = NULL;
-    if (!begin_cancellation(cancellation, body, &error)) {
+    if (change_all(ctx, body, &error) && ctx->to_cancel->len > 0 &&
+        mirror_cancel(engine_mirror(daemon->engine), ctx->to_cancel, on_cancelled, cancellation,
+                      &error))
+        g_rc_box_acquire(cancellation);
+    else
+        cancellation->is_done = true;
+    if (error) {
         g_byte_array_unref(ctx->reply);
         ctx->reply = message_create_error(error);
-        cancellation->is_done = true;
     }
-    ctx->caller = &cancellation->caller; /* the connection's may go before Slurm answers */
+    ctx->caller = &cancellation->caller; /* The connection may close before Slurm answers. */
     return &cancellation->pending;
 }
 

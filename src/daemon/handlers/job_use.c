@@ -1,26 +1,23 @@
 /* job_use.c - what one job has used over its whole run. */
-#include "daemon/handlers/handler.h"
 #include "daemon/handlers/jobs.h"
 #include "daemon/tracker/tracker.h"
 #include "telemetry/rightsizing.h"
 
-static json_t *time_series_to_json(const TimeSeries *series)
-{
-    if (!series)
-        return json_null();
-    json_t *values = json_array();
-    for (guint i = 0; i < series->steps->len; i++)
-        json_array_append_new(values, json_of_number(time_series_value(series, i)));
-    return JSON_OF({"step_seconds", json_real(seconds_of(series->step))}, {"values", values});
-}
-
 static json_t *samples_to_json(const RunStats *stats, Measure first, Measure end, guint gpu)
 {
     json_t *samples = json_object();
-    for (Measure measure = first; measure < end; measure++)
-        json_object_set_new(
-            samples, measure_keys[measure],
-            time_series_to_json(time_series_find(stats->time_series, measure, gpu)));
+    for (Measure measure = first; measure < end; measure++) {
+        const TimeSeries *series = time_series_find(stats->time_series, measure, gpu);
+        json_t *report = json_null();
+        if (series) {
+            json_t *values = json_array();
+            for (guint i = 0; i < series->steps->len; i++)
+                json_array_append_new(values, json_of_number(time_series_value(series, i)));
+            report =
+                JSON_OF({"step_seconds", json_real(seconds_of(series->step))}, {"values", values});
+        }
+        json_object_set_new(samples, measure_keys[measure], report);
+    }
     return samples;
 }
 
@@ -41,8 +38,7 @@ static json_t *gpu_use_to_json(const RunStats *stats, guint index, Duration elap
 bool handle_job(Context *ctx, GError **error)
 {
     QueueStatus status;
-    g_autoptr(Job) job =
-        find_one_job(ctx->daemon, ctx->client, arg_word(ctx, 0), false, &status, error);
+    g_autoptr(Job) job = arg_job(ctx, false, &status, error);
     g_autoptr(RunStats) stored = NULL;
     const RunStats *stats =
         job ? tracker_run_stats(ctx->daemon->tracker, job, &stored, error) : NULL;

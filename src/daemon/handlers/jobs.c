@@ -1,16 +1,64 @@
 #include "daemon/handlers/jobs.h"
 
-#include "base/error.h"
-#include "base/foreach.h"
+#include "base/idset.h"
 #include "base/record_delta.h"
 #include "daemon/forecast/service.h"
 #include "daemon/tracker/tracker.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
 
 #include <string.h>
 
-enum { MAX_LISTING_BYTES = 1 << 30 };
+enum {
+    MAX_LISTING_BYTES = 1 << 30,
+    MAX_NAMES = 1000,          /* in one list of a filter, since each is compared with each job */
+    MAX_NAMED_TASKS = 2000000, /* A dozen bytes can name a million. */
+    MAX_SINGLE_JOB_FILTER_BYTES = 4096,
+};
+
+static int64_t count_named_tasks(char *const *ids)
+{
+    int64_t count = 0;
+    for (; ids && *ids; ids++) {
+        g_autofree char *tasks = g_strdup(strchr(*ids, '_'));
+        count += tasks ? idset_count(g_strdelimit(tasks, "_[]%.", ' ')) : 0;
+    }
+    return count;
+}
+
+bool read_filter(Cursor *body, JobFilter *filter, GError **error)
+{
+    if (!record_read(body, job_filter_fields, filter, error))
+        return false;
+    for (const Field *field = job_filter_fields; field->name; field++) {
+        char ***list = field_address(field, filter);
+        if (field->type == FIELD_TEXTS && list != &filter->ids && *list &&
+            g_strv_length(*list) > MAX_NAMES)
+            return fail(error, ERROR_FAILED, "name at most %d %s at once", MAX_NAMES, field->name);
+    }
+    return count_named_tasks(filter->ids) <= MAX_NAMED_TASKS ||
+           fail(error, ERROR_FAILED, "name at most %d tasks at once, or name whole arrays",
+                MAX_NAMED_TASKS);
+}
+
+int64_t request_job_id(Cursor body)
+{
+    g_auto(JobFilter) filter = {0};
+    bool names_one = body.left <= MAX_SINGLE_JOB_FILTER_BYTES &&
+                     record_read(&body, job_filter_fields, &filter, NULL) && filter.ids &&
+                     *filter.ids;
+    return names_one ? g_ascii_strtoll(*filter.ids, NULL, 10) : 0;
+}
+
+int listed_job_compare(const void *first, const void *second)
+{
+    const ListedJob *a = first;
+    const ListedJob *b = second;
+    int order = COMPARE(job_is_running(b->job), job_is_running(a->job));
+    if (order)
+        return order;
+    return job_is_running(a->job) ? COMPARE(a->job->id, b->job->id)
+                                  : queue_status_compare(a->job, &a->status, b->job, &b->status);
+}
 
 typedef struct {
     Daemon *daemon;
@@ -20,7 +68,9 @@ typedef struct {
     bool with_steps;
     Instant now;
     GError *failure;
-    Job job; /* this and the next two: the last that were written */
+
+    /* Each record is written as its difference from the last one, which is kept here. */
+    Job job;
     QueueStatus status;
     StepCount count;
 } ListWriter;
@@ -75,11 +125,11 @@ static void write_job(void *context, const Job *job, const QueueStatus *status)
         writer->with_steps ? engine_steps(writer->daemon->engine, job, &writer->failure) : NULL;
     ResourceUse use;
     bool has_use = steps && tracker_use(writer->daemon->tracker, job, &use, &writer->failure);
-    QueueStatus foreseen =
+    QueueStatus with_forecast =
         forecast_service_add_starts(writer->daemon->forecast_service, job, status, writer->now);
     StepCount count = {steps ? steps->len : 0, has_use};
     write_visible_fields(writer, job);
-    record_write_delta(writer->reply, queue_status_fields, &foreseen, &writer->status);
+    record_write_delta(writer->reply, queue_status_fields, &with_forecast, &writer->status);
     record_write_delta(writer->reply, step_count_fields, &count, &writer->count);
     if (steps)
         FOR_EACH(const Step, step, steps)
@@ -91,23 +141,34 @@ static void write_job(void *context, const Job *job, const QueueStatus *status)
 Message *list_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter, GError **error)
 {
     const Policy *policy = engine_policy(daemon->engine);
-    ListHeader site = {clock_now(),        policy->cluster,
-                       policy->timezone,   .billing = policy->billing,
-                       filter->page.until, store_next_key(daemon->store)};
+    ListHeader header = {.now = clock_now(),
+                         .cluster = policy->cluster,
+                         .timezone = policy->timezone,
+                         .billing = policy->billing,
+                         .next_page = filter->page.until,
+                         .next_key = store_next_key(daemon->store)};
     if (policy->priority.order == ORDER_MULTIFACTOR)
-        site.weights = policy_weights(policy);
-    g_autoptr(Message) reply = message_of(MESSAGE_DONE, list_header_fields, &site);
+        header.weights = policy_weights(policy);
+    g_autoptr(Message) reply = message_of(MESSAGE_DONE, list_header_fields, &header);
     ListWriter writer = {.daemon = daemon,
                          .caller = caller,
                          .is_admin = caller_is_admin(daemon, caller),
                          .reply = reply,
                          .with_steps = filter->with_steps,
-                         .now = site.now};
+                         .now = header.now};
     bool is_listed = visit_visible_jobs(daemon, caller, filter, write_job, &writer, error);
     record_clear(job_fields, &writer.job);
     if (writer.failure)
         g_propagate_error(is_listed ? error : NULL, writer.failure);
     return is_listed && !writer.failure ? g_steal_pointer(&reply) : NULL;
+}
+
+ForecastRequest *prepare_list(Daemon *daemon, const Caller *caller, Cursor body)
+{
+    g_auto(JobFilter) filter = {0};
+    return record_read(&body, job_filter_fields, &filter, NULL) && filter.with_forecasts
+               ? forecast_service_ask_queue(daemon->forecast_service)
+               : NULL;
 }
 
 Message *handle_list(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
@@ -123,16 +184,15 @@ typedef struct {
     bool prefers_waiting;
     Job *job; /* the best answer so far */
     QueueStatus status;
-} Choice;
+} JobChoice;
 
-static void consider(void *context, const Job *job, const QueueStatus *status)
+static void keep_best(void *context, const Job *job, const QueueStatus *status)
 {
-    Choice *choice = context;
+    JobChoice *choice = context;
     const Job *best = choice->job;
-    int order = !best ? 1
-                : choice->prefers_waiting
-                    ? COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING)
-                    : 0;
+    int order = best ? 0 : 1;
+    if (order == 0 && choice->prefers_waiting)
+        order = COMPARE(job->state == JOB_PENDING, best->state == JOB_PENDING);
     if (order == 0)
         order = COMPARE(job_is_running(job), job_is_running(best));
     if (order == 0)
@@ -144,14 +204,14 @@ static void consider(void *context, const Job *job, const QueueStatus *status)
     }
 }
 
-Job *find_one_job(Daemon *daemon, const Caller *caller, const char *id, bool prefers_waiting,
-                  QueueStatus *status, GError **error)
+Job *arg_job(const Context *ctx, bool prefers_waiting, QueueStatus *status, GError **error)
 {
-    Choice choice = {prefers_waiting};
+    const char *id = arg_word(ctx, 0);
+    JobChoice choice = {prefers_waiting};
     JobFilter filter = {.ids = (char *[]){(char *)(id ? id : "0"), NULL},
                         .states = ALL_STATES,
                         .earlier_attempts = !prefers_waiting};
-    bool is_read = visit_visible_jobs(daemon, caller, &filter, consider, &choice, error);
+    bool is_read = visit_visible_jobs(ctx->daemon, ctx->client, &filter, keep_best, &choice, error);
     g_autoptr(Job) job = choice.job;
     if (is_read && !job)
         fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; %s", *filter.ids,
@@ -178,7 +238,7 @@ Message *handle_script(Daemon *daemon, const Caller *caller, Cursor body, GError
     if (!job || job->spec.kind != KIND_BATCH)
         fail(error, ERROR_NO_SUCH_JOB, "there is no such batch job");
     else if (!caller_owns(caller, job) && !caller_is_admin(daemon, caller))
-        fail(error, ERROR_DENIED, "the job is %s's; only its owner or an admin may read it",
+        fail(error, ERROR_DENIED, "the job belongs to %s; only its owner or an admin may read it",
              job->user);
     else if (store_read_payload(daemon->store, job, &payload, error))
         return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});

@@ -7,13 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-const char *const measure_keys[MEASURE_COUNT] = {"cpus",
-                                                 "memory_bytes",
-                                                 "read_bytes_per_second",
-                                                 "written_bytes_per_second",
-                                                 "utilisation",
-                                                 "memory_bytes",
-                                                 "watts"};
+const char *const measure_keys[MEASURE_COUNT] = {
+    "cpus",
+    "memory_bytes",
+    "read_bytes_per_second",
+    "written_bytes_per_second",
+    "utilisation",
+    "memory_bytes",
+    "watts",
+};
 
 json_t *json_reply_create(const Daemon *daemon)
 {
@@ -42,9 +44,9 @@ json_t *json_set_resources(json_t *object, Resources resources)
                     {"gpus", json_integer(resources.gpus)});
 }
 
-json_t *resources_to_json(const Resources *resources)
+json_t *resources_to_json(Resources resources)
 {
-    return json_set_resources(json_object(), *resources);
+    return json_set_resources(json_object(), resources);
 }
 
 json_t *bytes_to_json(double bytes)
@@ -144,4 +146,13 @@ json_t *strv_to_json(char *const *texts)
     for (; texts && *texts; texts++)
         json_array_append_new(list, json_of_text(*texts));
     return list;
+}
+
+json_t *start_range_to_json(StartRange range, bool is_first_guess)
+{
+    if (!range.likely)
+        return json_null();
+    return JSON_OF({"p10", json_of_instant(range.early)}, {"p50", json_of_instant(range.likely)},
+                   {"p90", json_of_instant(range.late)},
+                   {"first_guess", json_boolean(is_first_guess)});
 }

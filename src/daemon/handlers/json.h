@@ -4,10 +4,10 @@
 #include "base/json.h"
 #include "daemon/daemon.h"
 
-/* The key of each Measure, in the object of a job or of a GPU. */
+/* This is the key of each Measure, in the object of a job or of a GPU. */
 extern const char *const measure_keys[];
 
-/* An object with the keys that every report has. */
+/* Returns an object with the keys that every reply has. */
 json_t *json_reply_create(const Daemon *daemon);
 
 /* Takes ownership of `report`. */
@@ -16,7 +16,7 @@ Message *json_reply(json_t *report);
 /* Sets "cpus", "memory_bytes" and "gpus", and returns `object`. */
 json_t *json_set_resources(json_t *object, Resources resources);
 
-json_t *resources_to_json(const Resources *resources);
+json_t *resources_to_json(Resources resources);
 json_t *bytes_to_json(double bytes); /* null for NAN */
 json_t *job_to_json(const Job *job, const QueueStatus *status);
 json_t *private_job_to_json(void); /* in place of one that is hidden from the reader */
@@ -25,9 +25,7 @@ json_t *factors_to_json(const Factors *factors);
 json_t *weights_to_json(const Policy *policy);
 json_t *drain_to_json(const Drain *drain); /* null for NULL */
 json_t *qos_to_json(const Policy *policy, const Qos *qos);
-json_t *storage_to_json(const Account *account); /* null if it has none */
-json_t *date_to_json(Date date);                 /* "2031-06-30", or null */
-
-/* Each gives an empty array for NULL. */
-json_t *names_to_json(const GPtrArray *names);
-json_t *strv_to_json(char *const *texts);
+json_t *date_to_json(Date date);                                    /* "2031-06-30", or null */
+json_t *names_to_json(const GPtrArray *names);                      /* [] for NULL */
+json_t *strv_to_json(char *const *texts);                           /* [] for NULL */
+json_t *start_range_to_json(StartRange range, bool is_first_guess); /* null without times */

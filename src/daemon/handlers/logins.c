@@ -1,7 +1,6 @@
 /* logins.c - giving out the dashboard's logins, and ending them. */
-#include "daemon/auth/sessions.h"
-
 #include "daemon/auth/directory.h"
+#include "daemon/auth/sessions.h"
 #include "daemon/handlers/handler.h"
 #include "daemon/web_supervisor.h"
 
@@ -11,12 +10,12 @@ bool handle_login(Context *ctx, GError **error)
     bool wants_token = command_request_option(ctx->command, "token");
     if (!url)
         return false;
-    g_autoptr(json_t) login = login_issue(ctx->daemon, wants_token ? LOGIN_SESSION : LOGIN_LINK,
-                                          ctx->caller, ctx->client->uid);
-    g_autofree char *link = g_strconcat(url, "/login?token=", json_text_at(login, "token"), NULL);
-    json_object_update(ctx->report, login);
-    json_object_set_new(ctx->report, "url", json_of_text(url));
-    json_object_set_new(ctx->report, "link", json_of_text(wants_token ? NULL : link));
+    g_autofree char *token = NULL;
+    LoginKind kind = wants_token ? LOGIN_SESSION : LOGIN_LINK;
+    json_object_update_new(ctx->report,
+                           login_issue(ctx->daemon, kind, ctx->caller, ctx->client->uid, &token));
+    g_autofree char *link = wants_token ? NULL : g_strconcat(url, "/login?token=", token, NULL);
+    JSON_SET(ctx->report, {"url", json_of_text(url)}, {"link", json_of_text(link)});
     return true;
 }
 
@@ -28,7 +27,7 @@ bool handle_login_redeem(Context *ctx, GError **error)
                     "that link has been used or has expired; 'fatia login' gives another");
     store_drop_login(ctx->store, link->digest);
     json_object_update_new(ctx->report,
-                           login_issue(ctx->daemon, LOGIN_SESSION, link->user, link->uid));
+                           login_issue(ctx->daemon, LOGIN_SESSION, link->user, link->uid, NULL));
     return true;
 }
 
@@ -36,7 +35,7 @@ bool handle_logout(Context *ctx, GError **error)
 {
     const char *user = arg_word(ctx, 0) ? arg_word(ctx, 0) : ctx->caller;
     if (!ctx->is_admin && !g_str_equal(user, ctx->caller))
-        return fail(error, ERROR_DENIED, "only an admin may log another out");
+        return fail(error, ERROR_DENIED, "only an admin may log out another user");
     int64_t ended = store_drop_logins(ctx->store, user);
     UserIds ids = {.exists = ended > 0 || g_str_equal(user, ctx->caller)};
     if (!ids.exists &&
@@ -45,21 +44,19 @@ bool handle_logout(Context *ctx, GError **error)
     if (!ids.exists && !arg_check_user(ctx, user, error))
         return false;
     json_object_set_new(ctx->report, "ended", json_integer(ended));
+    g_autofree char *subject = g_strconcat("user ", user, NULL);
     if (!g_str_equal(user, ctx->caller))
-        audit_record(ctx,
-                     (AuditEntry){.subject = (char *)alert_printf(ctx->alerts, "user %s", user),
-                                  .concerns = (char *)user},
+        audit_record(ctx, (AuditEntry){.subject = subject, .concerns = (char *)user},
                      "every login to the dashboard");
     return true;
 }
 
 bool handle_session(Context *ctx, GError **error)
 {
-    json_object_update_new(ctx->report,
-                           json_pack("{so sb sI so}", "user", json_of_text(ctx->caller), "admin",
-                                     ctx->is_admin, "alerts",
-                                     (json_int_t)store_count_uncleared(ctx->store, ctx->caller),
-                                     "notice", json_of_text(ctx->policy->web.notice)));
+    JSON_SET(ctx->report, {"user", json_of_text(ctx->caller)},
+             {"admin", json_boolean(ctx->is_admin)},
+             {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller))},
+             {"notice", json_of_text(ctx->policy->web.notice)});
     return true;
 }
 
@@ -71,7 +68,7 @@ bool handle_session_end(Context *ctx, GError **error)
 
 bool handle_metrics_token(Context *ctx, GError **error)
 {
-    json_object_update_new(ctx->report, login_issue(ctx->daemon, LOGIN_METRICS, "", 0));
+    json_object_update_new(ctx->report, login_issue(ctx->daemon, LOGIN_METRICS, "", 0, NULL));
     audit_record(ctx, (AuditEntry){.subject = "metrics"}, "a new token, in place of any other");
     return true;
 }

@@ -9,9 +9,8 @@ bool handle_policy_show(Context *ctx, GError **error)
     Language language;
     if (!language_parse(arg_option(ctx, "language"), &language, error))
         return false;
-    json_object_set_new(ctx->report, "sections",
-                        policy_text(ctx->policy, engine_policy(ctx->daemon->engine), ctx->decisions,
-                                    ctx->viewer, ctx->now, language));
+    JSON_SET(ctx->report, {"sections", policy_text(ctx->policy, ctx->live_policy, ctx->decisions,
+                                                   ctx->viewer, ctx->now, language)});
     return true;
 }
 

@@ -22,9 +22,8 @@ json_t *quota_to_json(const Context *ctx, const char *user)
 static void reply_with_quota(Context *ctx, const char *user)
 {
     json_object_update_new(ctx->report, quota_to_json(ctx, user));
-    const Policy *live = engine_policy(ctx->daemon->engine);
-    JSON_SET(ctx->report, {"billing", billing_to_json(&live->billing)},
-             {"rates_differ", policy_has_other_rates(live) ? json_true() : NULL});
+    JSON_SET(ctx->report, {"billing", billing_to_json(&ctx->live_policy->billing)},
+             {"rates_differ", policy_has_other_rates(ctx->live_policy) ? json_true() : NULL});
 }
 
 bool handle_quota(Context *ctx, GError **error)
@@ -37,11 +36,10 @@ bool handle_quota(Context *ctx, GError **error)
 
 bool handle_quota_list(Context *ctx, GError **error)
 {
-    json_t *quotas = json_array();
+    json_t *quotas = context_add_list(ctx, "quotas");
     FOR_EACH(const User, user, ctx->policy->users.all)
         if (user->quota.gpu_hours >= 0 && auth_may_see(ctx, user->name))
             json_array_append_new(quotas, quota_to_json(ctx, user->name));
-    json_object_set_new(ctx->report, "quotas", quotas);
     return true;
 }
 

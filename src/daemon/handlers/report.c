@@ -5,27 +5,15 @@
 
 static bool read_grouping(const Context *ctx, Grouping *by, GError **error)
 {
-    const char *word = arg_option(ctx, "by") ? arg_option(ctx, "by") : "account";
+    const char *name = arg_option(ctx, "by") ? arg_option(ctx, "by") : "account";
     g_autoptr(GPtrArray) choices = g_ptr_array_new();
     for (*by = 0; *by < BY_COUNT; ++*by) {
-        if (g_ascii_strcasecmp(word, grouping_names[*by]) == 0)
+        if (g_ascii_strcasecmp(name, grouping_names[*by]) == 0)
             return true;
         g_ptr_array_add(choices, (char *)grouping_names[*by]);
     }
-    g_autofree char *advice = text_suggest(word, choices);
-    return fail(error, ERROR_USAGE, "there is no report by '%s'; %s", word, advice);
-}
-
-static void describe_query(json_t *report, const UsageQuery *query)
-{
-    GTimeZone *zone = query->policy->zone;
-    Period period = query->period;
-    Date from = period.from ? date_of(period.from, zone) : 0;
-    Date to = period.until == NEVER ? 0 : date_of(period.until - 1, zone);
-    json_object_set_new(report, "now", json_of_instant(query->now));
-    json_object_set_new(report, "by", json_string(grouping_names[query->by]));
-    json_object_set_new(report, "from", date_to_json(from));
-    json_object_set_new(report, "to", date_to_json(to));
+    g_autofree char *advice = text_suggest(name, choices);
+    return fail(error, ERROR_USAGE, "there is no report by '%s'; %s", name, advice);
 }
 
 bool handle_report(Context *ctx, GError **error)
@@ -44,7 +32,12 @@ bool handle_report(Context *ctx, GError **error)
     bool is_page = after_key >= 0;
     if (is_page && query.by != BY_JOB)
         return fail(error, ERROR_USAGE, "only a report by job has pages; leave 'after' out");
-    describe_query(ctx->report, &query);
+    GTimeZone *zone = query.policy->zone;
+    Date from = query.period.from ? date_of(query.period.from, zone) : 0;
+    Date to = query.period.until == NEVER ? 0 : date_of(query.period.until - 1, zone);
+    JSON_SET(ctx->report, {"now", json_of_instant(query.now)},
+             {"by", json_string(grouping_names[query.by])}, {"from", date_to_json(from)},
+             {"to", date_to_json(to)});
     query.period.until = CLAMP(query.period.until, 0, query.now);
     query.period.from = CLAMP(query.period.from, 0, query.period.until);
 
@@ -52,10 +45,5 @@ bool handle_report(Context *ctx, GError **error)
     if (is_page)
         return usage_report_list_jobs(ctx->store, &query, after_key, ctx->records, ctx->report,
                                       error);
-    if (!usage_report_sum_up(ctx->store, &query, ctx->records, ctx->report, error))
-        return false;
-    /* The demand of a few users' jobs would look like that of the whole site. */
-    if (viewer_hidden(ctx->viewer) & (PRIVATE_JOBS | PRIVATE_USAGE))
-        json_object_del(ctx->report, "capacity");
-    return true;
+    return usage_report_sum_up(ctx->store, &query, ctx->records, ctx->report, error);
 }

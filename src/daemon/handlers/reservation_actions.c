@@ -1,31 +1,23 @@
 /* reservation_actions.c - what people do to a reservation once it has been requested. */
-#include "admission/admit.h"
-#include "admission/reservation_access.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/handlers/reservation.h"
 #include "reservations/allocate.h"
-#include "reservations/rules.h"
 
 #include <inttypes.h>
 
-static Reservation *find_any(const Context *ctx, GError **error)
+/* Finds the reservation that the first argument names. Fatia cannot change one made in Slurm. */
+static Reservation *find(const Context *ctx, bool to_change, GError **error)
 {
     Reservation *found = decisions_reservation(ctx->decisions, arg_word(ctx, 0));
     if (!found)
         fail(error, ERROR_NO_SUCH_THING,
              "there is no reservation '%s'; 'fatia reservation list' gives their ids",
-             arg_word(ctx, 0) ? arg_word(ctx, 0) : "");
-    return found;
-}
-
-/* Finds a reservation that Fatia may change. */
-static Reservation *find(const Context *ctx, GError **error)
-{
-    Reservation *found = find_any(ctx, error);
-    if (!found || !found->slurm.is_external)
+             ctx->command->args[0]);
+    else if (found->slurm.is_external && to_change)
+        fail(error, ERROR_FAILED,
+             "reservation %s was made in Slurm; an administrator changes it with scontrol",
+             found->slurm.name);
+    else
         return found;
-    fail(error, ERROR_FAILED,
-         "reservation %s was made in Slurm; an administrator changes it with scontrol",
-         found->slurm.name);
     return NULL;
 }
 
@@ -33,7 +25,7 @@ static bool show(Context *ctx, const Reservation *reservation)
 {
     if (reservation->approved_at)
         ctx->decided_reservation = reservation->id;
-    json_object_update_new(ctx->report, reservation_details_to_json(ctx, reservation, true));
+    reservation_show(ctx, reservation, true);
     return true;
 }
 
@@ -45,61 +37,15 @@ static bool save(Context *ctx, Reservation *reservation, const char *detail)
     return show(ctx, reservation);
 }
 
-static void announce(const Context *ctx, const Reservation *reservation, const char *verdict)
+static void alert_decision(const Context *ctx, const Reservation *reservation, const char *outcome)
 {
-    alert_reservation_decided(ctx->alerts, reservation, verdict, ctx->caller,
+    alert_reservation_decided(ctx->alerts, reservation, outcome, ctx->caller,
                               arg_option(ctx, "reason"));
-}
-
-static bool refuse_in_state(const Context *ctx, const Reservation *reservation, const char *advice,
-                            GError **error)
-{
-    ReservationState state = reservation_state(reservation, ctx->now);
-    if (reservation->closed_at)
-        state = reservation->decided;
-    return fail(error, ERROR_FAILED, "reservation %" PRId64 " %s %s; %s", reservation->id,
-                state == RESERVATION_ENDED  ? "has"
-                : state > RESERVATION_ENDED ? "was"
-                                            : "is",
-                reservation_state_name(state), advice);
-}
-
-static bool check_approver(const Context *ctx, const Reservation *reservation, GError **error)
-{
-    g_autoptr(GPtrArray) roles = reservation_approver_roles(reservation);
-    g_autoptr(GString) groups = g_string_new(NULL);
-    FOR_EACH(const char, role, roles) {
-        if (reservation_may_approve(ctx->policy, role, ctx->caller, ctx->is_admin))
-            return true;
-        if (!g_str_equal(role, ADMIN_ROLE))
-            g_string_append_printf(groups, "a manager of %s or ", role);
-    }
-    return fail(error, ERROR_DENIED, "only %san admin may answer this request", groups->str);
-}
-
-static bool check_holder(const Context *ctx, const Reservation *reservation, GError **error)
-{
-    bool may = ctx->is_admin;
-    if (!reservation->is_maintenance) {
-        may |= g_str_equal(reservation->requester, ctx->caller) ||
-               reservation_may_approve(ctx->policy, reservation->group, ctx->caller, false);
-        may |=
-            reservation_is_for_user(ctx->policy, reservation, ctx->caller) ||
-            reservation_is_for_user(engine_policy(ctx->daemon->engine), reservation, ctx->caller);
-    }
-    if (!may)
-        return fail(error, ERROR_DENIED, "only %san admin may do that to reservation %" PRId64,
-                    reservation->is_maintenance
-                        ? ""
-                        : "its holders, its requester, a manager of its group or ",
-                    reservation->id);
-    const User *user = name_table_find(&ctx->policy->users, ctx->caller);
-    return ctx->is_admin || !user || admit_user(ctx->policy, ctx->caller, ctx->now, error);
 }
 
 bool handle_reservation_show(Context *ctx, GError **error)
 {
-    const Reservation *reservation = find_any(ctx, error);
+    const Reservation *reservation = find(ctx, false, error);
     return reservation && show(ctx, reservation);
 }
 
@@ -124,8 +70,9 @@ static void grant_period(Reservation *reservation, Instant now)
     drop_renewal(reservation);
 }
 
-/* Signs in each role that the caller has, and says in `detail` which. Returns how many are left. */
-static int sign(const Context *ctx, Reservation *reservation, GString *detail)
+/* Approves in each role that the caller has, and names those in `detail`. Returns how many
+ * approvals are still missing. */
+static int add_approvals(const Context *ctx, Reservation *reservation, GString *detail)
 {
     int missing = 0;
     Approval *approval = reservation_approval(reservation, ctx->now);
@@ -146,15 +93,16 @@ static int sign(const Context *ctx, Reservation *reservation, GString *detail)
     return missing;
 }
 
-/* A renewal can be replaced between being read and being approved. */
-static bool check_as_read(const Context *ctx, Period pending, GError **error)
+/* Checks --end, because a renewal can be replaced after the approver has read it. */
+static bool check_end_unchanged(const Context *ctx, Period pending, GError **error)
 {
     Date asked = period_days(pending, ctx->policy->zone).last;
     Date read = asked;
     g_autofree char *last = calendar_format(pending.until - 1, ctx->policy->zone, "%F");
-    return arg_date(ctx, "end", &read, error) &&
-           (read == asked ||
-            fail(error, ERROR_FAILED, "the request now runs to %s; look at it again", last));
+    if (!arg_date(ctx, "end", &read, error))
+        return false;
+    return read == asked ||
+           fail(error, ERROR_FAILED, "the request now runs to %s; look at it again", last);
 }
 
 /* The request may be from before an upgrade, or from before a move to Slurm. */
@@ -192,23 +140,23 @@ static bool resolve_holders(const Context *ctx, Reservation *reservation, GError
 
 bool handle_reservation_approve(Context *ctx, GError **error)
 {
-    Reservation *reservation = find(ctx, error);
-    if (!reservation || !check_approver(ctx, reservation, error))
+    Reservation *reservation = find(ctx, true, error);
+    if (!reservation || !reservation_check_approver(ctx, reservation, error))
         return false;
     Period pending = reservation_pending(reservation, ctx->now);
 
-    /* Approving it again tries Slurm again, and so tells whether Slurm still refuses. */
+    /* Approving it again tries Slurm again, and so shows whether Slurm still refuses. */
     ctx->affects_jobs = period_is_empty(pending) && ctx->policy->engine == ENGINE_SLURM &&
                         reservation->slurm.until / SECOND < reservation->period.until / SECOND;
+    if (period_is_empty(pending) && reservation_state(reservation, ctx->now) > RESERVATION_ACTIVE)
+        return reservation_refuse(ctx, reservation, "make a new request", error);
     if (period_is_empty(pending))
-        return reservation_state(reservation, ctx->now) <= RESERVATION_ACTIVE
-                   ? show(ctx, reservation)
-                   : refuse_in_state(ctx, reservation, "it would take a new request", error);
-    if (!check_as_read(ctx, pending, error) || !resolve_holders(ctx, reservation, error))
+        return show(ctx, reservation);
+    if (!check_end_unchanged(ctx, pending, error) || !resolve_holders(ctx, reservation, error))
         return false;
 
     g_autoptr(GString) detail = g_string_new(NULL);
-    int missing = sign(ctx, reservation, detail);
+    int missing = add_approvals(ctx, reservation, detail);
     if (detail->len == 0)
         return show(ctx, reservation);
     if (missing > 0)
@@ -223,7 +171,7 @@ bool handle_reservation_approve(Context *ctx, GError **error)
     g_string_append_printf(detail, "; now %s: %s",
                            reservation->approved_at ? "renewed" : "approved", what);
     grant_period(reservation, ctx->now);
-    announce(ctx, reservation, reservation->renewals ? "renewed" : "approved");
+    alert_decision(ctx, reservation, reservation->renewals ? "renewed" : "approved");
     ctx->affects_jobs = true;
     return save(ctx, reservation, detail->str);
 }
@@ -241,7 +189,7 @@ static bool close_reservation(Context *ctx, Reservation *reservation, Reservatio
         record_set_text(&reservation->closed_by, ctx->caller);
         record_set_text(&reservation->reason, arg_option(ctx, "reason"));
     }
-    announce(ctx, reservation, reservation_state_name(state));
+    alert_decision(ctx, reservation, reservation_state_name(state));
     g_autofree char *end =
         calendar_format(reservation->closed_at, ctx->policy->zone, "as of %F %H:%M");
     return save(ctx, reservation, reservation->approved_at ? end : "before it was approved");
@@ -249,35 +197,35 @@ static bool close_reservation(Context *ctx, Reservation *reservation, Reservatio
 
 bool handle_reservation_reject(Context *ctx, GError **error)
 {
-    Reservation *reservation = find(ctx, error);
-    if (!reservation || !check_approver(ctx, reservation, error))
+    Reservation *reservation = find(ctx, true, error);
+    if (!reservation || !reservation_check_approver(ctx, reservation, error))
         return false;
     Period pending = reservation_pending(reservation, ctx->now);
     if (period_is_empty(pending))
-        return refuse_in_state(ctx, reservation, "only an open request or renewal can be rejected",
-                               error);
+        return reservation_refuse(ctx, reservation,
+                                  "only an open request or renewal can be rejected", error);
     if (!reservation->approved_at)
         return close_reservation(ctx, reservation, RESERVATION_REJECTED, ctx->now);
     g_autofree char *what =
         calendar_format(pending.until - 1, ctx->policy->zone, "its renewal to %F");
     drop_renewal(reservation);
-    announce(ctx, reservation, "not_renewed");
+    alert_decision(ctx, reservation, "not_renewed");
     return save(ctx, reservation, what);
 }
 
 bool handle_reservation_renew(Context *ctx, GError **error)
 {
     const Policy *policy = ctx->policy;
-    Reservation *reservation = find(ctx, error);
+    Reservation *reservation = find(ctx, true, error);
     Days days = {0};
     if (!reservation || !arg_date(ctx, "end", &days.last, error) ||
-        !check_holder(ctx, reservation, error))
+        !reservation_check_holder(ctx, reservation, error))
         return false;
     if (reservation->is_maintenance)
         return fail(error, ERROR_FAILED,
                     "maintenance is not renewed; add more with 'fatia admin maintenance'");
     if (reservation->decided != RESERVATION_APPROVED)
-        return refuse_in_state(ctx, reservation, "only an approved one can be renewed", error);
+        return reservation_refuse(ctx, reservation, "only an approved one can be renewed", error);
     days.first = period_days(reservation->period, policy->zone).last + 1;
     if (!reservation_check_dates(policy, days, ctx->today, true, error))
         return false;
@@ -295,65 +243,22 @@ bool handle_reservation_renew(Context *ctx, GError **error)
     return save(ctx, reservation, what);
 }
 
-static bool check_open(const Context *ctx, const Reservation *reservation, GError **error)
-{
-    return reservation_state(reservation, ctx->now) <= RESERVATION_ACTIVE ||
-           !period_is_empty(reservation_pending(reservation, ctx->now)) ||
-           refuse_in_state(ctx, reservation, "it holds nothing", error);
-}
-
 bool handle_reservation_release(Context *ctx, GError **error)
 {
-    Reservation *reservation = find(ctx, error);
-    return reservation && check_holder(ctx, reservation, error) &&
-           check_open(ctx, reservation, error) &&
+    Reservation *reservation = find(ctx, true, error);
+    return reservation && reservation_check_holder(ctx, reservation, error) &&
+           reservation_check_open(ctx, reservation, error) &&
            close_reservation(ctx, reservation, RESERVATION_RELEASED, ctx->now);
 }
 
 bool handle_reservation_revoke(Context *ctx, GError **error)
 {
-    Reservation *reservation = find(ctx, error);
+    Reservation *reservation = find(ctx, true, error);
     const char *text = command_request_option(ctx->command, "notice");
     Duration notice = 0;
     if (!reservation || (text && !duration_parse(text, &notice, error)) ||
-        !check_open(ctx, reservation, error))
+        !reservation_check_open(ctx, reservation, error))
         return false;
-    return close_reservation(ctx, reservation, RESERVATION_REVOKED,
-                             ctx->now + (reservation->approved_at ? notice : 0));
-}
-
-static bool awaits_caller(const Context *ctx, const Reservation *reservation)
-{
-    g_autoptr(GPtrArray) roles = reservation_approver_roles(reservation);
-    FOR_EACH(const char, role, roles)
-        if (!approval_approver(reservation_approval(reservation, ctx->now), role) &&
-            reservation_may_approve(ctx->policy, role, ctx->caller, ctx->is_admin))
-            return true;
-    return false;
-}
-
-json_t *reservation_actions_to_json(const Context *ctx, const Reservation *reservation)
-{
-    if (reservation->slurm.is_external)
-        return json_array();
-    bool is_asked = !period_is_empty(reservation_pending(reservation, ctx->now));
-    bool is_open = check_open(ctx, reservation, NULL);
-    bool is_holder = is_open && check_holder(ctx, reservation, NULL);
-    const struct {
-        const char *name;
-        bool is_possible;
-    } actions[] = {
-        {"approve", is_asked && awaits_caller(ctx, reservation)},
-        {"reject", is_asked && check_approver(ctx, reservation, NULL)},
-        {"renew",
-         is_holder && !reservation->is_maintenance && reservation->decided == RESERVATION_APPROVED},
-        {"release", is_holder},
-        {"revoke",
-         is_open && ctx->is_admin && reservation->approved_at && !reservation->is_maintenance},
-    };
-    json_t *names = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
-        if (actions[i].is_possible)
-            json_array_append_new(names, json_string(actions[i].name));
-    return names;
+    Instant end = ctx->now + (reservation->approved_at ? notice : 0);
+    return close_reservation(ctx, reservation, RESERVATION_REVOKED, end);
 }

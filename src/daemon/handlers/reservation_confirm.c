@@ -1,11 +1,9 @@
-#include "daemon/handlers/reservation_confirm.h"
-
+/* reservation_confirm.c - answering a decision with what Slurm did about it. */
 #include "daemon/auth/visibility.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/handlers/reservation.h"
 #include "daemon/tracker/reservation_refusals.h"
 #include "daemon/tracker/tracker.h"
 #include "engine/reservations.h"
-#include "os/clock.h"
 
 static Message *refuse(Engine *engine, const Reservation *reservation)
 {
@@ -24,16 +22,6 @@ static Message *refuse(Engine *engine, const Reservation *reservation)
     return message_create_error(error);
 }
 
-static json_t *show_again(Daemon *daemon, const Caller *caller, Decisions *decisions,
-                          const Reservation *reservation)
-{
-    g_auto(AlertContext) alerts = daemon_alert_context(daemon);
-    g_auto(Context) ctx = context_create(daemon, caller, &alerts);
-    ctx.decisions = decisions;
-    json_object_update_new(ctx.report, reservation_details_to_json(&ctx, reservation, true));
-    return json_incref(ctx.report);
-}
-
 Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, Message *reply)
 {
     g_autoptr(Decisions) decisions =
@@ -44,13 +32,16 @@ Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, M
     if (!caller_sees_reservation_details(daemon, caller, reservation))
         return reply;
     g_byte_array_unref(reply);
-    if (reservation_is_in_slurm(reservation, clock_now()))
-        return json_reply(show_again(daemon, caller, decisions, reservation));
-    if (!mirror_staleness(engine_mirror(daemon->engine))->cause) {
-        g_auto(AlertContext) alerts = daemon_alert_context(daemon);
+    g_auto(AlertContext) alerts = daemon_alert_context(daemon);
+    bool is_in_slurm = reservation_is_in_slurm(reservation, alerts.now);
+    if (!is_in_slurm && !mirror_staleness(engine_mirror(daemon->engine))->cause) {
         reservation_alert_refusals(daemon->engine, &alerts);
         return refuse(daemon->engine, reservation);
     }
-    return json_reply(
-        JSON_SET(show_again(daemon, caller, decisions, reservation), {"delayed", json_true()}));
+    g_auto(Context) ctx = context_create(daemon, caller, &alerts);
+    ctx.decisions = decisions;
+    reservation_show(&ctx, reservation, true);
+    if (!is_in_slurm)
+        JSON_SET(ctx.report, {"delayed", json_true()});
+    return context_reply(&ctx);
 }

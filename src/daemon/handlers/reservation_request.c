@@ -1,21 +1,13 @@
-/* reservation_request.c - making a new reservation: a group's request, or an admin's maintenance.
- */
+/* reservation_request.c - a new reservation: a group's request, or an admin's maintenance. */
 #include "admission/admit.h"
 #include "base/text.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/handlers/reservation.h"
 #include "reservations/allocate.h"
-#include "reservations/rules.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum { MAX_OPEN_REQUESTS = 20 };
-
-static bool refuse_name(const NameTable *named, const char *kind, const char *name, GError **error)
-{
-    g_autofree char *advice = name_table_suggest(named, name);
-    return fail(error, ERROR_FAILED, "there is no %s '%s'; %s", kind, name, advice);
-}
 
 static bool check_requester(const Context *ctx, const char *group, GError **error)
 {
@@ -36,7 +28,8 @@ static bool check_requester(const Context *ctx, const char *group, GError **erro
     if (open >= MAX_OPEN_REQUESTS)
         return fail(
             error, ERROR_FAILED,
-            "you have %d requests open, which is the most; release one, or wait for answers", open);
+            "you have %d requests open, which is the limit; release one, or wait for answers",
+            open);
     if (reservation_may_approve(policy, group, ctx->caller, false))
         return true;
     if (!admit_user(policy, ctx->caller, ctx->now, error))
@@ -119,7 +112,7 @@ static bool read_hardware(const Context *ctx, Reservation *request, GError **err
     return true;
 }
 
-static Reservation *begin(const Context *ctx)
+static Reservation *create_request(const Context *ctx)
 {
     Reservation *reservation = reservation_create();
     reservation->id = decisions_own_reservations(ctx->decisions) + 1;
@@ -129,25 +122,19 @@ static Reservation *begin(const Context *ctx)
     return reservation;
 }
 
-/* The store keeps the memory, for a site that goes back to one server. */
-static void drop_unheld_memory(const Context *ctx, Reservation *reservation)
-{
-    if (ctx->policy->engine == ENGINE_SLURM)
-        reservation_drop_memory(reservation);
-}
-
 /* Takes ownership of the reservation. */
-static void file(Context *ctx, Reservation *reservation)
+static void save(Context *ctx, Reservation *reservation)
 {
     g_ptr_array_insert(ctx->decisions->reservations, (int)reservation->id - 1, reservation);
     store_set_reservation(ctx->store, reservation);
-    drop_unheld_memory(ctx, reservation);
+    if (ctx->policy->engine == ENGINE_SLURM) /* The store keeps it, for a return to one server. */
+        reservation_drop_memory(reservation);
     g_autofree char *subject = g_strdup_printf("reservation %" PRId64, reservation->id);
     g_autofree char *what = reservation_describe(ctx->policy, reservation, reservation->period);
     audit_record(ctx, (AuditEntry){.subject = subject, .reason = reservation->purpose}, "%s", what);
     if (!reservation->is_maintenance)
         alert_reservation_asked(ctx->alerts, reservation);
-    json_object_update_new(ctx->report, reservation_details_to_json(ctx, reservation, false));
+    reservation_show(ctx, reservation, false);
 }
 
 /* A refusal suggests the whole nodes if the group funded them, and otherwise only their CPUs. */
@@ -170,7 +157,7 @@ static bool check_engine(const Context *ctx, const Reservation *request, GError 
 
 bool handle_reservation_request(Context *ctx, GError **error)
 {
-    g_autoptr(Reservation) request = begin(ctx);
+    g_autoptr(Reservation) request = create_request(ctx);
     request->group = g_strdup(arg_option(ctx, "group"));
     request->purpose = g_strdup(arg_option(ctx, "purpose"));
     Days days = {0};
@@ -184,29 +171,29 @@ bool handle_reservation_request(Context *ctx, GError **error)
         !check_engine(ctx, request, error) || !reservation_check_maintenance(ctx, request, error))
         return false;
     if (!command_request_option(ctx->command, "dry-run")) {
-        file(ctx, g_steal_pointer(&request));
+        save(ctx, g_steal_pointer(&request));
         return true;
     }
-    drop_unheld_memory(ctx, request);
-    json_object_update_new(ctx->report, reservation_details_to_json(ctx, request, false));
+    if (ctx->policy->engine == ENGINE_SLURM)
+        reservation_drop_memory(request);
+    reservation_show(ctx, request, false);
     return true;
 }
 
 /* A date alone is a whole day, as in a reservation. */
-static bool read_moment(const Context *ctx, const char *name, Instant *moment, GError **error)
+static bool read_time(const Context *ctx, const char *name, Instant *time, GError **error)
 {
     const char *text = arg_option(ctx, name);
     Date date = 0;
     if (!text)
         return true;
     if (arg_date(ctx, name, &date, NULL)) {
-        *moment = date_start(date + g_str_equal(name, "end"), ctx->policy->zone);
+        *time = date_start(date + g_str_equal(name, "end"), ctx->policy->zone);
         return true;
     }
-    bool may_be_day_first = g_ascii_isdigit(*text) && strpbrk(text, "/.");
-    return may_be_day_first
-               ? arg_date(ctx, name, &date, error)
-               : calendar_parse(text, ctx->now, ctx->policy->zone, TENSE_FUTURE, moment, error);
+    if (g_ascii_isdigit(*text) && strpbrk(text, "/.")) /* The day may be first, so refuse it. */
+        return arg_date(ctx, name, &date, error);
+    return calendar_parse(text, ctx->now, ctx->policy->zone, TENSE_FUTURE, time, error);
 }
 
 static bool read_window(const Context *ctx, Period *window, GError **error)
@@ -216,8 +203,8 @@ static bool read_window(const Context *ctx, Period *window, GError **error)
     *window = (Period){ctx->now};
     if (!length == !arg_option(ctx, "end"))
         return fail(error, ERROR_USAGE, "give either --end or --duration");
-    if (!read_moment(ctx, "start", &window->from, error) ||
-        !read_moment(ctx, "end", &window->until, error) ||
+    if (!read_time(ctx, "start", &window->from, error) ||
+        !read_time(ctx, "end", &window->until, error) ||
         (length && !duration_parse(length, &duration, error)))
         return false;
     if (date_of(window->from, ctx->policy->zone) < ctx->today)
@@ -233,7 +220,7 @@ static bool read_window(const Context *ctx, Period *window, GError **error)
            fail(error, ERROR_FAILED, "it would end before it begins; end it after %s", start);
 }
 
-/* Slurm's maintenance with the same name and end could not be told from this one later. */
+/* Slurm's maintenance with the same name and end could not be distinguished from this one later. */
 static bool check_unique_name(const Context *ctx, const Reservation *maintenance, GError **error)
 {
     g_autofree char *id = reservation_label(maintenance);
@@ -249,8 +236,8 @@ static bool check_unique_name(const Context *ctx, const Reservation *maintenance
 
 bool handle_maintenance(Context *ctx, GError **error)
 {
-    const NameTable *nodes = &engine_policy(ctx->daemon->engine)->nodes;
-    g_autoptr(Reservation) maintenance = begin(ctx);
+    const NameTable *nodes = &ctx->live_policy->nodes;
+    g_autoptr(Reservation) maintenance = create_request(ctx);
     const char *reason = arg_option(ctx, "reason");
     maintenance->purpose = g_strdup(reason ? reason : "maintenance");
     maintenance->is_maintenance = true;
@@ -270,6 +257,6 @@ bool handle_maintenance(Context *ctx, GError **error)
     }
     ctx->affects_jobs = true;
     ctx->decided_reservation = maintenance->id;
-    file(ctx, g_steal_pointer(&maintenance));
+    save(ctx, g_steal_pointer(&maintenance));
     return true;
 }

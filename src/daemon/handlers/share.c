@@ -1,18 +1,14 @@
 /* share.c - the share tree as JSON: a flat list, each account followed by what is below it. */
-#include "base/foreach.h"
 #include "daemon/handlers/handler.h"
-#include "os/clock.h"
 
 /* The factor of someone who has used exactly their share. */
 #define NEUTRAL_FACTOR 0.5
 
 typedef struct {
-    const Caller *caller;
+    const Context *ctx;
     GPtrArray *running;
-    Instant now;
-    bool is_fair_tree;
     json_t *rows;
-    GArray *own; /* copies of the caller's Associations, since fading changes the tree's */
+    GArray *own; /* copies of the caller's Associations, since a projection changes the tree */
 } ShareWalk;
 
 /* What running jobs may still use before their limits, in minutes of each resource. */
@@ -35,9 +31,9 @@ static MinutesLeft user_minutes_left(const ShareWalk *walk, const Association *a
     FOR_EACH(const Job, job, walk->running) {
         if (!g_str_equal(job->user, at->user) || !g_str_equal(job->spec.account, at->account))
             continue;
-        Duration rest = MAX(job->shape.time_limit - job_elapsed(job, walk->now), 0);
+        Duration time_left = MAX(job->shape.time_limit - job_elapsed(job, walk->ctx->now), 0);
         Resources total = job_total(job);
-        minutes_add(&left, (double)rest / MINUTE,
+        minutes_add(&left, (double)time_left / MINUTE,
                     (MinutesLeft){.cpus = (double)total.cpus,
                                   .memory = (double)total.memory,
                                   .gpus = (double)total.gpus,
@@ -47,15 +43,9 @@ static MinutesLeft user_minutes_left(const ShareWalk *walk, const Association *a
     return left;
 }
 
-static json_t *minutes_left_to_json(MinutesLeft left)
+static json_t *association_to_json(const Association *at, int depth, const Policy *policy)
 {
-    return JSON_OF({"cpus", json_real(left.cpus)}, {"memory_bytes", json_real(left.memory)},
-                   {"gpus", json_real(left.gpus)}, {"nodes", json_real(left.nodes)},
-                   {"billing", json_real(left.billing)});
-}
-
-static json_t *association_to_json(const Association *at, int depth, bool is_fair_tree)
-{
+    bool is_fair_tree = policy->fairshare.algorithm == ALGORITHM_FAIR_TREE;
     bool has_shares = !association_uses_parent_share(at);
     bool has_level = is_fair_tree && at->parent && has_shares;
     return JSON_OF({"account", json_of_text(at->account)}, {"user", json_of_text(at->user)},
@@ -74,38 +64,42 @@ static json_t *association_to_json(const Association *at, int depth, bool is_fai
  * the minutes left of those rows. `depth` does not count the hidden accounts above `at`. */
 static MinutesLeft add_rows(const ShareWalk *walk, const Association *at, int depth)
 {
-    bool is_shown = viewer_sees(walk->caller->viewer, PRIVATE_USAGE, at->user, at->account);
-    json_t *row = is_shown ? association_to_json(at, depth, walk->is_fair_tree) : NULL;
+    bool is_shown = viewer_sees(walk->ctx->viewer, PRIVATE_USAGE, at->user, at->account);
+    json_t *row = is_shown ? association_to_json(at, depth, walk->ctx->live_policy) : NULL;
     if (is_shown)
         json_array_append_new(walk->rows, row);
-    if (g_strcmp0(at->user, walk->caller->name) == 0 && at->share > 0)
+    if (g_strcmp0(at->user, walk->ctx->caller) == 0 && at->share > 0)
         g_array_append_vals(walk->own, at, 1);
 
     MinutesLeft left = at->user && is_shown ? user_minutes_left(walk, at) : (MinutesLeft){0};
     FOR_EACH(const Association, child, at->children)
         minutes_add(&left, 1, add_rows(walk, child, depth + (is_shown || depth == 0)));
     if (is_shown)
-        JSON_SET(row, {"minutes_left", minutes_left_to_json(left)});
+        JSON_SET(row,
+                 {"minutes_left",
+                  JSON_OF({"cpus", json_real(left.cpus)}, {"memory_bytes", json_real(left.memory)},
+                          {"gpus", json_real(left.gpus)}, {"nodes", json_real(left.nodes)},
+                          {"billing", json_real(left.billing)})});
     return left;
 }
 
-/* Everyone's use fades alike, so a factor rises only as others go on working. This supposes that
- * they keep their recent use level, while the user's halves with each half-life. */
-static json_t *recovery_to_json(Engine *engine, const Association *own, Instant now)
+/* Projects the user's factor if they run nothing more. Everyone's use decays alike, so a factor
+ * rises only while others work. This assumes that the use of the others stays level. */
+static json_t *recovery_to_json(const Context *ctx, const Association *own)
 {
     enum { STEPS_IN_HALF_LIFE = 28, HALF_LIVES = 10 };
-    Duration half_life = engine_policy(engine)->fairshare.half_life;
-    Instant recovered = own->factor >= NEUTRAL_FACTOR ? now : 0;
+    Sched *sched = engine_sched(ctx->daemon->engine);
+    Duration half_life = ctx->live_policy->fairshare.half_life;
+    Instant recovered = own->factor >= NEUTRAL_FACTOR ? ctx->now : 0;
     json_t *points = json_array();
     for (int step = 0; step <= STEPS_IN_HALF_LIFE * HALF_LIVES;
          step += step < 2 * STEPS_IN_HALF_LIFE ? 1 : 7) {
         double lives = (double)step / STEPS_IN_HALF_LIFE;
-        Instant time = now + (Duration)(lives * (double)half_life);
+        Instant time = ctx->now + (Duration)(lives * (double)half_life);
         bool is_plotted = lives <= 2 && step % 4 == 0;
         if (recovered && !is_plotted)
             continue;
-        double factor =
-            sched_factor_if_faded(engine_sched(engine), own->account, own->user, exp2(-lives));
+        double factor = sched_factor_if_faded(sched, own->account, own->user, exp2(-lives));
         if (!recovered && factor >= NEUTRAL_FACTOR)
             recovered = time;
         if (is_plotted)
@@ -123,31 +117,21 @@ static void collect(void *jobs, const Job *job, const QueueStatus *status)
 
 bool handle_share(Context *ctx, GError **error)
 {
-    Daemon *daemon = ctx->daemon;
-    const Caller *caller = ctx->client;
-    const Policy *policy = engine_policy(daemon->engine);
+    Engine *engine = ctx->daemon->engine;
+    const Policy *policy = ctx->live_policy;
     g_autoptr(GPtrArray) running = g_ptr_array_new();
-    if (!engine_list(daemon->engine,
-                     &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, collect,
-                     running, error))
+    JobFilter filter = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
+    if (!engine_list(engine, &filter, collect, running, error))
         return false;
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(Association));
-    ShareWalk walk = {.caller = caller,
-                      .running = running,
-                      .now = clock_now(),
-                      .is_fair_tree = policy->fairshare.algorithm == ALGORITHM_FAIR_TREE,
-                      .rows = json_array(),
-                      .own = own};
-    add_rows(&walk, engine_shares(daemon->engine), 0);
+    ShareWalk walk = {ctx, running, json_array(), own};
+    add_rows(&walk, engine_shares(engine), 0);
     json_t *recovery = json_array();
     for (guint i = 0; i < own->len; i++)
-        json_array_append_new(
-            recovery,
-            recovery_to_json(daemon->engine, &g_array_index(own, Association, i), walk.now));
+        json_array_append_new(recovery, recovery_to_json(ctx, &g_array_index(own, Association, i)));
 
-    json_t *report = ctx->report;
     bool has_weights = policy->priority.order == ORDER_MULTIFACTOR;
-    JSON_SET(report, {"algorithm", json_string(algorithm_name(policy->fairshare.algorithm))},
+    JSON_SET(ctx->report, {"algorithm", json_string(algorithm_name(policy->fairshare.algorithm))},
              {"half_life_seconds", json_of_duration(policy->fairshare.half_life)},
              {"billing", billing_to_json(&policy->billing)}, {"associations", walk.rows},
              {"weights", has_weights ? weights_to_json(policy) : json_null()},

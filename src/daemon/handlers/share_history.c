@@ -9,7 +9,7 @@ enum { MAX_POINTS = 120, MAX_POINTS_IN_ALL = 20000 };
 
 /* The history of one account, or of one user in an account. */
 typedef struct {
-    const ShareSample *present; /* which has its names */
+    const ShareSample *present; /* the current sample, which has the names */
     GArray *points;             /* ShareSamples, whose names must not be read */
 } ShareSeries;
 
@@ -56,12 +56,12 @@ static json_t *series_to_json(const ShareSeries *series)
 }
 
 /* Adds an empty ShareSeries to `chosen` for each association that is asked for. */
-static bool choose_series(Context *ctx, const GArray *present, GPtrArray *chosen, GError **error)
+static bool choose_series(const Context *ctx, GPtrArray *chosen, GError **error)
 {
     const char *name = arg_word(ctx, 0);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (guint i = 0; i < present->len; i++) {
-        const ShareSample *sample = &g_array_index(present, ShareSample, i);
+    for (guint i = 0; i < ctx->present->len; i++) {
+        const ShareSample *sample = &g_array_index(ctx->present, ShareSample, i);
         if (!viewer_sees(ctx->viewer, PRIVATE_USAGE, sample->user, sample->account))
             continue;
         g_ptr_array_add(known, sample->user ? sample->user : sample->account);
@@ -110,19 +110,16 @@ static bool read_points(const Context *ctx, const GPtrArray *chosen, Period peri
 
 bool handle_share_history(Context *ctx, GError **error)
 {
-    const GArray *present = ctx->present;
     g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(series_destroy);
     Period period;
-    if (!arg_period(ctx, &period, error) || !choose_series(ctx, present, series, error))
+    if (!arg_period(ctx, &period, error) || !choose_series(ctx, series, error) ||
+        !read_points(ctx, series, period, error))
         return false;
-    if (!read_points(ctx, series, period, error))
-        return false;
-    json_t *list = json_array();
+    json_t *list = context_add_list(ctx, "associations");
     FOR_EACH(const ShareSeries, each, series) {
         if (period_has(period, ctx->now))
             g_array_append_vals(each->points, each->present, 1);
         json_array_append_new(list, series_to_json(each));
     }
-    JSON_SET(ctx->report, {"associations", list});
     return true;
 }

@@ -1,17 +1,12 @@
 /* status.c - the machine and the queue at a glance, as JSON. */
 #include "daemon/auth/visibility.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/handlers/jobs.h"
+#include "daemon/handlers/reservation.h"
 #include "model/array.h"
-#include "os/clock.h"
 #include "store/gpus.h"
 #include "store/space.h"
 
 enum { NEXT_COUNT = 5 };
-
-typedef struct {
-    const Job *job;
-    QueueStatus status;
-} QueueEntry;
 
 /* One user's part of the queue. */
 typedef struct {
@@ -21,11 +16,12 @@ typedef struct {
 
 typedef struct {
     const Viewer *viewer;
-    GArray *running;       /* every running job, as a QueueEntry */
+    GArray *running;       /* every running job, as a ListedJob */
     GArray *eligible;      /* the waiting jobs that may start, and that the viewer sees */
     GTree *users;          /* UserTotals by name, of the jobs that the viewer sees */
     int64_t waiting, held; /* each task of an array counts */
     GPtrArray *withholdings;
+    json_t *stuck;
 } QueueSummary;
 
 static void count_for_user(GTree *users, const Job *job)
@@ -44,12 +40,14 @@ static void count_for_user(GTree *users, const Job *job)
 static void count_job(void *context, const Job *job, const QueueStatus *status)
 {
     QueueSummary *summary = context;
-    QueueEntry entry = {job, *status};
+    ListedJob entry = {job, *status};
     bool is_shown = viewer_sees_job(summary->viewer, job);
     if (is_shown)
         count_for_user(summary->users, job);
     if (job_is_running(job)) {
         g_array_append_val(summary->running, entry);
+        if (is_shown && job->stuck_since)
+            json_array_append_new(summary->stuck, job_to_json(job, status));
         return;
     }
     summary->waiting += array_size(job);
@@ -62,7 +60,7 @@ static void count_job(void *context, const Job *job, const QueueStatus *status)
 static json_t *gpu_job_to_json(const Gpu *gpu, const QueueSummary *summary)
 {
     for (guint i = summary->running->len; i-- > 0;) {
-        const QueueEntry *entry = &g_array_index(summary->running, QueueEntry, i);
+        const ListedJob *entry = &g_array_index(summary->running, ListedJob, i);
         if (strv_contains(entry->job->gpu_uuids, gpu->uuid))
             return viewer_sees_job(summary->viewer, entry->job)
                        ? job_to_json(entry->job, &entry->status)
@@ -83,14 +81,14 @@ static json_t *gpu_to_json(Engine *engine, const Gpu *gpu, const QueueSummary *s
                    {"withheld", withheld}, {"job", gpu_job_to_json(gpu, summary)});
 }
 
-static json_t *node_to_json(Engine *engine, const Node *node, const QueueSummary *summary)
+static json_t *node_to_json(const Context *ctx, const Node *node, const QueueSummary *summary)
 {
+    Engine *engine = ctx->daemon->engine;
     Resources used = {0};
     for (guint i = 0; i < summary->running->len; i++) {
-        const Job *job = g_array_index(summary->running, QueueEntry, i).job;
-        for (const NodeAllocation *allocation = job->allocations;
-             allocation < job->allocations + job->shape.nodes; allocation++)
-            if (allocation->node == node->index)
+        const Job *job = g_array_index(summary->running, ListedJob, i).job;
+        for (int64_t n = 0; n < job->shape.nodes; n++)
+            if (job->allocations[n].node == node->index)
                 used = resources_add(used, job->shape.each);
     }
     json_t *gpus = json_array();
@@ -99,18 +97,18 @@ static json_t *node_to_json(Engine *engine, const Node *node, const QueueSummary
     Resources reserved = {0};
     bool in_maintenance = false;
     FOR_EACH(const Reservation, reservation, engine_decisions(engine)->reservations) {
-        if (!period_has(reservation_active_period(reservation), clock_now()))
+        if (!period_has(reservation_active_period(reservation), ctx->now))
             continue;
         if (reservation->is_maintenance)
             in_maintenance |= strv_contains(reservation->nodes, node->name);
         else
             reserved = resources_add(reserved, reservation_size(reservation, node->name));
     }
-    return JSON_OF({"name", json_of_text(node->name)}, {"reserved", resources_to_json(&reserved)},
+    return JSON_OF({"name", json_of_text(node->name)}, {"reserved", resources_to_json(reserved)},
                    {"maintenance", json_boolean(in_maintenance)},
                    {"drained", drain_to_json(engine_find_drain(engine, node->name, DRAIN_NODE))},
-                   {"total", resources_to_json(&node->machine.size)},
-                   {"allocated", resources_to_json(&used)}, {"gpus", gpus});
+                   {"total", resources_to_json(node->machine.size)},
+                   {"allocated", resources_to_json(used)}, {"gpus", gpus});
 }
 
 static json_t *partition_to_json(Engine *engine, const Partition *partition)
@@ -140,47 +138,6 @@ static gboolean add_user(void *name, void *value, void *list)
     return FALSE;
 }
 
-static int by_turn(const void *first, const void *second)
-{
-    const QueueEntry *a = first;
-    const QueueEntry *b = second;
-    return queue_status_compare(a->job, &a->status, b->job, &b->status);
-}
-
-static json_t *next_jobs_to_json(GArray *eligible)
-{
-    json_t *list = json_array();
-    g_array_sort(eligible, by_turn);
-    for (guint i = 0; i < MIN(eligible->len, NEXT_COUNT); i++) {
-        const QueueEntry *entry = &g_array_index(eligible, QueueEntry, i);
-        json_array_append_new(list, job_to_json(entry->job, &entry->status));
-    }
-    return list;
-}
-
-static json_t *stuck_jobs_to_json(const QueueSummary *summary)
-{
-    json_t *list = json_array();
-    for (guint i = 0; i < summary->running->len; i++) {
-        const QueueEntry *entry = &g_array_index(summary->running, QueueEntry, i);
-        if (entry->job->stuck_since && viewer_sees_job(summary->viewer, entry->job))
-            json_array_append_new(list, job_to_json(entry->job, &entry->status));
-    }
-    return list;
-}
-
-static json_t *unended_reservations_to_json(const Daemon *daemon, const Caller *caller)
-{
-    json_t *list = json_array();
-    Instant now = clock_now();
-    FOR_EACH(const Reservation, reservation, engine_decisions(daemon->engine)->reservations)
-        if (reservation_active_period(reservation).until > now &&
-            caller_sees_reservation(daemon, caller, reservation))
-            json_array_append_new(
-                list, reservation_to_json(engine_policy(daemon->engine), reservation, now));
-    return list;
-}
-
 static int by_name(const void *a, const void *b, void *unused)
 {
     return g_strcmp0(a, b);
@@ -189,44 +146,50 @@ static int by_name(const void *a, const void *b, void *unused)
 bool handle_status(Context *ctx, GError **error)
 {
     Daemon *daemon = ctx->daemon;
-    const Caller *caller = ctx->client;
-    const Policy *policy = engine_policy(daemon->engine);
-    g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(QueueEntry));
-    g_autoptr(GArray) eligible = g_array_new(FALSE, FALSE, sizeof(QueueEntry));
+    const Policy *policy = ctx->live_policy;
+    g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(ListedJob));
+    g_autoptr(GArray) eligible = g_array_new(FALSE, FALSE, sizeof(ListedJob));
     g_autoptr(GTree) users = g_tree_new_full(by_name, NULL, NULL, g_free);
     g_autoptr(GPtrArray) withholdings = store_withholdings(daemon->store, error);
-    QueueSummary summary = {.viewer = caller->viewer,
+    QueueSummary summary = {.viewer = ctx->viewer,
                             .running = running,
                             .eligible = eligible,
                             .users = users,
-                            .withholdings = withholdings};
+                            .withholdings = withholdings,
+                            .stuck = context_add_list(ctx, "stuck")};
     if (!withholdings || !engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES},
                                       count_job, &summary, error))
         return false;
 
-    json_t *report = ctx->report;
-    json_t *nodes = json_array();
-    if (!viewer_hides(summary.viewer, PRIVATE_NODES))
+    json_t *nodes = context_add_list(ctx, "nodes");
+    if (!viewer_hides(ctx->viewer, PRIVATE_NODES))
         FOR_EACH(const Node, node, policy->nodes.all)
-            json_array_append_new(nodes, node_to_json(daemon->engine, node, &summary));
-    json_t *partitions = json_array();
-    if (!viewer_hides(summary.viewer, PRIVATE_PARTITIONS))
+            json_array_append_new(nodes, node_to_json(ctx, node, &summary));
+    json_t *partitions = context_add_list(ctx, "partitions");
+    if (!viewer_hides(ctx->viewer, PRIVATE_PARTITIONS))
         FOR_EACH(const Partition, partition, policy->partitions.all)
             json_array_append_new(partitions, partition_to_json(daemon->engine, partition));
-    json_t *user_list = json_array();
-    g_tree_foreach(users, add_user, user_list);
-    JSON_SET(report, {"running", json_integer(running->len)},
+    g_tree_foreach(users, add_user, context_add_list(ctx, "users"));
+
+    json_t *next = context_add_list(ctx, "next");
+    g_array_sort(eligible, listed_job_compare);
+    for (guint i = 0; i < MIN(eligible->len, NEXT_COUNT); i++) {
+        const ListedJob *entry = &g_array_index(eligible, ListedJob, i);
+        json_array_append_new(next, job_to_json(entry->job, &entry->status));
+    }
+    json_t *reservations = context_add_list(ctx, "reservations");
+    FOR_EACH(const Reservation, reservation, engine_decisions(daemon->engine)->reservations)
+        if (reservation_active_period(reservation).until > ctx->now &&
+            caller_sees_reservation(daemon, ctx->client, reservation))
+            json_array_append_new(reservations, reservation_to_json(policy, reservation, ctx->now));
+
+    JSON_SET(ctx->report, {"running", json_integer(running->len)},
              {"waiting", json_integer(summary.waiting)}, {"held", json_integer(summary.held)},
-             {"nodes", nodes}, {"partitions", partitions}, {"users", user_list},
-             {"next", next_jobs_to_json(eligible)}, {"billing", billing_to_json(&policy->billing)},
-             {"stuck", stuck_jobs_to_json(&summary)},
-             {"reservations", unended_reservations_to_json(daemon, caller)});
-    json_object_set_new(report, "alerts",
-                        json_integer(store_count_uncleared(daemon->store, caller->name)));
+             {"billing", billing_to_json(&policy->billing)},
+             {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller))},
+             {"disk_full", json_boolean(!store_has_room(ctx->store, 0))},
+             {"store_fault", json_of_text(store_write_fault(ctx->store))});
     if (daemon->hardware_fault && engine_local(daemon->engine))
-        json_object_set_new(report, "hardware_fault",
-                            json_of_text(daemon->hardware_fault->message));
-    json_object_set_new(report, "disk_full", json_boolean(!store_has_room(daemon->store, 0)));
-    json_object_set_new(report, "store_fault", json_of_text(store_write_fault(daemon->store)));
+        JSON_SET(ctx->report, {"hardware_fault", json_of_text(daemon->hardware_fault->message)});
     return true;
 }

@@ -1,8 +1,6 @@
-#include "daemon/handlers/submit.h"
-
-#include "base/error.h"
-#include "daemon/handlers/jobs.h"
+/* submit.c - checking a job that a client sends, and submitting it. */
 #include "engine/local/submit.h"
+#include "daemon/handlers/jobs.h"
 #include "model/array.h"
 
 #include <inttypes.h>
@@ -14,7 +12,7 @@
 enum {
     MAX_NAME_LENGTH = 1024,
     MAX_LIST_LENGTH = 256 << 10,
-    /* What execve takes under the usual limit on the stack, less room for the job's variables. */
+    /* This is what execve takes with the default stack limit, less some for the job's variables. */
     MAX_ENVIRONMENT_BYTES = 2000000,
     MAX_VARIABLE_BYTES = (128 << 10) - 1,
 };
@@ -65,13 +63,12 @@ bool check_texts(const Job *job, GError **error)
         return fail(error, ERROR_FAILED, "a job needs a name and an absolute directory");
     for (const Field *field = job_fields; field->name; field++) {
         char *const *text = field_address(field, job);
-        size_t longest = text == &job->spec.name ? MAX_NAME_LENGTH
-                         : text == &job->spec.dependency || text == &job->array.tasks
-                             ? MAX_LIST_LENGTH
-                             : PATH_MAX - 1;
-        if (field->type == FIELD_TEXT && *text && strlen(*text) > longest)
+        size_t max_length = text == &job->spec.name ? MAX_NAME_LENGTH : PATH_MAX - 1;
+        if (text == &job->spec.dependency || text == &job->array.tasks)
+            max_length = MAX_LIST_LENGTH;
+        if (field->type == FIELD_TEXT && *text && strlen(*text) > max_length)
             return fail(error, ERROR_FAILED, "the job's %s is over %zu bytes; shorten it",
-                        field->name, longest);
+                        field->name, max_length);
     }
     return true;
 }
@@ -93,16 +90,16 @@ Job *read_submission(const Daemon *daemon, const Caller *caller, Cursor *body, G
     return is_valid ? g_steal_pointer(&job) : NULL;
 }
 
-/* Counts as the kernel does. */
-static bool add_to_environment(char *const *texts, size_t *size, GError **error)
+/* Adds the texts to `size` as execve counts them, and fails if that is too much. */
+static bool check_exec_size(char *const *texts, size_t *size, GError **error)
 {
     for (; texts && *texts; texts++) {
         size_t length = strlen(*texts);
         if (length > MAX_VARIABLE_BYTES)
-            return fail(error, ERROR_FAILED,
-                        "the variable or argument that begins '%.*s' is over %d bytes; put it in a "
-                        "file",
-                        (int)MIN(strcspn(*texts, "="), 40), *texts, MAX_VARIABLE_BYTES);
+            return fail(
+                error, ERROR_FAILED,
+                "the variable or argument that begins '%.*s' is over %d bytes; put it in a file",
+                (int)MIN(strcspn(*texts, "="), 40), *texts, MAX_VARIABLE_BYTES);
         *size += length + 1 + sizeof *texts;
     }
     return *size <= MAX_ENVIRONMENT_BYTES ||
@@ -123,8 +120,8 @@ static bool check_payload(const Job *job, const Payload *payload, GError **error
     if (payload->limits && strlen(payload->limits) > MAX_NAME_LENGTH)
         return fail(error, ERROR_FAILED, "the job's resource limits are malformed");
     size_t size = 0;
-    return add_to_environment(payload->environment, &size, error) &&
-           add_to_environment(payload->arguments, &size, error);
+    return check_exec_size(payload->environment, &size, error) &&
+           check_exec_size(payload->arguments, &size, error);
 }
 
 Message *handle_submit(Daemon *daemon, const Caller *caller, Cursor body, GError **error)

@@ -16,14 +16,6 @@ typedef struct {
     json_t *jobs;
 } TopReport;
 
-static json_t *gpu_job_to_json(const Viewer *viewer, const Job *job)
-{
-    if (job && !viewer_sees_job(viewer, job))
-        return private_job_to_json();
-    g_autofree char *label = job ? job_label(job) : NULL;
-    return json_of_text(label);
-}
-
 static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
 {
     const Gpu *gpu = row->gpu;
@@ -37,13 +29,15 @@ static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
     const char *health = state->is_silent ? "silent" : "ok";
     if (engine_find_drain(ctx->daemon->engine, gpu->uuid, DRAIN_GPU))
         health = "withheld";
+    g_autofree char *label = row->job ? job_label(row->job) : NULL;
+    bool is_private = row->job && !viewer_sees_job(ctx->viewer, row->job);
     return JSON_OF({"index", json_integer(gpu->index)}, {"uuid", json_of_text(gpu->uuid)},
                    {"type", json_of_text(gpu->type)}, {"state", json_string(health)},
                    {"utilisation", json_of_number(state->sample.utilisation)},
                    {"memory_bytes", bytes_to_json(state->sample.memory)},
                    {"total_memory_bytes", bytes_to_json(state->sample.total_memory)},
                    {"watts", json_of_number(state->watts)}, {"outsiders", foreign},
-                   {"job", gpu_job_to_json(ctx->viewer, row->job)},
+                   {"job", is_private ? private_job_to_json() : json_of_text(label)},
                    {"node", json_of_text(row->node->name)});
 }
 
@@ -73,7 +67,7 @@ bool handle_top(Context *ctx, GError **error)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
     Resources total = {0};
-    FOR_EACH(const Node, node, engine_policy(ctx->daemon->engine)->nodes.all) {
+    FOR_EACH(const Node, node, ctx->live_policy->nodes.all) {
         total = resources_add(total, node->machine.size);
         for (int i = 0; i < node->machine.size.gpus; i++) {
             const Gpu *gpu = &node->machine.gpus[i];
@@ -81,18 +75,16 @@ bool handle_top(Context *ctx, GError **error)
             g_ptr_array_add(rows, g_memdup2(&row, sizeof row));
         }
     }
-    g_autoptr(json_t) jobs = json_array();
-    if (!engine_list(ctx->daemon->engine,
-                     &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)}, add_job,
-                     &(TopReport){ctx, rows, jobs}, error))
+    TopReport top = {ctx, rows, context_add_list(ctx, "jobs")};
+    JobFilter running = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
+    if (!engine_list(ctx->daemon->engine, &running, add_job, &top, error))
         return false;
 
-    json_t *gpus = json_array();
+    json_t *gpus = context_add_list(ctx, "gpus");
     if (!viewer_hides(ctx->viewer, PRIVATE_NODES)) {
-        JSON_SET(ctx->report, {"total", resources_to_json(&total)});
+        JSON_SET(ctx->report, {"total", resources_to_json(total)});
         FOR_EACH(const TopGpu, row, rows)
             json_array_append_new(gpus, gpu_to_json(ctx, row));
     }
-    JSON_SET(ctx->report, {"gpus", gpus}, {"jobs", g_steal_pointer(&jobs)});
     return true;
 }

@@ -1,44 +1,179 @@
-#include "daemon/handlers/when.h"
-
-#include "base/error.h"
-#include "base/foreach.h"
+/* when.c - when a job would start and what it would cost, before it is submitted.
+ *
+ * The job is a candidate in a forecast, for which the request waits. `fatia when` adds smaller
+ * candidates, and shows those that would start much sooner.
+ *
+ * On a cluster the client first tests the job with Slurm, and sends the result as a TestedJob.
+ * Slurm decides whether the job is accepted and what it costs, and a forecast stands only if
+ * Slurm's answer allows it. */
 #include "base/size.h"
 #include "daemon/forecast/service.h"
 #include "daemon/handlers/jobs.h"
-#include "daemon/handlers/submit.h"
-#include "daemon/handlers/when_slurm.h"
+#include "model/array.h"
 #include "os/clock.h"
-#include "protocol/requests.h"
+#include "slurmctl/reservations.h"
 
-/* A smaller request is worth telling of if it halves the wait, and saves this much. */
-#define WORTH_SAVING (2 * MINUTE)
+#include <string.h>
 
-json_t *start_range_to_json(StartRange start_range, bool is_first_guess)
+/* A smaller request is suggested if it halves the wait, and saves this much. */
+#define MIN_SAVING (2 * MINUTE)
+
+enum { MAX_NAME_LENGTH = 256, MAX_TRES_LENGTH = 4096 };
+
+#define MAX_VALUE 1e15
+
+/* A start that is this near counts as "at once". */
+#define SOON MINUTE
+
+/* When the job of a dry run would start. */
+typedef struct {
+    Instant now;
+    bool is_simulated; /* the scheduler has accepted the job */
+    Instant planned;   /* 0 if there is no plan */
+    StartRange range;
+    bool is_first_guess;
+    bool is_from_slurm; /* Slurm's answer has replaced the plan and the range */
+    char *obstacle;     /* owned; what it would wait for that no forecast simulates; or NULL */
+} StartEstimate;
+
+/* A name becomes an argument of Slurm's commands, where a comma would add another name. */
+static bool is_name(const char *text)
 {
-    if (!start_range.likely)
-        return json_null();
-    return json_pack("{so so so sb}", "p10", json_of_instant(start_range.early), "p50",
-                     json_of_instant(start_range.likely), "p90", json_of_instant(start_range.late),
-                     "first_guess", is_first_guess);
+    return text && *text && strlen(text) <= MAX_NAME_LENGTH && g_utf8_validate(text, -1, NULL) &&
+           !strpbrk(text, ",\"' \t\n");
 }
 
-ForecastRequest *prepare_list(Daemon *daemon, const Caller *caller, Cursor body)
+/* Reads the TestedJob that follows the job in a request. Returns NULL if it is malformed, or on one
+ * server. The client's values affect only its own answer. */
+static TestedJob *tested_read(const Daemon *daemon, Cursor *body)
 {
-    g_auto(JobFilter) filter = {0};
-    return record_read(&body, job_filter_fields, &filter, NULL) && filter.with_forecasts
-               ? forecast_service_ask_queue(daemon->forecast_service)
-               : NULL;
+    g_autoptr(TestedJob) tested = g_new0(TestedJob, 1);
+    if (engine_local(daemon->engine) || !record_read(body, tested_job_fields, tested, NULL))
+        return NULL;
+    bool is_valid =
+        is_name(tested->account) && is_name(tested->partition) && is_name(tested->qos) &&
+        (!tested->partition_qos || is_name(tested->partition_qos)) && tested->tres &&
+        strlen(tested->tres) <= MAX_TRES_LENGTH && g_utf8_validate(tested->tres, -1, NULL) &&
+        tested->billing >= 0 && tested->billing <= MAX_VALUE && tested->usage_factor >= 0 &&
+        tested->usage_factor <= MAX_VALUE;
+    tested->time_limit = CLAMP(tested->time_limit, 0, UNLIMITED);
+    tested->wait = MIN(tested->wait, UNLIMITED);
+    return is_valid ? g_steal_pointer(&tested) : NULL;
 }
 
-/* Takes over the job, and adds it if it would be accepted. */
-static bool add_draft(Daemon *daemon, GPtrArray *candidates, Job *job, DryRun *dry_run)
+/* Puts the job into the terms of the scheduler's policy, with Slurm's price. */
+static void tested_translate(const TestedJob *tested, Engine *engine, Job *job)
 {
-    bool is_accepted = job && engine_dry_run(daemon->engine, job, dry_run, NULL);
-    if (is_accepted)
-        g_ptr_array_add(candidates, job);
-    else if (job)
-        job_destroy(job);
-    return is_accepted;
+    const Policy *live = engine_policy(engine);
+    const Reservation *named =
+        slurm_reservation_named(engine_decisions(engine), job->spec.reservation);
+    if (named) { /* A job that names one of Fatia's may still run outside it. */
+        g_free(job->spec.reservation);
+        job->spec.reservation = named->slurm.is_external ? reservation_label(named) : NULL;
+    }
+    job->billing = tested->billing;
+    if (job->spec.qos && g_str_has_prefix(job->spec.qos, QUOTA_QOS_PREFIX) &&
+        !name_table_find(&live->qos, job->spec.qos))
+        g_clear_pointer(&job->spec.qos, g_free);
+}
+
+/* Fills in a job and its dry run where the scheduler refuses what Slurm accepts. */
+static void tested_fill_in(const TestedJob *tested, Job *job, DryRun *dry_run)
+{
+    const ResourceRequest *asked = &job->spec.request;
+    int64_t nodes = CLAMP(asked->nodes, 1, UINT16_MAX);
+    record_set_text(&job->spec.account, tested->account);
+    record_set_text(&job->spec.partition, tested->partition);
+    record_set_text(&job->spec.qos, tested->qos);
+    job->shape.nodes = nodes;
+    job->shape.each = (Resources){CLAMP(asked->cpus_per_task, 1, INT32_MAX),
+                                  CLAMP(asked->memory, 0, INT64_MAX / nodes),
+                                  (CLAMP(asked->gpus, 0, INT32_MAX) + nodes - 1) / nodes};
+    job->shape.time_limit = tested->time_limit;
+    job->usage_factor = tested->usage_factor;
+    double hours = (double)array_size(job) * (double)tested->time_limit / HOUR;
+    *dry_run = (DryRun){.start = NEVER,
+                        .cost = tested->billing * tested->usage_factor * hours,
+                        .factor = NAN,
+                        .factor_after = NAN};
+}
+
+/* Returns what the job would wait for that a forecast does not simulate, or NULL. */
+static char *describe_obstacle(const char *reason, const TestedJob *tested, const JobLimit *limit)
+{
+    if (limit->effect == LIMIT_TOO_SMALL)
+        return g_strdup_printf("it is over the limit %s", limit->description);
+    if (limit->effect == LIMIT_UNKNOWN)
+        return g_strdup_printf("Slurm did not report its limits (%s)", limit->description);
+    if (limit->effect == LIMIT_OTHER_USE ||
+        (limit->effect == LIMIT_OWN_USE && !g_str_has_prefix(reason, "QOS")))
+        return g_strdup_printf("too little is left of the limit %s", limit->description);
+    if (tested->busy_license)
+        return g_strdup_printf("too few licences for %.100s are free", tested->busy_license);
+    return NULL;
+}
+
+static void replace_forecast(StartEstimate *estimate, Instant start)
+{
+    estimate->planned = start;
+    estimate->range = (StartRange){start, start, start};
+    estimate->is_first_guess = false;
+    estimate->is_from_slurm = true;
+}
+
+typedef struct {
+    const Partition *partition;
+    double cpus;  /* of the partition */
+    double delay; /* as a Duration */
+} Backlog;
+
+static void add_to_backlog(void *context, const Job *job, const QueueStatus *status)
+{
+    Backlog *backlog = context;
+    if (job->hold || !g_str_equal(job->spec.partition, backlog->partition->name))
+        return;
+    double part = MAX((double)job->shape.nodes / backlog->partition->nodes->len,
+                      (double)job_total(job).cpus / backlog->cpus);
+    backlog->delay += part * (double)job->shape.time_limit;
+}
+
+/* Slurm's test does not backfill: it delays a job by as long as the waiting ones would keep the
+ * partition's nodes busy. Only a wait beyond that shows an obstacle that the forecast has missed.
+ */
+static bool has_unknown_obstacle(Engine *engine, const TestedJob *tested)
+{
+    Backlog backlog = {name_table_find(&engine_policy(engine)->partitions, tested->partition)};
+    if (tested->wait <= SOON || !backlog.partition)
+        return tested->wait < 0 || tested->wait > SOON;
+    FOR_EACH(const Node, node, backlog.partition->nodes)
+        backlog.cpus += (double)node->machine.size.cpus;
+    engine_list(engine, &(JobFilter){.states = STATE_BIT(JOB_PENDING)}, add_to_backlog, &backlog,
+                NULL);
+    return (double)(tested->wait - SOON) > backlog.delay;
+}
+
+/* Corrects the scheduler's estimate by what Slurm has said. */
+static void tested_correct(StartEstimate *estimate, Engine *engine, const ForecastRequest *request,
+                           const Job *job, const QueueStatus *status)
+{
+    const TestedJob *tested = request->tested;
+    const JobLimit *limit = &request->limit;
+    Instant own = estimate->range.likely;
+    bool is_contradicted =
+        own && own <= estimate->now + SOON && has_unknown_obstacle(engine, tested);
+    estimate->obstacle = describe_obstacle(queue_status_reason(status, job), tested, limit);
+
+    /* Slurm's estimate ignores holds, dependencies and the user's caps. */
+    bool has_other_wait = job->hold || job->spec.dependency || limit->effect == LIMIT_OWN_USE;
+    if (estimate->obstacle) {
+        replace_forecast(estimate, 0);
+    } else if (!estimate->is_simulated || is_contradicted ||
+               (tested->needs_slurms_estimate && !has_other_wait)) {
+        replace_forecast(estimate,
+                         has_other_wait || tested->wait < 0 ? 0 : estimate->now + tested->wait);
+        if (tested->wait < 0)
+            estimate->obstacle = g_strdup("the nodes that it needs are reserved or out of service");
+    }
 }
 
 /* Returns the most that would start now. If nothing would, returns half, in whole units. */
@@ -47,9 +182,9 @@ static int64_t less_than(int64_t asked, int64_t fitting, int64_t unit)
     return fitting ? fitting : asked / unit / 2 * unit;
 }
 
-typedef enum { LESS_TIME, FEWER_GPUS, FEWER_CPUS, LESS_MEMORY, SAVING_COUNT } Reduction;
+typedef enum { LESS_TIME, FEWER_GPUS, FEWER_CPUS, LESS_MEMORY, REDUCTION_COUNT } Reduction;
 
-/* Changes one figure of a request. False if there is nothing to save on it. */
+/* Reduces one value of a request. Returns false if it cannot be smaller. */
 static bool reduce(ResourceRequest *asked, Reduction reduction, const Job *whole,
                    const WouldFit *would_fit)
 {
@@ -77,21 +212,26 @@ static bool reduce(ResourceRequest *asked, Reduction reduction, const Job *whole
 }
 
 /* Adds the job if it would be accepted, and then the smaller ones if they are wanted. */
-static void add_drafts(Daemon *daemon, GPtrArray *candidates, const Job *sent, bool with_savings)
+static void add_candidates(Engine *engine, GPtrArray *candidates, const Job *sent,
+                           bool with_smaller)
 {
     DryRun dry_run;
-    if (sent->hold || !add_draft(daemon, candidates, job_copy(sent), &dry_run))
+    g_autoptr(Job) whole = job_copy(sent);
+    if (sent->hold || !engine_dry_run(engine, whole, &dry_run, NULL))
         return;
+    g_ptr_array_add(candidates, g_steal_pointer(&whole));
     WouldFit would_fit = dry_run.would_fit;
-    with_savings &= dry_run.start > clock_now();
-    for (Reduction reduction = 0; with_savings && reduction < SAVING_COUNT; reduction++) {
+    with_smaller &= dry_run.start > clock_now();
+    for (Reduction reduction = 0; with_smaller && reduction < REDUCTION_COUNT; reduction++) {
         g_autoptr(Job) smaller = job_copy(sent);
-        if (reduce(&smaller->spec.request, reduction, candidates->pdata[0], &would_fit))
-            add_draft(daemon, candidates, g_steal_pointer(&smaller), &dry_run);
+        if (reduce(&smaller->spec.request, reduction, candidates->pdata[0], &would_fit) &&
+            engine_dry_run(engine, smaller, &dry_run, NULL))
+            g_ptr_array_add(candidates, g_steal_pointer(&smaller));
     }
 }
 
-static ForecastRequest *ask(Daemon *daemon, const Caller *caller, Cursor body, bool with_savings)
+static ForecastRequest *request_forecast(Daemon *daemon, const Caller *caller, Cursor body,
+                                         bool with_smaller)
 {
     g_autoptr(Job) sent = read_submission(daemon, caller, &body, NULL);
     if (!sent)
@@ -100,93 +240,58 @@ static ForecastRequest *ask(Daemon *daemon, const Caller *caller, Cursor body, b
     if (tested)
         tested_translate(tested, daemon->engine, sent);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
-    add_drafts(daemon, candidates, sent, with_savings);
+    add_candidates(daemon->engine, candidates, sent, with_smaller);
     if (candidates->len == 0 && !tested)
         return NULL;
-    ForecastRequest *forecast_request =
+    ForecastRequest *request =
         forecast_service_ask_candidates(daemon->forecast_service, g_steal_pointer(&candidates));
-    forecast_request->tested = g_steal_pointer(&tested);
-    forecast_request->user = g_strdup(caller->name);
-    forecast_request->uid = caller->uid;
-    return forecast_request;
+    request->tested = g_steal_pointer(&tested);
+    request->user = g_strdup(caller->name);
+    request->uid = caller->uid;
+    return request;
 }
 
 ForecastRequest *prepare_dry_run(Daemon *daemon, const Caller *caller, Cursor body)
 {
-    return ask(daemon, caller, body, false);
+    return request_forecast(daemon, caller, body, false);
 }
 
 ForecastRequest *prepare_when(Daemon *daemon, const Caller *caller, Cursor body)
 {
-    return ask(daemon, caller, body, true);
+    return request_forecast(daemon, caller, body, true);
 }
 
-static json_t *report_sooner(const ForecastRequest *forecast_request, Instant now)
+static json_t *sooner_to_json(const ForecastRequest *request, Instant now)
 {
     json_t *list = json_array();
-    for (guint i = 1; forecast_request && i < forecast_request->candidates->len; i++) {
-        const Job *draft = forecast_request->candidates->pdata[i];
-        StartRange start_range = start_range_within(forecast_request->start_ranges[i], now, NEVER);
-        Duration wait = start_range.likely - now;
-        Duration before = forecast_request->start_ranges->likely
-                              ? forecast_request->start_ranges->likely - now
-                              : UNLIMITED;
-        if (!start_range.likely || 2 * wait > before || before - wait < WORTH_SAVING)
+    for (guint i = 1; request && i < request->candidates->len; i++) {
+        const Job *job = request->candidates->pdata[i];
+        StartRange range = start_range_within(request->start_ranges[i], now, NEVER);
+        Duration wait = range.likely - now;
+        Duration before =
+            request->start_ranges->likely ? request->start_ranges->likely - now : UNLIMITED;
+        if (!range.likely || 2 * wait > before || before - wait < MIN_SAVING)
             continue;
-        Resources total = job_total(draft);
-        json_t *item = resources_to_json(&total);
-        json_object_set_new(item, "time_limit_seconds", json_of_duration(draft->shape.time_limit));
-        json_object_set_new(item, "forecast", start_range_to_json(start_range, false));
+        json_t *item = resources_to_json(job_total(job));
+        JSON_SET(item, {"time_limit_seconds", json_of_duration(job->shape.time_limit)},
+                 {"forecast", start_range_to_json(range, false)});
         json_array_append_new(list, item);
     }
     return list;
 }
 
-static void report_cost(json_t *report, const Policy *policy, const Job *job, const DryRun *dry_run)
-{
-    bool has_end = job->shape.time_limit != UNLIMITED;
-    json_object_set_new(report, "billing", billing_to_json(&policy->billing));
-    json_object_set_new(report, "usage_factor", json_real(job->usage_factor));
-    json_object_set_new(report, "cost_per_hour", json_real(job->billing * job->usage_factor));
-    json_object_set_new(report, "cost", has_end ? json_real(dry_run->cost) : json_null());
-    json_object_set_new(report, "algorithm",
-                        json_string(algorithm_name(policy->fairshare.algorithm)));
-    json_object_set_new(report, "factor", json_of_number(dry_run->factor));
-    json_object_set_new(report, "factor_after",
-                        has_end ? json_of_number(dry_run->factor_after) : json_null());
-    json_object_set_new(report, "half_life_seconds", json_of_duration(policy->fairshare.half_life));
-}
-
-static Outlook find_outlook(const ForecastRequest *forecast_request, const Job *job,
-                            const DryRun *dry_run)
+static StartEstimate estimate_start(const ForecastRequest *request, const Job *job,
+                                    const DryRun *dry_run)
 {
     Instant planned = dry_run->start == NEVER ? 0 : dry_run->start;
-    Outlook outlook = {.now = clock_now() / SECOND * SECOND,
-                       .planned = planned,
-                       .is_first_guess = forecast_request && forecast_request->has_failed};
-    if (forecast_request && forecast_request->candidates->len > 0)
-        outlook.range = start_range_within(*forecast_request->start_ranges, outlook.now, NEVER);
-    if (outlook.is_first_guess && job->eligibility != ELIGIBLE_AFTER_DEPENDENCY)
-        outlook.range = (StartRange){planned, planned, planned};
-    return outlook;
-}
-
-static void report_outlook(json_t *report, const Outlook *outlook,
-                           const ForecastRequest *forecast_request)
-{
-    json_t *forecast = start_range_to_json(outlook->range, outlook->is_first_guess);
-    if (outlook->is_from_slurm)
-        json_object_set_new(forecast, "from_slurm", json_true());
-    json_object_set_new(report, "start", json_of_instant(outlook->planned));
-    json_object_set_new(report, "forecast", forecast);
-    json_object_set_new(report, "sooner",
-                        outlook->is_from_slurm ? json_array()
-                                               : report_sooner(forecast_request, outlook->now));
-    if (!forecast_request || !forecast_request->tested)
-        return;
-    json_object_set_new(report, "obstacle", json_of_text(outlook->obstacle));
-    json_object_set_new(report, "can_never_start",
-                        json_boolean(forecast_request->limit.effect == LIMIT_TOO_SMALL));
+    StartEstimate estimate = {.now = clock_now() / SECOND * SECOND,
+                              .planned = planned,
+                              .is_first_guess = request && request->has_failed};
+    if (request && request->candidates->len > 0)
+        estimate.range = start_range_within(*request->start_ranges, estimate.now, NEVER);
+    if (estimate.is_first_guess && job->eligibility != ELIGIBLE_AFTER_DEPENDENCY)
+        estimate.range = (StartRange){planned, planned, planned};
+    return estimate;
 }
 
 Message *handle_dry_run(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
@@ -194,8 +299,8 @@ Message *handle_dry_run(Daemon *daemon, const Caller *caller, Cursor body, GErro
     g_autoptr(Job) job = read_submission(daemon, caller, &body, error);
     if (!job)
         return NULL;
-    const ForecastRequest *forecast_request = caller->forecast_request;
-    const TestedJob *tested = forecast_request ? forecast_request->tested : NULL;
+    const ForecastRequest *request = caller->forecast_request;
+    const TestedJob *tested = request ? request->tested : NULL;
     if (tested)
         tested_translate(tested, daemon->engine, job);
     DryRun dry_run;
@@ -205,21 +310,37 @@ Message *handle_dry_run(Daemon *daemon, const Caller *caller, Cursor body, GErro
         return NULL;
     if (!is_simulated)
         tested_fill_in(tested, job, &dry_run);
-    const Partition *partition =
-        name_table_find(&engine_policy(daemon->engine)->partitions, job->spec.partition);
-    const Node *node = partition ? partition->nodes->pdata[0] : NULL;
-    Outlook outlook = find_outlook(forecast_request, job, &dry_run);
-    outlook.is_simulated = is_simulated;
+    StartEstimate estimate = estimate_start(request, job, &dry_run);
+    estimate.is_simulated = is_simulated;
     if (tested)
-        tested_correct(&outlook, daemon->engine, forecast_request, job, &dry_run.status);
+        tested_correct(&estimate, daemon->engine, request, job, &dry_run.status);
 
-    json_t *report = json_reply_create(daemon);
-    json_object_set_new(report, "job", job_to_json(job, &dry_run.status));
-    json_object_set_new(report, "node", json_of_text(node ? node->name : NULL));
-    report_outlook(report, &outlook, forecast_request);
-    g_free(outlook.obstacle);
-    report_cost(report, engine_policy(daemon->engine), job, &dry_run);
+    const Policy *policy = engine_policy(daemon->engine);
+    const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
+    const Node *node = partition ? partition->nodes->pdata[0] : NULL;
+    json_t *forecast = start_range_to_json(estimate.range, estimate.is_first_guess);
+    if (estimate.is_from_slurm)
+        json_object_set_new(forecast, "from_slurm", json_true());
+    json_t *report =
+        JSON_SET(json_reply_create(daemon), {"job", job_to_json(job, &dry_run.status)},
+                 {"node", json_of_text(node ? node->name : NULL)},
+                 {"start", json_of_instant(estimate.planned)}, {"forecast", forecast},
+                 {"sooner", sooner_to_json(estimate.is_from_slurm ? NULL : request, estimate.now)});
+    if (tested)
+        JSON_SET(report, {"obstacle", json_of_text(estimate.obstacle)},
+                 {"can_never_start", json_boolean(request->limit.effect == LIMIT_TOO_SMALL)});
+    g_free(estimate.obstacle);
+
+    bool has_end = job->shape.time_limit != UNLIMITED;
+    JSON_SET(report, {"billing", billing_to_json(&policy->billing)},
+             {"usage_factor", json_real(job->usage_factor)},
+             {"cost_per_hour", json_real(job->billing * job->usage_factor)},
+             {"cost", has_end ? json_real(dry_run.cost) : json_null()},
+             {"algorithm", json_string(algorithm_name(policy->fairshare.algorithm))},
+             {"factor", json_of_number(dry_run.factor)},
+             {"factor_after", has_end ? json_of_number(dry_run.factor_after) : json_null()},
+             {"half_life_seconds", json_of_duration(policy->fairshare.half_life)});
     if (refusal && refusal->code == ERROR_QUOTA)
-        json_object_set_new(report, "over_quota", json_of_text(refusal->message));
+        JSON_SET(report, {"over_quota", json_of_text(refusal->message)});
     return json_reply(report);
 }

@@ -1,9 +1,19 @@
-/* whoami.c - what the policy and the decisions give one user. */
+/* whoami.c - what the policy and the decisions give one user: accounts, QoS and storage. */
 #include "admission/admit.h"
 #include "admission/reservation_access.h"
 #include "daemon/auth/visibility.h"
-#include "daemon/handlers/handler.h"
-#include "daemon/handlers/reservation_json.h"
+#include "daemon/handlers/reservation.h"
+
+/* The client measures the folder, with the rights of its own user. */
+static json_t *storage_to_json(const Account *account)
+{
+    if (!account || !account->storage.path)
+        return json_null();
+    int64_t size = account->storage.size;
+    return JSON_OF({"account", json_of_text(account->name)},
+                   {"path", json_of_text(account->storage.path)},
+                   {"size_bytes", size ? json_integer(size) : json_null()});
+}
 
 static json_t *account_to_json(const Context *ctx, const char *name, bool is_default)
 {
@@ -40,17 +50,6 @@ static json_t *qos_access_to_json(const Context *ctx, const Qos *qos, const char
         {"grant", qos->needs_grant && latest ? grant_to_json(ctx, latest) : json_null()});
 }
 
-static json_t *own_reservations_to_json(const Context *ctx, const char *user)
-{
-    json_t *list = json_array();
-    FOR_EACH(const Reservation, reservation, ctx->decisions->reservations)
-        if (reservation_state(reservation, ctx->now) <= RESERVATION_ACTIVE &&
-            reservation_is_for_user(engine_policy(ctx->daemon->engine), reservation, user) &&
-            caller_sees_reservation(ctx->daemon, ctx->client, reservation))
-            json_array_append_new(list, reservation_to_json(ctx->policy, reservation, ctx->now));
-    return list;
-}
-
 bool handle_whoami(Context *ctx, GError **error)
 {
     const Policy *policy = ctx->policy;
@@ -75,6 +74,12 @@ bool handle_whoami(Context *ctx, GError **error)
     json_t *qos_list = json_array();
     FOR_EACH(const Qos, qos, policy->qos.all)
         json_array_append_new(qos_list, qos_access_to_json(ctx, qos, name));
+    json_t *reservations = json_array();
+    FOR_EACH(const Reservation, reservation, ctx->decisions->reservations)
+        if (reservation_state(reservation, ctx->now) <= RESERVATION_ACTIVE &&
+            reservation_is_for_user(ctx->live_policy, reservation, name) &&
+            caller_sees_reservation(ctx->daemon, ctx->client, reservation))
+            json_array_append_new(reservations, reservation_to_json(policy, reservation, ctx->now));
     bool is_admin = name == ctx->caller ? ctx->is_admin : policy_is_admin(policy, name);
     JSON_SET(ctx->report, {"user", json_of_text(name)}, {"admin", json_boolean(is_admin)},
              {"account", json_of_text(accounts->len ? accounts->pdata[0] : NULL)},
@@ -83,9 +88,30 @@ bool handle_whoami(Context *ctx, GError **error)
              {"purpose", json_of_text(user->purpose)}, {"expires", date_to_json(user->expires)},
              {"expired", json_boolean(user->expires && user->expires < ctx->today)},
              {"refusal", json_of_text(refusal ? refusal->message : NULL)},
-             {"quota", quota_to_json(ctx, name)},
-             {"reservations", own_reservations_to_json(ctx, name)}, {"accounts", account_list},
-             {"manages", managed}, {"qos", qos_list},
+             {"quota", quota_to_json(ctx, name)}, {"reservations", reservations},
+             {"accounts", account_list}, {"manages", managed}, {"qos", qos_list},
              {"engine", json_string(policy->engine == ENGINE_SLURM ? "slurm" : "local")});
+    return true;
+}
+
+bool handle_storage(Context *ctx, GError **error)
+{
+    const Policy *policy = ctx->policy;
+    const char *name = arg_word(ctx, 0);
+    const Account *named = name_table_find(&policy->accounts, name);
+    if (name && !viewer_sees_account(ctx->viewer, name))
+        return fail(
+            error, ERROR_FAILED,
+            "there is no account '%s' among those that you may see; 'fatia whoami' lists yours",
+            name);
+    if (name && !named)
+        return refuse_name(&policy->accounts, "account", name, error);
+    json_t *list = context_add_list(ctx, "storage");
+    FOR_EACH(const Account, account, policy->accounts.all)
+        if (account->storage.path &&
+            (named ? account == named
+                   : ctx->is_admin || names_contain(account->managers, ctx->caller) ||
+                         policy_is_member(policy, ctx->caller, account->name)))
+            json_array_append_new(list, storage_to_json(account));
     return true;
 }

@@ -2,11 +2,8 @@
 #include "daemon/auth/redact.h"
 #include "daemon/forecast/service.h"
 #include "daemon/handlers/jobs.h"
-#include "daemon/handlers/reservation_json.h"
-#include "daemon/handlers/when.h"
+#include "daemon/handlers/reservation.h"
 #include "model/array.h"
-#include "os/clock.h"
-#include "protocol/requests.h"
 #include "slurmctl/reasons.h"
 #include "text/wait_text.h"
 
@@ -37,7 +34,8 @@ static const char *const deciding_factors[] = {
     [DECIDED_BY_SIZE] = "size",       [DECIDED_BY_NICE] = "nice",
 };
 
-static void report_outage(json_t *blocker, Engine *engine, const Job *job)
+/* Adds the drained node that keeps the job waiting. If there is none, it adds the withheld GPU. */
+static void set_outage(json_t *blocker, Engine *engine, const Job *job)
 {
     const Partition *partition =
         name_table_find(&engine_policy(engine)->partitions, job->spec.partition);
@@ -54,80 +52,64 @@ static void report_outage(json_t *blocker, Engine *engine, const Job *job)
     json_object_set_new(blocker, "pause", drain_to_json(drain));
 }
 
-static json_t *report_blocker(Daemon *daemon, const Job *job, const Blocker *blocker,
-                              const Explanation *explanation)
+static json_t *blocker_to_json(const Context *ctx, const Job *job, const Blocker *blocker,
+                               const Explanation *explanation)
 {
-    json_t *report = json_pack("{ss}", "kind", blocker_kinds[blocker->kind]);
-    if (blocker->kind == BLOCKER_BEGIN)
-        json_object_set_new(report, "time", json_of_instant(job->spec.begin_time));
-    if (blocker->kind == BLOCKER_THROTTLE)
-        json_object_set_new(report, "limit", json_integer(job->array.throttle));
-    if (blocker->kind == BLOCKER_PARTITION_DOWN)
-        json_object_set_new(
-            report, "pause",
-            drain_to_json(engine_find_drain(daemon->engine, job->spec.partition, DRAIN_PARTITION)));
-    if (blocker->kind == BLOCKER_DRAINED)
-        report_outage(report, daemon->engine, job);
-    if (blocker->kind == BLOCKER_POLICY)
-        json_object_set_new(report, "message", json_of_text(explanation->refusal->message));
+    Engine *engine = ctx->daemon->engine;
+    BlockerKind kind = blocker->kind;
+    json_t *report = JSON_OF({"kind", json_string(blocker_kinds[kind])});
+    if (kind == BLOCKER_BEGIN)
+        JSON_SET(report, {"time", json_of_instant(job->spec.begin_time)});
+    if (kind == BLOCKER_THROTTLE)
+        JSON_SET(report, {"limit", json_integer(job->array.throttle)});
+    if (kind == BLOCKER_PARTITION_DOWN)
+        JSON_SET(report, {"pause", drain_to_json(engine_find_drain(engine, job->spec.partition,
+                                                                   DRAIN_PARTITION))});
+    if (kind == BLOCKER_DRAINED)
+        set_outage(report, engine, job);
+    if (kind == BLOCKER_POLICY)
+        JSON_SET(report, {"message", json_of_text(explanation->refusal->message)});
     if (blocker->reservation)
-        json_object_set_new(
-            report, "reservation",
-            reservation_to_json(engine_policy(daemon->engine), blocker->reservation, clock_now()));
-    if (blocker->kind == BLOCKER_QUOTA)
-        json_object_update_new(report, json_pack("{sf sf sf sf sb}", "needed_gpu_hours",
-                                                 explanation->quota_cost, "limit_gpu_hours",
-                                                 explanation->quota.limit, "used_gpu_hours",
-                                                 explanation->quota.used, "held_gpu_hours",
-                                                 MAX(explanation->quota.held, 0), "needs_top_up",
-                                                 !explanation->may_fit_quota));
-    if (blocker->kind == BLOCKER_CAP || blocker->kind == BLOCKER_HARDWARE ||
-        blocker->kind == BLOCKER_KEEP)
-        json_object_update_new(
-            report,
-            json_pack("{ss sI sI sI sI}", "resource", resource_key(blocker->resource), "needed",
-                      (json_int_t)blocker->needed, "in_use", (json_int_t)blocker->in_use, "limit",
-                      (json_int_t)blocker->limit, "kept", (json_int_t)blocker->kept));
-    if (blocker->cap) {
-        json_object_set_new(report, "scope", json_string(limit_scopes[blocker->cap->scope].key));
-        json_object_set_new(report, "subject", json_of_text(blocker->cap->subject));
-    }
+        JSON_SET(report, {"reservation",
+                          reservation_to_json(ctx->live_policy, blocker->reservation, ctx->now)});
+    if (kind == BLOCKER_QUOTA)
+        JSON_SET(report, {"needed_gpu_hours", json_real(explanation->quota_cost)},
+                 {"limit_gpu_hours", json_real(explanation->quota.limit)},
+                 {"used_gpu_hours", json_real(explanation->quota.used)},
+                 {"held_gpu_hours", json_real(MAX(explanation->quota.held, 0))},
+                 {"needs_top_up", json_boolean(!explanation->may_fit_quota)});
+    if (kind == BLOCKER_CAP || kind == BLOCKER_HARDWARE || kind == BLOCKER_KEEP)
+        JSON_SET(report, {"resource", json_string(resource_key(blocker->resource))},
+                 {"needed", json_integer(blocker->needed)},
+                 {"in_use", json_integer(blocker->in_use)}, {"limit", json_integer(blocker->limit)},
+                 {"kept", json_integer(blocker->kept)});
+    if (blocker->cap)
+        JSON_SET(report, {"scope", json_string(limit_scopes[blocker->cap->scope].key)},
+                 {"subject", json_of_text(blocker->cap->subject)});
     if (blocker->job) {
-        bool endless = job_is_running(blocker->job) && blocker->job->shape.time_limit == UNLIMITED;
-        g_autofree char *label = job_label(blocker->job);
-        json_object_update_new(report,
-                               json_pack("{sI ss sb so so}", "job", (json_int_t)blocker->job->id,
-                                         "label", label, "stuck", blocker->job->stuck_since != 0,
-                                         "user", json_of_text(blocker->job->user), "time",
-                                         json_of_instant(endless ? 0 : blocker->time)));
+        const Job *other = blocker->job;
+        bool is_endless = job_is_running(other) && other->shape.time_limit == UNLIMITED;
+        g_autofree char *label = job_label(other);
+        JSON_SET(report, {"job", json_integer(other->id)}, {"label", json_string(label)},
+                 {"stuck", json_boolean(other->stuck_since)}, {"user", json_of_text(other->user)},
+                 {"time", json_of_instant(is_endless ? 0 : blocker->time)});
     }
     return report;
 }
 
-static json_t *jobs_ahead_to_json(const JobsAhead *jobs_ahead)
+static json_t *other_job_to_json(const Job *job, WaitReason wait)
 {
-    return json_pack("{sI ss so}", "jobs", (json_int_t)jobs_ahead->count, "because",
-                     deciding_factors[jobs_ahead->factor], "first",
-                     job_to_json(jobs_ahead->first, &jobs_ahead->status));
+    return job ? job_to_json(job, &(QueueStatus){wait}) : json_null();
 }
 
-static json_t *would_fit_to_json(const WouldFit *would_fit)
-{
-    json_t *report = resources_to_json(&would_fit->each);
-    json_object_set_new(report, "time_limit_seconds", json_of_duration(would_fit->time_limit));
-    return report;
-}
-
-static json_t *report_promise(const Policy *policy, const Job *job, const Explanation *explanation)
+static json_t *promise_to_json(const Policy *policy, const Job *job, const Explanation *explanation)
 {
     if (!policy_makes_promises(policy))
         return json_null();
-    const Job *holder = explanation->promise_holder;
-    return json_pack("{so so so so}", "after_seconds",
-                     json_of_duration(policy->priority.promise_after), "due",
-                     json_of_instant(job->oldest_since ? explanation->promise_due : 0), "start",
-                     json_of_instant(job->promised_start), "held_by",
-                     holder ? job_to_json(holder, &(QueueStatus){0}) : json_null());
+    return JSON_OF({"after_seconds", json_of_duration(policy->priority.promise_after)},
+                   {"due", json_of_instant(job->oldest_since ? explanation->promise_due : 0)},
+                   {"start", json_of_instant(job->promised_start)},
+                   {"held_by", other_job_to_json(explanation->promise_holder, 0)});
 }
 
 /* Returns the nearest job on the way up from `parent` that can never start, or NULL. Only the first
@@ -150,9 +132,8 @@ static Job *find_dead_end(Engine *engine, const Job *parent)
     return is_dead_end ? g_steal_pointer(&job) : NULL;
 }
 
-/* Adds a blocker for each condition. Returns whether the job needs a parent that can never start.
- */
-static bool report_dependency(json_t *blockers, Engine *engine, const Job *job)
+/* Adds a blocker for each condition. Returns whether a needed parent can never start. */
+static bool add_dependencies(json_t *blockers, Engine *engine, const Job *job)
 {
     enum { MAX_PARENTS = 100 };
     bool has_dead_end = false;
@@ -165,33 +146,25 @@ static bool report_dependency(json_t *blockers, Engine *engine, const Job *job)
         g_autoptr(Job) parent = engine_find_parent(engine, job, condition);
         g_autoptr(Job) dead_end = find_dead_end(engine, parent);
         has_dead_end |= dead_end != NULL;
-        json_array_append_new(
-            blockers,
-            json_pack("{ss ss sb sb sb sI so so}", "kind", "dependency", "condition",
-                      condition_word(condition->kind), "failed", condition->has_failed, "never",
-                      job->eligibility == ELIGIBLE_NEVER, "one_is_enough", dependency.needs_one,
-                      "delay_seconds", (json_int_t)(condition->minutes * MINUTE / SECOND), "parent",
-                      parent ? job_to_json(parent, &(QueueStatus){0}) : json_null(), "dead_end",
-                      dead_end ? job_to_json(dead_end, &(QueueStatus){WAIT_NEVER}) : json_null()));
+        json_t *blocker =
+            JSON_OF({"kind", json_string("dependency")},
+                    {"condition", json_string(condition_word(condition->kind))},
+                    {"failed", json_boolean(condition->has_failed)},
+                    {"never", json_boolean(job->eligibility == ELIGIBLE_NEVER)},
+                    {"one_is_enough", json_boolean(dependency.needs_one)},
+                    {"delay_seconds", json_integer(condition->minutes * MINUTE / SECOND)},
+                    {"parent", other_job_to_json(parent, 0)},
+                    {"dead_end", other_job_to_json(dead_end, WAIT_NEVER)});
+        json_array_append_new(blockers, blocker);
     }
     return has_dead_end && !dependency.needs_one;
 }
 
-static json_t *report_forecast(const ForecastService *forecast_service, const Job *job,
-                               const QueueStatus *status, const Explanation *explanation)
-{
-    StartRange start_range;
-    bool is_known = forecast_service_start_range(forecast_service, job, status, &start_range);
-    return start_range_to_json(
-        is_known ? start_range : forecast_service_first_guess(forecast_service, job, explanation),
-        !is_known);
-}
-
 /* Takes ownership of `message`. */
-static json_t *report_message(const char *kind, char *message)
+static json_t *message_to_json(const char *kind, char *message)
 {
     g_autofree char *text = message;
-    return json_pack("{ss so}", "kind", kind, "message", json_of_text(text));
+    return JSON_OF({"kind", json_string(kind)}, {"message", json_of_text(text)});
 }
 
 static bool has_blocker(const Explanation *explanation, BlockerKind kind)
@@ -218,95 +191,92 @@ static bool explains_reason(const Explanation *explanation, const QueueStatus *s
            has_blocker(explanation, slurm_overrules_policy(status) ? BLOCKER_CAP : BLOCKER_POLICY);
 }
 
-static void report_wait(json_t *report, Daemon *daemon, const Job *job, const QueueStatus *status)
+static void explain_wait(Context *ctx, const Job *job, const QueueStatus *status)
 {
-    const Policy *policy = engine_policy(daemon->engine);
+    const Daemon *daemon = ctx->daemon;
+    const Policy *policy = ctx->live_policy;
     g_auto(Explanation) explanation = engine_explain(daemon->engine, job);
     json_t *blockers = json_array();
-    bool has_dead_end = report_dependency(blockers, daemon->engine, job);
+    bool has_dead_end = add_dependencies(blockers, daemon->engine, job);
     if (job->owner_state != USER_VALID)
         json_array_append_new(
             blockers,
-            report_message("owner", user_state_describe(job->owner_state, job->user, job->uid)));
+            message_to_json("owner", user_state_describe(job->owner_state, job->user, job->uid)));
     for (guint i = 0; i < explanation.blockers->len; i++) {
         const Blocker *blocker = &g_array_index(explanation.blockers, Blocker, i);
         if (blocker->kind != BLOCKER_POLICY || !slurm_overrules_policy(status))
-            json_array_append_new(blockers, report_blocker(daemon, job, blocker, &explanation));
+            json_array_append_new(blockers, blocker_to_json(ctx, job, blocker, &explanation));
     }
     if (status->slurm_reason &&
         (!explains_reason(&explanation, status) || json_array_size(blockers) == 0)) {
         json_array_insert_new(blockers, 0,
-                              report_message("slurm", slurm_explain(status->slurm_reason)));
+                              message_to_json("slurm", slurm_explain(status->slurm_reason)));
         explanation.would_fit = (WouldFit){0}; /* A smaller request would not remove that cause. */
     }
-    if (job->het_id)
-        json_array_append_new(
-            blockers,
-            report_message("slurm", g_strdup_printf("It is a part of heterogeneous job %" PRId64
-                                                    ", and starts only when all the parts can.",
-                                                    job->het_id)));
+    if (job->het_id) {
+        char *message = g_strdup_printf("It is a part of heterogeneous job %" PRId64
+                                        ", and starts only when all the parts can.",
+                                        job->het_id);
+        json_array_append_new(blockers, message_to_json("slurm", message));
+    }
     json_t *ahead = json_array();
-    for (guint i = 0; i < explanation.ahead->len; i++)
+    for (guint i = 0; i < explanation.ahead->len; i++) {
+        const JobsAhead *jobs = &g_array_index(explanation.ahead, JobsAhead, i);
         json_array_append_new(ahead,
-                              jobs_ahead_to_json(&g_array_index(explanation.ahead, JobsAhead, i)));
+                              JSON_OF({"jobs", json_integer(jobs->count)},
+                                      {"because", json_string(deciding_factors[jobs->factor])},
+                                      {"first", job_to_json(jobs->first, &jobs->status)}));
+    }
     json_t *unlimited = json_array();
     FOR_EACH(const Job, running, explanation.unlimited)
-        json_array_append_new(unlimited, job_to_json(running, &(QueueStatus){0}));
+        json_array_append_new(unlimited, other_job_to_json(running, 0));
+    json_t *would_fit = resources_to_json(explanation.would_fit.each);
+    JSON_SET(would_fit, {"time_limit_seconds", json_of_duration(explanation.would_fit.time_limit)});
+    StartRange range;
+    bool has_forecast = forecast_service_start_range(daemon->forecast_service, job, status, &range);
+    if (!has_forecast)
+        range = forecast_service_first_guess(daemon->forecast_service, job, &explanation);
     bool needs_top_up = has_blocker(&explanation, BLOCKER_QUOTA) && !explanation.may_fit_quota;
     bool is_invalid = status->wait == WAIT_NEVER || status->wait >= WAIT_INVALID_ACCOUNT;
 
-    json_object_set_new(report, "blockers", blockers);
-    json_object_set_new(report, "ahead", ahead);
-    json_object_set_new(report, "would_start_now", would_fit_to_json(&explanation.would_fit));
-    json_object_set_new(report, "promise", report_promise(policy, job, &explanation));
-    json_object_set_new(report, "unlimited_jobs", unlimited);
-    json_object_set_new(report, "forecast",
-                        report_forecast(daemon->forecast_service, job, status, &explanation));
-    json_object_set_new(report, "can_never_start",
-                        json_boolean(is_invalid || needs_top_up || has_dead_end));
-    if (policy->priority.order == ORDER_MULTIFACTOR)
-        json_object_set_new(report, "priority",
-                            json_pack("{ss so so sI}", "algorithm",
-                                      algorithm_name(policy->fairshare.algorithm), "factors",
-                                      factors_to_json(&status->factors), "weights",
-                                      weights_to_json(policy), "nice", (json_int_t)job->spec.nice));
-}
-
-/* The report is redacted first, so that no sentence can tell what is hidden from the caller. */
-static void add_sentences(json_t *report, const Daemon *daemon, const Caller *caller,
-                          Language language)
-{
-    redact_json(daemon, caller, report);
-    Locale locale = {language, clock_now(), daemon->policy->zone};
-    json_object_set_new(report, "sentences", wait_text_explain(&locale, report, caller->name));
+    JSON_SET(ctx->report, {"blockers", blockers}, {"ahead", ahead}, {"would_start_now", would_fit},
+             {"promise", promise_to_json(policy, job, &explanation)}, {"unlimited_jobs", unlimited},
+             {"forecast", start_range_to_json(range, !has_forecast)},
+             {"can_never_start", json_boolean(is_invalid || needs_top_up || has_dead_end)});
+    if (policy->priority.order == ORDER_MULTIFACTOR) {
+        const char *algorithm = algorithm_name(policy->fairshare.algorithm);
+        JSON_SET(ctx->report, {"priority", JSON_OF({"algorithm", json_string(algorithm)},
+                                                   {"factors", factors_to_json(&status->factors)},
+                                                   {"weights", weights_to_json(policy)},
+                                                   {"nice", json_integer(job->spec.nice)})});
+    }
 }
 
 bool handle_why(Context *ctx, GError **error)
 {
-    Daemon *daemon = ctx->daemon;
-    const Caller *caller = ctx->client;
-    Language language;
-    if (!language_parse(arg_option(ctx, "language"), &language, error))
+    Locale locale = {.now = ctx->now, .zone = ctx->policy->zone};
+    if (!language_parse(arg_option(ctx, "language"), &locale.language, error))
         return false;
     QueueStatus status;
-    g_autoptr(Job) job = find_one_job(daemon, caller, arg_word(ctx, 0), true, &status, error);
+    g_autoptr(Job) job = arg_job(ctx, true, &status, error);
     if (!job)
         return false;
 
     json_t *report = ctx->report;
-    json_object_update_new(
-        report, json_pack("{so s[] s[]}", "job", job_to_json(job, &status), "blockers", "ahead"));
+    JSON_SET(report, {"job", job_to_json(job, &status)}, {"blockers", json_array()},
+             {"ahead", json_array()});
     if (job->het_id)
-        json_object_set_new(
-            report, "het_job",
-            json_sprintf("%" PRId64 "+%" PRId64, job->het_id, job->id - job->het_id));
+        JSON_SET(report, {"het_job", json_sprintf("%" PRId64 "+%" PRId64, job->het_id,
+                                                  job->id - job->het_id)});
     if (job->state == JOB_PENDING) {
-        report_wait(report, daemon, job, &status);
-        add_sentences(report, daemon, caller, language);
+        explain_wait(ctx, job, &status);
+        /* Redact first, so that no sentence can reveal what is hidden from the caller. */
+        redact_json(ctx->daemon, ctx->client, report);
+        JSON_SET(report, {"sentences", wait_text_explain(&locale, report, ctx->caller)});
     }
     if (job_has_ended(job))
-        json_object_set_new(report, "outcome",
-                            json_pack("{si si so}", "exit_code", job->exit_code, "signal",
-                                      job->exit_signal, "failure", json_of_text(job->failure)));
+        JSON_SET(report, {"outcome", JSON_OF({"exit_code", json_integer(job->exit_code)},
+                                             {"signal", json_integer(job->exit_signal)},
+                                             {"failure", json_of_text(job->failure)})});
     return true;
 }

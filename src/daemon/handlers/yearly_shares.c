@@ -9,7 +9,7 @@
 
 enum { FIRST_YEAR = 1971, LAST_YEAR = 2999 };
 
-/* For any struct with a value for each of the three criteria. */
+/* It takes any struct with a value for each of the three criteria. */
 #define CRITERIA_TO_JSON(values)                                                                   \
     JSON_OF({"staff", json_real((values).staff)}, {"past_usage", json_real((values).past_usage)},  \
             {"funded_hardware", json_real((values).funded_hardware)})
@@ -48,8 +48,8 @@ static json_t *year_to_json(const Context *ctx, const GPtrArray *lines)
                    {"accounts", accounts});
 }
 
-/* The lines are borrowed. There are none if the year has no proposal. */
-static GPtrArray *kept_proposal(const Context *ctx, int64_t year)
+/* Returns the borrowed lines of the proposal for a year; none if it has no proposal. */
+static GPtrArray *saved_proposal(const Context *ctx, int64_t year)
 {
     GPtrArray *lines = g_ptr_array_new();
     FOR_EACH(YearlyShare, line, ctx->decisions->yearly_shares)
@@ -66,11 +66,11 @@ static YearlyShare *find_line(const GPtrArray *lines, const char *account)
     return NULL;
 }
 
-/* Proposes from today's policy and use, with the adjustments of the proposal that is kept. */
+/* Proposes from today's policy and use, with the adjustments of the saved proposal. */
 static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
 {
     if (ctx->daemon && ctx->daemon->renaming != RENAMING_DONE) {
-        fail(error, ERROR_FAILED, "a rename is still going through the history; try again soon");
+        fail(error, ERROR_FAILED, "a rename is still being applied to the history; try again soon");
         return NULL;
     }
     GTimeZone *zone = ctx->policy->zone;
@@ -85,8 +85,8 @@ static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
         fail(error, ERROR_FAILED, "the policy has no 'accounts' to divide shares among; add some");
         return NULL;
     }
-    g_autoptr(GPtrArray) kept = kept_proposal(ctx, year);
-    FOR_EACH(const YearlyShare, old, kept) {
+    g_autoptr(GPtrArray) saved = saved_proposal(ctx, year);
+    FOR_EACH(const YearlyShare, old, saved) {
         YearlyShare *line = find_line(lines, old->account);
         if (line && !line->is_project)
             line->adjusted = old->adjusted;
@@ -94,7 +94,7 @@ static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
     return g_steal_pointer(&lines);
 }
 
-/* Without --year, it is the year of the one proposal that is kept. */
+/* Reads --year; by default, the year of the only saved proposal. */
 static bool choose_year(const Context *ctx, int64_t *year, GError **error)
 {
     if (command_request_option(ctx->command, "year"))
@@ -116,9 +116,9 @@ static bool choose_year(const Context *ctx, int64_t *year, GError **error)
 bool handle_shares_propose(Context *ctx, GError **error)
 {
     int64_t year = date_year(ctx->today) + 1;
-    g_autoptr(GPtrArray) lines = arg_count(ctx, "year", FIRST_YEAR, LAST_YEAR, &year, error)
-                                     ? propose(ctx, year, error)
-                                     : NULL;
+    if (!arg_count(ctx, "year", FIRST_YEAR, LAST_YEAR, &year, error))
+        return false;
+    g_autoptr(GPtrArray) lines = propose(ctx, year, error);
     if (!lines || !yearly_shares_divide(ctx->policy, lines, error))
         return false;
     if (ctx->is_admin && !command_request_option(ctx->command, "dry-run"))
@@ -127,24 +127,22 @@ bool handle_shares_propose(Context *ctx, GError **error)
     return true;
 }
 
-/* "theory=35.5%", or "theory=auto". */
-static bool adjust(const Context *ctx, const GPtrArray *lines, const char *word, GError **error)
+/* Applies "theory=35.5%" or "theory=auto". */
+static bool adjust(const Context *ctx, const GPtrArray *lines, const char *argument, GError **error)
 {
-    g_autofree char *account = g_strndup(word, strcspn(word, "="));
+    g_autofree char *account = g_strndup(argument, strcspn(argument, "="));
     g_autofree char *value =
-        g_strdelimit(g_strdup(strchr(word, '=') ? strchr(word, '=') + 1 : ""), ",", '.');
+        g_strdelimit(g_strdup(strchr(argument, '=') ? strchr(argument, '=') + 1 : ""), ",", '.');
     char *end = value;
     double percent = g_ascii_isdigit(*value) ? g_ascii_strtod(value, &end) : 0;
     bool is_auto = g_ascii_strcasecmp(value, "auto") == 0;
     if (!is_auto && (end == value || percent > 100 || (*end && !g_str_equal(end, "%"))))
         return fail(error, ERROR_USAGE,
-                    "'%s' is no adjustment; write ACCOUNT=35%%, up to 100%%, or ACCOUNT=auto",
-                    word);
+                    "'%s' is not an adjustment; write ACCOUNT=35%%, up to 100%%, or ACCOUNT=auto",
+                    argument);
     YearlyShare *line = find_line(lines, account);
-    if (!name_table_find(&ctx->policy->accounts, account)) {
-        g_autofree char *advice = name_table_suggest(&ctx->policy->accounts, account);
-        return fail(error, ERROR_FAILED, "there is no account '%s'; %s", account, advice);
-    }
+    if (!name_table_find(&ctx->policy->accounts, account))
+        return refuse_name(&ctx->policy->accounts, "account", account, error);
     if (!line || line->is_project)
         return fail(error, ERROR_FAILED,
                     "%s is outside the yearly shares; change its 'shares' in the policy", account);
@@ -159,10 +157,10 @@ bool handle_shares_adjust(Context *ctx, GError **error)
     if (!lines)
         return false;
     g_autoptr(GString) changes = g_string_new(NULL);
-    for (char **word = ctx->command->args; word && *word; word++) {
-        if (!adjust(ctx, lines, *word, error))
+    for (char **argument = ctx->command->args; *argument; argument++) {
+        if (!adjust(ctx, lines, *argument, error))
             return false;
-        g_string_append_printf(changes, "%s%s", changes->len ? ", " : "", *word);
+        g_string_append_printf(changes, "%s%s", changes->len ? ", " : "", *argument);
     }
     if (!yearly_shares_divide(ctx->policy, lines, error))
         return false;
@@ -173,18 +171,18 @@ bool handle_shares_adjust(Context *ctx, GError **error)
     return true;
 }
 
-static bool check_accounts(const GPtrArray *kept, const GPtrArray *fresh, GError **error)
+static bool check_accounts(const GPtrArray *saved, const GPtrArray *fresh, GError **error)
 {
-    bool is_same = kept->len == fresh->len;
-    FOR_EACH(const YearlyShare, line, kept) {
+    bool is_same = saved->len == fresh->len;
+    FOR_EACH(const YearlyShare, line, saved) {
         const YearlyShare *now = find_line(fresh, line->account);
         is_same &=
             now && now->is_project == line->is_project && g_str_equal(now->parent, line->parent);
     }
     return is_same || fail(error, ERROR_FAILED,
-                           "the policy's accounts have changed since the proposal; look at "
-                           "'fatia shares propose --year %" PRId64 "' again first",
-                           ((const YearlyShare *)kept->pdata[0])->year);
+                           "the policy's accounts have changed since the proposal; look at 'fatia "
+                           "shares propose --year %" PRId64 "' again first",
+                           ((const YearlyShare *)saved->pdata[0])->year);
 }
 
 static bool choose_start(const Context *ctx, int64_t year, Date *start, GError **error)
@@ -207,7 +205,7 @@ bool handle_shares_approve(Context *ctx, GError **error)
     if (!choose_year(ctx, &year, error) || !choose_start(ctx, year, &start, error))
         return false;
     g_autoptr(GPtrArray) fresh = propose(ctx, year, error);
-    g_autoptr(GPtrArray) lines = kept_proposal(ctx, year);
+    g_autoptr(GPtrArray) lines = saved_proposal(ctx, year);
     if (!fresh || (lines->len > 0 && !check_accounts(lines, fresh, error)))
         return false;
     if (lines->len == 0)
@@ -229,10 +227,8 @@ bool handle_shares_approve(Context *ctx, GError **error)
 
     g_autoptr(GPtrArray) in_force = decisions_yearly_shares(ctx->decisions, ctx->today);
     json_object_update_new(ctx->report, year_to_json(ctx, lines));
-    json_object_set_new(
-        ctx->report, "in_force",
-        json_boolean(start == ctx->today &&
-                     (in_force->len == 0 || ((YearlyShare *)in_force->pdata[0])->year <= year)));
+    bool is_latest = in_force->len == 0 || ((YearlyShare *)in_force->pdata[0])->year <= year;
+    JSON_SET(ctx->report, {"in_force", json_boolean(start == ctx->today && is_latest)});
     return true;
 }
 
@@ -241,7 +237,7 @@ bool handle_shares_list(Context *ctx, GError **error)
     int64_t year = 0;
     if (!arg_count(ctx, "year", FIRST_YEAR, LAST_YEAR, &year, error))
         return false;
-    json_t *approvals = json_array();
+    json_t *approvals = context_add_list(ctx, "approvals");
     const GPtrArray *all = ctx->decisions->yearly_shares;
     g_autoptr(GPtrArray) lines = g_ptr_array_new();
     FOR_EACH(YearlyShare, line, all) {
@@ -254,6 +250,5 @@ bool handle_shares_list(Context *ctx, GError **error)
         json_array_append_new(approvals, year_to_json(ctx, lines));
         g_ptr_array_set_size(lines, 0);
     }
-    json_object_set_new(ctx->report, "approvals", approvals);
     return true;
 }
