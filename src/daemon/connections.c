@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "daemon/auth/directory.h"
+#include "daemon/forecast/service.h"
 #include "os/clock.h"
 #include "os/fd.h"
 #include "protocol/channel.h"
@@ -10,11 +11,11 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-/* For a client to send its request, and again to read its reply. */
+/* A client has this long to send its request, and as long again to read its reply. */
 #define TIMEOUT MINUTE
 
-/* When too many clients wait for their names, one who has waited this long in real time is turned
- * away. A directory that works has answered by then. */
+/* When too many clients wait for their names, one who has waited this long in real time is
+ * refused. A directory that works has answered by then. */
 #define CROWDED_WAIT (SECOND / 2)
 
 #define NO_DESCRIPTORS                                                                             \
@@ -26,42 +27,42 @@ enum {
     MAX_UNNAMED = 1024,
 };
 
-/* A client whose name is being looked up. Nothing is read from it until then. */
-typedef struct {
-    int fd;
-    struct ucred peer;
-    Duration connected_at; /* by clock_uptime */
-    Duration waits_since;  /* in real time */
-} Unnamed;
-
 struct Connections {
     Directory *directory;
-    ClientLimits *client_limits;
+    ClientLimits limits;
     ConnectionHandlers handlers;
     uv_poll_t listener;
-    uv_timer_t sweep; /* runs only while some client is being waited for */
-    int spare;        /* a descriptor, with which to turn a client away when there is no other */
+    uv_timer_t sweep; /* It runs only while the daemon waits for some client. */
+    int spare;        /* a descriptor that is kept for refusing a client when none is free */
     GQueue open;
     GQueue unnamed; /* the oldest first */
     guint max_unnamed;
 };
 
+/* A connection is unnamed, with no channel to read it, until its user's name is known. */
 struct Connection {
-    GList link;
+    GList link; /* in `unnamed`, and then in `open` */
     Connections *all;
+    int fd;                 /* -1 once the channel has it */
+    Duration unnamed_since; /* in real time */
     Channel *channel;
     Caller caller;
     ConnectionUse use;
     bool has_asked;
     void *call;             /* from the request until the reply */
-    Duration stalled_since; /* the first sweep that found it so, by clock_uptime */
+    Duration stalled_since; /* the first sweep that found the daemon waiting, by clock_uptime */
 };
 
 static void connection_destroy(Connection *connection)
 {
-    g_queue_unlink(&connection->all->open, &connection->link);
-    connection_use_end(&connection->use);
-    channel_destroy(connection->channel);
+    if (connection->channel) {
+        g_queue_unlink(&connection->all->open, &connection->link);
+        connection_use_end(&connection->use);
+        channel_destroy(connection->channel);
+    } else {
+        g_queue_unlink(&connection->all->unnamed, &connection->link);
+        fd_close(&connection->fd);
+    }
     g_clear_pointer(&connection->caller.forecast_request, forecast_request_abandon);
     viewer_release(connection->caller.viewer);
     g_free(connection->caller.login);
@@ -119,7 +120,7 @@ static void on_message(void *context, const Message *request)
     connection_destroy(connection);
 }
 
-static void turn_away(int client, const GError *error)
+static void refuse(int client, const GError *error)
 {
     g_autoptr(Message) refusal = message_create_error(error);
     message_send(client, refusal, NULL);
@@ -130,68 +131,55 @@ static int open_spare(void)
     return open("/", O_PATH | O_CLOEXEC);
 }
 
-/* Without one, a user cannot be looked up, and would pass for one who has no name. */
+/* Without a free descriptor a user cannot be looked up, and would seem to have no name. */
 static bool check_descriptors(GError **error)
 {
     auto_fd probe = open_spare();
     return probe >= 0 || fail(error, ERROR_UNREACHABLE, NO_DESCRIPTORS);
 }
 
-static void open_connection(Connections *all, Unnamed *client, const char *name, ConnectionUse use)
+/* Opens a connection, or refuses and destroys it. Returns false if it must wait for its name. */
+static bool try_to_open(Connection *connection, bool may_wait)
 {
-    const struct ucred *peer = &client->peer;
-    Connection *connection = g_new(Connection, 1);
-    *connection = (Connection){
-        .link = {connection},
-        .all = all,
-        .channel =
-            channel_create(all->listener.loop, fd_steal(&client->fd), on_message, connection),
-        .caller = {.uid = peer->uid,
-                   .gid = peer->gid,
-                   .name = name ? g_strdup(name) : g_strdup_printf("%u", peer->uid),
-                   .connected_at = client->connected_at},
-        .use = use,
-    };
+    Connections *all = connection->all;
+    Caller *caller = &connection->caller;
+    g_autoptr(GError) error = NULL;
+    if (!check_descriptors(&error) ||
+        !directory_name_client(all->directory, caller->uid, caller->connected_at, &caller->name,
+                               &error) ||
+        !connection_use_begin(&connection->use, &all->limits, caller->uid, caller->name, &error)) {
+        if (error->domain == DIRECTORY_PENDING && may_wait)
+            return false;
+        refuse(connection->fd, error);
+        connection_destroy(connection);
+        return true;
+    }
+    if (!caller->name)
+        caller->name = g_strdup_printf("%u", caller->uid);
+    connection->channel =
+        channel_create(all->listener.loop, fd_steal(&connection->fd), on_message, connection);
     channel_set_size_check(connection->channel, may_send);
+    g_queue_unlink(&all->unnamed, &connection->link);
     g_queue_push_tail_link(&all->open, &connection->link);
     wait_for_client(connection);
-}
-
-/* Lets the client in or turns it away. False if it must wait for its name. */
-static bool try_to_admit(Connections *all, Unnamed *client, bool may_wait)
-{
-    uid_t uid = client->peer.uid;
-    g_autofree char *name = NULL;
-    g_autoptr(GError) error = NULL;
-    ConnectionUse use = {0};
-    if (check_descriptors(&error) &&
-        directory_name_client(all->directory, uid, client->connected_at, &name, &error) &&
-        connection_use_begin(&use, all->client_limits, uid, name, &error))
-        open_connection(all, client, name, use);
-    else if (error->domain == DIRECTORY_PENDING && may_wait)
-        return false;
-    else
-        turn_away(client->fd, error);
     return true;
-}
-
-static void unnamed_destroy(void *client)
-{
-    fd_close(&((Unnamed *)client)->fd);
-    g_free(client);
 }
 
 static void admit(Connections *all, int fd)
 {
-    Unnamed *client = g_new(Unnamed, 1);
-    *client =
-        (Unnamed){.fd = fd, .connected_at = clock_uptime(), .waits_since = g_get_monotonic_time()};
-    socklen_t size = sizeof client->peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &client->peer, &size) < 0 ||
-        try_to_admit(all, client, true))
-        unnamed_destroy(client);
-    else
-        g_queue_push_tail(&all->unnamed, client);
+    struct ucred peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {
+        fd_close(&fd);
+        return;
+    }
+    Connection *connection = g_new(Connection, 1);
+    *connection = (Connection){.link.data = connection,
+                               .all = all,
+                               .fd = fd,
+                               .unnamed_since = g_get_monotonic_time(),
+                               .caller = {peer.uid, peer.gid, .connected_at = clock_uptime()}};
+    g_queue_push_tail_link(&all->unnamed, &connection->link);
+    try_to_open(connection, true);
 }
 
 static bool is_crowded(const Connections *all)
@@ -204,13 +192,13 @@ static int accept_client(int listener)
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 }
 
-/* Left in the backlog, the client would hang and the loop would spin. */
-static void turn_away_for_want_of_descriptors(Connections *all, int listener)
+/* If the client were left in the backlog, it would hang and the loop would spin. */
+static void refuse_with_spare(Connections *all, int listener)
 {
     g_autoptr(GError) error = g_error_new(FATIA_ERROR, ERROR_UNREACHABLE, NO_DESCRIPTORS);
     fd_close(&all->spare);
     int client = accept_client(listener);
-    turn_away(client, error);
+    refuse(client, error);
     fd_close(&client);
     all->spare = open_spare();
 }
@@ -222,7 +210,7 @@ static void on_listener(uv_poll_t *poll, int status, int events)
     for (int i = 0; i < BATCH && !is_crowded(poll->data); i++) {
         int client = accept_client(listener);
         if (client < 0 && (errno == EMFILE || errno == ENFILE))
-            turn_away_for_want_of_descriptors(poll->data, listener);
+            refuse_with_spare(poll->data, listener);
         if (client < 0)
             return;
         admit(poll->data, client);
@@ -230,60 +218,51 @@ static void on_listener(uv_poll_t *poll, int status, int events)
 }
 
 /* A uid that is still pending is tried once a turn, however many of its clients wait. */
-static void admit_named(Connections *all)
+static void open_named(Connections *all)
 {
     g_autoptr(GHashTable) pending = g_hash_table_new(NULL, NULL);
     Duration evict_before = is_crowded(all) ? g_get_monotonic_time() - CROWDED_WAIT : 0;
     for (GList *link = all->unnamed.head, *next; link; link = next) {
         next = link->next;
-        Unnamed *client = link->data;
-        void *uid = GUINT_TO_POINTER(client->peer.uid);
-        bool may_wait = client->waits_since >= evict_before;
+        Connection *connection = link->data;
+        void *uid = GUINT_TO_POINTER(connection->caller.uid);
+        bool may_wait = connection->unnamed_since >= evict_before;
         if (may_wait && g_hash_table_contains(pending, uid))
             continue;
-        if (try_to_admit(all, client, may_wait)) {
-            g_queue_delete_link(&all->unnamed, link);
-            unnamed_destroy(client);
-        } else {
+        if (!try_to_open(connection, may_wait))
             g_hash_table_add(pending, uid);
-        }
     }
 }
 
-void connections_turn(Connections *all)
+void connections_begin_turn(Connections *all)
 {
+    all->limits.turn++;
     if (all->unnamed.length == 0)
         return;
-    admit_named(all);
+    open_named(all);
     if (is_crowded(all))
         uv_poll_stop(&all->listener);
     else if (!uv_is_active((uv_handle_t *)&all->listener))
         uv_poll_start(&all->listener, UV_READABLE, on_listener);
 }
 
-/* Half are left for the monitors and the store. */
-int connections_find_room(void)
+Connections *connections_create(const Daemon *daemon, int listener, ConnectionHandlers handlers)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    return (int)MIN(limit.rlim_cur / 2, INT_MAX);
-}
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int max = (int)MIN(files.rlim_cur / 2, INT_MAX); /* The monitors and the store get the rest. */
 
-Connections *connections_create(const Daemon *daemon, int listener, ClientLimits *client_limits,
-                                ConnectionHandlers handlers)
-{
-    int room = connections_find_room();
     Connections *all = g_new(Connections, 1);
-    *all = (Connections){.directory = daemon->directory,
-                         .client_limits = client_limits,
-                         .handlers = handlers,
-                         .spare = open_spare(),
-                         .max_unnamed = CLAMP(room / 4, 1, MAX_UNNAMED)};
-    uv_loop_t *loop = daemon->loop;
-    uv_poll_init(loop, &all->listener, listener);
-    uv_timer_init(loop, &all->sweep);
+    *all = (Connections){
+        .directory = daemon->directory,
+        .limits = {g_hash_table_new_full(NULL, NULL, NULL, g_free), .max_connections = max},
+        .handlers = handlers,
+        .spare = open_spare(),
+        .max_unnamed = CLAMP(max / 4, 1, MAX_UNNAMED)};
+    uv_poll_init(daemon->loop, &all->listener, listener);
+    uv_timer_init(daemon->loop, &all->sweep);
     all->listener.data = all->sweep.data = all;
     uv_poll_start(&all->listener, UV_READABLE, on_listener);
     return all;
@@ -293,7 +272,9 @@ void connections_destroy(Connections *all)
 {
     while (all->open.head)
         connection_destroy(all->open.head->data);
-    g_queue_clear_full(&all->unnamed, unnamed_destroy);
+    while (all->unnamed.head)
+        connection_destroy(all->unnamed.head->data);
+    g_hash_table_unref(all->limits.by_uid);
     fd_close(&all->spare);
     uv_close((uv_handle_t *)&all->listener, NULL);
     uv_close((uv_handle_t *)&all->sweep, NULL);
@@ -322,9 +303,4 @@ void connection_reply_with_file(Connection *connection, Message *reply, int file
 {
     channel_lend(connection->channel, reply, file);
     wait_for_client(connection);
-}
-
-void connection_refuse(Connection *connection, const GError *error)
-{
-    connection_reply(connection, message_create_error(error));
 }

@@ -8,7 +8,6 @@
 #include "engine/slurm/queries.h"
 #include "protocol/message.h"
 
-typedef struct ReportWorker ReportWorker;
 typedef struct DecisionsCache DecisionsCache;
 typedef struct Directory Directory;
 typedef struct WebSupervisor WebSupervisor;
@@ -21,14 +20,13 @@ typedef enum { RENAMING_DONE, RENAMING_UNDER_WAY, RENAMING_STALLED } RenameProgr
 
 typedef struct {
     char *policy_path, *state_dir, *user, *web_user;
-    bool policy_is_required; /* it was named, or has been read before */
+    bool policy_is_required; /* The file was named, or has been read before. */
     bool pretend_hardware, allow_root_jobs;
     bool is_personal; /* started by an ordinary user, for that user alone */
     Machine machine;  /* as detected, and with the GPUs that are known but missing */
     GError *hardware_fault;
     Policy *policy;
-    char *policy_checksum; /* of its file; NULL if there is none */
-    GString *policy_text;  /* NULL if there is no file */
+    GString *policy_text; /* NULL if there is no file */
     Store *store;
     const char *store_path;
     uv_loop_t *loop;
@@ -40,7 +38,7 @@ typedef struct {
     Outbox *outbox;
     ForecastService *forecast_service;
     Tracker *tracker;
-    ReportWorker *report_worker;
+    GQueue reports; /* see report_worker.c */
     WebSupervisor *web_supervisor;
     PasswordLogin *password_login;
     Directory *directory;
@@ -52,7 +50,14 @@ static inline void daemon_wake_after(Daemon *daemon, Duration delay)
     daemon->max_sleep = CLAMP(delay, 0, daemon->max_sleep);
 }
 
-/* The actor of what no user can be named for: a start, or a SIGHUP. */
+static inline PolicySource daemon_policy_source(const Daemon *daemon, GString *text,
+                                                const Machine *machine)
+{
+    return (PolicySource){daemon->policy_path, text, machine, !daemon->pretend_hardware,
+                          .gpus_may_be_missing = true};
+}
+
+/* The actor in the audit trail when no user is known, as at a start or after a SIGHUP. */
 #define DAEMON_NAME "fatiad"
 
 /* Who is asking, according to the kernel, or to a token that the daemon gave. */
@@ -60,25 +65,25 @@ typedef struct {
     uid_t uid;
     gid_t gid;
     char *name;
-    ForecastRequest *forecast_request; /* what their question has waited for; may be NULL */
+    ForecastRequest *forecast_request; /* the one that their request waits for; or NULL */
     char *login;           /* the digest of their token, if they come through the dashboard */
-    bool is_scraper;       /* the token is for metrics alone */
+    bool is_scraper;       /* The token is only for metrics. */
     Duration connected_at; /* by clock_uptime */
-    Viewer *viewer;        /* what is hidden from them while they are answered; NULL: nothing */
+    Viewer *viewer;        /* what is hidden from them; NULL if nothing is */
 } Caller;
 
-/* Returns the reply, or NULL. */
+/* Returns the reply, or NULL after an error. */
 typedef Message *MessageHandler(Daemon *daemon, const Caller *caller, Cursor body, GError **error);
 
-/* Returns the forecast that a question should wait for, or NULL. */
+/* Returns the forecast that a request should wait for, or NULL. */
 typedef ForecastRequest *ForecastHook(Daemon *daemon, const Caller *caller, Cursor body);
 
-/* A reply that is worked out elsewhere, which wakes the loop when it is done. */
+/* A reply that a thread or a helper process makes. The loop is woken when it is ready. */
 typedef struct AsyncReply AsyncReply;
 struct AsyncReply {
-    Message *(*collect)(AsyncReply *pending); /* NULL until then; it may be an error */
+    Message *(*collect)(AsyncReply *pending); /* It returns NULL until the reply is ready. */
     void (*release)(AsyncReply *pending);
-    const int *file; /* a descriptor that a short reply lends; or NULL */
+    const int *file; /* a descriptor to send with the reply; or NULL */
 };
 
 typedef AsyncReply *AsyncHandler(Daemon *daemon, const Caller *caller, Cursor body);

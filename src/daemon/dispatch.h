@@ -1,20 +1,23 @@
-/* dispatch.h - the requests that are owed a reply, and what each waits for.
+/* dispatch.h - the calls that are owed a reply, and what each waits for.
  *
- * A turn of the loop makes the changes first, and one commit covers them all before any is
- * acknowledged. Questions come after it, so that they never see what is not on disk. So do the
- * commands, and one that writes gets a commit of its own. Both are taken in the order that they
- * came, passing over a user who has had their allowance. */
+ * A turn of the loop makes the changes to jobs first, and one commit covers them all before any is
+ * acknowledged. The queries come after it, so that they never see what is not on disk. A command
+ * counts as a query, and one that writes gets a commit of its own. Calls are taken in the order in
+ * which they came, but those of a user who is over their limits wait. */
 #pragma once
 
 #include "daemon/connections.h"
 
-typedef struct Dispatcher Dispatcher;
+typedef struct {
+    Daemon *daemon;
+    GQueue changes, queries; /* Calls */
+} Dispatcher;
 
-Dispatcher *dispatch_create(Daemon *daemon);
-
-/* Before the connections, whose requests go unanswered. */
-void dispatch_destroy(Dispatcher *dispatcher);
-
+/* Returns the handlers through which the connections fill the dispatcher. */
 ConnectionHandlers dispatch_handlers(Dispatcher *dispatcher);
+
 void dispatch_changes(Dispatcher *dispatcher);
 void dispatch_queries(Dispatcher *dispatcher);
+
+/* Drops the calls without a reply. Call it before the connections are destroyed. */
+void dispatch_clear(Dispatcher *dispatcher);

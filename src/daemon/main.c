@@ -2,29 +2,27 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/version.h"
-#include "daemon/auth/directory.h"
-#include "daemon/auth/password_login.h"
-#include "daemon/forecast/service.h"
-#include "daemon/launcher.h"
 #include "daemon/policy/reload.h"
-#include "daemon/report_worker.h"
 #include "daemon/server.h"
-#include "daemon/state_dir.h"
 #include "daemon/tracker/tracker.h"
-#include "daemon/web_supervisor.h"
 #include "hardware/hardware.h"
 #include "os/fd.h"
 #include "os/identity.h"
-#include "os/task.h"
+#include "protocol/launch.h"
 #include "protocol/socket.h"
 #include "store/mirror.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 #include <pwd.h>
+#include <spawn.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
+
+enum { FD_COUNT = LAUNCHER_FD_END - LAUNCHER_DAEMON_FD };
 
 static const char usage[] =
     "Usage: fatiad [OPTION]...\n"
@@ -33,9 +31,9 @@ static const char usage[] =
     "\n"
     "  --policy FILE       the site's rules (default " SYSTEM_POLICY ", if it exists)\n"
     "  --state DIR         the store, spool and socket (default " SYSTEM_STATE_DIR ")\n"
-    "  --user NAME         whom a root daemon becomes (default fatia)\n"
-    "  --web-user NAME     whom its dashboard runs as (default fatia-web)\n"
-    "  --pretend-hardware  take the policy's node on trust, for tests and demos\n"
+    "  --user NAME         the user to run as, when started by root (default fatia)\n"
+    "  --web-user NAME     the user that the dashboard runs as (default fatia-web)\n"
+    "  --pretend-hardware  do not check the policy's node, for tests and demos\n"
     "  --allow-root-jobs   run jobs that root submits\n"
     "\n"
     "Started by an ordinary user, it serves that user alone, from ~/.config/fatia/policy.yaml\n"
@@ -91,8 +89,9 @@ static void parse_options(Daemon *daemon, int argc, char **argv)
     }
     daemon->policy_is_required = policy != NULL;
     daemon->policy_path = policy ? g_canonicalize_filename(policy, NULL) : default_policy_path();
-    daemon->state_dir = state || !daemon->is_personal ? g_strdup(state ? state : SYSTEM_STATE_DIR)
-                                                      : personal_state_dir();
+    if (!state && !daemon->is_personal)
+        state = SYSTEM_STATE_DIR;
+    daemon->state_dir = state ? g_strdup(state) : personal_state_dir();
 }
 
 static bool find_user(const Daemon *daemon, uid_t *uid, gid_t *gid, GError **error)
@@ -110,6 +109,62 @@ static bool find_user(const Daemon *daemon, uid_t *uid, gid_t *gid, GError **err
     return true;
 }
 
+/* Starts a program in its own session, so that Ctrl-C reaches only the daemon. Returns an errno. */
+static int spawn(const char *path, char *const *argv, const int fds[FD_COUNT])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    int copies[FD_COUNT]; /* They are high, so that no dup2 overwrites one that is still needed. */
+    for (int i = 0; i < FD_COUNT; i++) {
+        copies[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, LAUNCHER_FD_END);
+        posix_spawn_file_actions_adddup2(&actions, copies[i], LAUNCHER_DAEMON_FD + i);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, LAUNCHER_FD_END);
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    pid_t pid = 0;
+    int failure = posix_spawn(&pid, path, &actions, &attributes, argv, environ);
+
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (int i = 0; i < FD_COUNT; i++)
+        fd_close(&copies[i]);
+    return failure;
+}
+
+/* Starts the part of the daemon that stays root. `*jobs_socket` speaks protocol/launch.h, and the
+ * launcher exits when it closes. `*helpers_socket` speaks protocol/web.h. */
+static bool start_launcher(const Daemon *daemon, const StateDir *state, uid_t uid, int *jobs_socket,
+                           int *helpers_socket, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return false;
+    int jobs[2] = {-1, -1};
+    int helpers[2] = {-1, -1};
+    bool is_paired =
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, jobs) == 0 &&
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, helpers) == 0;
+    *jobs_socket = jobs[0];
+    *helpers_socket = helpers[0];
+    auto_fd their_jobs = jobs[1];
+    auto_fd their_helpers = helpers[1];
+    if (!is_paired)
+        return fail_errno(error, "cannot create a socket for the launcher");
+
+    g_autofree char *number = g_strdup_printf("%u", uid);
+    char *argv[] = {"fatia-launcher", number, daemon->web_user,
+                    daemon->allow_root_jobs ? "--allow-root-jobs" : NULL, NULL};
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *path = g_build_filename(folder, argv[0], NULL);
+    errno = spawn(path, argv, (int[]){their_jobs, state->spool, state->lock, their_helpers});
+    return errno == 0 || fail_errno(error, "cannot start %s", path);
+}
+
 static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **error)
 {
     if (daemon->is_personal)
@@ -122,7 +177,7 @@ static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **er
     return true;
 }
 
-static void announce(const Daemon *daemon)
+static void log_start(const Daemon *daemon)
 {
     if (!engine_local(daemon->engine)) {
         log_line("governing Slurm under %s", daemon->policy_path);
@@ -137,44 +192,26 @@ static void announce(const Daemon *daemon)
         log_line("warning: jobs can open each other's GPUs (%s); see 'fatia doctor'", fault);
 }
 
-static bool serve(Daemon *daemon, const StateDir *state, LauncherSockets *launcher, GError **error)
+static bool serve(Daemon *daemon, const StateDir *state, int *jobs_socket, int *helpers_socket,
+                  GError **error)
 {
     g_autoptr(Store) store = store_open(state->store_path, error);
     if (!store || !state_dir_check_store(state, store, error) ||
         !store_switch_engine(store, daemon->policy->engine == ENGINE_SLURM, error))
         return false;
     daemon->store = store;
-    daemon->store_path = state->store_path;
     daemon_adopt_first_policy(daemon);
     uv_loop_t loop;
     uv_loop_init(&loop);
     daemon->loop = &loop;
-    daemon->engine = engine_create(&(EngineSetup){
-        &loop, store, daemon->policy, &daemon->machine, fd_steal(&launcher->jobs), state->spool,
-        state->spool_path, state->socket_path, error, tracker_observe, daemon});
-    daemon->outbox = outbox_create(store);
-    daemon->tracker = tracker_create(daemon);
-    daemon->forecast_service = forecast_service_create(daemon);
-    daemon->report_worker = report_worker_create(daemon);
-    daemon->password_login = password_login_create();
-    daemon->web_supervisor =
-        web_supervisor_create(daemon, &loop, fd_steal(&launcher->helpers), state->socket_path);
-    daemon->directory = directory_create(daemon);
+    daemon_create_parts(daemon, state, fd_steal(jobs_socket), fd_steal(helpers_socket), error);
     tracker_begin(daemon->tracker);
-    announce(daemon);
+    log_start(daemon);
     daemon_log_policy_harm(daemon);
     log_line("listening on %s", state->socket_path);
     sd_notify(false, "READY=1");
-    server_run(daemon, &loop, state->listener);
-    g_clear_pointer(&daemon->directory, directory_destroy);
-    web_supervisor_destroy(daemon->web_supervisor);
-    password_login_destroy(daemon->password_login);
-    report_worker_destroy(daemon->report_worker);
-    tracker_destroy(daemon->tracker);
-    outbox_destroy(daemon->outbox);
-    forecast_service_destroy(daemon->forecast_service);
-    engine_destroy(daemon->engine);
-    task_wait_all();
+    server_run(daemon, state->listener);
+    daemon_destroy_parts(daemon);
     uv_loop_close(&loop);
     return !*error;
 }
@@ -192,9 +229,10 @@ static bool run(Daemon *daemon, GError **error)
         return false;
     if (chdir("/") < 0)
         return fail_errno(error, "cannot enter /");
-    g_auto(LauncherSockets) launcher = {-1, -1};
-    return launcher_start(daemon, &state, uid, &launcher, error) &&
-           give_up_root(daemon, uid, gid, error) && serve(daemon, &state, &launcher, error);
+    auto_fd jobs = -1;
+    auto_fd helpers = -1;
+    return start_launcher(daemon, &state, uid, &jobs, &helpers, error) &&
+           give_up_root(daemon, uid, gid, error) && serve(daemon, &state, &jobs, &helpers, error);
 }
 
 int main(int argc, char **argv)
@@ -203,8 +241,8 @@ int main(int argc, char **argv)
     parse_options(&daemon, argc, argv);
     umask(022);
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a full disk, not a crash */
-    sigset_t deferred;        /* until the server is ready for it */
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size must act as a full disk, not as a crash. */
+    sigset_t deferred;        /* The server unblocks these when it is ready. */
     sigemptyset(&deferred);
     sigaddset(&deferred, SIGHUP);
     sigprocmask(SIG_BLOCK, &deferred, NULL);
@@ -212,12 +250,11 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!run(&daemon, &error))
         log_line("%s", error->message);
-    wait(NULL); /* for the launcher, so that the lock is free when we have gone */
+    wait(NULL); /* Wait for the launcher, so that the lock is free once the daemon has gone. */
 
     g_clear_pointer(&daemon.policy, policy_destroy);
     machine_clear(&daemon.machine);
     g_clear_error(&daemon.hardware_fault);
-    g_free(daemon.policy_checksum);
     if (daemon.policy_text)
         g_string_free(daemon.policy_text, TRUE);
     g_free(daemon.policy_path);

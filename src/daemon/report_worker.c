@@ -1,3 +1,5 @@
+/* The daemon's `reports` is a queue of ReportTasks, and only its head may be on a thread. The queue
+ * and the call that waits for the reply each hold a reference to a task. */
 #include "daemon/report_worker.h"
 
 #include "daemon/tracker/share_samples.h"
@@ -5,9 +7,9 @@
 
 typedef struct {
     AsyncReply pending;
-    ReportWorker *report_worker;
+    Daemon *daemon; /* The thread reads only its `store_path`. */
+    Task *thread;   /* NULL until the report begins */
     uid_t client;
-    const char *store_path;
     Handler *handler;
     bool needs_decisions;
     Context ctx;
@@ -20,13 +22,6 @@ typedef struct {
     Message *reply;
     bool is_done;
 } ReportTask;
-
-struct ReportWorker {
-    Daemon *daemon;
-    Task *thread; /* of the current report */
-    GQueue waiting;
-    ReportTask *current;
-};
 
 static void report_task_clear(void *item)
 {
@@ -44,24 +39,19 @@ static void report_task_release(ReportTask *task)
     g_rc_box_release_full(task, report_task_clear);
 }
 
-ReportWorker *report_worker_create(Daemon *daemon)
+void report_worker_stop(Daemon *daemon)
 {
-    ReportWorker *report_worker = g_new(ReportWorker, 1);
-    *report_worker = (ReportWorker){daemon};
-    return report_worker;
-}
-
-void report_worker_destroy(ReportWorker *report_worker)
-{
-    g_queue_clear_full(&report_worker->waiting, (GDestroyNotify)report_task_release);
-    if (report_worker->current)
-        task_wait(report_worker->thread, NEVER);
-    g_free(report_worker);
+    ReportTask *first = g_queue_peek_head(&daemon->reports);
+    Task *thread = first ? first->thread : NULL;
+    while (daemon->reports.length > (thread ? 1 : 0))
+        report_task_release(g_queue_pop_tail(&daemon->reports));
+    if (thread)
+        task_wait(thread, NEVER);
 }
 
 static bool run_handler(ReportTask *task, GError **error)
 {
-    g_autoptr(Store) store = store_open_to_read(task->store_path, error);
+    g_autoptr(Store) store = store_open_to_read(task->daemon->store_path, error);
     if (!store)
         return false;
     g_autoptr(Decisions) decisions = NULL;
@@ -72,17 +62,15 @@ static bool run_handler(ReportTask *task, GError **error)
     return task->handler(&task->ctx, error);
 }
 
-static void make_report(void *report_worker, const atomic_bool *is_cancelled)
+static void make_report(void *data, const atomic_bool *is_cancelled)
 {
-    ReportTask *task = ((ReportWorker *)report_worker)->current;
+    ReportTask *task = data;
     g_autoptr(GError) error = NULL;
     task->reply =
         run_handler(task, &error) ? context_reply(&task->ctx) : message_create_error(error);
 }
 
-static void begin_next(ReportWorker *report_worker);
-
-/* So that users take turns, however many reports one has ordered. */
+/* Moves a user's reports to the end, so that users take turns however many one has asked for. */
 static void move_to_back(GQueue *waiting, uid_t client)
 {
     GList *link = waiting->head;
@@ -98,25 +86,19 @@ static void move_to_back(GQueue *waiting, uid_t client)
 
 static void on_report_made(void *data)
 {
-    ReportWorker *report_worker = data;
-    report_worker->current->is_done = true;
-    move_to_back(&report_worker->waiting, report_worker->current->client);
-    g_clear_pointer(&report_worker->current, report_task_release);
-    begin_next(report_worker);
+    ReportTask *task = data;
+    task->is_done = true;
+    g_queue_pop_head(&task->daemon->reports);
+    move_to_back(&task->daemon->reports, task->client);
+    report_worker_resume(task->daemon);
+    report_task_release(task);
 }
 
-static void begin_next(ReportWorker *report_worker)
+void report_worker_resume(Daemon *daemon)
 {
-    if (report_worker->daemon->renaming == RENAMING_UNDER_WAY)
-        return;
-    if (!report_worker->current &&
-        (report_worker->current = g_queue_pop_head(&report_worker->waiting)))
-        report_worker->thread = task_start(make_report, on_report_made, report_worker);
-}
-
-void report_worker_resume(ReportWorker *report_worker)
-{
-    begin_next(report_worker);
+    ReportTask *next = g_queue_peek_head(&daemon->reports);
+    if (next && !next->thread && daemon->renaming != RENAMING_UNDER_WAY)
+        next->thread = task_start(make_report, on_report_made, next);
 }
 
 static Message *collect(AsyncReply *pending)
@@ -128,29 +110,9 @@ static Message *collect(AsyncReply *pending)
 static void release(AsyncReply *pending)
 {
     ReportTask *task = (ReportTask *)pending;
-    if (g_queue_remove(&task->report_worker->waiting, task))
+    if (!task->thread && g_queue_remove(&task->daemon->reports, task))
         report_task_release(task);
     report_task_release(task);
-}
-
-static void share_sample_clear(void *item)
-{
-    ShareSample *sample = item;
-    g_free(sample->account);
-    g_free(sample->user);
-}
-
-/* With their own names, since the scheduler may be rebuilt while the thread reads them. */
-static GArray *copy_share_samples(Engine *engine, Instant now)
-{
-    GArray *samples = share_samples_take(engine, now);
-    for (guint i = 0; i < samples->len; i++) {
-        ShareSample *sample = &g_array_index(samples, ShareSample, i);
-        sample->account = g_strdup(sample->account);
-        sample->user = g_strdup(sample->user);
-    }
-    g_array_set_clear_func(samples, share_sample_clear);
-    return samples;
 }
 
 AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned flags)
@@ -158,9 +120,8 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
     Daemon *daemon = ctx->daemon;
     ReportTask *task = g_rc_box_new(ReportTask);
     *task = (ReportTask){.pending = {collect, release},
-                         .report_worker = daemon->report_worker,
+                         .daemon = daemon,
                          .client = ctx->client->uid,
-                         .store_path = daemon->store_path,
                          .handler = handler,
                          .needs_decisions = flags & CMD_NEEDS_DECISIONS,
                          .policy = policy_share(daemon->policy),
@@ -177,11 +138,11 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
                           .today = ctx->today,
                           .report = json_deep_copy(ctx->report)};
     if (flags & CMD_NEEDS_SHARES)
-        task->ctx.present = copy_share_samples(daemon->engine, ctx->now);
+        task->ctx.present = share_samples_take(daemon->engine, ctx->now);
     if (task->viewer) /* redact_reply cannot add this to a reply that has records. */
         json_object_set_new(task->ctx.report, "private",
                             privacy_names(viewer_hidden(task->viewer)));
-    g_queue_push_tail(&daemon->report_worker->waiting, g_rc_box_acquire(task));
-    begin_next(daemon->report_worker);
+    g_queue_push_tail(&daemon->reports, g_rc_box_acquire(task));
+    report_worker_resume(daemon);
     return &task->pending;
 }

@@ -4,13 +4,11 @@
 
 #include "daemon/handlers/handler.h"
 
-ReportWorker *report_worker_create(Daemon *daemon);
+/* Waits for the report that is being made, and drops the others. */
+void report_worker_stop(Daemon *daemon);
 
-/* Waits for a report that is under way. */
-void report_worker_destroy(ReportWorker *report_worker);
-
-/* No report begins while the history is being renamed. This begins one that has waited for that. */
-void report_worker_resume(ReportWorker *report_worker);
+/* Begins the next report, unless one is being made or the history is being renamed. */
+void report_worker_resume(Daemon *daemon);
 
 /* Queues a handler, with what it may use of `ctx`. `flags` are its command's. If the reply is
  * released before the handler has begun, it never begins. */

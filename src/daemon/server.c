@@ -1,12 +1,13 @@
-/* server.c - the daemon's event loop.
- *
- * Callbacks only note what has happened. The work is done in a turn, which runs before each wait.
+/* Callbacks only note what has happened. The work is done in a turn, which runs before each wait.
  * The parts of the daemon write to one open transaction, and never commit it themselves. The turn
  * commits, and so does the dispatcher before it replies. No transaction is open between turns. */
 #include "daemon/server.h"
 
 #include "base/log.h"
+#include "daemon/auth/directory.h"
 #include "daemon/auth/job_owners.h"
+#include "daemon/auth/password_login.h"
+#include "daemon/decisions_cache.h"
 #include "daemon/dispatch.h"
 #include "daemon/forecast/service.h"
 #include "daemon/policy/reload.h"
@@ -14,6 +15,7 @@
 #include "daemon/report_worker.h"
 #include "daemon/tracker/disk.h"
 #include "daemon/tracker/tracker.h"
+#include "daemon/web_supervisor.h"
 #include "os/clock.h"
 #include "os/task.h"
 
@@ -21,17 +23,46 @@ static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
 typedef struct {
     Daemon *daemon;
-    ClientLimits *client_limits;
-    Dispatcher *dispatcher;
-    Owners *owners;
     Connections *connections;
-    DiskWatch *disk;
+    Dispatcher dispatcher;
+    OwnerChecks owners;
+    DiskCheck disk;
     uv_prepare_t turn;
     uv_timer_t alarm; /* wakes the loop at the time that daemon_wake_after asked for */
     uv_poll_t tasks;  /* wakes the loop when the work of a task has returned */
     uv_signal_t signals[G_N_ELEMENTS(handled_signals)];
     bool needs_reload;
 } Server;
+
+void daemon_create_parts(Daemon *daemon, const StateDir *state, int jobs_socket, int helpers_socket,
+                         GError **fatal)
+{
+    daemon->store_path = state->store_path;
+    daemon->engine = engine_create(&(EngineSetup){
+        daemon->loop, daemon->store, daemon->policy, &daemon->machine, jobs_socket, state->spool,
+        state->spool_path, state->socket_path, fatal, tracker_observe, daemon});
+    daemon->decisions_cache = decisions_cache_create();
+    daemon->outbox = outbox_create(daemon->store);
+    daemon->tracker = tracker_create(daemon);
+    daemon->forecast_service = forecast_service_create(daemon);
+    daemon->password_login = password_login_create();
+    daemon->web_supervisor = web_supervisor_create(daemon, helpers_socket, state->socket_path);
+    daemon->directory = directory_create(daemon);
+}
+
+void daemon_destroy_parts(Daemon *daemon)
+{
+    decisions_cache_destroy(daemon->decisions_cache);
+    g_clear_pointer(&daemon->directory, directory_destroy);
+    web_supervisor_destroy(daemon->web_supervisor);
+    password_login_destroy(daemon->password_login);
+    report_worker_stop(daemon);
+    tracker_destroy(daemon->tracker);
+    outbox_destroy(daemon->outbox);
+    forecast_service_destroy(daemon->forecast_service);
+    engine_destroy(daemon->engine);
+    task_wait_all();
+}
 
 static void on_alarm(uv_timer_t *timer)
 {
@@ -65,10 +96,10 @@ static void do_background_work(Server *server)
     forecast_service_dispatch(daemon->forecast_service);
     Instant now = clock_now();
     daemon_wake_after(daemon, outbox_turn(daemon->outbox, daemon->policy, now) - now);
-    disk_watch_turn(server->disk);
+    disk_check_turn(&server->disk);
     renames_turn(daemon);
     engine_commit(daemon->engine, NULL);
-    report_worker_resume(daemon->report_worker);
+    report_worker_resume(daemon);
 }
 
 static void on_turn(uv_prepare_t *turn)
@@ -77,18 +108,16 @@ static void on_turn(uv_prepare_t *turn)
     Daemon *daemon = server->daemon;
     daemon->max_sleep = HOUR;
     task_collect();
-    client_limits_begin_turn(server->client_limits);
-    connections_turn(server->connections);
-    owners_turn(server->owners);
-    dispatch_changes(server->dispatcher);
+    connections_begin_turn(server->connections);
+    owner_checks_turn(&server->owners);
+    dispatch_changes(&server->dispatcher);
     reload_if_asked(server);
     forecast_service_save(daemon->forecast_service);
     track(daemon);
-    dispatch_queries(server->dispatcher);
-    track(daemon); /* a request may have changed the policy or a decision */
+    dispatch_queries(&server->dispatcher);
+    track(daemon); /* A request may have changed the policy or a decision. */
     do_background_work(server);
 
-    daemon_wake_after(daemon, client_limits_next_due(server->client_limits));
     uv_update_time(turn->loop);
     uv_timer_start(&server->alarm, on_alarm, (daemon->max_sleep + 999) / 1000, 0);
 }
@@ -113,15 +142,12 @@ static void handle_signals(Server *server, uv_loop_t *loop)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
+void server_run(Daemon *daemon, int listener)
 {
-    Server server = {.daemon = daemon,
-                     .client_limits = client_limits_create(connections_find_room()),
-                     .dispatcher = dispatch_create(daemon),
-                     .owners = owners_create(daemon),
-                     .disk = disk_watch_create(daemon)};
-    server.connections = connections_create(daemon, listener, server.client_limits,
-                                            dispatch_handlers(server.dispatcher));
+    uv_loop_t *loop = daemon->loop;
+    Server server = {daemon, .dispatcher = {daemon}, .owners = {daemon}, .disk = {daemon}};
+    server.connections =
+        connections_create(daemon, listener, dispatch_handlers(&server.dispatcher));
     uv_timer_init(loop, &server.alarm);
     uv_poll_init(loop, &server.tasks, task_wake_fd());
     uv_poll_start(&server.tasks, UV_READABLE, on_task_returned);
@@ -131,8 +157,8 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     handle_signals(&server, loop);
 
     uv_run(loop, UV_RUN_DEFAULT);
-    client_limits_begin_turn(server.client_limits);
-    dispatch_changes(server.dispatcher);
+    connections_begin_turn(server.connections);
+    dispatch_changes(&server.dispatcher);
     engine_stop_listening(daemon->engine);
 
     uv_close((uv_handle_t *)&server.turn, NULL);
@@ -140,9 +166,8 @@ void server_run(Daemon *daemon, uv_loop_t *loop, int listener)
     uv_close((uv_handle_t *)&server.tasks, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(handled_signals); i++)
         uv_close((uv_handle_t *)&server.signals[i], NULL);
-    dispatch_destroy(server.dispatcher);
-    disk_watch_destroy(server.disk);
-    owners_destroy(server.owners);
+    dispatch_clear(&server.dispatcher);
+    disk_check_clear(&server.disk);
+    owner_checks_clear(&server.owners);
     connections_destroy(server.connections);
-    client_limits_destroy(server.client_limits);
 }

@@ -27,7 +27,7 @@ static bool is_empty(const char *path)
     return dir && !g_dir_read_name(dir);
 }
 
-/* A folder that is still empty can be taken over safely. */
+/* Makes sure that nobody else can write to the folder. Root takes over only an empty one. */
 static bool secure(int dir, const char *path, GError **error)
 {
     struct stat status;
@@ -38,7 +38,7 @@ static bool secure(int dir, const char *path, GError **error)
         bool taken = !(status.st_mode & S_ISVTX) && (geteuid() != 0 || is_empty(path)) &&
                      fchown(dir, geteuid(), getegid()) == 0 && fchmod(dir, 0755) == 0;
         return taken || fail(error, ERROR_FAILED,
-                             "%s must belong to %s and be writable by nobody else; mend that, or "
+                             "%s must belong to %s and be writable by nobody else; fix that, or "
                              "give --state a new folder",
                              path, owner);
     }

@@ -2,8 +2,8 @@
  *
  *   fatia.sock   for clients
  *   lock         held by the daemon and its launcher
- *   db/          the daemon's user's alone
- *   spool/       root's; see protocol/spool.h */
+ *   db/          only for the daemon's user
+ *   spool/       owned by root; see protocol/spool.h */
 #pragma once
 
 #include "store/store.h"
@@ -15,16 +15,13 @@ typedef struct {
     char *store_path, *spool_path, *socket_path;
 } StateDir;
 
-#define STATE_DIR_INIT                                                                             \
-    {                                                                                              \
-        .lock = -1, .spool = -1, .listener = -1                                                    \
-    }
+#define STATE_DIR_INIT ((StateDir){.lock = -1, .spool = -1, .listener = -1})
 
-/* Fails if another daemon has the folder, if another user could change it, or if it has jobs and
- * no store. `uid` and `gid` are what the daemon will run as. */
+/* Creates and locks the folder, for a daemon that will run as `uid` and `gid`. Fails if another
+ * daemon has the folder, if another user could change it, or if it has jobs and no store. */
 bool state_dir_open(StateDir *state, const char *path, uid_t uid, gid_t gid, GError **error);
 
-/* Fails if a job runs that the store does not know to, as after an old one has been put back. */
+/* Fails if a job is running and the store does not say so, as after a backup has been restored. */
 bool state_dir_check_store(const StateDir *state, Store *store, GError **error);
 
 void state_dir_close(StateDir *state);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* The first is short, since the last process may only just be leaving the port. */
+/* The first retry comes soon, since the last process may still be closing the port. */
 enum { FIRST_RETRY_MILLISECONDS = 50, LAST_RETRY_MILLISECONDS = 30000, QUIET_RETRIES = 3 };
 
 struct WebSupervisor {
@@ -18,7 +18,7 @@ struct WebSupervisor {
     const char *socket_path;
     uv_timer_t retry;
     Channel *channel;
-    Message *setup; /* that it was started with */
+    Message *setup; /* the settings of the process; NULL if the policy wants no dashboard */
     char *url, *fault;
     int failures; /* in a row */
 };
@@ -36,13 +36,16 @@ Channel *web_supervisor_start_helper(const WebSupervisor *web, MessageKind kind,
                : NULL;
 }
 
-/* NULL if the policy wants no dashboard. */
+/* Returns the settings for the process, or NULL if the policy wants no dashboard. */
 static Message *describe_setup(const WebSupervisor *web)
 {
     const Policy *policy = web->daemon->policy;
-    WebSetup setup = {(char *)web->socket_path, policy->web.listen,
-                      policy->web.url,          policy->web.certificate,
-                      policy->web.key,          policy->web.is_behind_tls_proxy};
+    WebSetup setup = {.socket_path = (char *)web->socket_path,
+                      .listen = policy->web.listen,
+                      .url = policy->web.url,
+                      .certificate = policy->web.certificate,
+                      .key = policy->web.key,
+                      .is_behind_tls_proxy = policy->web.is_behind_tls_proxy};
     return policy->web.enabled ? message_of(MESSAGE_DONE, web_setup_fields, &setup) : NULL;
 }
 
@@ -53,49 +56,44 @@ static void stop(WebSupervisor *web)
     g_clear_pointer(&web->url, g_free);
 }
 
-static void start(WebSupervisor *web);
+static void start(uv_timer_t *retry);
 
-static void on_retry(uv_timer_t *timer)
-{
-    start(timer->data);
-}
-
-static void give_up_for_now(WebSupervisor *web, const char *fault)
+static void retry_later(WebSupervisor *web, const char *fault)
 {
     stop(web);
     if (++web->failures > QUIET_RETRIES && g_strcmp0(fault, web->fault) != 0) {
         log_line("warning: there is no dashboard: %s", fault);
         record_set_text(&web->fault, fault);
     }
-    uv_timer_start(
-        &web->retry, on_retry,
-        MIN(FIRST_RETRY_MILLISECONDS << MIN(web->failures - 1, 10), LAST_RETRY_MILLISECONDS), 0);
+    int delay = FIRST_RETRY_MILLISECONDS << MIN(web->failures - 1, 10);
+    uv_timer_start(&web->retry, start, MIN(delay, LAST_RETRY_MILLISECONDS), 0);
 }
 
 static void on_message(void *context, const Message *message)
 {
     WebSupervisor *web = context;
     g_autoptr(GError) error = NULL;
-    WebAddress place = {0};
+    WebAddress address = {0};
     if (!message || !message_check_reply(message, &error) ||
-        !message_read(message, web_address_fields, &place, &error)) {
-        give_up_for_now(web, error ? error->message : WEB_PROGRAM " has died");
+        !message_read(message, web_address_fields, &address, &error)) {
+        retry_later(web, error ? error->message : WEB_PROGRAM " has died");
         return;
     }
     g_free(web->url);
-    web->url = place.url;
+    web->url = address.url;
     web->failures = 0;
     g_clear_pointer(&web->fault, g_free);
-    log_line("the dashboard is at %s", place.url);
+    log_line("the dashboard is at %s", address.url);
 }
 
-static void start(WebSupervisor *web)
+static void start(uv_timer_t *retry)
 {
+    WebSupervisor *web = retry->data;
     web->channel = web_supervisor_start_helper(web, MESSAGE_START_WEB, on_message, web);
     if (web->channel)
         channel_send(web->channel, describe_setup(web));
     else
-        give_up_for_now(web, "the launcher does not answer");
+        retry_later(web, "the launcher does not answer");
 }
 
 void web_supervisor_reload(WebSupervisor *web)
@@ -110,15 +108,14 @@ void web_supervisor_reload(WebSupervisor *web)
     web->failures = 0;
     g_clear_pointer(&web->fault, g_free);
     if (wanted)
-        start(web);
+        start(&web->retry);
 }
 
-WebSupervisor *web_supervisor_create(Daemon *daemon, uv_loop_t *loop, int launcher,
-                                     const char *socket_path)
+WebSupervisor *web_supervisor_create(Daemon *daemon, int launcher, const char *socket_path)
 {
     WebSupervisor *web = g_new(WebSupervisor, 1);
     *web = (WebSupervisor){daemon, launcher, socket_path, .retry.data = web};
-    uv_timer_init(loop, &web->retry);
+    uv_timer_init(daemon->loop, &web->retry);
     web_supervisor_reload(web);
     return web;
 }

@@ -3,14 +3,10 @@
  * real, but nothing is launched. After each line, all must be saved, and every job fit to run and
  * show. */
 #include "base/error.h"
-#include "daemon/auth/directory.h"
-#include "daemon/command_dispatch.h"
-#include "daemon/decisions_cache.h"
+#include "daemon/call.h"
 #include "daemon/forecast/service.h"
-#include "daemon/report_worker.h"
-#include "daemon/routes.h"
+#include "daemon/server.h"
 #include "daemon/tracker/tracker.h"
-#include "daemon/web_supervisor.h"
 #include "fuzz.h"
 #include "os/clock.h"
 #include "os/fd.h"
@@ -55,14 +51,14 @@ typedef struct {
 
 static Message *compose(const struct Verb *verb, char **items)
 {
-    static char *const usual[] = {"name=job", "work_dir=/", "script=#!", "states=4095", NULL};
+    static char *const defaults[] = {"name=job", "work_dir=/", "script=#!", "states=4095", NULL};
     Message *message = message_create(verb->kind);
     for (int i = 0; i < 2 && verb->records[i]; i++) {
-        Job room = {0}; /* none is larger */
-        fuzz_fill(verb->records[i], &room, usual);
-        fuzz_fill(verb->records[i], &room, items);
-        record_write(message, verb->records[i], &room);
-        record_clear(verb->records[i], &room);
+        Job record = {0}; /* No other record is larger. */
+        fuzz_fill(verb->records[i], &record, defaults);
+        fuzz_fill(verb->records[i], &record, items);
+        record_write(message, verb->records[i], &record);
+        record_clear(verb->records[i], &record);
     }
     return message;
 }
@@ -75,46 +71,30 @@ static void await_reply(Bench *bench, AsyncReply *pending)
         task_wait_all();
     }
     require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
-    pending->release(pending);
 }
 
-static void run_command(Bench *bench, const Caller *caller, const Message *message)
-{
-    g_auto(CommandRequest) request = {0};
-    CommandResult result = {0};
-    succeeds(command_dispatch_read(caller, message, &request, &error) &&
-             command_dispatch_run(&bench->daemon, caller, &request, &result, &error));
-    g_clear_pointer(&result.reply, g_byte_array_unref);
-    if (result.pending)
-        await_reply(bench, result.pending);
-}
-
-static void ask(Bench *bench, const struct Verb *verb, Caller caller, char **items)
+static void send_request(Bench *bench, const struct Verb *verb, Caller caller, char **items)
 {
     Daemon *daemon = &bench->daemon;
-    g_autoptr(Message) request = compose(verb, items);
-    const MessageRoute *route = route_find(daemon, &caller, request, NULL);
-    g_autoptr(Message) reply = NULL;
-    require(route);
-    if (verb->kind == MESSAGE_COMMAND) {
-        run_command(bench, &caller, request);
+    g_auto(Call) call = {.daemon = daemon, .caller = &caller, .request = compose(verb, items)};
+    if (!succeeds(call_check(&call, &error))) {
+        require(verb->kind == MESSAGE_COMMAND);
         return;
     }
-    Cursor body = message_body(request);
-    AsyncReply *pending = route->start ? route->start(daemon, &caller, body) : NULL;
-    if (pending) {
-        await_reply(bench, pending);
-        return;
-    }
+    if (call.rule->start)
+        call.pending = call.rule->start(daemon, &caller, message_body(call.request));
     /* A forecast is slow, so only one kind of request waits for its own. */
-    caller.forecast_request =
-        verb->kind == MESSAGE_WHEN ? route->prepare(daemon, &caller, body) : NULL;
+    if (verb->kind == MESSAGE_WHEN)
+        caller.forecast_request = call_order_forecast(&call);
     while (caller.forecast_request && !caller.forecast_request->is_answered) {
         forecast_service_dispatch(daemon->forecast_service);
         task_wait_all();
         forecast_service_save(daemon->forecast_service);
     }
-    succeeds(reply = route->handle(daemon, &caller, body, &error));
+    if (!call.pending)
+        succeeds(call_run(&call, &error));
+    if (call.pending)
+        await_reply(bench, call.pending);
     g_clear_pointer(&caller.forecast_request, forecast_request_abandon);
 }
 
@@ -135,20 +115,20 @@ static void fail_launch(const Bench *bench, int64_t id)
         require(message_send(bench->launcher, result, NULL));
 }
 
-static void obey(Bench *bench, const char *line)
+static void run_line(Bench *bench, const char *line)
 {
     g_auto(GStrv) items = g_strsplit(line, "|", -1);
     int64_t number = *items && items[1] ? g_ascii_strtoll(items[1], NULL, 10) : 0;
-    size_t who = 0;
-    while (who + 1 < G_N_ELEMENTS(callers) && !g_str_has_prefix(line, callers[who].name))
-        who++;
+    size_t caller = 0;
+    while (caller + 1 < G_N_ELEMENTS(callers) && !g_str_has_prefix(line, callers[caller].name))
+        caller++;
     if (g_str_has_prefix(line, "wait"))
         move_clock(bench, number);
     else if (g_str_has_prefix(line, "fail"))
         fail_launch(bench, number);
     for (const struct Verb *verb = verbs; *items && verb->name; verb++)
         if (g_str_has_suffix(*items, verb->name))
-            ask(bench, verb, callers[who], items + 1);
+            send_request(bench, verb, callers[caller], items + 1);
 }
 
 static void check_job(void *context, const Job *job, const QueueStatus *status)
@@ -189,15 +169,15 @@ static void serve(Bench *bench, const char *text)
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     end_turn(bench);
     for (int i = 0; i < MAX_REQUESTS && lines[i]; i++) {
-        obey(bench, lines[i]);
+        run_line(bench, lines[i]);
         end_turn(bench);
     }
-    engine_reload_decisions(engine); /* which reads all back from the store, as a restart does */
+    engine_reload_decisions(engine); /* It reads everything from the store, as a restart does. */
     end_turn(bench);
     require(engine_list(engine, &(JobFilter){.states = ALL_STATES}, show_job, NULL, NULL));
 }
 
-/* A copy of one that was made earlier, which is quicker than making another. */
+/* Opens a copy of an empty store, which is quicker than creating another. */
 static Store *open_empty_store(const char *path)
 {
     static char *empty;
@@ -235,33 +215,19 @@ void fuzz_daemon(const GString *input)
     Bench bench = {{.pretend_hardware = true,
                     .machine = *fuzz_machine(),
                     .policy = fuzz_site(ENGINE_LOCAL),
-                    .store = store,
-                    .store_path = path},
+                    .store = store},
                    .launcher = launcher,
                    .clock = clock};
     Daemon *daemon = &bench.daemon;
-    uv_loop_t *loop = daemon->loop = &bench.loop;
-    uv_loop_init(loop);
-    daemon->engine = engine_create(&(EngineSetup){loop, store, daemon->policy, &daemon->machine,
-                                                  sockets[1], spool, fuzz_folder(), "/socket",
-                                                  &bench.fatal, tracker_observe, daemon});
-    daemon->outbox = outbox_create(store);
-    daemon->tracker = tracker_create(daemon);
-    daemon->forecast_service = forecast_service_create(daemon);
-    daemon->report_worker = report_worker_create(daemon);
-    daemon->web_supervisor = web_supervisor_create(daemon, loop, -1, "/socket");
-    daemon->directory = directory_create(daemon);
-    daemon->decisions_cache = decisions_cache_create();
+    uv_loop_init(daemon->loop = &bench.loop);
+    StateDir state = {.spool = spool,
+                      .store_path = path,
+                      .spool_path = (char *)fuzz_folder(),
+                      .socket_path = "/socket"};
+    daemon_create_parts(daemon, &state, sockets[1], -1, &bench.fatal);
     serve(&bench, input->str);
 
     engine_stop_listening(daemon->engine);
-    decisions_cache_destroy(daemon->decisions_cache);
-    directory_destroy(daemon->directory);
-    web_supervisor_destroy(daemon->web_supervisor);
-    report_worker_destroy(daemon->report_worker);
-    tracker_destroy(daemon->tracker);
-    outbox_destroy(daemon->outbox);
-    forecast_service_destroy(daemon->forecast_service);
-    engine_destroy(daemon->engine);
-    uv_loop_close(loop);
+    daemon_destroy_parts(daemon);
+    uv_loop_close(daemon->loop);
 }

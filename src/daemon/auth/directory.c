@@ -10,15 +10,15 @@
 #include <string.h>
 
 /* A burst of one user's commands shares a lookup. */
-#define CLIENT_NAME_LASTS SECOND
-#define LABEL_LASTS MINUTE
+#define CLIENT_NAME_LIFETIME SECOND
+#define LABEL_LIFETIME MINUTE
 
 /* A client whose name is remembered waits this long for a new answer, in real time. */
 #define CLIENT_WAIT (SECOND / 4)
 
 /* A name stands in for an answer for this long after the directory last gave it. The limit is for
  * users who are deleted, and for uids that are given to someone else. */
-#define NAME_REMEMBERED HOUR
+#define REMEMBER_NAME_FOR HOUR
 
 /* The doctor calls a lookup slow from this age on, in real time. */
 #define SLOW_AFTER SECOND
@@ -36,10 +36,10 @@ typedef struct {
 
 typedef struct {
     Directory *directory;
-    DirectoryQuery question;
+    DirectoryQuery query;
     Duration pending_since; /* in real time; 0 unless a lookup is under way */
-    bool has_hung;          /* the last lookup got no answer */
-    UserCheck last;         /* its time is 0 before the first lookup has ended */
+    bool has_hung;          /* The last lookup got no answer. */
+    UserCheck last;         /* Its time is 0 until the first lookup has ended. */
     UserStatus found;       /* the last answer that was USER_VALID */
     Duration found_at;
 } DirectoryEntry;
@@ -52,13 +52,13 @@ struct Directory {
     unsigned names_pending; /* lookups by name that are under way */
 };
 
-static guint hash_question(const void *item)
+static guint hash_query(const void *item)
 {
-    const DirectoryQuery *question = item;
-    return g_str_hash(question->user) ^ question->uid;
+    const DirectoryQuery *query = item;
+    return g_str_hash(query->user) ^ query->uid;
 }
 
-static gboolean is_same_question(const void *first, const void *second)
+static gboolean is_same_query(const void *first, const void *second)
 {
     const DirectoryQuery *a = first;
     const DirectoryQuery *b = second;
@@ -69,7 +69,7 @@ static gboolean is_same_question(const void *first, const void *second)
 static void entry_destroy(void *item)
 {
     DirectoryEntry *entry = item;
-    g_free(entry->question.user);
+    g_free(entry->query.user);
     user_status_clear(&entry->found);
     g_free(entry);
 }
@@ -79,7 +79,7 @@ static void on_answer(void *context, const UserStatus *status)
     DirectoryEntry *entry = context;
     UserCheck *last = &entry->last;
     entry->pending_since = 0;
-    entry->directory->names_pending -= entry->question.kind == QUERY_BY_NAME;
+    entry->directory->names_pending -= entry->query.kind == QUERY_BY_NAME;
     entry->has_hung = !status;
     last->state = status ? status->state : USER_UNKNOWN;
     last->locks = status ? status->locks : 0;
@@ -98,13 +98,10 @@ static void on_answer(void *context, const UserStatus *status)
 
 Directory *directory_create(const Daemon *daemon)
 {
-    g_get_user_name(); /* GLib looks it up once, and that must not be on the loop */
+    g_get_user_name(); /* GLib looks this up once, and may block, so do it before the loop runs. */
     Directory *directory = g_new(Directory, 1);
-    *directory = (Directory){
-        .daemon = daemon,
-        .workers = workers_create(daemon, on_answer),
-        .entries = g_hash_table_new_full(hash_question, is_same_question, NULL, entry_destroy),
-    };
+    *directory = (Directory){daemon, workers_create(daemon, on_answer)};
+    directory->entries = g_hash_table_new_full(hash_query, is_same_query, NULL, entry_destroy);
     return directory;
 }
 
@@ -115,27 +112,27 @@ void directory_destroy(Directory *directory)
     g_free(directory);
 }
 
-/* Anyone can make up names to ask for, so those that were not found go soon. The checks stay, since
- * they are of real users and tell how long each has been unknown. */
-static gboolean is_outdated(void *question, void *item, void *now)
+/* Whether an entry can be dropped. Anyone can invent names to ask for, so unknown names go soon.
+ * Checks of validity stay, since they are of real users and show how long each has been unknown. */
+static gboolean is_outdated(void *query, void *item, void *now)
 {
     const DirectoryEntry *entry = item;
     Duration age = *(const Duration *)now - entry->last.time;
-    return !entry->pending_since && entry->question.kind != QUERY_VALIDITY &&
-           age >= (entry->found_at ? NAME_REMEMBERED : PRUNE_INTERVAL);
+    return !entry->pending_since && entry->query.kind != QUERY_VALIDITY &&
+           age >= (entry->found_at ? REMEMBER_NAME_FOR : PRUNE_INTERVAL);
 }
 
-static DirectoryEntry *add_entry(Directory *directory, const DirectoryQuery *question)
+static DirectoryEntry *add_entry(Directory *directory, const DirectoryQuery *query)
 {
     Duration now = clock_uptime();
     if (now - directory->pruned_at >= PRUNE_INTERVAL) {
         g_hash_table_foreach_remove(directory->entries, is_outdated, &now);
         directory->pruned_at = now;
     }
-    DirectoryEntry *entry =
-        g_memdup2(&(DirectoryEntry){.directory = directory, .question = *question}, sizeof *entry);
-    entry->question.user = g_strdup(question->user);
-    g_hash_table_insert(directory->entries, &entry->question, entry);
+    DirectoryEntry *entry = g_new(DirectoryEntry, 1);
+    *entry = (DirectoryEntry){directory, *query};
+    entry->query.user = g_strdup(query->user);
+    g_hash_table_insert(directory->entries, &entry->query, entry);
     return entry;
 }
 
@@ -145,28 +142,26 @@ static bool has_answer_since(const DirectoryEntry *entry, Duration since)
 }
 
 /* Starts a lookup, unless one is under way or has ended at `since` or later. */
-static const DirectoryEntry *ask(Directory *directory, const DirectoryQuery *question,
-                                 Duration since, bool is_urgent)
+static const DirectoryEntry *look_up(Directory *directory, const DirectoryQuery *query,
+                                     Duration since, bool is_urgent)
 {
-    DirectoryEntry *entry = g_hash_table_lookup(directory->entries, question);
+    DirectoryEntry *entry = g_hash_table_lookup(directory->entries, query);
     if (!entry)
-        entry = add_entry(directory, question);
+        entry = add_entry(directory, query);
     if (entry->pending_since || has_answer_since(entry, since))
         return entry;
     entry->pending_since = g_get_monotonic_time();
-    directory->names_pending += question->kind == QUERY_BY_NAME;
-    UserQuery query = {.kind = question->kind,
-                       .user = question->user,
-                       .uid = question->uid,
-                       .service = question->wants_locks ? directory->daemon->policy->web.pam_service
-                                                        : NULL};
-    workers_ask(directory->workers, &query, is_urgent, entry);
+    directory->names_pending += query->kind == QUERY_BY_NAME;
+    UserQuery sent = {.kind = query->kind, .user = query->user, .uid = query->uid};
+    if (query->wants_locks)
+        sent.service = directory->daemon->policy->web.pam_service;
+    workers_ask(directory->workers, &sent, is_urgent, entry);
     return entry;
 }
 
 static bool is_remembered(const DirectoryEntry *entry)
 {
-    return entry->found_at && clock_uptime() - entry->found_at < NAME_REMEMBERED;
+    return entry->found_at && clock_uptime() - entry->found_at < REMEMBER_NAME_FOR;
 }
 
 static bool fail_as_pending(GError **error)
@@ -190,9 +185,9 @@ bool directory_name_client(Directory *directory, uid_t uid, Duration since, char
 {
     if ((*name = local_user_name(uid)))
         return true;
-    since -= CLIENT_NAME_LASTS;
+    since -= CLIENT_NAME_LIFETIME;
     const DirectoryEntry *entry =
-        ask(directory, &(DirectoryQuery){QUERY_BY_UID, "", uid}, since, true);
+        look_up(directory, &(DirectoryQuery){QUERY_BY_UID, "", uid}, since, true);
     bool has_waited = has_answer_since(entry, since) ||
                       g_get_monotonic_time() - entry->pending_since >= CLIENT_WAIT;
     if (!has_waited || !is_remembered(entry))
@@ -206,8 +201,8 @@ char *directory_label_uid(Directory *directory, uid_t uid)
     char *name = local_user_name(uid);
     if (name)
         return name;
-    const DirectoryEntry *entry = ask(directory, &(DirectoryQuery){QUERY_BY_UID, "", uid},
-                                      clock_uptime() - LABEL_LASTS, true);
+    const DirectoryEntry *entry = look_up(directory, &(DirectoryQuery){QUERY_BY_UID, "", uid},
+                                          clock_uptime() - LABEL_LIFETIME, true);
     if (is_remembered(entry))
         return g_strdup(entry->found.user);
     return entry->last.time ? g_strdup_printf("%u", uid) : NULL;
@@ -221,23 +216,18 @@ bool directory_await_names(const Directory *directory, GError **error)
 bool directory_find_user(Directory *directory, Duration since, const char *name, UserIds *ids,
                          GError **error)
 {
-    const DirectoryQuery question = {QUERY_BY_NAME, (char *)name};
-    const DirectoryEntry *entry = g_hash_table_lookup(directory->entries, &question);
+    const DirectoryQuery query = {QUERY_BY_NAME, (char *)name};
+    const DirectoryEntry *entry = g_hash_table_lookup(directory->entries, &query);
     *ids = (UserIds){0};
     if (!entry || !has_answer_since(entry, since))
         ids->exists = local_user_find(name, &ids->uid, &ids->gid);
     if (ids->exists || strlen(name) > MAX_NAME_LENGTH)
         return true;
-    entry = ask(directory, &question, since, true);
+    entry = look_up(directory, &query, since, true);
     if (!has_answer_since(entry, since) || !is_remembered(entry))
         return check_answer(entry, since, error);
     *ids = (UserIds){true, entry->found.uid, entry->found.gid};
     return true;
-}
-
-static DirectoryQuery question_of_check(CheckKind kind, const char *user, uid_t uid)
-{
-    return (DirectoryQuery){QUERY_VALIDITY, (char *)user, uid, kind == CHECK_LOGIN};
 }
 
 const UserCheck *directory_check(Directory *directory, CheckKind kind, const char *user, uid_t uid,
@@ -247,16 +237,15 @@ const UserCheck *directory_check(Directory *directory, CheckKind kind, const cha
     static const UserCheck valid = {USER_VALID};
     if (directory->daemon->is_personal)
         return &valid;
-    DirectoryQuery question = question_of_check(kind, user, uid);
-    const DirectoryEntry *entry = ask(directory, &question, since, kind == CHECK_LOGIN);
+    DirectoryQuery query = {QUERY_VALIDITY, (char *)user, uid, kind == CHECK_LOGIN};
+    const DirectoryEntry *entry = look_up(directory, &query, since, kind == CHECK_LOGIN);
     return has_answer_since(entry, since) ? &entry->last : NULL;
 }
 
-const UserCheck *directory_last_check(const Directory *directory, CheckKind kind, const char *user,
-                                      uid_t uid)
+const UserCheck *directory_last_login_check(const Directory *directory, const char *user, uid_t uid)
 {
-    DirectoryQuery question = question_of_check(kind, user, uid);
-    const DirectoryEntry *entry = g_hash_table_lookup(directory->entries, &question);
+    DirectoryQuery query = {QUERY_VALIDITY, (char *)user, uid, .wants_locks = true};
+    const DirectoryEntry *entry = g_hash_table_lookup(directory->entries, &query);
     return entry && entry->last.time ? &entry->last : NULL;
 }
 
@@ -271,10 +260,10 @@ void directory_check_health(const Directory *directory, GPtrArray *checks)
             (is_recent && entry->has_hung) ||
             (entry->pending_since && g_get_monotonic_time() - entry->pending_since >= SLOW_AFTER);
         /* Validity is asked only of users who have a job or a login, and so were known. */
-        bool was_known = is_remembered(entry) || (entry->question.kind == QUERY_VALIDITY &&
+        bool was_known = is_remembered(entry) || (entry->query.kind == QUERY_VALIDITY &&
                                                   user_check_suggests_outage(&entry->last));
         if (is_recent && entry->last.state == USER_UNKNOWN && was_known)
-            missing = entry->found.user ? entry->found.user : entry->question.user;
+            missing = entry->found.user ? entry->found.user : entry->query.user;
     }
     const char *fix = "Try 'getent passwd USER', and look at SSSD or the LDAP server.";
     if (is_slow)

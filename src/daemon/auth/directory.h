@@ -1,6 +1,6 @@
 /* directory.h - what the daemon knows of the system's users. Nothing here blocks.
  *
- * Names in /etc/passwd are read at once. Any other question goes to a worker, once for all who ask
+ * Names in /etc/passwd are read at once. Any other query goes to a worker, once for all who ask
  * it meanwhile. The loop wakes when the answer has come, and the caller then asks again.
  * Times are by clock_uptime. */
 #pragma once
@@ -28,13 +28,13 @@ typedef enum { CHECK_OWNER, CHECK_LOGIN } CheckKind;
 Directory *directory_create(const Daemon *daemon);
 void directory_destroy(Directory *directory);
 
-/* The name of a client who connected at `since`. While the directory is slow or down, it is the
- * name that the uid had recently, if any. `*name` is NULL for a uid that has none.
+/* Finds the name of a client who connected at `since`. While the directory is slow or down, it is
+ * the name that the uid had recently, if any. `*name` is NULL for a uid that has none.
  * Fails with DIRECTORY_PENDING, or with ERROR_UNREACHABLE after a lookup that hung. */
 bool directory_name_client(Directory *directory, uid_t uid, Duration since, char **name,
                            GError **error);
 
-/* A name to show, or else the number as text. NULL until the first lookup has ended. */
+/* Returns the name, or the number if the uid has none. NULL if the first lookup has not ended. */
 char *directory_label_uid(Directory *directory, uid_t uid);
 
 typedef struct {
@@ -52,16 +52,16 @@ bool directory_find_user(Directory *directory, Duration since, const char *name,
  * it first, or it would go through them all again after each answer. */
 bool directory_await_names(const Directory *directory, GError **error);
 
-/* Whether a user is still valid: the last answer, if it came at `since` or later. Otherwise it
- * asks, and returns NULL. An answer is valid until the next call. */
+/* Returns the last answer on whether a user is valid, if it came at `since` or later. Otherwise it
+ * asks, and returns NULL. The answer is borrowed until the next call. */
 const UserCheck *directory_check(Directory *directory, CheckKind kind, const char *user, uid_t uid,
                                  Duration since);
 
-/* The last answer, or NULL if there has been none. */
-const UserCheck *directory_last_check(const Directory *directory, CheckKind kind, const char *user,
-                                      uid_t uid);
+/* Returns the last answer to a CHECK_LOGIN, or NULL if there has been none. */
+const UserCheck *directory_last_login_check(const Directory *directory, const char *user,
+                                            uid_t uid);
 
-/* Adds a finding for `fatia doctor` while lookups hang, or a user has just gone missing. */
+/* Adds a HealthCheck while lookups hang, or if a user has just gone missing. */
 void directory_check_health(const Directory *directory, GPtrArray *checks);
 
 /* Whether the user is unknown, but has not been so for longer than OUTAGE_GRACE. */

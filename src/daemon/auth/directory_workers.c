@@ -1,4 +1,4 @@
-/* Times here are real ones, even where a test moves the clock. */
+/* The times in this file are real, even when a test moves the clock. */
 #include "daemon/auth/directory_workers.h"
 
 #include "base/foreach.h"
@@ -101,7 +101,7 @@ static Worker *find_idle(const Workers *all)
     return NULL;
 }
 
-/* The worker whose lookup began first, or NULL. */
+/* Returns the worker whose lookup began first, or NULL. */
 static Worker *find_slowest(const Workers *all)
 {
     Worker *slowest = NULL;
@@ -111,7 +111,7 @@ static Worker *find_slowest(const Workers *all)
     return slowest;
 }
 
-/* How long the newest lookup has run; NEVER if there is none. */
+/* Returns how long the newest lookup has run, or NEVER if there is none. */
 static Duration shortest_run(const Workers *all, Duration now)
 {
     Duration shortest = NEVER;
@@ -121,7 +121,7 @@ static Duration shortest_run(const Workers *all, Duration now)
     return shortest;
 }
 
-static void dispatch(Workers *all);
+static void dispatch(uv_timer_t *timer);
 
 static void on_message(void *context, const Message *message)
 {
@@ -140,11 +140,11 @@ static void on_message(void *context, const Message *message)
         finish(all, g_steal_pointer(&worker->lookup), &status);
     if (!is_answer || has_spare || g_get_monotonic_time() - worker->started_at >= MAX_AGE)
         stop_worker(worker);
-    dispatch(all);
+    dispatch(&all->timer);
 }
 
-/* Whether a worker may be added now. It may end the slowest lookup to make room. */
-static bool make_room(Workers *all, bool is_urgent, Duration now)
+/* Whether a worker may be added now. It may end the slowest lookup, so that one can be. */
+static bool may_add_worker(Workers *all, bool is_urgent, Duration now)
 {
     if (shortest_run(all, now) < GROW_AFTER)
         return false;
@@ -168,11 +168,6 @@ static Worker *start_worker(Workers *all, Duration now)
     return g_steal_pointer(&worker);
 }
 
-static void on_timer(uv_timer_t *timer)
-{
-    dispatch(timer->data);
-}
-
 static void set_timer(Workers *all, Duration now)
 {
     Duration shortest = shortest_run(all, now);
@@ -183,11 +178,13 @@ static void set_timer(Workers *all, Duration now)
     }
     Duration wait = shortest < REPLACE_AFTER || all->urgent.length > 0 ? GROW_AFTER : SECOND;
     uv_update_time(all->timer.loop);
-    uv_timer_start(&all->timer, on_timer, wait / 1000, 0);
+    uv_timer_start(&all->timer, dispatch, wait / 1000, 0);
 }
 
-static void dispatch(Workers *all)
+/* Ends the lookups that have timed out, and gives the waiting ones to workers. */
+static void dispatch(uv_timer_t *timer)
 {
+    Workers *all = timer->data;
     Duration now = g_get_monotonic_time();
     for (Worker *slowest;
          (slowest = find_slowest(all)) && now - slowest->asked_at >= LOOKUP_TIMEOUT;)
@@ -195,7 +192,7 @@ static void dispatch(Workers *all)
     while (all->urgent.length > 0 || all->background.length > 0) {
         bool is_urgent = all->urgent.length > 0;
         Worker *worker = find_idle(all);
-        if (!worker && !make_room(all, is_urgent, now))
+        if (!worker && !may_add_worker(all, is_urgent, now))
             break;
         Lookup *lookup = g_queue_pop_head(is_urgent ? &all->urgent : &all->background);
         if (!worker && !(worker = start_worker(all, now))) {
@@ -217,5 +214,5 @@ void workers_ask(Workers *all, const UserQuery *query, bool is_urgent, void *con
         g_queue_push_head(&all->urgent, lookup);
     else
         g_queue_push_tail(&all->background, lookup);
-    dispatch(all);
+    dispatch(&all->timer);
 }

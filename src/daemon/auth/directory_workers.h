@@ -12,14 +12,14 @@
 
 typedef struct Workers Workers;
 
-/* Called once for each query, perhaps at once. `status` is only lent, and is NULL if the lookup
- * hung or its worker died. */
+/* It is called once for each query, perhaps at once. `status` is borrowed, and is NULL if the
+ * lookup hung or its worker died. */
 typedef void AnswerHandler(void *context, const UserStatus *status);
 
 Workers *workers_create(const Daemon *daemon, AnswerHandler *handler);
 
-/* Calls no handler. */
+/* Ends the workers without calling the handler. */
 void workers_destroy(Workers *workers);
 
-/* A query is urgent if a client waits for it. While a query is young, the loop is woken often. */
+/* Queues a query, which is urgent if a client waits for it. A new query wakes the loop often. */
 void workers_ask(Workers *workers, const UserQuery *query, bool is_urgent, void *context);

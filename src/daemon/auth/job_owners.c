@@ -11,63 +11,35 @@
  * this long, in real time. */
 #define ANSWER_WAIT (SECOND / 2)
 
-typedef struct {
-    char *user;
-    uid_t uid;
-} Owner;
-
-struct Owners {
-    Daemon *daemon;
-    Duration round_began; /* by clock_uptime */
-    GHashTable *awaited;  /* the Owners who have no answer in this round, by uid */
-    Duration answered_at; /* when the last answer came, in real time */
-    bool has_new_answers; /* that have not taken effect */
-};
-
-static void owner_destroy(void *owner)
+void owner_checks_clear(OwnerChecks *owners)
 {
-    g_free(((Owner *)owner)->user);
-    g_free(owner);
+    g_clear_pointer(&owners->awaited, g_hash_table_unref);
 }
 
-Owners *owners_create(Daemon *daemon)
-{
-    Owners owners = {daemon, .awaited = g_hash_table_new_full(NULL, NULL, NULL, owner_destroy)};
-    return g_memdup2(&owners, sizeof owners);
-}
-
-void owners_destroy(Owners *owners)
-{
-    g_hash_table_unref(owners->awaited);
-    g_free(owners);
-}
-
-/* Asks about an owner who has no answer in this round. */
-static const UserCheck *check_owner(const Owners *owners, const char *user, uid_t uid)
+/* Returns this round's answer about an owner. If there is none, it asks and returns NULL. */
+static const UserCheck *check_owner(const OwnerChecks *owners, const char *user, uid_t uid)
 {
     return directory_check(owners->daemon->directory, CHECK_OWNER, user, uid, owners->round_began);
 }
 
-/* In an outage a job stays as it is, and so one whose turn has not come keeps its promise. */
-static UserState judge(void *context, const Job *job)
+/* Returns the state of a job's owner. An outage changes no state, so a job keeps its promise. */
+static UserState owner_state_of(void *context, const Job *job)
 {
-    Owners *owners = context;
+    OwnerChecks *owners = context;
     const UserCheck *check = check_owner(owners, job->user, job->uid);
     if (!check && !g_hash_table_contains(owners->awaited, GUINT_TO_POINTER(job->uid)))
-        g_hash_table_insert(owners->awaited, GUINT_TO_POINTER(job->uid),
-                            g_memdup2(&(Owner){g_strdup(job->user), job->uid}, sizeof(Owner)));
+        g_hash_table_insert(owners->awaited, GUINT_TO_POINTER(job->uid), g_strdup(job->user));
     if (check && !user_check_suggests_outage(check))
         return check->state;
     return job->owner_state;
 }
 
-static gboolean has_answer(void *uid, void *item, void *owners)
+static gboolean has_answer(void *uid, void *user, void *owners)
 {
-    const Owner *owner = item;
-    return check_owner(owners, owner->user, owner->uid) != NULL;
+    return check_owner(owners, user, GPOINTER_TO_UINT(uid)) != NULL;
 }
 
-static void collect_answers(Owners *owners)
+static void collect_answers(OwnerChecks *owners)
 {
     Duration now = g_get_monotonic_time();
     if (g_hash_table_foreach_remove(owners->awaited, has_answer, owners) > 0) {
@@ -78,19 +50,21 @@ static void collect_answers(Owners *owners)
         (g_hash_table_size(owners->awaited) > 0 && now - owners->answered_at < ANSWER_WAIT))
         return;
     owners->has_new_answers = false;
-    local_review_owners(engine_local(owners->daemon->engine), judge, owners);
+    local_review_owners(engine_local(owners->daemon->engine), owner_state_of, owners);
 }
 
-void owners_turn(Owners *owners)
+void owner_checks_turn(OwnerChecks *owners)
 {
     Engine *engine = owners->daemon->engine;
     if (!engine_local(engine))
         return;
+    if (!owners->awaited)
+        owners->awaited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     collect_answers(owners);
     Duration now = clock_uptime();
     if (owners->has_new_answers ||
         (owners->round_began && now - owners->round_began < CHECK_INTERVAL))
         return;
     owners->round_began = now;
-    local_review_owners(engine_local(engine), judge, owners);
+    local_review_owners(engine_local(engine), owner_state_of, owners);
 }

@@ -6,11 +6,16 @@
 
 #include "daemon/daemon.h"
 
-typedef struct Owners Owners;
+/* It begins zeroed, except for `daemon`. */
+typedef struct {
+    Daemon *daemon;
+    Duration round_began; /* by clock_uptime */
+    GHashTable *awaited;  /* the names of the owners without an answer in this round, by uid */
+    Duration answered_at; /* when the last answer came, in real time */
+    bool has_new_answers; /* Some answers have not taken effect. */
+} OwnerChecks;
 
-Owners *owners_create(Daemon *daemon);
-void owners_destroy(Owners *owners);
-
-/* Does what is due, and may leave the engine to be settled. It needs no timer, because the watch
+/* Does what is due, and leaves the commit to the caller. It needs no timer, because the tracker
  * wakes the loop every few seconds. */
-void owners_turn(Owners *owners);
+void owner_checks_turn(OwnerChecks *owners);
+void owner_checks_clear(OwnerChecks *owners);

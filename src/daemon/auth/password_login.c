@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "daemon/auth/login_throttle.h"
 #include "daemon/auth/sessions.h"
 #include "daemon/handlers/json.h"
 #include "daemon/web_supervisor.h"
@@ -14,19 +13,30 @@
 
 #define CANNOT_CHECK "passwords cannot be checked now; try again"
 
+/* After its free tries, a name or an address must wait a second, and twice as long after each
+ * failure. The longest wait is short, since anyone can cause it for anyone's name. */
+enum { FREE_FOR_NAME = 5, FREE_FOR_ADDRESS = 20 };
+#define MAX_WAIT MINUTE
+#define FORGET_AFTER (15 * MINUTE)
+
 enum { MAX_CHECKS = 8, MAX_NAME_LENGTH = 256, MAX_PASSWORD_LENGTH = 1024 };
 
+typedef struct {
+    int count;
+    Duration last; /* by clock_uptime */
+} Tries;
+
 struct PasswordLogin {
-    LoginThrottle *throttle;
-    int checks; /* under way */
+    GHashTable *by_name, *by_address; /* Tries */
+    int checks;                       /* under way */
 };
 
 typedef struct {
     AsyncReply pending;
     Daemon *daemon;
     Channel *helper;
-    char *name, *address; /* that were given; the name in lower case */
-    char *user;           /* once PAM has agreed */
+    char *name, *address; /* as given, but the name is in lower case */
+    char *user;           /* NULL until PAM has accepted the password */
     uid_t uid;
     Duration agreed_at; /* by clock_uptime */
     json_t *session;    /* the reply, which is sent once the login is stored */
@@ -36,56 +46,81 @@ typedef struct {
 
 PasswordLogin *password_login_create(void)
 {
-    return g_memdup2(&(PasswordLogin){login_throttle_create()}, sizeof(PasswordLogin));
+    PasswordLogin *login = g_new0(PasswordLogin, 1);
+    login->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    login->by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return login;
 }
 
-void password_login_destroy(PasswordLogin *password_login)
+void password_login_destroy(PasswordLogin *login)
 {
-    login_throttle_destroy(password_login->throttle);
-    g_free(password_login);
+    g_hash_table_unref(login->by_name);
+    g_hash_table_unref(login->by_address);
+    g_free(login);
 }
 
-/* A try counts as a failure from its start, so that many at once gain nothing. */
-static bool take_turn(PasswordLogin *password_login, const PasswordCheck *check, GError **error)
+static gboolean is_stale(void *key, void *tries, void *now)
 {
-    Duration wait = login_throttle_wait(password_login->throttle, check->name, check->address);
-    if (wait > 0 || password_login->checks >= MAX_CHECKS)
+    return *(Duration *)now - ((Tries *)tries)->last > FORGET_AFTER;
+}
+
+static Duration time_to_wait(GHashTable *table, const char *key, int free_tries)
+{
+    Duration now = clock_uptime();
+    g_hash_table_foreach_remove(table, is_stale, &now);
+    const Tries *tries = g_hash_table_lookup(table, key);
+    if (!tries || tries->count < free_tries)
+        return 0;
+    Duration delay = MIN(SECOND << MIN(tries->count - free_tries, 16), MAX_WAIT);
+    return MAX(tries->last + delay - now, 0);
+}
+
+static void count_try(GHashTable *table, const char *key)
+{
+    const Tries *before = g_hash_table_lookup(table, key);
+    Tries tries = {before ? before->count + 1 : 1, clock_uptime()};
+    g_hash_table_insert(table, g_strdup(key), g_memdup2(&tries, sizeof tries));
+}
+
+/* Counts a try, or fails if it comes too soon. It counts as a failure from its start, so that many
+ * tries at once gain nothing. */
+static bool throttle(PasswordLogin *login, const PasswordCheck *check, GError **error)
+{
+    Duration for_name = time_to_wait(login->by_name, check->name, FREE_FOR_NAME);
+    Duration for_address = time_to_wait(login->by_address, check->address, FREE_FOR_ADDRESS);
+    Duration wait = MAX(for_name, for_address);
+    if (wait > 0 || login->checks >= MAX_CHECKS)
         return fail(error, ERROR_TOO_SOON,
                     "too many tries; wait %d s, or use the link of 'fatia login'",
                     (int)(wait / SECOND) + 1);
-    login_throttle_add(password_login->throttle, check->name, check->address);
+    count_try(login->by_name, check->name);
+    count_try(login->by_address, check->address);
     return true;
 }
 
-static void dismiss_helper(PasswordCheck *check)
+static void stop_helper(PasswordCheck *check)
 {
     check->daemon->password_login->checks -= check->helper != NULL;
     g_clear_pointer(&check->helper, channel_destroy);
 }
 
-static void note_user(PasswordCheck *check, const UserStatus *found)
-{
-    if (!found->user || found->uid == 0 || (check->daemon->is_personal && found->uid != geteuid()))
-        return;
-    check->user = g_strdup(found->user);
-    check->uid = found->uid;
-    check->agreed_at = clock_uptime();
-}
-
-static void on_verdict(void *context, const Message *message)
+static void on_answer(void *context, const Message *message)
 {
     PasswordCheck *check = context;
     g_auto(UserStatus) found = {0};
     g_autoptr(GError) error = NULL;
     if (message && message_check_reply(message, &error) &&
         message_read(message, user_status_fields, &found, &error)) {
-        note_user(check, &found);
+        bool is_allowed = found.uid != 0 && (!check->daemon->is_personal || found.uid == geteuid());
+        check->user = is_allowed ? g_strdup(found.user) : NULL;
+        check->uid = found.uid;
+        check->agreed_at = clock_uptime();
     } else if (!error || error->code != ERROR_LOGIN) {
         log_line("warning: cannot check a password: %s",
                  error ? error->message : "PAM did not answer");
         fail(&check->refusal, ERROR_UNREACHABLE, CANNOT_CHECK);
     }
-    dismiss_helper(check);
+    stop_helper(check);
 }
 
 static void on_login_committed(void *context, const GError *failure)
@@ -98,7 +133,7 @@ static void on_login_committed(void *context, const GError *failure)
 }
 
 /* Sets the check's `session` or `error`, or neither while the user is still being checked. */
-static void let_in(PasswordCheck *check, GError **error)
+static void log_in(PasswordCheck *check, GError **error)
 {
     Daemon *daemon = check->daemon;
     if (!check->user) {
@@ -108,7 +143,11 @@ static void let_in(PasswordCheck *check, GError **error)
     }
     if (!login_check_user(daemon, check->user, check->uid, check->agreed_at, error))
         return;
-    login_throttle_note_success(daemon->password_login->throttle, check->name, check->address);
+    /* A right password clears the name, but takes only this try from the address. */
+    g_hash_table_remove(daemon->password_login->by_name, check->name);
+    Tries *of_address = g_hash_table_lookup(daemon->password_login->by_address, check->address);
+    if (of_address)
+        of_address->count--;
     check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid, NULL);
     json_object_set_new(check->session, "now", json_of_instant(clock_now()));
     store_after_commit(daemon->store, on_login_committed, check);
@@ -122,14 +161,14 @@ static Message *collect(AsyncReply *pending)
     if (!check->refusal && check->is_stored)
         return json_reply(g_steal_pointer(&check->session));
     if (!check->refusal && !check->session)
-        let_in(check, &check->refusal);
+        log_in(check, &check->refusal);
     return check->refusal ? message_create_error(check->refusal) : NULL;
 }
 
 static void release(AsyncReply *pending)
 {
     PasswordCheck *check = (PasswordCheck *)pending;
-    dismiss_helper(check);
+    stop_helper(check);
     g_free(check->name);
     g_free(check->address);
     g_free(check->user);
@@ -138,17 +177,12 @@ static void release(AsyncReply *pending)
     g_free(check);
 }
 
-static bool is_web_process(const Daemon *daemon, const Caller *caller)
-{
-    return daemon->policy->web.enabled &&
-           (daemon->is_personal || g_str_equal(caller->name, daemon->web_user));
-}
-
 static bool begin(PasswordCheck *check, const Caller *caller, Cursor body, GError **error)
 {
     Daemon *daemon = check->daemon;
     g_auto(Credentials) given = {0};
-    if (!is_web_process(daemon, caller))
+    bool is_web_process = daemon->is_personal || g_str_equal(caller->name, daemon->web_user);
+    if (!daemon->policy->web.enabled || !is_web_process)
         return fail(error, ERROR_DENIED, "only the dashboard takes passwords; use 'fatia login'");
     if (!record_read(&body, credentials_fields, &given, error))
         return false;
@@ -158,11 +192,11 @@ static bool begin(PasswordCheck *check, const Caller *caller, Cursor body, GErro
                     MAX_NAME_LENGTH);
     check->name = g_ascii_strdown(given.user, -1);
     check->address = g_strdup(given.address ? given.address : "");
-    if (!take_turn(daemon->password_login, check, error))
+    if (!throttle(daemon->password_login, check, error))
         return false;
 
     check->helper = web_supervisor_start_helper(daemon->web_supervisor, MESSAGE_CHECK_PASSWORD,
-                                                on_verdict, check);
+                                                on_answer, check);
     if (!check->helper)
         return fail(error, ERROR_UNREACHABLE, CANNOT_CHECK);
     daemon->password_login->checks++;

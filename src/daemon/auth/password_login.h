@@ -1,4 +1,5 @@
-/* password_login.h - logging in with a password, which a helper checks. */
+/* password_login.h - logging in with a password, which a helper checks. Anyone who guesses
+ * passwords is slowed, both by the name that they try and by their address. */
 #pragma once
 
 #include "daemon/daemon.h"
@@ -6,5 +7,5 @@
 PasswordLogin *password_login_create(void);
 void password_login_destroy(PasswordLogin *password_login);
 
-/* For a MESSAGE_LOG_IN, which only the web process may send. */
+/* Answers a MESSAGE_LOG_IN, which only the web process may send. */
 AsyncHandler password_login_start;

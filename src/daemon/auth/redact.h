@@ -13,7 +13,7 @@
 #include "daemon/daemon.h"
 
 /* Fails if something is hidden from the reader that is not among the PrivateKinds of `honours`. */
-bool redact_check_route(const Viewer *viewer, unsigned honours, GError **error);
+bool redact_check_request(const Viewer *viewer, unsigned honours, GError **error);
 
 /* Takes out of `report` what redact_reply would, for a handler that words the report itself. */
 void redact_json(const Daemon *daemon, const Caller *caller, json_t *report);
@@ -21,10 +21,3 @@ void redact_json(const Daemon *daemon, const Caller *caller, json_t *report);
 /* Takes ownership of `reply`, and returns it as the caller may see it. */
 Message *redact_reply(const Daemon *daemon, const Caller *caller, const Message *request,
                       Message *reply);
-
-/* redact_text.c */
-
-/* A copy of a message without each clause that names something hidden, unless the request itself
- * named it. Clauses are divided by "; ". */
-char *redact_text(const Daemon *daemon, const Caller *caller, const Message *request,
-                  const char *text);

@@ -7,10 +7,10 @@
 
 #include <sodium.h>
 
-#define LINK_LASTS (5 * MINUTE)
+#define LINK_LIFETIME (5 * MINUTE)
 
 /* The requests of one page share a check of their user. */
-#define CHECK_LASTS (5 * SECOND)
+#define CHECK_LIFETIME (5 * SECOND)
 
 enum { TOKEN_BYTES = 32, MAX_LOGINS = 50, NOBODY = 65534 };
 
@@ -24,10 +24,10 @@ static bool is_admin(const Daemon *daemon, const char *user, uid_t uid)
     return caller_is_admin(daemon, &(Caller){.uid = uid, .name = (char *)user});
 }
 
-/* As of the last check. */
+/* Returns the user's locks as of the last check. */
 static unsigned find_locks(const Daemon *daemon, const char *user, uid_t uid)
 {
-    const UserCheck *check = directory_last_check(daemon->directory, CHECK_LOGIN, user, uid);
+    const UserCheck *check = directory_last_login_check(daemon->directory, user, uid);
     bool is_in_policy =
         is_admin(daemon, user, uid) || admit_user(daemon->policy, user, clock_now(), NULL);
     return (check ? check->locks : 0) | (is_in_policy ? 0 : LOCK_POLICY);
@@ -41,9 +41,8 @@ json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_
     sodium_bin2hex(token, sizeof token, secret, sizeof secret);
 
     Instant now = clock_now();
-    Instant expires = kind == LOGIN_METRICS ? NEVER
-                      : kind == LOGIN_LINK  ? now + LINK_LASTS
-                                            : now + daemon->policy->web.login_lasts;
+    Duration lifetime = kind == LOGIN_LINK ? LINK_LIFETIME : daemon->policy->web.login_lasts;
+    Instant expires = kind == LOGIN_METRICS ? NEVER : now + lifetime;
     g_autofree char *digest = digest_of(token);
     Login login = {.digest = digest,
                    .kind = kind,
@@ -70,10 +69,8 @@ Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *call
     Cursor body = message_body(wrapped);
     bool is_read =
         record_read(&body, token_auth_fields, &auth, NULL) && auth.kind < MESSAGE_KIND_COUNT;
-    g_autoptr(Login) login =
-        is_read
-            ? login_find(daemon, auth.token, auth.is_for_metrics ? LOGIN_METRICS : LOGIN_SESSION)
-            : NULL;
+    LoginKind kind = auth.is_for_metrics ? LOGIN_METRICS : LOGIN_SESSION;
+    g_autoptr(Login) login = is_read ? login_find(daemon, auth.token, kind) : NULL;
     g_free(auth.token);
     if (!login) {
         fail(error, ERROR_LOGIN,
@@ -82,9 +79,9 @@ Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *call
         return NULL;
     }
     g_free(caller->name);
-    *caller = (Caller){auth.is_for_metrics ? NOBODY : login->uid,
-                       NOBODY,
-                       g_steal_pointer(&login->user),
+    *caller = (Caller){.uid = auth.is_for_metrics ? NOBODY : login->uid,
+                       .gid = NOBODY,
+                       .name = g_steal_pointer(&login->user),
                        .connected_at = caller->connected_at,
                        .login = g_steal_pointer(&login->digest),
                        .is_scraper = auth.is_for_metrics};
@@ -95,15 +92,14 @@ bool login_check_user(const Daemon *daemon, const char *user, uid_t uid, Duratio
                       GError **error)
 {
     const UserCheck *check =
-        directory_check(daemon->directory, CHECK_LOGIN, user, uid, asked_at - CHECK_LASTS);
+        directory_check(daemon->directory, CHECK_LOGIN, user, uid, asked_at - CHECK_LIFETIME);
     if (!check)
         return false;
-    if (user_check_suggests_outage(check)) /* ERROR_LOGIN would bring up the page for logging in */
+    if (user_check_suggests_outage(check)) /* ERROR_LOGIN would open the login page. */
         return fail(error, ERROR_UNREACHABLE,
                     "the user directory does not answer for %s; try again later", user);
-    UserState state = check->state;
-    if (state != USER_VALID) {
-        g_autofree char *cause = user_state_describe(state, user, uid);
+    if (check->state != USER_VALID) {
+        g_autofree char *cause = user_state_describe(check->state, user, uid);
         return fail(error, ERROR_LOGIN, "%s; ask an admin", cause);
     }
     const User *listed = name_table_find(&daemon->policy->users, user);
@@ -129,7 +125,7 @@ static bool check_login(const Daemon *daemon, const Login *login, Duration asked
              login->user);
     } else if (refusal) {
         const UserCheck *check =
-            directory_last_check(daemon->directory, CHECK_LOGIN, login->user, login->uid);
+            directory_last_login_check(daemon->directory, login->user, login->uid);
         is_final = !check || check->state != USER_UNKNOWN;
     }
     if (is_final)

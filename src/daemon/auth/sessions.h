@@ -6,21 +6,18 @@
 #include "protocol/commands.h"
 #include "store/logins.h"
 
-/* Makes one in the store's open transaction, and returns its "token" and "expiry_time". Unless it
- * is for metrics, login_check_user must have passed just before. `copy`, if not NULL, gets a copy
- * of the token. */
+/* Writes a new login to the store, and returns its "token" and "expiry_time". Unless it is for
+ * metrics, login_check_user must have passed just before. `copy` may be NULL, or gets the token. */
 json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid, char **copy);
 
-/* NULL unless the token is of that kind and has not expired. */
+/* Returns NULL unless the token is of that kind and has not expired. */
 Login *login_find(const Daemon *daemon, const char *token, LoginKind kind);
 
-/* For a MESSAGE_WITH_TOKEN: makes `caller` whoever its token stands for, and returns the request
- * within. */
+/* Returns the request within a MESSAGE_WITH_TOKEN, and makes `caller` the user of its token. */
 Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *caller, GError **error);
 
-/* Tells whether a user may have a login. It is false without an error while the system is being
- * asked, and the loop wakes when that has answered. `asked_at` is when the request came, by
- * clock_uptime. */
+/* Whether a user may have a login. It returns false without an error while the user is being looked
+ * up, and the answer wakes the loop. `asked_at` is when the request came, by clock_uptime. */
 bool login_check_user(const Daemon *daemon, const char *user, uid_t uid, Duration asked_at,
                       GError **error);
 

@@ -2,64 +2,15 @@
 
 #include "base/foreach.h"
 #include "engine/snapshot.h"
-#include "forecast/forecaster.h"
 #include "os/clock.h"
 #include "store/space.h"
 
 #include <string.h>
 
-/* Of runs and of jobs: how far back it looks when it starts. */
+/* A new forecaster learns from this many past runs, and from the forecasts of this many jobs. */
 enum { RUNS_RECALLED = 5000, JOBS_RECALLED = JOBS_WITH_FORECASTS };
 
-enum { WORK_FOR_THE_QUEUE = 1000000, WORK_FOR_A_DRAFT = 200000, MAX_DRAWS = 99 };
-
-struct WorkerState {
-    char *store_path;
-    Store *store;
-    Forecaster *forecaster;
-    Instant last_end; /* that the forecaster has been told of */
-};
-
-ForecastRequest *forecast_request_create(GPtrArray *candidates)
-{
-    candidates = candidates ? candidates : g_ptr_array_new();
-    ForecastRequest *forecast_request = g_rc_box_new(ForecastRequest);
-    *forecast_request = (ForecastRequest){candidates, g_new0(StartRange, candidates->len)};
-    return forecast_request;
-}
-
-static void forecast_request_clear(void *forecast_request)
-{
-    g_ptr_array_unref(((ForecastRequest *)forecast_request)->candidates);
-    g_free(((ForecastRequest *)forecast_request)->start_ranges);
-    g_clear_pointer(&((ForecastRequest *)forecast_request)->tested, tested_job_destroy);
-    g_free(((ForecastRequest *)forecast_request)->user);
-    g_free(((ForecastRequest *)forecast_request)->limit.description);
-}
-
-void forecast_request_release(ForecastRequest *forecast_request)
-{
-    g_rc_box_release_full(forecast_request, forecast_request_clear);
-}
-
-void forecast_request_abandon(ForecastRequest *forecast_request)
-{
-    forecast_request->is_abandoned = true;
-    forecast_request_release(forecast_request);
-}
-
-WorkerState *worker_state_create(const char *store_path)
-{
-    return g_memdup2(&(WorkerState){g_strdup(store_path)}, sizeof(WorkerState));
-}
-
-void worker_state_destroy(WorkerState *state)
-{
-    g_clear_pointer(&state->forecaster, forecaster_destroy);
-    g_clear_pointer(&state->store, store_close);
-    g_free(state->store_path);
-    g_free(state);
-}
+enum { WORK_FOR_THE_QUEUE = 1000000, WORK_FOR_A_CANDIDATE = 200000, MAX_DRAWS = 99 };
 
 static bool recall(WorkerState *state, GError **error)
 {
@@ -84,7 +35,7 @@ static bool catch_up(WorkerState *state, const Policy *policy, Snapshot *stored,
         return false;
     FOR_EACH(const Job, job, ended) {
         forecaster_note(state->forecaster, job);
-        state->last_end = MIN(job->end_time, clock_now()); /* a log may be dated in the future */
+        state->last_end = MIN(job->end_time, clock_now()); /* A log may have future dates. */
     }
     return true;
 }
@@ -97,7 +48,7 @@ static int by_submission(const void *first, const void *second)
                                             : COMPARE(a->id, b->id);
 }
 
-static SchedSnapshot present_of(WorkerState *state, const Snapshot *stored)
+static SchedSnapshot take_snapshot(WorkerState *state, const Snapshot *stored)
 {
     SchedSnapshot snapshot = {clock_now(), stored->sched, stored->jobs};
     g_ptr_array_sort(snapshot.jobs, by_submission);
@@ -122,53 +73,55 @@ static JobForecast *job_forecast_create(const Prediction *prediction, const char
 static void forecast_queue(ForecastBatch *batch, const SchedSnapshot *snapshot)
 {
     Forecaster *forecaster = batch->state->forecaster;
-    batch->kept = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
-    batch->forecasts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    batch->limit_fractions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    batch->to_store = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy);
+    QueueForecast *queue = &batch->queue;
+    queue->made = snapshot->now;
+    queue->jobs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    queue->limit_fractions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Budget budget = {WORK_FOR_THE_QUEUE, MAX_DRAWS, batch->is_cancelled};
     g_autofree Prediction *predictions =
-        forecaster_predict(forecaster, snapshot, 0, budget, batch->kept);
-    batch->expiry = forecaster_next_overrun(forecaster);
+        forecaster_predict(forecaster, snapshot, 0, budget, batch->to_store);
+    queue->expiry = forecaster_next_overrun(forecaster);
     FOR_EACH(const Job, job, snapshot->jobs) {
         if (job->state != JOB_PENDING || job->hold)
             continue;
-        g_hash_table_insert(batch->forecasts, GSIZE_TO_POINTER(job->id),
+        g_hash_table_insert(queue->jobs, GSIZE_TO_POINTER(job->id),
                             job_forecast_create(&predictions[job_index], job->array.tasks));
         if (predictions[job_index].told.likely)
-            batch->expiry = MIN(batch->expiry, predictions[job_index].told.likely);
+            queue->expiry = MIN(queue->expiry, predictions[job_index].told.likely);
         void *kind = GSIZE_TO_POINTER(runtime_model_kind_of(job));
-        if (!g_hash_table_contains(batch->limit_fractions, kind)) {
-            double part = forecaster_limit_fraction(forecaster, job);
-            g_hash_table_insert(batch->limit_fractions, kind, g_memdup2(&part, sizeof part));
+        if (!g_hash_table_contains(queue->limit_fractions, kind)) {
+            double fraction = forecaster_limit_fraction(forecaster, job);
+            g_hash_table_insert(queue->limit_fractions, kind,
+                                g_memdup2(&fraction, sizeof fraction));
         }
     }
 }
 
 static StartRange forecast_candidate(ForecastBatch *batch, const SchedSnapshot *snapshot,
-                                     Job *draft)
+                                     Job *candidate)
 {
-    Budget budget = {WORK_FOR_A_DRAFT, MAX_DRAWS, batch->is_cancelled};
-    guint place = snapshot->jobs->len;
-    g_ptr_array_add(snapshot->jobs, draft);
+    Budget budget = {WORK_FOR_A_CANDIDATE, MAX_DRAWS, batch->is_cancelled};
+    guint index = snapshot->jobs->len;
+    g_ptr_array_add(snapshot->jobs, candidate);
     g_autofree Prediction *prediction =
-        forecaster_predict(batch->state->forecaster, snapshot, place, budget, NULL);
-    g_ptr_array_steal_index(snapshot->jobs, place);
+        forecaster_predict(batch->state->forecaster, snapshot, index, budget, NULL);
+    g_ptr_array_steal_index(snapshot->jobs, index);
     return prediction->told;
 }
 
-/* After one failure Slurm is not asked again, so that a round waits for it only once. */
+/* Asks Slurm for the limits of the tested jobs. It stops after one failure, to wait only once. */
 static void find_limits(ForecastBatch *batch)
 {
     const JobLimit *failure = NULL;
-    FOR_EACH(ForecastRequest, forecast_request, batch->requests) {
-        if (!forecast_request->tested || forecast_request->is_abandoned || *batch->is_cancelled)
+    FOR_EACH(ForecastRequest, request, batch->requests) {
+        if (!request->tested || request->is_abandoned || *batch->is_cancelled)
             continue;
-        forecast_request->limit =
-            failure ? (JobLimit){LIMIT_UNKNOWN, g_strdup(failure->description)}
-                    : slurm_find_job_limit(forecast_request->tested, forecast_request->user,
-                                           forecast_request->uid, batch->policy);
-        if (forecast_request->limit.effect == LIMIT_UNKNOWN)
-            failure = &forecast_request->limit;
+        request->limit = failure ? (JobLimit){LIMIT_UNKNOWN, g_strdup(failure->description)}
+                                 : slurm_find_job_limit(request->tested, request->user,
+                                                        request->uid, batch->policy);
+        if (request->limit.effect == LIMIT_UNKNOWN)
+            failure = &request->limit;
     }
 }
 
@@ -184,8 +137,8 @@ static void unconfine_jobs(const Snapshot *stored)
 
 static bool needs_forecasts(const ForecastBatch *batch)
 {
-    FOR_EACH(const ForecastRequest, forecast_request, batch->requests)
-        if (forecast_request->candidates->len > 0)
+    FOR_EACH(const ForecastRequest, request, batch->requests)
+        if (request->candidates->len > 0)
             return true;
     return batch->is_for_queue;
 }
@@ -195,7 +148,7 @@ void forecast_batch_run(ForecastBatch *batch, const atomic_bool *is_cancelled)
     batch->is_cancelled = is_cancelled;
     WorkerState *state = batch->state;
     find_limits(batch);
-    if (batch->starts_afresh)
+    if (batch->has_new_history)
         g_clear_pointer(&state->forecaster, forecaster_destroy);
     if (!needs_forecasts(batch))
         return;
@@ -211,13 +164,12 @@ void forecast_batch_run(ForecastBatch *batch, const atomic_bool *is_cancelled)
         return;
 
     unconfine_jobs(&stored);
-    SchedSnapshot snapshot = present_of(state, &stored);
-    batch->now = snapshot.now;
+    SchedSnapshot snapshot = take_snapshot(state, &stored);
     if (batch->is_for_queue)
         forecast_queue(batch, &snapshot);
-    FOR_EACH(ForecastRequest, forecast_request, batch->requests)
-        FOR_EACH(Job, draft, forecast_request->candidates)
-            if (!*batch->is_cancelled && !forecast_request->is_abandoned)
-                forecast_request->start_ranges[draft_index] =
-                    forecast_candidate(batch, &snapshot, draft);
+    FOR_EACH(ForecastRequest, request, batch->requests)
+        FOR_EACH(Job, candidate, request->candidates)
+            if (!*batch->is_cancelled && !request->is_abandoned)
+                request->start_ranges[candidate_index] =
+                    forecast_candidate(batch, &snapshot, candidate);
 }

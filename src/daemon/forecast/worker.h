@@ -1,16 +1,16 @@
-/* worker.h - one round of forecasting, for a thread of its own.
+/* worker.h - one batch of forecasts, made on a thread of its own.
  *
- * It shares nothing with the event loop but the policy, which never changes. The present comes from
+ * It shares nothing with the event loop but the policy, which never changes. It reads the jobs from
  * the store, through a connection of its own, so the loop does not even stop to copy the queue. */
 #pragma once
 
-#include "model/forecast.h"
-#include "policy/policy.h"
+#include "forecast/forecaster.h"
 #include "slurmctl/job_limits.h"
+#include "store/store.h"
 
 #include <stdatomic.h>
 
-/* A question that waits for a round. Both its asker and the round hold a reference. */
+/* What a client waits for in a batch. The client and the batch each hold a reference. */
 typedef struct {
     GPtrArray *candidates; /* jobs that might be submitted, each instead of the others; or none */
     StartRange *start_ranges; /* one for each, once it is answered */
@@ -23,39 +23,38 @@ typedef struct {
     JobLimit limit;
 } ForecastRequest;
 
-/* Takes over `candidates`, which may be NULL. */
-ForecastRequest *forecast_request_create(GPtrArray *candidates);
-void forecast_request_release(ForecastRequest *forecast_request);
-
-/* The asker's way to release it. What has not been worked out yet never is. */
-void forecast_request_abandon(ForecastRequest *forecast_request);
-
-/* What a round foresaw for a waiting job. */
+/* The forecast of a waiting job, or of the next and the last task of an array. */
 typedef struct {
     StartRange next, last;
     char tasks[]; /* of an array */
 } JobForecast;
 
-/* What lasts from round to round. */
-typedef struct WorkerState WorkerState;
+/* The forecasts of all waiting jobs at one moment. */
+typedef struct {
+    Instant made;
+    Instant expiry;   /* when the first expected start or end will have passed; or NEVER */
+    GHashTable *jobs; /* JobForecasts, by id */
+    GHashTable *limit_fractions; /* forecaster_limit_fraction, by runtime_model_kind_of */
+} QueueForecast;
 
-WorkerState *worker_state_create(const char *store_path);
-void worker_state_destroy(WorkerState *state);
+/* What the worker keeps from one batch to the next. It begins zeroed, except for `store_path`. */
+typedef struct {
+    const char *store_path;
+    Store *store;
+    Forecaster *forecaster;
+    Instant last_end; /* of the jobs that the forecaster knows */
+} WorkerState;
 
 typedef struct {
     WorkerState *state;
     Policy *policy;
     GPtrArray *requests;
-    bool is_for_queue;               /* and not only for drafts */
-    bool starts_afresh;              /* the history has changed */
-    const atomic_bool *is_cancelled; /* the flag of the task that runs it */
+    bool is_for_queue;    /* The queue is forecast, and not only the candidates. */
+    bool has_new_history; /* The forecaster must learn again from the store. */
+    const atomic_bool *is_cancelled;
 
-    Instant now;
-    Instant expiry;              /* when a running job will have outlived the outlook, or NEVER */
-    GHashTable *forecasts;       /* a JobForecast for each waiting job, by id */
-    GPtrArray *kept;             /* Forecasts, to be stored */
-    GHashTable *limit_fractions; /* runtime_model_limit_fraction of the waiting jobs, by
-                                    runtime_model_kind_of */
+    QueueForecast queue; /* It stays zeroed unless the queue was forecast. */
+    GPtrArray *to_store; /* Forecasts */
     GError *failure;
 } ForecastBatch;
 

@@ -3,6 +3,6 @@
 
 #include "daemon/daemon.h"
 
-/* Compares `policy` with the last one that was recorded, and writes the differences. If the store
- * fails, that is logged, and they are found again the next time. `checksum` may be NULL. */
-void policy_audit(Store *store, const Policy *policy, const char *checksum, const char *actor);
+/* Writes how `policy` differs from the last one that was recorded. If the store fails, that is
+ * logged, and the next call tries again. `text` is the policy file, or NULL. */
+void policy_audit(Store *store, const Policy *policy, const GString *text, const char *actor);

@@ -1,37 +1,36 @@
 #include "daemon/policy/harm.h"
 
 #include "admission/admit.h"
-#include "base/error.h"
 #include "base/foreach.h"
 #include "base/string_pool.h"
 #include "base/text.h"
 #include "model/array.h"
 #include "os/clock.h"
 
-enum { MAX_CAUSES = 10 }; /* that are spelt out */
+enum { MAX_CAUSES = 10 }; /* that are listed one by one */
 
-/* Use below either of these moves nobody's place in the queue. */
+/* Use below MIN_USE or MIN_PART_OF_USE moves nobody's place in the queue. */
 #define MIN_USE 1.0           /* billing-seconds */
 #define MIN_PART_OF_USE 0.001 /* of everyone's */
 
-/* Jobs that suffer for one cause. */
+/* The jobs that one cause harms. */
 typedef struct {
     const char *cause, *fix, *first_job;
     bool is_running;
     int64_t count;
-} Victims;
+} HarmedJobs;
 
 typedef struct {
     Daemon *daemon;
     const Policy *policy;
-    const Policy *old_policy; /* NULL: harm that has been done counts too */
+    const Policy *old_policy; /* NULL if `policy` is in force, so that past harm counts too */
     const RenamePlan *plan;
     Decisions *decisions; /* with the new names */
     Instant now;
     StringPool *strings;
-    GPtrArray *victims;
-    int64_t untold;  /* jobs beyond MAX_CAUSES */
-    GHashTable *use; /* a double for each account */
+    GPtrArray *harmed;
+    int64_t other_jobs; /* jobs beyond MAX_CAUSES */
+    GHashTable *use;    /* a double for each account */
     double total_use;
 } HarmCheck;
 
@@ -46,32 +45,29 @@ static const char *advise_formerly(const HarmCheck *harm, NameKind kind, const c
                        word);
 }
 
-/* `missing` is the name of that kind that the policy lacks; or else NULL, and there is a `cause`.
- */
-static void add_victim(HarmCheck *harm, const Job *job, NameKind kind, const char *missing,
-                       const char *cause)
+/* Counts a job. Give either `missing`, a name of that kind that the policy lacks, or a `cause`. */
+static void add_harmed_job(HarmCheck *harm, const Job *job, NameKind kind, const char *missing,
+                           const char *cause)
 {
     g_autofree char *text =
         missing ? g_strdup_printf("there is no %s '%s'", name_kind_words[kind], missing)
                 : g_strdup(cause);
-    FOR_EACH(Victims, victims, harm->victims)
-        if (victims->is_running == job_is_running(job) && g_str_equal(victims->cause, text)) {
-            victims->count += array_size(job);
+    FOR_EACH(HarmedJobs, harmed, harm->harmed)
+        if (harmed->is_running == job_is_running(job) && g_str_equal(harmed->cause, text)) {
+            harmed->count += array_size(job);
             return;
         }
-    if (harm->victims->len == MAX_CAUSES) {
-        harm->untold += array_size(job);
+    if (harm->harmed->len == MAX_CAUSES) {
+        harm->other_jobs += array_size(job);
         return;
     }
-    Victims victims = {
-        .cause = pool_keep(harm->strings, g_steal_pointer(&text)),
-        .fix = missing ? advise_formerly(harm, kind, missing)
-                       : "Change the jobs with 'scontrol update', or cancel them.",
-        .first_job = pool_keep(harm->strings, job_label(job)),
-        .is_running = job_is_running(job),
-        .count = array_size(job),
-    };
-    g_ptr_array_add(harm->victims, g_memdup2(&victims, sizeof victims));
+    HarmedJobs harmed = {.cause = pool_keep(harm->strings, g_steal_pointer(&text)),
+                         .fix = missing ? advise_formerly(harm, kind, missing)
+                                        : "Change the jobs with 'scontrol update', or cancel them.",
+                         .first_job = pool_keep(harm->strings, job_label(job)),
+                         .is_running = job_is_running(job),
+                         .count = array_size(job)};
+    g_ptr_array_add(harm->harmed, g_memdup2(&harmed, sizeof harmed));
 }
 
 static void add_use(HarmCheck *harm, const char *account, Usage usage)
@@ -100,10 +96,10 @@ static void check_running_job(HarmCheck *harm, const Job *job)
     if (!name_table_find_renamed(&harm->policy->qos, job->spec.qos) &&
         (!harm->old_policy ||
          count_limits(harm->old_policy, job) > count_limits(harm->policy, job)))
-        add_victim(harm, job, NAME_QOS, job->spec.qos, NULL);
+        add_harmed_job(harm, job, NAME_QOS, job->spec.qos, NULL);
 }
 
-/* The copy borrows its texts. */
+/* Returns a copy of the job with the policy's new names. It borrows its strings. */
 static Job with_new_names(const HarmCheck *harm, const Job *job)
 {
     Job copy = *job;
@@ -128,13 +124,13 @@ static void check_waiting_job(HarmCheck *harm, const Job *job)
     g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, job->user);
     if (accounts->len > 0 && !names_contain(accounts, renamed.spec.account) &&
         !name_table_find(&policy->accounts, renamed.spec.account))
-        add_victim(harm, job, NAME_ACCOUNT, job->spec.account, NULL);
+        add_harmed_job(harm, job, NAME_ACCOUNT, job->spec.account, NULL);
     else if (!name_table_find(&policy->partitions, renamed.spec.partition))
-        add_victim(harm, job, NAME_PARTITION, job->spec.partition, NULL);
+        add_harmed_job(harm, job, NAME_PARTITION, job->spec.partition, NULL);
     else if (!name_table_find(&policy->qos, renamed.spec.qos))
-        add_victim(harm, job, NAME_QOS, job->spec.qos, NULL);
+        add_harmed_job(harm, job, NAME_QOS, job->spec.qos, NULL);
     else
-        add_victim(harm, job, 0, NULL, refusal->message);
+        add_harmed_job(harm, job, 0, NULL, refusal->message);
 }
 
 static void check_job(void *harm, const Job *job, const QueueStatus *status)
@@ -145,25 +141,25 @@ static void check_job(void *harm, const Job *job, const QueueStatus *status)
         check_waiting_job(harm, job);
 }
 
-static void report_victims(const HarmCheck *harm, GPtrArray *checks)
+static void report_harmed_jobs(const HarmCheck *harm, GPtrArray *checks)
 {
-    FOR_EACH(const Victims, victims, harm->victims) {
+    FOR_EACH(const HarmedJobs, harmed, harm->harmed) {
         const char *jobs =
-            pool_printf(harm->strings, victims->count > 1 ? "%s, such as %s," : "%s, %s,",
-                        pool_count(harm->strings, victims->count,
-                                   victims->is_running ? "running job" : "waiting job"),
-                        victims->first_job);
+            pool_printf(harm->strings, harmed->count > 1 ? "%s, such as %s," : "%s, %s,",
+                        pool_count(harm->strings, harmed->count,
+                                   harmed->is_running ? "running job" : "waiting job"),
+                        harmed->first_job);
         const char *effect = NULL;
-        if (victims->is_running)
+        if (harmed->is_running)
             effect = harm->old_policy ? "would count against no cap" : "can count against no cap";
         else
             effect = harm->old_policy ? "would never start" : "cannot start";
-        health_check_add(checks, "policy", HEALTH_FAULT, victims->fix, "%s %s: %s.", jobs, effect,
-                         victims->cause);
+        health_check_add(checks, "policy", HEALTH_FAULT, harmed->fix, "%s %s: %s.", jobs, effect,
+                         harmed->cause);
     }
-    if (harm->untold)
+    if (harm->other_jobs)
         health_check_add(checks, "policy", HEALTH_FAULT, NULL, "Other causes affect %s.",
-                         pool_count(harm->strings, harm->untold, "more job"));
+                         pool_count(harm->strings, harm->other_jobs, "more job"));
 }
 
 static bool has_yearly_shares(const HarmCheck *harm, const char *account, Date today)
@@ -176,7 +172,7 @@ static bool has_yearly_shares(const HarmCheck *harm, const char *account, Date t
     return false;
 }
 
-/* What still matters, and is stored under the old name: "2 grants". */
+/* Lists what is stored under the old name and still matters, such as "2 grants". */
 static GPtrArray *list_losses(const HarmCheck *harm, const Rename *likely)
 {
     GPtrArray *losses = g_ptr_array_new();
@@ -201,7 +197,8 @@ static GPtrArray *list_losses(const HarmCheck *harm, const Rename *likely)
         g_ptr_array_add(losses, (char *)pool_count(harm->strings, grants, "grant"));
 
     int64_t reservations = 0;
-    const Rename to_itself = {likely->kind, name, name}; /* it only finds the name */
+    const Rename to_itself = {likely->kind, name,
+                              name}; /* It finds the name, and changes nothing. */
     FOR_EACH(Reservation, reservation, harm->decisions->reservations)
         reservations += reservation_state(reservation, harm->now) <= RESERVATION_ACTIVE &&
                         reservation_rename(reservation, &to_itself);
@@ -215,12 +212,11 @@ static void report_likely_renames(const HarmCheck *harm, GPtrArray *checks)
     FOR_EACH_RENAME(likely, harm->plan->likely) {
         g_autoptr(GPtrArray) losses = list_losses(harm, likely);
         g_autofree char *list = text_list(losses);
-        const char *word = name_kind_words[likely->kind];
         if (losses->len > 0)
             health_check_add(checks, "policy", HEALTH_FAULT,
                              advise_formerly(harm, likely->kind, likely->old_name),
-                             "The %s %s seems to be renamed to %s, which %s: %s.", word,
-                             likely->old_name, likely->new_name,
+                             "The %s %s seems to be renamed to %s, which %s: %s.",
+                             name_kind_words[likely->kind], likely->old_name, likely->new_name,
                              harm->old_policy ? "would lose" : "lacks", list);
     }
 }
@@ -245,8 +241,8 @@ static bool check_jobs_and_use(HarmCheck *harm, GError **error)
                        error);
 }
 
-static bool find_harm(Daemon *daemon, const Policy *old_policy, const Policy *policy,
-                      const RenamePlan *plan, GPtrArray *checks, GError **error)
+bool policy_harm_predict(Daemon *daemon, const Policy *policy, const RenamePlan *plan,
+                         GPtrArray *checks, GError **error)
 {
     g_autoptr(Decisions) decisions = store_decisions(daemon->store, error);
     if (!decisions)
@@ -254,35 +250,27 @@ static bool find_harm(Daemon *daemon, const Policy *old_policy, const Policy *po
     FOR_EACH_RENAME(rename, plan->renames)
         rename_decisions(decisions, rename);
     g_autoptr(StringPool) strings = string_pool_create();
-    g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) harmed = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) use = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    HarmCheck harm = {
-        .daemon = daemon,
-        .policy = policy,
-        .old_policy = old_policy,
-        .plan = plan,
-        .decisions = decisions,
-        .now = clock_now(),
-        .strings = strings,
-        .victims = victims,
-        .use = use,
-    };
+    HarmCheck harm = {.daemon = daemon,
+                      .policy = policy,
+                      .old_policy = policy == daemon->policy ? NULL : daemon->policy,
+                      .plan = plan,
+                      .decisions = decisions,
+                      .now = clock_now(),
+                      .strings = strings,
+                      .harmed = harmed,
+                      .use = use};
     /* A reload changes neither Slurm's jobs nor its usage. */
     if (policy->engine == ENGINE_LOCAL && !check_jobs_and_use(&harm, error))
         return false;
     report_likely_renames(&harm, checks);
-    report_victims(&harm, checks);
+    report_harmed_jobs(&harm, checks);
     return true;
-}
-
-bool policy_harm_predict(Daemon *daemon, const Policy *policy, const RenamePlan *plan,
-                         GPtrArray *checks, GError **error)
-{
-    return find_harm(daemon, daemon->policy, policy, plan, checks, error);
 }
 
 bool policy_harm_check(Daemon *daemon, GPtrArray *checks, GError **error)
 {
     g_autoptr(RenamePlan) missed = rename_plan_of_missed(daemon->store);
-    return find_harm(daemon, NULL, daemon->policy, missed, checks, error);
+    return policy_harm_predict(daemon, daemon->policy, missed, checks, error);
 }

@@ -4,7 +4,8 @@
 
 #include "daemon/policy/renames.h"
 
-/* Adds a HealthCheck for each harm that `policy` would do in place of the one in force. */
+/* Adds a HealthCheck for each harm that `policy` would do in place of the one in force. If it is
+ * the one in force, the harm that it has done counts too. */
 bool policy_harm_predict(Daemon *daemon, const Policy *policy, const RenamePlan *plan,
                          GPtrArray *checks, GError **error);
 

@@ -19,8 +19,7 @@
 typedef struct {
     Policy *policy; /* NULL if the file has errors */
     GPtrArray *problems;
-    char *checksum; /* NULL if there is no file */
-    GString *text;  /* NULL if there is no file */
+    GString *text; /* NULL if there is no file */
     RenamePlan *plan;
     GPtrArray *harms; /* HealthChecks */
 } NewPolicy;
@@ -31,31 +30,24 @@ static void candidate_clear(NewPolicy *candidate)
     g_clear_pointer(&candidate->harms, g_ptr_array_unref);
     g_clear_pointer(&candidate->policy, policy_destroy);
     g_clear_pointer(&candidate->problems, g_ptr_array_unref);
-    g_free(candidate->checksum);
     if (candidate->text)
         g_string_free(candidate->text, TRUE);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NewPolicy, candidate_clear)
 
-/* Fails only if the file cannot be read. */
+/* Reads the file. It fails only if that cannot be done, and not for errors in the policy. */
 static bool read_candidate(const Daemon *daemon, bool must_exist, NewPolicy *candidate,
                            GError **error)
 {
     const char *path = daemon->policy_path;
-    g_autoptr(GString) text = NULL;
     if (must_exist || access(path, F_OK) == 0 || errno != ENOENT) {
-        text = file_read(path, MAX_POLICY_BYTES, error);
-        if (!text)
+        candidate->text = file_read(path, MAX_POLICY_BYTES, error);
+        if (!candidate->text)
             return false;
-        candidate->checksum =
-            g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
     }
-    candidate->policy =
-        policy_read(&(PolicySource){path, text, &daemon->machine, !daemon->pretend_hardware,
-                                    .gpus_may_be_missing = true},
-                    &candidate->problems);
-    candidate->text = g_steal_pointer(&text);
+    PolicySource source = daemon_policy_source(daemon, candidate->text, &daemon->machine);
+    candidate->policy = policy_read(&source, &candidate->problems);
     return true;
 }
 
@@ -73,7 +65,7 @@ static bool assess(Daemon *daemon, NewPolicy *candidate, bool is_forced, GError 
     return true;
 }
 
-/* `problems` may be NULL. */
+/* Prints the file's problems, and returns them in `*problems` unless that is NULL. */
 static void log_problems(const Daemon *daemon, const NewPolicy *candidate, char **problems)
 {
     g_autofree char *text = policy_describe_problems(daemon->policy_path, candidate->problems);
@@ -87,12 +79,11 @@ static void install(Daemon *daemon, NewPolicy *candidate)
 {
     g_clear_pointer(&daemon->policy, policy_destroy);
     daemon->policy = g_steal_pointer(&candidate->policy);
-    record_set_text(&daemon->policy_checksum, candidate->checksum);
     GString *old_text = daemon->policy_text;
     daemon->policy_text = candidate->text;
     candidate->text = old_text;
     /* A file that vanishes must not lift every cap. */
-    daemon->policy_is_required = candidate->checksum != NULL;
+    daemon->policy_is_required = daemon->policy_text != NULL;
 }
 
 bool daemon_read_first_policy(Daemon *daemon, GError **error)
@@ -111,7 +102,7 @@ void daemon_adopt_first_policy(Daemon *daemon)
 {
     g_autoptr(RenamePlan) plan = rename_plan_create(daemon->store, daemon->policy);
     renames_write(daemon, plan, daemon->policy, MISSED_ADD, DAEMON_NAME);
-    policy_audit(daemon->store, daemon->policy, daemon->policy_checksum, DAEMON_NAME);
+    policy_audit(daemon->store, daemon->policy, daemon->policy_text, DAEMON_NAME);
     g_autoptr(GError) error = NULL;
     if (store_commit_without_engine(daemon->store, &error))
         renames_log(plan);
@@ -143,14 +134,11 @@ static bool commit_candidate(Daemon *daemon, NewPolicy *candidate, const char *a
                                                      .concerns = (char *)actor});
     renames_write(daemon, candidate->plan, candidate->policy,
                   is_forced ? MISSED_FORGET : MISSED_KEEP, actor);
-    policy_audit(daemon->store, candidate->policy, candidate->checksum, actor);
-    /* A full disk keeps no policy out of force, unless it has records to carry over. */
-    if (candidate->plan->renames->len == 0) {
-        engine_commit(daemon->engine, NULL);
-        return true;
-    }
-    if (!engine_commit(daemon->engine, error))
-        return false;
+    policy_audit(daemon->store, candidate->policy, candidate->text, actor);
+    /* A full disk stops a new policy only if records must be renamed for it. */
+    bool has_renames = candidate->plan->renames->len > 0;
+    if (!engine_commit(daemon->engine, has_renames ? error : NULL))
+        return !has_renames;
     renames_log(candidate->plan);
     return true;
 }
@@ -212,11 +200,10 @@ bool handle_reload(Context *ctx, GError **error)
                        &problems, &failure))
         log_line("%s", failure->message);
     json_object_clear(ctx->report); /* Its common keys are those of the old policy. */
-    json_object_update_new(
-        ctx->report,
-        json_pack("{so sb so so}", "file",
-                  json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL), "reloaded",
-                  !failure, "error", json_of_text(failure ? failure->message : NULL), "problems",
-                  json_of_text(problems && *problems ? problems : NULL)));
+    JSON_SET(ctx->report,
+             {"file", json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL)},
+             {"reloaded", json_boolean(!failure)},
+             {"error", json_of_text(failure ? failure->message : NULL)},
+             {"problems", json_of_text(problems && *problems ? problems : NULL)});
     return true;
 }

@@ -3,20 +3,20 @@
 
 #include "daemon/daemon.h"
 
-/* For the start. Logs the file's problems, and fails if any is an error. */
+/* Reads the policy at the start. Logs the file's problems, and fails if any is an error. */
 bool daemon_read_first_policy(Daemon *daemon, GError **error);
 
-/* Brings the store in line with that policy, before there is an engine. Nothing here keeps the
- * daemon from starting. */
+/* Writes the first policy's renames and audit entries, before there is an engine. A failure does
+ * not keep the daemon from starting. */
 void daemon_adopt_first_policy(Daemon *daemon);
 
 /* Logs what the policy in force does to earlier jobs and records. */
 void daemon_log_policy_harm(Daemon *daemon);
 
-/* A bad file leaves the old policy in force, and so does one that would harm jobs or lose records,
- * unless it is forced. `*problems`, if it is wanted, receives the file's problems as text. */
+/* Puts the file's policy into force. Fails if the file has errors, or if it would harm jobs or lose
+ * records and is not forced. Unless `problems` is NULL, it receives the file's problems. */
 bool daemon_reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
                    GError **error);
 
-/* What a reload would find, as policy_report_check gives it. Fails if the file cannot be read. */
+/* Returns the policy_report_check of a reload, without making it. Fails on an unreadable file. */
 json_t *daemon_check_policy(Daemon *daemon, GError **error);

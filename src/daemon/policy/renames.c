@@ -17,10 +17,10 @@
 #define NOTE_NAMES "names"
 #define NOTE_HISTORY "renames in history"
 
-/* Rows for one rename: some tens of milliseconds, which a request may have to wait. */
+/* A batch has this many rows for one rename. That delays a request by tens of milliseconds. */
 enum { BATCH_ROWS = 2000, MIN_BATCH_ROWS = 100 };
 
-#define BATCH_DELAY (SECOND / 200) /* so that requests are served between the batches */
+#define BATCH_DELAY (SECOND / 200) /* Requests are served between the batches. */
 #define RETRY_DELAY (30 * SECOND)  /* after a batch that failed */
 
 static json_t *read_note(Store *store, const char *name)
@@ -35,7 +35,7 @@ static void write_note(Store *store, const char *name, const json_t *note)
     store_set_note(store, name, text);
 }
 
-/* The member by that key, which is added if it is missing. */
+/* Returns the member with that key, and adds it first if it is missing. */
 static json_t *object_at(json_t *object, const char *key)
 {
     if (!json_object_get(object, key))
@@ -74,13 +74,13 @@ static json_t *describe_policy(const Policy *policy)
     FOR_EACH(const User, user, policy->users.all) {
         g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, user->name);
         FOR_EACH(const char, account, accounts)
-            if (!g_str_equal(account, user->name)) /* an account of one's own is no group */
+            if (!g_str_equal(account, user->name)) /* A user's own account is not a group. */
                 add_member(note, account, "user", user->name);
     }
     return note;
 }
 
-/* A store without the note still shows its node, and who has used which account. */
+/* Makes the note for a store that has none, from its node and from who has used which account. */
 static json_t *describe_store(Store *store, const Policy *policy)
 {
     json_t *note = json_object();
@@ -101,38 +101,32 @@ static bool defines(json_t *note, NameKind kind, const char *name)
     return json_object_get(part_of(note, "defined", kind), name);
 }
 
-static bool accounts_for(json_t *note, NameKind kind, const char *name)
+static bool mentions(json_t *note, NameKind kind, const char *name)
 {
     return defines(note, kind, name) || json_object_get(part_of(note, "declared", kind), name);
 }
 
-static size_t count_common(const json_t *a, const json_t *b)
-{
-    size_t count = 0;
-    FOR_EACH_MEMBER(name, value, a)
-        count += json_object_get(b, name) != NULL;
-    return count;
-}
-
-/* The account, new or empty until now, that has most of these members; or NULL. */
+/* Returns the account, new or empty until now, that has most of these members; or NULL. */
 static const char *find_new_account(const RenamePlan *plan, const json_t *members)
 {
     const json_t *before = part_of(plan->before, "defined", NAME_ACCOUNT);
     const char *best = NULL;
-    size_t most = 0;
+    size_t best_count = 0;
     FOR_EACH_MEMBER(name, its_members, part_of(plan->after, "defined", NAME_ACCOUNT)) {
         if (json_object_size(json_object_get(before, name)) > 0)
             continue;
-        size_t common = count_common(its_members, members);
-        if (common > most) {
+        size_t common = 0;
+        FOR_EACH_MEMBER(member, value, its_members)
+            common += json_object_get(members, member) != NULL;
+        if (common > best_count) {
             best = name;
-            most = common;
+            best_count = common;
         }
     }
     return best;
 }
 
-/* The first name of that kind that is new, and that no declared rename explains; or NULL. */
+/* Returns the first new name of that kind that no declared rename explains; or NULL. */
 static const char *find_new_name(const RenamePlan *plan, NameKind kind)
 {
     FOR_EACH_MEMBER(name, value, part_of(plan->after, "defined", kind)) {
@@ -156,7 +150,7 @@ static void compare_names(RenamePlan *plan, NameKind kind)
             g_array_append_val(plan->renames, rename);
     }
     FOR_EACH_MEMBER(old, members, part_of(plan->before, "defined", kind)) {
-        if (accounts_for(plan->after, kind, old))
+        if (mentions(plan->after, kind, old))
             continue;
         Rename rename = {kind, old,
                          kind == NAME_ACCOUNT ? find_new_account(plan, members)
@@ -170,12 +164,10 @@ static void compare_names(RenamePlan *plan, NameKind kind)
 static RenamePlan *plan_create(json_t *before, json_t *after)
 {
     RenamePlan *plan = g_new(RenamePlan, 1);
-    *plan = (RenamePlan){
-        .renames = g_array_new(FALSE, FALSE, sizeof(Rename)),
-        .likely = g_array_new(FALSE, FALSE, sizeof(Rename)),
-        .before = before,
-        .after = after,
-    };
+    *plan = (RenamePlan){.renames = g_array_new(FALSE, FALSE, sizeof(Rename)),
+                         .likely = g_array_new(FALSE, FALSE, sizeof(Rename)),
+                         .before = before,
+                         .after = after};
     return plan;
 }
 
@@ -212,7 +204,7 @@ static void note_missed(RenamePlan *plan, MissedRule rule)
     for (NameKind kind = 0; kind < NAME_KIND_COUNT; kind++) {
         json_t *missed = part_of(plan->after, "missed", kind);
         FOR_EACH_MEMBER(old, new, part_of(plan->before, "missed", kind))
-            if (rule != MISSED_FORGET && !accounts_for(plan->after, kind, old))
+            if (rule != MISSED_FORGET && !mentions(plan->after, kind, old))
                 json_object_set(missed, old, new);
     }
     if (rule == MISSED_ADD)
@@ -228,7 +220,7 @@ static Rename queued_rename(const json_t *entry)
                     json_string_value(json_array_get(entry, 2))};
 }
 
-/* Returns whether some of the history is left. */
+/* Renames one batch of the history, and returns whether some is left. */
 static bool rename_batch(Store *store, json_t *work)
 {
     json_t *renames = json_object_get(work, "renames");
@@ -322,8 +314,7 @@ void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, Misse
             store_rename_present(store, rename, policy, clock_now());
         audit_rename(store, rename, actor);
     }
-    /* Slurm's jobs keep their old names until they end, so its history is gone through each time.
-     */
+    /* Slurm's jobs keep their old names until they end, so every rename is made again there. */
     g_autoptr(GArray) declared = policy_renames(policy);
     queue_renames(work, policy->engine == ENGINE_LOCAL ? plan->renames : declared);
     rename_batch(store, work);

@@ -21,7 +21,7 @@ RenamePlan *rename_plan_create(Store *store, const Policy *policy);
 void rename_plan_destroy(RenamePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RenamePlan, rename_plan_destroy)
 
-/* Likely renames that a start has left unmade, as a plan with nothing else. */
+/* Returns a plan with only the likely renames that a start of the daemon has not made. */
 RenamePlan *rename_plan_of_missed(Store *store);
 
 /* What becomes of the likely renames, which `fatia doctor` reports for as long as they are kept. */

@@ -1,18 +1,17 @@
-/* foreign_processes.c - the processes on a GPU that belong to no job, and the memory that they
- * hold. */
+#include "daemon/tracker/foreign_processes.h"
+
 #include "base/size.h"
 #include "daemon/auth/directory.h"
-#include "daemon/tracker/internal.h"
 #include "os/file.h"
 #include "os/process_tree.h"
 
 #include <errno.h>
 #include <signal.h>
 
-/* A graphics process that holds less than this is a desktop, and nobody is told of it. */
+/* A graphics process that holds less than this is a desktop, and raises no alert. */
 #define DESKTOP_MEMORY ((double)GIB)
 
-enum { DEEPEST_PROCESS = 256 };
+enum { MAX_PROCESS_DEPTH = 256 };
 
 static void foreign_process_destroy(void *item)
 {
@@ -22,12 +21,12 @@ static void foreign_process_destroy(void *item)
     g_free(foreign);
 }
 
-/* Only a line of parents that reaches the top without meeting a monitor shows that. A process that
- * has gone or is hidden shows nothing. */
+/* Whether the process is in no job: its ancestors reach the top without a monitor among them. It is
+ * false for a process that has gone or is hidden. */
 static bool is_outside(GHashTable *monitors, pid_t pid)
 {
     for (int depth = 0;
-         depth < DEEPEST_PROCESS && !g_hash_table_contains(monitors, GINT_TO_POINTER(pid));
+         depth < MAX_PROCESS_DEPTH && !g_hash_table_contains(monitors, GINT_TO_POINTER(pid));
          depth++) {
         g_autofree char *status = process_read(pid, "status");
         if (!status)
@@ -51,11 +50,12 @@ static GHashTable *find_monitors(const Tracker *tracker)
     return g_steal_pointer(&monitors);
 }
 
-/* Returns the memory that the outsiders hold. */
+/* Fills the GPU's list of foreign processes, and returns the memory that they hold. */
 static double list_foreign_processes(const Tracker *tracker, const AlertContext *alerts,
-                                     const Gpu *gpu, GHashTable *monitors, const GArray *processes,
-                                     GPtrArray *foreign_processes)
+                                     const GpuResult *result, GHashTable *monitors)
 {
+    GPtrArray *foreign_processes = tracker->gpus[result->index].state.foreign_processes;
+    const GArray *processes = result->info.processes;
     double memory = 0;
     for (guint i = 0; i < processes->len; i++) {
         const GpuProcess *process = &g_array_index(processes, GpuProcess, i);
@@ -71,16 +71,16 @@ static double list_foreign_processes(const Tracker *tracker, const AlertContext 
         ForeignProcess foreign = {pid, user, g_strdup(g_strchomp(name))};
         g_ptr_array_add(foreign_processes, g_memdup2(&foreign, sizeof foreign));
         if (!process->is_graphics || process->memory >= DESKTOP_MEMORY)
-            alert_foreign_process(alerts, gpu, &foreign);
+            alert_foreign_process(alerts, result->gpu, &foreign);
     }
     return memory;
 }
 
-static bool had_job(const Tracker *tracker, const Gpu *gpu, Duration time)
+static bool had_job(const Tracker *tracker, const GpuResult *result)
 {
     FOR_EACH_VALUE(const TrackedRun, run, tracker->runs)
-        if (run_stats_find_gpu(run->stats, gpu->uuid) >= 0 &&
-            (!run->stats->ended_at || time < run->owed_since))
+        if (run_stats_find_gpu(run->stats, result->gpu->uuid) >= 0 &&
+            (!run->stats->ended_at || result->asked < run->owed_since))
             return true;
     return false;
 }
@@ -97,23 +97,22 @@ static bool has_live_process(const GArray *processes)
     return false;
 }
 
-void foreign_processes_update(Tracker *tracker, const AlertContext *alerts, const GpuResult *answer)
+void foreign_processes_update(Tracker *tracker, const AlertContext *alerts, const GpuResult *result)
 {
-    const Gpu *gpu = &tracker->daemon->machine.gpus[answer->card];
-    const GpuInfo *info = &answer->info;
-    TrackedGpu *card = &tracker->known[answer->card];
-    card->state.foreign_processes = g_ptr_array_new_with_free_func(foreign_process_destroy);
+    const GpuInfo *info = &result->info;
+    TrackedGpu *tracked = &tracker->gpus[result->index];
+    g_clear_pointer(&tracked->state.foreign_processes, g_ptr_array_unref);
+    tracked->state.foreign_processes = g_ptr_array_new_with_free_func(foreign_process_destroy);
     if (info->status != GPU_INFO_OK)
         return;
     g_autoptr(GHashTable) monitors = find_monitors(tracker);
-    bool is_free = !had_job(tracker, gpu, answer->asked);
+    bool is_free = !had_job(tracker, result);
     if (monitors)
-        card->outside_use = list_foreign_processes(tracker, alerts, gpu, monitors, info->processes,
-                                                   card->state.foreign_processes);
+        tracked->outside_use = list_foreign_processes(tracker, alerts, result, monitors);
 
     /* All that is in use on a GPU without a job is outside use, whoever's it is. */
     if (!has_live_process(info->processes))
-        card->outside_use = 0;
+        tracked->outside_use = 0;
     else if (is_free && !isnan(info->sample.memory))
-        card->outside_use = MAX(info->sample.memory, 1);
+        tracked->outside_use = MAX(info->sample.memory, 1);
 }

@@ -1,48 +1,35 @@
-/* gpu_health.c - withholding GPUs, and giving them back.
- *
- * A withheld GPU has one stored cause, and the cause says how it ends (model/gpus.h). A condition
- * is worked out anew from each answer. An incident is seen once, and lasts through the store. Each
- * review makes the store agree with both, so what a failed commit loses is written again. */
+#include "daemon/tracker/gpu_health.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/size.h"
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/job_failures.h"
 #include "os/clock.h"
 
 #include <string.h>
 
 #define HANG_TIMEOUT (30 * SECOND)
 
-/* The parts of a GPU's memory above which outside use withholds it, and gives it back. */
+/* Outside use withholds a GPU above FILLED of its memory, and gives it back below CLEAN. */
 #define FILLED 0.5
 #define CLEAN 0.1
 
-/* So many errors in a row withhold a GPU, and so many answers give it back. */
+/* This many errors in a row withhold a GPU, and this many good results give it back. */
 enum { REPEATS = 3 };
 
-void gpu_fault_set(GpuFault *fault, GpuCause cause, char *reason)
-{
-    g_free(fault->reason);
-    *fault = (GpuFault){cause, reason};
-}
+/* A program can cause a context switch timeout, so it counts against the GPU only if it recurs. */
+enum { XID_TIMEOUT = 109, MAX_TIMEOUTS = 3 };
+#define TIMEOUT_WINDOW DAY
 
 static CauseEnd end_of(GpuCause cause)
 {
     return gpu_cause_info(cause)->end;
 }
 
-void health_note_incident(TrackedGpu *card, GpuCause cause, char *reason)
+static void set_condition(TrackedGpu *tracked, GpuCause cause, char *reason)
 {
-    if (end_of(cause) > end_of(card->incident.cause))
-        gpu_fault_set(&card->incident, cause, reason);
-    else
-        g_free(reason);
-}
-
-static void set_condition(TrackedGpu *card, GpuCause cause, char *reason)
-{
-    card->is_judged = true;
-    gpu_fault_set(&card->condition, cause, reason);
+    tracked->is_checked = true;
+    gpu_fault_set(&tracked->condition, cause, reason);
 }
 
 static bool is_failure(GpuCause cause)
@@ -50,66 +37,133 @@ static bool is_failure(GpuCause cause)
     return cause == CAUSE_NO_ANSWER || cause == CAUSE_HANG || cause == CAUSE_NEEDS_RESET;
 }
 
-static void judge_use(const Tracker *tracker, TrackedGpu *card, const Gpu *gpu, const GpuInfo *info)
+static void check_use(const Tracker *tracker, TrackedGpu *tracked, const Gpu *gpu,
+                      const GpuInfo *info)
 {
     double total = info->sample.total_memory;
-    bool was_filled = card->is_judged
-                          ? card->condition.cause == CAUSE_FOREIGN_PROCESS
+    bool was_filled = tracked->is_checked
+                          ? tracked->condition.cause == CAUSE_FOREIGN_PROCESS
                           : !!engine_find_drain(tracker->daemon->engine, gpu->uuid, DRAIN_GPU);
     if (info->is_mig) {
-        set_condition(card, CAUSE_MIG, g_strdup_printf("GPU %u is in MIG mode", gpu->index));
-    } else if (card->outside_use > total * (was_filled ? CLEAN : FILLED)) {
-        g_autofree char *used = size_format((int64_t)(card->outside_use / MIB) * MIB);
+        set_condition(tracked, CAUSE_MIG, g_strdup_printf("GPU %u is in MIG mode", gpu->index));
+    } else if (tracked->outside_use > total * (was_filled ? CLEAN : FILLED)) {
+        g_autofree char *used = size_format((int64_t)(tracked->outside_use / MIB) * MIB);
         g_autofree char *size = size_format((int64_t)(total / MIB) * MIB);
-        set_condition(card, CAUSE_FOREIGN_PROCESS,
+        set_condition(tracked, CAUSE_FOREIGN_PROCESS,
                       g_strdup_printf("GPU %u has %s of its %s taken from outside the queue",
                                       gpu->index, used, size));
-    } else if (!(was_filled && isnan(total) && card->outside_use > 0)) {
-        set_condition(card, CAUSE_NONE, NULL);
+    } else if (!(was_filled && isnan(total) && tracked->outside_use > 0)) {
+        set_condition(tracked, CAUSE_NONE, NULL);
     }
 }
 
-void health_take_answer(const Tracker *tracker, TrackedGpu *card, const Gpu *gpu,
-                        const GpuInfo *info)
+void health_take_result(Tracker *tracker, const GpuResult *result)
 {
+    TrackedGpu *tracked = &tracker->gpus[result->index];
+    const Gpu *gpu = result->gpu;
+    const GpuInfo *info = &result->info;
     GpuInfoStatus status = info->status;
-    card->is_forbidden = status == GPU_INFO_FORBIDDEN;
+    tracked->is_forbidden = status == GPU_INFO_FORBIDDEN;
     bool has_failed = status != GPU_INFO_OK && status != GPU_INFO_FORBIDDEN;
-    card->errors = has_failed ? MIN(card->errors + 1, REPEATS) : 0;
-    card->answers = has_failed ? 0 : MIN(card->answers + 1, REPEATS);
+    tracked->errors = has_failed ? MIN(tracked->errors + 1, REPEATS) : 0;
+    tracked->successes = has_failed ? 0 : MIN(tracked->successes + 1, REPEATS);
     if (status == GPU_INFO_NEEDS_RESET)
-        set_condition(card, CAUSE_NEEDS_RESET,
+        set_condition(tracked, CAUSE_NEEDS_RESET,
                       g_strdup_printf("GPU %u is faulty: %s", gpu->index, info->fault));
-    else if (status == GPU_INFO_LOST || card->errors == REPEATS)
-        set_condition(card, CAUSE_NO_ANSWER,
+    else if (status == GPU_INFO_LOST || tracked->errors == REPEATS)
+        set_condition(tracked, CAUSE_NO_ANSWER,
                       g_strdup_printf("GPU %u has vanished: %s", gpu->index, info->fault));
-    else if (!has_failed && (card->answers == REPEATS || !is_failure(card->condition.cause)))
-        judge_use(tracker, card, gpu, info);
+    else if (!has_failed &&
+             (tracked->successes == REPEATS || !is_failure(tracked->condition.cause)))
+        check_use(tracker, tracked, gpu, info);
 }
 
-void health_take_silence(TrackedGpu *card, const Gpu *gpu, Duration silence)
+void health_take_silence(TrackedGpu *tracked, const Gpu *gpu, Duration silence)
 {
     if (silence < HANG_TIMEOUT)
         return;
-    card->answers = 0;
-    set_condition(card, CAUSE_HANG,
+    tracked->successes = 0;
+    set_condition(tracked, CAUSE_HANG,
                   g_strdup_printf("GPU %u does not answer: a call to NVML hangs", gpu->index));
 }
 
-bool health_is_in_doubt(const TrackedGpu *card)
+bool health_is_in_doubt(const TrackedGpu *tracked)
 {
-    return is_failure(card->condition.cause) ? card->answers > 0 : card->errors > 0;
+    return is_failure(tracked->condition.cause) ? tracked->successes > 0 : tracked->errors > 0;
 }
 
-static bool is_over(const Withholding *stored, const TrackedGpu *card, Instant now)
+/* Returns what an Xid calls for, after NVIDIA's catalogue. Xid 154 is left out: it announces the
+ * recovery action, which every result includes. */
+static GpuCause cause_of_xid(unsigned xid)
+{
+    static const unsigned need_reset[] = {46,  62,  64,  79,  95,  110, 119,
+                                          120, 136, 140, 143, 155, 156, 158};
+    for (size_t i = 0; i < G_N_ELEMENTS(need_reset); i++)
+        if (xid == need_reset[i])
+            return CAUSE_XID_RESET;
+    return xid == 48 || xid == 74 ? CAUSE_XID_INSPECT : CAUSE_NONE;
+}
+
+/* Whether running the program again is all that the Xid calls for. */
+static bool harms_only_the_job(unsigned xid)
+{
+    return xid == 13 || xid == 31 || xid == 68 || xid == 94;
+}
+
+static bool count_timeout(TrackedGpu *tracked, Duration now)
+{
+    if (tracked->timeouts == 0 || now - tracked->first_timeout > TIMEOUT_WINDOW) {
+        tracked->first_timeout = now;
+        tracked->timeouts = 0;
+    }
+    tracked->timeouts = (tracked->timeouts + 1) % MAX_TIMEOUTS;
+    return tracked->timeouts == 0;
+}
+
+/* Returns the job that an Xid is about, or NULL. An Xid often ends its job, so a run that has just
+ * left the GPU comes before one that has it. */
+static Job *find_job_of_xid(const Tracker *tracker, const GpuResult *result)
+{
+    const TrackedRun *found = tracker_find_holder(tracker, result->gpu->uuid);
+    FOR_EACH_VALUE(const TrackedRun, run, tracker->runs)
+        if (run->stats->ended_at && (run->owed & gpu_set_of(result->index)))
+            found = run;
+    return found ? store_find_job(tracker->daemon->store, found->stats->id) : NULL;
+}
+
+void health_take_xids(Tracker *tracker, const AlertContext *alerts, const GpuResult *result)
+{
+    const Gpu *gpu = result->gpu;
+    const GArray *xids = result->info.xids;
+    TrackedGpu *tracked = &tracker->gpus[result->index];
+    g_autoptr(Job) job = xids->len > 0 ? find_job_of_xid(tracker, result) : NULL;
+    for (guint i = 0; i < xids->len; i++) {
+        unsigned xid = g_array_index(xids, unsigned, i);
+        if (i > 0 && xid == g_array_index(xids, unsigned, i - 1))
+            continue; /* One fault often gives a burst. */
+        log_line("GPU %u (%s) reported Xid %u", gpu->index, gpu->uuid, xid);
+        GpuCause cause = cause_of_xid(xid);
+        if (xid == XID_TIMEOUT && count_timeout(tracked, result->asked))
+            cause = CAUSE_XID_RESET;
+        if (cause != CAUSE_NONE)
+            tracked_gpu_add_incident(
+                tracked, cause,
+                g_strdup_printf("GPU %u reported Xid %u, a fault of the hardware", gpu->index,
+                                xid));
+        if (job && (harms_only_the_job(xid) || (cause != CAUSE_NONE && job_has_ended(job))))
+            alert_job_xid(alerts, job, gpu, xid, cause != CAUSE_NONE);
+    }
+}
+
+static bool is_over(const Withholding *stored, const TrackedGpu *tracked, Instant now)
 {
     const CauseInfo *info = gpu_cause_info(stored->cause);
     switch (info->end) {
     case ENDS_WITH_CONDITION:
-        return !card || card->is_judged;
+        return !tracked || tracked->is_checked;
     case ENDS_AFTER_TRIAL:
         return now - stored->since >= info->trial ||
-               (card && (card->is_cleared || card->condition.cause != CAUSE_NONE));
+               (tracked && (tracked->is_cleared || tracked->condition.cause != CAUSE_NONE));
     case ENDS_AT_REBOOT:
         return stored->since < now - clock_uptime();
     case ENDS_BY_ADMIN:
@@ -118,15 +172,15 @@ static bool is_over(const Withholding *stored, const TrackedGpu *card, Instant n
     return false;
 }
 
-/* What the GPU should be withheld for now. The reason is borrowed. */
-static GpuFault choose_fault(const AlertContext *alerts, const Gpu *gpu, TrackedGpu *card,
+/* Returns what the GPU should be withheld for now. The reason is borrowed. */
+static GpuFault choose_fault(const AlertContext *alerts, const Gpu *gpu, TrackedGpu *tracked,
                              const Withholding *stored)
 {
     GpuFault fault = {CAUSE_NONE, NULL};
-    if (stored && !is_over(stored, card, alerts->now))
+    if (stored && !is_over(stored, tracked, alerts->now))
         fault = (GpuFault){stored->cause, stored->reason};
-    if (card && end_of(card->incident.cause) > end_of(fault.cause))
-        return card->incident;
+    if (tracked && end_of(tracked->incident.cause) > end_of(fault.cause))
+        return tracked->incident;
     if (end_of(fault.cause) != ENDS_WITH_CONDITION)
         return fault;
     if (gpu_is_missing(gpu))
@@ -134,22 +188,22 @@ static GpuFault choose_fault(const AlertContext *alerts, const Gpu *gpu, Tracked
             CAUSE_MISSING,
             (char *)alert_printf(alerts, "GPU %u%s is missing: NVML does not list it", gpu->index,
                                  gpu->model ? alert_printf(alerts, " (%s)", gpu->uuid) : "")};
-    if (!card || !card->is_judged)
+    if (!tracked || !tracked->is_checked)
         return fault;
-    if (card->is_suspect && card->condition.cause == CAUSE_NONE)
+    if (tracked->is_suspect && tracked->condition.cause == CAUSE_NONE)
         return (GpuFault){CAUSE_CHECKING,
                           (char *)alert_printf(alerts, "GPU %u is being checked", gpu->index)};
-    return card->condition;
+    return tracked->condition;
 }
 
-static void tell(const Tracker *tracker, const AlertContext *alerts, const Gpu *gpu, GpuFault fault,
-                 GpuCause before)
+static void raise_alerts(const Tracker *tracker, const AlertContext *alerts, const Gpu *gpu,
+                         GpuFault fault, GpuCause before)
 {
     if (fault.cause == CAUSE_CHECKING || (fault.cause == CAUSE_NONE && before == CAUSE_CHECKING))
         return;
     if (fault.cause == CAUSE_NONE) {
         log_line("GPU %u (%s) is given out again", gpu->index, gpu->uuid);
-        if (before != CAUSE_ON_TRIAL) /* its alert has said when it ends */
+        if (before != CAUSE_ON_TRIAL) /* The alert of a trial has said when it ends. */
             alert_gpu_returned(alerts, gpu);
         return;
     }
@@ -160,51 +214,56 @@ static void tell(const Tracker *tracker, const AlertContext *alerts, const Gpu *
         (before == CAUSE_NO_ANSWER && fault.cause == CAUSE_MISSING))
         return;
     alert_gpu_withheld(alerts, gpu, fault.cause, fault.reason);
-    const TrackedRun *holder = gpus_find_holder(tracker, gpu->uuid);
+    const TrackedRun *holder = tracker_find_holder(tracker, gpu->uuid);
     const Job *job = holder ? tracked_run_job(tracker, holder) : NULL;
     if (job)
         alert_job_gpu_withheld(alerts, job, fault.cause, fault.reason);
 }
 
-/* A fault of a GPU that is withheld already is told too. An Xid is seen only once, so it is added
- * to the reason, for whoever gives the GPU back. */
-static void tell_further_faults(Tracker *tracker, const AlertContext *alerts, const Gpu *gpu,
-                                TrackedGpu *card, const Withholding *stored)
+/* Raises alerts for new faults of a GPU that is withheld already. An Xid is seen only once, so it
+ * is added to the reason, for whoever gives the GPU back. */
+static void alert_further_faults(Tracker *tracker, const AlertContext *alerts, const Gpu *gpu,
+                                 TrackedGpu *tracked, const Withholding *stored)
 {
-    const char *reason = card->incident.reason;
+    const char *reason = tracked->incident.reason;
     if (reason && !strstr(stored->reason, reason)) {
         Withholding longer = *stored;
         longer.reason = (char *)alert_printf(alerts, "%s; then %s", stored->reason, reason);
         store_set_withholding(alerts->store, &longer);
         tracker->has_changed_gpus = true;
-        tell(tracker, alerts, gpu, card->incident, stored->cause);
+        raise_alerts(tracker, alerts, gpu, tracked->incident, stored->cause);
     }
-    gpu_fault_set(&card->incident, CAUSE_NONE, NULL);
-    GpuCause condition = card->condition.cause;
-    if (is_failure(condition) && condition != stored->cause && condition != card->told &&
+    gpu_fault_set(&tracked->incident, CAUSE_NONE, NULL);
+    GpuCause condition = tracked->condition.cause;
+    if (is_failure(condition) && condition != stored->cause && condition != tracked->alerted &&
         stored->cause == CAUSE_ADMIN)
-        tell(tracker, alerts, gpu, card->condition, stored->cause);
-    card->told = condition;
+        raise_alerts(tracker, alerts, gpu, tracked->condition, stored->cause);
+    tracked->alerted = condition;
+}
+
+void health_withhold(Tracker *tracker, const Gpu *gpu, GpuFault fault, Instant now)
+{
+    store_set_withholding(tracker->daemon->store, &(Withholding){.name = gpu->uuid,
+                                                                 .reason = fault.reason,
+                                                                 .user = DAEMON_NAME,
+                                                                 .since = now,
+                                                                 .cause = fault.cause});
+    tracker->has_changed_gpus = true;
 }
 
 static void review_gpu(Tracker *tracker, const AlertContext *alerts, const Gpu *gpu,
                        const GPtrArray *withholdings)
 {
     const Withholding *stored = withholdings_find(withholdings, gpu->uuid);
-    TrackedGpu *card = tracker_find_gpu(tracker, gpu->uuid);
+    TrackedGpu *tracked = tracker_find_gpu(tracker, gpu->uuid);
     GpuCause before = stored ? stored->cause : CAUSE_NONE;
-    GpuFault fault = choose_fault(alerts, gpu, card, stored);
-    if (card && stored && fault.cause == before)
-        tell_further_faults(tracker, alerts, gpu, card, stored);
-    if (fault.cause == before)
-        return;
-    store_set_withholding(alerts->store, &(Withholding){.name = gpu->uuid,
-                                                        .reason = fault.reason,
-                                                        .user = DAEMON_NAME,
-                                                        .since = alerts->now,
-                                                        .cause = fault.cause});
-    tracker->has_changed_gpus = true;
-    tell(tracker, alerts, gpu, fault, before);
+    GpuFault fault = choose_fault(alerts, gpu, tracked, stored);
+    if (fault.cause != before) {
+        health_withhold(tracker, gpu, fault, alerts->now);
+        raise_alerts(tracker, alerts, gpu, fault, before);
+    } else if (tracked && stored) {
+        alert_further_faults(tracker, alerts, gpu, tracked, stored);
+    }
 }
 
 void health_review(Tracker *tracker, const AlertContext *alerts)
@@ -226,20 +285,54 @@ void health_review(Tracker *tracker, const AlertContext *alerts)
 
 bool tracker_resume_gpu(Tracker *tracker, const Gpu *gpu, GError **error)
 {
-    TrackedGpu *card = tracker_find_gpu(tracker, gpu->uuid);
-    if (gpu_is_missing(gpu) && !card)
+    TrackedGpu *tracked = tracker_find_gpu(tracker, gpu->uuid);
+    if (gpu_is_missing(gpu) && !tracked)
         return fail(error, ERROR_FAILED,
                     "GPU %u is missing, and the policy counts on it; it is given out when NVML "
                     "lists it. If it was taken out, lower 'gpus' in the policy",
                     gpu->index);
-    if (card && card->condition.cause != CAUSE_NONE)
+    if (tracked && tracked->condition.cause != CAUSE_NONE)
         return fail(error, ERROR_FAILED, "%s. It cannot be given out until %s",
-                    card->condition.reason, gpu_cause_info(card->condition.cause)->until);
+                    tracked->condition.reason, gpu_cause_info(tracked->condition.cause)->until);
     if (gpu_is_missing(gpu))
         strv_add(&tracker->to_forget, gpu->uuid);
-    if (card)
-        gpu_fault_set(&card->incident, CAUSE_NONE, NULL);
+    if (tracked)
+        gpu_fault_set(&tracked->incident, CAUSE_NONE, NULL);
     job_failures_forget(tracker, gpu->uuid);
     store_set_withholding(tracker->daemon->store, &(Withholding){.name = gpu->uuid});
     return true;
+}
+
+void tracker_check_gpus(Tracker *tracker, GPtrArray *checks)
+{
+    const Machine *node = tracker_node(tracker);
+    g_autoptr(GPtrArray) withholdings = store_withholdings(tracker->daemon->store, NULL);
+    bool is_forbidden = node->size.gpus > 0 && gpu_devices_are_forbidden();
+    for (const Gpu *gpu = node->gpus; gpu < node->gpus + node->size.gpus; gpu++) {
+        const Withholding *stored =
+            withholdings ? withholdings_find(withholdings, gpu->uuid) : NULL;
+        const CauseInfo *info = gpu_cause_info(stored ? stored->cause : CAUSE_HANG);
+        const TrackedGpu *tracked = tracker_find_gpu(tracker, gpu->uuid);
+        is_forbidden |= tracked && tracked->is_forbidden;
+        if (stored && stored->cause == CAUSE_ADMIN)
+            health_check_add(checks, info->check, HEALTH_OFF, info->fix,
+                             "GPU %u (%s) is withheld by %s: %s.", gpu->index, gpu->uuid,
+                             stored->user, stored->reason);
+        else if (stored)
+            health_check_add(checks, info->check, HEALTH_FAULT, info->fix,
+                             "%s. %s is withheld until %s.", stored->reason, gpu->uuid,
+                             info->until);
+        else if (tracked && tracked->state.is_silent)
+            health_check_add(checks, info->check, HEALTH_FAULT, info->fix,
+                             "A call to NVML about GPU %u hangs, so its use is not measured.",
+                             gpu->index);
+    }
+    if (is_forbidden)
+        health_check_add(
+            checks, "devices", HEALTH_FAULT,
+            "Add that user to the group of /dev/nvidiactl and /dev/nvidiaN, and start "
+            "fatiad again.",
+            "User %s cannot open the GPUs' device files, so their use is not measured and "
+            "their faults are not seen.",
+            tracker->daemon->is_personal ? g_get_user_name() : tracker->daemon->user);
 }

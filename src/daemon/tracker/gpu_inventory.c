@@ -1,13 +1,11 @@
-/* gpu_inventory.c - which GPUs the machine has, as they go missing and come back.
- *
- * A GPU that was once seen stays in the daemon's machine, so that jobs can wait for it. It leaves
- * when a new card takes its place, or when an admin has it forgotten. Whenever the machine changes,
- * the policy in force is resolved again from its text. */
+#include "daemon/tracker/gpu_inventory.h"
+
 #include "base/error.h"
 #include "base/log.h"
 #include "daemon/forecast/service.h"
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/gpu_health.h"
 #include "hardware/hardware.h"
+#include "model/gpu_types.h"
 #include "os/clock.h"
 #include "os/task.h"
 
@@ -22,6 +20,67 @@ struct GpuScan {
     GError *error;
 };
 
+static Machine copy_without_gpus(const Machine *machine)
+{
+    return (Machine){.name = g_strdup(machine->name),
+                     .size = {machine->size.cpus, machine->size.memory},
+                     .cpu_order =
+                         g_memdup2(machine->cpu_order, machine->size.cpus * sizeof(unsigned))};
+}
+
+static void add_gpu(Machine *machine, const Gpu *gpu)
+{
+    if (machine->size.gpus < MAX_GPUS)
+        machine->gpus[machine->size.gpus++] = gpu_copy(gpu, NULL);
+}
+
+/* Returns the first GPU that was found, and is neither known nor in `merged`; or NULL. */
+static const Gpu *find_new(const Machine *found, const Machine *known, const Machine *merged)
+{
+    for (const Gpu *gpu = found->gpus; gpu < found->gpus + found->size.gpus; gpu++)
+        if (machine_find_gpu(known, gpu->uuid) < 0 && machine_find_gpu(merged, gpu->uuid) < 0)
+            return gpu;
+    return NULL;
+}
+
+/* NVML closes the gap that a GPU leaves, so its old index may be another's now. */
+static void add_unlisted(Machine *merged, const Machine *found, const Gpu *gpu)
+{
+    unsigned index = machine_unused_index(found, gpu->index);
+    while (machine_unused_index(merged, index) != index)
+        index = machine_unused_index(found, index + 1);
+    Gpu moved = *gpu;
+    moved.index = index;
+    add_gpu(merged, &moved);
+}
+
+/* Returns the machine that was `found`, with the `known` GPUs that were not found. While any is
+ * missing, the known order is kept. A policy that takes the first few GPUs then keeps the same
+ * ones, and does not take a display card. */
+static Machine merge_gpus(const Machine *found, const Machine *known)
+{
+    Machine merged = copy_without_gpus(found);
+    for (const Gpu *gpu = known->gpus; gpu < known->gpus + known->size.gpus; gpu++) {
+        int index = machine_find_gpu(found, gpu->uuid);
+        const Gpu *replacement = gpu_is_missing(gpu) ? find_new(found, known, &merged) : NULL;
+        if (index >= 0 || replacement)
+            add_gpu(&merged, index >= 0 ? &found->gpus[index] : replacement);
+        else
+            add_unlisted(&merged, found, gpu);
+    }
+    for (const Gpu *gpu; merged.size.gpus < MAX_GPUS && (gpu = find_new(found, known, &merged));)
+        add_gpu(&merged, gpu);
+    if (merged.size.gpus > found->size.gpus) {
+        gpu_types_assign(&merged); /* A type depends on the other models, the missing ones too. */
+        return merged;
+    }
+    machine_clear(&merged);
+    Machine whole = copy_without_gpus(found);
+    for (int i = 0; i < found->size.gpus; i++)
+        add_gpu(&whole, &found->gpus[i]);
+    return whole;
+}
+
 static bool has_same_gpus(const Machine *a, const Machine *b)
 {
     for (int i = 0; i < MIN(a->size.gpus, b->size.gpus); i++)
@@ -31,19 +90,17 @@ static bool has_same_gpus(const Machine *a, const Machine *b)
     return a->size.gpus == b->size.gpus;
 }
 
-/* Cards are kept by their place in the machine, which `next` may change. */
+/* Moves each TrackedGpu to the index that its GPU has in `next`. */
 static void move_tracked_gpus(Tracker *tracker, const Machine *next)
 {
-    g_autofree TrackedGpu *before = g_memdup2(tracker->known, sizeof tracker->known);
+    g_autofree TrackedGpu *before = g_memdup2(tracker->gpus, sizeof tracker->gpus);
     for (int i = 0; i < MAX_GPUS; i++) {
-        int place = i < next->size.gpus
+        int index = i < next->size.gpus
                         ? machine_find_gpu(&tracker->daemon->machine, next->gpus[i].uuid)
                         : -1;
-        tracked_gpu_init(&tracker->known[i]);
-        if (place >= 0) {
-            tracker->known[i] = before[place];
-            tracked_gpu_init(&before[place]);
-        }
+        tracker->gpus[i] = index < 0 ? TRACKED_GPU_INIT : before[index];
+        if (index >= 0)
+            before[index] = TRACKED_GPU_INIT;
     }
     for (int i = 0; i < MAX_GPUS; i++)
         tracked_gpu_clear(&before[i]);
@@ -53,17 +110,16 @@ static void move_tracked_gpus(Tracker *tracker, const Machine *next)
     tracker->poller = gpu_poller_create(&tracker->daemon->machine);
 }
 
-/* Leaves the old machine in `next`, if it takes the new one. It rebuilds the engine. */
+/* Swaps the daemon's machine with `next`, and rebuilds the engine. Returns false, and does neither,
+ * if the GPUs are the same or the policy does not fit them. */
 static bool change_machine(Tracker *tracker, Machine *next)
 {
     Daemon *daemon = tracker->daemon;
     if (has_same_gpus(next, &daemon->machine))
         return false;
     g_autoptr(GPtrArray) problems = NULL;
-    Policy *policy =
-        policy_read(&(PolicySource){daemon->policy_path, daemon->policy_text, next,
-                                    !daemon->pretend_hardware, .gpus_may_be_missing = true},
-                    &problems);
+    PolicySource source = daemon_policy_source(daemon, daemon->policy_text, next);
+    Policy *policy = policy_read(&source, &problems);
     if (!policy) {
         g_autofree char *text = policy_describe_problems(daemon->policy_path, problems);
         g_clear_error(&daemon->hardware_fault);
@@ -87,12 +143,12 @@ void inventory_restore(Tracker *tracker)
 {
     Daemon *daemon = tracker->daemon;
     if (daemon->hardware_fault || daemon->machine.size.gpus == 0)
-        tracker->scan_due = clock_uptime() + SCAN_INTERVAL; /* the daemon has just looked */
+        tracker->scan_due = clock_uptime() + SCAN_INTERVAL; /* The daemon has just scanned. */
     g_auto(Machine) known = {0};
     store_read_known_gpus(daemon->store, &known);
     for (int i = 0; i < known.size.gpus; i++)
         known.gpus[i].minor = MISSING_MINOR;
-    g_auto(Machine) next = machine_merge_gpus(&daemon->machine, &known);
+    g_auto(Machine) next = merge_gpus(&daemon->machine, &known);
     if (!change_machine(tracker, &next))
         store_set_known_gpus(daemon->store, &daemon->machine);
 }
@@ -115,16 +171,7 @@ static void on_scan_done(void *data)
 {
     GpuScan *scan = data;
     scan->task = NULL;
-    scan->tracker->has_news = true;
-}
-
-static void start_scan(Tracker *tracker)
-{
-    GpuScan *scan = tracker->scan = g_new(GpuScan, 1);
-    *scan = (GpuScan){.tracker = tracker,
-                      .found = machine_copy_without_gpus(&tracker->daemon->machine)};
-    scan->task = task_start(run_scan, on_scan_done, scan);
-    tracker->needs_scan = false;
+    scan->tracker->needs_review = true;
 }
 
 static void take_scan(Tracker *tracker, GpuScan *scan)
@@ -135,24 +182,17 @@ static void take_scan(Tracker *tracker, GpuScan *scan)
     g_clear_error(&daemon->hardware_fault);
     daemon->hardware_fault = g_steal_pointer(&scan->error);
     for (int i = 0; i < MAX_GPUS; i++)
-        tracker->known[i].due = 0; /* a new session hears of a GPU's Xids from its first reading */
-    g_auto(Machine) next = machine_merge_gpus(&scan->found, &daemon->machine);
+        tracker->gpus[i].due = 0; /* A new NVML session hears a GPU's Xids only after reading it. */
+    g_auto(Machine) next = merge_gpus(&scan->found, &daemon->machine);
     if (!change_machine(tracker, &next))
         return;
-    g_auto(AlertContext) alerts = daemon_alert_context(daemon);
     const Machine *node = tracker_node(tracker);
     for (const Gpu *gpu = node->gpus; gpu < node->gpus + node->size.gpus; gpu++)
         if (tracker_find_gpu(tracker, gpu->uuid) && machine_find_gpu(&next, gpu->uuid) < 0) {
             log_line("found GPU %u (%s)", gpu->index, gpu->uuid);
             /* No job gets it before its first reading, which may show a fault. */
-            store_set_withholding(
-                daemon->store, &(Withholding){.name = gpu->uuid,
-                                              .reason = (char *)alert_printf(
-                                                  &alerts, "GPU %u is being checked", gpu->index),
-                                              .user = DAEMON_NAME,
-                                              .since = alerts.now,
-                                              .cause = CAUSE_MISSING});
-            tracker->has_changed_gpus = true;
+            g_autofree char *reason = g_strdup_printf("GPU %u is being checked", gpu->index);
+            health_withhold(tracker, gpu, (GpuFault){CAUSE_MISSING, reason}, clock_now());
         }
 }
 
@@ -160,10 +200,10 @@ static void forget_gpus(Tracker *tracker)
 {
     const Machine *machine = &tracker->daemon->machine;
     g_auto(GStrv) uuids = g_steal_pointer(&tracker->to_forget);
-    g_auto(Machine) next = machine_copy_without_gpus(machine);
+    g_auto(Machine) next = copy_without_gpus(machine);
     for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
         if (!gpu_is_missing(gpu) || !strv_contains(uuids, gpu->uuid))
-            machine_add_gpu(&next, gpu);
+            add_gpu(&next, gpu);
     change_machine(tracker, &next);
 }
 
@@ -186,7 +226,10 @@ Duration inventory_review(Tracker *tracker, Duration now)
     }
     bool is_wanted = tracker->needs_scan || lacks_gpus(tracker);
     if (is_wanted && !tracker->scan && tracker->scan_due <= now) {
-        start_scan(tracker);
+        GpuScan *scan = tracker->scan = g_new(GpuScan, 1);
+        *scan = (GpuScan){tracker, .found = copy_without_gpus(&tracker->daemon->machine)};
+        scan->task = task_start(run_scan, on_scan_done, scan);
+        tracker->needs_scan = false;
         tracker->scan_due = now + SCAN_INTERVAL;
     }
     return is_wanted && !tracker->scan ? tracker->scan_due : NEVER;

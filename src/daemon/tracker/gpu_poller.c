@@ -10,9 +10,9 @@ typedef struct {
     GpuPoller *poller;
     Task *task;     /* NULL unless it is under way */
     Duration asked; /* by clock_uptime */
-    int card;
+    int index;
     char *uuid;
-    unsigned index;
+    unsigned nvml_index;
     _Atomic int64_t called_at; /* by GLib's monotonic clock; 0 outside the call to NVML */
     GpuResult *result;         /* NULL until the task begins */
 } GpuQuery;
@@ -42,9 +42,9 @@ static void read_gpu(void *data, const atomic_bool *is_cancelled)
 {
     GpuQuery *query = data;
     query->result = g_new(GpuResult, 1);
-    *query->result = (GpuResult){query->card, clock_uptime()};
+    *query->result = (GpuResult){query->index, .asked = clock_uptime()};
     query->called_at = g_get_monotonic_time();
-    query->result->info = gpu_info_read(query->uuid, query->index);
+    query->result->info = gpu_info_read(query->uuid, query->nvml_index);
     if (g_get_monotonic_time() - atomic_exchange(&query->called_at, 0) > HUNG_AFTER)
         query->result->info.sample = GPU_SAMPLE_UNKNOWN;
 }
@@ -80,8 +80,8 @@ void gpu_poller_destroy(GpuPoller *poller)
     /* NVML's own clean-up at exit should not meet a call that is merely under way. */
     if (poller->current)
         task_wait(poller->current->task, HUNG_AFTER);
-    for (int card = 0; card < MAX_GPUS; card++) {
-        GpuQuery *query = poller->queries[card];
+    for (int index = 0; index < MAX_GPUS; index++) {
+        GpuQuery *query = poller->queries[index];
         if (query && query->task)
             task_abandon(query->task, query_destroy);
         else if (query)
@@ -91,17 +91,17 @@ void gpu_poller_destroy(GpuPoller *poller)
     g_free(poller);
 }
 
-void gpu_poller_ask(GpuPoller *poller, int card)
+void gpu_poller_ask(GpuPoller *poller, int index)
 {
-    if (gpu_poller_is_asked(poller, card))
+    if (gpu_poller_is_asked(poller, index))
         return;
-    const Gpu *gpu = &poller->machine->gpus[card];
-    GpuQuery *query = poller->queries[card] = g_new(GpuQuery, 1);
+    const Gpu *gpu = &poller->machine->gpus[index];
+    GpuQuery *query = poller->queries[index] = g_new(GpuQuery, 1);
     *query = (GpuQuery){.poller = poller,
                         .asked = clock_uptime(),
-                        .card = card,
+                        .index = index,
                         .uuid = g_strdup(gpu->uuid),
-                        .index = gpu->index};
+                        .nvml_index = gpu->index};
     g_queue_push_tail(&poller->waiting, query);
     if (!poller->current)
         start_next(poller);
@@ -120,13 +120,14 @@ GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout)
     if (!query)
         return NULL;
     GpuResult *result = g_steal_pointer(&query->result);
-    g_clear_pointer(&poller->queries[query->card], query_destroy);
+    result->gpu = &poller->machine->gpus[query->index];
+    g_clear_pointer(&poller->queries[query->index], query_destroy);
     return result;
 }
 
-Duration gpu_poller_silence(GpuPoller *poller, int card)
+Duration gpu_poller_silence(GpuPoller *poller, int index)
 {
-    GpuQuery *query = poller->queries[card];
+    GpuQuery *query = poller->queries[index];
     int64_t called_at = query ? query->called_at : 0;
     if (!called_at || g_get_monotonic_time() - called_at < HUNG_AFTER)
         return 0;
@@ -135,7 +136,7 @@ Duration gpu_poller_silence(GpuPoller *poller, int card)
     return clock_uptime() - query->asked;
 }
 
-bool gpu_poller_is_asked(const GpuPoller *poller, int card)
+bool gpu_poller_is_asked(const GpuPoller *poller, int index)
 {
-    return poller->queries[card] != NULL;
+    return poller->queries[index] != NULL;
 }

@@ -11,27 +11,28 @@
 typedef struct GpuPoller GpuPoller;
 
 typedef struct {
-    int card;       /* its place among the machine's GPUs */
+    int index; /* among the machine's GPUs */
+    const Gpu *gpu;
     Duration asked; /* by clock_uptime */
     GpuInfo info;
 } GpuResult;
 
-/* The machine must outlast it, and keep its GPUs in their places. An answer wakes the loop. */
+/* The machine must outlast the poller, and keep the order of its GPUs. A result wakes the loop. */
 GpuPoller *gpu_poller_create(const Machine *machine);
 
-/* Leaves behind a thread that hangs. */
+/* Waits a moment for a call to NVML, and abandons a thread that hangs. */
 void gpu_poller_destroy(GpuPoller *poller);
 
-/* Does nothing while an earlier question is open. */
-void gpu_poller_ask(GpuPoller *poller, int card);
+/* Queues a reading of a GPU, unless an earlier one has not been taken yet. */
+void gpu_poller_ask(GpuPoller *poller, int index);
 
 bool gpu_poller_has_results(const GpuPoller *poller);
 
-/* NULL if none comes within `timeout`, which is 0 on the running loop. One that was slow to come
- * has no reading. */
+/* Returns the next result, or NULL if none comes within `timeout`, which must be 0 on the running
+ * loop. A result that was slow to come has no sample. */
 GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout);
 void gpu_result_destroy(GpuResult *result);
 
-/* For how long a call about it has hung; 0 if none does. Ask each second while any is open. */
-Duration gpu_poller_silence(GpuPoller *poller, int card);
-bool gpu_poller_is_asked(const GpuPoller *poller, int card);
+/* Returns how long a call about the GPU has hung, or 0. Call it each second during a reading. */
+Duration gpu_poller_silence(GpuPoller *poller, int index);
+bool gpu_poller_is_asked(const GpuPoller *poller, int index);

@@ -1,8 +1,8 @@
-/* gpus.c - asking each GPU in time, crediting its job's use, and passing its answers on.
- *
- * A GPU goes to one job at a time, so all that it does is that job's. It is known by its UUID
- * throughout, since NVML's order and the device files' differ. */
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/gpus.h"
+
+#include "daemon/tracker/foreign_processes.h"
+#include "daemon/tracker/gpu_health.h"
+#include "daemon/tracker/job_failures.h"
 #include "os/clock.h"
 
 /* NVML's utilisation is of the last second at most, so a short job needs every one. */
@@ -11,106 +11,68 @@
 #define DEFAULT_INTERVAL (4 * SECOND)
 
 /* A hung GPU delays the daemon's start by this long. */
-#define FIRST_ANSWER_TIMEOUT (2 * SECOND)
-
-void tracked_gpu_init(TrackedGpu *card)
-{
-    *card = (TrackedGpu){.state = {GPU_SAMPLE_UNKNOWN, NAN}};
-}
-
-void tracked_gpu_clear(TrackedGpu *card)
-{
-    g_clear_pointer(&card->state.foreign_processes, g_ptr_array_unref);
-    g_free(card->condition.reason);
-    g_free(card->incident.reason);
-    g_free(card->failed_user);
-}
-
-TrackedGpu *tracker_find_gpu(Tracker *tracker, const char *uuid)
-{
-    int place = machine_find_gpu(&tracker->daemon->machine, uuid);
-    return place < 0 ? NULL : &tracker->known[place];
-}
-
-const TrackedRun *gpus_find_holder(const Tracker *tracker, const char *uuid)
-{
-    FOR_EACH_VALUE(const TrackedRun, run, tracker->runs)
-        if (!run->stats->ended_at && run_stats_find_gpu(run->stats, uuid) >= 0)
-            return run;
-    return NULL;
-}
-
-GpuSet gpus_of(const Tracker *tracker, const RunStats *stats)
-{
-    GpuSet set = 0;
-    FOR_EACH(const GpuUse, gpu, stats->gpus) {
-        int card = machine_find_gpu(&tracker->daemon->machine, gpu->uuid);
-        if (card >= 0 && !gpu_is_missing(&tracker->daemon->machine.gpus[card]))
-            set |= gpu_set_of(card);
-    }
-    return set;
-}
+#define FIRST_RESULT_TIMEOUT (2 * SECOND)
 
 GpuState tracker_gpu(const Tracker *tracker, const char *uuid)
 {
-    int card = machine_find_gpu(&tracker->daemon->machine, uuid);
-    return card < 0 ? (GpuState){GPU_SAMPLE_UNKNOWN, NAN} : tracker->known[card].state;
+    int index = machine_find_gpu(&tracker->daemon->machine, uuid);
+    return index < 0 ? TRACKED_GPU_INIT.state : tracker->gpus[index].state;
 }
 
 /* Credits the runs that have the GPU, or have just left it. */
-static void credit(Tracker *tracker, const Gpu *gpu, const GpuResult *answer)
+static void credit(Tracker *tracker, const GpuResult *result)
 {
     FOR_EACH_VALUE(TrackedRun, run, tracker->runs) {
-        int place = run_stats_find_gpu(run->stats, gpu->uuid);
-        bool is_owed = run->owed & gpu_set_of(answer->card);
-        if (place < 0 || answer->asked < run->owed_since || (run->stats->ended_at && !is_owed))
+        int index = run_stats_find_gpu(run->stats, result->gpu->uuid);
+        bool is_owed = run->owed & gpu_set_of(result->index);
+        if (index < 0 || result->asked < run->owed_since || (run->stats->ended_at && !is_owed))
             continue;
-        run_stats_add_gpu_sample(run->stats, place, &answer->info.sample,
-                                 answer->asked - run->began,
+        run_stats_add_gpu_sample(run->stats, index, &result->info.sample,
+                                 result->asked - run->began,
                                  tracker->daemon->policy->alerts.idle_gpu.below);
-        run->owed &= ~gpu_set_of(answer->card);
-        if (is_owed) /* or a crash would take the counter that its energy is reckoned from */
+        run->owed &= ~gpu_set_of(result->index);
+        if (is_owed) /* Save soon, or a crash would lose the first energy counter. */
             run->use_saved = 0;
     }
 }
 
-static void take_answer(Tracker *tracker, const AlertContext *alerts, const GpuResult *answer)
+static void take_result(Tracker *tracker, const AlertContext *alerts, const GpuResult *result)
 {
-    const Gpu *gpu = &tracker->daemon->machine.gpus[answer->card];
-    const GpuSample *sample = &answer->info.sample;
-    TrackedGpu *card = &tracker->known[answer->card];
-    double joules = sample->joules - card->state.sample.joules;
-    Duration span = answer->asked - card->read_at;
-    g_clear_pointer(&card->state.foreign_processes, g_ptr_array_unref);
-    card->state = (GpuState){*sample, span < SECOND / 2 ? card->state.watts
-                                      : joules >= 0     ? joules / seconds_of(span)
-                                                        : NAN};
-    foreign_processes_update(tracker, alerts, answer);
-    health_take_answer(tracker, card, gpu, &answer->info);
-    tracker->needs_scan |= card->errors > 0;
-    const TrackedRun *holder = gpus_find_holder(tracker, gpu->uuid);
-    bool is_urgent = health_is_in_doubt(card) || (holder && answer->asked - holder->began < YOUNG);
-    card->read_at = answer->asked;
-    card->due = answer->asked + (is_urgent ? YOUNG_INTERVAL : DEFAULT_INTERVAL);
+    const GpuSample *sample = &result->info.sample;
+    TrackedGpu *tracked = &tracker->gpus[result->index];
+    double joules = sample->joules - tracked->state.sample.joules;
+    Duration span = result->asked - tracked->read_at;
+    if (span >= SECOND / 2)
+        tracked->state.watts = joules >= 0 ? joules / seconds_of(span) : NAN;
+    tracked->state.sample = *sample;
+    tracked->state.is_silent = false;
+    foreign_processes_update(tracker, alerts, result);
+    health_take_result(tracker, result);
+    tracker->needs_scan |= tracked->errors > 0;
+    const TrackedRun *holder = tracker_find_holder(tracker, result->gpu->uuid);
+    bool is_urgent =
+        health_is_in_doubt(tracked) || (holder && result->asked - holder->began < YOUNG);
+    tracked->read_at = result->asked;
+    tracked->due = result->asked + (is_urgent ? YOUNG_INTERVAL : DEFAULT_INTERVAL);
 }
 
-/* Returns when it next needs a look. */
-static Duration attend(Tracker *tracker, int place, bool is_owed, Duration now)
+/* Polls a GPU if that is due, and notices if it hangs. Returns when to come back to it. */
+static Duration poll_if_due(Tracker *tracker, int index, bool is_owed, Duration now)
 {
-    TrackedGpu *card = &tracker->known[place];
-    Duration silence = gpu_poller_silence(tracker->poller, place);
+    TrackedGpu *tracked = &tracker->gpus[index];
+    Duration silence = gpu_poller_silence(tracker->poller, index);
     if (silence) {
-        card->state.sample = GPU_SAMPLE_UNKNOWN;
-        card->state.watts = NAN;
-        card->state.is_silent = true;
-        health_take_silence(card, &tracker->daemon->machine.gpus[place], silence);
+        tracked->state.sample = GPU_SAMPLE_UNKNOWN;
+        tracked->state.watts = NAN;
+        tracked->state.is_silent = true;
+        health_take_silence(tracked, &tracker->daemon->machine.gpus[index], silence);
     }
-    if (is_owed || card->due <= now)
-        gpu_poller_ask(tracker->poller, place);
-    return gpu_poller_is_asked(tracker->poller, place) ? now + SECOND : card->due;
+    if (is_owed || tracked->due <= now)
+        gpu_poller_ask(tracker->poller, index);
+    return gpu_poller_is_asked(tracker->poller, index) ? now + SECOND : tracked->due;
 }
 
-/* The machine's GPUs that the policy gives out, and that NVML has listed. */
+/* Returns the GPUs that the policy gives out, and that NVML has listed. */
 static GpuSet gpus_in_use(const Tracker *tracker)
 {
     const Machine *machine = &tracker->daemon->machine;
@@ -127,9 +89,9 @@ void gpus_set_penalties(Tracker *tracker)
     Duration now = clock_uptime();
     const Machine *node = tracker_node(tracker);
     for (int i = 0; i < node->size.gpus; i++) {
-        const TrackedGpu *card = tracker_find_gpu(tracker, node->gpus[i].uuid);
-        engine_set_gpu_penalty(tracker->daemon->engine, i,
-                               card ? card->outside_use + job_failures_penalty(card, now) : 0);
+        const TrackedGpu *tracked = tracker_find_gpu(tracker, node->gpus[i].uuid);
+        double penalty = tracked ? tracked->outside_use + job_failures_penalty(tracked, now) : 0;
+        engine_set_gpu_penalty(tracker->daemon->engine, i, penalty);
     }
 }
 
@@ -139,27 +101,27 @@ void gpus_read_all(Tracker *tracker, const AlertContext *alerts)
     for (int i = 0; i < MAX_GPUS; i++)
         if (asked & gpu_set_of(i))
             gpu_poller_ask(tracker->poller, i);
-    for (GpuResult *answer;
-         asked && (answer = gpu_poller_take_result(tracker->poller, FIRST_ANSWER_TIMEOUT));
-         gpu_result_destroy(answer)) {
-        asked &= ~gpu_set_of(answer->card);
+    for (GpuResult *result;
+         asked && (result = gpu_poller_take_result(tracker->poller, FIRST_RESULT_TIMEOUT));
+         gpu_result_destroy(result)) {
+        asked &= ~gpu_set_of(result->index);
         /* No run is credited, since one may have ended while the daemon was down. */
-        if (answer->info.status != GPU_INFO_UNKNOWN)
-            take_answer(tracker, alerts, answer);
-        tracker->known[answer->card].due = 0;
+        if (result->info.status != GPU_INFO_UNKNOWN)
+            take_result(tracker, alerts, result);
+        tracker->gpus[result->index].due = 0;
     }
     gpus_set_penalties(tracker);
 }
 
 Duration gpus_review(Tracker *tracker, const AlertContext *alerts, Duration now)
 {
-    for (GpuResult *answer; (answer = gpu_poller_take_result(tracker->poller, 0));
-         gpu_result_destroy(answer)) {
-        if (answer->info.status == GPU_INFO_UNKNOWN)
-            continue; /* it is still due, and so is asked again */
-        xids_take_answer(tracker, alerts, answer);
-        credit(tracker, &tracker->daemon->machine.gpus[answer->card], answer);
-        take_answer(tracker, alerts, answer);
+    for (GpuResult *result; (result = gpu_poller_take_result(tracker->poller, 0));
+         gpu_result_destroy(result)) {
+        if (result->info.status == GPU_INFO_UNKNOWN)
+            continue; /* It is still due, and so is polled again. */
+        health_take_xids(tracker, alerts, result);
+        credit(tracker, result);
+        take_result(tracker, alerts, result);
     }
     gpus_set_penalties(tracker);
 
@@ -168,10 +130,10 @@ Duration gpus_review(Tracker *tracker, const AlertContext *alerts, Duration now)
         owed |= run->owed;
     GpuSet watched = gpus_in_use(tracker) | owed;
     Duration due = NEVER;
-    for (int i = 0; i < tracker->daemon->machine.size.gpus; i++) {
-        Duration next =
-            watched & gpu_set_of(i) ? attend(tracker, i, owed & gpu_set_of(i), now) : NEVER;
-        due = MIN(due, next);
-    }
+    for (int i = 0; i < tracker->daemon->machine.size.gpus; i++)
+        if (watched & gpu_set_of(i)) {
+            Duration next = poll_if_due(tracker, i, owed & gpu_set_of(i), now);
+            due = MIN(due, next);
+        }
     return due;
 }

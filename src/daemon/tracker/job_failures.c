@@ -1,25 +1,15 @@
-/* job_failures.c - finding a GPU that answers NVML but fails every job.
- *
- * A GPU whose last job failed quickly is given out last, so a broken script moves on to other GPUs
- * and shows that it fails there too. A GPU is blamed when several jobs in a row have failed quickly
- * on it, their like has not spread its failures over the machine, and either it works elsewhere or
- * the jobs came from several groups.
- *
- * An array whose later tasks are broken looks the same, and a user can stage it with exit codes.
- * So a GPU is withheld only for a trial period, and few GPUs are on trial at a time. It is withheld
- * for good only if the next job of the same kind worked elsewhere, and a second user's jobs then
- * fail on it too. The last working GPU is never withheld, nor are more than half of them. */
+#include "daemon/tracker/job_failures.h"
+
 #include "base/size.h"
-#include "daemon/tracker/internal.h"
 #include "os/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define QUICK MINUTE
-#define RESULTS_KEPT_FOR HOUR
+#define ENDS_KEPT_FOR HOUR
 
-/* A script may be edited between two submissions, so jobs further apart are not alike. */
+/* A script may be edited between two submissions, so jobs further apart are not similar. */
 #define SUBMITTED_TOGETHER (10 * SECOND)
 
 /* People who debug also fail one after another, but not this close together. */
@@ -27,13 +17,13 @@
 
 /* A running job counts as working once it has outlasted the failures by this factor and margin. */
 #define OUTLAST_MARGIN (2 * SECOND)
-enum { OUTLAST_FACTOR = 3, MIN_USERS = 3, MAX_RESULTS = 256 };
+enum { OUTLAST_FACTOR = 3, MIN_USERS = 3, MAX_JOB_ENDS = 256 };
 
-/* So many failures in a row blame a GPU that has just been on trial, blame any other, and are
- * told to the admins even if nothing can be blamed. */
+/* A GPU is blamed after MIN_FAILURES in a row, or after REPEAT_FAILURES if it has just been on
+ * trial. MANY_FAILURES raise an alert even if nothing can be blamed. */
 enum { REPEAT_FAILURES = 2, MIN_FAILURES = 5, MANY_FAILURES = 20 };
 
-/* How a job with GPUs ended. The newest is first in the watch's queue. */
+/* How a job with GPUs ended. The tracker's `job_ends` has the newest first. */
 typedef struct {
     char **gpus;
     char *user, *account, *script, *submit_line, *work_dir;
@@ -41,23 +31,25 @@ typedef struct {
     Instant submit_time, start_time;
     Duration ended; /* by clock_uptime */
     Duration elapsed;
-    bool has_failed; /* quickly; otherwise it worked */
+    bool has_failed; /* It failed quickly. Otherwise it worked. */
 } JobEnd;
 
-static void result_destroy(void *item)
+static const Field job_end_strings[] = {FIELD(JobEnd, gpus),
+                                        FIELD(JobEnd, user),
+                                        FIELD(JobEnd, account),
+                                        FIELD(JobEnd, script),
+                                        FIELD(JobEnd, submit_line),
+                                        FIELD(JobEnd, work_dir),
+                                        {0}};
+
+void job_end_destroy(void *end)
 {
-    JobEnd *result = item;
-    g_strfreev(result->gpus);
-    g_free(result->user);
-    g_free(result->account);
-    g_free(result->script);
-    g_free(result->submit_line);
-    g_free(result->work_dir);
-    g_free(result);
+    record_clear(job_end_strings, end);
+    g_free(end);
 }
 
-/* It borrows the job's texts. */
-static JobEnd result_of(const Job *job, Instant now)
+/* Returns a JobEnd that borrows the job's strings. */
+static JobEnd job_end_of(const Job *job, Instant now)
 {
     return (JobEnd){.gpus = job->gpu_uuids,
                     .user = job->user,
@@ -90,7 +82,7 @@ static bool are_equal_but_for_numbers(const char *a, const char *b)
 }
 
 /* Whether they are tasks of one array, or jobs of one sweep. */
-static bool are_alike(const JobEnd *a, const JobEnd *b)
+static bool are_similar(const JobEnd *a, const JobEnd *b)
 {
     if (a->array || b->array)
         return a->array == b->array;
@@ -110,27 +102,24 @@ static GpuSet set_of(const Tracker *tracker, char *const *uuids)
 {
     GpuSet set = 0;
     for (; *uuids; uuids++) {
-        int place = machine_find_gpu(tracker_node(tracker), *uuids);
-        set |= place < 0 ? 0 : gpu_set_of(place);
+        int index = machine_find_gpu(tracker_node(tracker), *uuids);
+        if (index >= 0)
+            set |= gpu_set_of(index);
     }
     return set;
 }
 
-/* Whether the like of `failure` has failed where neither that GPU nor a few other bad ones could be
- * the cause. */
+/* Whether jobs similar to `failure` have failed where neither that GPU nor a few other bad ones
+ * could be the cause. */
 static bool fails_elsewhere(const Tracker *tracker, const JobEnd *failure, const char *uuid)
 {
     GpuSet good = 0;
-    for (const GList *at = tracker->results.head; at; at = at->next) {
-        const JobEnd *result = at->data;
-        if (!result->has_failed && are_alike(result, failure))
-            good |= set_of(tracker, result->gpus);
-    }
+    FOR_EACH(const JobEnd, end, tracker->job_ends)
+        if (!end->has_failed && are_similar(end, failure))
+            good |= set_of(tracker, end->gpus);
     GpuSet bad = set_of(tracker, (char *[]){(char *)uuid, NULL});
-    for (const GList *at = tracker->results.head; at; at = at->next) {
-        const JobEnd *result = at->data;
-        GpuSet had =
-            result->has_failed && are_alike(result, failure) ? set_of(tracker, result->gpus) : 0;
+    FOR_EACH(const JobEnd, end, tracker->job_ends) {
+        GpuSet had = end->has_failed && are_similar(end, failure) ? set_of(tracker, end->gpus) : 0;
         if (!had || (had & bad))
             continue;
         GpuSet suspects = had & ~good;
@@ -146,17 +135,17 @@ static void clear_other_gpus(Tracker *tracker, const JobEnd *failure)
 {
     const Machine *machine = &tracker->daemon->machine;
     for (int i = 0; i < machine->size.gpus; i++) {
-        TrackedGpu *card = &tracker->known[i];
-        if (g_strcmp0(card->failed_user, failure->user) != 0)
+        TrackedGpu *tracked = &tracker->gpus[i];
+        if (g_strcmp0(tracked->failed_user, failure->user) != 0)
             continue;
         const char *uuid = machine->gpus[i].uuid;
         const JobEnd *last = NULL;
-        for (const GList *at = tracker->results.head; at && !last; at = at->next)
-            if (strv_contains(((const JobEnd *)at->data)->gpus, uuid))
-                last = at->data;
-        if (last && are_alike(last, failure) && fails_elsewhere(tracker, failure, uuid)) {
-            g_clear_pointer(&card->failed_user, g_free);
-            card->is_cleared = true;
+        FOR_EACH(const JobEnd, end, tracker->job_ends)
+            if (!last && strv_contains(end->gpus, uuid))
+                last = end;
+        if (last && are_similar(last, failure) && fails_elsewhere(tracker, failure, uuid)) {
+            g_clear_pointer(&tracked->failed_user, g_free);
+            tracked->is_cleared = true;
         }
     }
 }
@@ -165,55 +154,49 @@ void job_failures_note(Tracker *tracker, const Job *ended)
 {
     if (!has_gpus(ended) || ended->failure)
         return;
-    JobEnd result = result_of(ended, clock_now());
-    result.has_failed = ended->state == JOB_FAILED && result.elapsed < QUICK;
-    if (!result.has_failed && ended->state != JOB_COMPLETED && result.elapsed < QUICK)
+    JobEnd end = job_end_of(ended, clock_now());
+    end.has_failed = ended->state == JOB_FAILED && end.elapsed < QUICK;
+    if (!end.has_failed && ended->state != JOB_COMPLETED && end.elapsed < QUICK)
         return;
-    for (char **uuid = result.gpus; *uuid; uuid++) {
-        TrackedGpu *card = tracker_find_gpu(tracker, *uuid);
-        if (card)
-            card->failed_at = result.has_failed ? result.ended : 0;
-        if (card && !result.has_failed)
-            g_clear_pointer(&card->failed_user, g_free);
+    for (char **uuid = end.gpus; *uuid; uuid++) {
+        TrackedGpu *tracked = tracker_find_gpu(tracker, *uuid);
+        if (tracked)
+            tracked->failed_at = end.has_failed ? end.ended : 0;
+        if (tracked && !end.has_failed)
+            g_clear_pointer(&tracked->failed_user, g_free);
     }
-    result.gpus = g_strdupv(result.gpus);
-    result.user = g_strdup(result.user);
-    result.account = g_strdup(result.account);
-    result.script = g_strdup(result.script);
-    result.submit_line = g_strdup(result.submit_line);
-    result.work_dir = g_strdup(result.work_dir);
-    g_queue_push_head(&tracker->results, g_memdup2(&result, sizeof result));
-    if (tracker->results.length > MAX_RESULTS)
-        result_destroy(g_queue_pop_tail(&tracker->results));
-    if (result.has_failed) {
-        clear_other_gpus(tracker, &result);
-        tracker->needs_scan = true; /* only a new session with NVML shows a driver's upgrade */
+    record_dup_strings(job_end_strings, &end);
+    g_ptr_array_insert(tracker->job_ends, 0, g_memdup2(&end, sizeof end));
+    if (tracker->job_ends->len > MAX_JOB_ENDS)
+        g_ptr_array_set_size(tracker->job_ends, MAX_JOB_ENDS);
+    if (end.has_failed) {
+        clear_other_gpus(tracker, &end);
+        tracker->needs_scan = true; /* Only a new NVML session shows an upgrade of the driver. */
     }
 }
 
-/* A failure weighs as much as a GiB that is used from outside, and the latest weighs most. */
-double job_failures_penalty(const TrackedGpu *card, Duration now)
+/* A failure counts as much as a GiB of outside use, and the latest counts most. */
+double job_failures_penalty(const TrackedGpu *tracked, Duration now)
 {
-    Duration left = card->failed_at ? card->failed_at + RESULTS_KEPT_FOR - now : 0;
+    Duration left = tracked->failed_at ? tracked->failed_at + ENDS_KEPT_FOR - now : 0;
     return left > 0 ? (double)GIB + seconds_of(left) : 0;
 }
 
-/* The failures on a GPU since a job last worked there, newest first. */
+/* Returns the failures on a GPU since a job last worked there, newest first. */
 static GPtrArray *list_failures(const Tracker *tracker, const char *uuid)
 {
     GPtrArray *failures = g_ptr_array_new();
-    for (const GList *at = tracker->results.head; at; at = at->next) {
-        JobEnd *result = at->data;
-        if (!strv_contains(result->gpus, uuid))
+    FOR_EACH(JobEnd, end, tracker->job_ends) {
+        if (!strv_contains(end->gpus, uuid))
             continue;
-        if (!result->has_failed)
+        if (!end->has_failed)
             break;
-        g_ptr_array_add(failures, result);
+        g_ptr_array_add(failures, end);
     }
     return failures;
 }
 
-/* It is proven when a job that started after the failures works elsewhere. */
+/* The blame is proven when a job that started after the failures works elsewhere. */
 typedef enum { BLAME_NONE, BLAME_UNDECIDED, BLAME_LIKELY, BLAME_PROVEN } Blame;
 
 static Blame blame_by(const JobEnd *working, const JobEnd *failure)
@@ -221,40 +204,39 @@ static Blame blame_by(const JobEnd *working, const JobEnd *failure)
     return working->start_time > failure->start_time ? BLAME_PROVEN : BLAME_LIKELY;
 }
 
-/* Goes by whether the like of the last failure works on other GPUs. */
-static Blame compare_with_like(const Tracker *tracker, const char *uuid, const GPtrArray *failures,
-                               int needed, Instant now)
+/* Blames a GPU if jobs similar to its last failure work on other GPUs. */
+static Blame compare_with_similar(const Tracker *tracker, const char *uuid,
+                                  const GPtrArray *failures, int needed, Instant now)
 {
     const JobEnd *last = failures->pdata[0];
     Duration longest = 0;
     int count = 0;
     FOR_EACH(const JobEnd, failure, failures)
-        if (count < needed && are_alike(failure, last)) {
+        if (count < needed && are_similar(failure, last)) {
             count++;
             longest = MAX(longest, failure->elapsed);
         }
     if (count < needed || fails_elsewhere(tracker, last, uuid))
         return BLAME_NONE;
     Blame blame = BLAME_NONE;
-    for (const GList *at = tracker->results.head; at; at = at->next) {
-        const JobEnd *result = at->data;
-        if (!result->has_failed && !strv_contains(result->gpus, uuid) && are_alike(result, last))
-            blame = MAX(blame, blame_by(result, last));
-    }
+    FOR_EACH(const JobEnd, end, tracker->job_ends)
+        if (!end->has_failed && !strv_contains(end->gpus, uuid) && are_similar(end, last))
+            blame = MAX(blame, blame_by(end, last));
     FOR_EACH_VALUE(const TrackedRun, run, tracker->runs) {
         const Job *job = tracked_run_job(tracker, run);
         if (!job || !has_gpus(job) || strv_contains(job->gpu_uuids, uuid))
             continue;
-        JobEnd running = result_of(job, now);
+        JobEnd running = job_end_of(job, now);
         bool works = running.elapsed > OUTLAST_FACTOR * longest + OUTLAST_MARGIN;
-        if (are_alike(&running, last))
+        if (are_similar(&running, last))
             blame = MAX(blame, works ? blame_by(&running, last) : BLAME_UNDECIDED);
     }
     return blame;
 }
 
-/* On a busy machine the bad GPU is the only free one, so the like of its jobs runs nowhere else.
- * The members of one account may share a broken script. */
+/* Whether the GPU fails the jobs of several users and accounts. On a busy machine the bad GPU is
+ * the only free one, so similar jobs run nowhere else. The members of one account may share a
+ * broken script. */
 static bool fails_many_users(const Tracker *tracker, const char *uuid, const GPtrArray *failures)
 {
     const JobEnd *last = failures->pdata[0];
@@ -279,11 +261,11 @@ static bool may_withhold(Tracker *tracker, const GPtrArray *withholdings, GpuCau
     int trials = 0;
     for (int i = 0; i < node->size.gpus; i++) {
         const Withholding *stored = withholdings_find(withholdings, node->gpus[i].uuid);
-        const TrackedGpu *card = tracker_find_gpu(tracker, node->gpus[i].uuid);
-        GpuCause other = card ? card->incident.cause : CAUSE_NONE;
+        const TrackedGpu *tracked = tracker_find_gpu(tracker, node->gpus[i].uuid);
+        GpuCause other = tracked ? tracked->incident.cause : CAUSE_NONE;
         if (stored && stored->cause != CAUSE_CHECKING)
             other = stored->cause;
-        if (card && card->is_suspect)
+        if (tracked && tracked->is_suspect)
             other = CAUSE_ON_TRIAL;
         trials += other == CAUSE_ON_TRIAL;
         working += other == CAUSE_NONE;
@@ -295,73 +277,72 @@ static bool may_withhold(Tracker *tracker, const GPtrArray *withholdings, GpuCau
 
 static bool has_working_job(const Tracker *tracker, const char *uuid)
 {
-    const TrackedRun *holder = gpus_find_holder(tracker, uuid);
+    const TrackedRun *holder = tracker_find_holder(tracker, uuid);
     return holder && clock_uptime() - holder->began >= QUICK;
 }
 
-static Blame find_blame(const Tracker *tracker, const TrackedGpu *card, const Gpu *gpu,
+static Blame find_blame(const Tracker *tracker, const TrackedGpu *tracked, const Gpu *gpu,
                         const GPtrArray *failures, Instant now)
 {
     const JobEnd *last = failures->pdata[0];
     if (failures->len >= MIN_FAILURES && fails_many_users(tracker, gpu->uuid, failures))
         return BLAME_PROVEN;
-    bool is_repeat = g_strcmp0(card->failed_user, last->user) == 0;
-    return compare_with_like(tracker, gpu->uuid, failures,
-                             is_repeat ? REPEAT_FAILURES : MIN_FAILURES, now);
+    bool is_repeat = g_strcmp0(tracked->failed_user, last->user) == 0;
+    return compare_with_similar(tracker, gpu->uuid, failures,
+                                is_repeat ? REPEAT_FAILURES : MIN_FAILURES, now);
 }
 
-static void withhold(TrackedGpu *card, const Gpu *gpu, GpuCause cause, const JobEnd *last)
+static void withhold(TrackedGpu *tracked, const Gpu *gpu, GpuCause cause, const JobEnd *last)
 {
-    health_note_incident(
-        card, cause,
-        g_strdup_printf("GPU %u seems to fail jobs: several in a row ended with an "
-                        "error within a minute, the last of them job %" PRId64
-                        " of %s, while other GPUs work",
-                        gpu->index, last->id, last->user));
-    record_set_text(&card->failed_user, last->user);
-    card->is_cleared = false;
+    char *reason =
+        g_strdup_printf("GPU %u seems to fail jobs: several in a row ended with an error within a "
+                        "minute, the last of them job %" PRId64 " of %s, while other GPUs work",
+                        gpu->index, last->id, last->user);
+    tracked_gpu_add_incident(tracked, cause, reason);
+    record_set_text(&tracked->failed_user, last->user);
+    tracked->is_cleared = false;
 }
 
 static void review_gpu(Tracker *tracker, const AlertContext *alerts, const Gpu *gpu,
                        const GPtrArray *withholdings)
 {
-    TrackedGpu *card = tracker_find_gpu(tracker, gpu->uuid);
-    if (!card || !card->failed_at || has_working_job(tracker, gpu->uuid))
+    TrackedGpu *tracked = tracker_find_gpu(tracker, gpu->uuid);
+    if (!tracked || !tracked->failed_at || has_working_job(tracker, gpu->uuid))
         return;
     g_autoptr(GPtrArray) failures = list_failures(tracker, gpu->uuid);
     if (failures->len == 0)
         return;
     const JobEnd *last = failures->pdata[0];
-    Blame blame = find_blame(tracker, card, gpu, failures, alerts->now);
+    Blame blame = find_blame(tracker, tracked, gpu, failures, alerts->now);
     const Withholding *stored = withholdings_find(withholdings, gpu->uuid);
-    if (card->incident.cause != CAUSE_NONE || (stored && stored->cause != CAUSE_CHECKING)) {
-        card->is_proven |= blame == BLAME_PROVEN;
+    if (tracked->incident.cause != CAUSE_NONE || (stored && stored->cause != CAUSE_CHECKING)) {
+        tracked->is_proven |= blame == BLAME_PROVEN;
         return;
     }
     /* A job with several GPUs does not show which of them is bad. */
-    bool is_certain = card->is_proven && !last->gpus[1] && card->failed_user &&
-                      !g_str_equal(card->failed_user, last->user);
+    bool is_certain = tracked->is_proven && !last->gpus[1] && tracked->failed_user &&
+                      !g_str_equal(tracked->failed_user, last->user);
     GpuCause cause = is_certain ? CAUSE_FAILS_JOBS : CAUSE_ON_TRIAL;
     if (blame == BLAME_NONE || !may_withhold(tracker, withholdings, cause)) {
         if (failures->len >= MANY_FAILURES && !fails_elsewhere(tracker, last, gpu->uuid))
             alert_gpu_fails_jobs(alerts, gpu, failures->len, last->id);
     } else if (blame == BLAME_UNDECIDED) {
-        card->is_suspect = true;
+        tracked->is_suspect = true;
     } else {
-        card->is_proven = blame == BLAME_PROVEN || (card->is_proven && card->failed_user);
-        withhold(card, gpu, cause, last);
+        tracked->is_proven = blame == BLAME_PROVEN || (tracked->is_proven && tracked->failed_user);
+        withhold(tracked, gpu, cause, last);
     }
 }
 
 void job_failures_review(Tracker *tracker, const AlertContext *alerts,
                          const GPtrArray *withholdings)
 {
-    while (tracker->results.tail &&
-           clock_uptime() - ((const JobEnd *)tracker->results.tail->data)->ended >=
-               RESULTS_KEPT_FOR)
-        result_destroy(g_queue_pop_tail(&tracker->results));
+    GPtrArray *ends = tracker->job_ends;
+    while (ends->len > 0 &&
+           clock_uptime() - ((const JobEnd *)ends->pdata[ends->len - 1])->ended >= ENDS_KEPT_FOR)
+        g_ptr_array_remove_index(ends, ends->len - 1);
     for (int i = 0; i < MAX_GPUS; i++)
-        tracker->known[i].is_suspect = false;
+        tracker->gpus[i].is_suspect = false;
     const Machine *node = tracker_node(tracker);
     for (int i = 0; i < node->size.gpus; i++)
         review_gpu(tracker, alerts, &node->gpus[i], withholdings);
@@ -369,21 +350,12 @@ void job_failures_review(Tracker *tracker, const AlertContext *alerts,
 
 void job_failures_forget(Tracker *tracker, const char *uuid)
 {
-    for (GList *at = tracker->results.head, *next; at; at = next) {
-        next = at->next;
-        if (strv_contains(((const JobEnd *)at->data)->gpus, uuid)) {
-            result_destroy(at->data);
-            g_queue_delete_link(&tracker->results, at);
-        }
+    for (guint i = tracker->job_ends->len; i-- > 0;)
+        if (strv_contains(((const JobEnd *)tracker->job_ends->pdata[i])->gpus, uuid))
+            g_ptr_array_remove_index(tracker->job_ends, i);
+    TrackedGpu *tracked = tracker_find_gpu(tracker, uuid);
+    if (tracked) {
+        g_clear_pointer(&tracked->failed_user, g_free);
+        tracked->failed_at = 0;
     }
-    TrackedGpu *card = tracker_find_gpu(tracker, uuid);
-    if (card) {
-        g_clear_pointer(&card->failed_user, g_free);
-        card->failed_at = 0;
-    }
-}
-
-void job_failures_clear(Tracker *tracker)
-{
-    g_queue_clear_full(&tracker->results, result_destroy);
 }

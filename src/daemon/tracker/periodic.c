@@ -1,12 +1,12 @@
-/* periodic.c - what the tracker checks about once a minute. */
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/periodic.h"
+
 #include "daemon/tracker/reservation_refusals.h"
 #include "daemon/tracker/reservation_use.h"
 #include "daemon/tracker/share_samples.h"
 #include "os/clock.h"
 #include "store/space.h"
 
-/* Judging a reservation reads days of history. */
+/* Measuring the use of a reservation reads days of history. */
 #define UNDERUSE_INTERVAL (15 * MINUTE)
 
 static void check_quotas(const Tracker *tracker, const AlertContext *alerts)
@@ -42,7 +42,7 @@ static void check_reservations(const Tracker *tracker, const AlertContext *alert
 static void check_disk(const Tracker *tracker, const AlertContext *alerts)
 {
     DiskSpace disk = store_disk_space(alerts->store);
-    if (disk.size > 0 && store_has_room(alerts->store, 0)) /* a full one has its own alert */
+    if (disk.size > 0 && store_has_room(alerts->store, 0)) /* A full disk has its own alert. */
         alert_on_disk(alerts, tracker->daemon->store_path, (double)disk.free, (double)disk.size);
 }
 
@@ -84,14 +84,6 @@ static bool is_share_sample_due(const Daemon *daemon, Instant now)
            !mirror_staleness(engine_mirror(daemon->engine))->cause;
 }
 
-static void sample_shares(const Daemon *daemon, Instant now)
-{
-    if (!is_share_sample_due(daemon, now))
-        return;
-    g_autoptr(GArray) samples = share_samples_take(daemon->engine, now);
-    store_add_share_samples(daemon->store, samples);
-}
-
 bool periodic_needs_pass(const Tracker *tracker)
 {
     return has_own_queue(tracker->daemon->engine) ||
@@ -113,7 +105,10 @@ void periodic_run(Tracker *tracker, Duration now)
         tracker->underuse_due = now + MIN(UNDERUSE_INTERVAL, quarter_window);
     }
     check_waits(tracker, alerts);
-    sample_shares(tracker->daemon, alerts->now);
+    if (is_share_sample_due(tracker->daemon, alerts->now)) {
+        g_autoptr(GArray) samples = share_samples_take(tracker->daemon->engine, alerts->now);
+        store_add_share_samples(alerts->store, samples);
+    }
     store_downsample(alerts->store, alerts->now);
     store_purge_alerts(alerts->store, alerts->now);
     store_purge_forecasts(alerts->store);

@@ -33,13 +33,13 @@ static void add_edges(const UseScan *scan, const Job *job, Period period, Edge r
         g_array_append_vals(scan->edges, edges, 2);
 }
 
-static bool is_holders(const UseScan *scan, const Job *job)
+static bool is_of_holder(const UseScan *scan, const Job *job)
 {
     return reservation_serves(scan->daemon->policy, scan->reservation, job);
 }
 
-/* How many GPUs or CPUs the job kept busy in a part of its run: by its traces if only its start is
- * cut off, and else by its totals. */
+/* Returns how many GPUs or CPUs the job kept busy in a part of its run, or NAN. It reads the time
+ * series if the part begins after the job's start, and otherwise the totals. */
 static double count_busy(const UseScan *scan, const Job *job, Period part, bool of_gpus)
 {
     const Tracker *tracker = scan->daemon->tracker;
@@ -60,14 +60,14 @@ static double count_busy(const UseScan *scan, const Job *job, Period part, bool 
 }
 
 /* A job that started in no reservation may have moved into this one since. */
-static void note_use(void *context, const Job *job, const QueueStatus *status)
+static void note_holder_job(void *context, const Job *job, const QueueStatus *status)
 {
     const UseScan *scan = context;
     Period run = {job->start_time, job->start_time + job_elapsed(job, clock_now())};
     bool may_have_moved =
         !job->reserved_in || run.from < reservation_active_period(scan->reservation).from;
     if (!idset_contains(job->reserved_in, scan->reservation->id) &&
-        !(may_have_moved && is_holders(scan, job)))
+        !(may_have_moved && is_of_holder(scan, job)))
         return;
     bool of_gpus = reservation_size(scan->reservation, NULL).gpus > 0;
     Period part = period_overlap(run, scan->period);
@@ -86,14 +86,14 @@ bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Pe
                         .until = period.until,
                         .earlier_attempts = true};
     if (reservation->is_maintenance || period_is_empty(period) ||
-        !engine_list(daemon->engine, &filter, note_use,
+        !engine_list(daemon->engine, &filter, note_holder_job,
                      &(UseScan){daemon, reservation, period, edges}, NULL))
         return false;
 
     g_array_sort(edges, by_time);
     Resources size = reservation_size(reservation, NULL);
-    Resource chief = size.gpus ? RESOURCE_GPUS : RESOURCE_CPUS;
-    double room = (double)resources_get(&size, chief);
+    Resource main_resource = size.gpus ? RESOURCE_GPUS : RESOURCE_CPUS;
+    double capacity = (double)resources_get(&size, main_resource);
     Edge sum = {0};
     *use = (ReservationUse){0};
     for (guint i = 0; i + 1 < edges->len; i++) {
@@ -102,23 +102,23 @@ bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Pe
                      sum.unmeasured + edge->unmeasured};
         double span = (double)(edge[1].time - edge->time);
         double part = span / (double)(period.until - period.from);
-        double held = (double)resources_get(&sum.change, chief);
-        double busy = CLAMP(sum.busy, 0, room);
+        double held = (double)resources_get(&sum.change, main_resource);
+        double busy = CLAMP(sum.busy, 0, capacity);
         use->gpu_hours += span / HOUR * (double)MIN(sum.change.gpus, size.gpus);
         use->cpu_hours += span / HOUR * (double)MIN(sum.change.cpus, size.cpus);
-        use->allocated += part * MIN(held, room) / room;
-        use->busy += part * busy / room;
-        use->unmeasured += part * MIN(sum.unmeasured, room - busy) / room;
+        use->allocated += part * MIN(held, capacity) / capacity;
+        use->busy += part * busy / capacity;
+        use->unmeasured += part * MIN(sum.unmeasured, capacity - busy) / capacity;
     }
     return true;
 }
 
-static void note_stay(void *context, const Job *job, const QueueStatus *status)
+static void note_other_job(void *context, const Job *job, const QueueStatus *status)
 {
     const UseScan *scan = context;
     Instant end =
         job->shape.time_limit == UNLIMITED ? NEVER : job->start_time + job->shape.time_limit;
-    if (!is_holders(scan, job))
+    if (!is_of_holder(scan, job))
         add_edges(scan, job, (Period){scan->period.from, end}, (Edge){0});
 }
 
@@ -126,7 +126,7 @@ Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservat
 {
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
     engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)},
-                note_stay, &(UseScan){daemon, reservation, {start}, edges}, NULL);
+                note_other_job, &(UseScan){daemon, reservation, {start}, edges}, NULL);
     g_array_sort(edges, by_time);
     Resources whole = {0};
     for (char **name = reservation->nodes; *name; name++) {

@@ -8,12 +8,13 @@ typedef struct {
     double gpu_hours, cpu_hours; /* that its holders' jobs had */
     double allocated;
     double busy;       /* as measured */
-    double unmeasured; /* the part of `allocated` for which there is no telling */
+    double unmeasured; /* the part of `allocated` that was not measured */
 } ReservationUse;
 
-/* For a period that is past. False for maintenance, or if the store fails. */
+/* Measures the use in a past period. Returns false for maintenance, or if the store fails. */
 bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Period period,
                         ReservationUse *use);
 
-/* When the running jobs of others leave it room at the latest, if they may not by `start`; or 0. */
+/* Returns the time by which other people's running jobs will have left the reservation's hardware.
+ * It is 0 if they are sure to have left it by `start`. */
 Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservation, Instant start);

@@ -1,28 +1,19 @@
-/* runs.c - following each run from its start to its end, and saving what is measured of it. */
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/runs.h"
+
+#include "daemon/tracker/gpus.h"
+#include "daemon/tracker/job_failures.h"
 #include "os/clock.h"
+#include "store/metrics.h"
 
 #define SAVE_INTERVAL MINUTE
 
-/* Later than this, a GPU's reading no longer tells of a run that has ended. */
+/* A GPU's sample that comes this long after the end of a run says nothing about that run. */
 #define FINAL_SAMPLE_TIMEOUT (8 * SECOND)
 
-static void tracked_run_destroy(void *run)
+void tracked_run_destroy(void *run)
 {
     run_stats_destroy(((TrackedRun *)run)->stats);
     g_free(run);
-}
-
-AlertContext daemon_alert_context(const Daemon *daemon)
-{
-    return (AlertContext){daemon->store, daemon->policy,
-                          daemon->is_personal ? g_get_user_name() : ROOT, clock_now(),
-                          string_pool_create()};
-}
-
-GHashTable *runs_create(void)
-{
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy);
 }
 
 static void save(const Tracker *tracker, const TrackedRun *run)
@@ -30,7 +21,7 @@ static void save(const Tracker *tracker, const TrackedRun *run)
     if (run->stats->time_series->len == 0 && !run->stats->ended_at)
         return;
     store_set_use(tracker->daemon->store, run->stats);
-    /* A run that ended before its first reading has no course to show. */
+    /* A run that ended before its first sample has no time series to show. */
     if (run->stats->use.seconds >= 1)
         store_set_time_series(tracker->daemon->store, run->stats, clock_now());
 }
@@ -41,35 +32,40 @@ void runs_save_all(const Tracker *tracker)
         save(tracker, run);
 }
 
+/* Returns the GPUs of a run that are not missing. */
+static GpuSet gpus_of(const Tracker *tracker, const RunStats *stats)
+{
+    GpuSet set = 0;
+    FOR_EACH(const GpuUse, gpu, stats->gpus) {
+        int index = machine_find_gpu(&tracker->daemon->machine, gpu->uuid);
+        if (index >= 0 && !gpu_is_missing(&tracker->daemon->machine.gpus[index]))
+            set |= gpu_set_of(index);
+    }
+    return set;
+}
+
 static RunStats *create_stats(const Tracker *tracker, const Job *job)
 {
     const Node *node = engine_policy(tracker->daemon->engine)->nodes.all->pdata[0];
     return run_stats_create(job, &node->machine);
 }
 
-static TrackedRun *find_run(const Tracker *tracker, const Job *job)
-{
-    TrackedRun *run = g_hash_table_lookup(tracker->runs, &job->key);
-    return run && run->stats->start_time == job->start_time ? run : NULL;
-}
-
-static TrackedRun *admit(Tracker *tracker, const Job *job, bool is_new)
+static void add_run(Tracker *tracker, const Job *job, bool is_new)
 {
     Duration elapsed = is_new ? 0 : MAX(clock_now() - job->start_time, 0);
     Duration now = clock_uptime();
     TrackedRun *run = g_new(TrackedRun, 1);
-    *run = (TrackedRun){create_stats(tracker, job), now - elapsed, now, now, .owed_since = now};
+    *run = (TrackedRun){create_stats(tracker, job), now - elapsed, .is_adopted = !is_new};
+    run->use_saved = run->series_saved = run->owed_since = now;
     run->owed = gpus_of(tracker, run->stats);
-    run->is_adopted = !is_new;
     if (!is_new && store_read_run_stats(tracker->daemon->store, run->stats, NULL))
         run_stats_resume(run->stats, elapsed);
     g_hash_table_replace(tracker->runs, &run->stats->key, run);
-    return run;
 }
 
 static void adopt(void *tracker, const Job *job, const QueueStatus *status)
 {
-    admit(tracker, job, false);
+    add_run(tracker, job, false);
 }
 
 void runs_adopt(Tracker *tracker)
@@ -78,14 +74,14 @@ void runs_adopt(Tracker *tracker)
     engine_list(tracker->daemon->engine, &running, adopt, tracker, NULL);
 }
 
-static void see_off(Tracker *tracker, const Job *job, const Sample *totals)
+static void end_run(Tracker *tracker, const AlertContext *alerts, const Job *job,
+                    const Sample *totals)
 {
-    g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
-    TrackedRun *run = find_run(tracker, job);
-    if (run && !run->stats->ended_at) { /* after a failed commit, the same end comes again */
+    TrackedRun *run = tracker_find_run(tracker, job);
+    if (run && !run->stats->ended_at) { /* After a failed commit, the same end comes again. */
         job_failures_note(tracker, job);
         gpus_set_penalties(tracker);
-        run_stats_end(run->stats, totals, job_elapsed(job, alerts.now));
+        run_stats_end(run->stats, totals, job_elapsed(job, alerts->now));
         run->owed = gpus_of(tracker, run->stats);
         run->owed_since = clock_uptime();
         if (run->owed_since - run->began - run->stats->ended_at > FINAL_SAMPLE_TIMEOUT)
@@ -93,45 +89,41 @@ static void see_off(Tracker *tracker, const Job *job, const Sample *totals)
     }
     if (run)
         save(tracker, run);
-    alert_job_ended(&alerts, job, run ? &run->stats->use : &USE_UNKNOWN);
-    alert_on_shm_files(&alerts, job, totals);
+    alert_job_ended(alerts, job, run ? &run->stats->use : &USE_UNKNOWN);
+    alert_on_shm_files(alerts, job, totals);
     if (job->array.id && !engine_is_active(tracker->daemon->engine, job->array.id))
-        alert_array_ended(&alerts, job);
+        alert_array_ended(alerts, job);
     if (job->quota_rate > 0)
         tracker->periodic_due = MIN(tracker->periodic_due, clock_uptime() + SECOND);
 }
 
-void tracker_observe(void *context, JobNotification news, const Job *job, const Sample *sample)
+void tracker_observe(void *context, JobNotification notification, const Job *job,
+                     const Sample *sample)
 {
     Tracker *tracker = ((Daemon *)context)->tracker;
-    tracker->has_news = true;
-    TrackedRun *run = find_run(tracker, job);
-    if (news == NOTIFY_SAMPLE && run) {
-        run_stats_add_sample(run->stats, sample);
-    } else if (news == NOTIFY_ADOPTED && !run) {
-        admit(tracker, job, false);
-    } else if (news == NOTIFY_STARTED) {
-        g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
-        admit(tracker, job, true);
+    tracker->needs_review = true;
+    TrackedRun *run = tracker_find_run(tracker, job);
+    if (notification == NOTIFY_SAMPLE) {
+        if (run)
+            run_stats_add_sample(run->stats, sample);
+        return;
+    }
+    g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
+    if (notification == NOTIFY_ADOPTED && !run) {
+        add_run(tracker, job, false);
+    } else if (notification == NOTIFY_STARTED) {
+        add_run(tracker, job, true);
         alert_job_began(&alerts, job);
-    } else if (news == NOTIFY_DEPENDENCY_FAILED) {
-        g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
+    } else if (notification == NOTIFY_DEPENDENCY_FAILED) {
         alert_dependency_failed(&alerts, job);
-    } else if (news == NOTIFY_INVALID_OWNER) {
-        g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
+    } else if (notification == NOTIFY_INVALID_OWNER) {
         alert_invalid_owner(&alerts, job);
-    } else if (news == NOTIFY_ENDED) {
-        see_off(tracker, job, sample);
+    } else if (notification == NOTIFY_ENDED) {
+        end_run(tracker, &alerts, job, sample);
     }
 }
 
-const Job *tracked_run_job(const Tracker *tracker, const TrackedRun *run)
-{
-    const Job *job = engine_find(tracker->daemon->engine, run->stats->id);
-    return job && job_is_running(job) && find_run(tracker, job) == run ? job : NULL;
-}
-
-/* A trace is saved about when it has a new step, so a long job's are seldom written. */
+/* Saves the time series about when it has a new step, so that a long job seldom writes it. */
 static void save_if_due(const Tracker *tracker, TrackedRun *run, Duration now)
 {
     if (now - run->series_saved >= MAX(SAVE_INTERVAL, (now - run->began) / MAX_SERIES_STEPS)) {
@@ -155,7 +147,7 @@ void runs_review(Tracker *tracker, const AlertContext *alerts, Duration now)
         if (job && !has_ended) {
             alert_on_running_job(alerts, job, run->stats);
             save_if_due(tracker, run, now);
-        } else if (!job && !(has_ended && run->owed)) { /* it has ended, or its start was undone */
+        } else if (!job && !(has_ended && run->owed)) { /* It has ended, or its start was undone. */
             if (has_ended && run->stats->gpus->len > 0)
                 save(tracker, run);
             g_hash_table_iter_remove(&runs);
@@ -166,7 +158,7 @@ void runs_review(Tracker *tracker, const AlertContext *alerts, Duration now)
 const RunStats *tracker_run_stats(const Tracker *tracker, const Job *job, RunStats **stored,
                                   GError **error)
 {
-    const TrackedRun *run = find_run(tracker, job);
+    const TrackedRun *run = tracker_find_run(tracker, job);
     if (run)
         return run->stats;
     *stored = create_stats(tracker, job);
@@ -175,7 +167,7 @@ const RunStats *tracker_run_stats(const Tracker *tracker, const Job *job, RunSta
 
 bool tracker_use(const Tracker *tracker, const Job *job, ResourceUse *use, GError **error)
 {
-    const TrackedRun *run = find_run(tracker, job);
+    const TrackedRun *run = tracker_find_run(tracker, job);
     *use = run ? run->stats->use : USE_UNKNOWN;
     return run || !job->start_time || store_read_use(tracker->daemon->store, job, use, error);
 }

@@ -1,8 +1,8 @@
-/* share_samples.h - where every account and user stands, for the record. */
+/* share_samples.h - the share, use and factor of every account and user at one moment. */
 #pragma once
 
 #include "engine/queries.h"
 #include "store/metrics.h"
 
-/* ShareSamples, whose names last until the engine's next change. */
+/* Returns ShareSamples that own their names, so that a thread can read them. */
 GArray *share_samples_take(Engine *engine, Instant now);

@@ -1,5 +1,4 @@
-/* tracker.h - following the running jobs, the GPUs and the calendar, and raising what alerts they
- * call for. */
+/* tracker.h - following the running jobs, the GPUs and the dates, and raising their alerts. */
 #pragma once
 
 #include "alerts/alert.h"
@@ -7,8 +6,9 @@
 #include "model/gpus.h"
 #include "telemetry/run_stats.h"
 
-/* The observer's context is the daemon. */
 Tracker *tracker_create(Daemon *daemon);
+
+/* Takes the engine's notifications. Its context is the Daemon. */
 Observer tracker_observe;
 
 /* Finds out which GPUs may be given out. Call it before the first commit, once the daemon is
@@ -25,7 +25,7 @@ void tracker_prepare(Tracker *tracker);
  * it right after a commit. */
 void tracker_turn(Tracker *tracker);
 
-/* After a new policy or a decision. */
+/* Makes every check due, after a new policy or a decision. */
 void tracker_invalidate(Tracker *tracker);
 
 /* Returns the statistics of a job that has started, from memory or from the store. They are lent
@@ -46,12 +46,12 @@ typedef struct {
 
 GpuState tracker_gpu(const Tracker *tracker, const char *uuid);
 
-/* Ends a GPU's withholding, in the open transaction; one that is missing is forgotten in the next
- * turn instead. Fails while it has a fault that would withhold it again. */
+/* Gives a withheld GPU back, in the open transaction. A missing GPU is forgotten in the next turn
+ * instead. Fails while the GPU has a fault that would withhold it again. */
 bool tracker_resume_gpu(Tracker *tracker, const Gpu *gpu, GError **error);
 
 /* Adds the HealthChecks about the node's GPUs. */
 void tracker_check_gpus(Tracker *tracker, GPtrArray *checks);
 
-/* For raising alerts now. */
+/* Returns a context for raising alerts now. The caller clears it. */
 AlertContext daemon_alert_context(const Daemon *daemon);

@@ -1,17 +1,26 @@
-/* turn.c - the tracker's life, and the order in which its parts work. */
-#include "daemon/tracker/internal.h"
+#include "daemon/tracker/tracker.h"
+
+#include "daemon/tracker/gpu_health.h"
+#include "daemon/tracker/gpu_inventory.h"
+#include "daemon/tracker/gpus.h"
+#include "daemon/tracker/job_failures.h"
+#include "daemon/tracker/periodic.h"
+#include "daemon/tracker/runs.h"
 #include "os/clock.h"
 
-/* A monitor may send no readings while its job nears its time limit. */
+/* A monitor may send no samples while its job nears its time limit. */
 #define MAX_REVIEW_INTERVAL (10 * SECOND)
 
 Tracker *tracker_create(Daemon *daemon)
 {
     Tracker *tracker = g_new(Tracker, 1);
     *tracker = (Tracker){
-        .daemon = daemon, .poller = gpu_poller_create(&daemon->machine), .runs = runs_create()};
+        .daemon = daemon,
+        .poller = gpu_poller_create(&daemon->machine),
+        .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy),
+        .job_ends = g_ptr_array_new_with_free_func(job_end_destroy)};
     for (int i = 0; i < MAX_GPUS; i++)
-        tracked_gpu_init(&tracker->known[i]);
+        tracker->gpus[i] = TRACKED_GPU_INIT;
     return tracker;
 }
 
@@ -20,8 +29,8 @@ void tracker_destroy(Tracker *tracker)
     runs_save_all(tracker);
     gpu_poller_destroy(tracker->poller);
     for (int i = 0; i < MAX_GPUS; i++)
-        tracked_gpu_clear(&tracker->known[i]);
-    job_failures_clear(tracker);
+        tracked_gpu_clear(&tracker->gpus[i]);
+    g_ptr_array_unref(tracker->job_ends);
     inventory_clear(tracker);
     g_hash_table_unref(tracker->runs);
     g_free(tracker);
@@ -54,7 +63,7 @@ static void review(Tracker *tracker, Duration now)
     bool is_local = engine_local(tracker->daemon->engine);
     Duration inventory_due = is_local ? inventory_review(tracker, now) : NEVER;
     g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
-    tracker->has_news = false;
+    tracker->needs_review = false;
     Duration gpus_due = gpus_review(tracker, &alerts, now);
     if (is_local)
         health_review(tracker, &alerts);
@@ -76,7 +85,7 @@ void tracker_turn(Tracker *tracker)
     /* This comes first, since a review may rebuild the scheduler, which then has no plans. */
     if (tracker->is_periodic_due)
         periodic_run(tracker, now);
-    if (tracker->is_periodic_due || tracker->has_news || tracker->due <= now ||
+    if (tracker->is_periodic_due || tracker->needs_review || tracker->due <= now ||
         gpu_poller_has_results(tracker->poller))
         review(tracker, now);
     daemon_wake_after(tracker->daemon, MIN(tracker->due, tracker->periodic_due) - now);
