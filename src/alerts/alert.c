@@ -27,7 +27,8 @@ static void add_once(char ***texts, const char *text)
 static char **list_recipients(const AlertContext *alerts, const AlertSpec *spec)
 {
     char **names = NULL;
-    add_once(&names, spec->job ? spec->job->user : spec->user);
+    add_once(&names, spec->job ? spec->job->user : NULL);
+    add_once(&names, spec->user);
     for (guint i = 0; spec->people && i < spec->people->len; i++)
         add_once(&names, spec->people->pdata[i]);
     if (spec->to_admins) {
@@ -38,7 +39,7 @@ static char **list_recipients(const AlertContext *alerts, const AlertSpec *spec)
     return names;
 }
 
-/* As in Slurm, a bare name is that of someone on this machine. */
+/* Adds the address for a name. As in Slurm, a bare name is that of someone on this machine. */
 static void add_address(const AlertContext *alerts, char ***addresses, const char *name)
 {
     const User *user = name_table_find(&alerts->policy->users, name);
@@ -87,7 +88,7 @@ static bool join_digest(const AlertContext *alerts, const char *series, json_t *
     return true;
 }
 
-/* 0 if the alert can go on its own. */
+/* Returns when a new digest closes, or 0 if the alert can be sent singly. */
 static Instant closing_time(const AlertContext *alerts, const char *series, int singles)
 {
     Instant now = alerts->now;

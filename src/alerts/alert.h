@@ -1,4 +1,4 @@
-/* alert.h - raising an alert: once for each cause, to the right inboxes and outlets, and folded
+/* alert.h - raising an alert: once for each cause, to the right inboxes and channels, and folded
  * into a digest when there are many alike.
  *
  * It only writes to the store's open transaction, so an alert is on disk together with what caused
@@ -49,7 +49,7 @@ typedef struct {
     const char *cause;
 
     const Job *job;   /* that it is about; its owner is a recipient, mailed at its --mail-user */
-    const char *user; /* a recipient of an alert that has no job */
+    const char *user; /* another recipient */
     const GPtrArray *people; /* the names of more recipients */
     bool to_admins;
     bool is_unmailed; /* it goes only to inboxes and the webhook */

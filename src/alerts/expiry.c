@@ -6,7 +6,7 @@
 
 #define NEARLY_USED 0.9
 
-/* Long enough to have it extended. */
+/* Warnings come this early, so that there is time to ask for an extension. */
 enum { DAYS_BEFORE_EXPIRY = 14, DAYS_BEFORE_END = 3 };
 
 static bool is_near(const AlertContext *alerts, Date last, Date days)

@@ -25,13 +25,15 @@ static Locale sending_locale(const Policy *policy, const Alert *alert)
     return (Locale){.language = ENGLISH, .now = alert->time, .zone = policy->zone};
 }
 
-/* As many whole characters as fit in `most` bytes. */
-static size_t fitting(const char *text, size_t most)
+/* Returns the length of the whole characters that fit in `limit` bytes. */
+static size_t fitting(const char *text, size_t limit)
 {
-    return strlen(text) <= most ? strlen(text) : (size_t)(g_utf8_prev_char(text + most + 1) - text);
+    return strlen(text) <= limit ? strlen(text)
+                                 : (size_t)(g_utf8_prev_char(text + limit + 1) - text);
 }
 
-/* RFC 2047. A name that looks like an encoded word is encoded too, or readers would decode it. */
+/* Encodes as in RFC 2047. A name that looks like an encoded word is encoded too, or readers would
+ * decode it. */
 static void add_subject(GString *mail, const char *subject)
 {
     g_string_append(mail, "Subject:");
@@ -46,7 +48,7 @@ static void add_subject(GString *mail, const char *subject)
     }
 }
 
-/* A command in quotes stays on one line, to be copied. */
+/* Wraps a paragraph. A command in quotes stays on one line, to be copied. */
 static void add_paragraph(GString *mail, const char *text)
 {
     while (*text) {
@@ -121,10 +123,9 @@ char *alert_format_webhook(const Policy *policy, const Alert *alert)
 {
     Locale locale = sending_locale(policy, alert);
     g_autoptr(json_t) report = alert_to_json(&locale, alert);
-    json_object_set_new(report, "cluster", json_of_text(policy->cluster));
     g_autofree char *text = chat_text(policy, &locale, alert);
-    json_object_set_new(report, "text", json_of_text(text));    /* for Slack and Mattermost */
-    json_object_set_new(report, "content", json_of_text(text)); /* for Discord, as is the next */
-    json_object_set_new(report, "allowed_mentions", json_pack("{s[]}", "parse"));
+    /* Slack and Mattermost read "text". Discord reads "content" and "allowed_mentions". */
+    JSON_SET(report, {"cluster", json_of_text(policy->cluster)}, {"text", json_of_text(text)},
+             {"content", json_of_text(text)}, {"allowed_mentions", json_pack("{s[]}", "parse")});
     return json_dumps(report, JSON_COMPACT | JSON_ENSURE_ASCII);
 }

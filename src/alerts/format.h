@@ -6,7 +6,7 @@
 
 char *alert_mail_sender(const Policy *policy);
 
-/* With its headers. Sent again, it has the same Message-ID. */
+/* Returns the email with its headers. If it is sent again, it has the same Message-ID. */
 char *alert_format_mail(const Policy *policy, const Alert *alert, const char *address);
 
 char *alert_format_webhook(const Policy *policy, const Alert *alert);

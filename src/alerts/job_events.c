@@ -1,5 +1,5 @@
-/* job_events.c - a job's start and end. Trouble always reaches its owner's inbox; mail, and news
- * of all else, only if --mail-type asks. */
+/* job_events.c - a job's wait, start and end. Trouble always reaches its owner's inbox; email, and
+ * alerts of other events, come only if --mail-type asks. */
 #include "alerts/rules.h"
 #include "model/array.h"
 #include "model/mail.h"
@@ -8,10 +8,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* The admins are told when one user's files in /dev/shm hold this part of the node's memory. */
+/* The admins are alerted when one user's files in /dev/shm hold this part of the node's memory. */
 #define LARGE_PART_OF_MEMORY 0.05
 
-enum { SINGLE_SHM_ALERTS = 3 };
+enum { SINGLE_SHM_ALERTS = 3, SINGLE_WAITS = 3 };
 
 typedef struct {
     const char *wording;
@@ -111,8 +111,8 @@ void alert_jobs_changed(const AlertContext *alerts, const char *user, const char
     alert_raise(alerts, &spec);
 }
 
-/* Slurm gives only a uid. That is the daemon's own for a cancel that Fatia passed on, of which
- * alert_jobs_changed tells. */
+/* Slurm gives only a uid. That is the daemon's own for a cancel that Fatia passed on, which
+ * alert_jobs_changed reports. */
 static bool is_cancelled_by_admin(const Job *job)
 {
     return job->state == JOB_CANCELLED &&
@@ -174,12 +174,13 @@ void alert_job_ended(const AlertContext *alerts, const Job *job, const ResourceU
     if (!stands_alone(job)) /* alert_array_ended answers these */
         asked &= ending->is_trouble ? ~MAIL_END : 0;
     /* The user of an srun or salloc has already seen it fail. */
-    bool is_news = ending->is_trouble && (job->spec.kind == KIND_BATCH || job->state != JOB_FAILED);
+    bool is_noteworthy =
+        ending->is_trouble && (job->spec.kind == KIND_BATCH || job->state != JOB_FAILED);
     if (job->state == JOB_CANCELLED && job->eligibility == ELIGIBLE_NEVER && job->failure) {
-        is_news = job->spec.kind == KIND_BATCH;
+        is_noteworthy = job->spec.kind == KIND_BATCH;
         asked |= job->spec.mail_types & MAIL_INVALID_DEPEND;
     }
-    if (asked || is_news || is_cancelled_by_admin(job))
+    if (asked || is_noteworthy || is_cancelled_by_admin(job))
         raise_end(alerts, job, use, asked);
 }
 
@@ -235,4 +236,38 @@ void alert_on_shm_files(const AlertContext *alerts, const Job *job, const Sample
                               alerts->now / DAY),
         .to_admins = true};
     alert_raise(alerts, &to_admins);
+}
+
+void alert_wait_without_date(const AlertContext *alerts, const Job *waiting, const Job *running)
+{
+    g_autofree char *label = job_label(running);
+    AlertSpec spec = {.wording = "wait_without_date",
+                      .values = {WITH_TEXT("user", waiting->user),
+                                 WITH_TEXT("other_user", running->user),
+                                 WITH_TEXT("other_job", label)},
+                      .cause = alert_printf(alerts, "%s waits for %s in week %" PRId64,
+                                            waiting->user, running->user, alerts->now / (7 * DAY)),
+                      .user = running->user,
+                      .to_admins = true,
+                      .job = waiting,
+                      .singles = SINGLE_WAITS};
+    alert_raise(alerts, &spec);
+}
+
+void alert_promise_moved(const AlertContext *alerts, const Job *job, Instant start,
+                         const TimeExtension *extension)
+{
+    g_autofree char *label = extension ? job_label(extension->job) : NULL;
+    AlertSpec spec = {.wording = "promise_moved",
+                      .values = {WITH_TIME("promised", job->promised_start),
+                                 WITH_TIME("start", start),
+                                 WITH_TEXT("admin", extension ? extension->admin : NULL),
+                                 WITH_TEXT("other_user", extension ? extension->job->user : NULL),
+                                 WITH_TEXT("other_job", label)},
+                      .cause = alert_printf(alerts, "promise of run %" PRId64 " for %" PRId64,
+                                            job->key, job->promised_start),
+                      .job = job};
+    if (extension) /* the owner is alerted to every extension */
+        store_set_alerted(alerts->store, spec.cause, 0);
+    alert_raise(alerts, &spec);
 }

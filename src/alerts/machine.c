@@ -1,4 +1,4 @@
-/* machine.c - trouble with the machine, which is the admins' to mend. */
+/* machine.c - trouble with the machine, which the admins must fix. */
 #include "alerts/rules.h"
 #include "base/size.h"
 #include "store/space.h"
@@ -32,10 +32,10 @@ void alert_on_disk(const AlertContext *alerts, const char *path, double free, do
         .values = {WITH_TEXT("path", path), WITH_NUMBER("free", free), WITH_NUMBER("size", size)},
         .cause = "the state disk is nearly full",
         .to_admins = true};
-    double least = MIN(SHORT_PART * size, SHORT_BYTES);
-    if (free < least)
+    double threshold = MIN(SHORT_PART * size, SHORT_BYTES);
+    if (free < threshold)
         alert_raise(alerts, &spec);
-    else if (free > 1.5 * least && store_alerted_at(alerts->store, spec.cause))
+    else if (free > 1.5 * threshold && store_alerted_at(alerts->store, spec.cause))
         store_set_alerted(alerts->store, spec.cause, 0);
 }
 
@@ -50,7 +50,7 @@ void alert_on_health_check(const AlertContext *alerts, const HealthCheck *check)
     alert_raise(alerts, &spec);
 }
 
-/* Tells the admins once each time that a fault appears. */
+/* Alerts the admins once each time that a fault appears. */
 static void alert_while(const AlertContext *alerts, bool is_present, const char *wording,
                         const char *path, const char *fault)
 {

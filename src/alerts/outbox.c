@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "os/clock.h"
 #include "os/task.h"
-#include "store/mirror.h"
+#include "store/notes.h"
 
 #include <curl/curl.h>
 #include <inttypes.h>
@@ -53,7 +53,7 @@ static Instant retry_time(Instant since, Instant now, Duration longest)
     return now + CLAMP((now - since) / 4, SECOND, longest);
 }
 
-/* For a delivery that has left the outbox. The fault stays while another is deferred. */
+/* Clears the fault when a delivery has left the outbox, unless another one is deferred. */
 static void forget_fault(Sender *sender, const Delivery *delivery)
 {
     if (sender->deferred_key && sender->deferred_key != delivery->key)
@@ -201,12 +201,12 @@ static Instant advance(Sender *sender, const Policy *policy, Instant now)
 
 Instant outbox_turn(Outbox *outbox, const Policy *policy, Instant now)
 {
-    bool has_news = outbox->revision != store_outbox_revision(outbox->store);
+    bool has_changed = outbox->revision != store_outbox_revision(outbox->store);
     outbox->revision = store_outbox_revision(outbox->store);
     Instant next = NEVER;
     for (AlertChannel channel = 0; channel < ALERT_CHANNEL_COUNT; channel++) {
         Sender *sender = &outbox->senders[channel];
-        if (has_news || sender->due <= now)
+        if (has_changed || sender->due <= now)
             sender->due = advance(sender, policy, now);
         next = MIN(next, sender->due);
     }

@@ -18,8 +18,8 @@ void outbox_destroy(Outbox *outbox);
  * alert that is not committed. Returns when it next has work if no alert is raised, or NEVER. */
 Instant outbox_turn(Outbox *outbox, const Policy *policy, Instant now);
 
-/* Why a delivery on the channel has to be tried again; NULL if none has. */
+/* Returns why a delivery on the channel has to be tried again, or NULL if none has. */
 const char *outbox_fault(const Outbox *outbox, AlertChannel channel);
 
-/* Why a delivery was refused and dropped, if none has been sent since; or NULL. */
+/* Returns why a delivery was refused and dropped, or NULL if one has been sent since. */
 char *outbox_refusal(const Outbox *outbox, AlertChannel channel);

@@ -8,7 +8,7 @@
 #include "model/health_check.h"
 #include "telemetry/run_stats.h"
 
-/* Jobs' alerts that come one by one before a digest takes over. */
+/* So many alerts about jobs, or about tasks, are sent singly before a digest takes over. */
 enum { SINGLE_JOBS = 20, SINGLE_TASKS = 5 };
 
 /* job_events.c */
@@ -17,10 +17,10 @@ void alert_job_began(const AlertContext *alerts, const Job *job);
 void alert_dependency_failed(const AlertContext *alerts, const Job *job);
 void alert_job_ended(const AlertContext *alerts, const Job *job, const ResourceUse *use);
 
-/* For a waiting job whose owner_state is not valid; once a week for each owner. */
+/* Reports a waiting job whose owner_state is not valid, once a week for each owner. */
 void alert_invalid_owner(const AlertContext *alerts, const Job *job);
 
-/* Tells a user of an admin's change to their `jobs`, such as "4, 5". `settings` may be NULL. */
+/* Alerts a user to an admin's change to their `jobs`, such as "4, 5". `settings` may be NULL. */
 void alert_jobs_changed(const AlertContext *alerts, const char *user, const char *admin,
                         ChangeKind kind, const char *jobs, const char *settings);
 
@@ -30,13 +30,7 @@ void alert_array_ended(const AlertContext *alerts, const Job *last);
 /* `totals` may be NULL. */
 void alert_on_shm_files(const AlertContext *alerts, const Job *job, const Sample *totals);
 
-/* running_job.c */
-
-void alert_on_running_job(const AlertContext *alerts, const Job *job, const RunStats *stats);
-
-/* waits.c */
-
-/* Tells both owners and the admins, at most once a week for the same two owners. */
+/* Alerts both owners and the admins, at most once a week for the same two owners. */
 void alert_wait_without_date(const AlertContext *alerts, const Job *waiting, const Job *running);
 
 /* An admin has given a running job more time. */
@@ -49,6 +43,10 @@ typedef struct {
 void alert_promise_moved(const AlertContext *alerts, const Job *job, Instant start,
                          const TimeExtension *extension);
 
+/* running_job.c */
+
+void alert_on_running_job(const AlertContext *alerts, const Job *job, const RunStats *stats);
+
 /* decisions.c */
 
 void alert_on_grant(const AlertContext *alerts, const Grant *grant);
@@ -58,7 +56,7 @@ void alert_reservation_asked(const AlertContext *alerts, const Reservation *rese
 void alert_reservation_decided(const AlertContext *alerts, const Reservation *reservation,
                                const char *verdict, const char *actor, const char *reason);
 
-/* Tells its holders, once for each approval, that Slurm did not take it. */
+/* Alerts its holders, once for each approval, that Slurm did not take it. */
 void alert_reservation_refused(const AlertContext *alerts, const Reservation *reservation);
 
 /* Returns the names of its requester, and then of everyone who may use it. */
@@ -76,21 +74,21 @@ void alert_on_underuse(const AlertContext *alerts, const Reservation *reservatio
 
 /* gpus.c */
 
-/* To the admins. `reason` is a sentence about the GPU, without its full stop. */
+/* Alerts the admins. `reason` is a sentence about the GPU, without its full stop. */
 void alert_gpu_withheld(const AlertContext *alerts, const Gpu *gpu, GpuCause cause,
                         const char *reason);
 void alert_gpu_fails_jobs(const AlertContext *alerts, const Gpu *gpu, unsigned count,
                           int64_t last_job);
 void alert_gpu_returned(const AlertContext *alerts, const Gpu *gpu);
 
-/* Again each week that it lasts. */
+/* Alerts the admins, and again each week that the fault lasts. */
 void alert_hardware_fault(const AlertContext *alerts, const char *fault);
 
-/* To the owner of the job that has the GPU, if the cause can harm that job. */
+/* Alerts the owner of the job that has the GPU, if the cause can harm that job. */
 void alert_job_gpu_withheld(const AlertContext *alerts, const Job *job, GpuCause cause,
                             const char *reason);
 
-/* Tells the job's owner, once for each run and Xid. */
+/* Alerts the job's owner, once for each run and Xid. */
 void alert_job_xid(const AlertContext *alerts, const Job *job, const Gpu *gpu, unsigned xid,
                    bool is_hardware_fault);
 
@@ -115,5 +113,5 @@ void alert_on_write_fault(const AlertContext *alerts, const char *path, const ch
 /* Returns what a full or unwritable disk does to the jobs, in whole sentences. */
 const char *disk_fault_effect(const Policy *policy);
 
-/* A fault of the cluster; again each week that it lasts. */
+/* Alerts the admins to a fault of the cluster, and again each week that it lasts. */
 void alert_on_health_check(const AlertContext *alerts, const HealthCheck *check);

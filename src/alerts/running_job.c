@@ -1,4 +1,4 @@
-/* running_job.c - what a running job's owner should hear of while there is still time. */
+/* running_job.c - what a running job's owner should know while there is still time. */
 #include "alerts/rules.h"
 #include "model/mail.h"
 
@@ -13,7 +13,7 @@ static const char *cause_of(const AlertContext *alerts, const Job *job, const ch
 }
 
 /* Raises the alert once in a run, unless `spec` has a cause of its own. */
-static void tell_owner(const AlertContext *alerts, const Job *job, AlertSpec *spec)
+static void alert_owner(const AlertContext *alerts, const Job *job, AlertSpec *spec)
 {
     if (!spec->cause)
         spec->cause = cause_of(alerts, job, spec->wording, 0);
@@ -24,28 +24,28 @@ static void tell_owner(const AlertContext *alerts, const Job *job, AlertSpec *sp
 
 static void check_time(const AlertContext *alerts, const Job *job)
 {
-    const double marks[] = {alerts->policy->alerts.near_time_limit,
-                            job->spec.mail_types & MAIL_TIME_LIMIT_90 ? 0.9 : 0,
-                            job->spec.mail_types & MAIL_TIME_LIMIT_80 ? 0.8 : 0,
-                            job->spec.mail_types & MAIL_TIME_LIMIT_50 ? 0.5 : 0};
+    const double thresholds[] = {alerts->policy->alerts.near_time_limit,
+                                 job->spec.mail_types & MAIL_TIME_LIMIT_90 ? 0.9 : 0,
+                                 job->spec.mail_types & MAIL_TIME_LIMIT_80 ? 0.8 : 0,
+                                 job->spec.mail_types & MAIL_TIME_LIMIT_50 ? 0.5 : 0};
     Duration limit = job->shape.time_limit;
     Duration elapsed = job_elapsed(job, alerts->now);
     double passed = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
-        if ((double)elapsed >= marks[i] * (double)limit)
-            passed = MAX(passed, marks[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(thresholds); i++)
+        if ((double)elapsed >= thresholds[i] * (double)limit)
+            passed = MAX(passed, thresholds[i]);
     if (passed == 0 || elapsed >= limit || limit == UNLIMITED)
         return;
-    /* A mark is told again only if an extension has moved it past the time that it was told. */
+    /* A threshold is alerted again only if an extension has moved it past its last alert. */
     const char *cause = cause_of(alerts, job, "near_time_limit", llround(passed * 100));
-    Instant told = store_alerted_at(alerts->store, cause);
-    if (told && (double)(told - job->start_time + SECOND) < passed * (double)limit)
+    Instant alerted = store_alerted_at(alerts->store, cause);
+    if (alerted && (double)(alerted - job->start_time + SECOND) < passed * (double)limit)
         store_set_alerted(alerts->store, cause, 0);
     AlertSpec spec = {
         .wording = "near_time_limit",
         .values = {WITH_NUMBER("used", passed), WITH_TIME("end", job->start_time + limit)},
         .cause = cause};
-    tell_owner(alerts, job, &spec);
+    alert_owner(alerts, job, &spec);
 }
 
 static void check_memory(const AlertContext *alerts, const Job *job, const RunStats *stats)
@@ -56,7 +56,7 @@ static void check_memory(const AlertContext *alerts, const Job *job, const RunSt
         return;
     AlertSpec spec = {.wording = "near_memory_limit",
                       .values = {WITH_NUMBER("used", used), WITH_NUMBER("limit", limit)}};
-    tell_owner(alerts, job, &spec);
+    alert_owner(alerts, job, &spec);
 }
 
 static void check_quiet(const AlertContext *alerts, const Job *job, const RunStats *stats)
@@ -69,7 +69,7 @@ static void check_quiet(const AlertContext *alerts, const Job *job, const RunSta
                       .values = {WITH_TIME("idle", quiet), WITH_NUMBER("cpus", held->cpus),
                                  WITH_NUMBER("memory", held->memory),
                                  WITH_NONZERO("gpus", held->gpus)}};
-    tell_owner(alerts, job, &spec);
+    alert_owner(alerts, job, &spec);
 }
 
 static void check_gpus(const AlertContext *alerts, const Job *job, const RunStats *stats)
@@ -82,7 +82,7 @@ static void check_gpus(const AlertContext *alerts, const Job *job, const RunStat
             .wording = "idle_gpu",
             .values = {WITH_NUMBER("gpu", gpu->index), WITH_TIME("idle", idle),
                        WITH_NUMBER("threshold", alerts->policy->alerts.idle_gpu.below)}};
-        tell_owner(alerts, job, &spec);
+        alert_owner(alerts, job, &spec);
         return;
     }
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SECONDS_TO_CONNECT = 10, SECONDS_IN_ALL = 30, MAX_REPLY_LENGTH = 300 };
+enum { CONNECT_TIMEOUT_SECONDS = 10, TOTAL_TIMEOUT_SECONDS = 30, MAX_REPLY_LENGTH = 300 };
 
 typedef enum { STAGE_SESSION, STAGE_SENDER, STAGE_RECIPIENT, STAGE_TEXT, STAGE_QUIT } Stage;
 
@@ -89,7 +89,7 @@ static struct curl_slist *address_webhook(CURL *curl, const SendAttempt *attempt
 }
 
 /* Servers also answer the recipient with what they have against this machine or the sender. That
- * can be mended, so the mail is kept. RFC 3463 gives the codes of a bad address or mailbox. */
+ * can be fixed, so the mail is kept. RFC 3463 gives the codes of a bad address or mailbox. */
 static bool is_about_mailbox(const char *refusal)
 {
     const char *pattern = "^55[0-3](?!.*\\b(relay(ing)?|sender|authenticat\\w*|client|helo)\\b)";
@@ -99,7 +99,7 @@ static bool is_about_mailbox(const char *refusal)
 }
 
 /* Only a refusal of the recipient or of the text may be about this mail alone. */
-static SendResult judge_mail(CURLcode result, const Dialogue *dialogue)
+static SendResult classify_mail(CURLcode result, const Dialogue *dialogue)
 {
     const char *refusal = dialogue->refusal;
     if (result == CURLE_OK)
@@ -110,7 +110,7 @@ static SendResult judge_mail(CURLcode result, const Dialogue *dialogue)
     return is_final ? SEND_REFUSED : SEND_DEFERRED;
 }
 
-static SendResult judge_webhook(CURLcode result, long status)
+static SendResult classify_webhook(CURLcode result, long status)
 {
     enum { TIMEOUT = 408, TOO_EARLY = 425, TOO_MANY_REQUESTS = 429, SERVER_ERROR = 500 };
     if (status / 100 == 2)
@@ -128,8 +128,8 @@ void send_attempt_run(SendAttempt *attempt, const atomic_bool *is_cancelled)
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, attempt->url);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)SECONDS_TO_CONNECT);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)SECONDS_IN_ALL);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TOTAL_TIMEOUT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, fault);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -147,7 +147,7 @@ void send_attempt_run(SendAttempt *attempt, const atomic_bool *is_cancelled)
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     attempt->result =
-        attempt->address ? judge_mail(result, &dialogue) : judge_webhook(result, status);
+        attempt->address ? classify_mail(result, &dialogue) : classify_webhook(result, status);
     /* A webhook's reply is not shown, since it may repeat the secret path. */
     if (attempt->result == SEND_OK)
         attempt->fault = NULL;

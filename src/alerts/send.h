@@ -9,7 +9,7 @@ typedef enum {
     SEND_OK,
     SEND_UNREACHABLE, /* the server is the trouble, so no other would get through either */
     SEND_DEFERRED,    /* this one may be taken later */
-    SEND_REFUSED,     /* and this one never */
+    SEND_REFUSED,     /* this one will never be taken */
 } SendResult;
 
 typedef struct {
@@ -20,6 +20,6 @@ typedef struct {
     char *fault;
 } SendAttempt;
 
-/* It ends within a second once another thread sets `*is_cancelled`. */
+/* Sends the alert. It ends within a second once another thread sets `*is_cancelled`. */
 void send_attempt_run(SendAttempt *attempt, const atomic_bool *is_cancelled);
 void send_attempt_destroy(SendAttempt *attempt);

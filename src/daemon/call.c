@@ -3,7 +3,6 @@
 #include "daemon/auth/password_login.h"
 #include "daemon/auth/redact.h"
 #include "daemon/auth/visibility.h"
-#include "daemon/decisions_cache.h"
 #include "daemon/forecast/service.h"
 #include "daemon/handlers/messages.h"
 #include "daemon/report_worker.h"
@@ -146,12 +145,7 @@ static bool run_on_loop(Context *ctx, Handler *handle, unsigned flags, GError **
     Daemon *daemon = ctx->daemon;
     g_autoptr(Decisions) copy = NULL;
     if (flags & CMD_NEEDS_DECISIONS) {
-        if (flags & CMD_WRITES) {
-            copy = engine_read_decisions(ctx->store, ctx->live_policy, error);
-            ctx->decisions = copy;
-        } else {
-            ctx->decisions = decisions_cache_get(daemon->decisions_cache, daemon, error);
-        }
+        ctx->decisions = copy = engine_read_decisions(ctx->store, ctx->live_policy, error);
         if (!ctx->decisions)
             return false;
     }

@@ -8,7 +8,6 @@
 #include "engine/slurm/queries.h"
 #include "protocol/message.h"
 
-typedef struct DecisionsCache DecisionsCache;
 typedef struct Directory Directory;
 typedef struct WebSupervisor WebSupervisor;
 typedef struct PasswordLogin PasswordLogin;
@@ -32,7 +31,6 @@ typedef struct {
     uv_loop_t *loop;
     Duration max_sleep; /* after this turn; see daemon_wake_after */
     Engine *engine;
-    DecisionsCache *decisions_cache;
     RenameProgress renaming;
     Duration rename_due; /* of the next batch, by clock_uptime */
     Outbox *outbox;

@@ -7,7 +7,6 @@
 #include "daemon/auth/directory.h"
 #include "daemon/auth/job_owners.h"
 #include "daemon/auth/password_login.h"
-#include "daemon/decisions_cache.h"
 #include "daemon/dispatch.h"
 #include "daemon/forecast/service.h"
 #include "daemon/policy/reload.h"
@@ -41,7 +40,6 @@ void daemon_create_parts(Daemon *daemon, const StateDir *state, int jobs_socket,
     daemon->engine = engine_create(&(EngineSetup){
         daemon->loop, daemon->store, daemon->policy, &daemon->machine, jobs_socket, state->spool,
         state->spool_path, state->socket_path, fatal, tracker_observe, daemon});
-    daemon->decisions_cache = decisions_cache_create();
     daemon->outbox = outbox_create(daemon->store);
     daemon->tracker = tracker_create(daemon);
     daemon->forecast_service = forecast_service_create(daemon);
@@ -52,7 +50,6 @@ void daemon_create_parts(Daemon *daemon, const StateDir *state, int jobs_socket,
 
 void daemon_destroy_parts(Daemon *daemon)
 {
-    decisions_cache_destroy(daemon->decisions_cache);
     g_clear_pointer(&daemon->directory, directory_destroy);
     web_supervisor_destroy(daemon->web_supervisor);
     password_login_destroy(daemon->password_login);

@@ -1,8 +1,6 @@
 #include "engine/engine.h"
 
 #include "base/error.h"
-#include "engine/local/engine.h"
-#include "engine/slurm/engine.h"
 #include "engine/state.h"
 
 Engine *engine_create(const EngineSetup *setup)
@@ -50,9 +48,9 @@ void engine_reload_decisions(Engine *engine)
     engine->driver->reload_decisions(engine);
 }
 
-void engine_set_gpu_penalty(Engine *engine, int place, double penalty)
+void engine_set_gpu_penalty(Engine *engine, int index, double penalty)
 {
-    engine->gpu_penalties[place] = penalty;
+    engine->gpu_penalties[index] = penalty;
 }
 
 bool engine_import(Engine *engine, Job *job, const char *source)

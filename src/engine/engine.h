@@ -5,7 +5,7 @@
  * do takes that engine's own type, and is declared in local/ or slurm/.
  *
  * A change takes effect in memory at once, but is neither on disk nor acted on until
- * engine_commit. Call that before telling anyone of a change, and before each look at the jobs. */
+ * engine_commit. Call that before telling anyone of a change, and before each query. */
 #pragma once
 
 #include "policy/policy.h"
@@ -26,12 +26,12 @@ typedef enum {
     NOTIFY_ENDED,             /* with its totals as the sample, if they are known */
 } JobNotification;
 
-/* What it writes to the store is committed together with the change that it hears of. If that
- * commit fails, it may hear the same news again. */
+/* What it writes to the store is committed together with the change that it is notified of. If that
+ * commit fails, it may get the same notification again. */
 typedef void Observer(void *context, JobNotification notification, const Job *job,
                       const Sample *sample);
 
-/* Everything here is borrowed, but for the launcher's socket. */
+/* Everything here is borrowed, except the launcher's socket. */
 typedef struct {
     uv_loop_t *loop;
     Store *store;
@@ -44,10 +44,10 @@ typedef struct {
     void *observer;
 } EngineSetup;
 
-/* Takes up the jobs in the store, and finds out what became of those that were running. */
+/* Loads the jobs in the store, and finds out what became of those that were running. */
 Engine *engine_create(const EngineSetup *setup);
 
-/* Before the end: from here on no job changes, however the loop is run. */
+/* Prepares for shutdown. From here on no job changes, however the loop is run. */
 void engine_stop_listening(Engine *engine);
 
 /* Commits the last writes. Jobs go on running. Runs the loop until it is empty, so close its other
@@ -67,18 +67,18 @@ Mirror *engine_mirror(Engine *engine);
 /* Commits under the policy in force. Fails if that does, or if the engine cannot take `policy`. */
 bool engine_prepare_for_policy(Engine *engine, const Policy *policy, GError **error);
 
-/* Follows that call, and takes up what has been committed to the store since. Running jobs are
- * untouched. The old policy may then be freed. */
+/* Changes the policy after engine_prepare_for_policy, and loads what has been committed since.
+ * Running jobs are untouched. The old policy may then be freed. */
 void engine_set_policy(Engine *engine, const Policy *policy);
 
-/* Takes up the decisions in the store. No job may have changed since the last commit. */
+/* Loads the decisions in the store. No job may have changed since the last commit. */
 void engine_reload_decisions(Engine *engine);
 
-/* Of the free GPUs, a job gets those with the lowest penalty. `place` is among the node's GPUs. */
-void engine_set_gpu_penalty(Engine *engine, int place, double penalty);
+/* Of the free GPUs, a job gets those with the lowest penalty. `index` is among the node's GPUs. */
+void engine_set_gpu_penalty(Engine *engine, int index, double penalty);
 
-/* Adds a job that ran elsewhere to the history, and charges it if it can. False if it is there
- * already. */
+/* Adds a job that ran elsewhere to the history, and charges it if it can. Returns false if it
+ * is there already. */
 bool engine_import(Engine *engine, Job *job, const char *source);
 
 /* Makes the next commit bring priorities and plans up to date, if they have aged. */

@@ -43,7 +43,7 @@ typedef struct {
     GHashTable *seen;  /* keys: a task has an id of its own besides its array's */
 } Listing;
 
-static void offer(void *context, const Job *job)
+static void visit_if_wanted(void *context, const Job *job)
 {
     const Listing *listing = context;
     const JobRef *ref = listing->ref;
@@ -71,7 +71,7 @@ static bool wants_ended(const JobFilter *filter)
     return filter->states_in_period || (filter->states & ~ACTIVE_STATES);
 }
 
-static bool look_up(Listing *listing, GError **error)
+static bool visit_by_id(Listing *listing, GError **error)
 {
     Engine *engine = listing->engine;
     int64_t id = listing->ref->id;
@@ -79,16 +79,16 @@ static bool look_up(Listing *listing, GError **error)
     GHashTable *array = engine_array(engine, id);
     if (array)
         FOR_EACH_VALUE(const Job, task, array)
-            offer(listing, task);
+            visit_if_wanted(listing, task);
     else if (job)
-        offer(listing, job);
+        visit_if_wanted(listing, job);
     bool is_whole = job && !array && job->attempt == 0;
     return is_whole || !wants_ended(listing->filter) ||
-           store_visit_ended_with_id(engine->setup.store, id, offer, listing, error);
+           store_visit_ended_with_id(engine->setup.store, id, visit_if_wanted, listing, error);
 }
 
-/* By id, which is roughly their order in memory too, and puts alike next to alike. */
-static void offer_active(Listing *listing)
+/* Visits the jobs by id. That is roughly their order in memory, and keeps similar jobs together. */
+static void visit_active(Listing *listing)
 {
     enum { CACHE_LINE = 64 };
     GHashTable *jobs = listing->engine->jobs;
@@ -101,7 +101,7 @@ static void offer_active(Listing *listing)
         const char *later = GSIZE_TO_POINTER(order[MIN(i + 2, count - 1)].value);
         for (size_t at = 0; at < 2 * sizeof(Job); at += CACHE_LINE) /* its strings often follow */
             __builtin_prefetch(later + at);
-        offer(listing, GSIZE_TO_POINTER(order[i].value));
+        visit_if_wanted(listing, GSIZE_TO_POINTER(order[i].value));
     }
 }
 
@@ -111,18 +111,18 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
     Listing listing = {engine, filter, visit, context};
     if (!filter->ids) {
         if ((filter->states & ACTIVE_STATES) && !filter->page.from)
-            offer_active(&listing);
+            visit_active(&listing);
         Period ends = {MAX(filter->since, filter->page.from),
                        filter->page.until ? filter->page.until : NEVER};
         return !wants_ended(filter) ||
-               store_visit_ended_in(engine->setup.store, ends, offer, &listing, error);
+               store_visit_ended_in(engine->setup.store, ends, visit_if_wanted, &listing, error);
     }
     g_autoptr(GArray) refs = job_refs_merge(filter->ids);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     listing.seen = seen;
     for (guint i = 0; i < refs->len; i++) {
         listing.ref = &g_array_index(refs, JobRef, i);
-        if (!look_up(&listing, error))
+        if (!visit_by_id(&listing, error))
             return false;
     }
     return true;

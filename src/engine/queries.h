@@ -7,12 +7,12 @@
 #include "sched/explain.h"
 #include "syntax/dependency.h"
 
-/* The rules that jobs are really run under, which need not be the file's. They last until the next
- * commit, unless they are shared. */
+/* Returns the policy that jobs really run under, which need not be the file's. It lasts until the
+ * next commit, unless it is shared. */
 Policy *engine_policy(Engine *engine);
 
-/* As of the last engine_reload_decisions, so requests may be missing. They last until the next, or
- * a failed commit. */
+/* Returns the decisions as of the last engine_reload_decisions, so requests may be missing. They
+ * last until the next reload, or a failed commit. */
 const Decisions *engine_decisions(Engine *engine);
 
 Quota engine_quota(Engine *engine, const char *user);
@@ -23,7 +23,7 @@ Sched *engine_sched(Engine *engine);
 /* Returns NULL unless that node, partition or GPU is drained. */
 const Drain *engine_find_drain(Engine *engine, const char *name, DrainKind kind);
 
-/* A job that waits or runs; NULL for any other id. */
+/* Returns a job that waits or runs, and NULL for any other id. */
 const Job *engine_find(Engine *engine, int64_t id);
 
 /* Whether the job, or any task of the array, waits or runs. */
@@ -39,7 +39,7 @@ typedef void JobVisitor(void *context, const Job *job, const QueueStatus *status
 bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
                  GError **error);
 
-/* Where the filter's page should end, so that a long history is listed a little at a time; or 0. */
+/* Returns where the filter's page should end, so that a long history comes in parts; or 0. */
 Instant engine_page_end(Engine *engine, const JobFilter *filter);
 
 /* Explains a pending job. The result lasts until the next change. */
@@ -48,7 +48,7 @@ Explanation engine_explain(Engine *engine, const Job *job);
 /* Returns the root of the tree of shares, which lasts until the next change. */
 const Association *engine_shares(Engine *engine);
 
-/* A copy of the run that a condition waits for, or that made it fail; NULL if there is none. */
+/* Returns a copy of the run that a condition waits for or that made it fail; or NULL. */
 Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition);
 
 /* Returns an array that owns its Steps, or NULL. */

@@ -6,7 +6,7 @@
 #include "os/clock.h"
 #include "syntax/hostlist.h"
 
-/* Beyond kill_wait: for the launch, the kill itself, and word of the end to arrive. */
+/* This is added to kill_wait, for the launch, the kill itself, and the report of the end. */
 #define GRACE_MARGIN (5 * SECOND)
 
 /* Indices may have changed since the job started, and UUIDs have not. A node that has been renamed
@@ -15,20 +15,20 @@ static NodeAllocation *find_allocations(const Policy *policy, const Job *job)
 {
     g_autoptr(GPtrArray) names = job->node_list ? hostlist_expand(job->node_list, NULL) : NULL;
     NodeAllocation *allocations = g_new0(NodeAllocation, job->shape.nodes);
-    for (guint place = 0; place < job->shape.nodes; place++) {
-        const Node *node = names && place < names->len
-                               ? name_table_find(&policy->nodes, names->pdata[place])
-                               : NULL;
-        node = node ? node : policy->nodes.all->pdata[0];
-        allocations[place].node = node->index;
+    for (guint rank = 0; rank < job->shape.nodes; rank++) {
+        const Node *node =
+            names && rank < names->len ? name_table_find(&policy->nodes, names->pdata[rank]) : NULL;
+        if (!node)
+            node = policy->nodes.all->pdata[0];
+        allocations[rank].node = node->index;
         for (int i = 0; i < node->machine.size.gpus; i++)
             if (strv_contains(job->gpu_uuids, node->machine.gpus[i].uuid))
-                allocation_add(&allocations[place], i, WHOLE_GPU);
+                allocation_add(&allocations[rank], i, WHOLE_GPU);
     }
     return allocations;
 }
 
-/* A new policy may bring in a missing GPU before a pause is stored for it. */
+/* A new policy may bring in a missing GPU before a drain is stored for it. */
 static void withhold_missing_gpus(Sched *sched, const Policy *policy)
 {
     FOR_EACH(const Node, node, policy->nodes.all)
@@ -37,13 +37,21 @@ static void withhold_missing_gpus(Sched *sched, const Policy *policy)
                 sched_withhold(sched, node->machine.gpus[i].uuid);
 }
 
+/* Cuts the decisions to what Slurm has in force. The result must not be stored. */
+static void adapt_to_slurm(Decisions *decisions, Instant now)
+{
+    FOR_EACH(Reservation, reservation, decisions->reservations)
+        if (reservation_active_period(reservation).until > now) /* Slurm may confirm less of it */
+            reservation->period.until = MIN(reservation->period.until, reservation->slurm.until);
+    g_ptr_array_set_size(decisions->yearly_shares, 0); /* Slurm's shares have them already */
+}
+
 bool engine_read_snapshot(Store *store, const Policy *policy, Snapshot *snapshot, GError **error)
 {
     Decisions *decisions = engine_read_decisions(store, policy, error);
     snapshot->decisions = decisions ? decisions : decisions_create();
-    engine_drop_unconfirmed(snapshot->decisions, policy, clock_now());
-    if (policy->engine == ENGINE_SLURM) /* Slurm's shares have them already */
-        g_ptr_array_set_size(snapshot->decisions->yearly_shares, 0);
+    if (policy->engine == ENGINE_SLURM)
+        adapt_to_slurm(snapshot->decisions, clock_now());
     Sched *sched = snapshot->sched =
         sched_create(policy, snapshot->decisions, policy->kill_wait + GRACE_MARGIN);
     g_autoptr(GPtrArray) quota_use = decisions ? store_quota_use(store, error) : NULL;

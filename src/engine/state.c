@@ -1,5 +1,6 @@
 #include "engine/state.h"
 
+#include "base/error.h"
 #include "engine/snapshot.h"
 
 void engine_init(Engine *engine, const EngineSetup *setup, const Driver *driver)
@@ -32,16 +33,20 @@ void engine_clear(Engine *engine)
     g_hash_table_unref(engine->running);
 }
 
-void engine_fatal(const EngineSetup *setup, GError *error)
+void engine_fatal(Engine *engine, const char *format, ...)
 {
-    g_propagate_error(*setup->fatal ? NULL : setup->fatal, error);
-    uv_stop(setup->loop);
+    va_list arguments;
+    va_start(arguments, format);
+    if (!*engine->setup.fatal)
+        *engine->setup.fatal = g_error_new_valist(FATIA_ERROR, ERROR_FAILED, format, arguments);
+    va_end(arguments);
+    uv_stop(engine->setup.loop);
 }
 
 GPtrArray *engine_load(Engine *engine)
 {
     forget(engine);
-    GError *error = NULL;
+    g_autoptr(GError) error = NULL;
     g_auto(Snapshot) snapshot = {0};
     bool is_read =
         engine_read_snapshot(engine->setup.store, engine->setup.policy, &snapshot, &error);
@@ -51,11 +56,21 @@ GPtrArray *engine_load(Engine *engine)
                             engine->gpu_penalties);
     engine->drains = snapshot.drains ? g_steal_pointer(&snapshot.drains) : g_ptr_array_new();
     if (!is_read) {
-        engine_fatal(&engine->setup, error);
+        engine_fatal(engine, "%s", error->message);
         return g_ptr_array_new();
     }
     g_ptr_array_set_free_func(snapshot.jobs, NULL);
     return g_steal_pointer(&snapshot.jobs);
+}
+
+bool engine_commit_store(Engine *engine, GError **error)
+{
+    GError *failure = NULL;
+    if (store_commit(engine->setup.store, &failure))
+        return true;
+    engine->driver->recover(engine, &failure);
+    g_propagate_error(error, failure);
+    return false;
 }
 
 GHashTable *engine_array(Engine *engine, int64_t id)

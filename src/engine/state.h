@@ -14,17 +14,20 @@ typedef struct {
     void (*set_policy)(Engine *engine, const Policy *policy);
     void (*reload_decisions)(Engine *engine);
     bool (*commit)(Engine *engine, GError **error);
+
+    /* Rebuilds memory after a failed commit. It may add to the failure's message. */
+    void (*recover)(Engine *engine, GError **failure);
+
     bool (*import)(Engine *engine, Job *job, const char *source);
     Job *(*find_parent)(Engine *engine, const Job *job, const Condition *condition);
 
     /* Admits a job that is only being tried, and sets its eligibility. */
     bool (*dry_run)(Engine *engine, Job *job, GError **error);
 
-    /* The following may be NULL. */
-    void (*refresh)(Engine *engine);
-    GPtrArray *(*running_steps)(Engine *engine, const Job *job);
+    void (*refresh)(Engine *engine);                             /* may be NULL */
+    GPtrArray *(*running_steps)(Engine *engine, const Job *job); /* may be NULL */
 
-    /* Replaces the scheduler's view of a job with what the engine knows better. */
+    /* Replaces the scheduler's view of a job with what the engine knows better. It may be NULL. */
     void (*override_status)(Engine *engine, const Job *job, QueueStatus *status);
 } Driver;
 
@@ -43,6 +46,9 @@ struct Engine {
     double gpu_penalties[MAX_GPUS];
 };
 
+Engine *local_create(const EngineSetup *setup);
+Engine *mirror_create(const EngineSetup *setup);
+
 void engine_init(Engine *engine, const EngineSetup *setup, const Driver *driver);
 void engine_clear(Engine *engine);
 
@@ -50,17 +56,20 @@ void engine_clear(Engine *engine);
  * the caller must index. A failure is fatal, and returns no jobs. */
 GPtrArray *engine_load(Engine *engine);
 
+/* Commits the store. If that fails, the driver recovers. */
+bool engine_commit_store(Engine *engine, GError **error);
+
 /* Takes ownership of `job`. */
 void engine_index(Engine *engine, Job *job);
 
 /* Gives ownership of `job` back to the caller. */
 void engine_unindex(Engine *engine, Job *job);
 
-/* The set of an array's records that wait or run; NULL if there are none. */
+/* Returns the set of an array's records that wait or run, or NULL if there are none. */
 GHashTable *engine_array(Engine *engine, int64_t id);
 
-/* Stops the loop, and takes ownership of `error` as the reason. */
-void engine_fatal(const EngineSetup *setup, GError *error);
+/* Stops the loop, and gives the reason unless there is one already. */
+void engine_fatal(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 static inline void engine_notify(const Engine *engine, JobNotification notification, const Job *job,
                                  const Sample *sample)

@@ -1,105 +1,120 @@
 #include "store/alerts.h"
 
-#include "store/rows.h"
 #include "store/sql.h"
 
 #define ALERTS_KEPT_FOR (366 * DAY)
 
 Instant store_alerted_at(Store *store, const char *cause)
 {
-    sql_with_text(store, ALERTED_AT, cause, 0);
-    return sql_read_number(store, ALERTED_AT);
+    QUERY find = {"SELECT time FROM told WHERE cause = ?"};
+    return sql_read_number(BIND(store, &find, TEXT(cause)));
 }
 
 void store_set_alerted(Store *store, const char *cause, Instant time)
 {
-    sql_write(store, sql_with_text(store, time ? SET_ALERTED : DROP_ALERTED, cause, time));
+    QUERY set = {"REPLACE INTO told VALUES (?, ?)"};
+    QUERY drop = {"DELETE FROM told WHERE cause = ?"};
+    sql_write(BIND(store, time ? &set : &drop, TEXT(cause), NUMBER(time)));
 }
 
 void store_update_alert(Store *store, const Alert *alert)
 {
-    sql_write_record(store, SET_ALERT, 1, alert);
+    QUERY set = {"REPLACE INTO alerts" VALUES, alert_fields};
+    QUERY show = {"REPLACE INTO inbox VALUES (?, ?, 0)"};
+    sql_write(BIND(store, &set, RECORD(alert)));
     for (char **name = alert->recipients; name && *name; name++)
-        sql_write(store, sql_with_text(store, SET_INBOX, *name, alert->id));
+        sql_write(BIND(store, &show, TEXT(*name), NUMBER(alert->id)));
 }
 
 void store_add_alert(Store *store, Alert *alert)
 {
-    alert->id = sql_read_number(store, NEXT_ALERT_ID);
+    QUERY last_id = {"SELECT max(id) FROM alerts"};
+    alert->id = sql_read_number(BIND(store, &last_id)) + 1;
     store_update_alert(store, alert);
 }
 
 Alert *store_find_alert(Store *store, int64_t id)
 {
-    sql_with_number(store, FIND_ALERT, id);
-    return sql_read_first(store, FIND_ALERT, sizeof(Alert));
+    QUERY find = {"SELECT COLUMNS FROM alerts WHERE id = ?", alert_fields};
+    return sql_read_first(BIND(store, &find, NUMBER(id)), sizeof(Alert));
 }
 
 Alert *store_open_digest(Store *store, const char *series, Instant now)
 {
-    sql_with_text(store, LAST_OF_SERIES, series, 0);
-    Alert *last = sql_read_first(store, LAST_OF_SERIES, sizeof(Alert));
-    if (last && last->closes_at <= now)
-        g_clear_pointer(&last, alert_destroy);
-    return last;
+    QUERY find = {"SELECT COLUMNS FROM alerts WHERE series = ? ORDER BY time DESC, id DESC LIMIT 1",
+                  alert_fields};
+    g_autoptr(Alert) last = sql_read_first(BIND(store, &find, TEXT(series)), sizeof(Alert));
+    return last && last->closes_at > now ? g_steal_pointer(&last) : NULL;
 }
 
 int64_t store_count_alerts(Store *store, const char *series, Instant since, bool digests_only)
 {
-    sqlite3_bind_int(sql_with_text(store, COUNT_ALERTS, series, since), 3, digests_only);
-    return sql_read_number(store, COUNT_ALERTS);
+    QUERY count = {"SELECT count(*) FROM alerts"
+                   " WHERE series = ? AND time >= ? AND (closes_at > 0 OR NOT ?)"};
+    return sql_read_number(BIND(store, &count, TEXT(series), NUMBER(since), NUMBER(digests_only)));
 }
+
+#define OPEN_DIGESTS "array > 0 AND array = ?1 AND closes_at > ?2"
 
 void store_close_digests(Store *store, int64_t array, Instant now)
 {
-    sql_write(store, sql_with_numbers(store, HURRY_DIGESTS, array, now));
-    sql_write(store, sql_with_numbers(store, CLOSE_DIGESTS, array, now));
+    QUERY make_due = {"UPDATE outbox SET due = ?2"
+                      " WHERE alert IN (SELECT id FROM alerts WHERE " OPEN_DIGESTS ")"};
+    QUERY close_now = {"UPDATE alerts SET closes_at = ?2 WHERE " OPEN_DIGESTS};
+    sql_write(BIND(store, &make_due, NUMBER(array), NUMBER(now)));
+    sql_write(BIND(store, &close_now, NUMBER(array), NUMBER(now)));
     store->outbox_revision++;
 }
 
-GPtrArray *store_inbox(Store *store, const char *user, bool with_cleared, int64_t most,
+GPtrArray *store_inbox(Store *store, const char *user, bool with_cleared, int64_t limit,
                        GError **error)
 {
-    sqlite3_bind_int64(sql_with_text(store, INBOX, user, with_cleared), 3, most);
-    return sql_read_all(store, INBOX, sizeof(Alert), (GDestroyNotify)alert_destroy, error);
+    QUERY list = {"SELECT COLUMNS FROM inbox JOIN alerts ON id = alert"
+                  " WHERE user = ? AND is_cleared <= ? ORDER BY alert DESC LIMIT ?",
+                  inbox_alert_fields};
+    return sql_read_all(BIND(store, &list, TEXT(user), NUMBER(with_cleared), NUMBER(limit)),
+                        sizeof(Alert), (GDestroyNotify)alert_destroy, error);
 }
 
 int64_t store_count_uncleared(Store *store, const char *user)
 {
-    sql_with_text(store, COUNT_UNCLEARED, user, 0);
-    return sql_read_number(store, COUNT_UNCLEARED);
+    QUERY count = {"SELECT count(*) FROM inbox WHERE user = ? AND NOT is_cleared"};
+    return sql_read_number(BIND(store, &count, TEXT(user)));
 }
 
 void store_clear_inbox(Store *store, const char *user)
 {
-    sql_write(store, sql_with_text(store, CLEAR_INBOX, user, 0));
+    QUERY clear = {"UPDATE inbox SET is_cleared = 1 WHERE user = ? AND NOT is_cleared"};
+    sql_write(BIND(store, &clear, TEXT(user)));
 }
 
 void store_set_delivery(Store *store, const Delivery *delivery)
 {
-    sqlite3_stmt *insert = store->prepared[SET_DELIVERY];
-    row_bind(insert, 1, delivery_fields, delivery);
+    QUERY set = {"REPLACE INTO outbox" VALUES, delivery_fields};
+    Statement statement = BIND(store, &set, RECORD(delivery));
     if (!delivery->key)
-        sqlite3_bind_null(insert, 1);
-    sql_write(store, insert);
+        sqlite3_bind_null(statement.handle, 1);
+    sql_write(statement);
     store->outbox_revision++;
 }
 
 void store_drop_delivery(Store *store, const Delivery *delivery)
 {
-    sql_write(store, sql_with_number(store, DROP_DELIVERY, delivery->key));
+    QUERY drop = {"DELETE FROM outbox WHERE key = ?"};
+    sql_write(BIND(store, &drop, NUMBER(delivery->key)));
 }
 
 Delivery *store_next_delivery(Store *store, AlertChannel channel)
 {
-    sql_with_number(store, NEXT_DELIVERY, channel);
-    return sql_read_first(store, NEXT_DELIVERY, sizeof(Delivery));
+    QUERY find = {"SELECT COLUMNS FROM outbox WHERE outlet = ? ORDER BY due, key LIMIT 1",
+                  delivery_fields};
+    return sql_read_first(BIND(store, &find, NUMBER(channel)), sizeof(Delivery));
 }
 
 int64_t store_count_deliveries(Store *store, AlertChannel channel)
 {
-    sql_with_number(store, COUNT_DELIVERIES, channel);
-    return sql_read_number(store, COUNT_DELIVERIES);
+    QUERY count = {"SELECT count(*) FROM outbox WHERE outlet = ?"};
+    return sql_read_number(BIND(store, &count, NUMBER(channel)));
 }
 
 int64_t store_outbox_revision(const Store *store)
@@ -109,6 +124,10 @@ int64_t store_outbox_revision(const Store *store)
 
 void store_purge_alerts(Store *store, Instant now)
 {
-    sql_write(store, sql_with_number(store, PURGE_ALERTS, now - ALERTS_KEPT_FOR));
-    sql_write(store, sql_with_number(store, PURGE_ALERTED, now - ALERTS_KEPT_FOR));
+    /* The last alert stays, so that no id is given twice. */
+    QUERY alerts = {"DELETE FROM alerts WHERE time < ? AND"
+                    " id < min((SELECT max(id) FROM alerts), 1000 + (SELECT min(id) FROM alerts))"};
+    QUERY causes = {"DELETE FROM told WHERE time < ?"};
+    sql_write(BIND(store, &alerts, NUMBER(now - ALERTS_KEPT_FOR)));
+    sql_write(BIND(store, &causes, NUMBER(now - ALERTS_KEPT_FOR)));
 }

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "os/fd.h"
 #include "store/integrity.h"
 #include "store/mirror.h"
 #include "store/sql.h"
@@ -11,6 +10,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #define COPY "-copy"
 #define NOTE_MADE "backup_made"
@@ -18,28 +18,23 @@
 
 enum {
     SKIPPED_IDS = 100000, /* for the jobs since the copy, whose logs are named after their ids */
-    STEPS_BETWEEN_LOOKS = 10000,
+    STEPS_BETWEEN_CHECKS = 10000,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 
-static int64_t read_note(Store *store, const char *name)
-{
-    g_autofree char *text = store_note(store, name);
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
-/* A copy that filled the disk would have submissions refused. */
-static bool check_room(const char *path, GError **error)
+/* The copy must not fill the disk, since submissions would then be refused. */
+static bool check_space(const char *path, GError **error)
 {
     struct stat store;
     struct statvfs disk;
     if (stat(path, &store) < 0 || statvfs(path, &disk) < 0)
-        return fail_errno(error, "cannot look at %s", path);
+        return fail_errno(error, "cannot read the size of %s", path);
     int64_t needed = (store.st_size + store.st_size / 8) / MIB + 1;
     return (int64_t)(disk.f_bavail * disk.f_frsize) / MIB >= needed ||
            fail(error, ERROR_FAILED,
-                "the copy is first made beside %s, and needs %" PRId64 " MiB there; make room",
+                "the copy is first made beside %s, and needs %" PRId64
+                " MiB there; free some space",
                 path, needed);
 }
 
@@ -65,8 +60,8 @@ static bool copy(const char *path, const char *to, Instant now, const atomic_boo
         return false;
     g_autofree char *is_mirror = store_note(store, NOTE_IS_MIRROR); /* then the ids are Slurm's */
     int64_t first_id =
-        is_mirror ? 0 : MAX(store->next_id, read_note(store, NOTE_FIRST_ID)) + SKIPPED_IDS;
-    sqlite3_progress_handler(store->db, STEPS_BETWEEN_LOOKS, should_stop, (void *)is_cancelled);
+        is_mirror ? 0 : MAX(store->next_id, store_note_number(store, NOTE_FIRST_ID)) + SKIPPED_IDS;
+    sqlite3_progress_handler(store->db, STEPS_BETWEEN_CHECKS, should_stop, (void *)is_cancelled);
     if (!run(store->db, sqlite3_mprintf("VACUUM INTO %Q", to), error))
         return false;
 
@@ -91,7 +86,7 @@ int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled
 {
     g_autofree char *name = g_strconcat(path, COPY, NULL);
     int file = -1;
-    if (check_room(path, error) && copy(path, name, now, is_cancelled, error) &&
+    if (check_space(path, error) && copy(path, name, now, is_cancelled, error) &&
         (file = open(name, O_RDONLY | O_CLOEXEC)) < 0)
         fail_errno(error, "cannot open %s", name);
     remove_copy(path);
@@ -100,7 +95,7 @@ int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled
 
 Instant store_take_up_backup(Store *store)
 {
-    Instant made = read_note(store, NOTE_MADE);
+    Instant made = store_note_number(store, NOTE_MADE);
     if (made)
         store_set_note(store, NOTE_MADE, NULL);
     return made;
@@ -109,5 +104,5 @@ Instant store_take_up_backup(Store *store)
 void backup_tidy(Store *store, const char *path)
 {
     remove_copy(path);
-    store->next_id = MAX(store->next_id, read_note(store, NOTE_FIRST_ID));
+    store->next_id = MAX(store->next_id, store_note_number(store, NOTE_FIRST_ID));
 }

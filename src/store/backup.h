@@ -8,12 +8,12 @@
 #include <stdatomic.h>
 
 /* Returns a file without a name that holds the store as of one moment, or -1. It uses a connection
- * of its own, and stops early once another thread sets `*is_cancelled`. One at a time. */
+ * of its own, and stops early once another thread sets `*is_cancelled`. Run only one at a time. */
 int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled, GError **error);
 
-/* When the copy was made, if the store is one that no daemon has taken up yet; or else 0. The
- * next commit makes it an ordinary store. */
+/* Returns when the store was copied, if it is a backup that no daemon has used yet, and otherwise
+ * 0. The next commit makes it an ordinary store. */
 Instant store_take_up_backup(Store *store);
 
-/* For store_open: removes a copy that a crash left, and skips the ids that a copy never saw. */
+/* Removes a copy that a crash left, and skips the job ids that a restored copy never saw. */
 void backup_tidy(Store *store, const char *path);

@@ -1,6 +1,6 @@
 #include "store/clock_step.h"
 
-#include "store/mirror.h"
+#include "store/notes.h"
 #include "store/sql.h"
 
 #include <inttypes.h>
@@ -12,59 +12,41 @@
 #define MOVED_IF_DUE(column) column " = " column " + ?1 WHERE " column " > ?2 - ?1"
 
 // clang-format off
-static const char *const moves[] = {
-    "UPDATE runs SET " MOVED("submit_time") ", " MOVED("eligible_time") ", " MOVED("start_time") ", "
+QUERY moves[] = {
+    {"UPDATE runs SET " MOVED("submit_time") ", " MOVED("eligible_time") ", " MOVED("start_time") ", "
         MOVED("stuck_since") ", " MOVED("oldest_since") ","
-        " promised_start = iif(promised_start > 0, promised_start + ?1, 0) WHERE end_time = 0",
-    "UPDATE runs SET " MOVED_IF_DUE("begin_time") " AND end_time = 0 AND short_runs > 1",
-    "UPDATE usage SET " MOVED("as_of") ", " MOVED("promise_start"),
-    "UPDATE balances SET " MOVED("as_of"),
-    "UPDATE pauses SET " MOVED("since") " WHERE user = 'fatiad'", /* some end with time or a boot */
-    "UPDATE told SET " MOVED("time"),
-    "UPDATE payload_info SET " MOVED_IF_DUE("expires"),
-    "UPDATE logins SET " MOVED_IF_DUE("expires") " AND expires < 0x7fffffffffffffff", /* NEVER */
-    "UPDATE alerts SET " MOVED_IF_DUE("closes_at"),
-    "UPDATE outbox SET due = due + ?1 WHERE due > min(?2, ?2 - ?1)",
-    "DELETE FROM share_marks WHERE time > ?2", /* or none would be added until then */
+        " promised_start = iif(promised_start > 0, promised_start + ?1, 0) WHERE end_time = 0"},
+    {"UPDATE runs SET " MOVED_IF_DUE("begin_time") " AND end_time = 0 AND short_runs > 1"},
+    {"UPDATE usage SET " MOVED("as_of") ", " MOVED("promise_start")},
+    {"UPDATE balances SET " MOVED("as_of")},
+    {"UPDATE pauses SET " MOVED("since") " WHERE user = 'fatiad'"}, /* some end with time or a boot */
+    {"UPDATE told SET " MOVED("time")},
+    {"UPDATE payload_info SET " MOVED_IF_DUE("expires")},
+    {"UPDATE logins SET " MOVED_IF_DUE("expires") " AND expires < 0x7fffffffffffffff"}, /* NEVER */
+    {"UPDATE alerts SET " MOVED_IF_DUE("closes_at")},
+    {"UPDATE outbox SET due = due + ?1 WHERE due > min(?2, ?2 - ?1)"},
+    {"DELETE FROM share_marks WHERE time > ?2"}, /* or none would be added until then */
 };
 // clang-format on
 
-static const char latest_time[] =
-    "SELECT max(ifnull((SELECT max(as_of) FROM usage), 0),"
-    " ifnull((SELECT max(max(submit_time, start_time)) FROM runs WHERE end_time = 0), 0))";
-
-/* The engine takes a job that started before the boot for lost. */
-static const char keep_starts_before_boot[] =
-    "UPDATE runs SET start_time = ?1, submit_time = min(submit_time, ?1),"
-    " eligible_time = min(eligible_time, ?1) WHERE end_time = 0 AND start_time > ?1";
-
-/* These are too rare to keep prepared. */
-static sqlite3_stmt *prepare(Store *store, const char *sql, int64_t first, int64_t second)
+/* Makes every running job start before the boot, so that the engine counts it as lost. Returns
+ * whether any job was changed. */
+static bool keep_starts_before(Store *store, const Boot *boot)
 {
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(store->db, sql, -1, &statement, NULL);
-    sqlite3_bind_int64(statement, 1, first);
-    sqlite3_bind_int64(statement, 2, second);
-    return statement;
-}
-
-static bool change(Store *store, const char *sql, int64_t first, int64_t second)
-{
-    sqlite3_stmt *statement = prepare(store, sql, first, second);
-    sql_write(store, statement);
-    sqlite3_finalize(statement);
+    QUERY move = {"UPDATE runs SET start_time = ?1, submit_time = min(submit_time, ?1),"
+                  " eligible_time = min(eligible_time, ?1) WHERE end_time = 0 AND start_time > ?1"};
+    sql_write(BIND(store, &move, NUMBER(boot->time - MIN_CLOCK_STEP)));
     return sqlite3_changes(store->db) > 0;
 }
 
-/* Nothing tells how long a machine was off. But if its clock is now behind the store, it is
- * wrong, and the least wrong guess is no time at all. */
+/* Nothing says how long a machine was off. But if its clock is now behind the store, the clock is
+ * wrong, and the best guess is that no time has passed. */
 static Duration step_while_off(Store *store, const Boot *boot, Instant now)
 {
-    sqlite3_stmt *query = prepare(store, latest_time, 0, 0);
-    sqlite3_step(query);
-    Instant latest = sqlite3_column_int64(query, 0);
-    sql_finish_for_commit(store, query);
-    sqlite3_finalize(query);
+    QUERY find = {
+        "SELECT max(ifnull((SELECT max(as_of) FROM usage), 0),"
+        " ifnull((SELECT max(max(submit_time, start_time)) FROM runs WHERE end_time = 0), 0))"};
+    Instant latest = sql_read_number(BIND(store, &find));
     return latest > now ? boot->time - MIN_CLOCK_STEP - latest : 0;
 }
 
@@ -84,9 +66,8 @@ bool store_follow_clock(Store *store, const Boot *boot, Instant now, Duration *s
         return false;
     *step = is_same_boot ? boot->time - noted : step_while_off(store, boot, now);
     for (size_t i = 0; *step && i < G_N_ELEMENTS(moves); i++)
-        change(store, moves[i], *step, now);
-    bool has_late_starts =
-        !is_same_boot && change(store, keep_starts_before_boot, boot->time - MIN_CLOCK_STEP, 0);
+        sql_write(BIND(store, &moves[i], NUMBER(*step), NUMBER(now)));
+    bool has_late_starts = !is_same_boot && keep_starts_before(store, boot);
     store->revision++;
     store->outbox_revision++;
     return *step || has_late_starts;

@@ -1,15 +1,16 @@
 /* decisions.c - grants, top-ups, yearly shares, reservations and the audit trail. */
 #include "base/error.h"
 #include "base/foreach.h"
-#include "store/rows.h"
 #include "store/sql.h"
 
 static bool read_reservations(Store *store, GPtrArray *reservations, GError **error)
 {
+    QUERY list = {"SELECT COLUMNS FROM reservations ORDER BY id", reservation_fields};
+    QUERY list_parts = {"SELECT COLUMNS FROM pieces ORDER BY key", reserved_part_fields};
     g_autoptr(GPtrArray) parts =
         g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);
-    if (!sql_read_into(store, RESERVATIONS, sizeof(Reservation), reservations, error) ||
-        !sql_read_into(store, RESERVED_PARTS, sizeof(ReservedPart), parts, error))
+    if (!sql_read_into(BIND(store, &list), sizeof(Reservation), reservations, error) ||
+        !sql_read_into(BIND(store, &list_parts), sizeof(ReservedPart), parts, error))
         return false;
     bool is_whole = true;
     FOR_EACH(Reservation, reservation, reservations) {
@@ -39,99 +40,103 @@ static void on_row_changed(void *context, int operation, const char *database, c
         g_clear_pointer(&store->decisions, g_byte_array_unref);
 }
 
-void store_cache_decisions(Store *store)
-{
-    store->caches_decisions = true;
-    sqlite3_update_hook(store->db, on_row_changed, store);
-}
-
 Decisions *store_decisions(Store *store, GError **error)
 {
+    QUERY grants = {"SELECT COLUMNS FROM grants ORDER BY id", grant_fields};
+    QUERY top_ups = {"SELECT COLUMNS FROM top_ups ORDER BY key", user_hours_fields};
+    QUERY shares = {"SELECT COLUMNS FROM allotments ORDER BY key", yearly_share_fields};
     if (store->decisions)
         return decisions_read((Cursor){store->decisions->data, store->decisions->len}, error);
-    g_autoptr(Decisions) decisions = decisions_create();
-    bool is_read =
-        sql_read_into(store, GRANTS, sizeof(Grant), decisions->grants, error) &&
-        sql_read_into(store, TOP_UPS, sizeof(UserHours), decisions->top_ups, error) &&
-        sql_read_into(store, YEARLY_SHARES, sizeof(YearlyShare), decisions->yearly_shares, error) &&
-        read_reservations(store, decisions->reservations, error);
-    if (is_read && store->caches_decisions) {
+    g_autoptr(Decisions) all = decisions_create();
+    if (!sql_read_into(BIND(store, &grants), sizeof(Grant), all->grants, error) ||
+        !sql_read_into(BIND(store, &top_ups), sizeof(UserHours), all->top_ups, error) ||
+        !sql_read_into(BIND(store, &shares), sizeof(YearlyShare), all->yearly_shares, error) ||
+        !read_reservations(store, all->reservations, error))
+        return NULL;
+    /* Only the connection that writes learns of every change, so only it keeps a cache. */
+    if (!sqlite3_db_readonly(store->db, "main")) {
         store->decisions = g_byte_array_new();
-        decisions_write(store->decisions, decisions);
+        decisions_write(store->decisions, all);
+        sqlite3_update_hook(store->db, on_row_changed, store);
     }
-    return is_read ? g_steal_pointer(&decisions) : NULL;
-}
-
-int64_t store_decisions_revision(const Store *store)
-{
-    return store->decisions_revision;
+    return g_steal_pointer(&all);
 }
 
 void store_set_grant(Store *store, const Grant *grant)
 {
-    store->decisions_revision++;
-    sql_write_record(store, SET_GRANT, 1, grant);
+    QUERY set = {"REPLACE INTO grants" VALUES, grant_fields, AFFECTS_SCHEDULER};
+    sql_write(BIND(store, &set, RECORD(grant)));
 }
 
 void store_add_top_up(Store *store, const UserHours *top_up)
 {
-    store->decisions_revision++;
-    sql_write_record(store, ADD_TOP_UP, 1, top_up);
+    QUERY add = {"INSERT INTO top_ups" VALUES, user_hours_fields, AFFECTS_SCHEDULER};
+    sql_write(BIND(store, &add, RECORD(top_up)));
 }
 
 void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines)
 {
-    store->decisions_revision++;
-    sql_write(store, sql_with_number(store, DROP_PROPOSAL, year));
+    QUERY drop = {"DELETE FROM allotments WHERE year = ? AND approved_at = 0", AFFECTS_SCHEDULER};
+    QUERY add = {"INSERT INTO allotments" VALUES, yearly_share_fields, AFFECTS_SCHEDULER};
+    sql_write(BIND(store, &drop, NUMBER(year)));
     FOR_EACH(const YearlyShare, line, lines)
-        sql_write_record(store, ADD_YEARLY_SHARE, 1, line);
+        sql_write(BIND(store, &add, RECORD(line)));
 }
 
 void store_set_reservation(Store *store, Reservation *reservation)
 {
-    store->decisions_revision++;
-    sql_write_record(store, SET_RESERVATION, 1, reservation);
+    QUERY set = {"REPLACE INTO reservations" VALUES, reservation_fields, AFFECTS_SCHEDULER};
+    QUERY add_part = {"INSERT INTO pieces" VALUES, reserved_part_fields, AFFECTS_SCHEDULER};
+    sql_write(BIND(store, &set, RECORD(reservation)));
     FOR_EACH(ReservedPart, part, reservation->parts) {
         if (part->reservation)
             continue;
         part->reservation = reservation->id;
-        sql_write_record(store, ADD_RESERVED_PART, 1, part);
+        sql_write(BIND(store, &add_part, RECORD(part)));
     }
 }
 
 void store_add_audit(Store *store, const AuditEntry *entry)
 {
-    sqlite3_stmt *insert = store->prepared[ADD_AUDIT];
-    row_bind(insert, 1, audit_fields, entry);
-    sqlite3_bind_null(insert, 1); /* its id is the next */
-    sql_write(store, insert);
+    QUERY add = {"INSERT INTO audit" VALUES, audit_fields, AFFECTS_SCHEDULER};
+    Statement statement = BIND(store, &add, RECORD(entry));
+    sqlite3_bind_null(statement.handle, 1); /* SQLite then gives it the next id */
+    sql_write(statement);
 }
 
 bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *context,
                        GError **error)
 {
-    sqlite3_stmt *query = sql_with_numbers(store, AUDIT, period.from, period.until);
-    for (bool wants_more = true; wants_more && sqlite3_step(query) == SQLITE_ROW;) {
+    QUERY list = {"SELECT COLUMNS FROM audit WHERE time >= ? AND time < ? ORDER BY id DESC",
+                  audit_fields};
+    Statement rows = BIND(store, &list, NUMBER(period.from), NUMBER(period.until));
+    for (bool wants_more = true; wants_more && sql_next(rows);) {
         AuditEntry entry = {0};
-        row_read(query, audit_fields, &entry);
+        sql_read_row(rows, &entry);
         wants_more = visit(context, &entry);
         record_clear(audit_fields, &entry);
     }
-    return sql_finish(store, query, error);
+    return sql_finish(rows, error);
 }
 
-static void key_value_destroy(void *terms)
+static const Field key_value_fields[] = {
+    NAMED_FIELD(KeyValue, subject, "subject"), NAMED_FIELD(KeyValue, text, "text"), {0}};
+
+static void key_value_destroy(void *entry)
 {
-    record_clear(key_value_fields, terms);
-    g_free(terms);
+    record_clear(key_value_fields, entry);
+    g_free(entry);
 }
 
 GPtrArray *store_policy_summary(Store *store, GError **error)
 {
-    return sql_read_all(store, POLICY_SUMMARY, sizeof(KeyValue), key_value_destroy, error);
+    QUERY list = {"SELECT COLUMNS FROM terms ORDER BY subject", key_value_fields};
+    return sql_read_all(BIND(store, &list), sizeof(KeyValue), key_value_destroy, error);
 }
 
-void store_set_policy_summary(Store *store, const KeyValue *terms)
+void store_set_policy_summary(Store *store, const KeyValue *entry)
 {
-    sql_write_record(store, terms->text ? SET_POLICY_SUMMARY : DROP_POLICY_SUMMARY, 1, terms);
+    QUERY set = {"REPLACE INTO terms (subject, text) VALUES (?, ?)", AFFECTS_SCHEDULER};
+    QUERY drop = {"DELETE FROM terms WHERE subject = ?", AFFECTS_SCHEDULER};
+    sql_write(BIND(store, entry->text ? &set : &drop, TEXT(entry->subject), TEXT(entry->text)));
 }

@@ -1,9 +1,8 @@
 #include "store/gpus.h"
 
-#include "store/rows.h"
 #include "store/sql.h"
 
-const Field known_gpu_fields[] = {
+static const Field known_gpu_fields[] = {
     NAMED_FIELD(Gpu, uuid, "uuid"),
     NAMED_FIELD(Gpu, model, "model"),
     NAMED_FIELD(Gpu, type, "type"),
@@ -13,29 +12,35 @@ const Field known_gpu_fields[] = {
 
 void store_read_known_gpus(Store *store, Machine *known)
 {
-    sqlite3_stmt *query = store->prepared[KNOWN_GPUS];
-    while (known->size.gpus < MAX_GPUS && sqlite3_step(query) == SQLITE_ROW)
-        row_read(query, known_gpu_fields, &known->gpus[known->size.gpus++]);
-    sql_finish_for_commit(store, query);
+    QUERY list = {"SELECT COLUMNS FROM known_gpus", known_gpu_fields};
+    Statement rows = BIND(store, &list);
+    while (known->size.gpus < MAX_GPUS && sql_next(rows))
+        sql_read_row(rows, &known->gpus[known->size.gpus++]);
+    sql_finish(rows, sql_commit_error(store));
 }
 
 void store_set_known_gpus(Store *store, const Machine *machine)
 {
-    sql_write(store, store->prepared[DROP_KNOWN_GPUS]);
+    QUERY drop = {"DELETE FROM known_gpus"};
+    QUERY add = {"INSERT INTO known_gpus" VALUES, known_gpu_fields};
+    sql_write(BIND(store, &drop));
     for (int i = 0; i < machine->size.gpus; i++)
-        sql_write_record(store, ADD_KNOWN_GPU, 1, &machine->gpus[i]);
+        sql_write(BIND(store, &add, RECORD(&machine->gpus[i])));
 }
 
 void store_set_withholding(Store *store, const Withholding *withholding)
 {
+    QUERY set = {"REPLACE INTO pauses (is_partition, COLUMNS) VALUES (0, PLACEHOLDERS)",
+                 withholding_fields};
     if (withholding->cause == CAUSE_NONE)
         store_set_drain(store, &(Drain){DRAIN_GPU, withholding->name});
     else
-        sql_write_record(store, SET_WITHHOLDING, 1, withholding);
+        sql_write(BIND(store, &set, RECORD(withholding)));
 }
 
 GPtrArray *store_withholdings(Store *store, GError **error)
 {
-    return sql_read_all(store, WITHHOLDINGS, sizeof(Withholding),
+    QUERY list = {"SELECT COLUMNS FROM pauses WHERE cause > 0", withholding_fields};
+    return sql_read_all(BIND(store, &list), sizeof(Withholding),
                         (GDestroyNotify)withholding_destroy, error);
 }

@@ -4,11 +4,11 @@
 #include "model/gpus.h"
 #include "store/store.h"
 
-/* The first adds them to `known`, with their UUID, model, type and index only. */
+/* Adds the stored GPUs to `known`, with their UUID, model, type and index only. */
 void store_read_known_gpus(Store *store, Machine *known);
 void store_set_known_gpus(Store *store, const Machine *machine);
 
-/* It is a Drain too, and CAUSE_NONE lifts it. */
+/* Withholds a GPU, which store_drains then lists too. CAUSE_NONE returns it to use. */
 void store_set_withholding(Store *store, const Withholding *withholding);
 
 /* Returns an array that owns its Withholdings, or NULL. */

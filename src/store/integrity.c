@@ -18,9 +18,9 @@
 #define MAGIC "SQLite format 3"
 enum { HEADER_SIZE = 100, WRITE_VERSION_AT = 18, VERSION_WITH_LOG = 2, MIN_PAGE = 512 };
 
-static int is_lost;
+static int is_damaged;
 
-/* -1 if there is no such file. */
+/* Returns the size of a file, or -1 if there is no such file. */
 static int64_t size_of(const char *path, const char *suffix)
 {
     g_autofree char *name = g_strconcat(path, suffix, NULL);
@@ -39,10 +39,11 @@ bool integrity_check_files(const char *path, bool *exists, GError **error)
     auto_fd file = open(path, O_RDWR | O_CLOEXEC);
     *exists = file >= 0 || errno != ENOENT;
     if (!*exists)
-        return !has_log || fail(error, ERROR_FAILED, "it is gone, though its log is not; " REMEDY);
+        return !has_log ||
+               fail(error, ERROR_FAILED, "it is missing, but its log is there; " REMEDY);
     if (file < 0 && errno == EACCES)
         return fail(error, ERROR_FAILED,
-                    "user %s may not read and write it; mend that with chown and chmod",
+                    "user %s may not read and write it; fix that with chown and chmod",
                     g_get_user_name());
 
     char header[HEADER_SIZE];
@@ -73,10 +74,9 @@ bool integrity_check_pages(sqlite3 *db, GError **error)
 
     sqlite3_stmt *check = NULL;
     sqlite3_prepare_v2(db, "PRAGMA quick_check(1)", -1, &check, NULL);
-    bool is_sound = check && sqlite3_step(check) == SQLITE_ROW
-                        ? g_strcmp0((const char *)sqlite3_column_text(check, 0), "ok") == 0 ||
-                              refuse("a page of it is malformed", error)
-                        : integrity_explain(db, error);
+    bool is_sound = sqlite3_step(check) == SQLITE_ROW || integrity_explain(db, error);
+    if (is_sound && g_strcmp0((const char *)sqlite3_column_text(check, 0), "ok") != 0)
+        is_sound = refuse("a page of it is malformed", error);
     sqlite3_finalize(check);
     sqlite3_db_release_memory(db);
     if (is_sound)
@@ -93,9 +93,9 @@ bool integrity_explain(sqlite3 *db, GError **error)
 {
     int code = sqlite3_errcode(db);
     if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
-        return fail(error, ERROR_FAILED, "%s; see that its disk works and has room",
+        return fail(error, ERROR_FAILED, "%s; check that its disk works and has free space",
                     sqlite3_errmsg(db));
-    if (code == SQLITE_ERROR || is_damage(db)) /* the first: a table or a column is missing */
+    if (code == SQLITE_ERROR || is_damage(db)) /* SQLITE_ERROR: a table or column is missing */
         return refuse(sqlite3_errmsg(db), error);
     return fail(error, ERROR_FAILED, "%s", sqlite3_errmsg(db));
 }
@@ -104,7 +104,7 @@ bool integrity_notice(sqlite3 *db)
 {
     if (!is_damage(db))
         return false;
-    if (g_atomic_int_compare_and_exchange(&is_lost, false, true)) {
+    if (g_atomic_int_compare_and_exchange(&is_damaged, false, true)) {
         log_line("%s is damaged, and is no longer written to; stop fatiad, " REMEDY,
                  sqlite3_db_filename(db, "main"));
         g_autofree char *mark = mark_of(db);
@@ -115,5 +115,5 @@ bool integrity_notice(sqlite3 *db)
 
 bool integrity_is_damaged(void)
 {
-    return g_atomic_int_get(&is_lost);
+    return g_atomic_int_get(&is_damaged);
 }

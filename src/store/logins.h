@@ -16,17 +16,15 @@ typedef struct {
     unsigned locks; /* that its user had when it was made; see protocol/web.h */
 } Login;
 
-extern const Field login_fields[];
+/* Adds a login. It deletes expired ones, and keeps only the latest `limit` of its user and kind. */
+void store_add_login(Store *store, const Login *login, int64_t limit, Instant now);
 
-/* Also forgets those that have expired, and all but the `most` latest of its user and kind. */
-void store_add_login(Store *store, const Login *login, int64_t most, Instant now);
-
-/* NULL if there is none, or if it has expired. */
+/* Returns NULL if there is no such login, or if it has expired. */
 Login *store_find_login(Store *store, const char *digest, Instant now);
 
 void store_drop_login(Store *store, const char *digest);
 
-/* A user's links and sessions. Returns how many there were. */
+/* Deletes a user's links and sessions, and returns how many there were. */
 int64_t store_drop_logins(Store *store, const char *user);
 
 void login_destroy(Login *login);

@@ -209,21 +209,16 @@ bool migrations_read_format(sqlite3 *db, int *format, GError **error)
                 *format, LATEST_FORMAT);
 }
 
-static void add_step(GString *sql, const char *step, int format)
-{
-    g_string_append_printf(sql, "%s PRAGMA application_id = %d; PRAGMA user_version = %d;", step,
-                           APPLICATION_ID, format);
-}
-
 bool migrations_apply(sqlite3 *db, int format, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("BEGIN;");
-    if (format == 0) {
-        format = OLDEST_FORMAT;
-        add_step(sql, schema, format);
-    }
-    for (; format < LATEST_FORMAT; format++)
-        add_step(sql, steps[format - OLDEST_FORMAT], format + 1);
+    if (format == 0)
+        g_string_append(sql, schema);
+    for (int from = MAX(format, OLDEST_FORMAT); from < LATEST_FORMAT; from++)
+        g_string_append(sql, steps[from - OLDEST_FORMAT]);
+    if (format < LATEST_FORMAT)
+        g_string_append_printf(sql, "PRAGMA application_id = %d; PRAGMA user_version = %d;",
+                               APPLICATION_ID, LATEST_FORMAT);
     g_string_append(sql, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
     return sqlite3_exec(db, sql->str, NULL, NULL, NULL) == SQLITE_OK ||
            integrity_explain(db, error);

@@ -5,32 +5,28 @@
 
 #include <inttypes.h>
 
-char *store_note(Store *store, const char *name)
-{
-    sqlite3_bind_text(store->prepared[NOTE], 1, name, -1, SQLITE_STATIC);
-    g_autofree KeyValue *note = sql_read_first(store, NOTE, sizeof(KeyValue));
-    g_free(note ? note->subject : NULL);
-    return note ? note->text : NULL;
-}
-
-void store_set_note(Store *store, const char *name, const char *text)
-{
-    sql_write_record(store, SET_NOTE, 1, &(KeyValue){(char *)name, (char *)text});
-}
-
 bool store_switch_engine(Store *store, bool to_mirror, GError **error)
 {
-    g_autofree char *mark = store_note(store, NOTE_IS_MIRROR);
-    if (to_mirror == (mark != NULL))
+    QUERY count_active = {"SELECT count(*) FROM runs WHERE end_time = 0"};
+    QUERY retire[] = {
+        {"DELETE FROM runs WHERE end_time = 0"},
+        {"UPDATE runs SET source = 'former ' || (SELECT max(key) FROM runs) WHERE source = "
+         "'local'"},
+        {"DELETE FROM forecasts"},
+        {"DELETE FROM pauses"},
+        {"DELETE FROM notes"},
+    };
+    g_autofree char *is_mirror = store_note(store, NOTE_IS_MIRROR);
+    if (to_mirror == (is_mirror != NULL))
         return true;
-    int64_t active = to_mirror ? sql_read_number(store, COUNT_ACTIVE) : 0;
+    int64_t active = to_mirror ? sql_read_number(BIND(store, &count_active)) : 0;
     if (active > 0)
         return fail(error, ERROR_FAILED,
                     "%" PRId64 " of this server's own jobs still wait or run; go back to 'engine: "
                     "local' until they have ended, or cancel them there",
                     active);
-    for (Statement statement = DROP_ACTIVE; statement <= DROP_NOTES; statement++)
-        sql_write(store, store->prepared[statement]);
+    for (size_t i = 0; i < G_N_ELEMENTS(retire); i++)
+        sql_write(BIND(store, &retire[i]));
     if (to_mirror)
         store_set_note(store, NOTE_IS_MIRROR, "yes");
     store->next_id = 1;
@@ -39,31 +35,21 @@ bool store_switch_engine(Store *store, bool to_mirror, GError **error)
 
 Instant store_last_end(Store *store)
 {
-    return sql_read_number(store, LAST_END);
+    QUERY last = {"SELECT max(end_time) FROM runs"};
+    return sql_read_number(BIND(store, &last));
 }
 
 Job *store_find_run(Store *store, int64_t id, Instant submit_time)
 {
-    sql_with_numbers(store, FIND_RUN, id, submit_time);
-    return sql_read_first(store, FIND_RUN, sizeof(Job));
+    QUERY find = {"SELECT COLUMNS FROM runs WHERE source = 'local' AND id = ? AND submit_time = ?",
+                  job_fields};
+    return sql_read_first(BIND(store, &find, NUMBER(id), NUMBER(submit_time)), sizeof(Job));
 }
 
 void store_supersede(Store *store, int64_t id)
 {
-    sql_write(store, sql_with_number(store, SUPERSEDE, id));
-}
-
-void store_drop_usage(Store *store)
-{
-    sql_write(store, store->prepared[DROP_USAGE]);
-    sql_write(store, store->prepared[DROP_BALANCES]);
-}
-
-Decisions *store_decisions_for_slurm(Store *store, GError **error)
-{
-    g_autoptr(Decisions) decisions = store_decisions(store, error);
-    return decisions && sql_read_into(store, FORMER_QUOTA_USE, sizeof(UserHours),
-                                      decisions->top_ups, error)
-               ? g_steal_pointer(&decisions)
-               : NULL;
+    QUERY mark = {
+        "UPDATE runs SET superseded = 1 WHERE source = 'local' AND id = ?1 AND submit_time"
+        " < (SELECT max(submit_time) FROM runs WHERE source = 'local' AND id = ?1)"};
+    sql_write(BIND(store, &mark, NUMBER(id)));
 }

@@ -6,17 +6,17 @@
 #include "policy/policy.h"
 #include "store/store.h"
 
-/* Grants, yearly shares and reservations, and what has been noted about an account. */
+/* Renames in grants, yearly shares and reservations, and in what is noted about an account. */
 void store_rename_decisions(Store *store, const Rename *rename);
 
-/* Usage, pauses, and the jobs that wait, run or can still be requeued. */
+/* Renames in usage, drains, and the jobs that wait, run or can still be requeued. */
 void store_rename_present(Store *store, const Rename *rename, const Policy *policy, Instant now);
 
-/* The rows of the history (ended runs and share marks) with keys from `from`, and below `until`. */
+/* Renames in the ended runs and share samples with keys from `from`, and below `until`. */
 void store_rename_history(Store *store, const Rename *rename, int64_t from, int64_t until);
 
-/* The `from` that takes in about `count` rows of each kind below `until`; 0 if that is all. */
+/* Returns the `from` that covers about `count` rows of each kind below `until`; 0 for all. */
 int64_t store_history_batch_start(Store *store, int64_t until, int64_t count);
 
-/* The node of this server's own job that was stored last; NULL if none has started. */
+/* Returns the node of this server's last stored job, or NULL if none has started. */
 char *store_last_node(Store *store);

@@ -1,8 +1,8 @@
-/* There are three reserves:
+/* space.c - the three reserves of the store.
  *
  *   fatia.db           is longer than its pages, so that a checkpoint can add some
  *   fatia.db-wal       keeps a fixed length, and SQLite writes it from the start again and again
- *   fatia.db-reserve   is deleted when the daemon starts on a full disk, to make room for the log
+ *   fatia.db-reserve   is deleted when the daemon starts on a full disk, to free space for the log
  *
  * A copy-on-write filesystem needs new blocks even to overwrite, so there the first two may fail.
  */
@@ -13,7 +13,7 @@
 #include "base/size.h"
 #include "os/fd.h"
 #include "store/integrity.h"
-#include "store/reserve.h"
+#include "store/sql.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -36,7 +36,8 @@ enum {
     AUTO_VACUUM_INCREMENTAL = 2,
 };
 
-/* SQLite's methods for the store's file, but for one. A process writes one store. */
+/* These are SQLite's methods for the store's file, with xTruncate replaced. They can be static,
+ * since a process writes to only one store. */
 static sqlite3_io_methods methods;
 static int (*truncate_exactly)(sqlite3_file *file, sqlite3_int64 size);
 static int64_t reserve_bytes;
@@ -65,7 +66,7 @@ static int64_t reserve_for(DiskSpace disk)
     return part > 0 ? MIN(part, MAX_RESERVE_BYTES) : MAX_RESERVE_BYTES;
 }
 
-static bool has_room(DiskSpace disk, int64_t bytes)
+static bool has_space(DiskSpace disk, int64_t bytes)
 {
     return disk.size == 0 || disk.free - bytes >= reserve_for(disk);
 }
@@ -82,7 +83,7 @@ DiskSpace store_disk_space(const Store *store)
 
 bool store_has_room(const Store *store, int64_t bytes)
 {
-    return has_room(store_disk_space(store), bytes);
+    return has_space(store_disk_space(store), bytes);
 }
 
 bool store_check_room(const Store *store, int64_t bytes, GError **error)
@@ -90,18 +91,23 @@ bool store_check_room(const Store *store, int64_t bytes, GError **error)
     return store_has_room(store, bytes) ||
            fail(error, ERROR_FAILED,
                 "fatiad's state disk is full, so it accepts no more jobs; tell an admin, and try "
-                "again when there is room");
+                "again when it has free space");
 }
 
-/* The pragma may be one that returns nothing. -1 on failure. */
+const char *store_write_fault(const Store *store)
+{
+    return store->write_fault;
+}
+
+/* Runs a pragma. Returns its value, 0 if it has none, or -1 on failure. */
 G_GNUC_PRINTF(2, 3)
 static int64_t pragma(const Store *store, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *rest = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *sql = g_strconcat("PRAGMA ", rest, NULL);
+    g_autofree char *sql = g_strconcat("PRAGMA ", text, NULL);
     sqlite3_stmt *query = NULL;
     int64_t number = 0;
     sqlite3_prepare_v2(store->db, sql, -1, &query, NULL);
@@ -110,7 +116,7 @@ static int64_t pragma(const Store *store, const char *format, ...)
     return query && sqlite3_finalize(query) == SQLITE_OK ? number : -1;
 }
 
-/* It goes through SQLite's descriptor, since closing another would drop SQLite's locks. */
+/* Lengthens a file through SQLite's descriptor, since closing another would drop its locks. */
 static void grow(sqlite3_file *file, sqlite3_int64 size)
 {
     if (!file || !file->pMethods)
@@ -149,7 +155,7 @@ static sqlite3_file *file_of(const Store *store, int which)
 void reserve_release_for_start(const char *path)
 {
     g_autofree char *name = g_strconcat(path, START_RESERVE, NULL);
-    if (!has_room(measure(path), 0))
+    if (!has_space(measure(path), 0))
         unlink(name);
 }
 
@@ -159,7 +165,7 @@ void store_refill_reserve(Store *store)
         return;
     DiskSpace disk = store_disk_space(store);
     sqlite3_file *log = file_of(store, SQLITE_FCNTL_JOURNAL_POINTER);
-    grow(log, MIN(2 * reserve_bytes, disk.free)); /* some, if there is no room for all */
+    grow(log, MIN(2 * reserve_bytes, disk.free)); /* some, if there is no space for all */
     grow(log, 2 * reserve_bytes);
     grow(file_of(store, SQLITE_FCNTL_FILE_POINTER),
          pragma(store, "page_count") * PAGE_BYTES + reserve_bytes);

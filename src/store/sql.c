@@ -1,177 +1,246 @@
 #include "store/sql.h"
 
 #include "base/error.h"
-#include "store/backup.h"
 #include "store/integrity.h"
-#include "store/migrations.h"
-#include "store/reserve.h"
-#include "store/rows.h"
 #include "store/space.h"
-
-#include <stdio.h>
-#include <unistd.h>
 
 /* Milliseconds to wait for another program's lock. The event loop waits too, so after a failure
  * the wait is short. */
 enum { BUSY_TIMEOUT = 5000, BUSY_TIMEOUT_AFTER_FAILURE = 20 };
 
-static bool prepare(Store *store, Statement statement, GError **error)
+/* The linker defines these at the two ends of the section that QUERY names. */
+extern Query queries[] __asm__("__start_queries"), queries_end[] __asm__("__stop_queries");
+
+QUERY begin = {"BEGIN"};
+QUERY commit = {"COMMIT"};
+
+Store *sql_create(void)
 {
-    g_autoptr(GString) sql = g_string_new(statements[statement].sql);
-    if (statements[statement].record) {
-        g_autofree char *columns = row_columns(statements[statement].record);
-        g_autofree char *placeholders = row_placeholders(statements[statement].record);
-        g_string_replace(sql, "COLUMNS", columns, 1);
-        g_string_replace(sql, "PLACEHOLDERS", placeholders, 1);
-    }
-    return sqlite3_prepare_v2(store->db, sql->str, -1, &store->prepared[statement], NULL) ==
-               SQLITE_OK ||
-           integrity_explain(store->db, error);
+    Store *store = g_new0(Store, 1);
+    store->prepared = g_new0(sqlite3_stmt *, queries_end - queries);
+    store->user_bytes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return store;
 }
 
-static bool prepare_all(Store *store, GError **error)
+bool sql_connect(Store *store, const char *path, int mode, GError **error)
 {
-    for (Statement statement = 0; statement < STATEMENT_COUNT; statement++)
-        if (!prepare(store, statement, error))
-            return false;
+    if (sqlite3_open_v2(path, &store->db, mode | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return integrity_explain(store->db, error);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT);
     return true;
 }
 
-static bool connect_to(const char *path, int mode, sqlite3 **db, GError **error)
+bool sql_read_counters(Store *store, GError **error)
 {
-    return (sqlite3_open_v2(path, db, mode | SQLITE_OPEN_NOMUTEX, NULL) == SQLITE_OK &&
-            sqlite3_busy_timeout(*db, BUSY_TIMEOUT) == SQLITE_OK) ||
-           integrity_explain(*db, error);
+    QUERY last_key = {"SELECT max(key) FROM runs"};
+    QUERY last_id = {"SELECT max(id) FROM runs WHERE source = 'local'"};
+    store->next_key = sql_read_number(BIND(store, &last_key)) + 1;
+    store->next_id = sql_read_number(BIND(store, &last_id)) + 1;
+    return store_check(store, error);
 }
 
-static bool make_new(const char *path, sqlite3 **db, GError **error)
+Store *store_open_to_read(const char *path, GError **error)
 {
-    if (!connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, db, error))
-        return false;
-    sqlite3_exec(*db, "PRAGMA auto_vacuum = INCREMENTAL", NULL, NULL, NULL);
-    return migrations_apply(*db, 0, error);
-}
-
-/* It is made under another name, so that an empty store is always a damaged one. */
-static bool create(const char *path, GError **error)
-{
-    g_autofree char *draft = g_strconcat(path, "-new", NULL);
-    unlink(draft);
-    sqlite3 *db = NULL;
-    bool is_made = make_new(draft, &db, error);
-    sqlite3_close(db);
-    return is_made && (rename(draft, path) == 0 || fail_errno(error, "cannot create it"));
-}
-
-static bool make_ready(sqlite3 *db, GError **error)
-{
-    int format = 0;
-    return migrations_read_format(db, &format, error) && integrity_check_pages(db, error) &&
-           migrations_apply(db, format, error);
-}
-
-static Store *open_store(const char *path, bool is_to_write, GError **error)
-{
-    g_autoptr(Store) store = g_new0(Store, 1);
-    bool exists = true;
-    int mode = is_to_write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-    if (is_to_write)
-        reserve_release_for_start(path);
-    bool ready = (!is_to_write || integrity_check_files(path, &exists, error)) &&
-                 (exists || create(path, error)) && connect_to(path, mode, &store->db, error) &&
-                 (!is_to_write || make_ready(store->db, error)) && prepare_all(store, error);
-    if (ready) {
-        store->next_key = sql_read_number(store, NEXT_KEY);
-        store->next_id = sql_read_number(store, NEXT_ID);
-    }
-    if (ready && is_to_write) {
-        backup_tidy(store, path);
-        reserve_set_up(store);
-    }
-    if ((store->is_open = ready && store_check(store, error)))
+    g_autoptr(Store) store = sql_create();
+    store->is_open =
+        sql_connect(store, path, SQLITE_OPEN_READONLY, error) && sql_read_counters(store, error);
+    if (store->is_open)
         return g_steal_pointer(&store);
     g_prefix_error(error, "cannot open %s: ", path);
     return NULL;
 }
 
-Store *store_open(const char *path, GError **error)
-{
-    return open_store(path, true, error);
-}
-
-Store *store_open_to_read(const char *path, GError **error)
-{
-    return open_store(path, false, error);
-}
-
-Store *store_open_in_memory(GError **error)
-{
-    g_autoptr(Store) store = g_new0(Store, 1);
-    store->is_open = make_new(":memory:", &store->db, error) && prepare_all(store, error);
-    return store->is_open ? g_steal_pointer(&store) : NULL;
-}
-
 void store_close(Store *store)
 {
-    for (Statement statement = 0; statement < STATEMENT_COUNT; statement++)
-        sqlite3_finalize(store->prepared[statement]);
-    /* A checkpoint would write to a damaged store. On a full disk it would give up the log's room.
-     */
+    for (ptrdiff_t i = 0; i < queries_end - queries; i++)
+        sqlite3_finalize(store->prepared[i]);
+    /* A checkpoint would write to a damaged store, or give up the log's space on a full disk. */
     if (store->db && (!store->is_open || integrity_is_damaged() || !store_has_room(store, 0)))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
     g_clear_error(&store->failure);
-    g_clear_pointer(&store->user_bytes, g_hash_table_unref);
+    g_hash_table_unref(store->user_bytes);
     g_clear_pointer(&store->decisions, g_byte_array_unref);
     g_free(store->write_fault);
+    g_free(store->prepared);
     g_free(store);
 }
 
-sqlite3_stmt *sql_with_number(Store *store, Statement statement, int64_t number)
+/* Returns NULL if the query cannot be prepared. SQLite ignores calls on a NULL statement. */
+static sqlite3_stmt *prepare(Store *store, const Query *query)
 {
-    sqlite3_bind_int64(store->prepared[statement], 1, number);
-    return store->prepared[statement];
+    sqlite3_stmt **handle = &store->prepared[query - queries];
+    if (*handle)
+        return *handle;
+    g_autoptr(GString) columns = g_string_new(NULL);
+    g_autoptr(GString) placeholders = g_string_new(NULL);
+    for (const Field *field = query->record; field && field->name; field++) {
+        g_string_append_printf(columns, "%s[%s]", columns->len ? ", " : "", field->name);
+        g_string_append(placeholders, placeholders->len ? ", ?" : "?");
+    }
+    g_autoptr(GString) sql = g_string_new(query->sql);
+    g_string_replace(sql, "COLUMNS", columns->str, 1);
+    g_string_replace(sql, "PLACEHOLDERS", placeholders->str, 1);
+    sqlite3_prepare_v2(store->db, sql->str, -1, handle, NULL);
+    return *handle;
 }
 
-sqlite3_stmt *sql_with_numbers(Store *store, Statement statement, int64_t first, int64_t second)
+bool sql_prepare_all(Store *store, GError **error)
 {
-    sqlite3_bind_int64(store->prepared[statement], 2, second);
-    return sql_with_number(store, statement, first);
+    for (const Query *query = queries; query < queries_end; query++)
+        if (query->sql && !prepare(store, query))
+            return integrity_explain(store->db, error);
+    return true;
 }
 
-sqlite3_stmt *sql_with_text(Store *store, Statement statement, const char *text, int64_t number)
+static void bind_texts(sqlite3_stmt *statement, int index, char *const *texts)
 {
-    sqlite3_stmt *prepared = store->prepared[statement];
-    sqlite3_bind_text(prepared, 1, text, -1, SQLITE_STATIC);
-    if (sqlite3_bind_parameter_count(prepared) > 1)
-        sqlite3_bind_int64(prepared, 2, number);
-    return prepared;
+    g_autoptr(GByteArray) bytes = strv_join(texts);
+    sqlite3_bind_blob(statement, index, texts ? bytes->data : NULL, (int)bytes->len,
+                      SQLITE_TRANSIENT);
 }
 
-bool sql_finish(Store *store, sqlite3_stmt *statement, GError **error)
+/* Returns the index of the next parameter. */
+static int bind_record(sqlite3_stmt *statement, int index, const Field *fields, const void *record)
 {
-    const char *verb = sqlite3_stmt_readonly(statement) && statement != store->prepared[COMMIT]
-                           ? "read"
-                           : "write to";
-    if (sqlite3_reset(statement) == SQLITE_OK)
+    for (const Field *field = fields; field->name; field++, index++) {
+        const void *value = field_address(field, record);
+        switch (field->type) {
+        case FIELD_BOOL:
+            sqlite3_bind_int(statement, index, *(const bool *)value);
+            break;
+        case FIELD_UNSIGNED:
+            sqlite3_bind_int64(statement, index, *(const unsigned *)value);
+            break;
+        case FIELD_INT64:
+            sqlite3_bind_int64(statement, index, *(const int64_t *)value);
+            break;
+        case FIELD_DOUBLE:
+            sqlite3_bind_double(statement, index, *(const double *)value);
+            break;
+        case FIELD_TEXT:
+            sqlite3_bind_text(statement, index, *(char *const *)value, -1, SQLITE_STATIC);
+            break;
+        case FIELD_TEXTS:
+            bind_texts(statement, index, *(char **const *)value);
+            break;
+        }
+    }
+    return index;
+}
+
+Statement sql_bind(Store *store, const Query *query, const Parameter *parameters)
+{
+    sqlite3_stmt *handle = prepare(store, query);
+    int index = 1;
+    for (const Parameter *parameter = parameters; parameter->kind != PARAMETER_END; parameter++)
+        if (parameter->kind == PARAMETER_RECORD)
+            index = bind_record(handle, index, query->record, parameter->pointer);
+        else if (parameter->kind == PARAMETER_TEXT)
+            sqlite3_bind_text(handle, index++, parameter->pointer, -1, SQLITE_STATIC);
+        else
+            sqlite3_bind_int64(handle, index++, parameter->number);
+    return (Statement){store, query, handle};
+}
+
+void sql_read_row(Statement statement, void *record)
+{
+    sqlite3_stmt *row = statement.handle;
+    const Field *fields = statement.query->record;
+    for (const Field *field = fields; field->name; field++) {
+        int index = (int)(field - fields);
+        void *value = field_address(field, record);
+        if (sqlite3_column_type(row, index) == SQLITE_NULL)
+            continue;
+        switch (field->type) {
+        case FIELD_BOOL:
+            *(bool *)value = sqlite3_column_int(row, index);
+            break;
+        case FIELD_UNSIGNED:
+            *(unsigned *)value = sqlite3_column_int64(row, index);
+            break;
+        case FIELD_INT64:
+            *(int64_t *)value = sqlite3_column_int64(row, index);
+            break;
+        case FIELD_DOUBLE:
+            *(double *)value = sqlite3_column_double(row, index);
+            break;
+        case FIELD_TEXT:
+            *(char **)value = g_strdup((const char *)sqlite3_column_text(row, index));
+            break;
+        case FIELD_TEXTS:
+            *(char ***)value =
+                strv_split(sqlite3_column_blob(row, index), sqlite3_column_bytes(row, index));
+            break;
+        }
+    }
+}
+
+bool sql_finish(Statement statement, GError **error)
+{
+    if (statement.handle && sqlite3_reset(statement.handle) == SQLITE_OK)
         return true;
-    if (integrity_notice(store->db))
+    if (integrity_notice(statement.store->db))
         return fail(error, ERROR_FAILED, STORE_IS_DAMAGED);
-    return fail(error, ERROR_FAILED, "fatiad cannot %s its store: %s; tell an admin", verb,
-                sqlite3_errmsg(store->db));
+    bool is_read = sqlite3_stmt_readonly(statement.handle) && statement.query != &commit;
+    return fail(error, ERROR_FAILED, "fatiad cannot %s its store: %s; tell an admin",
+                is_read ? "read" : "write to", sqlite3_errmsg(statement.store->db));
 }
 
-static void execute(Store *store, sqlite3_stmt *statement)
+int64_t sql_read_number(Statement statement)
 {
-    if (store->failure)
+    int64_t number = sql_next(statement) ? sqlite3_column_int64(statement.handle, 0) : 0;
+    sql_finish(statement, sql_commit_error(statement.store));
+    return number;
+}
+
+char *sql_read_text(Statement statement)
+{
+    sql_next(statement);
+    char *text = g_strdup((const char *)sqlite3_column_text(statement.handle, 0));
+    sql_finish(statement, sql_commit_error(statement.store));
+    return text;
+}
+
+void *sql_next_record(Statement statement, size_t size)
+{
+    void *record = sql_next(statement) ? g_malloc0(size) : NULL;
+    if (record)
+        sql_read_row(statement, record);
+    return record;
+}
+
+void *sql_read_first(Statement statement, size_t size)
+{
+    void *record = sql_next_record(statement, size);
+    sql_finish(statement, sql_commit_error(statement.store));
+    return record;
+}
+
+bool sql_read_into(Statement statement, size_t size, GPtrArray *records, GError **error)
+{
+    for (void *record; (record = sql_next_record(statement, size));)
+        g_ptr_array_add(records, record);
+    return sql_finish(statement, error);
+}
+
+GPtrArray *sql_read_all(Statement statement, size_t size, GDestroyNotify destroy, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(destroy);
+    return sql_read_into(statement, size, records, error) ? g_steal_pointer(&records) : NULL;
+}
+
+static void execute(Statement statement)
+{
+    if (statement.store->failure)
         return;
-    sqlite3_step(statement);
-    sql_finish(store, statement, &store->failure);
+    sqlite3_step(statement.handle);
+    sql_finish(statement, &statement.store->failure);
 }
 
 void store_begin_read(Store *store)
 {
-    execute(store, store->prepared[BEGIN]);
+    execute(BIND(store, &begin));
 }
 
 void store_end_read(Store *store)
@@ -184,17 +253,17 @@ bool store_has_writes(const Store *store)
     return !sqlite3_get_autocommit(store->db);
 }
 
-void sql_write(Store *store, sqlite3_stmt *statement)
+void sql_write(Statement statement)
 {
-    if (integrity_is_damaged() && !store->failure)
-        fail(&store->failure, ERROR_FAILED, STORE_IS_DAMAGED);
+    Store *store = statement.store;
+    if (integrity_is_damaged())
+        fail(sql_commit_error(store), ERROR_FAILED, STORE_IS_DAMAGED);
     if (!store_has_writes(store))
-        execute(store, store->prepared[BEGIN]);
-    execute(store, statement);
+        execute(BIND(store, &begin));
+    execute(statement);
     store->has_changes |= sqlite3_changes(store->db) > 0;
-    for (Statement known = 0; known < FIRST_ASIDE; known++)
-        if (store->prepared[known] == statement)
-            store->revision += sqlite3_changes(store->db);
+    if (statement.query->affects_scheduler)
+        store->revision += sqlite3_changes(store->db);
 }
 
 int64_t store_revision(const Store *store)
@@ -202,43 +271,9 @@ int64_t store_revision(const Store *store)
     return store->revision;
 }
 
-void sql_write_record(Store *store, Statement statement, int first, const void *record)
-{
-    row_bind(store->prepared[statement], first, statements[statement].record, record);
-    sql_write(store, store->prepared[statement]);
-}
-
-void sql_finish_for_commit(Store *store, sqlite3_stmt *statement)
-{
-    sql_finish(store, statement, store->failure ? NULL : &store->failure);
-}
-
-int64_t sql_read_number(Store *store, Statement statement)
-{
-    sqlite3_step(store->prepared[statement]);
-    int64_t number = sqlite3_column_int64(store->prepared[statement], 0);
-    sql_finish_for_commit(store, store->prepared[statement]);
-    return number;
-}
-
-void *sql_read_first(Store *store, Statement statement, size_t size)
-{
-    sqlite3_stmt *query = store->prepared[statement];
-    void *record = sqlite3_step(query) == SQLITE_ROW ? g_malloc0(size) : NULL;
-    if (record)
-        row_read(query, statements[statement].record, record);
-    sql_finish_for_commit(store, query);
-    return record;
-}
-
 bool store_check(const Store *store, GError **error)
 {
     return !store->failure || fail(error, ERROR_FAILED, "%s", store->failure->message);
-}
-
-const char *store_write_fault(const Store *store)
-{
-    return store->write_fault;
 }
 
 /* A commit that changed nothing does not show that the store can be written. */
@@ -259,12 +294,12 @@ void store_after_commit(Store *store, CommitHook *hook, void *context)
 bool store_commit(Store *store, GError **error)
 {
     if (store_has_writes(store))
-        execute(store, store->prepared[COMMIT]);
+        execute(BIND(store, &commit));
     note_result(store);
     GError *failure = g_steal_pointer(&store->failure);
     if (failure) {
         sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
-        g_clear_pointer(&store->user_bytes, g_hash_table_unref);
+        g_hash_table_remove_all(store->user_bytes);
         g_clear_pointer(&store->decisions, g_byte_array_unref);
     }
     for (PendingHook *hook; (hook = g_queue_pop_head(&store->hooks)); g_free(hook))
@@ -278,22 +313,4 @@ bool store_commit(Store *store, GError **error)
 bool store_commit_without_engine(Store *store, GError **error)
 {
     return store_commit(store, error);
-}
-
-bool sql_read_into(Store *store, Statement statement, size_t size, GPtrArray *records,
-                   GError **error)
-{
-    while (sqlite3_step(store->prepared[statement]) == SQLITE_ROW) {
-        void *record = g_malloc0(size);
-        row_read(store->prepared[statement], statements[statement].record, record);
-        g_ptr_array_add(records, record);
-    }
-    return sql_finish(store, store->prepared[statement], error);
-}
-
-GPtrArray *sql_read_all(Store *store, Statement statement, size_t size, GDestroyNotify destroy,
-                        GError **error)
-{
-    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func(destroy);
-    return sql_read_into(store, statement, size, records, error) ? g_steal_pointer(&records) : NULL;
 }

@@ -22,7 +22,7 @@ typedef struct {
     PromiseCost promise;
 } StoredUsage;
 
-/* See fairshare/balance.h. */
+/* How far an account or a user has been over or under their share; see fairshare/balance.h. */
 typedef struct {
     char *account;
     char *user; /* empty for the account itself */
@@ -32,19 +32,20 @@ typedef struct {
 /* Creates the file if it is missing. A damaged, foreign or newer one is refused. */
 Store *store_open(const char *path, GError **error);
 
-/* A second connection, for another thread. It sees what the first has committed. */
+/* Opens a connection for another thread. It sees only what has been committed. */
 Store *store_open_to_read(const char *path, GError **error);
 
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
-/* One that no committed job has had. */
+/* Returns an id that no committed job has had. */
 int64_t store_next_id(Store *store);
 
-/* Keys rise, so every run that is stored has a lower one. */
+/* Returns a key that is higher than that of every stored run. */
 int64_t store_next_key(Store *store);
 
-/* Gives the job its key; and its id and `payload`, unless it has them from an earlier record. */
+/* Stores a job, and gives it a key and, if it has none, an id. `payload` is NULL if the job shares
+ * that of an earlier record. */
 void store_add_job(Store *store, Job *job, const Payload *payload);
 void store_update_job(Store *store, const Job *job);
 void store_add_step(Store *store, const Job *job, const Step *step);
@@ -53,22 +54,22 @@ void store_add_step(Store *store, const Job *job, const Step *step);
  * Lookups by id find only the daemon's own runs. */
 bool store_import_job(Store *store, Job *job, const char *source);
 
-/* A payload may hold secrets, so it is kept only while some job could use it. 0 is "for now". */
+/* Sets when a payload is deleted, since it may hold secrets. A time of 0 keeps it. */
 void store_expire_payload(Store *store, const Job *job, Instant expires);
 
-/* Deletes the expired ones, and returns when the next expires, or NEVER. */
+/* Deletes the expired payloads, and returns when the next expires, or NEVER. */
 Instant store_purge_payloads(Store *store, Instant now);
 
-/* One without a reason is deleted. */
+/* Stores a drain, or deletes it if it has no reason. */
 void store_set_drain(Store *store, const Drain *drain);
-void store_set_usage(Store *store, const StoredUsage *charge);
+void store_set_usage(Store *store, const StoredUsage *usage);
 void store_set_balance(Store *store, const Balance *balance);
 
-/* For a connection that only reads. Until store_end_read, it sees the store as of one moment. */
+/* Makes a connection that only reads see the store as of one moment, until store_end_read. */
 void store_begin_read(Store *store);
 void store_end_read(Store *store);
 
-/* It differs after any write that the scheduler would care about. */
+/* Returns a number that changes with each write that affects the scheduler. */
 int64_t store_revision(const Store *store);
 
 /* Fails if the next commit will. */
@@ -84,8 +85,8 @@ typedef void CommitHook(void *context, const GError *failure);
 /* Has `hook` called once, by the next commit. That comes before the daemon's turn ends. */
 void store_after_commit(Store *store, CommitHook *hook, void *context);
 
-/* Only for the engine. Returns once the writes are on disk; if any failed, all are undone. It
- * flushes nothing if nothing was written. */
+/* Returns once the writes are on disk; if any failed, all are undone. It flushes nothing if nothing
+ * was written. Only the engine may call it. */
 bool store_commit(Store *store, GError **error);
 
 /* Commits a store that has no engine: the daemon's while it starts, or one that is in memory. */
@@ -98,8 +99,8 @@ GPtrArray *store_balances(Store *store, GError **error);
 GPtrArray *store_drains(Store *store, GError **error);
 GPtrArray *store_steps(Store *store, const Job *job, GError **error);
 
-/* The last `most` runs that ended after a time, in that order. */
-GPtrArray *store_latest_ended(Store *store, Instant after, int64_t most, GError **error);
+/* Returns the last `limit` runs that ended after a time, in the order of their ends. */
+GPtrArray *store_latest_ended(Store *store, Instant after, int64_t limit, GError **error);
 
 /* The jobs of one user, and those of some accounts, which are given as ",a,b,". */
 typedef struct {
@@ -108,32 +109,35 @@ typedef struct {
     const char *accounts;
 } JobScope;
 
-/* Likewise of the daemon's own jobs, or of a user's, the newest first. `scope` may be NULL. */
+/* Returns the daemon's own jobs that ended after a time, the newest first. `user` and `scope`
+ * narrow the list, unless they are NULL. */
 GPtrArray *store_recent_jobs(Store *store, const char *user, const JobScope *scope, Instant after,
-                             int64_t most, GError **error);
+                             int64_t limit, GError **error);
 
-/* When a run ended, skipping so many of those that ended `after`; 0 if there are no more. */
+/* Returns the first end time later than `after`, once `skipped` are left out; 0 if none is left. */
 Instant store_nth_end(Store *store, Instant after, int64_t skipped);
 
-/* Each lends `visit` ended runs, one at a time: those that ended in a period, or those of
- * a job or of a whole array. */
+/* It is called for one run at a time, and only borrows `job`. */
 typedef void RunVisitor(void *context, const Job *job);
+
 bool store_visit_ended_in(Store *store, Period period, RunVisitor *visit, void *context,
                           GError **error);
+
+/* Visits the ended runs of a job, or of a whole array. */
 bool store_visit_ended_with_id(Store *store, int64_t id, RunVisitor *visit, void *context,
                                GError **error);
 
-/* Likewise for every run, ended or not, in the order of their keys. */
-bool store_visit_page(Store *store, int64_t after_key, int64_t most, RunVisitor *visit,
+/* Visits up to `limit` runs, ended or not, in the order of their keys. */
+bool store_visit_page(Store *store, int64_t after_key, int64_t limit, RunVisitor *visit,
                       void *context, GError **error);
 
-/* Likewise for the daemon's own runs with a job's id, and for those imported from the sources
- * between two. A failure to read makes the next commit fail. */
+/* Visits the daemon's own runs with a job's id, and all runs from the sources in a range of names.
+ * A failure to read makes the next commit fail. */
 void store_visit_same_id(Store *store, const Job *job, const char *first_source,
                          const char *last_source, RunVisitor *visit, void *context);
 
-/* The latest attempt of a job, or of one task of an array, or of any task of it that did not
- * complete. NULL if there is none; a failure to read makes the next commit fail. */
+/* Each returns the latest attempt, or NULL if there is none. A failed task is any that ended and
+ * did not complete. A failure to read makes the next commit fail. */
 Job *store_find_job(Store *store, int64_t id);
 Job *store_find_task(Store *store, int64_t array, int64_t task);
 Job *store_find_failed_task(Store *store, int64_t array);
@@ -143,21 +147,17 @@ void store_count_tasks(Store *store, int64_t array, int64_t *counts);
 
 bool store_read_payload(Store *store, const Job *job, Payload *payload, GError **error);
 
-/* What ended jobs have used of each user's quota, as UserHours. */
+/* Returns what ended jobs have used of each user's quota, as UserHours. */
 GPtrArray *store_quota_use(Store *store, GError **error);
 
-/* The undecayed billing-hours of each account within a period that is past, as doubles by name. */
+/* Returns the undecayed billing-hours of each account in a past period, as doubles by name. */
 GHashTable *store_use_in_period(Store *store, Period period, GError **error);
 
+/* Returns a copy that the caller owns. The connection that writes reads the tables again only after
+ * a decision is written or a commit fails. */
 Decisions *store_decisions(Store *store, GError **error);
 
-/* It differs after any write to what store_decisions reads. */
-int64_t store_decisions_revision(const Store *store);
-/* Makes store_decisions answer from memory until a decision is written. It is only for the
- * connection that does the writing. */
-void store_cache_decisions(Store *store);
-
-/* A record that is set replaces the one with its id. Allotments replace their year's proposal. */
+/* A record replaces the one with its id. Yearly shares replace their year's proposal. */
 void store_set_grant(Store *store, const Grant *grant);
 void store_add_top_up(Store *store, const UserHours *top_up);
 void store_set_yearly_shares(Store *store, int64_t year, const GPtrArray *lines);
@@ -177,13 +177,15 @@ typedef struct {
 
 GPtrArray *store_policy_summary(Store *store, GError **error);
 
-/* Those without a text are deleted. */
-void store_set_policy_summary(Store *store, const KeyValue *terms);
+/* Stores an entry, or deletes it if it has no text. */
+void store_set_policy_summary(Store *store, const KeyValue *entry);
 
-/* The first of each subject and sighting stands. */
+/* Stores a forecast, unless there is one with the same key and revision. */
 void store_add_forecast(Store *store, const Forecast *forecast);
 
-/* Of the jobs from an id on: the Forecasts made at submission, or the later ones too, in the order
- * that they were made; and how many needed none, as they started within a second. */
+/* Returns the Forecasts made at submission for the jobs from an id on, the oldest first.
+ * `with_later` adds the revised ones. */
 GPtrArray *store_forecasts(Store *store, int64_t first_id, bool with_later, GError **error);
+
+/* Counts the jobs from an id on that needed no forecast, as they started within a second. */
 int64_t store_count_instant_starts(Store *store, int64_t first_id);

@@ -79,6 +79,22 @@ def test_each_kind_of_damage_is_refused_and_nothing_is_written(lab):
     assert lab.queue() == {running: "R", held: "PD"}
 
 
+def test_every_query_is_checked_against_the_schema_at_the_start(lab):
+    lab.stop()
+    store = lab.state / "db/fatia.db"
+    sound = store.read_bytes()
+    with closing(sqlite3.connect(store)) as connection:
+        tables = connection.execute(
+            "SELECT name FROM sqlite_master WHERE type = 'table'"
+        ).fetchall()
+    assert len(tables) > 20
+    for (table,) in tables:
+        execute(store, f"DROP TABLE {table}")
+        assert "no such table" in refusal(lab), table
+        store.write_bytes(sound)
+    lab.restart()
+
+
 def test_the_log_of_a_crash_is_kept_when_its_store_is_refused(lab):
     job = lab.ana.submit("--hold")
     lab.admin.run("fatia admin backup backup")

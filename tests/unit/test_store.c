@@ -1,10 +1,10 @@
-/* The store's cache of decisions, and the kinds of its drains. */
+/* The store's cache of decisions, its revision, and the kinds of its drains. */
 #include "check.h"
 
 #include "store/gpus.h"
+#include "store/sql.h"
 
 #include <glib/gstdio.h>
-#include <sqlite3.h>
 
 typedef struct {
     char *folder, *path;
@@ -45,7 +45,6 @@ static void decisions_are_read_again_only_after_one_is_written(void **state)
 {
     const Fixture *fixture = *state;
     Store *store = fixture->store;
-    store_cache_decisions(store);
     store_add_top_up(store, &(UserHours){"ana", 1});
     assert_true(store_commit(store, NULL));
     assert_near(top_up_of_ana(store), 1, 0);
@@ -60,6 +59,40 @@ static void decisions_are_read_again_only_after_one_is_written(void **state)
 
     store_add_top_up(store, &(UserHours){"ana", 2});
     assert_near(top_up_of_ana(store), 12, 0);
+}
+
+static void a_failed_commit_drops_the_cache_of_decisions(void **state)
+{
+    Store *store = ((const Fixture *)*state)->store;
+    store_add_top_up(store, &(UserHours){"ana", 1});
+    assert_true(store_commit(store, NULL));
+    store_add_top_up(store, &(UserHours){"ana", 2});
+    assert_near(top_up_of_ana(store), 3, 0);
+
+    sqlite3_exec(store->db, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    store_set_drain(store, &(Drain){DRAIN_NODE, "gpu1", "fan"});
+    assert_false(store_commit(store, NULL));
+    assert_near(top_up_of_ana(store), 1, 0);
+}
+
+static void a_reader_sees_each_committed_decision(void **state)
+{
+    const Fixture *fixture = *state;
+    g_autoptr(Store) reader = store_open_to_read(fixture->path, NULL);
+    assert_near(top_up_of_ana(reader), 0, 0);
+    store_add_top_up(fixture->store, &(UserHours){"ana", 1});
+    assert_true(store_commit(fixture->store, NULL));
+    assert_near(top_up_of_ana(reader), 1, 0);
+}
+
+static void only_writes_that_affect_the_scheduler_change_the_revision(void **state)
+{
+    Store *store = ((const Fixture *)*state)->store;
+    int64_t revision = store_revision(store);
+    store_set_balance(store, &(Balance){"physics", ""});
+    assert_int_equal(store_revision(store), revision);
+    store_set_drain(store, &(Drain){DRAIN_NODE, "gpu1", "fan"});
+    assert_int_not_equal(store_revision(store), revision);
 }
 
 static void a_drain_keeps_its_kind(void **state)
@@ -89,6 +122,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(decisions_are_read_again_only_after_one_is_written,
+                                        open_store, remove_store),
+        cmocka_unit_test_setup_teardown(a_failed_commit_drops_the_cache_of_decisions, open_store,
+                                        remove_store),
+        cmocka_unit_test_setup_teardown(a_reader_sees_each_committed_decision, open_store,
+                                        remove_store),
+        cmocka_unit_test_setup_teardown(only_writes_that_affect_the_scheduler_change_the_revision,
                                         open_store, remove_store),
         cmocka_unit_test_setup_teardown(a_drain_keeps_its_kind, open_store, remove_store),
     };

@@ -23,17 +23,9 @@ static bool check_requeue(const Job *job, GError **error)
                     label);
     return job->spec.requeue != REQUEUE_NEVER ||
            fail(error, ERROR_FAILED,
-                "job %s was submitted with --no-requeue; lift that with "
+                "job %s was submitted with --no-requeue; allow it with "
                 "'scontrol update JobId=%s Requeue=1'",
                 label, label);
-}
-
-/* The line for the log goes to the monitor before the order to stop, which may end it. */
-static void note_canceller(LocalEngine *local, Job *job, const char *admin)
-{
-    record_set_text(&job->canceller, admin);
-    if (job_is_running(job))
-        local_queue_notice(local, job);
 }
 
 bool local_change(LocalEngine *local, const Job *job, const Change *change, uid_t by,
@@ -43,13 +35,18 @@ bool local_change(LocalEngine *local, const Job *job, const Change *change, uid_
                                        [CHANGE_HOLD] = EVENT_HOLD,
                                        [CHANGE_RELEASE] = EVENT_RELEASE,
                                        [CHANGE_REQUEUE] = EVENT_REQUEUE};
-    if (change->kind == CHANGE_CANCEL && change->admin && job->stop != STOP_CANCEL)
-        note_canceller(local, (Job *)job, change->admin);
-    if (change->kind != CHANGE_SIGNAL)
-        return (change->kind != CHANGE_REQUEUE || check_requeue(job, error)) &&
-               jobs_apply(local, (Job *)job,
-                          &(JobEvent){events[change->kind], clock_now(), by, .hold = change->hold},
-                          error);
+    if (change->kind == CHANGE_CANCEL && change->admin && job->stop != STOP_CANCEL) {
+        record_set_text(&((Job *)job)->canceller, change->admin);
+        /* The line for the log goes to the monitor before the command to stop, which may end it. */
+        if (job_is_running(job))
+            local_queue_notice(local, job);
+    }
+    if (change->kind == CHANGE_REQUEUE && !check_requeue(job, error))
+        return false;
+    if (change->kind != CHANGE_SIGNAL) {
+        JobEvent event = {events[change->kind], clock_now(), by, .hold = change->hold};
+        return jobs_apply(local, (Job *)job, &event, error);
+    }
 
     g_autofree char *label = job_label(job);
     if (!job_is_running(job))

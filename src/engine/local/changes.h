@@ -3,11 +3,10 @@
 
 #include "engine/engine.h"
 
-/* Like engine_find, but first gives `tasks` of an array a record of their own, if they share one.
- */
+/* Returns the active job with that id, after giving `tasks` of an array a record of their own. */
 const Job *local_split_array(LocalEngine *local, int64_t id, const char *tasks);
 
-/* Makes any change but an update to a job that waits or runs. The job may be freed by it. */
+/* Makes any change except an update to a job that waits or runs. That may free the job. */
 bool local_change(LocalEngine *local, const Job *job, const Change *change, uid_t by,
                   GError **error);
 

@@ -13,7 +13,7 @@ static int64_t submission_of(const Job *job)
     return job->array.id ? job->array.id : job->id;
 }
 
-static bool are_namesakes(const Job *a, const Job *b)
+static bool have_same_name(const Job *a, const Job *b)
 {
     return job_belongs_to(a, b->user, b->uid) && submission_of(a) != submission_of(b) &&
            g_str_equal(a->spec.name, b->spec.name);
@@ -31,8 +31,9 @@ int dependencies_compare_names(const void *first, const void *second)
     return order ? order : COMPARE(a->id, b->id);
 }
 
-/* The one just before it, so that each end in a long chain concerns a single job. */
-static const Job *find_namesake(LocalEngine *local, const Job *job)
+/* Returns the job that a singleton waits for. That is the one just before it, so that each end in a
+ * long chain concerns a single job. */
+static const Job *find_singleton_parent(LocalEngine *local, const Job *job)
 {
     Job first = {.uid = job->uid,
                  .user = job->user,
@@ -40,20 +41,20 @@ static const Job *find_namesake(LocalEngine *local, const Job *job)
                  .array.id = submission_of(job)};
     GTreeNode *own = g_tree_lower_bound(local->by_name, &first);
     GTreeNode *before = own ? g_tree_node_previous(own) : g_tree_node_last(local->by_name);
-    if (before && are_namesakes(g_tree_node_key(before), job))
+    if (before && have_same_name(g_tree_node_key(before), job))
         return g_tree_node_key(before);
     FOR_EACH_VALUE(const Job, other, local->engine.running)
-        if (are_namesakes(other, job))
+        if (have_same_name(other, job))
             return other;
     return NULL;
 }
 
-/* A record that the condition still has to wait for; NULL if all have ended. Of a whole array it
- * is the likeliest to be the last, so that few ends need a second look. */
+/* Returns a record that the condition still waits for, or NULL if all have ended. Of a whole array
+ * it returns the one that is likeliest to end last, so that few ends need another review. */
 static const Job *find_active(LocalEngine *local, const Job *job, const Condition *condition)
 {
     if (condition->kind == SINGLETON)
-        return find_namesake(local, job);
+        return find_singleton_parent(local, job);
     const Job *found = engine_find(&local->engine, condition->id);
     GHashTable *array = engine_array(&local->engine, condition->id);
     if (condition->task == NO_TASK || !array ||
@@ -71,7 +72,7 @@ static const Job *find_active(LocalEngine *local, const Job *job, const Conditio
     return found;
 }
 
-/* For a whole array it returns a task that failed, or the last task if none did. */
+/* Returns the ended parent. Of a whole array it is a failed task, or the last if none failed. */
 static Job *find_ended(Store *store, const Condition *condition)
 {
     if (condition->kind == SINGLETON)
@@ -89,16 +90,16 @@ bool dependencies_pairs_tasks(const Job *job, const Condition *condition)
     return condition->kind == AFTER_SAME_TASK && condition->task == EVERY_TASK && job->array.tasks;
 }
 
-Job *dependencies_find_parent(LocalEngine *local, const Job *job, const Condition *condition)
+Job *dependencies_find_parent(Engine *engine, const Job *job, const Condition *condition)
 {
-    Job *counterpart = dependencies_pairs_tasks(job, condition)
-                           ? store_find_task(local->engine.setup.store, condition->id,
-                                             idset_first(job->array.tasks))
-                           : NULL;
-    const Job *active = counterpart ? NULL : find_active(local, job, condition);
-    if (counterpart || active)
-        return counterpart ? counterpart : job_copy(active);
-    return find_ended(local->engine.setup.store, condition);
+    Store *store = engine->setup.store;
+    Job *counterpart = NULL;
+    if (dependencies_pairs_tasks(job, condition))
+        counterpart = store_find_task(store, condition->id, idset_first(job->array.tasks));
+    if (counterpart)
+        return counterpart;
+    const Job *active = find_active((LocalEngine *)engine, job, condition);
+    return active ? job_copy(active) : find_ended(store, condition);
 }
 
 ConditionResult dependencies_evaluate(LocalEngine *local, const Job *job,
@@ -110,10 +111,11 @@ ConditionResult dependencies_evaluate(LocalEngine *local, const Job *job,
     if (condition->kind == SINGLETON)
         return active ? (ConditionResult){CONDITION_WAITS, active->id, NO_TASK}
                       : (ConditionResult){CONDITION_MET};
-    if (active && (condition->kind != AFTER_START || !active->start_time))
-        return condition->task >= 0
-                   ? (ConditionResult){CONDITION_WAITS, condition->id, condition->task}
-                   : (ConditionResult){CONDITION_WAITS, active->id, NO_TASK};
+    bool must_wait = active && (condition->kind != AFTER_START || !active->start_time);
+    if (must_wait && condition->task >= 0)
+        return (ConditionResult){CONDITION_WAITS, condition->id, condition->task};
+    if (must_wait)
+        return (ConditionResult){CONDITION_WAITS, active->id, NO_TASK};
 
     g_autoptr(Job) ended = active ? NULL : find_ended(local->engine.setup.store, condition);
     const Job *parent = active ? active : ended;
@@ -151,7 +153,7 @@ static bool leads_to(LocalEngine *local, const Job *job, const Dependency *depen
     return false;
 }
 
-/* An array's id, alone, means all its tasks. */
+/* Fails if the parent does not exist. An array's id without a task then means all its tasks. */
 static bool check_condition(Store *store, Condition *condition, GError **error)
 {
     condition->has_failed = false;

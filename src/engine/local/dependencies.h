@@ -1,6 +1,6 @@
 /* dependencies.h - what a dependency's conditions say, given the jobs that they name.
  *
- * The store keeps every run, so a parent is judged alike however long ago it ended. */
+ * The store keeps every run, so it does not matter how long ago a parent ended. */
 #pragma once
 
 #include "engine/queries.h"
@@ -22,7 +22,7 @@ ConditionResult dependencies_evaluate(LocalEngine *local, const Job *job,
 bool dependencies_check(LocalEngine *local, Job *job, GError **error);
 
 /* Implements engine_find_parent. */
-Job *dependencies_find_parent(LocalEngine *local, const Job *job, const Condition *condition);
+Job *dependencies_find_parent(Engine *engine, const Job *job, const Condition *condition);
 
 /* Whether the condition is an aftercorr between two arrays. */
 bool dependencies_pairs_tasks(const Job *job, const Condition *condition);

@@ -10,14 +10,14 @@
 typedef struct {
     int64_t array;
     GArray *tasks[2];
-} Results;
+} EndedTasks;
 
-static void add_result(void *context, const Job *job)
+static void add_ended(void *context, const Job *job)
 {
-    Results *results = context;
+    EndedTasks *by_state = context;
     g_autoptr(GArray) tasks = idset_parse(job->array.tasks);
-    if (!job->superseded && job->array.id == results->array)
-        g_array_append_vals(results->tasks[job->state == JOB_COMPLETED], tasks->data, tasks->len);
+    if (!job->superseded && job->array.id == by_state->array)
+        g_array_append_vals(by_state->tasks[job->state == JOB_COMPLETED], tasks->data, tasks->len);
 }
 
 static void decide(LocalEngine *local, Job *job, int64_t array, bool is_met)
@@ -38,28 +38,29 @@ static void decide(LocalEngine *local, Job *job, int64_t array, bool is_met)
     waiters_mark_dirty(local->waiters, job);
 }
 
-/* Adds the records that it splits off to `parts`. */
+/* Decides aftercorr on `array` for the jobs in `parts`, and adds those that it splits off. */
 static void pair_with(LocalEngine *local, GPtrArray *parts, int64_t array, const Job *ended)
 {
     g_autoptr(GArray) failed = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_autoptr(GArray) completed = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    Results results = {array, {failed, completed}};
+    EndedTasks by_state = {array, {failed, completed}};
     if (ended)
-        add_result(&results, ended);
+        add_ended(&by_state, ended);
     else
-        store_visit_ended_with_id(local->engine.setup.store, array, add_result, &results, NULL);
+        store_visit_ended_with_id(local->engine.setup.store, array, add_ended, &by_state, NULL);
 
     guint count = parts->len;
     for (int is_met = 0; is_met <= 1; is_met++) {
-        g_autofree char *decided = idset_format(idset_sort(results.tasks[is_met]));
+        g_autofree char *decided = idset_format(idset_sort(by_state.tasks[is_met]));
         for (guint i = 0; decided && i < count; i++) {
             Job *whole = parts->pdata[i];
             g_autofree char *tasks = idset_intersect(decided, whole->array.tasks);
-            Job *part = tasks ? jobs_split(local, whole, tasks) : NULL;
-            if (part && part != whole)
+            if (!tasks)
+                continue;
+            Job *part = jobs_split(local, whole, tasks);
+            if (part != whole)
                 g_ptr_array_add(parts, part);
-            if (part)
-                decide(local, part, array, is_met);
+            decide(local, part, array, is_met);
         }
     }
 }
@@ -99,16 +100,16 @@ static Eligibility evaluate(LocalEngine *local, Waiters *waiters, const Job *job
     guint left = 0;
     guint failed = 0;
     FOR_EACH_CONDITION(condition, dependency) {
-        ConditionResult check = dependencies_evaluate(local, job, condition, now);
-        if (check.state == CONDITION_MET)
+        ConditionResult result = dependencies_evaluate(local, job, condition, now);
+        if (result.state == CONDITION_MET)
             continue;
-        condition->has_failed = check.state == CONDITION_FAILED;
+        condition->has_failed = result.state == CONDITION_FAILED;
         failed += condition->has_failed;
         g_array_index(conditions, Condition, left++) = *condition;
-        if (check.id)
-            waiters_watch_parent(waiters, job, check.id, check.task);
-        if (check.time)
-            waiters_set_alarm(waiters, job, check.time);
+        if (result.id)
+            waiters_watch_parent(waiters, job, result.id, result.task);
+        if (result.time)
+            waiters_set_alarm(waiters, job, result.time);
     }
     g_array_set_size(conditions, dependency->needs_one && left < conditions->len ? 0 : left);
     if (conditions->len == 0)
@@ -135,12 +136,10 @@ static Eligibility decide_eligibility(LocalEngine *local, Waiters *waiters, Job 
 
 void eligibility_predict(LocalEngine *local, Job *job, Instant now)
 {
-    Waiters *unheeded = waiters_create();
-    job_apply(job,
-              &(JobEvent){EVENT_ELIGIBILITY, now,
-                          .eligibility = decide_eligibility(local, unheeded, job, now)},
-              NULL);
-    waiters_destroy(unheeded);
+    Waiters *unused = waiters_create();
+    Eligibility eligibility = decide_eligibility(local, unused, job, now);
+    job_apply(job, &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = eligibility}, NULL);
+    waiters_destroy(unused);
 }
 
 static void review(LocalEngine *local, Job *job, Instant now)
@@ -180,10 +179,10 @@ void eligibility_update(LocalEngine *local, Instant now)
         }
 }
 
-void local_review_owners(LocalEngine *local, OwnerJudge *judge, void *context)
+void local_review_owners(LocalEngine *local, OwnerCheck *check, void *context)
 {
     FOR_EACH_VALUE(Job, job, local->engine.jobs) {
-        UserState state = job->state == JOB_PENDING ? judge(context, job) : job->owner_state;
+        UserState state = job->state == JOB_PENDING ? check(context, job) : job->owner_state;
         if (state == job->owner_state)
             continue;
         job->owner_state = state;

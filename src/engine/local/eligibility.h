@@ -12,9 +12,9 @@ void eligibility_update(LocalEngine *local, Instant now);
 void eligibility_predict(LocalEngine *local, Job *job, Instant now);
 
 /* Decides aftercorr for the job's tasks whose counterparts are in `ended`. If `ended` is NULL, it
- * looks at all the counterparts that have ended. */
+ * uses all the counterparts that have ended. */
 void eligibility_pair_tasks(LocalEngine *local, Job *job, const Job *ended);
 
-/* Gives each waiting job the owner_state that `judge` returns, which may be the one that it has. */
-typedef UserState OwnerJudge(void *context, const Job *job);
-void local_review_owners(LocalEngine *local, OwnerJudge *judge, void *context);
+/* Gives each waiting job the owner_state that `check` returns, which may be the one that it has. */
+typedef UserState OwnerCheck(void *context, const Job *job);
+void local_review_owners(LocalEngine *local, OwnerCheck *check, void *context);

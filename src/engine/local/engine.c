@@ -1,5 +1,4 @@
-#include "engine/local/engine.h"
-
+/* engine.c - the engine that runs jobs on this server. Its turn is: schedule, commit, then act. */
 #include "base/foreach.h"
 #include "base/log.h"
 #include "engine/local/dependencies.h"
@@ -13,8 +12,8 @@
 #include "engine/local/restore.h"
 #include "engine/local/submit.h"
 #include "engine/local/waiters.h"
-#include "os/clock.h"
 #include "os/fd.h"
+#include "store/clock_step.h"
 
 #define PURGE_INTERVAL (10 * SECOND) /* so that each ended job does not cost a flush of its own */
 #define BALANCE_INTERVAL HOUR /* a balance is built over weeks, so a restart may lose this much */
@@ -22,27 +21,59 @@
 
 static void on_clock_moved(uv_poll_t *poll, int status, int events)
 {
-    LocalEngine *local = poll->data;
-    clock_acknowledge(local->clock_fd);
-    local->needs_pass = true;
+    clock_acknowledge(((ClockWatch *)poll)->fd);
+    ((LocalEngine *)poll->data)->needs_pass = true;
+}
+
+/* Takes ownership of `fd`, which may be -1. */
+static void watch_clock(LocalEngine *local, ClockWatch *watch, int fd)
+{
+    *watch = (ClockWatch){.poll.data = local, .fd = fd};
+    if (fd < 0)
+        return;
+    uv_poll_init(local->engine.setup.loop, &watch->poll, fd);
+    uv_poll_start(&watch->poll, UV_READABLE, on_clock_moved);
+}
+
+static void close_watch(ClockWatch *watch)
+{
+    if (watch->fd >= 0)
+        uv_close((uv_handle_t *)&watch->poll, NULL);
+    fd_close(&watch->fd);
+}
+
+/* Moves the store's times after a step of the clock. If it returns true, memory is out of date:
+ * commit, and read it again before any job is started or ended. */
+static bool follow_clock(LocalEngine *local)
+{
+    Store *store = local->engine.setup.store;
+    Boot boot = clock_boot();
+    if (ABS(boot.time - local->boot_time) < MIN_CLOCK_STEP)
+        return false;
+    local->boot_time = boot.time;
+    Duration step = 0;
+    bool has_changed = store_follow_clock(store, &boot, clock_now(), &step);
+    if (step && store_check(store, NULL)) {
+        g_autofree char *length = duration_format(ABS(step));
+        log_line("the clock was set %s by %s; jobs and usage keep their true ages",
+                 step > 0 ? "forward" : "back", length);
+    }
+    return has_changed;
 }
 
 static void stop_listening(Engine *engine)
 {
-    LocalEngine *local = (LocalEngine *)engine;
-    g_clear_pointer(&local->monitors, monitors_destroy);
+    g_clear_pointer(&((LocalEngine *)engine)->monitors, monitors_destroy);
 }
 
 static void destroy(Engine *engine)
 {
     LocalEngine *local = (LocalEngine *)engine;
     uv_close((uv_handle_t *)&local->timer, NULL);
-    clock_step_watch_destroy(local->date);
-    if (local->clock_fd >= 0)
-        uv_close((uv_handle_t *)&local->clock, NULL);
+    close_watch(&local->date_watch);
+    close_watch(&local->test_clock_watch);
     uv_run(engine->setup.loop, UV_RUN_DEFAULT);
 
-    fd_close(&local->clock_fd);
     g_hash_table_unref(local->counts);
     g_tree_unref(local->by_name);
     waiters_destroy(local->waiters);
@@ -68,12 +99,6 @@ static void refresh(Engine *engine)
         !local->failing && (local->owes_pass || ABS(clock_now() - engine->last_pass) > STALE_AFTER);
 }
 
-static void purge(LocalEngine *local, Instant now)
-{
-    Instant next = store_purge_payloads(local->engine.setup.store, now);
-    local->next_purge = MAX(next, now + PURGE_INTERVAL);
-}
-
 static void save_balances(LocalEngine *local, const Association *at)
 {
     if (at->balance.as_of > local->balances_saved)
@@ -81,14 +106,6 @@ static void save_balances(LocalEngine *local, const Association *at)
                           &(Balance){at->account, at->user ? at->user : "", at->balance});
     FOR_EACH(const Association, child, at->children)
         save_balances(local, child);
-}
-
-static void save_balances_if_due(LocalEngine *local, Instant now)
-{
-    if (ABS(now - local->balances_saved) < BALANCE_INTERVAL)
-        return;
-    save_balances(local, sched_shares(local->engine.sched, now));
-    local->balances_saved = now;
 }
 
 /* Returns the jobs that it started. */
@@ -100,15 +117,20 @@ static GPtrArray *schedule(LocalEngine *local)
         local_adopt(local);
     Instant now = engine->last_pass = clock_now();
     drains_review_back_off(local, now);
-    if (local->next_purge <= now)
-        purge(local, now);
+    if (local->next_purge <= now) {
+        Instant next_expiry = store_purge_payloads(store, now);
+        local->next_purge = MAX(next_expiry, now + PURGE_INTERVAL);
+    }
     reservation_end_update(local, now);
     eligibility_update(local, now);
     local->needs_pass = local->owes_pass = false;
 
     PassResult pass = sched_pass(engine->sched, now);
     Instant due = pass.next_due;
-    save_balances_if_due(local, now);
+    if (ABS(now - local->balances_saved) >= BALANCE_INTERVAL) {
+        save_balances(local, sched_shares(engine->sched, now));
+        local->balances_saved = now;
+    }
     GPtrArray *started = g_ptr_array_new();
     FOR_EACH_ACTION(action, pass)
         if (action->kind == ACTION_START) {
@@ -136,14 +158,13 @@ static GPtrArray *schedule(LocalEngine *local)
     return started;
 }
 
-/* Has the folders removed of the runs whose start was undone and has been made again in this turn,
- * and takes them out of `runs`. */
+/* A run whose start was undone may have started again in this turn. This removes the old folders of
+ * such runs now, and takes them out of `runs`. */
 static void forget_restarted(LocalEngine *local, GArray *runs)
 {
     for (guint i = runs->len; i-- > 0;) {
         RunName run = g_array_index(runs, RunName, i);
-        const Job *job = engine_find(&local->engine, run.id);
-        if (!job || !job_is_running(job) || job->attempt != run.attempt)
+        if (!local_is_running(local, run))
             continue;
         monitors_remove_spool(local->monitors, run);
         g_array_remove_index_fast(runs, i);
@@ -157,17 +178,16 @@ static void act(LocalEngine *local, const GPtrArray *started)
         const Job *job = engine_find(&local->engine, control->id);
         g_autofree char *note = control->is_notice && job ? job_note(job) : NULL;
         if (!control->is_notice)
-            monitors_send(
-                local->monitors, control->id,
-                message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields, &control->order));
+            monitors_send(local->monitors, control->id, MESSAGE_MONITOR_COMMAND,
+                          monitor_command_fields, &control->command);
         else if (note)
-            monitors_send(local->monitors, control->id,
-                          message_of(MESSAGE_NOTICE, notice_fields, &(Notice){note}));
+            monitors_send(local->monitors, control->id, MESSAGE_NOTICE, notice_fields,
+                          &(Notice){note});
     }
     g_array_set_size(local->controls, 0);
 
-    /* Starts go before the tidying, which nobody waits for, unless a start needs the same folder.
-     * One that fails adds to the next. */
+    /* Jobs start before folders are removed, unless a start needs the same folder. A start that
+     * fails adds its folder to the list for the next commit. */
     g_autoptr(GArray) ended = g_array_copy(local->spool_to_remove);
     g_array_set_size(local->spool_to_remove, 0);
     forget_restarted(local, ended);
@@ -184,18 +204,18 @@ static bool stop_cancelled_jobs(LocalEngine *local)
     bool has_stopped = false;
     for (guint i = 0; i < local->controls->len; i++) {
         const PendingControl *control = &g_array_index(local->controls, PendingControl, i);
-        if (control->order.stop != STOP_CANCEL)
+        if (control->command.stop != STOP_CANCEL)
             continue;
-        monitors_send(local->monitors, control->id,
-                      message_of(MESSAGE_MONITOR_COMMAND, monitor_command_fields,
-                                 &(MonitorCommand){.stop = STOP_CANCEL}));
+        monitors_send(local->monitors, control->id, MESSAGE_MONITOR_COMMAND, monitor_command_fields,
+                      &(MonitorCommand){.stop = STOP_CANCEL});
         has_stopped = true;
     }
     return has_stopped;
 }
 
-static void recover(LocalEngine *local, GError **failure)
+static void recover(Engine *engine, GError **failure)
 {
+    LocalEngine *local = (LocalEngine *)engine;
     if (!local->failing)
         log_line("%s", (*failure)->message);
     local->failing = true;
@@ -210,16 +230,12 @@ static bool commit(Engine *engine, GError **error)
 {
     LocalEngine *local = (LocalEngine *)engine;
     while ((local->needs_pass || local->needs_commit) && !*engine->setup.fatal) {
-        bool has_stepped = clock_step_follow(local->date, engine->setup.store);
+        bool has_stepped = follow_clock(local);
         g_autoptr(GPtrArray) started =
             local->needs_pass && !has_stepped ? schedule(local) : g_ptr_array_new();
         local->needs_commit = false;
-        GError *failure = NULL;
-        if (!store_commit(engine->setup.store, &failure)) {
-            recover(local, &failure);
-            g_propagate_error(error, failure);
+        if (!engine_commit_store(engine, error))
             return false;
-        }
         local->failing = false;
         act(local, started);
         if (has_stepped)
@@ -235,26 +251,6 @@ static void reload_decisions(Engine *engine)
     local_restore((LocalEngine *)engine);
 }
 
-static bool import(Engine *engine, Job *job, const char *source)
-{
-    return jobs_import((LocalEngine *)engine, job, source);
-}
-
-static Job *find_parent(Engine *engine, const Job *job, const Condition *condition)
-{
-    return dependencies_find_parent((LocalEngine *)engine, job, condition);
-}
-
-static bool dry_run(Engine *engine, Job *job, GError **error)
-{
-    return local_dry_run((LocalEngine *)engine, job, error);
-}
-
-static GPtrArray *running_steps(Engine *engine, const Job *job)
-{
-    return monitors_steps(((LocalEngine *)engine)->monitors, job);
-}
-
 static const Driver driver = {
     .kind = ENGINE_LOCAL,
     .stop_listening = stop_listening,
@@ -262,11 +258,12 @@ static const Driver driver = {
     .set_policy = set_policy,
     .reload_decisions = reload_decisions,
     .commit = commit,
-    .import = import,
-    .find_parent = find_parent,
-    .dry_run = dry_run,
+    .recover = recover,
+    .import = jobs_import,
+    .find_parent = dependencies_find_parent,
+    .dry_run = local_dry_run,
     .refresh = refresh,
-    .running_steps = running_steps,
+    .running_steps = monitors_steps,
 };
 
 Engine *local_create(const EngineSetup *setup)
@@ -277,28 +274,12 @@ Engine *local_create(const EngineSetup *setup)
         .controls = g_array_new(FALSE, FALSE, sizeof(PendingControl)),
         .spool_to_remove = g_array_new(FALSE, FALSE, sizeof(RunName)),
         .timer.data = local,
-        .clock.data = local,
-        .clock_fd = clock_watch(),
     };
     engine_init(&local->engine, setup, &driver);
-    RunHandlers handlers = {outcome_on_end, outcome_on_stuck, outcome_on_sample, local};
-    local->monitors = monitors_create(&local->engine.setup, handlers);
-    local->date = clock_step_watch_create(setup->loop, &local->needs_pass);
+    local->monitors = monitors_create(local, outcome_on_end, outcome_on_stuck);
     uv_timer_init(setup->loop, &local->timer);
-    if (local->clock_fd >= 0) {
-        uv_poll_init(setup->loop, &local->clock, local->clock_fd);
-        uv_poll_start(&local->clock, UV_READABLE, on_clock_moved);
-    }
+    watch_clock(local, &local->date_watch, clock_watch_steps());
+    watch_clock(local, &local->test_clock_watch, clock_watch());
     local_restore(local);
     return &local->engine;
-}
-
-const KernelFeatures *local_kernel_features(const LocalEngine *local)
-{
-    return monitors_kernel_features(local->monitors);
-}
-
-bool local_is_launched(const LocalEngine *local, int64_t id)
-{
-    return monitors_is_connected(local->monitors, id);
 }

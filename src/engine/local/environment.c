@@ -48,11 +48,11 @@ static void set_array(Environment *environment, const ArrayPart *array)
     static const char *const names[] = {"SLURM_ARRAY_JOB_ID",     "SLURM_ARRAY_TASK_ID",
                                         "SLURM_ARRAY_TASK_COUNT", "SLURM_ARRAY_TASK_MIN",
                                         "SLURM_ARRAY_TASK_MAX",   "SLURM_ARRAY_TASK_STEP"};
-    const int64_t figures[] = {
+    const int64_t values[] = {
         array->id, idset_first(array->tasks), array->count, array->min, array->max, array->step};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (array->id)
-            set_number(environment, names[i], figures[i]);
+            set_number(environment, names[i], values[i]);
         else
             set_text(environment, names[i], NULL);
 }
@@ -60,21 +60,23 @@ static void set_array(Environment *environment, const ArrayPart *array)
 /* The job may have been submitted from within a step. */
 static void unset_step(Environment *environment)
 {
-    static const char *const names[] = {"SLURM_STEP_ID",
-                                        "SLURM_STEPID",
-                                        "SLURM_STEP_GPUS",
-                                        "SLURM_STEP_NODELIST",
-                                        "SLURM_STEP_NUM_NODES",
-                                        "SLURM_STEP_NUM_TASKS",
-                                        "SLURM_STEP_TASKS_PER_NODE",
-                                        "SLURM_LAUNCH_NODE_IPADDR",
-                                        "SLURM_SRUN_COMM_HOST",
-                                        "SLURM_UMASK"};
+    static const char *const names[] = {
+        "SLURM_STEP_ID",
+        "SLURM_STEPID",
+        "SLURM_STEP_GPUS",
+        "SLURM_STEP_NODELIST",
+        "SLURM_STEP_NUM_NODES",
+        "SLURM_STEP_NUM_TASKS",
+        "SLURM_STEP_TASKS_PER_NODE",
+        "SLURM_LAUNCH_NODE_IPADDR",
+        "SLURM_SRUN_COMM_HOST",
+        "SLURM_UMASK",
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         set_text(environment, names[i], NULL);
 }
 
-static void set_place(Environment *environment, const Job *job)
+static void set_nodes(Environment *environment, const Job *job)
 {
     static const char *const node_names[] = {"SLURM_JOB_NODELIST", "SLURM_NODELIST",
                                              "SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR", "HOSTNAME"};
@@ -145,7 +147,7 @@ char **environment_for_job(const EngineSetup *setup, const Job *job, const Paylo
     Environment *environment = g_ptr_array_new();
     set_identity(environment, setup->policy, job);
     set_array(environment, &job->array);
-    set_place(environment, job);
+    set_nodes(environment, job);
     set_size(environment, job);
     set_gpus(environment, setup->policy, job, is_filtered);
     unset_step(environment);

@@ -7,7 +7,7 @@
 #include "model/array.h"
 #include "os/clock.h"
 
-/* Has reservation_end_update look at the jobs again, if this one's reservation is ending. */
+/* Makes reservation_end_update review the jobs again, if this one's reservation is ending. */
 static void note_ending_reservation(LocalEngine *local, const Job *job, Instant now)
 {
     if (local_ending_reservation(local, job, now))
@@ -48,38 +48,37 @@ void jobs_requeue(LocalEngine *local, Job *job, Hold hold, Instant now)
     jobs_add(local, next, now);
 }
 
-static void record_charge(LocalEngine *local, const Job *job)
+static void save_usage(Engine *engine, const Job *job)
 {
-    Usage usage = sched_ended_usage(local->engine.sched, job->spec.account, job->user);
-    PromiseCost promise = sched_promise_cost(local->engine.sched, job->spec.account, job->user);
-    store_set_usage(local->engine.setup.store,
+    Usage usage = sched_ended_usage(engine->sched, job->spec.account, job->user);
+    PromiseCost promise = sched_promise_cost(engine->sched, job->spec.account, job->user);
+    store_set_usage(engine->setup.store,
                     &(StoredUsage){job->spec.account, job->user, usage, promise});
 }
 
-bool jobs_import(LocalEngine *local, Job *job, const char *source)
+bool jobs_import(Engine *engine, Job *job, const char *source)
 {
-    local->needs_pass = true;
-    if (!store_import_job(local->engine.setup.store, job, source))
+    ((LocalEngine *)engine)->needs_pass = true;
+    if (!store_import_job(engine->setup.store, job, source))
         return false;
     if (job->start_time) {
-        sched_charge(local->engine.sched, job);
-        record_charge(local, job);
+        sched_charge(engine->sched, job);
+        save_usage(engine, job);
     }
     return true;
 }
 
-static void record_run(LocalEngine *local, const Job *job)
+static void save_run(LocalEngine *local, const Job *job)
 {
-    Store *store = local->engine.setup.store;
-    record_charge(local, job);
-    g_autoptr(GPtrArray) steps = monitors_steps(local->monitors, job);
+    save_usage(&local->engine, job);
+    g_autoptr(GPtrArray) steps = monitors_steps(&local->engine, job);
     FOR_EACH(Step, step, steps) {
         if (!step->end_time) { /* its monitor was lost */
             step->state = JOB_CANCELLED;
             step->end_time = MAX(job->end_time, step->start_time);
             step->pid = 0;
         }
-        store_add_step(store, job, step);
+        store_add_step(local->engine.setup.store, job, step);
     }
     g_array_append_vals(local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
 }
@@ -89,7 +88,7 @@ static void retire(LocalEngine *local, Job *job, const Outcome *outcome, Instant
     g_autoptr(Job) owned = job;
     local_unindex(local, job);
     if (job->start_time)
-        record_run(local, job);
+        save_run(local, job);
     if (job->state == JOB_REQUEUED ||
         (job->state == JOB_NODE_FAIL && job->spec.requeue == REQUEUE_IF_LOST)) {
         jobs_requeue(local, job, job->hold, now);

@@ -18,4 +18,4 @@ Job *jobs_split(LocalEngine *local, Job *job, const char *tasks);
 void jobs_requeue(LocalEngine *local, Job *job, Hold hold, Instant now);
 
 /* Implements engine_import. */
-bool jobs_import(LocalEngine *local, Job *job, const char *source);
+bool jobs_import(Engine *engine, Job *job, const char *source);

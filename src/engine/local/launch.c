@@ -5,8 +5,9 @@
 #include "engine/local/outcome.h"
 #include "engine/local/state.h"
 #include "model/gpus.h"
-#include "os/fd.h"
 #include "syntax/file_patterns.h"
+
+#include <unistd.h>
 
 static char *kernel_cpus(const Machine *detected, const Job *job)
 {
@@ -30,11 +31,11 @@ void launch_job(LocalEngine *local, const Job *job)
                        &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = error->message});
         return;
     }
-    const KernelFeatures *can = monitors_kernel_features(local->monitors);
+    const KernelFeatures *features = local_kernel_features(local);
     char *gpus =
         machine_gpu_minors(&local_node(local)->machine, allocation_devices(job->allocations));
     /* A driver that loaded late has made files that the launcher did not see. */
-    g_autofree char *unseen = idset_subtract(gpus, can->gpus);
+    g_autofree char *unseen = idset_subtract(gpus, features->gpus);
     g_autofree char *without_file = gpu_minors_without_file(unseen);
     RunName run = {job->id, job->attempt};
     g_autofree char *folder = spool_folder_name(run);
@@ -50,7 +51,8 @@ void launch_job(LocalEngine *local, const Job *job)
         .size = job->shape.each,
         .cpus = kernel_cpus(setup->machine, job),
         .gpus = gpus,
-        .variables = environment_for_job(setup, job, &payload, !can->filter_fault && !without_file),
+        .variables =
+            environment_for_job(setup, job, &payload, !features->filter_fault && !without_file),
         .node = g_strdup(job->node_list),
         .timezone = g_strdup(setup->policy->timezone),
         .tmp_dir = g_strdup(setup->policy->tmp_dir),

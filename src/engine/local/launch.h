@@ -3,5 +3,5 @@
 
 #include "engine/engine.h"
 
-/* Has the launcher start a job whose start is committed. */
+/* Asks the launcher to start a job whose start is committed. */
 void launch_job(LocalEngine *local, const Job *job);

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
-#include "engine/state.h"
+#include "engine/local/state.h"
 #include "os/fd.h"
 #include "protocol/channel.h"
 #include "protocol/requests.h"
@@ -12,14 +12,15 @@
 
 #define LOST "its monitor was killed, or the machine restarted"
 
-enum { MAX_SWEEPS = 5 }; /* a sweep can be killed too, but must not be tried for ever */
+enum { MAX_CLEANUPS = 5 }; /* a cleanup can be killed too, but must not be tried for ever */
 
 struct Monitors {
-    const EngineSetup *setup;
+    LocalEngine *local;
     Channel *launcher;
     KernelFeatures features;
     GHashTable *runs; /* by id */
-    RunHandlers handlers;
+    EndHandler *on_end;
+    StuckHandler *on_stuck;
 };
 
 typedef struct {
@@ -28,7 +29,7 @@ typedef struct {
     Monitors *monitors;
     Channel *monitor; /* NULL until the launcher has answered */
     GQueue outbox;    /* the Messages that wait for that */
-    int sweeps;       /* monitors that were sent to clear up after the first */
+    int cleanups;     /* monitors that were sent to clean up after the first */
 } MonitoredRun;
 
 static void run_destroy(void *item)
@@ -42,7 +43,7 @@ static void run_destroy(void *item)
 static MonitoredRun *add_run(Monitors *monitors, RunName name, uid_t uid)
 {
     MonitoredRun *run = g_new(MonitoredRun, 1);
-    *run = (MonitoredRun){name, uid, monitors};
+    *run = (MonitoredRun){.name = name, .uid = uid, .monitors = monitors};
     g_hash_table_insert(monitors->runs, &run->name.id, run);
     return run;
 }
@@ -51,10 +52,10 @@ static void end_run(MonitoredRun *run, Outcome outcome)
 {
     Monitors *monitors = run->monitors;
     int64_t id = run->name.id;
-    if (run->sweeps || outcome.lost)
+    if (run->cleanups || outcome.lost)
         outcome = (Outcome){outcome.elapsed, .lost = true, .failure = LOST};
     g_hash_table_remove(monitors->runs, &id);
-    monitors->handlers.on_end(monitors->handlers.context, id, &outcome);
+    monitors->on_end(monitors->local, id, &outcome);
 }
 
 static void flush(MonitoredRun *run)
@@ -63,16 +64,16 @@ static void flush(MonitoredRun *run)
         channel_send(run->monitor, g_queue_pop_head(&run->outbox));
 }
 
-/* Without an outcome, processes may be left, and they must not keep the GPUs. */
+/* Ends the run. Without an outcome it first has the job cleaned up, since processes may be left. */
 static void on_monitor_gone(MonitoredRun *run, int folder)
 {
     Outcome outcome = {0};
-    if (spool_read_outcome(folder, &outcome) || run->sweeps == MAX_SWEEPS) {
+    if (spool_read_outcome(folder, &outcome) || run->cleanups == MAX_CLEANUPS) {
         end_run(run, outcome);
         g_free(outcome.failure);
         return;
     }
-    run->sweeps++;
+    run->cleanups++;
     channel_send(run->monitors->launcher, message_of(MESSAGE_CLEAN_UP_JOB, launch_fields,
                                                      &(Launch){run->name, .uid = run->uid}));
 }
@@ -80,42 +81,36 @@ static void on_monitor_gone(MonitoredRun *run, int folder)
 static ChannelHandler on_monitor;
 
 /* Connects to the job's monitor, or ends the run if that has gone. */
-static void inspect(MonitoredRun *run)
+static void connect_or_end(MonitoredRun *run)
 {
-    const EngineSetup *setup = run->monitors->setup;
+    Engine *engine = &run->monitors->local->engine;
     g_clear_pointer(&run->monitor, channel_destroy);
-    auto_fd folder = spool_open(setup->spool, run->name);
+    auto_fd folder = spool_open(engine->setup.spool, run->name);
     int control = folder < 0 ? -1 : spool_connect(folder);
     if (control >= 0) {
-        run->monitor = channel_create(setup->loop, control, on_monitor, run);
+        run->monitor = channel_create(engine->setup.loop, control, on_monitor, run);
         flush(run);
     } else if (errno == ECONNREFUSED || errno == ENOENT) {
         on_monitor_gone(run, folder);
     } else {
         /* The job may well be running, so its GPUs must not be given out again. */
-        engine_fatal(setup, g_error_new(FATIA_ERROR, ERROR_FAILED,
-                                        "cannot reach the monitor of job %" PRId64 ": %s",
-                                        run->name.id, g_strerror(errno)));
+        engine_fatal(engine, "cannot reach the monitor of job %" PRId64 ": %s", run->name.id,
+                     g_strerror(errno));
     }
 }
 
 static void on_monitor(void *context, const Message *message)
 {
     MonitoredRun *run = context;
-    const RunHandlers *handlers = &run->monitors->handlers;
+    Engine *engine = &run->monitors->local->engine;
     Sample sample = {0};
     if (!message)
-        inspect(run);
+        connect_or_end(run);
     else if (message_kind(message) == MESSAGE_STUCK)
-        handlers->on_stuck(handlers->context, run->name.id);
+        run->monitors->on_stuck(run->monitors->local, run->name.id);
     else if (message_kind(message) == MESSAGE_SAMPLE &&
              message_read(message, sample_fields, &sample, NULL))
-        handlers->on_sample(handlers->context, run->name.id, &sample);
-}
-
-static const Node *the_node(const Monitors *monitors)
-{
-    return monitors->setup->policy->nodes.all->pdata[0];
+        engine_notify(engine, NOTIFY_SAMPLE, engine_find(engine, run->name.id), &sample);
 }
 
 static void read_kernel_features(Monitors *monitors, const Message *message)
@@ -123,7 +118,7 @@ static void read_kernel_features(Monitors *monitors, const Message *message)
     kernel_features_clear(&monitors->features);
     monitors->features = (KernelFeatures){0};
     message_read(message, kernel_features_fields, &monitors->features, NULL);
-    if (the_node(monitors)->fence_gpus && monitors->features.fence_fault)
+    if (local_node(monitors->local)->fence_gpus && monitors->features.fence_fault)
         log_line("warning: 'fence_gpus' is not enforced: %s", monitors->features.fence_fault);
 }
 
@@ -139,21 +134,19 @@ static void on_launcher(void *context, const Message *message)
                             ? g_hash_table_lookup(monitors->runs, &result.id)
                             : NULL;
     if (!run)
-        engine_fatal(
-            monitors->setup,
-            g_error_new(FATIA_ERROR, ERROR_FAILED,
-                        "the launcher has died; running jobs go on, so start fatiad again"));
+        engine_fatal(&monitors->local->engine,
+                     "the launcher has died; running jobs go on, so start fatiad again");
     else if (result.error)
         end_run(run, (Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL,
                                .failure = result.error,
                                .is_machines_fault = result.code != ERROR_DENIED});
     else
-        inspect(run);
+        connect_or_end(run);
 }
 
 static Message *fence_request(const Monitors *monitors)
 {
-    const Node *node = the_node(monitors);
+    const Node *node = local_node(monitors->local);
     g_autofree char *gpus =
         node->fence_gpus ? machine_gpu_minors(&node->machine, ~(GpuSet)0) : NULL;
     g_auto(GStrv) exempt = NULL;
@@ -162,13 +155,15 @@ static Message *fence_request(const Monitors *monitors)
     return message_of(MESSAGE_CONFINE, fence_fields, &(Fence){gpus, exempt});
 }
 
-Monitors *monitors_create(const EngineSetup *setup, RunHandlers handlers)
+Monitors *monitors_create(LocalEngine *local, EndHandler *on_end, StuckHandler *on_stuck)
 {
+    const EngineSetup *setup = &local->engine.setup;
     Monitors *monitors = g_new(Monitors, 1);
     *monitors = (Monitors){
-        .setup = setup,
+        .local = local,
         .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
-        .handlers = handlers,
+        .on_end = on_end,
+        .on_stuck = on_stuck,
     };
     g_autoptr(Message) request = fence_request(monitors);
     message_send(setup->launcher, request, NULL);
@@ -186,9 +181,9 @@ void monitors_destroy(Monitors *monitors)
     g_free(monitors);
 }
 
-const KernelFeatures *monitors_kernel_features(const Monitors *monitors)
+const KernelFeatures *local_kernel_features(const LocalEngine *local)
 {
-    return &monitors->features;
+    return &local->monitors->features;
 }
 
 void monitors_set_fence(Monitors *monitors)
@@ -209,32 +204,32 @@ bool monitors_adopt(Monitors *monitors, const Job *job)
     RunName name = {job->id, job->attempt};
     if (g_hash_table_contains(monitors->runs, &name.id))
         return true;
-    auto_fd folder = spool_open(monitors->setup->spool, name);
+    auto_fd folder = spool_open(monitors->local->engine.setup.spool, name);
     if (folder < 0 && errno == ENOENT)
         return false;
-    inspect(add_run(monitors, name, job->uid));
+    connect_or_end(add_run(monitors, name, job->uid));
     return true;
 }
 
-bool monitors_is_connected(const Monitors *monitors, int64_t id)
+bool local_is_launched(const LocalEngine *local, int64_t id)
 {
-    const MonitoredRun *run = g_hash_table_lookup(monitors->runs, &id);
+    const MonitoredRun *run = g_hash_table_lookup(local->monitors->runs, &id);
     return run && run->monitor;
 }
 
-void monitors_send(Monitors *monitors, int64_t id, Message *message)
+void monitors_send(Monitors *monitors, int64_t id, MessageKind kind, const Field *fields,
+                   const void *record)
 {
-    g_autoptr(Message) owned = message;
     MonitoredRun *run = g_hash_table_lookup(monitors->runs, &id);
     if (!run)
         return;
-    g_queue_push_tail(&run->outbox, g_steal_pointer(&owned));
+    g_queue_push_tail(&run->outbox, message_of(kind, fields, record));
     flush(run);
 }
 
-GPtrArray *monitors_steps(const Monitors *monitors, const Job *job)
+GPtrArray *monitors_steps(Engine *engine, const Job *job)
 {
-    auto_fd folder = spool_open(monitors->setup->spool, (RunName){job->id, job->attempt});
+    auto_fd folder = spool_open(engine->setup.spool, (RunName){job->id, job->attempt});
     return spool_read_steps(folder, job->start_time);
 }
 

@@ -9,22 +9,22 @@
 
 #include <inttypes.h>
 
-/* The latest that a job whose end nobody saw can have ended. */
+/* Returns the longest that a job can have run, if nobody saw its end. */
 static Duration longest_possible_run(const Job *job, Instant now)
 {
     Instant boot = now - clock_uptime();
     return MIN((boot > job->start_time ? boot : now) - job->start_time, job->shape.time_limit);
 }
 
-/* As when the launcher dies between making the folder and forking. The spool is not flushed, so
- * after a restart of the machine it proves nothing. */
+/* Whether nothing of the job ran, as when the launcher dies between making the folder and forking.
+ * The spool is not flushed, so after a restart of the machine it proves nothing. */
 static bool never_began(const LocalEngine *local, const Job *job, Instant now)
 {
     return job->spec.kind == KIND_BATCH && job->start_time >= now - clock_uptime() &&
            spool_shows_no_start(local->engine.setup.spool, (RunName){job->id, job->attempt});
 }
 
-static UserState judge_like(void *refused, const Job *job)
+static UserState copy_owner_state(void *refused, const Job *job)
 {
     const Job *other = refused;
     return job_belongs_to(job, other->user, other->uid) ? other->owner_state : job->owner_state;
@@ -38,12 +38,11 @@ static void undo_start(LocalEngine *local, Job *job, UserState owner_state, Inst
     g_array_append_vals(local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
     jobs_apply(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
     if (owner_state != USER_VALID)
-        local_review_owners(local, judge_like, refused);
+        local_review_owners(local, copy_owner_state, refused);
 }
 
-void outcome_on_end(void *context, int64_t id, const Outcome *outcome)
+void outcome_on_end(LocalEngine *local, int64_t id, const Outcome *outcome)
 {
-    LocalEngine *local = context;
     Job *job = g_hash_table_lookup(local->engine.jobs, &id);
     Instant now = clock_now();
     const Outcome cut_off = {.is_machines_fault = true, .failure = "a job's start was cut off"};
@@ -61,23 +60,16 @@ void outcome_on_end(void *context, int64_t id, const Outcome *outcome)
     if (known.lost && !known.elapsed)
         known.elapsed = longest_possible_run(job, now);
     if (job->stuck_since)
-        log_line("job %" PRId64 " has let go at last", id);
+        log_line("the last process of job %" PRId64 " has now ended", id);
     jobs_apply(local, job, &(JobEvent){EVENT_END, now, .outcome = &known}, NULL);
 }
 
-void outcome_on_stuck(void *context, int64_t id)
+void outcome_on_stuck(LocalEngine *local, int64_t id)
 {
-    LocalEngine *local = context;
     Job *job = g_hash_table_lookup(local->engine.jobs, &id);
     g_autofree char *held = resources_format(&job->shape.each);
     log_line("warning: a process of job %" PRId64 " (%s) cannot be killed, so %s are withheld "
              "until it goes; see 'fatia doctor'",
              id, job->user, held);
     jobs_apply(local, job, &(JobEvent){EVENT_UNKILLABLE, clock_now()}, NULL);
-}
-
-void outcome_on_sample(void *context, int64_t id, const Sample *sample)
-{
-    LocalEngine *local = context;
-    engine_notify(&local->engine, NOTIFY_SAMPLE, engine_find(&local->engine, id), sample);
 }

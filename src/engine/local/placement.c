@@ -5,8 +5,8 @@
 #include "model/gpus.h"
 
 /* A policy with fewer CPUs than the machine limits how many are used, not which. One that
- * pretends to more has its places wrap round. */
-static unsigned place_count(const LocalEngine *local)
+ * pretends to more has its CPU indices wrap round. */
+static unsigned cpu_count(const LocalEngine *local)
 {
     return MAX(local_node(local)->machine.size.cpus, local->engine.setup.machine->size.cpus);
 }
@@ -14,7 +14,7 @@ static unsigned place_count(const LocalEngine *local)
 void placement_reset(LocalEngine *local)
 {
     g_free(local->cpu_holders);
-    local->cpu_holders = g_new0(int, place_count(local));
+    local->cpu_holders = g_new0(int, cpu_count(local));
 }
 
 void placement_hold(LocalEngine *local, const Job *job, int sign)
@@ -23,48 +23,39 @@ void placement_hold(LocalEngine *local, const Job *job, int sign)
         g_hash_table_add(local->engine.running, (Job *)job);
     else
         g_hash_table_remove(local->engine.running, job);
-    g_autoptr(GArray) places = idset_parse(job->cpu_list);
-    for (guint i = 0; places && i < places->len; i++)
-        if (g_array_index(places, unsigned, i) < place_count(local))
-            local->cpu_holders[g_array_index(places, unsigned, i)] += sign;
+    g_autoptr(GArray) cpus = idset_parse(job->cpu_list);
+    for (guint i = 0; cpus && i < cpus->len; i++)
+        if (g_array_index(cpus, unsigned, i) < cpu_count(local))
+            local->cpu_holders[g_array_index(cpus, unsigned, i)] += sign;
 }
 
-static bool is_near(const Machine *machine, GpuSet gpus, unsigned place)
+static bool is_near(const Machine *machine, GpuSet gpus, unsigned cpu)
 {
     for (int i = 0; i < machine->size.gpus; i++)
-        if ((gpus & gpu_set_of(i)) && idset_contains(machine->gpus[i].near_cpus, place))
+        if ((gpus & gpu_set_of(i)) && idset_contains(machine->gpus[i].near_cpus, cpu))
             return true;
     return false;
 }
 
-static char *format_members(const bool *is_member, unsigned count)
-{
-    g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    for (unsigned number = 0; number < count; number++)
-        if (is_member[number])
-            g_array_append_val(members, number);
-    return idset_format(members);
-}
-
-/* Jobs without GPUs fill the order from its end, to stay out of the way of those with. Places are
+/* Jobs without GPUs fill the order from its end, to stay out of the way of jobs with GPUs. CPUs are
  * shared only if running jobs hold more than a new policy leaves. */
-static char *choose_places(const LocalEngine *local, const Job *job)
+static char *choose_cpus(const LocalEngine *local, const Job *job)
 {
     enum { NEAR, FREE, ANY };
-    unsigned count = place_count(local);
+    unsigned count = cpu_count(local);
     GpuSet gpus = allocation_devices(job->allocations);
     g_autofree bool *is_chosen = g_new0(bool, count);
-    int64_t wanted = job->shape.each.cpus;
+    g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(unsigned));
     for (int round = gpus ? NEAR : FREE; round <= ANY; round++)
-        for (unsigned i = 0; i < count && wanted > 0; i++) {
-            unsigned place = gpus ? i : count - 1 - i;
-            if (is_chosen[place] || (round < ANY && local->cpu_holders[place]) ||
-                (round == NEAR && !is_near(&local_node(local)->machine, gpus, place)))
+        for (unsigned i = 0; i < count && chosen->len < job->shape.each.cpus; i++) {
+            unsigned cpu = gpus ? i : count - 1 - i;
+            if (is_chosen[cpu] || (round < ANY && local->cpu_holders[cpu]) ||
+                (round == NEAR && !is_near(&local_node(local)->machine, gpus, cpu)))
                 continue;
-            is_chosen[place] = true;
-            wanted--;
+            is_chosen[cpu] = true;
+            g_array_append_val(chosen, cpu);
         }
-    return format_members(is_chosen, count);
+    return idset_format(idset_sort(chosen));
 }
 
 void placement_choose(LocalEngine *local, Job *job)
@@ -75,6 +66,6 @@ void placement_choose(LocalEngine *local, Job *job)
     for (int i = 0, count = 0; i < machine->size.gpus; i++)
         if (allocation_devices(job->allocations) & gpu_set_of(i))
             job->gpu_uuids[count++] = g_strdup(machine->gpus[i].uuid);
-    job->cpu_list = choose_places(local, job);
+    job->cpu_list = choose_cpus(local, job);
     placement_hold(local, job, 1);
 }

@@ -3,6 +3,5 @@
 
 #include "engine/engine.h"
 
-/* Tells the jobs whose reservation is closed or over, and moves those that wait to the ordinary
- * queue. */
+/* Notifies the jobs whose reservation is closed or over, and moves waiting ones out of it. */
 void reservation_end_update(LocalEngine *local, Instant now);

@@ -27,6 +27,12 @@ void local_unindex(LocalEngine *local, Job *job)
     add_to_count(local, job->uid, -1);
 }
 
+bool local_is_running(LocalEngine *local, RunName run)
+{
+    const Job *job = engine_find(&local->engine, run.id);
+    return job && job_is_running(job) && job->attempt == run.attempt;
+}
+
 void local_queue_control(LocalEngine *local, const Job *job)
 {
     g_array_append_vals(local->controls,
@@ -55,6 +61,6 @@ const Reservation *local_ending_reservation(const LocalEngine *local, const Job 
 {
     const Reservation *named =
         decisions_reservation(local->engine.decisions, job->spec.reservation);
-    return named && (named->closed_at || now >= reservation_active_period(named).until) ? named
-                                                                                        : NULL;
+    bool is_ending = named && (named->closed_at || now >= reservation_active_period(named).until);
+    return is_ending ? named : NULL;
 }

@@ -6,22 +6,19 @@
  *
  * A file calls only files on the lines above its own:
  *
- *   state, monitors, clock_step, environment
+ *   state, monitors, environment
  *   waiters, dependencies, placement, drains
  *   jobs                                        the transitions of a job
  *   eligibility, reservation_end
  *   outcome, submit, changes
- *   launch, backup_recovery
- *   restore
+ *   launch, restore
  *   engine                                      the turn: schedule, commit, act */
 #pragma once
 
-#include "engine/local/clock_step.h"
 #include "engine/local/monitors.h"
 #include "engine/state.h"
 
-/* How old the last pass may be when someone asks, so that a storm of squeue is not one of passes.
- */
+/* A query starts a pass only if the last is this old, so that many squeues cost few passes. */
 #define STALE_AFTER (SECOND / 10)
 
 typedef struct Waiters Waiters;
@@ -29,9 +26,15 @@ typedef struct Waiters Waiters;
 /* A message for the monitor of job `id`, to be sent after the next commit. */
 typedef struct {
     int64_t id;
-    MonitorCommand order;
-    bool is_notice; /* send the job's job_note instead of `order` */
+    MonitorCommand command;
+    bool is_notice; /* send the job's job_note instead of `command` */
 } PendingControl;
+
+/* It asks for a pass when `fd` reports that the clock has moved. */
+typedef struct {
+    uv_poll_t poll;
+    int fd; /* -1 if there is nothing to watch */
+} ClockWatch;
 
 struct LocalEngine {
     Engine engine;
@@ -40,7 +43,7 @@ struct LocalEngine {
     GHashTable *counts; /* of the jobs that wait or run, by uid */
     GTree *by_name;     /* a set of them, in the order of dependencies_compare_names */
     Instant resume_at;  /* when the drain that a fault of the machine caused ends; or 0 */
-    int *cpu_holders;   /* how many jobs have each place in the order of CPUs */
+    int *cpu_holders;   /* how many jobs have each CPU, by its index in the order of CPUs */
 
     bool needs_pass, needs_adoption;
     bool needs_commit, owes_pass; /* a new job is to be saved now, and scheduled a moment later */
@@ -50,11 +53,9 @@ struct LocalEngine {
     GArray *spool_to_remove; /* RunNames, for after the next commit */
     bool failing;            /* the last commit failed */
     bool is_disk_full;       /* at the last pass */
-
-    ClockStepWatch *date;
+    Instant boot_time;       /* as the store has it; 0 if that is not known */
     uv_timer_t timer;
-    uv_poll_t clock;
-    int clock_fd;
+    ClockWatch date_watch, test_clock_watch;
 };
 
 static inline const Node *local_node(const LocalEngine *local)
@@ -71,7 +72,10 @@ void local_unindex(LocalEngine *local, Job *job);
 /* Counts the user's jobs that wait or run. */
 int local_count_jobs(const LocalEngine *local, uid_t uid);
 
-/* Tells a running job's monitor its time limit and any stop, after the next commit. */
+/* Whether that attempt of a job is running. */
+bool local_is_running(LocalEngine *local, RunName run);
+
+/* Sends a running job's monitor its time limit and any stop, after the next commit. */
 void local_queue_control(LocalEngine *local, const Job *job);
 
 /* Writes the job_note of a running job to its log, after the next commit. */

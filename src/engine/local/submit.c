@@ -18,8 +18,8 @@ enum { MAX_JOBS_PER_USER = 250000 };
 #define MAX_BYTES_PER_USER (2 * GIB)
 enum { PARTS_OF_DISK = 10 };
 
-/* With more kinds of job waiting, a pass costs more than a submission should wait for. */
-enum { MANY_KINDS = 100 };
+/* With more buckets than this, a pass costs more than a submission should wait for. */
+enum { MANY_BUCKETS = 100 };
 
 static bool accept_job(LocalEngine *local, Job *job, Instant now, GError **error)
 {
@@ -45,16 +45,17 @@ static bool check_bytes(Store *store, const Job *job, const Payload *payload, GE
     if (disk > 0)
         limit = CLAMP(disk / PARTS_OF_DISK / MIB * MIB, MIB, limit);
     if (store_user_exceeds(store, job->uid, limit - bytes))
-        return fail(error, ERROR_FAILED,
-                    "your jobs' scripts and environments would take over %" PRId64 " MiB, which is "
-                    "the most; use an array or smaller scripts, or wait until 5 minutes after some "
-                    "have ended",
-                    limit / MIB);
+        return fail(
+            error, ERROR_FAILED,
+            "your jobs' scripts and environments would take over %" PRId64 " MiB, which is "
+            "the limit; use an array or smaller scripts, or wait until 5 minutes after some "
+            "have ended",
+            limit / MIB);
     return store_check_room(store, 2 * bytes, error); /* once in the log, and once in the store */
 }
 
-/* Has a new job saved in this turn, and leaves the pass for a moment later or the next question. */
-static void put_off_pass(LocalEngine *local)
+/* Saves a new job in this turn, but delays the pass for a moment or until the next query. */
+static void delay_pass(LocalEngine *local)
 {
     uint64_t due_in = uv_timer_get_due_in(&local->timer);
     if (!uv_is_active((uv_handle_t *)&local->timer) || due_in > STALE_AFTER / 1000)
@@ -69,7 +70,7 @@ int64_t local_submit(LocalEngine *local, Job *job, const Payload *payload, GErro
     Instant now = clock_now();
     if (local_count_jobs(local, job->uid) >= MAX_JOBS_PER_USER)
         return fail(error, ERROR_FAILED,
-                    "you have %d jobs in the queue, which is the most; wait for some to end",
+                    "you have %d jobs in the queue, which is the limit; wait for some to end",
                     MAX_JOBS_PER_USER);
     if (!check_bytes(local->engine.setup.store, job, payload, error) ||
         !accept_job(local, job, now, error))
@@ -82,20 +83,20 @@ int64_t local_submit(LocalEngine *local, Job *job, const Payload *payload, GErro
 
     int64_t id = job->id;
     jobs_add(local, g_steal_pointer(&owned), now);
-    if (is_settled && sched_bucket_count(local->engine.sched) > MANY_KINDS &&
+    if (is_settled && sched_bucket_count(local->engine.sched) > MANY_BUCKETS &&
         !sched_might_start(local->engine.sched, job))
-        put_off_pass(local);
+        delay_pass(local);
     eligibility_pair_tasks(local, job, NULL);
     eligibility_update(local, now);
     return id;
 }
 
-bool local_dry_run(LocalEngine *local, Job *job, GError **error)
+bool local_dry_run(Engine *engine, Job *job, GError **error)
 {
-    if (!accept_job(local, job, local->engine.last_pass, error))
+    if (!accept_job((LocalEngine *)engine, job, engine->last_pass, error))
         return false;
-    eligibility_predict(local, job, local->engine.last_pass);
+    eligibility_predict((LocalEngine *)engine, job, engine->last_pass);
     Resources total = job_total(job);
-    job->billing = resources_cost(&total, &local->engine.setup.policy->billing);
+    job->billing = resources_cost(&total, &engine->setup.policy->billing);
     return true;
 }

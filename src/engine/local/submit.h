@@ -7,4 +7,4 @@
 int64_t local_submit(LocalEngine *local, Job *job, const Payload *payload, GError **error);
 
 /* Fills in the job as local_submit would, but keeps nothing. */
-bool local_dry_run(LocalEngine *local, Job *job, GError **error);
+bool local_dry_run(Engine *engine, Job *job, GError **error);

@@ -4,7 +4,7 @@
 #include "base/idset.h"
 #include "model/array.h"
 
-/* In a tree: the job `id` waits for a parent and task, or for a time. */
+/* The job `id` waits for the parent `awaited` and its `task`, or for the time `awaited`. */
 typedef struct {
     int64_t awaited, task, id;
 } Waiter;
@@ -61,7 +61,7 @@ static void fire(GTree *tree, Waiter from, Waiter to, GHashTable *ids)
     }
 }
 
-static void ring_tasks(Waiters *waiters, int64_t id, int64_t first, int64_t last, GHashTable *ids)
+static void fire_tasks(Waiters *waiters, int64_t id, int64_t first, int64_t last, GHashTable *ids)
 {
     fire(waiters->parents, (Waiter){id, first}, (Waiter){id, last, INT64_MAX}, ids);
 }
@@ -91,9 +91,9 @@ static GHashTable *wake(LocalEngine *local, const Job *job, int64_t id, int64_t 
 {
     const ArrayPart *array = &job->array;
     GHashTable *ids = g_hash_table_new(NULL, NULL);
-    ring_tasks(local->waiters, id, task, task, ids);
+    fire_tasks(local->waiters, id, task, task, ids);
     if (array->id)
-        ring_tasks(local->waiters, array->id, idset_first(array->tasks), idset_last(array->tasks),
+        fire_tasks(local->waiters, array->id, idset_first(array->tasks), idset_last(array->tasks),
                    ids);
     FOR_EACH_VALUE(void, key, ids) {
         const Job *waiter = engine_find(&local->engine, (int64_t)GPOINTER_TO_SIZE(key));
@@ -103,7 +103,7 @@ static GHashTable *wake(LocalEngine *local, const Job *job, int64_t id, int64_t 
     return ids;
 }
 
-/* Pairing splits records, so it waits for the review: the caller may be going through them. */
+/* Pairing is left to the review, since it splits records that the caller may be iterating over. */
 void waiters_wake_dependents(LocalEngine *local, const Job *job)
 {
     g_autoptr(GHashTable) ids = wake(local, job, job->id, NO_TASK);

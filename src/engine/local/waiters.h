@@ -1,4 +1,4 @@
-/* waiters.h - which waiting jobs must be looked at again, and when.
+/* waiters.h - which waiting jobs must be reviewed again, and when.
  *
  * A job becomes dirty when a parent changes or its alarm rings, and eligibility.c then reviews it.
  * Reviewing a job that has changed or gone does no harm, so a watch is never taken back. */
@@ -17,10 +17,10 @@ void waiters_set_alarm(Waiters *waiters, const Job *job, Instant time);
 void waiters_ring_alarms(Waiters *waiters, Instant now);
 Instant waiters_next_alarm(const Waiters *waiters);
 
-/* Has the next review look at the job's own begin time, deadline, dependency and owner. */
+/* Makes the next review check the job's own begin time, deadline, dependency and owner. */
 void waiters_mark_dirty(Waiters *waiters, const Job *job);
 
-/* Has the next review look at the jobs that depend on one that has started, changed or ended. */
+/* Makes the next review check the jobs that depend on one that has started, changed or ended. */
 void waiters_wake_dependents(LocalEngine *local, const Job *job);
 
 /* Returns the set of the dirty jobs' ids, and forgets them. Returns NULL if there are none. */

@@ -29,9 +29,9 @@ static void run_scancel(void *data, const atomic_bool *is_cancelled)
         g_auto(GStrv) argv = g_strdupv((char **)ARGV("scancel"));
         for (guint i = cancel->count; i < end; i++)
             strv_add(&argv, cancel->labels->pdata[i]);
-        g_autofree char *said =
+        g_autofree char *output =
             slurm_run((const char *const *)argv, CANCEL_TIMEOUT, &cancel->failure);
-        if (!said)
+        if (!output)
             return;
         cancel->count = end;
     }
@@ -42,10 +42,10 @@ static void on_scancel_done(void *data)
     Cancel *cancel = data;
     Mirror *mirror = cancel->mirror;
     mirror->cancels--;
-    mirror->due = MIN(mirror->due, mirror->rested);
+    mirror->due = MIN(mirror->due, mirror->earliest);
     /* A controller that hangs may still act on the request when it comes back. */
     g_prefix_error(&cancel->failure,
-                   "Slurm has not confirmed the cancel, so look at the job again later: ");
+                   "Slurm has not confirmed the cancel, so check the job again later: ");
     cancel->on_done(cancel->context, cancel->count, cancel->failure);
     g_ptr_array_unref(cancel->labels);
     g_clear_error(&cancel->failure);

@@ -1,12 +1,8 @@
-#include "engine/slurm/engine.h"
-
+/* engine.c - the engine that follows a Slurm. It decides when to poll. */
 #include "base/foreach.h"
 #include "base/log.h"
-#include "engine/slurm/gpus.h"
-#include "engine/slurm/ingest.h"
-#include "engine/slurm/jobs.h"
 #include "engine/slurm/notes.h"
-#include "engine/slurm/restore.h"
+#include "engine/slurm/state.h"
 #include "os/clock.h"
 #include "os/fd.h"
 #include "os/task.h"
@@ -27,10 +23,10 @@ static void mark_beginning(Store *store, const Policy *policy)
 {
     Instant now = g_get_real_time() / SECOND * SECOND;
     Instant last_end = MIN(store_last_end(store), now);
-    Instant floor = last_end ? last_end : MAX(now - policy->slurm.history, DAY);
-    note_set_instant(store, NOTE_BEGAN, now);
-    note_set_instant(store, NOTE_FLOOR, floor);
-    note_set_instant(store, NOTE_CURSOR, floor);
+    Instant start = last_end ? last_end : MAX(now - policy->slurm.history, DAY);
+    store_set_note_number(store, NOTE_BEGAN, now);
+    store_set_note_number(store, NOTE_FLOOR, start);
+    store_set_note_number(store, NOTE_CURSOR, start);
 }
 
 static void stop_listening(Engine *engine)
@@ -51,7 +47,7 @@ static void destroy(Engine *engine)
     g_clear_pointer(&mirror->poll, poll_destroy);
     policy_destroy(mirror->file_policy);
     policy_destroy(mirror->live);
-    json_decref(mirror->setup);
+    json_decref(mirror->config);
     json_decref(mirror->privacy);
     g_ptr_array_unref(mirror->checks);
     g_ptr_array_unref(mirror->queue);
@@ -83,7 +79,7 @@ static void begin_poll(Mirror *mirror, Duration now)
 {
     Store *store = mirror->engine.setup.store;
     Poll *poll = mirror->poll = g_new(Poll, 1);
-    *poll = (Poll){policy_share(mirror->file_policy),
+    *poll = (Poll){.file_policy = policy_share(mirror->file_policy),
                    .privacy = mirror->privacy ? json_copy(mirror->privacy) : json_object(),
                    .user = mirror->user,
                    .window = mirror->window,
@@ -92,14 +88,14 @@ static void begin_poll(Mirror *mirror, Duration now)
                    .had_controller_access = !mirror->staleness.cause,
                    .had_accounts_access = !mirror->staleness.cause && !mirror->accounts_fault,
                    .now = clock_now(),
-                   .cursor = note_instant(store, NOTE_CURSOR),
-                   .version = config_version(mirror->setup),
+                   .cursor = store_note_number(store, NOTE_CURSOR),
+                   .version = config_version(mirror->config),
                    .is_multifactor = mirror->live->priority.order == ORDER_MULTIFACTOR,
                    .queue = slurm_jobs_create(),
                    .ended = slurm_jobs_create()};
-    if (mirror->config_due <= now || mirror->config_fault || !mirror->setup) {
+    if (mirror->config_due <= now || mirror->config_fault || !mirror->config) {
         poll->decisions = store_decisions_for_slurm(store, &poll->config_fault);
-        poll->baseline = note_json(store, NOTE_BASELINE);
+        poll->baseline = store_note_json(store, NOTE_BASELINE);
         if (!poll->baseline)
             poll->baseline = config_create();
         mirror->config_due = now + POLLS_PER_CONFIG_READ * mirror->file_policy->slurm.interval;
@@ -117,17 +113,16 @@ static void end_poll(Mirror *mirror, Duration now)
     mirror->was_hurried_in_vain =
         mirror->is_hurried && store_next_id(mirror->engine.setup.store) == next_id;
     mirror->is_hurried = false;
-    /* A look that fails has mostly waited, and Slurm's return should be seen soon. One slow look
-     * alone may be the start of an outage, which should be too. */
+    /* A poll that fails has mostly waited, so it adds little delay, and Slurm's return is seen
+     * soon. One slow poll alone adds none, since it may be the start of an outage. */
     Duration cost = MIN(poll->cost, mirror->last_cost);
     mirror->last_cost = poll->is_behind ? 0 : poll->cost; /* old history is read only once */
     mirror->window = poll->window;
     bool is_light = poll->is_behind || poll->queue_fault || poll->accounts_fault;
-    Duration rest = CLAMP((is_light ? 1 : DELAY_PER_POLL_TIME) * cost, MIN_DELAY, MAX_DELAY);
-    mirror->rested = now + rest;
-    mirror->due =
-        MIN(mirror->due,
-            now + (poll->is_behind ? rest : MAX(mirror->file_policy->slurm.interval, rest)));
+    Duration delay = CLAMP((is_light ? 1 : DELAY_PER_POLL_TIME) * cost, MIN_DELAY, MAX_DELAY);
+    mirror->earliest = now + delay;
+    Duration interval = poll->is_behind ? 0 : mirror->file_policy->slurm.interval;
+    mirror->due = MIN(mirror->due, now + MAX(interval, delay));
     mirror->lag = poll->is_behind || !mirror->last_ended ? 0 : g_get_real_time() - poll->cursor;
     mirror->last_began = poll->began;
     mirror->last_ended = now;
@@ -147,18 +142,20 @@ static bool commit(Engine *engine, GError **error)
     if (mirror->poll && !mirror->is_polling)
         end_poll(mirror, now);
 
-    GError *failure = NULL;
-    if (!store_commit(engine->setup.store, &failure)) {
-        log_line("%s", failure->message);
-        record_set_text(&mirror->staleness.cause, failure->message);
-        mirror_restore(mirror, NULL);
-        g_propagate_error(error, failure);
-    }
+    bool is_committed = engine_commit_store(engine, error);
     if (!mirror->poll && mirror->due <= now && may_poll)
         begin_poll(mirror, now);
     if (!mirror->poll)
         uv_timer_start(&mirror->timer, on_timer, MAX(mirror->due - now, 0) / 1000 + 1, 0);
-    return !failure;
+    return is_committed;
+}
+
+static void recover(Engine *engine, GError **failure)
+{
+    Mirror *mirror = (Mirror *)engine;
+    log_line("%s", (*failure)->message);
+    record_set_text(&mirror->staleness.cause, (*failure)->message);
+    mirror_restore(mirror, NULL);
 }
 
 static void reload_decisions(Engine *engine)
@@ -179,7 +176,7 @@ static void set_policy(Engine *engine, const Policy *policy)
     policy_destroy(old);
 }
 
-/* Slurm's usage cannot be added to, so it counts in the history alone. */
+/* An imported job counts only in the history, since nothing can be added to Slurm's usage. */
 static bool import(Engine *engine, Job *job, const char *source)
 {
     return store_import_job(engine->setup.store, job, source);
@@ -192,6 +189,7 @@ static const Driver driver = {
     .set_policy = set_policy,
     .reload_decisions = reload_decisions,
     .commit = commit,
+    .recover = recover,
     .import = import,
     .find_parent = mirror_find_parent,
     .dry_run = mirror_dry_run,
@@ -204,10 +202,10 @@ Engine *mirror_create(const EngineSetup *setup)
     Mirror *mirror = g_new(Mirror, 1);
     *mirror = (Mirror){
         .file_policy = policy_share((Policy *)setup->policy),
-        .staleness = {note_instant(store, NOTE_READ_AT), g_strdup("fatiad has just started")},
+        .staleness = {store_note_number(store, NOTE_READ_AT), g_strdup("fatiad has just started")},
         .user = user_name(geteuid()),
-        .setup = note_json(store, NOTE_CONFIG),
-        .privacy = note_json(store, NOTE_PRIVACY),
+        .config = store_note_json(store, NOTE_CONFIG),
+        .privacy = store_note_json(store, NOTE_PRIVACY),
         .window = FIRST_WINDOW,
         .held_gpus = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .checks = health_checks_create(),
@@ -216,9 +214,8 @@ Engine *mirror_create(const EngineSetup *setup)
         .needs_adoption = true,
     };
     engine_init(&mirror->engine, setup, &driver);
-    store_cache_decisions(store); /* each poll rebuilds the scheduler, which needs them all */
     uv_timer_init(setup->loop, &mirror->timer);
-    if (!note_instant(store, NOTE_BEGAN))
+    if (!store_note_number(store, NOTE_BEGAN))
         mark_beginning(store, mirror->file_policy);
     mirror_renew_policy(mirror);
     mirror_restore(mirror, NULL);

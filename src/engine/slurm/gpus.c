@@ -1,14 +1,14 @@
 /* gpus.c - the GPUs of jobs, on a Slurm whose AccountingStorageTRES lacks gres/gpu.
  *
- * There, squeue tells only what a job asked for, and not with every option. So scontrol is asked
+ * There, squeue shows only what a job asked for, and not with every option. So scontrol is asked
  * once about each run, and `held_gpus` keeps its answer for as long as the run lasts. */
-#include "engine/slurm/gpus.h"
+#include "engine/slurm/poll.h"
 
 #include "base/foreach.h"
 
 #include <inttypes.h>
 
-/* For one look. The jobs that are left count with what they asked for, until a later look. */
+/* One poll asks for this long. Until a later one, the other jobs count with what they requested. */
 #define TIME_BUDGET (2 * SECOND)
 
 bool cluster_has_gpus(const Policy *live)
@@ -19,7 +19,7 @@ bool cluster_has_gpus(const Policy *live)
     return false;
 }
 
-/* Negative if it is not known. It adds the run's name to `running`. */
+/* Returns how many GPUs a job holds, or -1 if that is unknown. It adds the run to `running`. */
 static int64_t find_held_gpus(const Poll *poll, const Job *job, Duration deadline,
                               GHashTable *running)
 {

@@ -1,8 +1,8 @@
 /* history.c - reading the runs that have ended, a window of time with each call of sacct.
  *
  * The window grows while the answers are small and quick, and shrinks when one is too large or
- * fails. The next look goes on from the last window that was read, with the same size. */
-#include "engine/slurm/history.h"
+ * fails. The next poll goes on from the last window that was read, with the same size. */
+#include "engine/slurm/poll.h"
 
 /* The latest runs are read again, for clocks that differ and for slurmdbd's CommitDelay. */
 #define OVERLAP (2 * MINUTE)
@@ -10,7 +10,7 @@
 #define MIN_WINDOW SECOND
 #define MAX_WINDOW (32 * DAY)
 
-/* After this long, a look leaves the rest to the next one, so that the queue stays fresh. */
+/* After this long, a poll leaves the rest to the next one, so that the queue stays fresh. */
 #define TIME_BUDGET (5 * SECOND)
 
 enum {
@@ -19,7 +19,7 @@ enum {
     SHRINK_FACTOR = 4,
 };
 
-/* The end is a second later, so that no run is lost by rounding to Slurm's whole seconds. */
+/* It reads one second more, so that no run is lost by rounding to Slurm's whole seconds. */
 static bool read_window(Poll *poll, Instant from, Instant until, GError **error)
 {
     return slurm_read_ended(poll->ended, from, until + SECOND, error);
@@ -49,8 +49,8 @@ static Instant read_next_window(Poll *poll, Instant from, Instant now)
     return until;
 }
 
-/* The accounts hear of a job's end some time after it, and of none while either daemon is down. So
- * the cursor moves only if the controller had nothing left to tell them. */
+/* The accounts learn of a job's end some time after it, and of none while either daemon is down. So
+ * the cursor moves only if the controller had nothing left to send them. */
 void poll_read_history(Poll *poll, Instant now, bool is_caught_up)
 {
     Duration deadline = g_get_monotonic_time() + TIME_BUDGET;

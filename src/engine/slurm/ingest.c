@@ -1,32 +1,31 @@
-#include "engine/slurm/ingest.h"
-
+/* ingest.c - storing what a Poll has read. */
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
 #include "engine/reservations.h"
 #include "engine/slurm/notes.h"
-#include "engine/slurm/restore.h"
-#include "engine/slurm/runs.h"
+#include "engine/slurm/state.h"
 #include "os/clock.h"
 #include "slurmctl/command.h"
 #include "slurmctl/reservations.h"
 
-static void take_drains(Mirror *mirror, const json_t *setup)
+static void ingest_drains(Mirror *mirror, const json_t *config)
 {
     Store *store = mirror->engine.setup.store;
     FOR_EACH(const Drain, drain, mirror->engine.drains)
         store_set_drain(store, &(Drain){drain->kind, drain->name});
-    FOR_EACH_MEMBER(name, node, config_part(setup, PART_NODE)) {
+    FOR_EACH_MEMBER(name, node, config_part(config, PART_NODE)) {
         const char *state = item_get(node, "StateLong");
-        const char *reason = item_get(node, "Reason");
         Instant since = slurm_instant(item_get(node, "TimeStamp"));
+        Drain drain = {.kind = DRAIN_NODE,
+                       .name = (char *)name,
+                       .reason = (char *)(since ? item_get(node, "Reason") : state),
+                       .user = (char *)(since ? item_get(node, "User") : "Slurm"),
+                       .since = since ? since : clock_now()};
         if (g_regex_match_simple("^(down|drain|fail|future|inval|unknown)|\\*", state, 0, 0))
-            store_set_drain(store,
-                            &(Drain){DRAIN_NODE, (char *)name, (char *)(since ? reason : state),
-                                     (char *)(since ? item_get(node, "User") : "Slurm"),
-                                     since ? since : clock_now()});
+            store_set_drain(store, &drain);
     }
-    FOR_EACH_MEMBER(name, partition, config_part(setup, PART_PARTITION)) {
+    FOR_EACH_MEMBER(name, partition, config_part(config, PART_PARTITION)) {
         const Drain *known = engine_find_drain(&mirror->engine, name, DRAIN_PARTITION);
         if (*item_get(partition, "State") && !json_is_at(partition, "State", "DRAIN"))
             store_set_drain(store, &(Drain){DRAIN_PARTITION, (char *)name,
@@ -35,8 +34,8 @@ static void take_drains(Mirror *mirror, const json_t *setup)
     }
 }
 
-/* Returns whether the Poll has one. */
-static bool take_setup(Mirror *mirror, Poll *poll)
+/* Stores Slurm's configuration, and returns whether the Poll has read one. */
+static bool ingest_config(Mirror *mirror, Poll *poll)
 {
     Store *store = mirror->engine.setup.store;
     for (char **line = poll->reconciliation.done; line && *line; line++) {
@@ -47,21 +46,21 @@ static bool take_setup(Mirror *mirror, Poll *poll)
     if (!poll->decisions)
         return false;
     if (poll->baseline)
-        note_set_json(store, NOTE_BASELINE, poll->baseline);
+        store_set_note_json(store, NOTE_BASELINE, poll->baseline);
     record_set_text(&mirror->config_fault, poll->config_fault ? poll->config_fault->message : NULL);
     if (!poll->reconciliation.live)
         return false;
     g_ptr_array_unref(mirror->checks);
     mirror->checks = g_steal_pointer(&poll->reconciliation.checks);
-    json_decref(mirror->setup);
-    mirror->setup = json_incref(poll->reconciliation.live);
-    note_set_json(store, NOTE_CONFIG, mirror->setup);
-    note_set_json(store, NOTE_RESERVATIONS, config_reservations(mirror->setup));
-    take_drains(mirror, mirror->setup);
+    json_decref(mirror->config);
+    mirror->config = json_incref(poll->reconciliation.live);
+    store_set_note_json(store, NOTE_CONFIG, mirror->config);
+    store_set_note_json(store, NOTE_RESERVATIONS, config_reservations(mirror->config));
+    ingest_drains(mirror, mirror->config);
     return true;
 }
 
-static void take_access(Mirror *mirror, const Poll *poll)
+static void ingest_access(Mirror *mirror, const Poll *poll)
 {
     mirror->tracks_gpus = poll->tracks_gpus;
     mirror->is_denied = g_error_matches(poll->queue_fault, FATIA_ERROR, ERROR_DENIED) ||
@@ -69,24 +68,24 @@ static void take_access(Mirror *mirror, const Poll *poll)
     json_decref(mirror->privacy);
     mirror->privacy = json_incref(poll->privacy);
     /* It is written each time, so that no commit has jobs without the rules that cover them. */
-    note_set_json(mirror->engine.setup.store, NOTE_PRIVACY, mirror->privacy);
+    store_set_note_json(mirror->engine.setup.store, NOTE_PRIVACY, mirror->privacy);
 }
 
-static void take_faults(Mirror *mirror, const Poll *poll)
+static void ingest_status(Mirror *mirror, const Poll *poll)
 {
     Staleness *staleness = &mirror->staleness;
     const char *fault = poll->queue_fault ? poll->queue_fault->message : NULL;
     if (fault && (!staleness->cause || mirror->last_ended == 0))
         log_line("warning: Slurm does not answer: %s", fault);
     else if (!fault && (staleness->cause || mirror->last_ended == 0))
-        log_line("following Slurm %s, cluster %s", config_fact(mirror->setup, "SLURM_VERSION"),
-                 config_fact(mirror->setup, "ClusterName"));
+        log_line("following Slurm %s, cluster %s", config_fact(mirror->config, "SLURM_VERSION"),
+                 config_fact(mirror->config, "ClusterName"));
     record_set_text(&staleness->cause, fault);
     record_set_text(&mirror->accounts_fault,
                     poll->accounts_fault ? poll->accounts_fault->message : NULL);
     if (fault)
         return;
-    note_set_instant(mirror->engine.setup.store, NOTE_READ_AT, staleness->as_of = clock_now());
+    store_set_note_number(mirror->engine.setup.store, NOTE_READ_AT, staleness->as_of = clock_now());
     g_ptr_array_unref(mirror->queue);
     mirror->queue = g_ptr_array_ref(poll->queue);
     g_hash_table_remove_all(mirror->by_id);
@@ -96,11 +95,11 @@ static void take_faults(Mirror *mirror, const Poll *poll)
 
 void mirror_ingest(Mirror *mirror, Poll *poll)
 {
-    Policy *old = take_setup(mirror, poll) ? mirror_renew_policy(mirror) : NULL;
-    take_access(mirror, poll);
-    take_faults(mirror, poll);
+    Policy *old = ingest_config(mirror, poll) ? mirror_renew_policy(mirror) : NULL;
+    ingest_access(mirror, poll);
+    ingest_status(mirror, poll);
     g_autoptr(GArray) notifications = mirror_store_runs(mirror, poll);
-    note_set_instant(mirror->engine.setup.store, NOTE_CURSOR, poll->cursor);
+    store_set_note_number(mirror->engine.setup.store, NOTE_CURSOR, poll->cursor);
     mirror_restore(mirror, poll->usage);
     g_clear_pointer(&old, policy_destroy);
     for (guint i = 0; i < notifications->len; i++) {

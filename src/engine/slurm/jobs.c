@@ -1,5 +1,4 @@
-#include "engine/slurm/jobs.h"
-
+/* jobs.c - the mirror's answers about one job, for its Driver. */
 #include "base/foreach.h"
 #include "engine/slurm/state.h"
 #include "slurmctl/reasons.h"
@@ -7,14 +6,14 @@
 Job *mirror_find_parent(Engine *engine, const Job *job, const Condition *condition)
 {
     Store *store = engine->setup.store;
-    const Job *namesake = NULL;
+    const Job *earlier = NULL;
     if (condition->kind == SINGLETON) {
         FOR_EACH_VALUE(const Job, other, engine->jobs)
-            if (other->id < (namesake ? namesake : job)->id &&
+            if (other->id < (earlier ? earlier : job)->id &&
                 job_belongs_to(other, job->user, job->uid) &&
                 g_str_equal(other->spec.name, job->spec.name))
-                namesake = other;
-        return namesake ? job_copy(namesake) : NULL;
+                earlier = other;
+        return earlier ? job_copy(earlier) : NULL;
     }
     GHashTable *array = condition->task < 0 ? engine_array(engine, condition->id) : NULL;
     if (array)
@@ -29,9 +28,9 @@ bool mirror_dry_run(Engine *engine, Job *job, GError **error)
     Instant now = engine->last_pass;
     job->id = store_next_id(engine->setup.store);
     job->array.id = job->array.tasks ? job->id : 0;
-    Eligibility eligibility = job->spec.dependency         ? ELIGIBLE_AFTER_DEPENDENCY
-                              : job->spec.begin_time > now ? ELIGIBLE_AT_BEGIN
-                                                           : ELIGIBLE_NOW;
+    Eligibility eligibility = job->spec.begin_time > now ? ELIGIBLE_AT_BEGIN : ELIGIBLE_NOW;
+    if (job->spec.dependency)
+        eligibility = ELIGIBLE_AFTER_DEPENDENCY;
     return sched_admit(engine->sched, job, NULL, now, error) &&
            job_apply(job, &(JobEvent){EVENT_SUBMIT, now}, error) &&
            job_apply(job, &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = eligibility}, error);

@@ -1,12 +1,10 @@
 #include "engine/slurm/poll.h"
 
-#include "engine/slurm/gpus.h"
-#include "engine/slurm/history.h"
 #include "os/clock.h"
 #include "slurmctl/access.h"
 
 /* What was read counts only if Slurm showed everything both before and after. The check that ends
- * one look also serves as the first check of the next. */
+ * one poll also serves as the first check of the next. */
 static void check_access_before(Poll *poll)
 {
     if (!poll->had_controller_access)
@@ -16,7 +14,7 @@ static void check_access_before(Poll *poll)
         slurm_check_accounts_access(poll->privacy, poll->user, &poll->accounts_fault);
 }
 
-static void discard_setup(Poll *poll, const GError *cause)
+static void discard_config(Poll *poll, const GError *cause)
 {
     if (!poll->reconciliation.live)
         return;
@@ -37,7 +35,7 @@ static void check_controller_after(Poll *poll)
     g_ptr_array_set_size(poll->queue, 0);
     g_clear_pointer(&poll->usage, g_ptr_array_unref);
     poll->is_whole = false;
-    discard_setup(poll, fault);
+    discard_config(poll, fault);
 }
 
 static void check_accounts_after(Poll *poll, Instant first_cursor)
@@ -53,10 +51,10 @@ static void check_accounts_after(Poll *poll, Instant first_cursor)
     g_ptr_array_set_size(poll->ended, 0);
     poll->cursor = first_cursor;
     poll->is_whole = poll->is_behind = false;
-    discard_setup(poll, fault);
+    discard_config(poll, fault);
 }
 
-static void keep_up(Poll *poll)
+static void reconcile(Poll *poll)
 {
     const GError *fault = poll->queue_fault ? poll->queue_fault : poll->accounts_fault;
     if (fault) {
@@ -82,7 +80,7 @@ static void read_jobs(Poll *poll)
         poll->usage = slurm_read_usage(NULL);
 }
 
-/* They are read with the setup, and at once when something has just become private. */
+/* Roles are read with the configuration, and at once when something has just become private. */
 static void read_roles(Poll *poll, bool was_private)
 {
     if (!privacy_kinds(poll->privacy)) { /* they would be out of date when they are next needed */
@@ -99,7 +97,7 @@ void poll_run(Poll *poll)
     Instant first_cursor = poll->cursor;
     check_access_before(poll);
     if (poll->decisions)
-        keep_up(poll);
+        reconcile(poll);
     if (!poll->version && poll->config_fault) {
         if (!poll->queue_fault)
             poll->queue_fault = g_error_copy(poll->config_fault);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/foreach.h"
-#include "engine/slurm/gpus.h"
 #include "engine/slurm/state.h"
 #include "slurmctl/access.h"
 #include "slurmctl/reserved_gpus.h"
@@ -22,8 +21,7 @@ Viewer *mirror_viewer(const Mirror *mirror, const char *user, uid_t uid)
                   : NULL;
 }
 
-/* Ids rise, so an unknown lower one is not worth a poll. Nor is one that is asked for repeatedly.
- */
+/* Ids rise, so an unknown lower id gets no poll. Neither does one that is asked for repeatedly. */
 bool mirror_is_fetching(Mirror *mirror, int64_t id, Duration since)
 {
     if (!mirror)
@@ -33,7 +31,7 @@ bool mirror_is_fetching(Mirror *mirror, int64_t id, Duration since)
         (mirror->staleness.cause || mirror->was_hurried_in_vain || !may_be_new))
         return false;
     mirror->is_hurried = may_be_new;
-    mirror->due = MIN(mirror->due, mirror->rested);
+    mirror->due = MIN(mirror->due, mirror->earliest);
     return true;
 }
 
@@ -48,10 +46,10 @@ bool mirror_check_reserved_gpus(const Mirror *mirror, const Reservation *reserva
 {
     if (!mirror || !reservation->gpus)
         return true;
-    if (!mirror->setup)
+    if (!mirror->config)
         return fail(error, ERROR_FAILED,
                     "Slurm has not answered yet, so it is not known whether it can reserve GPUs");
-    g_autofree char *tres = slurm_spell_reserved_gpus(mirror->setup, reservation, error);
+    g_autofree char *tres = slurm_spell_reserved_gpus(mirror->config, reservation, error);
     return tres != NULL;
 }
 
@@ -63,7 +61,7 @@ static void report_denial(const Mirror *mirror, GPtrArray *checks)
         mirror->user, mirror->user);
     health_check_add(checks, "admin", HEALTH_FAULT, fix,
                      "fatiad's user, %s, is not a Slurm administrator, so Slurm may hide jobs and "
-                     "accounts from it. Until that is mended, Fatia keeps what it last knew, and "
+                     "accounts from it. Until that is fixed, Fatia keeps what it last knew, and "
                      "decisions wait.",
                      mirror->user);
 }
@@ -76,10 +74,8 @@ void mirror_check_health(const Mirror *mirror, GPtrArray *checks)
     const char *accounts = mirror->accounts_fault ? mirror->accounts_fault : mirror->config_fault;
     g_autofree char *since =
         calendar_format(mirror->staleness.as_of, mirror->file_policy->zone, "since %F %H:%M");
-    g_autofree char *fix = g_strdup_printf("Look at %s; %s.", cause ? "slurmctld" : "slurmdbd",
-                                           cause      ? cause
-                                           : accounts ? accounts
-                                                      : "");
+    g_autofree char *fix = g_strconcat(cause ? "Look at slurmctld; " : "Look at slurmdbd; ",
+                                       cause ? cause : accounts, ".", NULL);
     if (mirror->is_denied) {
         report_denial(mirror, checks);
         return;
@@ -90,22 +86,22 @@ void mirror_check_health(const Mirror *mirror, GPtrArray *checks)
     else if (accounts)
         health_check_add(
             checks, "slurm", HEALTH_FAULT, fix,
-            "Slurm's accounts do not answer, so decisions wait, and so may some jobs' ends.");
+            "Slurm's accounts do not answer, so decisions wait, and some jobs' ends may be late.");
     else
         health_check_add(checks, "slurm", HEALTH_OK, NULL, "Slurm %s runs the jobs of cluster %s.",
-                         config_fact(mirror->setup, "SLURM_VERSION"),
-                         config_fact(mirror->setup, "ClusterName"));
-    if (!mirror->setup)
+                         config_fact(mirror->config, "SLURM_VERSION"),
+                         config_fact(mirror->config, "ClusterName"));
+    if (!mirror->config)
         return;
     if (!cause && !accounts && mirror->lag > MAX_LAG)
-        health_check_add(
-            checks, "accounts", HEALTH_FAULT,
-            "See whether the DBD agent's queue in 'sdiag' ever empties.",
-            "slurmdbd has not been level with slurmctld for over an hour, so reports may "
-            "lack jobs.");
+        health_check_add(checks, "accounts", HEALTH_FAULT,
+                         "See whether the DBD agent's queue in 'sdiag' ever empties.",
+                         "slurmdbd has been behind slurmctld for over an hour, so reports may "
+                         "lack jobs.");
     if (mirror->live == mirror->file_policy)
-        health_check_add(checks, "setup", HEALTH_FAULT, "See what 'fatia policy export' says.",
-                         "Slurm's setup makes no valid policy, so forecasts go by the file.");
+        health_check_add(
+            checks, "setup", HEALTH_FAULT, "See what 'fatia policy export' says.",
+            "Slurm's configuration gives no valid policy, so forecasts use the policy file.");
     FOR_EACH(const HealthCheck, kept, mirror->checks)
         health_check_add(checks, kept->name, kept->health, kept->fix, "%s", kept->text);
     if (!cause && !mirror->tracks_gpus && cluster_has_gpus(mirror->live))
@@ -114,6 +110,6 @@ void mirror_check_health(const Mirror *mirror, GPtrArray *checks)
                          "Slurm does not record GPUs, so fatiad asks about each job that starts. "
                          "Reports lack the GPUs of jobs that fatiad never saw in squeue.");
     slurm_check_privacy(mirror->privacy, checks);
-    slurm_check_health(mirror->setup, mirror->user, checks);
-    slurm_find_unsupported(mirror->file_policy, mirror->setup, checks);
+    slurm_check_health(mirror->config, mirror->user, checks);
+    slurm_find_unsupported(mirror->file_policy, mirror->config, checks);
 }

@@ -19,7 +19,7 @@ const Staleness *mirror_staleness(const Mirror *mirror);
 Viewer *mirror_viewer(const Mirror *mirror, const char *user, uid_t uid);
 
 /* Whether a question that was asked at `since`, by clock_uptime, should wait: the mirror has not
- * heard of that job, or of any, but is finding out. `id` may be 0. */
+ * seen that job, or any job, but is polling for it. `id` may be 0. */
 bool mirror_is_fetching(Mirror *mirror, int64_t id, Duration since);
 
 /* Whether decisions are on their way to Slurm. It is false if Slurm cannot be reached. */

@@ -1,5 +1,4 @@
-#include "engine/slurm/restore.h"
-
+/* restore.c - rebuilding the mirror from the store. */
 #include "base/foreach.h"
 #include "engine/slurm/state.h"
 #include "os/clock.h"
@@ -11,7 +10,7 @@
 Policy *mirror_renew_policy(Mirror *mirror)
 {
     Policy *old = mirror->live;
-    mirror->live = mirror->setup ? slurm_live_policy(mirror->setup, mirror->file_policy) : NULL;
+    mirror->live = mirror->config ? slurm_live_policy(mirror->config, mirror->file_policy) : NULL;
     if (!mirror->live)
         mirror->live = policy_share(mirror->file_policy);
     mirror->engine.setup.policy = mirror->live;
@@ -26,22 +25,19 @@ static void add_to(json_t *sums, const char *account, const char *user, double a
     json_object_set_new(users, user, json_real(json_number_at(users, user) + amount));
 }
 
-/* Slurm's figures include the jobs that run, which the scheduler adds by itself. An account's
- * includes those who have left it. */
+/* Stores Slurm's usage, less that of running jobs, which the scheduler adds by itself. An account's
+ * value includes the users who have left it. */
 static void charge(Mirror *mirror, const GPtrArray *usage, Instant now)
 {
     const Policy *policy = mirror->engine.setup.policy;
     g_autoptr(json_t) sums = json_object();
     FOR_EACH(const RawUsage, raw, usage) {
-        const Account *account =
-            raw->user ? NULL : name_table_find(&policy->accounts, raw->account);
+        const Account *account = name_table_find(&policy->accounts, raw->account);
         add_to(sums, raw->account, raw->user ? raw->user : FORMER_MEMBERS, raw->amount);
-        if (raw->user || account)
-            add_to(sums,
-                   raw->user         ? raw->account
-                   : account->parent ? account->parent
-                                     : ROOT,
-                   FORMER_MEMBERS, -raw->amount);
+        if (raw->user)
+            add_to(sums, raw->account, FORMER_MEMBERS, -raw->amount);
+        else if (account)
+            add_to(sums, account->parent ? account->parent : ROOT, FORMER_MEMBERS, -raw->amount);
     }
     FOR_EACH_VALUE(const Job, job, mirror->engine.running)
         add_to(sums, job->spec.account, job->user,
@@ -49,7 +45,7 @@ static void charge(Mirror *mirror, const GPtrArray *usage, Instant now)
     FOR_EACH_MEMBER(account, users, sums)
         FOR_EACH_MEMBER(user, sum, users) {
             Usage used = {json_real_value(sum), now};
-            /* Each of Slurm's figures is cut to a whole number. */
+            /* Each of Slurm's values is cut to a whole number. */
             if (g_str_equal(user, FORMER_MEMBERS) ? used.amount <= usage->len : used.amount == 0)
                 continue;
             store_set_usage(mirror->engine.setup.store,

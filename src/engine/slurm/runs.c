@@ -1,8 +1,8 @@
-#include "engine/slurm/runs.h"
-
+/* runs.c - bringing the store's runs in line with what Slurm shows. */
 #include "admission/shape.h"
 #include "base/foreach.h"
 #include "engine/slurm/notes.h"
+#include "engine/slurm/state.h"
 #include "slurmctl/reservations.h"
 #include "store/metrics.h"
 #include "syntax/hostlist.h"
@@ -13,13 +13,13 @@ typedef struct {
     Mirror *mirror;
     Store *store;
     const Policy *policy;
-    Instant floor, began;
+    Instant history_start, began;
     GHashTable *seen;      /* the keys of the runs that this Poll has shown */
     GHashTable *busy_gpus; /* UUIDs, borrowed from the policy */
     GArray *notifications;
 } Ingest;
 
-/* Of "a,b", the first that could take it. */
+/* If a job names several partitions, as in "a,b", keeps the first that could take it. */
 static void choose_partition(const Policy *policy, Job *job)
 {
     g_auto(GStrv) names = g_strsplit(job->spec.partition, ",", -1);
@@ -82,14 +82,14 @@ static void choose_gpus(const Ingest *ingest, Job *job)
         take_free_gpus(ingest, job, left, left);
 }
 
-/* The same run as squeue shows it; or NULL. */
+/* Returns the same run as squeue shows it, or NULL. */
 static const SlurmJob *find_queued(const Ingest *ingest, const Job *job)
 {
     const SlurmJob *queued = g_hash_table_lookup(ingest->mirror->by_id, GSIZE_TO_POINTER(job->id));
     return queued && queued->job->submit_time == job->submit_time ? queued : NULL;
 }
 
-/* Takes all but its end from what squeue shows, or showed. */
+/* Fills in all of a stub except its end, from what squeue shows or showed. */
 static void complete_stub(const Ingest *ingest, SlurmJob *slurm_job, const Job *before)
 {
     const SlurmJob *queued = find_queued(ingest, slurm_job->job);
@@ -104,7 +104,7 @@ static void complete_stub(const Ingest *ingest, SlurmJob *slurm_job, const Job *
     g_clear_pointer(&job->failure, g_free);
 }
 
-/* For an ended run for which Slurm records no GPUs: those that it was seen to have or ask for. */
+/* If Slurm records no GPUs for an ended run, gives it those that it was seen to have or request. */
 static void recall_gpus(const Ingest *ingest, SlurmJob *slurm_job, const Job *before)
 {
     const Job *job = slurm_job->job;
@@ -125,8 +125,8 @@ static bool is_same(const Job *a, const Job *b)
     return first->len == second->len && memcmp(first->data, second->data, first->len) == 0;
 }
 
-static void tell(const Ingest *ingest, JobNotification notification, const Job *job,
-                 const Sample *totals)
+static void queue_notification(const Ingest *ingest, JobNotification notification, const Job *job,
+                               const Sample *totals)
 {
     QueuedNotification queued = {notification, job_copy(job), totals ? *totals : (Sample){0}};
     g_array_append_val(ingest->notifications, queued);
@@ -140,7 +140,7 @@ static void save_use(const Ingest *ingest, const Job *job, const Sample *totals)
     store_set_use(ingest->store, &stats);
 }
 
-/* `before` is NULL for a run that is new. */
+/* Stores a run, and queues its notification. `before` is NULL for a run that is new. */
 static void save(const Ingest *ingest, Job *job, const Job *before, const Sample *totals)
 {
     if (before) {
@@ -165,18 +165,18 @@ static void save(const Ingest *ingest, Job *job, const Job *before, const Sample
         save_use(ingest, job, totals);
 
     /* squeue may show a cancel first, but only the accounts say who cancelled. */
-    bool was_told = before && job_has_ended(before) && (before->canceller || !job->canceller);
-    if (job_has_ended(job) && !was_told && g_strcmp0(job->notice, RESIZED) != 0 &&
+    bool was_notified = before && job_has_ended(before) && (before->canceller || !job->canceller);
+    if (job_has_ended(job) && !was_notified && g_strcmp0(job->notice, RESIZED) != 0 &&
         job->end_time >= ingest->began)
-        tell(ingest, NOTIFY_ENDED, job, totals);
+        queue_notification(ingest, NOTIFY_ENDED, job, totals);
     else if (job_is_running(job) && !(before && before->start_time == job->start_time))
-        tell(ingest, NOTIFY_ADOPTED, job, NULL);
+        queue_notification(ingest, NOTIFY_ADOPTED, job, NULL);
     else if (job->eligibility == ELIGIBLE_NEVER &&
              !(before && before->eligibility == ELIGIBLE_NEVER))
-        tell(ingest, NOTIFY_DEPENDENCY_FAILED, job, NULL);
+        queue_notification(ingest, NOTIFY_DEPENDENCY_FAILED, job, NULL);
 }
 
-/* For now: the accounts may still say how it really ended. */
+/* Ends a run provisionally. The accounts may still say how it really ended. */
 static void close_run(const Ingest *ingest, const Job *run, JobState state, Instant end,
                       const char *failure)
 {
@@ -206,28 +206,28 @@ static void follow_resizes(const Ingest *ingest, Job *job)
 }
 
 /* The accounts keep the old names, and a run that is read again must not undo a rename. */
-static void use_present_names(const Policy *file, Job *job)
+static void use_current_names(const Policy *file, Job *job)
 {
     const NameTable *lists[] = {&file->accounts, &file->qos, &file->partitions};
     char **names[] = {&job->spec.account, &job->spec.qos, &job->spec.partition};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *present = name_table_current_name(lists[i], *names[i]);
-        if (present != *names[i])
-            record_set_text(names[i], present);
+        const char *current = name_table_current_name(lists[i], *names[i]);
+        if (current != *names[i])
+            record_set_text(names[i], current);
     }
 }
 
-static void take_ended(const Ingest *ingest, SlurmJob *slurm_job, bool is_final)
+static void ingest_ended(const Ingest *ingest, SlurmJob *slurm_job, bool is_final)
 {
     Job *job = slurm_job->job;
     g_autoptr(Job) before = store_find_run(ingest->store, job->id, job->submit_time);
-    if (before ? job_has_ended(before) && !is_final : job->end_time <= ingest->floor)
+    if (before ? job_has_ended(before) && !is_final : job->end_time <= ingest->history_start)
         return;
     if (slurm_job->is_stub)
         complete_stub(ingest, slurm_job, before);
     job = slurm_job->job;
     translate(ingest, job);
-    use_present_names(ingest->mirror->file_policy, job);
+    use_current_names(ingest->mirror->file_policy, job);
     recall_gpus(ingest, slurm_job, before);
     if (before)
         job->spec.nice = before->spec.nice;
@@ -236,15 +236,15 @@ static void take_ended(const Ingest *ingest, SlurmJob *slurm_job, bool is_final)
     save(ingest, job, before, &slurm_job->totals);
 }
 
-static void take_active(const Ingest *ingest, Job *job)
+static void ingest_active(const Ingest *ingest, Job *job)
 {
     const Job *known = engine_find(&ingest->mirror->engine, job->id);
-    if (known && known->submit_time != job->submit_time && !was_seen(ingest, known))
+    bool is_known_run = known && known->submit_time == job->submit_time;
+    if (known && !is_known_run && !was_seen(ingest, known))
         close_run(ingest, known, JOB_REQUEUED, job->submit_time, NULL);
-    g_autoptr(Job) stored = known && known->submit_time == job->submit_time
-                                ? NULL
-                                : store_find_run(ingest->store, job->id, job->submit_time);
-    const Job *before = known && known->submit_time == job->submit_time ? known : stored;
+    g_autoptr(Job) stored =
+        is_known_run ? NULL : store_find_run(ingest->store, job->id, job->submit_time);
+    const Job *before = is_known_run ? known : stored;
     /* The accounts were read after the queue. And a job that is being cleared up is shown with
      * parts of its last run and of its next. */
     if (before && was_seen(ingest, before))
@@ -282,24 +282,24 @@ GArray *mirror_store_runs(Mirror *mirror, Poll *poll)
         .mirror = mirror,
         .store = store,
         .policy = mirror->live,
-        .floor = note_instant(store, NOTE_FLOOR),
-        .began = note_instant(store, NOTE_BEGAN),
+        .history_start = store_note_number(store, NOTE_FLOOR),
+        .began = store_note_number(store, NOTE_BEGAN),
         .seen = seen,
         .busy_gpus = busy_gpus,
         .notifications = g_array_new(FALSE, FALSE, sizeof(QueuedNotification)),
     };
     g_array_set_clear_func(ingest.notifications, queued_notification_clear);
     FOR_EACH(SlurmJob, slurm_job, poll->ended)
-        take_ended(&ingest, slurm_job, true);
+        ingest_ended(&ingest, slurm_job, true);
     FOR_EACH(SlurmJob, slurm_job, poll->queue) {
         follow_resizes(&ingest, slurm_job->job);
         if (job_has_ended(slurm_job->job))
-            take_ended(&ingest, slurm_job, false);
+            ingest_ended(&ingest, slurm_job, false);
     }
     find_busy_gpus(&ingest);
     FOR_EACH(SlurmJob, slurm_job, poll->queue)
         if (!job_has_ended(slurm_job->job))
-            take_active(&ingest, slurm_job->job);
+            ingest_active(&ingest, slurm_job->job);
     FOR_EACH_VALUE(const Job, job, mirror->engine.jobs)
         if (poll->is_whole && !was_seen(&ingest, job))
             close_run(&ingest, job, job->start_time ? JOB_NODE_FAIL : JOB_CANCELLED,
