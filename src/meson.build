@@ -199,7 +199,6 @@ foreach row : [
     ['slurmctl', ['admission', 'fairshare', 'syntax'], [], files(
         'slurmctl/access.c',
         'slurmctl/apply.c',
-        'slurmctl/billing.c',
         'slurmctl/change_plan.c',
         'slurmctl/command.c',
         'slurmctl/conf_files.c',
@@ -225,7 +224,6 @@ foreach row : [
         'slurmctl/test_only.c',
         'slurmctl/to_policy.c',
         'slurmctl/undo.c',
-        'slurmctl/unix_groups.c',
         'slurmctl/unsupported.c',
     )],
     ['engine', ['protocol', 'sched', 'slurmctl', 'store'], [], files(
@@ -319,7 +317,6 @@ foreach row : [
         'client/job_list.c',
         'client/job_options.c',
         'client/output.c',
-        'client/refusal.c',
         'client/resource_options.c',
         'client/script.c',
         'client/slurm_commands.c',
@@ -490,7 +487,6 @@ foreach row : [
         'cmd/slurm/seff.c',
         'cmd/slurm/show_cluster.c',
         'cmd/slurm/show_job.c',
-        'cmd/slurm/show_reservations.c',
         'cmd/slurm/sinfo.c',
         'cmd/slurm/sprio.c',
         'cmd/slurm/squeue.c',

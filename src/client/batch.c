@@ -41,9 +41,9 @@ static bool read_directives(JobOptions *options, const Script *script, GError **
 
 static char *stream_pattern(const char *value)
 {
-    return g_strdup(value && g_ascii_strcasecmp(value, "none") == 0 ? "/dev/null"
-                    : value && *value                               ? value
-                                                                    : NULL);
+    if (!value || !*value)
+        return NULL;
+    return g_strdup(g_ascii_strcasecmp(value, "none") == 0 ? "/dev/null" : value);
 }
 
 static bool describe_job(JobSpec *spec, const JobOptions *options, const char *folder,
@@ -66,7 +66,7 @@ static bool describe_job(JobSpec *spec, const JobOptions *options, const char *f
            fail(error, ERROR_USAGE, "Invalid --kill-on-invalid-dep specification: write yes or no");
 }
 
-/* --get-user-env[=SECONDS][L|S]. As in Slurm, an --export without ALL implies it. */
+/* Reads --get-user-env[=SECONDS][L|S]. As in Slurm, an --export without ALL implies it. */
 static bool read_user_env(Payload *payload, const JobOptions *options, GError **error)
 {
     const char *text = options->value[OPT_GET_USER_ENV];
@@ -113,9 +113,7 @@ static bool pack_payload(Payload *payload, const JobOptions *options, const Scri
         payload->environment =
             environment_set(payload->environment, "SLURM_OPEN_MODE", "%c", *value[OPT_OPEN_MODE]);
     payload->umask = umask(0);
-    if (!binding_pass_on(options, &payload->environment, error))
-        return false;
-    return true;
+    return binding_pass_on(options, &payload->environment, error);
 }
 
 bool batch_read(Batch *batch, char **argv, int first, GError **error)
@@ -131,7 +129,7 @@ bool batch_read(Batch *batch, char **argv, int first, GError **error)
            describe_job(&batch->spec, options, batch->payload.submit_dir, path, error);
 }
 
-/* Whether the file, and the folders above it, can be written or else made. Sets errno. */
+/* Whether the path can be written, or can be created together with its folders. Sets errno. */
 static bool can_write(const char *path, bool is_folder)
 {
     struct stat status;
@@ -154,20 +152,19 @@ bool batch_check_files(const Batch *batch, GError **error)
         g_autofree char *path = job_stream_path(&job, stream);
         const char *typed =
             stream == STDOUT_FILENO || !job.spec.errors ? job.spec.output : job.spec.errors;
-        /* These mean the job's own streams, not sbatch's. */
+        /* These paths mean the job's own streams, not those of sbatch. */
         bool is_stream = g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/");
         errno = EISDIR;
-        if (!is_stream && (g_str_has_suffix(path, "/") || !can_write(path, false)))
-            return fail(error, ERROR_FAILED,
-                        "the job could not write its log %s%s%s: %s; name another with --%s",
-                        typed ? typed : "",
-                        typed && *typed == '/' ? ""
-                        : typed                ? " in "
-                                               : "in ",
-                        typed && *typed == '/' ? "" : job.spec.work_dir, g_strerror(errno),
-                        stream == STDOUT_FILENO ? "output" : "error");
+        if (is_stream || (!g_str_has_suffix(path, "/") && can_write(path, false)))
+            continue;
+        bool is_absolute = typed && *typed == '/';
+        const char *in = typed ? " in " : "in ";
+        return fail(error, ERROR_FAILED,
+                    "the job could not write its log %s%s%s: %s; name another with --%s",
+                    typed ? typed : "", is_absolute ? "" : in, is_absolute ? "" : job.spec.work_dir,
+                    g_strerror(errno), stream == STDOUT_FILENO ? "output" : "error");
     }
-    if (job.spec.dependency) /* the parent may make the rest */
+    if (job.spec.dependency) /* an earlier job may create the directory and the input */
         return true;
     g_autofree char *inside = g_strconcat(job.spec.work_dir, "/", NULL);
     if (eaccess(inside, X_OK) < 0)

@@ -12,7 +12,8 @@ typedef struct {
     Payload payload;
 } Batch;
 
-/* For a batch whose command line options have been read, up to `argv[first]`. */
+/* Reads the variables and the script, and describes the job. The caller has already read the
+ * options of the command line, which end at `argv[first]`. */
 bool batch_read(Batch *batch, char **argv, int first, GError **error);
 
 /* Refuses a job that could not open its logs or enter its directory. */

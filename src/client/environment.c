@@ -25,7 +25,7 @@ static char **basic_environment(void)
     return add_slurm_variables(environment_of_user(getpwuid(geteuid())));
 }
 
-/* Quotes keep the commas in a value: A='1,2'. */
+/* Splits a list at its commas, except within quotes, as in A='1,2'. */
 static char **split_items(const char *choice)
 {
     GPtrArray *items = g_ptr_array_new();
@@ -63,7 +63,7 @@ bool export_includes_all(const char *choice)
     return false;
 }
 
-/* Takes over `environment`. */
+/* Adds the variables that `choice` names. Takes ownership of `environment`. */
 static char **add_chosen(char **environment, const char *choice)
 {
     g_auto(GStrv) items = split_items(choice ? choice : "ALL");

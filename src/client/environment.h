@@ -4,16 +4,17 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* `choice` is the value of --export: NULL or ALL, NONE, or a list of NAME and NAME=VALUE that may
- * include ALL. Without ALL the job still gets a login's basic variables, and SLURM_*. */
+/* Returns the job's variables. `choice` is the value of --export: NULL or ALL, NONE, or a list of
+ * NAME and NAME=VALUE that may include ALL. Without ALL the job still gets the basic variables of a
+ * login, and SLURM_*. */
 char **export_environment(const char *choice);
 
 /* Whether `choice` passes on all the submitter's variables. */
 bool export_includes_all(const char *choice);
 
-/* The same as export_environment but without the basic variables, which a shell will supply. */
+/* Returns what export_environment does, without the basic variables, which a shell will supply. */
 char **export_over_user_env(const char *choice);
 
-/* For --export-file: the basic variables, and the NAME=VALUEs, each ended by NUL, of a file or of a
- * descriptor by its number. */
+/* Returns the basic variables and those of --export-file. `name` is a path or the number of a
+ * descriptor, and each NAME=VALUE in it ends with NUL. */
 char **export_read_file(const char *name, GError **error);

@@ -4,14 +4,13 @@
 #include "client/slurm_commands.h"
 
 enum { HARMLESS = OPT_COUNT, REFUSED };
-enum { FLAG = no_argument, VALUE = required_argument, MAYBE = optional_argument };
 
 #define ALL (SBATCH | SRUN | SALLOC)
 #define IN_THE_COMMAND "srun runs only its command (wrap that in a script)"
-#define NO_SUCH_THING "Fatia has no such thing"
+#define UNSUPPORTED "Fatia does not support it"
 
-/* All of Slurm's options are here, so that an abbreviation means the same, or is as ambiguous.
- * HARMLESS ones change nothing on one machine, or nothing that a job could rely on. */
+/* All of Slurm's options are here, so that an abbreviation means what it does in Slurm, or is just
+ * as ambiguous. HARMLESS ones change nothing on one machine, or nothing that a job relies on. */
 // clang-format off
 static const struct {
     const char *name;
@@ -19,15 +18,15 @@ static const struct {
     int argument;
     unsigned submitters;
     int option;
-    const char *detail; /* its variable after the prefix, or why it is refused */
+    const char *detail; /* its environment variable without the prefix, or why it is refused */
 } table[] = {
     {"accel-bind", 0, VALUE, SRUN, HARMLESS},
     {"account", 'A', VALUE, ALL, OPT_ACCOUNT, "ACCOUNT"},
     {"acctg-freq", 0, VALUE, ALL, HARMLESS},
     {"array", 'a', VALUE, SBATCH, OPT_ARRAY, "ARRAY_INX"},
-    {"batch", 0, VALUE, SBATCH, REFUSED, NO_SUCH_THING},
-    {"bb", 0, VALUE, ALL, REFUSED, NO_SUCH_THING},
-    {"bbf", 0, VALUE, ALL, REFUSED, NO_SUCH_THING},
+    {"batch", 0, VALUE, SBATCH, REFUSED, UNSUPPORTED},
+    {"bb", 0, VALUE, ALL, REFUSED, UNSUPPORTED},
+    {"bbf", 0, VALUE, ALL, REFUSED, UNSUPPORTED},
     {"bcast", 0, MAYBE, SRUN, HARMLESS},
     {"begin", 'b', VALUE, ALL, OPT_BEGIN},
     {"bell", 0, FLAG, SALLOC, HARMLESS},
@@ -37,7 +36,7 @@ static const struct {
     {"comment", 0, VALUE, ALL, OPT_COMMENT},
     {"compress", 0, MAYBE, SRUN, HARMLESS},
     {"constraint", 'C', VALUE, ALL, REFUSED, "the node has no features (for a type of GPU, use --gres=gpu:TYPE:1)"},
-    {"container", 0, VALUE, ALL, REFUSED, NO_SUCH_THING},
+    {"container", 0, VALUE, ALL, REFUSED, UNSUPPORTED},
     {"contiguous", 0, FLAG, ALL, HARMLESS},
     {"core-spec", 'S', VALUE, ALL, HARMLESS},
     {"cores-per-socket", 0, VALUE, ALL, HARMLESS},
@@ -70,7 +69,7 @@ static const struct {
     {"gres", 0, VALUE, ALL, OPT_GRES, "GRES"},
     {"gres-flags", 0, VALUE, ALL, HARMLESS},
     {"help", 'h', FLAG, ALL, OPT_HELP},
-    {"het-group", 0, VALUE, SRUN, REFUSED, NO_SUCH_THING},
+    {"het-group", 0, VALUE, SRUN, REFUSED, UNSUPPORTED},
     {"hint", 0, VALUE, ALL, HARMLESS},
     {"hold", 'H', FLAG, ALL, OPT_HOLD},
     {"ignore-pbs", 0, FLAG, SBATCH, HARMLESS},
@@ -84,7 +83,7 @@ static const struct {
     {"kill-on-bad-exit", 'K', MAYBE, SRUN, OPT_KILL_ON_BAD_EXIT, "KILL_BAD_EXIT"},
     {"kill-on-invalid-dep", 0, VALUE, SBATCH, OPT_KILL_IF_NEVER},
     {"label", 'l', FLAG, SRUN, OPT_LABEL, "LABELIO"},
-    {"licenses", 'L', VALUE, ALL, REFUSED, NO_SUCH_THING},
+    {"licenses", 'L', VALUE, ALL, REFUSED, UNSUPPORTED},
     {"mail-type", 0, VALUE, ALL, OPT_MAIL_TYPE},
     {"mail-user", 0, VALUE, ALL, OPT_MAIL_USER},
     {"mcs-label", 0, VALUE, ALL, HARMLESS},
@@ -99,7 +98,7 @@ static const struct {
     {"multi-prog", 0, FLAG, SRUN, REFUSED, "a step runs one command (have it branch on SLURM_PROCID)"},
     {"network", 0, VALUE, ALL, HARMLESS},
     {"nice", 0, MAYBE, ALL, OPT_NICE},
-    {"no-allocate", 'Z', FLAG, SRUN, REFUSED, NO_SUCH_THING},
+    {"no-allocate", 'Z', FLAG, SRUN, REFUSED, UNSUPPORTED},
     {"no-bell", 0, FLAG, SALLOC, HARMLESS},
     {"no-kill", 'k', MAYBE, ALL, HARMLESS},
     {"no-requeue", 0, FLAG, SBATCH, OPT_REQUEUE},
@@ -130,7 +129,7 @@ static const struct {
     {"qos", 'q', VALUE, ALL, OPT_QOS, "QOS"},
     {"quiet", 'Q', FLAG, ALL, OPT_QUIET},
     {"quit-on-interrupt", 0, FLAG, SRUN, HARMLESS},
-    {"reboot", 0, FLAG, ALL, REFUSED, NO_SUCH_THING},
+    {"reboot", 0, FLAG, ALL, REFUSED, UNSUPPORTED},
     {"relative", 'r', VALUE, SRUN, HARMLESS},
     {"requeue", 0, FLAG, SBATCH, OPT_REQUEUE},
     {"reservation", 0, VALUE, ALL, OPT_RESERVATION, "RESERVATION"},
@@ -167,24 +166,26 @@ static const struct {
 };
 // clang-format on
 
+static const struct {
+    const char *command, *prefix; /* of its environment variables */
+} submitters[] = {[SBATCH] = {"sbatch", "SBATCH_"},
+                  [SRUN] = {"srun", "SLURM_"},
+                  [SALLOC] = {"salloc", "SALLOC_"},
+                  [COST] = {"sbatch", "SBATCH_"}};
+
 enum { ROW_COUNT = G_N_ELEMENTS(table) };
 G_STATIC_ASSERT(G_N_ELEMENTS(table) <= MAX_JOB_OPTIONS);
 
-/* What getopt returns for a row. */
+/* Returns the code that getopt gives for a row. */
 static int code_of(int row)
 {
-    return table[row].letter ? table[row].letter : OPTION_OWN + row;
+    return table[row].letter ? table[row].letter : FIRST_LONG_OPTION + row;
 }
 
 static bool is_offered(const JobOptions *options, int row)
 {
     return table[row].submitters &
            (options->submitter == COST ? COST | SBATCH : options->submitter);
-}
-
-static const char *command_name(const JobOptions *options)
-{
-    return options->submitter == SRUN ? "srun" : options->submitter == SALLOC ? "salloc" : "sbatch";
 }
 
 static void set(JobOptions *options, JobOption option, Source source, const char *value)
@@ -195,7 +196,8 @@ static void set(JobOptions *options, JobOption option, Source source, const char
     options->source[option] = source;
 }
 
-/* False for an option that Fatia must read, or must refuse because it changes the job's size. */
+/* Whether a real Slurm decides on this option. Fatia must itself read or refuse those that change
+ * the job's size. */
 static bool leave_to_slurm(JobOptions *options, int row, Source source, const char *value)
 {
     int option = table[row].option;
@@ -204,10 +206,10 @@ static bool leave_to_slurm(JobOptions *options, int row, Source source, const ch
             options->licenses = value;
         return true;
     }
-    bool is_left = (option == REFUSED && !g_str_equal(table[row].name, "gpus-per-socket")) ||
-                   option == OPT_EXCLUDE || (option == OPT_EXCLUSIVE && value);
-    options->needs_slurm |= is_left;
-    return is_left;
+    bool is_for_slurm = (option == REFUSED && !g_str_equal(table[row].name, "gpus-per-socket")) ||
+                        option == OPT_EXCLUDE || (option == OPT_EXCLUSIVE && value);
+    options->needs_slurm |= is_for_slurm;
+    return is_for_slurm;
 }
 
 int job_options_read(JobOptions *options, Source source, int argc, char **argv, GError **error)
@@ -226,7 +228,7 @@ int job_options_read(JobOptions *options, Source source, int argc, char **argv, 
             row++;
         if (row == ROW_COUNT) {
             fail(error, ERROR_USAGE, "Try \"%s --help\" for more information",
-                 command_name(options));
+                 submitters[options->submitter].command);
             return -1;
         }
         if (options->is_for_slurm && leave_to_slurm(options, row, source, optarg))
@@ -234,26 +236,26 @@ int job_options_read(JobOptions *options, Source source, int argc, char **argv, 
         options->is_ignored[row] = table[row].option == HARMLESS;
         options->is_waived[row] |= optarg && !*optarg;
         if (table[row].option == REFUSED && !options->is_waived[row]) {
-            g_autofree char *way =
+            g_autofree char *hint =
                 source == FROM_SCRIPT && optarg
                     ? g_strdup_printf(", or give --%s= on the command line", table[row].name)
                     : NULL;
             fail(error, ERROR_FAILED, "--%s cannot be used: %s; remove it%s", table[row].name,
-                 table[row].detail, way ? way : "");
+                 table[row].detail, hint ? hint : "");
             return -1;
         }
         if (table[row].option < OPT_COUNT)
             set(options, table[row].option, source,
                 g_str_equal(table[row].name, "no-requeue") ? "0" : optarg);
     }
-    /* Within a command, a ":" is more often an argument, unless options for a job follow. */
+    /* Within a command, a ":" is taken as an argument, unless options for a job follow it. */
     for (int i = optind; i < argc; i++)
         if (g_str_equal(argv[i], ":") && source == FROM_COMMAND_LINE &&
             (i == optind || (i + 1 < argc && g_regex_match_simple("^-(n|N|-nodes|-ntasks|-het)",
                                                                   argv[i + 1], 0, 0)))) {
             fail(error, ERROR_FAILED,
-                 "':' would begin a second part of the job, and Fatia has none; run the parts one "
-                 "by one");
+                 "':' would begin a second part of the job, which Fatia does not support; run the "
+                 "parts one by one");
             return -1;
         }
     return optind;
@@ -261,9 +263,7 @@ int job_options_read(JobOptions *options, Source source, int argc, char **argv, 
 
 void job_options_read_environment(JobOptions *options)
 {
-    const char *prefix = options->submitter == SRUN     ? "SLURM_"
-                         : options->submitter == SALLOC ? "SALLOC_"
-                                                        : "SBATCH_";
+    const char *prefix = submitters[options->submitter].prefix;
     for (int row = 0; row < ROW_COUNT; row++) {
         if (table[row].option >= OPT_COUNT || !table[row].detail || !is_offered(options, row))
             continue;

@@ -57,9 +57,9 @@ typedef enum {
     OPT_PROPAGATE,
     OPT_PTY,
     OPT_QOS,
-    OPT_RESERVATION,
     OPT_QUIET,
     OPT_REQUEUE, /* "0" for --no-requeue */
+    OPT_RESERVATION,
     OPT_SIGNAL,
     OPT_STRAGGLER_WAIT,
     OPT_TASKS,
@@ -78,7 +78,7 @@ typedef enum {
 /* A later source overrides an earlier one. */
 typedef enum { FROM_NOWHERE, FROM_SCRIPT, FROM_ENVIRONMENT, FROM_COMMAND_LINE } Source;
 
-/* Whose options they are. `fatia cost` takes sbatch's too. */
+/* The command that the options were given to. `fatia cost` also takes those of sbatch. */
 typedef enum { SBATCH = 1, SRUN = 2, SALLOC = 4, COST = 8 } Submitter;
 
 enum { MAX_JOB_OPTIONS = 192 };
@@ -87,25 +87,23 @@ typedef struct {
     Submitter submitter;
     const char *value[OPT_COUNT]; /* borrowed; "" for a flag, NULL if it was not given */
     Source source[OPT_COUNT];
-    /* By row of the table: options that change nothing, and those that an empty value has lifted.
-     */
-    bool is_ignored[MAX_JOB_OPTIONS], is_waived[MAX_JOB_OPTIONS];
+    bool is_ignored[MAX_JOB_OPTIONS]; /* by row of the table: it was given, and changes nothing */
+    bool is_waived[MAX_JOB_OPTIONS];  /* by row: an empty value has cancelled a refused option */
 
-    /* A real Slurm will judge the options, so those that only it has are passed over. */
-    bool is_for_slurm;
-    bool needs_slurm;     /* one of those was given, which may change where the job runs */
+    bool is_for_slurm;    /* a real Slurm will check the options that Fatia does not support */
+    bool needs_slurm;     /* such an option was given, and may change where the job runs */
     const char *licenses; /* the value of --licenses; or NULL */
 } JobOptions;
 
-/* Reads options from `argv[1]` on, and returns the index of the first word that is none. On
- * failure, -1: with ERROR_USAGE if the option does not exist, which getopt has reported. */
+/* Reads options from `argv[1]` on, and returns the index of the first other word, or -1.
+ * ERROR_USAGE means that an option does not exist, which getopt has already printed. */
 int job_options_read(JobOptions *options, Source source, int argc, char **argv, GError **error);
 
-/* SBATCH_TIMELIMIT, SALLOC_TIMELIMIT or, for srun, SLURM_TIMELIMIT; and the like. */
+/* Reads variables such as SBATCH_TIMELIMIT, SALLOC_TIMELIMIT or, for srun, SLURM_TIMELIMIT. */
 void job_options_read_environment(JobOptions *options);
 
-/* "cpus-per-task". */
+/* Returns the long name, such as "cpus-per-task". */
 const char *job_option_name(JobOption option);
 
-/* "--hint, --tmp"; NULL if none was ignored. */
+/* Returns a list such as "--hint, --tmp", or NULL if no option was ignored. */
 char *job_options_list_ignored(const JobOptions *options);

@@ -9,20 +9,20 @@
 
 enum { DEFAULT_NICE = 100 };
 
-static bool read_number(const char *text, int64_t least, int64_t *number)
+static bool read_number(const char *text, int64_t minimum, int64_t *number)
 {
-    return g_ascii_string_to_signed(text, 10, least, INT32_MAX, number, NULL);
+    return g_ascii_string_to_signed(text, 10, minimum, INT32_MAX, number, NULL);
 }
 
 bool request_read_count(const JobOptions *options, JobOption option, int64_t *count, GError **error)
 {
     const char *text = options->value[option];
-    /* Of a range of nodes, the fewest will do. */
+    /* In a range of nodes, only the lower end counts. */
     g_autofree char *first =
         text ? g_strndup(text, option == OPT_NODES ? strcspn(text, "-") : strlen(text)) : NULL;
     return !text || read_number(first, 1, count) ||
            fail(error, ERROR_FAILED,
-                "Invalid numeric value \"%s\" for --%s; give a whole number from 1", text,
+                "Invalid numeric value \"%s\" for --%s; give a whole number of at least 1", text,
                 job_option_name(option));
 }
 
@@ -32,11 +32,11 @@ bool request_invalid(JobOption option, GError **error)
     return false;
 }
 
-/* Of the three options, that from the latest source counts. */
-static bool read_memory(const JobOptions *options, ResourceRequest *asked, GError **error)
+/* Reads --mem, --mem-per-cpu or --mem-per-gpu, whichever has the latest source. */
+static bool read_memory(const JobOptions *options, ResourceRequest *request, GError **error)
 {
     static const JobOption names[] = {OPT_MEM, OPT_MEM_PER_CPU, OPT_MEM_PER_GPU};
-    int64_t *const figures[] = {&asked->memory, &asked->memory_per_cpu, &asked->memory_per_gpu};
+    int64_t *const sizes[] = {&request->memory, &request->memory_per_cpu, &request->memory_per_gpu};
     const Source *source = options->source;
     Source latest = MAX(source[OPT_MEM], MAX(source[OPT_MEM_PER_CPU], source[OPT_MEM_PER_GPU]));
     int given = 0;
@@ -44,39 +44,39 @@ static bool read_memory(const JobOptions *options, ResourceRequest *asked, GErro
         if (source[names[i]] != latest)
             continue;
         given++;
-        if (!size_parse_slurm(options->value[names[i]], figures[i], error))
+        if (!size_parse_slurm(options->value[names[i]], sizes[i], error))
             return request_invalid(names[i], error);
-        if (*figures[i] == 0)
-            asked->memory = ALL_MEMORY;
+        if (*sizes[i] == 0)
+            request->memory = ALL_MEMORY;
     }
     return given <= 1 ||
            fail(error, ERROR_FAILED,
                 "--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive; keep one");
 }
 
-static bool reconcile_gpus(ResourceRequest *asked, int64_t tasks_per_gpu, bool is_step,
+static bool reconcile_gpus(ResourceRequest *request, int64_t tasks_per_gpu, bool is_step,
                            GError **error)
 {
-    if (!asked->tasks && asked->gpus_per_task && asked->gpus)
-        asked->tasks = MAX(asked->gpus / asked->gpus_per_task, 1);
-    int64_t gpus = MAX(asked->gpus, asked->gpus_per_node);
-    if (tasks_per_gpu && !asked->tasks)
-        asked->tasks = tasks_per_gpu * gpus;
+    if (!request->tasks && request->gpus_per_task && request->gpus)
+        request->tasks = MAX(request->gpus / request->gpus_per_task, 1);
+    int64_t gpus = MAX(request->gpus, request->gpus_per_node);
+    if (tasks_per_gpu && !request->tasks)
+        request->tasks = tasks_per_gpu * gpus;
     else if (tasks_per_gpu && !gpus)
-        asked->gpus = (asked->tasks + tasks_per_gpu - 1) / tasks_per_gpu;
+        request->gpus = (request->tasks + tasks_per_gpu - 1) / tasks_per_gpu;
 
-    if (is_step) /* what it leaves out comes from its job */
+    if (is_step) /* a step takes what is missing from its job */
         return true;
     const char *conflict = NULL;
-    if (asked->gpus_per_task && !asked->tasks && !asked->tasks_per_node)
+    if (request->gpus_per_task && !request->tasks && !request->tasks_per_node)
         conflict = "--gpus-per-task needs --ntasks or --gpus; add one";
-    else if (asked->gpus && asked->gpus < asked->gpus_per_node)
+    else if (request->gpus && request->gpus < request->gpus_per_node)
         conflict = "--gpus is less than --gres or --gpus-per-node; keep one";
-    else if (asked->cpus_per_gpu && asked->cpus_per_task)
+    else if (request->cpus_per_gpu && request->cpus_per_task)
         conflict = "--cpus-per-gpu is mutually exclusive with --cpus-per-task; keep one";
-    else if ((asked->memory_per_gpu || asked->cpus_per_gpu || tasks_per_gpu) && !gpus &&
-             !asked->gpus && !asked->gpus_per_task)
-        conflict = "a figure is given per GPU, but the job asks for none; add --gpus";
+    else if ((request->memory_per_gpu || request->cpus_per_gpu || tasks_per_gpu) && !gpus &&
+             !request->gpus && !request->gpus_per_task)
+        conflict = "a value is given per GPU, but the job asks for no GPU; add --gpus";
     return !conflict || fail(error, ERROR_FAILED, BAD_GRES "%s", conflict);
 }
 
@@ -100,21 +100,17 @@ static bool read_placement(const JobOptions *options, JobSpec *spec, GError **er
            fail(error, ERROR_FAILED, "Invalid --nice value '%s'; give a whole number", nice);
 }
 
-static bool read_time(const JobOptions *options, JobOption option, Duration *time, GError **error)
-{
-    return !options->value[option] || duration_parse_slurm(options->value[option], time, error) ||
-           request_invalid(option, error);
-}
-
 /* A job always gets its whole limit, so --time-min is only checked. */
-static bool read_times(const JobOptions *options, ResourceRequest *asked, GError **error)
+static bool read_times(const char *const *value, ResourceRequest *request, GError **error)
 {
-    Duration least = 0;
-    return read_time(options, OPT_TIME, &asked->time_limit, error) &&
-           read_time(options, OPT_TIME_MIN, &least, error) &&
-           (!asked->time_limit || least == UNLIMITED || least <= asked->time_limit ||
-            fail(error, ERROR_FAILED,
-                 "Invalid time-min specification: it is over --time; lower it"));
+    Duration minimum = 0;
+    if (value[OPT_TIME] && !duration_parse_slurm(value[OPT_TIME], &request->time_limit, error))
+        return request_invalid(OPT_TIME, error);
+    if (value[OPT_TIME_MIN] && !duration_parse_slurm(value[OPT_TIME_MIN], &minimum, error))
+        return request_invalid(OPT_TIME_MIN, error);
+    return !request->time_limit || minimum == UNLIMITED || minimum <= request->time_limit ||
+           fail(error, ERROR_FAILED,
+                "Invalid time-min specification: it is longer than --time; lower it");
 }
 
 /* A real Slurm may have other GRES than GPUs, which are left to it. */
@@ -133,23 +129,24 @@ static bool read_gres(const JobOptions *options, JobSpec *spec, GError **error)
 
 bool request_read(const JobOptions *options, bool is_step, JobSpec *spec, GError **error)
 {
-    ResourceRequest *asked = &spec->request;
+    ResourceRequest *request = &spec->request;
     const char *const *value = options->value;
     char **gpu_type = &spec->initial.gpu_type;
     int64_t tasks_per_gpu = 0;
-    return read_times(options, asked, error) && read_memory(options, asked, error) &&
-           request_read_count(options, OPT_NODES, &asked->nodes, error) &&
-           request_read_count(options, OPT_TASKS, &asked->tasks, error) &&
-           request_read_count(options, OPT_TASKS_PER_NODE, &asked->tasks_per_node, error) &&
+    return read_times(value, request, error) && read_memory(options, request, error) &&
+           request_read_count(options, OPT_NODES, &request->nodes, error) &&
+           request_read_count(options, OPT_TASKS, &request->tasks, error) &&
+           request_read_count(options, OPT_TASKS_PER_NODE, &request->tasks_per_node, error) &&
            request_read_count(options, OPT_TASKS_PER_GPU, &tasks_per_gpu, error) &&
-           request_read_count(options, OPT_CPUS_PER_TASK, &asked->cpus_per_task, error) &&
-           request_read_count(options, OPT_CPUS_PER_GPU, &asked->cpus_per_gpu, error) &&
-           request_read_count(options, OPT_MIN_CPUS, &asked->min_cpus, error) &&
+           request_read_count(options, OPT_CPUS_PER_TASK, &request->cpus_per_task, error) &&
+           request_read_count(options, OPT_CPUS_PER_GPU, &request->cpus_per_gpu, error) &&
+           request_read_count(options, OPT_MIN_CPUS, &request->min_cpus, error) &&
            (options->source[OPT_GRES] < options->source[OPT_GPUS_PER_NODE]
-                ? gpu_count_parse(value[OPT_GPUS_PER_NODE], gpu_type, &asked->gpus_per_node, error)
+                ? gpu_count_parse(value[OPT_GPUS_PER_NODE], gpu_type, &request->gpus_per_node,
+                                  error)
                 : read_gres(options, spec, error)) &&
-           gpu_count_parse(value[OPT_GPUS], gpu_type, &asked->gpus, error) &&
-           gpu_count_parse(value[OPT_GPUS_PER_TASK], gpu_type, &asked->gpus_per_task, error) &&
-           reconcile_gpus(asked, tasks_per_gpu, is_step, error) &&
+           gpu_count_parse(value[OPT_GPUS], gpu_type, &request->gpus, error) &&
+           gpu_count_parse(value[OPT_GPUS_PER_TASK], gpu_type, &request->gpus_per_task, error) &&
+           reconcile_gpus(request, tasks_per_gpu, is_step, error) &&
            read_placement(options, spec, error);
 }

@@ -1,4 +1,4 @@
-/* resource_options.h - from the text of a job's resource options to figures. */
+/* resource_options.h - from the text of a job's resource options to numbers. */
 #pragma once
 
 #include "client/job_options.h"
@@ -8,7 +8,7 @@
  * that Slurm's option parser would refuse, and other codes for what it refuses later. */
 bool request_read(const JobOptions *options, bool is_step, JobSpec *spec, GError **error);
 
-/* A whole number from 1. An option that was not given changes nothing. */
+/* Reads a whole number of at least 1. Leaves `*count` alone if the option was not given. */
 bool request_read_count(const JobOptions *options, JobOption option, int64_t *count,
                         GError **error);
 

@@ -10,17 +10,18 @@
 
 enum { MAX_WARNINGS = 10 };
 
+static void add_word(Script *script, const char *word, guint line)
+{
+    g_ptr_array_add(script->words, g_strdup(word));
+    g_array_append_val(script->lines, line);
+}
+
 static void begin(Script *script)
 {
     script->words = g_ptr_array_new_with_free_func(g_free);
     script->lines = g_array_new(FALSE, FALSE, sizeof(guint));
     script->warnings = g_ptr_array_new_with_free_func(g_free);
-}
-
-static void add_word(Script *script, const char *word, guint line)
-{
-    g_ptr_array_add(script->words, g_strdup(word));
-    g_array_append_val(script->lines, line);
+    add_word(script, "sbatch", 0);
 }
 
 static void warn(Script *script, guint line, const char *why)
@@ -29,8 +30,8 @@ static void warn(Script *script, guint line, const char *why)
         g_ptr_array_add(script->warnings, g_strdup_printf("line %u is ignored: %s", line, why));
 }
 
-/* Not a shell's rules: nothing is expanded, "#" ends the line even inside a word, and a backslash
- * does not protect a space. */
+/* Splits a directive as Slurm does, and not as a shell does: nothing is expanded, "#" ends the line
+ * even inside a word, and a backslash does not protect a space. */
 static bool split_words(GPtrArray *words, const char *text, GError **error)
 {
     g_autoptr(GString) word = g_string_new(NULL);
@@ -69,8 +70,8 @@ static bool read_directive(Script *script, const char *text, guint line, GError 
     return true;
 }
 
-/* Of other schedulers' directives only the name and the time are read. They go first, so that
- * #SBATCH lines override them, and of each kind the earliest counts. */
+/* Reads a PBS or LSF directive, if it gives the name or the time. It goes first, so that #SBATCH
+ * lines override it. Only the earliest of each kind counts. */
 static void read_foreign_directive(Script *script, const char *text, guint line)
 {
     static const char *const translations[][2] = {{"#PBS -N ", "--job-name="},
@@ -95,17 +96,20 @@ static bool read_line(Script *script, char *text, guint line, bool *in_header, G
 {
     const char *start = text + strspn(text, " \t");
     *in_header &= !*start || *start == '#';
-    if (g_str_has_prefix(start, "#SBATCH") && (!*in_header || start != text))
-        warn(script, line,
-             *in_header ? "#SBATCH must begin the line"
-                        : "#SBATCH must come before the first command");
-    else if (*in_header && (g_str_has_prefix(text, "#SBATCH") || g_str_has_prefix(text, "#SLURM")))
-        return read_directive(
-            script, text + strlen(g_str_has_prefix(text, "#SLURM") ? "#SLURM" : "#SBATCH"), line,
-            error);
-    else if (*in_header && g_ascii_strncasecmp(text, "#sbatch -", strlen("#sbatch -")) == 0)
+    if (!*in_header) {
+        if (g_str_has_prefix(start, "#SBATCH"))
+            warn(script, line, "#SBATCH must come before the first command");
+        return true;
+    }
+    if (g_str_has_prefix(text, "#SBATCH"))
+        return read_directive(script, text + strlen("#SBATCH"), line, error);
+    if (g_str_has_prefix(text, "#SLURM"))
+        return read_directive(script, text + strlen("#SLURM"), line, error);
+    if (g_str_has_prefix(start, "#SBATCH"))
+        warn(script, line, "#SBATCH must begin the line");
+    else if (g_ascii_strncasecmp(text, "#sbatch -", strlen("#sbatch -")) == 0)
         warn(script, line, "#SBATCH must be in capitals");
-    else if (*in_header && (g_str_has_prefix(text, "#PBS") || g_str_has_prefix(text, "#BSUB")))
+    else if (g_str_has_prefix(text, "#PBS") || g_str_has_prefix(text, "#BSUB"))
         read_foreign_directive(script, text, line);
     return true;
 }
@@ -141,7 +145,6 @@ static bool check_text(const GString *text, GError **error)
 bool script_read(Script *script, const char *path, GError **error)
 {
     begin(script);
-    add_word(script, "sbatch", 0);
     script->text = file_read(path, MAX_SCRIPT_BYTES, error);
     if (!script->text) {
         g_prefix_error(error, "Unable to open file: ");
@@ -166,7 +169,6 @@ bool script_read(Script *script, const char *path, GError **error)
 void script_wrap(Script *script, const char *command)
 {
     begin(script);
-    add_word(script, "sbatch", 0);
     script->text = g_string_new(NULL);
     g_string_printf(script->text, "#!/bin/sh\n%s\n", command);
 }

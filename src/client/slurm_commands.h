@@ -1,5 +1,5 @@
-/* slurm_commands.h - Slurm's commands, and what they have in common. Each returns its exit status.
- */
+/* slurm_commands.h - what Slurm's commands have in common: reading options, asking the daemon and
+ * reporting errors. */
 #pragma once
 
 #include "base/list.h"
@@ -7,24 +7,42 @@
 
 #include <getopt.h>
 
+/* The main function of a command, which returns its exit status. */
 typedef int SlurmCommand(int argc, char **argv);
 SlurmCommand sacct, sacctmgr, salloc, sbatch, scancel, scontrol, seff, sinfo, sprio, squeue, srun,
     sshare, sstat;
 
-/* Long options without a letter are numbered from OPTION_OWN. */
-enum { OPTION_HELP = 256, OPTION_IGNORED, OPTION_OWN };
+/* Whether an option takes a value. */
+enum { FLAG = no_argument, VALUE = required_argument, MAYBE = optional_argument };
 
-#define COMMON_OPTIONS                                                                             \
-    {"help", no_argument, NULL, OPTION_HELP}, {"usage", no_argument, NULL, OPTION_HELP},           \
-    {                                                                                              \
-        "version", no_argument, NULL, 'V'                                                          \
-    }
+/* For getopt, the options that have no letter are numbered from here. */
+enum { FIRST_LONG_OPTION = 256 };
 
-/* getopt_long, with the short options taken from `options`. It exits after --help, --version or
- * a mistake. */
-int next_option(int argc, char **argv, const struct option *options, const char *usage);
+/* Stores an option's value in `target`, and exits if it is not valid. */
+typedef void OptionReader(void *target, const char *value);
 
-/* "abc:d::", after `prefix`. */
+/* An option that has nowhere to store its value is accepted and ignored. */
+typedef struct {
+    const char *name; /* NULL ends the table */
+    char letter;      /* or 0 */
+    int argument;     /* FLAG, VALUE or MAYBE */
+    OptionReader *read;
+    void *target;
+    bool *flag;        /* is set to true */
+    const char **text; /* is set to the value, or to the name of a FLAG */
+    char ***list;      /* gets the items of the value */
+} SlurmOption;
+
+/* Reads the options, and returns the words that remain. Exits after --help, --version or a
+ * mistake. */
+char **command_read_options(int argc, char **argv, const char *usage, const SlurmOption *options);
+
+OptionReader option_add_users;  /* to a list; a uid becomes a name */
+OptionReader option_add_nodes;  /* to a list, from "gpu[1-2]" */
+OptionReader option_add_states; /* to STATE_BITs, from "PD,running" or "all" */
+OptionReader option_add_self;   /* to a JobFilter */
+
+/* Returns getopt's letters, such as "abc:d::", after `prefix`. */
 char *short_options(const char *prefix, const struct option *options);
 
 void print_version(void);
@@ -32,30 +50,28 @@ void print_version(void);
 /* Prints "NAME: error: ..." and returns 1. */
 int command_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Likewise. Clients recognise an outage by how the first line begins; `call` is Slurm's name for
- * the request. */
+/* Prints the error of a request and returns 1. `call` is Slurm's name for the request: other
+ * programs recognise an outage by it. */
 int command_failed(const char *call, const GError *error);
 
-void list_add_self(char ***list);
+/* Returns a report of the daemon, or exits through command_failed. */
+json_t *report_or_exit(const char *name, const char *call);
+
+/* Returns the filter's jobs, or exits through command_failed. */
+JobList *list_or_exit(const JobFilter *filter);
 
 /* Adds the caller to the filter's users, without the jobs of an earlier user of that name. */
 void filter_add_self(JobFilter *filter);
 
-/* Does the same unless the caller is an admin, who may change every job. Asks the daemon. */
+/* Calls filter_add_self unless the daemon says that the caller is an admin. */
 bool filter_keep_changeable(JobFilter *filter, GError **error);
 
-/* Adds to the list that most commands mean by -j, -u, -A, -p, -q or -w, or to the names. Any other
- * option, or one without a value, is passed over. */
-enum { FILTER_NAME = -2 };
-void filter_add(JobFilter *filter, int option, const char *items);
+/* Adds `words`, which may be NULL, to the filter's ids. Returns the first of all its ids that is
+ * malformed, or NULL. */
+const char *filter_add_ids(JobFilter *filter, char **words);
 
+/* Whether `list` is NULL or contains `item`. */
 bool list_allows(char **list, const char *item);
 
-/* Slurm takes any beginning of a word, in any case, from `shortest` letters on. */
+/* Whether `typed` abbreviates `word`, in any case, with at least `shortest` letters. */
 bool word_means(const char *typed, const char *word, size_t shortest);
-
-/* The first item that is not a job id, or NULL. */
-const char *list_find_bad_id(char **ids);
-
-/* Adds the STATE_BITs of "PD,running" or "all". Reports a state that Slurm does not have. */
-bool states_add(unsigned *states, const char *items);

@@ -2,11 +2,10 @@
 
 #include "base/calendar.h"
 #include "base/error.h"
-#include "base/foreach.h"
 #include "base/log.h"
-#include "client/refusal.h"
 #include "client/resource_options.h"
 #include "client/slurm_commands.h"
+#include "model/limit.h"
 #include "model/mail.h"
 #include "os/signals.h"
 #include "syntax/hostlist.h"
@@ -16,7 +15,12 @@
 #include <string.h>
 #include <unistd.h>
 
-bool submission_answer_about(const JobOptions *options, const char *usage)
+#define OVER_A_LIMIT                                                                               \
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+
+enum { EXIT_BAD_OPTION = 255 };
+
+bool submission_print_help(const JobOptions *options, const char *usage)
 {
     if (options->value[OPT_HELP])
         fputs(usage, stdout);
@@ -40,28 +44,28 @@ bool submission_read_open_mode(const JobOptions *options, OpenMode *mode, GError
            fail(error, ERROR_USAGE, "Invalid --open-mode specification: write append or truncate");
 }
 
-/* "[R:][B:]SIGNAL[@SECONDS]", where R is for reservations that overlap. */
-static bool read_warning(const char *text, EarlySignal *warning, GError **error)
+/* Reads "[R:][B:]SIGNAL[@SECONDS]", where R is for reservations that overlap. */
+static bool read_early_signal(const char *text, EarlySignal *early, GError **error)
 {
     if (!text)
         return true;
     const char *colon = strrchr(text, ':');
-    size_t marks = colon ? (size_t)(colon - text) : 0;
+    size_t prefix_length = colon ? (size_t)(colon - text) : 0;
     g_auto(GStrv) parts = g_strsplit(colon ? colon + 1 : text, "@", 2);
     guint64 seconds = MINUTE / SECOND;
-    warning->signal = parts[0] ? signal_parse(parts[0]) : 0;
-    if (!warning->signal || strspn(text, "BRbr:") < marks ||
+    early->signal = parts[0] ? signal_parse(parts[0]) : 0;
+    if (!early->signal || strspn(text, "BRbr:") < prefix_length ||
         (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, UINT16_MAX, &seconds, NULL)))
         return fail(error, ERROR_USAGE,
                     "Invalid --signal specification: write it like USR1@90 or B:USR1@90");
-    warning->target = strcspn(text, "Bb") < marks ? TARGET_SHELL : TARGET_STEPS;
-    warning->before = (Duration)seconds * SECOND;
+    early->target = strcspn(text, "Bb") < prefix_length ? TARGET_SHELL : TARGET_STEPS;
+    early->before = (Duration)seconds * SECOND;
     return true;
 }
 
-/* By the daemon's clock, and in the site's zone. */
-static bool read_moment(const JobOptions *options, JobOption option, Instant *instant,
-                        GError **error)
+/* Reads a time by the daemon's clock, and in the site's zone. */
+static bool read_instant(const JobOptions *options, JobOption option, Instant *instant,
+                         GError **error)
 {
     if (!options->value[option])
         return true;
@@ -71,7 +75,8 @@ static bool read_moment(const JobOptions *options, JobOption option, Instant *in
                     request_invalid(option, error));
 }
 
-/* A script from another cluster may shun that cluster's nodes. */
+/* Refuses to exclude the only node. Other names are allowed, since a script may come from another
+ * cluster. */
 static bool check_exclusions(const char *list, GError **error)
 {
     if (!list)
@@ -113,9 +118,9 @@ bool submission_describe(JobSpec *spec, Payload *payload, const JobOptions *opti
     spec->mail_user = text_or_null(value[OPT_MAIL_USER]);
     return mail_types_parse(value[OPT_MAIL_TYPE], &spec->mail_types, error) &&
            request_read(options, false, spec, error) &&
-           read_warning(value[OPT_SIGNAL], &spec->early_signal, error) &&
-           read_moment(options, OPT_BEGIN, &spec->begin_time, error) &&
-           read_moment(options, OPT_DEADLINE, &spec->deadline, error) &&
+           read_early_signal(value[OPT_SIGNAL], &spec->early_signal, error) &&
+           read_instant(options, OPT_BEGIN, &spec->begin_time, error) &&
+           read_instant(options, OPT_DEADLINE, &spec->deadline, error) &&
            check_exclusions(value[OPT_EXCLUDE], error);
 }
 
@@ -125,16 +130,59 @@ int submission_test(const JobSpec *spec)
     g_autoptr(json_t) report = client_dry_run(spec, &error);
     if (!report)
         return report_refusal("allocation failure", error);
-    const json_t *tried = json_object_get(report, "job");
+    const json_t *job = json_object_get(report, "job");
     g_autoptr(GTimeZone) zone = calendar_zone(json_text_at(report, "timezone"));
-    /* As in Slurm, --hold is overlooked here. */
+    /* As in Slurm, the estimate ignores --hold. */
     bool is_held = spec->initial.hold;
     Instant start = json_instant_at(is_held ? report : json_object_get(report, "forecast"),
                                     is_held ? "start" : "p50");
     g_autofree char *time = start ? calendar_format(start, zone, "%FT%T") : g_strdup("Unknown");
     log_line("Job %" PRId64 " to start at %s using %" PRId64
              " processors on nodes %s in partition %s",
-             json_count_at(tried, "id"), time, json_count_at(tried, "cpus"),
-             json_text_at(report, "node"), json_text_at(tried, "partition"));
+             json_count_at(job, "id"), time, json_count_at(job, "cpus"),
+             json_text_at(report, "node"), json_text_at(job, "partition"));
     return 0;
+}
+
+int report_refusal(const char *lead, const GError *error)
+{
+    static const struct {
+        const char *limit, *message;
+    } refusals[ERROR_CODE_COUNT] = {
+        [ERROR_UNREACHABLE] = {NULL, "Unable to contact slurm controller (connect failure)"},
+        [ERROR_DENIED] = {NULL, "Access/permission denied"},
+        [ERROR_ACCOUNT] = {NULL, "Invalid account or account/partition combination specified"},
+        [ERROR_QOS] = {NULL, "Invalid qos specification"},
+        [ERROR_QOS_TIME] = {"QOSMaxWallDurationPerJobLimit", OVER_A_LIMIT},
+        [ERROR_PARTITION] = {NULL, "Invalid partition name specified"},
+        [ERROR_PARTITION_TIME] =
+            {NULL, "Requested time limit is invalid (missing or exceeds some limit)"},
+        [ERROR_NODE_COUNT] = {NULL, "Node count specification invalid"},
+        [ERROR_NODE_NAME] = {NULL, "Invalid node name specified"},
+        [ERROR_HARDWARE] = {NULL, "Requested node configuration is not available"},
+        [ERROR_NICE] = {NULL, "Invalid --nice value"},
+        [ERROR_ARRAY] = {NULL, "Invalid job array specification"},
+        [ERROR_DEPENDENCY] = {NULL, "Job dependency problem"},
+        [ERROR_QUOTA] = {"QOSGrpBillingMinutes", OVER_A_LIMIT},
+        [ERROR_RESERVATION] = {NULL, "Requested reservation is invalid"},
+        [ERROR_RESERVATION_ACCESS] = {NULL, "Access denied to requested reservation"},
+    };
+    const char *message = refusals[error->code].message;
+    const char *limit = refusals[error->code].limit;
+    LimitScope scope = 0;
+    Resource resource = 0;
+    if (limit_find_refusal(error->code, &scope, &resource)) {
+        limit = limit_scopes[scope].reasons[resource];
+        message = OVER_A_LIMIT;
+    }
+    if (limit)
+        command_error("%s", limit);
+    command_error("%s: %s", lead, message ? message : error->message);
+    return message ? command_error("%s", error->message) : 1;
+}
+
+int report_mistake(const GError *error)
+{
+    command_error("%s", error->message);
+    return error->code == ERROR_USAGE ? EXIT_BAD_OPTION : 1;
 }

@@ -8,15 +8,6 @@
 
 enum { MAX_NAMES_AT_ONCE = 200 };
 
-G_GNUC_PRINTF(2, 3) static void add_argument(char ***argv, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *argument = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    strv_add(argv, argument);
-}
-
 static const char *spell_unset(const Difference *difference, const char *setting)
 {
     static const char *const words[][2] = {{"AdminLevel", "None"},   {"AllowAccounts", "ALL"},
@@ -40,33 +31,29 @@ static void add_settings(char ***argv, const Difference *difference)
         const char *text = *to ? to : spell_unset(difference, setting);
         const char *entry = strchr(setting, ' ');
         bool is_bare = entry && !strstr(setting, "TRES");
+        const char *sign = *to ? "+" : "-";
         g_autofree char *key = g_strdup_printf("%.*s%s", (int)strcspn(setting, " "), setting,
-                                               !is_bare || !difference->live ? ""
-                                               : *to                         ? "+"
-                                                                             : "-");
+                                               is_bare && difference->live ? sign : "");
         const char *before = item_get(arguments, key);
         item_set(arguments, key, "%s%s%s%s%s", before, *before ? "," : "", entry ? entry + 1 : "",
                  entry && !is_bare ? "=" : "", is_bare ? "" : text);
     }
     FOR_EACH_MEMBER(key, value, arguments)
-        add_argument(argv, "%s=%s", key, json_string_value(value));
+        strv_add_printf(argv, "%s=%s", key, json_string_value(value));
 }
 
 typedef struct {
     const Difference *difference; /* the first one, if the command serves several */
     char **argv;
-    GString *names; /* for sacctmgr; they go into argv[NAME_INDEX] */
     guint name_count;
 } ApplyCommand;
 
-enum { NAME_INDEX = 5 };
+enum { NAME_INDEX = 5 }; /* of "name=" in a command of sacctmgr */
 
 static void command_destroy(void *data)
 {
     ApplyCommand *command = data;
     g_strfreev(command->argv);
-    if (command->names)
-        g_string_free(command->names, TRUE);
     g_free(command);
 }
 
@@ -91,12 +78,12 @@ static char **sacctmgr_command(const json_t *live, const Difference *difference)
     char **argv = g_strdupv((char **)ARGV("sacctmgr", "--immediate", "--quiet", verb,
                                           is_member ? "user" : part_names[part], "name="));
     if (is_member)
-        add_argument(&argv, "account=%s", words[1]);
+        strv_add_printf(&argv, "account=%s", words[1]);
     /* Without an empty partition, it would match the associations for single partitions too. */
     if (part == PART_PARTITION_MEMBER || (is_member && difference->live))
-        add_argument(&argv, "partition=%s", words[2] ? words[2] : "");
+        strv_add_printf(&argv, "partition=%s", words[2] ? words[2] : "");
     if (names_cluster(live, difference))
-        add_argument(&argv, "cluster=%s", config_fact(live, "ClusterName"));
+        strv_add_printf(&argv, "cluster=%s", config_fact(live, "ClusterName"));
     if (difference->live && difference->desired)
         strv_add(&argv, "set");
     add_settings(&argv, difference);
@@ -125,12 +112,14 @@ static void add_sacctmgr(CommandBatch *batch, const Difference *original,
     if (!command || command->name_count == MAX_NAMES_AT_ONCE || !difference->desired ||
         (difference->live && json_object_get(difference->settings, "Parent"))) {
         command = g_new(ApplyCommand, 1);
-        *command = (ApplyCommand){original, g_steal_pointer(&argv), g_string_new("name=")};
+        *command = (ApplyCommand){original, g_steal_pointer(&argv)};
         g_ptr_array_add(batch->commands, command);
         g_hash_table_replace(batch->open, g_steal_pointer(&key), command);
     }
-    g_string_append_printf(command->names, "%s%.*s", command->name_count++ ? "," : "",
-                           (int)strcspn(difference->name, " "), difference->name);
+    g_autofree char *names = command->argv[NAME_INDEX];
+    command->argv[NAME_INDEX] =
+        g_strdup_printf("%s%s%.*s", names, command->name_count++ ? "," : "",
+                        (int)strcspn(difference->name, " "), difference->name);
 }
 
 /* Returns a copy of the settings, with only those of the list or with only the others. */
@@ -217,14 +206,14 @@ static char **scontrol_command(const Difference *difference)
     bool is_partition = difference->part == PART_PARTITION;
     const char *verb = !difference->live ? "create" : difference->desired ? "update" : "delete";
     char **argv = g_strdupv((char **)ARGV("scontrol", verb));
-    add_argument(&argv, "%sName=%s", is_partition ? "Partition" : "Reservation", difference->name);
+    strv_add_printf(&argv, "%sName=%s", is_partition ? "Partition" : "Reservation",
+                    difference->name);
     if (is_partition && !difference->live) /* as slurm.conf would give it */
         strv_add(&argv, "MinNodes=0");
     add_settings(&argv, difference);
     return argv;
 }
 
-/* A reservation's command has no `argv`. */
 static GPtrArray *make_commands(const json_t *live, const GPtrArray *differences)
 {
     g_autoptr(GHashTable) open = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -237,19 +226,13 @@ static GPtrArray *make_commands(const json_t *live, const GPtrArray *differences
     add_new_qos(&batch, differences, true);
     FOR_EACH(const Difference, each, differences)
         if (each->part >= PART_PARTITION) {
-            ApplyCommand command = {each,
-                                    each->part == PART_PARTITION ? scontrol_command(each) : NULL};
+            ApplyCommand command = {each, scontrol_command(each)};
             g_ptr_array_add(batch.commands, g_memdup2(&command, sizeof command));
         } else if (needs_sacctmgr(each, removed_users)) {
             g_autoptr(json_t) settings = sacctmgr_settings(live, each);
             Difference spelt = *each;
             spelt.settings = settings;
             add_sacctmgr(&batch, each, &spelt);
-        }
-    FOR_EACH(ApplyCommand, command, batch.commands)
-        if (command->names) {
-            g_free(command->argv[NAME_INDEX]);
-            command->argv[NAME_INDEX] = g_strdup(command->names->str);
         }
     return batch.commands;
 }
@@ -259,7 +242,7 @@ GPtrArray *slurm_list_commands(const json_t *live, const GPtrArray *differences)
     g_autoptr(GPtrArray) commands = make_commands(live, differences);
     GPtrArray *list = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     FOR_EACH(ApplyCommand, command, commands)
-        if (command->argv)
+        if (command->difference->part != PART_RESERVATION)
             g_ptr_array_add(list, g_steal_pointer(&command->argv));
     return list;
 }
@@ -309,22 +292,15 @@ static bool remove_reservation(const char *name, GError **error)
            slurm_do(ARGV("scontrol", "update", named, "StartTime=now", "EndTime=now+1"), error);
 }
 
-static bool apply_reservation(const Difference *difference, GError **error)
-{
-    if (!difference->desired)
-        return remove_reservation(difference->name, error);
-    g_auto(GStrv) argv = scontrol_command(difference);
-    return slurm_do((const char *const *)argv, error);
-}
-
 bool slurm_apply(const json_t *live, const GPtrArray *differences, GError **error)
 {
     g_autoptr(GPtrArray) commands = make_commands(live, differences);
     bool is_done = true;
     FOR_EACH(const ApplyCommand, command, commands) {
         GError **first = is_done ? error : NULL;
-        if (command->argv ? slurm_do((const char *const *)command->argv, first)
-                          : apply_reservation(command->difference, first))
+        if (command->difference->part == PART_RESERVATION && !command->difference->desired
+                ? remove_reservation(command->difference->name, first)
+                : slurm_do((const char *const *)command->argv, first))
             continue;
         g_autofree char *what = difference_describe(command->difference);
         g_prefix_error(first, "cannot %.*s: ", (int)strcspn(what, ":"), what);

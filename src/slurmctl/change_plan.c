@@ -154,7 +154,7 @@ static bool fail_with_changes_left(const GPtrArray *left, const GError *failure,
     g_autofree char *count = text_count(left->len, "change");
     g_autofree char *first = difference_describe(left->pdata[0]);
     if (failure)
-        return fail(error, ERROR_FAILED, "%s; %s left, so run this again once that is mended",
+        return fail(error, ERROR_FAILED, "%s; %s left, so run this again once that is fixed",
                     failure->message, count);
     return fail(error, ERROR_FAILED, "Slurm did not keep '%s'; %s left", first, count);
 }

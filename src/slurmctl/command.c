@@ -3,8 +3,16 @@
 #include "base/error.h"
 #include "base/record.h"
 
-#include <string.h>
 #include <sys/wait.h>
+
+void strv_add_printf(char ***strv, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *item = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    strv_add(strv, item);
+}
 
 /* The environment, without the variables that would filter or reshape the output. */
 static char **plain_environment(void)
@@ -59,12 +67,6 @@ bool slurm_do(const char *const *argv, GError **error)
     return out;
 }
 
-static void add_option(char ***argv, const char *option, const char *value)
-{
-    g_autofree char *argument = g_strconcat(option, value, NULL);
-    strv_add(argv, argument);
-}
-
 /* Adds the options that print the columns, and returns the mark that then follows each cell. Only
  * squeue, sinfo and sacct show users' text, and a user cannot guess the mark that they get. */
 static char *add_format(char ***argv, const char *const *columns)
@@ -84,12 +86,9 @@ static char *add_format(char ***argv, const char *const *columns)
     if (!has_widths && !is_sprio)
         strv_add(argv, "-p");
     if (is_sacct)
-        add_option(argv, "--delimiter=", mark);
-    add_option(argv,
-               has_widths                         ? "--Format="
-               : g_str_equal(program, "sacctmgr") ? "format="
-                                                  : "--format=",
-               format->str);
+        strv_add_printf(argv, "--delimiter=%s", mark);
+    const char *option = g_str_equal(program, "sacctmgr") ? "format" : "--format";
+    strv_add_printf(argv, "%s=%s", has_widths ? "--Format" : option, format->str);
     return mark;
 }
 
@@ -107,7 +106,7 @@ bool slurm_print(const char *const *argv, const char *const *columns, SlurmTable
     for (guint i = 0; i < table->height; i++)
         g_strchug(*slurm_table_row(table, i));
     return count % table->width == 0 ||
-           fail(error, ERROR_FAILED, "%s printed other columns than were asked for", *argv);
+           fail(error, ERROR_FAILED, "%s did not print the columns that were asked for", *argv);
 }
 
 void slurm_table_clear(SlurmTable *table)

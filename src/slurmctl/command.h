@@ -11,7 +11,10 @@
 /* The exit statuses of timeout(1), under which each command runs. */
 enum { STATUS_TIMED_OUT = 124, STATUS_NOT_FOUND = 127 };
 
-/* Returns its output, as valid UTF-8. */
+/* Appends an item to an array of strings, which may be NULL. */
+G_GNUC_PRINTF(2, 3) void strv_add_printf(char ***strv, const char *format, ...);
+
+/* Runs a command, and returns its output as valid UTF-8. */
 char *slurm_run(const char *const *argv, Duration timeout, GError **error);
 bool slurm_do(const char *const *argv, GError **error);
 

@@ -102,8 +102,7 @@ json_t *conf_partitions(const GPtrArray *lines)
     return partitions;
 }
 
-/* Returns the file that the line includes, or NULL. Slurm finds it from the folder of slurm.conf.
- */
+/* Returns the file that the line includes, relative to the folder of slurm.conf, or NULL. */
 static char *find_include(const ConfFiles *files, const ConfLine *line, const char *cluster)
 {
     g_autofree char *bare = g_strchug(strip_comment(line->text));
@@ -128,11 +127,10 @@ static bool read_file(ConfFiles *files, const char *path, const char *cluster, i
         (g_str_has_prefix(text, INCLUDE_HEADING) || g_str_has_suffix(path, "/fatia.conf")))
         files->included = g_strdup(path);
     g_autoptr(GPtrArray) lines = conf_parse(text, path);
-    for (guint i = 0; i < lines->len; i++) {
-        g_autofree char *include = find_include(files, lines->pdata[i], cluster);
+    FOR_EACH(ConfLine, line, lines) {
+        g_autofree char *include = find_include(files, line, cluster);
         if (include && !read_file(files, include, cluster, depth + 1, error))
             return false;
-        ConfLine *line = lines->pdata[i];
         g_ptr_array_add(files->lines, g_memdup2(line, sizeof *line));
         *line = (ConfLine){0};
     }

@@ -4,7 +4,6 @@
 #include "base/record.h"
 #include "base/scan.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define MARK "yes"
@@ -32,13 +31,17 @@ json_t *config_find(const json_t *config, ConfigPart part, const char *name)
     return json_object_get(config_part(config, part), name);
 }
 
+json_t *item_child(json_t *item, const char *key)
+{
+    if (!json_object_get(item, key))
+        json_object_set_new(item, key, json_object());
+    return json_object_get(item, key);
+}
+
+/* It adds the part too, since a stored configuration may lack one. */
 json_t *config_add(json_t *config, ConfigPart part, const char *name)
 {
-    if (!config_part(config, part)) /* a stored configuration may lack one */
-        json_object_set_new(config, part_names[part], json_object());
-    if (!config_find(config, part, name))
-        json_object_set_new(config_part(config, part), name, json_object());
-    return config_find(config, part, name);
+    return item_child(item_child(config, part_names[part]), name);
 }
 
 json_t *config_own(const json_t *config, ConfigPart part, const char *name)
@@ -151,6 +154,19 @@ char *item_marked(const json_t *item, const char *list)
 bool setting_is_in(const char *setting, const char *list)
 {
     return g_str_has_prefix(setting, list) && setting[strlen(list)] == ' ';
+}
+
+bool setting_is_qos_choice(const char *setting)
+{
+    return setting_is_in(setting, "QOS") || g_str_equal(setting, "DefaultQOS");
+}
+
+bool item_has_qos_choice(const json_t *item)
+{
+    FOR_EACH_MEMBER(setting, value, item)
+        if (setting_is_qos_choice(setting))
+            return true;
+    return false;
 }
 
 bool names_have(const char *names, const char *name)
@@ -283,12 +299,12 @@ static json_t *changes_between(const json_t *before, const json_t *after)
     return desired;
 }
 
-/* Slurm itself ends reservations, moves those that repeat, and sizes one that it is told to change.
- */
-static bool is_slurms_to_choose(const Difference *difference, const json_t *told)
+/* Slurm itself ends reservations, moves those that repeat, and resizes one that is changed. */
+static bool is_slurms_to_choose(const Difference *difference, const json_t *announcement)
 {
     return difference->part == PART_RESERVATION && difference->live &&
-           (told || !difference->desired || json_object_get(difference->settings, "StartTime"));
+           (announcement || !difference->desired ||
+            json_object_get(difference->settings, "StartTime"));
 }
 
 char **config_find_unannounced(const json_t *before, const json_t *after, const json_t *announced)
@@ -297,14 +313,14 @@ char **config_find_unannounced(const json_t *before, const json_t *after, const 
     g_autoptr(GPtrArray) differences = config_compare(before, desired);
     char **lines = NULL;
     FOR_EACH(const Difference, each, differences) {
-        const json_t *told = config_find(announced, each->part, each->name);
+        const json_t *announcement = config_find(announced, each->part, each->name);
         FOR_EACH_MEMBER(setting, value, each->settings)
-            if (json_equal(value, json_object_get(told, setting)))
+            if (json_equal(value, json_object_get(announcement, setting)))
                 json_object_del(each->settings, setting);
-        bool is_announced = !each->desired ? json_is_null(told)
-                            : !each->live  ? told != NULL
+        bool is_announced = !each->desired ? json_is_null(announcement)
+                            : !each->live  ? announcement != NULL
                                            : json_object_size(each->settings) == 0;
-        if (is_announced || is_slurms_to_choose(each, told))
+        if (is_announced || is_slurms_to_choose(each, announcement))
             continue;
         g_autofree char *line = difference_describe(each);
         strv_add(&lines, line);

@@ -64,6 +64,9 @@ int config_version(const json_t *config);
 /* "qos.normal.MaxTRESPU.gres.gpu", as `slurm.leave_alone` names it. `setting` may be NULL. */
 char *config_label(ConfigPart part, const char *name, const char *setting);
 
+/* Returns the object under that key, which it adds if it is missing. */
+json_t *item_child(json_t *item, const char *key);
+
 /* The item may be NULL. */
 const char *item_get(const json_t *item, const char *setting);
 const char *item_get_entry(const json_t *item, const char *list, const char *entry);
@@ -79,6 +82,12 @@ char *item_marked(const json_t *item, const char *list);
 
 /* Whether the setting is an entry of the list, as "QOS long" is of "QOS". */
 bool setting_is_in(const char *setting, const char *list);
+
+/* Whether the setting is an association's default QoS, or an entry of its list of QoS. */
+bool setting_is_qos_choice(const char *setting);
+
+/* Whether an association has a default QoS or a list of QoS among its settings. */
+bool item_has_qos_choice(const json_t *item);
 
 /* Whether a value such as "a,b" has the name. */
 bool names_have(const char *names, const char *name);

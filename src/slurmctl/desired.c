@@ -8,19 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-const char *desired_lower(const DesiredBuilder *builder, const char *name)
-{
-    return pool_keep(builder->strings, g_utf8_strdown(name, -1));
-}
-
-const char *desired_user_name(const DesiredBuilder *builder, const char *name)
-{
-    const char *lower = desired_lower(builder, name);
-    bool is_lowered = !config_find(builder->live, PART_USER, name) &&
-                      config_find(builder->live, PART_USER, lower);
-    return is_lowered ? lower : name;
-}
-
 static void set_fairshare(const Policy *policy, json_t *conf)
 {
     Algorithm algorithm = policy->fairshare.algorithm;
@@ -179,10 +166,9 @@ static void set_billing(const DesiredBuilder *builder)
             own = item_get(item, "TRESBillingWeights");
     g_autofree char *weights = spell_billing(policy->billing.cpu, policy->billing.memory_gb,
                                              builder->has_gpus ? policy->billing.gpu : 0);
-    FOR_EACH_MEMBER(name, item,
-                    own || policy->has.partitions ? NULL
-                                                  : config_part(builder->live, PART_PARTITION))
-        config_add(builder->config, PART_PARTITION, name);
+    if (!own && !policy->has.partitions)
+        FOR_EACH_MEMBER(name, item, config_part(builder->live, PART_PARTITION))
+            config_add(builder->config, PART_PARTITION, name);
     FOR_EACH_MEMBER(name, item, config_part(builder->config, PART_PARTITION))
         if (!own || !config_find(builder->live, PART_PARTITION, name))
             item_set(item, "TRESBillingWeights", "%s", own ? own : weights);
@@ -257,8 +243,7 @@ static void spare_grants(json_t *desired, json_t *spared, const Policy *policy, 
     }
 }
 
-/* Approved shares are large numbers. They scale the shares of the users beside those accounts too.
- */
+/* Approved shares are large numbers, and also scale the shares of users beside those accounts. */
 static void spare_shares(json_t *desired, json_t *spared, const json_t *live)
 {
     int64_t total = 0;

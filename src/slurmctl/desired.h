@@ -37,9 +37,20 @@ typedef struct {
     StringPool *strings;
 } DesiredBuilder;
 
-/* Slurm keeps the names of accounts and QoS in lower case, and by default those of users. */
-const char *desired_lower(const DesiredBuilder *builder, const char *name);
-const char *desired_user_name(const DesiredBuilder *builder, const char *name);
+/* Slurm keeps the names of accounts and QoS in lower case. */
+static inline const char *desired_lower(const DesiredBuilder *builder, const char *name)
+{
+    return pool_keep(builder->strings, g_utf8_strdown(name, -1));
+}
+
+/* By default, Slurm keeps the names of users in lower case too. */
+static inline const char *desired_user_name(const DesiredBuilder *builder, const char *name)
+{
+    const char *lower = desired_lower(builder, name);
+    bool is_lowered = !config_find(builder->live, PART_USER, name) &&
+                      config_find(builder->live, PART_USER, lower);
+    return is_lowered ? lower : name;
+}
 
 void desired_accounts(const DesiredBuilder *builder); /* with their QoS */
 

@@ -7,8 +7,6 @@
 #include "base/foreach.h"
 #include "slurmctl/desired.h"
 
-#include <string.h>
-
 const char *desired_quota_qos(const DesiredBuilder *builder, const User *user)
 {
     return desired_lower(builder, pool_printf(builder->strings, QUOTA_QOS_PREFIX "%s", user->name));

@@ -4,16 +4,11 @@
 
 enum { MAX_DEPTH = 64 }; /* of accounts; it ends the walk if the moves make a loop */
 
-static bool is_qos_choice(const char *setting)
-{
-    return setting_is_in(setting, "QOS") || g_str_equal(setting, "DefaultQOS");
-}
-
 static bool is_inherited(ConfigPart part, const char *setting)
 {
     if (setting_is_in(setting, "Coordinators"))
         return part == PART_ACCOUNT;
-    return is_qos_choice(setting) || g_str_has_prefix(setting, "Max") ||
+    return setting_is_qos_choice(setting) || g_str_has_prefix(setting, "Max") ||
            g_str_has_prefix(setting, "Min") || g_str_equal(setting, "Priority");
 }
 
@@ -62,14 +57,6 @@ static bool inherit_again(const AccountTree *tree, ConfigPart part, const char *
     return true;
 }
 
-static bool sets_qos(const json_t *wanted)
-{
-    FOR_EACH_MEMBER(setting, value, wanted)
-        if (is_qos_choice(setting))
-            return true;
-    return false;
-}
-
 static void pin(const json_t *live, json_t *wanted, json_t *pinned)
 {
     g_autofree char *open = item_marked(live, "QOS");
@@ -94,11 +81,11 @@ static void add_inheritance(const json_t *live, json_t *desired, json_t *pins, j
             json_t *wanted = config_find(desired, part, name);
             if (!inherit_again(&tree, part, name, 0))
                 continue;
-            bool holds_qos = sets_qos(wanted);
+            bool holds_qos = item_has_qos_choice(wanted);
             FOR_EACH_MEMBER(setting, value, config_find(moved, part, name)) {
                 if (g_str_equal(json_string_value(value), item_get(before, setting)))
                     continue;
-                if (holds_qos && is_qos_choice(setting))
+                if (holds_qos && setting_is_qos_choice(setting))
                     pin(before, wanted, config_add(pins, part, name));
                 else
                     json_object_set(config_add(effects, part, name), setting, value);
@@ -140,11 +127,10 @@ static void add_partition_effects(const json_t *live, json_t *desired, json_t *e
             item_set(config_add(effects, PART_PARTITION, name), "NodeSets", "%s", "");
         if (changes(before, wanted, "DefMemPerCPU"))
             item_set(config_add(effects, PART_PARTITION, name), "DefMemPerNode", "%s", "");
-        FOR_EACH_MEMBER(other, item,
-                        changes(before, wanted, "Default") ? config_part(live, PART_PARTITION)
-                                                           : NULL)
-            if (*item_get(item, "Default"))
-                item_set(config_add(effects, PART_PARTITION, other), "Default", "%s", "");
+        if (changes(before, wanted, "Default"))
+            FOR_EACH_MEMBER(other, item, config_part(live, PART_PARTITION))
+                if (*item_get(item, "Default"))
+                    item_set(config_add(effects, PART_PARTITION, other), "Default", "%s", "");
     }
 }
 

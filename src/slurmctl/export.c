@@ -3,21 +3,13 @@
 #include "base/foreach.h"
 #include "base/list.h"
 #include "base/size.h"
+#include "slurmctl/command.h"
 #include "slurmctl/desired.h"
 #include "slurmctl/to_policy.h"
 
 #include <string.h>
 
 enum { MAX_ROUNDS = 20 }; /* removing a line can break the lines that name it */
-
-G_GNUC_PRINTF(2, 3) static void omit(Export *export, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    strv_add(&export->omissions, line);
-}
 
 /* Makes a comment of each line that has an error, and of those below it. Returns false if they are
  * all comments already. */
@@ -30,7 +22,7 @@ static bool comment_out(Export *export, const GPtrArray *problems)
         if (problem->is_warning || **line == '#')
             continue;
         size_t depth = strspn(*line, " ");
-        omit(export, "%s (%s)", *line + depth, problem->message);
+        strv_add_printf(&export->omissions, "%s (%s)", *line + depth, problem->message);
         do {
             g_autofree char *kept = *line;
             *line = g_strconcat("#", kept, NULL);
@@ -57,8 +49,8 @@ static void leave_differences_alone(Export *export, const json_t *live, const js
 {
     g_autoptr(GPtrArray) differences = config_compare(live, desired);
     if (differences->len > 0)
-        g_string_append(export->text, "\nslurm:\n  leave_alone: # Slurm has these otherwise than "
-                                      "the above would; remove a line to bring it in step\n");
+        g_string_append(export->text, "\nslurm:\n  leave_alone: # Slurm's values differ from those "
+                                      "above; remove a line to apply the policy there\n");
     FOR_EACH(const Difference, each, differences) {
         g_autofree char *item = config_describe_item(each->part, each->name);
         g_autofree char *whole = config_label(each->part, each->name, NULL);
@@ -68,7 +60,8 @@ static void leave_differences_alone(Export *export, const json_t *live, const js
             g_autofree char *label = config_label(each->part, each->name, setting);
             const char *real = item_get(each->live, setting);
             g_string_append_printf(export->text, "    - %s\n", label);
-            omit(export, "%s: %s is %s", item, setting, *real ? real : "not set");
+            strv_add_printf(&export->omissions, "%s: %s is %s", item, setting,
+                            *real ? real : "not set");
         }
     }
 }
@@ -94,14 +87,13 @@ static bool is_missed(const json_t *live, ConfigPart part, const char *name, con
 {
     const char *value = item_get(config_find(live, part, name), setting);
     const json_t *own = config_own(live, part, name);
-    bool is_choice = setting_is_in(setting, "QOS") || g_str_equal(setting, "DefaultQOS");
     if (!*value || json_object_get(wanted, setting) || is_slurm_default(name, setting, value))
         return false;
     if (part == PART_QOS)
         return !g_str_equal(name, NO_GPUS_QOS);
     if (!part_is_association(part))
         return true;
-    if (is_choice)
+    if (setting_is_qos_choice(setting))
         return part == PART_PARTITION_MEMBER &&
                *item_get(own, setting_is_in(setting, "QOS") ? "QOS" : setting);
     if (g_str_equal(setting, "Fairshare") && g_str_equal(name, ROOT))
@@ -121,10 +113,11 @@ static void list_omissions(Export *export, const json_t *live, const json_t *des
             if (part == PART_USER && g_str_equal(name, ROOT))
                 continue;
             if (!wanted && !g_str_equal(name, ROOT) && !g_str_equal(name, ROOT " " ROOT))
-                omit(export, "%s", what);
+                strv_add_printf(&export->omissions, "%s", what);
             FOR_EACH_MEMBER(setting, value, part == PART_RESERVATION ? NULL : item)
                 if (is_missed(live, part, name, setting, wanted))
-                    omit(export, "%s: %s is %s", what, setting, json_string_value(value));
+                    strv_add_printf(&export->omissions, "%s: %s is %s", what, setting,
+                                    json_string_value(value));
         }
 }
 
@@ -142,13 +135,11 @@ static void list_node_settings(Export *export, const json_t *live)
                 (g_str_equal(settings[i], "Gres") && !g_regex_match(other_gres, value, 0, NULL)))
                 continue;
             g_autofree char *line = g_strdup_printf("%s is %s", settings[i], value);
-            if (!json_object_get(nodes_by_line, line))
-                json_object_set_new(nodes_by_line, line, json_object());
-            item_mark(json_object_get(nodes_by_line, line), "node", name, true);
+            item_mark(item_child(nodes_by_line, line), "node", name, true);
         }
     FOR_EACH_MEMBER(line, nodes, nodes_by_line) {
         g_autofree char *names = item_marked(nodes, "node");
-        omit(export, "node %s: %s", names, line);
+        strv_add_printf(&export->omissions, "node %s: %s", names, line);
     }
 }
 
@@ -190,23 +181,20 @@ static void add_partition_members(Policy *policy, const json_t *live)
     policy->partition_members = json_object();
     FOR_EACH_MEMBER(name, member, config_part(live, PART_PARTITION_MEMBER)) {
         g_auto(GStrv) words = g_strsplit(name, " ", 3);
-        if (!json_object_get(policy->partition_members, words[0]))
-            json_object_set_new(policy->partition_members, words[0], json_object());
-        json_object_set_new(json_object_get(policy->partition_members, words[0]), words[1],
-                            json_true());
+        json_object_set_new(item_child(policy->partition_members, words[0]), words[1], json_true());
     }
 }
 
 static void add_partition_terms(Policy *policy, const json_t *live)
 {
     const Billing *billing = &policy->billing;
-    g_autofree char *usual = spell_billing(billing->cpu, billing->memory_gb, billing->gpu);
+    g_autofree char *weights = spell_billing(billing->cpu, billing->memory_gb, billing->gpu);
     FOR_EACH(Partition, partition, policy->partitions.all) {
         const json_t *item = config_find(live, PART_PARTITION, partition->name);
         if (partition->accounts->len == 0) /* Slurm ignores it beside AllowAccounts */
             list_add(&partition->denied_accounts, item_get(item, "DenyAccounts"));
         list_add(&partition->unix_groups, item_get(item, "AllowGroups"));
-        partition->has_own_rates = !g_str_equal(item_get(item, "TRESBillingWeights"), usual);
+        partition->has_own_rates = !g_str_equal(item_get(item, "TRESBillingWeights"), weights);
     }
 }
 

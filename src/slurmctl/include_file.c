@@ -81,8 +81,7 @@ static char *write_content(const IncludeContent *content)
     return g_string_free(text, FALSE);
 }
 
-/* A key that is in the file already gets its desired value too, as Slurm may not have read it yet.
- */
+/* A key that the file already has also gets its desired value, as Slurm may not have read it. */
 static void update_settings(IncludeContent *content, const ConfRequest *request)
 {
     const json_t *desired = config_find(request->desired, PART_CONF, SLURM_CONF);
@@ -123,13 +122,6 @@ static json_t *read_line(const json_t *live, const char *name, const json_t *pai
         item_set(item, "Nodes", "%s", item_get(partition, "Nodes"));
     }
     return item;
-}
-
-static void set_partition_key(json_t *pairs, const char *key, const char *value)
-{
-    set_pair(pairs, key, value);
-    if (g_str_equal(key, "DefMemPerCPU") && *value)
-        set_pair(pairs, "DefMemPerNode", "");
 }
 
 /* For a partition that only scontrol has made. */
@@ -196,8 +188,11 @@ static void update_partition(IncludeContent *content, const ConfRequest *request
     const json_t *changes = config_find(request->changes, PART_PARTITION, name);
     FOR_EACH_MEMBER(setting, value, wanted)
         if (json_object_get(changes, setting) ||
-            !g_str_equal(json_string_value(value), item_get(own, setting)))
-            set_partition_key(pairs, setting, json_string_value(value));
+            !g_str_equal(json_string_value(value), item_get(own, setting))) {
+            set_pair(pairs, setting, json_string_value(value));
+            if (g_str_equal(setting, "DefMemPerCPU") && *json_string_value(value))
+                set_pair(pairs, "DefMemPerNode", "");
+        }
 }
 
 /* Notes what only scontrol has set, among the keys that it spells as slurm.conf does. */
@@ -215,12 +210,12 @@ static void note_temporary_changes(IncludeFile *file, const IncludeContent *cont
                       "PriorityJobFactor", "TRESBillingWeights");
              json_is_object(pairs) && *key; key++) {
             const char *now = item_get(after, *key);
-            g_autofree char *note = g_strdup_printf(
-                "Partition %s has %s %s only through scontrol. Slurm forgets that when it reads "
-                "slurm.conf again.",
-                name, *key, *now ? now : "unset");
             if (g_ascii_strcasecmp(now, item_get(own, *key)) != 0)
-                strv_add(&file->notes, note);
+                strv_add_printf(
+                    &file->notes,
+                    "Partition %s has %s %s only through scontrol. Slurm forgets that when it "
+                    "reads slurm.conf again.",
+                    name, *key, *now ? now : "unset");
         }
     }
 }
@@ -238,10 +233,8 @@ static void list_removals(IncludeFile *file, const IncludeContent *content, cons
                 is_partition ? "PartitionName" : conf_find_key(content->settings, key);
             if (!own || (is_partition && json_object_size(content->partitions) == 0))
                 continue;
-            if (!json_object_get(by_path, line->path))
-                json_object_set_new(by_path, line->path, json_object());
-            item_mark(json_object_get(by_path, line->path), "key", own, true);
-            item_mark(json_object_get(by_path, line->path), "line", number, true);
+            item_mark(item_child(by_path, line->path), "key", own, true);
+            item_mark(item_child(by_path, line->path), "line", number, true);
         }
     }
     FOR_EACH_MEMBER(path, found, by_path) {

@@ -1,6 +1,5 @@
 #include "slurmctl/job_limits.h"
 
-#include "base/foreach.h"
 #include "base/size.h"
 #include "slurmctl/command.h"
 #include "slurmctl/read_config.h"

@@ -40,9 +40,8 @@ typedef struct {
     char *description; /* like "MaxTRESPU gres/gpu=3 of QoS gpupart"; or why it is unknown */
 } JobLimit;
 
-/* Returns the most serious limit that the job meets. It blocks, and needs the rights of an
- * operator. `live` gives the account's parents. The values of an account's own limits are left out,
- * as they may be private.
+/* Returns the most serious limit that the job meets. It blocks, and needs an operator's rights.
+ * `live` gives the account's parents. An account's own values are left out, as they may be private.
  */
 JobLimit slurm_find_job_limit(const TestedJob *job, const char *user, uid_t uid,
                               const Policy *live);

@@ -1,8 +1,8 @@
 #include "slurmctl/prune.h"
 
 #include "base/foreach.h"
-#include "base/record.h"
 #include "base/text.h"
+#include "slurmctl/command.h"
 #include "slurmctl/desired.h"
 
 #include <string.h>
@@ -89,9 +89,8 @@ static void keep(Pruner *pruner, ConfigPart part, const char *name, const char *
     if (!config_find(pruner->surplus, part, name))
         return;
     g_autofree char *what = config_describe_item(part, name);
-    g_autofree char *line = g_strdup_printf("The %s stays, since %s.", what, reason ? reason : "");
     if (reason && !is_fatias_own(part, name))
-        strv_add(&pruner->reasons, line);
+        strv_add_printf(&pruner->reasons, "The %s stays, since %s.", what, reason);
     json_object_del(config_part(pruner->surplus, part), name);
     pruner->has_kept = true;
 }
@@ -169,10 +168,11 @@ static void keep_memberships(Pruner *pruner, const Policy *policy, const json_t 
 {
     FOR_EACH_MEMBER(name, item, config_part(pruner->surplus, PART_MEMBER)) {
         g_autofree char *user = g_strndup(name, strcspn(name, " "));
-        const char *usual = item_get(config_find(pruner->after, PART_USER, user), "DefaultAccount");
+        const char *default_account =
+            item_get(config_find(pruner->after, PART_USER, user), "DefaultAccount");
         if (!config_find(pruner->surplus, PART_USER, user) &&
             (!is_described(policy, described, PART_USER, user) ||
-             g_str_equal(name + strlen(user) + 1, usual)))
+             g_str_equal(name + strlen(user) + 1, default_account)))
             keep(pruner, PART_MEMBER, name, NULL);
     }
 }
@@ -190,7 +190,7 @@ static void keep_for_unseen_partitions(Pruner *pruner)
         keep(pruner, PART_QOS, name, shared);
     keep_all(
         pruner, PART_QOS, in_files,
-        "a partition's line in slurm.conf still names it; put the include file in force first");
+        "a partition's line in slurm.conf still names it; make Slurm read the include file first");
 }
 
 /* Slurm ends the jobs of a partition that slurm.conf lacks. A quota's jobs move to another QoS. */

@@ -54,11 +54,6 @@ static const char *const node_columns[] = {
 
 // clang-format on
 
-static bool is_one_of(const char *setting, const char *const *settings)
-{
-    return g_strv_contains(settings, setting);
-}
-
 static void take_entries(json_t *item, const char *list, const char *text)
 {
     g_auto(GStrv) entries = g_strsplit(text, ",", -1);
@@ -101,11 +96,10 @@ static void take_billing(json_t *item, const char *text)
 void read_config_value(json_t *item, const char *setting, const char *printed)
 {
     const char *text = slurm_text(printed) ? printed : "";
-    bool is_names = is_one_of(setting, ARGV("Nodes", "Users", "AllowAccounts"));
+    bool is_names = names_have("Nodes,Users,AllowAccounts", setting);
     g_autoptr(GPtrArray) names = is_names && *text ? hostlist_expand(text, NULL) : NULL;
-    g_autofree char *instant = is_one_of(setting, ARGV("StartTime", "EndTime"))
-                                   ? slurm_format_instant(slurm_instant(text))
-                                   : NULL;
+    bool is_instant = names_have("StartTime,EndTime", setting);
+    g_autofree char *instant = is_instant ? slurm_format_instant(slurm_instant(text)) : NULL;
     if (g_str_equal(setting, "TRESBillingWeights"))
         take_billing(item, text);
     else if (!*text)
@@ -114,13 +108,12 @@ void read_config_value(json_t *item, const char *setting, const char *printed)
         item_set(item, setting, "UNLIMITED"); /* unlike NONE, it does not follow MaxTime */
     else if (names)
         item_set_names(item, setting, names);
-    else if (is_one_of(setting, ARGV("MaxWall", "MaxTime", "DefaultTime", "PriorityDecayHalfLife",
-                                     "PriorityMaxAge")))
+    else if (names_have("MaxWall,MaxTime,DefaultTime,PriorityDecayHalfLife,PriorityMaxAge",
+                        setting))
         item_set_duration(item, setting, slurm_duration(text));
-    else if (is_one_of(setting, ARGV("UsageFactor", "KillWait")))
+    else if (names_have("UsageFactor,KillWait", setting))
         item_set(item, setting, "%.10g", slurm_number(text, NULL));
-    else if (is_one_of(setting, ARGV("QOS", "Flags", "Preempt", "PriorityFlags",
-                                     "AccountingStorageEnforce")) ||
+    else if (names_have("QOS,Flags,Preempt,PriorityFlags,AccountingStorageEnforce", setting) ||
              (strstr(setting, "TRES") && !g_str_equal(setting, "PriorityWeightTRES")))
         take_entries(item, setting, text);
     else
@@ -162,18 +155,38 @@ json_t *read_config_pairs(const char *text, const char *separator)
     return pairs;
 }
 
-static bool read_conf(json_t *config, GError **error)
+json_t *slurm_show(const char *kind, const char *name, GError **error)
+{
+    g_autofree char *text = slurm_run(ARGV("scontrol", "--all", "--oneliner", "show", kind, name),
+                                      SLURM_TIMEOUT, error);
+    if (!text)
+        return NULL;
+    json_t *items = json_array();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (strchr(*line, '='))
+            json_array_append_new(items, read_config_pairs(*line, " "));
+    return items;
+}
+
+json_t *slurm_show_config(GError **error)
 {
     g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_TIMEOUT, error);
-    if (!text)
+    return text ? read_config_pairs(text, "\n") : NULL;
+}
+
+static bool read_conf(json_t *config, GError **error)
+{
+    g_autoptr(json_t) printed = slurm_show_config(error);
+    if (!printed)
         return false;
-    g_autoptr(json_t) printed = read_config_pairs(text, "\n");
     if (!json_object_get(printed, "SlurmUser"))
         return fail(error, ERROR_FAILED,
                     "the scontrol on PATH is not Slurm's own; put Slurm's commands first");
     if (!json_is_at(printed, "AccountingStorageType", "accounting_storage/slurmdbd"))
-        return fail(error, ERROR_FAILED,
-                    "this Slurm keeps no accounts; set up slurmdbd, and name it in slurm.conf");
+        return fail(
+            error, ERROR_FAILED,
+            "this Slurm has no accounting database; set up slurmdbd, and name it in slurm.conf");
     take_listed(config_add(config, PART_CONF, SLURM_CONF), printed, conf_settings);
     json_t *facts = config_add(config, PART_FACTS, SLURM_CONF);
     for (const char *const *fact = ARGV("ClusterName", "SLURM_VERSION", "SLURM_CONF", "SlurmUser",
@@ -187,16 +200,13 @@ static bool read_conf(json_t *config, GError **error)
 static bool read_entities(json_t *config, ConfigPart part, const char *name_key,
                           const char *const (*settings)[2], GError **error)
 {
-    g_autofree char *text = slurm_run(
-        ARGV("scontrol", "--all", "--oneliner", "show", part_names[part]), SLURM_TIMEOUT, error);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_autoptr(json_t) printed = read_config_pairs(*line, " ");
+    g_autoptr(json_t) items = slurm_show(part_names[part], NULL, error);
+    FOR_EACH_JSON(printed, items) {
         Instant end = slurm_instant(item_get(printed, "EndTime"));
         if (json_object_get(printed, name_key) && (!end || end > g_get_real_time()))
             take_listed(config_add(config, part, item_get(printed, name_key)), printed, settings);
     }
-    return text;
+    return items;
 }
 
 static bool read_partitions(json_t *config, GError **error)

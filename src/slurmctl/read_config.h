@@ -16,6 +16,12 @@ json_t *read_config_partition_line(const json_t *pairs);
 /* Reads pairs like "Key=value", or "Key = value", with `separator` after each. */
 json_t *read_config_pairs(const char *text, const char *separator);
 
+/* Returns an object for each line of `scontrol show KIND NAME`. `name` may be NULL, for all. */
+json_t *slurm_show(const char *kind, const char *name, GError **error);
+
+/* Returns the settings of `scontrol show config`. */
+json_t *slurm_show_config(GError **error);
+
 /* Sets a value that a command has printed, in its one spelling. */
 void read_config_value(json_t *item, const char *setting, const char *printed);
 

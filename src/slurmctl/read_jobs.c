@@ -1,6 +1,5 @@
 #include "slurmctl/read_jobs.h"
 
-#include "base/foreach.h"
 #include "model/array.h"
 #include "slurmctl/command.h"
 #include "slurmctl/config.h"

@@ -32,8 +32,7 @@ bool slurm_read_queue(GPtrArray *slurm_jobs, int version, bool with_factors, GEr
 /* Adds the runs that ended in that period, from sacct. */
 bool slurm_read_ended(GPtrArray *slurm_jobs, Instant from, Instant until, GError **error);
 
-/* How many GPUs a running job holds, whether or not they are a TRES; negative if it is not known.
- */
+/* Returns how many GPUs a running job holds, even if they are no TRES; negative if unknown. */
 int64_t slurm_read_held_gpus(int64_t id);
 
 /* Whether the controller has told the accounts of all that has happened. */

@@ -10,21 +10,21 @@ static const struct {
     WaitReason wait;
     const char *meaning;
 } reasons[] = {
-    {"None", WAIT_NONE, "Slurm has not looked at it yet"},
+    {"None", WAIT_NONE, "Slurm has not considered it yet"},
     {"Priority", WAIT_PRIORITY, "Jobs of higher priority come first"},
     {"Resources", WAIT_RESOURCES, "It is next, once enough hardware is free"},
-    {"Prolog", WAIT_NONE, "Its nodes are being made ready"},
-    {"Cleaning", WAIT_NONE, "Its last run is still being cleared up"},
+    {"Prolog", WAIT_NONE, "Its nodes are being prepared"},
+    {"Cleaning", WAIT_NONE, "Its last run is still being cleaned up"},
     {"JobHeldUser", WAIT_HELD_BY_USER},
     {"JobHeldAdmin", WAIT_HELD_BY_ADMIN},
     {"BeginTime", WAIT_BEGIN, "Its begin time has not come, or it was requeued a moment ago"},
     {"DependencyNeverSatisfied", WAIT_NEVER},
     {"Dependency", WAIT_DEPENDENCY},
-    {"JobArrayTaskLimit", WAIT_THROTTLE, "Its array runs as many tasks at once as it may"},
+    {"JobArrayTaskLimit", WAIT_THROTTLE, "Its array already runs its maximum number of tasks"},
     {"PartitionDown", WAIT_PARTITION_DOWN},
     {"PartitionInactive", WAIT_PARTITION_DOWN},
     {"PartitionTimeLimit", WAIT_PARTITION_TIME, "Its time limit is over its partition's"},
-    {"Partition", WAIT_PARTITION_CONFIG, "Its partition has no room for a job of its size"},
+    {"Partition", WAIT_PARTITION_CONFIG, "Its partition does not allow a job of its size"},
     {"BadConstraints", WAIT_PARTITION_CONFIG, "No node has all that it asks for"},
     {"Reservation", WAIT_OWN_RESERVATION, "Its reservation has not begun, or is full"},
     {"ReqNodeNotAvail, Reserved for maintenance", WAIT_MAINTENANCE, "It could still be running when maintenance begins"},
@@ -35,10 +35,10 @@ static const struct {
     {"QOSMaxCpuPerUserLimit", WAIT_CAP_CPUS, "It would take its owner over the cap on CPUs"},
     {"QOSMaxMemoryPerUser", WAIT_CAP_MEMORY, "It would take its owner over the cap on memory"},
     {"QOSMaxGRESPerUser", WAIT_CAP_GPUS, "It would take its owner over the cap on GPUs"},
-    {"QOSMaxJobsPerUserLimit", WAIT_CAP_JOBS, "Its owner runs as many jobs as they may"},
+    {"QOSMaxJobsPerUserLimit", WAIT_CAP_JOBS, "Its owner already runs their maximum number of jobs"},
     {"QOSMaxWallDurationPerJobLimit", WAIT_QOS_TIME, "Its time limit is over that of its QoS"},
-    {"InvalidAccount", WAIT_INVALID_ACCOUNT, "Its account is gone"},
-    {"AccountNotAllowed", WAIT_INVALID_ACCOUNT, "Its partition is not for its account"},
+    {"InvalidAccount", WAIT_INVALID_ACCOUNT, "Its account no longer exists"},
+    {"AccountNotAllowed", WAIT_INVALID_ACCOUNT, "Its account may not use its partition"},
     {"InvalidQOS", WAIT_INVALID_QOS, "Its owner may no longer use its QoS"},
     {"QOSNotAllowed", WAIT_INVALID_QOS, "Its QoS is not allowed in its account or partition"},
     {"Licenses", WAIT_OTHER_RULE, "A licence that it needs is in use"},
@@ -108,7 +108,7 @@ static char *explain_limit(const char *reason)
     const char *whose = !strstr(reason, "Grp") ? ""
                         : is_of_account        ? ", which its members share"
                                                : ", which its users share";
-    return g_strdup_printf("It would go over its %s's %s %s%s (%s); 'sacctmgr show %s' gives it.",
+    return g_strdup_printf("It would go over its %s's %s %s%s (%s); 'sacctmgr show %s' shows it.",
                            is_of_account ? "account" : "QoS", is_total ? "budget of" : "limit on",
                            what, whose, reason, is_of_account ? "assoc" : "qos");
 }

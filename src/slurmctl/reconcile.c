@@ -3,6 +3,7 @@
 #include "base/foreach.h"
 #include "model/health_check.h"
 #include "slurmctl/apply.h"
+#include "slurmctl/command.h"
 #include "slurmctl/desired.h"
 #include "slurmctl/prune.h"
 #include "slurmctl/read_config.h"
@@ -81,18 +82,7 @@ static void find_drift(const Policy *policy, const json_t *desired, const json_t
     if (surplus)
         health_check_add(reconciliation->checks, "surplus", HEALTH_PARTLY,
                          "Add them to the policy, or run 'fatia policy apply --prune'.",
-                         "Slurm has what the policy lacks: %s.", surplus);
-}
-
-/* Changes that nobody asked for go into the audit trail too. */
-static void add_unannounced(Reconciliation *reconciliation, const json_t *before,
-                            const json_t *after, const json_t *due)
-{
-    g_auto(GStrv) lines = config_find_unannounced(before, after, due);
-    for (char **line = lines; line && *line; line++) {
-        g_autofree char *entry = g_strconcat("not asked for, but seen meanwhile: ", *line, NULL);
-        strv_add(&reconciliation->done, entry);
-    }
+                         "Slurm has items that are not in the policy: %s.", surplus);
 }
 
 /* Returns whether the policy is this cluster's. */
@@ -120,8 +110,10 @@ bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant n
         g_autoptr(json_t) live = slurm_read_config(error);
         if (!live)
             return false;
-        if (before)
-            add_unannounced(reconciliation, before, live, asked);
+        /* Changes that nobody asked for go into the audit trail too. */
+        g_auto(GStrv) others = before ? config_find_unannounced(before, live, asked) : NULL;
+        for (char **line = others; line && *line; line++)
+            strv_add_printf(&reconciliation->done, "not asked for, but seen meanwhile: %s", *line);
         if (!check_cluster(policy, live, reconciliation))
             return true;
         g_autoptr(json_t) desired = slurm_desired_config(policy, decisions, now, live);
@@ -134,9 +126,8 @@ bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant n
         if (!*left || round == MAX_ROUNDS || refusal) {
             reconciliation->live = json_incref(live);
             reconciliation->checks = health_checks_create();
-            g_autofree char *fix =
-                g_strdup_printf("It is tried again by itself; %s.",
-                                refusal ? refusal->message : "Slurm did not keep it");
+            g_autofree char *fix = g_strdup_printf(
+                "Fatia will try again; %s.", refusal ? refusal->message : "Slurm did not keep it");
             if (*left)
                 health_check_add(reconciliation->checks, "upkeep", HEALTH_FAULT, fix,
                                  "A decision has not reached Slurm: %s.", *left);

@@ -5,10 +5,13 @@
 #include "slurmctl/command.h"
 #include "slurmctl/read_config.h"
 #include "slurmctl/reserved_gpus.h"
-#include "slurmctl/unix_groups.h"
 #include "syntax/hostlist.h"
 
+#include <errno.h>
+#include <glib-unix.h>
+#include <grp.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <string.h>
 
 #define DETAILS_KEY "reservation details"
@@ -21,6 +24,7 @@
 #define REMOVAL_DELAY (2 * SECOND)
 
 enum { LISTS_CORES_SINCE = 2311 };
+enum { FIRST_BUFFER_SIZE = 1 << 14, MAX_BUFFER_SIZE = 1 << 26 }; /* for getgrnam_r */
 
 static bool has_flag(const json_t *item, const char *flag)
 {
@@ -62,6 +66,42 @@ static void take_size(json_t *item, const json_t *config, const json_t *printed)
     }
 }
 
+/* Appends the members that the group lists, and adds its id to `ids`. */
+static void add_group(GString *members, GHashTable *ids, const char *name)
+{
+    for (size_t size = FIRST_BUFFER_SIZE; size <= MAX_BUFFER_SIZE; size *= 2) {
+        g_autofree char *buffer = g_malloc(size);
+        struct group entry;
+        struct group *found = NULL;
+        if (getgrnam_r(name, &entry, buffer, size, &found) == ERANGE)
+            continue;
+        if (!found)
+            return;
+        g_hash_table_add(ids, GUINT_TO_POINTER(found->gr_gid));
+        for (char **member = found->gr_mem; *member; member++)
+            g_string_append_printf(members, ",%s", *member);
+        return;
+    }
+}
+
+/* For groups like "bio,chem", returns users like "root,ana". Root is always among them, since Slurm
+ * admits root everywhere. Only the configuration's users are asked for their primary group. It
+ * blocks. */
+static char *list_group_members(const json_t *config, const char *groups)
+{
+    GString *members = g_string_new("root");
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    g_auto(GStrv) names = g_strsplit(groups, ",", -1);
+    for (char **name = names; *name; name++)
+        add_group(members, ids, *name);
+    FOR_EACH_MEMBER(name, user, config_part(config, PART_USER)) {
+        g_autofree struct passwd *entry = g_unix_get_passwd_entry(name, NULL);
+        if (entry && g_hash_table_contains(ids, GUINT_TO_POINTER(entry->pw_gid)))
+            g_string_append_printf(members, ",%s", name);
+    }
+    return g_string_free(members, FALSE);
+}
+
 bool slurm_read_reservations(json_t *config, GError **error)
 {
     g_autofree char *text =
@@ -84,8 +124,7 @@ bool slurm_read_reservations(json_t *config, GError **error)
                 item_set(item, *key, "%s", item_get(printed, *key));
         take_size(item, config, printed);
         if (slurm_text(item_get(printed, "Groups"))) {
-            g_autofree char *members =
-                unix_groups_list_members(config, item_get(printed, "Groups"));
+            g_autofree char *members = list_group_members(config, item_get(printed, "Groups"));
             item_set(item, "GroupMembers", "%s", members);
         }
     }

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/record.h"
 #include "slurmctl/command.h"
-#include "slurmctl/read_config.h"
 #include "syntax/hostlist.h"
 
 #include <string.h>
@@ -43,7 +42,7 @@ static bool read_answer(const char *said, SlurmTest *test, GError **error)
     g_autoptr(GPtrArray) nodes = parts ? hostlist_expand(parts[3], NULL) : NULL;
     if (!nodes || nodes->len == 0)
         return fail(error, ERROR_FAILED,
-                    "sbatch --test-only did not say where the job would run; remove --quiet from "
+                    "sbatch --test-only did not print where the job would run; remove --quiet from "
                     "its options");
     *test = (SlurmTest){.partition = g_strdup(parts[4]),
                         .nodes = g_steal_pointer(&nodes),
@@ -75,26 +74,6 @@ void slurm_test_clear(SlurmTest *test)
 {
     g_clear_pointer(&test->partition, g_free);
     g_clear_pointer(&test->nodes, g_ptr_array_unref);
-}
-
-json_t *slurm_show(const char *kind, const char *name, GError **error)
-{
-    g_autofree char *text = slurm_run(ARGV("scontrol", "--all", "--oneliner", "show", kind, name),
-                                      SLURM_TIMEOUT, error);
-    if (!text)
-        return NULL;
-    json_t *items = json_array();
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (strchr(*line, '='))
-            json_array_append_new(items, read_config_pairs(*line, " "));
-    return items;
-}
-
-json_t *slurm_show_config(GError **error)
-{
-    g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_TIMEOUT, error);
-    return text ? read_config_pairs(text, "\n") : NULL;
 }
 
 static json_t *read_rows(const char *const *argv, const char *const *columns, GError **error)

@@ -1,8 +1,7 @@
-/* test_only.h - asking Slurm what a user may submit, with that user's own rights. Each call blocks.
- */
+/* test_only.h - asking Slurm what a user may submit, with that user's rights. Each call blocks. */
 #pragma once
 
-#include "base/json.h"
+#include "slurmctl/read_config.h"
 
 /* What `sbatch --test-only` says of a job. */
 typedef struct {
@@ -20,12 +19,6 @@ bool slurm_test_job(const char *const *arguments, SlurmTest *test, GError **erro
 
 void slurm_test_clear(SlurmTest *test);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlurmTest, slurm_test_clear)
-
-/* An object for each line of `scontrol show KIND NAME`. `name` may be NULL, for all. */
-json_t *slurm_show(const char *kind, const char *name, GError **error);
-
-/* The settings of `scontrol show config`. */
-json_t *slurm_show_config(GError **error);
 
 /* The user's associations on that cluster, each with "Account", "Partition", "QOS", "DefaultQOS",
  * "MaxWall", "GrpJobs" and "MaxJobs". Those of the default account come first. */

@@ -17,7 +17,7 @@ typedef struct {
     Billing billing;
 } PolicyWriter;
 
-#define say(writer, ...) pool_printf((writer)->strings, __VA_ARGS__)
+#define spell(writer, ...) pool_printf((writer)->strings, __VA_ARGS__)
 #define put(writer, ...) g_string_append_printf((writer)->text, __VA_ARGS__)
 
 static const char *quoted(PolicyWriter *writer, const char *name)
@@ -42,12 +42,12 @@ static const char *listed(PolicyWriter *writer, const char *commas)
 static const char *length_at(PolicyWriter *writer, const json_t *item, const char *setting)
 {
     Duration length = slurm_duration(item_get(item, setting));
-    Duration unit = length % DAY == 0 ? DAY : length % HOUR == 0 ? HOUR : MINUTE;
-    return length == UNLIMITED ? NULL
-                               : say(writer, "%" PRId64 "%c", length / unit,
-                                     unit == DAY    ? 'd'
-                                     : unit == HOUR ? 'h'
-                                                    : 'm');
+    if (length == UNLIMITED)
+        return NULL;
+    if (length % HOUR)
+        return spell(writer, "%" PRId64 "m", length / MINUTE);
+    return spell(writer, "%" PRId64 "%c", length / (length % DAY ? HOUR : DAY),
+                 length % DAY ? 'h' : 'd');
 }
 
 static const char *mebibytes_at(PolicyWriter *writer, const json_t *item, const char *setting)
@@ -56,17 +56,19 @@ static const char *mebibytes_at(PolicyWriter *writer, const json_t *item, const 
     return count ? pool_keep(writer->strings, size_format(count * MIB)) : NULL;
 }
 
-/* put_line and put_inline leave out a value that is NULL, empty or `usual`. */
+/* Writes a line, unless the value is NULL, empty or `fallback`. */
 static void put_line(PolicyWriter *writer, int depth, const char *key, const char *value,
-                     const char *usual)
+                     const char *fallback)
 {
-    if (value && *value && g_strcmp0(value, usual) != 0)
+    if (value && *value && g_strcmp0(value, fallback) != 0)
         put(writer, "%*s%s: %s\n", 2 * depth, "", key, value);
 }
 
-static void put_inline(PolicyWriter *writer, const char *key, const char *value, const char *usual)
+/* Writes a key within braces, unless the value is NULL, empty or `fallback`. */
+static void put_inline(PolicyWriter *writer, const char *key, const char *value,
+                       const char *fallback)
 {
-    if (value && *value && g_strcmp0(value, usual) != 0)
+    if (value && *value && g_strcmp0(value, fallback) != 0)
         put(writer, "%s%s: %s",
             g_str_has_suffix(writer->text->str + writer->text->len - 1, "{") ? "" : ", ", key,
             value);
@@ -248,10 +250,10 @@ static void put_choice(PolicyWriter *writer, const json_t *item, const char *acc
     if (g_str_equal(open, "[]"))
         return;
     put_inline(writer, "qos", open, open_qos(writer, above));
-    const char *usual = association_default_qos(item);
-    if (*item_get_entry(item, "QOS", usual) && !is_internal_qos(writer, usual) &&
-        !g_str_equal(usual, inherited))
-        put_inline(writer, "default_qos", quoted(writer, usual), NULL);
+    const char *fallback = association_default_qos(item);
+    if (*item_get_entry(item, "QOS", fallback) && !is_internal_qos(writer, fallback) &&
+        !g_str_equal(fallback, inherited))
+        put_inline(writer, "default_qos", quoted(writer, fallback), NULL);
 }
 
 static void put_accounts(PolicyWriter *writer)
@@ -274,17 +276,16 @@ static void put_accounts(PolicyWriter *writer)
 static void put_terms(PolicyWriter *writer, const char *name, const json_t *member)
 {
     const User *own = writer->own ? name_table_find(&writer->own->users, name) : NULL;
-    const char *qos = say(writer, QUOTA_QOS_PREFIX "%s", name);
+    const char *qos = spell(writer, QUOTA_QOS_PREFIX "%s", name);
     const char *minutes = item_get(config_find(writer->live, PART_QOS, qos), "GrpTRESMins billing");
     double top_up =
         g_ascii_strtod(item_get(config_find(writer->live, PART_USER, name), "TopUp"), NULL);
-    if (is_internal_qos(writer, qos) && *item_get_entry(member, "QOS", qos))
-        put(writer, ", quota: {gpu_hours: %s}",
-            spell_number(
-                writer,
-                own && own->quota.gpu_hours >= 0
-                    ? own->quota.gpu_hours
-                    : MAX(slurm_number(minutes, NULL) / 60 / writer->billing.gpu - top_up, 0)));
+    if (is_internal_qos(writer, qos) && *item_get_entry(member, "QOS", qos)) {
+        double hours = MAX(slurm_number(minutes, NULL) / 60 / writer->billing.gpu - top_up, 0);
+        if (own && own->quota.gpu_hours >= 0)
+            hours = own->quota.gpu_hours;
+        put(writer, ", quota: {gpu_hours: %s}", spell_number(writer, hours));
+    }
     if (own && own->expires && json_is_at(member, "GrpJobs", "0"))
         put(writer, ", expires: %s", pool_keep(writer->strings, date_format(own->expires)));
 }
@@ -317,9 +318,9 @@ static void put_user(PolicyWriter *writer, const char *name, json_t *accounts)
         (is_root && json_object_size(accounts) == 1 && json_is_at(accounts, ROOT, "0")))
         return;
     if (!json_object_get(accounts, account))
-        account = say(writer, "%s", json_object_iter_key(json_object_iter(accounts)));
+        account = spell(writer, "%s", json_object_iter_key(json_object_iter(accounts)));
     const json_t *member =
-        config_find(writer->live, PART_MEMBER, say(writer, "%s %s", name, account));
+        config_find(writer->live, PART_MEMBER, spell(writer, "%s %s", name, account));
     json_object_del(accounts, account);
     put(writer, "  %s: {account: %s", quoted(writer, name), quoted(writer, account));
     put_also(writer, accounts);
@@ -362,7 +363,7 @@ GString *config_to_policy(const json_t *live, const Policy *own)
     put_line(&writer, 0, "admins",
              listed(&writer, pool_keep(strings, item_marked(admins, "admins"))), "[]");
     put_line(&writer, 0, "kill_wait",
-             say(&writer, "%ss", item_get(config_find(live, PART_CONF, SLURM_CONF), "KillWait")),
+             spell(&writer, "%ss", item_get(config_find(live, PART_CONF, SLURM_CONF), "KillWait")),
              "30s");
     put_nodes(&writer);
     put_partitions(&writer);

@@ -1,5 +1,4 @@
-/* to_policy.h - Slurm's settings in the policy file's words, whether or not they make a valid one.
- */
+/* to_policy.h - Slurm's settings as the text of a policy file, which may not be valid. */
 #pragma once
 
 #include "policy/policy.h"

@@ -8,7 +8,7 @@
 
 static const char prologue[] =
     "#!/bin/sh\n"
-    "# Takes back one 'fatia policy apply'. Take back any later ones first.\n"
+    "# Undoes one 'fatia policy apply'. Undo any later ones first.\n"
     "if ! scontrol show config | grep -qx 'ClusterName *= '%s; then\n"
     "    echo 'This is not the cluster that was changed, or it does not answer.' >&2\n"
     "    exit 1\n"
@@ -126,11 +126,8 @@ static bool has_new_choice(const Undo *undo, ConfigPart part, const char *name)
     for (char **qos = own; *qos; qos++)
         if (json_is_null(config_find(undo->changes, PART_QOS, *qos + strspn(*qos, "+-"))))
             return true;
-    const json_t *change = part == PART_MEMBER ? config_find(undo->changes, part, name) : NULL;
-    FOR_EACH_MEMBER(setting, value, change)
-        if (setting_is_in(setting, "QOS") || g_str_equal(setting, "DefaultQOS"))
-            return true;
-    return config_find(undo->pins, part, name);
+    return (part == PART_MEMBER && item_has_qos_choice(config_find(undo->changes, part, name))) ||
+           config_find(undo->pins, part, name);
 }
 
 /* Changes such as "+long" add to those that are there, so the list is emptied first. */

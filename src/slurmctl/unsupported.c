@@ -60,8 +60,8 @@ static void check_reservations(const Policy *policy, const json_t *live, GPtrArr
         return;
     health_check_add(
         checks, "reserving", HEALTH_PARTLY, NULL,
-        "Caps hold inside a reservation too, and one of a part of a node holds no memory. "
-        "The rules bind requests to Fatia, but not an administrator's scontrol.");
+        "Caps also apply inside a reservation, and reserving part of a node reserves no memory. "
+        "The rules apply to requests made through Fatia, but not to an administrator's scontrol.");
     check_gpu_parts(policy, live, checks);
 }
 
@@ -93,8 +93,7 @@ static void check_renames(const Policy *policy, const json_t *live, GPtrArray *c
                 rename->old_name, rename->new_name, kinds[rename->kind].loss);
 }
 
-/* A user whose account leaves the file for one that Slurm lacks shows a rename without 'formerly'.
- */
+/* Finds renames without 'formerly': a user's account has given way to one that Slurm lacks. */
 static void check_likely_renames(const Policy *policy, const json_t *live, GPtrArray *checks)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -125,7 +124,7 @@ void slurm_find_unsupported(const Policy *policy, const json_t *live, GPtrArray 
         health_check_add(
             checks, "promises", HEALTH_OFF,
             "Set 'priority.promise_after: unlimited', and perhaps a higher weight for age.",
-            "Slurm promises no start, so a job can be passed over for ever.");
+            "Slurm promises no start, so other jobs can overtake a job for ever.");
     if (policy->unknown_users == UNKNOWN_USERS_OWN_ACCOUNT)
         health_check_add(checks, "strangers", HEALTH_OFF, "List everyone under 'users'.",
                          "Slurm makes no account for a user whom the policy does not list.");
@@ -162,11 +161,11 @@ void slurm_check_health(const json_t *live, const char *user, GPtrArray *checks)
                          "A job's CPU time and peak memory are known once it has ended.");
     health_check_add(
         checks, "gpu use", HEALTH_OFF, NULL,
-        "GPUs are not measured, so nobody is told of an idle one, or of a stalled job.");
+        "GPUs are not measured, so there are no alerts for idle GPUs or stalled jobs.");
     if (!strstr(config_fact(live, "TaskPlugin"), "cgroup"))
         health_check_add(checks, "confining", HEALTH_OFF,
                          "Set TaskPlugin=task/cgroup, and ConstrainDevices=yes in cgroup.conf.",
-                         "Slurm does not hold jobs to their memory and GPUs.");
+                         "Slurm does not confine jobs to their memory and GPUs.");
     health_check_add(
         checks, "refusals", HEALTH_PARTLY, NULL,
         "Slurm accepts a few jobs that can never run, and its refusals do not state the "

@@ -319,7 +319,7 @@ def test_the_doctor_sees_an_outage_that_began_before_any_check(site):
         lab.ana.submit("--hold")
         directory.break_down("fail")
         until(lambda: lab.doctor("directory") or lab.advance(31))
-        assert "going on with" in lab.admin.attempt("scancel -u ana").stderr
+        assert "continuing with" in lab.admin.attempt("scancel -u ana").stderr
         assert lab.queue() == {}
 
 

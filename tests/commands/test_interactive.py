@@ -77,7 +77,7 @@ def test_closing_the_terminal_ends_the_job(lab, screen):
 def test_warnings_are_for_terminals_alone(lab, screen):
     lab.await_end(lab.ana.submit("", "false"))
     screen.type("sbatch -d afterok:1 --wrap true\n", "warning: It depends on job 1")
-    screen.type("sbatch --test-only -o '~/x' --wrap true\n", "nothing expands ~")
+    screen.type("sbatch --test-only -o '~/x' --wrap true\n", "are not expanded")
     screen.type("sbatch --test-only --tmp 1T --wrap true\n", "are ignored: --tmp")
     assert (
         lab.ana.run("sbatch -d afterok:1 --mail-type=END --wrap true") == "Submitted batch job 3\n"

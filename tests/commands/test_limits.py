@@ -122,7 +122,7 @@ def test_the_limits_of_a_policy(site):
 
 
 def test_too_many_tasks_in_a_step(lab):
-    assert "a step may have 8192 tasks" in lab.ana.refused("srun --overcommit -n 8193 true")
+    assert "a step may have at most 8192 tasks" in lab.ana.refused("srun --overcommit -n 8193 true")
 
 
 @is_long

@@ -1,7 +1,7 @@
 /* Slurm's rules for which a test with a real Slurm would need other dates or versions. */
 #include "base/calendar.h"
 #include "check.h"
-#include "slurmctl/billing.h"
+#include "slurmctl/job_size.h"
 #include "slurmctl/reservations.h"
 #include "slurmctl/reserved_gpus.h"
 

@@ -13,8 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* By hand, since printf was a seventh of squeue's time. */
-char *job_field_number(int64_t number)
+/* This does not use printf, which took a seventh of squeue's time. */
+char *format_number(int64_t number)
 {
     char text[sizeof "-9223372036854775808"] = "";
     char *first = text + sizeof text - 1;
@@ -25,7 +25,7 @@ char *job_field_number(int64_t number)
     return g_strdup(first);
 }
 
-char *job_field_time(const JobList *list, Instant instant, const char *absent)
+char *format_time(const JobList *list, Instant instant, const char *absent)
 {
     const char *format = g_getenv("SLURM_TIME_FORMAT");
     return instant ? calendar_format(instant, list->zone,
@@ -33,26 +33,31 @@ char *job_field_time(const JobList *list, Instant instant, const char *absent)
                    : g_strdup(absent);
 }
 
-Instant job_field_start(const JobRow *job_row)
+static Instant expected_start(const JobRow *row)
 {
-    const Job *job = &job_row->job;
-    if (job_row->status.likely_start)
-        return job_row->status.likely_start;
-    if (job->state == JOB_PENDING && job->spec.begin_time > job_row->list->site.now)
+    const Job *job = &row->job;
+    Instant now = row->list->site.now;
+    if (row->status.likely_start)
+        return row->status.likely_start;
+    if (job->state == JOB_PENDING && job->spec.begin_time > now)
         return job->spec.begin_time;
-    Instant planned = job_row->status.planned_start;
-    /* A plan behind a job without a time limit is no estimate. */
-    return job_row->job.start_time                             ? job_row->job.start_time
-           : planned - job_row->list->site.now < UNLIMITED / 2 ? planned
-                                                               : 0;
+    if (job->start_time)
+        return job->start_time;
+    /* A start that is planned behind a job without a time limit is not an estimate. */
+    return row->status.planned_start - now < UNLIMITED / 2 ? row->status.planned_start : 0;
 }
 
-Instant job_field_end(const JobRow *job_row)
+char *job_field_time(const JobRow *row, int field, const char *absent)
 {
-    const Job *job = &job_row->job;
-    if (job->end_time || !job_field_start(job_row) || job->shape.time_limit == UNLIMITED)
-        return job->end_time;
-    return job_field_start(job_row) + job->shape.time_limit;
+    const Job *job = &row->job;
+    Instant start = expected_start(row);
+    Instant end = job->end_time;
+    if (!end && start && job->shape.time_limit != UNLIMITED)
+        end = start + job->shape.time_limit;
+    /* These are in the order of JobField. */
+    const Instant times[] = {job->submit_time, job->eligible_time, start, end, job->spec.deadline};
+    G_STATIC_ASSERT(G_N_ELEMENTS(times) == JOB_FIELD_OWN - JOB_FIELD_SUBMIT);
+    return format_time(row->list, times[field - JOB_FIELD_SUBMIT], absent);
 }
 
 char *job_field_step_id(char *job, const Step *step)
@@ -62,9 +67,9 @@ char *job_field_step_id(char *job, const Step *step)
     return g_strconcat(owned, ".", label, NULL);
 }
 
-Duration job_field_step_elapsed(const JobRow *job_row, const Step *step)
+Duration job_field_step_elapsed(const JobRow *row, const Step *step)
 {
-    return MAX((step->end_time ? step->end_time : job_row->list->site.now) - step->start_time, 0);
+    return MAX((step->end_time ? step->end_time : row->list->site.now) - step->start_time, 0);
 }
 
 bool job_field_is_chosen(const GArray *refs, const Job *job, const Step *step)
@@ -78,11 +83,11 @@ bool job_field_is_chosen(const GArray *refs, const Job *job, const Step *step)
     return !refs;
 }
 
-double job_field_billing(const JobRow *job_row)
+double job_field_billing(const JobRow *row)
 {
-    Resources total = job_total(&job_row->job);
-    return job_row->job.start_time ? job_row->job.billing
-                                   : resources_cost(&total, &job_row->list->site.billing);
+    Resources total = job_total(&row->job);
+    return row->job.start_time ? row->job.billing
+                               : resources_cost(&total, &row->list->site.billing);
 }
 
 void print_date_line(Instant now, GTimeZone *zone)
@@ -96,12 +101,11 @@ static char *or_null(const char *text)
     return g_strdup(text ? text : "(null)");
 }
 
-static char *describe_gpus(const Job *job, int64_t count)
+static char *describe_gpus(const char *type, int64_t count)
 {
-    const char *type = job->shape.gpu_type;
-    return count
-               ? g_strdup_printf("gres:gpu:%s%s%" PRId64, type ? type : "", type ? ":" : "", count)
-               : g_strdup("N/A");
+    if (!count)
+        return g_strdup("N/A");
+    return g_strdup_printf("gres:gpu:%s%s%" PRId64, type ? type : "", type ? ":" : "", count);
 }
 
 static char *describe_min_memory(const Job *job)
@@ -111,26 +115,16 @@ static char *describe_min_memory(const Job *job)
     return size_format(job_memory_per_cpu(job) ? job_memory_per_cpu(job) : job->shape.each.memory);
 }
 
-static char *describe_tres(const JobRow *job_row)
+static char *describe_tres(const JobRow *row)
 {
-    Resources total = job_total(&job_row->job);
+    Resources total = job_total(&row->job);
     g_autofree char *memory = size_format(total.memory);
     GString *tres = g_string_new(NULL);
     g_string_printf(tres, "cpu=%" PRId64 ",mem=%s,node=%" PRId64 ",billing=%" PRId64, total.cpus,
-                    memory, job_row->job.shape.nodes, (int64_t)job_field_billing(job_row));
+                    memory, row->job.shape.nodes, (int64_t)job_field_billing(row));
     if (total.gpus)
         g_string_append_printf(tres, ",gres/gpu=%" PRId64, total.gpus);
     return g_string_free(tres, FALSE);
-}
-
-static char *stream_path(const Job *job, int stream)
-{
-    return job->spec.kind == KIND_BATCH ? job_stream_path(job, stream) : NULL;
-}
-
-static char *per_gpu(int64_t count)
-{
-    return count ? g_strdup_printf("gres:gpu:%" PRId64, count) : g_strdup("N/A");
 }
 
 static char *describe_system_comment(const Job *job)
@@ -141,78 +135,79 @@ static char *describe_system_comment(const Job *job)
     return or_null(job->failure ? job->failure : note);
 }
 
-static char *describe_worst_step(const JobRow *job_row)
+static char *describe_worst_step(const JobRow *row)
 {
     const Step *worst = &(Step){0};
-    FOR_EACH(const Step, step, job_row->steps)
+    FOR_EACH(const Step, step, row->steps)
         if (step->number >= 0 && (step->exit_code << 8 | step->exit_signal) >
                                      (worst->exit_code << 8 | worst->exit_signal))
             worst = step;
     return g_strdup_printf("%u:%u", worst->exit_code, worst->exit_signal);
 }
 
-char *job_field_read(const void *row, int field)
+char *job_field_read(const void *item, int field)
 {
-    const JobRow *job_row = row;
-    const Job *job = &job_row->job;
+    const JobRow *row = item;
+    const Job *job = &row->job;
+    bool is_batch = job->spec.kind == KIND_BATCH;
     // clang-format off
     switch ((JobField)field) {
     case JOB_FIELD_NULL:              return or_null(NULL);
     case JOB_FIELD_NOT_AVAILABLE:     return g_strdup("N/A");
-    case JOB_FIELD_ZERO:              return job_field_number(0);
-    case JOB_FIELD_ID:                return job_field_number(job->id);
-    case JOB_FIELD_LABEL:             return job->array.tasks ? job_label(job) : job_field_number(job->id);
-    case JOB_FIELD_ARRAY_ID:          return job_field_number(job->array.id ? job->array.id : job->id);
+    case JOB_FIELD_ZERO:              return format_number(0);
+    case JOB_FIELD_ID:                return format_number(job->id);
+    case JOB_FIELD_LABEL:             return job->array.tasks ? job_label(job) : format_number(job->id);
+    case JOB_FIELD_ARRAY_ID:          return format_number(job->array.id ? job->array.id : job->id);
     case JOB_FIELD_ARRAY_TASKS:       return job->array.id ? array_describe_tasks(job) : g_strdup("N/A");
     case JOB_FIELD_DEPENDENCY:        return or_null(job->spec.dependency);
-    case JOB_FIELD_REQUEUE:           return job_field_number(job->spec.requeue != REQUEUE_NEVER);
-    case JOB_FIELD_RESTARTS:          return job_field_number(job->attempt);
-    case JOB_FIELD_IS_BATCH:          return job_field_number(job->spec.kind == KIND_BATCH);
-    case JOB_FIELD_TASKS_PER_NODE:    return job_field_number(job->spec.request.tasks_per_node);
-    case JOB_FIELD_CPUS_PER_GPU:      return per_gpu(job->spec.request.cpus_per_gpu);
-    case JOB_FIELD_MEMORY_PER_GPU:    return per_gpu(job->spec.request.memory_per_gpu / MIB);
+    case JOB_FIELD_REQUEUE:           return format_number(job->spec.requeue != REQUEUE_NEVER);
+    case JOB_FIELD_RESTARTS:          return format_number(job->attempt);
+    case JOB_FIELD_IS_BATCH:          return format_number(is_batch);
+    case JOB_FIELD_TASKS_PER_NODE:    return format_number(job->spec.request.tasks_per_node);
+    case JOB_FIELD_CPUS_PER_GPU:      return describe_gpus(NULL, job->spec.request.cpus_per_gpu);
+    case JOB_FIELD_MEMORY_PER_GPU:    return describe_gpus(NULL, job->spec.request.memory_per_gpu / MIB);
     case JOB_FIELD_SYSTEM_COMMENT:    return describe_system_comment(job);
-    case JOB_FIELD_DERIVED_EXIT_CODE: return describe_worst_step(job_row);
+    case JOB_FIELD_DERIVED_EXIT_CODE: return describe_worst_step(row);
     case JOB_FIELD_NAME:              return g_strdup(job->spec.name);
     case JOB_FIELD_USER:              return g_strdup(job->user);
-    case JOB_FIELD_UID:               return job_field_number(job->uid);
+    case JOB_FIELD_UID:               return format_number(job->uid);
     case JOB_FIELD_GROUP:             return group_name(job->gid);
-    case JOB_FIELD_GID:               return job_field_number(job->gid);
+    case JOB_FIELD_GID:               return format_number(job->gid);
     case JOB_FIELD_ACCOUNT:           return g_strdup(job->spec.account);
     case JOB_FIELD_PARTITION:         return g_strdup(job->spec.partition);
     case JOB_FIELD_QOS:               return g_strdup(job->spec.qos);
     case JOB_FIELD_RESERVATION:       return or_null(job_reservation(job));
-    case JOB_FIELD_CLUSTER:           return g_strdup(job_row->list->site.cluster);
+    case JOB_FIELD_CLUSTER:           return g_strdup(row->list->site.cluster);
     case JOB_FIELD_COMMENT:           return or_null(job->spec.comment);
     case JOB_FIELD_COMMAND:           return or_null(job->spec.command);
     case JOB_FIELD_WORK_DIR:          return g_strdup(job->spec.work_dir);
-    case JOB_FIELD_STDIN:             return stream_path(job, STDIN_FILENO);
-    case JOB_FIELD_STDOUT:            return stream_path(job, STDOUT_FILENO);
-    case JOB_FIELD_STDERR:            return stream_path(job, STDERR_FILENO);
+    case JOB_FIELD_STDIN:             return is_batch ? job_stream_path(job, STDIN_FILENO) : NULL;
+    case JOB_FIELD_STDOUT:            return is_batch ? job_stream_path(job, STDOUT_FILENO) : NULL;
+    case JOB_FIELD_STDERR:            return is_batch ? job_stream_path(job, STDERR_FILENO) : NULL;
     case JOB_FIELD_STATE:             return g_strdup(job_state_name(job->state));
     case JOB_FIELD_STATE_CODE:        return g_strdup(job_state_code(job->state));
-    case JOB_FIELD_REASON:            return g_strdup(queue_status_reason(&job_row->status, job));
+    case JOB_FIELD_REASON:            return g_strdup(queue_status_reason(&row->status, job));
     case JOB_FIELD_EXIT_CODE:         return g_strdup_printf("%u:%u", job->exit_code, job->exit_signal);
-    case JOB_FIELD_PRIORITY:          return job_field_number(queue_status_whole_priority(&job_row->status, job));
+    case JOB_FIELD_PRIORITY:          return format_number(queue_status_whole_priority(&row->status, job));
     case JOB_FIELD_PRIORITY_FRACTION: return g_strdup_printf("%.14f",
-        (double)queue_status_whole_priority(&job_row->status, job) / UINT32_MAX);
-    case JOB_FIELD_NICE:              return job_field_number(job->spec.nice);
-    case JOB_FIELD_NODES:             return job_field_number(job->shape.nodes);
+        (double)queue_status_whole_priority(&row->status, job) / UINT32_MAX);
+    case JOB_FIELD_NICE:              return format_number(job->spec.nice);
+    case JOB_FIELD_NODES:             return format_number(job->shape.nodes);
     case JOB_FIELD_NODE_LIST:         return g_strdup(job->node_list);
-    case JOB_FIELD_ASKED_NODE:        return or_null(job->shape.only_node);
-    case JOB_FIELD_CPUS:              return job_field_number(job_total(job).cpus);
-    case JOB_FIELD_CPUS_PER_NODE:     return job_field_number(job->shape.each.cpus);
-    case JOB_FIELD_CPUS_PER_TASK:     return job_field_number(MAX(job->spec.request.cpus_per_task, 1));
-    case JOB_FIELD_TASKS:             return job_field_number(job_task_count(job));
+    case JOB_FIELD_REQUESTED_NODE:        return or_null(job->shape.only_node);
+    case JOB_FIELD_CPUS:              return format_number(job_total(job).cpus);
+    case JOB_FIELD_CPUS_PER_NODE:     return format_number(job->shape.each.cpus);
+    case JOB_FIELD_CPUS_PER_TASK:     return format_number(MAX(job->spec.request.cpus_per_task, 1));
+    case JOB_FIELD_TASKS:             return format_number(job_task_count(job));
     case JOB_FIELD_MIN_MEMORY:        return describe_min_memory(job);
-    case JOB_FIELD_TRES:              return describe_tres(job_row);
-    case JOB_FIELD_GPUS_PER_NODE:     return describe_gpus(job, job->spec.request.gpus_per_node);
-    case JOB_FIELD_GPUS_PER_JOB:      return describe_gpus(job, job->spec.request.gpus);
-    case JOB_FIELD_GPUS_PER_TASK:     return describe_gpus(job, job->spec.request.gpus_per_task);
+    case JOB_FIELD_TRES:              return describe_tres(row);
+    case JOB_FIELD_GPUS_PER_NODE:     return describe_gpus(job->shape.gpu_type, job->spec.request.gpus_per_node);
+    case JOB_FIELD_GPUS_PER_JOB:      return describe_gpus(job->shape.gpu_type, job->spec.request.gpus);
+    case JOB_FIELD_GPUS_PER_TASK:     return describe_gpus(job->shape.gpu_type, job->spec.request.gpus_per_task);
     case JOB_FIELD_OVERSUBSCRIBE:     return g_strdup(job->shape.exclusive ? "NO" : "OK");
-    case JOB_FIELD_BLANK:
-    case JOB_FIELD_OWN:               break;
+    case JOB_FIELD_BLANK:             return NULL;
+    case JOB_FIELD_DEADLINE:          return job_field_time(row, field, "N/A");
+    default:                          return job_field_time(row, field, "Unknown");
     }
     // clang-format on
-    return NULL;
 }

@@ -48,7 +48,7 @@ typedef enum {
     JOB_FIELD_NICE,
     JOB_FIELD_NODES,
     JOB_FIELD_NODE_LIST,
-    JOB_FIELD_ASKED_NODE,
+    JOB_FIELD_REQUESTED_NODE,
     JOB_FIELD_CPUS,
     JOB_FIELD_CPUS_PER_NODE,
     JOB_FIELD_CPUS_PER_TASK,
@@ -59,32 +59,37 @@ typedef enum {
     JOB_FIELD_GPUS_PER_JOB,
     JOB_FIELD_GPUS_PER_TASK,
     JOB_FIELD_OVERSUBSCRIBE,
+    /* job_field_time reads the fields from here on. */
+    JOB_FIELD_SUBMIT,
+    JOB_FIELD_ELIGIBLE,
+    JOB_FIELD_START, /* real or expected */
+    JOB_FIELD_END,   /* real or expected */
+    JOB_FIELD_DEADLINE,
     JOB_FIELD_OWN,
 } JobField;
 
-/* A CellReader over JobRow jobs. */
-char *job_field_read(const void *job_row, int field);
+/* A CellReader whose rows are JobRows. A time that is not known is "Unknown". */
+char *job_field_read(const void *row, int field);
 
-char *job_field_number(int64_t number);
+/* Returns one of the job's times, or `absent` if it is not known. */
+char *job_field_time(const JobRow *row, int field, const char *absent);
 
-/* In SLURM_TIME_FORMAT, if that is set. `absent` stands for 0. */
-char *job_field_time(const JobList *list, Instant instant, const char *absent);
+char *format_number(int64_t number);
 
-/* Past, or else as planned; 0 if there is no telling. */
-Instant job_field_start(const JobRow *job_row);
-Instant job_field_end(const JobRow *job_row);
+/* Formats a time, in SLURM_TIME_FORMAT if that is set. Returns `absent` for 0. */
+char *format_time(const JobList *list, Instant instant, const char *absent);
 
-/* "7_2.batch", after `job`, which it takes over. */
+/* Returns an id such as "7_2.batch". Takes ownership of `job`, which is the id of the job. */
 char *job_field_step_id(char *job, const Step *step);
 
-Duration job_field_step_elapsed(const JobRow *job_row, const Step *step);
+Duration job_field_step_elapsed(const JobRow *row, const Step *step);
 
-/* Whether ids, as job_refs_parse gives them, choose one of the job's steps, or for NULL the job
- * itself. NULL chooses all. */
+/* Whether `refs`, from job_refs_parse, choose the step, or the job itself if `step` is NULL. If
+ * `refs` is NULL, everything is chosen. */
 bool job_field_is_chosen(const GArray *refs, const Job *job, const Step *step);
 
-/* What the job costs an hour. */
-double job_field_billing(const JobRow *job_row);
+/* Returns what the job costs per hour. */
+double job_field_billing(const JobRow *row);
 
-/* The line that -l puts above a table. */
+/* Prints the line that -l puts above a table. */
 void print_date_line(Instant now, GTimeZone *zone);

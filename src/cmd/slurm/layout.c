@@ -1,12 +1,11 @@
 #include "cmd/slurm/layout.h"
 
 #include "base/text.h"
-#include "client/slurm_commands.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { WIDEST = 4096, LONG_FORMAT_WIDTH = 20, DEFAULT_LINE = 120 };
+enum { MAX_WIDTH = 4096, LONG_FORMAT_WIDTH = 20, TYPICAL_LINE_LENGTH = 120 };
 
 static void slot_clear(void *slot)
 {
@@ -26,7 +25,7 @@ static const char *read_width(const char *text, Slot *slot)
     text += *text == '.' || *text == '-';
     size_t digits = strspn(text, G_CSET_DIGITS);
     guint64 width = digits ? g_ascii_strtoull(text, NULL, 10) : 0;
-    slot->width = (int)MIN(width, WIDEST);
+    slot->width = (int)MIN(width, MAX_WIDTH);
     return text + digits;
 }
 
@@ -46,11 +45,17 @@ bool layout_shows(const Layout *layout, int field)
     return false;
 }
 
-void layout_list_fields(const Column *columns)
+void option_list_fields(void *layout, const char *value)
 {
-    for (const Column *column = columns; column->heading; column++)
-        printf("%-19s%c", column->heading,
-               (column - columns) % 4 == 3 || !column[1].heading ? '\n' : ' ');
+    const Column *columns = ((Layout *)layout)->columns;
+    for (int i = 0; columns[i].heading; i++)
+        printf("%-19s%c", columns[i].heading, i % 4 == 3 || !columns[i + 1].heading ? '\n' : ' ');
+    exit(fflush(stdout) != 0);
+}
+
+void option_set_parsable(void *layout, const char *value)
+{
+    ((Layout *)layout)->delimiter = "|";
 }
 
 static const char *name_of(const Column *column)
@@ -58,39 +63,34 @@ static const char *name_of(const Column *column)
     return column->name ? column->name : column->heading;
 }
 
-/* A name may be cut short; the first column that begins so is meant. */
+/* Returns the column with that name, or the first whose name begins with it. */
 static const Column *find_named(const Layout *layout, const char *name)
 {
-    const Column *begins_so = NULL;
+    const Column *abbreviated = NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const Column *column = layout->columns; column->heading; column++) {
         if (g_ascii_strcasecmp(name, name_of(column)) == 0)
             return column;
-        if (!begins_so && *name && g_ascii_strncasecmp(name, name_of(column), strlen(name)) == 0)
-            begins_so = column;
+        if (!abbreviated && *name && g_ascii_strncasecmp(name, name_of(column), strlen(name)) == 0)
+            abbreviated = column;
         g_ptr_array_add(names, (char *)name_of(column));
     }
-    if (!begins_so) {
-        g_autofree char *advice = text_suggest(name, names);
+    if (!abbreviated) {
+        g_autofree char *hint = text_suggest(name, names);
         command_error("Invalid field requested: \"%s\"", name);
-        command_error("%s", advice);
+        command_error("%s", hint);
     }
-    return begins_so;
-}
-
-static void add_all(Layout *layout)
-{
-    for (const Column *column = layout->columns; column->heading; column++)
-        if (column->letter)
-            g_array_append_vals(layout->slots, &(Slot){column, .suffix = g_strdup("|")}, 1);
-    *g_array_index(layout->slots, Slot, layout->slots->len - 1).suffix = '\0';
+    return abbreviated;
 }
 
 bool layout_parse_percent(Layout *layout, const char *format)
 {
     begin(layout);
     if (g_str_equal(format, "%all")) {
-        add_all(layout);
+        for (const Column *column = layout->columns; column->heading; column++)
+            if (column->letter)
+                g_array_append_vals(layout->slots, &(Slot){column, .suffix = g_strdup("|")}, 1);
+        *g_array_index(layout->slots, Slot, layout->slots->len - 1).suffix = '\0';
         return true;
     }
     layout->prefix = g_strndup(format, strcspn(format, "%"));
@@ -177,7 +177,8 @@ static void append_cell(GString *line, const Layout *layout, const Slot *slot, c
     }
 }
 
-/* Does the same, and adds the suffix, for the usual cell: plain ASCII that needs no cutting. */
+/* Appends a cell and its suffix quickly. Returns false, and appends nothing, unless the value is
+ * plain ASCII that fits. */
 static bool append_plain_cell(GString *line, const Slot *slot, const char *value)
 {
     size_t length = 0;
@@ -195,14 +196,26 @@ static bool append_plain_cell(GString *line, const Slot *slot, const char *value
     return true;
 }
 
+static char *read_cell(const Layout *layout, const Column *column, const void *row)
+{
+    if (column->text)
+        return g_strdup(column->text);
+    if (layout->read)
+        return layout->read(row, column->field);
+    for (const Cell *cell = row; cell->key; cell++)
+        if (g_str_equal(cell->key, column->key ? column->key : column->heading))
+            return g_strdup(cell->value);
+    return NULL;
+}
+
 GString *layout_format_row(const Layout *layout, const void *row)
 {
-    GString *line = g_string_sized_new(DEFAULT_LINE);
+    GString *line = g_string_sized_new(TYPICAL_LINE_LENGTH);
     g_string_append(line, layout->prefix ? layout->prefix : "");
     for (guint i = 0; i < layout->slots->len; i++) {
         const Slot *slot = &g_array_index(layout->slots, Slot, i);
         g_autofree char *value =
-            row ? layout->read(row, slot->column->field) : g_strdup(slot->column->heading);
+            row ? read_cell(layout, slot->column, row) : g_strdup(slot->column->heading);
         if (!row && slot->width)
             value[MIN(strlen(value), (size_t)slot->width)] = '\0';
         if (append_plain_cell(line, slot, value ? value : ""))

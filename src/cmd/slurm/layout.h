@@ -1,8 +1,7 @@
 /* layout.h - Slurm's three ways of choosing columns, and printing rows by them. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "client/slurm_commands.h"
 
 typedef struct {
     const char *heading; /* NULL ends the table */
@@ -10,7 +9,15 @@ typedef struct {
     char letter;         /* in a "%.8j" format */
     const char *name;    /* in a list of fields; NULL: the heading */
     int width;           /* in sacct's style; negative is flush left */
+    const char *key;     /* of its Cell; NULL: the heading */
+    const char *text;    /* a value that is the same in every row */
 } Column;
+
+/* In a layout without a CellReader, a row is an array of cells that ends with a NULL key. A column
+ * is blank if it has no cell, or if the value is NULL. */
+typedef struct {
+    const char *key, *value;
+} Cell;
 
 /* Returns a row's value for a column, or NULL for a blank. */
 typedef char *CellReader(const void *row, int field);
@@ -34,23 +41,27 @@ typedef struct {
     bool is_ruled; /* sacct's style: a rule under the headings, and "+" where a value is cut */
 } Layout;
 
-/* Each fills in a layout that has its `columns`, and reports a column that does not exist. */
-bool layout_parse_percent(Layout *layout, const char *format); /* "%.18i %j" */
-bool layout_parse_long(Layout *layout, const char *format);    /* "jobid:.10|,name" */
-bool layout_parse_fields(Layout *layout, const char *format);  /* "JobID,JobName%30" */
+/* Chooses columns by a format such as "%.18i %j". Prints an error for an unknown one. */
+bool layout_parse_percent(Layout *layout, const char *format);
 
-/* NULL if no column has that letter. */
+/* Chooses columns by a format such as "jobid:.10|,name". Prints an error for an unknown one. */
+bool layout_parse_long(Layout *layout, const char *format);
+
+/* Chooses columns by a format such as "JobID,JobName%30". Prints an error for an unknown one. */
+bool layout_parse_fields(Layout *layout, const char *format);
+
+/* Returns the column with that letter, or NULL. */
 const Column *layout_column(const Layout *layout, char letter);
 
 bool layout_shows(const Layout *layout, int field);
 
-/* For --helpformat. */
-void layout_list_fields(const Column *columns);
+OptionReader option_list_fields;  /* of a Layout, for --helpformat; it exits */
+OptionReader option_set_parsable; /* in a Layout */
 
 void layout_print_heading(const Layout *layout);
 void layout_print_row(const Layout *layout, const void *row);
 
-/* The line that layout_print_row prints; for a NULL row, the headings. */
+/* Returns the line that layout_print_row prints, or the headings if `row` is NULL. */
 GString *layout_format_row(const Layout *layout, const void *row);
 
 void layout_clear(Layout *layout);

@@ -1,4 +1,4 @@
-/* Slurm's commands: one program, which goes by the name that it was started under. */
+/* main.c - Slurm's commands are one program, which acts by the name that it was started under. */
 #include "client/slurm_commands.h"
 #include "cmd/slurm/step/stepd.h"
 #include "protocol/steps.h"

@@ -2,30 +2,32 @@
 
 #include "os/file.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-int64_t node_amount(const json_t *node, const char *part, const char *resource)
+Resources node_resources(const json_t *node, const char *part)
 {
-    return json_count_at(json_object_get(node, part), resource);
+    const json_t *amounts = json_object_get(node, part);
+    return (Resources){json_count_at(amounts, "cpus"), json_count_at(amounts, "memory_bytes"),
+                       json_count_at(amounts, "gpus")};
 }
 
 bool node_is_reserved(const json_t *node)
 {
-    return node_amount(node, "reserved", "cpus") >= node_amount(node, "total", "cpus");
+    return node_resources(node, "reserved").cpus >= node_resources(node, "total").cpus;
 }
 
 const char *node_state(const json_t *node, bool in_full)
 {
-    if (json_is_object(json_object_get(node, "drained")) && node_amount(node, "allocated", "cpus"))
+    int64_t used = node_resources(node, "allocated").cpus;
+    if (json_is_object(json_object_get(node, "drained")) && used)
         return in_full ? "draining" : "drng";
     if (json_is_object(json_object_get(node, "drained")))
         return in_full ? "drained" : "drain";
     if (json_is_true(json_object_get(node, "maintenance")))
         return "maint";
-    if (node_amount(node, "allocated", "cpus") == 0)
+    if (!used)
         return !node_is_reserved(node) ? "idle" : in_full ? "reserved" : "resv";
-    if (node_amount(node, "allocated", "cpus") < node_amount(node, "total", "cpus"))
+    if (used < node_resources(node, "total").cpus)
         return in_full ? "mixed" : "mix";
     return in_full ? "allocated" : "alloc";
 }
@@ -41,10 +43,9 @@ char *node_describe_gpus(const json_t *node, bool in_use)
                                          (!in_use || json_is_object(json_object_get(gpu, "job")))));
     }
     GString *text = g_string_new(json_object_size(counts) ? NULL : "(null)");
-    for (void *at = json_object_iter(counts); at; at = json_object_iter_next(counts, at))
-        g_string_append_printf(text, "%s%s:%" PRId64, text->len ? "," : "",
-                               json_object_iter_key(at),
-                               json_count_at(counts, json_object_iter_key(at)));
+    FOR_EACH_MEMBER(name, count, counts)
+        g_string_append_printf(text, "%s%s:%lld", text->len ? "," : "", name,
+                               json_integer_value(count));
     return g_string_free(text, FALSE);
 }
 

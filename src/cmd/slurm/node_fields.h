@@ -2,17 +2,18 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/machine.h"
 
-/* `part` is "total" or "allocated". */
-int64_t node_amount(const json_t *node, const char *part, const char *resource);
+/* Returns the resources of a `part`, which is "total", "allocated" or "reserved". */
+Resources node_resources(const json_t *node, const char *part);
 
-/* "mix", or in full "mixed". */
+/* Returns a state such as "mix", or in full "mixed". */
 const char *node_state(const json_t *node, bool in_full);
 
-/* "gpu:l40s:4,gpu:a100:2", of them all or of those in use. */
+/* Returns a list such as "gpu:l40s:4,gpu:a100:2", of all GPUs or only of those in use. */
 char *node_describe_gpus(const json_t *node, bool in_use);
 
-/* Of this machine, which is the node. */
+/* The load and the free memory are read from this machine, which is the node. */
 double node_load(void);
 int64_t node_free_mib(void);
 

@@ -1,6 +1,6 @@
+/* sacct.c - lists jobs and their steps from the history. */
 #include "base/calendar.h"
 #include "base/foreach.h"
-#include "client/slurm_commands.h"
 #include "cmd/slurm/job_fields.h"
 #include "cmd/slurm/sacct_columns.h"
 #include "syntax/job_ref.h"
@@ -37,32 +37,35 @@ static const char usage[] =
 typedef struct {
     JobFilter filter;
     char **fields, **groups, **reasons;
-    int64_t cpus[2], nodes[2], limits[2]; /* the least and the most; 0 leaves an end open */
+    int64_t cpus[2], nodes[2], limits[2]; /* the minimum and the maximum; 0 leaves an end open */
     char unit;
     const char *since, *until, *delimiter;
     bool states_given, all_users, no_steps, is_brief, is_long, truncates;
 } SacctQuery;
 
-static bool read_range(const char *text, int64_t range[2])
+static void read_range(void *target, const char *text)
 {
+    int64_t *range = target;
     g_auto(GStrv) ends = g_strsplit(text, "-", 2);
-    return (*ends && g_ascii_string_to_signed(ends[0], 10, 0, INT32_MAX, &range[0], NULL) &&
-            g_ascii_string_to_signed(ends[1] ? ends[1] : ends[0], 10, 0, INT32_MAX, &range[1],
-                                     NULL)) ||
-           !command_error("'%s' is not a number, or a range such as 2-8", text);
+    if (!*ends || !g_ascii_string_to_signed(ends[0], 10, 0, INT32_MAX, &range[0], NULL) ||
+        !g_ascii_string_to_signed(ends[1] ? ends[1] : ends[0], 10, 0, INT32_MAX, &range[1], NULL))
+        exit(command_error("'%s' is not a number, or a range such as 2-8", text));
 }
 
-/* The options that are applied here, not by the daemon. */
-static bool read_sieve(SacctQuery *query, int option)
+static void read_time_limit(void *limit, const char *text)
 {
-    if (option == 'g' || option == 'R')
-        list_add(option == 'g' ? &query->groups : &query->reasons, optarg);
-    if (option == 'I' || option == 'i')
-        return read_range(optarg, option == 'I' ? query->cpus : query->nodes);
     g_autoptr(GError) error = NULL;
-    return (option != 'k' && option != 'K') ||
-           duration_parse_slurm(optarg, &query->limits[option == 'K'], &error) ||
-           !command_error("%s", error->message);
+    if (!duration_parse_slurm(text, limit, &error))
+        exit(command_error("%s", error->message));
+}
+
+/* Reads --units, or --noconvert, which has no value and means MiB. */
+static void read_unit(void *target, const char *text)
+{
+    char *unit = target;
+    *unit = g_ascii_toupper(*(text ? text : "M"));
+    if (!strchr(SIZE_UNITS, *unit))
+        exit(command_error("Invalid unit type '%s'; use one of " SIZE_UNITS, text));
 }
 
 static bool is_within(const int64_t range[2], int64_t number)
@@ -70,10 +73,11 @@ static bool is_within(const int64_t range[2], int64_t number)
     return number >= range[0] && (!range[1] || number <= range[1]);
 }
 
-static bool passes_sieve(const SacctQuery *query, const JobRow *job_row)
+/* Applies the options that the daemon's filter does not have. */
+static bool is_wanted(const SacctQuery *query, const JobRow *job_row)
 {
     const Job *job = &job_row->job;
-    g_autofree char *gid = job_field_number(job->gid);
+    g_autofree char *gid = format_number(job->gid);
     g_autofree char *group = query->groups ? job_field_read(job_row, JOB_FIELD_GROUP) : NULL;
     return (list_allows(query->groups, group) || list_allows(query->groups, gid)) &&
            list_allows(query->reasons, queue_status_reason(&job_row->status, job)) &&
@@ -84,106 +88,67 @@ static bool passes_sieve(const SacctQuery *query, const JobRow *job_row)
 
 static bool parse_query(SacctQuery *query, Layout *layout, int argc, char **argv)
 {
-    enum { NAME = OPTION_OWN, DELIMITER, UNITS, IN_MIB };
-    static const struct option options[] = {
-        {"accounts", required_argument, NULL, 'A'},
-        {"allclusters", no_argument, NULL, 'L'},
-        {"allocations", no_argument, NULL, 'X'},
-        {"allusers", no_argument, NULL, 'a'},
-        {"brief", no_argument, NULL, 'b'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"delimiter", required_argument, NULL, DELIMITER},
-        {"duplicates", no_argument, NULL, 'D'},
-        {"endtime", required_argument, NULL, 'E'},
-        {"fields", required_argument, NULL, 'o'},
-        {"format", required_argument, NULL, 'o'},
-        {"gid", required_argument, NULL, 'g'},
-        {"group", required_argument, NULL, 'g'},
-        {"helpformat", no_argument, NULL, 'e'},
-        {"jobs", required_argument, NULL, 'j'},
-        {"local", no_argument, NULL, OPTION_IGNORED},
-        {"long", no_argument, NULL, 'l'},
-        {"ncpus", required_argument, NULL, 'I'},
-        {"nnodes", required_argument, NULL, 'i'},
-        {"noconvert", no_argument, NULL, IN_MIB},
-        {"nodelist", required_argument, NULL, 'N'},
-        {"name", required_argument, NULL, NAME},
-        {"noheader", no_argument, NULL, 'n'},
-        {"parsable", no_argument, NULL, 'p'},
-        {"parsable2", no_argument, NULL, 'P'},
-        {"partition", required_argument, NULL, 'r'},
-        {"qos", required_argument, NULL, 'q'},
-        {"starttime", required_argument, NULL, 'S'},
-        {"state", required_argument, NULL, 's'},
-        {"reason", required_argument, NULL, 'R'},
-        {"timelimit-max", required_argument, NULL, 'K'},
-        {"timelimit-min", required_argument, NULL, 'k'},
-        {"truncate", no_argument, NULL, 'T'},
-        {"units", required_argument, NULL, UNITS},
-        {"verbose", no_argument, NULL, 'v'},
-        {"uid", required_argument, NULL, 'u'},
-        {"user", required_argument, NULL, 'u'},
-        COMMON_OPTIONS,
+    JobFilter *filter = &query->filter;
+    const SlurmOption options[] = {
+        {"accounts", 'A', VALUE, .list = &filter->accounts},
+        {"allclusters", 'L', FLAG},
+        {"allocations", 'X', FLAG, .flag = &query->no_steps},
+        {"allusers", 'a', FLAG, .flag = &query->all_users},
+        {"brief", 'b', FLAG, .flag = &query->is_brief},
+        {"clusters", 'M', VALUE},
+        {"delimiter", 0, VALUE, .text = &query->delimiter},
+        {"duplicates", 'D', FLAG, .flag = &filter->earlier_attempts},
+        {"endtime", 'E', VALUE, .text = &query->until},
+        {"fields", 'o', VALUE, .list = &query->fields},
+        {"format", 'o', VALUE, .list = &query->fields},
+        {"gid", 'g', VALUE, .list = &query->groups},
+        {"group", 'g', VALUE, .list = &query->groups},
+        {"helpformat", 'e', FLAG, option_list_fields, layout},
+        {"jobs", 'j', VALUE, .list = &filter->ids},
+        {"local", 0, FLAG},
+        {"long", 'l', FLAG, .flag = &query->is_long},
+        {"ncpus", 'I', VALUE, read_range, query->cpus},
+        {"nnodes", 'i', VALUE, read_range, query->nodes},
+        {"noconvert", 0, FLAG, read_unit, &query->unit},
+        {"nodelist", 'N', VALUE, option_add_nodes, &filter->nodes},
+        {"name", 0, VALUE, .list = &filter->names},
+        {"noheader", 'n', FLAG, .flag = &layout->no_heading},
+        {"parsable", 'p', FLAG, option_set_parsable, layout, .flag = &layout->trailing_delimiter},
+        {"parsable2", 'P', FLAG, option_set_parsable, layout},
+        {"partition", 'r', VALUE, .list = &filter->partitions},
+        {"qos", 'q', VALUE, .list = &filter->qos},
+        {"starttime", 'S', VALUE, .text = &query->since},
+        {"state", 's', VALUE, option_add_states, &filter->states, .flag = &query->states_given},
+        {"reason", 'R', VALUE, .list = &query->reasons},
+        {"timelimit-max", 'K', VALUE, read_time_limit, &query->limits[1]},
+        {"timelimit-min", 'k', VALUE, read_time_limit, &query->limits[0]},
+        {"truncate", 'T', FLAG, .flag = &query->truncates},
+        {"units", 0, VALUE, read_unit, &query->unit},
+        {"verbose", 'v', FLAG},
+        {"uid", 'u', VALUE, option_add_users, &filter->users},
+        {"user", 'u', VALUE, option_add_users, &filter->users},
         {0},
     };
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        if (option == 'e') {
-            layout_list_fields(sacct_columns);
-            exit(0);
-        }
-        if (!read_sieve(query, option))
-            return false;
-        if (option == UNITS || option == IN_MIB)
-            query->unit = g_ascii_toupper(*(option == UNITS ? optarg : "M"));
-        if (query->unit && !strchr(ACCOUNT_UNITS, query->unit))
-            return !command_error("Invalid unit type '%s'; use one of " ACCOUNT_UNITS, optarg);
-        if (option == 's' && !states_add(&query->filter.states, optarg))
-            return false;
-        if (option == 'o')
-            list_add(&query->fields, optarg);
-        if (option == 'p' || option == 'P')
-            layout->delimiter = "|";
-        else
-            filter_add(&query->filter,
-                       option == NAME  ? FILTER_NAME
-                       : option == 'r' ? 'p'
-                       : option == 'N' ? 'w'
-                                       : option,
-                       optarg);
-        layout->trailing_delimiter |= option == 'p';
-        layout->no_heading |= option == 'n';
-        query->states_given |= option == 's';
-        query->all_users |= option == 'a';
-        query->no_steps |= option == 'X';
-        query->is_brief |= option == 'b';
-        query->is_long |= option == 'l';
-        query->truncates |= option == 'T';
-        query->filter.earlier_attempts |= option == 'D';
-        query->since = option == 'S' ? optarg : query->since;
-        query->until = option == 'E' ? optarg : query->until;
-        query->delimiter = option == DELIMITER ? optarg : query->delimiter;
-    }
+    const char *stray = *command_read_options(argc, argv, usage, options);
     if (layout->delimiter && query->delimiter)
         layout->delimiter = query->delimiter;
-    return optind == argc ||
-           !command_error("'%s' is not an option; for a job, write -j ID", argv[optind]);
+    return !stray || !command_error("'%s' is not an option; for a job, write -j ID", stray);
 }
 
 static bool choose_layout(const SacctQuery *query, Layout *layout)
 {
+    const char *format = g_getenv("SACCT_FORMAT") ? g_getenv("SACCT_FORMAT") : DEFAULT_FIELDS;
+    if (query->is_long || query->is_brief)
+        format = query->is_long ? LONG_FIELDS : BRIEF_FIELDS;
     g_autofree char *fields = query->fields ? g_strjoinv(",", query->fields) : NULL;
-    const char *usual = g_getenv("SACCT_FORMAT") ? g_getenv("SACCT_FORMAT") : DEFAULT_FIELDS;
-    return layout_parse_fields(layout, fields            ? fields
-                                       : query->is_long  ? LONG_FIELDS
-                                       : query->is_brief ? BRIEF_FIELDS
-                                                         : usual);
+    return layout_parse_fields(layout, fields ? fields : format);
 }
 
 static bool read_period(SacctQuery *query, GError **error)
 {
-    const char *since = query->since || query->filter.ids ? query->since
-                        : query->states_given             ? "now"
-                                                          : "today";
+    const char *since = query->since;
+    if (!since && !query->filter.ids)
+        since = query->states_given ? "now" : "today";
     if (!since && !query->until)
         return true;
     g_autoptr(JobList) site = client_site(error);
@@ -221,8 +186,9 @@ static int show(SacctQuery *query, const Layout *layout)
 {
     JobFilter *filter = &query->filter;
     g_autoptr(GArray) refs = refs_with_steps(filter->ids);
-    if (list_find_bad_id(filter->ids))
-        return command_error("Bad job/step specified: %s", list_find_bad_id(filter->ids));
+    const char *bad = filter_add_ids(filter, NULL);
+    if (bad)
+        return command_error("Bad job/step specified: %s", bad);
     if (!filter->users && !filter->ids && !query->all_users && geteuid() != 0)
         filter_add_self(filter);
     if (!query->states_given)
@@ -236,7 +202,7 @@ static int show(SacctQuery *query, const Layout *layout)
         return command_failed("slurm_load_jobs", error);
     layout_print_heading(layout);
     FOR_EACH(const JobRow, job_row, list->jobs)
-        if (passes_sieve(query, job_row))
+        if (is_wanted(query, job_row))
             print_job(query, layout, refs, job_row);
     return 0;
 }

@@ -5,13 +5,10 @@
 #include "cmd/slurm/job_fields.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum {
     STATE = JOB_FIELD_OWN,
     EXIT_CODE,
-    SUBMIT,
-    ELIGIBLE,
     START,
     END,
     ELAPSED,
@@ -21,23 +18,22 @@ enum {
     USER_CPU,
     SYSTEM_CPU,
     TOTAL_CPU,
-    GIVEN_TRES,
+    ALLOCATED_TRES,
     NODE_LIST,
     STEP_TASKS,
-    SUSPENDED,
-    /* A step has none of these. */
+    /* A step has none of the fields from here to KEY. */
     WAITED,
     CPU_WAITED,
     CPU_WAITED_RAW,
     LIMIT,
     LIMIT_RAW,
     MEMORY,
-    ASKED_TRES,
+    REQUESTED_TRES,
     COMMENT,
     FAILURE,
     SUBMIT_LINE,
     KEY,
-    USE, /* and on, as in use_columns.h */
+    USE, /* the first of the measured columns; see USE_COLUMN */
 };
 
 #define MEASURED(subject, over, show) (USE + USE_COLUMN(subject, OVER_##over, SHOW_##show))
@@ -48,21 +44,21 @@ const Column sacct_columns[] = {
     {"AdminComment", JOB_FIELD_BLANK, .width = 14},
     {"AllocCPUS", JOB_FIELD_CPUS, .width = 10},
     {"AllocNodes", JOB_FIELD_NODES, .width = 10},
-    {"AllocTRES", GIVEN_TRES, .width = 10},
+    {"AllocTRES", ALLOCATED_TRES, .width = 10},
     {"AssocID", JOB_FIELD_BLANK, .width = 7},
-    {"AveCPU", MEASURED(METRIC_CPU, AVE, FIGURE), .width = 10},
+    {"AveCPU", MEASURED(METRIC_CPU, AVE, VALUE), .width = 10},
     {"AveCPUFreq", JOB_FIELD_BLANK, .width = 10},
-    {"AveDiskRead", MEASURED(METRIC_READ, AVE, FIGURE), .width = 14},
-    {"AveDiskWrite", MEASURED(METRIC_WRITTEN, AVE, FIGURE), .width = 14},
-    {"AvePages", MEASURED(METRIC_PAGES, AVE, FIGURE), .width = 10},
-    {"AveRSS", MEASURED(METRIC_RSS, AVE, FIGURE), .width = 10},
-    {"AveVMSize", MEASURED(METRIC_SIZE, AVE, FIGURE), .width = 10},
+    {"AveDiskRead", MEASURED(METRIC_READ, AVE, VALUE), .width = 14},
+    {"AveDiskWrite", MEASURED(METRIC_WRITTEN, AVE, VALUE), .width = 14},
+    {"AvePages", MEASURED(METRIC_PAGES, AVE, VALUE), .width = 10},
+    {"AveRSS", MEASURED(METRIC_RSS, AVE, VALUE), .width = 10},
+    {"AveVMSize", MEASURED(METRIC_SIZE, AVE, VALUE), .width = 10},
     {"BlockID", JOB_FIELD_BLANK, .width = 16},
     {"Cluster", JOB_FIELD_CLUSTER, .width = 10},
     {"Comment", COMMENT, .width = 14},
     {"Constraints", JOB_FIELD_BLANK, .width = 19},
-    {"ConsumedEnergy", MEASURED(ENERGY, TOT, FIGURE), .width = 14},
-    {"ConsumedEnergyRaw", MEASURED(ENERGY_RAW, TOT, FIGURE), .width = 17},
+    {"ConsumedEnergy", MEASURED(ENERGY, TOT, VALUE), .width = 14},
+    {"ConsumedEnergyRaw", MEASURED(ENERGY_RAW, TOT, VALUE), .width = 17},
     {"Container", JOB_FIELD_BLANK, .width = 19},
     {"CPUTime", CPU_TIME, .width = 10},
     {"CPUTimeRAW", CPU_TIME_RAW, .width = 10},
@@ -70,7 +66,7 @@ const Column sacct_columns[] = {
     {"DerivedExitCode", JOB_FIELD_DERIVED_EXIT_CODE, .width = 15},
     {"Elapsed", ELAPSED, .width = 10},
     {"ElapsedRaw", ELAPSED_RAW, .width = 10},
-    {"Eligible", ELIGIBLE, .width = 19},
+    {"Eligible", JOB_FIELD_ELIGIBLE, .width = 19},
     {"End", END, .width = 19},
     {"ExitCode", EXIT_CODE, .width = 8},
     {"Flags", JOB_FIELD_BLANK, .width = 19},
@@ -80,23 +76,23 @@ const Column sacct_columns[] = {
     {"JobIDRaw", JOB_FIELD_ID, .width = -12},
     {"JobName", JOB_FIELD_NAME, .width = 10},
     {"Layout", JOB_FIELD_BLANK, .width = 9},
-    {"MaxDiskRead", MEASURED(METRIC_READ, MAX, FIGURE), .width = 12},
+    {"MaxDiskRead", MEASURED(METRIC_READ, MAX, VALUE), .width = 12},
     {"MaxDiskReadNode", MEASURED(METRIC_READ, MAX, NODE), .width = 15},
     {"MaxDiskReadTask", MEASURED(METRIC_READ, MAX, TASK), .width = 15},
-    {"MaxDiskWrite", MEASURED(METRIC_WRITTEN, MAX, FIGURE), .width = 12},
+    {"MaxDiskWrite", MEASURED(METRIC_WRITTEN, MAX, VALUE), .width = 12},
     {"MaxDiskWriteNode", MEASURED(METRIC_WRITTEN, MAX, NODE), .width = 16},
     {"MaxDiskWriteTask", MEASURED(METRIC_WRITTEN, MAX, TASK), .width = 16},
-    {"MaxPages", MEASURED(METRIC_PAGES, MAX, FIGURE), .width = 8},
+    {"MaxPages", MEASURED(METRIC_PAGES, MAX, VALUE), .width = 8},
     {"MaxPagesNode", MEASURED(METRIC_PAGES, MAX, NODE), .width = 12},
     {"MaxPagesTask", MEASURED(METRIC_PAGES, MAX, TASK), .width = 14},
-    {"MaxRSS", MEASURED(METRIC_RSS, MAX, FIGURE), .width = 10},
+    {"MaxRSS", MEASURED(METRIC_RSS, MAX, VALUE), .width = 10},
     {"MaxRSSNode", MEASURED(METRIC_RSS, MAX, NODE), .width = 10},
     {"MaxRSSTask", MEASURED(METRIC_RSS, MAX, TASK), .width = 10},
-    {"MaxVMSize", MEASURED(METRIC_SIZE, MAX, FIGURE), .width = 10},
+    {"MaxVMSize", MEASURED(METRIC_SIZE, MAX, VALUE), .width = 10},
     {"MaxVMSizeNode", MEASURED(METRIC_SIZE, MAX, NODE), .width = 14},
     {"MaxVMSizeTask", MEASURED(METRIC_SIZE, MAX, TASK), .width = 14},
     {"McsLabel", JOB_FIELD_BLANK, .width = 12},
-    {"MinCPU", MEASURED(METRIC_CPU, MIN, FIGURE), .width = 10},
+    {"MinCPU", MEASURED(METRIC_CPU, MIN, VALUE), .width = 10},
     {"MinCPUNode", MEASURED(METRIC_CPU, MIN, NODE), .width = 10},
     {"MinCPUTask", MEASURED(METRIC_CPU, MIN, TASK), .width = 10},
     {"NCPUS", JOB_FIELD_CPUS, .width = 10},
@@ -115,7 +111,7 @@ const Column sacct_columns[] = {
     {"ReqCPUS", JOB_FIELD_CPUS, .width = 8},
     {"ReqMem", MEMORY, .width = 10},
     {"ReqNodes", JOB_FIELD_NODES, .width = 8},
-    {"ReqTRES", ASKED_TRES, .width = 10},
+    {"ReqTRES", REQUESTED_TRES, .width = 10},
     {"Reservation", JOB_FIELD_RESERVATION, .width = 20},
     {"ReservationId", JOB_FIELD_RESERVATION, .width = 13},
     {"Reserved", WAITED, .width = 10},
@@ -123,30 +119,30 @@ const Column sacct_columns[] = {
     {"ResvCPURAW", CPU_WAITED_RAW, .width = 10},
     {"Start", START, .width = 19},
     {"State", STATE, .width = 10},
-    {"Submit", SUBMIT, .width = 19},
+    {"Submit", JOB_FIELD_SUBMIT, .width = 19},
     {"SubmitLine", SUBMIT_LINE, .width = 20},
-    {"Suspended", SUSPENDED, .width = 10},
+    {"Suspended", .text = "00:00:00", .width = 10},
     {"SystemComment", FAILURE, .width = 14},
     {"SystemCPU", SYSTEM_CPU, .width = 10},
     {"Timelimit", LIMIT, .width = 10},
     {"TimelimitRaw", LIMIT_RAW, .width = 12},
     {"TotalCPU", TOTAL_CPU, .width = 10},
-    {"TRESUsageInAve", MEASURED(TRES_IN, AVE, FIGURE), .width = 14},
-    {"TRESUsageInMax", MEASURED(TRES_IN, MAX, FIGURE), .width = 14},
+    {"TRESUsageInAve", MEASURED(TRES_IN, AVE, VALUE), .width = 14},
+    {"TRESUsageInMax", MEASURED(TRES_IN, MAX, VALUE), .width = 14},
     {"TRESUsageInMaxNode", MEASURED(TRES_IN, MAX, NODE), .width = 18},
     {"TRESUsageInMaxTask", MEASURED(TRES_IN, MAX, TASK), .width = 18},
-    {"TRESUsageInMin", MEASURED(TRES_IN, MIN, FIGURE), .width = 14},
+    {"TRESUsageInMin", MEASURED(TRES_IN, MIN, VALUE), .width = 14},
     {"TRESUsageInMinNode", MEASURED(TRES_IN, MIN, NODE), .width = 18},
     {"TRESUsageInMinTask", MEASURED(TRES_IN, MIN, TASK), .width = 18},
-    {"TRESUsageInTot", MEASURED(TRES_IN, TOT, FIGURE), .width = 14},
-    {"TRESUsageOutAve", MEASURED(TRES_OUT, AVE, FIGURE), .width = 15},
-    {"TRESUsageOutMax", MEASURED(TRES_OUT, MAX, FIGURE), .width = 15},
+    {"TRESUsageInTot", MEASURED(TRES_IN, TOT, VALUE), .width = 14},
+    {"TRESUsageOutAve", MEASURED(TRES_OUT, AVE, VALUE), .width = 15},
+    {"TRESUsageOutMax", MEASURED(TRES_OUT, MAX, VALUE), .width = 15},
     {"TRESUsageOutMaxNode", MEASURED(TRES_OUT, MAX, NODE), .width = 19},
     {"TRESUsageOutMaxTask", MEASURED(TRES_OUT, MAX, TASK), .width = 19},
-    {"TRESUsageOutMin", MEASURED(TRES_OUT, MIN, FIGURE), .width = 15},
+    {"TRESUsageOutMin", MEASURED(TRES_OUT, MIN, VALUE), .width = 15},
     {"TRESUsageOutMinNode", MEASURED(TRES_OUT, MIN, NODE), .width = 19},
     {"TRESUsageOutMinTask", MEASURED(TRES_OUT, MIN, TASK), .width = 19},
-    {"TRESUsageOutTot", MEASURED(TRES_OUT, TOT, FIGURE), .width = 15},
+    {"TRESUsageOutTot", MEASURED(TRES_OUT, TOT, VALUE), .width = 15},
     {"UID", JOB_FIELD_UID, .width = 6},
     {"User", JOB_FIELD_USER, .width = 9},
     {"UserCPU", USER_CPU, .width = 10},
@@ -160,8 +156,8 @@ bool sacct_needs_steps(const Layout *layout)
 {
     return layout_shows(layout, JOB_FIELD_DERIVED_EXIT_CODE) || layout_shows(layout, TOTAL_CPU) ||
            layout_shows(layout, USER_CPU) || layout_shows(layout, SYSTEM_CPU) ||
-           layout_shows(layout, MEASURED(ENERGY, TOT, FIGURE)) ||
-           layout_shows(layout, MEASURED(ENERGY_RAW, TOT, FIGURE));
+           layout_shows(layout, MEASURED(ENERGY, TOT, VALUE)) ||
+           layout_shows(layout, MEASURED(ENERGY_RAW, TOT, VALUE));
 }
 
 static char *describe_memory(const SacctRow *row)
@@ -186,8 +182,8 @@ static char *describe_tres(const SacctRow *row)
     return g_string_free(tres, FALSE);
 }
 
-/* A job's is the sum of its steps', which tell theirs only when they end; until then its total
- * comes from its monitor. */
+/* Returns the CPU time of a step, or the sum over a job's steps. A step reports it only when it
+ * ends, so the total of a running job may come from its monitor. */
 static Duration cpu_time(const SacctRow *row, int field)
 {
     if (row->step)
@@ -207,14 +203,9 @@ static char *describe_state(const Job *job)
 {
     if (job->state == JOB_CANCELLED || (job->state == JOB_COMPLETING && job->stop == STOP_CANCEL))
         return g_strdup_printf("CANCELLED by %u", job->cancelled_by);
-    return g_strdup(job_state_name(job->state != JOB_COMPLETING ? job->state
-                                   : job->stop                  ? JOB_REQUEUED
-                                                                : JOB_RUNNING));
-}
-
-static bool was_stopped(const Job *job)
-{
-    return job->stop || job->state == JOB_CANCELLED || job->state == JOB_TIMEOUT;
+    if (job->state == JOB_COMPLETING)
+        return g_strdup(job_state_name(job->stop ? JOB_REQUEUED : JOB_RUNNING));
+    return g_strdup(job_state_name(job->state));
 }
 
 static Duration time_waited(const Job *job, Instant now)
@@ -223,7 +214,7 @@ static Duration time_waited(const Job *job, Instant now)
     return job->eligible_time ? until - job->eligible_time : 0;
 }
 
-/* The row's run, within the period if that truncates. */
+/* The start and end of a row, cut to the period with --truncate. */
 typedef struct {
     Instant start, end;
     int64_t seconds;
@@ -253,40 +244,38 @@ static char *read_job(const SacctRow *row, int field)
     RunSpan span = span_of(row);
     int64_t cpus = row->step ? row->step->cpus : job_total(job).cpus;
     int64_t waited = time_waited(job, list->site.now) / SECOND;
+    bool was_stopped = job->stop || job->state == JOB_CANCELLED || job->state == JOB_TIMEOUT;
     // clang-format off
     switch (field) {
     case STATE:          return describe_state(job);
-    case EXIT_CODE:      return was_stopped(job) ? g_strdup("0:0")
-                                                 : job_field_read(row->job_row, JOB_FIELD_EXIT_CODE);
-    case SUBMIT:         return job_field_time(list, job->submit_time, "Unknown");
-    case ELIGIBLE:       return job_field_time(list, job->eligible_time, "Unknown");
-    case START:          return job_field_time(list, span.start, span.end ? "None" : "Unknown");
-    case END:            return job_field_time(list, span.end, "Unknown");
+    case EXIT_CODE:      return was_stopped ? g_strdup("0:0")
+                                            : job_field_read(row->job_row, JOB_FIELD_EXIT_CODE);
+    case START:          return format_time(list, span.start, span.end ? "None" : "Unknown");
+    case END:            return format_time(list, span.end, "Unknown");
     case WAITED:         return duration_format_clock(waited * SECOND);
     case CPU_WAITED:     return duration_format_clock(waited * cpus * SECOND);
-    case CPU_WAITED_RAW: return job_field_number(waited * cpus);
-    case SUSPENDED:      return duration_format_clock(0);
+    case CPU_WAITED_RAW: return format_number(waited * cpus);
     case ELAPSED:        return duration_format_clock(span.seconds * SECOND);
-    case ELAPSED_RAW:    return job_field_number(span.seconds);
+    case ELAPSED_RAW:    return format_number(span.seconds);
     case CPU_TIME:       return duration_format_clock(span.seconds * cpus * SECOND);
-    case CPU_TIME_RAW:   return job_field_number(span.seconds * cpus);
+    case CPU_TIME_RAW:   return format_number(span.seconds * cpus);
     case USER_CPU:
     case SYSTEM_CPU:
     case TOTAL_CPU:      return use_format_cpu_time(cpu_time(row, field));
     case LIMIT:          return duration_format_clock(job->shape.time_limit);
     case LIMIT_RAW:      return job->shape.time_limit == UNLIMITED
-                                ? g_strdup("UNLIMITED") : job_field_number(job->shape.time_limit / MINUTE);
+                                ? g_strdup("UNLIMITED") : format_number(job->shape.time_limit / MINUTE);
     case MEMORY:         return describe_memory(row);
-    case ASKED_TRES:     return describe_tres(row);
-    case GIVEN_TRES:     return job->start_time ? describe_tres(row) : NULL;
+    case REQUESTED_TRES: return describe_tres(row);
+    case ALLOCATED_TRES: return job->start_time ? describe_tres(row) : NULL;
     case NODE_LIST:      return g_strdup(job->node_list ? job->node_list : "None assigned");
     case COMMENT:        return g_strdup(job->spec.comment);
     case FAILURE:        return job->failure ? g_strdup(job->failure) : job_note(job);
     case JOB_FIELD_RESERVATION: return g_strdup(job_reservation(job));
     case SUBMIT_LINE:    return g_strdup(job->spec.submit_line);
-    case KEY:            return job_field_number(job->key);
+    case KEY:            return format_number(job->key);
     case STEP_TASKS:     return NULL;
-    case JOB_FIELD_CPUS:      return job_field_number(cpus);
+    case JOB_FIELD_CPUS: return format_number(cpus);
     default:             return field >= USE ? use_column_read(field - USE, row->job_row, row->step, row->live, row->unit)
                                             : job_field_read(row->job_row, field);
     }
@@ -295,14 +284,14 @@ static char *read_job(const SacctRow *row, int field)
 
 static char *read_step(const SacctRow *row, int field)
 {
-    static const int of_job_alone[] = {JOB_FIELD_PARTITION,  JOB_FIELD_QOS,
-                                       JOB_FIELD_USER,       JOB_FIELD_UID,
-                                       JOB_FIELD_GROUP,      JOB_FIELD_GID,
-                                       JOB_FIELD_REASON,     JOB_FIELD_WORK_DIR,
-                                       JOB_FIELD_PRIORITY,   JOB_FIELD_DERIVED_EXIT_CODE,
-                                       JOB_FIELD_RESERVATION};
-    for (size_t i = 0; i < G_N_ELEMENTS(of_job_alone); i++)
-        if (field == of_job_alone[i])
+    static const int job_only[] = {JOB_FIELD_PARTITION,  JOB_FIELD_QOS,
+                                   JOB_FIELD_USER,       JOB_FIELD_UID,
+                                   JOB_FIELD_GROUP,      JOB_FIELD_GID,
+                                   JOB_FIELD_REASON,     JOB_FIELD_WORK_DIR,
+                                   JOB_FIELD_PRIORITY,   JOB_FIELD_DERIVED_EXIT_CODE,
+                                   JOB_FIELD_RESERVATION};
+    for (size_t i = 0; i < G_N_ELEMENTS(job_only); i++)
+        if (field == job_only[i])
             return NULL;
     const Step *step = row->step;
     // clang-format off
@@ -314,9 +303,9 @@ static char *read_step(const SacctRow *row, int field)
     case EXIT_CODE:  return step->state == JOB_OUT_OF_MEMORY
                             ? g_strdup_printf("0:%d", OUT_OF_MEMORY_SIGNAL)
                             : g_strdup_printf("%u:%u", step->exit_code, step->exit_signal);
-    case STEP_TASKS: return job_field_number(step->tasks);
-    case SUBMIT:
-    case ELIGIBLE:   return read_job(row, START);
+    case STEP_TASKS: return format_number(step->tasks);
+    case JOB_FIELD_SUBMIT:
+    case JOB_FIELD_ELIGIBLE: return read_job(row, START);
     default:         return field >= WAITED && field < USE ? NULL : read_job(row, field);
     }
     // clang-format on

@@ -1,8 +1,7 @@
-/* sacctmgr - the policy's accounts, users and QoS, to read. */
+/* sacctmgr.c - shows the policy's accounts, users and QoS. */
 #include "base/foreach.h"
 #include "base/size.h"
 #include "client/output.h"
-#include "client/slurm_commands.h"
 #include "cmd/slurm/layout.h"
 
 #include <inttypes.h>
@@ -23,91 +22,61 @@
 static const char usage[] =
     "Usage: sacctmgr [OPTION]... show WHAT [NAME]... [user=|account=|name=NAMES] [format=FIELDS]\n"
     "Show the policy's assoc [tree], user, account, qos, cluster or tres. To change them, edit "
-    "the\n"
-    "policy file.\n"
+    "the\npolicy file.\n"
     "\n"
     "  -n, --noheader   -p, --parsable   -P, --parsable2   -s, --associations\n";
 
-typedef enum {
-    BLANK,
-    ACCOUNT,
-    ADMIN,
-    CLUSTER,
-    DEFAULT_ACCOUNT,
-    DEFAULT_QOS,
-    SHARE,
-    FLAGS,
-    GRACE,
-    ID,
-    MAX_JOBS,
-    MAX_TRES,
-    MAX_WALL,
-    NAME,
-    PARENT,
-    PREEMPT_MODE,
-    PRIORITY,
-    QOS,
-    TYPE,
-    USAGE_FACTOR,
-    USER,
-    CELL_COUNT
-} SacctmgrField;
-
 static const Column columns[] = {
-    {"Account", ACCOUNT, .width = 10},
-    {"Admin", ADMIN, .name = "AdminLevel", .width = 9},
-    {"Cluster", CLUSTER, .width = 10},
-    {"Def Acct", DEFAULT_ACCOUNT, .name = "DefaultAccount", .width = 10},
-    {"Def QOS", DEFAULT_QOS, .name = "DefaultQOS", .width = 9},
-    {"Def QOS", DEFAULT_QOS, .name = "DefQOS", .width = 9},
-    {"Descr", ACCOUNT, .name = "Description", .width = 20},
-    {"Share", SHARE, .name = "Fairshare", .width = 9},
-    {"Flags", FLAGS, .width = 40},
-    {"GraceTime", GRACE, .width = 10},
-    {"GrpJobs", BLANK, .width = 7},
-    {"GrpSubmit", BLANK, .name = "GrpSubmitJobs", .width = 9},
-    {"GrpTRES", BLANK, .width = 13},
-    {"GrpTRESMins", BLANK, .width = 13},
-    {"GrpTRESRunMins", BLANK, .width = 13},
-    {"GrpWall", BLANK, .width = 11},
-    {"ID", ID, .width = 6},
-    {"MaxJobs", BLANK, .width = 7},
-    {"MaxJobsPA", BLANK, .width = 9},
-    {"MaxJobsPU", MAX_JOBS, .width = 9},
-    {"MaxJobsPU", MAX_JOBS, .name = "MaxJobsPerUser", .width = 9},
-    {"MaxSubmit", BLANK, .name = "MaxSubmitJobs", .width = 9},
-    {"MaxSubmitPA", BLANK, .width = 11},
-    {"MaxSubmitPU", BLANK, .width = 11},
-    {"MaxSubmitPU", BLANK, .name = "MaxSubmitJobsPerUser", .width = 11},
-    {"MaxTRES", BLANK, .width = 13},
-    {"MaxTRESMins", BLANK, .width = 13},
-    {"MaxTRESPA", BLANK, .width = 13},
-    {"MaxTRES", BLANK, .name = "MaxTRESPerJob", .width = 13},
-    {"MaxTRESPerNode", BLANK, .width = 14},
-    {"MaxTRESPU", MAX_TRES, .width = 13},
-    {"MaxTRESPU", MAX_TRES, .name = "MaxTRESPerUser", .width = 13},
-    {"MaxWall", MAX_WALL, .name = "MaxWallDurationPerJob", .width = 11},
-    {"MinTRES", BLANK, .width = 13},
-    {"Name", NAME, .width = 10},
-    {"Org", ACCOUNT, .name = "Organization", .width = 20},
-    {"ParentName", PARENT, .width = 10},
-    {"Partition", BLANK, .width = 10},
-    {"Preempt", BLANK, .width = 10},
-    {"PreemptExemptTime", BLANK, .width = 19},
-    {"PreemptMode", PREEMPT_MODE, .width = 11},
-    {"Priority", PRIORITY, .width = 10},
-    {"QOS", QOS, .name = "QOSLevel", .width = 20},
-    {"Share", SHARE, .name = "Shares", .width = 9},
-    {"Type", TYPE, .width = 8},
-    {"UsageFactor", USAGE_FACTOR, .width = 11},
-    {"UsageThres", BLANK, .width = 10},
-    {"User", USER, .width = 10},
+    {"Account", .key = "Account", .width = 10},
+    {"Admin", .name = "AdminLevel", .width = 9},
+    {"Cluster", .width = 10},
+    {"Def Acct", .name = "DefaultAccount", .width = 10},
+    {"Def QOS", .name = "DefaultQOS", .width = 9},
+    {"Def QOS", .name = "DefQOS", .width = 9},
+    {"Descr", .key = "Account", .name = "Description", .width = 20},
+    {"Share", .name = "Fairshare", .width = 9},
+    {"Flags", .width = 40},
+    {"GraceTime", .width = 10},
+    {"GrpJobs", .width = 7},
+    {"GrpSubmit", .name = "GrpSubmitJobs", .width = 9},
+    {"GrpTRES", .width = 13},
+    {"GrpTRESMins", .width = 13},
+    {"GrpTRESRunMins", .width = 13},
+    {"GrpWall", .width = 11},
+    {"ID", .width = 6},
+    {"MaxJobs", .width = 7},
+    {"MaxJobsPA", .width = 9},
+    {"MaxJobsPU", .width = 9},
+    {"MaxJobsPU", .name = "MaxJobsPerUser", .width = 9},
+    {"MaxSubmit", .name = "MaxSubmitJobs", .width = 9},
+    {"MaxSubmitPA", .width = 11},
+    {"MaxSubmitPU", .width = 11},
+    {"MaxSubmitPU", .name = "MaxSubmitJobsPerUser", .width = 11},
+    {"MaxTRES", .width = 13},
+    {"MaxTRESMins", .width = 13},
+    {"MaxTRESPA", .width = 13},
+    {"MaxTRES", .name = "MaxTRESPerJob", .width = 13},
+    {"MaxTRESPerNode", .width = 14},
+    {"MaxTRESPU", .width = 13},
+    {"MaxTRESPU", .name = "MaxTRESPerUser", .width = 13},
+    {"MaxWall", .name = "MaxWallDurationPerJob", .width = 11},
+    {"MinTRES", .width = 13},
+    {"Name", .width = 10},
+    {"Org", .key = "Account", .name = "Organization", .width = 20},
+    {"ParentName", .width = 10},
+    {"Partition", .width = 10},
+    {"Preempt", .width = 10},
+    {"PreemptExemptTime", .width = 19},
+    {"PreemptMode", .width = 11},
+    {"Priority", .width = 10},
+    {"QOS", .name = "QOSLevel", .width = 20},
+    {"Share", .name = "Shares", .width = 9},
+    {"Type", .width = 8},
+    {"UsageFactor", .width = 11},
+    {"UsageThres", .width = 10},
+    {"User", .width = 10},
     {0},
 };
-
-typedef struct {
-    const char *cells[CELL_COUNT];
-} SacctmgrRow;
 
 typedef struct {
     Output out;
@@ -117,11 +86,6 @@ typedef struct {
     bool as_tree, with_associations;
 } SacctmgrQuery;
 
-static char *read_cell(const void *row, int field)
-{
-    return g_strdup(((const SacctmgrRow *)row)->cells[field]);
-}
-
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -130,9 +94,8 @@ static int by_text(const void *a, const void *b)
 static GPtrArray *sorted_keys(const json_t *object)
 {
     GPtrArray *keys = g_ptr_array_new();
-    for (void *at = json_object_iter((json_t *)object); at;
-         at = json_object_iter_next((json_t *)object, at))
-        g_ptr_array_add(keys, (char *)json_object_iter_key(at));
+    FOR_EACH_MEMBER(key, value, object)
+        g_ptr_array_add(keys, (char *)key);
     g_ptr_array_sort(keys, by_text);
     return keys;
 }
@@ -149,8 +112,8 @@ static const char *count_at(Output *out, const json_t *object, const char *key)
                : NULL;
 }
 
-/* Those that are open, and those granted to `user` (or NULL). */
-static void fill_in_qos(Output *out, SacctmgrRow *row, const json_t *choice, const char *user)
+/* Returns the QoS that `choice` leaves open, and those granted to `user`, which may be NULL. */
+static const char *list_qos(Output *out, const json_t *choice, const char *user)
 {
     g_autoptr(json_t) open = json_object();
     FOR_EACH_JSON(name, json_object_get(choice, "open"))
@@ -160,90 +123,92 @@ static void fill_in_qos(Output *out, SacctmgrRow *row, const json_t *choice, con
             json_object_set_new(open, json_text_at(grant, "qos"), json_null());
     g_autoptr(GPtrArray) names = sorted_keys(open);
     g_ptr_array_add(names, NULL);
-    row->cells[QOS] = output_keep(out, g_strjoinv(",", (char **)names->pdata));
-    row->cells[DEFAULT_QOS] = json_text_at(choice, "default");
+    return output_keep(out, g_strjoinv(",", (char **)names->pdata));
 }
 
-/* With what holds for the root account. */
-static SacctmgrRow begin_row(SacctmgrQuery *query)
+/* Prints a user's association with one of their accounts, which is shown as `label`. */
+static void print_user(SacctmgrQuery *query, const char *name, size_t index, const char *label)
 {
     Output *out = &query->out;
-    SacctmgrRow row = {{[CLUSTER] = json_text_at(out->report, "cluster")}};
-    fill_in_qos(out, &row, json_object_get(member(query, "accounts", "root"), "qos"), NULL);
-    return row;
-}
-
-static void print_user(SacctmgrQuery *query, SacctmgrRow row, const char *name, const char *account,
-                       size_t place)
-{
     const json_t *user = member(query, "users", name);
-    const char *shares = count_at(&query->out, json_object_get(user, "shares"), account);
-    row.cells[USER] = row.cells[NAME] = name;
-    fill_in_qos(&query->out, &row, json_array_get(json_object_get(user, "qos"), place), name);
-    row.cells[DEFAULT_ACCOUNT] =
-        json_string_value(json_array_get(json_object_get(user, "accounts"), 0));
-    row.cells[ADMIN] = json_is_true(json_object_get(user, "admin")) ? "Administrator" : "None";
-    row.cells[SHARE] = shares ? shares : "parent";
-    row.cells[PARENT] = NULL;
+    const json_t *accounts = json_object_get(user, "accounts");
+    const char *account = json_string_value(json_array_get(accounts, index));
+    const json_t *qos = json_array_get(json_object_get(user, "qos"), index);
+    const char *shares = count_at(out, json_object_get(user, "shares"), account);
+    const Cell cells[] = {
+        {"Cluster", json_text_at(out->report, "cluster")},
+        {"Account", label},
+        {"User", name},
+        {"Name", name},
+        {"QOS", list_qos(out, qos, name)},
+        {"Def QOS", json_text_at(qos, "default")},
+        {"Def Acct", json_string_value(json_array_get(accounts, 0))},
+        {"Admin", json_is_true(json_object_get(user, "admin")) ? "Administrator" : "None"},
+        {"Share", shares ? shares : "parent"},
+        {0},
+    };
     if (list_allows(query->users, name) && list_allows(query->accounts, account))
-        layout_print_row(&query->layout, &row);
+        layout_print_row(&query->layout, cells);
 }
 
-static void show_users(SacctmgrQuery *query, SacctmgrRow row)
+static void show_users(SacctmgrQuery *query)
 {
     g_autoptr(GPtrArray) names = sorted_keys(json_object_get(query->out.report, "users"));
     FOR_EACH(const char, name, names)
-        FOR_EACH_JSON(account, json_object_get(member(query, "users", name), "accounts")) {
-            row.cells[ACCOUNT] = query->with_associations ? json_string_value(account) : NULL;
+        FOR_EACH_JSON(account, json_object_get(member(query, "users", name), "accounts"))
             if ((query->with_associations || account_index == 0) && list_allows(query->names, name))
-                print_user(query, row, name, json_string_value(account), account_index);
-        }
+                print_user(query, name, account_index,
+                           query->with_associations ? json_string_value(account) : NULL);
 }
 
-static void print_account(SacctmgrQuery *query, SacctmgrRow row, const char *name, int depth)
+static void print_account(SacctmgrQuery *query, const char *name, int depth)
 {
     Output *out = &query->out;
     const json_t *account = member(query, "accounts", name);
     const char *shares = count_at(out, account, "shares");
-    row.cells[ACCOUNT] = output_format(out, "%*s%s", depth, "", name);
-    row.cells[NAME] = name;
-    row.cells[PARENT] = json_text_at(account, "parent");
-    fill_in_qos(out, &row, json_object_get(account, "qos"), NULL);
-    row.cells[SHARE] = shares ? shares : "parent";
+    const Cell cells[] = {
+        {"Cluster", json_text_at(out->report, "cluster")},
+        {"Account", output_format(out, "%*s%s", depth, "", name)},
+        {"Name", name},
+        {"ParentName", json_text_at(account, "parent")},
+        {"QOS", list_qos(out, json_object_get(account, "qos"), NULL)},
+        {"Def QOS", json_text_at(json_object_get(account, "qos"), "default")},
+        {"Share", shares ? shares : "parent"},
+        {0},
+    };
     if (!query->users && list_allows(query->accounts, name))
-        layout_print_row(&query->layout, &row);
+        layout_print_row(&query->layout, cells);
     if (!query->with_associations)
         return;
-    row.cells[ACCOUNT] = output_format(out, "%*s%s", depth + query->as_tree, "", name);
+    const char *label = output_format(out, "%*s%s", depth + query->as_tree, "", name);
     g_autoptr(GPtrArray) users = sorted_keys(json_object_get(out->report, "users"));
     FOR_EACH(const char, user, users)
         FOR_EACH_JSON(own, json_object_get(member(query, "users", user), "accounts"))
             if (g_str_equal(json_string_value(own), name))
-                print_user(query, row, user, name, own_index);
+                print_user(query, user, own_index, label);
 }
 
-static void show_accounts(SacctmgrQuery *query, SacctmgrRow row)
+static void show_accounts(SacctmgrQuery *query)
 {
     g_autoptr(GPtrArray) names = sorted_keys(json_object_get(query->out.report, "accounts"));
     FOR_EACH(const char, name, names)
         if (list_allows(query->names, name))
-            print_account(query, row, name, 0);
+            print_account(query, name, 0);
 }
 
-static void print_branch(SacctmgrQuery *query, SacctmgrRow row, const GPtrArray *names,
-                         const char *name, int depth)
+static void print_branch(SacctmgrQuery *query, const GPtrArray *names, const char *name, int depth)
 {
-    print_account(query, row, name, depth);
+    print_account(query, name, depth);
     FOR_EACH(const char, child, names)
         if (json_is_at(member(query, "accounts", child), "parent", name))
-            print_branch(query, row, names, child, depth + query->as_tree);
+            print_branch(query, names, child, depth + query->as_tree);
 }
 
-static void show_associations(SacctmgrQuery *query, SacctmgrRow row)
+static void show_associations(SacctmgrQuery *query)
 {
     g_autoptr(GPtrArray) names = sorted_keys(json_object_get(query->out.report, "accounts"));
     query->with_associations = true;
-    print_branch(query, row, names, "root", 0);
+    print_branch(query, names, "root", 0);
 }
 
 static const char *describe_caps(Output *out, const json_t *caps)
@@ -259,49 +224,53 @@ static const char *describe_caps(Output *out, const json_t *caps)
     return output_keep(out, g_string_free(g_string_erase(text, 0, text->len > 0), FALSE));
 }
 
-static void show_qos(SacctmgrQuery *query, SacctmgrRow common)
+static void show_qos(SacctmgrQuery *query)
 {
     Output *out = &query->out;
     FOR_EACH_JSON(qos, json_object_get(out->report, "qos")) {
-        Duration longest = json_duration_at(qos, "max_time_seconds");
-        SacctmgrRow row = {
-            {[NAME] = json_text_at(qos, "name"),
-             [PRIORITY] = count_at(out, qos, "priority"),
-             [GRACE] = "00:00:00",
-             [PREEMPT_MODE] = "cluster",
-             [FLAGS] = "DenyOnLimit",
-             [USAGE_FACTOR] = output_format(out, "%f", json_number_at(qos, "usage_factor")),
-             [MAX_WALL] =
-                 longest == UNLIMITED ? NULL : output_keep(out, duration_format_clock(longest)),
-             [MAX_TRES] = describe_caps(out, json_object_get(qos, "per_user")),
-             [MAX_JOBS] = count_at(out, json_object_get(qos, "per_user"), "running_jobs")}};
-        if (list_allows(query->names, row.cells[NAME]))
-            layout_print_row(&query->layout, &row);
+        Duration limit = json_duration_at(qos, "max_time_seconds");
+        const Cell cells[] = {
+            {"Name", json_text_at(qos, "name")},
+            {"Priority", count_at(out, qos, "priority")},
+            {"GraceTime", "00:00:00"},
+            {"PreemptMode", "cluster"},
+            {"Flags", "DenyOnLimit"},
+            {"UsageFactor", output_format(out, "%f", json_number_at(qos, "usage_factor"))},
+            {"MaxWall", limit == UNLIMITED ? NULL : output_keep(out, duration_format_clock(limit))},
+            {"MaxTRESPU", describe_caps(out, json_object_get(qos, "per_user"))},
+            {"MaxJobsPU", count_at(out, json_object_get(qos, "per_user"), "running_jobs")},
+            {0},
+        };
+        if (list_allows(query->names, json_text_at(qos, "name")))
+            layout_print_row(&query->layout, cells);
     }
 }
 
-static void show_cluster(SacctmgrQuery *query, SacctmgrRow row)
+static void show_cluster(SacctmgrQuery *query)
 {
-    layout_print_row(&query->layout, &row);
+    const json_t *qos = json_object_get(member(query, "accounts", "root"), "qos");
+    layout_print_row(&query->layout,
+                     (Cell[]){{"Cluster", json_text_at(query->out.report, "cluster")},
+                              {"QOS", list_qos(&query->out, qos, NULL)},
+                              {"Def QOS", json_text_at(qos, "default")},
+                              {0}});
 }
 
-static void show_tres(SacctmgrQuery *query, SacctmgrRow common)
+static void show_tres(SacctmgrQuery *query)
 {
-    static const char *const kinds[][3] = {{"cpu", "", "1"},
-                                           {"mem", "", "2"},
-                                           {"node", "", "4"},
-                                           {"billing", "", "5"},
-                                           {"gres", "gpu", "1001"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        layout_print_row(
-            &query->layout,
-            &(SacctmgrRow){{[TYPE] = kinds[i][0], [NAME] = kinds[i][1], [ID] = kinds[i][2]}});
+    static const Cell rows[][4] = {{{"Type", "cpu"}, {"ID", "1"}},
+                                   {{"Type", "mem"}, {"ID", "2"}},
+                                   {{"Type", "node"}, {"ID", "4"}},
+                                   {{"Type", "billing"}, {"ID", "5"}},
+                                   {{"Type", "gres"}, {"Name", "gpu"}, {"ID", "1001"}}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        layout_print_row(&query->layout, rows[i]);
 }
 
 static const struct Entity {
     const char *name;
     size_t shortest;
-    void (*show)(SacctmgrQuery *query, SacctmgrRow common);
+    void (*show)(SacctmgrQuery *query);
     const char *fields, *with_associations;
 } entities[] = {
     {"accounts", 3, show_accounts, ACCOUNT_FIELDS,
@@ -329,12 +298,12 @@ static bool read_condition(SacctmgrQuery *query, const char *word)
         list_add(&query->names, word);
     else if (value && word_means(key, "format", 1))
         query->fields = strchr(word, '=') + 1;
-    else if (word_means(key, "names", 1) || word_means(key, "users", 1) ||
-             word_means(key, "accounts", 1))
-        list_add(word_means(key, "names", 1)   ? &query->names
-                 : word_means(key, "users", 1) ? &query->users
-                                               : &query->accounts,
-                 value);
+    else if (word_means(key, "names", 1))
+        list_add(&query->names, value);
+    else if (word_means(key, "users", 1))
+        list_add(&query->users, value);
+    else if (word_means(key, "accounts", 1))
+        list_add(&query->accounts, value);
     else if (value && !word_means(key, "clusters", 1))
         return !command_error("Unknown condition: %s; there are name=, user=, account= and format=",
                               word);
@@ -347,59 +316,52 @@ static int show(SacctmgrQuery *query, char **words)
     while (entity->name && !word_means(*words, entity->name, entity->shortest))
         entity++;
     if (!entity->name)
-        return command_error("say what to show: assoc, user, account, qos, cluster or tres");
+        return command_error("specify what to show: assoc, user, account, qos, cluster or tres");
     while (*++words)
         if (!read_condition(query, *words))
             return 1;
-    const char *usual = query->with_associations && entity->with_associations
-                            ? entity->with_associations
-                            : entity->fields;
-    if (!layout_parse_fields(&query->layout, query->fields ? query->fields : usual))
+    const char *fields = query->with_associations && entity->with_associations
+                             ? entity->with_associations
+                             : entity->fields;
+    if (!layout_parse_fields(&query->layout, query->fields ? query->fields : fields))
         return 1;
-    for (guint i = 0; query->as_tree && !query->layout.delimiter && i < query->layout.slots->len;
-         i++) {
-        Slot *slot = &g_array_index(query->layout.slots, Slot, i);
-        if (slot->column->field == ACCOUNT)
-            *slot = (Slot){slot->column, MAX(slot->width, 20), false, slot->suffix};
+    /* A tree needs the columns with an account's name to be wide, and flush left. */
+    Layout *layout = &query->layout;
+    for (guint i = 0; query->as_tree && !layout->delimiter && i < layout->slots->len; i++) {
+        Slot *slot = &g_array_index(layout->slots, Slot, i);
+        if (g_strcmp0(slot->column->key, "Account") == 0)
+            *slot = (Slot){slot->column, MAX(slot->width, 20), .suffix = slot->suffix};
     }
-    layout_print_heading(&query->layout);
-    entity->show(query, begin_row(query));
+    layout_print_heading(layout);
+    entity->show(query);
     return 0;
 }
 
 int sacctmgr(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"associations", no_argument, NULL, 's'},
-        {"immediate", no_argument, NULL, 'i'},
-        {"noheader", no_argument, NULL, 'n'},
-        {"parsable", no_argument, NULL, 'p'},
-        {"parsable2", no_argument, NULL, 'P'},
-        {"quiet", no_argument, NULL, 'Q'},
-        {"readonly", no_argument, NULL, 'r'},
-        {"verbose", no_argument, NULL, 'v'},
-        COMMON_OPTIONS,
+    SacctmgrQuery query = {.layout = {columns}};
+    Layout *layout = &query.layout;
+    const SlurmOption options[] = {
+        {"associations", 's', FLAG, .flag = &query.with_associations},
+        {"immediate", 'i', FLAG},
+        {"noheader", 'n', FLAG, .flag = &layout->no_heading},
+        {"parsable", 'p', FLAG, option_set_parsable, layout, .flag = &layout->trailing_delimiter},
+        {"parsable2", 'P', FLAG, option_set_parsable, layout},
+        {"quiet", 'Q', FLAG},
+        {"readonly", 'r', FLAG},
+        {"verbose", 'v', FLAG},
         {0},
     };
-    SacctmgrQuery query = {.layout = {columns, read_cell}};
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        query.with_associations |= option == 's';
-        query.layout.no_heading |= option == 'n';
-        query.layout.delimiter = option == 'p' || option == 'P' ? "|" : query.layout.delimiter;
-        query.layout.trailing_delimiter |= option == 'p';
-    }
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) rules = client_report("config", NULL, &error);
-    if (!rules)
-        return command_failed("slurm_load_assoc", error);
-    if (!word_means(argv[optind], "show", 2) && !word_means(argv[optind], "list", 2))
+    char **words = command_read_options(argc, argv, usage, options);
+    g_autoptr(json_t) config = report_or_exit("config", "slurm_load_assoc");
+    const char *file = json_text_at(config, "file");
+    if (!word_means(*words, "show", 2) && !word_means(*words, "list", 2))
         return command_error(
             "this sacctmgr can only show; accounts, users and QoS are changed in the policy file, "
             "%s, and then with 'fatia policy reload'",
-            json_text_at(rules, "file") ? json_text_at(rules, "file")
-                                        : "which 'fatia init' begins");
-    query.out = output_open(rules);
-    int status = show(&query, argv + optind + 1);
+            file ? file : "which 'fatia init' creates");
+    query.out = output_open(config);
+    int status = show(&query, words + 1);
     output_close(&query.out);
     layout_clear(&query.layout);
     g_strfreev(query.names);

@@ -1,7 +1,6 @@
-#include "base/error.h"
+/* salloc.c - gets a job, and runs a command or a shell in it. */
 #include "base/log.h"
 #include "client/gpu_binding.h"
-#include "client/refusal.h"
 #include "client/slurm_commands.h"
 #include "client/submission.h"
 #include "cmd/slurm/step/allocation.h"
@@ -19,7 +18,7 @@ static const char usage[] =
     "\n"
     "  -I, --immediate[=SECONDS]  give up unless it starts at once, or within that time\n"
     "      --no-shell             return when it starts; use 'srun --jobid', then scancel\n"
-    "  -Q, --quiet                say nothing but errors\n"
+    "  -Q, --quiet                print only errors\n"
     "\n"
     "The options for time, resources, names and dependencies are sbatch's.\n";
 
@@ -54,7 +53,7 @@ int salloc(int argc, char **argv)
     JobOptions options = {SALLOC};
     g_autoptr(GError) error = NULL;
     int first = job_options_read(&options, FROM_COMMAND_LINE, argc, argv, &error);
-    if (first >= 0 && submission_answer_about(&options, usage))
+    if (first >= 0 && submission_print_help(&options, usage))
         return 0;
     job_options_read_environment(&options);
     g_auto(JobSpec) spec = {0};

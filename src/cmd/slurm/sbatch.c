@@ -1,8 +1,8 @@
+/* sbatch.c - submits a batch script. */
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
 #include "client/batch.h"
-#include "client/refusal.h"
 #include "client/slurm_commands.h"
 #include "client/submission.h"
 #include "client/why.h"
@@ -15,7 +15,7 @@
 
 static const char usage[] =
     "Usage: sbatch [OPTION]... [SCRIPT [ARGUMENT]...]\n"
-    "Submit a script, from a file or standard input. Options may also stand in #SBATCH lines.\n"
+    "Submit a script, from a file or standard input. Options may also be given in #SBATCH lines.\n"
     "\n"
     "  -t, --time 1:30:00       minutes, M:S, H:M:S, D-H, D-H:M or D-H:M:S\n"
     "  -G, --gpus [TYPE:]N      also --gres gpu[:TYPE]:N, --gpus-per-node, --gpus-per-task\n"
@@ -40,31 +40,26 @@ static const char usage[] =
     "  -W, --wait               return when the job ends, with its exit code\n"
     "      --parsable           print only the id\n";
 
-/* Only on a terminal: some programs read the job's id from both streams together. */
-static bool may_warn(const JobOptions *options)
-{
-    return isatty(STDERR_FILENO) && !options->value[OPT_QUIET];
-}
-
 static void print_warnings(const Batch *batch)
 {
     g_auto(GStrv) addresses = mail_addresses_in(batch->spec.mail_user);
     FOR_EACH(const char, warning, batch->script.warnings)
         log_line("warning: %s", warning);
     if (batch->spec.mail_user && !addresses)
-        log_line("warning: --mail-user=%s is no address, so mail goes to your usual one",
+        log_line("warning: --mail-user=%s is not an email address, so your default one is used",
                  batch->spec.mail_user);
     const char *const logs[] = {batch->spec.output, batch->spec.errors};
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
         if (logs[i] && (*logs[i] == '~' || strchr(logs[i], '$')))
-            log_line("warning: nothing expands ~ or $NAME in %s, so the log gets that very name",
-                     logs[i]);
+            log_line(
+                "warning: ~ and $NAME are not expanded in %s, so the log gets exactly that name",
+                logs[i]);
     g_autofree char *ignored = job_options_list_ignored(&batch->options);
     if (ignored)
-        log_line("warning: these change nothing here, and are ignored: %s", ignored);
+        log_line("warning: these options have no effect here, and are ignored: %s", ignored);
 }
 
-/* The highest of an array's. */
+/* Waits for a job to end, and returns its exit code, or the highest of an array. */
 static int wait_for(int64_t id)
 {
     g_autoptr(GError) error = NULL;
@@ -72,8 +67,8 @@ static int wait_for(int64_t id)
     if (!list)
         return command_error("%s", error->message);
     unsigned status = 0;
-    FOR_EACH(const JobRow, job_row, list->jobs)
-        status = MAX(status, MAX(job_row->job.exit_code, job_row->job.state != JOB_COMPLETED));
+    FOR_EACH(const JobRow, row, list->jobs)
+        status = MAX(status, MAX(row->job.exit_code, row->job.state != JOB_COMPLETED));
     return (int)status;
 }
 
@@ -83,13 +78,15 @@ int sbatch(int argc, char **argv)
     const JobOptions *options = &batch.options;
     g_autoptr(GError) error = NULL;
     int first = job_options_read(&batch.options, FROM_COMMAND_LINE, argc, argv, &error);
-    if (first >= 0 && submission_answer_about(options, usage))
+    if (first >= 0 && submission_print_help(options, usage))
         return 0;
     if (first < 0 || !batch_read(&batch, argv, first, &error) || !batch_check_files(&batch, &error))
         return error->code == ERROR_UNREACHABLE
                    ? report_refusal("Batch job submission failed", error)
                    : report_mistake(error);
-    if (may_warn(options))
+    /* Warnings go only to a terminal, since some programs read the job's id from both streams. */
+    bool may_warn = isatty(STDERR_FILENO) && !options->value[OPT_QUIET];
+    if (may_warn)
         print_warnings(&batch);
     if (options->value[OPT_TEST_ONLY])
         return submission_test(&batch.spec);
@@ -99,7 +96,7 @@ int sbatch(int argc, char **argv)
         return report_refusal("Batch job submission failed", error);
     const Job *job = &((const JobRow *)accepted->jobs->pdata[0])->job;
     int64_t id = job->array.id ? job->array.id : job->id;
-    if (job->eligibility == ELIGIBLE_NEVER && may_warn(options))
+    if (job->eligibility == ELIGIBLE_NEVER && may_warn)
         why_log_wait(job->id, "warning: ", NULL);
     if (options->value[OPT_PARSABLE] || !options->value[OPT_QUIET])
         printf("%s%" PRId64 "\n", options->value[OPT_PARSABLE] ? "" : "Submitted batch job ", id);

@@ -1,3 +1,4 @@
+/* scancel.c - cancels or signals jobs and steps. */
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
@@ -28,20 +29,28 @@ static const char usage[] =
     "\n"
     "Without ids or --user, only your own jobs are chosen, unless you are an admin.\n";
 
-/* As with Slurm, a job that is gone already is no failure, and is mentioned only with -v. */
+static const char *slurm_message(const JobResult *result)
+{
+    static const char *const messages[ERROR_CODE_COUNT] = {
+        [ERROR_DENIED] = "Access/permission denied",
+        [ERROR_NO_SUCH_JOB] = "Invalid job id specified",
+        [ERROR_JOB_STATE] = "Job is pending execution",
+        [ERROR_JOB_ENDED] = "Job/step already completing or completed",
+    };
+    return result->code < ERROR_CODE_COUNT && messages[result->code] ? messages[result->code]
+                                                                     : result->error;
+}
+
+/* As in Slurm, a job that has already gone is not a failure, and is mentioned only with -v. */
 static int report(const GArray *results, bool verbose)
 {
     int status = 0;
     for (guint i = 0; i < results->len; i++) {
         const JobResult *result = &g_array_index(results, JobResult, i);
         bool is_gone = result->code == ERROR_NO_SUCH_JOB || result->code == ERROR_JOB_ENDED;
-        const char *words = result->code == ERROR_DENIED        ? "Access/permission denied"
-                            : result->code == ERROR_NO_SUCH_JOB ? "Invalid job id specified"
-                            : result->code == ERROR_JOB_STATE   ? "Job is pending execution"
-                            : is_gone ? "Job/step already completing or completed"
-                                      : result->error;
         if (verbose || !is_gone)
-            command_error("Kill job error on job id %" PRId64 ": %s", result->id, words);
+            command_error("Kill job error on job id %" PRId64 ": %s", result->id,
+                          slurm_message(result));
         if (!is_gone)
             status = result->code == ERROR_DENIED ? EXIT_DENIED : 1;
     }
@@ -97,102 +106,91 @@ static bool confirm(const Job *job, const char *id, const Change *change)
 }
 
 /* Asks about each job of the filter, or about that `step` of each, such as ".0". */
-static bool add_confirmed(char ***confirmed, const JobFilter *filter, const char *step,
-                          const Change *change, GError **error)
+static void add_confirmed(char ***confirmed, const JobFilter *filter, const char *step,
+                          const Change *change)
 {
-    g_autoptr(JobList) list = client_list(filter, error);
-    if (!list)
-        return false;
-    FOR_EACH(const JobRow, job_row, list->jobs) {
-        g_autofree char *label = job_label(&job_row->job);
+    g_autoptr(JobList) list = list_or_exit(filter);
+    FOR_EACH(const JobRow, row, list->jobs) {
+        g_autofree char *label = job_label(&row->job);
         g_autofree char *id = g_strconcat(label, step, NULL);
-        if (confirm(&job_row->job, id, change))
+        if (confirm(&row->job, id, change))
             list_add(confirmed, id);
     }
-    return true;
 }
 
 /* Narrows the filter to the jobs and steps that the user confirms. */
-static bool ask_about_each(JobFilter *filter, const Change *change, GError **error)
+static void ask_about_each(JobFilter *filter, const Change *change)
 {
-    g_auto(GStrv) confirmed = g_new0(char *, 1);
+    char **confirmed = g_new0(char *, 1);
     g_auto(GStrv) jobs = filter->ids ? g_new0(char *, 1) : NULL;
     JobFilter part = *filter;
     for (char **id = filter->ids; id && *id; id++) {
         const char *step = strchr(*id, '.');
         part.ids = (char *[]){*id, NULL};
-        if (!step)
+        if (step)
+            add_confirmed(&confirmed, &part, step, change);
+        else
             list_add(&jobs, *id);
-        else if (!add_confirmed(&confirmed, &part, step, change, error))
-            return false;
     }
     part.ids = jobs;
-    if (!add_confirmed(&confirmed, &part, "", change, error))
-        return false;
+    add_confirmed(&confirmed, &part, "", change);
     g_strfreev(filter->ids);
-    filter->ids = g_steal_pointer(&confirmed);
-    return true;
+    filter->ids = confirmed;
+}
+
+static void read_signal(void *change, const char *name)
+{
+    if (!(((Change *)change)->signal = signal_parse(name)))
+        exit(command_error("Unknown job signal: %s; name one like USR1 or 10", name));
 }
 
 int scancel(int argc, char **argv)
 {
-    enum { ME = OPTION_OWN };
-    static const struct option options[] = {
-        {"account", required_argument, NULL, 'A'},
-        {"batch", no_argument, NULL, 'b'},
-        {"ctld", no_argument, NULL, OPTION_IGNORED},
-        {"full", no_argument, NULL, 'f'},
-        {"hurry", no_argument, NULL, 'H'},
-        {"interactive", no_argument, NULL, 'i'},
-        {"nodelist", required_argument, NULL, 'w'},
-        {"signal", required_argument, NULL, 's'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"jobname", required_argument, NULL, 'n'},
-        {"me", no_argument, NULL, ME},
-        {"name", required_argument, NULL, 'n'},
-        {"partition", required_argument, NULL, 'p'},
-        {"qos", required_argument, NULL, 'q'},
-        {"quiet", no_argument, NULL, 'Q'},
-        {"state", required_argument, NULL, 't'},
-        {"user", required_argument, NULL, 'u'},
-        {"verbose", no_argument, NULL, 'v'},
-        COMMON_OPTIONS,
-        {0},
-    };
     g_auto(JobFilter) filter = {0};
+    Change change = {.step = NO_STEP};
+    const char *target = NULL;
     bool verbose = false;
     bool states_given = false;
     bool asks = false;
-    Change change = {.step = NO_STEP};
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        if (option == 't' && !states_add(&filter.states, optarg))
-            return 1;
-        if (option == ME)
-            filter_add_self(&filter);
-        filter_add(&filter, option == 'n' ? FILTER_NAME : option, optarg);
-        states_given |= option == 't';
-        verbose |= option == 'v';
-        asks |= option == 'i';
-        change.target = option == 'b' ? TARGET_SHELL : option == 'f' ? TARGET_ALL : change.target;
-        if (option == 's' && !(change.signal = signal_parse(optarg)))
-            return command_error("Unknown job signal: %s; name one like USR1 or 10", optarg);
-    }
-    for (int i = optind; i < argc; i++)
-        list_add(&filter.ids, argv[i]);
-    if (list_find_bad_id(filter.ids))
-        return command_error("Invalid job id %s", list_find_bad_id(filter.ids));
+    const SlurmOption options[] = {
+        {"account", 'A', VALUE, .list = &filter.accounts},
+        {"batch", 'b', FLAG, .text = &target},
+        {"ctld", 0, FLAG},
+        {"full", 'f', FLAG, .text = &target},
+        {"hurry", 'H', FLAG},
+        {"interactive", 'i', FLAG, .flag = &asks},
+        {"nodelist", 'w', VALUE, option_add_nodes, &filter.nodes},
+        {"signal", 's', VALUE, read_signal, &change},
+        {"clusters", 'M', VALUE},
+        {"jobname", 'n', VALUE, .list = &filter.names},
+        {"me", 0, FLAG, option_add_self, &filter},
+        {"name", 'n', VALUE, .list = &filter.names},
+        {"partition", 'p', VALUE, .list = &filter.partitions},
+        {"qos", 'q', VALUE, .list = &filter.qos},
+        {"quiet", 'Q', FLAG},
+        {"state", 't', VALUE, option_add_states, &filter.states, .flag = &states_given},
+        {"user", 'u', VALUE, option_add_users, &filter.users},
+        {"verbose", 'v', FLAG, .flag = &verbose},
+        {0},
+    };
+    const char *bad = filter_add_ids(&filter, command_read_options(argc, argv, usage, options));
+    if (bad)
+        return command_error("Invalid job id %s", bad);
     if (!(filter.ids || filter.users || filter.names || filter.accounts || filter.partitions ||
           filter.qos || filter.nodes || states_given))
         return command_error("No job identification provided");
     g_autoptr(GError) error = NULL;
     if (!filter.ids && !filter.users && !filter_keep_changeable(&filter, &error))
         return command_failed("slurm_load_jobs", error);
-    filter.states = states_given ? filter.states : ACTIVE_STATES;
+    if (!states_given)
+        filter.states = ACTIVE_STATES;
+    if (target)
+        change.target = g_str_equal(target, "batch") ? TARGET_SHELL : TARGET_ALL;
 
     /* As in Slurm, a plain KILL is a cancel. */
     bool cancels = !change.signal || (change.signal == SIGKILL && change.target == TARGET_STEPS);
     change.kind = cancels ? CHANGE_CANCEL : CHANGE_SIGNAL;
-    if (asks && !ask_about_each(&filter, &change, &error))
-        return command_failed("slurm_load_jobs", error);
+    if (asks)
+        ask_about_each(&filter, &change);
     return change_all(filter, change, verbose);
 }

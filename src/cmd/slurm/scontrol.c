@@ -1,11 +1,9 @@
-#include "base/error.h"
+/* scontrol.c - scontrol's verbs: it shows and changes jobs, the node and partitions. */
 #include "base/foreach.h"
 #include "base/text.h"
 #include "client/slurm_commands.h"
 #include "cmd/slurm/scontrol_change.h"
-#include "cmd/slurm/show_cluster.h"
-#include "cmd/slurm/show_job.h"
-#include "cmd/slurm/show_reservations.h"
+#include "cmd/slurm/show.h"
 #include "os/file.h"
 #include "syntax/hostlist.h"
 
@@ -37,10 +35,7 @@ static int show_jobs(char **words, Style style)
     g_auto(JobFilter) filter = {
         .ids = control_read_ids(words), .with_steps = style.in_detail, .with_forecasts = true};
     filter.states = filter.ids ? ALL_STATES : ACTIVE_STATES;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(JobList) list = client_list(&filter, &error);
-    if (!list)
-        return command_failed("slurm_load_jobs", error);
+    g_autoptr(JobList) list = list_or_exit(&filter);
     if (list->jobs->len == 0 && filter.ids) {
         fputs("slurm_load_jobs error: Invalid job id specified\n", stderr);
         return 1;
@@ -48,14 +43,13 @@ static int show_jobs(char **words, Style style)
     if (list->jobs->len == 0)
         puts("No jobs in the system");
     g_autoptr(json_t) status = style.in_detail ? client_report("status", NULL, NULL) : NULL;
-    FOR_EACH(const JobRow, job_row, list->jobs)
-        show_job(job_row, status, style.on_one_line);
+    FOR_EACH(const JobRow, row, list->jobs)
+        show_job(row, status, style.on_one_line);
     return 0;
 }
 
 static int show_hostnames(const char *list)
 {
-    list = list ? list : g_getenv("SLURM_JOB_NODELIST");
     if (!list)
         return command_error("host list is empty; give one, or run this in a job");
     g_autoptr(GError) error = NULL;
@@ -73,7 +67,7 @@ static int show(char **words, Style style)
 {
     if (!*words)
         return command_error(
-            "say what to show: job, node, partition, reservation, config or hostnames");
+            "specify what to show: job, node, partition, reservation, config or hostnames");
     g_autofree char *what = g_strndup(*words, strcspn(*words, "="));
     const char *name = strchr(*words, '=') ? strchr(*words, '=') + 1 : words[1];
     if (word_means(what, "jobs", 1) || word_means(what, "jobid", 1))
@@ -85,7 +79,7 @@ static int show(char **words, Style style)
     if (word_means(what, "config", 1))
         return show_config();
     if (word_means(what, "hostnames", 5))
-        return show_hostnames(name);
+        return show_hostnames(name ? name : g_getenv("SLURM_JOB_NODELIST"));
     if (word_means(what, "reservations", 1) || word_means(what, "reservationname", 1))
         return show_reservations(name, style.on_one_line);
     return command_error("invalid entity:%s for keyword:show; there are job, node, partition, "
@@ -96,7 +90,7 @@ static int show(char **words, Style style)
 static int write_script(char **words)
 {
     if (!word_means(words[0], "batch_script", 5) || !words[1])
-        return command_error("write it as: scontrol write batch_script ID [FILE|-]");
+        return command_error("usage: scontrol write batch_script ID [FILE|-]");
     g_autoptr(GError) error = NULL;
     JobFilter filter = {.ids = (char *[]){words[1], NULL}, .states = ALL_STATES};
     g_autoptr(Message) reply =
@@ -122,48 +116,39 @@ static int ping(void)
 
 static int reconfigure(void)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = client_report("policy reload", NULL, &error);
-    if (!report)
-        return command_failed("slurm_reconfigure", error);
-    return json_text_at(report, "error")
-               ? command_error("%s; see 'fatia policy check'", json_text_at(report, "error"))
-               : 0;
+    g_autoptr(json_t) report = report_or_exit("policy reload", "slurm_reconfigure");
+    const char *error = json_text_at(report, "error");
+    return error ? command_error("%s; see 'fatia policy check'", error) : 0;
 }
 
 int scontrol(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"details", no_argument, NULL, 'd'},
-        {"force", no_argument, NULL, 'f'},
-        {"oneliner", no_argument, NULL, 'o'},
-        {"quiet", no_argument, NULL, 'Q'},
-        {"verbose", no_argument, NULL, 'v'},
-        COMMON_OPTIONS,
-        {0},
-    };
+    /* The daemon turns an admin's hold into a user's if the job's owner asks for it. */
     static const struct {
         const char *verb;
         size_t shortest;
         Change change;
     } changes[] = {
-        {"hold", 4, {CHANGE_HOLD, HOLD_ADMIN}}, /* the daemon makes it a user's, if it is the
-                                                   owner's */
-        {"uhold", 5, {CHANGE_HOLD, HOLD_USER}}, {"release", 3, {CHANGE_RELEASE}},
-        {"requeue", 3, {CHANGE_REQUEUE}},       {"requeuehold", 8, {CHANGE_REQUEUE, HOLD_ADMIN}},
+        {"hold", 4, {CHANGE_HOLD, HOLD_ADMIN}},
+        {"uhold", 5, {CHANGE_HOLD, HOLD_USER}},
+        {"release", 3, {CHANGE_RELEASE}},
+        {"requeue", 3, {CHANGE_REQUEUE}},
+        {"requeuehold", 8, {CHANGE_REQUEUE, HOLD_ADMIN}},
     };
     Style style = {0};
     bool force = false;
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        style.on_one_line |= option == 'o';
-        style.in_detail |= option == 'd';
-        force |= option == 'f';
-    }
-
-    const char *verb = argv[optind];
-    char **words = argv + optind + (verb != NULL);
+    const SlurmOption options[] = {
+        {"all", 'a', FLAG},
+        {"clusters", 'M', VALUE},
+        {"details", 'd', FLAG, .flag = &style.in_detail},
+        {"force", 'f', FLAG, .flag = &force},
+        {"oneliner", 'o', FLAG, .flag = &style.on_one_line},
+        {"quiet", 'Q', FLAG},
+        {"verbose", 'v', FLAG},
+        {0},
+    };
+    char **words = command_read_options(argc, argv, usage, options);
+    const char *verb = *words ? *words++ : NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++)
         if (word_means(verb, changes[i].verb, changes[i].shortest))
             return control_jobs(changes[i].change, words);
@@ -178,12 +163,13 @@ int scontrol(int argc, char **argv)
     if (word_means(verb, "reconfigure", 3))
         return reconfigure();
     if (word_means(verb, "create", 2) || word_means(verb, "delete", 3))
-        return command_error("reservations are made and ended with 'fatia reservation' and 'fatia "
-                             "admin maintenance', and partitions in the policy file");
+        return command_error(
+            "reservations are created and ended with 'fatia reservation' and 'fatia "
+            "admin maintenance', and partitions in the policy file");
     if (word_means(verb, "version", 4)) {
         print_version();
         return 0;
     }
-    return command_error("invalid keyword: %s; 'scontrol --help' lists those that there are",
+    return command_error("invalid keyword: %s; 'scontrol --help' lists the keywords",
                          verb ? verb : "(none)");
 }

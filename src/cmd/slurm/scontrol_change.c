@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The value of "Name=Value", if the name is `key` or a beginning of it. */
+/* Returns the value of "Name=Value" if the name abbreviates `key`, or NULL. */
 static const char *value_of(const char *word, const char *key, size_t shortest)
 {
     g_autofree char *name = g_strndup(word, strcspn(word, "="));
@@ -24,7 +24,7 @@ char **control_read_ids(char **words)
     return ids;
 }
 
-static const char *slurms_words(const JobResult *result, ChangeKind kind)
+static const char *slurm_message(const JobResult *result, ChangeKind kind)
 {
     // clang-format off
     switch (result->code) {
@@ -41,8 +41,9 @@ static const char *slurms_words(const JobResult *result, ChangeKind kind)
 
 static int send_change(JobFilter *filter, const Change *change)
 {
-    if (list_find_bad_id(filter->ids))
-        return command_error("Invalid job id specified: %s", list_find_bad_id(filter->ids));
+    const char *bad = filter_add_ids(filter, NULL);
+    if (bad)
+        return command_error("Invalid job id specified: %s", bad);
     for (char **id = filter->ids; id && *id; id++)
         if (strchr(*id, '.'))
             return command_error("Invalid job id specified: %s is a step; name its job, or use "
@@ -57,7 +58,8 @@ static int send_change(JobFilter *filter, const Change *change)
         return command_failed("slurm_update", error);
     for (guint i = 0; i < results->len; i++) {
         const JobResult *result = &g_array_index(results, JobResult, i);
-        fprintf(stderr, "%s for job %" PRId64 "\n", slurms_words(result, change->kind), result->id);
+        fprintf(stderr, "%s for job %" PRId64 "\n", slurm_message(result, change->kind),
+                result->id);
         command_error("%s", result->error);
     }
     return results->len > 0;
@@ -66,9 +68,9 @@ static int send_change(JobFilter *filter, const Change *change)
 int control_jobs(Change change, char **words)
 {
     g_auto(JobFilter) filter = {0};
-    const char *name = !*words                       ? NULL
-                       : value_of(*words, "name", 4) ? value_of(*words, "name", 4)
-                                                     : value_of(*words, "jobname", 4);
+    const char *name = *words ? value_of(*words, "name", 4) : NULL;
+    if (*words && !name)
+        name = value_of(*words, "jobname", 4);
     if (name) {
         list_add(&filter.names, name);
         g_autoptr(GError) error = NULL;
@@ -84,10 +86,9 @@ static int update_jobs(const char *ids, char **settings, bool force)
 {
     g_auto(JobFilter) filter = {0};
     list_add(&filter.ids, ids);
-    return *settings && *filter.ids
-               ? send_change(&filter,
-                             &(Change){CHANGE_UPDATE, .settings = settings, .force = force})
-               : command_error("say what to change, as in JobId=7 TimeLimit=30");
+    if (!*settings || !*filter.ids)
+        return command_error("specify what to change, as in JobId=7 TimeLimit=30");
+    return send_change(&filter, &(Change){CHANGE_UPDATE, .settings = settings, .force = force});
 }
 
 static int update_state(Drain drain, char **settings)
@@ -100,7 +101,8 @@ static int update_state(Drain drain, char **settings)
             drain.reason = (char *)value_of(*settings, "reason", 2);
         else
             return command_error(
-                "only State and Reason change here; '%s' belongs in the policy file", *settings);
+                "only State and Reason can be changed here; '%s' belongs in the policy file",
+                *settings);
     }
     bool is_partition = drain.kind == DRAIN_PARTITION;
     bool stops = word_means(state, "drain", 3) || word_means(state, "down", 3);
@@ -114,44 +116,52 @@ static int update_state(Drain drain, char **settings)
     if (stops && !is_partition && !(drain.reason && *drain.reason))
         return command_error(
             "You must specify a reason when DOWNING or DRAINING a node; add Reason=TEXT");
-    drain.reason = resumes ? NULL : drain.reason ? drain.reason : "no reason given";
+    if (resumes || !drain.reason)
+        drain.reason = resumes ? NULL : "no reason given";
     g_auto(GStrv) names = NULL;
     hostlist_add(&names, drain.name);
-    drain.name = g_strv_length(names) == 1 ? *names : drain.name;
+    if (g_strv_length(names) == 1)
+        drain.name = *names;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Message) reply = client_ask(message_of(MESSAGE_DRAIN, drain_fields, &drain), &error);
-    if (!reply && error->code != ERROR_UNREACHABLE)
-        fprintf(stderr, "slurm_update error: %s\n",
-                error->code == ERROR_DENIED ? "Access/permission denied"
-                : is_partition              ? "Invalid partition name specified"
-                                            : "Invalid node name specified");
+    if (!reply && error->code == ERROR_DENIED)
+        fputs("slurm_update error: Access/permission denied\n", stderr);
+    else if (!reply && error->code != ERROR_UNREACHABLE)
+        fprintf(stderr, "slurm_update error: Invalid %s name specified\n",
+                is_partition ? "partition" : "node");
     return reply ? 0 : command_failed("slurm_update", error);
+}
+
+/* Removes the first "Name=Value" whose name abbreviates `key`, and returns its value or NULL. */
+static char *take_setting(char **settings, const char *key, size_t shortest)
+{
+    for (; *settings; settings++) {
+        char *value = (char *)value_of(*settings, key, shortest);
+        if (value) {
+            memmove(settings, settings + 1, g_strv_length(settings) * sizeof *settings);
+            return value;
+        }
+    }
+    return NULL;
 }
 
 int control_update(char **words, bool force)
 {
-    /* "job 7" is "job=7", and what is to be changed may stand anywhere among its settings. */
+    /* "job 7" means "job=7". What is to be changed may stand anywhere among its settings. */
     bool is_apart = words[0] && words[1] && !strchr(words[0], '=');
     g_autofree char *joined = is_apart ? g_strconcat(words[0], "=", words[1], NULL) : NULL;
     g_autofree char **settings =
         g_memdup2(words + is_apart, (g_strv_length(words + is_apart) + 1) * sizeof *words);
-    *settings = is_apart ? joined : *settings;
+    if (is_apart)
+        *settings = joined;
 
-    static const struct {
-        const char *key;
-        size_t shortest;
-    } subjects[] = {{"jobid", 3}, {"nodename", 4}, {"partitionname", 4}};
-    for (size_t subject = 0; subject < G_N_ELEMENTS(subjects); subject++)
-        for (char **word = settings; *word; word++) {
-            char *name = (char *)value_of(*word, subjects[subject].key, subjects[subject].shortest);
-            if (!name)
-                continue;
-            memmove(settings + 1, settings, (word - settings) * sizeof *word);
-            return subject == 0
-                       ? update_jobs(name, settings + 1, force)
-                       : update_state((Drain){subject == 2 ? DRAIN_PARTITION : DRAIN_NODE, name},
-                                      settings + 1);
-        }
-    return command_error("say what to update, with JobId=, NodeName= or PartitionName=");
+    char *name = take_setting(settings, "jobid", 3);
+    if (name)
+        return update_jobs(name, settings, force);
+    if ((name = take_setting(settings, "nodename", 4)))
+        return update_state((Drain){DRAIN_NODE, name}, settings);
+    if ((name = take_setting(settings, "partitionname", 4)))
+        return update_state((Drain){DRAIN_PARTITION, name}, settings);
+    return command_error("specify what to update, with JobId=, NodeName= or PartitionName=");
 }

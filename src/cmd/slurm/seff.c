@@ -1,3 +1,4 @@
+/* seff.c - shows how much of its resources a job used. */
 #include "base/foreach.h"
 #include "base/idset.h"
 #include "base/size.h"
@@ -21,16 +22,16 @@ static char *describe_size(double bytes)
     return g_strdup_printf("%.2f %cB", bytes, *unit);
 }
 
-static void print_identity(const JobRow *job_row)
+static void print_identity(const JobRow *row)
 {
-    const Job *job = &job_row->job;
+    const Job *job = &row->job;
     g_autofree char *group = group_name(job->gid);
     printf("Job ID: %" PRId64 "\n", job->id);
     if (job->array.id)
         printf("Array Job ID: %" PRId64 "_%" PRId64 "\n", job->array.id,
                idset_first(job->array.tasks));
-    printf("Cluster: %s\nUser/Group: %s/%s\nState: %s", job_row->list->site.cluster, job->user,
-           group, job_state_name(job->state));
+    printf("Cluster: %s\nUser/Group: %s/%s\nState: %s", row->list->site.cluster, job->user, group,
+           job_state_name(job->state));
     if (job_has_ended(job))
         printf(" (exit code %u)", job->exit_code);
     if (job_total(job).cpus == 1)
@@ -49,11 +50,11 @@ static void print_efficiency(const char *name, double fraction, char *whole)
     g_free(whole);
 }
 
-static void print_use(const JobRow *job_row)
+static void print_use(const JobRow *row)
 {
-    const ResourceUse *use = &job_row->use;
-    Resources has = job_total(&job_row->job);
-    Duration elapsed = job_elapsed(&job_row->job, job_row->list->site.now);
+    const ResourceUse *use = &row->use;
+    Resources has = job_total(&row->job);
+    Duration elapsed = job_elapsed(&row->job, row->list->site.now);
     g_autofree char *wall = duration_format_clock(elapsed);
     g_autofree char *core_wall = duration_format_clock(elapsed * has.cpus);
     g_autofree char *cpu = isnan(use->cpu_seconds)
@@ -74,23 +75,22 @@ static void print_use(const JobRow *job_row)
 
 int seff(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"help", no_argument, NULL, 'h'}, {"debug", no_argument, NULL, 'd'}, COMMON_OPTIONS, {0}};
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;)
-        if (option == 'h')
-            return fputs(usage, stdout) < 0;
+    bool wants_help = false;
+    const SlurmOption options[] = {
+        {"help", 'h', FLAG, .flag = &wants_help}, {"debug", 'd', FLAG}, {0}};
+    char **ids = command_read_options(argc, argv, usage, options);
+    if (wants_help)
+        return fputs(usage, stdout) < 0;
     g_auto(JobRef) ref = {0};
-    if (optind != argc - 1 || !job_ref_parse(argv[optind], &ref))
+    if (g_strv_length(ids) != 1 || !job_ref_parse(*ids, &ref))
         return command_error("name one job, as in 'seff 7' or 'seff 7_2'");
 
-    g_autoptr(GError) error = NULL;
     g_autoptr(JobList) list =
-        client_list(&(JobFilter){argv + optind, .states = ALL_STATES, .with_steps = true}, &error);
-    if (!list)
-        return command_failed("slurm_load_jobs", error);
+        list_or_exit(&(JobFilter){ids, .states = ALL_STATES, .with_steps = true});
     const JobRow *chosen = NULL;
-    FOR_EACH(const JobRow, job_row, list->jobs)
-        chosen = !chosen || job_row->job.id == ref.id ? job_row : chosen;
+    FOR_EACH(const JobRow, row, list->jobs)
+        if (!chosen || row->job.id == ref.id)
+            chosen = row;
     if (!chosen) {
         fputs("Job not found.\n", stderr);
         return 2;

@@ -1,4 +1,5 @@
-#include "cmd/slurm/show_cluster.h"
+/* show_cluster.c - "scontrol show" for nodes, partitions, reservations and the configuration. */
+#include "cmd/slurm/show.h"
 
 #include "base/idset.h"
 #include "base/size.h"
@@ -14,22 +15,25 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
-/* One node or partition: the lines after the first are indented, or follow on it. */
+#define NO_RESERVATIONS "No reservations in the system"
+
+/* The lines of one node, partition or reservation. Those after the first are indented, or continue
+ * the first. */
 typedef struct {
-    Output out;
+    Output *out;
     bool on_one_line, has_begun;
 } ShowBlock;
 
 G_GNUC_PRINTF(2, 3)
-static void line(ShowBlock *entry, const char *format, ...)
+static void line(ShowBlock *block, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *printable = text_printable(text);
-    printf("%s%s", !entry->has_begun ? "" : entry->on_one_line ? " " : "\n   ", printable);
-    entry->has_begun = true;
+    printf("%s%s", !block->has_begun ? "" : block->on_one_line ? " " : "\n   ", printable);
+    block->has_begun = true;
 }
 
 static const char *join(Output *out, const json_t *texts, const char *if_empty)
@@ -44,21 +48,28 @@ static Billing billing_of(const Output *out)
                      json_number_at(billing, "memory_gb")};
 }
 
-static Resources resources_of(const json_t *node, const char *part)
+/* Returns the names of an array's objects, with commas between them. */
+static const char *join_names(Output *out, const json_t *objects)
 {
-    return (Resources){node_amount(node, part, "cpus"), node_amount(node, part, "memory_bytes"),
-                       node_amount(node, part, "gpus")};
+    g_autoptr(json_t) names = json_array();
+    FOR_EACH_JSON(object, objects)
+        json_array_append(names, json_object_get(object, "name"));
+    return output_list(out, names, ",");
+}
+
+static const char *describe_gpus(Output *out, int64_t gpus)
+{
+    return gpus ? output_format(out, ",gres/gpu=%" PRId64, gpus) : "";
 }
 
 static const char *describe_tres(Output *out, Resources has, const char *nodes)
 {
     Billing billing = billing_of(out);
-    return !has.cpus
-               ? ""
-               : output_format(out, "cpu=%" PRId64 ",mem=%s,%sbilling=%" PRId64 "%s", has.cpus,
-                               output_keep(out, size_format(has.memory)), nodes,
-                               (int64_t)resources_cost(&has, &billing),
-                               has.gpus ? output_format(out, ",gres/gpu=%" PRId64, has.gpus) : "");
+    if (!has.cpus)
+        return "";
+    return output_format(out, "cpu=%" PRId64 ",mem=%s,%sbilling=%" PRId64 "%s", has.cpus,
+                         output_keep(out, size_format(has.memory)), nodes,
+                         (int64_t)resources_cost(&has, &billing), describe_gpus(out, has.gpus));
 }
 
 static const char *full_time(Output *out, Instant time)
@@ -71,86 +82,123 @@ static const char *clock_at(Output *out, const json_t *object, const char *key)
     return output_keep(out, duration_format_clock(json_duration_at(object, key)));
 }
 
-static void print_node(ShowBlock *entry, const json_t *node)
+static void print_node(ShowBlock *block, const json_t *node)
 {
-    Output *out = &entry->out;
-    Resources total = resources_of(node, "total");
-    Resources used = resources_of(node, "allocated");
+    Output *out = block->out;
+    Resources total = node_resources(node, "total");
+    Resources used = node_resources(node, "allocated");
     const char *name = json_text_at(node, "name");
     const json_t *drain = json_object_get(node, "drained");
-    g_autoptr(json_t) partitions = json_array();
-    FOR_EACH_JSON(partition, json_object_get(out->report, "partitions"))
-        json_array_append(partitions, json_object_get(partition, "name"));
+    const char *state = used.cpus < total.cpus ? "MIXED" : "ALLOCATED";
+    const char *reserved = node_is_reserved(node) ? "+RESERVED" : "";
+    if (json_is_true(json_object_get(node, "maintenance")))
+        reserved = "+MAINTENANCE+RESERVED";
     struct utsname system;
     uname(&system);
 
-    line(entry, "NodeName=%s Arch=%s CoresPerSocket=%" PRId64 " ", name, system.machine,
+    line(block, "NodeName=%s Arch=%s CoresPerSocket=%" PRId64 " ", name, system.machine,
          total.cpus);
-    line(entry, "CPUAlloc=%" PRId64 " CPUEfctv=%" PRId64 " CPUTot=%" PRId64 " CPULoad=%.2f",
+    line(block, "CPUAlloc=%" PRId64 " CPUEfctv=%" PRId64 " CPUTot=%" PRId64 " CPULoad=%.2f",
          used.cpus, total.cpus, total.cpus, node_load());
-    line(entry, "AvailableFeatures=(null)");
-    line(entry, "ActiveFeatures=(null)");
-    line(entry, "Gres=%s", output_keep(out, node_describe_gpus(node, false)));
-    line(entry, "NodeAddr=%s NodeHostName=%s Version=" SLURM_VERSION, name, name);
-    line(entry, "OS=%s %s %s ", system.sysname, system.release, system.version);
-    line(entry,
+    line(block, "AvailableFeatures=(null)");
+    line(block, "ActiveFeatures=(null)");
+    line(block, "Gres=%s", output_keep(out, node_describe_gpus(node, false)));
+    line(block, "NodeAddr=%s NodeHostName=%s Version=" SLURM_VERSION, name, name);
+    line(block, "OS=%s %s %s ", system.sysname, system.release, system.version);
+    line(block,
          "RealMemory=%" PRId64 " AllocMem=%" PRId64 " FreeMem=%" PRId64 " Sockets=1 Boards=1",
          total.memory / MIB, used.memory / MIB, node_free_mib());
-    line(entry, "State=%s%s%s ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
-         !used.cpus               ? "IDLE"
-         : used.cpus < total.cpus ? "MIXED"
-                                  : "ALLOCATED",
-         json_is_object(drain) ? "+DRAIN" : "",
-         json_is_true(json_object_get(node, "maintenance")) ? "+MAINTENANCE+RESERVED"
-         : node_is_reserved(node)                           ? "+RESERVED"
-                                                            : "");
-    line(entry, "Partitions=%s ", join(out, partitions, ""));
-    line(entry, "BootTime=%s", full_time(out, clock_now() - clock_uptime()));
-    line(entry, "CfgTRES=%s", describe_tres(out, total, ""));
-    line(entry, "AllocTRES=%s", describe_tres(out, used, ""));
+    line(block, "State=%s%s%s ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
+         used.cpus ? state : "IDLE", json_is_object(drain) ? "+DRAIN" : "", reserved);
+    line(block, "Partitions=%s ", join_names(out, json_object_get(out->report, "partitions")));
+    line(block, "BootTime=%s", full_time(out, clock_now() - clock_uptime()));
+    line(block, "CfgTRES=%s", describe_tres(out, total, ""));
+    line(block, "AllocTRES=%s", describe_tres(out, used, ""));
     if (json_is_object(drain))
-        line(entry, "Reason=%s [%s@%s]", json_text_at(drain, "reason"), json_text_at(drain, "user"),
+        line(block, "Reason=%s [%s@%s]", json_text_at(drain, "reason"), json_text_at(drain, "user"),
              full_time(out, json_instant_at(drain, "since")));
 }
 
-static void print_partition(ShowBlock *entry, const json_t *partition)
+static void print_partition(ShowBlock *block, const json_t *partition)
 {
-    Output *out = &entry->out;
+    Output *out = block->out;
     Billing billing = billing_of(out);
     Resources total =
-        resources_of(json_array_get(json_object_get(out->report, "nodes"), 0), "total");
+        node_resources(json_array_get(json_object_get(out->report, "nodes"), 0), "total");
     total.gpus *= json_is_true(json_object_get(partition, "gpus"));
     bool has_default = json_duration_at(partition, "default_time_seconds") != UNLIMITED;
 
-    line(entry, "PartitionName=%s", json_text_at(partition, "name"));
-    line(entry, "AllowGroups=ALL AllowAccounts=%s AllowQos=ALL",
+    line(block, "PartitionName=%s", json_text_at(partition, "name"));
+    line(block, "AllowGroups=ALL AllowAccounts=%s AllowQos=ALL",
          join(out, json_object_get(partition, "accounts"), "ALL"));
-    line(entry, "AllocNodes=ALL Default=%s QoS=N/A",
+    line(block, "AllocNodes=ALL Default=%s QoS=N/A",
          json_is_true(json_object_get(partition, "default")) ? "YES" : "NO");
-    line(entry, "DefaultTime=%s DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
+    line(block, "DefaultTime=%s DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
          has_default ? clock_at(out, partition, "default_time_seconds") : "NONE");
-    line(entry, "MaxNodes=UNLIMITED MaxTime=%s MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
+    line(block, "MaxNodes=UNLIMITED MaxTime=%s MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
          clock_at(out, partition, "max_time_seconds"));
-    line(entry, "Nodes=%s", join(out, json_object_get(partition, "nodes"), ""));
-    line(entry, "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO");
-    line(entry, "OverTimeLimit=NONE PreemptMode=OFF");
-    line(entry, "State=%s TotalCPUs=%" PRId64 " TotalNodes=1 SelectTypeParameters=NONE",
+    line(block, "Nodes=%s", join(out, json_object_get(partition, "nodes"), ""));
+    line(block, "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO");
+    line(block, "OverTimeLimit=NONE PreemptMode=OFF");
+    line(block, "State=%s TotalCPUs=%" PRId64 " TotalNodes=1 SelectTypeParameters=NONE",
          json_is_null(json_object_get(partition, "down")) ? "UP" : "DOWN", total.cpus);
-    line(entry, "JobDefaults=(null)");
-    line(entry, "DefMemPerCPU=%" PRId64 " MaxMemPerNode=UNLIMITED",
+    line(block, "JobDefaults=(null)");
+    line(block, "DefMemPerCPU=%" PRId64 " MaxMemPerNode=UNLIMITED",
          json_count_at(partition, "default_memory_per_cpu_bytes") / MIB);
-    line(entry, "TRES=%s", describe_tres(out, total, "node=1,"));
-    line(entry, "TRESBillingWeights=CPU=%g,Mem=%gG,GRES/gpu=%g", billing.cpu, billing.memory_gb,
+    line(block, "TRES=%s", describe_tres(out, total, "node=1,"));
+    line(block, "TRESBillingWeights=CPU=%g,Mem=%gG,GRES/gpu=%g", billing.cpu, billing.memory_gb,
          billing.gpu);
+}
+
+/* What both scontrol and sinfo show of a reservation. */
+typedef struct {
+    const char *name, *state, *start, *end, *duration, *nodes;
+} ReservationText;
+
+static ReservationText describe_reservation(Output *out, const json_t *reservation)
+{
+    Instant start = json_instant_at(reservation, "start_time");
+    Instant end = json_instant_at(reservation, "end_time");
+    return (ReservationText){
+        .name = output_format(out, "%" PRId64, json_count_at(reservation, "id")),
+        .state = json_is_at(reservation, "state", "active") ? "ACTIVE" : "INACTIVE",
+        .start = full_time(out, start),
+        .end = full_time(out, end),
+        .duration = output_keep(out, duration_format_clock(end - start)),
+        .nodes = join_names(out, json_object_get(reservation, "nodes"))};
+}
+
+static void print_reservation(ShowBlock *block, const json_t *reservation)
+{
+    Output *out = block->out;
+    ReservationText text = describe_reservation(out, reservation);
+    const char *partition = json_text_at(reservation, "partition");
+    int64_t cpus = json_count_at(reservation, "cpus");
+
+    line(block, "ReservationName=%s StartTime=%s EndTime=%s Duration=%s", text.name, text.start,
+         text.end, text.duration);
+    line(block,
+         "Nodes=%s NodeCnt=%zu CoreCnt=%" PRId64
+         " Features=(null) PartitionName=%s Flags=%sSPEC_NODES%s",
+         text.nodes, json_array_size(json_object_get(reservation, "nodes")), cpus,
+         partition ? partition : "(null)",
+         json_is_true(json_object_get(reservation, "maintenance")) ? "MAINT," : "",
+         partition ? ",PART_NODES" : "");
+    line(block, "TRES=cpu=%" PRId64 ",mem=%s%s", cpus,
+         output_keep(out, size_format(json_count_at(reservation, "memory_bytes"))),
+         describe_gpus(out, json_count_at(reservation, "gpus")));
+    line(block,
+         "Users=%s Groups=(null) Accounts=%s Licenses=(null) State=%s BurstBuffer=(null) Watts=n/a",
+         join(out, json_object_get(reservation, "users"), "(null)"),
+         join(out, json_object_get(reservation, "accounts"), "(null)"), text.state);
+    line(block, "MaxStartDelay=(null)");
 }
 
 static int show_each(const char *key, const char *noun, void (*print)(ShowBlock *, const json_t *),
                      const char *name, bool on_one_line)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report("status", NULL, &error);
-    if (!status)
-        return command_failed("slurm_load_node", error);
+    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_node");
+    g_auto(Output) out = output_open(status);
     g_auto(GStrv) names = NULL;
     if (name)
         hostlist_add(&names, name);
@@ -158,10 +206,8 @@ static int show_each(const char *key, const char *noun, void (*print)(ShowBlock 
     FOR_EACH_JSON(item, json_object_get(status, key)) {
         if (!list_allows(names, json_text_at(item, "name")))
             continue;
-        ShowBlock entry = {output_open(status), on_one_line};
-        print(&entry, item);
+        print(&(ShowBlock){&out, on_one_line}, item);
         puts(on_one_line ? "" : "\n");
-        output_close(&entry.out);
         is_found = true;
     }
     if (!is_found)
@@ -179,6 +225,42 @@ int show_partitions(const char *name, bool on_one_line)
     return show_each("partitions", "Partition", print_partition, name, on_one_line);
 }
 
+int show_reservations(const char *name, bool on_one_line)
+{
+    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_reservations");
+    g_auto(Output) out = output_open(status);
+    bool is_found = false;
+    FOR_EACH_JSON(reservation, json_object_get(status, "reservations")) {
+        if (name && !g_str_equal(name, describe_reservation(&out, reservation).name))
+            continue;
+        print_reservation(&(ShowBlock){&out, on_one_line}, reservation);
+        puts(on_one_line ? "" : "\n");
+        is_found = true;
+    }
+    if (!is_found)
+        output_print("", "%s",
+                     name ? output_format(&out, "Reservation %s not found", name)
+                          : NO_RESERVATIONS);
+    return name && !is_found;
+}
+
+int list_reservations(bool with_heading)
+{
+    static const char format[] = "%-9s  %8s  %19s  %19s  %11s  %s\n";
+    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_reservations");
+    const json_t *reservations = json_object_get(status, "reservations");
+    if (json_array_size(reservations) == 0)
+        return puts(NO_RESERVATIONS) < 0;
+    g_auto(Output) out = output_open(status);
+    if (with_heading)
+        printf(format, "RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
+    FOR_EACH_JSON(reservation, reservations) {
+        ReservationText text = describe_reservation(&out, reservation);
+        printf(format, text.name, text.state, text.start, text.end, text.duration, text.nodes);
+    }
+    return 0;
+}
+
 static const char *weight(Output *out, const char *term)
 {
     return output_format(out, "%.0f",
@@ -187,37 +269,35 @@ static const char *weight(Output *out, const char *term)
 
 int show_config(void)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) rules = client_report("config", NULL, &error);
-    if (!rules)
-        return command_failed("slurm_load_ctl_conf", error);
-    g_auto(Output) out = output_open(rules);
+    g_autoptr(json_t) config = report_or_exit("config", "slurm_load_ctl_conf");
+    const char *flags = json_is_at(config, "algorithm", "classic") ? "NO_FAIR_TREE" : "";
+    if (json_is_at(config, "algorithm", "depth_oblivious"))
+        flags = "DEPTH_OBLIVIOUS,NO_FAIR_TREE";
+    g_auto(Output) out = output_open(config);
     const char *const settings[][2] = {
         {"AccountingStorageEnforce", "associations,limits,qos"},
         {"AccountingStorageType", "accounting_storage/slurmdbd"}, /* how tools ask if sacct works */
-        {"ClusterName", json_text_at(rules, "cluster")},
-        {"DefMemPerCPU", output_format(&out, "%" PRId64,
-                                       json_count_at(rules, "default_memory_per_cpu_bytes") / MIB)},
+        {"ClusterName", json_text_at(config, "cluster")},
+        {"DefMemPerCPU",
+         output_format(&out, "%" PRId64,
+                       json_count_at(config, "default_memory_per_cpu_bytes") / MIB)},
         {"EnforcePartLimits", "ALL"},
         {"FairShareDampeningFactor", "1"},
         {"GresTypes", "gpu"},
         {"JobRequeue", "1"},
         {"KillWait", output_format(&out, "%" PRId64 " sec",
-                                   json_duration_at(rules, "kill_wait_seconds") / SECOND)},
+                                   json_duration_at(config, "kill_wait_seconds") / SECOND)},
         {"MaxArraySize", output_format(&out, "%u", MAX_ID + 1)},
         {"MinJobAge", output_format(&out, "%" PRId64 " sec", RECENTLY_ENDED / SECOND)},
         {"MpiDefault", "none"},
         {"OverTimeLimit", "0 min"},
         {"PreemptMode", "OFF"},
-        {"PriorityDecayHalfLife", clock_at(&out, rules, "half_life_seconds")},
+        {"PriorityDecayHalfLife", clock_at(&out, config, "half_life_seconds")},
         {"PriorityFavorSmall", "No"},
-        {"PriorityFlags", json_is_at(rules, "algorithm", "depth_oblivious")
-                              ? "DEPTH_OBLIVIOUS,NO_FAIR_TREE"
-                          : json_is_at(rules, "algorithm", "classic") ? "NO_FAIR_TREE"
-                                                                      : ""},
-        {"PriorityMaxAge", clock_at(&out, rules, "max_age_seconds")},
+        {"PriorityFlags", flags},
+        {"PriorityMaxAge", clock_at(&out, config, "max_age_seconds")},
         {"PriorityUsageResetPeriod", "NONE"},
-        {"PriorityType", json_is_true(json_object_get(rules, "multifactor"))
+        {"PriorityType", json_is_true(json_object_get(config, "multifactor"))
                              ? "priority/multifactor"
                              : "priority/basic"},
         {"PriorityWeightAge", weight(&out, "age")},
@@ -227,13 +307,13 @@ int show_config(void)
         {"PriorityWeightPartition", "0"},
         {"PriorityWeightQOS", weight(&out, "qos")},
         {"SchedulerType",
-         json_count_at(rules, "backfill_depth") ? "sched/backfill" : "sched/builtin"},
+         json_count_at(config, "backfill_depth") ? "sched/backfill" : "sched/builtin"},
         {"SelectType", "select/cons_tres"},
         {"SelectTypeParameters", "CR_CPU_MEMORY"},
         {"SlurmctldHost[0]", g_get_host_name()},
-        {"SLURM_CONF", json_text_at(rules, "file") ? json_text_at(rules, "file") : "(null)"},
+        {"SLURM_CONF", json_text_at(config, "file") ? json_text_at(config, "file") : "(null)"},
         {"SLURM_VERSION", SLURM_VERSION},
-        {"TmpFS", json_text_at(rules, "tmp_dir")},
+        {"TmpFS", json_text_at(config, "tmp_dir")},
     };
     printf("Configuration data as of %s\n", full_time(&out, out.now));
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)

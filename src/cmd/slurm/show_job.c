@@ -1,4 +1,5 @@
-#include "cmd/slurm/show_job.h"
+/* show_job.c - one job as "scontrol show job" prints it. */
+#include "cmd/slurm/show.h"
 
 #include "base/idset.h"
 #include "base/size.h"
@@ -9,28 +10,22 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 enum {
     RUN_TIME = JOB_FIELD_OWN,
     LIMIT,
-    SUBMIT,
-    ELIGIBLE,
-    START,
-    END,
     MEMORY_UNIT,
-    DEADLINE,
     ARRAY,
     JOB_GRES,
-    SEAT,
+    ALLOCATION,
     MAIL_USER,
-    MAIL_TYPES,
+    MAIL_TYPES
 };
 
-/* Each "@" takes the next fact. An optional line is left out if its first fact is absent. */
+/* Each "@" takes the next field. An optional line is left out if its first field is absent. */
 static const struct {
     const char *pattern;
-    int facts[4];
+    int fields[4];
     bool is_optional, is_detail;
 } lines[] = {
     {"JobId=@ @JobName=@", {JOB_FIELD_ID, ARRAY, JOB_FIELD_NAME}},
@@ -43,12 +38,12 @@ static const struct {
      {JOB_FIELD_REQUEUE, JOB_FIELD_RESTARTS, JOB_FIELD_IS_BATCH, JOB_FIELD_EXIT_CODE}},
     {"DerivedExitCode=@", {JOB_FIELD_DERIVED_EXIT_CODE}, true, true},
     {"RunTime=@ TimeLimit=@ TimeMin=N/A", {RUN_TIME, LIMIT}},
-    {"SubmitTime=@ EligibleTime=@", {SUBMIT, ELIGIBLE}},
-    {"AccrueTime=@", {ELIGIBLE}},
-    {"StartTime=@ EndTime=@ Deadline=@", {START, END, DEADLINE}},
+    {"SubmitTime=@ EligibleTime=@", {JOB_FIELD_SUBMIT, JOB_FIELD_ELIGIBLE}},
+    {"AccrueTime=@", {JOB_FIELD_ELIGIBLE}},
+    {"StartTime=@ EndTime=@ Deadline=@", {JOB_FIELD_START, JOB_FIELD_END, JOB_FIELD_DEADLINE}},
     {"SuspendTime=None SecsPreSuspend=0"},
     {"Partition=@", {JOB_FIELD_PARTITION}},
-    {"ReqNodeList=@ ExcNodeList=(null)", {JOB_FIELD_ASKED_NODE}},
+    {"ReqNodeList=@ ExcNodeList=(null)", {JOB_FIELD_REQUESTED_NODE}},
     {"NodeList=@", {JOB_FIELD_NODE_LIST}},
     {"BatchHost=@", {JOB_FIELD_NODE_LIST}, true},
     {"NumNodes=@ NumCPUs=@ NumTasks=@ CPUs/Task=@ ReqB:S:C:T=0:0:*:*",
@@ -56,7 +51,7 @@ static const struct {
     {"TRES=@", {JOB_FIELD_TRES}},
     {"Socks/Node=* NtasksPerN:B:S:C=@:0:*:* CoreSpec=*", {JOB_FIELD_TASKS_PER_NODE}},
     {"JOB_GRES=@", {JOB_GRES}, true, true},
-    {"  Nodes=@ @", {JOB_FIELD_NODE_LIST, SEAT}, true, true},
+    {"  Nodes=@ @", {JOB_FIELD_NODE_LIST, ALLOCATION}, true, true},
     {"MinCPUsNode=@ MinMemory@=@ MinTmpDiskNode=0",
      {JOB_FIELD_CPUS_PER_NODE, MEMORY_UNIT, JOB_FIELD_MIN_MEMORY}},
     {"Features=(null) DelayBoot=00:00:00"},
@@ -90,7 +85,7 @@ static char *describe_array(const Job *job)
     return g_string_free(text, FALSE);
 }
 
-/* "gpu:l40s:2", and with `indices` "(IDX:0-1)". */
+/* Returns the job's GPUs, as "gpu:l40s:2" or "gpu:l40s:2(IDX:0-1)". NULL if it has none. */
 static char *describe_gres(const Job *job, const json_t *status, bool with_indices)
 {
     g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(unsigned));
@@ -114,48 +109,42 @@ static char *describe_allocation(const Job *job, const json_t *status)
                            job->shape.each.memory / MIB, gres ? gres : "");
 }
 
-static char *read_field(const JobRow *job_row, const json_t *status, int field)
+static char *read_field(const JobRow *row, const json_t *status, int field)
 {
-    const Job *job = &job_row->job;
-    const JobList *list = job_row->list;
+    const Job *job = &row->job;
     // clang-format off
     switch (field) {
-    case RUN_TIME:       return duration_format_clock(job_elapsed(job, list->site.now));
+    case RUN_TIME:       return duration_format_clock(job_elapsed(job, row->list->site.now));
     case LIMIT:          return duration_format_clock(job->shape.time_limit);
-    case SUBMIT:         return job_field_time(list, job->submit_time, "Unknown");
-    case ELIGIBLE:       return job_field_time(list, job->eligible_time, "Unknown");
-    case START:          return job_field_time(list, job_field_start(job_row), "Unknown");
-    case END:            return job_field_time(list, job_field_end(job_row), "Unknown");
     case MEMORY_UNIT:    return g_strdup(job_memory_per_cpu(job) ? "CPU" : "Node");
-    case DEADLINE:       return job_field_time(list, job->spec.deadline, "N/A");
     case MAIL_USER:      return job->spec.mail_types ? g_strdup(job->spec.mail_user ? job->spec.mail_user : job->user) : NULL;
     case MAIL_TYPES:     return mail_types_format(job->spec.mail_types);
     case ARRAY:          return describe_array(job);
     case JOB_GRES:       return describe_gres(job, status, false);
-    case SEAT:           return describe_allocation(job, status);
-    default:             return job_field_read(job_row, field);
+    case ALLOCATION:     return describe_allocation(job, status);
+    default:             return job_field_read(row, field);
     }
     // clang-format on
 }
 
-static bool is_absent(const JobRow *job_row, const json_t *status, int field)
+static bool is_absent(const JobRow *row, const json_t *status, int field)
 {
-    g_autofree char *value = read_field(job_row, status, field);
+    g_autofree char *value = read_field(row, status, field);
     return !value || g_str_equal(value, "N/A") || g_str_equal(value, "(null)");
 }
 
-void show_job(const JobRow *job_row, const json_t *status, bool on_one_line)
+void show_job(const JobRow *row, const json_t *status, bool on_one_line)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        const int *field = lines[i].facts;
+        const int *field = lines[i].fields;
         if ((lines[i].is_detail && !status) ||
-            (lines[i].is_optional && is_absent(job_row, status, *field)))
+            (lines[i].is_optional && is_absent(row, status, *field)))
             continue;
         g_string_append(out, i == 0 ? "" : on_one_line ? " " : "\n   ");
         for (const char *c = lines[i].pattern; *c; c++) {
             g_autofree char *value =
-                *c == '@' ? read_field(job_row, status, *field++) : g_strndup(c, 1);
+                *c == '@' ? read_field(row, status, *field++) : g_strndup(c, 1);
             text_append_printable(out, value ? value : "");
         }
     }

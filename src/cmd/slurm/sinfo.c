@@ -1,12 +1,12 @@
+/* sinfo.c - lists the partitions and their nodes. */
 #include "base/calendar.h"
 #include "base/size.h"
+#include "base/string_pool.h"
 #include "base/version.h"
-#include "client/slurm_commands.h"
 #include "cmd/slurm/job_fields.h"
 #include "cmd/slurm/layout.h"
 #include "cmd/slurm/node_fields.h"
-#include "cmd/slurm/show_reservations.h"
-#include "syntax/hostlist.h"
+#include "cmd/slurm/show.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,92 +25,55 @@ static const char usage[] =
     "t T state, c CPUs, C CPUs by state, m memory in MiB, G GPUs, F A nodes by state,\n"
     "O load, e free memory, E why it is drained, u by whom, H when\n";
 
-enum {
-    PARTITION,
-    STARRED,
-    MAX_TIME,
-    DEFAULT_TIME,
-    NODE,
-    STATE,
-    LONG_STATE,
-    CPUS,
-    CPU_STATES,
-    LAYOUT,
-    MEMORY,
-    USED_MEMORY,
-    GPUS,
-    USED_GPUS,
-    NODE_STATES,
-    SHORT_NODE_STATES,
-    UP,
-    REASON,
-    REASON_USER,
-    REASON_TIME,
-    LOAD,
-    FREE_MEMORY,
-    CLUSTER,
-    /* The same for every row. */
-    ONE,
-    ZERO,
-    ANY_SIZE,
-    NO,
-    NEVER_SHARED,
-    ALL,
-    NOTHING,
-    UNBOUNDED,
-    OFF,
-    VERSION
-};
-
 static const Column columns[] = {
-    {"PARTITION", STARRED, 'P'},
-    {"PARTITION", PARTITION, 'R', "partitionname"},
-    {"AVAIL", UP, 'a', "available"},
-    {"TIMELIMIT", MAX_TIME, 'l', "time"},
-    {"DEFAULTTIME", DEFAULT_TIME, 'L'},
-    {"NODES", ONE, 'D'},
-    {"NODELIST", NODE, 'N'},
-    {"HOSTNAMES", NODE, 'n', "nodehost"},
-    {"STATE", STATE, 't', "statecompact"},
-    {"STATE", LONG_STATE, 'T', "statelong"},
-    {"CPUS", CPUS, 'c'},
-    {"CPUS(A/I/O/T)", CPU_STATES, 'C', "cpusstate"},
-    {"S:C:T", LAYOUT, 'z', "socketcorethread"},
-    {"MEMORY", MEMORY, 'm'},
-    {"ALLOCMEM", USED_MEMORY},
-    {"GRES", GPUS, 'G'},
-    {"GRES_USED", USED_GPUS, 0, "gresused"},
-    {"NODES(A/I/O/T)", NODE_STATES, 'F', "nodeaiot"},
-    {"NODES(A/I)", SHORT_NODE_STATES, 'A', "nodeai"},
-    {"JOB_SIZE", ANY_SIZE, 's', "size"},
-    {"ROOT", NO, 'r'},
-    {"OVERSUBSCRIBE", NEVER_SHARED, 'h'},
-    {"GROUPS", ALL, 'g'},
-    {"TMP_DISK", ZERO, 'd', "disk"},
-    {"WEIGHT", ONE, 'w'},
-    {"AVAIL_FEATURES", NOTHING, 'f', "features"},
-    {"ACTIVE_FEATURES", NOTHING, 'b', "features_act"},
-    {"REASON", REASON, 'E'},
-    {"USER", REASON_USER, 'u'},
-    {"USER", REASON_USER, 'U', "userlong"},
-    {"TIMESTAMP", REASON_TIME, 'H'},
-    {"CPU_LOAD", LOAD, 'O', "cpusload"},
-    {"FREE_MEM", FREE_MEMORY, 'e', "freemem"},
-    {"NODE_ADDR", NODE, 'o', "nodeaddr"},
-    {"SOCKETS", ONE, 'X'},
-    {"CORES", CPUS, 'Y'},
-    {"THREADS", ONE, 'Z'},
-    {"MAX_CPUS_PER_NODE", UNBOUNDED, 'B', "maxcpuspernode"},
-    {"PRIO_JOB_FACTOR", ONE, 'I', "priorityjobfactor"},
-    {"PRIO_TIER", ONE, 'p', "prioritytier"},
-    {"PREEMPT_MODE", OFF, 'M', "preemptmode"},
-    {"ALLOCNODES", ALL, 'S'},
-    {"VERSION", VERSION, 'v'},
-    {"CLUSTER", CLUSTER, 'V'},
-    {"STATECOMPLETE", LONG_STATE},
-    {"COMMENT", NOTHING},
-    {"EXTRA", NOTHING},
-    {"PORT", ZERO},
+    {"PARTITION", .letter = 'P'},
+    {"PARTITION", .letter = 'R', "partitionname", .key = "PARTITION_NAME"},
+    {"AVAIL", .letter = 'a', "available"},
+    {"TIMELIMIT", .letter = 'l', "time"},
+    {"DEFAULTTIME", .letter = 'L'},
+    {"NODES", .letter = 'D', .text = "1"},
+    {"NODELIST", .letter = 'N'},
+    {"HOSTNAMES", .letter = 'n', "nodehost", .key = "NODELIST"},
+    {"STATE", .letter = 't', "statecompact"},
+    {"STATE", .letter = 'T', "statelong", .key = "STATECOMPLETE"},
+    {"CPUS", .letter = 'c'},
+    {"CPUS(A/I/O/T)", .letter = 'C', "cpusstate"},
+    {"S:C:T", .letter = 'z', "socketcorethread"},
+    {"MEMORY", .letter = 'm'},
+    {"ALLOCMEM"},
+    {"GRES", .letter = 'G'},
+    {"GRES_USED", .name = "gresused"},
+    {"NODES(A/I/O/T)", .letter = 'F', "nodeaiot"},
+    {"NODES(A/I)", .letter = 'A', "nodeai"},
+    {"JOB_SIZE", .letter = 's', "size", .text = "1-infinite"},
+    {"ROOT", .letter = 'r', .text = "no"},
+    {"OVERSUBSCRIBE", .letter = 'h', .text = "NO"},
+    {"GROUPS", .letter = 'g', .text = "all"},
+    {"TMP_DISK", .letter = 'd', "disk", .text = "0"},
+    {"WEIGHT", .letter = 'w', .text = "1"},
+    {"AVAIL_FEATURES", .letter = 'f', "features", .text = "(null)"},
+    {"ACTIVE_FEATURES", .letter = 'b', "features_act", .text = "(null)"},
+    {"REASON", .letter = 'E'},
+    {"USER", .letter = 'u'},
+    {"USER", .letter = 'U', "userlong"},
+    {"TIMESTAMP", .letter = 'H'},
+    {"CPU_LOAD", .letter = 'O', "cpusload"},
+    {"FREE_MEM", .letter = 'e', "freemem"},
+    {"NODE_ADDR", .letter = 'o', "nodeaddr", .key = "NODELIST"},
+    {"SOCKETS", .letter = 'X', .text = "1"},
+    {"CORES", .letter = 'Y', .key = "CPUS"},
+    {"THREADS", .letter = 'Z', .text = "1"},
+    {"MAX_CPUS_PER_NODE", .letter = 'B', "maxcpuspernode", .text = "UNLIMITED"},
+    {"PRIO_JOB_FACTOR", .letter = 'I', "priorityjobfactor", .text = "1"},
+    {"PRIO_TIER", .letter = 'p', "prioritytier", .text = "1"},
+    {"PREEMPT_MODE", .letter = 'M', "preemptmode", .text = "OFF"},
+    {"ALLOCNODES", .letter = 'S', .text = "all"},
+    {"VERSION", .letter = 'v', .text = SLURM_VERSION},
+    {"CLUSTER", .letter = 'V'},
+    {"STATECOMPLETE"},
+    {"COMMENT", .text = "(null)"},
+    {"EXTRA", .text = "(null)"},
+    {"PORT", .text = "0"},
     {0},
 };
 
@@ -119,58 +82,62 @@ typedef struct {
     GTimeZone *zone;
 } SinfoRow;
 
-static char *describe_time(const SinfoRow *row, const char *key, const char *absent)
+static const char *number(StringPool *pool, int64_t value)
 {
-    Duration time = json_duration_at(row->partition, key);
-    return time == UNLIMITED ? g_strdup(absent) : duration_format_short_clock(time);
+    return pool_keep(pool, format_number(value));
 }
 
-static char *read_cell(const void *item, int field)
+static const char *time_at(StringPool *pool, const json_t *object, const char *key,
+                           const char *absent)
 {
-    static const char *const constants[] = {[ONE] = "1", "0",          "1-infinite", "no",
-                                            "NO",        "all",        "(null)",     "UNLIMITED",
-                                            "OFF",       SLURM_VERSION};
-    const SinfoRow *row = item;
+    Duration time = json_duration_at(object, key);
+    return time == UNLIMITED ? absent : pool_keep(pool, duration_format_short_clock(time));
+}
+
+static char *format_row(const Layout *layout, const SinfoRow *row)
+{
+    g_autoptr(StringPool) pool = string_pool_create();
+    const json_t *node = row->node;
     const char *partition = json_text_at(row->partition, "name");
     bool is_default = json_is_true(json_object_get(row->partition, "default"));
-    int64_t cpus = node_amount(row->node, "total", "cpus");
-    int64_t used = node_amount(row->node, "allocated", "cpus");
-    const json_t *drain = json_object_get(row->node, "drained");
+    Resources total = node_resources(node, "total");
+    Resources used = node_resources(node, "allocated");
+    const json_t *drain = json_object_get(node, "drained");
     bool is_drained = json_is_object(drain);
-    int64_t other = is_drained ? cpus - used : 0;
-    bool is_idle = !used && !is_drained;
-    // clang-format off
-    switch (field) {
-    case UP:                return g_strdup(json_is_null(json_object_get(row->partition, "down"))
-                                            ? "up" : "down");
-    case REASON:            return g_strdup(is_drained ? json_text_at(drain, "reason") : "none");
-    case REASON_USER:       return g_strdup(is_drained ? json_text_at(drain, "user") : "Unknown");
-    case REASON_TIME:       return is_drained
-                                   ? calendar_format(json_instant_at(drain, "since"), row->zone, "%FT%T")
-                                   : g_strdup("Unknown");
-    case LOAD:              return g_strdup_printf("%.2f", node_load());
-    case FREE_MEMORY:       return job_field_number(node_free_mib());
-    case CLUSTER:           return g_strdup(json_text_at(row->status, "cluster"));
-    case PARTITION:         return g_strdup(partition);
-    case STARRED:           return g_strconcat(partition, is_default ? "*" : "", NULL);
-    case MAX_TIME:          return describe_time(row, "max_time_seconds", "infinite");
-    case DEFAULT_TIME:      return describe_time(row, "default_time_seconds", "n/a");
-    case NODE:              return g_strdup(json_text_at(row->node, "name"));
-    case STATE:
-    case LONG_STATE:        return g_strdup(node_state(row->node, field == LONG_STATE));
-    case CPUS:              return job_field_number(cpus);
-    case CPU_STATES:        return g_strdup_printf("%" PRId64 "/%" PRId64 "/%" PRId64 "/%" PRId64,
-                                                   used, cpus - used - other, other, cpus);
-    case LAYOUT:            return g_strdup_printf("1:%" PRId64 ":1", cpus);
-    case MEMORY:            return job_field_number(node_amount(row->node, "total", "memory_bytes") / MIB);
-    case USED_MEMORY:       return job_field_number(node_amount(row->node, "allocated", "memory_bytes") / MIB);
-    case GPUS:
-    case USED_GPUS:         return node_describe_gpus(row->node, field == USED_GPUS);
-    case NODE_STATES:       return g_strdup_printf("%d/%d/%d/1", used > 0, is_idle, !used && is_drained);
-    case SHORT_NODE_STATES: return g_strdup_printf("%d/%d", used > 0, is_idle);
-    default:                return g_strdup(constants[field]);
-    }
-    // clang-format on
+    g_autofree char *since =
+        is_drained ? calendar_format(json_instant_at(drain, "since"), row->zone, "%FT%T") : NULL;
+    int64_t other = is_drained ? total.cpus - used.cpus : 0;
+    bool is_busy = used.cpus > 0;
+    bool is_idle = !is_busy && !is_drained;
+    const Cell cells[] = {
+        {"CLUSTER", json_text_at(row->status, "cluster")},
+        {"PARTITION", pool_printf(pool, "%s%s", partition, is_default ? "*" : "")},
+        {"PARTITION_NAME", partition},
+        {"AVAIL", json_is_null(json_object_get(row->partition, "down")) ? "up" : "down"},
+        {"TIMELIMIT", time_at(pool, row->partition, "max_time_seconds", "infinite")},
+        {"DEFAULTTIME", time_at(pool, row->partition, "default_time_seconds", "n/a")},
+        {"NODELIST", json_text_at(node, "name")},
+        {"STATE", node_state(node, false)},
+        {"STATECOMPLETE", node_state(node, true)},
+        {"CPUS", number(pool, total.cpus)},
+        {"CPUS(A/I/O/T)",
+         pool_printf(pool, "%" PRId64 "/%" PRId64 "/%" PRId64 "/%" PRId64, used.cpus,
+                     total.cpus - used.cpus - other, other, total.cpus)},
+        {"S:C:T", pool_printf(pool, "1:%" PRId64 ":1", total.cpus)},
+        {"MEMORY", number(pool, total.memory / MIB)},
+        {"ALLOCMEM", number(pool, used.memory / MIB)},
+        {"GRES", pool_keep(pool, node_describe_gpus(node, false))},
+        {"GRES_USED", pool_keep(pool, node_describe_gpus(node, true))},
+        {"NODES(A/I/O/T)", pool_printf(pool, "%d/%d/%d/1", is_busy, is_idle, !is_busy && !is_idle)},
+        {"NODES(A/I)", pool_printf(pool, "%d/%d", is_busy, is_idle)},
+        {"REASON", is_drained ? json_text_at(drain, "reason") : "none"},
+        {"USER", is_drained ? json_text_at(drain, "user") : "Unknown"},
+        {"TIMESTAMP", is_drained ? since : "Unknown"},
+        {"CPU_LOAD", pool_printf(pool, "%.2f", node_load())},
+        {"FREE_MEM", number(pool, node_free_mib())},
+        {0},
+    };
+    return g_string_free(layout_format_row(layout, cells), FALSE);
 }
 
 typedef struct {
@@ -179,29 +146,35 @@ typedef struct {
     bool is_long, by_node, is_summary, lists_reasons, lists_reservations, only_dead;
 } SinfoQuery;
 
-static int widest_name(const json_t *list, int more, int least)
+/* In a format, "#" stands for the width of the longest name. */
+static const char *default_format(const SinfoQuery *query)
 {
+    if (query->lists_reasons)
+        return "%20E %9u %19H %N";
+    if (query->by_node)
+        return query->is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+                              : "%#N %.6D %.#P %6t";
+    if (query->is_long)
+        return "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N";
+    return query->is_summary ? "%#P %.5a %.10l %.16F %N" : "%#P %.5a %.10l %.6D %.6t %N";
+}
+
+static int name_width(const json_t *list, int extra)
+{
+    int width = (int)strlen("PARTITION");
     FOR_EACH_JSON(item, list)
-        least = MAX(least, (int)strlen(json_text_at(item, "name")) + more);
-    return least;
+        width = MAX(width, (int)strlen(json_text_at(item, "name")) + extra);
+    return width;
 }
 
 static bool choose_layout(const SinfoQuery *query, Layout *layout, const json_t *status)
 {
     if (query->long_format)
         return layout_parse_long(layout, query->long_format);
-    const char *format = query->lists_reasons ? "%20E %9u %19H %N"
-                         : query->by_node && query->is_long
-                             ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
-                         : query->by_node    ? "%#N %.6D %.#P %6t"
-                         : query->is_long    ? "%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
-                         : query->is_summary ? "%#P %.5a %.10l %.16F %N"
-                                             : "%#P %.5a %.10l %.6D %.6t %N";
-    g_autoptr(GString) sized = g_string_new(query->format ? query->format : format);
+    g_autoptr(GString) sized = g_string_new(query->format ? query->format : default_format(query));
     g_autofree char *partition =
-        g_strdup_printf("%dP", widest_name(json_object_get(status, "partitions"), 1, 9));
-    g_autofree char *node =
-        g_strdup_printf("%dN", widest_name(json_object_get(status, "nodes"), 0, 9));
+        g_strdup_printf("%dP", name_width(json_object_get(status, "partitions"), 1));
+    g_autofree char *node = g_strdup_printf("%dN", name_width(json_object_get(status, "nodes"), 0));
     g_string_replace(sized, "#P", partition, 0);
     g_string_replace(sized, "#N", node, 0);
     return layout_parse_percent(layout, sized->str);
@@ -223,10 +196,7 @@ static bool is_wanted(const SinfoQuery *query, const SinfoRow *row)
 
 static int show(const SinfoQuery *query, Layout *layout)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) status = client_report("status", NULL, &error);
-    if (!status)
-        return command_failed("slurm_load_partitions", error);
+    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_partitions");
     if (!choose_layout(query, layout, status))
         return 1;
     g_autoptr(GTimeZone) zone = calendar_zone(json_text_at(status, "timezone"));
@@ -238,60 +208,48 @@ static int show(const SinfoQuery *query, Layout *layout)
     FOR_EACH_JSON(partition, json_object_get(status, "partitions"))
         FOR_EACH_JSON(node, json_object_get(status, "nodes")) {
             SinfoRow row = {partition, node, status, zone};
-            if (is_wanted(query, &row) &&
-                g_hash_table_add(printed, g_string_free(layout_format_row(layout, &row), FALSE)))
-                layout_print_row(layout, &row);
+            char *line = is_wanted(query, &row) ? format_row(layout, &row) : NULL;
+            if (line && g_hash_table_add(printed, line))
+                puts(line);
         }
     return 0;
 }
 
+static void add_states(void *states, const char *value)
+{
+    g_autofree char *lower = g_ascii_strdown(value, -1);
+    list_add(states, lower);
+}
+
 int sinfo(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"dead", no_argument, NULL, 'd'},
-        {"hide", no_argument, NULL, OPTION_IGNORED},
-        {"list-reasons", no_argument, NULL, 'R'},
-        {"local", no_argument, NULL, OPTION_IGNORED},
-        {"noconvert", no_argument, NULL, OPTION_IGNORED},
-        {"reservation", no_argument, NULL, 'T'},
-        {"sort", required_argument, NULL, 'S'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"exact", no_argument, NULL, 'e'},
-        {"format", required_argument, NULL, 'o'},
-        {"Format", required_argument, NULL, 'O'},
-        {"long", no_argument, NULL, 'l'},
-        {"Node", no_argument, NULL, 'N'},
-        {"nodes", required_argument, NULL, 'n'},
-        {"noheader", no_argument, NULL, 'h'},
-        {"partition", required_argument, NULL, 'p'},
-        {"responding", no_argument, NULL, 'r'},
-        {"states", required_argument, NULL, 't'},
-        {"summarize", no_argument, NULL, 's'},
-        COMMON_OPTIONS,
+    SinfoQuery query = {.format = g_getenv("SINFO_FORMAT")};
+    g_auto(Layout) layout = {columns};
+    const SlurmOption options[] = {
+        {"all", 'a', FLAG},
+        {"clusters", 'M', VALUE},
+        {"dead", 'd', FLAG, .flag = &query.only_dead},
+        {"hide", 0, FLAG},
+        {"list-reasons", 'R', FLAG, .flag = &query.lists_reasons},
+        {"local", 0, FLAG},
+        {"noconvert", 0, FLAG},
+        {"reservation", 'T', FLAG, .flag = &query.lists_reservations},
+        {"sort", 'S', VALUE},
+        {"verbose", 'v', FLAG},
+        {"exact", 'e', FLAG},
+        {"format", 'o', VALUE, .text = &query.format},
+        {"Format", 'O', VALUE, .text = &query.long_format},
+        {"long", 'l', FLAG, .flag = &query.is_long},
+        {"Node", 'N', FLAG, .flag = &query.by_node},
+        {"nodes", 'n', VALUE, option_add_nodes, &query.nodes},
+        {"noheader", 'h', FLAG, .flag = &layout.no_heading},
+        {"partition", 'p', VALUE, .list = &query.partitions},
+        {"responding", 'r', FLAG},
+        {"states", 't', VALUE, add_states, &query.states},
+        {"summarize", 's', FLAG, .flag = &query.is_summary},
         {0},
     };
-    SinfoQuery query = {.format = g_getenv("SINFO_FORMAT")};
-    g_auto(Layout) layout = {columns, read_cell};
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        g_autofree char *states = option == 't' ? g_ascii_strdown(optarg, -1) : NULL;
-        if (states)
-            list_add(&query.states, states);
-        if (option == 'p')
-            list_add(&query.partitions, optarg);
-        if (option == 'n')
-            hostlist_add(&query.nodes, optarg);
-        query.format = option == 'o' ? optarg : query.format;
-        query.long_format = option == 'O' ? optarg : query.long_format;
-        query.is_long |= option == 'l';
-        query.by_node |= option == 'N';
-        query.is_summary |= option == 's';
-        query.lists_reasons |= option == 'R';
-        query.lists_reservations |= option == 'T';
-        query.only_dead |= option == 'd';
-        layout.no_heading |= option == 'h';
-    }
+    command_read_options(argc, argv, usage, options);
     int status =
         query.lists_reservations ? list_reservations(!layout.no_heading) : show(&query, &layout);
     g_strfreev(query.partitions);

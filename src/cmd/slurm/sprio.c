@@ -1,5 +1,5 @@
+/* sprio.c - shows the terms of each waiting job's priority. */
 #include "base/foreach.h"
-#include "client/slurm_commands.h"
 #include "cmd/slurm/job_fields.h"
 #include "cmd/slurm/layout.h"
 
@@ -15,20 +15,9 @@ static const char usage[] =
     "Letters: i id, r partition, u user, o account, n QoS name, N nice, and, weighted or from\n"
     "0 to 1: Y y priority, A a age, F f fair-share, J j size, Q q QoS\n";
 
-/* The first four are in the order of Factors; each is followed, four on, by its bare factor. */
-enum {
-    FAIRSHARE = JOB_FIELD_OWN,
-    AGE,
-    QOS,
-    SIZE,
-    BARE_FAIRSHARE,
-    BARE_AGE,
-    BARE_QOS,
-    BARE_SIZE,
-    BARE_PRIORITY,
-    BARE_ZERO,
-    SITE
-};
+/* The terms are in the order of Factors. A bare one is from 0 to 1, without its weight. */
+enum { SITE = JOB_FIELD_OWN, BARE_ZERO, FAIRSHARE, AGE, QOS, SIZE };
+enum { BARE_FAIRSHARE = SIZE + 1, BARE_AGE, BARE_QOS, BARE_SIZE };
 
 static const Column columns[] = {
     {"JOBID", JOB_FIELD_ID, 'i'},
@@ -38,7 +27,7 @@ static const Column columns[] = {
     {"QOSNAME", JOB_FIELD_QOS, 'n'},
     {"NICE", JOB_FIELD_NICE, 'N'},
     {"PRIORITY", JOB_FIELD_PRIORITY, 'Y'},
-    {"PRIORITY", BARE_PRIORITY, 'y'},
+    {"PRIORITY", JOB_FIELD_PRIORITY_FRACTION, 'y'},
     {"FAIRSHARE", FAIRSHARE, 'F'},
     {"FAIRSHARE", BARE_FAIRSHARE, 'f'},
     {"AGE", AGE, 'A'},
@@ -59,38 +48,33 @@ static const Column columns[] = {
 
 static double term(const Factors *factors, int field)
 {
-    G_STATIC_ASSERT(SIZE == FAIRSHARE + 3 && BARE_FAIRSHARE == FAIRSHARE + 4);
-    return (double[]){factors->fairshare, factors->age, factors->qos,
-                      factors->size}[(field - FAIRSHARE) % 4];
+    int index = field - (field >= BARE_FAIRSHARE ? BARE_FAIRSHARE : FAIRSHARE);
+    return (double[]){factors->fairshare, factors->age, factors->qos, factors->size}[index];
 }
 
-static char *read_job(const void *row, int field)
+static char *read_job(const void *item, int field)
 {
-    const JobRow *job_row = row;
-    if (field < JOB_FIELD_OWN || field == SITE)
-        return job_field_read(row, field == SITE ? JOB_FIELD_ZERO : field);
-    if (field == BARE_PRIORITY)
-        return g_strdup_printf(
-            "%.14f",
-            (double)queue_status_whole_priority(&job_row->status, &job_row->job) / UINT32_MAX);
-    double factor = field == BARE_ZERO ? 0 : term(&job_row->status.factors, field);
-    return field <= SIZE
-               ? g_strdup_printf("%.0f", factor * term(&job_row->list->site.weights, field))
-               : g_strdup_printf("%.7f", factor);
+    const JobRow *row = item;
+    if (field < JOB_FIELD_OWN)
+        return job_field_read(row, field);
+    if (field == SITE || field == BARE_ZERO)
+        return g_strdup(field == SITE ? "0" : "0.0000000");
+    double factor = term(&row->status.factors, field);
+    if (field >= BARE_FAIRSHARE)
+        return g_strdup_printf("%.7f", factor);
+    return g_strdup_printf("%.0f", factor * term(&row->list->site.weights, field));
 }
 
 static char *read_weight(const void *weights, int field)
 {
-    if (field >= FAIRSHARE && field <= BARE_SIZE)
-        return g_strdup_printf("%.0f", term(weights, field));
-    return g_strdup(field == JOB_FIELD_ID     ? "Weights"
-                    : field == SITE           ? "1"
-                    : field == JOB_FIELD_ZERO ? "0"
-                                              : NULL);
+    static const char *const texts[FAIRSHARE] = {
+        [JOB_FIELD_ID] = "Weights", [JOB_FIELD_ZERO] = "0", [SITE] = "1"};
+    return field < FAIRSHARE ? g_strdup(texts[field])
+                             : g_strdup_printf("%.0f", term(weights, field));
 }
 
 /* The short forms have only the terms that carry weight. */
-static char *usual_format(const Factors *weights, bool is_long, bool is_bare)
+static char *default_format(const Factors *weights, bool is_long, bool is_bare)
 {
     if (is_long)
         return g_strdup(
@@ -108,62 +92,51 @@ static char *usual_format(const Factors *weights, bool is_long, bool is_bare)
 static void print_jobs(const Layout *layout, const JobList *list, bool were_chosen)
 {
     g_autoptr(GPtrArray) eligible = g_ptr_array_new();
-    FOR_EACH(JobRow, job_row, list->jobs)
-        if (job_is_eligible(&job_row->job))
-            g_ptr_array_add(eligible, job_row);
+    FOR_EACH(JobRow, row, list->jobs)
+        if (job_is_eligible(&row->job))
+            g_ptr_array_add(eligible, row);
     if (eligible->len == 0 && were_chosen)
         puts("Unable to find jobs matching user/id(s) specified");
     else
         layout_print_heading(layout);
-    FOR_EACH(const JobRow, job_row, eligible)
-        layout_print_row(layout, job_row);
+    FOR_EACH(const JobRow, row, eligible)
+        layout_print_row(layout, row);
 }
 
 int sprio(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"clusters", required_argument, NULL, 'M'},
-        {"format", required_argument, NULL, 'o'},
-        {"jobs", optional_argument, NULL, 'j'},
-        {"long", no_argument, NULL, 'l'},
-        {"noheader", no_argument, NULL, 'h'},
-        {"norm", no_argument, NULL, 'n'},
-        {"partition", required_argument, NULL, 'p'},
-        {"user", required_argument, NULL, 'u'},
-        {"weights", no_argument, NULL, 'w'},
-        COMMON_OPTIONS,
-        {0},
-    };
     g_auto(JobFilter) filter = {.states = STATE_BIT(JOB_PENDING)};
     g_auto(Layout) layout = {columns, read_job};
     const char *format = g_getenv("SPRIO_FORMAT");
     bool is_long = false;
     bool is_bare = false;
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        filter_add(&filter, option, optarg);
-        format = option == 'o' ? optarg : format;
-        is_long |= option == 'l';
-        is_bare |= option == 'n';
-        layout.no_heading |= option == 'h';
-        layout.read = option == 'w' ? read_weight : layout.read;
-    }
-    for (int i = optind; i < argc; i++)
-        list_add(&filter.ids, argv[i]);
-    if (list_find_bad_id(filter.ids))
-        return command_error("Invalid job id: %s", list_find_bad_id(filter.ids));
+    bool shows_weights = false;
+    const SlurmOption options[] = {
+        {"clusters", 'M', VALUE},
+        {"format", 'o', VALUE, .text = &format},
+        {"jobs", 'j', MAYBE, .list = &filter.ids},
+        {"long", 'l', FLAG, .flag = &is_long},
+        {"noheader", 'h', FLAG, .flag = &layout.no_heading},
+        {"norm", 'n', FLAG, .flag = &is_bare},
+        {"partition", 'p', VALUE, .list = &filter.partitions},
+        {"user", 'u', VALUE, option_add_users, &filter.users},
+        {"weights", 'w', FLAG, .flag = &shows_weights},
+        {0},
+    };
+    const char *bad = filter_add_ids(&filter, command_read_options(argc, argv, usage, options));
+    if (bad)
+        return command_error("Invalid job id: %s", bad);
 
-    g_autoptr(GError) error = NULL;
-    g_autoptr(JobList) list = client_list(&filter, &error);
-    if (!list)
-        return command_failed("slurm_load_jobs", error);
-    g_autofree char *usual = usual_format(&list->site.weights, is_long, is_bare);
-    if (!layout_parse_percent(&layout, format ? format : usual))
+    g_autoptr(JobList) list = list_or_exit(&filter);
+    g_autofree char *fallback = default_format(&list->site.weights, is_long, is_bare);
+    if (!layout_parse_percent(&layout, format ? format : fallback))
         return 1;
-    if (layout.read == read_job) {
-        print_jobs(&layout, list, filter.ids || filter.users);
-    } else {
+    if (shows_weights) {
+        layout.read = read_weight;
         layout_print_heading(&layout);
         layout_print_row(&layout, &list->site.weights);
+    } else {
+        print_jobs(&layout, list, filter.ids || filter.users);
     }
     return 0;
 }

@@ -1,6 +1,6 @@
+/* squeue.c - lists the jobs in the queue, or their steps. */
 #include "base/foreach.h"
 #include "base/idset.h"
-#include "client/slurm_commands.h"
 #include "cmd/slurm/job_fields.h"
 #include "cmd/slurm/squeue_columns.h"
 #include "model/forecast.h"
@@ -32,8 +32,9 @@ static const char usage[] =
     "M time used, l limit, L left, V submitted, S start, e end, Z directory, o command,\n"
     "k comment, E dependency, F array, K its tasks, A own id\n";
 
-/* Partition, state, then falling priority: Slurm's default. Waiting jobs go in their turn. */
-static int in_usual_order(const void *first, const void *second)
+/* Compares as Slurm does by default: by partition, state and falling priority. Waiting jobs come in
+ * the order of the queue. */
+static int compare_by_default(const void *first, const void *second)
 {
     const JobRow *a = *(JobRow *const *)first;
     const JobRow *b = *(JobRow *const *)second;
@@ -65,95 +66,75 @@ static bool sort_by(GPtrArray *jobs, const char *keys)
 typedef struct {
     JobFilter filter;
     bool states_given, is_long, starts, by_task, only_states;
-    bool wants_none;  /* only jobs with a licence */
+    bool by_license;  /* no job has one, so none is listed */
     guint64 interval; /* seconds */
     const char *format, *long_format, *sort;
 } SqueueQuery;
 
+static void read_interval(void *interval, const char *value)
+{
+    if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, interval, NULL))
+        exit(command_error("--iterate takes a whole number of seconds"));
+}
+
 static bool parse_query(SqueueQuery *query, Layout *layout, int argc, char **argv)
 {
-    enum { ME = OPTION_OWN, STARTS, ONLY_STATES };
-    static const struct option options[] = {
-        {"account", required_argument, NULL, 'A'},
-        {"all", no_argument, NULL, 'a'},
-        {"array", no_argument, NULL, 'r'},
-        {"array-unique", no_argument, NULL, 'r'},
-        {"licenses", required_argument, NULL, 'L'},
-        {"priority", no_argument, NULL, 'P'},
-        {"reservation", required_argument, NULL, 'R'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"format", required_argument, NULL, 'o'},
-        {"Format", required_argument, NULL, 'O'},
-        {"hide", no_argument, NULL, OPTION_IGNORED},
-        {"iterate", required_argument, NULL, 'i'},
-        {"jobs", optional_argument, NULL, 'j'},
-        {"local", no_argument, NULL, OPTION_IGNORED},
-        {"long", no_argument, NULL, 'l'},
-        {"me", no_argument, NULL, ME},
-        {"name", required_argument, NULL, 'n'},
-        {"noconvert", no_argument, NULL, OPTION_IGNORED},
-        {"nodelist", required_argument, NULL, 'w'},
-        {"only-job-state", no_argument, NULL, ONLY_STATES},
-        {"noheader", no_argument, NULL, 'h'},
-        {"partition", required_argument, NULL, 'p'},
-        {"qos", required_argument, NULL, 'q'},
-        {"sort", required_argument, NULL, 'S'},
-        {"start", no_argument, NULL, STARTS},
-        {"states", required_argument, NULL, 't'},
-        {"steps", optional_argument, NULL, 's'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"user", required_argument, NULL, 'u'},
-        {"users", required_argument, NULL, 'u'},
-        COMMON_OPTIONS,
+    JobFilter *filter = &query->filter;
+    const SlurmOption options[] = {
+        {"account", 'A', VALUE, .list = &filter->accounts},
+        {"all", 'a', FLAG},
+        {"array", 'r', FLAG, .flag = &query->by_task},
+        {"array-unique", 'r', FLAG, .flag = &query->by_task},
+        {"licenses", 'L', VALUE, .flag = &query->by_license},
+        {"priority", 'P', FLAG},
+        {"reservation", 'R', VALUE, .list = &filter->reservations},
+        {"clusters", 'M', VALUE},
+        {"format", 'o', VALUE, .text = &query->format},
+        {"Format", 'O', VALUE, .text = &query->long_format},
+        {"hide", 0, FLAG},
+        {"iterate", 'i', VALUE, read_interval, &query->interval},
+        {"jobs", 'j', MAYBE, .list = &filter->ids},
+        {"local", 0, FLAG},
+        {"long", 'l', FLAG, .flag = &query->is_long},
+        {"me", 0, FLAG, option_add_self, filter},
+        {"name", 'n', VALUE, .list = &filter->names},
+        {"noconvert", 0, FLAG},
+        {"nodelist", 'w', VALUE, option_add_nodes, &filter->nodes},
+        {"only-job-state", 0, FLAG, .flag = &query->only_states},
+        {"noheader", 'h', FLAG, .flag = &layout->no_heading},
+        {"partition", 'p', VALUE, .list = &filter->partitions},
+        {"qos", 'q', VALUE, .list = &filter->qos},
+        {"sort", 'S', VALUE, .text = &query->sort},
+        {"start", 0, FLAG, .flag = &query->starts},
+        {"states", 't', VALUE, option_add_states, &filter->states, .flag = &query->states_given},
+        {"steps", 's', MAYBE, .flag = &filter->with_steps, .list = &filter->ids},
+        {"verbose", 'v', FLAG},
+        {"user", 'u', VALUE, option_add_users, &filter->users},
+        {"users", 'u', VALUE, option_add_users, &filter->users},
         {0},
     };
-    JobFilter *filter = &query->filter;
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        if (option == 't' && !states_add(&filter->states, optarg))
-            return false;
-        if (option == ME)
-            filter_add_self(filter);
-        if (option == 'i' &&
-            !g_ascii_string_to_unsigned(optarg, 10, 1, INT32_MAX, &query->interval, NULL))
-            return !command_error("--iterate takes a whole number of seconds");
-        filter_add(filter, option == 'n' ? FILTER_NAME : option == 's' ? 'j' : option, optarg);
-        filter->with_steps |= option == 's';
-        query->wants_none |= option == 'L';
-        if (option == 'R')
-            list_add(&filter->reservations, optarg);
-        query->by_task |= option == 'r';
-        query->only_states |= option == ONLY_STATES;
-        query->states_given |= option == 't';
-        query->is_long |= option == 'l';
-        query->starts |= option == STARTS;
-        layout->no_heading |= option == 'h';
-        query->format = option == 'o' ? optarg : query->format;
-        query->long_format = option == 'O' ? optarg : query->long_format;
-        query->sort = option == 'S' ? optarg : query->sort;
-    }
-    for (int i = optind; i < argc; i++) /* "-j 7": the value of -j is optional */
-        list_add(&filter->ids, argv[i]);
+    /* The value of -j is optional, so "-j 7" leaves the id among the other words. */
+    const char *bad = filter_add_ids(filter, command_read_options(argc, argv, usage, options));
     if (!query->states_given)
         filter->states = query->starts ? STATE_BIT(JOB_PENDING) : ACTIVE_STATES;
-    const char *bad = list_find_bad_id(filter->ids);
     return !bad || !command_error("Invalid job id: %s", bad);
 }
 
 static bool choose_layout(const SqueueQuery *query, Layout *layout)
 {
+    const char *format = g_getenv("SQUEUE_FORMAT") ? g_getenv("SQUEUE_FORMAT") : DEFAULT_FORMAT;
     if (query->filter.with_steps) {
         layout->columns = queue_step_columns;
         layout->read = queue_read_step;
+        format = STEP_FORMAT;
+    } else if (query->only_states) {
+        format = STATE_FORMAT;
+    } else if (query->starts || query->is_long) {
+        format = query->starts ? START_FORMAT : LONG_FORMAT;
     }
     if (query->long_format)
         return layout_parse_long(layout, query->long_format);
-    const char *usual = g_getenv("SQUEUE_FORMAT") ? g_getenv("SQUEUE_FORMAT") : DEFAULT_FORMAT;
-    usual = query->filter.with_steps ? STEP_FORMAT
-            : query->only_states     ? STATE_FORMAT
-            : query->starts          ? START_FORMAT
-            : query->is_long         ? LONG_FORMAT
-                                     : usual;
-    return layout_parse_percent(layout, query->format ? query->format : usual);
+    return layout_parse_percent(layout, query->format ? query->format : format);
 }
 
 static JobList *fetch(JobFilter filter, GError **error)
@@ -176,15 +157,15 @@ static bool names_unknown_job(const JobFilter *filter, const JobList *list)
     return known && known->jobs->len == 0;
 }
 
-static void print_tasks(const Layout *layout, const JobRow *job_row)
+static void print_tasks(const Layout *layout, const JobRow *row)
 {
-    g_autoptr(GArray) tasks = idset_parse(job_row->job.array.tasks);
+    g_autoptr(GArray) tasks = idset_parse(row->job.array.tasks);
     for (guint i = 0; i < tasks->len; i++) {
-        g_autofree char *task = job_field_number(g_array_index(tasks, unsigned, i));
-        JobRow one = *job_row;
+        g_autofree char *task = format_number(g_array_index(tasks, unsigned, i));
+        JobRow one = *row;
         one.job.array.tasks = task;
-        one.status.likely_start = start_of_task(job_row->status.likely_start,
-                                                job_row->status.likely_last_start, i, tasks->len);
+        one.status.likely_start =
+            start_of_task(row->status.likely_start, row->status.likely_last_start, i, tasks->len);
         layout_print_row(layout, &one);
     }
 }
@@ -192,15 +173,15 @@ static void print_tasks(const Layout *layout, const JobRow *job_row)
 static void print_jobs(const SqueueQuery *query, const Layout *layout, const JobList *list)
 {
     g_autoptr(GArray) refs = query->filter.ids ? job_refs_parse(query->filter.ids) : NULL;
-    FOR_EACH(const JobRow, job_row, list->jobs) {
+    FOR_EACH(const JobRow, row, list->jobs) {
         if (query->filter.with_steps) {
-            FOR_EACH(const Step, step, job_row->steps)
-                if (!step->end_time && job_field_is_chosen(refs, &job_row->job, step))
-                    layout_print_row(layout, &(QueueStep){job_row, step});
-        } else if (query->by_task && job_row->job.array.tasks) {
-            print_tasks(layout, job_row);
+            FOR_EACH(const Step, step, row->steps)
+                if (!step->end_time && job_field_is_chosen(refs, &row->job, step))
+                    layout_print_row(layout, &(QueueStep){row, step});
+        } else if (query->by_task && row->job.array.tasks) {
+            print_tasks(layout, row);
         } else {
-            layout_print_row(layout, job_row);
+            layout_print_row(layout, row);
         }
     }
 }
@@ -209,8 +190,7 @@ static int show(const SqueueQuery *query, const Layout *layout)
 {
     g_autoptr(GError) error = NULL;
     JobFilter filter = query->filter;
-    filter.with_forecasts =
-        !filter.with_steps && layout_shows(layout, layout_column(layout, 'S')->field);
+    filter.with_forecasts = !filter.with_steps && layout_shows(layout, JOB_FIELD_START);
     g_autoptr(JobList) list = fetch(filter, &error);
     if (!list)
         return command_failed("slurm_load_jobs", error);
@@ -219,14 +199,14 @@ static int show(const SqueueQuery *query, const Layout *layout)
         return 1;
     }
     if (!query->sort)
-        g_ptr_array_sort(list->jobs, in_usual_order);
+        g_ptr_array_sort(list->jobs, compare_by_default);
     if (!sort_by(list->jobs, query->sort ? query->sort : query->starts ? "S" : ""))
         return 1;
 
     if ((query->is_long || query->interval) && !layout->no_heading)
         print_date_line(list->site.now, list->zone);
     layout_print_heading(layout);
-    if (!query->wants_none)
+    if (!query->by_license)
         print_jobs(query, layout, list);
     return 0;
 }

@@ -6,21 +6,7 @@
 
 #include <string.h>
 
-enum {
-    NODE_OR_REASON = JOB_FIELD_OWN,
-    BATCH_HOST,
-    TIME_USED,
-    TIME_LIMIT,
-    TIME_LEFT,
-    SUBMITTED,
-    ELIGIBLE,
-    START,
-    END,
-    DEADLINE,
-    PENDING_TIME,
-    ANY,
-    ANY_LAYOUT
-};
+enum { NODE_OR_REASON = JOB_FIELD_OWN, BATCH_HOST, TIME_USED, TIME_LIMIT, TIME_LEFT, PENDING_TIME };
 
 const Column queue_columns[] = {
     {"JOBID", JOB_FIELD_ID, 'A'},
@@ -42,7 +28,7 @@ const Column queue_columns[] = {
     {"NODELIST(REASON)", NODE_OR_REASON, 'R', "reasonlist"},
     {"NODELIST", JOB_FIELD_NODE_LIST, 'N'},
     {"EXEC_HOST", BATCH_HOST, 'B', "batchhost"},
-    {"REQ_NODES", JOB_FIELD_ASKED_NODE, 'n', "reqnodes"},
+    {"REQ_NODES", JOB_FIELD_REQUESTED_NODE, 'n', "reqnodes"},
     {"EXC_NODES", JOB_FIELD_BLANK, 'x', "excnodes"},
     {"SCHEDNODES", JOB_FIELD_NULL, 'Y'},
     {"PRIORITY", JOB_FIELD_PRIORITY_FRACTION, 'p'},
@@ -64,11 +50,11 @@ const Column queue_columns[] = {
     {"TIME", TIME_USED, 'M', "timeused"},
     {"TIME_LIMIT", TIME_LIMIT, 'l', "timelimit"},
     {"TIME_LEFT", TIME_LEFT, 'L', "timeleft"},
-    {"SUBMIT_TIME", SUBMITTED, 'V', "submittime"},
-    {"ELIGIBLE_TIME", ELIGIBLE, 0, "eligibletime"},
-    {"ACCRUE_TIME", ELIGIBLE, 0, "accruetime"},
-    {"START_TIME", START, 'S', "starttime"},
-    {"END_TIME", END, 'e', "endtime"},
+    {"SUBMIT_TIME", JOB_FIELD_SUBMIT, 'V', "submittime"},
+    {"ELIGIBLE_TIME", JOB_FIELD_ELIGIBLE, 0, "eligibletime"},
+    {"ACCRUE_TIME", JOB_FIELD_ELIGIBLE, 0, "accruetime"},
+    {"START_TIME", JOB_FIELD_START, 'S', "starttime"},
+    {"END_TIME", JOB_FIELD_END, 'e', "endtime"},
     {"WORK_DIR", JOB_FIELD_WORK_DIR, 'Z', "workdir"},
     {"COMMAND", JOB_FIELD_COMMAND, 'o'},
     {"COMMENT", JOB_FIELD_COMMENT, 'k'},
@@ -80,7 +66,7 @@ const Column queue_columns[] = {
     {"RESERVATION", JOB_FIELD_RESERVATION, 'v'},
     {"LICENSES", JOB_FIELD_NULL, 'W'},
     {"WCKEY", JOB_FIELD_NULL, 'w'},
-    {"DEADLINE", DEADLINE},
+    {"DEADLINE", JOB_FIELD_DEADLINE},
     {"EXIT_CODE", JOB_FIELD_EXIT_CODE},
     {"DERIVED_EC", JOB_FIELD_DERIVED_EXIT_CODE, 0, "derivedec"},
     {"REQUEUE", JOB_FIELD_REQUEUE},
@@ -96,10 +82,10 @@ const Column queue_columns[] = {
     {"SYSTEM_COMMENT", JOB_FIELD_SYSTEM_COMMENT},
     {"ADMIN_COMMENT", JOB_FIELD_NULL},
     {"ALLOC_NODES", JOB_FIELD_NODE_LIST, 0, "allocnodes"},
-    {"SOCKETS_PER_NODE", ANY, 'H', "sockets"},
-    {"CORES_PER_SOCKET", ANY, 'I', "cores"},
-    {"THREADS_PER_CORE", ANY, 'J', "threads"},
-    {"S:C:T", ANY_LAYOUT, 'z', "sct"},
+    {"SOCKETS_PER_NODE", .text = "*", .letter = 'H', "sockets"},
+    {"CORES_PER_SOCKET", .text = "*", .letter = 'I', "cores"},
+    {"THREADS_PER_CORE", .text = "*", .letter = 'J', "threads"},
+    {"S:C:T", .text = "*:*:*", .letter = 'z', "sct"},
     {"CONTIGUOUS", JOB_FIELD_ZERO, 'O'},
     {"CORE_SPEC", JOB_FIELD_NOT_AVAILABLE, 'X', "corespec"},
     {"TIME_MIN", JOB_FIELD_NOT_AVAILABLE, 0, "mintime"},
@@ -138,19 +124,19 @@ const Column queue_columns[] = {
     {"ACTIVE_SIBLINGS_RAW", JOB_FIELD_NOT_AVAILABLE, 0, "siblingsactiveraw"},
     {"VIABLE_SIBLINGS", JOB_FIELD_NOT_AVAILABLE, 0, "siblingsviable"},
     {"VIABLE_SIBLINGS_RAW", JOB_FIELD_NOT_AVAILABLE, 0, "siblingsviableraw"},
-
     {0},
 };
 
-char *queue_read(const void *row, int field)
+char *queue_read(const void *item, int field)
 {
-    if (field < JOB_FIELD_OWN)
-        return job_field_read(row, field);
-    const JobRow *job_row = row;
-    const Job *job = &job_row->job;
-    Duration used = job_elapsed(job, job_row->list->site.now) / SECOND * SECOND;
+    if (field < JOB_FIELD_SUBMIT)
+        return job_field_read(item, field);
+    const JobRow *row = item;
+    const Job *job = &row->job;
+    Instant now = row->list->site.now;
+    Duration used = job_elapsed(job, now) / SECOND * SECOND;
     Duration limit = job->shape.time_limit;
-    const char *reason = queue_status_reason(&job_row->status, job);
+    const char *reason = queue_status_reason(&row->status, job);
     switch (field) {
     case NODE_OR_REASON:
         return job->state != JOB_PENDING && g_str_equal(reason, "None")
@@ -164,24 +150,11 @@ char *queue_read(const void *row, int field)
         return duration_format_short_clock(limit);
     case TIME_LEFT:
         return duration_format_short_clock(limit == UNLIMITED ? limit : limit - used);
-    case SUBMITTED:
-        return job_field_time(job_row->list, job->submit_time, "N/A");
-    case ELIGIBLE:
-        return job_field_time(job_row->list, job->eligible_time, "N/A");
-    case START:
-        return job_field_time(job_row->list, job_field_start(job_row), "N/A");
-    case END:
-        return job_field_time(job_row->list, job_field_end(job_row), "N/A");
-    case DEADLINE:
-        return job_field_time(job_row->list, job->spec.deadline, "N/A");
     case PENDING_TIME:
-        return job_field_number(
-            ((job->start_time ? job->start_time : job_row->list->site.now) - job->submit_time) /
-            SECOND);
-    case ANY:
-        return g_strdup("*");
+        return format_number(((job->start_time ? job->start_time : now) - job->submit_time) /
+                             SECOND);
     default:
-        return g_strdup("*:*:*");
+        return job_field_time(row, field, "N/A");
     }
 }
 
@@ -214,7 +187,7 @@ const Column queue_step_columns[] = {
     {"UID", JOB_FIELD_UID, 'U', "userid"},
     {"TIME", TIME_USED, 'M', "timeused"},
     {"TIME_LIMIT", TIME_LIMIT, 'l', "timelimit"},
-    {"START_TIME", START, 'S', "starttime"},
+    {"START_TIME", JOB_FIELD_START, 'S', "starttime"},
     {"NODELIST", JOB_FIELD_NODE_LIST, 'N', "nodes"},
     {"CPUS", JOB_FIELD_CPUS, 'C', "numcpus"},
     {"TASKS", JOB_FIELD_TASKS, 0, "numtasks"},
@@ -229,10 +202,10 @@ char *queue_read_step(const void *row, int field)
     switch (field) {
     case JOB_FIELD_LABEL: return job_field_step_id(job_label(&job_row->job), step);
     case JOB_FIELD_NAME:  return g_strdup(step->name);
-    case JOB_FIELD_CPUS:  return job_field_number(step->cpus);
-    case JOB_FIELD_TASKS: return job_field_number(step->tasks);
-    case TIME_USED:  return duration_format_short_clock(job_field_step_elapsed(job_row, step));
-    case START:      return job_field_time(job_row->list, step->start_time, "N/A");
+    case JOB_FIELD_CPUS:  return format_number(step->cpus);
+    case JOB_FIELD_TASKS: return format_number(step->tasks);
+    case TIME_USED:       return duration_format_short_clock(job_field_step_elapsed(job_row, step));
+    case JOB_FIELD_START: return format_time(job_row->list, step->start_time, "N/A");
     default:         return queue_read(job_row, field);
     }
     // clang-format on

@@ -1,7 +1,6 @@
 /* squeue_columns.h - what squeue can show of a job, and of a step. */
 #pragma once
 
-#include "client/client.h"
 #include "cmd/slurm/layout.h"
 
 typedef struct {
@@ -15,8 +14,8 @@ typedef struct {
 
 extern const Column queue_columns[], queue_step_columns[];
 
-/* Over JobRow jobs, and over QueueSteps. */
+/* The rows of queue_read are JobRows, and those of queue_read_step are QueueSteps. */
 CellReader queue_read, queue_read_step;
 
-/* For an array of JobRow jobs, with a SortKey. */
+/* Compares two pointers to JobRows. `context` is a SortKey. */
 int queue_compare(const void *first, const void *second, void *context);

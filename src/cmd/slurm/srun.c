@@ -1,8 +1,8 @@
+/* srun.c - runs a command as a step of an existing job, or of a new one. */
 #include "base/error.h"
 #include "base/log.h"
 #include "base/size.h"
 #include "client/environment.h"
-#include "client/refusal.h"
 #include "client/resource_options.h"
 #include "client/slurm_commands.h"
 #include "client/submission.h"
@@ -35,7 +35,7 @@ static const char usage[] =
     "\n"
     "The options for time, resources, names and dependencies are sbatch's.\n";
 
-/* How srun stands to the step's job. */
+/* Whether srun has made the step's job, runs inside it, or has named it from outside. */
 typedef enum { JOB_OWN, JOB_AROUND, JOB_NAMED } Relation;
 
 static bool is_on(const JobOptions *options, JobOption option)
@@ -43,23 +43,22 @@ static bool is_on(const JobOptions *options, JobOption option)
     return options->value[option] && !g_str_equal(options->value[option], "0");
 }
 
-/* What the options leave open comes from the job, unless srun is outside it. */
+/* Sets the step's tasks, CPUs and GPUs. What the options leave open comes from the job, unless srun
+ * is outside it. */
 static void size_step(StepPlan *plan, const JobOptions *options, const ResourceRequest *asked,
                       const MonitorConnection *monitor, Relation relation)
 {
-    char **inherited = relation == JOB_NAMED    ? NULL
-                       : relation == JOB_AROUND ? environ
-                                                : monitor->hello.variables;
+    char **inherited = relation == JOB_AROUND ? environ : NULL;
+    if (relation == JOB_OWN)
+        inherited = monitor->hello.variables;
     StepRequest *request = &plan->request;
     int64_t job_cpus = monitor_variable_number(monitor, "SLURM_CPUS_ON_NODE");
-    request->tasks = asked->tasks ? asked->tasks
-                     : asked->tasks_per_node
-                         ? asked->tasks_per_node
-                         : MAX(environment_number(inherited, "SLURM_NTASKS"), 1);
+    request->tasks = asked->tasks ? asked->tasks : asked->tasks_per_node;
+    if (!request->tasks)
+        request->tasks = MAX(environment_number(inherited, "SLURM_NTASKS"), 1);
+    int64_t job_cpus_per_task = MAX(environment_number(inherited, "SLURM_CPUS_PER_TASK"), 1);
     request->cpus =
-        request->tasks * (asked->cpus_per_task
-                              ? asked->cpus_per_task
-                              : MAX(environment_number(inherited, "SLURM_CPUS_PER_TASK"), 1));
+        request->tasks * (asked->cpus_per_task ? asked->cpus_per_task : job_cpus_per_task);
     if (request->cpus > job_cpus && !asked->cpus_per_task)
         request->cpus = request->tasks;
     if (options->value[OPT_OVERCOMMIT])
@@ -68,14 +67,15 @@ static void size_step(StepPlan *plan, const JobOptions *options, const ResourceR
                         (options->value[OPT_EXCLUSIVE] && relation != JOB_OWN);
 
     request->gpus = MAX(asked->gpus, asked->gpus_per_node);
-    int64_t usual = request->gpus ? 0 : environment_number(inherited, "SLURM_GPUS_PER_TASK");
-    bool fits = usual * request->tasks <= monitor_variable_number(monitor, "SLURM_GPUS_ON_NODE");
-    int64_t each = asked->gpus_per_task ? asked->gpus_per_task : fits ? usual : 0;
+    int64_t each = request->gpus ? 0 : environment_number(inherited, "SLURM_GPUS_PER_TASK");
+    if (asked->gpus_per_task ||
+        each * request->tasks > monitor_variable_number(monitor, "SLURM_GPUS_ON_NODE"))
+        each = asked->gpus_per_task;
     request->gpus = MAX(request->gpus, each * request->tasks);
     if (each && !plan->binding.is_chosen)
-        plan->binding = (Binding){BIND_PER_TASK, .figures = {each}};
+        plan->binding = (GpuBinding){BIND_PER_TASK, .values = {each}};
     if (options->value[OPT_GRES] && !request->gpus) /* "none" */
-        plan->binding = (Binding){BIND_MASKS, .count = 1};
+        plan->binding = (GpuBinding){BIND_MASKS, .count = 1};
     /* A step within a step would otherwise wait for its own parent. */
     request->overlaps = options->value[OPT_OVERLAP] || options->value[OPT_PTY] ||
                         relation == JOB_NAMED ||
@@ -97,7 +97,7 @@ static char **step_environment(const JobOptions *options, const ResourceRequest 
     return environment;
 }
 
-/* All that can be checked before there is a job. */
+/* Fills in and checks as much of the plan as is known before there is a job. */
 static bool begin_plan(StepPlan *plan, const JobOptions *options, char **command, GError **error)
 {
     const char *const *value = options->value;
@@ -143,7 +143,8 @@ static bool check_tasks(const JobOptions *options, int64_t tasks, GError **error
         return fail(error, ERROR_FAILED,
                     "--mpi=%s cannot be used: Fatia has no PMI; start MPI programs with mpirun",
                     mpi);
-    return tasks <= MAX_TASKS || fail(error, ERROR_FAILED, "a step may have %d tasks", MAX_TASKS);
+    return tasks <= MAX_TASKS ||
+           fail(error, ERROR_FAILED, "a step may have at most %d tasks", MAX_TASKS);
 }
 
 static StepResult run_in(MonitorConnection *monitor, StepPlan *plan, const JobOptions *options,
@@ -173,7 +174,8 @@ static int run_alone(StepPlan *plan, JobOptions *options, char **argv)
         !check_tasks(options, MAX(spec.request.tasks, spec.request.tasks_per_node), &error))
         return report_mistake(error);
     spec.kind = KIND_INTERACTIVE;
-    spec.name = spec.name ? spec.name : g_strdup(plan->request.name);
+    if (!spec.name)
+        spec.name = g_strdup(plan->request.name);
     spec.command = g_strdup(*plan->argv);
     if (options->value[OPT_TEST_ONLY])
         return submission_test(&spec);
@@ -187,7 +189,8 @@ static int run_alone(StepPlan *plan, JobOptions *options, char **argv)
     return shell_status(result.status);
 }
 
-/* The monitor checks the CPUs and GPUs. */
+/* Whether the job has the memory and the node that a step asks for. The monitor checks the CPUs and
+ * GPUs. */
 static bool fits_job(const JobSpec *wanted, const MonitorConnection *monitor)
 {
     int64_t mib = MAX(monitor_variable_number(monitor, "SLURM_MEM_PER_NODE"),
@@ -201,7 +204,8 @@ static bool fits_job(const JobSpec *wanted, const MonitorConnection *monitor)
             g_str_equal(node, g_get_host_name()));
 }
 
-/* `typed` lacks the SLURM_ variables, since those that the job has are its own figures. */
+/* Runs the step in an existing job. `typed` is without the SLURM_ variables, since inside a job
+ * they describe the job, not the step. */
 static int run_within(StepPlan *plan, const JobOptions *typed, const char *id)
 {
     g_auto(JobSpec) wanted = {0};
@@ -231,7 +235,7 @@ int srun(int argc, char **argv)
     int first = job_options_read(&typed, FROM_COMMAND_LINE, argc, argv, &error);
     if (first < 0)
         return report_mistake(error);
-    if (submission_answer_about(&typed, usage))
+    if (submission_print_help(&typed, usage))
         return 0;
     if (g_strcmp0(typed.value[OPT_MPI], "list") == 0)
         return puts("MPI plugin types are...\n\tnone") < 0;

@@ -1,7 +1,8 @@
+/* sshare.c - shows shares, use and fair-share factors. */
 #include "base/size.h"
-#include "client/slurm_commands.h"
-#include "cmd/slurm/job_fields.h"
+#include "base/string_pool.h"
 #include "cmd/slurm/layout.h"
+#include "os/user.h"
 
 #include <inttypes.h>
 
@@ -14,170 +15,115 @@ static const char usage[] =
     "  -l, --long      -n, --noheader     -p, --parsable        -P, --parsable2\n"
     "  -o, --format Account%30,User,FairShare\n";
 
-enum {
-    ACCOUNT,
-    USER,
-    RAW_SHARES,
-    NORM_SHARES,
-    RAW_USAGE,
-    NORM_USAGE,
-    EFFECTIVE_USAGE,
-    FACTOR,
-    LEVEL_FS,
-    BLANK,
-    RUN_MINUTES
-};
-
 static const Column columns[] = {
-    {"Account", ACCOUNT, .width = -20},
-    {"User", USER, .width = 10},
-    {"RawShares", RAW_SHARES, .width = 10},
-    {"NormShares", NORM_SHARES, .width = 11},
-    {"RawUsage", RAW_USAGE, .width = 11},
-    {"NormUsage", NORM_USAGE, .width = 11},
-    {"EffectvUsage", EFFECTIVE_USAGE, .width = 13},
-    {"FairShare", FACTOR, .width = 10},
-    {"LevelFS", LEVEL_FS, .width = 10},
-    {"Partition", BLANK, .width = 12},
-    {"GrpTRESMins", BLANK, .width = 30},
-    {"TRESRunMins", RUN_MINUTES, .width = 30},
+    {"Account", .width = -20},
+    {"User", .width = 10},
+    {"RawShares", .width = 10},
+    {"NormShares", .width = 11},
+    {"RawUsage", .width = 11},
+    {"NormUsage", .width = 11},
+    {"EffectvUsage", .width = 13},
+    {"FairShare", .width = 10},
+    {"LevelFS", .width = 10},
+    {"Partition", .width = 12},
+    {"GrpTRESMins", .width = 30},
+    {"TRESRunMins", .width = 30},
     {0},
 };
 
-typedef struct {
-    const json_t *association;
-    int indent;
-    bool is_fair_tree;
-} SshareRow;
-
-static char *read_fraction(const json_t *association, const char *key)
+static const char *fraction_at(StringPool *pool, const json_t *object, const char *key)
 {
-    return json_is_null(json_object_get(association, key))
-               ? NULL
-               : g_strdup_printf("%.6f", json_number_at(association, key));
+    if (json_is_null(json_object_get(object, key)))
+        return NULL;
+    return pool_printf(pool, "%.6f", json_number_at(object, key));
 }
 
-static char *describe_run_minutes(const json_t *left)
+static const char *describe_run_minutes(StringPool *pool, const json_t *left)
 {
-    return g_strdup_printf(
+    return pool_printf(
+        pool,
         "cpu=%.0f,mem=%.0f,energy=0,node=%.0f,billing=%.0f,fs/disk=0,vmem=0,pages=0,gres/gpu=%.0f",
         json_number_at(left, "cpus"), json_number_at(left, "memory_bytes") / MIB,
         json_number_at(left, "nodes"), json_number_at(left, "billing"),
         json_number_at(left, "gpus"));
 }
 
-static char *read_cell(const void *item, int field)
+static void print_association(const Layout *layout, const json_t *row, int indent,
+                              bool is_fair_tree)
 {
-    const SshareRow *row = item;
-    const json_t *at = row->association;
-    bool is_root = json_count_at(at, "depth") == 0;
-    bool defers = json_is_null(json_object_get(at, "shares"));
-    switch (field) {
-    case ACCOUNT:
-        return g_strdup_printf("%*s%s", row->indent, "", json_text_at(at, "account"));
-    case USER:
-        return g_strdup(json_text_at(at, "user"));
-    case RAW_SHARES:
-        return is_root  ? NULL
-               : defers ? g_strdup("parent")
-                        : job_field_number(json_count_at(at, "shares"));
-    case NORM_SHARES:
-        return read_fraction(at, row->is_fair_tree ? "level_share" : "share");
-    case RAW_USAGE:
-        return job_field_number((int64_t)(json_number_at(at, "usage_hours") * HOUR / SECOND));
-    case NORM_USAGE:
-        return is_root ? NULL : read_fraction(at, "usage_fraction");
-    case EFFECTIVE_USAGE:
-        return read_fraction(at, "effective_usage");
-    case FACTOR:
-        return read_fraction(at, "factor");
-    case LEVEL_FS:
-        if (row->is_fair_tree && !is_root && !defers &&
-            json_is_null(json_object_get(at, "level_fs")))
-            return g_strdup("inf");
-        return read_fraction(at, "level_fs");
-    case RUN_MINUTES:
-        return describe_run_minutes(json_object_get(at, "minutes_left"));
-    default:
-        return NULL;
-    }
-}
-
-typedef struct {
-    char **users, **accounts;
-    const char *format;
-    bool all_users, users_alone, is_long;
-} SshareQuery;
-
-static bool is_wanted(const SshareQuery *query, const json_t *association)
-{
-    const char *user = json_text_at(association, "user");
-    return list_allows(query->accounts, json_text_at(association, "account")) &&
-           (user ? list_allows(query->users, user) : !query->users_alone);
-}
-
-static int show(const SshareQuery *query, Layout *layout)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = client_report("share", NULL, &error);
-    if (!report)
-        return command_failed("slurm_associations_get_shares", error);
-    bool is_fair_tree = g_str_equal(json_text_at(report, "algorithm"), "fair_tree");
-    g_autofree char *usual = g_strconcat(
-        "Account,User,RawShares,NormShares,RawUsage,", query->is_long ? "NormUsage," : "",
-        "EffectvUsage,FairShare", query->is_long && is_fair_tree ? ",LevelFS" : "",
-        query->is_long ? ",GrpTRESMins,TRESRunMins" : "", NULL);
-    if (!layout_parse_fields(layout, query->format ? query->format : usual))
-        return 1;
-
-    layout_print_heading(layout);
-    g_autoptr(GArray) indents =
-        g_array_new(FALSE, TRUE, sizeof(int)); /* by depth: ancestors shown */
-    FOR_EACH_JSON(association, json_object_get(report, "associations")) {
-        guint depth = json_count_at(association, "depth");
-        g_array_set_size(indents, depth + 2);
-        int indent = g_array_index(indents, int, depth);
-        bool wanted = is_wanted(query, association);
-        g_array_index(indents, int, depth + 1) = indent + wanted;
-        if (wanted)
-            layout_print_row(layout, &(SshareRow){association, indent, is_fair_tree});
-    }
-    return 0;
+    g_autoptr(StringPool) pool = string_pool_create();
+    bool is_root = json_count_at(row, "depth") == 0;
+    bool has_shares = !json_is_null(json_object_get(row, "shares"));
+    const char *shares =
+        has_shares ? pool_printf(pool, "%" PRId64, json_count_at(row, "shares")) : "parent";
+    int64_t seconds = (int64_t)(json_number_at(row, "usage_hours") * HOUR / SECOND);
+    const char *level = fraction_at(pool, row, "level_fs");
+    const Cell cells[] = {
+        {"Account", pool_printf(pool, "%*s%s", indent, "", json_text_at(row, "account"))},
+        {"User", json_text_at(row, "user")},
+        {"RawShares", is_root ? NULL : shares},
+        {"NormShares", fraction_at(pool, row, is_fair_tree ? "level_share" : "share")},
+        {"RawUsage", pool_printf(pool, "%" PRId64, seconds)},
+        {"NormUsage", is_root ? NULL : fraction_at(pool, row, "usage_fraction")},
+        {"EffectvUsage", fraction_at(pool, row, "effective_usage")},
+        {"FairShare", fraction_at(pool, row, "factor")},
+        {"LevelFS", !level && is_fair_tree && !is_root && has_shares ? "inf" : level},
+        {"TRESRunMins", describe_run_minutes(pool, json_object_get(row, "minutes_left"))},
+        {0},
+    };
+    layout_print_row(layout, cells);
 }
 
 int sshare(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"accounts", required_argument, NULL, 'A'},
-        {"all", no_argument, NULL, 'a'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"format", required_argument, NULL, 'o'},
-        {"long", no_argument, NULL, 'l'},
-        {"noheader", no_argument, NULL, 'n'},
-        {"parsable", no_argument, NULL, 'p'},
-        {"parsable2", no_argument, NULL, 'P'},
-        {"users", required_argument, NULL, 'u'},
-        {"Users", no_argument, NULL, 'U'},
-        COMMON_OPTIONS,
+    g_auto(Layout) layout = {columns};
+    g_auto(GStrv) users = NULL;
+    g_auto(GStrv) accounts = NULL;
+    const char *format = NULL;
+    bool all_users = false;
+    bool only_users = false;
+    bool is_long = false;
+    const SlurmOption options[] = {
+        {"accounts", 'A', VALUE, .list = &accounts},
+        {"all", 'a', FLAG, .flag = &all_users},
+        {"clusters", 'M', VALUE},
+        {"format", 'o', VALUE, .text = &format},
+        {"long", 'l', FLAG, .flag = &is_long},
+        {"noheader", 'n', FLAG, .flag = &layout.no_heading},
+        {"parsable", 'p', FLAG, option_set_parsable, &layout, .flag = &layout.trailing_delimiter},
+        {"parsable2", 'P', FLAG, option_set_parsable, &layout},
+        {"users", 'u', VALUE, .list = &users},
+        {"Users", 'U', FLAG, .flag = &only_users},
         {0},
     };
-    SshareQuery query = {0};
-    g_auto(Layout) layout = {columns, read_cell};
-    for (int option; (option = next_option(argc, argv, options, usage)) != -1;) {
-        if (option == 'u' || option == 'A')
-            list_add(option == 'u' ? &query.users : &query.accounts, optarg);
-        query.format = option == 'o' ? optarg : query.format;
-        query.all_users |= option == 'a';
-        query.users_alone |= option == 'U';
-        query.is_long |= option == 'l';
-        layout.no_heading |= option == 'n';
-        layout.delimiter = option == 'p' || option == 'P' ? "|" : layout.delimiter;
-        layout.trailing_delimiter |= option == 'p';
+    command_read_options(argc, argv, usage, options);
+    g_autofree char *self = users || all_users ? NULL : user_name(geteuid());
+    if (self)
+        list_add(&users, self);
+
+    g_autoptr(json_t) report = report_or_exit("share", "slurm_associations_get_shares");
+    bool is_fair_tree = json_is_at(report, "algorithm", "fair_tree");
+    g_autofree char *default_format =
+        g_strconcat("Account,User,RawShares,NormShares,RawUsage,", is_long ? "NormUsage," : "",
+                    "EffectvUsage,FairShare", is_long && is_fair_tree ? ",LevelFS" : "",
+                    is_long ? ",GrpTRESMins,TRESRunMins" : "", NULL);
+    if (!layout_parse_fields(&layout, format ? format : default_format))
+        return 1;
+
+    layout_print_heading(&layout);
+    /* A row is indented by the number of its ancestors that are shown, which this holds by depth.
+     */
+    g_autoptr(GArray) indents = g_array_new(FALSE, TRUE, sizeof(int));
+    FOR_EACH_JSON(row, json_object_get(report, "associations")) {
+        const char *user = json_text_at(row, "user");
+        bool is_shown = list_allows(accounts, json_text_at(row, "account")) &&
+                        (user ? list_allows(users, user) : !only_users);
+        guint depth = json_count_at(row, "depth");
+        g_array_set_size(indents, depth + 2);
+        int indent = g_array_index(indents, int, depth);
+        g_array_index(indents, int, depth + 1) = indent + is_shown;
+        if (is_shown)
+            print_association(&layout, row, indent, is_fair_tree);
     }
-    if (!query.users && !query.all_users)
-        list_add_self(&query.users);
-    int status = show(&query, &layout);
-    g_strfreev(query.users);
-    g_strfreev(query.accounts);
-    return status;
+    return 0;
 }

@@ -4,7 +4,6 @@
 #include "os/file.h"
 #include "os/process_tree.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static StepUse unknown_use(void)
@@ -16,8 +15,9 @@ static StepUse unknown_use(void)
     return use;
 }
 
-/* The kernel hands over the sum of a step's tasks, so their extremes are known only for one. */
-StepUse step_use_kept(const Step *step)
+/* Returns what was recorded of a step that has ended. The kernel gives only the sum over its tasks,
+ * so the minimum and maximum are known only if it had one task. */
+static StepUse recorded_use(const Step *step)
 {
     StepUse use = unknown_use();
     if (!step->peak_memory)
@@ -89,13 +89,13 @@ StepUse step_use_live(const Step *step)
 
 char *use_format_size(int64_t bytes, char unit)
 {
-    int shift = 10 * (int)(strchr(ACCOUNT_UNITS, unit ? unit : 'K') - ACCOUNT_UNITS + 1);
+    int shift = 10 * (int)(strchr(SIZE_UNITS, unit ? unit : 'K') - SIZE_UNITS + 1);
     double size = (double)bytes / (double)(INT64_C(1) << shift);
     return g_strdup_printf("%.*f%c", shift > 10 && size != (double)(int64_t)size ? 2 : 0, size,
                            unit ? unit : 'K');
 }
 
-/* Under an hour, with milliseconds. */
+/* A time under an hour is shown with milliseconds. */
 char *use_format_cpu_time(Duration time)
 {
     return time == 0 || time >= HOUR
@@ -105,39 +105,33 @@ char *use_format_cpu_time(Duration time)
 }
 
 typedef struct {
-    const JobRow *job_row;
+    const JobRow *row;
     const StepUse *use;
     bool is_live;
     bool has_gpus; /* the job's GPUs are shown with this step */
     Over over;
     Show show;
-    char unit;
+    char unit, large_unit; /* without --units, traffic and GPU memory are in MiB */
 } UseCell;
-
-static char unit_or(const UseCell *cell, int usual)
-{
-    return (char)(cell->unit ? cell->unit : usual);
-}
 
 static char *read_metric(const UseCell *cell, StepMetric metric, bool in_list)
 {
-    double figure = cell->use->of[metric][cell->over];
+    double value = cell->use->of[metric][cell->over];
     int64_t task = cell->use->task[metric][cell->over];
-    if (isnan(figure) || (cell->show == SHOW_TASK && task < 0))
+    if (isnan(value) || (cell->show == SHOW_TASK && task < 0))
         return NULL;
-    if (cell->show != SHOW_FIGURE)
-        return cell->show == SHOW_NODE ? g_strdup(cell->job_row->job.node_list)
-                                       : job_field_number(task);
+    if (cell->show != SHOW_VALUE)
+        return cell->show == SHOW_NODE ? g_strdup(cell->row->job.node_list) : format_number(task);
     if (metric == METRIC_CPU)
-        return cell->is_live && !in_list ? use_format_cpu_time(llround(figure))
-                                         : duration_format_clock(llround(figure));
+        return cell->is_live && !in_list ? use_format_cpu_time(llround(value))
+                                         : duration_format_clock(llround(value));
     bool is_traffic = metric == METRIC_READ || metric == METRIC_WRITTEN;
     return metric == METRIC_PAGES || (is_traffic && in_list)
-               ? job_field_number(llround(figure))
-               : use_format_size(llround(figure), unit_or(cell, is_traffic ? 'M' : 'K'));
+               ? format_number(llround(value))
+               : use_format_size(llround(value), is_traffic ? cell->large_unit : cell->unit);
 }
 
-/* Takes over `value`, which may be NULL. */
+/* Takes ownership of `value`, which may be NULL. */
 static void add_entry(GString *list, const char *name, char *value)
 {
     if (value)
@@ -147,10 +141,10 @@ static void add_entry(GString *list, const char *name, char *value)
 
 static char *read_list(const UseCell *cell, bool is_out)
 {
-    const ResourceUse *use = &cell->job_row->use;
-    bool with_gpus = cell->has_gpus && cell->show == SHOW_FIGURE;
-    double percent = 100 * (double)job_total(&cell->job_row->job).gpus * use->gpu_busy_seconds /
-                     use->gpu_seconds;
+    const ResourceUse *use = &cell->row->use;
+    bool with_gpus = cell->has_gpus && cell->show == SHOW_VALUE;
+    double percent =
+        100 * (double)job_total(&cell->row->job).gpus * use->gpu_busy_seconds / use->gpu_seconds;
     GString *list = g_string_new(NULL);
     if (is_out) {
         add_entry(list, "fs/disk", read_metric(cell, METRIC_WRITTEN, true));
@@ -158,14 +152,14 @@ static char *read_list(const UseCell *cell, bool is_out)
     }
     add_entry(list, "cpu", read_metric(cell, METRIC_CPU, true));
     add_entry(list, "energy",
-              with_gpus && !isnan(use->joules) ? job_field_number(llround(use->joules)) : NULL);
+              with_gpus && !isnan(use->joules) ? format_number(llround(use->joules)) : NULL);
     add_entry(list, "fs/disk", read_metric(cell, METRIC_READ, true));
     add_entry(list, "gres/gpumem",
               with_gpus && !isnan(use->gpu_memory)
-                  ? use_format_size(llround(use->gpu_memory), unit_or(cell, 'M'))
+                  ? use_format_size(llround(use->gpu_memory), cell->large_unit)
                   : NULL);
     add_entry(list, "gres/gpuutil",
-              with_gpus && !isnan(percent) ? job_field_number(llround(percent)) : NULL);
+              with_gpus && !isnan(percent) ? format_number(llround(percent)) : NULL);
     add_entry(list, "mem", read_metric(cell, METRIC_RSS, true));
     add_entry(list, "pages", read_metric(cell, METRIC_PAGES, true));
     add_entry(list, "vmem", read_metric(cell, METRIC_SIZE, true));
@@ -178,29 +172,29 @@ static char *describe_energy(double joules, bool is_raw)
     for (; !is_raw && joules >= 1000 && unit[1]; unit++)
         joules /= 1000;
     return isnan(joules)  ? NULL
-           : *unit == ' ' ? job_field_number(llround(joules))
+           : *unit == ' ' ? format_number(llround(joules))
                           : g_strdup_printf("%.2f%c", joules, *unit);
 }
 
-char *use_column_read(int column, const JobRow *job_row, const Step *step, const StepUse *live,
+char *use_column_read(int column, const JobRow *row, const Step *step, const StepUse *live,
                       char unit)
 {
     int subject = column / SHOW_COUNT / OVER_COUNT;
-    bool is_first = step && step == job_row->steps->pdata[0];
+    bool is_first = step && step == row->steps->pdata[0];
     if (subject >= ENERGY)
-        return !step || is_first || live
-                   ? describe_energy(job_row->use.joules, subject == ENERGY_RAW)
-                   : NULL;
+        return !step || is_first || live ? describe_energy(row->use.joules, subject == ENERGY_RAW)
+                                         : NULL;
     if (!step)
         return NULL;
-    StepUse kept = step_use_kept(step);
-    UseCell cell = {job_row,
-                    live ? live : &kept,
-                    live,
-                    is_first || live,
-                    column / SHOW_COUNT % OVER_COUNT,
-                    column % SHOW_COUNT,
-                    unit};
+    StepUse recorded = recorded_use(step);
+    UseCell cell = {.row = row,
+                    .use = live ? live : &recorded,
+                    .is_live = live,
+                    .has_gpus = is_first || live,
+                    .over = column / SHOW_COUNT % OVER_COUNT,
+                    .show = column % SHOW_COUNT,
+                    .unit = unit,
+                    .large_unit = (char)(unit ? unit : 'M')};
     return subject < METRIC_COUNT ? read_metric(&cell, subject, false)
                                   : read_list(&cell, subject == TRES_OUT);
 }

@@ -3,9 +3,9 @@
 
 #include "client/client.h"
 
-#define ACCOUNT_UNITS "KMGTP"
+#define SIZE_UNITS "KMGTP"
 
-/* Of one task with all its processes: bytes, a count or a Duration. */
+/* What is measured of one task, with all its processes: bytes, a count or a Duration. */
 typedef enum {
     METRIC_RSS,
     METRIC_SIZE,
@@ -18,24 +18,23 @@ typedef enum {
 
 typedef enum { OVER_MAX, OVER_MIN, OVER_AVE, OVER_TOT, OVER_COUNT } Over;
 
-/* Over a step's tasks; NAN where it is not known. */
+/* The maximum, minimum, average and total over a step's tasks. An unknown value is NAN. */
 typedef struct {
     double of[METRIC_COUNT][OVER_COUNT];
-    int64_t task[METRIC_COUNT][OVER_COUNT]; /* that has the most, or the least */
+    int64_t task[METRIC_COUNT][OVER_COUNT]; /* the task with the maximum or the minimum */
 } StepUse;
 
-/* A column is its subject (a StepMetric, or one of these), an Over, and what it says of them. */
+/* A column has a subject, which is a StepMetric or one of these, an Over and a Show. */
 enum { TRES_IN = METRIC_COUNT, TRES_OUT, ENERGY, ENERGY_RAW };
-typedef enum { SHOW_FIGURE, SHOW_NODE, SHOW_TASK, SHOW_COUNT } Show;
+typedef enum { SHOW_VALUE, SHOW_NODE, SHOW_TASK, SHOW_COUNT } Show;
 #define USE_COLUMN(subject, over, show) (((subject)*OVER_COUNT + (over)) * SHOW_COUNT + (show))
 
-/* From what was kept of a step that has ended; or from /proc, for one that runs. */
-StepUse step_use_kept(const Step *step);
+/* Measures a running step, through /proc. */
 StepUse step_use_live(const Step *step);
 
-/* `step` is NULL for the job itself, and `live` unless it was measured now. `unit` is one of
- * ACCOUNT_UNITS, or 0. */
-char *use_column_read(int column, const JobRow *job_row, const Step *step, const StepUse *live,
+/* Returns the value of a USE_COLUMN. `step` is NULL for the job itself, and `live` is NULL unless
+ * the step was just measured. `unit` is one of SIZE_UNITS, or 0. */
+char *use_column_read(int column, const JobRow *row, const Step *step, const StepUse *live,
                       char unit);
 
 char *use_format_size(int64_t bytes, char unit);

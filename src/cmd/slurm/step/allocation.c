@@ -38,7 +38,7 @@ static bool check_alive(const JobList *list, GError **error)
                 job->failure ? job->failure : job_state_name(job->state));
 }
 
-/* A start is undone when the user directory does not answer. */
+/* Whether the job waits again. A start is undone when the user directory does not answer. */
 static bool is_queued_again(char *id)
 {
     g_autoptr(JobList) list =
@@ -47,10 +47,11 @@ static bool is_queued_again(char *id)
            ((const JobRow *)list->jobs->pdata[0])->job.state == JOB_PENDING;
 }
 
-/* A monitor may have only just given up. The daemon then knows why in a moment, or has undone the
- * start and perhaps made it again, so one failure is tried again. */
-static MonitorConnection *enter_when_started(int64_t id, char *text, Duration timeout,
-                                             GError **error)
+/* Waits for the job to start, and connects to its monitor. That monitor may have just given up. The
+ * daemon then soon knows why, or undoes the start and perhaps repeats it, so one failure is tried
+ * again. */
+static MonitorConnection *connect_when_started(int64_t id, char *text, Duration timeout,
+                                               GError **error)
 {
     for (bool has_failed = false;;) {
         g_autoptr(JobList) started = client_await(MESSAGE_AWAIT_START, id, timeout, error);
@@ -89,7 +90,7 @@ MonitorConnection *allocation_obtain(const JobSpec *spec, const Payload *payload
         why_log_wait(*id, "", options->submitter == SALLOC ? announce_pending : announce_queued);
 
     g_autofree char *text = g_strdup_printf("%" PRId64, *id);
-    MonitorConnection *monitor = enter_when_started(*id, text, timeout, error);
+    MonitorConnection *monitor = connect_when_started(*id, text, timeout, error);
     if (monitor && spec->kind == KIND_INTERACTIVE)
         monitor_attach(monitor);
     if (monitor && has_waited)

@@ -4,9 +4,10 @@
 #include "client/job_options.h"
 #include "cmd/slurm/step/monitor_client.h"
 
-/* How long --immediate is willing to wait; NEVER without it. */
+/* Reads how long --immediate will wait. Without the option that is NEVER. */
 bool allocation_read_timeout(const JobOptions *options, Duration *timeout, GError **error);
 
-/* Returns once the job runs. `*id` is set as soon as it is accepted. */
+/* Submits the job, and connects to its monitor once it runs. Sets `*id` as soon as the job is
+ * accepted. */
 MonitorConnection *allocation_obtain(const JobSpec *spec, const Payload *payload,
                                      const JobOptions *options, int64_t *id, GError **error);

@@ -12,9 +12,9 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-enum { FAREWELL_MILLISECONDS = 5000 }; /* the job's leftovers may be slow to die */
+enum { RELEASE_TIMEOUT_MS = 5000 }; /* the job's last processes may be slow to die */
 
-/* Without the daemon, so that a job's srun works while that restarts. */
+/* Connects without asking the daemon, so that a job's srun works while the daemon restarts. */
 static int connect_to_monitor(int64_t id)
 {
     g_autofree char *path = client_spool_path();
@@ -72,10 +72,10 @@ MonitorConnection *monitor_connect(const char *job, GError **error)
     g_auto(Packet) packet = packet_receive(monitor->fd);
     if (!packet.message)
         fail(error, ERROR_JOB_ENDED, "Job/step already completing or completed");
-    return packet.message && message_read(packet.message, hello_fields, &monitor->hello, error) &&
-                   check_owner(monitor, error)
-               ? g_steal_pointer(&monitor)
-               : NULL;
+    else if (message_read(packet.message, hello_fields, &monitor->hello, error) &&
+             check_owner(monitor, error))
+        return g_steal_pointer(&monitor);
+    return NULL;
 }
 
 void monitor_disconnect(MonitorConnection *monitor)
@@ -105,5 +105,5 @@ void monitor_release(const MonitorConnection *monitor, int status, bool is_cance
     Release release = {WIFEXITED(status) ? WEXITSTATUS(status) : 0,
                        WIFSIGNALED(status) ? WTERMSIG(status) : 0, is_cancelled};
     packet_send(monitor->fd, message_of(MESSAGE_RELEASE, release_fields, &release), NULL, 0);
-    poll(&(struct pollfd){monitor->fd, POLLRDHUP}, 1, FAREWELL_MILLISECONDS);
+    poll(&(struct pollfd){monitor->fd, POLLRDHUP}, 1, RELEASE_TIMEOUT_MS);
 }

@@ -1,5 +1,4 @@
-/* monitor_client.h - srun's and salloc's side of protocol/steps.h: a connection to a job's monitor.
- */
+/* monitor_client.h - the client's side of protocol/steps.h: a connection to a job's monitor. */
 #pragma once
 
 #include "protocol/steps.h"
@@ -11,17 +10,19 @@ typedef struct {
     bool is_stopped; /* by a cancel, its time limit or its memory */
 } MonitorConnection;
 
-/* `job` is an id, or a task such as "7_2". */
+/* Connects to the monitor of `job`, which is an id or a task such as "7_2". */
 MonitorConnection *monitor_connect(const char *job, GError **error);
 void monitor_disconnect(MonitorConnection *monitor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MonitorConnection, monitor_disconnect)
 
-/* One of the job's variables; NULL or 0 if it has none. */
+/* Returns one of the job's variables, or NULL. */
 const char *monitor_variable(const MonitorConnection *monitor, const char *name);
+
+/* Returns a variable as a number, or 0. */
 int64_t monitor_variable_number(const MonitorConnection *monitor, const char *name);
 
 /* Makes the job end when this process does. */
 void monitor_attach(const MonitorConnection *monitor);
 
-/* Ends an attended job with that wait status, or else as cancelled, and sees it out. */
+/* Ends an interactive job with that wait status, or as cancelled, and waits for it to end. */
 void monitor_release(const MonitorConnection *monitor, int status, bool is_cancelled);

@@ -10,16 +10,16 @@ static char **set_number(char **environment, const char *name, int64_t number)
     return environment_set(environment, name, "%" PRId64, number);
 }
 
-/* Of a variable that lists the job's GPUs: those of the step's, `granted`, that are among `own`.
- * A step that asked for none has them all. */
+/* Returns part of a variable that lists the job's GPUs. `granted` chooses those of the step, where
+ * 0 means all, and `own` chooses among those. */
 static char *pick_gpus(const MonitorConnection *monitor, const char *name, GpuSet granted,
                        GpuSet own)
 {
-    g_auto(GStrv) all = g_strsplit(
-        monitor_variable(monitor, name) ? monitor_variable(monitor, name) : "", ",", MAX_GPUS);
+    const char *list = monitor_variable(monitor, name);
+    g_auto(GStrv) all = g_strsplit(list ? list : "", ",", MAX_GPUS);
     GString *picked = g_string_new(NULL);
-    for (int64_t i = 0, place = 0; all[i]; i++)
-        if ((!granted || (granted & gpu_set_of(i))) && (own & gpu_set_of(place++)))
+    for (int64_t i = 0, in_step = 0; all[i]; i++)
+        if ((!granted || (granted & gpu_set_of(i))) && (own & gpu_set_of(in_step++)))
             g_string_append_printf(picked, "%s%s", picked->len ? "," : "", all[i]);
     return g_string_free(picked, FALSE);
 }
@@ -30,9 +30,8 @@ static char **set_visible_gpus(char **environment, const MonitorConnection *moni
     g_autofree char *numbers = pick_gpus(monitor, "CUDA_VISIBLE_DEVICES", granted, own);
     g_autofree char *uuids = pick_gpus(monitor, "NVIDIA_VISIBLE_DEVICES", granted, own);
     environment = g_environ_setenv(environment, "CUDA_VISIBLE_DEVICES", numbers, TRUE);
-    if (!monitor_variable(monitor,
-                          "NVIDIA_VISIBLE_DEVICES")) /* the job began under an older version */
-        return environment;
+    if (!monitor_variable(monitor, "NVIDIA_VISIBLE_DEVICES"))
+        return environment; /* the job began under an older version */
     return g_environ_setenv(environment, "NVIDIA_VISIBLE_DEVICES", *uuids ? uuids : "none", TRUE);
 }
 
@@ -41,7 +40,7 @@ static char **set_gpus(char **environment, const MonitorConnection *monitor, Gpu
     g_autofree char *indices = pick_gpus(monitor, "SLURM_JOB_GPUS", granted, ~(GpuSet)0);
     if (*indices)
         environment = g_environ_setenv(environment, "SLURM_STEP_GPUS", indices, TRUE);
-    if (!granted) /* it shares the job's, and a script's own choice among them stands */
+    if (!granted) /* the step shares the job's GPUs, and keeps a script's choice of them */
         return environment;
     environment = set_number(environment, "SLURM_GPUS_ON_NODE", gpu_set_count(granted));
     return set_visible_gpus(environment, monitor, granted, ~(GpuSet)0);

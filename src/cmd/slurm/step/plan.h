@@ -11,10 +11,10 @@ typedef struct {
     char *work_dir;     /* owned */
     char *limits;       /* owned; as in os/rlimits.h */
     StepRequest request;
-    Binding binding;
+    GpuBinding binding;
     StreamChoice streams;
     bool wants_terminal, kills_on_failure, is_quiet;
-    Duration timeout;        /* for other steps to make room, or NEVER */
+    Duration timeout;        /* for other steps to free their CPUs and GPUs, or NEVER */
     Duration time_limit;     /* 0: the job's */
     Duration straggler_wait; /* after the first task ends; 0: for ever */
 } StepPlan;
@@ -22,11 +22,11 @@ typedef struct {
 /* Adds what all the step's tasks share to `plan->environment`. */
 void plan_add_variables(StepPlan *plan, const MonitorConnection *monitor, const StepGrant *grant);
 
-/* What one task gets on top of that. */
+/* Returns the variables that one task gets in addition. */
 char **plan_task_variables(const StepPlan *plan, const MonitorConnection *monitor,
                            const StepGrant *grant, int64_t task);
 
-/* As much of the job as file name patterns need. */
+/* Returns a job with only the members that patterns of file names need. */
 Job *plan_job(const StepPlan *plan, const MonitorConnection *monitor);
 
 void plan_clear(StepPlan *plan);

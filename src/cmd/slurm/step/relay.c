@@ -10,7 +10,7 @@
 
 enum {
     BLOCK = 64 << 10, /* also the longest line that is kept whole */
-    LAST_READS = 32,  /* more than a pipe holds: what is left of a step may write for ever */
+    LAST_READS = 32,  /* more than a pipe holds; a process that remains may write for ever */
 };
 
 typedef struct {
@@ -89,7 +89,7 @@ static void send_backlog(Relay *relay)
     }
 }
 
-static void pass_on(Relay *relay, RelayOutput *output, size_t size)
+static void enqueue(Relay *relay, RelayOutput *output, size_t size)
 {
     if (size == 0)
         return;
@@ -110,12 +110,12 @@ static void finish(Relay *relay, RelayOutput *output)
 {
     if (output->label && output->held->len > 0)
         g_string_append_c(output->held, '\n');
-    pass_on(relay, output, output->held->len);
+    enqueue(relay, output, output->held->len);
     fd_close(&output->from);
 }
 
-/* False if there was nothing to read. */
-static bool take_output(Relay *relay, RelayOutput *output)
+/* Reads from a task. Returns false if there was nothing to read. */
+static bool read_output(Relay *relay, RelayOutput *output)
 {
     char bytes[BLOCK];
     ssize_t count = read(output->from, bytes, sizeof bytes);
@@ -125,10 +125,10 @@ static bool take_output(Relay *relay, RelayOutput *output)
         return false;
     GString *held = g_string_append_len(output->held, bytes, count);
     const char *last = memrchr(held->str, '\n', held->len);
-    pass_on(relay, output,
-            !output->by_lines || (!last && held->len >= BLOCK) ? held->len
-            : last                                             ? (size_t)(last + 1 - held->str)
-                                                               : 0);
+    if (!output->by_lines || (!last && held->len >= BLOCK))
+        enqueue(relay, output, held->len);
+    else if (last)
+        enqueue(relay, output, last + 1 - held->str);
     return true;
 }
 
@@ -136,7 +136,7 @@ bool relay_finish(Relay *relay)
 {
     relay->source = -1;
     FOR_EACH(RelayOutput, output, relay->outputs) {
-        for (int reads = 0; reads < LAST_READS && output->from >= 0 && take_output(relay, output);
+        for (int reads = 0; reads < LAST_READS && output->from >= 0 && read_output(relay, output);
              reads++)
             continue;
         finish(relay, output);
@@ -172,17 +172,17 @@ void relay_prepare(const Relay *relay, GArray *watched)
     FOR_EACH(const RelayOutput, output, relay->outputs)
         watch(watched, first ? -1 : output->from, POLLIN);
     bool has_reader = false;
-    bool is_owed = false;
+    bool has_unsent = false;
     FOR_EACH(const RelayInput, input, relay->inputs) {
         bool waits = input->to >= 0 && input->sent < relay->block_size;
         watch(watched, waits ? input->to : -1, POLLOUT);
         has_reader |= input->to >= 0;
-        is_owed |= waits;
+        has_unsent |= waits;
     }
-    watch(watched, has_reader && !is_owed ? relay->source : -1, POLLIN);
+    watch(watched, has_reader && !has_unsent ? relay->source : -1, POLLIN);
 }
 
-static void take_input(Relay *relay)
+static void read_input(Relay *relay)
 {
     ssize_t count = read(relay->source, relay->block, sizeof relay->block);
     if (count < 0 && errno == EAGAIN)
@@ -200,7 +200,7 @@ void relay_act(Relay *relay, const GArray *watched, guint first)
     const struct pollfd *next = &g_array_index(watched, struct pollfd, first + 1);
     FOR_EACH(RelayOutput, output, relay->outputs)
         if (next++->revents)
-            take_output(relay, output);
+            read_output(relay, output);
     send_backlog(relay);
     FOR_EACH(RelayInput, input, relay->inputs) {
         if (!next++->revents)
@@ -212,5 +212,5 @@ void relay_act(Relay *relay, const GArray *watched, guint first)
             fd_close(&input->to);
     }
     if (next->revents)
-        take_input(relay);
+        read_input(relay);
 }

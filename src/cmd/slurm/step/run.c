@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -20,7 +19,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-/* Between a signal that should end the step and SIGKILL; an interactive shell ignores TERM. */
+/* The time from a signal that should end the step to SIGKILL. An interactive shell ignores TERM. */
 #define GRACE (2 * SECOND)
 
 typedef struct {
@@ -36,7 +35,7 @@ typedef struct {
 } RunningStep;
 
 G_GNUC_PRINTF(2, 3)
-static void say(const RunningStep *run, const char *format, ...)
+static void log_step(const RunningStep *run, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -73,10 +72,11 @@ static bool await_grant(RunningStep *run, GError **error)
             return message_check_reply(packet.message, error) &&
                    message_read(packet.message, step_grant_fields, &run->grant, error);
         if (!run->plan->is_quiet)
-            say(run,
-                "Job %" PRId64 " step creation temporarily disabled, retrying: other steps have "
-                "its CPUs or GPUs (--overlap shares them)",
-                monitor->id);
+            log_step(run,
+                     "Job %" PRId64
+                     " step creation temporarily disabled, retrying: other steps have "
+                     "its CPUs or GPUs (--overlap shares them)",
+                     monitor->id);
     }
 }
 
@@ -163,10 +163,10 @@ static void on_task_end(RunningStep *run, int64_t task, int status)
     if (shell_status(status) > shell_status(run->result->status))
         run->result->status = status;
     if (WIFSIGNALED(status) && !plan->request.is_interactive)
-        say(run, "error: %s: task %" PRId64 ": %s", node, task, strsignal(WTERMSIG(status)));
+        log_step(run, "error: %s: task %" PRId64 ": %s", node, task, strsignal(WTERMSIG(status)));
     else if (status && !plan->request.is_interactive)
-        say(run, "error: %s: task %" PRId64 ": Exited with exit code %d", node, task,
-            WEXITSTATUS(status));
+        log_step(run, "error: %s: task %" PRId64 ": Exited with exit code %d", node, task,
+                 WEXITSTATUS(status));
 
     if (--run->tasks_left > 0 && status && plan->kills_on_failure && run->kill_at == NEVER)
         stop_tasks(run, SIGTERM);
@@ -177,20 +177,20 @@ static void on_task_end(RunningStep *run, int64_t task, int status)
 static void read_stepd(RunningStep *run)
 {
     g_auto(Packet) packet = packet_receive(run->stepd);
-    TaskEvent news = {0};
-    if (packet.message && message_read(packet.message, task_event_fields, &news, NULL))
-        on_task_end(run, news.task, (int)news.value);
+    TaskEvent event = {0};
+    if (packet.message && message_read(packet.message, task_event_fields, &event, NULL))
+        on_task_end(run, event.task, (int)event.value);
     else
         fd_close(&run->stepd);
 }
 
-static void hear_monitor(RunningStep *run)
+static void read_monitor(RunningStep *run)
 {
     g_auto(Packet) packet = packet_receive(run->monitor->fd);
     g_autoptr(GError) error = NULL;
     if (packet.message && !message_check_reply(packet.message, &error))
-        say(run, "error: Unable to create step for job %" PRId64 ": %s", run->monitor->id,
-            error->message);
+        log_step(run, "error: Unable to create step for job %" PRId64 ": %s", run->monitor->id,
+                 error->message);
     run->has_ended = !packet.message || message_kind(packet.message) != MESSAGE_STOPPING;
     if (run->has_ended)
         return;
@@ -201,7 +201,7 @@ static void hear_monitor(RunningStep *run)
     /* A batch job's log gets the note from the monitor. */
     if (stopping.note && (run->terminal || !monitor_variable(run->monitor, "ENVIRONMENT") ||
                           !g_getenv("SLURM_JOB_ID")))
-        say(run, "%s", stopping.note);
+        log_step(run, "%s", stopping.note);
     if (run->terminal && run->plan->request.is_interactive)
         signal_tasks(run, SIGHUP);
     record_clear(stopping_fields, &stopping);
@@ -210,10 +210,11 @@ static void hear_monitor(RunningStep *run)
 static void check_time(RunningStep *run)
 {
     if (g_get_monotonic_time() >= run->stop_at) {
-        say(run, "error: *** STEP %" PRId64 ".%" PRId64 " CANCELLED DUE TO %s ***",
-            run->monitor->id, run->grant.number,
-            run->plan->straggler_wait && run->tasks_left < run->plan->request.tasks ? "--wait"
-                                                                                    : "TIME LIMIT");
+        log_step(run, "error: *** STEP %" PRId64 ".%" PRId64 " CANCELLED DUE TO %s ***",
+                 run->monitor->id, run->grant.number,
+                 run->plan->straggler_wait && run->tasks_left < run->plan->request.tasks
+                     ? "--wait"
+                     : "TIME LIMIT");
         stop_tasks(run, SIGTERM);
     }
     if (g_get_monotonic_time() >= run->kill_at) {
@@ -222,8 +223,8 @@ static void check_time(RunningStep *run)
     }
 }
 
-/* Output is read before news, so that a task's last words come before the report of its end. */
-static void follow(RunningStep *run, Relay *relay, int signals)
+/* Output is read before events, so that a task's last lines come before the report of its end. */
+static void supervise(RunningStep *run, Relay *relay, int signals)
 {
     enum { SIGNALS, STEPD, MONITOR, OWN };
     g_autoptr(GArray) watched = g_array_new(FALSE, FALSE, sizeof(struct pollfd));
@@ -240,33 +241,30 @@ static void follow(RunningStep *run, Relay *relay, int signals)
         if (polled[SIGNALS].revents && read(signals, &received, sizeof received) > 0)
             on_signal(run, &received);
         if (polled[MONITOR].revents)
-            hear_monitor(run);
+            read_monitor(run);
         if (polled[STEPD].revents)
             read_stepd(run);
         check_time(run);
     }
-    if (run->tasks_left > 0) /* the shepherd was killed with them */
+    if (run->tasks_left > 0) /* stepd was killed with them */
         run->result->status = SIGKILL;
-}
-
-/* Each task has streams of its own. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 bool step_run(MonitorConnection *monitor, StepPlan *plan, StepResult *result, GError **error)
 {
-    RunningStep run = {
-        monitor, plan, result, .stepd = -1, .tasks_left = plan->request.tasks, .kill_at = NEVER};
+    RunningStep run = {.monitor = monitor,
+                       .plan = plan,
+                       .result = result,
+                       .stepd = -1,
+                       .tasks_left = plan->request.tasks,
+                       .kill_at = NEVER};
     if (!await_grant(&run, error))
         return false;
     run.stop_at = plan->time_limit ? after(plan->time_limit) : NEVER;
     plan_add_variables(plan, monitor, &run.grant);
-    raise_descriptor_limit();
+    struct rlimit files_limit; /* is raised, since each task has streams of its own */
+    getrlimit(RLIMIT_NOFILE, &files_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files_limit.rlim_max, files_limit.rlim_max});
     /* With TTIN blocked, a read from the terminal in the background is the input's end. */
     auto_fd signals = signals_watch((int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
                                             SIGALRM, SIGWINCH, SIGPIPE, SIGTTIN, 0});
@@ -278,11 +276,16 @@ bool step_run(MonitorConnection *monitor, StepPlan *plan, StepResult *result, GE
     g_autoptr(Job) job = plan_job(plan, monitor);
     g_autoptr(GHashTable) files = streams_create_files();
     g_autoptr(Relay) relay = relay_create();
-    Streams streams = {plan->streams, job,  run.grant.number, plan->request.tasks, terminal,
-                       relay,         files};
+    Streams streams = {.choice = plan->streams,
+                       .job = job,
+                       .step = run.grant.number,
+                       .tasks = plan->request.tasks,
+                       .terminal = terminal,
+                       .relay = relay,
+                       .files = files};
     bool is_started = start_stepd(&run, error) && start_tasks(&run, &streams, error);
     if (is_started)
-        follow(&run, relay, signals);
+        supervise(&run, relay, signals);
     fd_close(&run.stepd);
     return is_started;
 }

@@ -1,4 +1,4 @@
-/* run.h - running one step in a job, from asking for room to its last task's end. */
+/* run.h - running one step in a job, from asking for its resources to its last task's end. */
 #pragma once
 
 #include "cmd/slurm/step/plan.h"
@@ -8,5 +8,5 @@ typedef struct {
     bool is_interrupted; /* by a signal to this process */
 } StepResult;
 
-/* Fails only if the step could not be started. */
+/* Runs the step to its end. Fails only if it could not be started. */
 bool step_run(MonitorConnection *monitor, StepPlan *plan, StepResult *result, GError **error);

@@ -22,7 +22,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { KILL_ROUNDS = 100 }; /* what outlasts them is left to the monitor */
+enum { KILL_ROUNDS = 100 }; /* the monitor kills whatever outlasts them */
 #define KILL_INTERVAL (SECOND / 100)
 
 const Field task_command_fields[] = {
@@ -102,7 +102,7 @@ static bool start_task(Tasks *tasks, int64_t number)
            g_hash_table_insert(tasks->tasks, GINT_TO_POINTER(pid), GSIZE_TO_POINTER(number));
 }
 
-/* False once no child is left. */
+/* Collects the processes that have ended. Returns false once no child is left. */
 static bool reap(Tasks *tasks)
 {
     int status = 0;
@@ -111,25 +111,26 @@ static bool reap(Tasks *tasks)
         void *number = NULL;
         if (!g_hash_table_steal_extended(tasks->tasks, GINT_TO_POINTER(pid), NULL, &number))
             continue;
-        tasks->worst = shell_status(status) > shell_status(tasks->worst) ? status : tasks->worst;
-        TaskEvent news = {(int64_t)GPOINTER_TO_SIZE(number), status};
-        packet_send(STEPD_FD, message_of(MESSAGE_TASK_ENDED, task_event_fields, &news), NULL, 0);
+        if (shell_status(status) > shell_status(tasks->worst))
+            tasks->worst = status;
+        TaskEvent event = {(int64_t)GPOINTER_TO_SIZE(number), status};
+        packet_send(STEPD_FD, message_of(MESSAGE_TASK_ENDED, task_event_fields, &event), NULL, 0);
     }
     return pid == 0;
 }
 
-/* False once srun has gone. */
-static bool hear_srun(void)
+/* Passes a signal from srun to the tasks. Returns false once srun has gone. */
+static bool read_srun(void)
 {
     g_auto(Packet) packet = packet_receive(STEPD_FD);
-    TaskEvent news = {0};
-    if (!packet.message || !message_read(packet.message, task_event_fields, &news, NULL))
+    TaskEvent event = {0};
+    if (!packet.message || !message_read(packet.message, task_event_fields, &event, NULL))
         return false;
-    process_tree_signal(getpid(), (int)news.value, NULL);
+    process_tree_signal(getpid(), (int)event.value, NULL);
     return true;
 }
 
-static void tend(Tasks *tasks, int signals)
+static void supervise(Tasks *tasks, int signals)
 {
     struct pollfd watched[] = {{signals, POLLIN}, {STEPD_FD, POLLIN}};
     do {
@@ -139,7 +140,7 @@ static void tend(Tasks *tasks, int signals)
             tasks->is_job_stopping |=
                 signal.ssi_signo == SIGTERM && (pid_t)signal.ssi_pid == getppid();
         reap(tasks);
-    } while (g_hash_table_size(tasks->tasks) > 0 && (!watched[1].revents || hear_srun()));
+    } while (g_hash_table_size(tasks->tasks) > 0 && (!watched[1].revents || read_srun()));
 }
 
 static int exit_like(int status)
@@ -157,16 +158,16 @@ int stepd(int argc, char **argv)
     prctl(PR_SET_NAME, STEPD_NAME);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     fcntl(STEPD_FD, F_SETFD, FD_CLOEXEC);
-    auto_fd signals =
-        signals_watch((int[]){SIGCHLD, SIGTERM, 0}); /* the monitor blocked the rest */
+    /* The monitor has blocked all other signals. */
+    auto_fd signals = signals_watch((int[]){SIGCHLD, SIGTERM, 0});
     Tasks tasks = {.tasks = g_hash_table_new(NULL, NULL)};
     bool is_started = receive_command(&tasks);
     for (int64_t number = 0; is_started && number < tasks.command.tasks; number++)
         is_started = start_task(&tasks, number);
     if (is_started)
-        tend(&tasks, signals);
+        supervise(&tasks, signals);
 
-    /* When the whole job stops, what is left has its grace from the monitor. */
+    /* When the whole job stops, the monitor gives the remaining processes their grace time. */
     for (int round = 0; !tasks.is_job_stopping && round < KILL_ROUNDS && reap(&tasks); round++) {
         process_tree_signal(getpid(), SIGKILL, NULL);
         poll(NULL, 0, KILL_INTERVAL / 1000);

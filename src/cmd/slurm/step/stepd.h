@@ -33,7 +33,7 @@ typedef struct {
 
 extern const Field task_command_fields[], task_start_fields[], task_event_fields[];
 
-/* A wait status as a shell reports it. The worst of several is the highest. */
+/* Returns a wait status as a shell reports it. The worst of several is the highest. */
 int shell_status(int status);
 
 int stepd(int argc, char **argv);

@@ -38,8 +38,8 @@ static int open_file(const Streams *streams, const char *path, int stream)
     return fd;
 }
 
-/* Where a task's stream ends, borrowed. A pattern may also be "all", "none", or the number of the
- * only task that has srun's own stream. */
+/* Returns the descriptor that a task's stream finally goes to, borrowed. A pattern may also be
+ * "all", "none", or the number of the only task that has srun's own stream. */
 static int find_end(const Streams *streams, int64_t task, int stream, bool *is_shared,
                     GError **error)
 {
@@ -90,10 +90,12 @@ bool streams_open(const Streams *streams, int64_t task, int fds[3], GError **err
         if (end < 0)
             return false;
         bool is_labelled = streams->choice.has_labels && stream != STDIN_FILENO;
-        fds[stream] = terminal && isatty(end) ? copy(terminal->slave)
-                      : is_shared || is_labelled || isatty(end)
-                          ? open_relayed(streams, task, stream, end)
-                          : copy(end);
+        if (terminal && isatty(end))
+            fds[stream] = copy(terminal->slave);
+        else if (is_shared || is_labelled || isatty(end))
+            fds[stream] = open_relayed(streams, task, stream, end);
+        else
+            fds[stream] = copy(end);
         if (fds[stream] < 0)
             return fail_errno(error, "cannot make the streams of task %" PRId64, task);
     }

@@ -24,5 +24,5 @@ typedef struct {
 
 GHashTable *streams_create_files(void);
 
-/* The caller closes `fds`, even after a failure. */
+/* Opens the three streams of a task. The caller closes `fds`, even after a failure. */
 bool streams_open(const Streams *streams, int64_t task, int fds[3], GError **error);

@@ -7,7 +7,7 @@
 
 bool terminal_is_ours(void)
 {
-    /* One that is not this process's controlling terminal has no foreground to keep to. */
+    /* A terminal that does not control this process has no foreground group to compare with. */
     pid_t foreground = tcgetpgrp(STDIN_FILENO);
     return isatty(STDIN_FILENO) && (foreground <= 0 || foreground == getpgrp());
 }
@@ -15,8 +15,8 @@ bool terminal_is_ours(void)
 Terminal *terminal_create(GError **error)
 {
     Terminal terminal;
-    if (tcgetattr(STDIN_FILENO, &terminal.usual) < 0 ||
-        openpty(&terminal.master, &terminal.slave, NULL, &terminal.usual, NULL) < 0) {
+    if (tcgetattr(STDIN_FILENO, &terminal.original) < 0 ||
+        openpty(&terminal.master, &terminal.slave, NULL, &terminal.original, NULL) < 0) {
         fail_errno(error, "cannot create a pseudo-terminal");
         return NULL;
     }
@@ -37,11 +37,11 @@ void terminal_set_raw(const Terminal *terminal, bool is_raw)
 {
     if (!terminal)
         return;
-    struct termios mode = terminal->usual;
+    struct termios mode = terminal->original;
     if (is_raw)
         cfmakeraw(&mode);
     if (!isatty(STDOUT_FILENO)) /* the rest of a pipeline writes to the terminal itself */
-        mode.c_oflag = terminal->usual.c_oflag;
+        mode.c_oflag = terminal->original.c_oflag;
     tcsetattr(STDIN_FILENO, TCSADRAIN, &mode);
 }
 

@@ -7,17 +7,20 @@
 
 typedef struct {
     int master, slave;
-    struct termios usual;
+    struct termios original;
 } Terminal;
 
 /* Whether standard input is a terminal, with this process in its foreground. */
 bool terminal_is_ours(void);
 
-/* Also makes ours raw, so that every key, Ctrl-C too, goes to the task. */
+/* Creates a pseudo-terminal. It makes ours raw, so that every key, even Ctrl-C, goes to the task.
+ */
 Terminal *terminal_create(GError **error);
 void terminal_destroy(Terminal *terminal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_destroy)
 
-/* These two do nothing for NULL. */
+/* Makes our terminal raw, or restores it. Does nothing for NULL. */
 void terminal_set_raw(const Terminal *terminal, bool is_raw);
+
+/* Gives the pseudo-terminal the size of ours. Does nothing for NULL. */
 void terminal_copy_size(const Terminal *terminal);
