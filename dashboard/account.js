@@ -20,7 +20,7 @@ import {
 } from "./components.js";
 import { t } from "./i18n.js";
 
-/** A failure shows when the page is drawn anew. @param {string} path */
+/** Posts to the API. A failure shows when the page is next drawn. @param {string} path */
 const change = (path) => () => post(path).then(refreshAll, refreshAll);
 
 /** @param {Account[]} accounts */
@@ -58,7 +58,7 @@ function quotaOf(quota) {
 
 /** @param {Whoami} me */
 function terms(me) {
-  const standing = facts([
+  const summary = facts([
     [t("Role"), me.admin && t("Admin")],
     [t("Manages"), me.manages.join(", ")],
     [t("Supervisor"), me.supervisor ?? me.responsible],
@@ -69,7 +69,7 @@ function terms(me) {
     columns(
       card(t("Accounts"), [
         me.accounts.length ? accountsTable(me.accounts) : empty(t("There are none")),
-        standing,
+        summary,
       ]),
       card(t("Quota"), quotaOf(me.quota)),
     ),

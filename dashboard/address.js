@@ -5,13 +5,13 @@
 /** @param {string} name */
 export const argument = (name) => new URLSearchParams(location.search).get(name) || null;
 
-/** Leaves out what is empty. @param {string} path @param {Query} query */
+/** Returns the address, without the empty arguments. @param {string} path @param {Query} query */
 export function withQuery(path, query) {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
   return given.length ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-/** This page's address, with some arguments changed. @param {Query} changes */
+/** Returns this page's address, with some arguments changed. @param {Query} changes */
 export const here = (changes) =>
   withQuery(location.pathname, { ...Object.fromEntries(new URLSearchParams(location.search)), ...changes });
 

@@ -1,7 +1,7 @@
-// The API's answers, kept fresh for as long as the page asks for them.
+// A cache of the API's replies, which are refreshed for as long as the page uses them.
 
-const LIVE = 5000;
-const SLOW = 60000;
+const LIVE_REFRESH_MS = 5000;
+const SLOW_REFRESH_MS = 60000;
 const SLOW_PATHS = /^(fairshare\/history|report|forecast|shares|rules|funding)/;
 
 /** The daemon's clock and time zone, which may not be the browser's. */
@@ -24,9 +24,9 @@ export class ApiError extends Error {
   }
 }
 
-/** @typedef {{data?: any, refusal?: ApiError, due: number, turn: number, isWanted: boolean}} Answer */
-/** @type {Map<string, Answer>} */
-const answers = new Map();
+/** @typedef {{data?: any, error?: ApiError, due: number, sequence: number, isWanted: boolean}} CacheEntry */
+/** @type {Map<string, CacheEntry>} */
+const cache = new Map();
 
 export const redraw = () => dispatchEvent(new Event("redraw"));
 
@@ -38,50 +38,49 @@ async function call(path, options) {
   return body;
 }
 
-/** @param {string} path @param {Answer} answer @param {boolean} mayBeOld */
-async function load(path, answer, mayBeOld) {
-  const turn = ++answer.turn;
-  answer.due = Infinity;
-  const result = await call(path, { headers: mayBeOld ? { "Cache-Control": "max-stale" } : {} }).catch(
-    (refusal) => refusal,
+/** @param {string} path @param {CacheEntry} entry @param {boolean} acceptsStale */
+async function load(path, entry, acceptsStale) {
+  const sequence = ++entry.sequence;
+  entry.due = Infinity;
+  const result = await call(path, { headers: acceptsStale ? { "Cache-Control": "max-stale" } : {} }).catch(
+    (error) => error,
   );
-  if (turn !== answer.turn) return; // a later request has overtaken it
+  if (sequence !== entry.sequence) return; // a later request has overtaken it
   if (result instanceof ApiError) {
-    Object.assign(answer, { refusal: result, data: result.isOutage ? answer.data : undefined });
+    Object.assign(entry, { error: result, data: result.isOutage ? entry.data : undefined });
   } else {
-    Object.assign(answer, { refusal: undefined, data: result });
+    Object.assign(entry, { error: undefined, data: result });
     Object.assign(
       site,
       path === "session" && { session: result, now: result.now, zone: result.timezone ?? undefined },
     );
   }
-  answer.due = Date.now() + (SLOW_PATHS.test(path) && !answer.refusal ? SLOW : LIVE);
+  entry.due = Date.now() + (SLOW_PATHS.test(path) && !entry.error ? SLOW_REFRESH_MS : LIVE_REFRESH_MS);
   redraw();
 }
 
-/** What is known so far; the page is drawn again when more is. @param {string} path */
+/** Returns the cached entry. The page is drawn again when a reply arrives. @param {string} path */
 export function ask(path) {
-  const known = answers.get(path);
-  const answer = known ?? { due: 0, turn: 0, isWanted: true };
-  answer.isWanted = true;
-  answers.set(path, answer);
-  if (!known) load(path, answer, SLOW_PATHS.test(path));
-  return answer;
+  const known = cache.get(path);
+  const entry = known ?? { due: 0, sequence: 0, isWanted: true };
+  entry.isWanted = true;
+  cache.set(path, entry);
+  if (!known) load(path, entry, SLOW_PATHS.test(path));
+  return entry;
 }
 
-/** Forgets the answers that `draw` no longer asks for. @param {() => void} draw */
-export function keepWhatIsAsked(draw) {
-  for (const answer of answers.values()) answer.isWanted = false;
+/** Calls `draw`, and drops the entries that it did not use. @param {() => void} draw */
+export function dropUnusedEntries(draw) {
+  for (const entry of cache.values()) entry.isWanted = false;
   draw();
-  for (const [path, answer] of answers) if (!answer.isWanted) answers.delete(path);
+  for (const [path, entry] of cache) if (!entry.isWanted) cache.delete(path);
 }
 
-export function refreshWhatIsDue() {
-  for (const [path, answer] of answers)
-    if (!document.hidden && answer.due <= Date.now()) load(path, answer, true);
+export function refreshDueEntries() {
+  for (const [path, entry] of cache) if (!document.hidden && entry.due <= Date.now()) load(path, entry, true);
 }
 
-export const refreshAll = () => Promise.all([...answers].map(([path, answer]) => load(path, answer, false)));
+export const refreshAll = () => Promise.all([...cache].map(([path, entry]) => load(path, entry, false)));
 
 /** @param {string} path @param {object} body */
 export const post = (path, body = {}) =>

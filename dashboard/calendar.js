@@ -10,7 +10,7 @@ import { t } from "./i18n.js";
 const WEEKS = 8;
 const DAYS = 7 * WEEKS;
 
-/** By default the Monday of last week. */
+/** Returns the calendar's first day, by default the Monday of last week. */
 function firstDay() {
   const given = argument("from") ?? "";
   const date =
@@ -22,11 +22,11 @@ function firstDay() {
 function lane(it, part, first) {
   const what = part.gpus ? amount("gpus", part.gpus) : amount("cpus", part.cpus);
   const text = `${it.purpose} · ${it.maintenance ? t("Maintenance") : `${it.group} · ${what}`}`;
-  /** @param {Days} days @param {string} look */
-  const bar = ({ start, end }, look) => {
+  /** @param {Days} days @param {string} className */
+  const bar = ({ start, end }, className) => {
     const [left, right] = [dayNumber(start), dayNumber(end) + 1].map((n) => (n - dayNumber(first)) / DAYS);
     const style = { left: width(left), right: width(1 - right) };
-    return right > 0 && left < 1 && el("i", { class: look, style });
+    return right > 0 && left < 1 && el("i", { class: className, style });
   };
   const held = { start: it.start, end: dateOf(it.end_time - 1) }; // an early end cuts it short
   const bars = [
@@ -87,7 +87,7 @@ export function calendar(reservations) {
         ["maintenance", t("Maintenance")],
         ["ended", t("Over")],
         ["today", t("Today")],
-      ].map(([look, text]) => el("small.quiet", el("i", { class: look }), text)),
+      ].map(([className, text]) => el("small.quiet", el("i", { class: className }), text)),
     ),
   ];
   const action = switcher(t("Period"), [

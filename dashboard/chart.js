@@ -1,4 +1,4 @@
-// Lines over time, drawn by uPlot. Its legend gives the values under the pointer, or else now.
+// Lines over time, drawn by uPlot. Its legend gives the values under the pointer, or the current ones.
 import { site } from "./api.js";
 import { DAY, HOUR, instant, MINUTE } from "./format.js";
 import { el } from "./html.js";
@@ -18,7 +18,7 @@ import { t } from "./i18n.js";
  * @property {Line[]} lines
  * @property {(value: number | null) => string} format
  * @property {{label: string, value: number}} [rule] A level to compare with.
- * @property {number} [top] The least that the axis reaches.
+ * @property {number} [top] The axis reaches at least this value.
  * @property {boolean} [isBytes]
  * @property {boolean} [isMonthly]
  * @property {number} [height]
@@ -41,7 +41,7 @@ function dataOf({ lines, rule }) {
   return /** @type {uPlot.AlignedData} */ (rule ? [...data, data[0].map(() => rule.value)] : data);
 }
 
-/** The index of the latest time that has come. @param {uPlot} plot */
+/** Returns the index of the last point that is not in the future. @param {uPlot} plot */
 const present = ({ data }) =>
   Math.max(
     [...data[0]].findLastIndex((time) => time <= site.now + MINUTE),
@@ -154,7 +154,7 @@ class Chart extends Component {
     this.plot?.destroy();
   }
 
-  /** The arrows do what the pointer does. @param {KeyboardEvent} event */
+  /** Moves the cursor with the arrow keys. @param {KeyboardEvent} event */
   step(event) {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!by || !this.plot) return;

@@ -1,4 +1,4 @@
-// What the pages are made of.
+// The components that the pages share.
 import { ask, refreshAll, site } from "./api.js";
 import { el } from "./html.js";
 import { t } from "./i18n.js";
@@ -27,11 +27,11 @@ const FIELDS = {
 const nameFields = (text) =>
   text.replace(/--(\w+)/g, (flag, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : flag));
 
-/** @param {import("./api.js").ApiError} refusal */
-export const explain = (refusal) =>
-  refusal.isOutage
+/** @param {import("./api.js").ApiError} error */
+export const explain = (error) =>
+  error.isOutage
     ? t("Fatia is not answering. Running jobs are not affected.")
-    : sentence(nameFields(refusal.message));
+    : sentence(nameFields(error.message));
 
 /** @param {string} title @param {View} [hint] */
 export const empty = (title, hint) => el(".empty", el("strong", title), hint && el("p", hint));
@@ -40,24 +40,24 @@ export const empty = (title, hint) => el(".empty", el("strong", title), hint && 
 export const note = (tone, ...children) => el(`.note.${tone}`, ...children);
 
 /** @param {string} text @param {() => unknown} onClick */
-export const button = (text, onClick, look = "") =>
-  el("button", { type: "button", onClick, class: look, key: text }, text);
+export const button = (text, onClick, className = "") =>
+  el("button", { type: "button", onClick, class: className, key: text }, text);
 
 /**
- * Draws an answer of the API, or stands in for it while it loads or if it fails.
+ * Draws a reply of the API, or a placeholder while it loads or if it fails.
  * @template T @param {string} path @param {(data: T) => View} draw
  */
 export function useApi(path, draw) {
-  const { data, refusal } = ask(path);
+  const { data, error } = ask(path);
   if (data) return draw(data);
-  if (!refusal)
+  if (!error)
     return el(".loading", { role: "status", "aria-label": t("Loading") }, el("i"), el("i"), el("i"));
   return el(
     ".empty.failed",
     { role: "alert" },
-    el("strong", refusal.status === 404 ? t("Not found") : t("This cannot be shown")),
-    el("p", explain(refusal)),
-    refusal.isOutage && button(t("Try again"), refreshAll),
+    el("strong", error.status === 404 ? t("Not found") : t("This cannot be shown")),
+    el("p", explain(error)),
+    error.isOutage && button(t("Try again"), refreshAll),
   );
 }
 
@@ -78,7 +78,7 @@ export const card = (title, body, { lead, action } = {}) =>
     body,
   );
 
-/** Side by side, where there is room. @param {...View} cards */
+/** Puts the cards side by side, if the screen is wide enough. @param {...View} cards */
 export const columns = (...cards) => el(".columns", ...cards);
 
 /** @param {string} text @param {string} tone */
@@ -87,14 +87,18 @@ export const badge = (text, tone = "") => el("span.badge", { class: tone }, text
 /** @param {number} fraction */
 export const width = (fraction) => `${Math.min(Math.max(fraction || 0, 0), 1) * 100}%`;
 
-/** It repeats a figure that stands beside it. @param {number | null | undefined} fraction */
-export const meter = (fraction, look = "") =>
-  el("span.meter", { class: look, "aria-hidden": true }, el("i", { style: { width: width(fraction ?? 0) } }));
+/** Draws a bar. Screen readers skip it, because the number is beside it. @param {number | null | undefined} fraction */
+export const meter = (fraction, className = "") =>
+  el(
+    "span.meter",
+    { class: className, "aria-hidden": true },
+    el("i", { style: { width: width(fraction ?? 0) } }),
+  );
 
 /** @param {string} label @param {View} value @param {View} [below] */
 export const stat = (label, value, below) => el(".stat", el("span.quiet", label), el("strong", value), below);
 
-/** Leaves out those without a value. @param {[string, View][]} pairs */
+/** Lists labels and values, without the pairs that have no value. @param {[string, View][]} pairs */
 export const facts = (pairs) =>
   el(
     "dl.facts",
@@ -106,7 +110,7 @@ export const twoLines = (main, detail) => [el("div", main), detail && el("small.
 
 /**
  * On a phone each row becomes a block, with the headings beside its cells.
- * @template T @param {T[]} rows @param {[title: string, cell: (row: T) => View, look?: string][]} cells
+ * @template T @param {T[]} rows @param {[title: string, cell: (row: T) => View, className?: string][]} cells
  */
 export const table = (rows, cells) =>
   el(
@@ -115,7 +119,7 @@ export const table = (rows, cells) =>
       "thead",
       el(
         "tr",
-        cells.map(([title, , look]) => el("th", { class: look, scope: "col" }, title)),
+        cells.map(([title, , className]) => el("th", { class: className, scope: "col" }, title)),
       ),
     ),
     el(
@@ -123,7 +127,9 @@ export const table = (rows, cells) =>
       rows.map((row) =>
         el(
           "tr",
-          cells.map(([title, cell, look]) => el("td", { class: look, "data-title": title }, cell(row))),
+          cells.map(([title, cell, className]) =>
+            el("td", { class: className, "data-title": title }, cell(row)),
+          ),
         ),
       ),
     ),

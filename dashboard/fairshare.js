@@ -1,4 +1,4 @@
-// Who is entitled to what, who has used what, and the factor that comes of the two.
+// Who is entitled to what, who has used what, and the factor that results.
 import { argument, here, withQuery } from "./address.js";
 import { site } from "./api.js";
 import { chart } from "./chart.js";
@@ -10,13 +10,13 @@ import { bars, isMe, isOpen, visibleRows } from "./share-tree.js";
 import { t } from "./i18n.js";
 
 const EVEN = { label: t("Exactly one's share"), value: 0.5 };
-const MOST_LINES = 8;
-const USUAL_DAYS = 30;
+const MAX_LINES = 8;
+const DEFAULT_DAYS = 30;
 
 /** @param {Recovery} recovery @param {Fairshare} report */
-function myStanding({ account, time, points }, { associations }) {
+function myFactor({ account, time, points }, { associations }) {
   const me = associations.find((row) => isMe(row) && row.account === account);
-  const outlook =
+  const recoveryText =
     (me?.factor ?? 0) >= EVEN.value
       ? t("That is at or above 0.5, so there is nothing to recover.")
       : time
@@ -35,7 +35,7 @@ function myStanding({ account, time, points }, { associations }) {
     use: percent(me?.usage_fraction),
   });
   return card(t("Your factor in {account}", { account }), [
-    el(".headline", el("strong.mine", factor(me?.factor)), el("p", lead, " ", outlook)),
+    el(".headline", el("strong.mine", factor(me?.factor)), el("p", lead, " ", recoveryText)),
     chart({ title: line.label, lines: [line], format: factor, rule: EVEN, top: 1, height: 130 }),
   ]);
 }
@@ -48,9 +48,9 @@ function explanation({ algorithm, billing, weights, half_life_seconds: halfLife 
       "Jobs are charged for what they hold. Each hour, a GPU costs {gpu} points, a CPU {cpu}, and 1G of memory {memory}.",
       { gpu: number(billing.gpu, 3), cpu: number(billing.cpu, 3), memory: number(billing.memory_gb, 3) },
     ),
-    billing.rule === "MAX_TRES" && t("A job pays only for the dearest of its GPUs, CPUs and memory."),
+    billing.rule === "MAX_TRES" && t("A job pays only for the most expensive of its GPUs, CPUs and memory."),
     billing.rule === "MAX_TRES_GRES" &&
-      t("A job pays for its GPUs, and for the dearer of its CPUs and memory."),
+      t("A job pays for its GPUs, and for the more expensive of its CPUs and memory."),
     t("Use fades: after {duration} it counts half.", { duration: duration(halfLife) }),
     algorithm === "fair_tree"
       ? t("The factor is a rank: members of the group that has used least of its share come first, with 1.")
@@ -76,8 +76,8 @@ function explanation({ algorithm, billing, weights, half_life_seconds: halfLife 
 }
 
 /**
- * An open group gives way to its members, as does any under Fair Tree, where it has no factor.
- * @param {Association[]} all @param {keyof Standing} key
+ * An open group is replaced by its members. So is any group under Fair Tree, where it has no factor.
+ * @param {Association[]} all @param {keyof ShareValues} key
  */
 function othersIn(all, key) {
   const shown = visibleRows(all).filter((row) => !isOpen(row));
@@ -85,11 +85,11 @@ function othersIn(all, key) {
   return rows.filter((row) => !isMe(row));
 }
 
-/** @param {ShareHistory} history @param {Association[]} all @param {keyof Standing} key @param {string} title */
+/** @param {ShareHistory} history @param {Association[]} all @param {keyof ShareValues} key @param {string} title */
 function timeChart({ associations }, all, key, title) {
   const others = othersIn(all, key);
-  const heaviest = others.toSorted((a, b) => b.usage_fraction - a.usage_fraction).slice(0, MOST_LINES);
-  // Mine come last, to be drawn on top.
+  const heaviest = others.toSorted((a, b) => b.usage_fraction - a.usage_fraction).slice(0, MAX_LINES);
+  // The reader's lines come last, so that they are drawn on top.
   const rows = [
     ...others.filter((row) => heaviest.includes(row)),
     ...all.filter((row) => isMe(row) && row.share),
@@ -106,11 +106,11 @@ function timeChart({ associations }, all, key, title) {
   const scale = key === "factor" ? { format: factor, rule: EVEN, top: 1 } : { format: percent };
   return [
     chart({ title, lines, height: 280, ...scale }),
-    others.length > MOST_LINES &&
+    others.length > MAX_LINES &&
       el(
         "p.quiet",
         t("Of {n} lines, these are yours and those with the most recent use.", {
-          n: others.length + rows.length - MOST_LINES,
+          n: others.length + rows.length - MAX_LINES,
         }),
       ),
   ];
@@ -118,15 +118,15 @@ function timeChart({ associations }, all, key, title) {
 
 /** @param {Association[]} associations */
 function overTime(associations) {
-  /** @type {[keyof Standing, string][]} */
+  /** @type {[keyof ShareValues, string][]} */
   const measures = [
     ["factor", t("Factor")],
     ["share", t("Entitlement")],
     ["usage_fraction", t("Recent use")],
   ];
   const [key, title] = measures.find(([name]) => name === argument("chart")) ?? measures[0];
-  const spans = [7, USUAL_DAYS, 90, 365];
-  const days = spans.find((n) => `${n}` === argument("days")) ?? USUAL_DAYS;
+  const spans = [7, DEFAULT_DAYS, 90, 365];
+  const days = spans.find((n) => `${n}` === argument("days")) ?? DEFAULT_DAYS;
   const action = el(
     ".actions",
     switcher(
@@ -144,7 +144,7 @@ function overTime(associations) {
 }
 
 /** @param {Fairshare} report */
-function standings(report) {
+function sharesView(report) {
   const rows = visibleRows(report.associations);
   const top = Math.max(...rows.flatMap((row) => [row.share, row.usage_fraction]));
   const present = el(
@@ -161,7 +161,7 @@ function standings(report) {
   );
   return [
     columns(
-      report.recovery.map((recovery) => myStanding(recovery, report)),
+      report.recovery.map((recovery) => myFactor(recovery, report)),
       explanation(report),
     ),
     rows.length ? [present, overTime(report.associations)] : el(".card", empty(t("Nobody has a share yet"))),
@@ -174,8 +174,8 @@ export function fairsharePage() {
   return {
     title,
     body: [
-      heading(title, t("Whoever has used less of their share lately goes first.")),
-      useApi("fairshare", standings),
+      heading(title, t("Whoever has recently used less of their share goes first.")),
+      useApi("fairshare", sharesView),
     ],
   };
 }

@@ -1,13 +1,13 @@
-// Figures, sizes and times, in the reader's language and the site's time zone.
+// Numbers, sizes and times, in the reader's language and the site's time zone.
 import { site } from "./api.js";
 import { locale, t } from "./i18n.js";
 
 export const [MINUTE, HOUR, DAY] = [60, 3600, 86400];
 const UNKNOWN = "–";
 
-/** @typedef {number | null | undefined} Figure */
+/** @typedef {number | null | undefined} MaybeNumber */
 
-/** They are slow to make, and a page has hundreds of figures. @type {Map<string, any>} */
+/** Formatters are slow to make, so they are cached. @type {Map<string, any>} */
 const formats = new Map();
 
 /** @template O, F @param {new (locale: string, options: O) => F} Format @param {O} options @returns {F} */
@@ -17,29 +17,29 @@ function formatFor(Format, options) {
   return formats.get(key);
 }
 
-/** @param {Figure} value @param {Intl.NumberFormatOptions} options */
-const figure = (value, options) =>
+/** @param {MaybeNumber} value @param {Intl.NumberFormatOptions} options */
+const formatNumber = (value, options) =>
   typeof value === "number" ? formatFor(Intl.NumberFormat, options).format(value) : UNKNOWN;
 
-/** @param {Figure} value */
+/** @param {MaybeNumber} value */
 export const number = (value, digits = Math.abs(value ?? 0) < 10 ? 1 : 0) =>
-  figure(value, { maximumFractionDigits: digits });
+  formatNumber(value, { maximumFractionDigits: digits });
 
-/** @param {Figure} value */
-export const factor = (value) => figure(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+/** @param {MaybeNumber} value */
+export const factor = (value) => formatNumber(value, { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
-/** @param {Figure} value */
+/** @param {MaybeNumber} value */
 export const percent = (value, digits = value && value < 0.01 ? 1 : 0) =>
-  figure(value, { style: "percent", minimumFractionDigits: digits, maximumFractionDigits: digits });
+  formatNumber(value, { style: "percent", minimumFractionDigits: digits, maximumFractionDigits: digits });
 
-/** As Slurm's options spell it. @param {Figure} bytes */
+/** Formats bytes as Slurm's options do. @param {MaybeNumber} bytes */
 export function size(bytes) {
   if (!bytes) return number(bytes);
   const power = Math.min(Math.max(Math.floor(Math.log2(bytes) / 10), 1), 5);
   return number(bytes / 1024 ** power) + "KMGTP"[power - 1];
 }
 
-/** Its two largest units. @param {Figure} seconds */
+/** Formats a duration in its two largest units. @param {MaybeNumber} seconds */
 export function duration(seconds) {
   if (typeof seconds !== "number") return UNKNOWN;
   if (seconds < MINUTE) return `${Math.max(Math.floor(seconds), 0)}\u00a0s`;
@@ -52,14 +52,14 @@ export function duration(seconds) {
   return parts.flatMap((part) => (part.startsWith("0") ? [] : part.replace(" ", "\u00a0"))).join(" ");
 }
 
-/** @param {Figure} seconds */
+/** @param {MaybeNumber} seconds */
 export const timeLimit = (seconds) => (seconds ? duration(seconds) : t("no limit"));
 
 /** @param {number} time @param {Intl.DateTimeFormatOptions} options */
 export const instant = (time, options) =>
   formatFor(Intl.DateTimeFormat, { timeZone: site.zone, hourCycle: "h23", ...options }).format(time * 1000);
 
-/** Such as "2040-09-15". @param {number} time */
+/** Returns a date such as "2040-09-15". @param {number} time */
 export function dateOf(time) {
   /** @type {Intl.DateTimeFormatOptions} */
   const options = { timeZone: site.zone, year: "numeric", month: "2-digit", day: "2-digit" };
@@ -87,10 +87,10 @@ export const period = ({ start, end }) =>
     timeZone: "UTC",
   }).formatRange(new Date(start), new Date(end));
 
-/** Whether it is a time at all: behind a job without a limit, a start is centuries away. @param {Figure} time */
+/** Returns false for a start that is centuries away, behind a job without a limit. @param {MaybeNumber} time */
 export const isForeseen = (time) => typeof time === "number" && time < site.now + 3650 * DAY;
 
-/** No more of the date than tells it from today. @param {Figure} time */
+/** Formats a time, with only as much of the date as differs from today. @param {MaybeNumber} time */
 export function moment(time) {
   if (!time || !isForeseen(time)) return t("an unknown time");
   const days = dayNumber(dateOf(time)) - dayNumber(dateOf(site.now));

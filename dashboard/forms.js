@@ -20,7 +20,7 @@ export function choice(label, name, options) {
   return labelled(label, el("select", { name }, items));
 }
 
-/** What has been filled in. @param {HTMLFormElement} element @returns {Values} */
+/** Returns the fields that are filled in. @param {HTMLFormElement} element @returns {Values} */
 export const valuesOf = (element) =>
   Object.fromEntries(
     [...new FormData(element)].flatMap(([name, value]) => (value ? [[name, `${value}`]] : [])),
@@ -29,7 +29,7 @@ export const valuesOf = (element) =>
 /** A form, which shows why it was refused and is sent once however often it is clicked. */
 export class Form {
   isBusy = false;
-  /** @type {ApiError | null} */ refusal = null;
+  /** @type {ApiError | null} */ error = null;
 
   /** @param {(values: Values) => Promise<unknown>} send */
   constructor(send) {
@@ -41,10 +41,10 @@ export class Form {
     event.preventDefault();
     if (this.isBusy) return;
     const values = valuesOf(/** @type {HTMLFormElement} */ (event.target));
-    Object.assign(this, { isBusy: true, refusal: null });
+    Object.assign(this, { isBusy: true, error: null });
     redraw();
-    const result = await this.send(values).catch((refusal) => refusal);
-    Object.assign(this, { isBusy: false, refusal: result instanceof ApiError ? result : null });
+    const result = await this.send(values).catch((error) => error);
+    Object.assign(this, { isBusy: false, error: result instanceof ApiError ? result : null });
     redraw();
   }
 
@@ -54,15 +54,15 @@ export class Form {
       "form",
       { onSubmit: this.submit.bind(this), "aria-busy": this.isBusy, ...attributes },
       fields,
-      el(".verdict", { role: "alert" }, this.refusal && note("bad", explain(this.refusal))),
+      el(".verdict", { role: "alert" }, this.error && note("bad", explain(this.error))),
       el(".actions", buttons),
     );
   }
 }
 
-/** @typedef {{title: string, text?: string, fields?: View, verb: string, isHarsh?: boolean, path: string, body?: object}} Question */
-/** @typedef {{question: Question, form: Form} | null} Asking */
-/** @type {Asking} */
+/** @typedef {{title: string, text?: string, fields?: View, verb: string, isDestructive?: boolean, path: string, body?: object}} Confirmation */
+/** @typedef {{confirmation: Confirmation, form: Form} | null} OpenDialog */
+/** @type {OpenDialog} */
 let asked = null;
 
 export function closeDialog() {
@@ -70,17 +70,17 @@ export function closeDialog() {
   document.querySelector("dialog")?.close();
 }
 
-/** A button that asks before it posts. @param {string} text @param {Question} question */
-export function action(text, question, look = "") {
+/** Returns a button that asks for confirmation before it posts. @param {string} text @param {Confirmation} confirmation */
+export function action(text, confirmation, className = "") {
   const form = new Form((values) =>
-    post(question.path, { ...question.body, ...values })
+    post(confirmation.path, { ...confirmation.body, ...values })
       .then(refreshAll)
       .then(closeDialog),
   );
-  return button(text, () => ask({ question, form }), look);
+  return button(text, () => ask({ confirmation, form }), className);
 }
 
-/** @param {Asking} next */
+/** @param {OpenDialog} next */
 function ask(next) {
   asked = next;
   redraw();
@@ -91,7 +91,7 @@ const open = (element) => element?.showModal();
 
 export function dialog() {
   if (!asked) return null;
-  const { title, text, fields, verb, isHarsh } = asked.question;
+  const { title, text, fields, verb, isDestructive } = asked.confirmation;
   return el(
     "dialog",
     { ref: open, onClose: () => ask(null), "aria-label": title },
@@ -99,7 +99,7 @@ export function dialog() {
     text && el("p.quiet", text),
     asked.form.draw(fields, [
       button(t("Go back"), closeDialog),
-      el(`button.${isHarsh ? "harsh" : "primary"}`, verb),
+      el(`button.${isDestructive ? "harsh" : "primary"}`, verb),
     ]),
   );
 }

@@ -24,8 +24,7 @@ const stateOf = ({ state, until, decision_reason: reason }) =>
   );
 
 /** @param {string | null} defaultValue */
-const untilField = (defaultValue) =>
-  input(t("Until, if not for good"), "until", { type: "date", defaultValue });
+const untilField = (defaultValue) => input(t("Last day, if any"), "until", { type: "date", defaultValue });
 
 /** @param {Qos} qos */
 const requestFor = ({ name }) =>
@@ -78,7 +77,7 @@ function decisionsOn({ user, qos, state, until, reason: text }) {
       text: text ?? undefined,
       fields: [field, input(t("Reason, if any"), "reason")],
       verb,
-      isHarsh: route !== "add",
+      isDestructive: route !== "add",
       path: `grants/${encodeURIComponent(user)}/${route}`,
       body: { qos },
     });
@@ -90,7 +89,7 @@ function decisionsOn({ user, qos, state, until, reason: text }) {
   );
 }
 
-/** Those that an admin can act on. @param {{grants: Grant[]}} report */
+/** Lists the grants that an admin can act on. @param {{grants: Grant[]}} report */
 export function grantsCard({ grants }) {
   const open = grants.filter(({ state }) => site.session.admin && ["requested", "granted"].includes(state));
   const body = table(open, [

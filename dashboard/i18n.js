@@ -8,7 +8,7 @@ const TRANSLATED = ["pt", "it"];
 export const locale = navigator.languages.find((tag) => /^(en|pt|it)\b/.test(tag)) ?? "en";
 export const language = locale.slice(0, 2);
 
-/** Puts views in a phrase's {places}. @param {Phrase} phrase @param {Record<string, View>} values */
+/** Puts views in a phrase's {placeholders}. @param {Phrase} phrase @param {Record<string, View>} values */
 export const rich = (phrase, values) =>
   (translations[phrase][TRANSLATED.indexOf(language)] ?? phrase)
     .split(/\{(\w+)\}/)

@@ -1,4 +1,4 @@
-// Jobs in a line each.
+// A table with one row for each job.
 import { site } from "./api.js";
 import { duration, moment, resources, timeLimit } from "./format.js";
 import { el, link } from "./html.js";
@@ -24,7 +24,7 @@ const STATES = {
 /** @param {Job} job */
 export const stateOf = ({ state }) => badge(...(STATES[state] ?? [state]));
 
-/** The tasks of an array that wait go by its id. @param {string | number} label */
+/** An array's waiting tasks use the array's id. @param {string | number} label */
 export const jobAddress = (label) => `/jobs/${`${label}`.replace(/_\[.*/, "")}`;
 
 /** @param {string | number} label */

@@ -31,11 +31,11 @@ function finding({ wants, resource }, use) {
 /** @param {Advice} advice @param {Use} use */
 function advise(advice, use) {
   const values = { option: el("code", advice.option), saving: percent(advice.saving) };
-  const remedy =
+  const suggestion =
     (advice.saving ?? 0) >= 0.005
       ? rich("{option} would have cost {saving} less.", values)
       : rich("Try {option}.", values);
-  return el("li", finding(advice, use), " ", advice.option && remedy);
+  return el("li", finding(advice, use), " ", advice.option && suggestion);
 }
 
 /** @param {Use} use */
@@ -62,13 +62,16 @@ function totals(use) {
 
 /** @param {Use} use */
 function charts({ job, gpus, samples }) {
-  /** @param {string} label @param {Samples | undefined} trace @returns {import("./chart.js").Line[]} */
-  const line = (label, trace) =>
-    trace?.values.some(Number.isFinite)
+  /** @param {string} label @param {Samples | undefined} series @returns {import("./chart.js").Line[]} */
+  const line = (label, series) =>
+    series?.values.some(Number.isFinite)
       ? [
           {
             label,
-            points: trace.values.map((value, i) => [Number(job.start_time) + i * trace.step_seconds, value]),
+            points: series.values.map((value, i) => [
+              Number(job.start_time) + i * series.step_seconds,
+              value,
+            ]),
           },
         ]
       : [];

@@ -15,20 +15,20 @@ export const TERMS = [
   ["size", t("Size")],
 ];
 
-/** From now to a little past the range. @param {Forecast} forecast */
+/** Draws the forecast on an axis from now to a little past its range. @param {Forecast} forecast */
 function timeline({ p10, p50, p90 }) {
   if (!isForeseen(p90) || p90 <= site.now + MINUTE || p90 - p10 < MINUTE) return null;
-  const place = (/** @type {number} */ time) => (time - site.now) / ((p90 - site.now) * 1.15);
+  const position = (/** @type {number} */ time) => (time - site.now) / ((p90 - site.now) * 1.15);
   return el(
     ".timeline",
     { "aria-hidden": true },
-    el("i", { style: { left: width(place(p10)), right: width(1 - place(p90)) } }),
-    el("b", { style: { left: width(place(p50)) } }),
+    el("i", { style: { left: width(position(p10)), right: width(1 - position(p90)) } }),
+    el("b", { style: { left: width(position(p50)) } }),
     el("small.quiet", t("now")),
   );
 }
 
-/** Its text, with the ids of jobs and reservations as links. @param {Paragraph} paragraph */
+/** Returns the text, with the ids of jobs and reservations as links. @param {Paragraph} paragraph */
 function withLinks({ text, links }) {
   const characters = [...text];
   const slice = (start = 0, end = Infinity) => characters.slice(start, end).join("");
@@ -48,7 +48,7 @@ const points = (paragraphs) =>
   );
 
 /** @param {Why} why @param {Sentences} sentences */
-const outlook = ({ forecast, can_never_start: isHopeless }, { start: [first, ...rest], plan }) => [
+const forecastView = ({ forecast, can_never_start: isHopeless }, { start: [first, ...rest], plan }) => [
   isHopeless ? note("bad", first.text) : [el("p", el("strong", first.text)), forecast && timeline(forecast)],
   rest.map((paragraph) => el("p", withLinks(paragraph))),
   plan.map((paragraph) => el("p.quiet", withLinks(paragraph))),
@@ -63,9 +63,9 @@ function breakdown({ factors, weights, nice }, job) {
     [t("Weight"), ([key]) => number(weights[key]), "figure"],
     [t("Points"), ([key]) => number(weights[key] * factors[key], 0), "figure"],
   ]);
-  const lead = t("Each factor times its weight, in all {n}.", { n: number(job.priority, 0) });
+  const lead = t("Each factor times its weight; the total is {n}.", { n: number(job.priority, 0) });
   return card(t("Priority"), body, {
-    lead: [lead, nice !== 0 && ` ${t("Its nice value takes off {n}.", { n: number(nice) })}`],
+    lead: [lead, nice !== 0 && ` ${t("Its nice value subtracts {n}.", { n: number(nice) })}`],
   });
 }
 
@@ -76,7 +76,7 @@ export function waitOf(why, sentences) {
   return [
     columns(
       card(t("Why it waits"), [points(causes), hints]),
-      card(t("When it will start"), outlook(why, sentences)),
+      card(t("When it will start"), forecastView(why, sentences)),
     ),
     columns(
       why.priority && breakdown(why.priority, why.job),

@@ -18,7 +18,7 @@ function cancel(id, job) {
       ? t("This cancels every task of the array, running ones too.")
       : t("This cannot be undone."),
     verb: t("Cancel the job"),
-    isHarsh: true,
+    isDestructive: true,
     path: `jobs/${id}/cancel`,
   });
 }

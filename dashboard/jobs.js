@@ -50,8 +50,8 @@ export function jobsPage() {
   ];
   const lead =
     state === "ended"
-      ? t("Those of the last week, latest first.")
-      : t("Those that run, then those that wait, in their turn.");
+      ? t("The jobs of the last week, latest first.")
+      : t("Running jobs, then waiting jobs in queue order.");
   const page = useApi(
     withQuery("jobs", { state, user, offset, limit: PAGE_SIZE, language }),
     (/** @type {Jobs} */ jobs) => list(jobs, offset),

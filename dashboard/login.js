@@ -4,10 +4,10 @@ import { el } from "./html.js";
 import { note } from "./components.js";
 import { rich, t } from "./i18n.js";
 
-/** @param {import("./api.js").ApiError} refusal */
-function translate(refusal) {
-  if (refusal.status === 401) refusal.message = t("The user name or the password is wrong.");
-  throw refusal;
+/** @param {import("./api.js").ApiError} error */
+function translate(error) {
+  if (error.status === 401) error.message = t("The user name or the password is wrong.");
+  throw error;
 }
 
 const form = new Form((values) => post("login", values).then(refreshAll, translate));

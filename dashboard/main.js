@@ -1,7 +1,7 @@
 // The frame around the pages, and the loop that draws them.
 import { accountPage } from "./account.js";
 import { go } from "./address.js";
-import { ask, keepWhatIsAsked, redraw, refreshWhatIsDue, site } from "./api.js";
+import { ask, dropUnusedEntries, redraw, refreshDueEntries, site } from "./api.js";
 import { fairsharePage } from "./fairshare.js";
 import { moment } from "./format.js";
 import { closeDialog, dialog } from "./forms.js";
@@ -78,10 +78,10 @@ const masthead = ({ cluster, user, alerts }) =>
 
 /** @returns {Page} */
 function frame() {
-  const { data: session, refusal } = ask("session");
-  if (refusal?.status === 401) {
+  const { data: session, error } = ask("session");
+  if (error?.status === 401) {
     closeDialog();
-    return loginPage(Boolean(refusal.takesPasswords));
+    return loginPage(Boolean(error.takesPasswords));
   }
   if (!session)
     return {
@@ -93,7 +93,7 @@ function frame() {
     };
   if (location.pathname === "/login") history.replaceState(null, "", "/");
   const { title, body } = findPage();
-  const stale = refusal
+  const stale = error
     ? t("Fatia is not answering, so this is as of {time}. Running jobs are not affected.", {
         time: moment(site.now),
       })
@@ -127,7 +127,7 @@ function frame() {
 }
 
 let shownPath = location.pathname;
-/** Where the reader had left the page that they come back to, until it has loaded. */
+/** This is the scroll position to restore once a revisited page has loaded. */
 let awaitedScroll = 0;
 /** @type {Element | null} */
 let focused = null;
@@ -135,7 +135,7 @@ let focused = null;
 const focusHeading = () => document.querySelector("h1")?.focus({ preventScroll: true });
 
 function draw() {
-  keepWhatIsAsked(() => {
+  dropUnusedEntries(() => {
     const { title, body } = frame();
     document.title = title;
     render(body, root);
@@ -171,5 +171,5 @@ addEventListener("popstate", arrive);
 addEventListener("click", follow);
 addEventListener("focusin", () => (focused = document.activeElement));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-setInterval(refreshWhatIsDue, 500);
+setInterval(refreshDueEntries, 500);
 draw();

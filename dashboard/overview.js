@@ -1,4 +1,4 @@
-// The machine at a glance: each GPU, my jobs and the queue.
+// A summary of the machine: each GPU, my jobs and the queue.
 import { withQuery } from "./address.js";
 import { ask, isPrivate, site } from "./api.js";
 import { moment, number, percent, period, resources, size } from "./format.js";
@@ -10,8 +10,8 @@ import { language, rich, t } from "./i18n.js";
 const SHOWN = 8;
 const IDLE = 0.1;
 
-/** @param {string} what @param {Pause} pause */
-const describePause = (what, { since, user, reason }) =>
+/** @param {string} what @param {Drain} pause */
+const describeDrain = (what, { since, user, reason }) =>
   t("{what} since {time}, by {user}: {reason}", { what, time: moment(since), user, reason });
 
 /** @param {Reservation} reservation */
@@ -29,13 +29,13 @@ function announce(reservation) {
 }
 
 /** @param {Status} status */
-const troubles = ({ nodes, partitions, stuck }) =>
+const machineWarnings = ({ nodes, partitions, stuck }) =>
   [
     ...nodes.map(
-      ({ name, drained }) => drained && describePause(t("{name} has been drained", { name }), drained),
+      ({ name, drained }) => drained && describeDrain(t("{name} has been drained", { name }), drained),
     ),
     ...partitions.map(
-      ({ name, down }) => down && describePause(t("Partition {name} has been down", { name }), down),
+      ({ name, down }) => down && describeDrain(t("Partition {name} has been down", { name }), down),
     ),
     ...stuck.map(({ label }) =>
       rich("Job {job} cannot be killed, and keeps its hardware until an admin clears it.", {
@@ -62,11 +62,11 @@ function totals({ nodes, running, waiting }) {
   );
 }
 
-/** @param {Reading | undefined} reading @param {boolean} isTaken */
-function gauge(reading, isTaken) {
-  if (!reading || reading.utilisation === null)
+/** @param {GpuSample | undefined} sample @param {boolean} isTaken */
+function gauge(sample, isTaken) {
+  if (!sample || sample.utilisation === null)
     return el(".gauge", meter(0), el("small.quiet", t("Not measured")));
-  const { utilisation, memory_bytes: memory, total_memory_bytes: all, watts } = reading;
+  const { utilisation, memory_bytes: memory, total_memory_bytes: all, watts } = sample;
   return el(
     ".gauge",
     meter(utilisation),
@@ -79,9 +79,9 @@ function gauge(reading, isTaken) {
   );
 }
 
-/** @param {Gpu} gpu @param {Reading | undefined} reading */
-function tile({ index, model, type, job, withheld }, reading) {
-  const outsiders = [...new Set(reading?.outsiders.map(({ user }) => user))].join(", ");
+/** @param {Gpu} gpu @param {GpuSample | undefined} sample */
+function tile({ index, model, type, job, withheld }, sample) {
+  const outsiders = [...new Set(sample?.outsiders.map(({ user }) => user))].join(", ");
   const holder = job?.private
     ? [el("strong", t("Taken")), el("small.quiet", t("By a private job"))]
     : job
@@ -99,7 +99,7 @@ function tile({ index, model, type, job, withheld }, reading) {
     el("small.quiet.label", el("b", `GPU ${index}`), el("span", model ?? type)),
     holder,
     outsiders && badge(t("Used outside a job by {users}", { users: outsiders }), "warning"),
-    gauge(reading, Boolean(job)),
+    gauge(sample, Boolean(job)),
   );
 }
 
@@ -119,7 +119,7 @@ function machines(status) {
     );
   const reserved = status.reservations.slice(0, SHOWN).map((each) => el("li", announce(each)));
   return [
-    troubles(status),
+    machineWarnings(status),
     totals(status),
     status.nodes.map(
       (node) => node.gpus.length > 0 && card(node.name, tiles(node), { lead: resources(node.total) }),

@@ -8,8 +8,8 @@ import { el, link } from "./html.js";
 import { card, columns, empty, heading, meter, useApi, stat, switcher, table } from "./components.js";
 import { t } from "./i18n.js";
 
-const USUAL_DAYS = 30;
-const MOST_ROWS = 50;
+const DEFAULT_DAYS = 30;
+const MAX_ROWS = 50;
 
 /** @type {Record<Grouping, string>} */
 const GROUPINGS = { account: t("Group"), user: t("User"), qos: "QoS", month: t("Month") };
@@ -19,7 +19,7 @@ function query() {
   const today = dateOf(site.now);
   return {
     by,
-    from: argument("from") ?? daysAfter(today, 1 - USUAL_DAYS),
+    from: argument("from") ?? daysAfter(today, 1 - DEFAULT_DAYS),
     to: argument("to") ?? today,
     account: argument("account"),
   };
@@ -48,7 +48,7 @@ function filters() {
 /** @param {UseReport} report */
 function useAndWaits({ by, rows, total }) {
   if (!rows.length) return el(".card", empty(t("No job ran in this period")));
-  const shown = rows.slice(0, MOST_ROWS);
+  const shown = rows.slice(0, MAX_ROWS);
   const most = Math.max(...shown.map((row) => row.charge));
   /** @type {[string, (row: UseReport["rows"][0]) => View, string]} */
   const name = [
@@ -85,8 +85,8 @@ function useAndWaits({ by, rows, total }) {
     [t("9 in 10 within"), (row) => duration(row.p90_wait_seconds), "figure"],
   ]);
   const lead =
-    rows.length > MOST_ROWS &&
-    t("The first {n} of {all}; the CSV has them all.", { n: MOST_ROWS, all: number(rows.length) });
+    rows.length > MAX_ROWS &&
+    t("The first {n} of {all}; the CSV has them all.", { n: MAX_ROWS, all: number(rows.length) });
   return [
     el(
       ".stats",
@@ -137,7 +137,7 @@ function record(accuracy) {
     [t("Longer"), longer],
     [t("All"), accuracy],
   ];
-  if (!accuracy.jobs) return empty(t("No forecast has come due yet"));
+  if (!accuracy.jobs) return empty(t("No forecast can be checked yet"));
   return table(rows, [
     [t("Forecast wait"), ([name]) => name, "name"],
     [t("Jobs"), ([, score]) => number(score.jobs), "figure"],

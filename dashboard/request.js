@@ -1,4 +1,4 @@
-// The form for a reservation. The daemon checks it as it is typed, by the rules that will judge it.
+// The form for a reservation. The daemon checks it as it is typed, by the same rules as when it is sent.
 import { go } from "./address.js";
 import { ask, post, redraw, ApiError } from "./api.js";
 import { period, resources } from "./format.js";
@@ -9,10 +9,10 @@ import { approvalsOf, warningsOf } from "./reservation.js";
 import { fundingTable } from "./reservations.js";
 import { t } from "./i18n.js";
 
-const PAUSE = 250; // milliseconds without a key
+const DEBOUNCE_MS = 250; // milliseconds without a key
 
 /** @type {Reservation | ApiError | null} */
-let verdict = null;
+let checked = null;
 let pause = 0;
 
 /** @param {import("./forms.js").Values} values */
@@ -30,31 +30,31 @@ function checkSoon(element) {
   clearTimeout(pause);
   const mine = (pause = setTimeout(async () => {
     const request = { purpose: "…", ...requestOf(valuesOf(element)) };
-    const answer = await post("reservations/check", request).catch((refusal) => refusal);
+    const answer = await post("reservations/check", request).catch((error) => error);
     if (mine !== pause) return;
-    [verdict, form.refusal] = [answer, null];
+    [checked, form.error] = [answer, null];
     redraw();
-  }, PAUSE));
+  }, DEBOUNCE_MS));
 }
 
 /** @param {HTMLFormElement | null} element */
 function begin(element) {
-  [verdict, form.refusal] = [null, null];
+  [checked, form.error] = [null, null];
   if (element) checkSoon(element);
 }
 
-function describeVerdict() {
-  if (!verdict) return el("p.quiet", t("Checking…"));
-  if (verdict instanceof ApiError) return note("bad", explain(verdict));
+function describeCheck() {
+  if (!checked) return el("p.quiet", t("Checking…"));
+  if (checked instanceof ApiError) return note("bad", explain(checked));
   return [
     note(
       "good",
       t("This meets the rules. It would hold {what}, {period}.", {
-        what: resources(verdict),
-        period: period(verdict),
+        what: resources(checked),
+        period: period(checked),
       }),
     ),
-    warningsOf(verdict),
+    warningsOf(checked),
   ];
 }
 
@@ -97,7 +97,7 @@ function fields(groups, { funding, earliest_with_notice: earliest }) {
 function draw(report, me) {
   const funders = report.funding.flatMap(({ by }) => by);
   const mine = [...me.accounts.map(({ name }) => name), ...me.manages];
-  // A member of a subgroup may ask too, so the daemon has the last word on the others.
+  // A member of a subgroup may ask too, so the daemon decides about the other groups.
   const groups = [...new Set([...mine.filter((name) => funders.includes(name)), ...funders])];
   if (!groups.length)
     return el(".card", empty(t("No group has funded hardware here"), t("So there is nothing to reserve.")));
@@ -107,7 +107,7 @@ function draw(report, me) {
     card(
       t("Request"),
       form.draw(
-        [fields(groups, report), !form.refusal && el(".stack", { role: "status" }, describeVerdict())],
+        [fields(groups, report), !form.error && el(".stack", { role: "status" }, describeCheck())],
         el("button.primary", t("Send the request")),
         { ref: begin, onInput },
       ),
@@ -115,7 +115,7 @@ function draw(report, me) {
     el(
       ".stack",
       card(t("Funded hardware"), fundingTable(report)),
-      verdict && !(verdict instanceof ApiError) && card(t("Approvals"), approvalsOf(verdict)),
+      checked && !(checked instanceof ApiError) && card(t("Approvals"), approvalsOf(checked)),
     ),
   );
 }

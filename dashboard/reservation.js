@@ -58,10 +58,10 @@ function actionsOf(it) {
   const reason = (required = false) =>
     input(required ? t("Reason") : t("Reason, if any"), "reason", { required });
   const asked = `${resources(it)}, ${period(it.renewal ?? it)}`;
-  /** @type {Record<string, Omit<import("./forms.js").Question, "title" | "path">>} */
+  /** @type {Record<string, Omit<import("./forms.js").Confirmation, "title" | "path">>} */
   const questions = {
     approve: { verb: t("Approve"), text: asked, fields: reason(), body: { end: (it.renewal ?? it).end } },
-    reject: { verb: t("Reject"), text: asked, fields: reason(), isHarsh: true },
+    reject: { verb: t("Reject"), text: asked, fields: reason(), isDestructive: true },
     renew: {
       verb: t("Renew"),
       text: t("A renewal holds the same hardware, and needs the same approvals again."),
@@ -77,21 +77,21 @@ function actionsOf(it) {
           ? t("This withdraws the request.")
           : t("This gives the hardware back now. Running jobs go on."),
       fields: reason(),
-      isHarsh: true,
+      isDestructive: true,
     },
     revoke: {
       verb: t("Revoke"),
       text: t("This ends it after the notice. Running jobs go on."),
       fields: [reason(true), input(t("Notice"), "notice", {}, t("Such as 2d or 12h; none if empty."))],
-      isHarsh: true,
+      isDestructive: true,
     },
   };
   return it.you_may.map((name) => {
-    const question = questions[name];
-    const title = `${question.verb}: ${it.purpose}`;
+    const confirmation = questions[name];
+    const title = `${confirmation.verb}: ${it.purpose}`;
     return action(
-      question.verb,
-      { ...question, title, path: `reservations/${it.id}/${name}` },
+      confirmation.verb,
+      { ...confirmation, title, path: `reservations/${it.id}/${name}` },
       name === "approve" ? "primary" : "",
     );
   });
@@ -115,7 +115,7 @@ const termsOf = (it) =>
 
 /** @param {Reservation} reservation */
 function useOf({ use, gpus }) {
-  if (!use || use.fraction === null) return empty(t("It has no use to show"));
+  if (!use || use.fraction === null) return empty(t("There is no usage to show"));
   const hours = gpus
     ? t("{used} of {all} GPU-hours", { used: number(use.gpu_hours), all: number(use.reserved_gpu_hours) })
     : t("{used} of {all} CPU-hours", { used: number(use.cpu_hours), all: number(use.reserved_cpu_hours) });
@@ -129,7 +129,7 @@ function useOf({ use, gpus }) {
 
 /** @param {Reservation} it */
 const describe = (it) => [
-  it.renewal && note("info", t("A renewal is asked for: {period}.", { period: period(it.renewal) })),
+  it.renewal && note("info", t("A renewal was requested: {period}.", { period: period(it.renewal) })),
   warningsOf(it),
   el(".card", termsOf(it)),
   !it.maintenance &&

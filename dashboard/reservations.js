@@ -19,7 +19,7 @@ function list(reservations) {
     [t("Purpose"), (it) => twoLines(linkTo(it), it.maintenance ? t("Maintenance") : holdersOf(it)), "name"],
     [t("Holds"), (it) => twoLines(resources(it), it.nodes.map(({ name }) => name).join(", "))],
     [t("Dates"), datesOf],
-    [t("State"), (it) => twoLines(stateOf(it), it.renewal && t("Renewal asked for"))],
+    [t("State"), (it) => twoLines(stateOf(it), it.renewal && t("Renewal requested"))],
     [t("Use so far"), ({ use }) => use && el(".bar", meter(use.fraction), percent(use.fraction))],
   ]);
   const action = switcher(t("State"), [

@@ -1,4 +1,4 @@
-// Groups and their members, as far as the address says that they are open.
+// The tree of groups and members. The address says which groups are open.
 import { argument, here } from "./address.js";
 import { isPrivate, site } from "./api.js";
 import { el } from "./html.js";
@@ -12,7 +12,7 @@ export const isOpen = ({ account, user }) => !user && opened().includes(account)
 /** @param {Member} row */
 export const isMe = ({ user }) => user === site.session.user;
 
-/** Without the root, and Slurm's user `root`, who has no share. @param {Association[]} associations */
+/** Returns the rows to show, without the tree's root and Slurm's user `root`. @param {Association[]} associations */
 export function visibleRows(associations) {
   let deepest = 1;
   return associations.filter((row) => {
@@ -37,7 +37,7 @@ function nameOf(row) {
 }
 
 /**
- * @param {Association[]} rows @param {keyof Standing} key @param {(value: number | null) => string} format
+ * @param {Association[]} rows @param {keyof ShareValues} key @param {(value: number | null) => string} format
  * @param {number} top The value of a full bar.
  */
 export const bars = (rows, key, format, top) =>

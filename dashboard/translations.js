@@ -14,7 +14,7 @@ export const translations = {
     "Uma renovação retém o mesmo hardware, e precisa das mesmas aprovações de novo.",
     "Un rinnovo tiene lo stesso hardware, e richiede di nuovo le stesse approvazioni.",
   ],
-  "A renewal is asked for: {period}.": [
+  "A renewal was requested: {period}.": [
     "Há um pedido de renovação: {period}.",
     "È stato chiesto un rinnovo: {period}.",
   ],
@@ -79,7 +79,7 @@ export const translations = {
   Deny: ["Negar", "Nega"],
   "Disk, per second": ["Disco, por segundo", "Disco, al secondo"],
   "Download CSV": ["Baixar CSV", "Scarica CSV"],
-  "Each factor times its weight, in all {n}.": [
+  "Each factor times its weight; the total is {n}.": [
     "Cada fator vezes o seu peso, no total {n}.",
     "Ogni fattore per il suo peso, in tutto {n}.",
   ],
@@ -172,7 +172,7 @@ export const translations = {
     "Se ti fermi ora e gli altri continuano, il fattore torna a 0,5 tra circa {duration}, il {date}.",
   ],
   "In the range": ["No intervalo", "Nell'intervallo"],
-  "It has no use to show": ["Não há uso a mostrar", "Non c'è uso da mostrare"],
+  "There is no usage to show": ["Não há uso a mostrar", "Non c'è uso da mostrare"],
   "It kept {used} of its {all} CPUs busy.": [
     "Manteve ocupadas {used} de suas {all} CPUs.",
     "Ha tenuto occupate {used} delle sue {all} CPU.",
@@ -196,7 +196,7 @@ export const translations = {
     "As CPUs estavam lotadas enquanto as GPUs esperavam; mais CPUs para carregar dados podem acelerá-lo.",
     "Le CPU erano piene mentre le GPU aspettavano; più CPU per caricare i dati possono accelerarlo.",
   ],
-  "Its nice value takes off {n}.": ["Seu valor de nice desconta {n}.", "Il suo valore di nice toglie {n}."],
+  "Its nice value subtracts {n}.": ["Seu valor de nice desconta {n}.", "Il suo valore di nice toglie {n}."],
   Job: ["Job", "Job"],
   "Job {id}": ["Job {id}", "Job {id}"],
   "Job {job} cannot be killed, and keeps its hardware until an admin clears it.": [
@@ -242,7 +242,7 @@ export const translations = {
   "Needs a grant": ["Exige concessão", "Serve una concessione"],
   "New last day": ["Novo último dia", "Nuovo ultimo giorno"],
   Next: ["Seguintes", "Successivi"],
-  "No forecast has come due yet": [
+  "No forecast can be checked yet": [
     "Nenhuma previsão venceu ainda",
     "Nessuna previsione è ancora verificabile",
   ],
@@ -336,7 +336,7 @@ export const translations = {
   Release: ["Liberar", "Rilascia"],
   Released: ["Liberada", "Rilasciata"],
   Renew: ["Renovar", "Rinnova"],
-  "Renewal asked for": ["Renovação solicitada", "Rinnovo richiesto"],
+  "Renewal requested": ["Renovação solicitada", "Rinnovo richiesto"],
   Replaced: ["Substituída", "Sostituita"],
   Reports: ["Relatórios", "Rapporti"],
   Request: ["Solicitação", "Richiesta"],
@@ -458,11 +458,11 @@ export const translations = {
     "Isto cumpre as regras. Reteria {what}, {period}.",
     "Rispetta le regole. Occuperebbe {what}, {period}.",
   ],
-  "Those of the last week, latest first.": [
+  "The jobs of the last week, latest first.": [
     "Os da última semana, os mais recentes primeiro.",
     "Quelli dell'ultima settimana, dai più recenti.",
   ],
-  "Those that run, then those that wait, in their turn.": [
+  "Running jobs, then waiting jobs in queue order.": [
     "Os que executam, e depois os que esperam, na sua vez.",
     "Quelli in esecuzione, poi quelli in attesa, in ordine di turno.",
   ],
@@ -477,13 +477,13 @@ export const translations = {
   "Under 2 hours": ["Menos de 2 horas", "Meno di 2 ore"],
   "until {date}": ["até {date}", "fino al {date}"],
   "until {time} at the latest": ["no máximo até {time}", "al più tardi fino a {time}"],
-  "Until, if not for good": ["Até quando, se não for permanente", "Fino a quando, se non per sempre"],
+  "Last day, if any": ["Até quando, se não for permanente", "Fino a quando, se non per sempre"],
   Use: ["Uso", "Uso"],
-  "A job pays only for the dearest of its GPUs, CPUs and memory.": [
+  "A job pays only for the most expensive of its GPUs, CPUs and memory.": [
     "Um job paga apenas pelo mais caro entre suas GPUs, suas CPUs e sua memória.",
     "Un job paga solo la voce più cara tra le sue GPU, le sue CPU e la sua memoria.",
   ],
-  "A job pays for its GPUs, and for the dearer of its CPUs and memory.": [
+  "A job pays for its GPUs, and for the more expensive of its CPUs and memory.": [
     "Um job paga pelas suas GPUs e pelo mais caro entre suas CPUs e sua memória.",
     "Un job paga le sue GPU e la voce più cara tra le sue CPU e la sua memoria.",
   ],
@@ -514,7 +514,7 @@ export const translations = {
     "Quem usou a máquina, quão bem, e quanto esperou.",
     "Chi ha usato la macchina, quanto bene, e quanto ha atteso.",
   ],
-  "Whoever has used less of their share lately goes first.": [
+  "Whoever has recently used less of their share goes first.": [
     "Quem usou menos da sua fatia ultimamente vai primeiro.",
     "Passa prima chi di recente ha usato meno della sua quota.",
   ],

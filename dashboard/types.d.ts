@@ -3,7 +3,7 @@ type View = import("preact").ComponentChildren;
 type Page = { title: string; body: View };
 
 type Resources = { cpus: number; memory_bytes: number; gpus: number };
-type Pause = { reason: string; user: string; since: number };
+type Drain = { reason: string; user: string; since: number };
 type Forecast = { p10: number; p50: number; p90: number; first_guess: boolean };
 type Factors = { fairshare: number; age: number; qos: number; size: number };
 type Session = {
@@ -48,7 +48,7 @@ type Gpu = {
   index: number;
   type: string | null;
   model: string | null;
-  withheld: Pause | null;
+  withheld: Drain | null;
   job: (Job & { private?: boolean }) | null;
 };
 type Machine = {
@@ -56,7 +56,7 @@ type Machine = {
   total: Resources;
   allocated: Resources;
   reserved: Resources;
-  drained: Pause | null;
+  drained: Drain | null;
   maintenance: boolean;
   gpus: Gpu[];
 };
@@ -64,11 +64,11 @@ type Status = {
   running: number;
   waiting: number;
   nodes: Machine[];
-  partitions: { name: string; down: Pause | null }[];
+  partitions: { name: string; down: Drain | null }[];
   reservations: Reservation[];
   stuck: Job[];
 };
-type Reading = {
+type GpuSample = {
   uuid: string;
   state: string;
   utilisation: number | null;
@@ -77,7 +77,7 @@ type Reading = {
   watts: number | null;
   outsiders: { user: string }[];
 };
-type Top = { gpus: Reading[] };
+type Top = { gpus: GpuSample[] };
 
 // Which keys it has depends on its kind.
 type Paragraph = { text: string; links: { kind: string; start: number; end: number }[] };
@@ -107,8 +107,8 @@ type Use = {
 };
 
 type Member = { account: string; user: string | null };
-type Standing = { factor: number | null; share: number; usage_fraction: number };
-type Association = Member & Standing & { depth: number };
+type ShareValues = { factor: number | null; share: number; usage_fraction: number };
+type Association = Member & ShareValues & { depth: number };
 type Recovery = { account: string; time: number | null; points: { time: number; factor: number }[] };
 type Fairshare = {
   algorithm: string;
@@ -118,7 +118,7 @@ type Fairshare = {
   associations: Association[];
   recovery: Recovery[];
 };
-type ShareHistory = { associations: (Member & { points: (Standing & { time: number })[] })[] };
+type ShareHistory = { associations: (Member & { points: (ShareValues & { time: number })[] })[] };
 
 type Days = { start: string; end: string };
 type Reservation = Resources &

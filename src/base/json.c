@@ -66,6 +66,20 @@ bool json_is_at(const json_t *object, const char *key, const char *text)
     return g_strcmp0(json_text_at(object, key), text) == 0;
 }
 
+bool json_true_at(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+const json_t *json_find(const json_t *value, const char *path)
+{
+    g_auto(GStrv) steps = g_strsplit(path, ".", -1);
+    for (char **step = steps; *step; step++)
+        value = json_is_array(value) ? json_array_get(value, strtoul(*step, NULL, 10))
+                                     : json_object_get(value, *step);
+    return value;
+}
+
 void json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b))
 {
     GList *items = NULL;

@@ -41,6 +41,12 @@ double json_number_or_nan_at(const json_t *object, const char *key);
 /* Returns whether an object's member equals `text`. */
 bool json_is_at(const json_t *object, const char *key, const char *text);
 
+/* Returns whether an object's member is `true`. */
+bool json_true_at(const json_t *object, const char *key);
+
+/* Returns the value at a path of keys and indices, such as "job.gpus.0", or NULL. */
+const json_t *json_find(const json_t *value, const char *path);
+
 #define FOR_EACH_JSON(item, array)                                                                 \
     for (size_t item##_index = 0, item##_once = 1; item##_once; item##_once = 0)                   \
         for (const json_t *item; ((item) = json_array_get(array, item##_index)); item##_index++)

@@ -10,8 +10,7 @@
 #include <inttypes.h>
 #include <poll.h>
 
-/* `*found` receives the socket's path, even on failure. */
-static int connect_to_daemon(char **found, GError **error)
+int client_connect(char **found, GError **error)
 {
     const char *named = g_getenv("FATIA_SOCKET");
     const char *path = named && *named ? named : SYSTEM_STATE_DIR "/" SOCKET_NAME;
@@ -25,31 +24,25 @@ static int connect_to_daemon(char **found, GError **error)
         fail(error, ERROR_UNREACHABLE,
              "no fatiad answers at %s (%s); start it, or set FATIA_SOCKET to its socket", path,
              g_strerror(cause));
-    *found = g_strdup(path);
+    if (found)
+        *found = g_strdup(path);
     return fd;
-}
-
-int client_connect(GError **error)
-{
-    g_autofree char *socket = NULL;
-    return connect_to_daemon(&socket, error);
 }
 
 char *client_spool_path(void)
 {
     g_autofree char *socket = NULL;
-    int fd = connect_to_daemon(&socket, NULL);
+    int fd = client_connect(&socket, NULL);
     fd_close(&fd);
     g_autofree char *real = realpath(socket, NULL);
     g_autofree char *folder = g_path_get_dirname(real ? real : socket);
     return g_build_filename(folder, SPOOL_NAME, NULL);
 }
 
-static Message *ask_within(Message *request, Duration timeout, GError **error)
+static Message *ask_with_timeout(Message *request, Duration timeout, GError **error)
 {
     g_autoptr(Message) owned = request;
-    g_autofree char *path = NULL;
-    auto_fd fd = connect_to_daemon(&path, error);
+    auto_fd fd = client_connect(NULL, error);
     if (fd < 0)
         return NULL;
     message_send(fd, owned, NULL); /* a daemon that hangs up may have said why */
@@ -66,20 +59,16 @@ static Message *ask_within(Message *request, Duration timeout, GError **error)
 
 Message *client_ask(Message *request, GError **error)
 {
-    return ask_within(request, NEVER, error);
-}
-
-static Message *request_about(MessageKind kind, const JobFilter *filter)
-{
-    return message_of(kind, job_filter_fields, filter);
+    return ask_with_timeout(request, NEVER, error);
 }
 
 JobList *client_list(const JobFilter *filter, GError **error)
 {
-    g_autoptr(JobList) list =
-        job_list_read(client_ask(request_about(MESSAGE_LIST, filter), error), error);
-    for (JobFilter rest = *filter; list && (rest.page.from = list->site.next_page);)
-        if (!job_list_add_page(list, client_ask(request_about(MESSAGE_LIST, &rest), error), error))
+    g_autoptr(JobList) list = job_list_read(
+        client_ask(message_of(MESSAGE_LIST, job_filter_fields, filter), error), error);
+    for (JobFilter next = *filter; list && (next.page.from = list->site.next_page);)
+        if (!job_list_add_page(
+                list, client_ask(message_of(MESSAGE_LIST, job_filter_fields, &next), error), error))
             return NULL;
     return g_steal_pointer(&list);
 }
@@ -102,8 +91,9 @@ JobList *client_await(MessageKind kind, int64_t id, Duration timeout, GError **e
     JobFilter filter = {.ids = (char *[]){text, NULL}, .states = ALL_STATES};
     for (;; g_usleep(SECOND)) {
         GError *failure = NULL;
-        g_autoptr(JobList) list =
-            job_list_read(ask_within(request_about(kind, &filter), timeout, &failure), &failure);
+        g_autoptr(JobList) list = job_list_read(
+            ask_with_timeout(message_of(kind, job_filter_fields, &filter), timeout, &failure),
+            &failure);
         if (list && list->jobs->len > 0)
             return g_steal_pointer(&list);
         if (list)
@@ -118,7 +108,7 @@ JobList *client_await(MessageKind kind, int64_t id, Duration timeout, GError **e
 
 GArray *client_change(const JobFilter *filter, const Change *change, GError **error)
 {
-    Message *request = request_about(MESSAGE_CHANGE, filter);
+    Message *request = message_of(MESSAGE_CHANGE, job_filter_fields, filter);
     record_write(request, change_fields, change);
     g_autoptr(Message) reply = client_ask(request, error);
     if (!reply)
@@ -143,9 +133,11 @@ void client_warn_if_stale(const json_t *report)
     has_warned = true;
     Instant as_of = json_instant_at(stale, "as_of");
     g_autofree char *age = duration_format(json_instant_at(report, "now") - as_of);
-    log_line("warning: Slurm does not answer, so %s%s%s (%s)",
-             as_of ? "this is " : "nothing is known of it", as_of ? age : "", as_of ? " old" : "",
-             json_text_at(stale, "cause"));
+    const char *cause = json_text_at(stale, "cause");
+    if (as_of)
+        log_line("warning: Slurm does not answer, so this is %s old (%s)", age, cause);
+    else
+        log_line("warning: Slurm does not answer, so nothing is known of it (%s)", cause);
 }
 
 json_t *client_ask_json(Message *request, GError **error)
@@ -153,7 +145,7 @@ json_t *client_ask_json(Message *request, GError **error)
     g_autoptr(Message) reply = client_ask(request, error);
     json_t *report = reply ? message_json(reply, error) : NULL;
     client_warn_if_stale(report);
-    if (json_is_true(json_object_get(report, "delayed")))
+    if (json_true_at(report, "delayed"))
         log_line("warning: this reaches Slurm once it answers again; see 'fatia doctor'");
     return report;
 }

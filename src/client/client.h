@@ -1,38 +1,38 @@
-/* client.h - asking the daemon, for every command. */
+/* client.h - the requests that the commands send to the daemon. */
 #pragma once
 
 #include "base/json.h"
 #include "client/job_list.h"
 #include "model/change.h"
 #include "model/job_filter.h"
-#include "protocol/message.h"
-#include "protocol/requests.h"
 
-/* Takes over a request, and sends it to FATIA_SOCKET, else to the system's daemon, else to the
- * user's own. ERROR_UNREACHABLE means that no answer came. */
+/* Takes ownership of `request`, sends it, and returns the reply. The daemon is the one at
+ * FATIA_SOCKET, or the system's, or the user's own. ERROR_UNREACHABLE means that no reply came. */
 Message *client_ask(Message *request, GError **error);
+
+/* Calls client_ask and parses the reply. Warns on stderr if the reply is stale or delayed. */
 json_t *client_ask_json(Message *request, GError **error);
 
-/* Once, on stderr. Every function here that returns JSON has done so. */
+/* Warns on stderr, at most once, if the report is stale because Slurm does not answer. */
 void client_warn_if_stale(const json_t *report);
 
-/* A connection to that daemon, for a reply that is more than a message; or -1. */
-int client_connect(GError **error);
+/* Returns a connection, or -1. `found`, if not NULL, gets the socket's path even on failure. */
+int client_connect(char **found, GError **error);
 
-/* That daemon's, even while it is stopped. */
+/* Returns the path of the daemon's spool, even while the daemon is stopped. */
 char *client_spool_path(void);
 
-/* The jobs come in the order that they were submitted, and an array's in the order of tasks. */
+/* Returns the jobs in order of submission, and an array's tasks in order of their numbers. */
 JobList *client_list(const JobFilter *filter, GError **error);
 
 /* Returns the job as it was accepted. */
 JobList *client_submit(const JobSpec *spec, const Payload *payload, GError **error);
 
-/* `kind` is MESSAGE_AWAIT or MESSAGE_AWAIT_START. With a patience of NEVER it outlasts a restart of
- * the daemon, as the job does. */
+/* Waits until the job ends (MESSAGE_AWAIT) or starts (MESSAGE_AWAIT_START), and returns it. With a
+ * timeout of NEVER, it keeps waiting across a restart of the daemon. */
 JobList *client_await(MessageKind kind, int64_t id, Duration timeout, GError **error);
 
-/* No jobs, but the daemon's time and zone. */
+/* Returns an empty list, whose header has the daemon's time and zone. */
 JobList *client_site(GError **error);
 
 /* Returns a JobResult for each job that was not changed. */
@@ -44,5 +44,5 @@ json_t *client_command(const CommandRequest *command, GError **error);
 /* Runs a command that has no options. `argument` may be NULL. */
 json_t *client_report(const char *command, const char *argument, GError **error);
 
-/* The report on what would come of submitting the job. */
+/* Returns a report on what would happen if the job were submitted. */
 json_t *client_dry_run(const JobSpec *spec, GError **error);

@@ -8,24 +8,26 @@
 typedef struct {
     ListHeader site;
     GTimeZone *zone;
-    GPtrArray *jobs;    /* Listed */
-    GPtrArray *blocks;  /* in which those lie */
-    GPtrArray *strings; /* which the jobs share */
+    GPtrArray *jobs;    /* JobRow */
+    GPtrArray *blocks;  /* the memory of the rows */
+    GPtrArray *strings; /* the texts that the rows share */
     GPtrArray *no_steps;
-    GHashTable *active;    /* with several pages: the keys of the first one's jobs in the queue */
-    int64_t first_new_key; /* and its next_key */
+    GHashTable *active;    /* the keys of the first page's active jobs, if more pages follow */
+    int64_t first_new_key; /* the first page's next_key */
 } JobList;
 
 typedef struct {
     Job job;
     QueueStatus status;
     GPtrArray *steps; /* empty unless the filter asked for them */
-    ResourceUse use;  /* unknown likewise */
+    ResourceUse use;  /* unknown unless the filter asked for it */
     const JobList *list;
 } JobRow;
 
-/* Each takes over the reply, which may be NULL. The list is whole once it has no next page. */
+/* Takes ownership of the reply, and returns its jobs. Returns NULL if the reply is NULL. */
 JobList *job_list_read(Message *answer, GError **error);
+
+/* Takes ownership of the reply, which may be NULL. The list is complete when no page follows. */
 bool job_list_add_page(JobList *list, Message *answer, GError **error);
 
 void job_list_destroy(JobList *list);

@@ -6,17 +6,18 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { WIDEST_LINE = 100 };
+enum { MAX_LINE_WIDTH = 100 };
 
 Output output_open(const json_t *report)
 {
-    return (Output){report, json_instant_at(report, "now"),
-                    calendar_zone(json_text_at(report, "timezone")), user_name(geteuid()),
-                    string_pool_create()};
+    return (Output){.report = report,
+                    .now = json_instant_at(report, "now"),
+                    .zone = calendar_zone(json_text_at(report, "timezone")),
+                    .reader = user_name(geteuid()),
+                    .strings = string_pool_create()};
 }
 
 void output_close(Output *out)
@@ -26,19 +27,9 @@ void output_close(Output *out)
     g_ptr_array_unref(out->strings);
 }
 
-const char *output_keep(Output *out, char *text)
-{
-    return pool_keep(out->strings, text);
-}
-
 const char *output_time(Output *out, Instant instant)
 {
     return output_keep(out, calendar_format_near(instant, out->now, out->zone));
-}
-
-const char *output_duration(Output *out, Duration duration)
-{
-    return output_keep(out, duration_format(duration));
 }
 
 const char *output_clock(Output *out, Instant instant, const char *format)
@@ -51,18 +42,14 @@ const char *output_number(Output *out, double number)
     return output_format(out, "%.12g", round(number * 100) / 100);
 }
 
-const char *output_amount(Output *out, double number)
-{
-    int decimals = number >= 100 || number == 0 ? 0 : number >= 10 ? 1 : 2;
-    return isnan(number) ? "-" : output_format(out, "%.*f", decimals, number);
-}
-
 const char *output_list(Output *out, const json_t *texts, const char *separator)
 {
-    GString *list = g_string_new(NULL);
-    FOR_EACH_JSON(text, texts)
-        g_string_append_printf(list, "%s%s", text_index ? separator : "", json_string_value(text));
-    return output_keep(out, g_string_free(list, FALSE));
+    return output_keep(out, sentence_join(texts, separator));
+}
+
+const char *output_fill(Output *out, const json_t *values, const char *template)
+{
+    return output_keep(out, sentence_format(OUTPUT_LOCALE(out), template, values));
 }
 
 const char *output_resources(Output *out, const json_t *object)
@@ -72,12 +59,12 @@ const char *output_resources(Output *out, const json_t *object)
     return output_keep(out, resources_format(&resources));
 }
 
-/* In a pipe a sentence stays on one line, for grep. */
+/* Returns the width at which text wraps. In a pipe a paragraph stays on one line, for grep. */
 static long line_width(void)
 {
     struct winsize terminal;
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col
-               ? MIN(terminal.ws_col, WIDEST_LINE)
+               ? MIN(terminal.ws_col, MAX_LINE_WIDTH)
                : G_MAXINT;
 }
 
@@ -115,10 +102,9 @@ bool output_hides(const Output *out, const char *kind)
 
 void output_print_privacy(Output *out)
 {
-    const json_t *kinds = json_object_get(out->report, "private");
-    if (kinds)
-        output_print("", "This leaves out what Slurm's PrivateData hides from you (%s).",
-                     output_list(out, kinds, ", "));
+    if (json_object_get(out->report, "private"))
+        print_filled(out, out->report,
+                     "This leaves out what Slurm's PrivateData hides from you ({private}).");
 }
 
 void print_json(const json_t *report)

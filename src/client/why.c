@@ -48,11 +48,6 @@ const char *why_label(const json_t *report)
     return part ? part : json_text_at(json_object_get(report, "job"), "label");
 }
 
-const json_t *why_paragraphs(const json_t *report, const char *name)
-{
-    return json_object_get(json_object_get(report, "sentences"), name);
-}
-
 void why_print(const char *lead, const json_t *paragraphs)
 {
     FOR_EACH_JSON(paragraph, paragraphs)
@@ -61,7 +56,7 @@ void why_print(const char *lead, const json_t *paragraphs)
 
 void why_print_start(const Output *out)
 {
-    g_autoptr(json_t) start = wait_text_start(&(Locale){ENGLISH, out->now, out->zone}, out->report);
+    g_autoptr(json_t) start = wait_text_start(OUTPUT_LOCALE(out), out->report);
     why_print("", start);
 }
 
@@ -70,10 +65,10 @@ void why_print_request(Output *out)
     const json_t *job = json_object_get(out->report, "job");
     Duration limit = json_duration_at(job, "time_limit_seconds");
     if (limit == UNLIMITED)
-        output_print("", "It asks for %s, with no time limit.", output_resources(out, job));
+        print_text("It asks for %s, with no time limit.", output_resources(out, job));
     else
-        output_print("", "It asks for %s, for %s.", output_resources(out, job),
-                     output_duration(out, limit));
+        print_text("It asks for %s, for %s.", output_resources(out, job),
+                   output_duration(out, limit));
 }
 
 bool why_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
@@ -84,11 +79,11 @@ bool why_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
         return false;
     if (before)
         before(id);
-    FOR_EACH_JSON(cause, why_paragraphs(report, "causes"))
+    FOR_EACH_JSON(cause, json_find(report, "sentences.causes"))
         log_line("%s%s", lead, json_text_at(cause, "text"));
     if (json_is_object(json_object_get(report, "forecast")))
         log_line("%s%s 'fatia why %s' says more.", lead,
-                 json_text_at(json_array_get(why_paragraphs(report, "start"), 0), "text"), label);
+                 json_string_value(json_find(report, "sentences.start.0.text")), label);
     return true;
 }
 

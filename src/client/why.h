@@ -3,8 +3,7 @@
 
 #include "client/output.h"
 
-/* Whether the word names a job: as in syntax/job_ref.h, or a part of a heterogeneous job ("5+1").
- */
+/* Returns whether `word` is a job id of syntax/job_ref.h, or a heterogeneous part ("5+1"). */
 bool why_is_job_id(const char *word);
 
 /* Asks the daemon why the job with that id waits. */
@@ -13,10 +12,7 @@ json_t *why_ask(const char *id, GError **error);
 /* Returns the id of the report's job as Slurm shows it, which is "5+1" for a heterogeneous part. */
 const char *why_label(const json_t *report);
 
-/* Returns one of the report's lists of paragraphs; text/wait_text.h names them. */
-const json_t *why_paragraphs(const json_t *report, const char *name);
-
-/* Prints each paragraph after `lead`. */
+/* Prints each paragraph of a list of text/wait_text.h, after `lead`. */
 void why_print(const char *lead, const json_t *paragraphs);
 
 /* Prints when the job of a dry run would start. */
@@ -25,7 +21,7 @@ void why_print_start(const Output *out);
 /* Prints what the report's job asks for. */
 void why_print_request(Output *out);
 
-/* If the job waits, calls `before` unless that is NULL, and says why on standard error. */
+/* Returns whether the job waits. If so, it calls `before` unless that is NULL, and logs why. */
 bool why_log_wait(int64_t id, const char *lead, void (*before)(int64_t id));
 
 /* Returns a sentence on how to read a fair-share factor, for an object that has an "algorithm". */

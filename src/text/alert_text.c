@@ -336,11 +336,6 @@ static const AlertWording *wording_of(const json_t *item)
     return alert_wording_find(json_text_at(item, "wording"));
 }
 
-static char *format_title(const Locale *locale, const json_t *item)
-{
-    return sentence_format(locale, wording_of(item)->title, item);
-}
-
 static bool is_shown(const char *when, const json_t *item)
 {
     if (!when)
@@ -377,7 +372,7 @@ char *alert_title(const Locale *locale, const Alert *alert)
     json_t *first = json_array_get(items, 0);
     const AlertWording *wording = wording_of(first);
     if (alert->count <= 1 || !wording->digest)
-        return format_title(locale, first);
+        return sentence_format(locale, wording->title, first);
     json_object_set_new(first, "count", json_integer(alert->count));
     bool names_array = alert->array && wording->array_digest;
     return sentence_format(locale, names_array ? wording->array_digest : wording->digest, first);
@@ -389,15 +384,16 @@ char *alert_message(const Locale *locale, const Alert *alert)
     const json_t *first = json_array_get(items, 0);
     if (alert->count <= 1)
         return format_message(locale, first);
-    g_autofree char *title = format_title(locale, first);
+    g_autofree char *title = sentence_format(locale, wording_of(first)->title, first);
     json_int_t unlisted = alert->count - (json_int_t)json_array_size(items);
     g_autoptr(json_t) values = json_pack("{ss sI}", "title", title, "unlisted", unlisted);
     GString *text = g_string_new(NULL);
     append(text, "\n", sentence_format(locale, "The first: {title}.", values));
     append(text, "\n", format_message(locale, first));
     append(text, "\n", sentence_format(locale, "The others:", values));
-    for (size_t i = 1; i < json_array_size(items); i++)
-        append(text, "\n- ", format_title(locale, json_array_get(items, i)));
+    FOR_EACH_JSON(item, items)
+        if (item_index > 0)
+            append(text, "\n- ", sentence_format(locale, wording_of(item)->title, item));
     if (unlisted > 0)
         append(text, "\n- ", sentence_format(locale, "and {unlisted} more", values));
     return g_string_free(text, FALSE);
@@ -410,14 +406,8 @@ json_t *alert_to_json(const Locale *locale, const Alert *alert)
     json_t *recipients = json_array();
     for (char **name = alert->recipients; name && *name; name++)
         json_array_append_new(recipients, json_of_text(*name));
-    json_t *report = json_object();
-    json_object_set_new(report, "id", json_integer(alert->id));
-    json_object_set_new(report, "time", json_of_instant(alert->time));
-    json_object_set_new(report, "kind", json_of_text(alert->kind));
-    json_object_set_new(report, "recipients", recipients);
-    json_object_set_new(report, "job", json_of_text(alert->job));
-    json_object_set_new(report, "count", json_integer(alert->count));
-    json_object_set_new(report, "title", json_of_text(title));
-    json_object_set_new(report, "message", json_of_text(message));
-    return report;
+    return JSON_OF({"id", json_integer(alert->id)}, {"time", json_of_instant(alert->time)},
+                   {"kind", json_of_text(alert->kind)}, {"recipients", recipients},
+                   {"job", json_of_text(alert->job)}, {"count", json_integer(alert->count)},
+                   {"title", json_of_text(title)}, {"message", json_of_text(message)});
 }

@@ -5,7 +5,7 @@
 #include "model/alert.h"
 #include "text/sentence.h"
 
-/* What a full or unwritable disk does to the jobs. `fatia doctor` says it too. */
+/* These say what a full or unwritable disk does to the jobs, in alerts and in `fatia doctor`. */
 #define DISK_FAULT_ON_CLUSTER "Slurm's jobs go on, but Fatia may stop following them."
 #define DISK_FAULT_ON_SERVER                                                                       \
     "No job is accepted or started. Running jobs go on, and scancel still stops them."
@@ -23,14 +23,14 @@ typedef struct {
     const char *key; /* "KIND" or "KIND.variant", with a kind of docs/alerts.md */
     const char *title;
     const char *digest;       /* the title of {count} such alerts; NULL if they make no digest */
-    const char *array_digest; /* the same for the tasks of an array, if it differs */
+    const char *array_digest; /* the digest's title for the tasks of one array, or NULL */
     AlertSentence message[MAX_ALERT_SENTENCES];
 } AlertWording;
 
 /* The last row has no key. */
 extern const AlertWording alert_wordings[];
 
-/* An unknown key gives the last row. */
+/* Returns the row with that key, or the last row if the key is unknown. */
 const AlertWording *alert_wording_find(const char *key);
 
 /* Returns one printable line. */

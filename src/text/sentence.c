@@ -1,20 +1,34 @@
 #include "text/sentence.h"
 
 #include "base/calendar.h"
+#include "base/error.h"
 #include "base/size.h"
 #include "base/string_pool.h"
 
+#include <math.h>
 #include <string.h>
 
-static const json_t *find_value(const json_t *object, const char *path)
+bool language_parse(const char *name, Language *language, GError **error)
 {
-    g_auto(GStrv) keys = g_strsplit(path, ".", 0);
-    for (char **key = keys; *key; key++)
-        object = json_object_get(object, *key);
-    return object;
+    static const char *const codes[] = {[ENGLISH] = "en", [PORTUGUESE] = "pt", [ITALIAN] = "it"};
+    for (*language = ENGLISH; *language < LANGUAGE_COUNT; ++*language)
+        if (!name ||
+            (g_ascii_strncasecmp(name, codes[*language], 2) == 0 && !g_ascii_isalpha(name[2])))
+            return true;
+    return fail(error, ERROR_USAGE, "--language is en, pt-BR or it");
 }
 
-/* `format` is printf's, for one double. The result has the language's decimal mark. */
+const char *translate(Language language, const char *english)
+{
+    static const Translation *const tables[] = {translations, wait_translations};
+    for (size_t i = 0; language != ENGLISH && i < G_N_ELEMENTS(tables); i++)
+        for (const Translation *entry = tables[i]; **entry; entry++)
+            if (g_str_equal((*entry)[ENGLISH], english))
+                return (*entry)[language];
+    return english;
+}
+
+/* Formats a number with printf's `format`, and the language's decimal mark. */
 static char *format_number(const Locale *locale, const char *format, double number)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
@@ -31,61 +45,88 @@ static char *format_time(const Locale *locale, Instant time)
     return g_strconcat(translate(locale->language, weekday), text + strlen(weekday), NULL);
 }
 
-/* `parts` are those of a placeholder: a path, and then nothing, a format, or two words. */
-static char *format_value(const Locale *locale, char **parts, const json_t *values)
+/* Formats a whole number with a comma before each group of three digits. */
+static char *format_count(double number)
 {
-    const json_t *value = find_value(values, parts[0]);
-    if (!json_is_number(value))
-        return g_strdup(json_is_string(value) ? json_string_value(value) : "?");
-    double number = json_number_value(value);
-    const char *format = parts[1] ? parts[1] : "";
-    if (parts[1] && parts[2]) {
-        g_autofree char *count = format_number(locale, "%.15g", number);
-        return g_strconcat(count, " ", parts[number == 1 ? 1 : 2], NULL);
-    }
+    GString *digits = g_string_new(NULL);
+    g_string_printf(digits, "%.0f", number);
+    for (gssize at = (gssize)digits->len - 3; at > 0; at -= 3)
+        g_string_insert_c(digits, at, ',');
+    return g_string_free(digits, FALSE);
+}
+
+static char *format_as(const Locale *locale, const char *format, double number)
+{
+    static const char *const dates[][2] = {
+        {"date", "%F"}, {"datetime", "%F %H:%M"}, {"timestamp", "%FT%T%:z"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(dates); i++)
+        if (g_str_equal(format, dates[i][0]))
+            return calendar_format((Instant)(number * SECOND), locale->zone, dates[i][1]);
     if (g_str_equal(format, "time"))
         return format_time(locale, (Instant)(number * SECOND));
     if (g_str_equal(format, "duration"))
         return duration_format((Duration)(number * SECOND));
+    if (g_str_equal(format, "seconds"))
+        return duration_format(llround(fabs(number)) * SECOND);
     if (g_str_equal(format, "clock"))
         return duration_format_clock((Duration)(number * SECOND));
     if (g_str_equal(format, "size"))
         return size_format((int64_t)number);
-    if (g_str_equal(format, "datetime"))
-        return calendar_format((Instant)(number * SECOND), locale->zone, "%F %H:%M");
-    if (g_str_equal(format, "percent"))
-        return g_strdup_printf("%.0f%%", 100 * number);
     if (g_str_equal(format, "rounded_size")) {
         g_autoptr(StringPool) strings = string_pool_create();
         return g_strdup(pool_size(strings, number));
     }
-    return format_number(locale, g_str_equal(format, "factor") ? "%.3f" : "%.15g", number);
+    if (g_str_has_prefix(format, "percent"))
+        return g_strdup_printf("%.*f%%", g_str_equal(format, "percent1"), 100 * number);
+    if (g_str_equal(format, "count"))
+        return format_count(number);
+    if (g_str_equal(format, "number"))
+        return format_number(locale, "%.12g", round(number * 100) / 100);
+    if (g_str_equal(format, "factor"))
+        return format_number(locale, "%.3f", number);
+    return format_number(locale, *format == '%' ? format : "%.15g", number);
 }
 
-/* `links` may be NULL. */
-static void append_placeholder(GString *text, json_t *links, const Locale *locale,
-                               const char *placeholder, const json_t *values)
+char *sentence_value(const Locale *locale, const char *placeholder, const json_t *values)
 {
+    /* The parts are a path, and then nothing, a format, or the two words of a count. */
     g_auto(GStrv) parts = g_strsplit_set(placeholder, ":|", 3);
-    g_autofree char *value = format_value(locale, parts, values);
-    if (links &&
-        (g_str_has_suffix(placeholder, ":job") || g_str_has_suffix(placeholder, ":reservation"))) {
-        json_int_t start = g_utf8_strlen(text->str, -1);
-        json_array_append_new(links, json_pack("{ss sI sI}", "kind", parts[1], "start", start,
-                                               "end", start + g_utf8_strlen(value, -1)));
-    }
-    g_string_append(text, value);
+    const json_t *value = json_find(values, parts[0]);
+    if (json_is_array(value))
+        return sentence_join(value, ", ");
+    if (!json_is_number(value))
+        return g_strdup(json_string_value(value));
+    double number = json_number_value(value);
+    if (!parts[1] || !parts[2])
+        return format_as(locale, parts[1] ? parts[1] : "", number);
+    g_autofree char *count = format_number(locale, "%.15g", number);
+    return g_strconcat(count, " ", parts[number == 1 ? 1 : 2], NULL);
 }
 
+char *sentence_join(const json_t *texts, const char *separator)
+{
+    GString *list = g_string_new(NULL);
+    FOR_EACH_JSON(text, texts)
+        g_string_append_printf(list, "%s%s", text_index ? separator : "", json_string_value(text));
+    return g_string_free(list, FALSE);
+}
+
+/* Appends the sentence to `text`, and its links to `links` unless that is NULL. */
 static GString *append_sentence(GString *text, json_t *links, const Locale *locale,
                                 const char *english, const json_t *values)
 {
     g_auto(GStrv) pieces = g_strsplit_set(translate(locale->language, english), "{}", 0);
-    for (size_t i = 0; pieces[i]; i++)
-        if (i % 2)
-            append_placeholder(text, links, locale, pieces[i], values);
-        else
-            g_string_append(text, pieces[i]);
+    for (size_t i = 0; pieces[i]; i++) {
+        g_autofree char *value =
+            i % 2 ? sentence_value(locale, pieces[i], values) : g_strdup(pieces[i]);
+        const char *kind = i % 2 ? strrchr(pieces[i], ':') : NULL;
+        json_int_t start = g_utf8_strlen(text->str, -1);
+        g_string_append(text, value ? value : "?");
+        if (links && kind && (g_str_equal(kind, ":job") || g_str_equal(kind, ":reservation")))
+            json_array_append_new(links,
+                                  json_pack("{ss sI sI}", "kind", kind + 1, "start", start, "end",
+                                            (json_int_t)g_utf8_strlen(text->str, -1)));
+    }
     return text;
 }
 

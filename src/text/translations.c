@@ -1,6 +1,6 @@
 /* translations.c - the words of policy_text.c and sentence.c in Brazilian Portuguese and Italian,
  * made by a language model. */
-#include "text/language.h"
+#include "text/sentence.h"
 
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences take several lines
 const Translation translations[] = {
@@ -63,9 +63,8 @@ const Translation translations[] = {
      "SIGTERM e, %s dopo, SIGKILL.%s"},
     {" One that needs more memory than it asked for is ended.",
      " Um job que precisa de mais memória do que pediu é encerrado.",
-     " Un job che ha bisogno di più memoria di quanta ne ha chiesta "
-     "viene terminato."},
-    {"no job that Slurm has planned", "nenhum job que o Slurm tenha planejado",
+     " Un job che ha bisogno di più memoria di quanta ne ha chiesta viene terminato."},
+    {"any job that Slurm has planned", "nenhum job que o Slurm tenha planejado",
      "nessun job che Slurm abbia pianificato"},
     {"is preempted", "é preemptado", "viene interrotto da un altro"},
     {"Each user's jobs at once", "Teto simultâneo por usuário", "Tetto simultaneo per utente"},
@@ -75,7 +74,7 @@ const Translation translations[] = {
     {"higher priority", "prioridade maior", "priorità più alta"},
     {"free", "gratuita", "gratuita"},
     {"charged %s times", "cobrada %s vezes", "addebitata %s volte"},
-    {"Some users have a quota of GPU-hours, which CPUs and memory draw on too, by their prices. "
+    {"Some users have a quota of GPU-hours, which CPUs and memory also use up, at their prices. "
      "Their jobs start only if the whole time limit fits in what is left; `fatia quota` shows "
      "that.",
      "Alguns usuários têm uma cota de horas de GPU, que CPUs e memória também consomem, conforme "
@@ -94,10 +93,10 @@ const Translation translations[] = {
      "Paghi ciò che un job occupa mentre gira, che lo usi o no. In punti all'ora, una CPU costa "
      "%s, una GPU %s e un GB di memoria %s. Quindi un'ora con %s costa %s. `fatia cost` calcola il "
      "prezzo in anticipo, e `fatia job ID` mostra l'uso effettivo."},
-    {"A job pays only for the dearest of its GPUs, CPUs and memory.",
+    {"A job pays only for the most expensive of its GPUs, CPUs and memory.",
      "Um job paga apenas pelo mais caro entre suas GPUs, suas CPUs e sua memória.",
      "Un job paga solo la voce più cara tra le sue GPU, le sue CPU e la sua memoria."},
-    {"A job pays for its GPUs, and for the dearer of its CPUs and memory.",
+    {"A job pays for its GPUs, and for the more expensive of its CPUs and memory.",
      "Um job paga pelas suas GPUs e pelo mais caro entre suas CPUs e sua memória.",
      "Un job paga le sue GPU e la voce più cara tra le sue CPU e la sua memoria."},
     {"Some partitions or types of GPU have other rates, which `fatia cost` shows.",
@@ -106,8 +105,8 @@ const Translation translations[] = {
     {"Past use fades: it counts half as much after %s.",
      "O uso passado perde peso: vale a metade depois de %s.",
      "L'uso passato perde peso: conta la metà dopo %s."},
-    {"The group that has used least of its share comes first, and within it the member who has. "
-     "0.5 is exactly one's share.",
+    {"The group that has used least of its share comes first, and within it the member who has "
+     "used least. 0.5 is exactly one's share.",
      "Vem primeiro o grupo que usou menos da sua fatia e, dentro dele, o membro que usou menos. "
      "0,5 é exatamente a própria fatia.",
      "Viene prima il gruppo che ha usato meno della sua quota e, al suo interno, il membro che ha "
@@ -151,18 +150,18 @@ const Translation translations[] = {
     {"No job passes one that is waiting ahead of it.",
      "Nenhum job passa à frente de outro que espera.",
      "Nessun job supera uno che attende davanti a lui."},
-    {"A job may start out of turn if that delays %s, so a short `--time` often starts sooner.",
+    {"A job may start out of turn if that does not delay %s, so a short `--time` often starts "
+     "sooner.",
      "Um job pode começar fora da vez se isso não atrasar %s; por isso um `--time` curto costuma "
      "começar antes.",
      "Un job può partire fuori turno se ciò non ritarda %s; perciò un `--time` breve spesso parte "
      "prima."},
-    {"not the first that waits", "o primeiro da fila", "il primo in coda"},
-    {"none of the first %s that wait", "nenhum dos %s primeiros da fila",
+    {"the first waiting job", "o primeiro da fila", "il primo in coda"},
+    {"any of the first %s waiting jobs", "nenhum dos %s primeiros da fila",
      "nessuno dei primi %s in coda"},
     {"Nobody waits for ever: once a job has been your oldest for %s, it gets a start that others "
      "cannot delay. A group holds one such promise at a time, and waits longer for the next after "
-     "a "
-     "larger job.",
+     "a larger job.",
      "Ninguém espera para sempre: depois de ser o seu mais antigo por %s, um job ganha um início "
      "que os outros não podem atrasar. Um grupo tem uma dessas promessas por vez, e espera mais "
      "pela próxima depois de um job maior.",
@@ -178,8 +177,8 @@ const Translation translations[] = {
     {"ends on %s", "termina em %s", "termina il %s"},
     {"its parent's", "a do grupo acima", "quella del gruppo superiore"},
     {"Groups and their shares", "Grupos e suas fatias", "I gruppi e le loro quote"},
-    {"A share is not a limit: it counts only when jobs compete. %s `fatia whoami` shows your own "
-     "terms.",
+    {"A share is not a limit: it counts only when jobs compete. %s `fatia whoami` shows what "
+     "applies to you.",
      "Uma fatia não é um limite: só conta quando os jobs competem. %s `fatia whoami` mostra as "
      "suas condições.",
      "Una quota non è un limite: conta solo quando i job sono in competizione. %s `fatia whoami` "
@@ -208,8 +207,8 @@ const Translation translations[] = {
      "no máximo até o fim do mês seguinte ao do início",
      "al massimo fino alla fine del mese successivo all'inizio"},
     {"at most %s", "no máximo %s", "al massimo %s"},
-    {"If it is used less than %s over %s, its holders are told, and %s later the admins may revoke "
-     "it.",
+    {"If it is used less than %s over %s, its holders are warned, and %s later the admins may "
+     "revoke it.",
      "Se for usada menos de %s ao longo de %s, os titulares são avisados e, %s depois, os "
      "administradores podem revogá-la.",
      "Se è usata meno del %s nell'arco di %s, i titolari vengono avvisati e, %s dopo, gli "
@@ -223,7 +222,7 @@ const Translation translations[] = {
     {"keeps a GPU under %s busy for %s", "mantém uma GPU com menos de %s de uso por %s",
      "tiene una GPU sotto il %s di utilizzo per %s"},
     {"Alerts", "Alertas", "Avvisi"},
-    {"You are told when a job %s, or fails. An alert never cancels a job. `fatia alerts` lists "
+    {"You get an alert when a job %s, or fails. An alert never cancels a job. `fatia alerts` lists "
      "yours%s.",
      "Você é avisado quando um job %s, ou falha. Um alerta nunca cancela um job. `fatia alerts` "
      "lista os seus%s.",

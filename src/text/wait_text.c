@@ -4,7 +4,6 @@
  * put into one, so "you" and another user each have a template of their own. */
 #include "text/wait_text.h"
 
-#include "base/text.h"
 #include "model/machine.h"
 
 #include <fnmatch.h>
@@ -26,9 +25,8 @@ typedef struct {
     json_t *values;    /* what its templates can name */
 } WaitText;
 
-/* Begins a paragraph. Its templates name the members of `subject`, and the waiting job as "this".
- */
-static void begin(WaitText *text, const json_t *subject)
+/* Begins a paragraph, whose templates name the members of `subject`, and the job as "this". */
+static void begin_paragraph(WaitText *text, const json_t *subject)
 {
     text->paragraph = json_object();
     json_array_append_new(text->list, text->paragraph);
@@ -37,32 +35,21 @@ static void begin(WaitText *text, const json_t *subject)
     json_object_set(text->values, "this", (json_t *)text->job);
 }
 
-static void say(WaitText *text, const char *english)
+/* Adds a sentence to the last paragraph. */
+static void add(WaitText *text, const char *english)
 {
     sentence_add(text->paragraph, text->locale, english, text->values);
 }
 
-static void say_alone(WaitText *text, const json_t *subject, const char *english)
+static void add_paragraph(WaitText *text, const json_t *subject, const char *english)
 {
-    begin(text, subject);
-    say(text, english);
+    begin_paragraph(text, subject);
+    add(text, english);
 }
 
 static void set(WaitText *text, const char *name, json_t *value)
 {
     json_object_set_new(text->values, name, value);
-}
-
-/* Takes ownership of `string`. */
-static json_t *json_of_new_text(char *string)
-{
-    g_autofree char *owned = string;
-    return json_of_text(owned);
-}
-
-static bool is_true(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
 }
 
 static bool is_readers(const WaitText *text, const json_t *job)
@@ -78,15 +65,21 @@ static bool hides_jobs(const WaitText *text)
     return false;
 }
 
-/* Behind a job without a time limit, a start is planned centuries ahead. That is no time to tell.
- */
+/* Returns false for a start that is planned centuries ahead, behind a job without a time limit. */
 static bool is_foreseeable(const Locale *locale, Instant time)
 {
     return time && time - locale->now < UNLIMITED / 2;
 }
 
+/* Returns the sentence as a JSON string, or null if `template` is NULL. */
+static json_t *json_of_sentence(const Locale *locale, const char *template, const json_t *values)
+{
+    g_autofree char *sentence = template ? sentence_format(locale, template, values) : NULL;
+    return json_of_text(sentence);
+}
+
 /* Returns "2 GPUs" or "16G of memory". */
-static char *format_amount(const WaitText *text, Resource resource, int64_t amount)
+static json_t *json_of_amount(const WaitText *text, Resource resource, int64_t amount)
 {
     static const char *const templates[] = {
         [RESOURCE_CPUS] = "{amount|CPU|CPUs}",
@@ -95,30 +88,25 @@ static char *format_amount(const WaitText *text, Resource resource, int64_t amou
         [RESOURCE_JOBS] = "{amount|running job|running jobs}",
     };
     g_autoptr(json_t) values = json_pack("{sI}", "amount", (json_int_t)amount);
-    return sentence_format(text->locale, templates[resource], values);
-}
-
-static void set_amount(WaitText *text, const char *name, Resource resource, int64_t amount)
-{
-    set(text, name, json_of_new_text(format_amount(text, resource, amount)));
+    return json_of_sentence(text->locale, templates[resource], values);
 }
 
 static void set_resources(WaitText *text, const char *name, const json_t *object)
 {
     static const char *const keys[] = {
         [RESOURCE_CPUS] = "cpus", [RESOURCE_MEMORY] = "memory_bytes", [RESOURCE_GPUS] = "gpus"};
-    g_autoptr(GPtrArray) amounts = g_ptr_array_new_with_free_func(g_free);
+    json_t *amounts = json_array();
     for (Resource resource = 0; resource < G_N_ELEMENTS(keys); resource++) {
         int64_t amount = json_count_at(object, keys[resource]);
         if (amount > 0)
-            g_ptr_array_add(amounts, format_amount(text, resource, amount));
+            json_array_append_new(amounts, json_of_amount(text, resource, amount));
     }
-    set(text, name, json_of_new_text(text_list(amounts)));
+    set(text, name, amounts);
 }
 
 /* Blockers */
 
-static void say_shortage(WaitText *text, const json_t *blocker)
+static void explain_shortage(WaitText *text, const json_t *blocker)
 {
     Resource resource = 0;
     while (resource + 1 < RESOURCE_COUNT &&
@@ -126,50 +114,42 @@ static void say_shortage(WaitText *text, const json_t *blocker)
         resource++;
     int64_t limit = json_count_at(blocker, "limit");
     int64_t in_use = json_count_at(blocker, "in_use");
-    set_amount(text, "limit", resource, limit);
-    set_amount(text, "in_use", resource, in_use);
-    set_amount(text, "free", resource, limit - in_use);
-    set_amount(text, "kept", resource, json_count_at(blocker, "kept"));
-    set_amount(text, "needed", resource, json_count_at(blocker, "needed"));
+    set(text, "limit", json_of_amount(text, resource, limit));
+    set(text, "in_use", json_of_amount(text, resource, in_use));
+    set(text, "free", json_of_amount(text, resource, limit - in_use));
+    set(text, "kept", json_of_amount(text, resource, json_count_at(blocker, "kept")));
+    set(text, "needed", json_of_amount(text, resource, json_count_at(blocker, "needed")));
 
     if (json_is_at(blocker, "kind", "hardware"))
-        say(text, "The machine has {limit}, and running jobs hold {in_use}.");
+        add(text, "The machine has {limit}, and running jobs hold {in_use}.");
     else if (json_is_at(blocker, "kind", "kept_for_gpus"))
-        say(text, "The machine has {free} free, but keeps {kept} for the GPUs that stay free.");
+        add(text, "The machine has {free} free, but keeps {kept} for the GPUs that stay free.");
     else if (is_readers(text, text->job))
-        say(text, "QoS {this.qos} allows each user {limit}, and you already have {in_use}.");
+        add(text, "QoS {this.qos} allows each user {limit}, and you already have {in_use}.");
     else
-        say(text, "QoS {this.qos} allows each user {limit}, and {this.user} already has {in_use}.");
+        add(text, "QoS {this.qos} allows each user {limit}, and {this.user} already has {in_use}.");
     if (resource != RESOURCE_JOBS)
-        say(text, "This job needs {needed}.");
+        add(text, "This job needs {needed}.");
 
     if (!json_text_at(blocker, "label"))
         return;
     Instant end = json_instant_at(blocker, "time");
-    if (is_true(blocker, "stuck"))
-        say(text,
+    if (json_true_at(blocker, "stuck"))
+        add(text,
             "Job {label:job} cannot be killed, and frees enough only when an admin clears it.");
     else if (!end)
-        say(text, "Job {label:job} frees enough when it ends, but has no time limit.");
+        add(text, "Job {label:job} frees enough when it ends, but has no time limit.");
     else if (end > text->locale->now)
-        say(text, "Job {label:job} frees enough by {time:time}.");
+        add(text, "Job {label:job} frees enough by {time:time}.");
     else
-        say(text, "Job {label:job} frees enough in a moment.");
-}
-
-static void say_hold(WaitText *text, const json_t *blocker)
-{
-    if (json_is_at(text->job, "reason", "JobHeldAdmin"))
-        say(text, "An admin has held it; ask an admin to release it.");
-    else
-        say(text, "It is held; 'scontrol release {this.label}' lets it start.");
+        add(text, "Job {label:job} frees enough in a moment.");
 }
 
 static const char *describe_condition(const json_t *blocker)
 {
     if (!json_is_object(json_object_get(blocker, "parent")))
         return "It depends on an unknown job.";
-    if (is_true(blocker, "failed"))
+    if (json_true_at(blocker, "failed"))
         return "It depends on job {parent.label:job} ({parent.name}) with {condition}, and that "
                "ended as {parent.state} at {parent.end_time:time}.";
     if (json_is_at(blocker, "condition", "singleton"))
@@ -186,24 +166,24 @@ static const char *describe_condition(const json_t *blocker)
            "starts.";
 }
 
-static void say_dependency(WaitText *text, const json_t *blocker)
+static void explain_dependency(WaitText *text, const json_t *blocker)
 {
-    say(text, describe_condition(blocker));
+    add(text, describe_condition(blocker));
     if (json_is_object(json_object_get(blocker, "dead_end")))
-        say(text, "But the dependency of job {dead_end.label:job} can never be met; see 'fatia why "
+        add(text, "But the dependency of job {dead_end.label:job} can never be met; see 'fatia why "
                   "{dead_end.label}'.");
-    if (is_true(blocker, "never"))
-        say(text, "So it will never start: cancel it, or remove the dependency with 'scontrol "
+    if (json_true_at(blocker, "never"))
+        add(text, "So it will never start: cancel it, or remove the dependency with 'scontrol "
                   "update JobId={this.label} Dependency='.");
-    else if (is_true(blocker, "failed") || is_true(blocker, "one_is_enough"))
-        say(text, "Any one of its conditions is enough.");
+    else if (json_true_at(blocker, "failed") || json_true_at(blocker, "one_is_enough"))
+        add(text, "Any one of its conditions is enough.");
 }
 
-static void say_throttle(WaitText *text, const json_t *blocker)
+static void explain_throttle(WaitText *text, const json_t *blocker)
 {
     const char *label = json_text_at(text->job, "label");
     set(text, "array", json_stringn(label, strcspn(label, "_")));
-    say(text, "Its array may run only {limit|task|tasks} at once; 'scontrol update JobId={array} "
+    add(text, "Its array may run only {limit|task|tasks} at once; 'scontrol update JobId={array} "
               "ArrayTaskThrottle=N' changes that.");
 }
 
@@ -212,7 +192,7 @@ static json_t *json_of_hours(double hours)
     return json_real(round(MAX(hours, 0) * 100) / 100);
 }
 
-static void say_quota(WaitText *text, const json_t *blocker)
+static void explain_quota(WaitText *text, const json_t *blocker)
 {
     double limit = json_number_at(blocker, "limit_gpu_hours");
     double held = json_number_at(blocker, "held_gpu_hours");
@@ -221,97 +201,106 @@ static void say_quota(WaitText *text, const json_t *blocker)
     set(text, "limit", json_of_hours(limit));
     set(text, "held", json_of_hours(held));
     if (is_readers(text, text->job))
-        say(text, "It could use {needed} GPU-hours, and your quota has {left} of {limit} left.");
+        add(text, "It could use {needed} GPU-hours, and your quota has {left} of {limit} left.");
     else
-        say(text, "It could use {needed} GPU-hours, and the quota of {this.user} has {left} of "
+        add(text, "It could use {needed} GPU-hours, and the quota of {this.user} has {left} of "
                   "{limit} left.");
-    if (is_true(blocker, "needs_top_up"))
-        say(text, "It needs a shorter time limit, or a top-up from an admin.");
+    if (json_true_at(blocker, "needs_top_up"))
+        add(text, "It needs a shorter time limit, or a top-up from an admin.");
     else
-        say(text, "Running jobs hold {held} GPU-hours, and give back what they do not use.");
+        add(text, "Running jobs hold {held} GPU-hours, and give back what they do not use.");
 }
 
-static void say_reservation(WaitText *text, const json_t *blocker)
+static void explain_reservation(WaitText *text, const json_t *blocker)
 {
     const json_t *reservation = json_object_get(blocker, "reservation");
     json_object_update(text->values, (json_t *)reservation);
     set_resources(text, "resources", reservation);
     bool has_begun = json_is_at(reservation, "state", "active");
-    bool is_maintenance = is_true(reservation, "maintenance");
+    bool is_maintenance = json_true_at(reservation, "maintenance");
     bool is_others = json_is_at(blocker, "kind", "reserved");
     Duration time_left = json_instant_at(reservation, "end_time") - text->locale->now;
 
     if (is_maintenance && has_begun)
-        say(text, "There is maintenance ({purpose}) until {end_time:time}.");
+        add(text, "There is maintenance ({purpose}) until {end_time:time}.");
     else if (is_maintenance)
-        say(text, "There is maintenance ({purpose}) from {start_time:time} to {end_time:time}.");
+        add(text, "There is maintenance ({purpose}) from {start_time:time} to {end_time:time}.");
     else if (is_others && has_begun)
-        say(text, "Reservation {id:reservation} holds {resources} until {end_time:time}.");
+        add(text, "Reservation {id:reservation} holds {resources} until {end_time:time}.");
     else if (is_others)
-        say(text, "Reservation {id:reservation} holds {resources} from {start_time:time} to "
+        add(text, "Reservation {id:reservation} holds {resources} from {start_time:time} to "
                   "{end_time:time}.");
     else if (!has_begun)
-        say(text, "It waits for reservation {id:reservation}, which begins at {start_time:time}.");
+        add(text, "It waits for reservation {id:reservation}, which begins at {start_time:time}.");
     else if (json_duration_at(text->job, "time_limit_seconds") + MINUTE > time_left)
-        say(text, "It could still be running when reservation {id:reservation} ends at "
+        add(text, "It could still be running when reservation {id:reservation} ends at "
                   "{end_time:time}, and it does not fit the caps and the shared hardware.");
     else
-        say(text, "Too little of reservation {id:reservation} ({resources}) is free.");
+        add(text, "Too little of reservation {id:reservation} ({resources}) is free.");
 
     if (is_others && !has_begun)
-        say(text, "This job could still be running then.");
+        add(text, "This job could still be running then.");
     if (is_others && !is_maintenance && json_text_at(reservation, "group"))
-        say(text, "The reservation is for group {group}.");
+        add(text, "The reservation is for group {group}.");
+    if (json_true_at(reservation, "external"))
+        add(text, "The reservation was made in Slurm.");
 }
 
-static void say_delayed_job(WaitText *text, const json_t *blocker)
+static void explain_delayed_job(WaitText *text, const json_t *blocker)
 {
     bool is_cap = json_is_at(blocker, "kind", "cap_held");
     if (is_cap && is_readers(text, blocker))
-        say(text, "Your earlier job {label:job} needs the room under your caps.");
+        add(text, "Your earlier job {label:job} needs what is left under your caps.");
     else if (is_cap)
-        say(text, "The earlier job {label:job} of {user} needs the room under that user's caps.");
+        add(text,
+            "The earlier job {label:job} of {user} needs what is left under that user's caps.");
     else if (is_readers(text, blocker))
-        say(text, "What is free is kept for your job {label:job}, which is ahead.");
+        add(text, "What is free is kept for your job {label:job}, which is ahead.");
     else
-        say(text, "What is free is kept for job {label:job} of {user}, which is ahead.");
+        add(text, "What is free is kept for job {label:job} of {user}, which is ahead.");
     if (is_foreseeable(text->locale, json_instant_at(blocker, "time")))
-        say(text,
+        add(text,
             "That job should start by {time:time}, and this one could still be running then.");
 }
 
-static void say_private(WaitText *text, const json_t *blocker)
+static void explain_hold(WaitText *text, const json_t *blocker)
 {
-    if (is_true(blocker, "maintenance"))
-        say(text, "There is maintenance, and Slurm keeps its details private.");
-    else
-        say(text, "It waits for a job, a reservation or a node that Slurm keeps private.");
+    add(text, json_is_at(text->job, "reason", "JobHeldAdmin")
+                  ? "An admin has held it; ask an admin to release it."
+                  : "It is held; 'scontrol release {this.label}' lets it start.");
+}
+
+static void explain_private(WaitText *text, const json_t *blocker)
+{
+    add(text, json_true_at(blocker, "maintenance")
+                  ? "There is maintenance, and Slurm keeps its details private."
+                  : "It waits for a job, a reservation or a node that Slurm keeps private.");
 }
 
 /* A kind of blocker has one template, or a function that chooses among several. */
 typedef struct {
     const char *kind;
     const char *template;
-    void (*say)(WaitText *text, const json_t *blocker);
+    void (*explain)(WaitText *text, const json_t *blocker);
     bool keeps_out_of_queue; /* the job has no turn, so nothing is said of the jobs ahead */
 } BlockerText;
 
 // clang-format off
 static const BlockerText blocker_texts[] = {
-    {"cap", .say = say_shortage},
-    {"hardware", .say = say_shortage},
-    {"kept_for_gpus", .say = say_shortage},
-    {"cap_held", .say = say_delayed_job},
-    {"planned", .say = say_delayed_job},
-    {"reserved", .say = say_reservation},
-    {"own_reservation", .say = say_reservation},
-    {"private", .say = say_private},
+    {"cap", .explain = explain_shortage},
+    {"hardware", .explain = explain_shortage},
+    {"kept_for_gpus", .explain = explain_shortage},
+    {"cap_held", .explain = explain_delayed_job},
+    {"planned", .explain = explain_delayed_job},
+    {"reserved", .explain = explain_reservation},
+    {"own_reservation", .explain = explain_reservation},
+    {"private", .explain = explain_private},
     {"scattered", "Enough is free in total, but not together on the nodes that it may use."},
     {"no_backfill", "Jobs start strictly in order here, and job {label:job} of {user} is first."},
-    {"held", .say = say_hold, .keeps_out_of_queue = true},
-    {"dependency", .say = say_dependency, .keeps_out_of_queue = true},
-    {"throttle", .say = say_throttle, .keeps_out_of_queue = true},
-    {"quota", .say = say_quota, .keeps_out_of_queue = true},
+    {"held", .explain = explain_hold, .keeps_out_of_queue = true},
+    {"dependency", .explain = explain_dependency, .keeps_out_of_queue = true},
+    {"throttle", .explain = explain_throttle, .keeps_out_of_queue = true},
+    {"quota", .explain = explain_quota, .keeps_out_of_queue = true},
     {"begin", "It may not start before {time:time}.", .keeps_out_of_queue = true},
     {"owner", "It cannot start, because {message}; ask an admin.", .keeps_out_of_queue = true},
     {"policy", "The policy no longer allows it: {message}.", .keeps_out_of_queue = true},
@@ -321,32 +310,32 @@ static const BlockerText blocker_texts[] = {
                      "{pause.user}: {pause.reason}.", .keeps_out_of_queue = true},
     {"partition_down", "Partition {this.partition} has been down since {pause.since:time}, by "
                        "{pause.user}: {pause.reason}.", .keeps_out_of_queue = true},
-    {"slurm", "{message}"},
+    {NULL, "{message}"}, /* Slurm's own reason, and any unknown kind */
 };
 // clang-format on
 
 static const BlockerText *find_blocker_text(const json_t *blocker)
 {
     const BlockerText *row = blocker_texts;
-    while (row < blocker_texts + G_N_ELEMENTS(blocker_texts) - 1 &&
-           !json_is_at(blocker, "kind", row->kind))
+    while (row->kind && !json_is_at(blocker, "kind", row->kind))
         row++;
     return row;
 }
 
-static void say_causes(WaitText *text)
+static void explain_causes(WaitText *text)
 {
     FOR_EACH_JSON(blocker, json_object_get(text->report, "blockers")) {
         const BlockerText *row = find_blocker_text(blocker);
-        begin(text, blocker);
-        if (row->say)
-            row->say(text, blocker);
+        begin_paragraph(text, blocker);
+        if (row->explain)
+            row->explain(text, blocker);
         else
-            say(text, row->template);
+            add(text, row->template);
     }
     if (json_array_size(text->list) == 0)
-        say_alone(text, NULL,
-                  "Nothing blocks it. If it does not start, an admin should read fatiad's log.");
+        add_paragraph(
+            text, NULL,
+            "Nothing blocks it. If it does not start, an admin should read fatiad's log.");
 }
 
 static bool has_blocker(const WaitText *text, const char *kind)
@@ -357,8 +346,8 @@ static bool has_blocker(const WaitText *text, const char *kind)
     return false;
 }
 
-/* Whether the job waits only for its turn and for room. */
-static bool has_turn(const WaitText *text)
+/* Returns whether the job waits only for its turn and for free resources. */
+static bool is_in_queue(const WaitText *text)
 {
     const char *reason = json_text_at(text->job, "reason");
     FOR_EACH_JSON(blocker, json_object_get(text->report, "blockers"))
@@ -372,7 +361,7 @@ static bool has_turn(const WaitText *text)
 
 /* The jobs ahead */
 
-static void say_jobs_of_one_user(WaitText *text, const json_t *ahead)
+static void explain_jobs_of_one_user(WaitText *text, const json_t *ahead)
 {
     // clang-format off
     static const struct {
@@ -393,40 +382,38 @@ static void say_jobs_of_one_user(WaitText *text, const json_t *ahead)
     };
     // clang-format on
     const json_t *first = json_object_get(ahead, "first");
-    begin(text, ahead);
+    begin_paragraph(text, ahead);
     for (size_t i = 0; i < G_N_ELEMENTS(templates); i++)
         if (json_is_at(ahead, "because", templates[i].because))
-            say(text, is_readers(text, first) ? templates[i].own : templates[i].others);
+            add(text, is_readers(text, first) ? templates[i].own : templates[i].others);
     if (json_count_at(ahead, "jobs") > MAX(json_count_at(first, "array_tasks"), 1))
-        say(text, "The first is job {first.label:job}, in account {first.account}.");
+        add(text, "The first is job {first.label:job}, in account {first.account}.");
     else
-        say(text, "That is job {first.label:job}, in account {first.account}.");
+        add(text, "That is job {first.label:job}, in account {first.account}.");
 
     /* The factors may look equal, or be Slurm's older ones. Then they would explain nothing. */
     if (json_is_at(ahead, "because", "fairshare") &&
         json_number_at(first, "fairshare") >= json_number_at(text->job, "fairshare") + FACTOR_STEP)
-        say(text, "Its fair-share factor is {first.fairshare:factor}, and this job's is "
+        add(text, "Its fair-share factor is {first.fairshare:factor}, and this job's is "
                   "{this.fairshare:factor}.");
 }
 
-static void say_jobs_ahead(WaitText *text)
+static void explain_jobs_ahead(WaitText *text)
 {
-    int64_t rest = 0;
+    int64_t unlisted = 0;
     FOR_EACH_JSON(ahead, json_object_get(text->report, "ahead"))
         if (ahead_index < MAX_USERS_AHEAD)
-            say_jobs_of_one_user(text, ahead);
+            explain_jobs_of_one_user(text, ahead);
         else
-            rest += json_count_at(ahead, "jobs");
-    if (rest > 0) {
-        begin(text, NULL);
-        set(text, "jobs", json_integer(rest));
-        say(text, "{jobs|more job|more jobs} of other users.");
-    }
+            unlisted += json_count_at(ahead, "jobs");
+    g_autoptr(json_t) others = JSON_OF({"jobs", json_integer(unlisted)});
+    if (unlisted > 0)
+        add_paragraph(text, others, "{jobs|more job|more jobs} of other users.");
     if (hides_jobs(text))
-        say_alone(text, NULL,
-                  "Slurm keeps other users' jobs private, and some may be ahead of it.");
+        add_paragraph(text, NULL,
+                      "Slurm keeps other users' jobs private, and some may be ahead of it.");
     else if (json_array_size(text->list) == 0)
-        say_alone(text, NULL, "No waiting job is ahead of it.");
+        add_paragraph(text, NULL, "No waiting job is ahead of it.");
 }
 
 /* The start */
@@ -444,7 +431,7 @@ static StartText describe_forecast(const Locale *locale, const json_t *forecast)
         return (StartText){"Expected start: within a minute.", "Starts within a minute"};
     if (!is_foreseeable(locale, json_instant_at(forecast, "p50")))
         return (StartText){"Its start cannot be forecast.", "No forecast"};
-    if (is_true(forecast, "from_slurm"))
+    if (json_true_at(forecast, "from_slurm"))
         return (StartText){
             "Expected start: {p50:time} (Slurm's estimate, from the jobs' time limits).",
             "Starts about {p50:time}"};
@@ -478,55 +465,55 @@ static const char *describe_dry_run_wait(const json_t *report)
     return "What it needs is not expected to become free.";
 }
 
-static void say_no_forecast(WaitText *text)
+static void explain_no_forecast(WaitText *text)
 {
-    begin(text, text->report);
-    if (is_true(text->report, "can_never_start"))
-        say(text, "It can never start unless something is changed.");
+    begin_paragraph(text, text->report);
+    if (json_true_at(text->report, "can_never_start"))
+        add(text, "It can never start unless something is changed.");
     else if (has_blocker(text, "held"))
-        say(text, "It has no start time while it is held.");
+        add(text, "It has no start time while it is held.");
     else
-        say(text, "Its start cannot be forecast.");
+        add(text, "Its start cannot be forecast.");
     if (!json_object_get(text->report, "blockers"))
-        say(text, describe_dry_run_wait(text->report));
+        add(text, describe_dry_run_wait(text->report));
 }
 
-static void say_promise(WaitText *text, const json_t *promise)
+static void explain_promise(WaitText *text, const json_t *promise)
 {
     Instant planned = json_instant_at(text->job, "planned_start");
-    begin(text, promise);
+    begin_paragraph(text, promise);
     if (!planned)
-        say(text, "It was promised a start by {start:time}, but now has no date. It goes first as "
-                  "soon as there is room.");
+        add(text, "It was promised a start by {start:time}, but now has no date. It goes first as "
+                  "soon as it fits.");
     else if (planned > json_instant_at(promise, "start") + MINUTE)
-        say(text, "It was promised a start by {start:time}, but since then hardware was lost, "
-                  "reserved or held too long. It is now first in the queue, for "
-                  "{this.planned_start:time}.");
+        add(text,
+            "It was promised a start by {start:time}, but since then hardware was lost, reserved "
+            "or held too long. It is now first in the queue, for {this.planned_start:time}.");
     else
-        say(text, "It is promised a start by {start:time}, which can only move earlier.");
+        add(text, "It is promised a start by {start:time}, which can only move earlier.");
 }
 
-static void say_start(WaitText *text)
+static void explain_start(WaitText *text)
 {
     const json_t *forecast = json_object_get(text->report, "forecast");
-    if (!json_is_object(forecast) || is_true(text->report, "can_never_start"))
-        say_no_forecast(text);
+    if (!json_is_object(forecast) || json_true_at(text->report, "can_never_start"))
+        explain_no_forecast(text);
     else
-        say_alone(text, forecast, describe_forecast(text->locale, forecast).sentence);
+        add_paragraph(text, forecast, describe_forecast(text->locale, forecast).sentence);
     Instant late = json_instant_at(forecast, "p90");
-    if (is_true(forecast, "first_guess") && late > text->locale->now + MINUTE)
-        say(text, "This is a first guess; ask again in a few seconds.");
+    if (json_true_at(forecast, "first_guess") && late > text->locale->now + MINUTE)
+        add(text, "This is a first guess; ask again in a few seconds.");
 
     const json_t *promise = json_object_get(text->report, "promise");
     if (json_instant_at(promise, "start"))
-        say_promise(text, promise);
+        explain_promise(text, promise);
 
     Instant deadline = json_instant_at(text->job, "deadline");
     Instant last_start = deadline - json_duration_at(text->job, "time_limit_seconds");
     if (deadline && late > last_start) {
-        begin(text, NULL);
+        begin_paragraph(text, NULL);
         set(text, "start", json_of_instant(last_start));
-        say(text, "To end by its deadline it must start by {start:time}, or it is cancelled.");
+        add(text, "To end by its deadline it must start by {start:time}, or it is cancelled.");
     }
 }
 
@@ -540,44 +527,44 @@ static bool is_plan_a_bound(const WaitText *text)
            is_foreseeable(text->locale, json_instant_at(text->job, "planned_start"));
 }
 
-static void say_unlimited_jobs(WaitText *text, const json_t *jobs)
+static void explain_unlimited_jobs(WaitText *text, const json_t *jobs)
 {
-    begin(text, NULL);
+    begin_paragraph(text, NULL);
     for (size_t i = 0; i < MIN(json_array_size(jobs), MAX_UNLIMITED_JOBS); i++) {
         json_object_update(text->values, json_array_get(jobs, i));
-        say(text, "Job {label:job} of {user} has no time limit.");
+        add(text, "Job {label:job} of {user} has no time limit.");
     }
     if (json_array_size(jobs) > MAX_UNLIMITED_JOBS)
-        say(text, "Other jobs that it waits for have no time limit either.");
-    say(text, "So nothing is kept free for this job, and later jobs may start before it.");
+        add(text, "Other jobs that it waits for have no time limit either.");
+    add(text, "So nothing is kept free for this job, and later jobs may start before it.");
 }
 
-/* Says what bounds the wait of a job that has no promise yet. */
-static void say_plan(WaitText *text)
+/* Explains what limits the wait of a job that has no promise yet. */
+static void explain_plan(WaitText *text)
 {
     const json_t *promise = json_object_get(text->report, "promise");
     const json_t *unlimited = json_object_get(text->report, "unlimited_jobs");
     if (json_instant_at(promise, "start"))
         return;
     if (is_plan_a_bound(text))
-        say_alone(text, NULL,
-                  "If every job runs to its limit, and none of higher priority comes, it starts by "
-                  "{this.planned_start:time}.");
+        add_paragraph(text, NULL,
+                      "If every job runs to its limit, and none of higher priority comes, it "
+                      "starts by {this.planned_start:time}.");
     if (json_array_size(unlimited) > 0)
-        say_unlimited_jobs(text, unlimited);
+        explain_unlimited_jobs(text, unlimited);
     else if (json_is_object(json_object_get(promise, "held_by")))
-        say_alone(text, promise,
-                  "Its group has one promised start at a time, and job {held_by.label:job} of "
-                  "{held_by.user} has that now.");
+        add_paragraph(text, promise,
+                      "Its group has one promised start at a time, and job {held_by.label:job} of "
+                      "{held_by.user} has that now.");
     else if (json_instant_at(promise, "due") > text->locale->now)
-        say_alone(text, promise,
-                  "If it still waits at {due:time}, it is promised a start time, unless another "
-                  "job of its group gets that promise first.");
+        add_paragraph(text, promise,
+                      "If it still waits at {due:time}, it is promised a start time, unless "
+                      "another job of its group gets that promise first.");
 }
 
 /* What would help */
 
-static void say_advice(WaitText *text)
+static void explain_advice(WaitText *text)
 {
     static const char *const templates[][2] = {
         {"time_limit_seconds",
@@ -589,19 +576,19 @@ static void say_advice(WaitText *text)
     const json_t *smaller = json_object_get(text->report, "would_start_now");
     for (size_t i = 0; i < G_N_ELEMENTS(templates); i++)
         if (json_number_at(smaller, templates[i][0]) > 0)
-            say_alone(text, smaller, templates[i][1]);
+            add_paragraph(text, smaller, templates[i][1]);
     if (has_blocker(text, "cap"))
-        say_alone(text, NULL,
-                  is_readers(text, text->job)
-                      ? "Cancelling one of your running jobs would make room under the cap."
-                      : "Cancelling a running job of {this.user} would make room under the cap.");
+        add_paragraph(text, NULL,
+                      is_readers(text, text->job)
+                          ? "Cancelling one of your running jobs would free some of the cap."
+                          : "Cancelling a running job of {this.user} would free some of the cap.");
     if (json_array_size(text->list) == 0)
-        say_alone(text, NULL,
-                  "A smaller request would not start now either. A shorter --time lets a job fit "
-                  "into more gaps, and smaller requests keep the fair-share factor high.");
-    if (is_true(text->job, "exclusive"))
-        say_alone(text, NULL,
-                  "Without --exclusive it would not have to wait for an empty machine.");
+        add_paragraph(text, NULL,
+                      "A smaller request would not start now either. A shorter --time lets a job "
+                      "fit into more gaps, and smaller requests keep the fair-share factor high.");
+    if (json_true_at(text->job, "exclusive"))
+        add_paragraph(text, NULL,
+                      "Without --exclusive it would not have to wait for an empty machine.");
 }
 
 static json_t *write_list(WaitText text, void write(WaitText *))
@@ -619,21 +606,18 @@ json_t *wait_text_explain(const Locale *locale, const json_t *report, const char
     if (json_text_at(report, "het_job"))
         json_object_set(job, "label", json_object_get(report, "het_job"));
     WaitText text = {.locale = locale, .report = report, .job = job, .reader = reader};
-    bool is_queued = has_turn(&text);
-    json_t *lists = json_object();
-    json_object_set_new(lists, "causes", write_list(text, say_causes));
-    json_object_set_new(lists, "ahead",
-                        is_queued ? write_list(text, say_jobs_ahead) : json_array());
-    json_object_set_new(lists, "start", write_list(text, say_start));
-    json_object_set_new(lists, "plan", is_queued ? write_list(text, say_plan) : json_array());
-    json_object_set_new(lists, "advice", is_queued ? write_list(text, say_advice) : json_array());
-    return lists;
+    bool is_queued = is_in_queue(&text);
+    return JSON_OF({"causes", write_list(text, explain_causes)},
+                   {"ahead", is_queued ? write_list(text, explain_jobs_ahead) : json_array()},
+                   {"start", write_list(text, explain_start)},
+                   {"plan", is_queued ? write_list(text, explain_plan) : json_array()},
+                   {"advice", is_queued ? write_list(text, explain_advice) : json_array()});
 }
 
 json_t *wait_text_start(const Locale *locale, const json_t *report)
 {
     WaitText text = {.locale = locale, .report = report, .job = json_object_get(report, "job")};
-    return write_list(text, say_start);
+    return write_list(text, explain_start);
 }
 
 /* Lists of jobs */
@@ -680,8 +664,6 @@ void wait_text_summarize(const Locale *locale, json_t *job)
         reason = describe_reason(json_text_at(job, "reason"));
         start = json_is_object(forecast) ? describe_forecast(locale, forecast).cell : "No forecast";
     }
-    json_object_set_new(job, "reason_text",
-                        json_of_new_text(reason ? sentence_format(locale, reason, job) : NULL));
-    json_object_set_new(job, "start_text",
-                        json_of_new_text(start ? sentence_format(locale, start, forecast) : NULL));
+    json_object_set_new(job, "reason_text", json_of_sentence(locale, reason, job));
+    json_object_set_new(job, "start_text", json_of_sentence(locale, start, forecast));
 }

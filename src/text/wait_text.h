@@ -1,6 +1,6 @@
 /* wait_text.h - why a job waits and when it will start, for the commands and the dashboard alike.
  *
- * The sentences are made from a finished report, and from nothing else. So they cannot tell more
+ * The sentences are made from a finished report, and from nothing else. So they cannot reveal more
  * than the report does, if it was redacted first. Paragraphs are those of text/sentence.h. */
 #pragma once
 

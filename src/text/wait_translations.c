@@ -1,6 +1,6 @@
 /* wait_translations.c - the templates of wait_text.c in Brazilian Portuguese and Italian, made by a
  * language model. No template is broken across lines, so that a search finds it. */
-#include "text/language.h"
+#include "text/sentence.h"
 
 // clang-format off
 const Translation wait_translations[] = {
@@ -110,10 +110,11 @@ const Translation wait_translations[] = {
      "Este job poderia ainda estar em execução nesse período.",
      "Questo job potrebbe essere ancora in esecuzione allora."},
     {"The reservation is for group {group}.", "A reserva é do grupo {group}.", "La prenotazione è del gruppo {group}."},
-    {"Your earlier job {label:job} needs the room under your caps.",
+    {"The reservation was made in Slurm.", "A reserva foi feita no Slurm.", "La prenotazione è stata fatta in Slurm."},
+    {"Your earlier job {label:job} needs what is left under your caps.",
      "Seu job anterior {label:job} precisa do espaço sob os seus tetos.",
      "Al tuo job precedente {label:job} serve lo spazio sotto i tuoi tetti."},
-    {"The earlier job {label:job} of {user} needs the room under that user's caps.",
+    {"The earlier job {label:job} of {user} needs what is left under that user's caps.",
      "O job anterior {label:job} de {user} precisa do espaço sob os tetos desse usuário.",
      "Al job precedente {label:job} di {user} serve lo spazio sotto i tetti di quell'utente."},
     {"What is free is kept for your job {label:job}, which is ahead.",
@@ -266,7 +267,7 @@ const Translation wait_translations[] = {
     {"It has no start time while it is held.",
      "Não tem hora de início enquanto estiver retido.",
      "Non ha un orario di partenza finché è sospeso."},
-    {"It was promised a start by {start:time}, but now has no date. It goes first as soon as there is room.",
+    {"It was promised a start by {start:time}, but now has no date. It goes first as soon as it fits.",
      "Tinha a promessa de começar até {start:time}, mas agora não tem data. Será o primeiro assim que houver espaço.",
      "Aveva la promessa di partire entro {start:time}, ma ora non ha una data. Sarà il primo appena c'è spazio."},
     {"It was promised a start by {start:time}, but since then hardware was lost, reserved or held too long. It is now first in the queue, for {this.planned_start:time}.",
@@ -311,10 +312,10 @@ const Translation wait_translations[] = {
     {"With --mem={memory_bytes:size} or less, it would start now.",
      "Com --mem={memory_bytes:size} ou menos, começaria agora.",
      "Con --mem={memory_bytes:size} o meno, partirebbe ora."},
-    {"Cancelling one of your running jobs would make room under the cap.",
+    {"Cancelling one of your running jobs would free some of the cap.",
      "Cancelar um dos seus jobs em execução abriria espaço sob o teto.",
      "Annullare uno dei tuoi job in esecuzione farebbe spazio sotto il tetto."},
-    {"Cancelling a running job of {this.user} would make room under the cap.",
+    {"Cancelling a running job of {this.user} would free some of the cap.",
      "Cancelar um job em execução de {this.user} abriria espaço sob o teto.",
      "Annullare un job in esecuzione di {this.user} farebbe spazio sotto il tetto."},
     {"A smaller request would not start now either. A shorter --time lets a job fit into more gaps, and smaller requests keep the fair-share factor high.",

@@ -27,7 +27,7 @@ await play(async () => {
   await seeLater(carla, carla.getByRole("heading").getByText("Approved"));
 
   await confirm(carla, "Renew", { "New last day": "2040-11-30" });
-  await see(carla, /A renewal is asked for: 1.*30 Nov 2040/);
+  await see(carla, /A renewal was requested: 1.*30 Nov 2040/);
 
   const bruno = await logIn("bruno", "/reservations/1");
   await click(bruno, "Approve");

@@ -65,7 +65,7 @@ export async function seeLater(page, locator) {
   }
 }
 
-/** Goes there as a click would, and gives the page's text once all of it has come. */
+/** Opens a page as a click would, and returns its text once it has loaded. */
 export async function read(page, path) {
   await page.evaluate((address) => import("/assets/address.js").then(({ go }) => go(address)), path);
   await page.locator("main:not(:has(.loading)) h1").waitFor();

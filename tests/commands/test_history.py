@@ -116,7 +116,7 @@ def test_a_running_job_counts_so_far_and_names_stay_text(lab):
 
 
 def test_mistakes_are_named(lab):
-    assert lab.ana.run("fatia report") == "No such job ran in that period.\n"
+    assert lab.ana.run("fatia report") == "No matching job ran in that period.\n"
     assert lab.ana.report("report --by month --from 2099-01-01")["rows"] == []
     assert "did you mean 'month'" in lab.ana.refused("fatia report --by months", 2)
     assert "swap them" in lab.ana.refused("fatia report --from 2040-02-01 --to 2040-01-01", 2)

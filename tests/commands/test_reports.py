@@ -104,7 +104,7 @@ def test_whys_advice_works(site):
 def test_why_explains_a_cap_that_an_earlier_job_holds(lab):
     lab.ana.submit("-G1 -t 60")
     lab.ana.submit("-G2")
-    assert "Your earlier job 2 needs the room under your caps" in lab.ana.prose(
+    assert "Your earlier job 2 needs what is left under your caps" in lab.ana.prose(
         f"fatia why {lab.ana.submit('-G1')}"
     )
 

@@ -132,7 +132,7 @@ def test_cost_is_what_slurm_bills(site, flags):
         assert size == (int(tres["cpu"]), int(tres.get("gres/gpu", 0))), options
     said = lab.ana.prose("fatia cost -G1 -c 8 --mem=64G -t 2:00:00")
     assert f"that comes to { {'MAX_TRES': 64, 'MAX_TRES_GRES': 96, '': 112}[flags] }." in said
-    assert ("only the dearest" in said) == bool(flags)
+    assert ("only the most expensive" in said) == bool(flags)
 
     # The rules in words, and a quota, go by the same prices.
     rules = lab.ana.prose("fatia policy show")

@@ -210,7 +210,9 @@ def test_reservations_made_by_hand_are_shown_and_respected(lab):
     why = until(lambda: (it := lab.ana.report(f"why {outside}"))["job"]["reason"] != "None" and it)
     assert why["forecast"]["p10"] >= weekly["end_time"]
     assert [each["reservation"]["id"] for each in why["blockers"]] == ["class"]
-    assert "Reservation class, of Slurm, holds 32 CPUs" in lab.ana.prose(f"fatia why {outside}")
+    said = lab.ana.prose(f"fatia why {outside}")
+    assert "Reservation class holds 32 CPUs" in said
+    assert "The reservation was made in Slurm." in said
     assert lab.ana.report("when -p debug -t 3:00:00")["forecast"]["p10"] >= weekly["end_time"]
     assert "reservation class, which begins" in lab.ext1.prose(f"fatia why {inside}")
     lab.cancel(outside, inside)

@@ -87,12 +87,16 @@ static void a_sentence_shows_each_kind_of_value_in_its_language(void **state)
         {ENGLISH, "{one|job|jobs}, {day|job|jobs}", "1 job, 86400 jobs"},
         {ENGLISH, "{day:duration} {day:clock} {bytes:size}", "1d 1-00:00:00 2G"},
         {ENGLISH, "{one:time}, {day:time}, {half} {half:factor}", "00:00, Fri 00:00, 0.5 0.500"},
+        {ENGLISH, "{bytes:count} {half:percent1} {half:%.2f} {half:number}",
+         "2,147,483,648 50.0% 0.50 0.5"},
+        {ENGLISH, "{half:duration} {half:seconds} {day:date}", "0s 1s 1970-01-02"},
+        {ENGLISH, "{names}; {names.1}", "ana, bo; bo"},
         {ITALIAN, "{one:time}, {day:time}, {half} {half:factor}", "00:00, ven 00:00, 0,5 0,500"},
     };
     g_autoptr(GTimeZone) zone = g_time_zone_new_utc();
     g_autoptr(json_t) values =
         json_loads("{\"job\": {\"name\": \"{half}é\"}, \"one\": 1, \"half\": 0.5,"
-                   "\"day\": 86400, \"bytes\": 2147483648}",
+                   "\"names\": [\"ana\", \"bo\"], \"day\": 86400, \"bytes\": 2147483648}",
                    0, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Locale locale = {cases[i].language, SECOND, zone};

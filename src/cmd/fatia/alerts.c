@@ -1,10 +1,6 @@
 /* fatia alerts - the inbox. */
 #include "cmd/fatia/commands.h"
 
-#include <stdio.h>
-
-#define INDENT "    "
-
 void print_alerts(Output *out, const CommandRequest *command)
 {
     const json_t *alerts = json_object_get(out->report, "alerts");
@@ -12,16 +8,15 @@ void print_alerts(Output *out, const CommandRequest *command)
     if (json_array_size(alerts) == 0)
         puts(shows_all ? "There are no alerts."
                        : "There are no new alerts; --all shows those that were cleared.");
-    if (json_is_true(json_object_get(out->report, "has_earlier")))
+    if (json_true_at(out->report, "has_earlier"))
         printf("These are the last %zu; for earlier ones, use --limit.\n\n",
                json_array_size(alerts));
     FOR_EACH_JSON(alert, alerts) {
         fputs(alert_index ? "\n" : "", stdout);
-        output_print("", "%s  %s", output_clock(out, json_instant_at(alert, "time"), "%F %H:%M"),
-                     json_text_at(alert, "title"));
+        print_filled(out, alert, "{time:datetime}  {title}");
         g_auto(GStrv) paragraphs = g_strsplit(json_text_at(alert, "message"), "\n", -1);
         for (char **paragraph = paragraphs; *paragraph; paragraph++)
-            output_print(INDENT, "%s", *paragraph);
+            output_print("    ", "%s", *paragraph);
     }
     if (json_array_size(alerts) > 0 && !shows_all && json_is_at(out->report, "user", out->reader))
         puts("\n'fatia alerts clear' clears these alerts.");
@@ -29,22 +24,20 @@ void print_alerts(Output *out, const CommandRequest *command)
 
 void print_alerts_cleared(Output *out, const CommandRequest *command)
 {
-    output_print("", "Cleared %s.",
-                 pool_count(out->strings, json_count_at(out->report, "cleared"), "alert"));
+    print_filled(out, out->report, "Cleared {cleared|alert|alerts}.");
 }
 
 void print_alerts_test(Output *out, const CommandRequest *command)
 {
-    bool mails = json_is_true(json_object_get(out->report, "mail"));
-    bool hooks = json_is_true(json_object_get(out->report, "webhook"));
-    if (mails || hooks)
-        output_print(
-            "", "A test is in your inbox, and on its way by %s; 'fatia doctor' says if that fails.",
-            mails && hooks ? "mail and webhook"
-            : mails        ? "mail"
-                           : "webhook");
+    bool has_webhook = json_true_at(out->report, "webhook");
+    const char *channels = has_webhook ? "webhook" : NULL;
+    if (json_true_at(out->report, "mail"))
+        channels = has_webhook ? "mail and webhook" : "mail";
+    if (channels)
+        print_text(
+            "A test is in your inbox, and on its way by %s; 'fatia doctor' says if that fails.",
+            channels);
     else
-        output_print("",
-                     "A test is in your inbox. The policy has no alerts.mail or alerts.webhook to "
-                     "send it by.");
+        print_text("A test is in your inbox. The policy has no alerts.mail or alerts.webhook to "
+                   "send it by.");
 }

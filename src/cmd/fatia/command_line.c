@@ -1,18 +1,19 @@
 #include "cmd/fatia/command_line.h"
 
-#include "base/error.h"
 #include "base/foreach.h"
 #include "base/text.h"
 
 #include <string.h>
 
-bool command_is_in_family(const Command *command, const char *word)
+/* Returns whether `fatia` has this command, and its first word is `word`. */
+static bool is_in_family(const Command *command, const char *word)
 {
     return command->is_in_cli && strlen(word) == strcspn(command->name, " ") &&
            g_str_has_prefix(command->name, word);
 }
 
-const Command *command_line_find(char *const *words)
+/* Returns the command that the first two words or the first word name, or NULL. */
+static const Command *find_command(char *const *words)
 {
     if (!words[0])
         return NULL;
@@ -20,7 +21,7 @@ const Command *command_line_find(char *const *words)
     const Command *command = command_find(pair);
     if (!command || !command->is_in_cli)
         command = command_find(words[0]);
-    return command && command_is_in_family(command, words[0]) ? command : NULL;
+    return command && is_in_family(command, words[0]) ? command : NULL;
 }
 
 static bool needs_value(const CommandOption *option)
@@ -28,7 +29,8 @@ static bool needs_value(const CommandOption *option)
     return option && option->value && !(option->flags & ARG_VALUE_OPTIONAL);
 }
 
-/* An option may come before the command's name, so any command's option of that name counts. */
+/* Returns whether the option needs a value. It may come before the command's name, so any
+ * command's option of that name counts. */
 static bool takes_next_word(const char *typed)
 {
     FOR_EACH_COMMAND(command)
@@ -77,7 +79,7 @@ static void refuse_unknown_command(char *const *words, GError **error)
     g_autoptr(GPtrArray) heads = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH_COMMAND(command) {
         g_autofree char *head = g_strndup(command->name, strcspn(command->name, " "));
-        if (command_is_in_family(command, words[0]))
+        if (is_in_family(command, words[0]))
             g_ptr_array_add(family, (char *)command->name);
         if (command->is_in_cli && !g_ptr_array_find_with_equal_func(heads, head, g_str_equal, NULL))
             g_ptr_array_add(heads, g_steal_pointer(&head));
@@ -107,7 +109,7 @@ static bool add_option(const Command *command, const char *typed, CommandRequest
 const Command *command_line_parse(const CommandLine *line, CommandRequest *request, GError **error)
 {
     char **words = (char **)line->words->pdata;
-    const Command *command = command_line_find(words);
+    const Command *command = find_command(words);
     if (!command) {
         refuse_unknown_command(words, error);
         return NULL;
@@ -120,4 +122,60 @@ const Command *command_line_parse(const CommandLine *line, CommandRequest *reque
     bool is_valid =
         (command->flags & CMD_TAKES_SBATCH_OPTIONS) || command_check(command, request, error);
     return is_valid ? command : NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    static const char *const headings[COMMAND_GROUP_COUNT] = {
+        [FOR_USERS] = "Commands for users:",
+        [FOR_MANAGERS] = "Commands for the managers of groups:",
+        [FOR_ADMINS] = "Commands for admins:",
+    };
+    fputs("Usage: fatia COMMAND [--json]\n"
+          "Fair sharing of research machines. Jobs are submitted with sbatch.\n",
+          out);
+    for (CommandGroup group = 0; group < COMMAND_GROUP_COUNT; group++) {
+        fprintf(out, "\n%s\n", headings[group]);
+        FOR_EACH_COMMAND(command)
+            if (command->is_in_cli && command->group == group)
+                fprintf(out, "  %-19s  %s\n", command->name, command->summary);
+    }
+    fputs("\n'fatia COMMAND --help' explains a command's arguments and options.\n", out);
+}
+
+/* Adds an argument or an option to the line of usage, and its help to the lines below that. */
+static void add_usage(GString *usage, GString *details, const char *syntax, const char *help,
+                      unsigned flags)
+{
+    g_string_append_printf(usage, flags & ARG_REQUIRED ? " %s%s" : " [%s]%s", syntax,
+                           flags & ARG_REPEATS && !g_str_has_suffix(syntax, "...") ? "..." : "");
+    g_string_append_printf(details, "      %-24s  %s\n", syntax, help);
+}
+
+static void print_command(FILE *out, const Command *command)
+{
+    g_autoptr(GString) usage = g_string_new(command->name);
+    g_autoptr(GString) details = g_string_new(NULL);
+    FOR_EACH_ARGUMENT(argument, command)
+        add_usage(usage, details, argument->name, argument->help, argument->flags);
+    FOR_EACH_OPTION(option, command) {
+        g_autofree char *syntax =
+            g_strconcat("--", option->name, option->value ? " " : "", option->value, NULL);
+        if (!(option->flags & ARG_NOT_IN_CLI))
+            add_usage(usage, details, syntax, option->help, option->flags);
+    }
+    fprintf(out, "fatia %s\n    %s.\n%s", usage->str, command->summary, details->str);
+}
+
+void help_print(FILE *out, char *const *words)
+{
+    const Command *only = words[0] && words[1] ? find_command(words) : NULL;
+    int count = 0;
+    FOR_EACH_COMMAND(command)
+        if (only ? command == only : words[0] && is_in_family(command, words[0])) {
+            fputs(count++ ? "\n" : "", out);
+            print_command(out, command);
+        }
+    if (count == 0)
+        print_overview(out);
 }

@@ -1,4 +1,4 @@
-/* command_line.h - parsing the command line of `fatia`, by the table of commands.
+/* command_line.h - the parsing and the help of `fatia`, both from the table of commands.
  *
  * Options may come anywhere, as --name VALUE or --name=VALUE, until "--". They are never
  * abbreviated, because --for would then mean --force to a command that has no --for. */
@@ -21,9 +21,3 @@ const Command *command_line_parse(const CommandLine *line, CommandRequest *reque
 
 void command_line_clear(CommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
-
-/* Returns the command that the first two words or the first word name, or NULL. */
-const Command *command_line_find(char *const *words);
-
-/* Whether `fatia` has this command, and its first word is `word`. */
-bool command_is_in_family(const Command *command, const char *word);

@@ -4,9 +4,6 @@
 #include "joblog/log.h"
 #include "os/file.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -32,160 +29,131 @@ static const char head[] =
     "text { fill: #566373 }\n"
     "</style>\n";
 
-const char *document_escape(Document *document, const char *text)
+const char *document_escape(Document *doc, const char *text)
 {
     g_autofree char *printable = text_printable(text ? text : "");
-    return output_keep(&document->out, g_markup_escape_text(printable, -1));
+    return output_keep(&doc->out, g_markup_escape_text(printable, -1));
 }
 
-static void write_element(Document *document, const char *tag, const char *text)
-{
-    fprintf(document->html, "<%s>%s</%s>\n", tag, document_escape(document, text), tag);
-}
-
-static bool write_page(const json_t *report, const char *title, DocumentPrinter *print,
-                       const char *path, GError **error)
+static bool write_page(Document *doc, const char *title, DocumentPrinter *print, const char *path,
+                       GError **error)
 {
     g_autofree char *page = NULL;
     size_t length = 0;
-    Document document = {output_open(report), open_memstream(&page, &length)};
-    g_autofree char *name = g_path_get_basename(json_text_at(report, "log"));
-    const char *whole = output_format(&document.out, "%s: %s", title, name);
-    fputs(head, document.html);
-    write_element(&document, "title", whole);
-    fputs("</head>\n<body>\n", document.html);
-    write_element(&document, "h1", whole);
-    print(&document);
-    fputs("</body>\n</html>\n", document.html);
-    fclose(document.html);
-    output_close(&document.out);
+    doc->html = open_memstream(&page, &length);
+    g_autofree char *name = g_path_get_basename(json_text_at(doc->out.report, "log"));
+    const char *heading = document_escape(doc, output_format(&doc->out, "%s: %s", title, name));
+    fprintf(doc->html, "%s<title>%s</title>\n</head>\n<body>\n<h1>%s</h1>\n", head, heading,
+            heading);
+    print(doc);
+    fputs("</body>\n</html>\n", doc->html);
+    fclose(doc->html);
     return file_write(path, page, error);
 }
 
-bool document_publish(const json_t *report, const char *title, DocumentPrinter *print, bool as_json,
-                      const char *html_path, GError **error)
+bool document_publish(const json_t *report, const Invocation *invocation, const char *title,
+                      DocumentPrinter *print, GError **error)
 {
-    Document document = {output_open(report)};
-    if (as_json)
+    const char *path = command_request_option(&invocation->command, "html");
+    Document doc = {output_open(report)};
+    if (invocation->json)
         print_json(report);
     else
-        print(&document);
-    output_close(&document.out);
-    return !html_path || write_page(report, title, print, html_path, error);
+        print(&doc);
+    bool is_written = !path || write_page(&doc, title, print, path, error);
+    output_close(&doc.out);
+    return is_written;
 }
 
-void document_heading(Document *document, const char *text)
+void document_heading(Document *doc, const char *text)
 {
-    if (document->html)
-        write_element(document, "h2", text);
+    if (doc->html)
+        fprintf(doc->html, "<h2>%s</h2>\n", document_escape(doc, text));
     else
         output_print("\n== ", "%s", text);
 }
 
-void document_print(Document *document, const char *format, ...)
+void document_print(Document *doc, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (document->html)
-        write_element(document, "p", text);
+    if (doc->html)
+        fprintf(doc->html, "<p>%s</p>\n", document_escape(doc, text));
     else
-        output_print("", "%s", text);
+        print_text("%s", text);
 }
 
-void document_table(Document *document, const JsonColumn *columns, const json_t *rows,
-                    size_t max_rows)
+void document_table(Document *doc, const JsonColumn *columns, const json_t *rows, size_t max_rows)
 {
     g_autoptr(json_t) shown = json_array();
     for (size_t i = 0; i < MIN(json_array_size(rows), max_rows); i++)
         json_array_append(shown, json_array_get(rows, i));
-    if (document->html)
-        json_table_write(&document->out, &table_html, document->html, columns, shown);
+    if (doc->html)
+        json_table_write(&doc->out, &table_html, doc->html, columns, shown);
     else
-        json_table_print(&document->out, columns, shown, NULL);
+        json_table_print(&doc->out, columns, shown, NULL);
 }
 
-Table *document_create_table(Document *document, const char *const *headings)
+Table *document_create_table(Document *doc, const char *const *headings)
 {
-    return document->html ? table_create(&table_html, document->html, headings)
-                          : table_create(&table_text, stdout, headings);
-}
-
-const char *document_count(Document *document, const json_t *object, const char *key)
-{
-    return as_count(&document->out, json_object_get(object, key));
-}
-
-const char *document_seconds(Document *document, const json_t *object, const char *key)
-{
-    return as_duration(&document->out, json_object_get(object, key));
-}
-
-const char *document_percent(Document *document, const json_t *object, const char *key)
-{
-    return as_percent(&document->out, json_object_get(object, key));
+    return doc->html ? table_create(&table_html, doc->html, headings)
+                     : table_create(&table_text, stdout, headings);
 }
 
 const char *document_date(Output *out, Instant time, bool with_clock)
 {
-    if (json_is_true(json_object_get(out->report, "is_dated")))
+    if (json_true_at(out->report, "is_dated"))
         return output_clock(out, time, with_clock ? "%F %H:%M" : "%F");
     return output_format(out, "day %.1f",
                          (double)(time - log_instant(&(Log){.origin = NOT_KNOWN}, 0)) / DAY);
 }
 
-static void print_skips(Document *document, const json_t *skips)
+static void print_skips(Document *doc, const json_t *skips)
 {
     enum { MAX_LINES = 8 };
-    g_autoptr(GString) lines = g_string_new(NULL);
+    Output *out = &doc->out;
+    int64_t count = json_count_at(skips, "count");
+    GString *text =
+        g_string_new(count > MAX_LINES ? "Skipped {count:count} rows, at " : "Skipped ");
+    g_string_append(text, count > 1 ? "lines" : "line");
     FOR_EACH_JSON(line, json_object_get(skips, "lines"))
         if (line_index < MAX_LINES)
-            g_string_append_printf(lines, "%s%" PRId64, line_index ? ", " : "",
-                                   (int64_t)json_integer_value(line));
-    int64_t count = json_count_at(skips, "count");
-    const char *example = json_text_at(skips, "example");
-    document_print(document, "Skipped %s%s %s%s, as %s%s.",
-                   count > MAX_LINES ? output_format(&document->out, "%s rows, at ",
-                                                     document_count(document, skips, "count"))
-                                     : "",
-                   count > 1 ? "lines" : "line", lines->str, count > MAX_LINES ? " and on" : "",
-                   json_text_at(skips, "reason"),
-                   example ? output_format(&document->out, " (\"%s\")", example) : "");
+            g_string_append_printf(text, "%s %.0f", line_index ? "," : "", json_number_value(line));
+    g_string_append_printf(text, "%s, as {reason}%s.", count > MAX_LINES ? " and on" : "",
+                           json_text_at(skips, "example") ? " (\"{example}\")" : "");
+    document_fill(doc, skips, output_keep(out, g_string_free(text, FALSE)));
 }
 
-static const char *clause(Document *document, const char *key, const char *words)
+/* Returns ", 1,234 WORDS" for a count in the report, or "" if the count is 0. */
+static const char *clause(Output *out, const char *key, const char *words)
 {
-    const json_t *report = document->out.report;
-    return json_count_at(report, key) ? output_format(&document->out, ", %s %s",
-                                                      document_count(document, report, key), words)
-                                      : "";
+    const char *template = output_format(out, ", {%s:count} %s", key, words);
+    return json_count_at(out->report, key) ? output_fill(out, out->report, template) : "";
 }
 
-void document_print_input_summary(Document *document)
+void document_print_input_summary(Document *doc)
 {
-    const json_t *report = document->out.report;
-    document_print(document, "Read %s %s (%s)%s%s, and %s skipped. Jobs: %s%s%s.",
-                   document_count(document, report, "rows_read"),
-                   json_count_at(report, "rows_read") == 1 ? "row" : "rows",
-                   json_text_at(report, "format"), clause(document, "steps", "of them steps"),
-                   clause(document, "rows_recovered", "mended for a delimiter in their text"),
-                   json_count_at(report, "rows_skipped")
-                       ? document_count(document, report, "rows_skipped")
-                       : "none",
-                   document_count(document, report, "jobs"),
-                   clause(document, "jobs_never_started", "never started"),
-                   clause(document, "jobs_running", "still running"));
+    Output *out = &doc->out;
+    const json_t *report = out->report;
+    const char *summary = output_format(
+        out, "Read {rows_read:count} %s ({format})%s%s, and %s skipped. Jobs: {jobs:count}%s%s.",
+        json_count_at(report, "rows_read") == 1 ? "row" : "rows",
+        clause(out, "steps", "of them steps"),
+        clause(out, "rows_recovered", "repaired because their text had a delimiter"),
+        json_count_at(report, "rows_skipped") ? "{rows_skipped:count}" : "none",
+        clause(out, "jobs_never_started", "never started"),
+        clause(out, "jobs_running", "still running"));
+    document_fill(doc, report, summary);
     if (json_instant_at(report, "first_submit_time"))
-        document_print(
-            document, "They were submitted from %s to %s%s.",
-            document_date(&document->out, json_instant_at(report, "first_submit_time"), true),
-            document_date(&document->out, json_instant_at(report, "last_submit_time"), true),
-            json_is_true(json_object_get(report, "is_dated"))
-                ? output_format(&document->out, " (%s)", json_text_at(report, "timezone"))
-                : "");
+        document_print(doc, "They were submitted from %s to %s%s.",
+                       document_date(out, json_instant_at(report, "first_submit_time"), true),
+                       document_date(out, json_instant_at(report, "last_submit_time"), true),
+                       json_true_at(report, "is_dated") ? output_fill(out, report, " ({timezone})")
+                                                        : "");
     FOR_EACH_JSON(skips, json_object_get(report, "skipped"))
-        print_skips(document, skips);
+        print_skips(doc, skips);
     FOR_EACH_JSON(note, json_object_get(report, "notes"))
-        document_print(document, "%s", json_string_value(note));
+        document_print(doc, "%s", json_string_value(note));
 }

@@ -1,18 +1,14 @@
-/* fatia admin withhold, fatia admin resume */
+/* fatia admin withhold, fatia admin resume - taking a GPU out of use, and giving it back. */
 #include "cmd/fatia/commands.h"
-
-#include <inttypes.h>
 
 void print_gpu(Output *out, const CommandRequest *command)
 {
     const char *outcome = "is given to jobs again";
     if (json_is_at(out->report, "state", "withheld"))
-        outcome = "is withheld. A job that has it goes on, and no other gets it";
+        outcome = "is withheld. A job that has it keeps running, and no other job gets it";
     else if (json_is_at(out->report, "state", "forgotten"))
         outcome = "is missing, and has been forgotten. If the policy counts on it, lower 'gpus'";
-    output_print("", "GPU %" PRId64 " (%s) %s.", json_count_at(out->report, "index"),
-                 json_text_at(out->report, "uuid"), outcome);
+    print_text("%s %s.", output_fill(out, out->report, "GPU {index} ({uuid})"), outcome);
     if (json_is_at(out->report, "state", "resumed"))
-        output_print("", "It was withheld for this reason: %s.",
-                     json_text_at(out->report, "reason"));
+        print_filled(out, out->report, "It was withheld for this reason: {reason}.");
 }

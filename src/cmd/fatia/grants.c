@@ -1,26 +1,22 @@
 /* fatia grant - requests for a QoS, and their answers. */
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/json_table.h"
+
+static const char *describe_grant(const json_t *grant)
+{
+    if (json_is_at(grant, "state", "requested"))
+        return "Your request for QoS {qos} awaits an admin; 'fatia grant list' shows the answer.";
+    if (json_is_at(grant, "state", "denied"))
+        return "{user}'s request for QoS {qos} is denied.";
+    if (!json_is_at(grant, "state", "granted"))
+        return "{user} may no longer use QoS {qos}. Running jobs finish, and waiting ones do not "
+               "start.";
+    return json_text_at(grant, "until") ? "{user} may use QoS {qos} until the end of {until}."
+                                        : "{user} may use QoS {qos} until that is revoked.";
+}
 
 void print_grant(Output *out, const CommandRequest *command)
 {
-    const json_t *grant = out->report;
-    const char *user = json_text_at(grant, "user");
-    const char *qos = json_text_at(grant, "qos");
-    const char *until = json_text_at(grant, "until");
-    if (json_is_at(grant, "state", "requested"))
-        output_print(
-            "", "Your request for QoS %s awaits an admin; 'fatia grant list' shows the answer.",
-            qos);
-    else if (json_is_at(grant, "state", "granted"))
-        output_print("", "%s may use QoS %s until %s.", user, qos,
-                     until ? output_format(out, "the end of %s", until) : "that is revoked");
-    else if (json_is_at(grant, "state", "denied"))
-        output_print("", "%s's request for QoS %s is denied.", user, qos);
-    else
-        output_print(
-            "", "%s may no longer use QoS %s. Running jobs finish, and waiting ones do not start.",
-            user, qos);
+    print_filled(out, out->report, describe_grant(out->report));
 }
 
 static const char *describe_answer(Output *out, const json_t *grant)
@@ -37,11 +33,11 @@ void print_grants(Output *out, const CommandRequest *command)
         {"QOS", "qos"},
         {"STATE", "state"},
         {"UNTIL", "until"},
-        {"ASKED", "request_time", as_date},
+        {"ASKED", "request_time:date"},
         {"REASON", "reason"},
         {"ANSWER", NULL, describe_answer},
         {0},
     };
     json_table_print(out, columns, json_object_get(out->report, "grants"),
-                     "There is no request or grant that you may see.");
+                     "There are no grants or requests to show.");
 }

@@ -1,7 +1,5 @@
 /* fatia import - a log's ended jobs, added to the daemon's history and usage. */
 #include "analysis/analysis.h"
-#include "base/error.h"
-#include "client/client.h"
 #include "cmd/fatia/document.h"
 #include "cmd/fatia/log_source.h"
 
@@ -13,7 +11,7 @@ enum { BATCH_BYTES = 2 << 20, MAX_TEXT_LENGTH = 255 };
 typedef struct {
     json_int_t added, known, unfinished;
     int64_t first_key;
-} Totals;
+} ImportTotals;
 
 static char *text_of(const char *text)
 {
@@ -40,7 +38,7 @@ static int64_t count_twins(GHashTable *counts, const Log *log, const Run *run)
 static void append_run(Message *request, const Log *log, const Run *run, int64_t twin,
                        int64_t first_key)
 {
-    ImportedRun past = {
+    ImportedRun imported = {
         .label = text_of(run->id),
         .name = text_of(run->title),
         .user = text_of(log_name(log, run->user)),
@@ -57,25 +55,31 @@ static void append_run(Message *request, const Log *log, const Run *run, int64_t
         .twin = twin,
         .first_key = first_key,
     };
-    record_write(request, imported_run_fields, &past);
-    record_clear(imported_run_fields, &past);
+    record_write(request, imported_run_fields, &imported);
+    record_clear(imported_run_fields, &imported);
 }
 
-/* Takes over the request. */
-static bool send_batch(Message *request, Totals *totals, GError **error)
+/* Takes ownership of `request`, sends it, and adds the reply to `totals`. */
+static bool send_batch(Message *request, ImportTotals *totals, GError **error)
 {
-    g_autoptr(json_t) answer = client_ask_json(request, error);
-    totals->added += json_count_at(answer, "added");
-    totals->known += json_count_at(answer, "known");
-    totals->unfinished += json_count_at(answer, "unfit");
-    totals->first_key = totals->first_key ? totals->first_key : json_count_at(answer, "next_key");
-    if (!answer && totals->added)
+    g_autoptr(json_t) reply = client_ask_json(request, error);
+    totals->added += json_count_at(reply, "added");
+    totals->known += json_count_at(reply, "known");
+    totals->unfinished += json_count_at(reply, "unfit");
+    if (!totals->first_key)
+        totals->first_key = json_count_at(reply, "next_key");
+    if (!reply && totals->added)
         g_prefix_error(error, "only a part was added, so import it again: ");
-    return answer;
+    return reply;
 }
 
-static bool send_runs(const Log *log, Totals *totals, GError **error)
+static bool send_runs(const Log *log, ImportTotals *totals, GError **error)
 {
+    if (log->origin == NOT_KNOWN)
+        return fail(error, ERROR_FAILED,
+                    "%s has no submit times on a calendar; it needs a Submit column with dates, or "
+                    "in SWF a UnixStartTime line",
+                    log->path);
     g_autoptr(GHashTable) twins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Message *request = message_create(MESSAGE_IMPORT);
     FOR_EACH_RUN(run, log) {
@@ -93,38 +97,29 @@ static bool send_runs(const Log *log, Totals *totals, GError **error)
     return send_batch(request, totals, error);
 }
 
-static void print_import(Document *document)
+static void print_import(Document *doc)
 {
-    const json_t *report = document->out.report;
-    document_print_input_summary(document);
-    document_print(
-        document,
-        "Added to the history: %s. There already: %s. Left out, as they have not ended or "
-        "lack a time: %s.",
-        document_count(document, report, "jobs_added"),
-        document_count(document, report, "jobs_known"),
-        document_count(document, report, "jobs_left_out"));
+
+    document_print_input_summary(doc);
+    document_fill(doc, doc->out.report,
+                  "Added to the history: {jobs_added:count}. There already: {jobs_known:count}. "
+                  "Left out, as they have not ended or lack a time: {jobs_left_out:count}.");
 }
 
 bool command_import(const Invocation *invocation, GError **error)
 {
-    Totals totals = {0};
-    /* An empty batch, so that a refusal comes before a long read. */
+    ImportTotals totals = {0};
+    /* Send an empty batch first, so that a refusal comes before a long read. */
     if (!send_batch(message_create(MESSAGE_IMPORT), &totals, error))
         return false;
     g_autoptr(Log) log = source_load(&invocation->command, error);
-    bool is_sent =
-        log &&
-        (log->origin != NOT_KNOWN || fail(error, ERROR_FAILED,
-                                          "%s has no submit times on a calendar; it needs a Submit "
-                                          "column with dates, or in SWF a UnixStartTime line",
-                                          log->path)) &&
-        send_runs(log, &totals, error);
+    bool is_sent = log && send_runs(log, &totals, error);
     show_progress(NULL, 0, 0);
     if (!is_sent)
         return false;
     g_autoptr(json_t) report = analysis_of_reading(log);
-    json_object_update_new(report, json_pack("{sI sI sI}", "jobs_added", totals.added, "jobs_known",
-                                             totals.known, "jobs_left_out", totals.unfinished));
-    return document_publish(report, NULL, print_import, invocation->json, NULL, error);
+    JSON_SET(report, {"jobs_added", json_integer(totals.added)},
+             {"jobs_known", json_integer(totals.known)},
+             {"jobs_left_out", json_integer(totals.unfinished)});
+    return document_publish(report, invocation, NULL, print_import, error);
 }

@@ -1,14 +1,12 @@
 /* fatia init - a first policy for this machine. As printed, it lets every user in. */
-#include "base/error.h"
 #include "base/log.h"
 #include "base/size.h"
 #include "cmd/fatia/commands.h"
 #include "hardware/hardware.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
-static const char opening[] =
+static const char header[] =
     "# Fatia's policy for this machine. Check it with 'fatia policy check FILE', and after a "
     "change\n"
     "# run 'fatia policy reload'. Durations read 90s, 30m, 4h, 7d; sizes are binary (G is GiB).\n"
@@ -43,7 +41,7 @@ static const char rules[] =
     "    max_time: 2d\n"
     "    # Without caps, one user may take the whole of an empty machine.\n";
 
-static const char people[] =
+static const char accounts[] =
     "\n"
     "# Without this, people see their alerts only in 'fatia alerts'.\n"
     "# alerts:\n"
@@ -65,19 +63,20 @@ static const char people[] =
 static void print_gpus(const Machine *machine)
 {
     g_autoptr(GString) types = g_string_new(NULL);
-    GpuSet job_row = 0;
+    GpuSet listed = 0;
     for (int i = 0; i < machine->size.gpus; i++) {
         const Gpu *gpu = &machine->gpus[i];
         printf("    # GPU %u: %s, %s\n", gpu->index, gpu->model, gpu->uuid);
         GpuSet alike = machine_gpus_of_type(machine, gpu->type);
-        if (!(job_row & alike))
-            g_string_append_printf(types, "%s%s: %d", job_row ? ", " : "",
+        if (!(listed & alike))
+            g_string_append_printf(types, "%s%s: %d", listed ? ", " : "",
                                    gpu->type ? gpu->type : "gpu", gpu_set_count(alike));
-        job_row |= alike;
+        listed |= alike;
     }
     printf("    gpus: {%s}\n", types->str);
 
-    /* A quarter of each GPU's part of the machine, which always leaves room for other jobs. */
+    /* Keep a quarter of each GPU's part of the machine, which always leaves enough for other jobs.
+     */
     g_autofree char *memory =
         size_format(MIN(machine->size.memory / machine->size.gpus / 4 / GIB, 16) * GIB);
     printf("    # Each job leaves this much for each GPU that stays free.\n"
@@ -90,21 +89,21 @@ bool command_init(const Invocation *invocation, GError **error)
     if (invocation->json)
         return fail(error, ERROR_USAGE, "init prints YAML; leave --json out");
     g_auto(Machine) machine = {0};
-    g_autoptr(GError) fault = NULL;
-    if (!hardware_detect(&machine, &fault))
-        log_line("warning: %s", fault->message);
+    g_autoptr(GError) warning = NULL;
+    if (!hardware_detect(&machine, &warning))
+        log_line("warning: %s", warning->message);
 
     const Resources *size = &machine.size;
     g_autofree char *memory =
         size_format(size->memory >= 4 * GIB ? size->memory / GIB * GIB : size->memory);
     printf("%s  %s:\n    cpus: %" PRId64
            "\n    memory: %s # lower it to leave some for logins and the system\n",
-           opening, machine.name, size->cpus, memory);
+           header, machine.name, size->cpus, memory);
     if (size->gpus > 0)
         print_gpus(&machine);
     else
         puts("    gpus: 0 # none was found");
     printf("%s    # per_user: {cpus: %" PRId64 ", gpus: %" PRId64 ", running_jobs: 50}\n%s", rules,
-           MAX(size->cpus / 2, 1), MAX((size->gpus + 2) / 3, 1), people);
+           MAX(size->cpus / 2, 1), MAX((size->gpus + 2) / 3, 1), accounts);
     return true;
 }

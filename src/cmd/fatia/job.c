@@ -1,22 +1,19 @@
 /* fatia job - what a job asked for, against what it used. */
-#include "base/table.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/sparkline.h"
 #include "model/resource_use.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum { CHART_WIDTH = 28 };
 
 #define UNKNOWN "unknown"
 
-/* A `top` of 0 stands for its own highest value. */
+/* Returns a chart of one series of samples. If `top` is 0, the highest sample fills a character. */
 static const char *chart(Output *out, const json_t *owner, const char *key, double top)
 {
-    const json_t *values =
-        json_object_get(json_object_get(json_object_get(owner, "samples"), key), "values");
-    return spark_line(out, values, top > 0 ? top : spark_highest(values), CHART_WIDTH);
+    const json_t *values = json_find(owner, output_format(out, "samples.%s.values", key));
+    if (top <= 0)
+        FOR_EACH_JSON(value, values)
+            top = fmax(top, json_number_value(value));
+    return spark_line(out, values, top, CHART_WIDTH);
 }
 
 static const char *size_at(Output *out, const json_t *object, const char *key, const char *suffix)
@@ -26,30 +23,28 @@ static const char *size_at(Output *out, const json_t *object, const char *key, c
                         : output_format(out, "%s%s", pool_size(out->strings, bytes), suffix);
 }
 
-static void add_row(Output *out, Table *table, const char *name, const char *asked,
-                    const char *used, double fraction, const char *course)
+static void add_row(Output *out, Table *table, const char *name, const char *requested,
+                    const char *used, double fraction, const char *history)
 {
-    TABLE_ADD(table, name, asked, used,
-              isfinite(fraction) ? pool_percent(out->strings, fraction) : NULL, course);
+    TABLE_ADD(table, name, requested, used,
+              isfinite(fraction) ? pool_percent(out->strings, fraction) : NULL, history);
 }
 
 static void add_gpu(Output *out, Table *table, const json_t *gpu)
 {
     double utilisation = json_number_or_nan_at(gpu, "utilisation");
     double watt_hours = json_number_or_nan_at(gpu, "energy_joules") / 3600;
-    add_row(out, table,
-            json_is_null(json_object_get(gpu, "index"))
-                ? "GPU"
-                : output_format(out, "GPU %" PRId64, json_count_at(gpu, "index")),
-            "1", isnan(utilisation) ? UNKNOWN : output_format(out, "%.2f busy", utilisation),
-            utilisation, chart(out, gpu, "utilisation", 1));
+    add_row(
+        out, table,
+        output_fill(out, gpu, json_is_null(json_object_get(gpu, "index")) ? "GPU" : "GPU {index}"),
+        "1", isnan(utilisation) ? UNKNOWN : output_format(out, "%.2f busy", utilisation),
+        utilisation, chart(out, gpu, "utilisation", 1));
     add_row(out, table, "  memory", NULL, size_at(out, gpu, "max_memory_bytes", " at most"), NAN,
             chart(out, gpu, "memory_bytes", 0));
-    add_row(out, table, "  energy", NULL,
-            isnan(watt_hours)    ? UNKNOWN
-            : watt_hours >= 1000 ? output_format(out, "%.1f kWh", watt_hours / 1000)
-                                 : output_format(out, "%.3g Wh", watt_hours),
-            NAN, chart(out, gpu, "watts", 0));
+    const char *energy = watt_hours >= 1000 ? output_format(out, "%.1f kWh", watt_hours / 1000)
+                                            : output_format(out, "%.3g Wh", watt_hours);
+    add_row(out, table, "  energy", NULL, isnan(watt_hours) ? UNKNOWN : energy, NAN,
+            chart(out, gpu, "watts", 0));
 }
 
 static void print_use(Output *out, const json_t *job)
@@ -57,15 +52,15 @@ static void print_use(Output *out, const json_t *job)
     const json_t *report = out->report;
     Duration limit = json_duration_at(job, "time_limit_seconds");
     Duration elapsed = json_duration_at(report, "elapsed_seconds");
-    double spent = limit == UNLIMITED ? NAN : (double)elapsed / (double)limit;
+    double time_used = limit == UNLIMITED ? NAN : (double)elapsed / (double)limit;
     double cpus = json_number_at(job, "cpus");
     double busy = json_number_or_nan_at(report, "cpu_seconds") /
                   json_number_or_nan_at(report, "measured_seconds");
     double memory = json_number_at(job, "memory_bytes");
 
     Table *table = TEXT_TABLE(" ", ">ASKED", "USED", "> ", "OVER ITS RUN");
-    add_row(out, table, "Time", output_duration(out, limit), output_duration(out, elapsed), spent,
-            spark_bar(out, spent, CHART_WIDTH));
+    add_row(out, table, "Time", output_duration(out, limit), output_duration(out, elapsed),
+            time_used, spark_bar(out, time_used, CHART_WIDTH));
     add_row(out, table, "CPUs", output_number(out, cpus),
             isnan(busy) ? UNKNOWN : output_format(out, "%.2f busy", busy), busy / cpus,
             chart(out, report, "cpus", cpus));
@@ -89,27 +84,25 @@ void print_job_use(Output *out, const CommandRequest *command)
     const char *label = json_text_at(job, "label");
     Instant start = json_instant_at(job, "start_time");
     Instant end = json_instant_at(job, "end_time");
-    output_print("", "Job %s (%s), of %s in %s: %s.", label, json_text_at(job, "name"),
-                 json_text_at(job, "user"), json_text_at(job, "account"),
-                 json_text_at(job, "state"));
+    print_filled(out, job, "Job {label} ({name}), of {user} in {account}: {state}.");
     if (!start) {
-        output_print("", "It asked for %s, and %s; see 'fatia why %s'.", output_resources(out, job),
-                     end ? "never started" : "has not started", command->args[0]);
+        print_text("It asked for %s, and %s; see 'fatia why %s'.", output_resources(out, job),
+                   end ? "never started" : "has not started", command->args[0]);
         return;
     }
-    output_print("", "It waited %s, %s, and %s %s points.",
-                 output_duration(out, start - json_instant_at(job, "submit_time")),
-                 end ? output_format(out, "ran from %s to %s", output_time(out, start),
-                                     output_time(out, end))
-                     : output_format(out, "has run since %s", output_time(out, start)),
-                 end ? "cost" : "has cost",
-                 output_number(out, json_number_at(out->report, "charge")));
+    const char *run = end ? "ran from {start_time:time} to {end_time:time}, and cost"
+                          : "has run since {start_time:time}, and has cost";
+    print_text("It waited %s, %s %s points.",
+               output_duration(out, start - json_instant_at(job, "submit_time")),
+               output_fill(out, job, run),
+               output_number(out, json_number_at(out->report, "charge")));
     if (json_count_at(out->report, "array_size") > 1 && !g_str_equal(label, command->args[0]))
-        output_print("", "It is one of %" PRId64 " tasks; name another as it is named here.",
-                     json_count_at(out->report, "array_size"));
+        print_filled(out, out->report,
+                     "It is one of {array_size} tasks. For another, give an id like {job.label}.");
     print_use(out, job);
     FOR_EACH_JSON(advice, json_object_get(out->report, "advice")) {
-        fputs(advice_index ? "" : end ? "\nNext time:\n" : "\nSo far:\n", stdout);
+        if (advice_index == 0)
+            puts(end ? "\nNext time:" : "\nSo far:");
         output_print("  - ", "%s", json_text_at(advice, "text"));
     }
 }

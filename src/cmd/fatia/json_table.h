@@ -4,13 +4,13 @@
 #include "base/table.h"
 #include "client/output.h"
 
-/* Returns the text for a value, which may be NULL or a JSON null. */
-typedef const char *ValueFormatter(Output *out, const json_t *value);
-
+/* A list of columns ends with one that has no heading. A value that is missing gives an empty cell,
+ * or "-" in a column that is aligned to the right. A column with only a heading shows the member of
+ * that name. */
 typedef struct {
-    const char *heading;    /* as in table_create; NULL ends a list of columns */
-    const char *path;       /* such as "waits.jobs"; NULL selects the whole object */
-    ValueFormatter *format; /* NULL shows the value as it is, and null as an empty cell */
+    const char *heading; /* as in table_create */
+    const char *value;   /* a placeholder of text/sentence.h, such as "waits.jobs:count" */
+    const char *(*describe)(Output *out, const json_t *row); /* used in place of `value` */
 } JsonColumn;
 
 void json_table_write(Output *out, const TableFormat *format, FILE *file, const JsonColumn *columns,
@@ -20,12 +20,7 @@ void json_table_write(Output *out, const TableFormat *format, FILE *file, const 
 void json_table_print(Output *out, const JsonColumn *columns, const json_t *rows,
                       const char *if_empty);
 
-ValueFormatter as_integer;   /* 1234 */
-ValueFormatter as_count;     /* 1,234 */
-ValueFormatter as_number;    /* 12.34, with at most two decimals */
-ValueFormatter as_percent;   /* 12.3%, or "-" for null */
-ValueFormatter as_duration;  /* a number of seconds, without its sign; or "-" for null */
-ValueFormatter as_date;      /* 2026-03-01, or nothing for null */
-ValueFormatter as_date_time; /* 2026-03-01 14:05 */
-ValueFormatter as_timestamp; /* 2026-03-01T14:05:00-03:00 */
-ValueFormatter as_list;      /* an array of texts, with commas between them */
+/* Prints CSV with a row for each item of each group's list `key`. The columns name the members of
+ * an item directly, and those of its group as "group.NAME". */
+void json_table_print_grouped_csv(Output *out, const JsonColumn *columns, const json_t *groups,
+                                  const char *key);

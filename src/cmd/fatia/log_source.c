@@ -1,17 +1,12 @@
 #include "cmd/fatia/log_source.h"
 
 #include "analysis/replay.h"
-#include "base/error.h"
-#include "client/client.h"
-#include "cmd/fatia/commands.h"
 #include "joblog/read.h"
 #include "model/array.h"
 #include "os/clock.h"
 #include "os/file.h"
-#include "policy/policy.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +15,8 @@ void show_progress(const char *task, int64_t done, int64_t total)
     static Duration next;
     static bool is_shown;
     Duration now = clock_uptime();
-    next = next ? next : now + SECOND / 2;
+    if (!next)
+        next = now + SECOND / 2;
     if ((task ? now < next : !is_shown) || !isatty(STDERR_FILENO))
         return;
     next = now + SECOND / 10;
@@ -31,7 +27,7 @@ void show_progress(const char *task, int64_t done, int64_t total)
                 total ? 100 * done / total : done);
 }
 
-/* The policy cannot be read for good until the log has given it a machine. */
+/* Reads only the zone of a policy, because the rest needs the machine that the log describes. */
 static GTimeZone *zone_of_policy(const char *path, GError **error)
 {
     g_autoptr(GString) text = file_read(path, MAX_POLICY_BYTES, error);
@@ -56,8 +52,8 @@ static GTimeZone *choose_zone(const CommandRequest *command, GError **error)
     if (policies)
         return zone_of_policy(*policies, error);
     g_autoptr(JobList) site = client_site(NULL);
-    g_autofree char *usual = usual_policy_path();
-    GTimeZone *zone = site ? g_time_zone_ref(site->zone) : zone_of_policy(usual, NULL);
+    g_autofree char *path = policy_path_without_daemon();
+    GTimeZone *zone = site ? g_time_zone_ref(site->zone) : zone_of_policy(path, NULL);
     return zone ? zone : calendar_zone(NULL);
 }
 
@@ -94,13 +90,13 @@ static void add_job(Log *log, const Job *job, Instant now)
     log->rows++;
 }
 
-/* A page at a time, so that the daemon goes on serving. */
+/* Reads a page at a time, so that the daemon can serve others in between. */
 static bool read_history(Log *log, Instant now, GError **error)
 {
-    for (HistoryCursor place = {0};;) {
+    for (HistoryCursor cursor = {0};;) {
         show_progress("Reading job", log->rows, 0);
         g_autoptr(Message) reply =
-            client_ask(message_of(MESSAGE_HISTORY, history_cursor_fields, &place), error);
+            client_ask(message_of(MESSAGE_HISTORY, history_cursor_fields, &cursor), error);
         if (!reply || message_body(reply).left == 0)
             return reply;
         for (Cursor body = message_body(reply); body.left > 0;) {
@@ -108,7 +104,7 @@ static bool read_history(Log *log, Instant now, GError **error)
             if (!record_read(&body, job_fields, job, error))
                 return false;
             add_job(log, job, now);
-            place.after_key = job->key;
+            cursor.after_key = job->key;
         }
     }
 }
@@ -128,10 +124,12 @@ static Log *load_history(GError **error)
         log->machine = resources_add(
             log->machine, (Resources){json_count_at(size, "cpus"), 0, json_count_at(size, "gpus")});
     }
-    if (!read_history(log, json_instant_at(status, "now"), error) ||
-        (log->runs->len == 0 &&
-         !fail(error, ERROR_FAILED, "the daemon has had no job yet; name a log")))
+    if (!read_history(log, json_instant_at(status, "now"), error))
         return NULL;
+    if (log->runs->len == 0) {
+        fail(error, ERROR_FAILED, "the daemon has had no job yet; name a log");
+        return NULL;
+    }
     log_finish(log);
     return g_steal_pointer(&log);
 }
@@ -149,14 +147,13 @@ static Log *load_file(const CommandRequest *command, GError **error)
     }
     g_autoptr(GTimeZone) zone = choose_zone(command, error);
     g_auto(GStrv) names = columns ? g_strsplit(columns, ",", -1) : NULL;
-    LogSource source = {*command->args,
-                        zone,
-                        names,
-                        g_strcmp0(delimiter, "\\t") == 0 ? "\t" : delimiter,
-                        !order          ? ORDER_NOT_KNOWN
-                        : *order == 'd' ? ORDER_DAY_FIRST
-                                        : ORDER_MONTH_FIRST,
-                        show_progress};
+    LogSource source = {.path = *command->args,
+                        .zone = zone,
+                        .columns = names,
+                        .delimiter = g_strcmp0(delimiter, "\\t") == 0 ? "\t" : delimiter,
+                        .progress = show_progress};
+    if (order)
+        source.order = *order == 'd' ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
     return zone ? log_read(&source, error) : NULL;
 }
 
@@ -172,7 +169,7 @@ static bool is_same_file(const char *a, const char *b)
                : g_str_equal(a, b);
 }
 
-/* A slip of the hand must not cost the only copy of a log. */
+/* Fails if an output file is also an input, so that a typing mistake cannot destroy a log. */
 static bool check_output(const CommandRequest *command, const char *option, const char *other,
                          GError **error)
 {
@@ -218,14 +215,14 @@ Policy *source_load_policy(const Log *log, const char *path, GError **error)
     return policy;
 }
 
-bool source_check_arrivals(const Log *log, GError **error)
+bool source_check_jobs(const Log *log, bool for_replay, GError **error)
 {
     FOR_EACH_RUN(run, log)
-        if (run_can_be_replayed(run))
+        if (for_replay ? run_can_be_replayed(run) : run->submit != NOT_KNOWN)
             return true;
     show_progress(NULL, 0, 0);
     return fail(error, ERROR_FAILED,
-                "%s: no job has a submit time, a run time and CPUs; dump it with the columns "
-                "Submit, Start, End and AllocTRES",
-                log->path);
+                "%s: no job has a submit time%s; dump it with the columns Submit, Start%s",
+                log->path, for_replay ? ", a run time and CPUs" : "",
+                for_replay ? ", End and AllocTRES" : " and End");
 }

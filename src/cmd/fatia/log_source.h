@@ -3,16 +3,16 @@
 
 #include "cmd/fatia/commands.h"
 #include "joblog/log.h"
-#include "policy/policy.h"
 
-/* Times that name no zone are read in that of --timezone, the first --policy, the daemon, the usual
- * policy file or this machine: the first that there is. */
+/* Reads the log. A time without a zone is read in the first zone that is known, of: --timezone, the
+ * first --policy, the daemon, the default policy file, and this machine. */
 Log *source_load(const CommandRequest *command, GError **error);
 
-/* For a replay. The first fails unless some job can be replayed; the second reads the policy, or
- * for a NULL path the default one, and prints its problems. */
-bool source_check_arrivals(const Log *log, GError **error);
+/* Fails unless some job has a submit time and, for a replay, all else that a replay needs. */
+bool source_check_jobs(const Log *log, bool for_replay, GError **error);
+
+/* Reads the policy for a replay, and prints its problems. A NULL path gives the default policy. */
 Policy *source_load_policy(const Log *log, const char *path, GError **error);
 
-/* On a terminal, after a moment. NULL as the task wipes the line. */
+/* Shows progress on a terminal, after half a second. A NULL task erases the line. */
 Progress show_progress;

@@ -1,16 +1,13 @@
-/* fatia - what Slurm's commands do not say or do, and the policy file. */
-#include "base/error.h"
+/* fatia - the commands that Slurm does not have. protocol/commands.def declares them. */
 #include "base/log.h"
 #include "base/version.h"
-#include "client/client.h"
 #include "cmd/fatia/command_line.h"
-#include "cmd/fatia/help.h"
 
 #include <locale.h>
 
 enum { EXIT_USAGE = 2 };
 
-/* These are in the order of `commands`. */
+/* This table has each command's function, at the command's index in `commands`. */
 static const struct {
     Printer *print;
     CommandMain *run;
@@ -27,16 +24,8 @@ static bool run(const Command *command, const Invocation *invocation, GError **e
     size_t index = command - commands;
     if (functions[index].run)
         return functions[index].run(invocation, error);
-    g_autoptr(json_t) report = client_command(&invocation->command, error);
-    if (!report)
-        return false;
-    if (invocation->json) {
-        print_json(report);
-        return true;
-    }
-    g_auto(Output) out = output_open(report);
-    functions[index].print(&out, &invocation->command);
-    return true;
+    return print_report(client_command(&invocation->command, error), invocation,
+                        functions[index].print);
 }
 
 int main(int argc, char **argv)
@@ -44,11 +33,11 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of names in tables */
     g_auto(CommandLine) line = command_line_split(argv + (argc > 0));
     char **words = (char **)line.words->pdata;
-    bool says_help = g_strcmp0(words[0], "help") == 0;
+    bool is_help_command = g_strcmp0(words[0], "help") == 0;
     if (line.wants_version)
         return puts("fatia " FATIA_VERSION) < 0;
-    if (line.wants_help || says_help) {
-        help_print(stdout, words + says_help);
+    if (line.wants_help || is_help_command) {
+        help_print(stdout, words + is_help_command);
         return EXIT_SUCCESS;
     }
     if (!words[0]) {

@@ -1,13 +1,5 @@
-/* fatia policy check, fatia policy show, fatia policy reload */
-#include "policy/policy.h"
-
-#include "base/error.h"
-#include "base/foreach.h"
+/* fatia policy check, fatia policy show, fatia policy reload - the policy file. */
 #include "base/log.h"
-#include "base/table.h"
-#include "base/text.h"
-#include "client/client.h"
-#include "client/output.h"
 #include "cmd/fatia/commands.h"
 #include "hardware/hardware.h"
 #include "os/clock.h"
@@ -15,10 +7,9 @@
 #include "protocol/socket.h"
 #include "text/policy_text.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
-char *usual_policy_path(void)
+char *policy_path_without_daemon(void)
 {
     g_autofree char *own = default_policy_path();
     if (access(own, F_OK) < 0 && access(SYSTEM_POLICY, F_OK) == 0)
@@ -26,13 +17,13 @@ char *usual_policy_path(void)
     return g_steal_pointer(&own);
 }
 
-/* The file that the daemon reads; without one, the file that it would read. */
+/* Returns the file that the daemon reads, or would read if it were running. */
 static char *daemon_policy_path(void)
 {
-    g_autoptr(json_t) rules = client_report("config", NULL, NULL);
-    if (json_text_at(rules, "file"))
-        return g_strdup(json_text_at(rules, "file"));
-    return usual_policy_path();
+    g_autoptr(json_t) config = client_report("config", NULL, NULL);
+    if (json_text_at(config, "file"))
+        return g_strdup(json_text_at(config, "file"));
+    return policy_path_without_daemon();
 }
 
 static bool is_same_file(const char *path, const char *other)
@@ -42,7 +33,7 @@ static bool is_same_file(const char *path, const char *other)
     return g_str_equal(path, other) || (real && g_strcmp0(real, other_real) == 0);
 }
 
-/* False if the file or the machine cannot be read. A policy with errors is NULL. */
+/* Returns false if the file or the machine cannot be read. `*policy` is NULL if it has errors. */
 static bool load(const char *path, bool must_fit, Policy **policy, GPtrArray **problems,
                  GError **error)
 {
@@ -79,19 +70,6 @@ static json_t *check_file(const char *path, bool must_fit, GError **error)
                : NULL;
 }
 
-/* The daemon reads its file itself, and also knows what a reload would do to the jobs. NULL if it
- * does not answer this caller. */
-static json_t *check_in_daemon(GError **error)
-{
-    g_autoptr(json_t) reply = client_command(&(CommandRequest){.name = "policy check"}, error);
-    return json_incref(json_object_get(reply, "check"));
-}
-
-static bool is_valid(const json_t *report)
-{
-    return json_is_true(json_object_get(report, "valid"));
-}
-
 static json_t *check_policy(const Invocation *invocation, GError **error)
 {
     const char *named = invocation->command.args[0];
@@ -99,22 +77,24 @@ static json_t *check_policy(const Invocation *invocation, GError **error)
     g_autofree char *own = daemon_policy_path();
     const char *path = named ? named : own;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(json_t) remote =
-        !named || is_same_file(named, own) ? check_in_daemon(&failure) : NULL;
+    /* The daemon reads its own file, and also knows what a reload would do to the jobs. */
+    g_autoptr(json_t) reply =
+        !named || is_same_file(named, own) ? client_report("policy check", NULL, &failure) : NULL;
+    json_t *remote = json_object_get(reply, "check");
     if (!remote) {
         json_t *local = check_file(path, is_here, error);
         if (local && failure && failure->code == ERROR_FAILED)
             log_line("warning: fatiad cannot reload it: %s", failure->message);
         return local;
     }
-    /* The daemon runs without GPUs that are missing, so --here looks for itself. */
-    bool looks_here = is_here && access(path, R_OK) == 0;
-    g_autoptr(json_t) local = looks_here ? check_file(path, true, error) : NULL;
-    if (looks_here && !local)
+    /* The daemon runs without GPUs that are missing, so --here checks the hardware itself. */
+    bool checks_here = is_here && access(path, R_OK) == 0;
+    g_autoptr(json_t) local = checks_here ? check_file(path, true, error) : NULL;
+    if (checks_here && !local)
         return NULL;
-    if (local && (!is_valid(local) || !json_text_at(remote, "summary")))
+    if (local && (!json_true_at(local, "valid") || !json_text_at(remote, "summary")))
         return g_steal_pointer(&local);
-    return g_steal_pointer(&remote);
+    return json_incref(remote);
 }
 
 bool command_policy_check(const Invocation *invocation, GError **error)
@@ -124,19 +104,20 @@ bool command_policy_check(const Invocation *invocation, GError **error)
         return false;
     const char *path = json_text_at(report, "file");
     const char *summary = json_text_at(report, "summary");
-    if (!is_valid(report))
+    bool is_valid = json_true_at(report, "valid");
+    if (!is_valid)
         fail(error, ERROR_FAILED, "%s %s", path, summary ? POLICY_DOES_HARM : "has errors");
     if (invocation->json) {
         json_object_del(report, "text");
         json_object_del(report, "summary");
         print_json(report);
-        return is_valid(report);
+        return is_valid;
     }
     if (*json_text_at(report, "text"))
         fprintf(stderr, "%s\n", json_text_at(report, "text"));
-    if (is_valid(report))
-        output_print("", "%s is valid: %s.", path, summary);
-    return is_valid(report);
+    if (is_valid)
+        print_text("%s is valid: %s.", path, summary);
+    return is_valid;
 }
 
 static json_t *describe_file(const char *path, Language language, GError **error)
@@ -146,12 +127,14 @@ static json_t *describe_file(const char *path, Language language, GError **error
     g_autoptr(Decisions) decisions = decisions_create();
     if (load(path, false, &policy, &problems, error) && !policy)
         fail(error, ERROR_FAILED, "%s has errors; 'fatia policy check' lists them", path);
-    return policy ? json_pack("{so so}", "cluster", json_of_text(policy->cluster), "sections",
-                              policy_text(policy, policy, decisions, NULL, clock_now(), language))
-                  : NULL;
+    if (!policy)
+        return NULL;
+    return JSON_OF(
+        {"cluster", json_of_text(policy->cluster)},
+        {"sections", policy_text(policy, policy, decisions, NULL, clock_now(), language)});
 }
 
-/* The first row has the headings. */
+/* Prints a table whose first row has the headings. */
 static void print_markdown_table(const json_t *rows)
 {
     const json_t *first = json_array_get(rows, 0);
@@ -168,28 +151,30 @@ static void print_markdown_table(const json_t *rows)
     table_finish(table);
 }
 
+static void print_rules(Output *out, const CommandRequest *command)
+{
+    Language language;
+    language_parse(command_request_option(command, "language"), &language, NULL);
+    print_text(translate(language, "# How %s is shared"), json_text_at(out->report, "cluster"));
+    FOR_EACH_JSON(section, json_object_get(out->report, "sections")) {
+        printf("\n## %s\n", json_text_at(section, "title"));
+        FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {
+            putchar('\n');
+            print_text("%s", json_string_value(paragraph));
+        }
+        print_markdown_table(json_object_get(section, "table"));
+    }
+}
+
 bool command_policy_show(const Invocation *invocation, GError **error)
 {
     const char *path = invocation->command.args[0];
     Language language;
     if (!language_parse(command_request_option(&invocation->command, "language"), &language, error))
         return false;
-    g_autoptr(json_t) report =
+    json_t *report =
         path ? describe_file(path, language, error) : client_command(&invocation->command, error);
-    if (report && invocation->json)
-        print_json(report);
-    if (!report || invocation->json)
-        return report;
-    output_print("", translate(language, "# How %s is shared"), json_text_at(report, "cluster"));
-    FOR_EACH_JSON(section, json_object_get(report, "sections")) {
-        printf("\n## %s\n", json_text_at(section, "title"));
-        FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {
-            putchar('\n');
-            output_print("", "%s", json_string_value(paragraph));
-        }
-        print_markdown_table(json_object_get(section, "table"));
-    }
-    return true;
+    return print_report(report, invocation, print_rules);
 }
 
 bool command_policy_reload(const Invocation *invocation, GError **error)
@@ -204,7 +189,7 @@ bool command_policy_reload(const Invocation *invocation, GError **error)
     else if (json_text_at(report, "problems"))
         fprintf(stderr, "%s\n", json_text_at(report, "problems"));
     if (!invocation->json && !failure)
-        output_print("", "%s is now in force.",
-                     path ? path : "There is no policy file, so the default policy");
+        print_text("%s is now in force.",
+                   path ? path : "There is no policy file, so the default policy");
     return !failure || fail(error, ERROR_FAILED, "%s", failure);
 }

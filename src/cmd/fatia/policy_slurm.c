@@ -1,9 +1,7 @@
 /* fatia policy export, fatia policy diff, fatia policy apply - a Slurm cluster's policy as code. */
-#include "base/error.h"
 #include "base/foreach.h"
 #include "base/record.h"
 #include "base/text.h"
-#include "client/client.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/policy_slurm_files.h"
 #include "os/clock.h"
@@ -14,17 +12,25 @@
 #include "slurmctl/read_config.h"
 #include "slurmctl/unsupported.h"
 
-#include <stdio.h>
 #include <string.h>
 
-/* Unwrapped, for grep and for scripts. */
-static void print_line(FILE *stream, const char *lead, const char *text)
+#define add_note(notes, ...) json_array_append_new(notes, json_sprintf(__VA_ARGS__))
+
+/* Prints one line, however long it is, for grep and for scripts. */
+static void print_unwrapped(FILE *stream, const char *lead, const char *text)
 {
     g_autofree char *printable = text_printable(text);
     fprintf(stream, "%s%s\n", lead, printable);
 }
 
-/* None, if the daemon gives none; `*why_none` may be NULL. */
+static json_t *add_texts(json_t *array, char **texts)
+{
+    for (; texts && *texts; texts++)
+        json_array_append_new(array, json_of_text(*texts));
+    return array;
+}
+
+/* Returns the daemon's decisions. If it gives none, the result is empty and `why_none` is set. */
 static Decisions *ask_for_decisions(GError **why_none, GError **error)
 {
     Message *request =
@@ -42,23 +48,22 @@ bool command_policy_export(const Invocation *invocation, GError **error)
     if (!decisions)
         return false;
     g_auto(Export) export = slurm_export(live, decisions, clock_now());
-    g_autoptr(json_t) report = json_pack("{ss s[]}", "policy", export.text->str, "omitted");
-    if (export.omissions && !invocation->json)
-        fputs("A policy cannot express these, and leaves them as they are:\n", stderr);
-    for (char **omission = export.omissions; omission && *omission; omission++)
-        if (invocation->json)
-            json_array_append_new(json_object_get(report, "omitted"), json_of_text(*omission));
-        else
-            print_line(stderr, "  ", *omission);
-    if (invocation->json)
+    g_autoptr(json_t) report = JSON_OF({"policy", json_of_text(export.text->str)},
+                                       {"omitted", add_texts(json_array(), export.omissions)});
+    if (invocation->json) {
         print_json(report);
-    else
+    } else {
+        if (export.omissions)
+            fputs("A policy cannot express these, and leaves them as they are:\n", stderr);
+        for (char **omission = export.omissions; omission && *omission; omission++)
+            print_unwrapped(stderr, "  ", *omission);
         fputs(export.text->str, stdout);
+    }
     return export.policy ||
            fail(error, ERROR_FAILED, "that is not a valid policy; 'fatia policy check' says why");
 }
 
-/* What a plan is made from. */
+/* A plan is made from these. */
 typedef struct {
     Policy *policy;
     Decisions *decisions;
@@ -74,7 +79,7 @@ static void inputs_clear(Inputs *inputs)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inputs, inputs_clear)
 
-/* With --no-daemon, a daemon that is silent has decided nothing. */
+/* Makes the plan. With --no-daemon, no answer from the daemon means that it has no decisions. */
 static ChangePlan *make_plan(Inputs *inputs, const CommandRequest *command, GError **error)
 {
     if (!inputs->policy && !(inputs->policy = read_policy_file(command->args[0], error)))
@@ -91,48 +96,27 @@ static ChangePlan *make_plan(Inputs *inputs, const CommandRequest *command, GErr
                               clock_now(), error);
 }
 
-static void add_notes(json_t *notes, char **lines)
-{
-    for (; lines && *lines; lines++)
-        json_array_append_new(notes, json_of_text(*lines));
-}
-
-static void note_spared(json_t *notes, const ChangePlan *plan, const GError *no_decisions)
-{
-    if (!plan->spared || !*plan->spared)
-        return;
-    for (char **line = plan->spared; *line; line++)
-        json_array_append_new(notes, json_sprintf("Left out: %s.", *line));
-    json_array_append_new(
-        notes,
-        json_sprintf("What is left out might undo a grant, a top-up or approved shares, and %s.",
-                     no_decisions->code == ERROR_DENIED
-                         ? "fatiad gives those only to an admin"
-                         : "no fatiad answers. Run this where one does; or add --no-daemon, "
-                           "if the cluster has none"));
-}
-
-/* A quota is a QoS of the associations that the file has. */
+/* Notes the associations that escape a quota, which covers only those in the policy file. */
 static void note_ways_around_quotas(json_t *notes, const ChangePlan *plan)
 {
     for (ConfigPart part = PART_MEMBER; part <= PART_PARTITION_MEMBER; part++)
         FOR_EACH_MEMBER(name, item, config_part(plan->live, part)) {
             g_autofree char *user_name = g_strndup(name, strcspn(name, " "));
             const User *user = name_table_find(&plan->request.policy->users, user_name);
-            const json_t *wish = config_find(plan->desired, part, name);
-            if (!user || !user_has_quota(plan->request.policy, user) || json_is_null(wish) ||
-                g_str_has_prefix(item_get(wish, "DefaultQOS"), QUOTA_QOS_PREFIX) ||
+            const json_t *desired = config_find(plan->desired, part, name);
+            if (!user || !user_has_quota(plan->request.policy, user) || json_is_null(desired) ||
+                g_str_has_prefix(item_get(desired, "DefaultQOS"), QUOTA_QOS_PREFIX) ||
                 g_str_has_prefix(item_get(item, "DefaultQOS"), QUOTA_QOS_PREFIX))
                 continue;
             g_autofree char *what = config_describe_item(part, name);
-            json_array_append_new(
-                notes, json_sprintf("The quota does not hold for %s, which the file lacks. Remove "
-                                    "that association, or give it only the quota's QoS.",
-                                    what));
+            add_note(notes,
+                     "The quota does not hold for %s, which the file lacks. Remove that "
+                     "association, or give it only the quota's QoS.",
+                     what);
         }
 }
 
-/* The end of an expiry brings back the limits that were there before it. */
+/* Notes who stays blocked after an expiry is lifted, because the earlier limits come back. */
 static void note_remaining_blocks(json_t *notes, const ChangePlan *plan)
 {
     FOR_EACH(const Difference, each, plan->differences) {
@@ -140,9 +124,9 @@ static void note_remaining_blocks(json_t *notes, const ChangePlan *plan)
         g_autofree char *what = config_describe_item(each->part, each->name);
         const char *limit = json_is_at(after, "GrpJobs", "0") ? "GrpJobs" : "GrpSubmit";
         if (json_is_at(each->settings, BLOCK_MARK, "") && json_is_at(after, limit, "0"))
-            json_array_append_new(notes, json_sprintf("The %s stays blocked: %s was 0 before it "
-                                                      "expired. Lift that with sacctmgr.",
-                                                      what, limit));
+            add_note(notes,
+                     "The %s stays blocked: %s was 0 before it expired. Lift that with sacctmgr.",
+                     what, limit);
     }
 }
 
@@ -158,33 +142,40 @@ static void note_side_effects(json_t *notes, const ChangePlan *plan)
                        g_str_has_prefix(item_get(each->live, "DefaultQOS"), QUOTA_QOS_PREFIX));
     }
     if (has_mark)
-        json_array_append_new(notes, json_string("GrpTRES pages limits no job. It marks a block "
-                                                 "that Fatia made for an expiry."));
+        add_note(notes,
+                 "GrpTRES pages limits no job. It marks a block that Fatia made for an expiry.");
     if (moves_jobs)
-        json_array_append_new(notes, json_string("The waiting jobs of a user who gets or loses a "
-                                                 "quota move to their new default QoS."));
+        add_note(
+            notes,
+            "The waiting jobs of a user who gets or loses a quota move to their new default QoS.");
 }
 
 static json_t *list_notes(const ChangePlan *plan, const Inputs *inputs)
 {
     json_t *notes = json_array();
-    g_autoptr(GPtrArray) gaps = health_checks_create();
-    slurm_find_unsupported(inputs->policy, plan->live, gaps);
-    FOR_EACH(const HealthCheck, gap, gaps)
-        json_array_append_new(notes, json_of_text(gap->text));
+    g_autoptr(GPtrArray) unsupported = health_checks_create();
+    slurm_find_unsupported(inputs->policy, plan->live, unsupported);
+    FOR_EACH(const HealthCheck, check, unsupported)
+        json_array_append_new(notes, json_of_text(check->text));
     note_ways_around_quotas(notes, plan);
     note_remaining_blocks(notes, plan);
     note_side_effects(notes, plan);
-    note_spared(notes, plan, inputs->no_decisions);
+    for (char **line = plan->spared; line && *line; line++)
+        add_note(notes, "Left out: %s.", *line);
+    if (plan->spared && *plan->spared)
+        add_note(notes, "What is left out might undo a grant, a top-up or approved shares, and %s.",
+                 inputs->no_decisions->code == ERROR_DENIED
+                     ? "fatiad gives those only to an admin"
+                     : "no fatiad answers. Run this where one does; or add --no-daemon, if the "
+                       "cluster has none");
     g_autofree char *others =
         item_marked(config_find(plan->live, PART_FACTS, SLURM_CONF), "OtherCluster");
     if (*others && change_plan_touches(plan, PART_QOS))
-        json_array_append_new(notes,
-                              json_sprintf("A change to a QoS holds on cluster %s too.", others));
-    add_notes(notes, plan->kept);
+        add_note(notes, "A change to a QoS holds on cluster %s too.", others);
+    add_texts(notes, plan->kept);
     g_autofree char *surplus = slurm_describe_the_rest(plan->desired, inputs->policy, plan->live);
     if (surplus)
-        json_array_append_new(notes, json_sprintf("Only --prune would remove %s.", surplus));
+        add_note(notes, "Only --prune would remove %s.", surplus);
     return notes;
 }
 
@@ -195,25 +186,26 @@ static json_t *report_difference(const Difference *difference)
         json_object_set_new(
             settings, setting,
             json_pack("{ss sO}", "from", item_get(difference->live, setting), "to", value));
-    return json_pack("{ss ss ss so}", "action", difference_verb(difference), "kind",
-                     part_names[difference->part], "name", difference->name, "settings", settings);
+    return JSON_OF({"action", json_string(difference_verb(difference))},
+                   {"kind", json_string(part_names[difference->part])},
+                   {"name", json_of_text(difference->name)}, {"settings", settings});
 }
 
-/* Returns the report for --json, and prints nothing then. */
+/* Prints the plan unless `as_json` is set, and returns the report for --json. */
 static json_t *show_plan(const ChangePlan *plan, const Inputs *inputs, char **more_notes,
                          bool as_json)
 {
-    json_t *report = json_pack("{s[] so}", "changes", "notes", list_notes(plan, inputs));
-    add_notes(json_object_get(report, "notes"), more_notes);
+    json_t *report =
+        json_pack("{s[] so}", "changes", "notes", add_texts(list_notes(plan, inputs), more_notes));
     FOR_EACH(const Difference, each, plan->differences) {
         g_autofree char *line = difference_describe(each);
         json_array_append_new(json_object_get(report, "changes"), report_difference(each));
         if (!as_json)
-            print_line(stdout, "", line);
+            print_unwrapped(stdout, "", line);
     }
     fflush(stdout);
     FOR_EACH_JSON(note, as_json ? NULL : json_object_get(report, "notes"))
-        print_line(stderr, "note: ", json_string_value(note));
+        print_unwrapped(stderr, "note: ", json_string_value(note));
     return report;
 }
 
@@ -231,31 +223,28 @@ bool command_policy_diff(const Invocation *invocation, GError **error)
            fail(error, ERROR_FAILED, "%s; see 'fatia policy apply'", count);
 }
 
-static bool ask(const ChangePlan *plan, GError **error)
-{
-    char answer[8] = "";
-    fprintf(stderr, "Change cluster %s so? [y/N] ", config_fact(plan->live, "ClusterName"));
-    if (!fgets(answer, sizeof answer, stdin))
-        fputc('\n', stderr);
-    return g_ascii_tolower(*answer) == 'y' ||
-           fail(error, ERROR_FAILED, "nothing was changed; answer y, or add --yes");
-}
-
-/* The answer may come hours later, so the plan is made again, and must be the same. */
+/* Asks for confirmation. The answer may come hours later, so the plan is then made again, and must
+ * not have changed. */
 static bool confirm(ChangePlan **plan, Inputs *inputs, ApplyFiles *files,
                     const CommandRequest *command, GError **error)
 {
-    if (!ask(*plan, error))
-        return false;
+    char answer[8] = "";
+    fprintf(stderr, "Apply these changes to cluster %s? [y/N] ",
+            config_fact((*plan)->live, "ClusterName"));
+    if (!fgets(answer, sizeof answer, stdin))
+        fputc('\n', stderr);
+    if (g_ascii_tolower(*answer) != 'y')
+        return fail(error, ERROR_FAILED, "nothing was changed; answer y, or add --yes");
+
     g_auto(GStrv) shown = differences_describe((*plan)->differences);
     g_clear_pointer(plan, change_plan_destroy);
     if (!(*plan = make_plan(inputs, command, error)))
         return false;
     g_auto(GStrv) now = differences_describe((*plan)->differences);
     if (!strv_equal(shown, now))
-        return fail(error, ERROR_FAILED,
-                    "nothing was changed, since the cluster has changed while this waited; run it "
-                    "again");
+        return fail(
+            error, ERROR_FAILED,
+            "nothing was changed, since the cluster has changed while this waited; run it again");
     apply_files_clear(files);
     *files = (ApplyFiles){0};
     return apply_files_prepare(files, *plan, command_request_option(command, "include"), error);
@@ -289,30 +278,29 @@ bool command_policy_apply(const Invocation *invocation, GError **error)
     if (!apply_files_save_undo(&files, plan, error))
         return false;
     if (files.undo_script && !invocation->json)
-        print_line(stdout, "To go back, run ", files.undo_script);
+        print_unwrapped(stdout, "To go back, run ", files.undo_script);
     fflush(stdout);
     if (!change_plan_add_qos(plan, error) || !apply_files_save_include(&files, error))
         return false;
     if (files.include.text && !invocation->json)
-        print_line(stdout, "Wrote ", files.path);
+        print_unwrapped(stdout, "Wrote ", files.path);
     fflush(stdout);
     g_auto(GStrv) unannounced = NULL;
     bool is_done = change_plan_carry_out(plan, clock_now(), &unannounced, error);
 
-    json_object_update_new(report, json_pack("{sb so so sb s[]}", "applied", is_done, "undo_script",
-                                             json_of_text(files.undo_script), "include_file",
-                                             json_of_text(files.path), "needs_restart",
-                                             change_plan_touches(plan, PART_CONF), "unannounced"));
-    add_notes(json_object_get(report, "unannounced"), unannounced);
+    JSON_SET(report, {"applied", json_boolean(is_done)},
+             {"undo_script", json_of_text(files.undo_script)},
+             {"include_file", json_of_text(files.path)},
+             {"needs_restart", json_boolean(change_plan_touches(plan, PART_CONF))},
+             {"unannounced", add_texts(json_array(), unannounced)});
     if (invocation->json)
         print_json(report);
     else
         print_outcome(plan, &files, is_done);
     fflush(stdout);
     for (char **line = unannounced; !invocation->json && line && *line; line++)
-        print_line(stderr, "not announced: ", *line);
-    return is_done &&
-           (!unannounced || fail(error, ERROR_FAILED,
-                                 "the changes were made, but the cluster has others too, "
-                                 "by Slurm or by somebody else; check them"));
+        print_unwrapped(stderr, "not announced: ", *line);
+    return is_done && (!unannounced || fail(error, ERROR_FAILED,
+                                            "the changes were made, but the cluster has others "
+                                            "too, by Slurm or by somebody else; check them"));
 }

@@ -17,31 +17,32 @@ static bool is_writable(const char *path)
     return access(folder, W_OK) == 0;
 }
 
-/* Leaves `path` NULL where the file has no place on this machine. */
+/* Chooses where the include file goes. `path` stays NULL if it cannot be written on this machine.
+ */
 static void choose_paths(ApplyFiles *files, const ChangePlan *plan, const char *named)
 {
     const ConfFiles *conf = plan->files;
     g_autofree char *own_folder = g_path_get_dirname(conf->path);
-    g_autofree char *controllers_folder = g_path_get_dirname(config_fact(plan->live, "SLURM_CONF"));
-    g_autofree char *usual = conf->included ? g_strdup(conf->included)
-                                            : g_build_filename(own_folder, INCLUDE_NAME, NULL);
+    g_autofree char *controller_folder = g_path_get_dirname(config_fact(plan->live, "SLURM_CONF"));
+    g_autofree char *standard = conf->included ? g_strdup(conf->included)
+                                               : g_build_filename(own_folder, INCLUDE_NAME, NULL);
     if (named)
         files->path = g_canonicalize_filename(named, NULL);
-    else if (conf->is_controller && is_writable(usual))
-        files->path = g_strdup(usual);
+    else if (conf->is_controller && is_writable(standard))
+        files->path = g_strdup(standard);
 
-    files->is_in_place =
-        conf->is_controller && files->path && (!conf->included || g_str_equal(files->path, usual));
+    files->is_in_place = conf->is_controller && files->path &&
+                         (!conf->included || g_str_equal(files->path, standard));
     if (files->is_in_place)
         files->destination = g_strdup(files->path);
-    else if (g_str_has_prefix(usual, own_folder) && usual[strlen(own_folder)] == '/')
-        files->destination = g_build_filename(controllers_folder, usual + strlen(own_folder), NULL);
+    else if (g_str_has_prefix(standard, own_folder) && standard[strlen(own_folder)] == '/')
+        files->destination =
+            g_build_filename(controller_folder, standard + strlen(own_folder), NULL);
     else
-        files->destination = g_strdup(usual);
-    /* The text in force comes first. Until there is one, the last that was written has its place.
-     */
-    g_file_get_contents(conf->included || !files->path ? usual : files->path, &files->earlier, NULL,
-                        NULL);
+        files->destination = g_strdup(standard);
+    /* Read the text in force or, if none is included yet, the text that was last written. */
+    g_file_get_contents(conf->included || !files->path ? standard : files->path, &files->earlier,
+                        NULL, NULL);
 }
 
 static bool check_path(const char *path, GError **error)
@@ -73,23 +74,23 @@ bool apply_files_prepare(ApplyFiles *files, const ChangePlan *plan, const char *
     return check_path(files->path, error) && include_file_check(&files->include, error);
 }
 
-/* Returns a new one, such as ~/.local/state/fatia/lab-20310630-120000-x7GhQ2. */
+/* Makes and returns a new folder, such as ~/.local/state/fatia/lab-20310630-120000-x7GhQ2. */
 static char *make_folder(const ChangePlan *plan, GError **error)
 {
     const char *state = g_getenv("XDG_STATE_HOME");
-    g_autofree char *above = state && g_path_is_absolute(state)
-                                 ? g_build_filename(state, "fatia", NULL)
-                                 : g_build_filename(g_get_home_dir(), ".local/state/fatia", NULL);
+    g_autofree char *parent = state && g_path_is_absolute(state)
+                                  ? g_build_filename(state, "fatia", NULL)
+                                  : g_build_filename(g_get_home_dir(), ".local/state/fatia", NULL);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autofree char *time = calendar_format(clock_now(), utc, "%Y%m%d-%H%M%S");
     g_autofree char *folder =
-        g_strdup_printf("%s/%s-%s-XXXXXX", above, config_fact(plan->live, "ClusterName"), time);
-    if (g_mkdir_with_parents(above, 0700) == 0 && g_mkdtemp(folder))
+        g_strdup_printf("%s/%s-%s-XXXXXX", parent, config_fact(plan->live, "ClusterName"), time);
+    if (g_mkdir_with_parents(parent, 0700) == 0 && g_mkdtemp(folder))
         return g_steal_pointer(&folder);
     fail(error, ERROR_FAILED,
          "nothing was changed, since the undo script cannot be saved in %s: %s; set XDG_STATE_HOME "
          "to a folder that you can write to",
-         above, g_strerror(errno));
+         parent, g_strerror(errno));
     return NULL;
 }
 
@@ -99,7 +100,7 @@ static bool save(const char *path, const char *text, int mode, GError **error)
         path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, mode, error);
 }
 
-static char *spell_include_step(const ApplyFiles *files, const char *old_include)
+static char *format_include_step(const ApplyFiles *files, const char *old_include)
 {
     if (!files->include.text)
         return g_strdup("");
@@ -109,9 +110,9 @@ static char *spell_include_step(const ApplyFiles *files, const char *old_include
         return g_strdup_printf("run cp %s %s\necho If slurm.conf includes %s, copy that to every "
                                "node and restart slurmctld.\n",
                                from, to, to);
-    return g_strdup_printf("echo If %s was put in force, copy %s there and to every node, and "
-                           "restart slurmctld.\n",
-                           to, from);
+    return g_strdup_printf(
+        "echo If %s was put in force, copy %s there and to every node, and restart slurmctld.\n",
+        to, from);
 }
 
 bool apply_files_save_undo(ApplyFiles *files, const ChangePlan *plan, GError **error)
@@ -125,7 +126,7 @@ bool apply_files_save_undo(ApplyFiles *files, const ChangePlan *plan, GError **e
     if (text && !files->path)
         files->path = g_build_filename(folder, INCLUDE_NAME, NULL);
     g_autofree char *old_include = g_build_filename(folder, INCLUDE_NAME ".before", NULL);
-    g_autofree char *include_step = spell_include_step(files, old_include);
+    g_autofree char *include_step = format_include_step(files, old_include);
     g_autofree char *script =
         slurm_undo_script(plan->live, plan->differences, plan->pins, include_step);
     files->undo_script = g_build_filename(folder, "undo.sh", NULL);
@@ -148,10 +149,10 @@ void apply_files_instruct(const ApplyFiles *files, const ChangePlan *plan)
     if (g_str_equal(folder, destination_folder))
         included = strrchr(included, '/') + 1;
 
-    output_print("", "%s To put the include file in force:",
-                 change_plan_touches(plan, PART_CONF)
-                     ? "Only slurm.conf can make the changes to it."
-                     : "Slurm forgets changes to partitions when it reads slurm.conf again.");
+    print_text("%s To put the include file in force:",
+               change_plan_touches(plan, PART_CONF)
+                   ? "Some of the changes can be made only in slurm.conf."
+                   : "Slurm forgets changes to partitions when it reads slurm.conf again.");
     if (!files->is_in_place)
         output_print("  - ", "Copy %s to %s on the controller, %.*s.", files->path,
                      files->destination, (int)strcspn(host, "("), host);

@@ -1,5 +1,5 @@
 /* policy_slurm_files.h - the files that `fatia policy apply` writes: the include file, and the
- * folder with what it takes to go back. */
+ * folder with the script that undoes the changes. */
 #pragma once
 
 #include "slurmctl/change_plan.h"
@@ -10,16 +10,18 @@ typedef struct {
     char *earlier;       /* the text that it replaces */
     char *destination;   /* where slurmctld reads it, or will */
     char *path;          /* where it is written here */
-    bool is_in_place;    /* the two are one file */
+    bool is_in_place;    /* `path` is the same file as `destination` */
     char *undo_script;   /* its path, once it is saved */
 } ApplyFiles;
 
-/* Writes nothing. `named` is the value of --include, or NULL. */
+/* Fills `files`, but writes nothing. `named` is the value of --include, or NULL. */
 bool apply_files_prepare(ApplyFiles *files, const ChangePlan *plan, const char *named,
                          GError **error);
 
-/* Each does nothing if the plan needs no such file. The undo script comes first. */
+/* Writes the undo script, if the plan changes anything. Call this before any change. */
 bool apply_files_save_undo(ApplyFiles *files, const ChangePlan *plan, GError **error);
+
+/* Writes the include file, if the plan needs one. */
 bool apply_files_save_include(const ApplyFiles *files, GError **error);
 
 /* Prints what the admin must still do to put the include file in force. */

@@ -1,46 +1,36 @@
 /* fatia quota - GPU-hours used, held and left. */
-#include "cmd/fatia/quotas.h"
-
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/json_table.h"
-
-static const char *hours(Output *out, const json_t *quota, const char *part)
-{
-    return output_number(out, json_number_at(quota, output_format(out, "%s_gpu_hours", part)));
-}
 
 const char *quota_describe(Output *out, const json_t *quota)
 {
     if (json_is_null(json_object_get(quota, "limit_gpu_hours")))
         return NULL;
-    return output_format(out, "%s of %s GPU-hours left: %s used, and %s held by running jobs",
-                         hours(out, quota, "available"), hours(out, quota, "limit"),
-                         hours(out, quota, "used"), hours(out, quota, "held"));
+    return output_fill(
+        out, quota,
+        "{available_gpu_hours:number} of {limit_gpu_hours:number} GPU-hours left: "
+        "{used_gpu_hours:number} used, and {held_gpu_hours:number} held by running jobs");
 }
 
 static const char *describe_rule(const json_t *billing)
 {
     if (json_is_at(billing, "rule", "MAX_TRES"))
-        return " A job pays only for the dearest of its GPUs, CPUs and memory.";
+        return " A job pays only for the most expensive of its GPUs, CPUs and memory.";
     if (json_is_at(billing, "rule", "MAX_TRES_GRES"))
-        return " A job pays for its GPUs, and for the dearer of its CPUs and memory.";
+        return " A job pays for its GPUs, and for the more expensive of its CPUs and memory.";
     return "";
 }
 
 void print_quota(Output *out, const CommandRequest *command)
 {
     const json_t *quota = out->report;
-    const char *who = json_is_at(quota, "user", out->reader)
-                          ? "You have"
-                          : output_format(out, "%s has", json_text_at(quota, "user"));
+    const char *who = json_is_at(quota, "user", out->reader) ? "You have" : "{user} has";
     const char *state = quota_describe(out, quota);
-    output_print("", "%s %s.", who,
-                 state ? state : "no quota; use only lowers the fair-share factor");
+    print_text("%s %s.", output_fill(out, quota, who),
+               state ? state : "no quota; use only lowers the fair-share factor");
     const json_t *billing = json_object_get(quota, "billing");
     double gpu = json_number_at(billing, "gpu");
     if (state && gpu > 0 && !g_str_equal(command->name, "quota add"))
-        output_print(
-            "",
+        print_text(
             "An hour costs 1 for a GPU, %.3g for a CPU and %.3g for a GB of memory.%s%s A running "
             "job holds its whole time limit, and gives back what it does not use.",
             json_number_at(billing, "cpu") / gpu, json_number_at(billing, "memory_gb") / gpu,
@@ -54,12 +44,12 @@ void print_quotas(Output *out, const CommandRequest *command)
 {
     static const JsonColumn columns[] = {
         {"USER", "user"},
-        {">GPU-HOURS", "limit_gpu_hours", as_number},
-        {">USED", "used_gpu_hours", as_number},
-        {">HELD", "held_gpu_hours", as_number},
-        {">LEFT", "available_gpu_hours", as_number},
+        {">GPU-HOURS", "limit_gpu_hours:number"},
+        {">USED", "used_gpu_hours:number"},
+        {">HELD", "held_gpu_hours:number"},
+        {">LEFT", "available_gpu_hours:number"},
         {0},
     };
     json_table_print(out, columns, json_object_get(out->report, "quotas"),
-                     "There is no quota that you may see.");
+                     "There are no quotas to show.");
 }

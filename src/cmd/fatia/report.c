@@ -1,24 +1,19 @@
 /* fatia report - the history, summed up or job by job. */
 #include "protocol/report.h"
-#include "base/error.h"
-#include "base/table.h"
-#include "client/client.h"
-#include "cmd/fatia/capacity.h"
 #include "cmd/fatia/commands.h"
 #include "model/report_csv.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
-enum { MAX_JOBS_IN_TABLE = 50000, MAX_NAME_LENGTH = 24 };
+enum { MAX_JOBS_IN_TABLE = 50000, MAX_NAME_LENGTH = 24, PAST_MONTHS = 12, BAR_WIDTH = 20 };
 
 typedef struct {
     Output *out;
     const char *by;
     bool is_by_job, is_json;
     Table *table, *csv; /* at most one of them is set */
-    size_t count;       /* of the rows so far */
+    size_t count;       /* the rows printed so far */
 } ReportPrinter;
 
 static bool ask(char **options, ReportReply *reply, GError **error)
@@ -31,21 +26,28 @@ static bool ask(char **options, ReportReply *reply, GError **error)
     return true;
 }
 
+/* Returns the number with about three digits, or "-" for NAN. */
+static const char *amount(Output *out, double number)
+{
+    int decimals = number == 0 ? 0 : (number < 100) + (number < 10);
+    return isnan(number) ? "-" : output_format(out, "%.*f", decimals, number);
+}
+
 static void add_to_table(const ReportPrinter *printer, const ReportRow *row)
 {
     Output *out = printer->out;
-    const ReportMetrics *figures = &row->metrics;
-    const char *jobs = row->user
-                           ? output_format(out, "%s: %.*s", row->user, MAX_NAME_LENGTH, row->name)
-                       : printer->is_by_job ? pool_count(out->strings, row->jobs, "job")
-                                            : output_format(out, "%" PRId64, row->jobs);
-    TABLE_ADD(
-        printer->table, row->subject, jobs, output_amount(out, figures->reserved_gpu_hours),
-        pool_percent(out->strings, figures->gpu_efficiency),
-        output_amount(out, figures->reserved_cpu_hours),
-        pool_percent(out->strings, figures->cpu_efficiency), output_amount(out, figures->charge),
-        row->jobs ? output_duration(out, llround(figures->median_wait_seconds * SECOND)) : "-",
-        output_amount(out, figures->gpu_energy_kwh));
+    const ReportMetrics *metrics = &row->metrics;
+    const char *jobs = printer->is_by_job ? pool_count(out->strings, row->jobs, "job")
+                                          : output_format(out, "%" PRId64, row->jobs);
+    if (row->user)
+        jobs = output_format(out, "%s: %.*s", row->user, MAX_NAME_LENGTH, row->name);
+    TABLE_ADD(printer->table, row->subject, jobs, amount(out, metrics->reserved_gpu_hours),
+              pool_percent(out->strings, metrics->gpu_efficiency),
+              amount(out, metrics->reserved_cpu_hours),
+              pool_percent(out->strings, metrics->cpu_efficiency), amount(out, metrics->charge),
+              row->jobs ? output_duration(out, llround(metrics->median_wait_seconds * SECOND))
+                        : "-",
+              amount(out, metrics->gpu_energy_kwh));
 }
 
 static bool print_rows(ReportPrinter *printer, Cursor *rows, GError **error)
@@ -67,19 +69,53 @@ static bool print_rows(ReportPrinter *printer, Cursor *rows, GError **error)
     return true;
 }
 
-/* A page at a time, so that a million jobs need no more memory than a few. */
+/* Prints the jobs a page at a time, so that a million jobs need no more memory than a few. */
 static bool print_jobs(ReportPrinter *printer, const CommandRequest *command,
                        const ReportReply *first, GError **error)
 {
-    g_auto(ReportReply) out = {0};
+    g_auto(ReportReply) page = {0};
     g_auto(GStrv) options = report_next_page(command->options, first, true);
     while (options && !ferror(stdout)) {
-        if (!ask(options, &out, error) || !print_rows(printer, &out.rows, error))
+        if (!ask(options, &page, error) || !print_rows(printer, &page.rows, error))
             return false;
         g_strfreev(options);
-        options = report_next_page(command->options, &out, false);
+        options = report_next_page(command->options, &page, false);
     }
     return true;
+}
+
+/* Prints past and projected demand. `kind` is the object for GPUs or for CPUs, as `unit` says. */
+static void print_capacity(Output *out, const json_t *kind, const char *unit)
+{
+    const json_t *months = json_object_get(kind, "months");
+    const json_t *projection = json_object_get(kind, "projection");
+    double capacity = json_number_at(kind, "capacity");
+    const char *full = NULL;
+    Table *table = TEXT_TABLE("MONTH", ">RESERVED", ">DEMAND", "OF CAPACITY", "> ", "RANGE");
+    g_autoptr(json_t) all = json_copy((json_t *)months);
+    json_array_extend(all, (json_t *)projection);
+    FOR_EACH_JSON(month, all) {
+        double load = json_number_at(month, "demand") / capacity;
+        bool is_ahead = json_object_get(month, "high");
+        if (!full && is_ahead && load >= 1)
+            full = json_text_at(month, "month");
+        const char *range =
+            output_format(out, "%s to %s", amount(out, json_number_at(month, "low")),
+                          amount(out, json_number_at(month, "high")));
+        if (month_index + PAST_MONTHS >= json_array_size(months))
+            TABLE_ADD(table, json_text_at(month, "month"),
+                      is_ahead ? NULL : amount(out, json_number_at(month, "reserved")),
+                      amount(out, json_number_at(month, "demand")), spark_bar(out, load, BAR_WIDTH),
+                      pool_percent(out->strings, load), is_ahead ? range : NULL);
+    }
+    printf("\nDemand against %g %s: the mean that would be in use if no job waited.\n", capacity,
+           unit);
+    table_finish(table);
+    if (json_array_size(projection) == 0)
+        print_text("A projection needs four weeks of history.");
+    else
+        print_text("The months with a range are projected from the trend%s%s.",
+                   full ? ", by which demand is over capacity in " : "", full ? full : "");
 }
 
 static void finish_table(const ReportPrinter *printer, const ReportRow *total)
@@ -87,20 +123,16 @@ static void finish_table(const ReportPrinter *printer, const ReportRow *total)
     Output *out = printer->out;
     if (printer->count > 0)
         add_to_table(printer, total);
-    table_finish_or(printer->table, "No such job ran in that period.");
+    table_finish_or(printer->table, "No matching job ran in that period.");
     if (printer->count == 0)
         return;
     putchar('\n');
     double measured = total->metrics.measured_cpu_hours / total->metrics.reserved_cpu_hours;
-    output_print(
-        "",
-        "Hours are those reserved, and USED is the part that was busy. WAIT is the median, and KWH "
-        "the GPUs' energy.%s",
-        measured < 0.95
-            ? output_format(out,
-                            " USED and KWH are of what was measured, which is %s of the CPU-hours.",
-                            pool_percent(out->strings, measured))
-            : "");
+    print_text("Hours are those reserved, and USED is the part that was busy. WAIT is the median, "
+               "and KWH the GPUs' energy.");
+    if (measured < 0.95)
+        print_text("USED and KWH are of what was measured, which is %s of the CPU-hours.",
+                   pool_percent(out->strings, measured));
     const json_t *capacity = json_object_get(out->report, "capacity");
     bool has_gpus =
         json_is_object(json_object_get(capacity, "gpus")) && total->metrics.reserved_gpu_hours > 0;
@@ -110,7 +142,7 @@ static void finish_table(const ReportPrinter *printer, const ReportRow *total)
                        has_gpus ? "GPUs" : "CPUs");
 }
 
-/* All but its rows, and left open for them. */
+/* Prints the report without its rows, and leaves the JSON open for them. */
 static void begin_json(json_t *head, const ReportRow *total)
 {
     json_object_set_new(head, "total", report_row_json(total, NULL));
@@ -126,30 +158,30 @@ bool command_report(const Invocation *invocation, GError **error)
         !report_row_read(&reply.rows, &total, error))
         return false;
     g_auto(Output) out = output_open(reply.head);
-    ReportPrinter printer = {&out, json_text_at(reply.head, "by"),
-                             json_is_at(reply.head, "by", "job"), invocation->json};
+    ReportPrinter printer = {.out = &out,
+                             .by = json_text_at(reply.head, "by"),
+                             .is_by_job = json_is_at(reply.head, "by", "job"),
+                             .is_json = invocation->json};
     if (invocation->json)
         begin_json(reply.head, &total);
     else if (command_request_option(&invocation->command, "csv"))
         printer.csv = report_csv_create(stdout, printer.by);
     else if (printer.is_by_job && total.jobs > MAX_JOBS_IN_TABLE)
-        return fail(
-            error, ERROR_FAILED,
-            "%" PRId64
-            " jobs are too many for a table; use --csv, or choose fewer with --from or --user",
-            total.jobs);
+        return fail(error, ERROR_FAILED,
+                    "%s are too many for a table; use --csv, or choose fewer with --from or --user",
+                    pool_count(out.strings, total.jobs, "job"));
     else
         printer.table = TEXT_TABLE(output_keep(&out, g_ascii_strup(printer.by, -1)),
                                    printer.is_by_job ? "USER: NAME" : ">JOBS", ">GPU-H", ">USED",
                                    ">CPU-H", ">USED", ">CHARGE", ">WAIT", ">KWH");
 
-    bool is_whole = printer.is_by_job ? print_jobs(&printer, &invocation->command, &reply, error)
-                                      : print_rows(&printer, &reply.rows, error);
-    if (invocation->json && is_whole)
+    bool is_complete = printer.is_by_job ? print_jobs(&printer, &invocation->command, &reply, error)
+                                         : print_rows(&printer, &reply.rows, error);
+    if (invocation->json && is_complete)
         puts("\n  ]\n}");
     else if (printer.table)
         finish_table(&printer, &total);
     else if (printer.csv)
         table_finish(printer.csv);
-    return is_whole;
+    return is_complete;
 }

@@ -1,4 +1,5 @@
-#include "cmd/fatia/sparkline.h"
+/* sparkline.c - charts and bars that fit in one line of a terminal. */
+#include "cmd/fatia/commands.h"
 
 #include <math.h>
 
@@ -31,18 +32,9 @@ const char *spark_line(Output *out, const json_t *values, double top, size_t wid
 
 const char *spark_bar(Output *out, double fraction, size_t width)
 {
+    const char *unfilled = isnan(fraction) ? " " : "░";
     GString *bar = g_string_new(NULL);
     for (size_t i = 0; i < width; i++)
-        g_string_append(bar, isnan(fraction)                              ? " "
-                             : (double)i + 0.5 < fraction * (double)width ? "█"
-                                                                          : "░");
+        g_string_append(bar, (double)i + 0.5 < fraction * (double)width ? "█" : unfilled);
     return output_keep(out, g_string_free(bar, FALSE));
-}
-
-double spark_highest(const json_t *values)
-{
-    double highest = 0;
-    FOR_EACH_JSON(value, values)
-        highest = fmax(highest, json_number_value(value));
-    return highest;
 }

@@ -1,8 +1,6 @@
-#include "cmd/fatia/whoami_slurm.h"
-
-#include "base/error.h"
+/* whoami_slurm.c - correcting the report of `fatia whoami` by what a cluster's Slurm allows. */
 #include "base/list.h"
-#include "client/client.h"
+#include "cmd/fatia/commands.h"
 #include "slurmctl/command.h"
 #include "slurmctl/config.h"
 #include "slurmctl/job_size.h"
@@ -30,7 +28,8 @@ static bool is_listed(const char *list, const char *name)
     return strv_contains(names, name);
 }
 
-/* For "Accounts" or "Qos". Slurm ignores the Deny list if there is an Allow list. */
+/* Returns whether the partition allows the name. `what` is "Accounts" or "Qos". Slurm ignores the
+ * Deny list if there is an Allow list. */
 static bool partition_allows(const json_t *partition, const char *what, const char *name)
 {
     g_autofree char *allow = g_strconcat("Allow", what, NULL);
@@ -40,7 +39,7 @@ static bool partition_allows(const json_t *partition, const char *what, const ch
     return !is_listed(item_get(partition, deny), name);
 }
 
-/* Those of the association that the partition allows, with the default one first. */
+/* Returns each QoS of the association that the partition allows, with the default one first. */
 static char **find_usable_qos(const json_t *association, const json_t *partition)
 {
     char **usable = NULL;
@@ -94,12 +93,12 @@ static bool is_blocked(SlurmAccess *access, const json_t *association, const jso
                           .time_limit = MINUTE,
                           .usage_factor = 1,
                           .enforces_limits = true};
-    JobSpec spec = {
-        .name = "whoami", .work_dir = "/", .initial.hold = true}; /* held, so it gets no forecast */
+    /* The job is held, so that it needs no forecast. */
+    JobSpec spec = {.name = "whoami", .work_dir = "/", .initial.hold = true};
     Message *request = message_of(MESSAGE_DRY_RUN, job_spec_fields, &spec);
     record_write(request, tested_job_fields, &smallest);
     g_autoptr(json_t) report = client_ask_json(request, NULL);
-    bool never_starts = json_is_true(json_object_get(report, "can_never_start"));
+    bool never_starts = json_true_at(report, "can_never_start");
     if (never_starts && !access->obstacle)
         access->obstacle = g_strdup(json_text_at(report, "obstacle"));
     return never_starts;
@@ -132,25 +131,27 @@ static json_t *find_named(const json_t *list, const char *name)
     return NULL;
 }
 
-static json_t *report_accounts(SlurmAccess *access, const json_t *of_policy)
+static json_t *report_accounts(SlurmAccess *access, const json_t *policy_accounts)
 {
     json_t *accounts = json_array();
     FOR_EACH_JSON(association, access->associations) {
         const char *name = item_get(association, "Account");
         if (find_named(accounts, name))
             continue;
-        json_t *account = json_pack("{so sb sn sb s[] sn}", "name", json_of_text(name), "project",
-                                    false, "ends", "ended", false, "managers", "storage");
-        json_object_update(account, find_named(of_policy, name));
-        json_object_set_new(account, "default", json_boolean(association_index == 0));
-        json_object_set_new(account, "partitions", find_partitions(access, name));
+        json_t *account =
+            JSON_OF({"name", json_of_text(name)}, {"project", json_false()}, {"ends", json_null()},
+                    {"ended", json_false()}, {"managers", json_array()}, {"storage", json_null()});
+        json_object_update(account, find_named(policy_accounts, name));
+        JSON_SET(account, {"default", json_boolean(association_index == 0)},
+                 {"partitions", find_partitions(access, name)});
         json_array_append_new(accounts, account);
     }
     return accounts;
 }
 
-/* Caps that a policy has no key for, such as those on a type of GPU, keep Slurm's names. */
-static void take_caps(json_t *report, const json_t *qos)
+/* Sets the caps of `qos` in `report`, and returns it. A cap that a policy has no key for, such as
+ * one on a type of GPU, keeps Slurm's name. */
+static json_t *set_caps(json_t *report, const json_t *qos)
 {
     static const char *const keys[][2] = {{"cpu", "cpus"}, {"mem", "memory"}, {"gres/gpu", "gpus"}};
     const char *list = item_get(qos, "MaxTRESPU");
@@ -162,33 +163,31 @@ static void take_caps(json_t *report, const json_t *qos)
     if (*item_get(qos, "MaxJobsPU"))
         json_object_set_new(caps, "running_jobs",
                             json_integer(slurm_count(item_get(qos, "MaxJobsPU"))));
-    json_object_set_new(report, "per_user", caps);
-    json_object_set_new(report, "other_caps", others);
-    json_object_set_new(report, "max_time_seconds",
-                        json_of_duration(slurm_duration(item_get(qos, "MaxWall"))));
+    return JSON_SET(
+        report, {"per_user", caps}, {"other_caps", others},
+        {"max_time_seconds", json_of_duration(slurm_duration(item_get(qos, "MaxWall")))});
 }
 
 /* The QoS that holds a quota stands for its holder's default one. */
 static void correct_qos(json_t *list, const SlurmAccess *access)
 {
     const json_t *general = slurm_pick_association(access->associations, NULL, "");
-    const char *usual =
+    const char *default_qos =
         item_get(general ? general : json_array_get(access->associations, 0), "DefaultQOS");
-    bool has_quota = g_str_has_prefix(usual, QUOTA_QOS_PREFIX);
+    bool has_quota = g_str_has_prefix(default_qos, QUOTA_QOS_PREFIX);
     FOR_EACH_MEMBER(name, unused, access->usable_qos)
-        if (!find_named(list, name) && !(has_quota && g_str_equal(name, usual)))
+        if (!find_named(list, name) && !(has_quota && g_str_equal(name, default_qos)))
             json_array_append_new(list, json_pack("{so sb sn}", "name", json_of_text(name),
                                                   "needs_grant", false, "grant"));
     FOR_EACH_JSON(each, list) {
         json_t *qos = (json_t *)each;
-        bool holds_quota = has_quota && json_is_true(json_object_get(qos, "default"));
+        bool holds_quota = has_quota && json_true_at(qos, "default");
         g_autofree char *name =
-            g_ascii_strdown(holds_quota ? usual : json_text_at(qos, "name"), -1);
-        json_object_set_new(qos, "default", json_boolean(g_str_equal(name, usual)));
-        json_object_set_new(qos, "allowed",
-                            json_boolean(json_object_get(access->usable_qos, name)));
+            g_ascii_strdown(holds_quota ? default_qos : json_text_at(qos, "name"), -1);
+        JSON_SET(qos, {"default", json_boolean(g_str_equal(name, default_qos))},
+                 {"allowed", json_boolean(json_object_get(access->usable_qos, name))});
         if (json_object_get(access->every_qos, name))
-            take_caps(qos, json_object_get(access->every_qos, name));
+            set_caps(qos, json_object_get(access->every_qos, name));
     }
 }
 
@@ -203,11 +202,8 @@ static json_t *report_partition_caps(const SlurmAccess *access, const json_t *ac
     FOR_EACH_JSON(partition, access->partitions) {
         const char *name = item_get(partition, "PartitionName");
         const json_t *qos = json_object_get(access->every_qos, item_get(partition, "QoS"));
-        if (!qos || !json_object_get(usable, name))
-            continue;
-        json_t *caps = json_pack("{so}", "partition", json_of_text(name));
-        take_caps(caps, qos);
-        json_array_append_new(list, caps);
+        if (qos && json_object_get(usable, name))
+            json_array_append_new(list, set_caps(JSON_OF({"partition", json_of_text(name)}), qos));
     }
     return list;
 }
@@ -219,24 +215,22 @@ static void correct_refusal(json_t *report, const SlurmAccess *access)
         json_object_set_new(report, "refusal", json_null());
         return;
     }
-    if (json_is_true(json_object_get(report, "expired")) ||
+    if (json_true_at(report, "expired") ||
         (json_array_size(access->associations) == 0 && json_text_at(report, "refusal")))
         return;
-    FOR_EACH_JSON(account, json_object_get(report, "accounts")) {
-        if (!json_is_true(json_object_get(account, "ended")))
-            continue;
-        g_autofree char *ended =
-            g_strdup_printf("account %s ended on %s; ask an admin to extend it",
-                            json_text_at(account, "name"), json_text_at(account, "ends"));
-        json_object_set_new(report, "refusal", json_of_text(ended));
-        return;
-    }
+    FOR_EACH_JSON(account, json_object_get(report, "accounts"))
+        if (json_true_at(account, "ended")) {
+            json_object_set_new(report, "refusal",
+                                json_sprintf("account %s ended on %s; ask an admin to extend it",
+                                             json_text_at(account, "name"),
+                                             json_text_at(account, "ends")));
+            return;
+        }
     g_autofree char *text =
         access->obstacle
             ? g_strdup_printf("%s; ask an admin", access->obstacle)
             : g_strdup_printf("Slurm opens no partition to %s; ask an admin", access->user);
-    json_object_set_new(report, "refusal", json_of_text(text));
-    json_object_set_new(report, "blocked", json_boolean(access->obstacle));
+    JSON_SET(report, {"refusal", json_of_text(text)}, {"blocked", json_boolean(access->obstacle)});
 }
 
 static bool correct(json_t *report, GError **error)
@@ -266,10 +260,8 @@ static bool correct(json_t *report, GError **error)
                           .every_qos = every_qos,
                           .usable_qos = usable_qos};
     json_t *accounts = report_accounts(&access, json_object_get(report, "accounts"));
-    json_object_set_new(report, "account",
-                        json_of_text(json_text_at(json_array_get(accounts, 0), "name")));
-    json_object_set_new(report, "partition_caps", report_partition_caps(&access, accounts));
-    json_object_set_new(report, "accounts", accounts);
+    JSON_SET(report, {"account", json_of_text(json_text_at(json_array_get(accounts, 0), "name"))},
+             {"partition_caps", report_partition_caps(&access, accounts)}, {"accounts", accounts});
     correct_qos(json_object_get(report, "qos"), &access);
     correct_refusal(report, &access);
     g_free(access.obstacle);

@@ -1,11 +1,9 @@
-/* fatia shares - a year's shares with their working, as tables or CSV. */
+/* fatia shares - a year's shares and how they were calculated, as tables or CSV. */
 #include "base/apportion.h"
 #include "base/calendar.h"
 #include "cmd/fatia/commands.h"
-#include "cmd/fatia/json_table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static const struct {
     const char *key, *heading, *noun;
@@ -15,7 +13,7 @@ static const struct {
     {"funded_hardware", ">FUNDED", "funded hardware"},
 };
 
-enum { TERM_COUNT = G_N_ELEMENTS(terms) };
+enum { PAST_USAGE = 1, TERM_COUNT = G_N_ELEMENTS(terms) };
 
 static double term_of(const json_t *line, const char *part, int term)
 {
@@ -25,35 +23,31 @@ static double term_of(const json_t *line, const char *part, int term)
 static void print_csv(Output *out, const json_t *years)
 {
     static const JsonColumn columns[] = {
-        {"year", "year.year"},
-        {"account", "line.account"},
-        {"parent", "line.parent"},
-        {"project", "line.project"},
-        {"staff", "line.amounts.staff"},
-        {"staff_fraction", "line.fractions.staff"},
-        {"staff_weight", "line.weights.staff"},
-        {"past_usage", "line.amounts.past_usage"},
-        {"past_usage_fraction", "line.fractions.past_usage"},
-        {"past_usage_weight", "line.weights.past_usage"},
-        {"funded_hardware", "line.amounts.funded_hardware"},
-        {"funded_hardware_fraction", "line.fractions.funded_hardware"},
-        {"funded_hardware_weight", "line.weights.funded_hardware"},
-        {"blend", "line.blend"},
-        {"adjusted", "line.adjusted"},
-        {"current_fraction", "line.current_fraction"},
-        {"shares", "line.shares"},
-        {"fraction", "line.fraction"},
-        {"from", "year.from"},
+        {"year", "group.year"},
+        {"account"},
+        {"parent"},
+        {"project"},
+        {"staff", "amounts.staff"},
+        {"staff_fraction", "fractions.staff"},
+        {"staff_weight", "weights.staff"},
+        {"past_usage", "amounts.past_usage"},
+        {"past_usage_fraction", "fractions.past_usage"},
+        {"past_usage_weight", "weights.past_usage"},
+        {"funded_hardware", "amounts.funded_hardware"},
+        {"funded_hardware_fraction", "fractions.funded_hardware"},
+        {"funded_hardware_weight", "weights.funded_hardware"},
+        {"blend"},
+        {"adjusted"},
+        {"current_fraction"},
+        {"shares"},
+        {"fraction"},
+        {"from", "group.from"},
         {0},
     };
-    g_autoptr(json_t) rows = json_array();
-    FOR_EACH_JSON(year, years)
-        FOR_EACH_JSON(line, json_object_get(year, "accounts"))
-            json_array_append_new(rows, json_pack("{sO sO}", "year", year, "line", line));
-    json_table_write(out, &table_csv, stdout, columns, rows);
+    json_table_print_grouped_csv(out, columns, years, "accounts");
 }
 
-/* In hundredths of a percent, which add up to exactly 100%. */
+/* Returns each fraction in hundredths of a percent, so that they add up to exactly 100%. */
 static int64_t *percentages(const json_t *siblings, const char *key)
 {
     size_t count = json_array_size(siblings);
@@ -72,14 +66,14 @@ static const char *percent(Output *out, int64_t hundredths)
 
 static const char *remark(Output *out, const json_t *line)
 {
-    if (json_is_true(json_object_get(line, "project")))
+    if (json_true_at(line, "project"))
         return "a project keeps its fraction";
     if (json_is_number(json_object_get(line, "adjusted")))
         return "adjusted";
     if (json_number_at(line, "blend") == 0)
         return "nothing counts for it yet";
-    return term_of(line, "weights", 1) > 0 && term_of(line, "amounts", 1) == 0 ? "no past use"
-                                                                               : NULL;
+    bool is_weighted = term_of(line, "weights", PAST_USAGE) > 0;
+    return is_weighted && term_of(line, "amounts", PAST_USAGE) == 0 ? "no past use" : NULL;
 }
 
 static void print_formula(Output *out, const json_t *year, const json_t *line)
@@ -89,11 +83,11 @@ static void print_formula(Output *out, const json_t *year, const json_t *line)
         if (term_of(line, "weights", term) > 0)
             g_string_append_printf(sum, "%s%.3g x %s", sum->len ? " + " : "",
                                    term_of(line, "weights", term), terms[term].noun);
-    output_print("", "Blend = %s, as fractions among the sectors.",
-                 sum->len ? sum->str : "today's shares");
+    print_text("Blend = %s, as fractions among the sectors.",
+               sum->len ? sum->str : "today's shares");
     for (int term = 0; term < TERM_COUNT; term++)
         if (term_of(line, "weights", term) == 0 && term_of(year, "policy_weights", term) > 0)
-            output_print("", "No sector has any %s, so that term is left out.", terms[term].noun);
+            print_text("No sector has any %s, so that term is left out.", terms[term].noun);
 }
 
 static void print_siblings(Output *out, const json_t *year, const json_t *siblings)
@@ -111,15 +105,14 @@ static void print_siblings(Output *out, const json_t *year, const json_t *siblin
     double total = 0;
     int64_t for_projects = 0;
     FOR_EACH_JSON(line, siblings) {
-        bool is_project = json_is_true(json_object_get(line, "project"));
-        const char *working[TERM_COUNT] = {0};
+        bool is_project = json_true_at(line, "project");
+        const char *cells[TERM_COUNT] = {0};
         for (int term = 0; term < TERM_COUNT && !is_project; term++)
-            working[term] =
-                output_format(out, "%.0f %6s", term_of(line, "amounts", term),
-                              output_format(out, "%.1f%%", 100 * term_of(line, "fractions", term)));
+            cells[term] = output_format(out, "%.0f %5.1f%%", term_of(line, "amounts", term),
+                                        100 * term_of(line, "fractions", term));
         for_projects += is_project ? after[line_index] : 0;
         total += json_number_at(line, "shares");
-        TABLE_ADD(table, json_text_at(line, "account"), working[0], working[1], working[2],
+        TABLE_ADD(table, json_text_at(line, "account"), cells[0], cells[1], cells[2],
                   is_project ? NULL
                              : output_format(out, "%.2f%%", 100 * json_number_at(line, "blend")),
                   percent(out, before[line_index]), percent(out, after[line_index]),
@@ -131,21 +124,21 @@ static void print_siblings(Output *out, const json_t *year, const json_t *siblin
     table_finish(table);
     print_formula(out, year, first);
     if (for_projects > 0)
-        output_print("", "The sectors divide the %s that projects leave.",
-                     percent(out, 10000 - for_projects));
+        print_text("The sectors divide the %s that projects leave.",
+                   percent(out, 10000 - for_projects));
 }
 
 static void print_year(Output *out, const json_t *year)
 {
-    int64_t number = json_count_at(year, "year");
+
     if (json_is_at(year, "state", "proposed"))
-        output_print("", "Proposed shares for %" PRId64 ".", number);
+        print_filled(out, year, "Proposed shares for {year}.");
     else
-        output_print("", "Shares for %" PRId64 ", approved by %s on %s, from %s%s.", number,
-                     json_text_at(year, "approved_by"),
-                     output_clock(out, json_instant_at(year, "approval_time"), "%F"),
-                     json_text_at(year, "from"),
-                     json_is_true(json_object_get(year, "in_force")) ? "; in force now" : "");
+        print_text("%s%s.",
+                   output_fill(out, year,
+                               "Shares for {year}, approved by {approved_by} on "
+                               "{approval_time:date}, from {from}"),
+                   json_true_at(year, "in_force") ? "; in force now" : "");
 
     const json_t *lines = json_object_get(year, "accounts");
     g_autoptr(json_t) siblings = json_array();
@@ -169,22 +162,19 @@ void print_shares(Output *out, const CommandRequest *command)
     }
     print_year(out, year);
     int64_t before = json_count_at(year, "year") - 1;
-    output_print("",
-                 "Past use is the points of %" PRId64
-                 "%s, undecayed; funded hardware is in points an hour.",
-                 before, date_year(date_of(out->now, out->zone)) <= before ? " so far" : "");
+    print_text("Past use is the points of %" PRId64
+               "%s, without decay; funded hardware is in points an hour.",
+               before, date_year(date_of(out->now, out->zone)) <= before ? " so far" : "");
     if (json_is_at(year, "state", "proposed"))
-        output_print("",
-                     "An admin may set a figure with 'fatia shares adjust ACCOUNT=35%%', and then "
-                     "'fatia shares approve --year %" PRId64 "'.",
-                     before + 1);
+        print_filled(out, year,
+                     "An admin may change a share with 'fatia shares adjust ACCOUNT=35%', and then "
+                     "run 'fatia shares approve --year {year}'.");
 }
 
 void print_shares_list(Output *out, const CommandRequest *command)
 {
     const json_t *approvals = json_object_get(out->report, "approvals");
-    bool as_csv = command_request_option(command, "csv");
-    if (as_csv) {
+    if (command_request_option(command, "csv")) {
         print_csv(out, approvals);
         return;
     }
