@@ -68,7 +68,7 @@ static int64_t max_on_a_node(const LimitCheck *check, Resource resource)
 static char *describe_would_fit(const LimitCheck *check, Resource resource)
 {
     const Job *job = check->job;
-    Resources available = limits_room(check->limits);
+    Resources available = limits_max_resources(check->limits);
     int64_t max =
         MIN(max_on_a_node(check, resource), resources_get(&available, resource) / job->shape.nodes);
     g_autofree char *amount =

@@ -30,7 +30,7 @@ double quota_cost(const Policy *policy, const Quota *quota, const Job *job)
     return quota_rate(policy, quota, job) * (double)job->shape.time_limit / HOUR;
 }
 
-bool quota_has_room(const Quota *quota, double cost)
+bool quota_can_afford(const Quota *quota, double cost)
 {
     return cost == 0 || quota->used + quota->held + cost <= quota->limit + ROUNDING;
 }
@@ -39,7 +39,7 @@ bool quota_check(const Policy *policy, const Quota *quota, double spent, const J
                  GError **error)
 {
     double cost = quota_cost(policy, quota, job);
-    if (quota_has_room(&(Quota){quota->limit, quota->used, spent}, cost))
+    if (quota_can_afford(&(Quota){quota->limit, quota->used, spent}, cost))
         return true;
     double left = MAX(quota->limit - quota->used - spent, 0);
     Duration longest = (Duration)(left / quota_rate(policy, quota, job) * 60 + ROUNDING) * MINUTE;

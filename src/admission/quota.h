@@ -22,7 +22,7 @@ double quota_rate(const Policy *policy, const Quota *quota, const Job *job);
 /* Returns what the job would be charged if it ran to its time limit. */
 double quota_cost(const Policy *policy, const Quota *quota, const Job *job);
 
-bool quota_has_room(const Quota *quota, double cost);
+bool quota_can_afford(const Quota *quota, double cost);
 
 /* Refuses a job that would not fit even if the running jobs ended now, having used `spent`. */
 bool quota_check(const Policy *policy, const Quota *quota, double spent, const Job *job,

@@ -77,7 +77,7 @@ static Resources allowed_by_limits(const Policy *policy, const Job *job)
 {
     g_autoptr(GArray) limits =
         policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);
-    return limits_room(limits);
+    return limits_max_resources(limits);
 }
 
 bool job_is_within_limits(const Policy *policy, const Job *job)

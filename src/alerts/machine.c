@@ -73,7 +73,7 @@ const char *disk_fault_effect(const Policy *policy)
 
 void alert_on_full_disk(const AlertContext *alerts, const char *path)
 {
-    alert_while(alerts, !store_has_room(alerts->store, 0), "disk_full", path, NULL);
+    alert_while(alerts, !store_has_space(alerts->store, 0), "disk_full", path, NULL);
 }
 
 void alert_on_write_fault(const AlertContext *alerts, const char *path, const char *fault)

@@ -113,7 +113,7 @@ static void arrive(Backtest *backtest, const Run *run, Forecasts *forecasts)
     forecasts->by[METHOD_EASY_PREDICTED] = exactly(expected.by_past_runs);
     Range *range = &forecasts->by[METHOD_FOREST];
     learner_advance(backtest->learner, arrival.submit);
-    if (!learner_answer(backtest->learner, &input, range))
+    if (!learner_predict(backtest->learner, &input, range))
         *range = exactly(expected.by_past_runs);
 
     Seconds leaves = run->start != NOT_KNOWN ? run->start : run->end;

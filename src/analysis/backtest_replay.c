@@ -56,7 +56,7 @@ static void on_pass(void *context, Sched *sched, Instant now)
         if (job_index >= first && !job_is_running(job)) {
             Range *by = state->forecasts[job->id - 1].by;
             by[METHOD_SIMULATION] = range_of(predictions[job_index - first].simulated, now);
-            by[METHOD_COMBINED] = range_of(predictions[job_index - first].told, now);
+            by[METHOD_COMBINED] = range_of(predictions[job_index - first].corrected, now);
         }
 }
 

@@ -301,6 +301,6 @@ void connection_reply(Connection *connection, Message *reply)
 
 void connection_reply_with_file(Connection *connection, Message *reply, int file)
 {
-    channel_lend(connection->channel, reply, file);
+    channel_send_with_fd(connection->channel, reply, file);
     wait_for_client(connection);
 }

@@ -226,7 +226,7 @@ static Range correct(const Forecaster *forecaster, const WaitErrors *own, const 
     if (others_may_go_first && stats->min < stats->max)
         range.at[P90] = wait_of_log(log_of_wait(range.at[P90]) + LATE_MARGIN);
     Range learnt = range;
-    learner_answer(forecaster->learner, input, &learnt);
+    learner_predict(forecaster->learner, input, &learnt);
     double trust = trust_for(forecaster, own);
     double min = stats->min == stats->max ? stats->min : 0;
     for (int at = 0; at < PERCENTILES; at++) {
@@ -283,13 +283,13 @@ static Prediction predict_job(Forecaster *forecaster, const JobCounts *counts, c
         input = live_features_input(counts, job, stats, lateness);
         Range range = correct(forecaster, own, &input, stats);
         Instant promised = job->promised_start ? MAX(job->promised_start, simulated.late) : NEVER;
-        prediction.told = start_range_within(start_range_of(&range, now), now, promised);
+        prediction.corrected = start_range_within(start_range_of(&range, now), now, promised);
     }
     prediction.last =
-        shift_last_task(start_range_of(&stats->last, now), simulated, prediction.told);
+        shift_last_task(start_range_of(&stats->last, now), simulated, prediction.corrected);
     if (kept)
         keep_forecast(forecaster, job,
-                      (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.told},
+                      (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.corrected},
                       is_learnt ? &input : NULL, kept);
     return prediction;
 }

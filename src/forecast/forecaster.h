@@ -24,7 +24,7 @@ double forecaster_limit_fraction(const Forecaster *forecaster, const Job *job);
 Instant forecaster_next_overrun(const Forecaster *forecaster);
 
 typedef struct {
-    StartRange simulated, told; /* before and after the learner's correction */
+    StartRange simulated, corrected; /* before and after the learner's correction */
     StartRange last;            /* of an array's last task */
 } Prediction;
 

@@ -103,7 +103,7 @@ void learner_advance(Learner *learner, double now)
     forest_grow(learner->forest);
 }
 
-bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range)
+bool learner_predict(const Learner *learner, const LearnerInput *input, Range *range)
 {
     Distribution distribution;
     if (!forest_predict(learner->forest, &input->features, &distribution))

@@ -33,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Learner, learner_destroy)
 void learner_advance(Learner *learner, double now);
 
 /* Predicts the range of a wait. Returns false while it has learnt nothing. */
-bool learner_answer(const Learner *learner, const LearnerInput *input, Range *range);
+bool learner_predict(const Learner *learner, const LearnerInput *input, Range *range);
 
 /* Adds an example for the wait that begins at `since`, and was forecast as `predicted`. */
 OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *predicted,

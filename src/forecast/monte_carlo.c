@@ -244,7 +244,7 @@ WaitStats *monte_carlo_run(const SchedSnapshot *snapshot, const RuntimeModel *mo
     sched_skip_explanations(clone);
     g_autofree Starts *starts = g_new(Starts, MAX(snapshot->jobs->len, 1));
     int64_t work = 0;
-    for (int draw = 0; draw < MIN_DRAWS || (draw < budget.most_draws && work < budget.work);
+    for (int draw = 0; draw < MIN_DRAWS || (draw < budget.max_draws && work < budget.work);
          draw++) {
         Rollout rollout = {.sim = {clone, &hooks, &rollout, snapshot->now},
                            .snapshot = snapshot,

@@ -12,7 +12,7 @@
 
 typedef struct {
     int64_t work; /* a count of jobs visited, which unlike a time is the same on each run */
-    int most_draws;
+    int max_draws;
     const atomic_bool *is_cancelled; /* may be NULL; once it is set, the results mean nothing */
 } Budget;
 

@@ -9,7 +9,7 @@
         F(start_range.likely, "prospect_likely"), F(start_range.late, "prospect_late"),            \
         F(features, "traits"), F(guess, "guess"), F(weight, "weight")
 const Field forecast_fields[] = {STORED_FIELDS, {0}};
-const Field judged_forecast_fields[] = {
+const Field scored_forecast_fields[] = {
     STORED_FIELDS,
     F(user, "user"),
     F(eligible_time, "eligible_time"),

@@ -29,8 +29,8 @@ typedef struct {
     Instant eligible_time, start_time, end_time;
 } Forecast;
 
-/* judged_forecast_fields adds the members that are read from the run. */
-extern const Field forecast_fields[], judged_forecast_fields[];
+/* scored_forecast_fields adds the members that are read from the run. */
+extern const Field forecast_fields[], scored_forecast_fields[];
 
 ForecastKey forecast_key_of(const Job *job);
 
@@ -47,4 +47,4 @@ Instant start_of_task(Instant first, Instant last, int64_t rank, int64_t count);
 /* Clamps each time between `min` and `max`. A range without a forecast stays as it is. */
 StartRange start_range_within(StartRange range, Instant min, Instant max);
 
-RECORD_DEFINE_DESTROY(Forecast, forecast_destroy, judged_forecast_fields)
+RECORD_DEFINE_DESTROY(Forecast, forecast_destroy, scored_forecast_fields)

@@ -31,7 +31,7 @@ void limits_add(GArray *limits, Limit limit)
         }
 }
 
-Resources limits_room(const GArray *limits)
+Resources limits_max_resources(const GArray *limits)
 {
     Resources max = {NO_CAP, NO_CAP, NO_CAP};
     FOR_EACH_LIMIT(limit, limits) {

@@ -37,4 +37,4 @@ bool limit_find_refusal(int code, LimitScope *scope, Resource *resource);
 void limits_add(GArray *limits, Limit limit);
 
 /* Returns the largest amount of each resource that all of the limits allow. */
-Resources limits_room(const GArray *limits);
+Resources limits_max_resources(const GArray *limits);

@@ -44,7 +44,7 @@ double resources_cost(const Resources *resources, const Billing *billing)
     if (billing->rule == BILL_ALL)
         return cpus + gpus + memory;
     double larger = MAX(cpus, memory);
-    return billing->rule == BILL_DEAREST ? MAX(larger, gpus) : larger + gpus;
+    return billing->rule == BILL_MAX ? MAX(larger, gpus) : larger + gpus;
 }
 
 GpuSet machine_gpus_of_type(const Machine *machine, const char *type)

@@ -21,7 +21,7 @@ typedef struct {
 
 /* Which of a job's resources are charged. A rule other than BILL_ALL comes from a cluster with
  * Slurm's PriorityFlags MAX_TRES or MAX_TRES_GRES. */
-typedef enum { BILL_ALL, BILL_DEAREST, BILL_DEAREST_AND_GPUS } BillingRule;
+typedef enum { BILL_ALL, BILL_MAX, BILL_MAX_AND_GPUS } BillingRule;
 
 /* What an hour of one CPU, one GPU and one GiB costs. */
 typedef struct {

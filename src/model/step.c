@@ -19,7 +19,7 @@ const Field step_fields[] = {
     F(user_time, "user_time"),
     F(system_time, "system_time"),
     F(peak_memory, "peak_memory"),
-    F(has_traffic, "has_traffic"),
+    F(has_io, "has_traffic"),
     F(read, "read"),
     F(written, "written"),
     F(major_faults, "major_faults"),
@@ -37,7 +37,7 @@ void step_add_use(Step *step, const struct rusage *usage)
     step->user_time += duration_of(usage->ru_utime);
     step->system_time += duration_of(usage->ru_stime);
     step->peak_memory = MAX(step->peak_memory, usage->ru_maxrss * 1024);
-    step->has_traffic = access("/proc/self/io", F_OK) == 0;
+    step->has_io = access("/proc/self/io", F_OK) == 0;
     step->read += usage->ru_inblock * BLOCK;
     step->written += usage->ru_oublock * BLOCK;
     step->major_faults += usage->ru_majflt;

@@ -97,7 +97,7 @@ static void update_counters(Meter *meter, const Sandbox *sandbox, const ProcessT
     sample->cpu_time = MAX(sample->cpu_time, sandbox->cgroup ? meter->cpu_clock : cpu_time);
     sample->read = MAX(sample->read, collected.read + living->read);
     sample->written = MAX(sample->written, collected.written + living->written);
-    if (!collected.has_traffic)
+    if (!collected.has_io)
         sample->read = sample->written = UNCOUNTED;
     meter->max_mapped = MAX(meter->max_mapped, living->mapped);
     int64_t largest = MIN(collected.peak_memory - meter->max_mapped, sandbox->memory);

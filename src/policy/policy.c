@@ -212,7 +212,7 @@ bool policy_has_quotas(const Policy *policy)
     return false;
 }
 
-Resources node_room(const Node *node, bool uses_gpus)
+Resources node_usable(const Node *node, bool uses_gpus)
 {
     Resources usable = node->machine.size;
     if (!uses_gpus) {

@@ -305,7 +305,7 @@ bool policy_has_quotas(const Policy *policy);
 bool policy_has_other_rates(const Policy *policy);
 
 /* Returns what jobs may use of a node. Those without GPUs leave `keep_per_gpu` for each GPU. */
-Resources node_room(const Node *node, bool uses_gpus);
+Resources node_usable(const Node *node, bool uses_gpus);
 
 /* Returns the type of one of the node's `gpu_groups`, or NULL if it has none. */
 const char *node_group_type(const Node *node, int group);

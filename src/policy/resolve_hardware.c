@@ -35,7 +35,7 @@ static void check_smallest_job(Reader *reader, const Partition *partition)
 {
     Resources largest = {0};
     FOR_EACH(const Node, node, partition->nodes) {
-        Resources usable = node_room(node, partition->has_gpus);
+        Resources usable = node_usable(node, partition->has_gpus);
         if (usable.cpus < 0 || usable.memory < 0 ||
             (reader->errors > 0 && (reader_refused(reader, &node->size.memory) ||
                                     reader_refused(reader, &node->size.cpus))))

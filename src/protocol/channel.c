@@ -96,7 +96,7 @@ void channel_send(Channel *channel, Message *message)
         on_written(write, status);
 }
 
-void channel_lend(Channel *channel, Message *message, int fd)
+void channel_send_with_fd(Channel *channel, Message *message, int fd)
 {
     int socket = -1;
     uv_fileno((uv_handle_t *)&channel->pipe, &socket);

@@ -23,7 +23,7 @@ void channel_set_size_check(Channel *channel, ChannelSizeCheck *check_size);
 void channel_send(Channel *channel, Message *message);
 
 /* Sends a copy of `fd` with the channel's first, short message. Takes ownership of `message`. */
-void channel_lend(Channel *channel, Message *message, int fd);
+void channel_send_with_fd(Channel *channel, Message *message, int fd);
 
 /* Drops whatever is unsent. The handler is not called again. */
 void channel_destroy(Channel *channel);

@@ -8,7 +8,7 @@
 
 Resources funding_whole_node(const Node *node, const Partition *partition)
 {
-    return node_room(node, !partition || partition->has_gpus);
+    return node_usable(node, !partition || partition->has_gpus);
 }
 
 int64_t funding_beside_gpus(const Node *node, Resource resource, int64_t gpus)

@@ -36,7 +36,7 @@ static bool can_keep_running(Sched *sched, const Job *job, Instant from, Instant
 bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error)
 {
     double cost = job->quota_rate * (double)MAX(limit - job->quota_time, 0) / HOUR;
-    if (!quota_has_room(sched_quota(sched, job->user), cost))
+    if (!quota_can_afford(sched_quota(sched, job->user), cost))
         return fail(error, ERROR_QUOTA,
                     "%s's quota does not cover %.2f more GPU-hours; first use 'fatia quota add'",
                     job->user, cost);

@@ -34,7 +34,7 @@ WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket)
     const ArrayPart *array = &bucket->prototype.array;
     if (array->throttle && sched_running_tasks(sched, array->id) >= array->throttle)
         return WAIT_THROTTLE;
-    if (!quota_has_room(&bucket->owner->quota, bucket->quota_cost))
+    if (!quota_can_afford(&bucket->owner->quota, bucket->quota_cost))
         return WAIT_QUOTA;
     if (lacks_reservation(sched, bucket))
         return WAIT_OWN_RESERVATION;

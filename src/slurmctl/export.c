@@ -208,9 +208,9 @@ Policy *slurm_live_policy(const json_t *live, const Policy *own)
     add_partition_terms(export.policy, live);
     const json_t *conf = config_find(live, PART_CONF, SLURM_CONF);
     if (*item_get(conf, "PriorityFlags MAX_TRES_GRES"))
-        export.policy->billing.rule = BILL_DEAREST_AND_GPUS;
+        export.policy->billing.rule = BILL_MAX_AND_GPUS;
     else if (*item_get(conf, "PriorityFlags MAX_TRES"))
-        export.policy->billing.rule = BILL_DEAREST;
+        export.policy->billing.rule = BILL_MAX;
     return g_steal_pointer(&export.policy);
 }
 

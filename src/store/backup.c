@@ -93,7 +93,7 @@ int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled
     return file;
 }
 
-Instant store_take_up_backup(Store *store)
+Instant store_claim_backup(Store *store)
 {
     Instant made = store_note_number(store, NOTE_MADE);
     if (made)

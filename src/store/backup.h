@@ -13,7 +13,7 @@ int store_back_up(const char *path, Instant now, const atomic_bool *is_cancelled
 
 /* Returns when the store was copied, if it is a backup that no daemon has used yet, and otherwise
  * 0. The next commit makes it an ordinary store. */
-Instant store_take_up_backup(Store *store);
+Instant store_claim_backup(Store *store);
 
 /* Removes a copy that a crash left, and skips the job ids that a restored copy never saw. */
 void backup_tidy(Store *store, const char *path);

@@ -26,7 +26,7 @@ GPtrArray *store_forecasts(Store *store, int64_t first_id, bool with_later, GErr
         " array_id = subject_id AND array_tasks = CAST(subject_task AS TEXT)),"
         "(SELECT min(+key) FROM runs WHERE source = 'local' AND id = subject_id))"
         " WHERE subject_id >= ?1 AND (sighting = 0 OR ?2)) ORDER BY made",
-        judged_forecast_fields};
+        scored_forecast_fields};
     return sql_read_all(BIND(store, &list, NUMBER(first_id), NUMBER(with_later)), sizeof(Forecast),
                         (GDestroyNotify)forecast_destroy, error);
 }

@@ -133,7 +133,7 @@ static void rename_drain(Store *store, const Rename *rename)
     sql_write(BIND(store, &drop, TEXT(rename->old_name), is_partition));
 }
 
-void store_rename_present(Store *store, const Rename *rename, const Policy *policy, Instant now)
+void store_rename_current(Store *store, const Rename *rename, const Policy *policy, Instant now)
 {
     apply(store, recent_jobs[rename->kind], rename, now - RECENTLY_ENDED, 0);
     if (rename->kind == NAME_ACCOUNT)

@@ -10,7 +10,7 @@
 void store_rename_decisions(Store *store, const Rename *rename);
 
 /* Renames in usage, drains, and the jobs that wait, run or can still be requeued. */
-void store_rename_present(Store *store, const Rename *rename, const Policy *policy, Instant now);
+void store_rename_current(Store *store, const Rename *rename, const Policy *policy, Instant now);
 
 /* Renames in the ended runs and share samples with keys from `from`, and below `until`. */
 void store_rename_history(Store *store, const Rename *rename, int64_t from, int64_t until);

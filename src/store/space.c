@@ -81,14 +81,14 @@ DiskSpace store_disk_space(const Store *store)
     return measure(path_of(store));
 }
 
-bool store_has_room(const Store *store, int64_t bytes)
+bool store_has_space(const Store *store, int64_t bytes)
 {
     return has_space(store_disk_space(store), bytes);
 }
 
-bool store_check_room(const Store *store, int64_t bytes, GError **error)
+bool store_check_space(const Store *store, int64_t bytes, GError **error)
 {
-    return store_has_room(store, bytes) ||
+    return store_has_space(store, bytes) ||
            fail(error, ERROR_FAILED,
                 "fatiad's state disk is full, so it accepts no more jobs; tell an admin, and try "
                 "again when it has free space");
@@ -171,7 +171,7 @@ void store_refill_reserve(Store *store)
          pragma(store, "page_count") * PAGE_BYTES + reserve_bytes);
 
     g_autofree char *name = g_strconcat(path_of(store), START_RESERVE, NULL);
-    if (access(name, F_OK) == 0 || !store_has_room(store, reserve_bytes))
+    if (access(name, F_OK) == 0 || !store_has_space(store, reserve_bytes))
         return;
     auto_fd file = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (posix_fallocate(file, 0, reserve_bytes / 2) != 0)
@@ -187,7 +187,7 @@ static void make_shrinkable(Store *store)
     int64_t used = pragma(store, "page_count") * PAGE_BYTES - unused;
     if (used > MAX_QUICK_REWRITE_BYTES && unused < used / 4)
         return;
-    if (!store_has_room(store, 2 * used))
+    if (!store_has_space(store, 2 * used))
         log_line("warning: the store cannot shrink until fatiad starts with %" PRId64 " MiB free",
                  (2 * used + reserve_bytes) / MIB + 1);
     else if (sqlite3_exec(store->db, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", NULL, NULL,

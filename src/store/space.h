@@ -2,7 +2,7 @@
  *
  * The store and its log are each kept longer than their contents. That reserve is never returned
  * to the filesystem, so a program that fills the disk cannot take it, and the store can still be
- * written. Whatever adds much to the store must ask store_has_room first. */
+ * written. Whatever adds much to the store must ask store_has_space first. */
 #pragma once
 
 #include "store/store.h"
@@ -20,10 +20,10 @@ DiskSpace store_disk_space(const Store *store);
 
 /* Whether the disk can take so many more bytes, and still leave a margin. With 0, false means that
  * the disk counts as full. */
-bool store_has_room(const Store *store, int64_t bytes);
+bool store_has_space(const Store *store, int64_t bytes);
 
-/* Fails unless store_has_room, with an error that a user can act on. */
-bool store_check_room(const Store *store, int64_t bytes, GError **error);
+/* Fails unless store_has_space, with an error that a user can act on. */
+bool store_check_space(const Store *store, int64_t bytes, GError **error);
 
 /* Returns why the last commit failed, or NULL if something has been written since. */
 const char *store_write_fault(const Store *store);

@@ -55,7 +55,7 @@ void store_close(Store *store)
     for (ptrdiff_t i = 0; i < queries_end - queries; i++)
         sqlite3_finalize(store->prepared[i]);
     /* A checkpoint would write to a damaged store, or give up the log's space on a full disk. */
-    if (store->db && (!store->is_open || integrity_is_damaged() || !store_has_room(store, 0)))
+    if (store->db && (!store->is_open || integrity_is_damaged() || !store_has_space(store, 0)))
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_close(store->db);
     g_clear_error(&store->failure);

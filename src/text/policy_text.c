@@ -203,9 +203,9 @@ static void describe_charges(PolicyText *text)
         "%s. `fatia cost` prices a job beforehand, and `fatia job ID` shows what it really used.",
         decimal(text, billing->cpu), decimal(text, billing->gpu), decimal(text, billing->memory_gb),
         amounts(text, example), decimal(text, resources_cost(&example, billing)));
-    if (billing->rule == BILL_DEAREST)
+    if (billing->rule == BILL_MAX)
         paragraph(text, "A job pays only for the most expensive of its GPUs, CPUs and memory.");
-    if (billing->rule == BILL_DEAREST_AND_GPUS)
+    if (billing->rule == BILL_MAX_AND_GPUS)
         paragraph(text,
                   "A job pays for its GPUs, and for the more expensive of its CPUs and memory.");
     if (policy_has_other_rates(text->live))

@@ -13,7 +13,7 @@ static void check_names(const Policy *policy)
         require(partition->nodes->len > 0 && partition->default_time <= partition->max_time);
     FOR_EACH(const Node, node, policy->nodes.all)
         require(node->machine.size.cpus > 0 && node->machine.size.memory > 0 &&
-                node_room(node, false).cpus >= 0 && node_room(node, false).memory >= 0);
+                node_usable(node, false).cpus >= 0 && node_usable(node, false).memory >= 0);
     FOR_EACH(const Account, account, policy->accounts.all)
         require(!policy_account_is_in(policy, account->parent, account->name));
     FOR_EACH(const User, user, policy->users.all) {

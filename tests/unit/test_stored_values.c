@@ -183,7 +183,7 @@ static void the_notes_of_a_mirror_keep_their_names(void **state)
     assert_string_equal(NOTE_BASELINE, "baseline");
     assert_string_equal(NOTE_PRIVACY, "privacy");
     assert_string_equal(NOTE_CURSOR, "cursor");
-    assert_string_equal(NOTE_FLOOR, "floor");
+    assert_string_equal(NOTE_HISTORY_START, "floor");
     assert_string_equal(NOTE_BEGAN, "began");
     assert_string_equal(NOTE_READ_AT, "read_at");
 }

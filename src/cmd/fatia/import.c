@@ -52,7 +52,7 @@ static void append_run(Message *request, const Log *log, const Run *run, int64_t
         .start_time = run->start == NOT_KNOWN ? 0 : log_instant(log, run->start),
         .end_time = log_instant(log, run->end),
         .state = run->state,
-        .twin = twin,
+        .occurrence = twin,
         .first_key = first_key,
     };
     record_write(request, imported_run_fields, &imported);

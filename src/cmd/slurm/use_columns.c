@@ -25,9 +25,9 @@ static StepUse recorded_use(const Step *step)
     const double sums[METRIC_COUNT] = {
         [METRIC_RSS] = step->tasks > 1 ? NAN : (double)step->peak_memory,
         [METRIC_SIZE] = NAN,
-        [METRIC_READ] = step->has_traffic ? (double)step->read : NAN,
-        [METRIC_WRITTEN] = step->has_traffic ? (double)step->written : NAN,
-        [METRIC_PAGES] = step->has_traffic ? (double)step->major_faults : NAN,
+        [METRIC_READ] = step->has_io ? (double)step->read : NAN,
+        [METRIC_WRITTEN] = step->has_io ? (double)step->written : NAN,
+        [METRIC_PAGES] = step->has_io ? (double)step->major_faults : NAN,
         [METRIC_CPU] = (double)(step->user_time + step->system_time),
     };
     for (StepMetric metric = 0; metric < METRIC_COUNT; metric++) {

@@ -65,7 +65,7 @@ static JobForecast *job_forecast_create(const Prediction *prediction, const char
 {
     size_t size = tasks ? strlen(tasks) + 1 : 1;
     JobForecast *forecast = g_malloc(sizeof(JobForecast) + size);
-    *forecast = (JobForecast){prediction->told, prediction->last};
+    *forecast = (JobForecast){prediction->corrected, prediction->last};
     g_strlcpy(forecast->tasks, tasks ? tasks : "", size);
     return forecast;
 }
@@ -87,8 +87,8 @@ static void forecast_queue(ForecastBatch *batch, const SchedSnapshot *snapshot)
             continue;
         g_hash_table_insert(queue->jobs, GSIZE_TO_POINTER(job->id),
                             job_forecast_create(&predictions[job_index], job->array.tasks));
-        if (predictions[job_index].told.likely)
-            queue->expiry = MIN(queue->expiry, predictions[job_index].told.likely);
+        if (predictions[job_index].corrected.likely)
+            queue->expiry = MIN(queue->expiry, predictions[job_index].corrected.likely);
         void *kind = GSIZE_TO_POINTER(runtime_model_kind_of(job));
         if (!g_hash_table_contains(queue->limit_fractions, kind)) {
             double fraction = forecaster_limit_fraction(forecaster, job);
@@ -107,7 +107,7 @@ static StartRange forecast_candidate(ForecastBatch *batch, const SchedSnapshot *
     g_autofree Prediction *prediction =
         forecaster_predict(batch->state->forecaster, snapshot, index, budget, NULL);
     g_ptr_array_steal_index(snapshot->jobs, index);
-    return prediction->told;
+    return prediction->corrected;
 }
 
 /* Asks Slurm for the limits of the tested jobs. It stops after one failure, to wait only once. */

@@ -13,7 +13,7 @@ static void check_disk(const Daemon *daemon, GPtrArray *checks)
     DiskSpace disk = store_disk_space(daemon->store);
     const char *fault = store_write_fault(daemon->store);
     g_autoptr(StringPool) strings = string_pool_create();
-    if (!store_has_room(daemon->store, 0))
+    if (!store_has_space(daemon->store, 0))
         health_check_add(checks, "disk", HEALTH_FAULT,
                          "Cancel any job that is filling it, and free some space. Fatia then "
                          "continues by itself.",

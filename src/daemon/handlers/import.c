@@ -106,7 +106,7 @@ static bool is_valid(const ImportedRun *run, Instant now)
 static char *source_key(const ImportedRun *run, Instant end)
 {
     g_autofree char *name =
-        run->twin ? g_strdup_printf("#%" PRId64 "@%" PRId64, run->twin, run->submit_time / SECOND)
+        run->occurrence ? g_strdup_printf("#%" PRId64 "@%" PRId64, run->occurrence, run->submit_time / SECOND)
                   : g_strdup(run->label);
     return g_strdup_printf("import %s %s %011" PRId64 " %" PRId64, name, run->user,
                            MAX(end, 0) / SECOND, run->start_time / SECOND);
@@ -150,7 +150,7 @@ static bool is_duplicate(Store *store, const ImportedRun *run, const Job *job)
     g_autofree char *first = source_key(run, run->end_time - MAX_SHIFT);
     g_autofree char *last = source_key(run, run->end_time + MAX_SHIFT);
     DuplicateSearch search = {job, run->first_key};
-    store_visit_same_id(store, run->twin ? &(Job){0} : job, first, last, check_candidate, &search);
+    store_visit_same_id(store, run->occurrence ? &(Job){0} : job, first, last, check_candidate, &search);
     return search.is_found;
 }
 
@@ -172,7 +172,7 @@ Message *handle_import(Daemon *daemon, const Caller *caller, Cursor body, GError
              "only an admin may import a log; 'fatia analyze' reads one for anyone");
         return NULL;
     }
-    if (!store_check_room(daemon->store, 2 * (int64_t)body.left, error))
+    if (!store_check_space(daemon->store, 2 * (int64_t)body.left, error))
         return NULL;
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (!find_owners(daemon, caller, body, owners, error))

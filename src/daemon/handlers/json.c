@@ -86,7 +86,7 @@ json_t *private_job_to_json(void)
 
 json_t *billing_to_json(const Billing *billing)
 {
-    const char *rule = billing->rule == BILL_DEAREST ? "MAX_TRES" : "MAX_TRES_GRES";
+    const char *rule = billing->rule == BILL_MAX ? "MAX_TRES" : "MAX_TRES_GRES";
     return JSON_OF({"cpu", json_real(billing->cpu)}, {"gpu", json_real(billing->gpu)},
                    {"memory_gb", json_real(billing->memory_gb)},
                    {"rule", billing->rule == BILL_ALL ? NULL : json_string(rule)});

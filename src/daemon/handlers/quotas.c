@@ -65,7 +65,7 @@ bool handle_quota_add(Context *ctx, GError **error)
         return fail(error, ERROR_FAILED,
                     "%s has no quota to top up; give them 'quota: {gpu_hours: N}' in the policy",
                     user);
-    if (hours < 0 && !quota_has_room(&quota, -hours))
+    if (hours < 0 && !quota_can_afford(&quota, -hours))
         return fail(
             error, ERROR_FAILED,
             "only %.2f GPU-hours of %s's quota are neither used nor held; take back no more",

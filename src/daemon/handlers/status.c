@@ -187,7 +187,7 @@ bool handle_status(Context *ctx, GError **error)
              {"waiting", json_integer(summary.waiting)}, {"held", json_integer(summary.held)},
              {"billing", billing_to_json(&policy->billing)},
              {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller))},
-             {"disk_full", json_boolean(!store_has_room(ctx->store, 0))},
+             {"disk_full", json_boolean(!store_has_space(ctx->store, 0))},
              {"store_fault", json_of_text(store_write_fault(ctx->store))});
     if (daemon->hardware_fault && engine_local(daemon->engine))
         JSON_SET(ctx->report, {"hardware_fault", json_of_text(daemon->hardware_fault->message)});

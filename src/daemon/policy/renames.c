@@ -311,7 +311,7 @@ void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, Misse
     FOR_EACH_RENAME(rename, plan->renames) {
         store_rename_decisions(store, rename);
         if (policy->engine == ENGINE_LOCAL)
-            store_rename_present(store, rename, policy, clock_now());
+            store_rename_current(store, rename, policy, clock_now());
         audit_rename(store, rename, actor);
     }
     /* Slurm's jobs keep their old names until they end, so every rename is made again there. */

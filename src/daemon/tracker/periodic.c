@@ -42,7 +42,7 @@ static void check_reservations(const Tracker *tracker, const AlertContext *alert
 static void check_disk(const Tracker *tracker, const AlertContext *alerts)
 {
     DiskSpace disk = store_disk_space(alerts->store);
-    if (disk.size > 0 && store_has_room(alerts->store, 0)) /* A full disk has its own alert. */
+    if (disk.size > 0 && store_has_space(alerts->store, 0)) /* A full disk has its own alert. */
         alert_on_disk(alerts, tracker->daemon->store_path, (double)disk.free, (double)disk.size);
 }
 

@@ -45,7 +45,7 @@ static guint hold_waiting_jobs(LocalEngine *local, Instant now)
  * the jobs that wait, since any of them may have run. It comes before adoption, in one commit. */
 static void recover_from_backup(LocalEngine *local)
 {
-    Instant made = store_take_up_backup(local->engine.setup.store);
+    Instant made = store_claim_backup(local->engine.setup.store);
     if (!made)
         return;
     Instant now = clock_now();

@@ -51,7 +51,7 @@ static bool check_bytes(Store *store, const Job *job, const Payload *payload, GE
             "the limit; use an array or smaller scripts, or wait until 5 minutes after some "
             "have ended",
             limit / MIB);
-    return store_check_room(store, 2 * bytes, error); /* once in the log, and once in the store */
+    return store_check_space(store, 2 * bytes, error); /* once in the log, and once in the store */
 }
 
 /* Saves a new job in this turn, but delays the pass for a moment or until the next query. */

@@ -25,7 +25,7 @@ static void mark_beginning(Store *store, const Policy *policy)
     Instant last_end = MIN(store_last_end(store), now);
     Instant start = last_end ? last_end : MAX(now - policy->slurm.history, DAY);
     store_set_note_number(store, NOTE_BEGAN, now);
-    store_set_note_number(store, NOTE_FLOOR, start);
+    store_set_note_number(store, NOTE_HISTORY_START, start);
     store_set_note_number(store, NOTE_CURSOR, start);
 }
 

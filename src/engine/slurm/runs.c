@@ -282,7 +282,7 @@ GArray *mirror_store_runs(Mirror *mirror, Poll *poll)
         .mirror = mirror,
         .store = store,
         .policy = mirror->live,
-        .history_start = store_note_number(store, NOTE_FLOOR),
+        .history_start = store_note_number(store, NOTE_HISTORY_START),
         .began = store_note_number(store, NOTE_BEGAN),
         .seen = seen,
         .busy_gpus = busy_gpus,
