@@ -75,9 +75,12 @@ class Site:
             "FAKE_GPUS": ";".join(f"GPU-{i}=NVIDIA L40S" for i in range(len(GPU_LOADS))),
             "FAKE_STATE": os.getcwd(),
             "LD_LIBRARY_PATH": os.getcwd(),
+            "DEMO_USERS": f",{','.join(map(name_of, HABITS))},",
+            "DEMO_UID": str(os.getuid()),
         }
         nvml = PROJECT / "tests/commands/fake_nvml.c"
         run("cc", "-shared", "-fPIC", "-o", "libnvidia-ml.so.1", nvml)
+        run("cc", "-shared", "-fPIC", "-o", "users.so", PROJECT / "demo/users.c")
         policy = (PROJECT / "demo/policy.yaml").read_text()
         Path("policy.yaml").write_text(
             re.sub("|".join(HABITS), lambda found: name_of(found[0]), policy)
@@ -88,9 +91,10 @@ class Site:
         if os.getuid() == 0:
             flags += ["--user=nobody", "--web-user=nobody", "--allow-root-jobs"]
         log = Path("fatiad.log")
+        environment = os.environ | {"LD_PRELOAD": str(Path("users.so").resolve())}
         with log.open("w") as output:  # in a session of its own, so Ctrl-C reaches only us
             self.daemon = subprocess.Popen(
-                ["fatiad", *flags], stderr=output, start_new_session=True
+                ["fatiad", *flags], stderr=output, env=environment, start_new_session=True
             )
         while "the dashboard is at" not in log.read_text():
             if self.daemon.poll() is not None or "no dashboard" in log.read_text():

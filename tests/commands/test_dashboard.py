@@ -1,5 +1,6 @@
 """The dashboard in Chromium. Each test sets a site up, and a scene of tests/browser plays in it."""
 
+import json
 import os
 import re
 import shlex
@@ -74,13 +75,23 @@ def test_every_page_of_a_new_site_is_drawn_empty_and_says_when_the_daemon_is_awa
 
 
 def test_the_demo_fills_every_page_in_each_language_and_leaves_nothing():
-    environment = os.environ | {"G_SLICE": "always-malloc"}
+    environment = os.environ | {
+        "G_SLICE": "always-malloc",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",  # the demo preloads a library
+    }
     with subprocess.Popen(
         [PROJECT / "demo/dashboard.py"], stdout=subprocess.PIPE, env=environment
     ) as demo:
         try:
             said = read_until(demo.stdout.fileno(), "Ctrl-C", patience=4 * PATIENCE)
             link = re.search(r"(http\S+)/login\S+", said)
+            socket, fatia = re.search(r"FATIA_SOCKET=(\S+) (\S+)", said).groups()
+            listed = subprocess.check_output(
+                [fatia, "jobs", "--json"], env={"FATIA_SOCKET": socket}
+            )
+            jobs = json.loads(listed)["jobs"]
+            assert len({job["user"] for job in jobs if job["state"] == "RUNNING"}) == 5
+            assert "InvalidUser" not in {job["reason"] for job in jobs}
             browse(link[1], "tour", link=link[0])
         finally:
             demo.send_signal(signal.SIGTERM)
