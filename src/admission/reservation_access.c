@@ -3,7 +3,6 @@
 #include "admission/shape.h"
 #include "base/error.h"
 #include "base/foreach.h"
-#include "model/gpu_types.h"
 
 /* Slurm's lists name either all who are allowed, or with a "-" all who are denied. An empty one
  * allows everyone. */

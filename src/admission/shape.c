@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/foreach.h"
-#include "base/size.h"
 
 #include <string.h>
 

@@ -288,9 +288,10 @@ static Prediction predict_job(Forecaster *forecaster, const JobCounts *counts, c
     prediction.last =
         shift_last_task(start_range_of(&stats->last, now), simulated, prediction.corrected);
     if (kept)
-        keep_forecast(forecaster, job,
-                      (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.corrected},
-                      is_learnt ? &input : NULL, kept);
+        keep_forecast(
+            forecaster, job,
+            (Forecast){forecast_key_of(job), .made = now, .start_range = prediction.corrected},
+            is_learnt ? &input : NULL, kept);
     return prediction;
 }
 

@@ -25,7 +25,7 @@ Instant forecaster_next_overrun(const Forecaster *forecaster);
 
 typedef struct {
     StartRange simulated, corrected; /* before and after the learner's correction */
-    StartRange last;            /* of an array's last task */
+    StartRange last;                 /* of an array's last task */
 } Prediction;
 
 /* Returns a Prediction for each of the snapshot's jobs from the index `first` on. With `kept`, the

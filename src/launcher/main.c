@@ -5,11 +5,10 @@
  * cannot look at the spool while a start is still on its way. */
 #include "base/error.h"
 #include "monitor/monitor.h"
-#include "os/identity.h"
 #include "os/fd.h"
+#include "os/identity.h"
 #include "os/process_tree.h"
 #include "os/signals.h"
-#include "os/user.h"
 #include "protocol/packet.h"
 #include "protocol/requests.h"
 #include "protocol/socket.h"

@@ -20,7 +20,7 @@ typedef struct {
     /* These are known once the step has ended. */
     Duration user_time, system_time;
     int64_t peak_memory; /* of its largest process */
-    bool has_io;    /* the kernel counted `read`, `written` and `major_faults` */
+    bool has_io;         /* the kernel counted `read`, `written` and `major_faults` */
     int64_t read, written, major_faults;
 } Step;
 

@@ -30,9 +30,9 @@ const Field command_request_fields[] = {
 
 #define F(member) FIELD(ImportedRun, member)
 const Field imported_run_fields[] = {
-    F(label),      F(name),      F(user),        F(account),   F(partition),  F(qos),
-    F(gpu_type),   F(size.cpus), F(size.memory), F(size.gpus), F(time_limit), F(submit_time),
-    F(start_time), F(end_time),  F(state),       F(occurrence),      F(first_key),  {0},
+    F(label),      F(name),      F(user),        F(account),    F(partition),  F(qos),
+    F(gpu_type),   F(size.cpus), F(size.memory), F(size.gpus),  F(time_limit), F(submit_time),
+    F(start_time), F(end_time),  F(state),       F(occurrence), F(first_key),  {0},
 };
 
 const Field history_cursor_fields[] = {FIELD(HistoryCursor, after_key), {0}};

@@ -41,7 +41,8 @@ typedef struct {
     Duration time_limit;
     Instant submit_time, start_time, end_time;
     JobState state;
-    int64_t occurrence; /* without a true id: which it is of the runs with its user and times, from 1 */
+    int64_t
+        occurrence; /* without a true id: which it is of the runs with its user and times, from 1 */
     int64_t first_key; /* of this import, since a log's own runs may look alike */
 } ImportedRun;
 

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/size.h"
-#include "model/gpu_types.h"
 #include "reservations/funding.h"
 #include "reservations/rules.h"
 

@@ -4,7 +4,6 @@
 #include "admission/shape.h"
 #include "base/foreach.h"
 #include "base/idset.h"
-#include "model/gpu_types.h"
 
 #include <string.h>
 

@@ -130,7 +130,8 @@ Instant store_purge_payloads(Store *store, Instant now)
     QUERY purge = {"DELETE FROM payload_info WHERE expires <= ?", AFFECTS_SCHEDULER};
     QUERY next_expiry = {"SELECT min(expires) FROM payload_info WHERE expires IS NOT NULL"};
     /* Overwriting what is deleted takes as much space again, in the log. */
-    bool has_space = store_has_space(store, 2 * sql_read_number(BIND(store, &expired, NUMBER(now))));
+    bool has_space =
+        store_has_space(store, 2 * sql_read_number(BIND(store, &expired, NUMBER(now))));
     sqlite3_exec(store->db, has_space ? "PRAGMA secure_delete = ON" : "PRAGMA secure_delete = FAST",
                  NULL, NULL, NULL);
     sql_write(BIND(store, &purge, NUMBER(now)));

@@ -6,7 +6,6 @@
 #include "cmd/fatia/log_source.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 static void print_scores(Document *doc, const char *heading, const json_t *scores)
 {

@@ -1,6 +1,5 @@
 /* fatia policy export, fatia policy diff, fatia policy apply - a Slurm cluster's policy as code. */
 #include "base/foreach.h"
-#include "base/record.h"
 #include "base/text.h"
 #include "cmd/fatia/commands.h"
 #include "cmd/fatia/policy_slurm_files.h"

@@ -106,8 +106,9 @@ static bool is_valid(const ImportedRun *run, Instant now)
 static char *source_key(const ImportedRun *run, Instant end)
 {
     g_autofree char *name =
-        run->occurrence ? g_strdup_printf("#%" PRId64 "@%" PRId64, run->occurrence, run->submit_time / SECOND)
-                  : g_strdup(run->label);
+        run->occurrence
+            ? g_strdup_printf("#%" PRId64 "@%" PRId64, run->occurrence, run->submit_time / SECOND)
+            : g_strdup(run->label);
     return g_strdup_printf("import %s %s %011" PRId64 " %" PRId64, name, run->user,
                            MAX(end, 0) / SECOND, run->start_time / SECOND);
 }
@@ -150,7 +151,8 @@ static bool is_duplicate(Store *store, const ImportedRun *run, const Job *job)
     g_autofree char *first = source_key(run, run->end_time - MAX_SHIFT);
     g_autofree char *last = source_key(run, run->end_time + MAX_SHIFT);
     DuplicateSearch search = {job, run->first_key};
-    store_visit_same_id(store, run->occurrence ? &(Job){0} : job, first, last, check_candidate, &search);
+    store_visit_same_id(store, run->occurrence ? &(Job){0} : job, first, last, check_candidate,
+                        &search);
     return search.is_found;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/idset.h"
 #include "engine/local/state.h"
-#include "model/gpus.h"
 
 /* A policy with fewer CPUs than the machine limits how many are used, not which. One that
  * pretends to more has its CPU indices wrap round. */

@@ -1,7 +1,6 @@
 #include "cmd/slurm/step/streams.h"
 
 #include "base/error.h"
-#include "os/fd.h"
 #include "os/file.h"
 #include "syntax/file_patterns.h"
 
