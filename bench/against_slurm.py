@@ -34,9 +34,9 @@ def measure(test: str, commands: Path, daemons: str) -> float:
     if test == "idle_memory":
         return memory(daemons)
     queue = Queue(commands)
-    figure: float = getattr(queue, test)()
+    result: float = getattr(queue, test)()
     queue.empty()
-    return figure
+    return result
 
 
 def main() -> None:

@@ -100,7 +100,7 @@ def log_ratio(first: float, second: float) -> float:
 
 
 def print_coverage(name: str, results: list[Result]) -> None:
-    """All but the first figure are of the jobs that had to wait. The ratios are medians, with a
+    """All but the first result are of the jobs that had to wait. The ratios are medians, with a
     minute added to each time."""
     hits = statistics.mean(job.p10 <= job.wait <= job.p90 for job in results)
     waited = [job for job in results if job.wait > 0]

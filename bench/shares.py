@@ -2,7 +2,7 @@
 """Usage: bench/shares.py [FATIA]
 
 Replays the loads of docs/scheduling.md with ten seeds each, and prints the mean and the range of
-each figure: by default, and under Fair Tree without promises.
+each result: by default, and under Fair Tree without promises.
 """
 
 import csv
@@ -15,7 +15,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests/commands"))
 
-from share_loads import Load, figure_of, loads, log_of, policy_of  # noqa: E402
+from share_loads import Load, loads, log_of, policy_of, result_of  # noqa: E402
 
 SEEDS = range(1, 11)
 POLICIES = {
@@ -32,7 +32,7 @@ def replay(fatia: str, load: Load, more: str) -> float:
         command = [fatia, "replay", "log.csv", "--policy", "policy.yaml", "--jobs", "out.csv"]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         with (folder / "out.csv").open() as rows:
-            return figure_of(load, csv.DictReader(rows))
+            return result_of(load, csv.DictReader(rows))
 
 
 def main() -> None:
@@ -41,9 +41,9 @@ def main() -> None:
     for seeded in zip(*(loads(seed) for seed in SEEDS), strict=True):
         cells = []
         for more in POLICIES.values():
-            figures = [replay(fatia, load, more) for load in seeded]
+            results = [replay(fatia, load, more) for load in seeded]
             cells.append(
-                f"{statistics.mean(figures):.1f} ({min(figures):.1f} to {max(figures):.1f})"
+                f"{statistics.mean(results):.1f} ({min(results):.1f} to {max(results):.1f})"
             )
         print(f"{seeded[0].name:20}" + "".join(f"{cell:>24}" for cell in cells))
 

@@ -14,12 +14,12 @@ from itertools import pairwise
 from pathlib import Path
 
 SUBMITS, SAMPLES, JOBS, DEPTH = 1000, 20, 500, 10_000
-PATIENCE = 180  # seconds, for one test
+TIMEOUT = 180  # seconds, for one test
 NAME = "bench"
 
 
 def until(is_done: Callable[[], object], pause: float = 0.01) -> None:
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not is_done():
         if time.monotonic() > deadline:
             raise TimeoutError("the queue is stuck")

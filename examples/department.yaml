@@ -1,5 +1,5 @@
 # A physics department: research sectors whose shares a board sets each year, and a funded project.
-# docs/accounts.md tells how it is run.
+# docs/accounts.md explains how to run it.
 version: 1
 cluster: physics
 timezone: Europe/Rome

@@ -36,7 +36,7 @@ qos:
     max_time: 4h
     per_user: {cpus: 8, memory: 32G, gpus: 1, running_jobs: 2}
 
-accounts: # equal shares, whatever their size
+accounts: # equal shares, whatever the number of members
   vision: {}
   robotics: {}
   language: {}

@@ -1,5 +1,5 @@
-# A university's machine, where groups buy hardware: all share it, and a buyer may reserve its part.
-# docs/reservations.md tells how it is run.
+# A university's machine. Groups buy hardware, everyone shares it, and a buyer may reserve its part.
+# docs/reservations.md explains how to run it.
 version: 1
 cluster: campus
 timezone: Europe/Rome
@@ -13,7 +13,7 @@ partitions:
 
 qos:
   normal:
-    per_user: {cpus: 32, gpus: 2} # outside reservations
+    per_user: {cpus: 32, gpus: 2} # these caps apply outside reservations
 
 accounts:
   vision: {managers: [ana]}

@@ -2,7 +2,7 @@ fatia(1) "Fatia"
 
 # NAME
 
-fatia - see and govern a fair-share job queue
+fatia - inspect and manage a fair-share job queue
 
 # SYNOPSIS
 
@@ -10,9 +10,9 @@ fatia - see and govern a fair-share job queue
 
 # DESCRIPTION
 
-Jobs are submitted with *sbatch*(1). *fatia* tells why they wait, what they use and how the machine
-is shared, and records what its admins decide. With *--json*, a command prints its report as JSON,
-whose keys are in commands.md.
+Jobs are submitted with *sbatch*(1). *fatia* shows why they wait, what they use and how the machine
+is shared. It also records what the admins decide. With *--json*, a command prints its report as
+JSON. commands.md lists the keys.
 
 # COMMANDS
 
@@ -21,11 +21,11 @@ whose keys are in commands.md.
 # ENVIRONMENT
 
 *FATIA_SOCKET*
-	The daemon's socket. Without it, the system's daemon is asked, or else your own.
+	The daemon's socket. Without it, *fatia* uses the system's daemon, or else your own.
 
 # EXIT STATUS
 
-0 when done, 1 when refused or failed, and 2 for a mistake in usage.
+0 on success, 1 if the command is refused or fails, and 2 for a usage error.
 
 # SEE ALSO
 

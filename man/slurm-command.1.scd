@@ -8,8 +8,8 @@
 
 # NOTES
 
-This *@NAME@* is Fatia's, and follows Slurm's. *fatia-slurm*(7) lists what else it takes, what is
-missing and what differs.
+This *@NAME@* is part of Fatia, and behaves like Slurm's. *fatia-slurm*(7) lists the other options
+that it accepts, what is missing and what differs.
 
 # SEE ALSO
 

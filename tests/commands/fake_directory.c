@@ -109,13 +109,13 @@ enum nss_status _nss_fakedirectory_getpwuid_r(uid_t uid, struct passwd *entry, c
 }
 
 enum nss_status _nss_fakedirectory_initgroups_dyn(const char *name, gid_t own_gid, long *count,
-                                                  const long *room, gid_t **groups, long limit,
+                                                  const long *slots, gid_t **groups, long limit,
                                                   int *error)
 {
     struct passwd entry;
     char buffer[PATH_MAX];
     enum nss_status status = find(name, 0, &entry, buffer, sizeof buffer, error);
-    if (status == NSS_STATUS_SUCCESS && *count < *room)
+    if (status == NSS_STATUS_SUCCESS && *count < *slots)
         (*groups)[(*count)++] = PROJECT_GID;
     return status;
 }

@@ -147,9 +147,9 @@ static State read_state(const Device *device)
     read_line(device->uuid, "", line);
     char *at = line;
     State state = {0};
-    long *const figures[] = {&state.result, &state.percent, &state.mib, &state.watts};
-    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++)
-        *figures[i] = strtol(at, &at, 10);
+    long *const values[] = {&state.result, &state.percent, &state.mib, &state.watts};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        *values[i] = strtol(at, &at, 10);
     while (state.pid_count < MAX_PIDS && (state.pids[state.pid_count] = strtol(at, &at, 10)))
         state.pid_count++;
     return state;
@@ -203,13 +203,13 @@ typedef struct {
 static int list_processes(const Device *device, long sign, unsigned *count, Process *rows)
 {
     State state = await_state(device);
-    unsigned room = *count;
+    unsigned capacity = *count;
     *count = 0;
     for (unsigned i = 0; i < state.pid_count; i++)
-        if (state.pids[i] * sign > 0 && ++*count <= room)
+        if (state.pids[i] * sign > 0 && ++*count <= capacity)
             rows[*count - 1] =
                 (Process){state.pids[i] * sign, ((uint64_t)state.mib << 20) / state.pid_count};
-    return *count > room ? TOO_SMALL : (int)state.result;
+    return *count > capacity ? TOO_SMALL : (int)state.result;
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v2(const Device *device, unsigned *count, Process *rows)

@@ -16,7 +16,7 @@ import pytest
 
 PROJECT = Path(__file__).resolve().parents[2]
 LAB_POLICY = Path(__file__).with_name("policy.yaml").read_text()
-PATIENCE = 30  # seconds; only a failing test waits this long
+TIMEOUT = 30  # seconds; only a failing test waits this long
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 # A TERM that comes during the sanitizer's search for leaks would leave its helper until kill_wait.
@@ -46,9 +46,9 @@ def shared(path):
     return file
 
 
-def until(condition, patience=PATIENCE):
+def until(condition, timeout=TIMEOUT):
     """Waits for what another process does, and returns the condition's first true value."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
@@ -92,7 +92,7 @@ class Person:
         """Types a command line into a shell, whatever comes of it."""
         pipe = subprocess.PIPE
         process = self.spawn(["bash", "-c", command], stdin=pipe, stdout=pipe, stderr=pipe)
-        streams = process.communicate(stdin, timeout=PATIENCE)
+        streams = process.communicate(stdin, timeout=TIMEOUT)
         out, err = (stream.decode(errors="backslashreplace") for stream in streams)
         return subprocess.CompletedProcess(command, process.returncode, out, err)
 
@@ -203,7 +203,7 @@ class Lab:
 
     def stop(self, how=signal.SIGTERM):
         self.daemon.send_signal(how)
-        return self.daemon.wait(PATIENCE)
+        return self.daemon.wait(TIMEOUT)
 
     def reload(self, policy, flags=""):
         self.write_policy(policy)
@@ -222,8 +222,8 @@ class Lab:
         self.stop(signal.SIGKILL)
         self.restart()
 
-    def queue(self, form="%t"):
-        lines = self.admin.run(f"squeue -h -o '%i {form}'").splitlines()
+    def queue(self, fields="%t"):
+        lines = self.admin.run(f"squeue -h -o '%i {fields}'").splitlines()
         return {label(line.split()[0]): line.partition(" ")[2] for line in lines}
 
     def running(self):
@@ -261,11 +261,11 @@ class Lab:
         assert not findings, findings[0]
 
 
-def read_until(descriptor, text, patience=PATIENCE):
+def read_until(descriptor, text, timeout=TIMEOUT):
     """Reads from a terminal or pipe until `text` has come."""
     seen = b""
     while text.encode() not in seen:
-        assert select.select([descriptor], [], [], patience)[0], seen
+        assert select.select([descriptor], [], [], timeout)[0], seen
         more = os.read(descriptor, 4096)
         assert more, seen
         seen += more

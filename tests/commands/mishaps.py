@@ -32,7 +32,7 @@ def mounted(folder, kind, options):
 
 
 def fill(folder):
-    """Takes all the room that is left."""
+    """Takes all the space that is left."""
     with (folder / "filler").open("ab", buffering=0) as filler, suppress(OSError):
         while True:
             filler.write(bytes(1 << 16))

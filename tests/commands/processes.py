@@ -42,9 +42,9 @@ def monitors(lab):
     return runs
 
 
-def await_work(pid, patience):
+def await_work(pid, timeout):
     """Returns as soon as the process is seen running, or waiting for the disk."""
-    stat, deadline = Path(f"/proc/{pid}/stat"), time.monotonic() + patience
+    stat, deadline = Path(f"/proc/{pid}/stat"), time.monotonic() + timeout
     while stat.read_text().rpartition(") ")[2][0] == "S" and time.monotonic() < deadline:
         time.sleep(0.0002)
 

@@ -103,7 +103,7 @@ def policy_of(load, more=""):
     return f"{SITE}accounts: {{{accounts}}}\nusers: {{{users}}}\n{more}"
 
 
-def figure_of(load, rows):
+def result_of(load, rows):
     """From the rows of `fatia replay --jobs`."""
     rows = sorted(rows, key=lambda row: int(row["job_id"]))
     return load.measure(load.jobs, [(int(row["start"]), int(row["end"])) for row in rows])

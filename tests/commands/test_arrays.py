@@ -140,7 +140,7 @@ def test_singletons_run_in_turn(lab):
     assert lab.running() == {jobs[2], other}
 
 
-def test_times_open_and_shut_gates(lab):
+def test_times_change_eligibility(lab):
     parent = lab.ana.submit()
     later, delayed = lab.ana.submit("--begin=now+2hours"), lab.ana.submit(f"-d after:{parent}+30")
     hurried = lab.ana.submit("--hold -t 10 --deadline=now+20minutes")

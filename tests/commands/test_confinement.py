@@ -223,7 +223,7 @@ def test_a_process_that_cannot_be_killed_withholds_its_gpu(lab):
     assert lab.running() == set(others)
 
 
-def test_doctor_says_what_is_not_enforced_and_how_to_mend_it(site):
+def test_doctor_says_what_is_not_enforced_and_how_to_fix_it(site):
     site.write_policy(LAB_POLICY)
     site.admin = site.ana
     os.chown(site.policy.parent, site.ana.uid, site.ana.gid)

@@ -22,7 +22,7 @@ import processes
 import pytest
 from cards import UUIDS, fit_gpus
 from directory import users_in_directory
-from lab import DAY, HAS_USERS, LAB_POLICY, PATIENCE, until
+from lab import DAY, HAS_USERS, LAB_POLICY, TIMEOUT, until
 from mishaps import small_disk
 from outages import Outages
 
@@ -70,7 +70,7 @@ Run = namedtuple("Run", "id attempt name task state exit_code start end rate use
 def call(person, *argv):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = person.spawn(argv, **pipes)
-    out, errors = process.communicate(timeout=PATIENCE)
+    out, errors = process.communicate(timeout=TIMEOUT)
     return out if process.returncode == 0 and not errors else None
 
 
@@ -115,7 +115,7 @@ class Killer:
 
     def revive(self):
         lab = self.lab
-        status = lab.daemon.wait(PATIENCE)
+        status = lab.daemon.wait(TIMEOUT)
         said = lab.log.read_text()
         assert status == -9 or (status == 1 and "launcher has died" in said), (status, said)
         with lab.log.open("wb") as log:
@@ -165,13 +165,13 @@ def read_runs(lab):
     """The accounts, with the store's own times: sacct gives whole seconds."""
     listing = lab.admin.run("sacct -anXDP -S now-1day -o jobidraw,jobid,jobname,state,exitcode")
     with closing(sqlite3.connect(lab.state / "db/fatia.db")) as store:
-        figures = store.execute(
+        values = store.execute(
             "SELECT id, attempt, start_time, end_time, billing * usage_factor, user, stuck_since"
             " FROM runs ORDER BY id, attempt"
         ).fetchall()
     rows = sorted((line.split("|") for line in listing.splitlines()), key=lambda row: int(row[0]))
     runs = []
-    for (raw, label, name, state, code), (job, attempt, *rest) in zip(rows, figures, strict=True):
+    for (raw, label, name, state, code), (job, attempt, *rest) in zip(rows, values, strict=True):
         assert int(raw) == job
         for part in (label.partition("_")[2].strip("[]") or "0").split(","):
             first, _, last = part.partition("-")
@@ -184,8 +184,8 @@ def read_traces(people):
     """What each run said, by (name, task, attempt) and then by the word."""
     traces = defaultdict(lambda: defaultdict(list))
     for person in people:
-        for word, name, task, attempt, figure in map(str.split, person.read("trace").splitlines()):
-            traces[name, int(task), int(attempt)][word].append(int(figure))
+        for word, name, task, attempt, value in map(str.split, person.read("trace").splitlines()):
+            traces[name, int(task), int(attempt)][word].append(int(value))
     return traces
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cards import POLICY as GPU_POLICY
 from cards import pass_time, set_gpu, start_with_gpus
-from lab import HOUR, LAB_POLICY, PATIENCE, PROJECT, example, needs_ana_unprivileged, read_until
+from lab import HOUR, LAB_POLICY, PROJECT, TIMEOUT, example, needs_ana_unprivileged, read_until
 from visitors import await_url, browse, start_with_web, with_web, wrap_pam
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -83,7 +83,7 @@ def test_the_demo_fills_every_page_in_each_language_and_leaves_nothing():
         [PROJECT / "demo/dashboard.py"], stdout=subprocess.PIPE, env=environment
     ) as demo:
         try:
-            said = read_until(demo.stdout.fileno(), "Ctrl-C", patience=4 * PATIENCE)
+            said = read_until(demo.stdout.fileno(), "Ctrl-C", timeout=4 * TIMEOUT)
             link = re.search(r"(http\S+)/login\S+", said)
             socket, fatia = re.search(r"FATIA_SOCKET=(\S+) (\S+)", said).groups()
             listed = subprocess.check_output(

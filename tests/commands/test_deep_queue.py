@@ -2,7 +2,7 @@
 
 import socket
 
-from lab import PATIENCE
+from lab import TIMEOUT
 
 POLICY = "version: 1\nnodes: {box: {cpus: 8, memory: 16G, gpus: 1}}\n"
 
@@ -58,12 +58,12 @@ def test_a_long_history_comes_whole_though_jobs_end_between_its_pages(site):
     assert len(lab.admin.run(f"{command} -u root").split()) == 167
 
     with socket.create_server(str(lab.folder / "relay"), family=socket.AF_UNIX) as listener:
-        listener.settimeout(PATIENCE)
+        listener.settimeout(TIMEOUT)
         sacct = lab.admin.begin(f"env FATIA_SOCKET={lab.folder}/relay {command}")
         for request in "the time", "page 1", "page 2", "page 3":
             relay(listener, lab)
             if request == "page 1":
                 lab.ana.run(f"scontrol release {job}")
                 lab.await_end(job)
-        listed = sacct.communicate(timeout=PATIENCE)[0].decode().split()
+        listed = sacct.communicate(timeout=TIMEOUT)[0].decode().split()
     assert listed == [f"{job}_[1-3]|PENDING", *history]

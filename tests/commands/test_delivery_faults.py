@@ -73,7 +73,7 @@ def test_a_passing_refusal_of_the_webhook_is_retried(lab, hook, status):
     until(lambda: hook.alerts or lab.advance(1))
 
 
-def test_a_letter_that_is_refused_as_spam_holds_up_no_other(lab, mail):
+def test_a_mail_that_is_refused_as_spam_holds_up_no_other(lab, mail):
     mail.spam = "pills"
     lab.ana.submit("--wait -J pills --mail-type=END", "true")
     until(lambda: "Spam message rejected" in lab.doctor("mail")["finding"])
@@ -94,7 +94,7 @@ def test_a_letter_that_is_refused_as_spam_holds_up_no_other(lab, mail):
         "530 5.7.0 Authentication required",
     ],
 )
-def test_letters_wait_while_the_server_refuses_this_machine(lab, mail, answer):
+def test_mails_wait_while_the_server_refuses_this_machine(lab, mail, answer):
     mail.answers = {HERS: answer}
     lab.ana.run("fatia alerts test")
     until(lambda: answer in lab.doctor("mail")["finding"])
@@ -107,7 +107,7 @@ def test_letters_wait_while_the_server_refuses_this_machine(lab, mail, answer):
     until(lambda: lab.doctor("mail")["state"] == "ok")
 
 
-def test_a_letter_to_an_unknown_mailbox_is_dropped(lab, mail):
+def test_a_mail_to_an_unknown_mailbox_is_dropped(lab, mail):
     mail.answers = {HERS: "550 5.1.1 User unknown in relay recipient table"}
     lab.ana.run("fatia alerts test")
     drain(lab)

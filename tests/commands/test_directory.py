@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from cards import set_gpu, start_with_gpus
 from directory import FAULTS, PROJECT_GID, users_in_directory
-from lab import HOUR, LAB_POLICY, MINUTE, PATIENCE, until
+from lab import HOUR, LAB_POLICY, MINUTE, TIMEOUT, until
 from post import MailServer
 from visitors import Visitor, start_with_web, visit
 
@@ -45,7 +45,7 @@ def connect(lab, first_uid, uids, each):
 
 
 def finish(process):
-    output = process.communicate(timeout=PATIENCE)[0].decode()
+    output = process.communicate(timeout=TIMEOUT)[0].decode()
     assert process.returncode == 0, output
     return output
 
@@ -65,7 +65,7 @@ def test_one_users_hung_lookup_delays_nobody_else(site, directory):
     assert waiting.poll() is None
     directory.recover()
     until(lambda: lab.ana.attempt("sinfo").returncode == 0)
-    waiting.communicate(timeout=PATIENCE)
+    waiting.communicate(timeout=TIMEOUT)
 
 
 def test_many_hung_lookups_use_up_nothing(site, directory):
@@ -78,7 +78,7 @@ def test_many_hung_lookups_use_up_nothing(site, directory):
     with connect(lab, 70000, 200, 1):
         until(lambda: len(directory.hung()) >= 32)
         assert "up" in lab.bruno.run("sinfo -h")
-        until(lambda: len(directory.hung()) <= 32, patience=5)
+        until(lambda: len(directory.hung()) <= 32, timeout=5)
         assert len(list(threads.iterdir())) == before
     assert lab.stop() == 0
     until(lambda: not directory.hung())
@@ -168,7 +168,7 @@ def test_a_hung_owner_does_not_keep_other_owners_jobs_waiting(site, directory):
     until(lambda: set(lab.queue("%r").values()) == {"InvalidUser"})
     directory.break_down("hang", "bruno")
     lab.advance(CHECK)
-    until(lambda: lab.queue("%r") == {jobs[1]: "InvalidUser"}, patience=15)
+    until(lambda: lab.queue("%r") == {jobs[1]: "InvalidUser"}, timeout=15)
 
 
 def test_srun_waits_out_an_outage(site, directory):

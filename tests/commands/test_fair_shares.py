@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from lab import DAY, HOUR, LAB_POLICY, PROJECT, needs_ana_unprivileged, until
-from share_loads import SITE, Job, figure_of, loads, log_of, part_of_first_group, policy_of
+from share_loads import SITE, Job, loads, log_of, part_of_first_group, policy_of, result_of
 
 LOADS = {load.name: load for load in loads()}
 BOUNDS = {
@@ -28,7 +28,7 @@ def replay(person, load, more=""):
     person.write("log.csv", log_of(load))
     person.write("policy.yaml", policy_of(load, more))
     person.run("fatia replay log.csv --policy policy.yaml --jobs out.csv")
-    return figure_of(load, csv.DictReader(io.StringIO(person.read("out.csv"))))
+    return result_of(load, csv.DictReader(io.StringIO(person.read("out.csv"))))
 
 
 @pytest.mark.parametrize("name", LOADS)

@@ -97,7 +97,7 @@ def test_the_reserve_lasts_for_days_and_for_many_changes(small_lab):
     lab.cancel(running, held, filler)
 
 
-def test_many_large_jobs_can_be_cancelled_and_their_room_comes_back(site):
+def test_many_large_jobs_can_be_cancelled_and_their_space_comes_back(site):
     with small_disk(site, "64m"):
         lab = site.start()
         write_script(lab.ana, MIB)
@@ -118,7 +118,7 @@ def test_a_job_that_ends_on_a_full_disk_keeps_its_outcome(small_lab, is_daemon_d
     lab.ana.run("mkfifo go")
     job = lab.ana.start("-G2", "read _ <go; exit 3")
     waiter = lab.ana.submit("-G2", "echo ran")
-    script = lab.state / f"spool/{job}.0/script"  # not even its room comes free
+    script = lab.state / f"spool/{job}.0/script"  # not even its space comes free
     script.rename(lab.state / "script")
     script.touch()
     fill(lab.state)

@@ -19,8 +19,8 @@ def lab(site):
 
 def balance(person):
     quota = person.report("quota")
-    figures = [quota[f"{part}_gpu_hours"] for part in ("limit", "used", "held")]
-    return pytest.approx(figures, abs=0.02)
+    values = [quota[f"{part}_gpu_hours"] for part in ("limit", "used", "held")]
+    return pytest.approx(values, abs=0.02)
 
 
 def test_a_term_at_the_gpu_lab(lab):

@@ -9,7 +9,7 @@ import subprocess
 import termios
 
 import pytest
-from lab import HOUR, MINUTE, PATIENCE, is_alive, read_until, until
+from lab import HOUR, MINUTE, TIMEOUT, is_alive, read_until, until
 
 
 class Screen:
@@ -40,7 +40,7 @@ class Screen:
     def close(self):
         os.close(self.fd)
         os.close(self.tty)
-        self.shell.wait(PATIENCE)
+        self.shell.wait(TIMEOUT)
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_a_waiting_srun_says_why_and_outlasts_a_restart(lab):
     lab.stop()
     lab.restart()
     lab.cancel(holder)
-    assert srun.communicate(timeout=PATIENCE)[0].endswith(b"allocated resources\nran\n")
+    assert srun.communicate(timeout=TIMEOUT)[0].endswith(b"allocated resources\nran\n")
 
 
 def test_giving_up_the_wait_cancels_the_job(lab):
@@ -121,7 +121,7 @@ def test_srun_reports_the_time_limit(lab):
     srun = lab.ana.begin("srun -t 1 sh -c 'echo ready; sleep 1000'")
     read_until(srun.stdout.fileno(), "ready")
     lab.advance(2 * MINUTE)
-    assert b"DUE TO TIME LIMIT" in srun.communicate(timeout=PATIENCE)[0]
+    assert b"DUE TO TIME LIMIT" in srun.communicate(timeout=TIMEOUT)[0]
     assert (srun.returncode, lab.await_end(1, "state")) == (143, "TIMEOUT")
 
 
@@ -132,7 +132,7 @@ def test_an_interrupt_reaches_the_tasks(lab):
     )
     until(lambda: len(lab.ana.await_line("up").split()) == 2)
     srun.send_signal(signal.SIGINT)
-    assert srun.communicate(timeout=PATIENCE)[0].count(b"bye\n") == 2
+    assert srun.communicate(timeout=TIMEOUT)[0].count(b"bye\n") == 2
     assert srun.returncode == 9
 
 
@@ -255,7 +255,7 @@ def test_srun_can_be_ended_while_nobody_reads_it(lab):
     with lab.ana.begin("srun -n2 yes", stderr=subprocess.DEVNULL) as srun:
         read_until(srun.stdout.fileno(), "y")
         srun.terminate()
-        assert srun.wait(PATIENCE) == 143
+        assert srun.wait(TIMEOUT) == 143
     assert lab.await_end(1, "state").startswith("CANCELLED")
 
 

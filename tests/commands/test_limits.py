@@ -53,8 +53,8 @@ def test_an_environment_that_is_accepted_can_be_run(lab):
 
 
 def test_a_request_of_8_mib(lab):
-    room = 8 * MIB + HEADER.size - len(command_frame("status"))
-    assert refusal(ask(lab.ana, command_frame("status", b"x" * room))) is None
+    space = 8 * MIB + HEADER.size - len(command_frame("status"))
+    assert refusal(ask(lab.ana, command_frame("status", b"x" * space))) is None
     header = HEADER.pack(8 * MIB + 1, VERSION, KINDS["COMMAND"])
     assert "over the limit of 8 MiB" in refusal(ask(lab.ana, header))
     assert refusal(ask(lab.ana, command_frame("status", bytes(299000) + b"x" * 2000))) is None

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
-from lab import HAS_USERS, HOUR, MINUTE, PATIENCE, until
+from lab import HAS_USERS, HOUR, MINUTE, TIMEOUT, until
 from visitors import Visitor, start_with_web, visit
 from wire import (
     HEADER,
@@ -62,7 +62,7 @@ def test_uids_without_a_name_share_one_allowance(lab, clients):
     assert "too many connections" in refusal(receive(refused))
 
 
-def test_waits_leave_room_to_cancel_what_they_wait_for(lab, clients):
+def test_waits_leave_connections_to_cancel_what_they_wait_for(lab, clients):
     job = lab.ana.submit("--hold")
     wait = frame("AWAIT", filter_of(lab.ana, job))
     waits = [clients.connect(lab.ana.uid, wait) for _ in range(199)]
@@ -212,7 +212,7 @@ def test_browsers_that_read_nothing_keep_nobody_out(site):
             connection = stalled.enter_context(socket.socket())
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 100)
-            connection.settimeout(PATIENCE)
+            connection.settimeout(TIMEOUT)
             connection.connect((visitor.url.hostname, visitor.url.port))
             with suppress(ConnectionError):
                 connection.sendall(requests)
@@ -225,11 +225,11 @@ def test_a_slow_answer_that_pages_share_does_not_hold_them_all(site):
     path, (control, its_control) = site.folder / "stuck.sock", socket.socketpair()
     with ExitStack() as stack:
         daemon = stack.enter_context(socket.create_server(str(path), family=socket.AF_UNIX))
-        daemon.settimeout(PATIENCE)
+        daemon.settimeout(TIMEOUT)
         path.chmod(0o666)
         with its_control:
             web = site.ana.spawn(["bash", "-c", "exec fatia-web 3<&0"], stdin=its_control)
-        stack.callback(web.wait, PATIENCE)
+        stack.callback(web.wait, TIMEOUT)
         setup = text(path) + text("127.0.0.1:0") + text(None) * 3 + b"\0"
         stack.enter_context(control).sendall(frame("DONE", setup))
         visitor = Visitor(receive(control)[HEADER.size + 4 :].decode())

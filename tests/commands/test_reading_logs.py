@@ -36,8 +36,8 @@ def as_csv(rows, **dialect):
     return text.getvalue()
 
 
-def respell(text, form):
-    return ISO.sub(lambda found: datetime.fromisoformat(found[0]).strftime(form), text)
+def respell(text, pattern):
+    return ISO.sub(lambda found: datetime.fromisoformat(found[0]).strftime(pattern), text)
 
 
 def fixed_width(rows):
@@ -67,7 +67,7 @@ def test_steps_arrays_requeues_and_unfinished_jobs_are_understood(ana):
     assert report["time_limits"]["jobs_at_limit"] == 1
 
 
-FORMS = {
+FORMATS = {
     "gzipped": gzip.compress(SACCT.encode()),
     "parsable with a last delimiter": SACCT.replace("\n", "|\n"),
     "a snowman": SACCT.replace("|", "☃"),
@@ -111,9 +111,9 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_each_way_of_saving_a_dump_gives_the_same(ana, form):
-    assert findings(analyze(ana, FORMS[form])) == findings(analyze(ana, SACCT))
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_way_of_saving_a_dump_gives_the_same(ana, name):
+    assert findings(analyze(ana, FORMATS[name])) == findings(analyze(ana, SACCT))
 
 
 def test_a_dump_without_a_header_needs_its_columns(ana):
@@ -269,7 +269,7 @@ def test_what_is_no_log_is_named(ana):
 
 
 def test_damaged_logs_never_crash_it(ana):
-    dice = random.Random(1)
+    rng = random.Random(1)
     pieces = [
         "|",
         '"',
@@ -287,10 +287,10 @@ def test_damaged_logs_never_crash_it(ana):
         "\udcff",
         "",
     ]
-    for number, form in enumerate([SACCT, FORMS["csv"], FORMS["fixed width"]] * 8):
-        text = list(form)
+    for number, dump in enumerate([SACCT, FORMATS["csv"], FORMATS["fixed width"]] * 8):
+        text = list(dump)
         for _ in range(30):
-            text[dice.randrange(120, len(text))] = dice.choice(pieces)
+            text[rng.randrange(120, len(text))] = rng.choice(pieces)
         ana.write("log", "".join(text).encode(errors="surrogateescape"))
         result = ana.attempt(f"fatia {('analyze', 'replay')[number % 2]} log --html page.html")
         assert result.returncode in (0, 1), result

@@ -27,7 +27,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from lab import HAS_USERS, HOUR, LAB_POLICY, PATIENCE, until
+from lab import HAS_USERS, HOUR, LAB_POLICY, TIMEOUT, until
 from visitors import password_of, start_with_web, visit
 from wire import (
     Clients,
@@ -303,9 +303,9 @@ def own_launcher(site):
     with theirs, its_helpers:
         launcher = site.root.spawn(["bash", "-c", command], stdin=theirs, stdout=its_helpers)
     with ours, helpers:
-        ours.settimeout(PATIENCE)
+        ours.settimeout(TIMEOUT)
         yield ours
-    assert launcher.wait(PATIENCE) == 0
+    assert launcher.wait(TIMEOUT) == 0
 
 
 def launch(site, uid, gid, log, timezone=None):

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from lab import ANA, HAS_USERS, HOUR, LAB_POLICY, MINUTE, PATIENCE, needs_ana_unprivileged, until
+from lab import ANA, HAS_USERS, HOUR, LAB_POLICY, MINUTE, TIMEOUT, needs_ana_unprivileged, until
 from visitors import Visitor, await_url, link_of, start_with_web, visit, with_web
 
 
@@ -164,7 +164,7 @@ def test_stalled_clients_keep_nobody_out(lab):
     visitor = visit(lab.ana)
     stalled = []
     for _ in range(220):
-        stalled.append(socket.create_connection((visitor.url.hostname, visitor.url.port), PATIENCE))
+        stalled.append(socket.create_connection((visitor.url.hostname, visitor.url.port), TIMEOUT))
         stalled[-1].sendall(b"GET / HTTP/1.1\r\n")
     assert stalled[0].recv(1) == b""
     assert visitor.read("session")["user"] == ANA

@@ -90,11 +90,11 @@ def test_run_times_come_from_the_users_history_even_after_a_restart(lab):
     assert waits(lab.ana, second) == pytest.approx([60] * 3, abs=1)
     lab.advance(20 * MINUTE)
     assert waits(lab.ana, first)[1] == pytest.approx(10, abs=1)
-    lab.advance(20 * MINUTE)  # it has outrun its habit
+    lab.advance(20 * MINUTE)  # it has run longer than usual
     assert waits(lab.ana, first)[1] > HOUR / MINUTE
 
 
-def test_an_imported_log_gives_habits(lab):
+def test_an_imported_log_gives_usual_run_times(lab):
     lab.ana.start("-G1 -t 10:00:00")
     assert waits(lab.ana, "-G1")[1] > 120
     row = f"|{lab.ana.name}|2040-03-0N T09:00|2040-03-0N T09:00|2040-03-0N T09:45|10:00:00|cpu=1"
@@ -163,7 +163,7 @@ def test_a_singleton_waits_for_all_its_namesakes(lab):
     assert 60 < waits(lab.ana, first)[1] < waits(lab.ana, "-J x -d singleton")[1]
 
 
-def test_a_false_start_does_not_become_a_habit(lab):
+def test_a_false_start_does_not_count_as_a_usual_run_time(lab):
     run_for(lab, queue_up(lab, "-G1 -t 10:00:00"), 3)
     lab.ana.pid_of(queue_up(lab, "-G1 -t 10:00:00"))
     assert waits(lab.ana, lab.ana.submit("-G1 -t 60"))[1] > 60
@@ -300,7 +300,7 @@ def test_a_long_queue_is_answered_without_waiting_for_a_round(lab):
     assert 3000 * 60 < waits(lab.ana, last)[1] < 6000 * 60
 
 
-def test_a_queue_too_long_to_simulate_still_minds_gates_and_room(lab):
+def test_a_queue_too_long_to_simulate_still_respects_eligibility_and_capacity(lab):
     day = 24 * 60
     lab.admin.run("fatia admin maintenance --start 2040-06-01T09:00 --duration 10d")
     lab.ana.start("-G1 -t 80-0")
@@ -313,7 +313,7 @@ def test_a_queue_too_long_to_simulate_still_minds_gates_and_room(lab):
     assert waits(lab.ana, "-t 100-0")[1] == pytest.approx(98 * day, abs=60)
 
 
-def test_an_outlook_that_events_have_overtaken_is_not_passed_off_as_fresh(lab):
+def test_a_stale_forecast_is_not_shown_as_fresh(lab):
     lab.ana.start("-G1 -t 100:00:00")
     lab.admin.run("scontrol update NodeName=box State=DRAIN Reason=fans")
     array = lab.ana.submit("-G1 -t 60 -a 1-300")

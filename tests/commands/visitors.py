@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from lab import ANA, LAB_POLICY, PATIENCE, PROJECT, until
+from lab import ANA, LAB_POLICY, PROJECT, TIMEOUT, until
 
 PEOPLE = [ANA, "bruno", "carla", "gil", "root"]
 
@@ -66,8 +66,8 @@ class Visitor:
 
     def connect(self):
         if self.tls:
-            return http.client.HTTPSConnection(self.url.netloc, timeout=PATIENCE, context=self.tls)
-        return http.client.HTTPConnection(self.url.netloc, timeout=PATIENCE)
+            return http.client.HTTPSConnection(self.url.netloc, timeout=TIMEOUT, context=self.tls)
+        return http.client.HTTPConnection(self.url.netloc, timeout=TIMEOUT)
 
     def send(self, method, path, body=None, headers=None):
         path = path if path.startswith("/") else f"/api/v1/{path}"
@@ -115,6 +115,6 @@ def browse(url, scene, **given):
     given |= {"url": url, "passwords": {name: password_of(name) for name in PEOPLE}, "ana": ANA}
     command = ["node", PROJECT / f"tests/browser/{scene}.js", json.dumps(given)]
     played = subprocess.run(
-        command, capture_output=True, text=True, timeout=4 * PATIENCE, check=False
+        command, capture_output=True, text=True, timeout=4 * TIMEOUT, check=False
     )
     assert played.returncode == 0, played.stderr

@@ -12,7 +12,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from lab import PATIENCE, PROJECT, until
+from lab import PROJECT, TIMEOUT, until
 
 HEADER = struct.Struct("=IHH")
 SOURCE = (PROJECT / "src/protocol/message.h").read_text()
@@ -81,7 +81,7 @@ def request_of(person, command):
     """The first request that a command sends."""
     path = person.lab.folder / "listener"
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.settimeout(PATIENCE)
+        listener.settimeout(TIMEOUT)
         listener.bind(str(path))
         path.chmod(0o666)
         listener.listen()
@@ -91,7 +91,7 @@ def request_of(person, command):
         with listener.accept()[0] as connection:
             request = receive(connection)
     path.unlink()
-    client.wait(PATIENCE)
+    client.wait(TIMEOUT)
     return request
 
 
@@ -119,7 +119,7 @@ class Clients(ExitStack):
         connection = self.enter_context(socket.socket(socket.AF_UNIX, kind))
         with acting_as(uid):
             connection.connect(str(self.lab.state / path))
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         if request:
             connection.sendall(request)
         return connection

@@ -6,8 +6,8 @@
 Target chosen_target;
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t max_size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -25,15 +25,15 @@ static const char *const edges[] = {
 
 /* Every other mutation puts one of those in place of a number, which changes to single bytes would
  * hardly ever do. */
-size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t max_size, unsigned seed)
 {
     const char *edge = edges[seed / 2 % G_N_ELEMENTS(edges)];
     size_t length = strlen(edge);
     size_t start = size ? seed / 2 / G_N_ELEMENTS(edges) % size : 0;
     while (start < size && !g_ascii_isdigit(bytes[start]))
         start++;
-    if (seed % 2 || start == size || size + length > room)
-        return LLVMFuzzerMutate(bytes, size, room);
+    if (seed % 2 || start == size || size + length > max_size)
+        return LLVMFuzzerMutate(bytes, size, max_size);
     size_t end = start;
     while (start > 0 && g_ascii_isdigit(bytes[start - 1]))
         start--;

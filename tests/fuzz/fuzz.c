@@ -34,7 +34,7 @@ static const char other_nodes[] = "  gpu2: {cpus: 32, memory: 1T, gpus: 8, gpu_t
 void fuzz_run(Target *target, const void *bytes, size_t size)
 {
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
-    /* With no room to spare, so that reading past its end is noticed. */
+    /* With no spare bytes, so that reading past its end is noticed. */
     g_autofree char *text = g_malloc0(size + 1);
     target(&(GString){memcpy(text, bytes, size), size});
 }

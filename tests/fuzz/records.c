@@ -36,14 +36,14 @@ static bool are_same(const Field *fields, const void *one, const void *other)
 /* What has been read is written as bytes that read the same. */
 static void read_record(Cursor body, const Field *fields)
 {
-    Job room[2] = {0}; /* none is larger */
-    if (succeeds(record_read(&body, fields, &room[0], &error))) {
-        g_autoptr(Message) written = message_of(MESSAGE_DONE, fields, &room[0]);
-        require(message_read(written, fields, &room[1], NULL));
-        require(are_same(fields, &room[0], &room[1]));
+    Job storage[2] = {0}; /* none is larger */
+    if (succeeds(record_read(&body, fields, &storage[0], &error))) {
+        g_autoptr(Message) written = message_of(MESSAGE_DONE, fields, &storage[0]);
+        require(message_read(written, fields, &storage[1], NULL));
+        require(are_same(fields, &storage[0], &storage[1]));
     }
-    record_clear(fields, &room[0]);
-    record_clear(fields, &room[1]);
+    record_clear(fields, &storage[0]);
+    record_clear(fields, &storage[1]);
 }
 
 /* Each job of a list is written as changes that give it again. */

@@ -37,18 +37,18 @@ gboolean g_spawn_sync(const char *folder, char **argv, char **environment, GSpaw
 
 static void read_jobs(int version)
 {
-    g_autoptr(GPtrArray) sightings = slurm_jobs_create();
-    succeeds(slurm_read_queue(sightings, version, true, &error));
-    succeeds(slurm_read_ended(sightings, NOW - DAY, NOW, &error));
-    FOR_EACH(const SlurmJob, sighting, sightings) {
-        const Job *job = sighting->job;
+    g_autoptr(GPtrArray) slurm_jobs = slurm_jobs_create();
+    succeeds(slurm_read_queue(slurm_jobs, version, true, &error));
+    succeeds(slurm_read_ended(slurm_jobs, NOW - DAY, NOW, &error));
+    FOR_EACH(const SlurmJob, slurm_job, slurm_jobs) {
+        const Job *job = slurm_job->job;
         Resources total = job_total(job);
         require(job->shape.nodes > 0 && total.cpus > 0 && total.memory >= 0 && total.gpus >= 0);
-        require(job->shape.time_limit > 0 && job->billing >= 0 && sighting->totals.cpu_time >= 0);
+        require(job->shape.time_limit > 0 && job->billing >= 0 && slurm_job->totals.cpu_time >= 0);
         require(job_has_ended(job) ? job->end_time >= job->start_time : !job->end_time);
         require(job_elapsed(job, NOW) <= UINT32_MAX * SECOND);
-        if (sighting->reason)
-            g_free(slurm_explain(sighting->reason));
+        if (slurm_job->reason)
+            g_free(slurm_explain(slurm_job->reason));
     }
 }
 

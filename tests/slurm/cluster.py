@@ -8,7 +8,7 @@ import stat
 import subprocess
 from typing import NamedTuple
 
-from lab import PATIENCE, Lab, until
+from lab import TIMEOUT, Lab, until
 
 
 class Node(NamedTuple):
@@ -100,8 +100,8 @@ class Cluster:
         self.environment = {"PATH": "/usr/sbin:/usr/bin", "SLURM_CONF": f"{folder}/slurm.conf"}
         (folder / "state").mkdir(parents=True)
         lines, gres = CONF.format(name=name, folder=folder), ""
-        for port, (host, figures) in enumerate(nodes.items(), 6821):
-            node = Node(*figures)
+        for port, (host, values) in enumerate(nodes.items(), 6821):
+            node = Node(*values)
             lines += f"NodeName={host} NodeAddr=127.0.0.1 Port={port} Sockets=1 ThreadsPerCore=1"
             lines += f" CoresPerSocket={node.cpus} RealMemory={1024 * node.gigabytes}"
             lines += f" Features={node.features}" if node.features else ""
@@ -126,7 +126,7 @@ class Cluster:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
             check=False,
         )
 
@@ -150,7 +150,7 @@ class Cluster:
     def stop(self, name, how=signal.SIGTERM):
         process = self.processes.pop(name)
         process.send_signal(how)
-        process.wait(PATIENCE)
+        process.wait(TIMEOUT)
 
     def boot(self, qos):
         at = self.folder

@@ -135,7 +135,7 @@ def read_diff(lines):
 
 
 def differences(before, after):
-    """In the form of read_diff."""
+    """In the format that read_diff returns."""
     found = {item: ("remove", {}) for item in before.keys() - after.keys()}
     for item, new in after.items():
         old = before.get(item, {})

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from cluster import LIVED_IN, LIVED_IN_CONF
-from lab import LAB_POLICY, PATIENCE, until
+from lab import LAB_POLICY, TIMEOUT, until
 from visitors import await_url, browse, visit, with_web
 
 ODD_NAME = "a|b,c\n7|x"
@@ -43,7 +43,7 @@ def await_agreement(lab, count):
     until(lambda: in_report(lab) == expected)
 
 
-def await_equal_factors(lab, patience=PATIENCE):
+def await_equal_factors(lab, timeout=TIMEOUT):
     def are_equal():
         printed = lab.admin.run("sshare -anP -o Account,User,FairShare")
         rows = [line.split("|") for line in printed.split()]
@@ -54,7 +54,7 @@ def await_equal_factors(lab, patience=PATIENCE):
         is_telling = len(set(theirs.values())) > 4
         return is_telling and {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=1e-4)
 
-    until(are_equal, patience)
+    until(are_equal, timeout)
 
 
 def test_reports_match_sacct_and_factors_match_sshare(lab):
@@ -82,7 +82,7 @@ def test_depth_oblivious_factors_match_sshare(lab):
     lab.cluster.include()
     for person, cpus in ((lab.ana, 60), (lab.bruno, 17), (lab.hugo, 11), (lab.carla, 7)):
         person.submit(f"-c {cpus}", "sleep 2")
-    await_equal_factors(lab, patience=150)  # Slurm's are right from its second round, a minute each
+    await_equal_factors(lab, timeout=150)  # Slurm's are right from its second round, a minute each
 
 
 def test_reasons_are_slurms_and_the_dashboard_cancels(lab):
@@ -294,7 +294,7 @@ def test_a_server_becomes_a_cluster_with_its_history_and_quotas(site):
     assert used == pytest.approx(2 * 34 / 32, abs=0.01)
 
     lab.boot()
-    lab.bruno.submit("--wait", "sleep 1")  # before Fatia looks, and with the same id
+    lab.bruno.submit("--wait", "sleep 1")  # before Fatia polls, and with the same id
     until(lambda: "bruno" in lab.cluster.run("sacct -aXn -o user"))  # before slurmctld restarts
     lab.apply(policy)
     lab.cluster.include()

@@ -115,13 +115,13 @@ def test_nothing_waits_for_a_cancel_or_for_mail_that_hangs(site):
         silent.settimeout(30)
         with silent.accept()[0], silent.accept()[0]:
             job = lab.ana.start()
-            until(lambda: lab.ana.report("status")["running"] == 1, patience=10)
+            until(lambda: lab.ana.report("status")["running"] == 1, timeout=10)
             assert lab.ana.report("report --by job")["rows"]
 
             cancel = pool.submit(visit(lab.admin).post, f"jobs/{job}/cancel")
             until((folder / "began").exists)
             lab.bruno.start()
-            until(lambda: lab.ana.report("status")["running"] == 2, patience=10)
+            until(lambda: lab.ana.report("status")["running"] == 2, timeout=10)
             assert not cancel.done()
             assert "job cancel" not in lab.admin.run("fatia audit")
             (folder / "go").touch()

@@ -242,7 +242,7 @@ def test_reservations_made_by_hand_are_shown_and_respected(lab):
 def test_approve_fails_if_slurm_refuses(lab):
     lab.reload(lab.policy.read_text().replace("interval: 1s", "interval: 1h"))
     lab.ana.run(asking("--node gpu1"))
-    lab.admin.run("fatia admin maintenance --node plain --duration 1h")  # after it, no look is due
+    lab.admin.run("fatia admin maintenance --node plain --duration 1h")  # after it, no poll is due
     lab.cluster.run(
         "scontrol create reservation ReservationName=first Nodes=gpu1 Users=bruno"
         " StartTime=now+1day Duration=60"

@@ -3,7 +3,7 @@
 
 probe='for n in 0 1 ctl; do cat /dev/nvidia$n 2>&1 | grep -q permitted || printf $n; done'
 inside() { as ana srun --jobid "$holder" sh -c "$1" 2>&1; }
-figure() { fatia job "$1" --json | awk -F '[:,]' -v key="\"$2\"" '$1 == "  " key { print int($2 / 2^20) }'; }
+job_mib() { fatia job "$1" --json | awk -F '[:,]' -v key="\"$2\"" '$1 == "  " key { print int($2 / 2^20) }'; }
 is_clean() { [[ ! $(find /sys/fs/cgroup /tmp -name 'fatia-*') ]]; }
 
 add_gpus() {
@@ -48,7 +48,7 @@ check_confinement() {
     expect "the neighbour runs on" RUNNING "$(squeue -h -j "$holder" -o %T)"
 
     pair=$(submit bruno --wait --wrap 'for _ in 1 2; do dd if=/dev/zero bs=30M count=1 | sleep 2 & done; wait')
-    peak=$(figure "$pair" max_memory_bytes)
+    peak=$(job_mib "$pair" max_memory_bytes)
     expect "two processes of 30M peak at 60M to 70M" yes "$( ((peak >= 60 && peak <= 70)) && echo yes || echo "$peak")"
 
     systemctl daemon-reload

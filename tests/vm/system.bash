@@ -44,7 +44,7 @@ check_logging_out() {
     expect "with which the logout does remove it" "$runtime removed unset" "$(run_through_a_logout)"
     rm $override
     systemctl kill -s HUP systemd-logind
-    expect "doctor's advice mends that" ok "$(await logout_is ok && doctor logout)"
+    expect "doctor's advice fixes that" ok "$(await logout_is ok && doctor logout)"
 
     systemctl kill -s STOP systemd-logind
     expect "doctor does not wait for a logind that hangs" partly "$(doctor logout)"
