@@ -1,6 +1,5 @@
 #include "admission/admit.h"
 
-#include "admission/job_limits.h"
 #include "admission/shape.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -118,13 +117,11 @@ static void choose_partition(const Policy *policy, const Decisions *decisions, J
     char **name = names;
     for (; *name; name++) {
         g_autoptr(Job) trial = job_copy(job);
-        g_free(trial->spec.partition);
-        trial->spec.partition = g_strdup(*name);
+        record_set_text(&trial->spec.partition, *name);
         if (admit_as_named(policy, decisions, trial, now, NULL))
             break;
     }
-    g_free(job->spec.partition);
-    job->spec.partition = g_strdup(*name ? *name : *names);
+    record_set_text(&job->spec.partition, *name ? *name : *names);
 }
 
 bool admit(const Policy *policy, const Decisions *decisions, Job *job, const Job *before,

@@ -19,3 +19,8 @@ bool admit_again(const Policy *policy, const Decisions *decisions, const Job *jo
 
 /* Checks that the user has an account, and has not expired. */
 bool admit_user(const Policy *policy, const char *user, Instant now, GError **error);
+
+/* Checks the job's size, its time and the reservation that it names. Its partition and QoS must
+ * exist. */
+bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
+                  GError **error);

@@ -1,5 +1,5 @@
-#include "admission/job_limits.h"
-
+/* job_limits.c - a job's size and time against its partition, its limits and the hardware. */
+#include "admission/admit.h"
 #include "admission/reservation_access.h"
 #include "admission/shape.h"
 #include "base/error.h"
@@ -191,7 +191,7 @@ static bool check_over_limit(const LimitCheck *check, const Limit *limit, Resour
 static bool check_limits(const LimitCheck *check, GError **error)
 {
     Resources total = job_total(check->job);
-    FOR_EACH_LIMIT(limit, check->limits)
+    FOR_EACH_ELEMENT(const Limit, limit, check->limits)
         for (Resource resource = 0; resource < RESOURCE_JOBS; resource++) {
             int64_t amount = resources_get(&total, resource);
             if (limit->amounts[resource] != NO_CAP && amount > limit->amounts[resource])

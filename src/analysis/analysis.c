@@ -2,7 +2,6 @@
 
 #include "analysis/demand.h"
 #include "analysis/statistics.h"
-#include "base/foreach.h"
 
 json_t *analysis_of_reading(const Log *log)
 {
@@ -10,17 +9,14 @@ json_t *analysis_of_reading(const Log *log)
     int64_t skipped_count = 0;
     FOR_EACH(const Skips, skips, log->skips) {
         json_t *lines = json_array();
-        for (guint i = 0; i < skips->lines->len; i++)
-            json_array_append_new(lines, json_integer(g_array_index(skips->lines, int64_t, i)));
+        FOR_EACH_ELEMENT(const int64_t, line, skips->lines)
+            json_array_append_new(lines, json_integer(*line));
         json_array_append_new(skipped,
                               JSON_OF({"reason", json_of_text(skips->reason)},
                                       {"count", json_integer(skips->count)}, {"lines", lines},
                                       {"example", json_of_text(skips->example)}));
         skipped_count += skips->count;
     }
-    json_t *notes = json_array();
-    FOR_EACH(const char, note, log->notes)
-        json_array_append_new(notes, json_of_text(note));
     Seconds first = NOT_KNOWN;
     Seconds last = NOT_KNOWN;
     int64_t never_started = 0;
@@ -40,8 +36,8 @@ json_t *analysis_of_reading(const Log *log)
         {"last_submit_time", json_of_instant(last == NOT_KNOWN ? 0 : log_instant(log, last))},
         {"rows_read", json_integer(log->rows)}, {"steps", json_integer(log->steps)},
         {"rows_recovered", json_integer(log->recovered)},
-        {"rows_skipped", json_integer(skipped_count)}, {"skipped", skipped}, {"notes", notes},
-        {"jobs", json_integer(log_job_count(log))},
+        {"rows_skipped", json_integer(skipped_count)}, {"skipped", skipped},
+        {"notes", json_of_names(log->notes)}, {"jobs", json_integer(log_job_count(log))},
         {"jobs_never_started", json_integer(never_started)},
         {"jobs_running", json_integer(unfinished)});
 }

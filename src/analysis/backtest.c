@@ -79,7 +79,7 @@ static void handle_event(Backtest *backtest, ActiveRun *active)
     double now = calendar_time(backtest, has_started ? run->start : run->end);
     learner_finish(backtest->learner, g_steal_pointer(&active->example), now, has_started);
     if (!has_started) {
-        log_features_withdraw(backtest->log_features, queued);
+        log_features_withdraw(queued);
         g_free(active);
         return;
     }
@@ -118,12 +118,11 @@ static void arrive(Backtest *backtest, const Run *run, Forecasts *forecasts)
 
     Seconds leaves = run->start != NOT_KNOWN ? run->start : run->end;
     if (leaves == NOT_KNOWN && run->state != JOB_PENDING) { /* It left at an unknown time. */
-        log_features_withdraw(backtest->log_features, queued);
+        log_features_withdraw(queued);
         return;
     }
-    ActiveRun active = {run, queued,
-                        learner_watch(backtest->learner, &input, range, arrival.submit)};
-    schedule_event(backtest, g_memdup2(&active, sizeof active),
+    OpenExample *example = learner_watch(backtest->learner, &input, range, arrival.submit);
+    schedule_event(backtest, NEW(ActiveRun, run, queued, example),
                    leaves == NOT_KNOWN ? leaves : MAX(leaves, run->submit));
 }
 
@@ -135,14 +134,13 @@ void backtest_log(const Log *log, Forecasts *forecasts, Progress *progress)
     g_autoptr(GHashTable) recents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Backtest backtest = {log, log_features, learner, .recents = recents};
     FOR_EACH_RUN(run, log) {
-        int64_t index = run - (Run *)log->runs->data;
         if (run->submit == NOT_KNOWN)
             continue;
         for (ActiveRun *next; (next = heap_pop_until(&backtest.events, (run->submit << 28) - 1));)
             handle_event(&backtest, next);
-        arrive(&backtest, run, &forecasts[index]);
+        arrive(&backtest, run, &forecasts[run_index]);
         if (progress)
-            progress("Forecasting", index, log->runs->len);
+            progress("Forecasting", run_index, log->runs->len);
     }
     for (ActiveRun *left; (left = heap_pop_until(&backtest.events, INT64_MAX));)
         g_free(left);
@@ -168,7 +166,7 @@ json_t *backtest_report(const Log *log, const Forecasts *forecasts, Method count
         int64_t warming_up = ran / 2;
         FOR_EACH_RUN(run, log)
             if (can_be_scored(run) && warming_up-- <= 0)
-                score_add(&score, &forecasts[run - (Run *)log->runs->data].by[method],
+                score_add(&score, &forecasts[run_index].by[method],
                           (double)(run->start - run->submit));
         json_object_set_new(methods, names[method], score_to_json(&score));
     }

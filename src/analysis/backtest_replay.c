@@ -1,7 +1,6 @@
 /* backtest_replay.c - forecasts of a replay's waits, made as the daemon would make them. */
 #include "analysis/backtest.h"
 #include "analysis/replay.h"
-#include "base/foreach.h"
 #include "forecast/forecaster.h"
 
 #include <math.h>
@@ -63,13 +62,9 @@ static void on_pass(void *context, Sched *sched, Instant now)
 /* A job that the replay left out or refused was never submitted. */
 static void adopt_results(Log *log, const Replay *replay)
 {
-    log->machine = (Resources){0};
-    FOR_EACH(const Node, node, replay->policy->nodes.all) {
-        log->machine.cpus += node->machine.size.cpus;
-        log->machine.gpus += node->machine.size.gpus;
-    }
+    log->machine = policy_site_size(replay->policy);
     FOR_EACH_RUN(run, log) {
-        const ReplayResult *result = &replay->results[run - (Run *)log->runs->data];
+        const ReplayResult *result = &replay->results[run_index];
         bool has_run = result->start != NOT_KNOWN;
         if (!result->is_replayed || result->refusal)
             run->submit = NOT_KNOWN;

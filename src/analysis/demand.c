@@ -87,8 +87,7 @@ static json_t *report_peak(const Log *log, const GArray *spans, Seconds time)
     int64_t queued = 0;
     int64_t queued_jobs = 0;
     Name top = 0;
-    for (guint i = 0; i < spans->len; i++) {
-        const JobSpan *span = &g_array_index(spans, JobSpan, i);
+    FOR_EACH_ELEMENT(const JobSpan, span, spans) {
         if (time < span->run->submit || time >= span->left)
             continue;
         *(time < span->started ? &queued : &running) += span->amount;
@@ -138,8 +137,7 @@ json_t *demand_report(const Log *log)
     Seconds first = g_array_index(spans, JobSpan, 0).run->submit;
     Curve running = curve_over(first, last);
     Curve queued = curve_over(first, last);
-    for (guint i = 0; i < spans->len; i++) {
-        const JobSpan *span = &g_array_index(spans, JobSpan, i);
+    FOR_EACH_ELEMENT(const JobSpan, span, spans) {
         curve_add(&queued, span->run->submit, span->started, (double)span->amount);
         curve_add(&running, span->started, span->left, (double)span->amount);
     }

@@ -20,6 +20,5 @@ json_t *curve_to_json(const Curve *curve, const Log *log);
 /* Returns GPUs if any run has some, and otherwise CPUs. */
 Resource demand_resource(const Log *log);
 
-/* Returns the "resource", the "running" and "queued" curves, and the highest "peaks", days apart.
- */
+/* Returns the "resource", the "running" and "queued" curves, and "peaks" that are days apart. */
 json_t *demand_report(const Log *log);

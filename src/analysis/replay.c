@@ -1,6 +1,5 @@
 #include "analysis/replay.h"
 
-#include "base/foreach.h"
 #include "base/size.h"
 #include "sched/simulation.h"
 
@@ -264,11 +263,10 @@ static Decisions *assume_grants(const Log *log, const Policy *policy)
         const Qos *qos = name_table_find_renamed(&policy->qos, log_name(log, run->qos));
         const char *user = log_name(log, run->user);
         if (qos && qos->needs_grant &&
-            !decisions_grant(decisions, user, qos->name, GRANT_GRANTED, 0)) {
-            Grant grant = {
-                .decided = GRANT_GRANTED, .user = g_strdup(user), .qos = g_strdup(qos->name)};
-            g_ptr_array_add(decisions->grants, g_memdup2(&grant, sizeof grant));
-        }
+            !decisions_grant(decisions, user, qos->name, GRANT_GRANTED, 0))
+            g_ptr_array_add(decisions->grants,
+                            NEW(Grant, .decided = GRANT_GRANTED, .user = g_strdup(user),
+                                .qos = g_strdup(qos->name)));
     }
     return decisions;
 }
@@ -276,8 +274,8 @@ static Decisions *assume_grants(const Log *log, const Policy *policy)
 Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *observer,
                    Progress *progress)
 {
-    Replay *replay = g_new(Replay, 1);
-    *replay = (Replay){log, policy, g_new(ReplayResult, log->runs->len), g_string_chunk_new(4096)};
+    Replay *replay =
+        NEW(Replay, log, policy, g_new(ReplayResult, log->runs->len), g_string_chunk_new(4096));
     for (guint i = 0; i < log->runs->len; i++)
         replay->results[i] = (ReplayResult){.start = NOT_KNOWN, .end = NOT_KNOWN};
 

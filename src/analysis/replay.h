@@ -1,6 +1,7 @@
 /* replay.h - the scheduler, driven by a log's arrivals and run times. */
 #pragma once
 
+#include "base/json.h"
 #include "joblog/log.h"
 #include "sched/sched.h"
 
@@ -39,6 +40,15 @@ Replay *replay_run(const Log *log, const Policy *policy, const ReplayObserver *o
                    Progress *progress);
 void replay_destroy(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_destroy)
+
+/* Returns what came of a replay. */
+json_t *replay_report(const Replay *replay);
+
+/* Returns the "waits" and "slowdown" in the log itself, of the runs that can be replayed. */
+json_t *replay_report_recorded(const Log *log);
+
+/* Says who gains and who loses under `second`, over the jobs that ran in both replays. */
+json_t *replay_report_change(const Replay *first, const Replay *second);
 
 /* Whether the policy gives the memory of every node. */
 bool replay_counts_memory(const Policy *policy);

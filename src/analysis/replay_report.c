@@ -1,18 +1,11 @@
-#include "analysis/replay_report.h"
-
+/* replay_report.c - what came of a replay, and of two side by side, as JSON. */
 #include "analysis/demand.h"
+#include "analysis/replay.h"
 #include "analysis/statistics.h"
-#include "base/foreach.h"
 #include "fairshare/fairshare.h"
 
 enum { MIN_RUN = 10 }; /* seconds; the customary bound, or tiny jobs would swamp the mean */
 enum { WAIT, SLOWDOWN };
-
-#define FOR_EACH_RESULT(run, result, replay)                                                       \
-    FOR_EACH_RUN(run, (replay)->log)                                                               \
-        for (const ReplayResult *result =                                                          \
-                 &(replay)->results[run - (Run *)(replay)->log->runs->data];                       \
-             result; result = NULL)
 
 static void add_delay(SampleGroups *groups, Seconds wait, Seconds length)
 {
@@ -53,8 +46,7 @@ typedef struct {
     double jobs, wait_before, wait_after;
 } NameSums;
 
-/* Returns the index of the NameSums for `name` in `all`, to which they are added if they are new.
- */
+/* Returns the index in `all` of the NameSums for `name`, and adds them if they are new. */
 static guint index_of(GHashTable *indices, GArray *all, const char *name)
 {
     void *index = NULL;
@@ -80,7 +72,8 @@ static json_t *report_groups(const Replay *replay)
     g_autoptr(GArray) groups = g_array_new(FALSE, FALSE, sizeof(NameSums));
     g_autoptr(SampleGroups) waits = sample_groups_create();
     NameSums site = {0};
-    FOR_EACH_RESULT(run, result, replay) {
+    FOR_EACH_RUN(run, replay->log) {
+        const ReplayResult *result = &replay->results[run_index];
         if (result->start == NOT_KNOWN)
             continue;
         double usage = result->billing * (double)(result->end - result->start);
@@ -141,7 +134,8 @@ static void add_use(json_t *report, const Replay *replay)
     Seconds last = 0;
     double cpu_seconds = 0;
     double gpu_seconds = 0;
-    FOR_EACH_RESULT(run, result, replay) {
+    FOR_EACH_RUN(run, replay->log) {
+        const ReplayResult *result = &replay->results[run_index];
         if (result->start == NOT_KNOWN)
             continue;
         first = MIN(first, run->submit);
@@ -152,9 +146,9 @@ static void add_use(json_t *report, const Replay *replay)
     first = MIN(first, last);
     Resource resource = demand_resource(replay->log);
     Curve queued = curve_over(first, last);
-    FOR_EACH_RESULT(run, result, replay)
-        if (result->start != NOT_KNOWN)
-            curve_add(&queued, run->submit, result->start,
+    FOR_EACH_RUN(run, replay->log)
+        if (replay->results[run_index].start != NOT_KNOWN)
+            curve_add(&queued, run->submit, replay->results[run_index].start,
                       (double)(resource == RESOURCE_GPUS ? run->gpus : run->cpus));
 
     const GPtrArray *nodes = replay->policy->nodes.all;
@@ -187,7 +181,8 @@ json_t *replay_report(const Replay *replay)
     json_int_t cut_short = 0;
     json_int_t left_out = 0;
     json_int_t moved = 0;
-    FOR_EACH_RESULT(run, result, replay) {
+    FOR_EACH_RUN(run, replay->log) {
+        const ReplayResult *result = &replay->results[run_index];
         left_out += result->is_replayed ? 0 : run->count;
         moved += result->is_replayed &&
                  (is_lacking(replay->log, run->partition, &replay->policy->partitions) ||
@@ -217,8 +212,9 @@ static json_t *report_gains(const Replay *first, const Replay *second, bool by_u
 {
     g_autoptr(GHashTable) indices = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(NameSums));
-    FOR_EACH_RESULT(run, before, first) {
-        const ReplayResult *after = &second->results[before - first->results];
+    FOR_EACH_RUN(run, first->log) {
+        const ReplayResult *before = &first->results[run_index];
+        const ReplayResult *after = &second->results[run_index];
         if (before->start == NOT_KNOWN || after->start == NOT_KNOWN)
             continue;
         guint index =
@@ -229,13 +225,12 @@ static json_t *report_gains(const Replay *first, const Replay *second, bool by_u
         sums->wait_after += (double)(after->start - run->submit);
     }
     json_t *rows = json_array();
-    for (guint i = 0; i < all->len; i++) {
-        NameSums sums = g_array_index(all, NameSums, i);
+    FOR_EACH_ELEMENT(const NameSums, sums, all) {
         json_t *means =
-            json_pack("[ff]", sums.wait_before / sums.jobs, sums.wait_after / sums.jobs);
-        double change = (sums.wait_after - sums.wait_before) / sums.jobs;
-        json_array_append_new(rows, JSON_OF({"name", json_of_text(sums.name)},
-                                            {"jobs", json_integer((json_int_t)sums.jobs)},
+            json_pack("[ff]", sums->wait_before / sums->jobs, sums->wait_after / sums->jobs);
+        double change = (sums->wait_after - sums->wait_before) / sums->jobs;
+        json_array_append_new(rows, JSON_OF({"name", json_of_text(sums->name)},
+                                            {"jobs", json_integer((json_int_t)sums->jobs)},
                                             {"mean_wait_seconds", means},
                                             {"change_seconds", json_real(change)}));
     }

@@ -1,7 +1,6 @@
 /* wait_factors.c - what a job found in the queue at its submission, correlated with its wait. */
 #include "analysis/analysis.h"
 #include "analysis/statistics.h"
-#include "base/foreach.h"
 #include "base/heap.h"
 
 #include <math.h>

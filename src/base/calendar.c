@@ -2,6 +2,13 @@
 
 #include "base/error.h"
 
+static Date date_from_dmy(int day, int month, int year)
+{
+    GDate date = {0};
+    g_date_set_dmy(&date, day, month, year);
+    return g_date_get_julian(&date);
+}
+
 bool date_parse(const char *text, Date *date, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit_set(text, "-/.", 4);
@@ -17,10 +24,7 @@ bool date_parse(const char *text, Date *date, GError **error)
     if (!g_date_valid_dmy(day, month, year))
         return fail(error, ERROR_USAGE, "the calendar has no %s; check the month and the day",
                     text);
-
-    GDate parsed = {0};
-    g_date_set_dmy(&parsed, day, month, year);
-    *date = g_date_get_julian(&parsed);
+    *date = date_from_dmy((int)day, (int)month, (int)year);
     return true;
 }
 
@@ -43,10 +47,8 @@ static GDateTime *local_time(Instant instant, GTimeZone *zone)
 Date date_of(Instant instant, GTimeZone *zone)
 {
     g_autoptr(GDateTime) time = local_time(instant, zone);
-    GDate day = {0};
-    g_date_set_dmy(&day, g_date_time_get_day_of_month(time), g_date_time_get_month(time),
-                   g_date_time_get_year(time));
-    return g_date_get_julian(&day);
+    return date_from_dmy(g_date_time_get_day_of_month(time), g_date_time_get_month(time),
+                         g_date_time_get_year(time));
 }
 
 Instant date_start(Date date, GTimeZone *zone)
@@ -71,18 +73,16 @@ int date_year(Date date)
 
 Date date_first_of_year(int year)
 {
-    GDate day = {0};
-    g_date_set_dmy(&day, 1, G_DATE_JANUARY, year);
-    return g_date_get_julian(&day);
+    return date_from_dmy(1, G_DATE_JANUARY, year);
 }
 
-Date date_end_of_next_month(Date date)
+Date date_month_after(Date date, guint months)
 {
     GDate day = {0};
     g_date_set_julian(&day, date);
     g_date_set_day(&day, 1);
-    g_date_add_months(&day, 2);
-    return g_date_get_julian(&day) - 1;
+    g_date_add_months(&day, months);
+    return g_date_get_julian(&day);
 }
 
 GTimeZone *calendar_zone(const char *name)

@@ -19,7 +19,9 @@ Instant date_start(Date date, GTimeZone *zone);
 
 int date_year(Date date);
 Date date_first_of_year(int year);
-Date date_end_of_next_month(Date date);
+
+/* Returns the first day of the month that is `months` after the month of `date`. */
+Date date_month_after(Date date, guint months);
 
 /* Returns the named time zone, or the machine's if `name` is NULL or unknown. */
 GTimeZone *calendar_zone(const char *name);

@@ -48,6 +48,9 @@ typedef enum {
         false;                                                                                     \
     })
 
+/* Sets `*error` and evaluates to NULL, for a function that returns a pointer. */
+#define fail_null(error, code, ...) (g_set_error(error, FATIA_ERROR, code, __VA_ARGS__), NULL)
+
 /* Fails with ERROR_FAILED, and appends ": " and the text of errno to the message. */
 #define fail_errno(error, format, ...)                                                             \
     fail(error, ERROR_FAILED, format ": %s", ##__VA_ARGS__, g_strerror(errno))

@@ -1,4 +1,4 @@
-/* foreach.h - typed loops over GLib's containers, and comparing numbers. */
+/* foreach.h - typed loops over GLib's containers, and two macros for their items. */
 #pragma once
 
 #include <glib.h>
@@ -25,3 +25,6 @@
 
 /* Evaluates to -1, 0 or 1, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Allocates a struct from the rest of its initialiser: NEW(Point, .x = 1, .y = 2). */
+#define NEW(Type, ...) ((Type *)g_memdup2(&(Type){__VA_ARGS__}, sizeof(Type)))

@@ -23,6 +23,22 @@ json_t *json_of_number(double number)
     return isfinite(number) ? json_real(number) : json_null();
 }
 
+json_t *json_of_strv(char *const *texts)
+{
+    json_t *array = json_array();
+    for (; texts && *texts; texts++)
+        json_array_append_new(array, json_of_text(*texts));
+    return array;
+}
+
+json_t *json_of_names(const GPtrArray *names)
+{
+    json_t *array = json_array();
+    for (guint i = 0; names && i < names->len; i++)
+        json_array_append_new(array, json_of_text(names->pdata[i]));
+    return array;
+}
+
 json_t *json_set_members(json_t *object, const JsonMember *members)
 {
     for (const JsonMember *member = members; member->key; member++)

@@ -13,6 +13,10 @@ json_t *json_of_instant(Instant instant);
 json_t *json_of_duration(Duration duration);
 json_t *json_of_number(double number); /* null unless it is finite */
 
+/* Each returns an array of texts, which is empty for NULL. */
+json_t *json_of_strv(char *const *texts);
+json_t *json_of_names(const GPtrArray *names);
+
 /* A member of an object. It is left out if its value is NULL. */
 typedef struct {
     const char *key;

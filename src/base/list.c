@@ -20,6 +20,21 @@ bool strv_equal(char *const *a, char *const *b)
     return a && b ? g_strv_equal((const char *const *)a, (const char *const *)b) : a == b;
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strv_sort_unique(char ***texts)
+{
+    g_auto(GStrv) all = g_steal_pointer(texts);
+    if (all)
+        qsort(all, g_strv_length(all), sizeof *all, by_text);
+    for (char **text = all; text && *text; text++)
+        if (!strv_contains(*texts, *text))
+            strv_add(texts, *text);
+}
+
 GByteArray *strv_join(char *const *texts)
 {
     GByteArray *bytes = g_byte_array_sized_new(1);

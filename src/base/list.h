@@ -10,6 +10,9 @@ void strv_add(char ***texts, const char *text);
 bool strv_contains(char *const *texts, const char *text);
 bool strv_equal(char *const *a, char *const *b);
 
+/* Sorts the list, and removes its repeats. */
+void strv_sort_unique(char ***texts);
+
 /* Returns the strings as one block of bytes, with a NUL after each string. */
 GByteArray *strv_join(char *const *texts);
 

@@ -9,11 +9,6 @@
 /* Fair Tree ranks levels that agree to nine digits as tied, so rounding cannot split equals. */
 #define TIE_PRECISION 1e9
 
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : 0;
-}
-
 void fairshare_charge(const Shares *shares, Association *user, Usage usage)
 {
     for (Association *at = user; at; at = at->parent)
@@ -35,7 +30,7 @@ static double peers_usage(const Shares *shares, const Association *above)
     double usage = 0;
     FOR_EACH(const Association, child, above->share_children)
         usage += association_uses_parent_share(child) ? 0 : association_usage(shares, child);
-    return ratio(usage, shares->root->usage);
+    return safe_ratio(usage, shares->root->usage);
 }
 
 static double depth_oblivious_usage(const Association *child, const Association *above)
@@ -53,10 +48,11 @@ static void inherit(Association *child, const Association *root, Algorithm algor
 {
     const Association *above = child->share_parent;
     bool uses_parent = association_uses_parent_share(child);
-    child->level_share = uses_parent ? above->level_share
-                                     : ratio((double)child->shares, (double)above->children_shares);
+    child->level_share = uses_parent
+                             ? above->level_share
+                             : safe_ratio((double)child->shares, (double)above->children_shares);
     child->share = above->share * (uses_parent ? 1 : child->level_share);
-    child->site_usage = ratio(child->usage, root->usage);
+    child->site_usage = safe_ratio(child->usage, root->usage);
     if (uses_parent)
         child->effective_usage = above->effective_usage;
     else if (above == root || algorithm == ALGORITHM_GROUP_FIRST)
@@ -122,7 +118,7 @@ static void rank(const Association *above, Ranking *ranking)
 {
     g_autoptr(GPtrArray) order = g_ptr_array_sized_new(above->share_children->len);
     FOR_EACH(Association, child, above->share_children) {
-        child->effective_usage = ratio(child->usage, above->usage);
+        child->effective_usage = safe_ratio(child->usage, above->usage);
         if (child->shares == 0)
             child->level_fs = 0;
         else if (association_uses_parent_share(child) || child->effective_usage == 0)

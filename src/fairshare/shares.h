@@ -98,3 +98,8 @@ static inline bool association_uses_parent_share(const Association *association)
 {
     return association->shares == SHARES_OF_PARENT;
 }
+
+static inline double safe_ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}

@@ -10,11 +10,6 @@
 
 #define SLACK 0.00005 /* values are typed to a hundredth of a percent */
 
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : 0;
-}
-
 static const Account *account_named(const Policy *policy, const char *name)
 {
     return name_table_find(&policy->accounts, name);
@@ -50,20 +45,20 @@ static void blend(const Policy *policy, GPtrArray *siblings)
     double weights = staff + usage + funded;
 
     FOR_EACH(YearlyShare, line, siblings) {
-        line->weight.staff = ratio(staff, weights);
-        line->weight.past_usage = ratio(usage, weights);
-        line->weight.funded_hardware = ratio(funded, weights);
+        line->weight.staff = safe_ratio(staff, weights);
+        line->weight.past_usage = safe_ratio(usage, weights);
+        line->weight.funded_hardware = safe_ratio(funded, weights);
         if (line->is_project)
             continue;
-        line->fraction.staff = ratio(line->amount.staff, all.amount.staff);
-        line->fraction.past_usage = ratio(line->amount.past_usage, all.amount.past_usage);
+        line->fraction.staff = safe_ratio(line->amount.staff, all.amount.staff);
+        line->fraction.past_usage = safe_ratio(line->amount.past_usage, all.amount.past_usage);
         line->fraction.funded_hardware =
-            ratio(line->amount.funded_hardware, all.amount.funded_hardware);
+            safe_ratio(line->amount.funded_hardware, all.amount.funded_hardware);
         line->blend = line->weight.staff * line->fraction.staff +
                       line->weight.past_usage * line->fraction.past_usage +
                       line->weight.funded_hardware * line->fraction.funded_hardware;
         if (weights <= 0)
-            line->blend = ratio(line->current, all.current);
+            line->blend = safe_ratio(line->current, all.current);
     }
 }
 
@@ -89,7 +84,7 @@ static void propose_below(const Policy *policy, int year, GHashTable *usage,
             .account = g_strdup(child->account),
             .parent = g_strdup(above->account),
             .is_project = account_named(policy, child->account)->is_project,
-            .current = ratio((double)child->shares, shares),
+            .current = safe_ratio((double)child->shares, shares),
             .adjusted = -1,
         };
         add_amounts(policy, usage, child, line);
@@ -162,7 +157,7 @@ static bool divide_among(const Policy *policy, const GPtrArray *siblings, GError
         if (!line->is_project)
             g_ptr_array_add(line->adjusted < 0 ? blended : adjusted, line);
     }
-    double available = ratio((double)for_sectors, (double)total);
+    double available = safe_ratio((double)for_sectors, (double)total);
     if (claimed > available + SLACK * adjusted->len ||
         (blended->len == 0 && claimed < available - SLACK * adjusted->len))
         return fail(error, ERROR_FAILED,

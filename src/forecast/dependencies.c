@@ -53,9 +53,9 @@ static void *key_of(int64_t id, int64_t task)
 
 static Parent *parent_create(SimDependencies *graph)
 {
-    Parent parent = {.edges = g_array_new(FALSE, FALSE, sizeof(DependencyEdge))};
-    g_ptr_array_add(graph->parents, g_memdup2(&parent, sizeof parent));
-    return graph->parents->pdata[graph->parents->len - 1];
+    Parent *parent = NEW(Parent, .edges = g_array_new(FALSE, FALSE, sizeof(DependencyEdge)));
+    g_ptr_array_add(graph->parents, parent);
+    return parent;
 }
 
 static Parent *parent_at(SimDependencies *graph, void *key)
@@ -161,13 +161,11 @@ static void add_edges(SimDependencies *graph, DependencyNode *child, GHashTable 
 
 SimDependencies *sim_dependencies_create(const GPtrArray *jobs, Instant now)
 {
-    SimDependencies *graph = g_new(SimDependencies, 1);
-    *graph = (SimDependencies){
-        .nodes = g_new0(DependencyNode, jobs->len),
-        .count = jobs->len,
-        .parents = g_ptr_array_new_with_free_func(parent_destroy),
-        .known = g_hash_table_new(NULL, NULL),
-        .parts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
+    SimDependencies *graph =
+        NEW(SimDependencies, .nodes = g_new0(DependencyNode, jobs->len), .count = jobs->len,
+            .parents = g_ptr_array_new_with_free_func(parent_destroy),
+            .known = g_hash_table_new(NULL, NULL),
+            .parts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref));
     bool has_dependents = false;
     FOR_EACH(const Job, job, jobs) {
         graph->nodes[job_index].job = job;
@@ -207,11 +205,11 @@ static void update_parent(SimDependencies *graph, Parent *parent, int64_t ends, 
     else
         parent->start = time;
     parent->unended -= ends;
-    for (guint i = 0; !(ends && parent->unended) && i < parent->edges->len; i++) {
-        const DependencyEdge *edge = &g_array_index(parent->edges, DependencyEdge, i);
+    if (ends && parent->unended)
+        return;
+    FOR_EACH_ELEMENT(const DependencyEdge, edge, parent->edges)
         if (edge->is_for_start == !ends)
             meet_condition(graph, edge->child, time + edge->delay);
-    }
 }
 
 static void update_parents(SimDependencies *graph, const DependencyNode *node, int64_t task,

@@ -55,13 +55,10 @@ static void tracked_job_destroy(void *item)
 
 Forecaster *forecaster_create(void)
 {
-    Forecaster *forecaster = g_new(Forecaster, 1);
-    *forecaster =
-        (Forecaster){.runtime_model = runtime_model_create(),
-                     .learner = learner_create(MEMORY),
-                     .jobs = g_hash_table_new_full(NULL, NULL, NULL, tracked_job_destroy),
-                     .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    return forecaster;
+    return NEW(Forecaster, .runtime_model = runtime_model_create(),
+               .learner = learner_create(MEMORY),
+               .jobs = g_hash_table_new_full(NULL, NULL, NULL, tracked_job_destroy),
+               .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free));
 }
 
 void forecaster_destroy(Forecaster *forecaster)
@@ -83,11 +80,6 @@ Instant forecaster_next_overrun(const Forecaster *forecaster)
     return forecaster->next_overrun;
 }
 
-static double seconds(Duration duration)
-{
-    return (double)duration / SECOND;
-}
-
 static WaitErrors *errors_of(Forecaster *forecaster, const char *user)
 {
     WaitErrors *stats = g_hash_table_lookup(forecaster->users, user);
@@ -102,9 +94,8 @@ static void track_forecast(Forecaster *forecaster, const Forecast *forecast,
     void *key = forecast_key_pointer(forecast->key);
     TrackedJob *tracked = g_hash_table_lookup(forecaster->jobs, key);
     if (!tracked) {
-        tracked = g_new(TrackedJob, 1);
-        *tracked = (TrackedJob){g_ptr_array_new(), .made = forecast->made,
-                                .guess = input ? input->guess : NO_GUESS};
+        tracked = NEW(TrackedJob, g_ptr_array_new(), .made = forecast->made,
+                      .guess = input ? input->guess : NO_GUESS);
         g_hash_table_insert(forecaster->jobs, key, tracked);
     }
     tracked->revisions = forecast->revision + 1;
@@ -114,17 +105,18 @@ static void track_forecast(Forecaster *forecaster, const Forecast *forecast,
         return;
     tracked->weight = input->weight;
     const StartRange *start = &forecast->start_range;
-    Range range = {{seconds(start->early - forecast->made), seconds(start->likely - forecast->made),
-                    seconds(start->late - forecast->made)}};
+    Range range = {{seconds_of(start->early - forecast->made),
+                    seconds_of(start->likely - forecast->made),
+                    seconds_of(start->late - forecast->made)}};
     g_ptr_array_add(tracked->open_examples,
-                    learner_watch(forecaster->learner, input, &range, seconds(forecast->made)));
+                    learner_watch(forecaster->learner, input, &range, seconds_of(forecast->made)));
 }
 
 static void finish_examples(Forecaster *forecaster, const TrackedJob *tracked, Instant when,
                             bool has_started)
 {
     FOR_EACH(OpenExample, example, tracked->open_examples)
-        learner_finish(forecaster->learner, example, seconds(when), has_started);
+        learner_finish(forecaster->learner, example, seconds_of(when), has_started);
 }
 
 /* Learns from a tracked job that has started, or has ended without starting, and forgets it. */
@@ -144,7 +136,7 @@ static void finish_job(Forecaster *forecaster, ForecastKey key, const char *user
     if (!forecaster->most_experienced || own->experience > forecaster->most_experienced->experience)
         forecaster->most_experienced = own;
     if (start && !isnan(tracked->guess)) {
-        double late = log_of_wait(seconds(MAX(start - tracked->made, 0))) - tracked->guess;
+        double late = log_of_wait(seconds_of(MAX(start - tracked->made, 0))) - tracked->guess;
         site->lateness += 0.1 * tracked->weight * (late - site->lateness);
         own->lateness += 0.3 * (late - own->lateness);
     }
@@ -305,7 +297,7 @@ Prediction *forecaster_predict(Forecaster *forecaster, const SchedSnapshot *snap
         forecaster->has_new_user |= !errors_of(forecaster, job->user)->has_history;
     forecaster->next_overrun =
         runtime_model_find_overruns(forecaster->runtime_model, snapshot->jobs, snapshot->now);
-    learner_advance(forecaster->learner, seconds(snapshot->now));
+    learner_advance(forecaster->learner, seconds_of(snapshot->now));
     g_autofree WaitStats *all_stats =
         monte_carlo_run(snapshot, forecaster->runtime_model, first, budget);
     JobCounts counts = job_counts_take(snapshot);

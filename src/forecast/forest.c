@@ -53,9 +53,7 @@ struct Forest {
 
 Forest *forest_create(int memory)
 {
-    Forest *forest = g_new(Forest, 1);
-    *forest = (Forest){memory, .samples = g_ptr_array_new()};
-    return forest;
+    return NEW(Forest, memory, .samples = g_ptr_array_new());
 }
 
 static void grown_tree_clear(GrownTree *grown)

@@ -1,5 +1,6 @@
 #include "forecast/learner.h"
 
+#include "base/foreach.h"
 #include "base/heap.h"
 #include "forecast/forest.h"
 
@@ -25,8 +26,7 @@ struct Learner {
 
 Learner *learner_create(int memory)
 {
-    Learner *learner = g_new(Learner, 1);
-    *learner = (Learner){forest_create(memory)};
+    Learner *learner = NEW(Learner, forest_create(memory));
     for (int at = 0; at < PERCENTILES; at++)
         learner->levels[0][at] = learner->levels[1][at] = percentile_level(at);
     return learner;
@@ -122,8 +122,7 @@ bool learner_predict(const Learner *learner, const LearnerInput *input, Range *r
 OpenExample *learner_watch(Learner *learner, const LearnerInput *input, const Range *predicted,
                            double since)
 {
-    OpenExample *example = g_new(OpenExample, 1);
-    *example = (OpenExample){NULL, since, origin_of(input), *predicted};
+    OpenExample *example = NEW(OpenExample, NULL, since, origin_of(input), *predicted);
     for (int at = 0; at < PERCENTILES; at++)
         example->is_known[at] = predicted->at[at] < 1; /* no level could have made it earlier */
     example->sample =

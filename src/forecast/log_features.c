@@ -22,18 +22,16 @@ typedef struct {
 
 LogFeatures *log_features_create(Size machine)
 {
-    LogFeatures *site = g_new(LogFeatures, 1);
-    *site = (LogFeatures){
-        machine, group_stats_create(),
+    return NEW(
+        LogFeatures, machine, group_stats_create(),
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
-        g_ptr_array_new_with_free_func(g_free)};
-    return site;
+        g_ptr_array_new_with_free_func(g_free));
 }
 
 void log_features_destroy(LogFeatures *site)
 {
     while (site->all->waiting.head)
-        log_features_withdraw(site, site->all->waiting.head->data);
+        log_features_withdraw(site->all->waiting.head->data);
     g_ptr_array_unref(site->running);
     g_hash_table_unref(site->groups);
     g_free(site->all);
@@ -64,8 +62,7 @@ static QueuedJob *queued_job_create(LogFeatures *site, const Arrival *job)
         {GROUP_USER, job->user},
         {GROUP_KIND, job->user, job->partition, job->qos, size->cpus, size->gpus, job->limit},
     };
-    QueuedJob *queued = g_new(QueuedJob, 1);
-    *queued = (QueuedJob){*size, job->limit, job->submit, .groups = {site->all}};
+    QueuedJob *queued = NEW(QueuedJob, *size, job->limit, job->submit, .groups = {site->all});
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         queued->groups[(int)names[i].kind] = group_stats_named(site, names[i]);
     return queued;
@@ -134,10 +131,10 @@ static double simulate(SimMethod method, Size machine, const Ends *ends, const Q
         g_array_sort(positions, by_usage);
     g_autofree JobGroup *queue = g_new(JobGroup, positions->len);
     guint target = 0;
-    for (guint i = 0; i < positions->len; i++) {
-        queue[i] = g_array_index(positions, QueuePosition, i).group;
-        if (!g_array_index(positions, QueuePosition, i).kind)
-            target = i;
+    FOR_EACH_ELEMENT(const QueuePosition, position, positions) {
+        queue[position_index] = position->group;
+        if (!position->kind)
+            target = position_index;
     }
     return easy_wait(machine, ends, queue, (int)positions->len, (int)target);
 }
@@ -199,7 +196,7 @@ QueuedJob *log_features_submit(LogFeatures *site, const Arrival *arrival, Learne
     return queued;
 }
 
-void log_features_withdraw(LogFeatures *site, QueuedJob *queued)
+void log_features_withdraw(QueuedJob *queued)
 {
     group_stats_leave_queue(queued);
     g_free(queued);

@@ -26,6 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogFeatures, log_features_destroy)
 /* Fills in the input for a job, and queues it. Withdrawing or ending it frees the result. */
 QueuedJob *log_features_submit(LogFeatures *site, const Arrival *arrival, LearnerInput *input,
                                Expectation *expectation);
-void log_features_withdraw(LogFeatures *site, QueuedJob *queued);
+void log_features_withdraw(QueuedJob *queued);
 void log_features_start(LogFeatures *site, QueuedJob *queued, double now);
 void log_features_end(LogFeatures *site, QueuedJob *queued, double now);

@@ -1,6 +1,5 @@
 #include "joblog/dedup.h"
 
-#include "base/foreach.h"
 #include "base/idset.h"
 
 #include <inttypes.h>

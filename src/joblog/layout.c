@@ -1,7 +1,6 @@
 #include "joblog/layout.h"
 
 #include "base/error.h"
-#include "base/foreach.h"
 
 #include <csv.h>
 #include <string.h>

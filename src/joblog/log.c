@@ -1,6 +1,5 @@
 #include "joblog/log.h"
 
-#include "base/foreach.h"
 #include "base/heap.h"
 #include "base/idset.h"
 #include "base/text.h"
@@ -78,9 +77,8 @@ void log_skip(Log *log, int64_t line, const char *reason, const char *example)
             found = skips;
     if (!found) {
         g_autofree char *start = g_strndup(example, 80);
-        found = g_new(Skips, 1);
-        *found = (Skips){g_strdup(reason), start ? text_printable(start) : NULL, 0,
-                         g_array_new(FALSE, FALSE, sizeof line)};
+        found = NEW(Skips, g_strdup(reason), start ? text_printable(start) : NULL, 0,
+                    g_array_new(FALSE, FALSE, sizeof line));
         g_ptr_array_add(log->skips, found);
     }
     if (found->count++ < MAX_LINES)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/calendar.h"
+#include "base/foreach.h"
 #include "model/job.h"
 
 typedef int64_t Seconds;
@@ -53,9 +54,7 @@ typedef struct {
     GStringChunk *texts;
 } Log;
 
-#define FOR_EACH_RUN(run, log)                                                                     \
-    for (Run *run = (Run *)(log)->runs->data, *run##_end = run ? run + (log)->runs->len : NULL;    \
-         run != run##_end; run++)
+#define FOR_EACH_RUN(run, log) FOR_EACH_ELEMENT(Run, run, (log)->runs)
 
 /* Reports the progress of a long task now and then. `total` is 0 if it is not known. */
 typedef void Progress(const char *task, int64_t done, int64_t total);

@@ -80,10 +80,9 @@ static void read_header(Log *log, char *line)
     if (is_sane && g_ascii_strcasecmp(key, "UnixStartTime") == 0)
         log->origin = number;
     /* The name must not lead out of the time zones' folder. */
-    GTimeZone *zone = g_ascii_strcasecmp(key, "TimeZoneString") == 0 && g_ascii_isalpha(*value) &&
-                              !strchr(value, '.')
-                          ? g_time_zone_new_identifier(value)
-                          : NULL;
+    bool is_zone = g_ascii_strcasecmp(key, "TimeZoneString") == 0 && g_ascii_isalpha(*value) &&
+                   !strchr(value, '.');
+    GTimeZone *zone = is_zone ? g_time_zone_new_identifier(value) : NULL;
     if (zone) {
         g_time_zone_unref(log->zone);
         log->zone = zone;
@@ -125,10 +124,10 @@ static void add_run(Log *log, const int64_t *field)
         .account = name_of(log, field[GROUP]),
         .partition = name_of(log, field[PARTITION]),
         .qos = name_of(log, field[QUEUE]),
-        .state = field[STATUS] == STATUS_CANCELLED || !has_run ? JOB_CANCELLED
-                 : field[STATUS] == STATUS_FAILED              ? JOB_FAILED
-                                                               : JOB_COMPLETED,
+        .state = field[STATUS] == STATUS_FAILED ? JOB_FAILED : JOB_COMPLETED,
     };
+    if (field[STATUS] == STATUS_CANCELLED || !has_run)
+        run.state = JOB_CANCELLED;
     run.memory = (int64_t)MIN((double)MAX(field[ASKED_KIB_PER_CPU], 0) * 1024 * (double)run.cpus,
                               MAX_LOG_MEMORY);
     g_array_append_val(log->runs, run);

@@ -3,7 +3,6 @@
  * Each line is split into cells, repaired if it has too many, read as a run, and added unless it
  * repeats one. What only the whole file shows, such as the unit of the limits, is decided last. */
 #include "base/error.h"
-#include "base/foreach.h"
 #include "joblog/dedup.h"
 #include "joblog/formats.h"
 #include "joblog/row.h"

@@ -1,4 +1,4 @@
-/* The scheduler looks names up often, so nothing is allocated for that. */
+/* The scheduler looks names up often, so a look-up allocates nothing. */
 #include "model/gpu_types.h"
 
 #include "base/record.h"

@@ -34,7 +34,7 @@ void limits_add(GArray *limits, Limit limit)
 Resources limits_max_resources(const GArray *limits)
 {
     Resources max = {NO_CAP, NO_CAP, NO_CAP};
-    FOR_EACH_LIMIT(limit, limits) {
+    FOR_EACH_ELEMENT(const Limit, limit, limits) {
         max.cpus = MIN(max.cpus, limit->amounts[RESOURCE_CPUS]);
         max.memory = MIN(max.memory, limit->amounts[RESOURCE_MEMORY]);
         max.gpus = MIN(max.gpus, limit->amounts[RESOURCE_GPUS]);

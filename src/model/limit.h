@@ -19,8 +19,6 @@ typedef struct {
     const int64_t *amounts; /* by Resource; NO_CAP where it sets none */
 } Limit;
 
-#define FOR_EACH_LIMIT(limit, limits) FOR_EACH_ELEMENT(const Limit, limit, limits)
-
 typedef struct {
     const char *key;                     /* in JSON */
     const char *noun;                    /* for its subject, in a message */

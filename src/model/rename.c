@@ -1,7 +1,5 @@
 #include "model/rename.h"
 
-#include <string.h>
-
 const char *const name_kind_words[NAME_KIND_COUNT] = {"account", "QoS", "partition", "node"};
 
 static bool rename_text(char **text, const Rename *rename)
@@ -20,21 +18,12 @@ static bool rename_list(char **texts, const Rename *rename)
     return is_found;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Leaves the names sorted and without repeats, since sets of funders are compared in that form. */
 static bool rename_set(char ***texts, const Rename *rename)
 {
     if (!rename_list(*texts, rename))
         return false;
-    g_auto(GStrv) all = g_steal_pointer(texts);
-    qsort(all, g_strv_length(all), sizeof *all, compare_texts);
-    for (char **text = all; *text; text++)
-        if (!strv_contains(*texts, *text))
-            strv_add(texts, *text);
+    strv_sort_unique(texts);
     return true;
 }
 

@@ -36,12 +36,11 @@ char *rlimits_describe(const char *choice, GError **error)
     unsigned chosen = 0;
     for (char **name = names; *name; name++) {
         unsigned rows = rows_named(g_strstrip(*name));
-        if (!rows) {
-            fail(error, ERROR_USAGE,
-                 "Invalid --propagate specification: write ALL, NONE, or some of AS, CORE, CPU, "
-                 "DATA, FSIZE, MEMLOCK, NOFILE, NPROC, RSS and STACK, with commas between them");
-            return NULL;
-        }
+        if (!rows)
+            return fail_null(
+                error, ERROR_USAGE,
+                "Invalid --propagate specification: write ALL, NONE, or some of AS, CORE, CPU, "
+                "DATA, FSIZE, MEMLOCK, NOFILE, NPROC, RSS and STACK, with commas between them");
         chosen |= rows;
     }
     GString *text = g_string_new(NULL);

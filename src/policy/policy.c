@@ -36,12 +36,10 @@ char *name_table_current_name(const NameTable *table, const char *name)
 
 const NameTable *policy_name_table(const Policy *policy, NameKind kind)
 {
-    const NameTable *const all[NAME_KIND_COUNT] = {
-        [NAME_ACCOUNT] = &policy->accounts,
-        [NAME_QOS] = &policy->qos,
-        [NAME_PARTITION] = &policy->partitions,
-        [NAME_NODE] = &policy->nodes,
-    };
+    const NameTable *const all[] = {[NAME_ACCOUNT] = &policy->accounts,
+                                    [NAME_QOS] = &policy->qos,
+                                    [NAME_PARTITION] = &policy->partitions,
+                                    [NAME_NODE] = &policy->nodes};
     return all[kind];
 }
 
@@ -210,6 +208,14 @@ bool policy_has_quotas(const Policy *policy)
         if (user->quota.gpu_hours >= 0)
             return true;
     return false;
+}
+
+Resources policy_site_size(const Policy *policy)
+{
+    Resources size = {0};
+    FOR_EACH(const Node, node, policy->nodes.all)
+        size = resources_add(size, node->machine.size);
+    return size;
 }
 
 Resources node_usable(const Node *node, bool uses_gpus)

@@ -304,6 +304,9 @@ bool policy_has_quotas(const Policy *policy);
 /* Whether some partition has rates that `billing` does not give. */
 bool policy_has_other_rates(const Policy *policy);
 
+/* Returns the sum of all the nodes. */
+Resources policy_site_size(const Policy *policy);
+
 /* Returns what jobs may use of a node. Those without GPUs leave `keep_per_gpu` for each GPU. */
 Resources node_usable(const Node *node, bool uses_gpus);
 

@@ -5,9 +5,7 @@
 
 void policy_add_problem(GPtrArray *problems, bool is_warning, const char *message)
 {
-    Problem problem = {
-        .is_warning = is_warning, .message = text_printable(message), .source = g_strdup("")};
-    g_ptr_array_add(problems, g_memdup2(&problem, sizeof problem));
+    g_ptr_array_add(problems, NEW(Problem, is_warning, 0, text_printable(message), g_strdup("")));
 }
 
 char *policy_describe_problems(const char *path, const GPtrArray *problems)

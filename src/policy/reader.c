@@ -52,7 +52,7 @@ void reader_clear(Reader *reader)
 
 void *reader_own(Reader *reader, void *object, GDestroyNotify destroy)
 {
-    g_ptr_array_add(reader->owned, g_memdup2(&(Owned){object, destroy}, sizeof(Owned)));
+    g_ptr_array_add(reader->owned, NEW(Owned, object, destroy));
     return object;
 }
 
@@ -97,8 +97,8 @@ void reader_report(Reader *reader, bool is_warning, unsigned line, const char *f
     va_end(arguments);
     line = MAX(line, 1);
     g_autofree char *hidden = url_hide_secrets(message);
-    Problem problem = {is_warning, line, text_printable(hidden), quote_line(reader, line)};
-    g_ptr_array_add(reader->problems, g_memdup2(&problem, sizeof problem));
+    g_ptr_array_add(reader->problems, NEW(Problem, is_warning, line, text_printable(hidden),
+                                          quote_line(reader, line)));
 }
 
 unsigned reader_line(const Reader *reader, const void *field)

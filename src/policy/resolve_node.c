@@ -121,8 +121,7 @@ static void invent_gpus(Machine *machine, const Machine *detected, const char *t
         else
             *gpu =
                 (Gpu){g_strdup_printf("GPU-%s-%u", label, index), .index = index, .minor = index};
-        g_free(gpu->type);
-        gpu->type = g_strdup(type);
+        record_set_text(&gpu->type, type);
     }
 }
 

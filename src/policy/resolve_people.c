@@ -136,8 +136,7 @@ static void inherit_account(const Policy *policy, User *user)
 /* Adds the users of a log that the file does not name, with their accounts. */
 static void add_log_members(Reader *reader, Policy *policy, const GArray *members)
 {
-    for (guint i = 0; i < members->len; i++) {
-        const Membership *member = &g_array_index(members, Membership, i);
+    FOR_EACH_ELEMENT(const Membership, member, members) {
         User *user = name_table_find(&policy->users, member->user);
         if (user && reader_has(reader, user))
             continue;

@@ -38,8 +38,7 @@ const CommandOption *command_find_option(const Command *command, const char *typ
         g_ptr_array_add(choices, g_strdup("--json"));
     g_autofree char *advice =
         choices->len ? text_suggest(typed, choices) : g_strdup("it takes no options");
-    fail(error, ERROR_USAGE, "there is no option '%s' here; %s", typed, advice);
-    return NULL;
+    return fail_null(error, ERROR_USAGE, "there is no option '%s' here; %s", typed, advice);
 }
 
 bool command_check(const Command *command, const CommandRequest *request, GError **error)

@@ -1,6 +1,5 @@
 #include "reports/capacity.h"
 
-#include "base/foreach.h"
 #include "reports/periods.h"
 
 enum { MONTHS_AHEAD = 6, MIN_WEEKS = 4, MAX_WEEKS = 52 };
@@ -32,20 +31,16 @@ typedef struct {
 
 Capacity *capacity_create(const Policy *policy, Period period)
 {
-    Capacity *capacity = g_new(Capacity, 1);
-    *capacity = (Capacity){.policy = policy,
-                           .period = period,
-                           .first = NEVER,
-                           .months = periods_of_months(period, policy->zone),
-                           .weeks = periods_of_weeks(period, MAX_WEEKS)};
+    Capacity *capacity = NEW(Capacity, .policy = policy, .period = period, .first = NEVER,
+                             .months = periods_of_months(period, policy->zone),
+                             .weeks = periods_of_weeks(period, MAX_WEEKS));
     capacity->by_month = g_new0(Level, periods_count(&capacity->months) + 1);
     return capacity;
 }
 
 static void spread_over(Periods *slots, Level *levels, bool is_demand, Period span, Resources size)
 {
-    FOR_EACH_PERIOD(slot, slots, span)
-    {
+    FOR_EACH_PERIOD(slot, slots, span) {
         Period part = period_overlap(span, periods_at(slots, slot));
         double *sums = is_demand ? levels[slot].demand : levels[slot].reserved;
         sums[CPUS] += (double)(part.until - part.from) * (double)size.cpus;
@@ -124,7 +119,7 @@ static json_t *project(Capacity *capacity, int kind)
     Trend trend = fit(weeks, count);
     Date last_day = date_of(capacity->period.until - 1, zone);
     for (guint ahead = 1; ahead <= MONTHS_AHEAD; ahead++) {
-        Instant middle = date_start(month_after(last_day, ahead) + 15, zone);
+        Instant middle = date_start(date_month_after(last_day, ahead) + 15, zone);
         double week = (double)(middle - periods_at(slots, first).from) / WEEK - 0.5;
         double likely = MAX(trend.mean + trend.slope * (week - trend.centre), 0);
         double margin = margin_at(&trend, week);
@@ -155,9 +150,7 @@ static json_t *kind_to_json(Capacity *capacity, int kind, int64_t size)
 
 json_t *capacity_finish(Capacity *capacity)
 {
-    Resources size = {0};
-    FOR_EACH(const Node, node, capacity->policy->nodes.all)
-        size = resources_add(size, node->machine.size);
+    Resources size = policy_site_size(capacity->policy);
     json_t *report =
         JSON_OF({"gpus", size.gpus ? kind_to_json(capacity, GPUS, size.gpus) : json_null()},
                 {"cpus", kind_to_json(capacity, CPUS, size.cpus)});

@@ -1,21 +1,12 @@
 #include "reports/periods.h"
 
-Date month_after(Date date, guint months)
-{
-    GDate day = {0};
-    g_date_set_julian(&day, date);
-    g_date_set_day(&day, 1);
-    g_date_add_months(&day, months);
-    return g_date_get_julian(&day);
-}
-
 Periods periods_of_months(Period period, GTimeZone *zone)
 {
     Periods slots = {g_array_new(FALSE, FALSE, sizeof(Instant))};
     Date month = date_of(period.from, zone);
     for (Instant edge = period.from; edge < period.until; edge = date_start(month, zone)) {
         g_array_append_val(slots.edges, edge);
-        month = month_after(month, 1);
+        month = date_month_after(month, 1);
     }
     g_array_append_val(slots.edges, period.until);
     return slots;

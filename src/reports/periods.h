@@ -37,6 +37,3 @@ guint periods_find(Periods *slots, Instant time);
          slot < periods_count(slots) &&                                                            \
          periods_at(slots, slot).from < MAX((period).until, (period).from + 1);                    \
          slot++)
-
-/* Returns the first day of the month that is `months` after the month of `date`. */
-Date month_after(Date date, guint months);

@@ -106,7 +106,7 @@ static void row_destroy(void *row)
 /* Takes ownership of `name`. Returns the index of the row, plus 1. */
 static guint add_row(UsageReport *sums, char *name)
 {
-    g_ptr_array_add(sums->rows, g_memdup2(&(UsageRow){name}, sizeof(UsageRow)));
+    g_ptr_array_add(sums->rows, NEW(UsageRow, name));
     g_hash_table_insert(sums->indices, name, GUINT_TO_POINTER(sums->rows->len));
     return sums->rows->len;
 }
@@ -146,7 +146,7 @@ static void add_run(void *context, const Job *job, const ResourceUse *use)
         add_to_row(sums, row_index(sums, job), query->period, job, use);
     else
         FOR_EACH_PERIOD(slot, &sums->months, run)
-    add_to_row(sums, slot, periods_at(&sums->months, slot), job, use);
+            add_to_row(sums, slot, periods_at(&sums->months, slot), job, use);
 }
 
 static void add_up(UsageRow *total, const UsageRow *row)
@@ -253,7 +253,7 @@ bool usage_report_sum_up(Store *store, const UsageQuery *query, GByteArray *out,
     bool is_read = store_scan_runs(store, query->period, add_run, &sums, error);
     g_autoptr(json_t) capacity = capacity_finish(sums.capacity);
     /* The demand of a few users' jobs would look like that of the whole site. */
-    if (!(viewer_hidden(query->viewer) & (PRIVATE_JOBS | PRIVATE_USAGE)))
+    if (!viewer_hides(query->viewer, PRIVATE_JOBS | PRIVATE_USAGE))
         json_object_set(report, "capacity", capacity);
     write_rows(&sums, out);
     periods_clear(&sums.months);

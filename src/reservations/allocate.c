@@ -120,12 +120,9 @@ static bool refuse_unfunded(const Claim *claim, const Node *node, const GPtrArra
 
 static void add_part(GPtrArray *parts, const Node *node, const FundedPool *pool, Resources size)
 {
-    ReservedPart *part = g_new(ReservedPart, 1);
-    *part = (ReservedPart){.node = g_strdup(node->name),
-                           .funders = g_strdupv(pool->funders),
-                           .gpu_type = g_strdup(pool->gpu_type),
-                           .size = size};
-    g_ptr_array_add(parts, part);
+    g_ptr_array_add(parts, NEW(ReservedPart, .node = g_strdup(node->name),
+                               .funders = g_strdupv(pool->funders),
+                               .gpu_type = g_strdup(pool->gpu_type), .size = size));
 }
 
 static bool take_resource(Claim *claim, const Node *node, const GPtrArray *pools, Resource resource,

@@ -3,9 +3,6 @@
 #include "base/foreach.h"
 #include "base/size.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 Resources funding_whole_node(const Node *node, const Partition *partition)
 {
     return node_usable(node, !partition || partition->has_gpus);
@@ -24,20 +21,13 @@ static void pool_destroy(void *pool)
     g_free(pool);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_to_pools(GPtrArray *pools, const Funding *funding, FundedPool more)
 {
     if (more.size == 0)
         return;
     FOR_EACH(const char, funder, funding->by)
-        if (!strv_contains(more.funders, funder))
-            strv_add(&more.funders, funder);
-    if (more.funders)
-        qsort(more.funders, g_strv_length(more.funders), sizeof(char *), by_name);
+        strv_add(&more.funders, funder);
+    strv_sort_unique(&more.funders);
     FOR_EACH(FundedPool, pool, pools)
         if (pool->resource == more.resource && g_strcmp0(pool->gpu_type, more.gpu_type) == 0 &&
             strv_equal(pool->funders, more.funders)) {

@@ -25,7 +25,7 @@ Days reservation_allowed_ends(const Policy *policy, Date start)
 {
     Duration latest = policy->reservations.latest_end;
     return (Days){start + MAX(whole_days(policy->reservations.min_length), 1) - 1,
-                  latest == END_OF_NEXT_MONTH ? date_end_of_next_month(start)
+                  latest == END_OF_NEXT_MONTH ? date_month_after(start, 2) - 1
                                               : start + whole_days(latest) - 1};
 }
 

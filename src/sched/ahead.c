@@ -1,9 +1,9 @@
-#include "sched/ahead.h"
-
+/* ahead.c - who comes before a waiting job, and why. */
 #include "admission/reservation_access.h"
 #include "base/foreach.h"
 #include "model/array.h"
 #include "sched/explain.h"
+#include "sched/plan.h"
 
 #include <math.h>
 

@@ -8,7 +8,6 @@
 #include "base/foreach.h"
 #include "base/size.h"
 #include "fairshare/fairshare.h"
-#include "sched/ahead.h"
 #include "sched/promise.h"
 #include "sched/reserved.h"
 
@@ -268,20 +267,18 @@ GPtrArray *sched_unlimited_obstacles(Sched *sched, Job *job)
     for (Resource resource = 0; resource < RESOURCE_JOBS; resource++)
         check_hardware(&ctx, resource);
     GPtrArray *jobs = g_ptr_array_new();
-    for (guint i = 0; i < blockers->len; i++) {
-        const Blocker *blocker = &g_array_index(blockers, Blocker, i);
+    FOR_EACH_ELEMENT(const Blocker, blocker, blockers)
         if (waits_for_unlimited(blocker) && held_by(&ctx, blocker, blocker->job) < blocker->needed)
             add_unlimited(&ctx, blocker, jobs);
-    }
     return jobs;
 }
 
 static void check_promise(const ExplainContext *ctx)
 {
     Explanation *out = ctx->out;
-    for (guint i = 0; i < out->blockers->len; i++)
-        if (waits_for_unlimited(&g_array_index(out->blockers, Blocker, i)))
-            add_unlimited(ctx, &g_array_index(out->blockers, Blocker, i), out->unlimited);
+    FOR_EACH_ELEMENT(const Blocker, blocker, out->blockers)
+        if (waits_for_unlimited(blocker))
+            add_unlimited(ctx, blocker, out->unlimited);
     const UserQueue *owner = ctx->bucket->owner;
     if (!owner->oldest || owner->oldest->id != ctx->job->id || out->unlimited->len > 0)
         return;

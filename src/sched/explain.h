@@ -26,9 +26,8 @@ typedef struct {
     BlockerKind kind;
     Resource resource;
     int64_t needed, in_use, limit, kept;
-    const Job
-        *job;     /* the running job whose end frees enough, or the job that must not be delayed */
-    Instant time; /* that job's latest end, or its planned start */
+    const Job *job; /* the running job whose end frees enough, or one that must not be delayed */
+    Instant time;   /* that job's latest end, or its planned start */
     const Reservation *reservation;
     const Limit *cap; /* with BLOCKER_CAP and BLOCKER_CAP_HELD */
 } Blocker;

@@ -104,9 +104,6 @@ WaitReason sched_bucket_blocked(const Sched *sched, const Bucket *bucket);
 /* Returns whether a bucket's jobs wait only for hardware or for their turn. */
 bool sched_wants_hardware(const Sched *sched, const Bucket *bucket);
 
-/* Sets the weights, and the site-wide values that a priority's factors are fractions of. */
-void priority_init(Sched *sched);
-
 /* Returns a job's priority, and fills in its `factors`. `fairshare` is the factor of its user.
  * Unlike in Slurm, it is not rounded and may be below 1, so that small differences order jobs. */
 double priority_of(const Sched *sched, const Job *job, double fairshare, Instant now,

@@ -26,12 +26,12 @@ typedef struct {
     Bucket *bucket;
     Job *job;
     double priority;
-} MergeEntry;
+} Turn;
 
 typedef struct {
     Sched *sched;
     bool only_plans;
-    GArray *turns;               /* MergeEntry, with the next turn at the end */
+    GArray *turns;               /* Turn, with the next turn at the end */
     guint hopeless;              /* how many of the lowest turns cannot start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
     int64_t plans;
@@ -45,19 +45,19 @@ typedef struct {
 /* Sorts the lowest priority first, so that the next turn is the last entry. */
 static int by_priority(const void *first, const void *second)
 {
-    const MergeEntry *a = first;
-    const MergeEntry *b = second;
+    const Turn *a = first;
+    const Turn *b = second;
     return rank_compare((Rank){b->job, NEVER, b->priority}, (Rank){a->job, NEVER, a->priority});
 }
 
-static MergeEntry *turn_at(const Pass *pass, guint index)
+static Turn *turn_at(const Pass *pass, guint index)
 {
-    return &g_array_index(pass->turns, MergeEntry, index);
+    return &g_array_index(pass->turns, Turn, index);
 }
 
 /* Makes a turn for the bucket's first job, and returns false if there is none. A promised job is
  * booked already and is skipped, unless its promise is deferred and `tries_deferred` is set. */
-static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, MergeEntry *turn)
+static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, Turn *turn)
 {
     Job *job = bucket->first;
     if (bucket_promise(bucket, job) && !(tries_deferred && bucket->owner->is_promise_deferred)) {
@@ -65,13 +65,13 @@ static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, M
         job = second ? g_tree_node_value(second) : NULL;
     }
     if (job)
-        *turn = (MergeEntry){bucket, job, sched_priority(sched, bucket, job)};
+        *turn = (Turn){bucket, job, sched_priority(sched, bucket, job)};
     return job;
 }
 
 static void offer_turn(Pass *pass, Bucket *bucket, bool tries_deferred)
 {
-    MergeEntry turn;
+    Turn turn;
     if (!find_turn(pass->sched, bucket, tries_deferred, &turn))
         return;
     guint low = 0;
@@ -275,11 +275,11 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
         make_holds(pass, &search, within_limits);
 }
 
-static bool try_to_start(Pass *pass, MergeEntry turn)
+static bool try_to_start(Pass *pass, Turn turn)
 {
     Sched *sched = pass->sched;
-    g_autoptr(Booking) booking =
-        plan_find(sched, &(Search){turn.job, turn.bucket, sched->now, sched->now});
+    Search search = search_now(sched, turn.bucket, turn.job);
+    g_autoptr(Booking) booking = plan_find(sched, &search);
     if (!booking)
         return false;
     if (pass->only_plans) {
@@ -295,7 +295,7 @@ static bool try_to_start(Pass *pass, MergeEntry turn)
     return true;
 }
 
-static void take_turn(Pass *pass, MergeEntry turn)
+static void take_turn(Pass *pass, Turn turn)
 {
     if (try_to_start(pass, turn))
         return;
@@ -304,7 +304,7 @@ static void take_turn(Pass *pass, MergeEntry turn)
 }
 
 /* A job that starts in its ordinary turn does not use its promise, and so does not pay for it. */
-static void take_promised_turn(Pass *pass, MergeEntry turn)
+static void take_promised_turn(Pass *pass, Turn turn)
 {
     Sched *sched = pass->sched;
     g_autoptr(Booking) promise = g_rc_box_acquire(turn.bucket->owner->promise);
@@ -319,7 +319,7 @@ static void take_promised_turn(Pass *pass, MergeEntry turn)
 }
 
 /* Starts a job inside its reservation. Once one must wait, later ones get only ordinary turns. */
-static void take_turn_inside(Pass *pass, MergeEntry turn)
+static void take_turn_inside(Pass *pass, Turn turn)
 {
     if (!reserved_fits_inside(pass->sched, turn.job) || !try_to_start(pass, turn))
         reserved_close(pass->sched, turn.job);
@@ -345,16 +345,14 @@ static bool has_turn_that_matters(Pass *pass)
 
 static void sort_turns(Pass *pass)
 {
-    for (guint i = 0; i < pass->turns->len; i++) {
-        MergeEntry *turn = turn_at(pass, i);
+    FOR_EACH_ELEMENT(Turn, turn, pass->turns)
         turn->priority = sched_priority(pass->sched, turn->bucket, turn->job);
-    }
     g_array_sort(pass->turns, by_priority);
     pass->hopeless = 0;
     pass->is_unsorted = false;
 }
 
-static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
+static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
 {
     Sched *sched = pass->sched;
     bool matters = false;
@@ -362,7 +360,7 @@ static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
         matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->prototype));
     if (!matters)
         return;
-    MergeEntry first;
+    Turn first;
     FOR_EACH(Bucket, bucket, sched->queue->buckets)
         if (!bucket->refusal && find_turn(sched, bucket, true, &first))
             g_array_append_val(pass->turns, first);
@@ -372,7 +370,7 @@ static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry turn))
     while (has_turn_that_matters(pass)) {
         if (pass->is_unsorted)
             sort_turns(pass);
-        MergeEntry turn = *turn_at(pass, pass->turns->len - 1);
+        Turn turn = *turn_at(pass, pass->turns->len - 1);
         g_array_set_size(pass->turns, pass->turns->len - 1);
         if (sched_bucket_blocked(sched, turn.bucket))
             continue;
@@ -406,7 +404,7 @@ static void keep_promises(Pass *pass)
 static bool run_round(Sched *sched, bool only_plans)
 {
     g_autoptr(GArray) turns =
-        g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->buckets->len);
+        g_array_sized_new(FALSE, FALSE, sizeof(Turn), sched->queue->buckets->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
     Pass pass = {sched, only_plans, .turns = turns, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);

@@ -69,3 +69,9 @@ void plan_book(Sched *sched, const Booking *booking, int sign);
 /* Returns an unbooked BOOKING_RECLAIM for a job that has just been given `plan`. NULL if the owner
  * is not far under their share, or if that hardware would never be enough. */
 Booking *reclaim_find(const Sched *sched, const Bucket *bucket, const Booking *plan);
+
+/* Returns whether the last pass made the booking before the job's turn came. */
+bool ahead_booked_before(const Sched *sched, const Booking *booking, const Job *job);
+
+/* Adds a JobsAhead, in order, for each association whose jobs compete with `job` and come first. */
+void ahead_find(Sched *sched, const Job *job, GArray *ahead);

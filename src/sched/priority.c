@@ -1,16 +1,6 @@
 /* priority.c - the order in which waiting jobs are considered. */
-#include "base/foreach.h"
 #include "fairshare/fairshare.h"
 #include "sched/internal.h"
-
-void priority_init(Sched *sched)
-{
-    sched->weights = policy_weights(sched->policy);
-    FOR_EACH(const Qos, qos, sched->policy->qos.all)
-        sched->highest_qos = MAX(sched->highest_qos, (double)qos->priority);
-    FOR_EACH(const Node, node, sched->policy->nodes.all)
-        sched->site_size = resources_add(sched->site_size, node->machine.size);
-}
 
 double priority_of(const Sched *sched, const Job *job, double fairshare, Instant now,
                    Factors *factors)

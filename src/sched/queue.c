@@ -178,7 +178,7 @@ const GPtrArray *queue_limits_of(Queue *queue, const Job *job)
     states = g_ptr_array_new();
     g_autoptr(GArray) limits =
         policy_limits_of(queue->policy, job->user, job->spec.account, job->spec.qos);
-    FOR_EACH_LIMIT(limit, limits)
+    FOR_EACH_ELEMENT(const Limit, limit, limits)
         g_ptr_array_add(states, limit_state_of(queue, limit));
     g_hash_table_insert(queue->limit_lists, g_steal_pointer(&key), states);
     return states;

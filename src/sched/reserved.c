@@ -77,8 +77,7 @@ static void add_node_reservations(Sched *sched, const Reservation *reservation)
             if (g_str_equal(part->node, node->name))
                 add_part(&size, sched, node, part, periods[0]);
         for (int i = 0; i < count; i++) {
-            NodeReservation *reserved = g_new(NodeReservation, 1);
-            *reserved = (NodeReservation){reservation, periods[i], size};
+            NodeReservation *reserved = NEW(NodeReservation, reservation, periods[i], size);
             refill(reserved, sched->now);
             g_ptr_array_add(sched->nodes[node->index].reservations, reserved);
             g_ptr_array_add(sched->reservations, reserved);
@@ -169,8 +168,7 @@ char *reserved_note_start(Sched *sched, const Job *job)
     if (sched->reservations->len == 0)
         return NULL;
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    for (guint i = 0; i < sched->reserved_uses->len; i++) {
-        ReservedUse *use = &g_array_index(sched->reserved_uses, ReservedUse, i);
+    FOR_EACH_ELEMENT(ReservedUse, use, sched->reserved_uses) {
         if (use->job != job)
             continue;
         use->job = NULL;
@@ -214,12 +212,10 @@ void reserved_reset(Sched *sched)
                 g_array_append_vals(jobs, &(ReservedJob){job, allocation, serving->len}, 1);
         }
     g_array_sort(jobs, by_claim);
-    for (guint i = 0; i < jobs->len; i++) {
-        const ReservedJob *entry = &g_array_index(jobs, ReservedJob, i);
+    FOR_EACH_ELEMENT(const ReservedJob, entry, jobs)
         reserved_use(sched, entry->job, entry->allocation->node,
                      (Period){sched->now, sched_expected_end(sched, entry->job)},
                      load_on_node(sched, entry->job, entry->allocation));
-    }
 }
 
 GPtrArray *reserved_near(const Sched *sched, const Job *job, bool serving)

@@ -22,6 +22,8 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .policy = policy,
         .decisions = decisions,
         .grace = grace,
+        .weights = policy_weights(policy),
+        .site_size = policy_site_size(policy),
         .shares = shares_create(policy),
         .running = g_ptr_array_new(),
         .nodes = g_new0(NodeState, policy->nodes.all->len),
@@ -33,7 +35,8 @@ Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration g
         .reserved_uses = g_array_new(FALSE, FALSE, sizeof(ReservedUse)),
         .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
     };
-    priority_init(sched);
+    FOR_EACH(const Qos, qos, policy->qos.all)
+        sched->highest_qos = MAX(sched->highest_qos, (double)qos->priority);
     sched->queue = queue_create(policy, decisions, sched->shares);
     FOR_EACH(const Node, node, policy->nodes.all) {
         sched->nodes[node->index].reservations = g_ptr_array_new();

@@ -92,10 +92,7 @@ typedef struct {
     Instant next_due;      /* of another pass, if nothing happens meanwhile; may be NEVER */
 } PassResult;
 
-#define FOR_EACH_ACTION(action, result)                                                            \
-    for (const SchedAction *action = (SchedAction *)(result).actions->data;                        \
-         action && action < (SchedAction *)(result).actions->data + (result).actions->len;         \
-         action++)
+#define FOR_EACH_ACTION(action, pass) FOR_EACH_ELEMENT(const SchedAction, action, (pass).actions)
 
 /* Starts what can start, and plans the rest. */
 PassResult sched_pass(Sched *sched, Instant now);

@@ -2,7 +2,7 @@
 
 void simulation_add_running(Simulation *simulation, Job *job, Instant end)
 {
-    heap_push(&simulation->runs, end, g_memdup2(&(SimRun){job, job}, sizeof(SimRun)));
+    heap_push(&simulation->runs, end, NEW(SimRun, job, job));
 }
 
 static void end_runs(Simulation *simulation, Instant until, bool calls_hook)

@@ -93,8 +93,8 @@ void timeline_occupy(Timeline *base, Instant end, const ResourceVector *load, in
 {
     guint after = split(base, end);
     take_from_segments(base, 0, after, load, sign);
-    if (memcmp(&segment_at(base, after - 1)->free, &segment_at(base, after)->free, sizeof *load) ==
-        0)
+    const Segment *next = segment_at(base, after);
+    if (memcmp(&next[-1].free, &next->free, sizeof *load) == 0)
         g_array_remove_index(base->segments, after);
 }
 

@@ -58,12 +58,11 @@ GPtrArray *hostlist_expand(const char *list, GError **error)
     g_auto(GStrv) items = NULL;
     list_add(&items, commas);
     for (char **item = items; *item; item++)
-        if (!expand(names, "", *item)) {
-            fail(error, ERROR_FAILED,
-                 "Invalid hostlist: %.200s; write it like gpu[1-4,7], with at most %d names", *item,
-                 MAX_NAMES);
-            return NULL;
-        }
+        if (!expand(names, "", *item))
+            return fail_null(
+                error, ERROR_FAILED,
+                "Invalid hostlist: %.200s; write it like gpu[1-4,7], with at most %d names", *item,
+                MAX_NAMES);
     return g_steal_pointer(&names);
 }
 

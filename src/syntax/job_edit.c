@@ -76,8 +76,7 @@ static const JobSetting *find_setting(const char *name, GError **error)
     g_autofree char *advice = g_ascii_strcasecmp(name, "Priority") == 0
                                   ? g_strdup("an admin moves a job up with Nice=-N")
                                   : text_suggest(name, names);
-    fail(error, ERROR_USAGE, "a job has no setting '%s' to change; %s", name, advice);
-    return NULL;
+    return fail_null(error, ERROR_USAGE, "a job has no setting '%s' to change; %s", name, advice);
 }
 
 static bool read_number(const char *text, int64_t min, int64_t *number, GError **error)

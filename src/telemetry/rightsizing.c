@@ -21,9 +21,9 @@ typedef struct {
     Resources has;
     StringPool *strings;
     json_t *advice;
-} AdviceContext;
+} Review;
 
-static void advise(const AdviceContext *review, const char *wants, const char *resource,
+static void advise(const Review *review, const char *wants, const char *resource,
                    const char *option, double saving, const char *text)
 {
     json_array_append_new(
@@ -32,7 +32,7 @@ static void advise(const AdviceContext *review, const char *wants, const char *r
                                 {"saving", json_of_number(saving)}, {"text", json_of_text(text)}));
 }
 
-static void advise_less(const AdviceContext *review, const char *resource, const char *observation,
+static void advise_less(const Review *review, const char *resource, const char *observation,
                         const char *option, Resources enough)
 {
     StringPool *strings = review->strings;
@@ -45,12 +45,12 @@ static void advise_less(const AdviceContext *review, const char *resource, const
            pool_printf(strings, "%s; %s would have %s.", observation, option, gain));
 }
 
-static const char *memory_option(const AdviceContext *review, int64_t bytes)
+static const char *memory_option(const Review *review, int64_t bytes)
 {
     return pool_printf(review->strings, "--mem=%s", pool_keep(review->strings, size_format(bytes)));
 }
 
-static void review_memory(const AdviceContext *review)
+static void review_memory(const Review *review)
 {
     StringPool *strings = review->strings;
     double peak = review->stats->use.peak_memory;
@@ -78,7 +78,7 @@ static double busiest_cpus(const RunStats *stats)
     return peak;
 }
 
-static void review_cpus(const AdviceContext *review)
+static void review_cpus(const Review *review)
 {
     StringPool *strings = review->strings;
     const ResourceUse *use = &review->stats->use;
@@ -96,7 +96,7 @@ static void review_cpus(const AdviceContext *review)
                     pool_printf(strings, "--cpus-per-task=%" PRId64, each), enough);
 }
 
-static void review_gpus(const AdviceContext *review)
+static void review_gpus(const Review *review)
 {
     StringPool *strings = review->strings;
     const ResourceUse *use = &review->stats->use;
@@ -126,7 +126,7 @@ static void review_gpus(const AdviceContext *review)
                            pool_percent(strings, utilisation)));
 }
 
-static const char *time_option(const AdviceContext *review, Duration limit)
+static const char *time_option(const Review *review, Duration limit)
 {
     Duration unit = limit > 2 * HOUR ? HOUR : 10 * MINUTE;
     return pool_printf(
@@ -134,7 +134,7 @@ static const char *time_option(const AdviceContext *review, Duration limit)
         pool_keep(review->strings, duration_format_clock((limit / unit + 1) * unit)));
 }
 
-static void review_time(const AdviceContext *review, Duration elapsed)
+static void review_time(const Review *review, Duration elapsed)
 {
     StringPool *strings = review->strings;
     Duration limit = review->job->shape.time_limit;
@@ -155,7 +155,7 @@ json_t *rightsizing_advice(const Job *job, const RunStats *stats, const Billing 
                            Instant now)
 {
     g_autoptr(StringPool) strings = string_pool_create();
-    const AdviceContext review = {job, stats, billing, job_total(job), strings, json_array()};
+    const Review review = {job, stats, billing, job_total(job), strings, json_array()};
     Duration elapsed = job_elapsed(job, now);
     const char *option = NULL;
     if (job->state == JOB_OUT_OF_MEMORY) {

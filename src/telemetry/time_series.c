@@ -26,9 +26,8 @@ static TimeSeriesStep merge(const TimeSeries *series, TimeSeriesStep a, TimeSeri
 
 TimeSeries *time_series_create(Measure measure, unsigned gpu, Duration step, const char *values)
 {
-    TimeSeries *series = g_new(TimeSeries, 1);
-    *series = (TimeSeries){measure, gpu, MAX(step, SECOND),
-                           g_array_new(FALSE, TRUE, sizeof(TimeSeriesStep))};
+    TimeSeries *series = NEW(TimeSeries, measure, gpu, MAX(step, SECOND),
+                             g_array_new(FALSE, TRUE, sizeof(TimeSeriesStep)));
     for (char *end = NULL; values; values = end) {
         float value = (float)g_ascii_strtod(values, &end);
         if (end == values)

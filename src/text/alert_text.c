@@ -403,11 +403,9 @@ json_t *alert_to_json(const Locale *locale, const Alert *alert)
 {
     g_autofree char *title = alert_title(locale, alert);
     g_autofree char *message = alert_message(locale, alert);
-    json_t *recipients = json_array();
-    for (char **name = alert->recipients; name && *name; name++)
-        json_array_append_new(recipients, json_of_text(*name));
     return JSON_OF({"id", json_integer(alert->id)}, {"time", json_of_instant(alert->time)},
-                   {"kind", json_of_text(alert->kind)}, {"recipients", recipients},
+                   {"kind", json_of_text(alert->kind)},
+                   {"recipients", json_of_strv(alert->recipients)},
                    {"job", json_of_text(alert->job)}, {"count", json_integer(alert->count)},
                    {"title", json_of_text(title)}, {"message", json_of_text(message)});
 }

@@ -135,6 +135,20 @@ char *sentence_format(const Locale *locale, const char *english, const json_t *v
     return g_string_free(append_sentence(g_string_new(NULL), NULL, locale, english, values), FALSE);
 }
 
+json_t *json_of_sentence(const Locale *locale, const char *english, const json_t *values)
+{
+    g_autofree char *sentence = english ? sentence_format(locale, english, values) : NULL;
+    return json_of_text(sentence);
+}
+
+json_t *json_of_amount(const Locale *locale, Resource resource, int64_t amount)
+{
+    static const char *const templates[] = {"{n|CPU|CPUs}", "{n:size} of memory", "{n|GPU|GPUs}",
+                                            "{n|running job|running jobs}"};
+    g_autoptr(json_t) values = JSON_OF({"n", json_integer(amount)});
+    return json_of_sentence(locale, templates[resource], values);
+}
+
 void sentence_add(json_t *paragraph, const Locale *locale, const char *english,
                   const json_t *values)
 {

@@ -25,20 +25,20 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/machine.h"
 
 typedef enum { ENGLISH, PORTUGUESE, ITALIAN, LANGUAGE_COUNT } Language;
 
 typedef const char *Translation[LANGUAGE_COUNT];
 
-/* Each table ends with an empty row. A translation has the placeholders of the English; that of a
- * printf format has the same conversions in the same order. */
+/* Each table ends with an empty row. A translation has the placeholders of the English. */
 extern const Translation translations[], wait_translations[];
 
 /* Parses a name such as "pt", "pt-BR" or "pt_BR.UTF-8". NULL means English. */
 bool language_parse(const char *name, Language *language, GError **error);
 
 /* Returns the translation, or `english` itself if there is none. */
-const char *translate(Language language, const char *english) G_GNUC_FORMAT(2);
+const char *translate(Language language, const char *english);
 
 typedef struct {
     Language language;
@@ -56,6 +56,12 @@ char *sentence_join(const json_t *texts, const char *separator);
 /* Returns the translated sentence. A value that is missing or null shows as "?". Values are never
  * read as templates. */
 char *sentence_format(const Locale *locale, const char *english, const json_t *values);
+
+/* Returns what sentence_format does as a JSON string, or null if `english` is NULL. */
+json_t *json_of_sentence(const Locale *locale, const char *english, const json_t *values);
+
+/* Returns a JSON string such as "2 GPUs" or "16G of memory". */
+json_t *json_of_amount(const Locale *locale, Resource resource, int64_t amount);
 
 /* Appends a sentence to `paragraph`, an object that may begin empty. It gets the "text" and a list
  * of "links", each with the "kind" of an id and its "start" and "end" in Unicode characters. */

@@ -12,31 +12,31 @@ const Translation translations[] = {
     {"Fri", "sex.", "ven"},
     {"Sat", "sáb.", "sab"},
     {"Sun", "dom.", "dom"},
-    {"# How %s is shared", "# Como %s é compartilhado", "# Come è condiviso %s"},
+    {"# How {cluster} is shared", "# Como {cluster} é compartilhado",
+     "# Come è condiviso {cluster}"},
     {"Machines", "Máquinas", "Macchine"},
     {"no limit", "sem limite", "nessun limite"},
-    {"day", "dia", "giorno"},
-    {"days", "dias", "giorni"},
-    {"hour", "hora", "ora"},
-    {"hours", "horas", "ore"},
-    {"minute", "minuto", "minuto"},
-    {"minutes", "minutos", "minuti"},
-    {"second", "segundo", "secondo"},
-    {"seconds", "segundos", "secondi"},
+    {"{n|day|days}", "{n|dia|dias}", "{n|giorno|giorni}"},
+    {"{n|hour|hours}", "{n|hora|horas}", "{n|ora|ore}"},
+    {"{n|minute|minutes}", "{n|minuto|minutos}", "{n|minuto|minuti}"},
+    {"{n|second|seconds}", "{n|segundo|segundos}", "{n|secondo|secondi}"},
     {"CPUs", "CPUs", "CPU"},
+    {"{n|CPU|CPUs}", "{n|CPU|CPUs}", "{n|CPU|CPU}"},
     {"GPUs", "GPUs", "GPU"},
-    {"running job", "job em execução", "job in esecuzione"},
-    {"running jobs", "jobs em execução", "job in esecuzione"},
-    {"%s of memory", "%s de memória", "%s di memoria"},
-    {"%s has %s%s.%s%s", "%s tem %s%s.%s%s", "%s ha %s%s.%s%s"},
-    {" Each job leaves %s for each GPU that stays free.",
-     " Cada job deixa %s para cada GPU que fica livre.",
-     " Ogni job lascia %s per ogni GPU che resta libera."},
-    {" Only jobs can open its GPUs.", " Só os jobs podem abrir suas GPUs.",
-     " Solo i job possono aprire le sue GPU."},
-    {"A job goes to partition %s unless it names another with `--partition`.",
-     "Um job vai para a partição %s, a menos que indique outra com `--partition`.",
-     "Un job va nella partizione %s, a meno che non ne indichi un'altra con `--partition`."},
+    {"{n|GPU|GPUs}", "{n|GPU|GPUs}", "{n|GPU|GPU}"},
+    {"{n|running job|running jobs}", "{n|job em execução|jobs em execução}",
+     "{n|job in esecuzione|job in esecuzione}"},
+    {"{n:size} of memory", "{n:size} de memória", "{n:size} di memoria"},
+    {"{node} has {size}.", "{node} tem {size}.", "{node} ha {size}."},
+    {"{node} has {size} ({types}).", "{node} tem {size} ({types}).", "{node} ha {size} ({types})."},
+    {"Each job leaves {kept} for each GPU that stays free.",
+     "Cada job deixa {kept} para cada GPU que fica livre.",
+     "Ogni job lascia {kept} per ogni GPU che resta libera."},
+    {"Only jobs can open its GPUs.", "Só os jobs podem abrir suas GPUs.",
+     "Solo i job possono aprire le sue GPU."},
+    {"A job goes to partition {name} unless it names another with `--partition`.",
+     "Um job vai para a partição {name}, a menos que indique outra com `--partition`.",
+     "Un job va nella partizione {name}, a meno che non ne indichi un'altra con `--partition`."},
     {"Partition", "Partição", "Partizione"},
     {"Time without `--time`", "Tempo sem `--time`", "Tempo senza `--time`"},
     {"Longest time", "Tempo máximo", "Tempo massimo"},
@@ -47,23 +47,24 @@ const Translation translations[] = {
     {"no", "não", "no"},
     {"the longest allowed", "o máximo permitido", "il massimo consentito"},
     {"everyone", "todos", "tutti"},
-    {"%s except %s", "%s, exceto %s", "%s tranne %s"},
-    {"%s, if in Unix group %s", "%s, se no grupo Unix %s", "%s, se nel gruppo Unix %s"},
+    {"{who} except {denied}", "{who}, exceto {denied}", "{who} tranne {denied}"},
+    {"{who}, if in Unix group {groups}", "{who}, se no grupo Unix {groups}",
+     "{who}, se nel gruppo Unix {groups}"},
     {" or ", " ou ", " o "},
     {"no cap", "sem teto", "nessun tetto"},
     {"Limits", "Limites", "Limiti"},
-    {"A job runs under QoS %s unless it names another with `--qos`. A job that would take you over "
-     "a cap waits for your earlier ones. At its time limit a job gets SIGTERM, and %s later "
-     "SIGKILL.%s",
-     "Um job roda sob a QoS %s, a menos que indique outra com `--qos`. Um job que faria você "
+    {"A job runs under QoS {qos} unless it names another with `--qos`. A job that would take you "
+     "over a cap waits for your earlier ones. At its time limit a job gets SIGTERM, and {wait} "
+     "later SIGKILL.",
+     "Um job roda sob a QoS {qos}, a menos que indique outra com `--qos`. Um job que faria você "
      "passar de um teto espera pelos seus anteriores. No limite de tempo, o job recebe SIGTERM e, "
-     "%s depois, SIGKILL.%s",
-     "Un job gira con la QoS %s, a meno che non ne indichi un'altra con `--qos`. Un job che ti "
+     "{wait} depois, SIGKILL.",
+     "Un job gira con la QoS {qos}, a meno che non ne indichi un'altra con `--qos`. Un job che ti "
      "farebbe superare un tetto attende i tuoi precedenti. Al limite di tempo un job riceve "
-     "SIGTERM e, %s dopo, SIGKILL.%s"},
-    {" One that needs more memory than it asked for is ended.",
-     " Um job que precisa de mais memória do que pediu é encerrado.",
-     " Un job che ha bisogno di più memoria di quanta ne ha chiesta viene terminato."},
+     "SIGTERM e, {wait} dopo, SIGKILL."},
+    {"One that needs more memory than it asked for is ended.",
+     "Um job que precisa de mais memória do que pediu é encerrado.",
+     "Un job che ha bisogno di più memoria di quanta ne ha chiesta viene terminato."},
     {"any job that Slurm has planned", "nenhum job que o Slurm tenha planejado",
      "nessun job che Slurm abbia pianificato"},
     {"is preempted", "é preemptado", "viene interrotto da un altro"},
@@ -73,7 +74,7 @@ const Translation translations[] = {
      "richiedila con `fatia grant request`"},
     {"higher priority", "prioridade maior", "priorità più alta"},
     {"free", "gratuita", "gratuita"},
-    {"charged %s times", "cobrada %s vezes", "addebitata %s volte"},
+    {"charged {factor:%g} times", "cobrada {factor:%g} vezes", "addebitata {factor:%g} volte"},
     {"Some users have a quota of GPU-hours, which CPUs and memory also use up, at their prices. "
      "Their jobs start only if the whole time limit fits in what is left; `fatia quota` shows "
      "that.",
@@ -85,14 +86,17 @@ const Translation translations[] = {
      "mostra `fatia quota`."},
     {"What a job costs", "Quanto custa um job", "Quanto costa un job"},
     {"You are charged for what a job holds while it runs, whether it uses that or not. In points "
-     "an hour, a CPU costs %s, a GPU %s, and a GB of memory %s. So an hour with %s costs %s. "
-     "`fatia cost` prices a job beforehand, and `fatia job ID` shows what it really used.",
+     "an hour, a CPU costs {cpu:%g}, a GPU {gpu:%g}, and a GB of memory {gb:%g}. So an hour with "
+     "{size} costs {cost:%g}. `fatia cost` prices a job beforehand, and `fatia job ID` shows what "
+     "it really used.",
      "Você paga pelo que o job ocupa enquanto roda, use ou não. Em pontos por hora, uma CPU custa "
-     "%s, uma GPU %s e um GB de memória %s. Assim, uma hora com %s custa %s. `fatia cost` calcula "
-     "o preço antes, e `fatia job ID` mostra o que foi realmente usado.",
+     "{cpu:%g}, uma GPU {gpu:%g} e um GB de memória {gb:%g}. Assim, uma hora com {size} custa "
+     "{cost:%g}. `fatia cost` calcula o preço antes, e `fatia job ID` mostra o que foi realmente "
+     "usado.",
      "Paghi ciò che un job occupa mentre gira, che lo usi o no. In punti all'ora, una CPU costa "
-     "%s, una GPU %s e un GB di memoria %s. Quindi un'ora con %s costa %s. `fatia cost` calcola il "
-     "prezzo in anticipo, e `fatia job ID` mostra l'uso effettivo."},
+     "{cpu:%g}, una GPU {gpu:%g} e un GB di memoria {gb:%g}. Quindi un'ora con {size} costa "
+     "{cost:%g}. `fatia cost` calcola il prezzo in anticipo, e `fatia job ID` mostra l'uso "
+     "effettivo."},
     {"A job pays only for the most expensive of its GPUs, CPUs and memory.",
      "Um job paga apenas pelo mais caro entre suas GPUs, suas CPUs e sua memória.",
      "Un job paga solo la voce più cara tra le sue GPU, le sue CPU e la sua memoria."},
@@ -102,9 +106,9 @@ const Translation translations[] = {
     {"Some partitions or types of GPU have other rates, which `fatia cost` shows.",
      "Algumas partições ou tipos de GPU têm outros preços, que `fatia cost` mostra.",
      "Alcune partizioni o alcuni tipi di GPU hanno altri prezzi, che `fatia cost` mostra."},
-    {"Past use fades: it counts half as much after %s.",
-     "O uso passado perde peso: vale a metade depois de %s.",
-     "L'uso passato perde peso: conta la metà dopo %s."},
+    {"Past use fades: it counts half as much after {time}.",
+     "O uso passado perde peso: vale a metade depois de {time}.",
+     "L'uso passato perde peso: conta la metà dopo {time}."},
     {"The group that has used least of its share comes first, and within it the member who has "
      "used least. 0.5 is exactly one's share.",
      "Vem primeiro o grupo que usou menos da sua fatia e, dentro dele, o membro que usou menos. "
@@ -129,8 +133,8 @@ const Translation translations[] = {
     {"Your fair-share factor", "Seu fator de fair-share", "Il tuo fattore di fair-share"},
     {"The job's QoS, against the highest", "A QoS do job, em relação à mais alta",
      "La QoS del job, rispetto alla più alta"},
-    {"How long it has waited, up to %s", "Quanto já esperou, até %s",
-     "Quanto ha atteso, fino a %s"},
+    {"How long it has waited, up to {max_age}", "Quanto já esperou, até {max_age}",
+     "Quanto ha atteso, fino a {max_age}"},
     {"Its size", "Seu tamanho", "La sua dimensione"},
     {"The job with the highest priority goes first. That is a sum of terms, each from 0 to 1 times "
      "its weight.",
@@ -138,9 +142,8 @@ const Translation translations[] = {
      "seu peso.",
      "Parte per primo il job con la priorità più alta. È una somma di termini, ciascuno da 0 a 1, "
      "per il suo peso."},
-    {"`fatia share` shows your fair-share factor. %s",
-     "`fatia share` mostra seu fator de fair-share. %s",
-     "`fatia share` mostra il tuo fattore di fair-share. %s"},
+    {"`fatia share` shows your fair-share factor.", "`fatia share` mostra seu fator de fair-share.",
+     "`fatia share` mostra il tuo fattore di fair-share."},
     {"Term", "Termo", "Termine"},
     {"Weight", "Peso", "Peso"},
     {"Who goes first", "Quem vai primeiro", "Chi passa per primo"},
@@ -150,39 +153,38 @@ const Translation translations[] = {
     {"No job passes one that is waiting ahead of it.",
      "Nenhum job passa à frente de outro que espera.",
      "Nessun job supera uno che attende davanti a lui."},
-    {"A job may start out of turn if that does not delay %s, so a short `--time` often starts "
+    {"A job may start out of turn if that does not delay {jobs}, so a short `--time` often starts "
      "sooner.",
-     "Um job pode começar fora da vez se isso não atrasar %s; por isso um `--time` curto costuma "
-     "começar antes.",
-     "Un job può partire fuori turno se ciò non ritarda %s; perciò un `--time` breve spesso parte "
-     "prima."},
+     "Um job pode começar fora da vez se isso não atrasar {jobs}; por isso um `--time` curto "
+     "costuma começar antes.",
+     "Un job può partire fuori turno se ciò non ritarda {jobs}; perciò un `--time` breve spesso "
+     "parte prima."},
     {"the first waiting job", "o primeiro da fila", "il primo in coda"},
-    {"any of the first %s waiting jobs", "nenhum dos %s primeiros da fila",
-     "nessuno dei primi %s in coda"},
-    {"Nobody waits for ever: once a job has been your oldest for %s, it gets a start that others "
-     "cannot delay. A group holds one such promise at a time, and waits longer for the next after "
-     "a larger job.",
-     "Ninguém espera para sempre: depois de ser o seu mais antigo por %s, um job ganha um início "
-     "que os outros não podem atrasar. Um grupo tem uma dessas promessas por vez, e espera mais "
-     "pela próxima depois de um job maior.",
-     "Nessuno attende per sempre: quando un job è il tuo più vecchio da %s, ottiene un avvio che "
-     "gli altri non possono ritardare. Un gruppo ha una sola di queste promesse alla volta, e "
+    {"any of the first {depth} waiting jobs", "nenhum dos {depth} primeiros da fila",
+     "nessuno dei primi {depth} in coda"},
+    {"Nobody waits for ever: once a job has been your oldest for {time}, it gets a start that "
+     "others cannot delay. A group holds one such promise at a time, and waits longer for the next "
+     "after a larger job.",
+     "Ninguém espera para sempre: depois de ser o seu mais antigo por {time}, um job ganha um "
+     "início que os outros não podem atrasar. Um grupo tem uma dessas promessas por vez, e espera "
+     "mais pela próxima depois de um job maior.",
+     "Nessuno attende per sempre: quando un job è il tuo più vecchio da {time}, ottiene un avvio "
+     "che gli altri non possono ritardare. Un gruppo ha una sola di queste promesse alla volta, e "
      "attende di più la successiva dopo un job più grande."},
     {"`fatia why ID` says why a job waits, and `fatia when ID` for how long.",
      "`fatia why ID` diz por que um job espera, e `fatia when ID`, por quanto tempo.",
      "`fatia why ID` dice perché un job attende, e `fatia when ID` per quanto."},
-    {"part of %s", "parte de %s", "parte di %s"},
-    {"a project: use `--account=%s`", "um projeto: use `--account=%s`",
-     "un progetto: usa `--account=%s`"},
-    {"ends on %s", "termina em %s", "termina il %s"},
+    {"part of {parent}", "parte de {parent}", "parte di {parent}"},
+    {"a project: use `--account={name}`", "um projeto: use `--account={name}`",
+     "un progetto: usa `--account={name}`"},
+    {"ends on {date}", "termina em {date}", "termina il {date}"},
     {"its parent's", "a do grupo acima", "quella del gruppo superiore"},
     {"Groups and their shares", "Grupos e suas fatias", "I gruppi e le loro quote"},
-    {"A share is not a limit: it counts only when jobs compete. %s `fatia whoami` shows what "
-     "applies to you.",
-     "Uma fatia não é um limite: só conta quando os jobs competem. %s `fatia whoami` mostra as "
-     "suas condições.",
-     "Una quota non è un limite: conta solo quando i job sono in competizione. %s `fatia whoami` "
-     "mostra le tue condizioni."},
+    {"A share is not a limit: it counts only when jobs compete.",
+     "Uma fatia não é um limite: só conta quando os jobs competem.",
+     "Una quota non è un limite: conta solo quando i job sono in competizione."},
+    {"`fatia whoami` shows what applies to you.", "`fatia whoami` mostra as suas condições.",
+     "`fatia whoami` mostra le tue condizioni."},
     {"You need an account here to submit; ask an admin.",
      "É preciso ter uma conta aqui para submeter; peça a um administrador.",
      "Per inviare job serve un account; chiedilo a un amministratore."},
@@ -194,47 +196,50 @@ const Translation translations[] = {
     {"Managers", "Gestores", "Responsabili"},
     {"Reservations", "Reservas", "Prenotazioni"},
     {"Everyone shares all the hardware, but a group may reserve what it funded, with `fatia "
-     "reservation request`. A manager of each funder and an admin must approve. Ask %s ahead. A "
-     "reservation lasts at least %s, and %s; it can be renewed.",
+     "reservation request`. A manager of each funder and an admin must approve. Ask {notice} "
+     "ahead. A reservation lasts at least {min}, and {max}; it can be renewed.",
      "Todos compartilham todo o hardware, mas um grupo pode reservar o que financiou, com `fatia "
      "reservation request`. Um gestor de cada financiador e um administrador precisam aprovar. "
-     "Peça com %s de antecedência. Uma reserva dura pelo menos %s e %s; pode ser renovada.",
+     "Peça com {notice} de antecedência. Uma reserva dura pelo menos {min} e {max}; pode ser "
+     "renovada.",
      "Tutti condividono tutto l'hardware, ma un gruppo può prenotare ciò che ha finanziato, con "
      "`fatia reservation request`. Devono approvare un responsabile di ogni finanziatore e un "
-     "amministratore. Chiedi con %s di anticipo. Una prenotazione dura almeno %s e %s; si può "
-     "rinnovare."},
+     "amministratore. Chiedi con {notice} di anticipo. Una prenotazione dura almeno {min} e {max}; "
+     "si può rinnovare."},
     {"at most to the end of the month after it starts",
      "no máximo até o fim do mês seguinte ao do início",
      "al massimo fino alla fine del mese successivo all'inizio"},
-    {"at most %s", "no máximo %s", "al massimo %s"},
-    {"If it is used less than %s over %s, its holders are warned, and %s later the admins may "
-     "revoke it.",
-     "Se for usada menos de %s ao longo de %s, os titulares são avisados e, %s depois, os "
-     "administradores podem revogá-la.",
-     "Se è usata meno del %s nell'arco di %s, i titolari vengono avvisati e, %s dopo, gli "
-     "amministratori possono revocarla."},
+    {"at most {time}", "no máximo {time}", "al massimo {time}"},
+    {"If it is used less than {below:percent} over {time}, its holders are warned, and {grace} "
+     "later the admins may revoke it.",
+     "Se for usada menos de {below:percent} ao longo de {time}, os titulares são avisados e, "
+     "{grace} depois, os administradores podem revogá-la.",
+     "Se è usata meno del {below:percent} nell'arco di {time}, i titolari vengono avvisati e, "
+     "{grace} dopo, gli amministratori possono revocarla."},
     {"Funded by", "Financiado por", "Finanziato da"},
-    {"partition %s", "partição %s", "partizione %s"},
+    {"partition {name}", "partição {name}", "partizione {name}"},
     {"nears its memory limit", "chega perto do limite de memória",
      "si avvicina al limite di memoria"},
-    {"does nothing for %s", "fica parado por %s", "resta fermo per %s"},
-    {"has used %s of its time", "já usou %s do seu tempo", "ha usato il %s del suo tempo"},
-    {"keeps a GPU under %s busy for %s", "mantém uma GPU com menos de %s de uso por %s",
-     "tiene una GPU sotto il %s di utilizzo per %s"},
+    {"does nothing for {time}", "fica parado por {time}", "resta fermo per {time}"},
+    {"has used {used:percent} of its time", "já usou {used:percent} do seu tempo",
+     "ha usato il {used:percent} del suo tempo"},
+    {"keeps a GPU under {below:percent} busy for {time}",
+     "mantém uma GPU com menos de {below:percent} de uso por {time}",
+     "tiene una GPU sotto il {below:percent} di utilizzo per {time}"},
     {"Alerts", "Alertas", "Avvisi"},
-    {"You get an alert when a job %s, or fails. An alert never cancels a job. `fatia alerts` lists "
-     "yours%s.",
-     "Você é avisado quando um job %s, ou falha. Um alerta nunca cancela um job. `fatia alerts` "
-     "lista os seus%s.",
-     "Ricevi un avviso quando un job %s, o fallisce. Un avviso non annulla mai un job. `fatia "
-     "alerts` elenca i tuoi%s."},
+    {"You get an alert when a job {events}, or fails. An alert never cancels a job. `fatia alerts` "
+     "lists yours{mail}.",
+     "Você é avisado quando um job {events}, ou falha. Um alerta nunca cancela um job. `fatia "
+     "alerts` lista os seus{mail}.",
+     "Ricevi un avviso quando un job {events}, o fallisce. Un avviso non annulla mai un job. "
+     "`fatia alerts` elenca i tuoi{mail}."},
     {", and warnings are mailed too; for mail about a job's start or end, use `--mail-type`",
      ", e os avisos também vão por e-mail; para e-mails sobre o início ou o fim de um job, use "
      "`--mail-type`",
      ", e quelli importanti arrivano anche per posta; per la posta sull'avvio o la fine di un job, "
      "usa `--mail-type`"},
-    {"For help, ask an admin: %s.", "Para ajuda, fale com um administrador: %s.",
-     "Per assistenza, rivolgiti a un amministratore: %s."},
+    {"For help, ask an admin: {admins}.", "Para ajuda, fale com um administrador: {admins}.",
+     "Per assistenza, rivolgiti a un amministratore: {admins}."},
     {0},
 };
 // NOLINTEND(bugprone-suspicious-missing-comma)

@@ -4,8 +4,6 @@
  * put into one, so "you" and another user each have a template of their own. */
 #include "text/wait_text.h"
 
-#include "model/machine.h"
-
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
@@ -71,26 +69,6 @@ static bool is_foreseeable(const Locale *locale, Instant time)
     return time && time - locale->now < UNLIMITED / 2;
 }
 
-/* Returns the sentence as a JSON string, or null if `template` is NULL. */
-static json_t *json_of_sentence(const Locale *locale, const char *template, const json_t *values)
-{
-    g_autofree char *sentence = template ? sentence_format(locale, template, values) : NULL;
-    return json_of_text(sentence);
-}
-
-/* Returns "2 GPUs" or "16G of memory". */
-static json_t *json_of_amount(const WaitText *text, Resource resource, int64_t amount)
-{
-    static const char *const templates[] = {
-        [RESOURCE_CPUS] = "{amount|CPU|CPUs}",
-        [RESOURCE_MEMORY] = "{amount:size} of memory",
-        [RESOURCE_GPUS] = "{amount|GPU|GPUs}",
-        [RESOURCE_JOBS] = "{amount|running job|running jobs}",
-    };
-    g_autoptr(json_t) values = json_pack("{sI}", "amount", (json_int_t)amount);
-    return json_of_sentence(text->locale, templates[resource], values);
-}
-
 static void set_resources(WaitText *text, const char *name, const json_t *object)
 {
     static const char *const keys[] = {
@@ -99,7 +77,7 @@ static void set_resources(WaitText *text, const char *name, const json_t *object
     for (Resource resource = 0; resource < G_N_ELEMENTS(keys); resource++) {
         int64_t amount = json_count_at(object, keys[resource]);
         if (amount > 0)
-            json_array_append_new(amounts, json_of_amount(text, resource, amount));
+            json_array_append_new(amounts, json_of_amount(text->locale, resource, amount));
     }
     set(text, name, amounts);
 }
@@ -114,11 +92,11 @@ static void explain_shortage(WaitText *text, const json_t *blocker)
         resource++;
     int64_t limit = json_count_at(blocker, "limit");
     int64_t in_use = json_count_at(blocker, "in_use");
-    set(text, "limit", json_of_amount(text, resource, limit));
-    set(text, "in_use", json_of_amount(text, resource, in_use));
-    set(text, "free", json_of_amount(text, resource, limit - in_use));
-    set(text, "kept", json_of_amount(text, resource, json_count_at(blocker, "kept")));
-    set(text, "needed", json_of_amount(text, resource, json_count_at(blocker, "needed")));
+    set(text, "limit", json_of_amount(text->locale, resource, limit));
+    set(text, "in_use", json_of_amount(text->locale, resource, in_use));
+    set(text, "free", json_of_amount(text->locale, resource, limit - in_use));
+    set(text, "kept", json_of_amount(text->locale, resource, json_count_at(blocker, "kept")));
+    set(text, "needed", json_of_amount(text->locale, resource, json_count_at(blocker, "needed")));
 
     if (json_is_at(blocker, "kind", "hardware"))
         add(text, "The machine has {limit}, and running jobs hold {in_use}.");

@@ -4,12 +4,6 @@
 
 // clang-format off
 const Translation wait_translations[] = {
-    {"{amount|CPU|CPUs}", "{amount|CPU|CPUs}", "{amount|CPU|CPU}"},
-    {"{amount:size} of memory", "{amount:size} de memória", "{amount:size} di memoria"},
-    {"{amount|GPU|GPUs}", "{amount|GPU|GPUs}", "{amount|GPU|GPU}"},
-    {"{amount|running job|running jobs}",
-     "{amount|job em execução|jobs em execução}",
-     "{amount|job in esecuzione|job in esecuzione}"},
     {"The machine has {limit}, and running jobs hold {in_use}.",
      "A máquina tem {limit}, e os jobs em execução ocupam {in_use}.",
      "La macchina ha {limit}, e i job in esecuzione occupano {in_use}."},

@@ -184,7 +184,7 @@ static void the_next_month_ends_on_its_own_last_day(void **state)
         {"2040-02-29", "2040-03-31"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++)
-        assert_int_equal(date_end_of_next_month(day(pairs[i][0])), day(pairs[i][1]));
+        assert_int_equal(date_month_after(day(pairs[i][0]), 2) - 1, day(pairs[i][1]));
 }
 
 static void check_table(const TableFormat *format, const char *name, const char *expected)

@@ -1,27 +1,8 @@
-/* The compiler checks only the English of a format, and nothing of a template. */
+/* The compiler checks nothing of a template. */
 #include "check.h"
 #include "text/sentence.h"
 
 #include <string.h>
-
-static char *conversions_of(const char *format)
-{
-    GString *found = g_string_new(NULL);
-    for (const char *at = format; (at = strchr(at, '%')); at += 2)
-        g_string_append_c(found, at[1]);
-    return g_string_free(found, FALSE);
-}
-
-static void each_translation_takes_the_arguments_of_the_english(void **state)
-{
-    for (const Translation *entry = translations; **entry; entry++)
-        for (Language language = ENGLISH; language < LANGUAGE_COUNT; language++) {
-            g_autofree char *wanted = conversions_of((*entry)[ENGLISH]);
-            g_autofree char *found = conversions_of((*entry)[language]);
-            assert_string_equal(found, wanted);
-            assert_int_equal(strspn(found, "s"), strlen(found));
-        }
-}
 
 /* Returns the placeholders in sorted order, without the words of a count. */
 static char *placeholders_of(const char *template)
@@ -41,6 +22,16 @@ static char *placeholders_of(const char *template)
     for (const GList *item = found; item; item = item->next)
         g_string_append_printf(list, "{%s}", (const char *)item->data);
     return g_string_free(list, FALSE);
+}
+
+static void each_translation_takes_the_arguments_of_the_english(void **state)
+{
+    for (const Translation *entry = translations; **entry; entry++)
+        for (Language language = ENGLISH; language < LANGUAGE_COUNT; language++) {
+            g_autofree char *wanted = placeholders_of((*entry)[ENGLISH]);
+            g_autofree char *found = placeholders_of((*entry)[language]);
+            assert_string_equal(found, wanted);
+        }
 }
 
 /* Returns the set of a file's templates: its string literals that have a space or a count. */

@@ -43,22 +43,22 @@ static const char *peak_user(Output *out, const json_t *peak)
 
 static void print_demand(Document *doc, const json_t *demand)
 {
-    const char *unit = json_is_at(demand, "resource", "gpus") ? "GPUs" : "CPUs";
+    bool is_gpus = json_is_at(demand, "resource", "gpus");
     document_heading(doc, "Peaks of demand");
-    chart_lines(doc, unit,
+    chart_lines(doc, is_gpus ? "GPUs" : "CPUs",
                 (Series[]){{"running", json_object_get(demand, "running")},
                            {"queued", json_object_get(demand, "queued")},
                            {0}});
     const JsonColumn columns[] = {
         {"WHEN", NULL, peak_time},
-        {*unit == 'G' ? ">GPUS RUNNING" : ">CPUS RUNNING", "running:count"},
+        {is_gpus ? ">GPUS RUNNING" : ">CPUS RUNNING", "running:count"},
         {">QUEUED", "queued:count"},
         {">JOBS QUEUED", "queued_jobs:count"},
         {"MOST BY USER", NULL, peak_user},
         {0},
     };
     document_table(doc, columns, json_object_get(demand, "peaks"), SIZE_MAX);
-    if (json_is_integer(json_object_get(doc->out.report, "machine_cpus")) && *unit == 'C')
+    if (json_is_integer(json_object_get(doc->out.report, "machine_cpus")) && !is_gpus)
         document_fill(doc, doc->out.report, "The machine has {machine_cpus:count} CPUs.");
 }
 

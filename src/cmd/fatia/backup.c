@@ -21,8 +21,8 @@ static json_t *ask_for_copy(char *path, Packet *reply, GError **error)
         return NULL;
     if (reply->message && reply->fd_count == 1)
         return message_json(reply->message, error);
-    fail(error, ERROR_UNREACHABLE, "fatiad sent no copy; check that it is running, and try again");
-    return NULL;
+    return fail_null(error, ERROR_UNREACHABLE,
+                     "fatiad sent no copy; check that it is running, and try again");
 }
 
 static bool copy_file(int from, int to, off_t *size)
@@ -33,8 +33,7 @@ static bool copy_file(int from, int to, off_t *size)
     return fsync(to) == 0;
 }
 
-/* Writes the copy to `path`. An earlier file there stays until the new one is complete and on disk.
- */
+/* Writes the copy to `path`. An earlier file there stays until the whole new one is on disk. */
 static bool save(int copy, const char *path, const char *folder, off_t *size, GError **error)
 {
     g_autofree char *temporary = g_strconcat(path, ".part-XXXXXX", NULL);

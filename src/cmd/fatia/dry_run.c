@@ -15,7 +15,6 @@ enum { MAX_RESERVATION_TESTS = 8 };
 
 #define OVER_A_LIMIT "violates accounting/QOS policy"
 
-/* This is a dry run on a cluster. */
 typedef struct {
     Batch *batch;
     char **argv;
@@ -184,8 +183,7 @@ static bool daemon_explains(const ClusterDryRun *run, const GError *own, const G
            !has_partition_association(json_text_at(run->caller, "user"));
 }
 
-/* Returns the cause of a refusal, which Slurm does not state. NULL if the daemon does not know it.
- */
+/* Returns the cause of a refusal, which Slurm does not state; NULL if the daemon does not know. */
 static char *explain_refusal(const ClusterDryRun *run, const GError *refusal)
 {
     if (refusal->code == ERROR_UNREACHABLE)
@@ -222,16 +220,16 @@ static void add_rates(json_t *report, json_t *rates, const JobSpec *spec)
 
 /* Fails with the limit that blocks the job. A smaller job does not help against a limit of zero,
  * or a limit on the number of jobs. */
-static bool refuse_over_limit(const json_t *report, GError **error)
+static json_t *refuse_over_limit(const json_t *report, GError **error)
 {
     const char *obstacle = json_text_at(report, "obstacle");
     if (json_text_at(report, "over_quota") && strstr(obstacle, "of QoS " QUOTA_QOS_PREFIX) &&
         strstr(obstacle, "GrpTRESMins billing"))
-        return fail(error, ERROR_FAILED, "Slurm would accept the job but never start it: %s",
-                    json_text_at(report, "over_quota"));
+        return fail_null(error, ERROR_FAILED, "Slurm would accept the job but never start it: %s",
+                         json_text_at(report, "over_quota"));
     bool stops_every_job = g_regex_match_simple("limit (Grp|Max)Jobs|=0M? of ", obstacle, 0, 0);
-    return fail(error, ERROR_FAILED, "Slurm would accept the job but never start it: %s; %s",
-                obstacle, stops_every_job ? "ask an admin" : "ask for less, or ask an admin");
+    return fail_null(error, ERROR_FAILED, "Slurm would accept the job but never start it: %s; %s",
+                     obstacle, stops_every_job ? "ask an admin" : "ask for less, or ask an admin");
 }
 
 static json_t *ask_cluster(const ClusterDryRun *run, MessageKind kind, GError **error)
@@ -243,9 +241,8 @@ static json_t *ask_cluster(const ClusterDryRun *run, MessageKind kind, GError **
     g_autoptr(GError) refusal = NULL;
     if (!test_job(run, &test, &refusal)) {
         g_autofree char *cause = explain_refusal(run, refusal);
-        fail(error, ERROR_FAILED, "%s%s%s", cause ? cause : "", cause ? ". " : "",
-             refusal->message);
-        return NULL;
+        return fail_null(error, ERROR_FAILED, "%s%s%s", cause ? cause : "", cause ? ". " : "",
+                         refusal->message);
     }
     test_in_reservations(run, &test);
     JobSpec *spec = &run->batch->spec;
@@ -253,10 +250,8 @@ static json_t *ask_cluster(const ClusterDryRun *run, MessageKind kind, GError **
     g_autoptr(json_t) report = ask_about_tested(run, spec, &test, kind, rates, error);
     if (!report)
         return NULL;
-    if (json_true_at(report, "can_never_start")) {
-        refuse_over_limit(report, error);
-        return NULL;
-    }
+    if (json_true_at(report, "can_never_start"))
+        return refuse_over_limit(report, error);
     json_object_set_new(report, "node", json_of_text(test.nodes->pdata[0]));
     add_rates(report, rates, spec);
     return g_steal_pointer(&report);

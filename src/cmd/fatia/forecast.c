@@ -79,7 +79,7 @@ static void print_forecasts(const Log *log, const Forecasts *forecasts, Method m
     Table *csv = as_json ? NULL : table_create(&table_csv, stdout, headings);
     const char *separator = "[";
     FOR_EACH_RUN(run, log) {
-        const double *at = forecasts[run - (Run *)log->runs->data].by[method].at;
+        const double *at = forecasts[run_index].by[method].at;
         if (run->submit == NOT_KNOWN)
             continue;
         if (csv) {

@@ -89,7 +89,7 @@ static bool send_runs(const Log *log, ImportTotals *totals, GError **error)
             append_run(request, log, run, count_twins(twins, log, run), totals->first_key);
         if (request->len < BATCH_BYTES)
             continue;
-        show_progress("Importing", run - (Run *)log->runs->data, log->runs->len);
+        show_progress("Importing", run_index, log->runs->len);
         if (!send_batch(request, totals, error))
             return false;
         request = message_create(MESSAGE_IMPORT);
@@ -99,7 +99,6 @@ static bool send_runs(const Log *log, ImportTotals *totals, GError **error)
 
 static void print_import(Document *doc)
 {
-
     document_print_input_summary(doc);
     document_fill(doc, doc->out.report,
                   "Added to the history: {jobs_added:count}. There already: {jobs_known:count}. "

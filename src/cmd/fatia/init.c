@@ -75,8 +75,7 @@ static void print_gpus(const Machine *machine)
     }
     printf("    gpus: {%s}\n", types->str);
 
-    /* Keep a quarter of each GPU's part of the machine, which always leaves enough for other jobs.
-     */
+    /* Keep a quarter of each GPU's part of the machine, which leaves enough for other jobs. */
     g_autofree char *memory =
         size_format(MIN(machine->size.memory / machine->size.gpus / 4 / GIB, 16) * GIB);
     printf("    # Each job leaves this much for each GPU that stays free.\n"

@@ -126,10 +126,8 @@ static Log *load_history(GError **error)
     }
     if (!read_history(log, json_instant_at(status, "now"), error))
         return NULL;
-    if (log->runs->len == 0) {
-        fail(error, ERROR_FAILED, "the daemon has had no job yet; name a log");
-        return NULL;
-    }
+    if (log->runs->len == 0)
+        return fail_null(error, ERROR_FAILED, "the daemon has had no job yet; name a log");
     log_finish(log);
     return g_steal_pointer(&log);
 }
@@ -140,11 +138,10 @@ static Log *load_file(const CommandRequest *command, GError **error)
     const char *columns = command_request_option(command, "columns");
     const char *delimiter = command_request_option(command, "delimiter");
     if ((order && !g_str_equal(order, "dmy") && !g_str_equal(order, "mdy")) ||
-        (delimiter && !*delimiter) || (columns && !*columns)) {
-        fail(error, ERROR_USAGE,
-             "--date-order is dmy or mdy, and --columns and --delimiter cannot be empty");
-        return NULL;
-    }
+        (delimiter && !*delimiter) || (columns && !*columns))
+        return fail_null(
+            error, ERROR_USAGE,
+            "--date-order is dmy or mdy, and --columns and --delimiter cannot be empty");
     g_autoptr(GTimeZone) zone = choose_zone(command, error);
     g_auto(GStrv) names = columns ? g_strsplit(columns, ",", -1) : NULL;
     LogSource source = {.path = *command->args,

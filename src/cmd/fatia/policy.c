@@ -65,9 +65,8 @@ static json_t *check_file(const char *path, bool must_fit, GError **error)
 {
     g_autoptr(GPtrArray) problems = NULL;
     g_autoptr(Policy) policy = NULL;
-    return load(path, must_fit, &policy, &problems, error)
-               ? policy_report_check(path, policy, problems)
-               : NULL;
+    bool is_read = load(path, must_fit, &policy, &problems, error);
+    return is_read ? policy_report_check(path, policy, problems) : NULL;
 }
 
 static json_t *check_policy(const Invocation *invocation, GError **error)
@@ -155,7 +154,7 @@ static void print_rules(Output *out, const CommandRequest *command)
 {
     Language language;
     language_parse(command_request_option(command, "language"), &language, NULL);
-    print_text(translate(language, "# How %s is shared"), json_text_at(out->report, "cluster"));
+    print_filled(out, out->report, translate(language, "# How {cluster} is shared"));
     FOR_EACH_JSON(section, json_object_get(out->report, "sections")) {
         printf("\n## %s\n", json_text_at(section, "title"));
         FOR_EACH_JSON(paragraph, json_object_get(section, "paragraphs")) {

@@ -1,7 +1,6 @@
 /* fatia replay - what a policy would have done with a log's jobs. */
+#include "analysis/replay.h"
 #include "analysis/analysis.h"
-#include "analysis/replay_report.h"
-#include "base/foreach.h"
 #include "cmd/fatia/document.h"
 #include "cmd/fatia/log_source.h"
 
@@ -235,24 +234,6 @@ static void print_replays(Document *doc)
     document_print(doc, "%s", json_text_at(report, "caveat"));
 }
 
-static void add_rows(Table *table, const Replay *replay, const char *policy)
-{
-    const Log *log = replay->log;
-    FOR_EACH_RUN(run, log) {
-        const ReplayResult *result = &replay->results[run - (Run *)log->runs->data];
-        if (result->start == NOT_KNOWN)
-            continue;
-        table_put(table, run->id);
-        table_put(table, log_name(log, run->user));
-        table_put(table, result->account);
-        table_put_integer(table, run->submit);
-        table_put_integer(table, result->start);
-        table_put_integer(table, result->end);
-        if (policy)
-            table_put(table, policy);
-    }
-}
-
 static bool write_jobs(const char *path, const GPtrArray *replays, char **policies, GError **error)
 {
     FILE *out = fopen(path, "we");
@@ -263,7 +244,19 @@ static bool write_jobs(const char *path, const GPtrArray *replays, char **polici
                                 (const char *[]){"job_id", "user", "account", "submit", "start",
                                                  "end", names_policy ? "policy" : NULL, NULL});
     FOR_EACH(const Replay, replay, replays)
-        add_rows(table, replay, names_policy ? policies[replay_index] : NULL);
+        FOR_EACH_RUN(run, replay->log) {
+            const ReplayResult *result = &replay->results[run_index];
+            if (result->start == NOT_KNOWN)
+                continue;
+            table_put(table, run->id);
+            table_put(table, log_name(replay->log, run->user));
+            table_put(table, result->account);
+            table_put_integer(table, run->submit);
+            table_put_integer(table, result->start);
+            table_put_integer(table, result->end);
+            if (names_policy)
+                table_put(table, policies[replay_index]);
+        }
     table_finish(table);
     bool has_failed = ferror(out);
     return (fclose(out) == 0 && !has_failed) || fail_errno(error, "cannot write %s", path);

@@ -130,7 +130,6 @@ static void print_siblings(Output *out, const json_t *year, const json_t *siblin
 
 static void print_year(Output *out, const json_t *year)
 {
-
     if (json_is_at(year, "state", "proposed"))
         print_filled(out, year, "Proposed shares for {year}.");
     else
