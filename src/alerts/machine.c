@@ -2,7 +2,6 @@
 #include "alerts/rules.h"
 #include "base/size.h"
 #include "store/space.h"
-#include "text/alert_text.h"
 
 /* A disk is nearly full when its free space is under both limits, until it has 50% more. */
 #define SHORT_PART 0.1
@@ -64,11 +63,6 @@ static void alert_while(const AlertContext *alerts, bool is_present, const char 
         alert_raise(alerts, &spec);
     else if (store_alerted_at(alerts->store, spec.cause))
         store_set_alerted(alerts->store, spec.cause, 0);
-}
-
-const char *disk_fault_effect(const Policy *policy)
-{
-    return policy->engine == ENGINE_SLURM ? DISK_FAULT_ON_CLUSTER : DISK_FAULT_ON_SERVER;
 }
 
 void alert_on_full_disk(const AlertContext *alerts, const char *path)

@@ -110,8 +110,5 @@ void alert_on_full_disk(const AlertContext *alerts, const char *path);
 /* `fault` is NULL while the store at `path` can be written. The context has another store. */
 void alert_on_write_fault(const AlertContext *alerts, const char *path, const char *fault);
 
-/* Returns what a full or unwritable disk does to the jobs, in whole sentences. */
-const char *disk_fault_effect(const Policy *policy);
-
 /* Alerts the admins to a fault of the cluster, and again each week that it lasts. */
 void alert_on_health_check(const AlertContext *alerts, const HealthCheck *check);

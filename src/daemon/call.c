@@ -7,7 +7,7 @@
 #include "daemon/handlers/messages.h"
 #include "daemon/report_worker.h"
 #include "daemon/tracker/tracker.h"
-#include "engine/reservations.h"
+#include "engine/snapshot.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ static const MessageRule message_rules[MESSAGE_KIND_COUNT] = {
     [MESSAGE_DRAIN] = {handle_drain, .changes_jobs = true, .needs_own_jobs = true},
     [MESSAGE_DRY_RUN] = {handle_dry_run, .prepare = prepare_dry_run, .is_dry_run = true,
                          .honours = PRIVATE_ALL},
-    [MESSAGE_WHEN] = {handle_dry_run, .prepare = prepare_when, .is_dry_run = true,
+    [MESSAGE_WHEN] = {handle_dry_run, .prepare = prepare_dry_run, .is_dry_run = true,
                       .honours = PRIVATE_ALL},
     [MESSAGE_AWAIT_START] = {handle_list, .needs_own_jobs = true},
     [MESSAGE_SCRIPT] = {handle_script, .needs_own_jobs = true},
@@ -103,7 +103,7 @@ bool call_check(Call *call, GError **error)
     if (!rule || !(rule->handle || rule->start || is_command))
         return fail(error, ERROR_FAILED,
                     "this fatiad knows no such request; restart it after an upgrade");
-    if (rule->needs_own_jobs && !engine_local(call->daemon->engine))
+    if (rule->needs_own_jobs && !call->daemon->local)
         return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
     if (has_too_many_strings(call->request))
         return fail(error, ERROR_FAILED,
@@ -116,7 +116,7 @@ bool call_check(Call *call, GError **error)
 ForecastRequest *call_order_forecast(const Call *call)
 {
     if (call->rule->prepare)
-        return call->rule->prepare(call->daemon, call->caller, message_body(call->request));
+        return call->rule->prepare(call->daemon, call->caller, call->request);
     if (!call->command)
         return NULL;
     const Job *job = engine_find(call->daemon->engine, call->job);
@@ -182,7 +182,7 @@ static bool run_command(Call *call, GError **error)
     if (ctx.affects_jobs) {
         engine_reload_decisions(daemon->engine);
         tracker_invalidate(daemon->tracker);
-        if (!engine_local(daemon->engine) && !mirror_is_syncing(engine_mirror(daemon->engine)))
+        if (!daemon->local && !mirror_is_syncing(daemon->mirror))
             json_object_set_new(ctx.report, "delayed", json_true());
     }
     call->affects_jobs = ctx.affects_jobs;

@@ -31,6 +31,8 @@ typedef struct {
     uv_loop_t *loop;
     Duration max_sleep; /* after this turn; see daemon_wake_after */
     Engine *engine;
+    LocalEngine *local; /* the engine on one server; otherwise NULL */
+    Mirror *mirror;     /* the engine on a cluster; otherwise NULL */
     RenameProgress renaming;
     Duration rename_due; /* of the next batch, by clock_uptime */
     Outbox *outbox;
@@ -74,15 +76,24 @@ typedef struct {
 typedef Message *MessageHandler(Daemon *daemon, const Caller *caller, Cursor body, GError **error);
 
 /* Returns the forecast that a request should wait for, or NULL. */
-typedef ForecastRequest *ForecastHook(Daemon *daemon, const Caller *caller, Cursor body);
+typedef ForecastRequest *ForecastHook(Daemon *daemon, const Caller *caller, const Message *message);
 
 /* A reply that a thread or a helper process makes. The loop is woken when it is ready. */
 typedef struct AsyncReply AsyncReply;
 struct AsyncReply {
-    Message *(*collect)(AsyncReply *pending); /* It returns NULL until the reply is ready. */
     void (*release)(AsyncReply *pending);
+    void (*advance)(AsyncReply *pending); /* It is called in each turn, and may be NULL. */
+    bool is_done;    /* The loop must not read `reply` or `file` before this is set. */
+    Message *reply;  /* The dispatcher takes it. If it does not, `release` frees it. */
     const int *file; /* a descriptor to send with the reply; or NULL */
 };
+
+/* Replaces the reply, if there is one, with an error. */
+static inline void async_reply_fail(AsyncReply *pending, const GError *error)
+{
+    g_clear_pointer(&pending->reply, g_byte_array_unref);
+    pending->reply = message_create_error(error);
+}
 
 typedef AsyncReply *AsyncHandler(Daemon *daemon, const Caller *caller, Cursor body);
 

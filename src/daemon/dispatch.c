@@ -62,8 +62,7 @@ static void *on_request(void *context, Connection *connection, const Message *se
         return NULL;
     }
     /* A change that Slurm must make waits for Slurm's answer, as a query does. */
-    bool is_change =
-        call->rule->changes_jobs && (!call->rule->start || engine_local(call->daemon->engine));
+    bool is_change = call->rule->changes_jobs && (!call->rule->start || call->daemon->local);
     call->queue = is_change ? &dispatcher->changes : &dispatcher->queries;
     g_queue_push_tail_link(call->queue, &call->link);
     return call;
@@ -107,7 +106,7 @@ static bool passes_privacy_check(Call *call)
     Caller *caller = call->caller;
     g_clear_pointer(&caller->viewer, viewer_release);
     if (!caller_is_admin(daemon, caller))
-        caller->viewer = mirror_viewer(engine_mirror(daemon->engine), caller->name, caller->uid);
+        caller->viewer = mirror_viewer(daemon->mirror, caller->name, caller->uid);
     g_autoptr(GError) error = NULL;
     return redact_check_request(caller->viewer, call->rule->honours, &error) || refuse(call, error);
 }
@@ -157,13 +156,13 @@ void dispatch_changes(Dispatcher *dispatcher)
  * `fatia why` find a job right after Slurm's sbatch. */
 static bool awaits_engine(const Call *call)
 {
-    Engine *engine = call->daemon->engine;
+    Daemon *daemon = call->daemon;
     if (call->command)
-        return mirror_is_fetching(engine_mirror(engine), call->job, call->asked_at);
-    return mirror_is_fetching(engine_mirror(engine), 0, call->asked_at) ||
-           (call->job && engine_is_active(engine, call->job) &&
+        return mirror_is_fetching(daemon->mirror, call->job, call->asked_at);
+    return mirror_is_fetching(daemon->mirror, 0, call->asked_at) ||
+           (call->job && engine_is_active(daemon->engine, call->job) &&
             !(message_kind(call->request) == MESSAGE_AWAIT_START &&
-              local_is_launched(engine_local(engine), call->job)));
+              local_is_launched(daemon->local, call->job)));
 }
 
 /* Lets the call wait, unless too many of its user's do. That client asks again a second later. */
@@ -194,12 +193,15 @@ static bool awaits_forecast(const Call *call)
 
 static void collect(Call *call)
 {
-    Message *reply = call->pending->collect(call->pending);
-    if (reply && call->pending->file) {
-        connection_reply_with_file(call->connection, reply, *call->pending->file);
+    AsyncReply *pending = call->pending;
+    if (pending->advance)
+        pending->advance(pending);
+    if (pending->is_done && pending->file) {
+        connection_reply_with_file(call->connection, g_steal_pointer(&pending->reply),
+                                   *pending->file);
         call_destroy(call);
-    } else if (reply) {
-        send_reply(call, reply);
+    } else if (pending->is_done) {
+        send_reply(call, g_steal_pointer(&pending->reply));
     }
 }
 
@@ -224,8 +226,7 @@ static void answer(Call *call)
     g_autoptr(GError) error = NULL;
     if (!call_run(call, &error))
         refuse(call, error);
-    else if (call->reply &&
-             !(call->affects_jobs && mirror_is_syncing(engine_mirror(daemon->engine))))
+    else if (call->reply && !(call->affects_jobs && mirror_is_syncing(daemon->mirror)))
         send_reply(call, g_steal_pointer(&call->reply));
 }
 
@@ -235,7 +236,7 @@ static void advance_query(void *item, void *unused)
     if (!passes_login_check(call))
         return;
     if (call->reply) { /* The reply to a decision waits until Slurm has the decision. */
-        if (!mirror_is_syncing(engine_mirror(call->daemon->engine)))
+        if (!mirror_is_syncing(call->daemon->mirror))
             send_reply(call, reservation_confirm(call->daemon, call->caller, call->reservation,
                                                  g_steal_pointer(&call->reply)));
     } else if (awaits_engine(call)) {

@@ -179,7 +179,7 @@ static bool give_up_root(const Daemon *daemon, uid_t uid, gid_t gid, GError **er
 
 static void log_start(const Daemon *daemon)
 {
-    if (!engine_local(daemon->engine)) {
+    if (!daemon->local) {
         log_line("governing Slurm under %s", daemon->policy_path);
         return;
     }
@@ -187,7 +187,7 @@ static void log_start(const Daemon *daemon)
     g_autofree char *size = resources_format(&machine->size);
     log_line("serving %s (%s) under %s", machine->name, size,
              daemon->policy_is_required ? daemon->policy_path : "the default policy");
-    const char *fault = local_kernel_features(engine_local(daemon->engine))->filter_fault;
+    const char *fault = local_kernel_features(daemon->local)->filter_fault;
     if (fault && machine->size.gpus && !daemon->is_personal)
         log_line("warning: jobs can open each other's GPUs (%s); see 'fatia doctor'", fault);
 }

@@ -2,7 +2,6 @@
  * and the call that waits for the reply each hold a reference to a task. */
 #include "daemon/report_worker.h"
 
-#include "daemon/tracker/share_samples.h"
 #include "os/task.h"
 
 typedef struct {
@@ -19,8 +18,6 @@ typedef struct {
     Viewer *viewer;
     CommandRequest command;
 
-    Message *reply;
-    bool is_done;
 } ReportTask;
 
 static void report_task_clear(void *item)
@@ -31,7 +28,7 @@ static void report_task_clear(void *item)
     policy_destroy(task->live_policy);
     viewer_release(task->viewer);
     command_request_clear(&task->command);
-    g_clear_pointer(&task->reply, g_byte_array_unref);
+    g_clear_pointer(&task->pending.reply, g_byte_array_unref);
 }
 
 static void report_task_release(ReportTask *task)
@@ -66,7 +63,7 @@ static void make_report(void *data, const atomic_bool *is_cancelled)
 {
     ReportTask *task = data;
     g_autoptr(GError) error = NULL;
-    task->reply =
+    task->pending.reply =
         run_handler(task, &error) ? context_reply(&task->ctx) : message_create_error(error);
 }
 
@@ -87,7 +84,7 @@ static void move_to_back(GQueue *waiting, uid_t client)
 static void on_report_made(void *data)
 {
     ReportTask *task = data;
-    task->is_done = true;
+    task->pending.is_done = true;
     g_queue_pop_head(&task->daemon->reports);
     move_to_back(&task->daemon->reports, task->client);
     report_worker_resume(task->daemon);
@@ -99,12 +96,6 @@ void report_worker_resume(Daemon *daemon)
     ReportTask *next = g_queue_peek_head(&daemon->reports);
     if (next && !next->thread && daemon->renaming != RENAMING_UNDER_WAY)
         next->thread = task_start(make_report, on_report_made, next);
-}
-
-static Message *collect(AsyncReply *pending)
-{
-    ReportTask *task = (ReportTask *)pending;
-    return task->is_done ? g_steal_pointer(&task->reply) : NULL;
 }
 
 static void release(AsyncReply *pending)
@@ -119,7 +110,7 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
 {
     Daemon *daemon = ctx->daemon;
     ReportTask *task = g_rc_box_new(ReportTask);
-    *task = (ReportTask){.pending = {collect, release},
+    *task = (ReportTask){.pending = {release},
                          .daemon = daemon,
                          .client = ctx->client->uid,
                          .handler = handler,
@@ -127,9 +118,8 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
                          .policy = policy_share(daemon->policy),
                          .live_policy = policy_share(engine_policy(daemon->engine)),
                          .viewer = viewer_share(ctx->client->viewer),
-                         .command = {.name = g_strdup(ctx->command->name),
-                                     .args = g_strdupv(ctx->command->args),
-                                     .options = g_strdupv(ctx->command->options)}};
+                         .command = *ctx->command};
+    record_dup_strings(command_request_fields, &task->command);
     task->ctx = (Context){.command = &task->command,
                           .policy = task->policy,
                           .live_policy = task->live_policy,
@@ -138,7 +128,7 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
                           .today = ctx->today,
                           .report = json_deep_copy(ctx->report)};
     if (flags & CMD_NEEDS_SHARES)
-        task->ctx.present = share_samples_take(daemon->engine, ctx->now);
+        task->ctx.present = engine_share_samples(daemon->engine, ctx->now);
     if (task->viewer) /* redact_reply cannot add this to a reply that has records. */
         json_object_set_new(task->ctx.report, "private",
                             privacy_names(viewer_hidden(task->viewer)));

@@ -3,7 +3,6 @@
  * commits, and so does the dispatcher before it replies. No transaction is open between turns. */
 #include "daemon/server.h"
 
-#include "base/log.h"
 #include "daemon/auth/directory.h"
 #include "daemon/auth/job_owners.h"
 #include "daemon/auth/password_login.h"
@@ -37,9 +36,19 @@ void daemon_create_parts(Daemon *daemon, const StateDir *state, int jobs_socket,
                          GError **fatal)
 {
     daemon->store_path = state->store_path;
-    daemon->engine = engine_create(&(EngineSetup){
-        daemon->loop, daemon->store, daemon->policy, &daemon->machine, jobs_socket, state->spool,
-        state->spool_path, state->socket_path, fatal, tracker_observe, daemon});
+    daemon->engine = engine_create(&(EngineSetup){.loop = daemon->loop,
+                                                  .store = daemon->store,
+                                                  .policy = daemon->policy,
+                                                  .machine = &daemon->machine,
+                                                  .launcher = jobs_socket,
+                                                  .spool = state->spool,
+                                                  .spool_path = state->spool_path,
+                                                  .socket_path = state->socket_path,
+                                                  .fatal = fatal,
+                                                  .observe = tracker_observe,
+                                                  .observer = daemon});
+    daemon->local = engine_local(daemon->engine);
+    daemon->mirror = engine_mirror(daemon->engine);
     daemon->outbox = outbox_create(daemon->store);
     daemon->tracker = tracker_create(daemon);
     daemon->forecast_service = forecast_service_create(daemon);
@@ -67,14 +76,6 @@ static void on_alarm(uv_timer_t *timer)
 
 static void on_task_returned(uv_poll_t *poll, int status, int events)
 {
-}
-
-static void reload_if_asked(Server *server)
-{
-    g_autoptr(GError) error = NULL;
-    if (server->needs_reload && !daemon_reload(server->daemon, DAEMON_NAME, false, NULL, &error))
-        log_line("%s", error->message);
-    server->needs_reload = false;
 }
 
 /* The tracker reads the jobs as they were committed, and what it finds may let others start. */
@@ -108,7 +109,9 @@ static void on_turn(uv_prepare_t *turn)
     connections_begin_turn(server->connections);
     owner_checks_turn(&server->owners);
     dispatch_changes(&server->dispatcher);
-    reload_if_asked(server);
+    if (server->needs_reload)
+        daemon_reload(daemon);
+    server->needs_reload = false;
     forecast_service_save(daemon->forecast_service);
     track(daemon);
     dispatch_queries(&server->dispatcher);

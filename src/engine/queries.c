@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "engine/state.h"
 #include "model/array.h"
+#include "store/metrics.h"
 #include "syntax/job_ref.h"
 
 const Job *engine_find(Engine *engine, int64_t id)
@@ -26,7 +27,7 @@ bool engine_has_waiting(Engine *engine, int64_t count)
     return count <= 0;
 }
 
-static QueueStatus queue_status(Engine *engine, const Job *job)
+QueueStatus engine_queue_status(Engine *engine, const Job *job)
 {
     QueueStatus status = sched_queue_status(engine->sched, job);
     if (engine->driver->override_status)
@@ -39,6 +40,7 @@ typedef struct {
     const JobFilter *filter;
     JobVisitor *visit;
     void *context;
+    const Viewer *viewer;
     const JobRef *ref; /* the one being looked up, if any */
     GHashTable *seen;  /* keys: a task has an id of its own besides its array's */
 } Listing;
@@ -47,11 +49,11 @@ static void visit_if_wanted(void *context, const Job *job)
 {
     const Listing *listing = context;
     const JobRef *ref = listing->ref;
-    if (!job_filter_passes(listing->filter, job) ||
+    if (!job_filter_passes(listing->filter, job) || !viewer_sees_job(listing->viewer, job) ||
         (ref && (!job_ref_matches(ref, job) ||
                  !g_hash_table_add(listing->seen, GSIZE_TO_POINTER(job->key)))))
         return;
-    QueueStatus status = queue_status(listing->engine, job);
+    QueueStatus status = engine_queue_status(listing->engine, job);
     if (!ref || !ref->tasks) {
         listing->visit(listing->context, job, &status);
         return;
@@ -105,10 +107,10 @@ static void visit_active(Listing *listing)
     }
 }
 
-bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
-                 GError **error)
+bool engine_list(Engine *engine, const Viewer *viewer, const JobFilter *filter, JobVisitor *visit,
+                 void *context, GError **error)
 {
-    Listing listing = {engine, filter, visit, context};
+    Listing listing = {engine, filter, visit, context, viewer};
     if (!filter->ids) {
         if ((filter->states & ACTIVE_STATES) && !filter->page.from)
             visit_active(&listing);
@@ -120,12 +122,24 @@ bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, voi
     g_autoptr(GArray) refs = job_refs_merge(filter->ids);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     listing.seen = seen;
-    for (guint i = 0; i < refs->len; i++) {
-        listing.ref = &g_array_index(refs, JobRef, i);
+    FOR_EACH_ELEMENT(const JobRef, ref, refs) {
+        listing.ref = ref;
         if (!visit_by_id(&listing, error))
             return false;
     }
     return true;
+}
+
+static void collect(void *jobs, const Job *job, const QueueStatus *status)
+{
+    g_ptr_array_add(jobs, (Job *)job);
+}
+
+GPtrArray *engine_active_jobs(Engine *engine, unsigned states)
+{
+    GPtrArray *jobs = g_ptr_array_new();
+    visit_active(&(Listing){engine, &(JobFilter){.states = states}, collect, jobs});
+    return jobs;
 }
 
 Instant engine_page_end(Engine *engine, const JobFilter *filter)
@@ -141,16 +155,50 @@ Explanation engine_explain(Engine *engine, const Job *job)
 {
     Explanation explanation =
         sched_explain(engine->sched, g_hash_table_lookup(engine->jobs, &job->id));
-    for (guint i = 0; engine->driver->override_status && i < explanation.ahead->len; i++) {
-        JobsAhead *jobs_ahead = &g_array_index(explanation.ahead, JobsAhead, i);
-        engine->driver->override_status(engine, jobs_ahead->first, &jobs_ahead->status);
-    }
+    if (engine->driver->override_status)
+        FOR_EACH_ELEMENT(JobsAhead, ahead, explanation.ahead)
+            engine->driver->override_status(engine, ahead->first, &ahead->status);
     return explanation;
 }
 
 const Association *engine_shares(Engine *engine)
 {
     return sched_shares(engine->sched, engine->last_pass);
+}
+
+static void sample_clear(void *item)
+{
+    ShareSample *sample = item;
+    g_free(sample->account);
+    g_free(sample->user);
+}
+
+static void sample_children(GArray *samples, const Association *parent, bool is_fair_tree,
+                            Instant now)
+{
+    FOR_EACH(const Association, child, parent->children) {
+        if (!parent->parent && child->user &&
+            child->usage == 0) /* It is root, who seldom submits. */
+            continue;
+        ShareSample sample = {.time = now,
+                              .account = g_strdup(child->account),
+                              .user = g_strdup(child->user),
+                              .share = child->share,
+                              .usage_hours = child->usage * SECOND / HOUR,
+                              .usage_fraction = child->site_usage,
+                              .factor = child->user || !is_fair_tree ? child->factor : -1};
+        g_array_append_val(samples, sample);
+        sample_children(samples, child, is_fair_tree, now);
+    }
+}
+
+GArray *engine_share_samples(Engine *engine, Instant now)
+{
+    GArray *samples = g_array_new(FALSE, FALSE, sizeof(ShareSample));
+    g_array_set_clear_func(samples, sample_clear);
+    bool is_fair_tree = engine->setup.policy->fairshare.algorithm == ALGORITHM_FAIR_TREE;
+    sample_children(samples, engine_shares(engine), is_fair_tree, now);
+    return samples;
 }
 
 const Decisions *engine_decisions(Engine *engine)

@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "model/job_filter.h"
+#include "policy/privacy.h"
 #include "sched/delays.h"
 #include "sched/explain.h"
 #include "syntax/dependency.h"
@@ -34,10 +35,18 @@ bool engine_has_waiting(Engine *engine, int64_t count);
 
 /* Lends `visit` each job that passes the filter, ended ones too, in no order. A record shows
  * only the tasks that the filter names. Without ids in the filter, one that waits or runs lasts
- * until the next change; any other, only for the visit. */
+ * until the next change; any other, only for the visit. Jobs that are hidden from `viewer`, which
+ * may be NULL, are skipped. */
 typedef void JobVisitor(void *context, const Job *job, const QueueStatus *status);
-bool engine_list(Engine *engine, const JobFilter *filter, JobVisitor *visit, void *context,
-                 GError **error);
+bool engine_list(Engine *engine, const Viewer *viewer, const JobFilter *filter, JobVisitor *visit,
+                 void *context, GError **error);
+
+/* Returns the jobs that wait or run and are in one of `states`, by id. They are lent until the next
+ * change. */
+GPtrArray *engine_active_jobs(Engine *engine, unsigned states);
+#define RUNNING_STATES (ACTIVE_STATES & ~STATE_BIT(JOB_PENDING))
+
+QueueStatus engine_queue_status(Engine *engine, const Job *job);
 
 /* Returns where the filter's page should end, so that a long history comes in parts; or 0. */
 Instant engine_page_end(Engine *engine, const JobFilter *filter);
@@ -47,6 +56,10 @@ Explanation engine_explain(Engine *engine, const Job *job);
 
 /* Returns the root of the tree of shares, which lasts until the next change. */
 const Association *engine_shares(Engine *engine);
+
+/* Returns a ShareSample of each account and user. They own their names, so a thread may read them.
+ */
+GArray *engine_share_samples(Engine *engine, Instant now);
 
 /* Returns a copy of the run that a condition waits for or that made it fail; or NULL. */
 Job *engine_find_parent(Engine *engine, const Job *job, const Condition *condition);

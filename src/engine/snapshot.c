@@ -1,13 +1,24 @@
 #include "engine/snapshot.h"
 
 #include "base/foreach.h"
-#include "engine/reservations.h"
 #include "model/gpus.h"
 #include "os/clock.h"
+#include "slurmctl/reservations.h"
+#include "store/notes.h"
 #include "syntax/hostlist.h"
 
 /* This is added to kill_wait, for the launch, the kill itself, and the report of the end. */
 #define GRACE_MARGIN (5 * SECOND)
+
+Decisions *engine_read_decisions(Store *store, const Policy *policy, GError **error)
+{
+    Decisions *decisions = store_decisions(store, error);
+    if (!decisions || policy->engine != ENGINE_SLURM)
+        return decisions;
+    g_autoptr(json_t) listed = store_note_json(store, NOTE_RESERVATIONS);
+    slurm_merge_reservations(decisions, listed, policy);
+    return decisions;
+}
 
 /* Indices may have changed since the job started, and UUIDs have not. A node that has been renamed
  * is taken for the first. */

@@ -4,6 +4,13 @@
 #include "sched/sched.h"
 #include "store/store.h"
 
+/* The store's note that has config_reservations. */
+#define NOTE_RESERVATIONS "reservations"
+
+/* Returns store_decisions. On a cluster the reservations are as Slurm confirms them, and Slurm's
+ * own are added. Any thread may call it. */
+Decisions *engine_read_decisions(Store *store, const Policy *policy, GError **error);
+
 /* The present state in a store. The scheduler already has all of it except the jobs. */
 typedef struct {
     Decisions *decisions;

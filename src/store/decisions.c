@@ -121,17 +121,13 @@ bool store_visit_audit(Store *store, Period period, AuditVisitor *visit, void *c
 
 static const Field key_value_fields[] = {
     NAMED_FIELD(KeyValue, subject, "subject"), NAMED_FIELD(KeyValue, text, "text"), {0}};
-
-static void key_value_destroy(void *entry)
-{
-    record_clear(key_value_fields, entry);
-    g_free(entry);
-}
+RECORD_DEFINE_DESTROY(KeyValue, key_value_destroy, key_value_fields)
 
 GPtrArray *store_policy_summary(Store *store, GError **error)
 {
     QUERY list = {"SELECT COLUMNS FROM terms ORDER BY subject", key_value_fields};
-    return sql_read_all(BIND(store, &list), sizeof(KeyValue), key_value_destroy, error);
+    return sql_read_all(BIND(store, &list), sizeof(KeyValue), (GDestroyNotify)key_value_destroy,
+                        error);
 }
 
 void store_set_policy_summary(Store *store, const KeyValue *entry)

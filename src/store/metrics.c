@@ -21,6 +21,7 @@ static const Field share_sample_fields[] = {
     F(factor, "factor"),
     {0},
 };
+RECORD_DEFINE_DESTROY(ShareSample, share_sample_destroy, share_sample_fields)
 
 void store_set_use(Store *store, const RunStats *stats)
 {
@@ -50,7 +51,7 @@ void store_set_time_series(Store *store, const RunStats *stats, Instant now)
         set_time_series(store, stats->key, series, false, now);
 }
 
-static bool read_use(Store *store, int64_t key, ResourceUse *use, GError **error)
+bool store_read_use(Store *store, int64_t key, ResourceUse *use, GError **error)
 {
     QUERY find = {"SELECT COLUMNS FROM runs WHERE key = ?", use_fields};
     *use = USE_UNKNOWN;
@@ -58,11 +59,6 @@ static bool read_use(Store *store, int64_t key, ResourceUse *use, GError **error
     if (sql_next(row))
         sql_read_row(row, use);
     return sql_finish(row, error);
-}
-
-bool store_read_use(Store *store, const Job *job, ResourceUse *use, GError **error)
-{
-    return read_use(store, job->key, use, error);
 }
 
 static bool read_gpus(Store *store, RunStats *stats, GError **error)
@@ -95,7 +91,7 @@ bool store_read_run_stats(Store *store, RunStats *stats, GError **error)
     Statement rows = BIND(store, &list, NUMBER(stats->key));
     while (sql_next(rows))
         g_ptr_array_add(stats->time_series, read_time_series(rows.handle));
-    return sql_finish(rows, error) && read_use(store, stats->key, &stats->use, error) &&
+    return sql_finish(rows, error) && store_read_use(store, stats->key, &stats->use, error) &&
            read_gpus(store, stats, error);
 }
 
@@ -116,8 +112,7 @@ void store_add_share_samples(Store *store, const GArray *samples)
     QUERY add = {"INSERT INTO share_marks (expires, COLUMNS) VALUES (?, PLACEHOLDERS)",
                  share_sample_fields};
     Instant last = store_last_share_time(store);
-    for (guint i = 0; i < samples->len; i++) {
-        const ShareSample *sample = &g_array_index(samples, ShareSample, i);
+    FOR_EACH_ELEMENT(const ShareSample, sample, samples) {
         Duration kept = sample->time / DAY != last / DAY ? DAILY_SAMPLES_FOR : HOURLY_SAMPLES_FOR;
         bool is_weekly = sample->time / (7 * DAY) != last / (7 * DAY);
         Instant expires = is_weekly ? NEVER : sample->time + kept;
@@ -125,19 +120,13 @@ void store_add_share_samples(Store *store, const GArray *samples)
     }
 }
 
-static void share_sample_destroy(void *sample)
-{
-    record_clear(share_sample_fields, sample);
-    g_free(sample);
-}
-
 GPtrArray *store_share_samples(Store *store, Instant time, GError **error)
 {
     QUERY list = {"SELECT COLUMNS FROM share_marks"
                   " WHERE time = (SELECT max(time) FROM share_marks WHERE time <= ?)",
                   share_sample_fields};
-    return sql_read_all(BIND(store, &list, NUMBER(time)), sizeof(ShareSample), share_sample_destroy,
-                        error);
+    return sql_read_all(BIND(store, &list, NUMBER(time)), sizeof(ShareSample),
+                        (GDestroyNotify)share_sample_destroy, error);
 }
 
 void store_downsample(Store *store, Instant now)

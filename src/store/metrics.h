@@ -8,7 +8,7 @@
 void store_set_use(Store *store, const RunStats *stats);
 void store_set_time_series(Store *store, const RunStats *stats, Instant now);
 
-bool store_read_use(Store *store, const Job *job, ResourceUse *use, GError **error);
+bool store_read_use(Store *store, int64_t key, ResourceUse *use, GError **error);
 
 /* Fills new `stats` with their run's totals and time series. */
 bool store_read_run_stats(Store *store, RunStats *stats, GError **error);

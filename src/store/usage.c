@@ -19,6 +19,7 @@ static const Field usage_fields[] = {
     NAMED_FIELD(StoredUsage, promise.site_time, "promise_site_time"),
     {0},
 };
+RECORD_DEFINE_DESTROY(StoredUsage, stored_usage_destroy, usage_fields)
 
 static const Field balance_fields[] = {
     NAMED_FIELD(Balance, account, "account"),
@@ -27,6 +28,7 @@ static const Field balance_fields[] = {
     NAMED_FIELD(Balance, amount.as_of, "as_of"),
     {0},
 };
+RECORD_DEFINE_DESTROY(Balance, balance_destroy, balance_fields)
 
 void store_set_usage(Store *store, const StoredUsage *usage)
 {
@@ -34,16 +36,11 @@ void store_set_usage(Store *store, const StoredUsage *usage)
     sql_write(BIND(store, &set, RECORD(usage)));
 }
 
-static void stored_usage_destroy(void *usage)
-{
-    record_clear(usage_fields, usage);
-    g_free(usage);
-}
-
 GPtrArray *store_usage(Store *store, GError **error)
 {
     QUERY list = {"SELECT COLUMNS FROM usage", usage_fields};
-    return sql_read_all(BIND(store, &list), sizeof(StoredUsage), stored_usage_destroy, error);
+    return sql_read_all(BIND(store, &list), sizeof(StoredUsage),
+                        (GDestroyNotify)stored_usage_destroy, error);
 }
 
 void store_set_balance(Store *store, const Balance *balance)
@@ -52,16 +49,11 @@ void store_set_balance(Store *store, const Balance *balance)
     sql_write(BIND(store, &set, RECORD(balance)));
 }
 
-static void balance_destroy(void *balance)
-{
-    record_clear(balance_fields, balance);
-    g_free(balance);
-}
-
 GPtrArray *store_balances(Store *store, GError **error)
 {
     QUERY list = {"SELECT COLUMNS FROM balances", balance_fields};
-    return sql_read_all(BIND(store, &list), sizeof(Balance), balance_destroy, error);
+    return sql_read_all(BIND(store, &list), sizeof(Balance), (GDestroyNotify)balance_destroy,
+                        error);
 }
 
 GPtrArray *store_quota_use(Store *store, GError **error)

@@ -80,10 +80,8 @@ static void read_options(ApiCall *call, const HttpRequest *http)
 static GBytes *cancel(const ApiCall *call, GError **error)
 {
     g_auto(JobRef) ref = {0};
-    if (!job_ref_parse(*call->request.args, &ref) || ref.step != NO_STEP) {
-        fail(error, ERROR_USAGE, "name a job like 7, 7_2 or 7_[1-3]");
-        return NULL;
-    }
+    if (!job_ref_parse(*call->request.args, &ref) || ref.step != NO_STEP)
+        return fail_null(error, ERROR_USAGE, "name a job like 7, 7_2 or 7_[1-3]");
     Message *request = message_of(MESSAGE_CHANGE, job_filter_fields,
                                   &(JobFilter){call->request.args, .states = ACTIVE_STATES});
     record_write(request, change_fields, &(Change){CHANGE_CANCEL, .step = NO_STEP});

@@ -22,15 +22,11 @@ Message *ask(const DaemonClient *client, Message *request, GError **error)
     g_autoptr(Message) plain = request;
     g_autoptr(Message) wrapped = client->token ? wrap(client, plain) : NULL;
     auto_fd daemon = socket_connect(AT_FDCWD, client->service->setup.socket_path, SOCK_STREAM);
-    if (daemon < 0) {
-        fail(error, ERROR_UNREACHABLE, "fatiad does not answer; try again");
-        return NULL;
-    }
+    if (daemon < 0)
+        return fail_null(error, ERROR_UNREACHABLE, "fatiad does not answer; try again");
     message_send(daemon, wrapped ? wrapped : plain, NULL); /* one that hangs up may have said why */
-    if (poll(&(struct pollfd){daemon, POLLIN}, 1, TIMEOUT_MILLISECONDS) == 0) {
-        fail(error, ERROR_UNREACHABLE, "fatiad is slow to answer; try again");
-        return NULL;
-    }
+    if (poll(&(struct pollfd){daemon, POLLIN}, 1, TIMEOUT_MILLISECONDS) == 0)
+        return fail_null(error, ERROR_UNREACHABLE, "fatiad is slow to answer; try again");
     g_autoptr(Message) reply = message_receive(daemon, MAX_REPLY_BYTES, error);
     return reply && message_check_reply(reply, error) ? g_steal_pointer(&reply) : NULL;
 }

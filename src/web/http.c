@@ -31,8 +31,8 @@ json_t *http_json(const HttpRequest *http, GError **error)
         body->len ? json_loadb(body->str, body->len, JSON_REJECT_DUPLICATES, NULL) : json_object();
     if (json_is_object(value))
         return g_steal_pointer(&value);
-    fail(error, ERROR_USAGE, "send a JSON object; this is %s", value ? "a list" : "not JSON");
-    return NULL;
+    return fail_null(error, ERROR_USAGE, "send a JSON object; this is %s",
+                     value ? "a list" : "not JSON");
 }
 
 GBytes *bytes_of_json(const json_t *value)

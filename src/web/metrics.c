@@ -2,12 +2,9 @@
 #include "web/access.h"
 #include "web/routes.h"
 
-#include <math.h>
-
 typedef struct {
     const char *name, *help;
-    const char *key;    /* of its value */
-    const char *within; /* the inner object that has the key, or NULL */
+    const char *path; /* of its value; see json_find */
 } Gauge;
 
 /* These gauges have a sample for each object of one list in a command's reply. */
@@ -25,12 +22,12 @@ static const GaugeGroup groups[] = {
         {"jobs_waiting", "Jobs and tasks that wait, held ones too.", "waiting"},
         {"jobs_held", "Jobs and tasks that are held.", "held"}}},
     {"status", "nodes", {"name"}, {
-        {"node_gpus", "GPUs that the node has.", "gpus", "total"},
-        {"node_cpus", "CPUs that the node has.", "cpus", "total"},
-        {"node_memory_bytes", "Memory that the node has.", "memory_bytes", "total"},
-        {"node_allocated_gpus", "GPUs that jobs hold.", "gpus", "allocated"},
-        {"node_allocated_cpus", "CPUs that jobs hold.", "cpus", "allocated"},
-        {"node_allocated_memory_bytes", "Memory that jobs hold.", "memory_bytes", "allocated"}}},
+        {"node_gpus", "GPUs that the node has.", "total.gpus"},
+        {"node_cpus", "CPUs that the node has.", "total.cpus"},
+        {"node_memory_bytes", "Memory that the node has.", "total.memory_bytes"},
+        {"node_allocated_gpus", "GPUs that jobs hold.", "allocated.gpus"},
+        {"node_allocated_cpus", "CPUs that jobs hold.", "allocated.cpus"},
+        {"node_allocated_memory_bytes", "Memory that jobs hold.", "allocated.memory_bytes"}}},
     {"status", "users", {"user"}, {
         {"user_jobs_running", "A user's jobs that run.", "running"},
         {"user_jobs_waiting", "A user's jobs that wait.", "waiting"},
@@ -68,13 +65,12 @@ static void add_gauges(GString *out, const json_t *objects, const GaugeGroup *gr
         g_string_append_printf(out, "# HELP fatia_%s %s\n# TYPE fatia_%s gauge\n", gauge->name,
                                gauge->help, gauge->name);
         FOR_EACH_JSON(object, objects) {
-            double value = json_number_or_nan_at(
-                gauge->within ? json_object_get(object, gauge->within) : object, gauge->key);
-            if (isnan(value))
+            const json_t *value = json_find(object, gauge->path);
+            if (!json_is_number(value))
                 continue;
             g_string_append_printf(out, "fatia_%s", gauge->name);
             add_labels(out, object, group->labels);
-            g_string_append_printf(out, " %.15g\n", value);
+            g_string_append_printf(out, " %.15g\n", json_number_value(value));
         }
     }
 }

@@ -65,12 +65,12 @@ static Message *compose(const struct Verb *verb, char **items)
 
 static void await_reply(Bench *bench, AsyncReply *pending)
 {
-    g_autoptr(Message) reply = NULL;
-    while (!(reply = pending->collect(pending))) {
+    while (!pending->is_done) {
         require(engine_commit(bench->daemon.engine, NULL));
         task_wait_all();
     }
-    require(message_kind(reply) == MESSAGE_DONE || message_kind(reply) == MESSAGE_ERROR);
+    MessageKind kind = message_kind(pending->reply);
+    require(kind == MESSAGE_DONE || kind == MESSAGE_ERROR);
 }
 
 static void send_request(Bench *bench, const struct Verb *verb, Caller caller, char **items)
@@ -158,7 +158,8 @@ static void end_turn(Bench *bench)
 
     Resources held = {0};
     const Node *node = bench->daemon.policy->nodes.all->pdata[0];
-    require(engine_list(engine, &(JobFilter){.states = ACTIVE_STATES}, check_job, &held, NULL));
+    require(
+        engine_list(engine, NULL, &(JobFilter){.states = ACTIVE_STATES}, check_job, &held, NULL));
     require(held.cpus <= node->size.cpus && held.memory <= node->size.memory &&
             held.gpus <= node->machine.size.gpus);
 }
@@ -174,7 +175,7 @@ static void serve(Bench *bench, const char *text)
     }
     engine_reload_decisions(engine); /* It reads everything from the store, as a restart does. */
     end_turn(bench);
-    require(engine_list(engine, &(JobFilter){.states = ALL_STATES}, show_job, NULL, NULL));
+    require(engine_list(engine, NULL, &(JobFilter){.states = ALL_STATES}, show_job, NULL, NULL));
 }
 
 /* Opens a copy of an empty store, which is quicker than creating another. */

@@ -2,8 +2,8 @@
  * never changes. tests/commands/test_formats.py pins the columns and the keys. */
 #include "check.h"
 
-#include "engine/reservations.h"
 #include "engine/slurm/notes.h"
+#include "engine/snapshot.h"
 #include "model/alert.h"
 #include "model/decisions.h"
 #include "model/gpus.h"

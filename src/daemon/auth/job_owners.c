@@ -50,13 +50,12 @@ static void collect_answers(OwnerChecks *owners)
         (g_hash_table_size(owners->awaited) > 0 && now - owners->answered_at < ANSWER_WAIT))
         return;
     owners->has_new_answers = false;
-    local_review_owners(engine_local(owners->daemon->engine), owner_state_of, owners);
+    local_review_owners(owners->daemon->local, owner_state_of, owners);
 }
 
 void owner_checks_turn(OwnerChecks *owners)
 {
-    Engine *engine = owners->daemon->engine;
-    if (!engine_local(engine))
+    if (!owners->daemon->local)
         return;
     if (!owners->awaited)
         owners->awaited = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -66,5 +65,5 @@ void owner_checks_turn(OwnerChecks *owners)
         (owners->round_began && now - owners->round_began < CHECK_INTERVAL))
         return;
     owners->round_began = now;
-    local_review_owners(engine_local(engine), owner_state_of, owners);
+    local_review_owners(owners->daemon->local, owner_state_of, owners);
 }

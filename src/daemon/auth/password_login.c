@@ -148,21 +148,23 @@ static void log_in(PasswordCheck *check, GError **error)
     Tries *of_address = g_hash_table_lookup(daemon->password_login->by_address, check->address);
     if (of_address)
         of_address->count--;
-    check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid, NULL);
+    check->session = login_issue(daemon, LOGIN_SESSION, check->user, check->uid);
     json_object_set_new(check->session, "now", json_of_instant(clock_now()));
     store_after_commit(daemon->store, on_login_committed, check);
 }
 
-static Message *collect(AsyncReply *pending)
+static void advance(AsyncReply *pending)
 {
     PasswordCheck *check = (PasswordCheck *)pending;
     if (check->helper)
-        return NULL;
-    if (!check->refusal && check->is_stored)
-        return json_reply(g_steal_pointer(&check->session));
+        return;
     if (!check->refusal && !check->session)
         log_in(check, &check->refusal);
-    return check->refusal ? message_create_error(check->refusal) : NULL;
+    if (check->refusal)
+        async_reply_fail(pending, check->refusal);
+    else if (check->is_stored)
+        pending->reply = json_reply(g_steal_pointer(&check->session));
+    pending->is_done = pending->reply;
 }
 
 static void release(AsyncReply *pending)
@@ -208,7 +210,7 @@ static bool begin(PasswordCheck *check, const Caller *caller, Cursor body, GErro
 AsyncReply *password_login_start(Daemon *daemon, const Caller *caller, Cursor body)
 {
     PasswordCheck *check = g_new(PasswordCheck, 1);
-    *check = (PasswordCheck){{collect, release}, daemon};
+    *check = (PasswordCheck){{release, advance}, daemon};
     begin(check, caller, body, &check->refusal);
     return &check->pending;
 }

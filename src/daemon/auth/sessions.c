@@ -33,7 +33,7 @@ static unsigned find_locks(const Daemon *daemon, const char *user, uid_t uid)
     return (check ? check->locks : 0) | (is_in_policy ? 0 : LOCK_POLICY);
 }
 
-json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid, char **copy)
+json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid)
 {
     unsigned char secret[TOKEN_BYTES];
     char token[2 * TOKEN_BYTES + 1];
@@ -51,8 +51,6 @@ json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_
                    .expires = expires,
                    .locks = kind == LOGIN_METRICS ? 0 : find_locks(daemon, user, uid)};
     store_add_login(daemon->store, &login, kind == LOGIN_METRICS ? 1 : MAX_LOGINS, now);
-    if (copy)
-        *copy = g_strdup(token);
     return json_pack("{ss so}", "token", token, "expiry_time", json_of_instant(expires));
 }
 
@@ -72,12 +70,11 @@ Message *login_unwrap(const Daemon *daemon, const Message *wrapped, Caller *call
     LoginKind kind = auth.is_for_metrics ? LOGIN_METRICS : LOGIN_SESSION;
     g_autoptr(Login) login = is_read ? login_find(daemon, auth.token, kind) : NULL;
     g_free(auth.token);
-    if (!login) {
-        fail(error, ERROR_LOGIN,
-             auth.is_for_metrics ? "give the token of 'fatia admin metrics-token' as a bearer token"
-                                 : "log in first");
-        return NULL;
-    }
+    if (!login)
+        return fail_null(error, ERROR_LOGIN,
+                         auth.is_for_metrics
+                             ? "give the token of 'fatia admin metrics-token' as a bearer token"
+                             : "log in first");
     g_free(caller->name);
     *caller = (Caller){.uid = auth.is_for_metrics ? NOBODY : login->uid,
                        .gid = NOBODY,

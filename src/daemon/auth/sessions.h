@@ -7,8 +7,8 @@
 #include "store/logins.h"
 
 /* Writes a new login to the store, and returns its "token" and "expiry_time". Unless it is for
- * metrics, login_check_user must have passed just before. `copy` may be NULL, or gets the token. */
-json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid, char **copy);
+ * metrics, login_check_user must have passed just before. */
+json_t *login_issue(const Daemon *daemon, LoginKind kind, const char *user, uid_t uid);
 
 /* Returns NULL unless the token is of that kind and has not expired. */
 Login *login_find(const Daemon *daemon, const char *token, LoginKind kind);

@@ -323,14 +323,12 @@ StartRange forecast_service_first_guess(const ForecastService *service, const Jo
     Instant now = clock_now();
     double by_limits = 0;
     double wait = 0;
-    for (guint i = 0; i < explanation->blockers->len; i++) {
-        const Blocker *blocker = &g_array_index(explanation->blockers, Blocker, i);
+    FOR_EACH_ELEMENT(const Blocker, blocker, explanation->blockers) {
         double left = (double)(blocker->time - now);
         by_limits = MAX(by_limits, left);
         wait = MAX(wait, left * fraction_left_of(service, blocker->job, now));
     }
-    for (guint i = 0; i < explanation->ahead->len; i++) {
-        const JobsAhead *ahead = &g_array_index(explanation->ahead, JobsAhead, i);
+    FOR_EACH_ELEMENT(const JobsAhead, ahead, explanation->ahead) {
         double work = (double)ahead->count * work_of(ahead->first, &all);
         by_limits += work;
         wait += work * limit_fraction_of(service, ahead->first);

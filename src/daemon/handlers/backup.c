@@ -9,12 +9,10 @@
 
 typedef struct {
     AsyncReply pending;
-    Task *task; /* NULL once the copy is made */
+    Task *task;
     const char *store_path;
     Instant time;
-    json_t *report;
     int file;
-    GError *failure;
 } Backup;
 
 static bool is_under_way;
@@ -22,52 +20,43 @@ static bool is_under_way;
 static void backup_clear(void *item)
 {
     Backup *backup = item;
-    json_decref(backup->report);
-    g_clear_error(&backup->failure);
+    g_clear_pointer(&backup->pending.reply, g_byte_array_unref);
     fd_close(&backup->file);
 }
 
 static void make_copy(void *data, const atomic_bool *is_cancelled)
 {
     Backup *backup = data;
-    backup->file = store_back_up(backup->store_path, backup->time, is_cancelled, &backup->failure);
+    g_autoptr(GError) error = NULL;
+    backup->file = store_back_up(backup->store_path, backup->time, is_cancelled, &error);
+    if (error)
+        async_reply_fail(&backup->pending, error);
+    else
+        backup->pending.file = &backup->file;
 }
 
 static void on_copy_made(void *data)
 {
     Backup *backup = data;
-    backup->task = NULL;
+    backup->pending.is_done = true;
     is_under_way = false;
     g_rc_box_release_full(backup, backup_clear);
-}
-
-static Message *collect(AsyncReply *pending)
-{
-    Backup *backup = (Backup *)pending;
-    if (backup->task)
-        return NULL;
-    if (backup->failure)
-        return message_create_error(backup->failure);
-    pending->file = &backup->file;
-    return json_reply(json_incref(backup->report));
 }
 
 static void release(AsyncReply *pending)
 {
     Backup *backup = (Backup *)pending;
-    if (backup->task)
+    if (!pending->is_done)
         task_cancel(backup->task);
     g_rc_box_release_full(backup, backup_clear);
 }
 
 static AsyncReply *start_copy(const Context *ctx)
 {
-    Daemon *daemon = ctx->daemon;
     Backup *backup = g_rc_box_new(Backup);
-    *backup = (Backup){.pending = {collect, release},
-                       .store_path = daemon->store_path,
+    *backup = (Backup){.pending = {release, .reply = context_reply(ctx)},
+                       .store_path = ctx->daemon->store_path,
                        .time = ctx->now,
-                       .report = json_incref(ctx->report),
                        .file = -1};
     is_under_way = true;
     backup->task = task_start(make_copy, on_copy_made, g_rc_box_acquire(backup));

@@ -73,7 +73,7 @@ static void set_accounts_and_users(Context *ctx)
     g_autoptr(GHashTable) by_user =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    index_tree(engine_shares(ctx->daemon->engine), by_account, by_user, names);
+    index_tree(engine_shares(ctx->engine), by_account, by_user, names);
     if (!g_hash_table_contains(by_user, ctx->caller)) /* The caller may not be in the tree yet. */
         g_ptr_array_add(names, ctx->client->name);
 

@@ -1,10 +1,10 @@
 /* doctor.c - what works on this machine, what does not, and how to fix it. */
 #include "daemon/auth/directory.h"
-#include "daemon/handlers/doctor_server.h"
 #include "daemon/handlers/handler.h"
 #include "daemon/policy/harm.h"
 #include "daemon/web_supervisor.h"
 #include "store/space.h"
+#include "text/alert_text.h"
 
 #include <inttypes.h>
 
@@ -18,7 +18,7 @@ static void check_disk(const Daemon *daemon, GPtrArray *checks)
                          "Cancel any job that is filling it, and free some space. Fatia then "
                          "continues by itself.",
                          "The disk of %s is full. %s", daemon->state_dir,
-                         disk_fault_effect(daemon->policy));
+                         daemon->mirror ? DISK_FAULT_ON_CLUSTER : DISK_FAULT_ON_SERVER);
     else if (fault)
         health_check_add(checks, "disk", HEALTH_FAULT,
                          "Check that the disk works, that no quota is reached, and that no other "
@@ -97,9 +97,9 @@ bool handle_doctor(Context *ctx, GError **error)
 {
     const Daemon *daemon = ctx->daemon;
     g_autoptr(GPtrArray) checks = health_checks_create();
-    mirror_check_health(engine_mirror(daemon->engine), checks);
-    if (engine_local(daemon->engine) && !doctor_check_server(daemon, checks, error))
-        return false;
+    mirror_check_health(daemon->mirror, checks);
+    if (daemon->local)
+        doctor_check_server(daemon, checks);
     if (ctx->is_admin && !policy_harm_check(ctx->daemon, checks, error))
         return false;
     directory_check_health(daemon->directory, checks);

@@ -1,6 +1,6 @@
-#include "daemon/handlers/doctor_server.h"
-
+/* doctor_server.c - what the kernel and the system do to the jobs that Fatia runs itself. */
 #include "base/size.h"
+#include "daemon/handlers/handler.h"
 #include "daemon/tracker/tracker.h"
 #include "model/array.h"
 #include "os/clock.h"
@@ -271,22 +271,22 @@ static void check_machine(const DoctorContext *ctx)
                   policy_offset, machine_offset);
 }
 
-static void check_job(void *context, const Job *job, const QueueStatus *status)
+static void check_stuck(const DoctorContext *ctx, const Job *job)
 {
     g_autofree char *held = resources_format(&job->shape.each);
     g_autofree char *label = job_label(job);
     if (job->stuck_since)
-        add_check((const DoctorContext *)context, "stuck", HEALTH_FAULT,
+        add_check(ctx, "stuck", HEALTH_FAULT,
                   "Look for a process in state D, and for a hung mount or driver in dmesg; a "
                   "reboot frees it.",
                   "A process of job %s (%s) cannot be killed, so %s are withheld.", label,
                   job->user, held);
 }
 
-bool doctor_check_server(const Daemon *daemon, GPtrArray *checks, GError **error)
+void doctor_check_server(const Daemon *daemon, GPtrArray *checks)
 {
     DoctorContext ctx = {.daemon = daemon,
-                         .kernel = local_kernel_features(engine_local(daemon->engine)),
+                         .kernel = local_kernel_features(daemon->local),
                          .node = daemon->policy->nodes.all->pdata[0],
                          .checks = checks};
     check_processes(&ctx);
@@ -298,6 +298,7 @@ bool doctor_check_server(const Daemon *daemon, GPtrArray *checks, GError **error
     check_containers(&ctx);
     check_machine(&ctx);
     tracker_check_gpus(daemon->tracker, checks);
-    JobFilter completing = {.states = STATE_BIT(JOB_COMPLETING)};
-    return engine_list(daemon->engine, &completing, check_job, &ctx, error);
+    g_autoptr(GPtrArray) jobs = engine_active_jobs(daemon->engine, STATE_BIT(JOB_COMPLETING));
+    FOR_EACH(const Job, job, jobs)
+        check_stuck(&ctx, job);
 }

@@ -30,7 +30,7 @@ Message *handle_drain(Daemon *daemon, const Caller *caller, Cursor body, GError 
         return NULL;
     record_set_text(&drain->user, caller->name);
     drain->since = clock_now();
-    if (!local_drain(engine_local(daemon->engine), drain, error))
+    if (!local_drain(daemon->local, drain, error))
         return NULL;
     g_autofree char *subject =
         g_strconcat(drain->kind == DRAIN_PARTITION ? "partition " : "node ", drain->name, NULL);

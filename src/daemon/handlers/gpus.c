@@ -8,20 +8,18 @@
 /* Finds the GPU whose index or UUID is the first argument. */
 static const Gpu *find_gpu(const Context *ctx, GError **error)
 {
-    if (!engine_local(ctx->daemon->engine)) {
-        fail(error, ERROR_FAILED, NOT_OUR_JOBS);
-        return NULL;
-    }
+    if (!ctx->daemon->local)
+        return fail_null(error, ERROR_FAILED, NOT_OUR_JOBS);
     const Machine *machine = &((const Node *)ctx->policy->nodes.all->pdata[0])->machine;
     const char *name = ctx->command->args[0];
     for (const Gpu *gpu = machine->gpus; gpu < machine->gpus + machine->size.gpus; gpu++)
         if (g_str_equal(name, alert_printf(ctx->alerts, "%u", gpu->index)) ||
             g_ascii_strcasecmp(name, gpu->uuid) == 0)
             return gpu;
-    fail(error, ERROR_FAILED,
-         "there is no GPU '%s'; give an index or a UUID that 'fatia status --json' lists",
-         alert_excerpt(ctx->alerts, name));
-    return NULL;
+    return fail_null(
+        error, ERROR_FAILED,
+        "there is no GPU '%s'; give an index or a UUID that 'fatia status --json' lists",
+        alert_excerpt(ctx->alerts, name));
 }
 
 static void record_outcome(Context *ctx, const Gpu *gpu, const char *outcome)
@@ -58,7 +56,7 @@ bool handle_resume(Context *ctx, GError **error)
     const Gpu *gpu = find_gpu(ctx, error);
     if (!gpu)
         return false;
-    const Drain *drain = engine_find_drain(ctx->daemon->engine, gpu->uuid, DRAIN_GPU);
+    const Drain *drain = engine_find_drain(ctx->engine, gpu->uuid, DRAIN_GPU);
     if (!drain)
         return fail(error, ERROR_FAILED, "GPU %u is not withheld", gpu->index);
     if (!tracker_resume_gpu(ctx->daemon->tracker, gpu, error))

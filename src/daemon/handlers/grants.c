@@ -31,11 +31,10 @@ static const char *choose_qos(const Context *ctx, GError **error)
     g_autofree char *advice =
         guarded->len ? text_suggest(name ? name : "", guarded) : g_strdup("no QoS needs one here");
     if (name && name_table_find(&ctx->policy->qos, name))
-        fail(error, ERROR_FAILED, "QoS %s needs no grant; just submit with --qos=%s", name, name);
-    else
-        fail(error, name ? ERROR_FAILED : ERROR_USAGE, "give the --qos that needs a grant; %s",
-             advice);
-    return NULL;
+        return fail_null(error, ERROR_FAILED, "QoS %s needs no grant; just submit with --qos=%s",
+                         name, name);
+    return fail_null(error, name ? ERROR_FAILED : ERROR_USAGE,
+                     "give the --qos that needs a grant; %s", advice);
 }
 
 static bool check_engine(const Context *ctx, const char *user, GError **error)

@@ -8,6 +8,7 @@
 Context context_create(Daemon *daemon, const Caller *caller, const AlertContext *alerts)
 {
     return (Context){.daemon = daemon,
+                     .engine = daemon->engine,
                      .policy = daemon->policy,
                      .live_policy = engine_policy(daemon->engine),
                      .store = daemon->store,
@@ -123,8 +124,7 @@ bool refuse_name(const NameTable *table, const char *kind, const char *name, GEr
 
 bool auth_may_choose_qos(const Context *ctx, const char *user)
 {
-    return engine_local(ctx->daemon->engine) ||
-           isinf(quota_limit(ctx->policy, ctx->decisions, user));
+    return ctx->daemon->local || isinf(quota_limit(ctx->policy, ctx->decisions, user));
 }
 
 bool auth_may_see(const Context *ctx, const char *user)
@@ -144,18 +144,17 @@ const char *arg_user(const Context *ctx, GError **error)
     const char *user = arg_word(ctx, 0) ? arg_word(ctx, 0) : arg_option(ctx, "user");
     if (!user || g_str_equal(user, ctx->caller))
         return ctx->caller;
-    if (!viewer_sees_user(ctx->viewer, PRIVATE_USERS | PRIVATE_USAGE, user)) {
-        fail(error, ERROR_DENIED, "Slurm's PrivateData hides other users from you; ask an admin");
-        return NULL;
-    }
+    if (!viewer_sees_user(ctx->viewer, PRIVATE_USERS | PRIVATE_USAGE, user))
+        return fail_null(error, ERROR_DENIED,
+                         "Slurm's PrivateData hides other users from you; ask an admin");
     if (!arg_check_user(ctx, user, error))
         return NULL;
     if (auth_may_see(ctx, user))
         return user;
-    fail(error, ERROR_DENIED,
-         "only %s, those responsible for them, their group's managers and the admins may see that",
-         user);
-    return NULL;
+    return fail_null(
+        error, ERROR_DENIED,
+        "only %s, those responsible for them, their group's managers and the admins may see that",
+        user);
 }
 
 void audit_record(const Context *ctx, AuditEntry entry, const char *detail, ...)

@@ -24,6 +24,7 @@ struct Context {
 
     /* A handler on the report worker does not get these. */
     Daemon *daemon;
+    Engine *engine;
     const Caller *client;
     const char *caller;
     bool is_admin;
@@ -102,3 +103,6 @@ void audit_record(const Context *ctx, AuditEntry entry, const char *detail, ...)
 
 json_t *grant_to_json(const Context *ctx, const Grant *grant);
 json_t *quota_to_json(const Context *ctx, const char *user);
+
+/* Adds HealthChecks for the limits, the GPUs, logind, the container engines and stuck jobs. */
+void doctor_check_server(const Daemon *daemon, GPtrArray *checks);

@@ -169,11 +169,9 @@ static bool add_if_new(Daemon *daemon, const ImportedRun *run, Job *job, GHashTa
 
 Message *handle_import(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
 {
-    if (!caller_is_admin(daemon, caller)) {
-        fail(error, ERROR_DENIED,
-             "only an admin may import a log; 'fatia analyze' reads one for anyone");
-        return NULL;
-    }
+    if (!caller_is_admin(daemon, caller))
+        return fail_null(error, ERROR_DENIED,
+                         "only an admin may import a log; 'fatia analyze' reads one for anyone");
     if (!store_check_space(daemon->store, 2 * (int64_t)body.left, error))
         return NULL;
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "daemon/handlers/jobs.h"
 #include "daemon/tracker/tracker.h"
-#include "engine/local/changes.h"
-#include "engine/slurm/cancel.h"
 #include "model/array.h"
 #include "os/clock.h"
 #include "syntax/file_patterns.h"
@@ -23,7 +21,7 @@ typedef struct {
     Daemon *daemon;
     const Caller *caller;
     Change change;
-    Message *reply;
+    Message *reply;       /* borrowed */
     GHashTable *others;   /* for each user but the caller, the labels of their changed jobs */
     GPtrArray *to_cancel; /* copies of the jobs, where Slurm runs them; or NULL */
 } ChangeContext;
@@ -33,7 +31,6 @@ typedef struct {
     AsyncReply pending;
     ChangeContext ctx;
     Caller caller;
-    bool is_done;
 } Cancellation;
 
 static bool check_rights(const ChangeContext *ctx, const Job *job, GError **error)
@@ -67,9 +64,9 @@ static bool has_same_files(const Job *job, const Job *edited)
 static bool check_promises(const ChangeContext *ctx, const Job *job, const GArray *delays,
                            GError **error)
 {
-    for (guint i = 0; i < delays->len && !ctx->change.force; i++) {
-        const Job *promised = g_array_index(delays, Delay, i).job;
-        if (g_str_equal(promised->user, job->user))
+    FOR_EACH_ELEMENT(const Delay, delay, delays) {
+        const Job *promised = delay->job;
+        if (ctx->change.force || g_str_equal(promised->user, job->user))
             continue;
         g_autofree char *label = job_label(promised);
         g_autofree char *time =
@@ -85,18 +82,15 @@ static bool check_promises(const ChangeContext *ctx, const Job *job, const GArra
 /* A longer limit may take the hardware that another user's job was promised. */
 static bool edit_running(const ChangeContext *ctx, const Job *job, Job *edited, GError **error)
 {
-    Engine *engine = ctx->daemon->engine;
-    g_autoptr(GArray) delays = sched_promises_delayed_by(engine_sched(engine), (Job *)job,
-                                                         edited->spec.request.time_limit);
+    g_autoptr(GArray) delays = sched_promises_delayed_by(
+        engine_sched(ctx->daemon->engine), (Job *)job, edited->spec.request.time_limit);
     if (!check_promises(ctx, job, delays, error) ||
-        !local_edit(engine_local(engine), job, edited, error))
+        !local_edit(ctx->daemon->local, job, edited, error))
         return false;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
-    for (guint i = 0; i < delays->len; i++) {
-        const Delay *delay = &g_array_index(delays, Delay, i);
+    FOR_EACH_ELEMENT(const Delay, delay, delays)
         alert_promise_moved(&alerts, delay->job, delay->start,
                             &(TimeExtension){ctx->caller->name, job});
-    }
     return true;
 }
 
@@ -121,7 +115,7 @@ static bool update(const ChangeContext *ctx, const Job *job, GError **error)
     if (!is_owner)
         job_note_admin_edit(edited, ctx->change.settings);
     return job_is_running(job) ? edit_running(ctx, job, edited, error)
-                               : local_edit(engine_local(daemon->engine), job, edited, error);
+                               : local_edit(daemon->local, job, edited, error);
 }
 
 /* `chosen` is a copy that has only the tasks that were named. */
@@ -133,7 +127,7 @@ static bool change_job(const ChangeContext *ctx, const Job *chosen, GError **err
         g_ptr_array_add(ctx->to_cancel, job_copy(chosen));
         return true;
     }
-    LocalEngine *local = engine_local(ctx->daemon->engine);
+    LocalEngine *local = ctx->daemon->local;
     Change change = ctx->change;
     if (change.hold && (change.hold != HOLD_ADMIN || caller_owns(ctx->caller, chosen)))
         change.hold = HOLD_USER;
@@ -184,7 +178,7 @@ static void audit_change(void *user, void *labels, void *context)
                         .concerns = user};
     store_add_audit(ctx->daemon->store, &entry);
     /* Where Fatia runs the jobs, the alert for a job's end says who cancelled it. */
-    if (kind == CHANGE_CANCEL && engine_local(ctx->daemon->engine))
+    if (kind == CHANGE_CANCEL && ctx->daemon->local)
         return;
     g_auto(AlertContext) alerts = daemon_alert_context(ctx->daemon);
     alert_jobs_changed(&alerts, user, ctx->caller->name, kind, jobs, changes);
@@ -206,7 +200,7 @@ static bool change_chosen(const ChangeContext *ctx, const JobFilter *filter, gui
                           GError **error)
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
-    if (!visit_visible_jobs(ctx->daemon, ctx->caller, filter, collect_copy, jobs, error))
+    if (!engine_list(ctx->daemon->engine, ctx->caller->viewer, filter, collect_copy, jobs, error))
         return false;
     g_ptr_array_sort(jobs, by_id);
     guint skipped = 0;
@@ -241,7 +235,7 @@ static bool change_named(const ChangeContext *ctx, JobFilter filter, const JobRe
     if (count > 0)
         return true;
     JobFilter any = {filter.ids, .states = ALL_STATES};
-    if (!visit_visible_jobs(ctx->daemon, ctx->caller, &any, note_state, &states, error))
+    if (!engine_list(ctx->daemon->engine, ctx->caller->viewer, &any, note_state, &states, error))
         return false;
     g_autoptr(GError) refusal = NULL;
     if (!states)
@@ -271,25 +265,21 @@ static bool change_all(ChangeContext *ctx, Cursor body, GError **error)
     if (!filter.ids)
         return change_chosen(ctx, &filter, &(guint){0}, error);
     g_autoptr(GArray) refs = job_refs_merge(filter.ids);
-    for (guint i = 0; i < refs->len; i++)
-        if (!change_named(ctx, filter, &g_array_index(refs, JobRef, i), error))
+    FOR_EACH_ELEMENT(const JobRef, ref, refs)
+        if (!change_named(ctx, filter, ref, error))
             return false;
     return true;
 }
 
-static ChangeContext change_context_create(Daemon *daemon, const Caller *caller)
+static ChangeContext change_context_create(Daemon *daemon, const Caller *caller, Message *reply)
 {
     GHashTable *others =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    return (ChangeContext){.daemon = daemon,
-                           .caller = caller,
-                           .reply = message_create(MESSAGE_DONE),
-                           .others = others};
+    return (ChangeContext){daemon, caller, .reply = reply, .others = others};
 }
 
 static void change_context_clear(ChangeContext *ctx)
 {
-    g_clear_pointer(&ctx->reply, g_byte_array_unref);
     change_clear(&ctx->change);
     g_hash_table_unref(ctx->others);
     g_clear_pointer(&ctx->to_cancel, g_ptr_array_unref);
@@ -299,10 +289,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ChangeContext, change_context_clear)
 
 Message *handle_change(Daemon *daemon, const Caller *caller, Cursor body, GError **error)
 {
-    g_auto(ChangeContext) ctx = change_context_create(daemon, caller);
+    g_autoptr(Message) reply = message_create(MESSAGE_DONE);
+    g_auto(ChangeContext) ctx = change_context_create(daemon, caller, reply);
     bool is_done = change_all(&ctx, body, error);
     g_hash_table_foreach(ctx.others, audit_change, &ctx);
-    return is_done ? g_steal_pointer(&ctx.reply) : NULL;
+    return is_done ? g_steal_pointer(&reply) : NULL;
 }
 
 static void cancellation_clear(void *item)
@@ -310,17 +301,12 @@ static void cancellation_clear(void *item)
     Cancellation *cancellation = item;
     change_context_clear(&cancellation->ctx);
     g_free(cancellation->caller.name);
+    g_clear_pointer(&cancellation->pending.reply, g_byte_array_unref);
 }
 
 static void cancellation_release(AsyncReply *pending)
 {
     g_rc_box_release_full(pending, cancellation_clear);
-}
-
-static Message *cancellation_collect(AsyncReply *pending)
-{
-    Cancellation *cancellation = (Cancellation *)pending;
-    return cancellation->is_done ? g_steal_pointer(&cancellation->ctx.reply) : NULL;
 }
 
 static void on_cancelled(void *context, guint count, const GError *failure)
@@ -333,33 +319,31 @@ static void on_cancelled(void *context, guint count, const GError *failure)
         else
             note_refusal(ctx, job->id, failure);
     g_hash_table_foreach(ctx->others, audit_change, ctx);
-    cancellation->is_done = true;
+    cancellation->pending.is_done = true;
     cancellation_release(&cancellation->pending);
 }
 
 AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
 {
-    if (!engine_mirror(daemon->engine))
+    if (!daemon->mirror)
         return NULL;
+    Message *reply = message_create(MESSAGE_DONE);
     Cancellation *cancellation = g_rc_box_new(Cancellation);
     *cancellation = (Cancellation){
-        .pending = {cancellation_collect, cancellation_release},
-        .ctx = change_context_create(daemon, caller),
+        .pending = {cancellation_release, .reply = reply},
+        .ctx = change_context_create(daemon, caller, reply),
         .caller = {caller->uid, caller->gid, g_strdup(caller->name)},
     };
     ChangeContext *ctx = &cancellation->ctx;
     ctx->to_cancel = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
     g_autoptr(GError) error = NULL;
     if (change_all(ctx, body, &error) && ctx->to_cancel->len > 0 &&
-        mirror_cancel(engine_mirror(daemon->engine), ctx->to_cancel, on_cancelled, cancellation,
-                      &error))
+        mirror_cancel(daemon->mirror, ctx->to_cancel, on_cancelled, cancellation, &error))
         g_rc_box_acquire(cancellation);
     else
-        cancellation->is_done = true;
-    if (error) {
-        g_byte_array_unref(ctx->reply);
-        ctx->reply = message_create_error(error);
-    }
+        cancellation->pending.is_done = true;
+    if (error)
+        async_reply_fail(&cancellation->pending, error);
     ctx->caller = &cancellation->caller; /* The connection may close before Slurm answers. */
     return &cancellation->pending;
 }
@@ -367,7 +351,6 @@ AsyncReply *change_in_slurm(Daemon *daemon, const Caller *caller, Cursor body)
 void change_abandon(Daemon *daemon, const Caller *caller, int64_t id)
 {
     const Job *job = engine_find(daemon->engine, id);
-    LocalEngine *local = engine_local(daemon->engine);
-    if (local && job && job->spec.kind != KIND_BATCH && caller_owns(caller, job))
-        local_change(local, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
+    if (daemon->local && job && job->spec.kind != KIND_BATCH && caller_owns(caller, job))
+        local_change(daemon->local, job, &(Change){CHANGE_CANCEL}, caller->uid, NULL);
 }

@@ -8,16 +8,9 @@
 
 enum { DEFAULT_LIMIT = 200, MAX_LIMIT = 10000 };
 
-typedef struct {
-    GArray *jobs;
-    int64_t running, waiting; /* each task counts */
-} JobPage;
-
-static void add_job(void *context, const Job *job, const QueueStatus *status)
+static void add_job(void *jobs, const Job *job, const QueueStatus *status)
 {
-    JobPage *page = context;
-    *(job_is_running(job) ? &page->running : &page->waiting) += array_size(job);
-    g_array_append_vals(page->jobs, &(ListedJob){job, *status}, 1);
+    g_array_append_vals(jobs, &(ListedJob){job, *status}, 1);
 }
 
 /* Sets no states for "ended", because those jobs are read from the store. */
@@ -27,7 +20,7 @@ static bool read_states(const Context *ctx, unsigned *states, GError **error)
     if (!name)
         *states = ACTIVE_STATES;
     else if (g_ascii_strcasecmp(name, "running") == 0)
-        *states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING);
+        *states = RUNNING_STATES;
     else if (g_ascii_strcasecmp(name, "waiting") == 0)
         *states = STATE_BIT(JOB_PENDING);
     else if (g_ascii_strcasecmp(name, "ended") != 0)
@@ -49,12 +42,15 @@ bool handle_jobs(Context *ctx, GError **error)
         return false;
 
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(ListedJob));
-    JobPage page = {jobs};
+    int64_t running = 0;
+    int64_t waiting = 0;
     g_autoptr(GPtrArray) ended = NULL;
     if (filter.states) {
-        if (!visit_visible_jobs(ctx->daemon, ctx->client, &filter, add_job, &page, error))
+        if (!engine_list(ctx->engine, ctx->viewer, &filter, add_job, jobs, error))
             return false;
         g_array_sort(jobs, listed_job_compare);
+        FOR_EACH_ELEMENT(const ListedJob, listed, jobs)
+            *(job_is_running(listed->job) ? &running : &waiting) += array_size(listed->job);
     } else {
         bool is_private = viewer_hidden(ctx->viewer) & PRIVATE_JOBS;
         g_autofree char *accounts = is_private ? viewer_coordinated_accounts(ctx->viewer) : NULL;
@@ -79,8 +75,7 @@ bool handle_jobs(Context *ctx, GError **error)
         wait_text_summarize(&locale, report);
         json_array_append_new(list, report);
     }
-    JSON_SET(ctx->report, {"running", json_integer(page.running)},
-             {"waiting", json_integer(page.waiting)}, {"jobs", list},
-             {"has_more", json_boolean(jobs->len > offset + limit)});
+    JSON_SET(ctx->report, {"running", json_integer(running)}, {"waiting", json_integer(waiting)},
+             {"jobs", list}, {"has_more", json_boolean(jobs->len > offset + limit)});
     return true;
 }

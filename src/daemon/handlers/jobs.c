@@ -75,28 +75,6 @@ typedef struct {
     StepCount count;
 } ListWriter;
 
-typedef struct {
-    const Viewer *viewer;
-    JobVisitor *visit;
-    void *context;
-} VisibleVisit;
-
-static void visit_if_visible(void *context, const Job *job, const QueueStatus *status)
-{
-    const VisibleVisit *inner = context;
-    if (viewer_sees_job(inner->viewer, job))
-        inner->visit(inner->context, job, status);
-}
-
-bool visit_visible_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter,
-                        JobVisitor *visit, void *context, GError **error)
-{
-    if (!caller->viewer)
-        return engine_list(daemon->engine, filter, visit, context, error);
-    return engine_list(daemon->engine, filter, visit_if_visible,
-                       &(VisibleVisit){caller->viewer, visit, context}, error);
-}
-
 /* Any word of a command line may be a secret: a value of --export, the text of --wrap, or an
  * argument. So a reader who is not the owner or an admin gets only the command's name. */
 static void write_visible_fields(ListWriter *writer, const Job *job)
@@ -156,17 +134,17 @@ Message *list_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter
                          .reply = reply,
                          .with_steps = filter->with_steps,
                          .now = header.now};
-    bool is_listed = visit_visible_jobs(daemon, caller, filter, write_job, &writer, error);
+    bool is_listed = engine_list(daemon->engine, caller->viewer, filter, write_job, &writer, error);
     record_clear(job_fields, &writer.job);
     if (writer.failure)
         g_propagate_error(is_listed ? error : NULL, writer.failure);
     return is_listed && !writer.failure ? g_steal_pointer(&reply) : NULL;
 }
 
-ForecastRequest *prepare_list(Daemon *daemon, const Caller *caller, Cursor body)
+ForecastRequest *prepare_list(Daemon *daemon, const Caller *caller, const Message *message)
 {
     g_auto(JobFilter) filter = {0};
-    return record_read(&body, job_filter_fields, &filter, NULL) && filter.with_forecasts
+    return message_read(message, job_filter_fields, &filter, NULL) && filter.with_forecasts
                ? forecast_service_ask_queue(daemon->forecast_service)
                : NULL;
 }
@@ -211,7 +189,7 @@ Job *arg_job(const Context *ctx, bool prefers_waiting, QueueStatus *status, GErr
     JobFilter filter = {.ids = (char *[]){(char *)(id ? id : "0"), NULL},
                         .states = ALL_STATES,
                         .earlier_attempts = !prefers_waiting};
-    bool is_read = visit_visible_jobs(ctx->daemon, ctx->client, &filter, keep_best, &choice, error);
+    bool is_read = engine_list(ctx->engine, ctx->viewer, &filter, keep_best, &choice, error);
     g_autoptr(Job) job = choice.job;
     if (is_read && !job)
         fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; %s", *filter.ids,
@@ -233,14 +211,15 @@ Message *handle_script(Daemon *daemon, const Caller *caller, Cursor body, GError
     g_autoptr(Job) job = NULL;
     g_auto(Payload) payload = {0};
     if (!read_filter(&body, &filter, error) ||
-        !engine_list(daemon->engine, &filter, keep_first, &job, error))
+        !engine_list(daemon->engine, NULL, &filter, keep_first, &job, error))
         return NULL;
     if (!job || job->spec.kind != KIND_BATCH)
-        fail(error, ERROR_NO_SUCH_JOB, "there is no such batch job");
-    else if (!caller_owns(caller, job) && !caller_is_admin(daemon, caller))
-        fail(error, ERROR_DENIED, "the job belongs to %s; only its owner or an admin may read it",
-             job->user);
-    else if (store_read_payload(daemon->store, job, &payload, error))
-        return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});
-    return NULL;
+        return fail_null(error, ERROR_NO_SUCH_JOB, "there is no such batch job");
+    if (!caller_owns(caller, job) && !caller_is_admin(daemon, caller))
+        return fail_null(error, ERROR_DENIED,
+                         "the job belongs to %s; only its owner or an admin may read it",
+                         job->user);
+    if (!store_read_payload(daemon->store, job, &payload, error))
+        return NULL;
+    return message_of(MESSAGE_DONE, payload_fields, &(Payload){.script = payload.script});
 }

@@ -18,10 +18,6 @@ bool read_filter(Cursor *body, JobFilter *filter, GError **error);
 /* Returns the reply to MESSAGE_LIST, with only what the caller may see. */
 Message *list_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter, GError **error);
 
-/* Works like engine_list, but skips the jobs that are hidden from the caller. */
-bool visit_visible_jobs(Daemon *daemon, const Caller *caller, const JobFilter *filter,
-                        JobVisitor *visit, void *context, GError **error);
-
 /* Returns a copy of the job that the first argument names, unless it is hidden from the caller. Of
  * several tasks or runs, it chooses one that waits if that is preferred, and otherwise the last to
  * start. */

@@ -20,7 +20,7 @@ const char *const measure_keys[MEASURE_COUNT] = {
 json_t *json_reply_create(const Daemon *daemon)
 {
     const Policy *policy = daemon->policy;
-    const Staleness *staleness = mirror_staleness(engine_mirror(daemon->engine));
+    const Staleness *staleness = mirror_staleness(daemon->mirror);
     json_t *report =
         JSON_OF({"cluster", json_of_text(policy->cluster)}, {"now", json_of_instant(clock_now())},
                 {"timezone", json_of_text(policy->timezone)});

@@ -10,10 +10,10 @@ bool handle_login(Context *ctx, GError **error)
     bool wants_token = command_request_option(ctx->command, "token");
     if (!url)
         return false;
-    g_autofree char *token = NULL;
     LoginKind kind = wants_token ? LOGIN_SESSION : LOGIN_LINK;
     json_object_update_new(ctx->report,
-                           login_issue(ctx->daemon, kind, ctx->caller, ctx->client->uid, &token));
+                           login_issue(ctx->daemon, kind, ctx->caller, ctx->client->uid));
+    const char *token = json_text_at(ctx->report, "token");
     g_autofree char *link = wants_token ? NULL : g_strconcat(url, "/login?token=", token, NULL);
     JSON_SET(ctx->report, {"url", json_of_text(url)}, {"link", json_of_text(link)});
     return true;
@@ -27,7 +27,7 @@ bool handle_login_redeem(Context *ctx, GError **error)
                     "that link has been used or has expired; 'fatia login' gives another");
     store_drop_login(ctx->store, link->digest);
     json_object_update_new(ctx->report,
-                           login_issue(ctx->daemon, LOGIN_SESSION, link->user, link->uid, NULL));
+                           login_issue(ctx->daemon, LOGIN_SESSION, link->user, link->uid));
     return true;
 }
 
@@ -68,7 +68,7 @@ bool handle_session_end(Context *ctx, GError **error)
 
 bool handle_metrics_token(Context *ctx, GError **error)
 {
-    json_object_update_new(ctx->report, login_issue(ctx->daemon, LOGIN_METRICS, "", 0, NULL));
+    json_object_update_new(ctx->report, login_issue(ctx->daemon, LOGIN_METRICS, "", 0));
     audit_record(ctx, (AuditEntry){.subject = "metrics"}, "a new token, in place of any other");
     return true;
 }

@@ -1,11 +1,11 @@
-/* messages.h - the handlers of the binary messages, which daemon/routes.c lists. */
+/* messages.h - the handlers of the binary messages, which daemon/call.c lists. */
 #pragma once
 
 #include "daemon/daemon.h"
 
 MessageHandler handle_submit, handle_change, handle_list, handle_script, handle_drain,
     handle_import, handle_history, handle_dry_run;
-ForecastHook prepare_list, prepare_dry_run, prepare_when;
+ForecastHook prepare_list, prepare_dry_run;
 
 /* Replaces handle_change where Slurm runs the jobs. It can only cancel them. */
 AsyncHandler change_in_slurm;

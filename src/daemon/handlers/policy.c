@@ -1,6 +1,5 @@
-/* policy.c - what `fatia policy` asks of the daemon. */
+/* policy.c - showing the policy in force, and the decisions that add to it. */
 #include "daemon/handlers/handler.h"
-#include "daemon/policy/reload.h"
 #include "store/mirror.h"
 #include "text/policy_text.h"
 
@@ -12,13 +11,6 @@ bool handle_policy_show(Context *ctx, GError **error)
     JSON_SET(ctx->report, {"sections", policy_text(ctx->policy, ctx->live_policy, ctx->decisions,
                                                    ctx->viewer, ctx->now, language)});
     return true;
-}
-
-bool handle_policy_check(Context *ctx, GError **error)
-{
-    json_t *check = daemon_check_policy(ctx->daemon, error);
-    json_object_set_new(ctx->report, "check", check);
-    return check;
 }
 
 bool handle_decisions(Context *ctx, GError **error)

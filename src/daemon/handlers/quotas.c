@@ -9,7 +9,7 @@
 
 json_t *quota_to_json(const Context *ctx, const char *user)
 {
-    Quota quota = engine_quota(ctx->daemon->engine, user);
+    Quota quota = engine_quota(ctx->engine, user);
     quota.limit = quota_limit(ctx->policy, ctx->decisions, user);
     double available = MAX(quota.limit - quota.used - quota.held, 0);
     return JSON_OF({"user", json_of_text(user)}, {"limit_gpu_hours", json_of_number(quota.limit)},
@@ -60,7 +60,7 @@ bool handle_quota_add(Context *ctx, GError **error)
     double hours = 0;
     if (!arg_check_user(ctx, user, error) || !read_hours(ctx, &hours, error))
         return false;
-    Quota quota = engine_quota(ctx->daemon->engine, user);
+    Quota quota = engine_quota(ctx->engine, user);
     if (isinf(quota.limit))
         return fail(error, ERROR_FAILED,
                     "%s has no quota to top up; give them 'quota: {gpu_hours: N}' in the policy",

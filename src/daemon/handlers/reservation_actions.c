@@ -112,7 +112,7 @@ static bool check_gpus(const Context *ctx, const Reservation *reservation, GErro
     if (reservation->slurm.lacks_gpus)
         return fail(error, ERROR_FAILED,
                     "Slurm does not hold its GPUs; reject the renewal, and make a new request");
-    return mirror_check_reserved_gpus(engine_mirror(ctx->daemon->engine), reservation, &cause) ||
+    return mirror_check_reserved_gpus(ctx->daemon->mirror, reservation, &cause) ||
            fail(error, ERROR_FAILED, "%s; reject it, and ask for whole nodes or for CPUs",
                 cause->message);
 }

@@ -3,7 +3,7 @@
 #include "daemon/handlers/reservation.h"
 #include "daemon/tracker/reservation_refusals.h"
 #include "daemon/tracker/tracker.h"
-#include "engine/reservations.h"
+#include "engine/snapshot.h"
 
 static Message *refuse(Engine *engine, const Reservation *reservation)
 {
@@ -34,7 +34,7 @@ Message *reservation_confirm(Daemon *daemon, const Caller *caller, int64_t id, M
     g_byte_array_unref(reply);
     g_auto(AlertContext) alerts = daemon_alert_context(daemon);
     bool is_in_slurm = reservation_is_in_slurm(reservation, alerts.now);
-    if (!is_in_slurm && !mirror_staleness(engine_mirror(daemon->engine))->cause) {
+    if (!is_in_slurm && !mirror_staleness(daemon->mirror)->cause) {
         reservation_alert_refusals(daemon->engine, &alerts);
         return refuse(daemon->engine, reservation);
     }

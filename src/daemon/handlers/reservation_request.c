@@ -141,7 +141,7 @@ static void save(Context *ctx, Reservation *reservation)
 static bool check_engine(const Context *ctx, const Reservation *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (mirror_check_reserved_gpus(engine_mirror(ctx->daemon->engine), request, &cause))
+    if (mirror_check_reserved_gpus(ctx->daemon->mirror, request, &cause))
         return true;
     g_autoptr(GPtrArray) parts =
         g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);

@@ -88,7 +88,7 @@ static MinutesLeft add_rows(const ShareWalk *walk, const Association *at, int de
 static json_t *recovery_to_json(const Context *ctx, const Association *own)
 {
     enum { STEPS_IN_HALF_LIFE = 28, HALF_LIVES = 10 };
-    Sched *sched = engine_sched(ctx->daemon->engine);
+    Sched *sched = engine_sched(ctx->engine);
     Duration half_life = ctx->live_policy->fairshare.half_life;
     Instant recovered = own->factor >= NEUTRAL_FACTOR ? ctx->now : 0;
     json_t *points = json_array();
@@ -110,25 +110,16 @@ static json_t *recovery_to_json(const Context *ctx, const Association *own)
                    {"points", points});
 }
 
-static void collect(void *jobs, const Job *job, const QueueStatus *status)
-{
-    g_ptr_array_add(jobs, (Job *)job);
-}
-
 bool handle_share(Context *ctx, GError **error)
 {
-    Engine *engine = ctx->daemon->engine;
     const Policy *policy = ctx->live_policy;
-    g_autoptr(GPtrArray) running = g_ptr_array_new();
-    JobFilter filter = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
-    if (!engine_list(engine, &filter, collect, running, error))
-        return false;
+    g_autoptr(GPtrArray) running = engine_active_jobs(ctx->engine, RUNNING_STATES);
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(Association));
     ShareWalk walk = {ctx, running, json_array(), own};
-    add_rows(&walk, engine_shares(engine), 0);
+    add_rows(&walk, engine_shares(ctx->engine), 0);
     json_t *recovery = json_array();
-    for (guint i = 0; i < own->len; i++)
-        json_array_append_new(recovery, recovery_to_json(ctx, &g_array_index(own, Association, i)));
+    FOR_EACH_ELEMENT(const Association, at, own)
+        json_array_append_new(recovery, recovery_to_json(ctx, at));
 
     bool has_weights = policy->priority.order == ORDER_MULTIFACTOR;
     JSON_SET(ctx->report, {"algorithm", json_string(algorithm_name(policy->fairshare.algorithm))},

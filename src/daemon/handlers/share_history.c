@@ -1,7 +1,7 @@
 /* share_history.c - fair-share factors and use over time. */
 #include "base/text.h"
 #include "daemon/handlers/handler.h"
-#include "daemon/tracker/share_samples.h"
+#include "store/metrics.h"
 
 #define DEFAULT_SPAN (30 * DAY)
 
@@ -42,15 +42,13 @@ static void add_point(GArray *points, const ShareSample *sample)
 static json_t *series_to_json(const ShareSeries *series)
 {
     json_t *points = json_array();
-    for (guint i = 0; i < series->points->len; i++) {
-        const ShareSample *point = &g_array_index(series->points, ShareSample, i);
+    FOR_EACH_ELEMENT(const ShareSample, point, series->points)
         json_array_append_new(
             points, JSON_OF({"time", json_of_instant(point->time)},
                             {"factor", json_of_number(point->factor < 0 ? NAN : point->factor)},
                             {"share", json_real(point->share)},
                             {"usage_fraction", json_real(point->usage_fraction)},
                             {"usage_hours", json_real(point->usage_hours)}));
-    }
     return JSON_OF({"account", json_of_text(series->present->account)},
                    {"user", json_of_text(series->present->user)}, {"points", points});
 }
@@ -60,8 +58,7 @@ static bool choose_series(const Context *ctx, GPtrArray *chosen, GError **error)
 {
     const char *name = arg_word(ctx, 0);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    for (guint i = 0; i < ctx->present->len; i++) {
-        const ShareSample *sample = &g_array_index(ctx->present, ShareSample, i);
+    FOR_EACH_ELEMENT(const ShareSample, sample, ctx->present) {
         if (!viewer_sees(ctx->viewer, PRIVATE_USAGE, sample->user, sample->account))
             continue;
         g_ptr_array_add(known, sample->user ? sample->user : sample->account);

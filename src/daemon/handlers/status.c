@@ -83,20 +83,17 @@ static json_t *gpu_to_json(Engine *engine, const Gpu *gpu, const QueueSummary *s
 
 static json_t *node_to_json(const Context *ctx, const Node *node, const QueueSummary *summary)
 {
-    Engine *engine = ctx->daemon->engine;
     Resources used = {0};
-    for (guint i = 0; i < summary->running->len; i++) {
-        const Job *job = g_array_index(summary->running, ListedJob, i).job;
-        for (int64_t n = 0; n < job->shape.nodes; n++)
-            if (job->allocations[n].node == node->index)
-                used = resources_add(used, job->shape.each);
-    }
+    FOR_EACH_ELEMENT(const ListedJob, entry, summary->running)
+        for (int64_t n = 0; n < entry->job->shape.nodes; n++)
+            if (entry->job->allocations[n].node == node->index)
+                used = resources_add(used, entry->job->shape.each);
     json_t *gpus = json_array();
     for (int i = 0; i < node->machine.size.gpus; i++)
-        json_array_append_new(gpus, gpu_to_json(engine, &node->machine.gpus[i], summary));
+        json_array_append_new(gpus, gpu_to_json(ctx->engine, &node->machine.gpus[i], summary));
     Resources reserved = {0};
     bool in_maintenance = false;
-    FOR_EACH(const Reservation, reservation, engine_decisions(engine)->reservations) {
+    FOR_EACH(const Reservation, reservation, engine_decisions(ctx->engine)->reservations) {
         if (!period_has(reservation_active_period(reservation), ctx->now))
             continue;
         if (reservation->is_maintenance)
@@ -104,11 +101,12 @@ static json_t *node_to_json(const Context *ctx, const Node *node, const QueueSum
         else
             reserved = resources_add(reserved, reservation_size(reservation, node->name));
     }
-    return JSON_OF({"name", json_of_text(node->name)}, {"reserved", resources_to_json(reserved)},
-                   {"maintenance", json_boolean(in_maintenance)},
-                   {"drained", drain_to_json(engine_find_drain(engine, node->name, DRAIN_NODE))},
-                   {"total", resources_to_json(node->machine.size)},
-                   {"allocated", resources_to_json(used)}, {"gpus", gpus});
+    return JSON_OF(
+        {"name", json_of_text(node->name)}, {"reserved", resources_to_json(reserved)},
+        {"maintenance", json_boolean(in_maintenance)},
+        {"drained", drain_to_json(engine_find_drain(ctx->engine, node->name, DRAIN_NODE))},
+        {"total", resources_to_json(node->machine.size)}, {"allocated", resources_to_json(used)},
+        {"gpus", gpus});
 }
 
 static json_t *partition_to_json(Engine *engine, const Partition *partition)
@@ -157,7 +155,7 @@ bool handle_status(Context *ctx, GError **error)
                             .users = users,
                             .withholdings = withholdings,
                             .stuck = context_add_list(ctx, "stuck")};
-    if (!withholdings || !engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES},
+    if (!withholdings || !engine_list(daemon->engine, NULL, &(JobFilter){.states = ACTIVE_STATES},
                                       count_job, &summary, error))
         return false;
 
@@ -189,7 +187,7 @@ bool handle_status(Context *ctx, GError **error)
              {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller))},
              {"disk_full", json_boolean(!store_has_space(ctx->store, 0))},
              {"store_fault", json_of_text(store_write_fault(ctx->store))});
-    if (daemon->hardware_fault && engine_local(daemon->engine))
+    if (daemon->hardware_fault && daemon->local)
         JSON_SET(ctx->report, {"hardware_fault", json_of_text(daemon->hardware_fault->message)});
     return true;
 }

@@ -132,7 +132,7 @@ Message *handle_submit(Daemon *daemon, const Caller *caller, Cursor body, GError
     if (!job || !record_read(&body, payload_fields, &payload, error) ||
         !check_payload(job, &payload, error))
         return NULL;
-    int64_t id = local_submit(engine_local(daemon->engine), g_steal_pointer(&job), &payload, error);
+    int64_t id = local_submit(daemon->local, g_steal_pointer(&job), &payload, error);
     g_autofree char *text = g_strdup_printf("%" PRId64, id);
     return id ? list_jobs(daemon, caller,
                           &(JobFilter){.ids = (char *[]){text, NULL}, .states = ALL_STATES}, error)

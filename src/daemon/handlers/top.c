@@ -10,12 +10,6 @@ typedef struct {
     const Job *job; /* NULL if it is free */
 } TopGpu;
 
-typedef struct {
-    const Context *ctx;
-    GPtrArray *gpus; /* TopGpu */
-    json_t *jobs;
-} TopReport;
-
 static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
 {
     const Gpu *gpu = row->gpu;
@@ -27,7 +21,7 @@ static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
                                                    {"user", json_of_text(process->user)},
                                                    {"name", json_of_text(process->name)}));
     const char *health = state->is_silent ? "silent" : "ok";
-    if (engine_find_drain(ctx->daemon->engine, gpu->uuid, DRAIN_GPU))
+    if (engine_find_drain(ctx->engine, gpu->uuid, DRAIN_GPU))
         health = "withheld";
     g_autofree char *label = row->job ? job_label(row->job) : NULL;
     bool is_private = row->job && !viewer_sees_job(ctx->viewer, row->job);
@@ -41,26 +35,27 @@ static json_t *gpu_to_json(const Context *ctx, const TopGpu *row)
                    {"node", json_of_text(row->node->name)});
 }
 
-static void add_job(void *context, const Job *job, const QueueStatus *status)
+/* Marks the job's GPUs among `rows`, and adds the job to `jobs` if the caller may see it. */
+static void add_job(const Context *ctx, const Job *job, const GPtrArray *rows, json_t *jobs)
 {
-    const TopReport *top = context;
     g_autoptr(RunStats) stored = NULL;
-    const RunStats *stats = tracker_run_stats(top->ctx->daemon->tracker, job, &stored, NULL);
+    const RunStats *stats = tracker_run_stats(ctx->daemon->tracker, job, &stored, NULL);
     if (!stats)
         return;
     double utilisation = 0;
-    FOR_EACH(TopGpu, row, top->gpus)
+    FOR_EACH(TopGpu, row, rows)
         if (run_stats_find_gpu(stats, row->gpu->uuid) >= 0) {
             row->job = job;
             utilisation += row->state.sample.utilisation;
         }
-    if (!viewer_sees_job(top->ctx->viewer, job))
+    if (!viewer_sees_job(ctx->viewer, job))
         return;
     json_t *use = json_object();
     for (Measure measure = 0; measure < MEASURE_GPU_UTILISATION; measure++)
         json_object_set_new(use, measure_keys[measure], json_of_number(stats->latest[measure]));
     JSON_SET(use, {"gpu_utilisation", json_of_number(utilisation / stats->gpus->len)});
-    json_array_append_new(top->jobs, JSON_SET(job_to_json(job, status), {"use", use}));
+    QueueStatus status = engine_queue_status(ctx->engine, job);
+    json_array_append_new(jobs, JSON_SET(job_to_json(job, &status), {"use", use}));
 }
 
 bool handle_top(Context *ctx, GError **error)
@@ -75,10 +70,10 @@ bool handle_top(Context *ctx, GError **error)
             g_ptr_array_add(rows, g_memdup2(&row, sizeof row));
         }
     }
-    TopReport top = {ctx, rows, context_add_list(ctx, "jobs")};
-    JobFilter running = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
-    if (!engine_list(ctx->daemon->engine, &running, add_job, &top, error))
-        return false;
+    json_t *jobs = context_add_list(ctx, "jobs");
+    g_autoptr(GPtrArray) running = engine_active_jobs(ctx->engine, RUNNING_STATES);
+    FOR_EACH(const Job, job, running)
+        add_job(ctx, job, rows, jobs);
 
     json_t *gpus = context_add_list(ctx, "gpus");
     if (!viewer_hides(ctx->viewer, PRIVATE_NODES)) {

@@ -48,7 +48,7 @@ static bool is_name(const char *text)
 static TestedJob *tested_read(const Daemon *daemon, Cursor *body)
 {
     g_autoptr(TestedJob) tested = g_new0(TestedJob, 1);
-    if (engine_local(daemon->engine) || !record_read(body, tested_job_fields, tested, NULL))
+    if (daemon->local || !record_read(body, tested_job_fields, tested, NULL))
         return NULL;
     bool is_valid =
         is_name(tested->account) && is_name(tested->partition) && is_name(tested->qos) &&
@@ -121,35 +121,27 @@ static void replace_forecast(StartEstimate *estimate, Instant start)
     estimate->is_from_slurm = true;
 }
 
-typedef struct {
-    const Partition *partition;
-    double cpus;  /* of the partition */
-    double delay; /* as a Duration */
-} Backlog;
-
-static void add_to_backlog(void *context, const Job *job, const QueueStatus *status)
-{
-    Backlog *backlog = context;
-    if (job->hold || !g_str_equal(job->spec.partition, backlog->partition->name))
-        return;
-    double part = MAX((double)job->shape.nodes / backlog->partition->nodes->len,
-                      (double)job_total(job).cpus / backlog->cpus);
-    backlog->delay += part * (double)job->shape.time_limit;
-}
-
 /* Slurm's test does not backfill: it delays a job by as long as the waiting ones would keep the
  * partition's nodes busy. Only a wait beyond that shows an obstacle that the forecast has missed.
  */
 static bool has_unknown_obstacle(Engine *engine, const TestedJob *tested)
 {
-    Backlog backlog = {name_table_find(&engine_policy(engine)->partitions, tested->partition)};
-    if (tested->wait <= SOON || !backlog.partition)
+    const Partition *partition =
+        name_table_find(&engine_policy(engine)->partitions, tested->partition);
+    if (tested->wait <= SOON || !partition)
         return tested->wait < 0 || tested->wait > SOON;
-    FOR_EACH(const Node, node, backlog.partition->nodes)
-        backlog.cpus += (double)node->machine.size.cpus;
-    engine_list(engine, &(JobFilter){.states = STATE_BIT(JOB_PENDING)}, add_to_backlog, &backlog,
-                NULL);
-    return (double)(tested->wait - SOON) > backlog.delay;
+    double cpus = 0;
+    FOR_EACH(const Node, node, partition->nodes)
+        cpus += (double)node->machine.size.cpus;
+    double backlog = 0;
+    g_autoptr(GPtrArray) waiting = engine_active_jobs(engine, STATE_BIT(JOB_PENDING));
+    FOR_EACH(const Job, job, waiting) {
+        double part = MAX((double)job->shape.nodes / partition->nodes->len,
+                          (double)job_total(job).cpus / cpus);
+        if (!job->hold && g_str_equal(job->spec.partition, partition->name))
+            backlog += part * (double)job->shape.time_limit;
+    }
+    return (double)(tested->wait - SOON) > backlog;
 }
 
 /* Corrects the scheduler's estimate by what Slurm has said. */
@@ -230,9 +222,9 @@ static void add_candidates(Engine *engine, GPtrArray *candidates, const Job *sen
     }
 }
 
-static ForecastRequest *request_forecast(Daemon *daemon, const Caller *caller, Cursor body,
-                                         bool with_smaller)
+ForecastRequest *prepare_dry_run(Daemon *daemon, const Caller *caller, const Message *message)
 {
+    Cursor body = message_body(message);
     g_autoptr(Job) sent = read_submission(daemon, caller, &body, NULL);
     if (!sent)
         return NULL;
@@ -240,7 +232,7 @@ static ForecastRequest *request_forecast(Daemon *daemon, const Caller *caller, C
     if (tested)
         tested_translate(tested, daemon->engine, sent);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy);
-    add_candidates(daemon->engine, candidates, sent, with_smaller);
+    add_candidates(daemon->engine, candidates, sent, message_kind(message) == MESSAGE_WHEN);
     if (candidates->len == 0 && !tested)
         return NULL;
     ForecastRequest *request =
@@ -249,16 +241,6 @@ static ForecastRequest *request_forecast(Daemon *daemon, const Caller *caller, C
     request->user = g_strdup(caller->name);
     request->uid = caller->uid;
     return request;
-}
-
-ForecastRequest *prepare_dry_run(Daemon *daemon, const Caller *caller, Cursor body)
-{
-    return request_forecast(daemon, caller, body, false);
-}
-
-ForecastRequest *prepare_when(Daemon *daemon, const Caller *caller, Cursor body)
-{
-    return request_forecast(daemon, caller, body, true);
 }
 
 static json_t *sooner_to_json(const ForecastRequest *request, Instant now)

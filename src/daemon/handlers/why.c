@@ -55,7 +55,6 @@ static void set_outage(json_t *blocker, Engine *engine, const Job *job)
 static json_t *blocker_to_json(const Context *ctx, const Job *job, const Blocker *blocker,
                                const Explanation *explanation)
 {
-    Engine *engine = ctx->daemon->engine;
     BlockerKind kind = blocker->kind;
     json_t *report = JSON_OF({"kind", json_string(blocker_kinds[kind])});
     if (kind == BLOCKER_BEGIN)
@@ -63,10 +62,10 @@ static json_t *blocker_to_json(const Context *ctx, const Job *job, const Blocker
     if (kind == BLOCKER_THROTTLE)
         JSON_SET(report, {"limit", json_integer(job->array.throttle)});
     if (kind == BLOCKER_PARTITION_DOWN)
-        JSON_SET(report, {"pause", drain_to_json(engine_find_drain(engine, job->spec.partition,
+        JSON_SET(report, {"pause", drain_to_json(engine_find_drain(ctx->engine, job->spec.partition,
                                                                    DRAIN_PARTITION))});
     if (kind == BLOCKER_DRAINED)
-        set_outage(report, engine, job);
+        set_outage(report, ctx->engine, job);
     if (kind == BLOCKER_POLICY)
         JSON_SET(report, {"message", json_of_text(explanation->refusal->message)});
     if (blocker->reservation)
@@ -169,8 +168,8 @@ static json_t *message_to_json(const char *kind, char *message)
 
 static bool has_blocker(const Explanation *explanation, BlockerKind kind)
 {
-    for (guint i = 0; i < explanation->blockers->len; i++)
-        if (g_array_index(explanation->blockers, Blocker, i).kind == kind)
+    FOR_EACH_ELEMENT(const Blocker, blocker, explanation->blockers)
+        if (blocker->kind == kind)
             return true;
     return false;
 }
@@ -202,11 +201,9 @@ static void explain_wait(Context *ctx, const Job *job, const QueueStatus *status
         json_array_append_new(
             blockers,
             message_to_json("owner", user_state_describe(job->owner_state, job->user, job->uid)));
-    for (guint i = 0; i < explanation.blockers->len; i++) {
-        const Blocker *blocker = &g_array_index(explanation.blockers, Blocker, i);
+    FOR_EACH_ELEMENT(const Blocker, blocker, explanation.blockers)
         if (blocker->kind != BLOCKER_POLICY || !slurm_overrules_policy(status))
             json_array_append_new(blockers, blocker_to_json(ctx, job, blocker, &explanation));
-    }
     if (status->slurm_reason &&
         (!explains_reason(&explanation, status) || json_array_size(blockers) == 0)) {
         json_array_insert_new(blockers, 0,
@@ -220,13 +217,11 @@ static void explain_wait(Context *ctx, const Job *job, const QueueStatus *status
         json_array_append_new(blockers, message_to_json("slurm", message));
     }
     json_t *ahead = json_array();
-    for (guint i = 0; i < explanation.ahead->len; i++) {
-        const JobsAhead *jobs = &g_array_index(explanation.ahead, JobsAhead, i);
+    FOR_EACH_ELEMENT(const JobsAhead, jobs, explanation.ahead)
         json_array_append_new(ahead,
                               JSON_OF({"jobs", json_integer(jobs->count)},
                                       {"because", json_string(deciding_factors[jobs->factor])},
                                       {"first", job_to_json(jobs->first, &jobs->status)}));
-    }
     json_t *unlimited = json_array();
     FOR_EACH(const Job, running, explanation.unlimited)
         json_array_append_new(unlimited, other_job_to_json(running, 0));

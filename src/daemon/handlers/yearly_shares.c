@@ -69,10 +69,9 @@ static YearlyShare *find_line(const GPtrArray *lines, const char *account)
 /* Proposes from today's policy and use, with the adjustments of the saved proposal. */
 static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
 {
-    if (ctx->daemon && ctx->daemon->renaming != RENAMING_DONE) {
-        fail(error, ERROR_FAILED, "a rename is still being applied to the history; try again soon");
-        return NULL;
-    }
+    if (ctx->daemon && ctx->daemon->renaming != RENAMING_DONE)
+        return fail_null(error, ERROR_FAILED,
+                         "a rename is still being applied to the history; try again soon");
     GTimeZone *zone = ctx->policy->zone;
     Period before = {date_start(date_first_of_year((int)year - 1), zone),
                      MIN(date_start(date_first_of_year((int)year), zone), ctx->now)};
@@ -81,10 +80,9 @@ static GPtrArray *propose(const Context *ctx, int64_t year, GError **error)
         return NULL;
     g_autoptr(GPtrArray) in_force = decisions_yearly_shares(ctx->decisions, ctx->today);
     g_autoptr(GPtrArray) lines = yearly_shares_propose(ctx->policy, (int)year, usage, in_force);
-    if (lines->len == 0) {
-        fail(error, ERROR_FAILED, "the policy has no 'accounts' to divide shares among; add some");
-        return NULL;
-    }
+    if (lines->len == 0)
+        return fail_null(error, ERROR_FAILED,
+                         "the policy has no 'accounts' to divide shares among; add some");
     g_autoptr(GPtrArray) saved = saved_proposal(ctx, year);
     FOR_EACH(const YearlyShare, old, saved) {
         YearlyShare *line = find_line(lines, old->account);

@@ -73,10 +73,8 @@ static void add_harmed_job(HarmCheck *harm, const Job *job, NameKind kind, const
 static void add_use(HarmCheck *harm, const char *account, Usage usage)
 {
     double *sum = g_hash_table_lookup(harm->use, account);
-    if (!sum) {
-        sum = g_new0(double, 1);
-        g_hash_table_insert(harm->use, g_strdup(account), sum);
-    }
+    if (!sum)
+        g_hash_table_insert(harm->use, g_strdup(account), sum = g_new0(double, 1));
     double amount = usage_at(usage, harm->now, harm->policy->fairshare.half_life);
     *sum += amount;
     harm->total_use += amount;
@@ -133,14 +131,6 @@ static void check_waiting_job(HarmCheck *harm, const Job *job)
         add_harmed_job(harm, job, 0, NULL, refusal->message);
 }
 
-static void check_job(void *harm, const Job *job, const QueueStatus *status)
-{
-    if (job_is_running(job))
-        check_running_job(harm, job);
-    else
-        check_waiting_job(harm, job);
-}
-
 static void report_harmed_jobs(const HarmCheck *harm, GPtrArray *checks)
 {
     FOR_EACH(const HarmedJobs, harmed, harm->harmed) {
@@ -149,11 +139,9 @@ static void report_harmed_jobs(const HarmCheck *harm, GPtrArray *checks)
                         pool_count(harm->strings, harmed->count,
                                    harmed->is_running ? "running job" : "waiting job"),
                         harmed->first_job);
-        const char *effect = NULL;
+        const char *effect = harm->old_policy ? "would never start" : "cannot start";
         if (harmed->is_running)
             effect = harm->old_policy ? "would count against no cap" : "can count against no cap";
-        else
-            effect = harm->old_policy ? "would never start" : "cannot start";
         health_check_add(checks, "policy", HEALTH_FAULT, harmed->fix, "%s %s: %s.", jobs, effect,
                          harmed->cause);
     }
@@ -237,8 +225,13 @@ static bool check_jobs_and_use(HarmCheck *harm, GError **error)
         return false;
     FOR_EACH(const StoredUsage, charge, charges)
         add_use(harm, charge->account, charge->usage);
-    return engine_list(harm->daemon->engine, &(JobFilter){.states = ACTIVE_STATES}, check_job, harm,
-                       error);
+    g_autoptr(GPtrArray) jobs = engine_active_jobs(harm->daemon->engine, ACTIVE_STATES);
+    FOR_EACH(const Job, job, jobs)
+        if (job_is_running(job))
+            check_running_job(harm, job);
+        else
+            check_waiting_job(harm, job);
+    return true;
 }
 
 bool policy_harm_predict(Daemon *daemon, const Policy *policy, const RenamePlan *plan,

@@ -15,6 +15,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define OLD_POLICY_STAYS "; the old policy stays in force"
+
 /* One reading of the policy file. */
 typedef struct {
     Policy *policy; /* NULL if the file has errors */
@@ -171,24 +173,27 @@ static bool reload(Daemon *daemon, const char *actor, bool is_forced, char **pro
     return true;
 }
 
-bool daemon_reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
-                   GError **error)
+void daemon_reload(Daemon *daemon)
 {
     g_autoptr(GError) failure = NULL;
-    return reload(daemon, actor, is_forced, problems, &failure) ||
-           fail(error, ERROR_FAILED, "%s; the old policy stays in force", failure->message);
+    if (!reload(daemon, DAEMON_NAME, false, NULL, &failure))
+        log_line("%s" OLD_POLICY_STAYS, failure->message);
 }
 
-json_t *daemon_check_policy(Daemon *daemon, GError **error)
+bool handle_policy_check(Context *ctx, GError **error)
 {
+    Daemon *daemon = ctx->daemon;
     g_auto(NewPolicy) candidate = {0};
     if (!read_candidate(daemon, true, &candidate, error))
-        return NULL;
+        return false;
     if (candidate.policy && candidate.policy->engine != daemon->policy->engine)
         policy_add_problem(candidate.problems, true, ENGINE_NEEDS_RESTART);
     else if (candidate.policy && !assess(daemon, &candidate, false, error))
-        return NULL;
-    return policy_report_check(daemon->policy_path, candidate.policy, candidate.problems);
+        return false;
+    json_object_set_new(
+        ctx->report, "check",
+        policy_report_check(daemon->policy_path, candidate.policy, candidate.problems));
+    return true;
 }
 
 bool handle_reload(Context *ctx, GError **error)
@@ -196,14 +201,16 @@ bool handle_reload(Context *ctx, GError **error)
     Daemon *daemon = ctx->daemon;
     g_autofree char *problems = NULL;
     g_autoptr(GError) failure = NULL;
-    if (!daemon_reload(daemon, ctx->caller, command_request_option(ctx->command, "force"),
-                       &problems, &failure))
-        log_line("%s", failure->message);
+    bool is_forced = command_request_option(ctx->command, "force");
+    bool is_reloaded = reload(daemon, ctx->caller, is_forced, &problems, &failure);
+    g_autofree char *message =
+        is_reloaded ? NULL : g_strconcat(failure->message, OLD_POLICY_STAYS, NULL);
+    if (message)
+        log_line("%s", message);
     json_object_clear(ctx->report); /* Its common keys are those of the old policy. */
     JSON_SET(ctx->report,
              {"file", json_of_text(daemon->policy_is_required ? daemon->policy_path : NULL)},
-             {"reloaded", json_boolean(!failure)},
-             {"error", json_of_text(failure ? failure->message : NULL)},
+             {"reloaded", json_boolean(is_reloaded)}, {"error", json_of_text(message)},
              {"problems", json_of_text(problems && *problems ? problems : NULL)});
     return true;
 }

@@ -13,10 +13,6 @@ void daemon_adopt_first_policy(Daemon *daemon);
 /* Logs what the policy in force does to earlier jobs and records. */
 void daemon_log_policy_harm(Daemon *daemon);
 
-/* Puts the file's policy into force. Fails if the file has errors, or if it would harm jobs or lose
- * records and is not forced. Unless `problems` is NULL, it receives the file's problems. */
-bool daemon_reload(Daemon *daemon, const char *actor, bool is_forced, char **problems,
-                   GError **error);
-
-/* Returns the policy_report_check of a reload, without making it. Fails on an unreadable file. */
-json_t *daemon_check_policy(Daemon *daemon, GError **error);
+/* Puts the file's policy into force. If the file has errors, or would harm jobs or lose records, it
+ * logs that and keeps the old policy. */
+void daemon_reload(Daemon *daemon);

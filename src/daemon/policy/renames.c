@@ -23,18 +23,6 @@ enum { BATCH_ROWS = 2000, MIN_BATCH_ROWS = 100 };
 #define BATCH_DELAY (SECOND / 200) /* Requests are served between the batches. */
 #define RETRY_DELAY (30 * SECOND)  /* after a batch that failed */
 
-static json_t *read_note(Store *store, const char *name)
-{
-    g_autofree char *text = store_note(store, name);
-    return text ? json_loads(text, 0, NULL) : NULL;
-}
-
-static void write_note(Store *store, const char *name, const json_t *note)
-{
-    g_autofree char *text = json_dumps(note, JSON_COMPACT);
-    store_set_note(store, name, text);
-}
-
 /* Returns the member with that key, and adds it first if it is missing. */
 static json_t *object_at(json_t *object, const char *key)
 {
@@ -173,7 +161,7 @@ static RenamePlan *plan_create(json_t *before, json_t *after)
 
 RenamePlan *rename_plan_create(Store *store, const Policy *policy)
 {
-    json_t *before = read_note(store, NOTE_NAMES);
+    json_t *before = store_note_json(store, NOTE_NAMES);
     RenamePlan *plan =
         plan_create(before ? before : describe_store(store, policy), describe_policy(policy));
     for (NameKind kind = 0; kind < NAME_KIND_COUNT; kind++)
@@ -183,7 +171,7 @@ RenamePlan *rename_plan_create(Store *store, const Policy *policy)
 
 RenamePlan *rename_plan_of_missed(Store *store)
 {
-    RenamePlan *plan = plan_create(read_note(store, NOTE_NAMES), NULL);
+    RenamePlan *plan = plan_create(store_note_json(store, NOTE_NAMES), NULL);
     for (NameKind kind = 0; plan->before && kind < NAME_KIND_COUNT; kind++)
         FOR_EACH_MEMBER(old, new, part_of(plan->before, "missed", kind))
             g_array_append_vals(plan->likely, &(Rename){kind, old, json_string_value(new)}, 1);
@@ -284,7 +272,7 @@ static void audit_rename(Store *store, const Rename *rename, const char *actor)
 static void note_progress(void *context, const GError *failure)
 {
     Daemon *daemon = context;
-    g_autoptr(json_t) work = read_note(daemon->store, NOTE_HISTORY);
+    g_autoptr(json_t) work = store_note_json(daemon->store, NOTE_HISTORY);
     bool had_more = daemon->renaming != RENAMING_DONE;
     bool has_more = json_count_at(work, "until") > 0 || (failure && had_more);
     if (!has_more) {
@@ -305,7 +293,7 @@ void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, Misse
                    const char *actor)
 {
     Store *store = daemon->store;
-    g_autoptr(json_t) stored = read_note(store, NOTE_HISTORY);
+    g_autoptr(json_t) stored = store_note_json(store, NOTE_HISTORY);
     g_autoptr(json_t) work = stored ? json_deep_copy(stored) : json_pack("{s[]}", "renames");
     finish_if_reused(store, plan, work);
     FOR_EACH_RENAME(rename, plan->renames) {
@@ -319,10 +307,10 @@ void renames_write(Daemon *daemon, RenamePlan *plan, const Policy *policy, Misse
     queue_renames(work, policy->engine == ENGINE_LOCAL ? plan->renames : declared);
     rename_batch(store, work);
     if (!json_equal(work, stored))
-        write_note(store, NOTE_HISTORY, work);
+        store_set_note_json(store, NOTE_HISTORY, work);
     note_missed(plan, rule);
     if (!json_equal(plan->before, plan->after))
-        write_note(store, NOTE_NAMES, plan->after);
+        store_set_note_json(store, NOTE_NAMES, plan->after);
     store_after_commit(store, note_progress, daemon);
 }
 
@@ -342,10 +330,10 @@ void renames_turn(Daemon *daemon)
         daemon_wake_after(daemon, wait);
         return;
     }
-    g_autoptr(json_t) work = read_note(daemon->store, NOTE_HISTORY);
+    g_autoptr(json_t) work = store_note_json(daemon->store, NOTE_HISTORY);
     if (work) {
         rename_batch(daemon->store, work);
-        write_note(daemon->store, NOTE_HISTORY, work);
+        store_set_note_json(daemon->store, NOTE_HISTORY, work);
     }
     store_after_commit(daemon->store, note_progress, daemon);
 }

@@ -55,10 +55,8 @@ static double list_foreign_processes(const Tracker *tracker, const AlertContext 
                                      const GpuResult *result, GHashTable *monitors)
 {
     GPtrArray *foreign_processes = tracker->gpus[result->index].state.foreign_processes;
-    const GArray *processes = result->info.processes;
     double memory = 0;
-    for (guint i = 0; i < processes->len; i++) {
-        const GpuProcess *process = &g_array_index(processes, GpuProcess, i);
+    FOR_EACH_ELEMENT(const GpuProcess, process, result->info.processes) {
         pid_t pid = process->pid;
         uid_t uid = process_value(pid, "status", "Uid:");
         g_autofree char *name = is_outside(monitors, pid) ? process_read(pid, "comm") : NULL;
@@ -89,11 +87,9 @@ static bool had_job(const Tracker *tracker, const GpuResult *result)
  * processes that /proc hides. */
 static bool has_live_process(const GArray *processes)
 {
-    for (guint i = 0; i < processes->len; i++) {
-        pid_t pid = g_array_index(processes, GpuProcess, i).pid;
-        if (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM))
+    FOR_EACH_ELEMENT(const GpuProcess, process, processes)
+        if (process->pid > 0 && (kill(process->pid, 0) == 0 || errno == EPERM))
             return true;
-    }
     return false;
 }
 

@@ -10,11 +10,10 @@ typedef struct {
     GpuPoller *poller;
     Task *task;     /* NULL unless it is under way */
     Duration asked; /* by clock_uptime */
-    int index;
     char *uuid;
     unsigned nvml_index;
     _Atomic int64_t called_at; /* by GLib's monotonic clock; 0 outside the call to NVML */
-    GpuResult *result;         /* NULL until the task begins */
+    GpuResult result;          /* Its `info` is zeroed until the GPU has been read. */
 } GpuQuery;
 
 struct GpuPoller {
@@ -24,16 +23,11 @@ struct GpuPoller {
     GpuQuery *current; /* the query that is under way and not known to hang; or NULL */
 };
 
-void gpu_result_destroy(GpuResult *result)
-{
-    gpu_info_clear(&result->info);
-    g_free(result);
-}
-
 static void query_destroy(void *data)
 {
     GpuQuery *query = data;
-    g_clear_pointer(&query->result, gpu_result_destroy);
+    if (query->result.info.processes) /* It has been read, and not taken. */
+        gpu_info_clear(&query->result.info);
     g_free(query->uuid);
     g_free(query);
 }
@@ -41,12 +35,11 @@ static void query_destroy(void *data)
 static void read_gpu(void *data, const atomic_bool *is_cancelled)
 {
     GpuQuery *query = data;
-    query->result = g_new(GpuResult, 1);
-    *query->result = (GpuResult){query->index, .asked = clock_uptime()};
+    query->result.asked = clock_uptime();
     query->called_at = g_get_monotonic_time();
-    query->result->info = gpu_info_read(query->uuid, query->nvml_index);
+    query->result.info = gpu_info_read(query->uuid, query->nvml_index);
     if (g_get_monotonic_time() - atomic_exchange(&query->called_at, 0) > HUNG_AFTER)
-        query->result->info.sample = GPU_SAMPLE_UNKNOWN;
+        query->result.info.sample = GPU_SAMPLE_UNKNOWN;
 }
 
 static TaskDone on_read;
@@ -99,7 +92,7 @@ void gpu_poller_ask(GpuPoller *poller, int index)
     GpuQuery *query = poller->queries[index] = g_new(GpuQuery, 1);
     *query = (GpuQuery){.poller = poller,
                         .asked = clock_uptime(),
-                        .index = index,
+                        .result = {index, gpu},
                         .uuid = g_strdup(gpu->uuid),
                         .nvml_index = gpu->index};
     g_queue_push_tail(&poller->waiting, query);
@@ -112,17 +105,17 @@ bool gpu_poller_has_results(const GpuPoller *poller)
     return poller->answered.length > 0;
 }
 
-GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout)
+bool gpu_poller_take_result(GpuPoller *poller, Duration timeout, GpuResult *result)
 {
     if (timeout && poller->current && !gpu_poller_has_results(poller))
         task_wait(poller->current->task, timeout);
     GpuQuery *query = g_queue_pop_head(&poller->answered);
     if (!query)
-        return NULL;
-    GpuResult *result = g_steal_pointer(&query->result);
-    result->gpu = &poller->machine->gpus[query->index];
-    g_clear_pointer(&poller->queries[query->index], query_destroy);
-    return result;
+        return false;
+    *result = query->result;
+    query->result.info = (GpuInfo){0};
+    g_clear_pointer(&poller->queries[result->index], query_destroy);
+    return true;
 }
 
 Duration gpu_poller_silence(GpuPoller *poller, int index)

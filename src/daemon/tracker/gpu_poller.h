@@ -28,10 +28,9 @@ void gpu_poller_ask(GpuPoller *poller, int index);
 
 bool gpu_poller_has_results(const GpuPoller *poller);
 
-/* Returns the next result, or NULL if none comes within `timeout`, which must be 0 on the running
- * loop. A result that was slow to come has no sample. */
-GpuResult *gpu_poller_take_result(GpuPoller *poller, Duration timeout);
-void gpu_result_destroy(GpuResult *result);
+/* Takes the next result, whose `info` the caller clears. Returns false if none comes within
+ * `timeout`, which must be 0 on the running loop. A result that was slow to come has no sample. */
+bool gpu_poller_take_result(GpuPoller *poller, Duration timeout, GpuResult *result);
 
 /* Returns how long a call about the GPU has hung, or 0. Call it each second during a reading. */
 Duration gpu_poller_silence(GpuPoller *poller, int index);

@@ -101,27 +101,27 @@ void gpus_read_all(Tracker *tracker, const AlertContext *alerts)
     for (int i = 0; i < MAX_GPUS; i++)
         if (asked & gpu_set_of(i))
             gpu_poller_ask(tracker->poller, i);
-    for (GpuResult *result;
-         asked && (result = gpu_poller_take_result(tracker->poller, FIRST_RESULT_TIMEOUT));
-         gpu_result_destroy(result)) {
-        asked &= ~gpu_set_of(result->index);
+    for (GpuResult result;
+         asked && gpu_poller_take_result(tracker->poller, FIRST_RESULT_TIMEOUT, &result);
+         gpu_info_clear(&result.info)) {
+        asked &= ~gpu_set_of(result.index);
         /* No run is credited, since one may have ended while the daemon was down. */
-        if (result->info.status != GPU_INFO_UNKNOWN)
-            take_result(tracker, alerts, result);
-        tracker->gpus[result->index].due = 0;
+        if (result.info.status != GPU_INFO_UNKNOWN)
+            take_result(tracker, alerts, &result);
+        tracker->gpus[result.index].due = 0;
     }
     gpus_set_penalties(tracker);
 }
 
 Duration gpus_review(Tracker *tracker, const AlertContext *alerts, Duration now)
 {
-    for (GpuResult *result; (result = gpu_poller_take_result(tracker->poller, 0));
-         gpu_result_destroy(result)) {
-        if (result->info.status == GPU_INFO_UNKNOWN)
+    for (GpuResult result; gpu_poller_take_result(tracker->poller, 0, &result);
+         gpu_info_clear(&result.info)) {
+        if (result.info.status == GPU_INFO_UNKNOWN)
             continue; /* It is still due, and so is polled again. */
-        health_take_xids(tracker, alerts, result);
-        credit(tracker, result);
-        take_result(tracker, alerts, result);
+        health_take_xids(tracker, alerts, &result);
+        credit(tracker, &result);
+        take_result(tracker, alerts, &result);
     }
     gpus_set_penalties(tracker);
 

@@ -2,8 +2,8 @@
 
 #include "daemon/tracker/reservation_refusals.h"
 #include "daemon/tracker/reservation_use.h"
-#include "daemon/tracker/share_samples.h"
 #include "os/clock.h"
+#include "store/metrics.h"
 #include "store/space.h"
 
 /* Measuring the use of a reservation reads days of history. */
@@ -49,7 +49,7 @@ static void check_disk(const Tracker *tracker, const AlertContext *alerts)
 static void check_engine(const Tracker *tracker, const AlertContext *alerts)
 {
     g_autoptr(GPtrArray) checks = health_checks_create();
-    mirror_check_health(engine_mirror(tracker->daemon->engine), checks);
+    mirror_check_health(tracker->daemon->mirror, checks);
     FOR_EACH(const HealthCheck, check, checks)
         if (check->health == HEALTH_FAULT)
             alert_on_health_check(alerts, check);
@@ -67,21 +67,17 @@ static void check_waits(const Tracker *tracker, const AlertContext *alerts)
     if (!has_own_queue(engine))
         return;
     g_autoptr(GArray) undated = sched_waits_without_date(engine_sched(engine));
-    for (guint i = 0; i < undated->len; i++) {
-        const Delay *delay = &g_array_index(undated, Delay, i);
+    FOR_EACH_ELEMENT(const Delay, delay, undated)
         alert_wait_without_date(alerts, delay->job, delay->obstacle);
-    }
     g_autoptr(GArray) late = sched_late_promises(engine_sched(engine));
-    for (guint i = 0; i < late->len; i++) {
-        const Delay *delay = &g_array_index(late, Delay, i);
+    FOR_EACH_ELEMENT(const Delay, delay, late)
         alert_promise_moved(alerts, delay->job, delay->start, NULL);
-    }
 }
 
 static bool is_share_sample_due(const Daemon *daemon, Instant now)
 {
     return store_last_share_time(daemon->store) / HOUR < now / HOUR &&
-           !mirror_staleness(engine_mirror(daemon->engine))->cause;
+           !mirror_staleness(daemon->mirror)->cause;
 }
 
 bool periodic_needs_pass(const Tracker *tracker)
@@ -106,7 +102,7 @@ void periodic_run(Tracker *tracker, Duration now)
     }
     check_waits(tracker, alerts);
     if (is_share_sample_due(tracker->daemon, alerts->now)) {
-        g_autoptr(GArray) samples = share_samples_take(tracker->daemon->engine, alerts->now);
+        g_autoptr(GArray) samples = engine_share_samples(tracker->daemon->engine, alerts->now);
         store_add_share_samples(alerts->store, samples);
     }
     store_downsample(alerts->store, alerts->now);

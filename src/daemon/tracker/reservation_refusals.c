@@ -3,8 +3,8 @@
 #include "alerts/rules.h"
 #include "base/foreach.h"
 #include "engine/queries.h"
-#include "engine/reservations.h"
 #include "engine/slurm/queries.h"
+#include "engine/snapshot.h"
 
 char *reservation_find_refusal(Engine *engine, const char *id)
 {

@@ -33,11 +33,6 @@ static void add_edges(const UseScan *scan, const Job *job, Period period, Edge r
         g_array_append_vals(scan->edges, edges, 2);
 }
 
-static bool is_of_holder(const UseScan *scan, const Job *job)
-{
-    return reservation_serves(scan->daemon->policy, scan->reservation, job);
-}
-
 /* Returns how many GPUs or CPUs the job kept busy in a part of its run, or NAN. It reads the time
  * series if the part begins after the job's start, and otherwise the totals. */
 static double count_busy(const UseScan *scan, const Job *job, Period part, bool of_gpus)
@@ -67,7 +62,7 @@ static void note_holder_job(void *context, const Job *job, const QueueStatus *st
     bool may_have_moved =
         !job->reserved_in || run.from < reservation_active_period(scan->reservation).from;
     if (!idset_contains(job->reserved_in, scan->reservation->id) &&
-        !(may_have_moved && is_of_holder(scan, job)))
+        !(may_have_moved && reservation_serves(scan->daemon->policy, scan->reservation, job)))
         return;
     bool of_gpus = reservation_size(scan->reservation, NULL).gpus > 0;
     Period part = period_overlap(run, scan->period);
@@ -86,7 +81,7 @@ bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Pe
                         .until = period.until,
                         .earlier_attempts = true};
     if (reservation->is_maintenance || period_is_empty(period) ||
-        !engine_list(daemon->engine, &filter, note_holder_job,
+        !engine_list(daemon->engine, NULL, &filter, note_holder_job,
                      &(UseScan){daemon, reservation, period, edges}, NULL))
         return false;
 
@@ -113,20 +108,17 @@ bool reservation_use_in(const Daemon *daemon, const Reservation *reservation, Pe
     return true;
 }
 
-static void note_other_job(void *context, const Job *job, const QueueStatus *status)
-{
-    const UseScan *scan = context;
-    Instant end =
-        job->shape.time_limit == UNLIMITED ? NEVER : job->start_time + job->shape.time_limit;
-    if (!is_of_holder(scan, job))
-        add_edges(scan, job, (Period){scan->period.from, end}, (Edge){0});
-}
-
 Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservation, Instant start)
 {
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(Edge));
-    engine_list(daemon->engine, &(JobFilter){.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)},
-                note_other_job, &(UseScan){daemon, reservation, {start}, edges}, NULL);
+    UseScan scan = {daemon, reservation, .edges = edges};
+    g_autoptr(GPtrArray) running = engine_active_jobs(daemon->engine, RUNNING_STATES);
+    FOR_EACH(const Job, job, running) {
+        Duration limit = job->shape.time_limit;
+        Period left = {start, limit == UNLIMITED ? NEVER : job->start_time + limit};
+        if (!reservation_serves(daemon->policy, reservation, job))
+            add_edges(&scan, job, left, (Edge){0});
+    }
     g_array_sort(edges, by_time);
     Resources whole = {0};
     for (char **name = reservation->nodes; *name; name++) {
@@ -136,8 +128,7 @@ Instant reservation_cleared_by(const Daemon *daemon, const Reservation *reservat
 
     Instant cleared = 0;
     Resources needed = reservation_size(reservation, NULL);
-    for (guint i = 0; i < edges->len; i++) {
-        const Edge *edge = &g_array_index(edges, Edge, i);
+    FOR_EACH_ELEMENT(const Edge, edge, edges) {
         if (edge->time > start &&
             (needed.cpus > whole.cpus || needed.memory > whole.memory || needed.gpus > whole.gpus))
             cleared = edge->time;

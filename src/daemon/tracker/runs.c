@@ -63,15 +63,11 @@ static void add_run(Tracker *tracker, const Job *job, bool is_new)
     g_hash_table_replace(tracker->runs, &run->stats->key, run);
 }
 
-static void adopt(void *tracker, const Job *job, const QueueStatus *status)
-{
-    add_run(tracker, job, false);
-}
-
 void runs_adopt(Tracker *tracker)
 {
-    JobFilter running = {.states = ACTIVE_STATES & ~STATE_BIT(JOB_PENDING)};
-    engine_list(tracker->daemon->engine, &running, adopt, tracker, NULL);
+    g_autoptr(GPtrArray) running = engine_active_jobs(tracker->daemon->engine, RUNNING_STATES);
+    FOR_EACH(const Job, job, running)
+        add_run(tracker, job, false);
 }
 
 static void end_run(Tracker *tracker, const AlertContext *alerts, const Job *job,
@@ -169,5 +165,5 @@ bool tracker_use(const Tracker *tracker, const Job *job, ResourceUse *use, GErro
 {
     const TrackedRun *run = tracker_find_run(tracker, job);
     *use = run ? run->stats->use : USE_UNKNOWN;
-    return run || !job->start_time || store_read_use(tracker->daemon->store, job, use, error);
+    return run || !job->start_time || store_read_use(tracker->daemon->store, job->key, use, error);
 }

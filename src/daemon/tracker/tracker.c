@@ -47,7 +47,7 @@ static void apply_withholdings(Tracker *tracker)
 
 void tracker_begin(Tracker *tracker)
 {
-    if (!engine_local(tracker->daemon->engine))
+    if (!tracker->daemon->local)
         return;
     inventory_restore(tracker);
     if (tracker->daemon->machine.size.gpus)
@@ -60,12 +60,11 @@ void tracker_begin(Tracker *tracker)
 
 static void review(Tracker *tracker, Duration now)
 {
-    bool is_local = engine_local(tracker->daemon->engine);
-    Duration inventory_due = is_local ? inventory_review(tracker, now) : NEVER;
+    Duration inventory_due = tracker->daemon->local ? inventory_review(tracker, now) : NEVER;
     g_auto(AlertContext) alerts = daemon_alert_context(tracker->daemon);
     tracker->needs_review = false;
     Duration gpus_due = gpus_review(tracker, &alerts, now);
-    if (is_local)
+    if (tracker->daemon->local)
         health_review(tracker, &alerts);
     runs_review(tracker, &alerts, now);
     apply_withholdings(tracker);

@@ -1,9 +1,9 @@
-#include "engine/local/changes.h"
-
+/* changes.c - what people do to jobs. */
 #include "base/error.h"
 #include "base/idset.h"
 #include "engine/local/dependencies.h"
 #include "engine/local/eligibility.h"
+#include "engine/local/engine.h"
 #include "engine/local/jobs.h"
 #include "engine/local/waiters.h"
 #include "model/array.h"
@@ -85,19 +85,18 @@ bool local_edit(LocalEngine *local, const Job *job, Job *draft, GError **error)
 bool local_requeue(LocalEngine *local, int64_t id, const char *tasks, Hold hold, GError **error)
 {
     Instant now = clock_now();
-    g_autoptr(Job) job = store_find_job(local->engine.setup.store, id);
+    g_autoptr(Job) job = store_find_job(local->store, id);
     g_auto(Payload) payload = {0};
     if (!job || !job_has_ended(job) || job->end_time < now - RECENTLY_ENDED)
         return fail(error, ERROR_NO_SUCH_JOB,
                     "a job can be requeued for only 5 minutes after its end; submit it again");
-    if (!check_requeue(job, error) ||
-        !store_read_payload(local->engine.setup.store, job, &payload, error))
+    if (!check_requeue(job, error) || !store_read_payload(local->store, job, &payload, error))
         return false;
     g_autoptr(Job) part =
         tasks && idset_count(tasks) < array_size(job) ? array_split(job, tasks) : NULL;
     if (part) {
-        store_update_job(local->engine.setup.store, job);
-        store_add_job(local->engine.setup.store, part, NULL);
+        store_update_job(local->store, job);
+        store_add_job(local->store, part, NULL);
     }
     jobs_requeue(local, part ? part : job, hold, now);
     return true;

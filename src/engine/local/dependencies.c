@@ -117,7 +117,7 @@ ConditionResult dependencies_evaluate(LocalEngine *local, const Job *job,
     if (must_wait)
         return (ConditionResult){CONDITION_WAITS, active->id, NO_TASK};
 
-    g_autoptr(Job) ended = active ? NULL : find_ended(local->engine.setup.store, condition);
+    g_autoptr(Job) ended = active ? NULL : find_ended(local->store, condition);
     const Job *parent = active ? active : ended;
     if (!parent)
         return (ConditionResult){CONDITION_FAILED};
@@ -180,7 +180,7 @@ bool dependencies_check(LocalEngine *local, Job *job, GError **error)
     if (!dependency_parse(job->spec.dependency, &dependency, error))
         return false;
     FOR_EACH_CONDITION(condition, &dependency)
-        if (!check_condition(local->engine.setup.store, condition, error))
+        if (!check_condition(local->store, condition, error))
             return false;
     if (job->key && leads_to(local, job, &dependency))
         return fail(error, ERROR_DEPENDENCY, "the job would wait for itself; depend on another");

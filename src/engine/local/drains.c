@@ -35,7 +35,7 @@ bool local_drain(LocalEngine *local, const Drain *drain, GError **error)
 {
     if (!set_in_memory(local, drain, error))
         return false;
-    store_set_drain(local->engine.setup.store, drain);
+    store_set_drain(local->store, drain);
     return true;
 }
 
@@ -54,7 +54,7 @@ void drains_back_off(LocalEngine *local, const char *fault, Instant now)
 /* No job starts on a full disk, so that the store's reserve lasts for ends and cancellations. */
 void drains_review_back_off(LocalEngine *local, Instant now)
 {
-    bool is_full = !store_has_space(local->engine.setup.store, 0);
+    bool is_full = !store_has_space(local->store, 0);
     if (local->is_disk_full && local->resume_at)
         local->resume_at = is_full ? now + FULL_DISK_RETRY : now;
     local->is_disk_full = is_full;

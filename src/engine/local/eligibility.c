@@ -34,7 +34,7 @@ static void decide(LocalEngine *local, Job *job, int64_t array, bool is_met)
     g_array_set_size(dependency.conditions, is_met && dependency.needs_one ? 0 : left);
     g_free(job->spec.dependency);
     job->spec.dependency = dependency_format(&dependency);
-    store_update_job(local->engine.setup.store, job);
+    store_update_job(local->store, job);
     waiters_mark_dirty(local->waiters, job);
 }
 
@@ -47,7 +47,7 @@ static void pair_with(LocalEngine *local, GPtrArray *parts, int64_t array, const
     if (ended)
         add_ended(&by_state, ended);
     else
-        store_visit_ended_with_id(local->engine.setup.store, array, add_ended, &by_state, NULL);
+        store_visit_ended_with_id(local->store, array, add_ended, &by_state, NULL);
 
     guint count = parts->len;
     for (int is_met = 0; is_met <= 1; is_met++) {
@@ -186,7 +186,7 @@ void local_review_owners(LocalEngine *local, OwnerCheck *check, void *context)
         if (state == job->owner_state)
             continue;
         job->owner_state = state;
-        store_update_job(local->engine.setup.store, job);
+        store_update_job(local->store, job);
         waiters_mark_dirty(local->waiters, job);
         local->needs_pass = true;
         if (state != USER_VALID)

@@ -5,11 +5,10 @@
 #include "engine/local/drains.h"
 #include "engine/local/eligibility.h"
 #include "engine/local/jobs.h"
-#include "engine/local/launch.h"
-#include "engine/local/outcome.h"
 #include "engine/local/placement.h"
 #include "engine/local/reservation_end.h"
 #include "engine/local/restore.h"
+#include "engine/local/runs.h"
 #include "engine/local/submit.h"
 #include "engine/local/waiters.h"
 #include "os/fd.h"
@@ -46,14 +45,13 @@ static void close_watch(ClockWatch *watch)
  * commit, and read it again before any job is started or ended. */
 static bool follow_clock(LocalEngine *local)
 {
-    Store *store = local->engine.setup.store;
     Boot boot = clock_boot();
     if (ABS(boot.time - local->boot_time) < MIN_CLOCK_STEP)
         return false;
     local->boot_time = boot.time;
     Duration step = 0;
-    bool has_changed = store_follow_clock(store, &boot, clock_now(), &step);
-    if (step && store_check(store, NULL)) {
+    bool has_changed = store_follow_clock(local->store, &boot, clock_now(), &step);
+    if (step && store_check(local->store, NULL)) {
         g_autofree char *length = duration_format(ABS(step));
         log_line("the clock was set %s by %s; jobs and usage keep their true ages",
                  step > 0 ? "forward" : "back", length);
@@ -102,7 +100,7 @@ static void refresh(Engine *engine)
 static void save_balances(LocalEngine *local, const Association *at)
 {
     if (at->balance.as_of > local->balances_saved)
-        store_set_balance(local->engine.setup.store,
+        store_set_balance(local->store,
                           &(Balance){at->account, at->user ? at->user : "", at->balance});
     FOR_EACH(const Association, child, at->children)
         save_balances(local, child);
@@ -173,8 +171,7 @@ static void forget_restarted(LocalEngine *local, GArray *runs)
 
 static void act(LocalEngine *local, const GPtrArray *started)
 {
-    for (guint i = 0; i < local->controls->len; i++) {
-        const PendingControl *control = &g_array_index(local->controls, PendingControl, i);
+    FOR_EACH_ELEMENT(const PendingControl, control, local->controls) {
         const Job *job = engine_find(&local->engine, control->id);
         g_autofree char *note = control->is_notice && job ? job_note(job) : NULL;
         if (!control->is_notice)
@@ -192,9 +189,9 @@ static void act(LocalEngine *local, const GPtrArray *started)
     g_array_set_size(local->spool_to_remove, 0);
     forget_restarted(local, ended);
     FOR_EACH(const Job, job, started)
-        launch_job(local, job);
-    for (guint i = 0; i < ended->len; i++)
-        monitors_remove_spool(local->monitors, g_array_index(ended, RunName, i));
+        run_launch(local, job);
+    FOR_EACH_ELEMENT(const RunName, run, ended)
+        monitors_remove_spool(local->monitors, *run);
 }
 
 /* The job may be what keeps the store from being written, so its cancellation cannot wait for a
@@ -202,8 +199,7 @@ static void act(LocalEngine *local, const GPtrArray *started)
 static bool stop_cancelled_jobs(LocalEngine *local)
 {
     bool has_stopped = false;
-    for (guint i = 0; i < local->controls->len; i++) {
-        const PendingControl *control = &g_array_index(local->controls, PendingControl, i);
+    FOR_EACH_ELEMENT(const PendingControl, control, local->controls) {
         if (control->command.stop != STOP_CANCEL)
             continue;
         monitors_send(local->monitors, control->id, MESSAGE_MONITOR_COMMAND, monitor_command_fields,
@@ -270,13 +266,14 @@ Engine *local_create(const EngineSetup *setup)
 {
     LocalEngine *local = g_new(LocalEngine, 1);
     *local = (LocalEngine){
+        .store = setup->store,
         .counts = g_hash_table_new(NULL, NULL),
         .controls = g_array_new(FALSE, FALSE, sizeof(PendingControl)),
         .spool_to_remove = g_array_new(FALSE, FALSE, sizeof(RunName)),
         .timer.data = local,
     };
     engine_init(&local->engine, setup, &driver);
-    local->monitors = monitors_create(local, outcome_on_end, outcome_on_stuck);
+    local->monitors = monitors_create(local, run_on_end, run_on_stuck);
     uv_timer_init(setup->loop, &local->timer);
     watch_clock(local, &local->date_watch, clock_watch_steps());
     watch_clock(local, &local->test_clock_watch, clock_watch());

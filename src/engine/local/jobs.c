@@ -28,8 +28,8 @@ Job *jobs_split(LocalEngine *local, Job *job, const char *tasks)
     if (!tasks || idset_count(tasks) == array_size(job))
         return job;
     Job *part = array_split(job, tasks);
-    store_update_job(local->engine.setup.store, job);
-    store_add_job(local->engine.setup.store, part, NULL);
+    store_update_job(local->store, job);
+    store_add_job(local->store, part, NULL);
     jobs_add(local, part, clock_now());
     return part;
 }
@@ -42,9 +42,9 @@ void jobs_requeue(LocalEngine *local, Job *job, Hold hold, Instant now)
     if (accounts->len > 0 && !names_contain(accounts, job->spec.account))
         record_set_text(&next->spec.account, accounts->pdata[0]);
     job->superseded = true;
-    store_update_job(local->engine.setup.store, job);
-    store_add_job(local->engine.setup.store, next, NULL);
-    store_expire_payload(local->engine.setup.store, next, 0);
+    store_update_job(local->store, job);
+    store_add_job(local->store, next, NULL);
+    store_expire_payload(local->store, next, 0);
     jobs_add(local, next, now);
 }
 
@@ -78,7 +78,7 @@ static void save_run(LocalEngine *local, const Job *job)
             step->end_time = MAX(job->end_time, step->start_time);
             step->pid = 0;
         }
-        store_add_step(local->engine.setup.store, job, step);
+        store_add_step(local->store, job, step);
     }
     g_array_append_vals(local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
 }
@@ -93,7 +93,7 @@ static void retire(LocalEngine *local, Job *job, const Outcome *outcome, Instant
         (job->state == JOB_NODE_FAIL && job->spec.requeue == REQUEUE_IF_LOST)) {
         jobs_requeue(local, job, job->hold, now);
     } else if (!engine_array(&local->engine, job->array.id)) {
-        store_expire_payload(local->engine.setup.store, job, now + RECENTLY_ENDED);
+        store_expire_payload(local->store, job, now + RECENTLY_ENDED);
         local->next_purge = MIN(local->next_purge, now + RECENTLY_ENDED);
     }
     waiters_wake_dependents(local, owned);
@@ -112,7 +112,7 @@ bool jobs_apply(LocalEngine *local, Job *job, const JobEvent *event, GError **er
     sched_apply(local->engine.sched, job, event, NULL);
     g_tree_insert(local->by_name, job, NULL);
     local->needs_pass = true;
-    store_update_job(local->engine.setup.store, job);
+    store_update_job(local->store, job);
     if (job_is_running(job))
         local_queue_control(local, job);
     note_ending_reservation(local, job, event->time);

@@ -4,8 +4,8 @@
 #include "base/log.h"
 #include "engine/local/dependencies.h"
 #include "engine/local/jobs.h"
-#include "engine/local/outcome.h"
 #include "engine/local/placement.h"
+#include "engine/local/runs.h"
 #include "engine/local/waiters.h"
 #include "os/clock.h"
 #include "os/fd.h"
@@ -20,10 +20,10 @@ static guint end_vanished_runs(LocalEngine *local, Instant made)
         auto_fd folder = spool_open(local->engine.setup.spool, (RunName){job->id, job->attempt});
         if (folder >= 0 || errno != ENOENT)
             continue;
-        outcome_on_end(local, job->id,
-                       &(Outcome){MAX(job_elapsed(job, made), 1), .lost = true,
-                                  .failure = "the store was restored from a backup that is older "
-                                             "than the job's end"});
+        run_on_end(local, job->id,
+                   &(Outcome){MAX(job_elapsed(job, made), 1), .lost = true,
+                              .failure = "the store was restored from a backup that is older "
+                                         "than the job's end"});
         count++;
     }
     return count;
@@ -45,7 +45,7 @@ static guint hold_waiting_jobs(LocalEngine *local, Instant now)
  * the jobs that wait, since any of them may have run. It comes before adoption, in one commit. */
 static void recover_from_backup(LocalEngine *local)
 {
-    Instant made = store_claim_backup(local->engine.setup.store);
+    Instant made = store_claim_backup(local->store);
     if (!made)
         return;
     Instant now = clock_now();
@@ -54,7 +54,7 @@ static void recover_from_backup(LocalEngine *local)
     g_autofree char *date = calendar_format(made, local->engine.setup.policy->zone, "%F %T");
     g_autofree char *detail = g_strdup_printf(
         "from the backup of %s; jobs whose end is unknown: %u; jobs held: %u", date, lost, held);
-    store_add_audit(local->engine.setup.store,
+    store_add_audit(local->store,
                     &(AuditEntry){0, now, "fatiad", "admin restore", "store", detail});
     log_line("restored %s%s", detail,
              held ? ", as they may have run since; 'scontrol release' lets them start" : "");
@@ -69,7 +69,7 @@ static void adopt(LocalEngine *local, Job *job, Instant now)
         return;
     /* The spool is not flushed, so after a power cut a job may have run and left no folder. */
     if (job->start_time < now - clock_uptime())
-        outcome_on_end(local, id, &(Outcome){.lost = true, .failure = "the machine restarted"});
+        run_on_end(local, id, &(Outcome){.lost = true, .failure = "the machine restarted"});
     else
         jobs_apply(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
 }

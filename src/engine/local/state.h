@@ -10,8 +10,8 @@
  *   waiters, dependencies, placement, drains
  *   jobs                                        the transitions of a job
  *   eligibility, reservation_end
- *   outcome, submit, changes
- *   launch, restore
+ *   runs, submit, changes
+ *   restore
  *   engine                                      the turn: schedule, commit, act */
 #pragma once
 
@@ -38,6 +38,7 @@ typedef struct {
 
 struct LocalEngine {
     Engine engine;
+    Store *store; /* that of the engine's setup */
     Monitors *monitors;
     Waiters *waiters;
     GHashTable *counts; /* of the jobs that wait or run, by uid */

@@ -23,7 +23,7 @@ enum { MANY_BUCKETS = 100 };
 
 static bool accept_job(LocalEngine *local, Job *job, Instant now, GError **error)
 {
-    job->id = store_next_id(local->engine.setup.store);
+    job->id = store_next_id(local->store);
     job->array.id = job->array.tasks ? job->id : 0;
     if (!sched_admit(local->engine.sched, job, NULL, now, error) ||
         !dependencies_check(local, job, error))
@@ -72,13 +72,12 @@ int64_t local_submit(LocalEngine *local, Job *job, const Payload *payload, GErro
         return fail(error, ERROR_FAILED,
                     "you have %d jobs in the queue, which is the limit; wait for some to end",
                     MAX_JOBS_PER_USER);
-    if (!check_bytes(local->engine.setup.store, job, payload, error) ||
-        !accept_job(local, job, now, error))
+    if (!check_bytes(local->store, job, payload, error) || !accept_job(local, job, now, error))
         return 0;
     bool is_settled = !local->needs_pass && !local->failing;
     local->needs_pass = true;
-    store_add_job(local->engine.setup.store, job, payload);
-    if (!store_check(local->engine.setup.store, error))
+    store_add_job(local->store, job, payload);
+    if (!store_check(local->store, error))
         return 0;
 
     int64_t id = job->id;

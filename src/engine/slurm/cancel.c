@@ -1,5 +1,4 @@
-#include "engine/slurm/cancel.h"
-
+/* cancel.c - running scancel, while the loop goes on. */
 #include "base/error.h"
 #include "base/foreach.h"
 #include "engine/slurm/state.h"

@@ -2,9 +2,9 @@
 #include "base/error.h"
 #include "base/foreach.h"
 #include "base/log.h"
-#include "engine/reservations.h"
 #include "engine/slurm/notes.h"
 #include "engine/slurm/state.h"
+#include "engine/snapshot.h"
 #include "os/clock.h"
 #include "slurmctl/command.h"
 #include "slurmctl/reservations.h"
@@ -102,8 +102,7 @@ void mirror_ingest(Mirror *mirror, Poll *poll)
     store_set_note_number(mirror->engine.setup.store, NOTE_CURSOR, poll->cursor);
     mirror_restore(mirror, poll->usage);
     g_clear_pointer(&old, policy_destroy);
-    for (guint i = 0; i < notifications->len; i++) {
-        QueuedNotification *queued = &g_array_index(notifications, QueuedNotification, i);
+    FOR_EACH_ELEMENT(QueuedNotification, queued, notifications) {
         const Job *next = engine_find(&mirror->engine, queued->job->id);
         queued->job->superseded = next && next->key != queued->job->key;
         engine_notify(&mirror->engine, queued->notification, queued->job,

@@ -1,6 +1,6 @@
-/* queries.h - what only the mirror can say about the cluster.
+/* queries.h - what only the mirror can say or do.
  *
- * Each function accepts a NULL mirror, and then answers for one server: nothing is stale, hidden or
+ * Each query accepts a NULL mirror, and then answers for one server: nothing is stale, hidden or
  * on its way. */
 #pragma once
 
@@ -31,3 +31,11 @@ bool mirror_check_reserved_gpus(const Mirror *mirror, const Reservation *reserva
 
 /* Adds the mirror's HealthChecks. */
 void mirror_check_health(const Mirror *mirror, GPtrArray *checks);
+
+/* The first `count` jobs were cancelled. `failure` is NULL if that is all of them. */
+typedef void CancelCallback(void *context, guint count, const GError *failure);
+
+/* Starts scancel. Unless that fails, `on_done` is called later, at the latest in engine_destroy.
+ * What it writes to the store is part of the next commit. */
+bool mirror_cancel(Mirror *mirror, const GPtrArray *jobs, CancelCallback *on_done, void *context,
+                   GError **error);

@@ -54,10 +54,3 @@ void mirror_restore(Mirror *mirror, const GPtrArray *usage);
 /* Makes the scheduler's policy from Slurm's configuration. Returns the old policy, which the caller
  * destroys after mirror_restore. */
 Policy *mirror_renew_policy(Mirror *mirror);
-
-Job *mirror_find_parent(Engine *engine, const Job *job, const Condition *condition);
-
-/* Admits a job for a dry run. It keeps the billing, which the caller has from Slurm. */
-bool mirror_dry_run(Engine *engine, Job *job, GError **error);
-
-void mirror_override_status(Engine *engine, const Job *job, QueueStatus *status);

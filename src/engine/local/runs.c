@@ -1,13 +1,74 @@
-#include "engine/local/outcome.h"
+#include "engine/local/runs.h"
 
+#include "base/foreach.h"
+#include "base/idset.h"
 #include "base/log.h"
 #include "engine/local/drains.h"
 #include "engine/local/eligibility.h"
+#include "engine/local/environment.h"
 #include "engine/local/jobs.h"
 #include "engine/local/state.h"
+#include "model/gpus.h"
 #include "os/clock.h"
+#include "syntax/file_patterns.h"
 
 #include <inttypes.h>
+#include <unistd.h>
+
+static char *kernel_cpus(const Machine *detected, const Job *job)
+{
+    if (!detected->cpu_order)
+        return NULL;
+    g_autoptr(GArray) cpus = idset_parse(job->cpu_list);
+    FOR_EACH_ELEMENT(unsigned, cpu, cpus)
+        *cpu = detected->cpu_order[*cpu % detected->size.cpus];
+    return idset_format(idset_sort(cpus));
+}
+
+void run_launch(LocalEngine *local, const Job *job)
+{
+    const EngineSetup *setup = &local->engine.setup;
+    g_auto(Payload) payload = {0};
+    g_autoptr(GError) error = NULL;
+    if (!store_read_payload(setup->store, job, &payload, &error)) {
+        run_on_end(local, job->id,
+                   &(Outcome){.exit_signal = LAUNCH_FAILED_SIGNAL, .failure = error->message});
+        return;
+    }
+    const KernelFeatures *features = local_kernel_features(local);
+    char *gpus =
+        machine_gpu_minors(&local_node(local)->machine, allocation_devices(job->allocations));
+    /* A driver that loaded late has made files that the launcher did not see. */
+    g_autofree char *unseen = idset_subtract(gpus, features->gpus);
+    g_autofree char *without_file = gpu_minors_without_file(unseen);
+    RunName run = {job->id, job->attempt};
+    g_autofree char *folder = spool_folder_name(run);
+    g_auto(Launch) launch = {
+        .run = run,
+        .kind = job->spec.kind,
+        .uid = job->uid,
+        .gid = job->gid,
+        .user = g_strdup(job->user),
+        .time_limit = job->shape.time_limit,
+        .kill_wait = setup->policy->kill_wait,
+        .early_signal = job->spec.early_signal,
+        .size = job->shape.each,
+        .cpus = kernel_cpus(setup->machine, job),
+        .gpus = gpus,
+        .variables =
+            environment_for_job(setup, job, &payload, !features->filter_fault && !without_file),
+        .node = g_strdup(job->node_list),
+        .timezone = g_strdup(setup->policy->timezone),
+        .tmp_dir = g_strdup(setup->policy->tmp_dir),
+        .script_path = g_build_filename(setup->spool_path, folder, SPOOL_SCRIPT, NULL),
+        .work_dir = g_strdup(job->spec.work_dir),
+        .input = job_stream_path(job, STDIN_FILENO),
+        .output = job_stream_path(job, STDOUT_FILENO),
+        .errors = job_stream_path(job, STDERR_FILENO),
+        .notice = g_strdup(job->notice),
+    };
+    monitors_start(local->monitors, &launch, &payload);
+}
 
 /* Returns the longest that a job can have run, if nobody saw its end. */
 static Duration longest_possible_run(const Job *job, Instant now)
@@ -41,7 +102,7 @@ static void undo_start(LocalEngine *local, Job *job, UserState owner_state, Inst
         local_review_owners(local, copy_owner_state, refused);
 }
 
-void outcome_on_end(LocalEngine *local, int64_t id, const Outcome *outcome)
+void run_on_end(LocalEngine *local, int64_t id, const Outcome *outcome)
 {
     Job *job = g_hash_table_lookup(local->engine.jobs, &id);
     Instant now = clock_now();
@@ -64,7 +125,7 @@ void outcome_on_end(LocalEngine *local, int64_t id, const Outcome *outcome)
     jobs_apply(local, job, &(JobEvent){EVENT_END, now, .outcome = &known}, NULL);
 }
 
-void outcome_on_stuck(LocalEngine *local, int64_t id)
+void run_on_stuck(LocalEngine *local, int64_t id)
 {
     Job *job = g_hash_table_lookup(local->engine.jobs, &id);
     g_autofree char *held = resources_format(&job->shape.each);
