@@ -90,8 +90,8 @@ bool why_log_wait(int64_t id, const char *lead, void (*before)(int64_t id))
 const char *why_explain_factor(const json_t *object)
 {
     if (json_is_at(object, "algorithm", "group_first"))
-        return "A factor follows the group's use first, and is 0.5 for exactly one's share.";
+        return "The factor depends most on the group's use. It is 0.5 when use equals the share.";
     if (json_is_at(object, "algorithm", "fair_tree"))
         return "A factor is a rank, from 1 down.";
-    return "A factor of 0.5 means exactly one's share.";
+    return "The factor is 0.5 when use equals the share.";
 }

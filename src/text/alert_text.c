@@ -18,9 +18,9 @@
     {"It also holds {gpus|GPU|GPUs}.", "gpus"}
 #define JOB_CHANGED                                                                                \
     .digest = "Admins made {count} changes to your jobs",                                          \
-    .message = {{"{admin} is an admin, and can tell you why."},                                    \
-                {"The jobs are: {all_jobs}."},                                                     \
-                {"The new settings are: {all_settings}.", "all_settings"}}
+    .message = {{"An admin made this change. Ask {admin} for the reason."},                                    \
+                {"It applies to job {all_jobs}."},                                                     \
+                {"The change is {all_settings}.", "all_settings"}}
 #define REASON {"The reason given is: \"{reason}\".", "reason"}
 #define DECIDED_BY {"The decision was made by {actor}."}, REASON
 #define GRANT_LOST .message = {DECIDED_BY, {"'fatia whoami' lists each QoS that you may use."}}
@@ -28,14 +28,14 @@
     .digest = "{count} reservations need your approval",                                           \
     .message = {{"Group {group} asks for {cpus|CPU|CPUs} and {gpus|GPU|GPUs} from {first_day} to " \
                  "{last_day}."},                                                                   \
-                {"It includes {memory:size} of memory.", "memory"},                                \
+                {"The reservation includes {memory:rounded_size} of memory.", "memory"},                                \
                 REASON,                                                                            \
                 {"'fatia reservation show {id}' shows more."},                                     \
                 {"Answer with 'fatia reservation approve {id}' or 'fatia reservation reject "     \
                  "{id}'."}}
 #define RESERVATION_DECIDED                                                                        \
     .digest = "{count} reservations were decided",                                                 \
-    .message = {DECIDED_BY,                                                                        \
+    .message = {{"The final decision was made by {actor}."}, REASON,                               \
                 {"It holds no hardware, and jobs use the ordinary queue.", "holds=nothing"},       \
                 {"It holds its hardware from {from:datetime} to {until:datetime}.",                \
                  "holds=hardware"},                                                                \

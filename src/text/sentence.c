@@ -15,7 +15,7 @@ bool language_parse(const char *name, Language *language, GError **error)
         if (!name ||
             (g_ascii_strncasecmp(name, codes[*language], 2) == 0 && !g_ascii_isalpha(name[2])))
             return true;
-    return fail(error, ERROR_USAGE, "--language is en, pt-BR or it");
+    return fail(error, ERROR_USAGE, "the language must be en, pt-BR or it");
 }
 
 const char *translate(Language language, const char *english)

@@ -345,8 +345,8 @@ static void explain_jobs_of_one_user(WaitText *text, const json_t *ahead)
     static const struct {
         const char *because, *others, *own;
     } templates[] = {
-        {"fairshare", "{jobs|job|jobs} of {first.user}, who has used less recently.",
-                      "{jobs|job|jobs} of yours, with less recent use."},
+        {"fairshare", "{jobs|job|jobs} of {first.user}, whose recent use is lower.",
+                      "{jobs|job|jobs} of yours, in an account with lower recent use."},
         {"promise", "{jobs|job|jobs} of {first.user}, with a promised start after a long wait.",
                     "{jobs|job|jobs} of yours, with a promised start after a long wait."},
         {"age", "{jobs|job|jobs} of {first.user}, with a longer wait.",
@@ -418,7 +418,7 @@ static StartText describe_forecast(const Locale *locale, const json_t *forecast)
                            "Starts about {p50:time} ({p10:time} or later)"};
     if (json_instant_at(forecast, "p10") / MINUTE == late / MINUTE)
         return (StartText){"Expected start: {p50:time}.", "Starts about {p50:time}"};
-    return (StartText){"Expected start: {p50:time} (80% between {p10:time} and {p90:time}).",
+    return (StartText){"Expected start: {p50:time} (80% chance between {p10:time} and {p90:time}).",
                        "Starts about {p50:time} ({p10:time} to {p90:time})"};
 }
 

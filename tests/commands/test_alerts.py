@@ -218,7 +218,7 @@ def test_a_reservations_life(site):
     assert "reservation renew 1" in told(lab.carla, "reservation_ending")
     lab.carla.run("fatia alerts clear; fatia reservation renew 1 --end 2040-10-20")
     lab.gil.run("fatia reservation reject 1 --reason 'others need it'")
-    assert "will not be renewed. The decision was made by gil" in told(
+    assert "will not be renewed. The final decision was made by gil" in told(
         lab.carla, "reservation_decided"
     )
     assert kinds(lab.bruno) == []

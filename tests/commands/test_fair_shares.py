@@ -81,7 +81,7 @@ def test_a_new_member_of_a_heavy_group_goes_after_a_lighter_group(site):
     holder = lab.elisa.start("-G6")
     new, light = lab.carla.submit("-G6"), lab.ana.submit("-G6")
     assert (
-        f"of ana, who has used less recently. That is job {light}, in account vision"
+        f"of ana, whose recent use is lower. That is job {light}, in account vision"
         in lab.carla.prose(f"fatia why {new}")
     )
     lab.cancel(holder)

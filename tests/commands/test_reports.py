@@ -63,7 +63,7 @@ def test_why_names_every_blocker_and_who_is_ahead(busy):
     )
     assert "The machine has 6 GPUs, and running jobs hold 6 GPUs" in said
     assert (
-        "1 job of elisa, who has used less recently. That is job 4, in account language. "
+        "1 job of elisa, whose recent use is lower. That is job 4, in account language. "
         "Its fair-share factor is 1.000, and this job's is 0.500."
     ) in said
     assert "allows each user 2 GPUs, and ana already has 2 GPUs" in busy.bruno.prose("fatia why 5")

@@ -221,7 +221,7 @@ def test_of_two_requests_for_the_same_gpus_one_is_approved(lab):
 def test_jobs_that_run_at_the_approval_finish(lab):
     running = [person.start("-G2") for person in (lab.bruno, lab.davi, lab.elisa, lab.hugo)]
     number = reserve(lab, f"--gpus 2 {FROM_TODAY}")
-    assert "may be in the way until 2040-09-01 14:00" in show(lab, number)["warnings"][-1]
+    assert "may use its hardware until 2040-09-01 14:00" in show(lab, number)["warnings"][-1]
     other, holder = lab.hugo.submit("-G1"), lab.carla.submit("-G2")
     assert lab.running() == set(running)
     lab.cancel(running[-1])

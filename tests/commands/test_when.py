@@ -49,7 +49,7 @@ def test_the_first_day_has_a_range_within_the_limits(lab):
     assert 0 < early < 30 < likely < 180 < late <= 240
     assert re.fullmatch(
         rf"Job {job} \(next\) is waiting\. Expected start: 1\d:\d\d "
-        r"\(80% between 09:\d\d and 1[23]:\d\d\)\.",
+        r"\(80% chance between 09:\d\d and 1[23]:\d\d\)\.",
         lab.ana.prose(f"fatia when {job}"),
     )
     assert "started at 09:00" in lab.ana.prose(f"fatia when {running}")

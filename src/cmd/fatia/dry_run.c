@@ -175,7 +175,8 @@ static bool daemon_explains(const ClusterDryRun *run, const GError *own, const G
 {
     if (!own || own->code < ERROR_ACCOUNT)
         return false;
-    if ((own->code >= ERROR_QOS_TIME && own->code <= ERROR_QOS_GPUS) || own->code == ERROR_QUOTA)
+    if (own->code == ERROR_QOS_TIME || own->code == ERROR_QUOTA ||
+        limit_find_refusal(own->code, &(LimitScope){0}, &(Resource){0}))
         return strstr(refusal->message, OVER_A_LIMIT) != NULL;
     if (own->code != ERROR_ACCOUNT && own->code != ERROR_QOS)
         return true;

@@ -113,10 +113,11 @@ static bool add_option(const Command *command, const char *typed, CommandRequest
     g_auto(GStrv) parts = g_strsplit(typed, "=", 2);
     const char *name = parts[0];
     const char *value = parts[1];
-    const CommandOption *option = command_find_option(command, name, "--", ARG_NOT_IN_CLI, error);
-    if (!option)
+    bool is_json = g_str_equal(name, "--json"); /* Without a value, it does not come here. */
+    const CommandOption *option = is_json ? NULL : command_find_option(command, name, "--", ARG_NOT_IN_CLI, error);
+    if (!option && !is_json)
         return false;
-    if (value && !option->value)
+    if (is_json || (value && !option->value))
         return fail(error, ERROR_USAGE, "%s takes no value", name);
     if (!value && needs_value(option))
         return fail(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);

@@ -161,7 +161,7 @@ static json_t *list_notes(const ChangePlan *plan, const Inputs *inputs)
     if (plan->spared && *plan->spared)
         add_note(notes, "What is left out might undo a grant, a top-up or approved shares, and %s.",
                  inputs->no_decisions->code == ERROR_DENIED
-                     ? "fatiad gives those only to an admin"
+                     ? "only an admin may read those from fatiad"
                      : "no fatiad answers. Run this where one does; or add --no-daemon, if the "
                        "cluster has none");
     g_autofree char *others =
@@ -473,6 +473,5 @@ bool command_policy_apply(const Invocation *invocation, GError **error)
     for (char **line = unannounced; !invocation->json && line && *line; line++)
         print_unwrapped(stderr, "not announced: ", *line);
     return is_done && (!unannounced || fail(error, ERROR_FAILED,
-                                            "the changes were made, but the cluster has others "
-                                            "too, by Slurm or by somebody else; check them"));
+                                            "the changes were made, but Slurm or another admin made other changes too; check those"));
 }

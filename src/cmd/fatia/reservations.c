@@ -118,7 +118,7 @@ static const char *next_step(const json_t *reservation)
     bool is_live =
         json_is_at(reservation, "state", "approved") || json_is_at(reservation, "state", "active");
     if (json_array_size(json_object_get(reservation, "missing_approvals")) > 0)
-        return "They answer with 'fatia reservation approve {id}' or 'reject {id}'.";
+        return "An approver answers with 'fatia reservation approve {id}' or 'reject {id}'.";
     if (json_true_at(reservation, "external"))
         return "An admin changes it with scontrol.";
     if (!is_live || json_is_false(json_object_get(reservation, "in_slurm")))

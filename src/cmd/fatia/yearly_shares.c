@@ -83,7 +83,7 @@ static void print_formula(Output *out, const json_t *year, const json_t *line)
         if (term_of(line, "weights", term) > 0)
             g_string_append_printf(sum, "%s%.3g x %s", sum->len ? " + " : "",
                                    term_of(line, "weights", term), terms[term].noun);
-    print_text("Blend = %s, as fractions among the sectors.",
+    print_text("The blend is %s. Each term is a fraction of the total of all sectors.",
                sum->len ? sum->str : "today's shares");
     for (int term = 0; term < TERM_COUNT; term++)
         if (term_of(line, "weights", term) == 0 && term_of(year, "policy_weights", term) > 0)

@@ -146,7 +146,7 @@ static json_t *warnings_to_json(const Context *ctx, const Reservation *reservati
     g_autofree char *time = calendar_format(cleared, policy->zone, "%F %H:%M");
     if (cleared)
         warn(warnings,
-             "jobs that are running already will not be stopped, and may be in the way %s%s",
+             "jobs that are running already will not be stopped, and may use its hardware %s%s",
              cleared == NEVER ? "with no time limit" : "until ", cleared == NEVER ? "" : time);
     return warnings;
 }
