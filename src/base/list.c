@@ -10,6 +10,15 @@ void strv_add(char ***texts, const char *text)
     (*texts)[count + 1] = NULL;
 }
 
+void strv_add_printf(char ***texts, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    strv_add(texts, text);
+}
+
 bool strv_contains(char *const *texts, const char *text)
 {
     return texts && text && g_strv_contains((const char *const *)texts, text);

@@ -7,6 +7,8 @@
 /* Appends a copy of `text`. */
 void strv_add(char ***texts, const char *text);
 
+G_GNUC_PRINTF(2, 3) void strv_add_printf(char ***texts, const char *format, ...);
+
 bool strv_contains(char *const *texts, const char *text);
 bool strv_equal(char *const *a, char *const *b);
 

@@ -82,6 +82,12 @@ int command_error(const char *format, ...)
     return 1;
 }
 
+int command_finish(int status)
+{
+    bool is_written = fflush(stdout) == 0 && !ferror(stdout);
+    return is_written ? status : command_error("cannot write the output: %s", g_strerror(errno));
+}
+
 int command_failed(const char *call, const GError *error)
 {
     if (error->code == ERROR_UNREACHABLE)
@@ -147,14 +153,14 @@ void filter_add_self(JobFilter *filter)
 bool filter_keep_changeable(JobFilter *filter, GError **error)
 {
     g_autoptr(json_t) session = client_command(&(CommandRequest){"session"}, error);
-    if (session && !json_is_true(json_object_get(session, "admin")))
+    if (session && !json_true_at(session, "admin"))
         filter_add_self(filter);
     return session;
 }
 
 bool list_allows(char **list, const char *item)
 {
-    return !list || (item && g_strv_contains((const char *const *)list, item));
+    return !list || strv_contains(list, item);
 }
 
 bool word_means(const char *typed, const char *word, size_t shortest)

@@ -50,6 +50,9 @@ void print_version(void);
 /* Prints "NAME: error: ..." and returns 1. */
 int command_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Flushes standard output, and returns `status`. Prints an error and returns 1 if that fails. */
+int command_finish(int status);
+
 /* Prints the error of a request and returns 1. `call` is Slurm's name for the request: other
  * programs recognise an outage by it. */
 int command_failed(const char *call, const GError *error);

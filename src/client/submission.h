@@ -13,8 +13,7 @@ bool submission_describe(JobSpec *spec, Payload *payload, const JobOptions *opti
 
 bool submission_read_open_mode(const JobOptions *options, OpenMode *mode, GError **error);
 
-/* Returns `path` made absolute. It keeps "..", since only the kernel can resolve that over links.
- */
+/* Returns `path` made absolute. It keeps "..", which only the kernel can resolve over links. */
 char *submission_absolute_path(const char *folder, const char *path);
 
 /* Prints when the job would start, for --test-only. Returns the exit status. */

@@ -16,7 +16,7 @@ typedef struct {
     Decisions *decisions;
     Sched *sched;
     GPtrArray *drains;
-    GPtrArray *jobs; /* those that wait or run, the latter with their allocations */
+    GPtrArray *jobs; /* waiting jobs, and running jobs with their allocations */
 } Snapshot;
 
 /* Reads the store, on any thread. Clear the snapshot even after a failure. */

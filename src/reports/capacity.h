@@ -13,5 +13,5 @@ typedef struct Capacity Capacity;
 Capacity *capacity_create(const Policy *policy, Period period);
 void capacity_add(Capacity *capacity, const Job *job, Instant now);
 
-/* Frees `capacity`, and returns an object with "cpus" and "gpus". The latter may be null. */
+/* Frees `capacity`, and returns an object with "cpus" and "gpus". "gpus" may be null. */
 json_t *capacity_finish(Capacity *capacity);

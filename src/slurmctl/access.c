@@ -83,7 +83,7 @@ static bool check_level_in_accounts(const char *user, GError **error)
     g_auto(SlurmTable) table = {0};
     if (!slurm_print(ARGV("sacctmgr", "show", "user", filter), ARGV("AdminLevel"), &table, error))
         return false;
-    return (table.height > 0 && is_operator_level(*slurm_table_row(&table, 0))) ||
+    return (table.cells < table.end && is_operator_level(*table.cells)) ||
            refuse("slurmdbd", user, error);
 }
 
@@ -115,21 +115,14 @@ bool slurm_read_roles(json_t *rules, GError **error)
         return false;
     json_t *operators = json_object();
     json_t *coordinators = json_object();
-    for (guint i = 0; i < table.height; i++) {
-        char **row = slurm_table_row(&table, i);
+    JSON_SET(rules, {"operators", operators}, {"coordinators", coordinators});
+    for (char **row = table.cells; row < table.end; row += table.width) {
         if (is_operator_level(row[1]))
             json_object_set_new(operators, row[0], json_true());
-        if (!*row[2])
-            continue;
         /* Slurm lists the accounts below the coordinated ones too. */
-        g_auto(GStrv) names = g_strsplit(row[2], ",", -1);
-        json_t *accounts = json_object();
-        for (char **name = names; *name; name++)
-            json_object_set_new(accounts, *name, json_true());
-        json_object_set_new(coordinators, row[0], accounts);
+        FOR_EACH_ITEM(name, row[2])
+            json_object_set_new(item_child(coordinators, row[0]), name, json_true());
     }
-    json_object_set_new(rules, "operators", operators);
-    json_object_set_new(rules, "coordinators", coordinators);
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "slurmctl/apply.h"
 
 #include "base/foreach.h"
-#include "base/record.h"
 #include "slurmctl/command.h"
 
 #include <string.h>
@@ -182,15 +181,6 @@ static json_t *member_settings(const json_t *live, const Difference *member)
     return settings;
 }
 
-static json_t *sacctmgr_settings(const json_t *live, const Difference *difference)
-{
-    if (difference->part == PART_MEMBER)
-        return member_settings(live, difference);
-    if (difference->part == PART_QOS)
-        return qos_settings(difference->live, difference->settings);
-    return json_incref(difference->settings);
-}
-
 /* Slurm creates a user with their first membership, and removes the memberships with the user. */
 static bool needs_sacctmgr(const Difference *difference, GHashTable *removed_users)
 {
@@ -229,9 +219,12 @@ static GPtrArray *make_commands(const json_t *live, const GPtrArray *differences
             ApplyCommand command = {each, scontrol_command(each)};
             g_ptr_array_add(batch.commands, g_memdup2(&command, sizeof command));
         } else if (needs_sacctmgr(each, removed_users)) {
-            g_autoptr(json_t) settings = sacctmgr_settings(live, each);
+            g_autoptr(json_t) settings = NULL;
             Difference spelt = *each;
-            spelt.settings = settings;
+            if (each->part == PART_MEMBER)
+                spelt.settings = settings = member_settings(live, each);
+            else if (each->part == PART_QOS)
+                spelt.settings = settings = qos_settings(each->live, each->settings);
             add_sacctmgr(&batch, each, &spelt);
         }
     return batch.commands;
@@ -251,8 +244,8 @@ static void update_waiting_jobs(const char *const *squeue, const char *setting)
 {
     g_auto(SlurmTable) waiting = {0};
     slurm_print(squeue, ARGV("JobID"), &waiting, NULL);
-    for (guint i = 0; i < waiting.height; i++) {
-        g_autofree char *job = g_strconcat("JobId=", waiting.cells[i], NULL);
+    for (char **id = waiting.cells; id < waiting.end; id++) {
+        g_autofree char *job = g_strconcat("JobId=", *id, NULL);
         slurm_do(ARGV("scontrol", "update", job, setting), NULL); /* it may have started */
     }
 }

@@ -4,7 +4,6 @@
 #include "base/foreach.h"
 #include "base/text.h"
 #include "slurmctl/apply.h"
-#include "slurmctl/command.h"
 #include "slurmctl/desired.h"
 #include "slurmctl/effects.h"
 #include "slurmctl/prune.h"
@@ -39,8 +38,7 @@ static bool note_jobs(ChangePlan *plan, GError **error)
                      ARGV("JobID", "State", "UserName", "Account", "Partition", "QOS"), &jobs,
                      error))
         return false;
-    for (guint i = 0; i < jobs.height; i++) {
-        char **job = slurm_table_row(&jobs, i);
+    for (char **job = jobs.cells; job < jobs.end; job += jobs.width) {
         g_autofree char *member = g_strjoin(" ", job[USER], job[ACCOUNT], NULL);
         g_autofree char *terms = g_strjoin(" ", member, job[QOS], NULL);
         item_mark(facts, "BusyPartition", job[PARTITIONS], true);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/decisions.h"
-#include "policy/policy.h"
 #include "slurmctl/conf_files.h"
 
 typedef struct {

@@ -1,18 +1,9 @@
 #include "slurmctl/command.h"
 
 #include "base/error.h"
-#include "base/record.h"
 
+#include <string.h>
 #include <sys/wait.h>
-
-void strv_add_printf(char ***strv, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *item = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    strv_add(strv, item);
-}
 
 /* The environment, without the variables that would filter or reshape the output. */
 static char **plain_environment(void)
@@ -29,13 +20,13 @@ static char **plain_environment(void)
     return g_environ_setenv(kept, "TZ", "UTC", TRUE);
 }
 
-static char *describe_failure(const char *program, int status, const char *said)
+static char *describe_failure(const char *program, int status, const char *output)
 {
     if (status == STATUS_NOT_FOUND)
         return g_strdup_printf("%s is not on PATH; install Slurm's client commands", program);
     if (status == STATUS_TIMED_OUT)
         return g_strdup_printf("%s did not answer in time", program);
-    g_autofree char *valid = g_utf8_make_valid(said, -1);
+    g_autofree char *valid = g_utf8_make_valid(output, -1);
     g_autoptr(GRegex) noise = g_regex_new("\\s*(\\w+: error: |\\n)\\s*", 0, 0, NULL);
     g_autofree char *line = g_regex_replace_literal(noise, valid, -1, 0, " ", 0, NULL);
     return g_strdup_printf("%s failed: %.400s", program, g_strstrip(line));
@@ -100,11 +91,11 @@ bool slurm_print(const char *const *argv, const char *const *columns, SlurmTable
     g_autofree char *out = slurm_run((const char *const *)whole, SLURM_TIMEOUT, error);
     if (!out)
         return false;
-    *table = (SlurmTable){g_strsplit(out, mark, -1), g_strv_length((char **)columns)};
+    *table = (SlurmTable){g_strsplit(out, mark, -1), .width = g_strv_length((char **)columns)};
     guint count = MAX(g_strv_length(table->cells), 1) - 1; /* the last line's end is no cell */
-    table->height = count / table->width;
-    for (guint i = 0; i < table->height; i++)
-        g_strchug(*slurm_table_row(table, i));
+    table->end = table->cells + (count - count % table->width);
+    for (char **row = table->cells; row < table->end; row += table->width)
+        g_strchug(*row);
     return count % table->width == 0 ||
            fail(error, ERROR_FAILED, "%s did not print the columns that were asked for", *argv);
 }
@@ -112,4 +103,36 @@ bool slurm_print(const char *const *argv, const char *const *columns, SlurmTable
 void slurm_table_clear(SlurmTable *table)
 {
     g_strfreev(table->cells);
+}
+
+json_t *read_config_pairs(const char *text, const char *separator)
+{
+    json_t *pairs = json_object();
+    g_auto(GStrv) parts = g_strsplit(text, separator, -1);
+    for (char **part = parts; *part; part++) {
+        g_auto(GStrv) sides = g_strsplit(*part, "=", 2);
+        if (*sides && sides[1] && !json_object_get(pairs, g_strstrip(sides[0])))
+            item_set(pairs, sides[0], "%s", g_strstrip(sides[1]));
+    }
+    return pairs;
+}
+
+json_t *slurm_show(const char *kind, const char *name, GError **error)
+{
+    g_autofree char *text = slurm_run(ARGV("scontrol", "--all", "--oneliner", "show", kind, name),
+                                      SLURM_TIMEOUT, error);
+    if (!text)
+        return NULL;
+    json_t *items = json_array();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (strchr(*line, '='))
+            json_array_append_new(items, read_config_pairs(*line, " "));
+    return items;
+}
+
+json_t *slurm_show_config(GError **error)
+{
+    g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_TIMEOUT, error);
+    return text ? read_config_pairs(text, "\n") : NULL;
 }

@@ -140,11 +140,11 @@ static bool read_file(ConfFiles *files, const char *path, const char *cluster, i
 /* Looks where Slurm's own commands look. On a configless site, slurmd has a copy in /run. */
 static const char *find_clients_conf(const json_t *live)
 {
-    const char *places[] = {g_getenv("SLURM_CONF"), config_fact(live, "SLURM_CONF"),
-                            "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++)
-        if (places[i] && g_file_test(places[i], G_FILE_TEST_IS_REGULAR))
-            return places[i];
+    const char *paths[] = {g_getenv("SLURM_CONF"), config_fact(live, "SLURM_CONF"),
+                           "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (paths[i] && g_file_test(paths[i], G_FILE_TEST_IS_REGULAR))
+            return paths[i];
     return NULL;
 }
 

@@ -1,7 +1,7 @@
 #include "slurmctl/config.h"
 
 #include "base/foreach.h"
-#include "base/record.h"
+#include "base/list.h"
 #include "base/scan.h"
 
 #include <string.h>
@@ -51,9 +51,7 @@ json_t *config_own(const json_t *config, ConfigPart part, const char *name)
 
 json_t *config_add_own(json_t *config, ConfigPart part, const char *name)
 {
-    if (!json_object_get(config, OWN))
-        json_object_set_new(config, OWN, config_create());
-    return config_add(json_object_get(config, OWN), part, name);
+    return config_add(item_child(config, OWN), part, name);
 }
 
 json_t *config_parent(const json_t *config, ConfigPart part, const char *name)
@@ -108,6 +106,29 @@ char *config_label(ConfigPart part, const char *name, const char *setting)
     char *label = part == PART_CONF ? g_strjoin(".", part_names[part], setting, NULL)
                                     : g_strjoin(".", part_names[part], name, setting, NULL);
     return g_strdelimit(label, " /:", '.');
+}
+
+/* A label also covers every longer label that begins with it. */
+bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
+                         const char *setting)
+{
+    g_autofree char *label = config_label(part, name, setting);
+    FOR_EACH(const char, head, policy->slurm.leave_alone)
+        if (g_str_has_prefix(label, head) && strchr(".", label[strlen(head)]))
+            return true;
+    return false;
+}
+
+void slurm_leave_alone(json_t *desired, const Policy *policy)
+{
+    for (ConfigPart part = PART_CONF; policy->slurm.leave_alone->len && part < PART_COUNT; part++)
+        FOR_EACH_MEMBER(name, item, config_part(desired, part)) {
+            FOR_EACH_MEMBER(setting, value, item)
+                if (slurm_is_left_alone(policy, part, name, setting))
+                    json_object_del(item, setting);
+            if (slurm_is_left_alone(policy, part, name, NULL))
+                json_object_del(config_part(desired, part), name);
+        }
 }
 
 const char *item_get(const json_t *item, const char *setting)

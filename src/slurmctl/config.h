@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "policy/policy.h"
 
 /* The parts are in the order in which they must be created. */
 typedef enum {
@@ -42,7 +43,7 @@ json_t *config_add(json_t *config, ConfigPart part, const char *name); /* unless
 json_t *config_own(const json_t *config, ConfigPart part, const char *name);
 json_t *config_add_own(json_t *config, ConfigPart part, const char *name);
 
-/* The account that an association inherits from; NULL for root. */
+/* Returns the account that an association inherits from, or NULL for root. */
 json_t *config_parent(const json_t *config, ConfigPart part, const char *name);
 
 static inline bool part_is_association(ConfigPart part)
@@ -61,13 +62,18 @@ const char *config_fact(const json_t *config, const char *name);
 /* Slurm's version, as 2311 for 23.11. */
 int config_version(const json_t *config);
 
-/* "qos.normal.MaxTRESPU.gres.gpu", as `slurm.leave_alone` names it. `setting` may be NULL. */
+/* Returns a label of `slurm.leave_alone`, such as "qos.normal.MaxWall". `setting` may be NULL. */
 char *config_label(ConfigPart part, const char *name, const char *setting);
+
+/* Takes out what `slurm.leave_alone` names. `setting` is NULL for a whole item. */
+void slurm_leave_alone(json_t *desired, const Policy *policy);
+bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
+                         const char *setting);
 
 /* Returns the object under that key, which it adds if it is missing. */
 json_t *item_child(json_t *item, const char *key);
 
-/* The item may be NULL. */
+/* Returns a setting's value, or "" if it is not set. The item may be NULL. */
 const char *item_get(const json_t *item, const char *setting);
 const char *item_get_entry(const json_t *item, const char *list, const char *entry);
 
@@ -132,8 +138,8 @@ static inline const char *difference_verb(const Difference *difference)
     return !difference->live ? "add" : difference->desired ? "change" : "remove";
 }
 
-/* "change qos normal: MaxTRESPU gres/gpu 2 -> 1". */
+/* Returns a line such as "change qos normal: MaxTRESPU gres/gpu 2 -> 1". */
 char *difference_describe(const Difference *difference);
 
-/* "user ana in vision". */
+/* Returns a text such as "user ana in vision". */
 char *config_describe_item(ConfigPart part, const char *name);

@@ -174,29 +174,6 @@ static void set_billing(const DesiredBuilder *builder)
             item_set(item, "TRESBillingWeights", "%s", own ? own : weights);
 }
 
-/* A label also covers every longer label that begins with it. */
-bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
-                         const char *setting)
-{
-    g_autofree char *label = config_label(part, name, setting);
-    FOR_EACH(const char, head, policy->slurm.leave_alone)
-        if (g_str_has_prefix(label, head) && strchr(".", label[strlen(head)]))
-            return true;
-    return false;
-}
-
-void slurm_leave_alone(json_t *desired, const Policy *policy)
-{
-    for (ConfigPart part = PART_CONF; policy->slurm.leave_alone->len && part < PART_COUNT; part++)
-        FOR_EACH_MEMBER(name, item, config_part(desired, part)) {
-            FOR_EACH_MEMBER(setting, value, item)
-                if (slurm_is_left_alone(policy, part, name, setting))
-                    json_object_del(item, setting);
-            if (slurm_is_left_alone(policy, part, name, NULL))
-                json_object_del(config_part(desired, part), name);
-        }
-}
-
 json_t *slurm_desired_config(const Policy *policy, const Decisions *decisions, Instant now,
                              const json_t *live)
 {

@@ -3,7 +3,6 @@
 
 #include "base/string_pool.h"
 #include "model/decisions.h"
-#include "policy/policy.h"
 #include "slurmctl/config.h"
 
 /* `live` says what there is to leave alone, and to build on. With a `now` of 0 nobody has expired
@@ -16,11 +15,6 @@ bool slurm_check_cluster(const Policy *policy, const json_t *live, GError **erro
 
 /* Fails if a partition of the policy has a node that Slurm lacks. */
 bool slurm_check_nodes(const Policy *policy, const json_t *live, GError **error);
-
-/* Takes out what `slurm.leave_alone` names. `setting` is NULL for a whole item. */
-void slurm_leave_alone(json_t *desired, const Policy *policy);
-bool slurm_is_left_alone(const Policy *policy, ConfigPart part, const char *name,
-                         const char *setting);
 
 /* For a configuration that was computed without knowing the decisions. Takes out whatever would
  * undo a grant, a top-up or approved shares, if there were any, and returns what it took out. */

@@ -129,13 +129,13 @@ static void copy_qos_list(const json_t *live, json_t *member, const json_t *mode
             json_object_set(member, setting, value);
 }
 
-static void set_default_qos(const json_t *live, json_t *member, const char *usual)
+static void set_default_qos(const json_t *live, json_t *member, const char *by_default)
 {
     g_autoptr(json_t) after = item_merge(live, member);
     bool is_implied = live && !*item_get(live, "DefaultQOS") &&
-                      g_str_equal(association_default_qos(after), usual);
-    if (*item_get_entry(member, "QOS", usual) && !is_implied)
-        item_set(member, "DefaultQOS", "%s", usual);
+                      g_str_equal(association_default_qos(after), by_default);
+    if (*item_get_entry(member, "QOS", by_default) && !is_implied)
+        item_set(member, "DefaultQOS", "%s", by_default);
 }
 
 static void set_qos_choice(const DesiredBuilder *builder, const User *user, const char *account,
@@ -172,10 +172,10 @@ static void set_qos_choice(const DesiredBuilder *builder, const User *user, cons
 static void carry_block_over(const DesiredBuilder *builder, const char *user, json_t *member)
 {
     const char *account = item_get(config_find(builder->live, PART_USER, user), "DefaultAccount");
-    const json_t *usual = config_find(builder->live, PART_MEMBER,
-                                      pool_printf(builder->strings, "%s %s", user, account));
-    for (size_t i = 0; !block_mark(usual) && i < G_N_ELEMENTS(block_limits); i++)
-        if (json_is_at(usual, block_limits[i], "0"))
+    const json_t *by_default = config_find(builder->live, PART_MEMBER,
+                                           pool_printf(builder->strings, "%s %s", user, account));
+    for (size_t i = 0; !block_mark(by_default) && i < G_N_ELEMENTS(block_limits); i++)
+        if (json_is_at(by_default, block_limits[i], "0"))
             item_set(member, block_limits[i], "0");
 }
 

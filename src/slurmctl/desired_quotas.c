@@ -6,6 +6,7 @@
 #include "admission/quota.h"
 #include "base/foreach.h"
 #include "slurmctl/desired.h"
+#include "slurmctl/parse.h"
 
 const char *desired_quota_qos(const DesiredBuilder *builder, const User *user)
 {
@@ -97,10 +98,9 @@ static void set_partition_qos_list(const DesiredBuilder *builder, const char *pa
                                    const char *setting, const json_t *bases)
 {
     const char *before = item_get(config_find(builder->live, PART_PARTITION, partition), setting);
-    g_auto(GStrv) entries = g_strsplit(before, ",", -1);
     g_autoptr(json_t) list = json_object();
-    for (char **entry = entries; *entry; entry++)
-        item_mark(list, "QOS", *entry, true);
+    FOR_EACH_ITEM(entry, before)
+        item_mark(list, "QOS", entry, true);
     FOR_EACH_MEMBER(quota, base, bases)
         item_mark(list, "QOS", quota, *item_get_entry(list, "QOS", json_string_value(base)));
     g_autofree char *after = item_marked(list, "QOS");

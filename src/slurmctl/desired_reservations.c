@@ -56,11 +56,10 @@ static void set_part_of_nodes(const DesiredBuilder *builder, const Reservation *
 {
     g_autoptr(GString) each = g_string_new(NULL);
     int64_t max_cores = 1;
-    g_auto(GStrv) nodes = g_strsplit(item_get(item, "Nodes"), ",", -1);
-    for (char **node = nodes; *node; node++) {
-        const char *text = item_get(config_find(builder->live, PART_NODE, *node), "Threads");
+    FOR_EACH_ITEM(node, item_get(item, "Nodes")) {
+        const char *text = item_get(config_find(builder->live, PART_NODE, node), "Threads");
         int64_t threads = MAX(slurm_count(text), 1);
-        int64_t cores = MAX((reservation_size(reservation, *node).cpus + threads - 1) / threads, 1);
+        int64_t cores = MAX((reservation_size(reservation, node).cpus + threads - 1) / threads, 1);
         g_string_append_printf(each, "%s%" PRId64, each->len ? "," : "", cores);
         max_cores = MAX(max_cores, cores);
     }
@@ -76,19 +75,19 @@ static void set_part_of_nodes(const DesiredBuilder *builder, const Reservation *
 static void add_reservation(const DesiredBuilder *builder, const Reservation *reservation,
                             const char *name)
 {
-    Period active_period = reservation_active_period(reservation);
+    Period period = reservation_active_period(reservation);
     json_t *item = config_add(builder->config, PART_RESERVATION, name);
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     FOR_EACH(const ReservedPart, part, reservation->parts)
         g_ptr_array_add(nodes, part->node);
     item_set_names(item, "Nodes", nodes);
     set_holders(builder, reservation, item);
-    item_set(item, "EndTime", "%s",
-             pool_keep(builder->strings, slurm_format_instant(active_period.until)));
-    bool has_begun = active_period.from <= builder->now;
+    g_autofree char *start = slurm_format_instant(period.from);
+    g_autofree char *end = slurm_format_instant(period.until);
+    item_set(item, "EndTime", "%s", end);
+    bool has_begun = period.from <= builder->now;
     if (!has_begun)
-        item_set(item, "StartTime", "%s",
-                 pool_keep(builder->strings, slurm_format_instant(active_period.from)));
+        item_set(item, "StartTime", "%s", start);
     if (config_find(builder->live, PART_RESERVATION, name))
         return;
 
@@ -105,8 +104,8 @@ void desired_reservations(const DesiredBuilder *builder)
     const json_t *listed = config_reservations(builder->live);
     FOR_EACH(const Reservation, reservation, builder->decisions->reservations) {
         const char *name = slurm_find_reservation(listed, reservation, builder->policy->zone);
-        Period active_period = reservation_active_period(reservation);
-        if (period_is_empty(active_period) || active_period.until <= builder->now) {
+        Period period = reservation_active_period(reservation);
+        if (period_is_empty(period) || period.until <= builder->now) {
             if (name)
                 json_object_set_new(config_part(builder->config, PART_RESERVATION), name,
                                     json_null());

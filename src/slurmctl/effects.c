@@ -1,5 +1,7 @@
 #include "slurmctl/effects.h"
 
+#include "slurmctl/parse.h"
+
 #include <string.h>
 
 enum { MAX_DEPTH = 64 }; /* of accounts; it ends the walk if the moves make a loop */
@@ -26,9 +28,8 @@ static void inherit(ConfigPart part, json_t *item, const json_t *own, const json
     FOR_EACH_MEMBER(setting, value, own)
         if (is_inherited(part, setting))
             item_set(item, setting, "%s", json_string_value(value));
-    g_auto(GStrv) names = g_strsplit(list, ",", -1);
-    for (char **name = names; *name; name++)
-        item_mark(item, "QOS", *name + strspn(*name, "+-"), **name != '-');
+    FOR_EACH_ITEM(name, list)
+        item_mark(item, "QOS", name + strspn(name, "+-"), *name != '-');
 }
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "slurmctl/export.h"
 
 #include "base/foreach.h"
-#include "base/list.h"
 #include "base/size.h"
 #include "slurmctl/command.h"
 #include "slurmctl/desired.h"
@@ -176,18 +175,14 @@ Export slurm_export(const json_t *live, const Decisions *decisions, Instant now)
     return export;
 }
 
-static void add_partition_members(Policy *policy, const json_t *live)
+static void add_partition_terms(Policy *policy, const json_t *live)
 {
+    const Billing *billing = &policy->billing;
     policy->partition_members = json_object();
     FOR_EACH_MEMBER(name, member, config_part(live, PART_PARTITION_MEMBER)) {
         g_auto(GStrv) words = g_strsplit(name, " ", 3);
         json_object_set_new(item_child(policy->partition_members, words[0]), words[1], json_true());
     }
-}
-
-static void add_partition_terms(Policy *policy, const json_t *live)
-{
-    const Billing *billing = &policy->billing;
     g_autofree char *weights = spell_billing(billing->cpu, billing->memory_gb, billing->gpu);
     FOR_EACH(Partition, partition, policy->partitions.all) {
         const json_t *item = config_find(live, PART_PARTITION, partition->name);
@@ -204,7 +199,6 @@ Policy *slurm_live_policy(const json_t *live, const Policy *own)
     make_valid(&export);
     if (!export.policy)
         return NULL;
-    add_partition_members(export.policy, live);
     add_partition_terms(export.policy, live);
     const json_t *conf = config_find(live, PART_CONF, SLURM_CONF);
     if (*item_get(conf, "PriorityFlags MAX_TRES_GRES"))

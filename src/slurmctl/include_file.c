@@ -1,9 +1,7 @@
 #include "slurmctl/include_file.h"
 
 #include "base/foreach.h"
-#include "base/record.h"
 #include "os/fd.h"
-#include "slurmctl/command.h"
 #include "slurmctl/read_config.h"
 
 #include <string.h>

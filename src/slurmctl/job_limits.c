@@ -2,7 +2,6 @@
 
 #include "base/size.h"
 #include "slurmctl/command.h"
-#include "slurmctl/read_config.h"
 
 #include <math.h>
 #include <string.h>
@@ -18,12 +17,6 @@ const Field tested_job_fields[] = {
     F(enforces_limits), F(is_safe),   F(needs_slurms_estimate),
     F(busy_license),    {0},
 };
-
-void tested_job_destroy(TestedJob *job)
-{
-    record_clear(tested_job_fields, job);
-    g_free(job);
-}
 
 /* What a job takes of a limit. */
 typedef enum {
@@ -251,9 +244,9 @@ static bool check_both_qos(LimitSearch *search, GError **error)
         g_auto(GStrv) cells = g_strsplit(*row, "|", -1);
         if (g_strv_length(cells) != G_N_ELEMENTS(qos_columns) - 1)
             continue;
-        char ***place = g_str_equal(cells[QOS_NAME], job->qos) ? &own : &partitions;
-        if (!*place)
-            *place = g_steal_pointer(&cells);
+        char ***slot = g_str_equal(cells[QOS_NAME], job->qos) ? &own : &partitions;
+        if (!*slot)
+            *slot = g_steal_pointer(&cells);
     }
     search->has_safe_factor = own && strstr(own[QOS_FLAGS], "UsageFactorSafe");
     bool own_is_first = own && strstr(own[QOS_FLAGS], "OverPartQOS");

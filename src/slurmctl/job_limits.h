@@ -22,9 +22,7 @@ typedef struct {
 } TestedJob;
 
 extern const Field tested_job_fields[];
-
-void tested_job_destroy(TestedJob *job);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestedJob, tested_job_destroy)
+RECORD_DEFINE_DESTROY(TestedJob, tested_job_destroy, tested_job_fields)
 
 /* The effects are ordered from the least to the most serious. */
 typedef enum {
@@ -41,7 +39,6 @@ typedef struct {
 } JobLimit;
 
 /* Returns the most serious limit that the job meets. It blocks, and needs an operator's rights.
- * `live` gives the account's parents. An account's own values are left out, as they may be private.
- */
+ * `live` gives the account's parents. An account's values are left out, as they may be private. */
 JobLimit slurm_find_job_limit(const TestedJob *job, const char *user, uid_t uid,
                               const Policy *live);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "slurmctl/config.h"
 #include "slurmctl/parse.h"
 #include "slurmctl/reserved_gpus.h"
 
@@ -135,10 +134,10 @@ static double count_memory(const json_t *tres, const ResourceRequest *asked,
         return gpus * default_per_gpu(context);
     const json_t *sources[] = {context->partition, context->config};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        double usual = cpus * (double)slurm_count(item_get(sources[i], "DefMemPerCPU")) +
-                       nodes * (double)slurm_count(item_get(sources[i], "DefMemPerNode"));
-        if (usual > 0)
-            return usual;
+        double by_default = cpus * (double)slurm_count(item_get(sources[i], "DefMemPerCPU")) +
+                            nodes * (double)slurm_count(item_get(sources[i], "DefMemPerNode"));
+        if (by_default > 0)
+            return by_default;
     }
     return all;
 }
@@ -233,12 +232,11 @@ double slurm_bill(const json_t *tres, const char *weights, const char *flags, js
     double sum = 0;
     double largest = 0;
     json_t *most_expensive = NULL;
-    g_auto(GStrv) entries = g_strsplit(slurm_text(weights) ? weights : "CPU=1", ",", -1);
-    for (char **entry = entries; *entry; entry++) {
-        const char *sign = strchr(*entry, '=');
+    FOR_EACH_ITEM(entry, slurm_text(weights) ? weights : "CPU=1") {
+        const char *sign = strchr(entry, '=');
         if (!sign)
             continue;
-        g_autofree char *name = g_ascii_strdown(*entry, sign - *entry);
+        g_autofree char *name = g_ascii_strdown(entry, sign - entry);
         double amount = amount_of(tres, name);
         if (amount <= 0)
             continue;
@@ -273,9 +271,9 @@ static void fill_in(JobSpec *spec, const TestedJob *tested, const json_t *tres)
         .time_limit = tested->time_limit};
 }
 
-static char *choose_name(const char *asked, const char *usual, const char *otherwise)
+static char *choose_name(const char *asked, const char *by_default, const char *otherwise)
 {
-    return g_ascii_strdown(asked ? asked : *usual ? usual : otherwise, -1);
+    return g_ascii_strdown(asked ? asked : *by_default ? by_default : otherwise, -1);
 }
 
 TestedJob *slurm_size_job(const JobQuestion *question, const char *user, json_t *rates,

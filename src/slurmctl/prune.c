@@ -45,18 +45,12 @@ static bool is_described(const Policy *policy, const json_t *described, ConfigPa
 /* An administrator stays, since fatiad's own user is one. */
 static bool always_stays(const json_t *live, ConfigPart part, const char *name)
 {
-    switch (part) {
-    case PART_QOS:
+    if (part == PART_QOS)
         return g_str_equal(name, "normal");
-    case PART_ACCOUNT:
-        return g_str_equal(name, ROOT);
-    case PART_MEMBER:
+    if (part == PART_MEMBER)
         return g_str_has_prefix(name, ROOT " ");
-    case PART_USER:
-        return g_str_equal(name, ROOT) || *item_get(config_find(live, part, name), "AdminLevel");
-    default:
-        return false;
-    }
+    return part != PART_PARTITION &&
+           (g_str_equal(name, ROOT) || *item_get(config_find(live, part, name), "AdminLevel"));
 }
 
 static json_t *list_surplus(const Policy *policy, const json_t *described, const json_t *live)
@@ -98,9 +92,8 @@ static void keep(Pruner *pruner, ConfigPart part, const char *name, const char *
 /* A reservation has a "-" before each name that it shuts out. */
 static void keep_all(Pruner *pruner, ConfigPart part, const char *names, const char *reason)
 {
-    g_auto(GStrv) list = g_strsplit(names, ",", -1);
-    for (char **name = list; *name; name++)
-        keep(pruner, part, *name + (**name == '-'), reason);
+    FOR_EACH_ITEM(name, names)
+        keep(pruner, part, name + (*name == '-'), reason);
 }
 
 /* A quota's QoS is in these lists only because Fatia put it there. */
@@ -206,28 +199,13 @@ static void keep_for_jobs(Pruner *pruner)
             keep(pruner, PART_QOS, name, "it has jobs");
 }
 
-static void keep_what_is_needed(Pruner *pruner, const Policy *policy, const json_t *described)
-{
-    keep_for_jobs(pruner);
-    for (bool is_first = true; is_first || pruner->has_kept; is_first = false) {
-        pruner->has_kept = false;
-        keep_memberships(pruner, policy, described);
-        for (ConfigPart part = PART_COUNT - 1; part >= PART_ACCOUNT; part--)
-            FOR_EACH_MEMBER(name, item, config_part(pruner->after, part))
-                if (!config_find(pruner->surplus, part, name))
-                    keep_needs_of(pruner, part, name, item);
-    }
-    keep_for_unseen_partitions(pruner);
-}
-
 static void drop_pruned_qos(json_t *desired, const Pruner *pruner, const char *partition,
                             const char *setting)
 {
     const char *before = item_get(config_find(pruner->after, PART_PARTITION, partition), setting);
-    g_auto(GStrv) names = g_strsplit(before, ",", -1);
     g_autoptr(json_t) list = json_object();
-    for (char **name = names; *name; name++)
-        item_mark(list, "QOS", *name, !config_find(pruner->surplus, PART_QOS, *name));
+    FOR_EACH_ITEM(name, before)
+        item_mark(list, "QOS", name, !config_find(pruner->surplus, PART_QOS, name));
     g_autofree char *after = item_marked(list, "QOS");
     if (!g_str_equal(before, after))
         item_set(config_add(desired, PART_PARTITION, partition), setting, "%s", after);
@@ -239,7 +217,17 @@ char **slurm_prune(json_t *desired, const Policy *policy, const json_t *live)
     g_autoptr(json_t) surplus = list_surplus(policy, described, live);
     g_autoptr(json_t) after = config_merge(live, desired);
     Pruner pruner = {after, surplus};
-    keep_what_is_needed(&pruner, policy, described);
+    keep_for_jobs(&pruner);
+    do {
+        pruner.has_kept = false;
+        keep_memberships(&pruner, policy, described);
+        for (ConfigPart part = PART_COUNT - 1; part >= PART_ACCOUNT; part--)
+            FOR_EACH_MEMBER(name, item, config_part(after, part))
+                if (!config_find(surplus, part, name))
+                    keep_needs_of(&pruner, part, name, item);
+    } while (pruner.has_kept);
+    keep_for_unseen_partitions(&pruner);
+
     FOR_EACH_MEMBER(name, partition, config_part(after, PART_PARTITION)) {
         drop_pruned_qos(desired, &pruner, name, "AllowQos");
         drop_pruned_qos(desired, &pruner, name, "DenyQos");

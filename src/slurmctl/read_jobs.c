@@ -2,7 +2,6 @@
 
 #include "model/array.h"
 #include "slurmctl/command.h"
-#include "slurmctl/config.h"
 #include "slurmctl/reasons.h"
 
 #include <inttypes.h>
@@ -165,10 +164,9 @@ static char *gpu_type_in(const char *text)
  * `units`. */
 static int64_t count_gpus(const char *list, int64_t units)
 {
-    g_auto(GStrv) entries = g_strsplit(list, ",", -1);
     double count = 0;
-    for (char **entry = entries; *entry; entry++) {
-        g_auto(GStrv) parts = g_strsplit_set(*entry, ":=/", -1);
+    FOR_EACH_ITEM(entry, list) {
+        g_auto(GStrv) parts = g_strsplit_set(entry, ":=/", -1);
         char **name = parts + (g_strcmp0(*parts, "gres") == 0);
         if (g_strcmp0(*name, "gpu") != 0)
             continue;
@@ -183,13 +181,11 @@ static int64_t count_gpus(const char *list, int64_t units)
 static int64_t count_asked_gpus(char **row, int64_t nodes)
 {
     int64_t sockets = MIN(nodes, INT32_MAX) * MAX(slurm_count(row[SOCKET_COUNT]), 1);
-    const int64_t counts[] = {
-        count_gpus(row[JOB_GPUS], 1),
-        count_gpus(row[NODE_GPUS], nodes),
-        count_gpus(row[SOCKET_GPUS], sockets),
-        count_gpus(row[TASK_GPUS], slurm_count(row[TASK_COUNT])),
-    };
-    return MAX(MAX(counts[0], counts[1]), MAX(counts[2], counts[3]));
+    int64_t by_job = count_gpus(row[JOB_GPUS], 1);
+    int64_t by_node = count_gpus(row[NODE_GPUS], nodes);
+    int64_t by_socket = count_gpus(row[SOCKET_GPUS], sockets);
+    int64_t by_task = count_gpus(row[TASK_GPUS], slurm_count(row[TASK_COUNT]));
+    return MAX(MAX(by_job, by_node), MAX(by_socket, by_task));
 }
 
 static WaitReason wait_of(const Job *job, const char *reason)
@@ -240,8 +236,7 @@ static void read_factors(GHashTable *waiting)
     if (g_hash_table_size(waiting) == 0 ||
         !slurm_print(ARGV("sprio", "--local"), ARGV("%i", "%f", "%a", "%q", "%j"), &table, NULL))
         return;
-    for (guint i = 0; i < table.height; i++) {
-        char **row = slurm_table_row(&table, i);
+    for (char **row = table.cells; row < table.end; row += table.width) {
         SlurmJob *slurm_job = g_hash_table_lookup(waiting, GSIZE_TO_POINTER(slurm_count(*row)));
         if (!slurm_job)
             continue;
@@ -263,8 +258,7 @@ bool slurm_read_queue(GPtrArray *slurm_jobs, int version, bool with_factors, GEr
                      &table, error))
         return false;
     g_autoptr(GHashTable) waiting = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < table.height; i++) {
-        char **row = slurm_table_row(&table, i);
+    for (char **row = table.cells; row < table.end; row += table.width) {
         JobState state = state_named(row[STATE]);
         /* Here, unlike in the accounts, it is the live job that has been requeued or resized. */
         if (state == JOB_REQUEUED)
@@ -346,8 +340,7 @@ bool slurm_read_ended(GPtrArray *slurm_jobs, Instant from, Instant until, GError
                      sacct_columns, &table, error))
         return false;
     SlurmJob *last = NULL;
-    for (guint i = 0; i < table.height; i++) {
-        char **row = slurm_table_row(&table, i);
+    for (char **row = table.cells; row < table.end; row += table.width) {
         g_autofree char *peak = g_strconcat("peak=", row[PEAK_MEMORY], NULL);
         if (!strchr(row[ID], '.')) {
             bool has_ended = slurm_instant(row[END]) && state_named(row[STATE]) >= JOB_COMPLETED;
@@ -395,8 +388,7 @@ GPtrArray *slurm_read_usage(GError **error)
     if (!slurm_print(ARGV("sshare", "--all"), ARGV("Account", "User", "RawUsage"), &table, error))
         return NULL;
     GPtrArray *usage = g_ptr_array_new_with_free_func(raw_usage_destroy);
-    for (guint i = 0; i < table.height; i++) {
-        char **row = slurm_table_row(&table, i);
+    for (char **row = table.cells; row < table.end; row += table.width) {
         RawUsage raw = {g_strdup(row[0]), *row[1] ? g_strdup(row[1]) : NULL,
                         slurm_number(row[2], NULL)};
         g_ptr_array_add(usage, g_memdup2(&raw, sizeof raw));

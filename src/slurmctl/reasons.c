@@ -65,11 +65,11 @@ WaitReason slurm_wait(const char *reason)
 
 /* Slurm's scheduler has not always looked at a job, or at its dependencies and begin time, since
  * the last change. So these reasons hold a job back only if Slurm expects it to start later. */
-static bool rules_out_start(const SlurmJob *seen)
+static bool rules_out_start(const SlurmJob *job)
 {
-    bool may_be_old = seen->wait == WAIT_NONE || seen->wait == WAIT_PRIORITY ||
-                      seen->wait == WAIT_BEGIN || seen->wait == WAIT_DEPENDENCY;
-    return !may_be_old || seen->expected_start > g_get_real_time() + MINUTE;
+    bool may_be_old = job->wait == WAIT_NONE || job->wait == WAIT_PRIORITY ||
+                      job->wait == WAIT_BEGIN || job->wait == WAIT_DEPENDENCY;
+    return !may_be_old || job->expected_start > g_get_real_time() + MINUTE;
 }
 
 static bool knows_reservation(const Decisions *decisions, WaitReason wait, Instant now)
@@ -81,18 +81,18 @@ static bool knows_reservation(const Decisions *decisions, WaitReason wait, Insta
     return false;
 }
 
-void slurm_correct_wait(QueueStatus *status, const SlurmJob *seen, const Decisions *decisions,
+void slurm_correct_wait(QueueStatus *status, const SlurmJob *job, const Decisions *decisions,
                         Instant now)
 {
-    bool is_reserved = seen->wait == WAIT_OWN_RESERVATION ||
-                       seen->wait == WAIT_OTHERS_RESERVATION || seen->wait == WAIT_MAINTENANCE;
+    bool is_reserved = job->wait == WAIT_OWN_RESERVATION || job->wait == WAIT_OTHERS_RESERVATION ||
+                       job->wait == WAIT_MAINTENANCE;
     bool would_start = status->planned_start && status->planned_start <= now;
-    status->wait = seen->wait;
-    status->cannot_start_now = rules_out_start(seen);
-    if (wait_is_open_ended(seen->wait))
+    status->wait = job->wait;
+    status->cannot_start_now = rules_out_start(job);
+    if (wait_is_open_ended(job->wait))
         return;
     if ((would_start && status->cannot_start_now) ||
-        (is_reserved && !knows_reservation(decisions, seen->wait, now)))
+        (is_reserved && !knows_reservation(decisions, job->wait, now)))
         status->wait = WAIT_OTHER_RULE;
 }
 

@@ -9,7 +9,7 @@ WaitReason slurm_wait(const char *reason);
 
 /* Puts Slurm's wait in place of the scheduler's. If the scheduler does not know the obstacle that
  * Slurm names, the wait is WAIT_OTHER_RULE, and so the job gets no forecast. */
-void slurm_correct_wait(QueueStatus *status, const SlurmJob *seen, const Decisions *decisions,
+void slurm_correct_wait(QueueStatus *status, const SlurmJob *job, const Decisions *decisions,
                         Instant now);
 
 /* Explains Slurm's reason in a sentence. */

@@ -3,26 +3,20 @@
 #include "base/foreach.h"
 #include "model/health_check.h"
 #include "slurmctl/apply.h"
-#include "slurmctl/command.h"
 #include "slurmctl/desired.h"
 #include "slurmctl/prune.h"
 #include "slurmctl/read_config.h"
 
 enum { MAX_ROUNDS = 2, MAX_DRIFT = 30 };
 
-typedef struct {
-    const json_t *live, *desired;
-    const json_t *plain; /* what the file alone would ask for */
-    json_t *baseline, *due;
-} ReconcileContext;
-
-static void review_item(const ReconcileContext *review, ConfigPart part, const char *name,
-                        json_t *desired)
+/* Adds to `due` the item's settings that a decision or the date asks for, and updates its baseline.
+ * `plain` is the item that the file alone would ask for. */
+static void review_item(ConfigPart part, const char *name, json_t *desired, const json_t *plain,
+                        const json_t *live, json_t *baseline, json_t *due)
 {
-    const json_t *live = config_find(review->live, part, name);
-    const json_t *before = config_find(review->baseline, part, name);
+    const json_t *before = config_find(baseline, part, name);
     if (json_is_null(desired) || (part == PART_RESERVATION && !live && !before))
-        json_object_set(config_part(review->due, part), name, desired);
+        json_object_set(config_part(due, part), name, desired);
     if (!live && !json_is_null(desired))
         return;
 
@@ -30,17 +24,16 @@ static void review_item(const ReconcileContext *review, ConfigPart part, const c
     FOR_EACH_MEMBER(setting, value, desired) {
         const char *text = json_string_value(value);
         json_t *last = json_object_get(before, setting);
-        bool is_decided =
-            !g_str_equal(text, item_get(config_find(review->plain, part, name), setting));
+        bool is_decided = !g_str_equal(text, item_get(plain, setting));
         bool is_in_step = g_str_equal(text, item_get(live, setting));
         if (is_in_step ? is_decided : last != NULL)
             json_object_set(agreed, setting, is_in_step ? value : last);
         if (!is_in_step && (last ? !json_equal(last, value) : is_decided))
-            json_object_set(config_add(review->due, part, name), setting, value);
+            json_object_set(config_add(due, part, name), setting, value);
     }
-    json_object_del(config_part(review->baseline, part), name);
+    json_object_del(config_part(baseline, part), name);
     if (json_object_size(agreed) > 0)
-        json_object_update(config_add(review->baseline, part, name), agreed);
+        json_object_update(config_add(baseline, part, name), agreed);
 }
 
 static json_t *find_due(const Policy *policy, const json_t *live, const json_t *desired,
@@ -48,15 +41,12 @@ static json_t *find_due(const Policy *policy, const json_t *live, const json_t *
 {
     g_autoptr(Decisions) none = decisions_create();
     g_autoptr(json_t) plain = slurm_desired_config(policy, none, 0, live);
-    ReconcileContext review = {.live = live,
-                               .desired = desired,
-                               .plain = plain,
-                               .baseline = baseline,
-                               .due = config_create()};
+    json_t *due = config_create();
     for (ConfigPart part = PART_QOS; part < PART_COUNT; part++)
         FOR_EACH_MEMBER(name, item, config_part(desired, part))
-            review_item(&review, part, name, item);
-    return review.due;
+            review_item(part, name, item, config_find(plain, part, name),
+                        config_find(live, part, name), baseline, due);
+    return due;
 }
 
 static void find_drift(const Policy *policy, const json_t *desired, const json_t *due,
@@ -85,20 +75,6 @@ static void find_drift(const Policy *policy, const json_t *desired, const json_t
                          "Slurm has items that are not in the policy: %s.", surplus);
 }
 
-/* Returns whether the policy is this cluster's. */
-static bool check_cluster(const Policy *policy, json_t *live, Reconciliation *reconciliation)
-{
-    if (slurm_check_cluster(policy, live, NULL))
-        return true;
-    reconciliation->live = json_incref(live);
-    reconciliation->checks = health_checks_create();
-    health_check_add(reconciliation->checks, "upkeep", HEALTH_FAULT,
-                     "Use the right policy file, or correct its 'cluster'.",
-                     "No decision reaches Slurm: the policy is for cluster %s, and this is %s.",
-                     policy->cluster, config_fact(live, "ClusterName"));
-    return false;
-}
-
 bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant now,
                      json_t *baseline, Reconciliation *reconciliation, GError **error)
 {
@@ -114,8 +90,16 @@ bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant n
         g_auto(GStrv) others = before ? config_find_unannounced(before, live, asked) : NULL;
         for (char **line = others; line && *line; line++)
             strv_add_printf(&reconciliation->done, "not asked for, but seen meanwhile: %s", *line);
-        if (!check_cluster(policy, live, reconciliation))
+        if (!slurm_check_cluster(policy, live, NULL)) {
+            reconciliation->live = json_incref(live);
+            reconciliation->checks = health_checks_create();
+            health_check_add(
+                reconciliation->checks, "upkeep", HEALTH_FAULT,
+                "Use the right policy file, or correct its 'cluster'.",
+                "No decision reaches Slurm: the policy is for cluster %s, and this is %s.",
+                policy->cluster, config_fact(live, "ClusterName"));
             return true;
+        }
         g_autoptr(json_t) desired = slurm_desired_config(policy, decisions, now, live);
         g_autoptr(json_t) due = find_due(policy, live, desired, baseline);
         g_autoptr(GPtrArray) differences = config_compare(live, due);

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "model/decisions.h"
-#include "policy/policy.h"
 #include "slurmctl/config.h"
 
 typedef struct {

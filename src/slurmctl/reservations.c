@@ -1,9 +1,7 @@
 #include "slurmctl/reservations.h"
 
 #include "base/foreach.h"
-#include "base/list.h"
 #include "slurmctl/command.h"
-#include "slurmctl/read_config.h"
 #include "slurmctl/reserved_gpus.h"
 #include "syntax/hostlist.h"
 
@@ -28,9 +26,8 @@ enum { FIRST_BUFFER_SIZE = 1 << 14, MAX_BUFFER_SIZE = 1 << 26 }; /* for getgrnam
 
 static bool has_flag(const json_t *item, const char *flag)
 {
-    g_auto(GStrv) flags = g_strsplit(item_get(item, "Flags"), ",", -1);
-    for (char **each = flags; *each; each++)
-        if (g_str_has_prefix(*each, flag)) /* NO_HOLD_JOBS_AFTER is printed with _END */
+    FOR_EACH_ITEM(each, item_get(item, "Flags"))
+        if (g_str_has_prefix(each, flag)) /* NO_HOLD_JOBS_AFTER is printed with _END */
             return true;
     return false;
 }
@@ -91,9 +88,8 @@ static char *list_group_members(const json_t *config, const char *groups)
 {
     GString *members = g_string_new("root");
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
-    g_auto(GStrv) names = g_strsplit(groups, ",", -1);
-    for (char **name = names; *name; name++)
-        add_group(members, ids, *name);
+    FOR_EACH_ITEM(name, groups)
+        add_group(members, ids, name);
     FOR_EACH_MEMBER(name, user, config_part(config, PART_USER)) {
         g_autofree struct passwd *entry = g_unix_get_passwd_entry(name, NULL);
         if (entry && g_hash_table_contains(ids, GUINT_TO_POINTER(entry->pw_gid)))
@@ -102,21 +98,13 @@ static char *list_group_members(const json_t *config, const char *groups)
     return g_string_free(members, FALSE);
 }
 
-bool slurm_read_reservations(json_t *config, GError **error)
+void config_add_reservations(json_t *config, const json_t *shown)
 {
-    g_autofree char *text =
-        slurm_run(ARGV("scontrol", "--oneliner", "show", "reservation"), SLURM_TIMEOUT, error);
-    if (!text)
-        return false;
-    json_t *listed = json_object();
-    json_object_set_new(config, DETAILS_KEY, listed);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        if (!g_str_has_prefix(*line, "ReservationName="))
+    json_t *listed = item_child(config, DETAILS_KEY);
+    FOR_EACH_JSON(printed, shown) {
+        if (!json_object_get(printed, "ReservationName"))
             continue;
-        g_autoptr(json_t) printed = read_config_pairs(*line, " ");
-        json_t *item = json_object();
-        json_object_set_new(listed, item_get(printed, "ReservationName"), item);
+        json_t *item = item_child(listed, item_get(printed, "ReservationName"));
         for (const char *const *key = ARGV("StartTime", "EndTime", "Nodes", "Flags", "Users",
                                            "Accounts", "QOS", "AllowedPartitions");
              *key; key++)
@@ -128,7 +116,6 @@ bool slurm_read_reservations(json_t *config, GError **error)
             item_set(item, "GroupMembers", "%s", members);
         }
     }
-    return true;
 }
 
 json_t *config_reservations(const json_t *config)
@@ -144,10 +131,8 @@ static Period period_of(const json_t *item)
 
 static bool has_flags_of(const json_t *item, const Reservation *reservation)
 {
-    g_auto(GStrv) flags =
-        g_strsplit(reservation->is_maintenance ? MAINTENANCE_FLAGS : HOLDERS_FLAGS, ",", -1);
-    for (char **flag = flags; *flag; flag++)
-        if (!has_flag(item, *flag))
+    FOR_EACH_ITEM(flag, reservation->is_maintenance ? MAINTENANCE_FLAGS : HOLDERS_FLAGS)
+        if (!has_flag(item, flag))
             return false;
     return true;
 }

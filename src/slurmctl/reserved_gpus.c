@@ -46,37 +46,33 @@ bool slurm_holds_gpus(const json_t *live, const char *node, const char *tres)
 }
 
 /* A policy may have another name than Slurm's for the only type of a node. */
-static char *find_tres(const json_t *live, const char *node, const char *type, GError **error)
+static bool find_tres(const json_t *live, const char *node, const char *type, char **tres,
+                      GError **error)
 {
     g_autoptr(json_t) types = types_on(live, node);
     if (json_object_size(types) == 1)
         type = json_object_iter_key(json_object_iter(types));
-    if (!type || !json_object_get(types, type)) {
-        fail(error, ERROR_FAILED, "Slurm has no GPUs%s%s on %s", type ? " of type " : "",
-             type ? type : "", node);
-        return NULL;
-    }
-    g_autofree char *tres = g_strconcat("gres/gpu", *type ? ":" : "", type, NULL);
-    if (!slurm_holds_gpus(live, node, tres))
-        fail(error, ERROR_FAILED,
-             "Slurm %s cannot reserve some of a node's GPUs%s (that takes %s or later)",
-             config_fact(live, "SLURM_VERSION"), *type ? " if they have a type" : "",
-             *type ? "25.05.3" : "24.11");
-    else if (!*item_get_entry(config_find(live, PART_CONF, SLURM_CONF), "AccountingStorageTRES",
-                              tres))
-        fail(error, ERROR_FAILED,
-             "Slurm cannot reserve some of a node's GPUs until an admin adds %s to "
-             "AccountingStorageTRES",
-             tres);
-    else
-        return g_steal_pointer(&tres);
-    return NULL;
+    if (!type || !json_object_get(types, type))
+        return fail(error, ERROR_FAILED, "Slurm has no GPUs%s%s on %s", type ? " of type " : "",
+                    type ? type : "", node);
+    *tres = g_strconcat("gres/gpu", *type ? ":" : "", type, NULL);
+    if (!slurm_holds_gpus(live, node, *tres))
+        return fail(error, ERROR_FAILED,
+                    "Slurm %s cannot reserve some of a node's GPUs%s (that takes %s or later)",
+                    config_fact(live, "SLURM_VERSION"), *type ? " if they have a type" : "",
+                    *type ? "25.05.3" : "24.11");
+    const json_t *conf = config_find(live, PART_CONF, SLURM_CONF);
+    return *item_get_entry(conf, "AccountingStorageTRES", *tres) ||
+           fail(error, ERROR_FAILED,
+                "Slurm cannot reserve some of a node's GPUs until an admin adds %s to "
+                "AccountingStorageTRES",
+                *tres);
 }
 
 bool slurm_check_gpu_node(const json_t *live, const char *node, const char *type, GError **error)
 {
-    g_autofree char *tres = find_tres(live, node, type, error);
-    return tres != NULL;
+    g_autofree char *tres = NULL;
+    return find_tres(live, node, type, &tres, error);
 }
 
 char *slurm_spell_reserved_gpus(const json_t *live, const Reservation *reservation, GError **error)
@@ -85,8 +81,8 @@ char *slurm_spell_reserved_gpus(const json_t *live, const Reservation *reservati
     FOR_EACH(const ReservedPart, part, reservation->parts) {
         if (!part->size.gpus)
             continue;
-        g_autofree char *tres = find_tres(live, part->node, part->gpu_type, error);
-        if (!tres)
+        g_autofree char *tres = NULL;
+        if (!find_tres(live, part->node, part->gpu_type, &tres, error))
             return NULL;
         if (common && !g_str_equal(common, tres)) {
             fail(error, ERROR_FAILED,

@@ -1,14 +1,12 @@
 #include "slurmctl/test_only.h"
 
 #include "base/error.h"
-#include "base/record.h"
-#include "slurmctl/command.h"
 #include "syntax/hostlist.h"
 
 #include <string.h>
 #include <sys/wait.h>
 
-static bool refuse(int status, const char *said, GError **error)
+static bool refuse(int status, const char *output, GError **error)
 {
     if (WEXITSTATUS(status) == STATUS_NOT_FOUND)
         return fail(error, ERROR_UNREACHABLE,
@@ -17,7 +15,7 @@ static bool refuse(int status, const char *said, GError **error)
         return fail(error, ERROR_UNREACHABLE, "sbatch did not answer in time; try again later");
     g_autoptr(GRegex) noise =
         g_regex_new("(\\s*(sbatch: (error: )?|allocation failure: |\\n)\\s*)+", 0, 0, NULL);
-    g_autofree char *line = g_regex_replace_literal(noise, said, -1, 0, " ", 0, NULL);
+    g_autofree char *line = g_regex_replace_literal(noise, output, -1, 0, " ", 0, NULL);
     g_strstrip(line);
     if (g_regex_match_simple("Unable to contact|timed out|Zero Bytes", line, 0, 0))
         return fail(error, ERROR_UNREACHABLE, "Slurm does not answer: %.400s", line);
@@ -31,14 +29,14 @@ static bool refuse(int status, const char *said, GError **error)
     return fail(error, code, "Slurm would refuse it: %.400s", line);
 }
 
-static bool read_answer(const char *said, SlurmTest *test, GError **error)
+static bool read_answer(const char *output, SlurmTest *test, GError **error)
 {
     g_autoptr(GRegex) answer = g_regex_new(
         "to start at (\\d+) .*?using (\\d+) processors on nodes (\\S+) in partition ([^\\s,]+)", 0,
         0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     g_auto(GStrv) parts =
-        g_regex_match(answer, said, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+        g_regex_match(answer, output, 0, &match) ? g_match_info_fetch_all(match) : NULL;
     g_autoptr(GPtrArray) nodes = parts ? hostlist_expand(parts[3], NULL) : NULL;
     if (!nodes || nodes->len == 0)
         return fail(error, ERROR_FAILED,
@@ -48,7 +46,7 @@ static bool read_answer(const char *said, SlurmTest *test, GError **error)
                         .nodes = g_steal_pointer(&nodes),
                         .cpus = slurm_count(parts[2]),
                         .start = slurm_instant(parts[1]),
-                        .preempts = strstr(said, "Preempts:") != NULL};
+                        .preempts = strstr(output, "Preempts:") != NULL};
     return true;
 }
 
@@ -66,8 +64,8 @@ bool slurm_test_job(const char *const *arguments, SlurmTest *test, GError **erro
     if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL,
                       NULL, NULL, NULL, &errors, &status, error))
         return false;
-    g_autofree char *said = g_utf8_make_valid(errors, -1);
-    return status == 0 ? read_answer(said, test, error) : refuse(status, said, error);
+    g_autofree char *output = g_utf8_make_valid(errors, -1);
+    return status == 0 ? read_answer(output, test, error) : refuse(status, output, error);
 }
 
 void slurm_test_clear(SlurmTest *test)
@@ -82,10 +80,10 @@ static json_t *read_rows(const char *const *argv, const char *const *columns, GE
     if (!slurm_print(argv, columns, &table, error))
         return NULL;
     json_t *rows = json_array();
-    for (guint i = 0; i < table.height; i++) {
+    for (char **cells = table.cells; cells < table.end; cells += table.width) {
         json_t *row = json_object();
         for (guint column = 0; column < table.width; column++)
-            item_set(row, columns[column], "%s", slurm_table_row(&table, i)[column]);
+            item_set(row, columns[column], "%s", cells[column]);
         json_array_append_new(rows, row);
     }
     return rows;

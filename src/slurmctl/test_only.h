@@ -1,7 +1,7 @@
 /* test_only.h - asking Slurm what a user may submit, with that user's rights. Each call blocks. */
 #pragma once
 
-#include "slurmctl/read_config.h"
+#include "slurmctl/command.h"
 
 /* What `sbatch --test-only` says of a job. */
 typedef struct {

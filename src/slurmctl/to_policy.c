@@ -31,10 +31,9 @@ static const char *quoted(PolicyWriter *writer, const char *name)
 
 static const char *listed(PolicyWriter *writer, const char *commas)
 {
-    g_auto(GStrv) names = g_strsplit(commas, ",", -1);
     GString *text = g_string_new("[");
-    for (char **name = names; *name; name++)
-        g_string_append_printf(text, "%s%s", name == names ? "" : ", ", quoted(writer, *name));
+    FOR_EACH_ITEM(name, commas)
+        g_string_append_printf(text, "%s%s", text->len > 1 ? ", " : "", quoted(writer, name));
     return pool_keep(writer->strings, g_string_free(g_string_append_c(text, ']'), FALSE));
 }
 

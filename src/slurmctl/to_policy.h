@@ -1,7 +1,6 @@
 /* to_policy.h - Slurm's settings as the text of a policy file, which may not be valid. */
 #pragma once
 
-#include "policy/policy.h"
 #include "slurmctl/config.h"
 
 /* `own` is as for slurm_live_policy, or NULL. Beside Slurm's settings, a QoS may have "NeedsGrant",

@@ -57,10 +57,8 @@ static void flush(Undo *undo)
 static void add_step(Undo *undo, ConfigPart part, const char *name, const json_t *live,
                      json_t *settings)
 {
-    differences_add(
-        undo->steps,
-        (Difference){
-            .part = part, .name = name, .live = live, .desired = settings, .settings = settings});
+    differences_add(undo->steps,
+                    (Difference){part, name, live, .desired = settings, .settings = settings});
 }
 
 /* Takes ownership of `settings`. */
@@ -122,24 +120,11 @@ static void recreate_association(Undo *undo, ConfigPart part, const char *name,
 /* Whether the association's own list of QoS, or its default, may have been changed. */
 static bool has_new_choice(const Undo *undo, ConfigPart part, const char *name)
 {
-    g_auto(GStrv) own = g_strsplit(item_get(config_own(undo->live, part, name), "QOS"), ",", -1);
-    for (char **qos = own; *qos; qos++)
-        if (json_is_null(config_find(undo->changes, PART_QOS, *qos + strspn(*qos, "+-"))))
+    FOR_EACH_ITEM(qos, item_get(config_own(undo->live, part, name), "QOS"))
+        if (json_is_null(config_find(undo->changes, PART_QOS, qos + strspn(qos, "+-"))))
             return true;
     return (part == PART_MEMBER && item_has_qos_choice(config_find(undo->changes, part, name))) ||
            config_find(undo->pins, part, name);
-}
-
-/* Changes such as "+long" add to those that are there, so the list is emptied first. */
-static void clear_choice(Undo *undo, ConfigPart part, const char *name)
-{
-    const char *own = item_get(config_own(undo->live, part, name), "QOS");
-    if ((*own == '+' || *own == '-') && has_new_choice(undo, part, name) &&
-        !json_is_null(config_find(undo->changes, part, name))) {
-        add_change(undo, part, name,
-                   JSON_OF({"QOS", json_string("")}, {"DefaultQOS", json_string("")}));
-        flush(undo);
-    }
 }
 
 /* What is inherited comes back with the account's old parent. */
@@ -153,13 +138,19 @@ static void restore_association(Undo *undo, ConfigPart part, const char *name, c
     }
     if (json_object_get(change, "Parent"))
         add_change(undo, part, name, JSON_OF({"Parent", json_string(item_get(before, "Parent"))}));
-    clear_choice(undo, part, name);
+    /* Changes such as "+long" add to those that are there, so the list is emptied first. */
+    const char *list = item_get(own, "QOS");
+    if ((*list == '+' || *list == '-') && has_new_choice(undo, part, name)) {
+        add_change(undo, part, name,
+                   JSON_OF({"QOS", json_string("")}, {"DefaultQOS", json_string("")}));
+        flush(undo);
+    }
     json_t *settings = json_object();
     FOR_EACH_MEMBER(setting, value, change)
         if (g_str_has_prefix(setting, "Grp") || g_str_equal(setting, "Fairshare"))
             item_set(settings, setting, "%s", item_get(before, setting));
     if (has_new_choice(undo, part, name)) {
-        item_set(settings, "QOS", "%s", item_get(own, "QOS"));
+        item_set(settings, "QOS", "%s", list);
         item_set(settings, "DefaultQOS", "%s", item_get(own, "DefaultQOS"));
     }
     add_change(undo, part, name, settings);

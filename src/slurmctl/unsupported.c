@@ -54,17 +54,6 @@ static void check_gpu_parts(const Policy *policy, const json_t *live, GPtrArray 
     }
 }
 
-static void check_reservations(const Policy *policy, const json_t *live, GPtrArray *checks)
-{
-    if (policy->funding->len == 0)
-        return;
-    health_check_add(
-        checks, "reserving", HEALTH_PARTLY, NULL,
-        "Caps also apply inside a reservation, and reserving part of a node reserves no memory. "
-        "The rules apply to requests made through Fatia, but not to an administrator's scontrol.");
-    check_gpu_parts(policy, live, checks);
-}
-
 static bool slurm_has(const json_t *live, ConfigPart part, const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
@@ -117,7 +106,13 @@ static void check_likely_renames(const Policy *policy, const json_t *live, GPtrA
 void slurm_find_unsupported(const Policy *policy, const json_t *live, GPtrArray *checks)
 {
     check_nodes(policy, live, checks);
-    check_reservations(policy, live, checks);
+    if (policy->funding->len > 0)
+        health_check_add(checks, "reserving", HEALTH_PARTLY, NULL,
+                         "Caps also apply inside a reservation, and reserving part of a node "
+                         "reserves no memory. "
+                         "The rules apply to requests made through Fatia, but not to an "
+                         "administrator's scontrol.");
+    check_gpu_parts(policy, live, checks);
     check_renames(policy, live, checks);
     check_likely_renames(policy, live, checks);
     if (policy_makes_promises(policy))

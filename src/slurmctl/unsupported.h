@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/health_check.h"
-#include "policy/policy.h"
 #include "slurmctl/config.h"
 
 /* Adds a HealthCheck for each gap that this policy meets. */

@@ -55,6 +55,7 @@ def test_every_command_names_a_wrong_option(site):
 def test_other_mistakes_on_the_command_line_are_named(site):
     for line, words in {
         "policy reload --for": "no option '--for'",
+        "status --json=false": "--json takes no value",
         "status --jsn": "did you mean '--json'",
         "status -x": "no option '-x'",
         "why 1 --language it": "no option '--language'",

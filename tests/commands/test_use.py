@@ -252,3 +252,8 @@ def test_a_mapped_file_is_not_the_jobs_memory(lab):
     pass_time(lab, 10, job)
     lab.cancel(job)
     assert lab.ana.report(f"job {job}")["max_memory_bytes"] < 30 * MB
+
+
+@pytest.mark.parametrize("command", ["sacct", "sstat"])
+def test_a_list_of_fields_that_cannot_be_written_is_an_error(lab, command):
+    assert "cannot write the output" in lab.ana.refused(f"{command} -e >/dev/full")

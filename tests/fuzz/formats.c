@@ -19,9 +19,9 @@ void fuzz_show(const Job *job, const QueueStatus *status)
 {
     JobRow listed = list(job, status);
     for (const Column *column = queue_columns; column->heading; column++)
-        g_free(queue_read(&listed, column->field));
+        g_free(queue_read(&listed, column));
     for (const Column *column = sacct_columns; column->heading; column++)
-        g_free(sacct_read(&(SacctRow){&listed}, column->field));
+        g_free(sacct_read(&(SacctRow){&listed}, column));
 }
 
 /* Whatever the job is called, a row lines up with the headings, and only the format can put

@@ -47,17 +47,11 @@ static Instant expected_start(const JobRow *row)
     return row->status.planned_start - now < UNLIMITED / 2 ? row->status.planned_start : 0;
 }
 
-char *job_field_time(const JobRow *row, int field, const char *absent)
+static Instant expected_end(const JobRow *row)
 {
-    const Job *job = &row->job;
     Instant start = expected_start(row);
-    Instant end = job->end_time;
-    if (!end && start && job->shape.time_limit != UNLIMITED)
-        end = start + job->shape.time_limit;
-    /* These are in the order of JobField. */
-    const Instant times[] = {job->submit_time, job->eligible_time, start, end, job->spec.deadline};
-    G_STATIC_ASSERT(G_N_ELEMENTS(times) == JOB_FIELD_OWN - JOB_FIELD_SUBMIT);
-    return format_time(row->list, times[field - JOB_FIELD_SUBMIT], absent);
+    Duration limit = row->job.shape.time_limit;
+    return row->job.end_time || !start || limit == UNLIMITED ? row->job.end_time : start + limit;
 }
 
 char *job_field_step_id(char *job, const Step *step)
@@ -74,13 +68,13 @@ Duration job_field_step_elapsed(const JobRow *row, const Step *step)
 
 bool job_field_is_chosen(const GArray *refs, const Job *job, const Step *step)
 {
-    for (guint i = 0; refs && i < refs->len; i++) {
-        const JobRef *ref = &g_array_index(refs, JobRef, i);
+    if (!refs)
+        return true;
+    FOR_EACH_ELEMENT(const JobRef, ref, refs)
         if ((ref->step == NO_STEP || (step && step->number == ref->step)) &&
             job_ref_matches(ref, job))
             return true;
-    }
-    return !refs;
+    return false;
 }
 
 double job_field_billing(const JobRow *row)
@@ -96,15 +90,10 @@ void print_date_line(Instant now, GTimeZone *zone)
     puts(date);
 }
 
-static char *or_null(const char *text)
-{
-    return g_strdup(text ? text : "(null)");
-}
-
 static char *describe_gpus(const char *type, int64_t count)
 {
     if (!count)
-        return g_strdup("N/A");
+        return NULL;
     return g_strdup_printf("gres:gpu:%s%s%" PRId64, type ? type : "", type ? ":" : "", count);
 }
 
@@ -129,10 +118,11 @@ static char *describe_tres(const JobRow *row)
 
 static char *describe_system_comment(const Job *job)
 {
-    g_autofree char *note = job->state == JOB_PENDING && job->owner_state != USER_VALID
-                                ? user_state_describe(job->owner_state, job->user, job->uid)
-                                : job_note(job);
-    return or_null(job->failure ? job->failure : note);
+    if (job->failure)
+        return g_strdup(job->failure);
+    return job->state == JOB_PENDING && job->owner_state != USER_VALID
+               ? user_state_describe(job->owner_state, job->user, job->uid)
+               : job_note(job);
 }
 
 static char *describe_worst_step(const JobRow *row)
@@ -145,42 +135,34 @@ static char *describe_worst_step(const JobRow *row)
     return g_strdup_printf("%u:%u", worst->exit_code, worst->exit_signal);
 }
 
-char *job_field_read(const void *item, int field)
+static char *read_member(const Job *job, int field)
 {
-    const JobRow *row = item;
+    const void *member = (const char *)job + ~field / MEMBER_TYPE_COUNT;
+    int type = ~field % MEMBER_TYPE_COUNT;
+    if (type == MEMBER_TEXT)
+        return g_strdup(*(char *const *)member);
+    return format_number(type == MEMBER_INT64 ? *(const int64_t *)member
+                                              : *(const unsigned *)member);
+}
+
+char *job_field_read(const JobRow *row, int field)
+{
     const Job *job = &row->job;
     bool is_batch = job->spec.kind == KIND_BATCH;
     // clang-format off
-    switch ((JobField)field) {
-    case JOB_FIELD_NULL:              return or_null(NULL);
-    case JOB_FIELD_NOT_AVAILABLE:     return g_strdup("N/A");
-    case JOB_FIELD_ZERO:              return format_number(0);
-    case JOB_FIELD_ID:                return format_number(job->id);
+    switch (field) {
     case JOB_FIELD_LABEL:             return job->array.tasks ? job_label(job) : format_number(job->id);
     case JOB_FIELD_ARRAY_ID:          return format_number(job->array.id ? job->array.id : job->id);
-    case JOB_FIELD_ARRAY_TASKS:       return job->array.id ? array_describe_tasks(job) : g_strdup("N/A");
-    case JOB_FIELD_DEPENDENCY:        return or_null(job->spec.dependency);
+    case JOB_FIELD_ARRAY_TASKS:       return job->array.id ? array_describe_tasks(job) : NULL;
     case JOB_FIELD_REQUEUE:           return format_number(job->spec.requeue != REQUEUE_NEVER);
-    case JOB_FIELD_RESTARTS:          return format_number(job->attempt);
     case JOB_FIELD_IS_BATCH:          return format_number(is_batch);
-    case JOB_FIELD_TASKS_PER_NODE:    return format_number(job->spec.request.tasks_per_node);
     case JOB_FIELD_CPUS_PER_GPU:      return describe_gpus(NULL, job->spec.request.cpus_per_gpu);
     case JOB_FIELD_MEMORY_PER_GPU:    return describe_gpus(NULL, job->spec.request.memory_per_gpu / MIB);
     case JOB_FIELD_SYSTEM_COMMENT:    return describe_system_comment(job);
     case JOB_FIELD_DERIVED_EXIT_CODE: return describe_worst_step(row);
-    case JOB_FIELD_NAME:              return g_strdup(job->spec.name);
-    case JOB_FIELD_USER:              return g_strdup(job->user);
-    case JOB_FIELD_UID:               return format_number(job->uid);
     case JOB_FIELD_GROUP:             return group_name(job->gid);
-    case JOB_FIELD_GID:               return format_number(job->gid);
-    case JOB_FIELD_ACCOUNT:           return g_strdup(job->spec.account);
-    case JOB_FIELD_PARTITION:         return g_strdup(job->spec.partition);
-    case JOB_FIELD_QOS:               return g_strdup(job->spec.qos);
-    case JOB_FIELD_RESERVATION:       return or_null(job_reservation(job));
+    case JOB_FIELD_RESERVATION:       return g_strdup(job_reservation(job));
     case JOB_FIELD_CLUSTER:           return g_strdup(row->list->site.cluster);
-    case JOB_FIELD_COMMENT:           return or_null(job->spec.comment);
-    case JOB_FIELD_COMMAND:           return or_null(job->spec.command);
-    case JOB_FIELD_WORK_DIR:          return g_strdup(job->spec.work_dir);
     case JOB_FIELD_STDIN:             return is_batch ? job_stream_path(job, STDIN_FILENO) : NULL;
     case JOB_FIELD_STDOUT:            return is_batch ? job_stream_path(job, STDOUT_FILENO) : NULL;
     case JOB_FIELD_STDERR:            return is_batch ? job_stream_path(job, STDERR_FILENO) : NULL;
@@ -191,12 +173,7 @@ char *job_field_read(const void *item, int field)
     case JOB_FIELD_PRIORITY:          return format_number(queue_status_whole_priority(&row->status, job));
     case JOB_FIELD_PRIORITY_FRACTION: return g_strdup_printf("%.14f",
         (double)queue_status_whole_priority(&row->status, job) / UINT32_MAX);
-    case JOB_FIELD_NICE:              return format_number(job->spec.nice);
-    case JOB_FIELD_NODES:             return format_number(job->shape.nodes);
-    case JOB_FIELD_NODE_LIST:         return g_strdup(job->node_list);
-    case JOB_FIELD_REQUESTED_NODE:        return or_null(job->shape.only_node);
     case JOB_FIELD_CPUS:              return format_number(job_total(job).cpus);
-    case JOB_FIELD_CPUS_PER_NODE:     return format_number(job->shape.each.cpus);
     case JOB_FIELD_CPUS_PER_TASK:     return format_number(MAX(job->spec.request.cpus_per_task, 1));
     case JOB_FIELD_TASKS:             return format_number(job_task_count(job));
     case JOB_FIELD_MIN_MEMORY:        return describe_min_memory(job);
@@ -206,8 +183,12 @@ char *job_field_read(const void *item, int field)
     case JOB_FIELD_GPUS_PER_TASK:     return describe_gpus(job->shape.gpu_type, job->spec.request.gpus_per_task);
     case JOB_FIELD_OVERSUBSCRIBE:     return g_strdup(job->shape.exclusive ? "NO" : "OK");
     case JOB_FIELD_BLANK:             return NULL;
-    case JOB_FIELD_DEADLINE:          return job_field_time(row, field, "N/A");
-    default:                          return job_field_time(row, field, "Unknown");
+    case JOB_FIELD_SUBMIT:            return format_time(row->list, job->submit_time, NULL);
+    case JOB_FIELD_ELIGIBLE:          return format_time(row->list, job->eligible_time, NULL);
+    case JOB_FIELD_START:             return format_time(row->list, expected_start(row), NULL);
+    case JOB_FIELD_END:               return format_time(row->list, expected_end(row), NULL);
+    case JOB_FIELD_DEADLINE:          return format_time(row->list, job->spec.deadline, NULL);
+    default:                          return read_member(job, field);
     }
     // clang-format on
 }

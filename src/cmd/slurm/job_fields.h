@@ -1,41 +1,32 @@
-/* job_fields.h - a job's fields, spelt as Slurm spells them. squeue, scontrol and sacct choose from
+/* job_fields.h - a job's fields, spelt as Slurm spells them. squeue, sprio and sacct choose from
  * these, and add their own from JOB_FIELD_OWN on. */
 #pragma once
 
 #include "client/client.h"
 
+/* A field that shows a member of Job as it is needs no name or code of its own. Its number is
+ * negative, and is made of the member's offset and type. */
+enum { MEMBER_TEXT, MEMBER_INT64, MEMBER_UNSIGNED, MEMBER_TYPE_COUNT };
+#define MEMBER_TYPE(value)                                                                         \
+    _Generic(value, char * : MEMBER_TEXT, int64_t : MEMBER_INT64, unsigned : MEMBER_UNSIGNED)
+#define JOB_MEMBER(member)                                                                         \
+    ~((int)offsetof(Job, member) * MEMBER_TYPE_COUNT + MEMBER_TYPE(((Job *)0)->member))
+
+/* The fields that are computed. */
 typedef enum {
     JOB_FIELD_BLANK,
-    JOB_FIELD_NULL,          /* "(null)" */
-    JOB_FIELD_NOT_AVAILABLE, /* "N/A" */
-    JOB_FIELD_ZERO,
-    JOB_FIELD_ID,
     JOB_FIELD_LABEL, /* "7_[2-9]" */
     JOB_FIELD_ARRAY_ID,
     JOB_FIELD_ARRAY_TASKS,
-    JOB_FIELD_DEPENDENCY,
     JOB_FIELD_REQUEUE,
-    JOB_FIELD_RESTARTS,
     JOB_FIELD_IS_BATCH,
-    JOB_FIELD_TASKS_PER_NODE,
     JOB_FIELD_CPUS_PER_GPU,
     JOB_FIELD_MEMORY_PER_GPU,
     JOB_FIELD_SYSTEM_COMMENT,
     JOB_FIELD_DERIVED_EXIT_CODE, /* needs the steps */
-
-    JOB_FIELD_NAME,
-    JOB_FIELD_USER,
-    JOB_FIELD_UID,
     JOB_FIELD_GROUP,
-    JOB_FIELD_GID,
-    JOB_FIELD_ACCOUNT,
-    JOB_FIELD_PARTITION,
-    JOB_FIELD_QOS,
     JOB_FIELD_RESERVATION,
     JOB_FIELD_CLUSTER,
-    JOB_FIELD_COMMENT,
-    JOB_FIELD_COMMAND,
-    JOB_FIELD_WORK_DIR,
     JOB_FIELD_STDIN,
     JOB_FIELD_STDOUT,
     JOB_FIELD_STDERR,
@@ -45,12 +36,7 @@ typedef enum {
     JOB_FIELD_EXIT_CODE,
     JOB_FIELD_PRIORITY,
     JOB_FIELD_PRIORITY_FRACTION,
-    JOB_FIELD_NICE,
-    JOB_FIELD_NODES,
-    JOB_FIELD_NODE_LIST,
-    JOB_FIELD_REQUESTED_NODE,
     JOB_FIELD_CPUS,
-    JOB_FIELD_CPUS_PER_NODE,
     JOB_FIELD_CPUS_PER_TASK,
     JOB_FIELD_TASKS,
     JOB_FIELD_MIN_MEMORY,
@@ -59,7 +45,6 @@ typedef enum {
     JOB_FIELD_GPUS_PER_JOB,
     JOB_FIELD_GPUS_PER_TASK,
     JOB_FIELD_OVERSUBSCRIBE,
-    /* job_field_time reads the fields from here on. */
     JOB_FIELD_SUBMIT,
     JOB_FIELD_ELIGIBLE,
     JOB_FIELD_START, /* real or expected */
@@ -68,11 +53,8 @@ typedef enum {
     JOB_FIELD_OWN,
 } JobField;
 
-/* A CellReader whose rows are JobRows. A time that is not known is "Unknown". */
-char *job_field_read(const void *row, int field);
-
-/* Returns one of the job's times, or `absent` if it is not known. */
-char *job_field_time(const JobRow *row, int field, const char *absent);
+/* Returns a JobField or a JOB_MEMBER, or NULL if the job has no value for it. */
+char *job_field_read(const JobRow *row, int field);
 
 char *format_number(int64_t number);
 

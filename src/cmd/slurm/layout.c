@@ -1,5 +1,6 @@
 #include "cmd/slurm/layout.h"
 
+#include "base/foreach.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -39,8 +40,8 @@ const Column *layout_column(const Layout *layout, char letter)
 
 bool layout_shows(const Layout *layout, int field)
 {
-    for (guint i = 0; i < layout->slots->len; i++)
-        if (g_array_index(layout->slots, Slot, i).column->field == field)
+    FOR_EACH_ELEMENT(const Slot, slot, layout->slots)
+        if (slot->column->field == field)
             return true;
     return false;
 }
@@ -50,7 +51,7 @@ void option_list_fields(void *layout, const char *value)
     const Column *columns = ((Layout *)layout)->columns;
     for (int i = 0; columns[i].heading; i++)
         printf("%-19s%c", columns[i].heading, i % 4 == 3 || !columns[i + 1].heading ? '\n' : ' ');
-    exit(fflush(stdout) != 0);
+    exit(command_finish(0));
 }
 
 void option_set_parsable(void *layout, const char *value)
@@ -63,24 +64,21 @@ static const char *name_of(const Column *column)
     return column->name ? column->name : column->heading;
 }
 
-/* Returns the column with that name, or the first whose name begins with it. */
-static const Column *find_named(const Layout *layout, const char *name)
+const Column *layout_column_named(const Layout *layout, const char *name)
 {
-    const Column *abbreviated = NULL;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const Column *column = layout->columns; column->heading; column++) {
+    for (const Column *column = layout->columns; column->heading; column++)
         if (g_ascii_strcasecmp(name, name_of(column)) == 0)
             return column;
-        if (!abbreviated && *name && g_ascii_strncasecmp(name, name_of(column), strlen(name)) == 0)
-            abbreviated = column;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const Column *column = layout->columns; column->heading; column++) {
+        if (*name && g_ascii_strncasecmp(name, name_of(column), strlen(name)) == 0)
+            return column;
         g_ptr_array_add(names, (char *)name_of(column));
     }
-    if (!abbreviated) {
-        g_autofree char *hint = text_suggest(name, names);
-        command_error("Invalid field requested: \"%s\"", name);
-        command_error("%s", hint);
-    }
-    return abbreviated;
+    g_autofree char *hint = text_suggest(name, names);
+    command_error("Invalid field requested: \"%s\"", name);
+    command_error("%s", hint);
+    return NULL;
 }
 
 bool layout_parse_percent(Layout *layout, const char *format)
@@ -117,7 +115,7 @@ bool layout_parse_long(Layout *layout, const char *format)
     list_add(&items, format);
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, ":", 2);
-        Slot slot = {find_named(layout, parts[0]), LONG_FORMAT_WIDTH};
+        Slot slot = {layout_column_named(layout, parts[0]), LONG_FORMAT_WIDTH};
         if (!slot.column)
             return false;
         slot.suffix = g_strdup(parts[1] ? read_width(parts[1], &slot) : "");
@@ -137,19 +135,17 @@ bool layout_parse_fields(Layout *layout, const char *format)
         list_add(&items, name_of(column));
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, "%", 2);
-        const Column *column = find_named(layout, g_strstrip(parts[0]));
+        const Column *column = layout_column_named(layout, g_strstrip(parts[0]));
         if (!column)
             return false;
         Slot slot = {column, ABS(column->width)};
         if (parts[1])
             read_width(parts[1], &slot);
         slot.flush_right = parts[1] ? *parts[1] != '-' : column->width > 0;
-        slot.suffix = g_strdup(" ");
-        if (layout->delimiter) {
+        const char *delimiter = item[1] || layout->trailing_delimiter ? layout->delimiter : "";
+        slot.suffix = g_strdup(layout->delimiter ? delimiter : " ");
+        if (layout->delimiter)
             slot.width = 0;
-            g_free(slot.suffix);
-            slot.suffix = g_strdup(item[1] || layout->trailing_delimiter ? layout->delimiter : "");
-        }
         g_array_append_val(layout->slots, slot);
     }
     return true;
@@ -196,26 +192,25 @@ static bool append_plain_cell(GString *line, const Slot *slot, const char *value
     return true;
 }
 
-static char *read_cell(const Layout *layout, const Column *column, const void *row)
+char *layout_read_cell(const Layout *layout, const Column *column, const void *row)
 {
-    if (column->text)
-        return g_strdup(column->text);
-    if (layout->read)
-        return layout->read(row, column->field);
+    if (layout->read) {
+        char *value = layout->read(row, column);
+        return value ? value : g_strdup(column->text);
+    }
     for (const Cell *cell = row; cell->key; cell++)
         if (g_str_equal(cell->key, column->key ? column->key : column->heading))
             return g_strdup(cell->value);
-    return NULL;
+    return g_strdup(column->text);
 }
 
 GString *layout_format_row(const Layout *layout, const void *row)
 {
     GString *line = g_string_sized_new(TYPICAL_LINE_LENGTH);
     g_string_append(line, layout->prefix ? layout->prefix : "");
-    for (guint i = 0; i < layout->slots->len; i++) {
-        const Slot *slot = &g_array_index(layout->slots, Slot, i);
+    FOR_EACH_ELEMENT(const Slot, slot, layout->slots) {
         g_autofree char *value =
-            row ? read_cell(layout, slot->column, row) : g_strdup(slot->column->heading);
+            row ? layout_read_cell(layout, slot->column, row) : g_strdup(slot->column->heading);
         if (!row && slot->width)
             value[MIN(strlen(value), (size_t)slot->width)] = '\0';
         if (append_plain_cell(line, slot, value ? value : ""))
@@ -239,8 +234,8 @@ void layout_print_heading(const Layout *layout)
     layout_print_row(layout, NULL);
     if (!layout->is_ruled || layout->delimiter)
         return;
-    for (guint i = 0; i < layout->slots->len; i++) {
-        g_autofree char *rule = g_strnfill(g_array_index(layout->slots, Slot, i).width, '-');
+    FOR_EACH_ELEMENT(const Slot, slot, layout->slots) {
+        g_autofree char *rule = g_strnfill(slot->width, '-');
         printf("%s ", rule);
     }
     putchar('\n');

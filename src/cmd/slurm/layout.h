@@ -10,17 +10,18 @@ typedef struct {
     const char *name;    /* in a list of fields; NULL: the heading */
     int width;           /* in sacct's style; negative is flush left */
     const char *key;     /* of its Cell; NULL: the heading */
-    const char *text;    /* a value that is the same in every row */
+    const char *text;    /* what is shown in a row that has no value */
+    bool is_job_only;    /* sacct leaves it blank for a step */
 } Column;
 
 /* In a layout without a CellReader, a row is an array of cells that ends with a NULL key. A column
- * is blank if it has no cell, or if the value is NULL. */
+ * has no value if it has no cell. */
 typedef struct {
     const char *key, *value;
 } Cell;
 
-/* Returns a row's value for a column, or NULL for a blank. */
-typedef char *CellReader(const void *row, int field);
+/* Returns a row's value for a column, or NULL if it has none. */
+typedef char *CellReader(const void *row, const Column *column);
 
 typedef struct {
     const Column *column;
@@ -53,10 +54,16 @@ bool layout_parse_fields(Layout *layout, const char *format);
 /* Returns the column with that letter, or NULL. */
 const Column *layout_column(const Layout *layout, char letter);
 
+/* Returns the column that a name or an abbreviation means. Prints an error if there is none. */
+const Column *layout_column_named(const Layout *layout, const char *name);
+
 bool layout_shows(const Layout *layout, int field);
 
 OptionReader option_list_fields;  /* of a Layout, for --helpformat; it exits */
 OptionReader option_set_parsable; /* in a Layout */
+
+/* Returns what a row shows in a column, or NULL for a blank. */
+char *layout_read_cell(const Layout *layout, const Column *column, const void *row);
 
 void layout_print_heading(const Layout *layout);
 void layout_print_row(const Layout *layout, const void *row);

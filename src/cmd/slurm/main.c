@@ -4,7 +4,6 @@
 #include "protocol/steps.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 static const struct {
     const char *name;
@@ -19,14 +18,9 @@ static const struct {
 int main(int argc, char **argv)
 {
     argv[0] = program_invocation_short_name;
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (!g_str_equal(argv[0], commands[i].name))
-            continue;
-        int status = commands[i].run(argc, argv);
-        return fflush(stdout) == 0 && !ferror(stdout)
-                   ? status
-                   : command_error("cannot write the output: %s", g_strerror(errno));
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(argv[0], commands[i].name))
+            return command_finish(commands[i].run(argc, argv));
     command_error("start it through one of its links, such as sbatch or squeue");
     return 2;
 }

@@ -19,11 +19,12 @@ bool node_is_reserved(const json_t *node)
 const char *node_state(const json_t *node, bool in_full)
 {
     int64_t used = node_resources(node, "allocated").cpus;
-    if (json_is_object(json_object_get(node, "drained")) && used)
+    bool is_drained = json_is_object(json_object_get(node, "drained"));
+    if (is_drained && used)
         return in_full ? "draining" : "drng";
-    if (json_is_object(json_object_get(node, "drained")))
+    if (is_drained)
         return in_full ? "drained" : "drain";
-    if (json_is_true(json_object_get(node, "maintenance")))
+    if (json_true_at(node, "maintenance"))
         return "maint";
     if (!used)
         return !node_is_reserved(node) ? "idle" : in_full ? "reserved" : "resv";

@@ -132,11 +132,9 @@ static bool parse_query(SacctQuery *query, Layout *layout, int argc, char **argv
     const char *stray = *command_read_options(argc, argv, usage, options);
     if (layout->delimiter && query->delimiter)
         layout->delimiter = query->delimiter;
-    return !stray || !command_error("'%s' is not an option; for a job, write -j ID", stray);
-}
+    if (stray)
+        return !command_error("'%s' is not an option; for a job, write -j ID", stray);
 
-static bool choose_layout(const SacctQuery *query, Layout *layout)
-{
     const char *format = g_getenv("SACCT_FORMAT") ? g_getenv("SACCT_FORMAT") : DEFAULT_FIELDS;
     if (query->is_long || query->is_brief)
         format = query->is_long ? LONG_FIELDS : BRIEF_FIELDS;
@@ -211,9 +209,7 @@ int sacct(int argc, char **argv)
 {
     SacctQuery query = {0};
     g_auto(Layout) layout = {sacct_columns, sacct_read};
-    int status = parse_query(&query, &layout, argc, argv) && choose_layout(&query, &layout)
-                     ? show(&query, &layout)
-                     : 1;
+    int status = parse_query(&query, &layout, argc, argv) ? show(&query, &layout) : 1;
     job_filter_clear(&query.filter);
     g_strfreev(query.fields);
     g_strfreev(query.groups);

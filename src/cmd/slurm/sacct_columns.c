@@ -19,9 +19,7 @@ enum {
     SYSTEM_CPU,
     TOTAL_CPU,
     ALLOCATED_TRES,
-    NODE_LIST,
     STEP_TASKS,
-    /* A step has none of the fields from here to KEY. */
     WAITED,
     CPU_WAITED,
     CPU_WAITED_RAW,
@@ -29,10 +27,7 @@ enum {
     LIMIT_RAW,
     MEMORY,
     REQUESTED_TRES,
-    COMMENT,
     FAILURE,
-    SUBMIT_LINE,
-    KEY,
     USE, /* the first of the measured columns; see USE_COLUMN */
 };
 
@@ -40,42 +35,42 @@ enum {
 
 /* What Fatia does not measure is blank. */
 const Column sacct_columns[] = {
-    {"Account", JOB_FIELD_ACCOUNT, .width = 10},
-    {"AdminComment", JOB_FIELD_BLANK, .width = 14},
+    {"Account", JOB_MEMBER(spec.account), .width = 10},
+    {"AdminComment", .width = 14},
     {"AllocCPUS", JOB_FIELD_CPUS, .width = 10},
-    {"AllocNodes", JOB_FIELD_NODES, .width = 10},
+    {"AllocNodes", JOB_MEMBER(shape.nodes), .width = 10},
     {"AllocTRES", ALLOCATED_TRES, .width = 10},
-    {"AssocID", JOB_FIELD_BLANK, .width = 7},
+    {"AssocID", .width = 7},
     {"AveCPU", MEASURED(METRIC_CPU, AVE, VALUE), .width = 10},
-    {"AveCPUFreq", JOB_FIELD_BLANK, .width = 10},
+    {"AveCPUFreq", .width = 10},
     {"AveDiskRead", MEASURED(METRIC_READ, AVE, VALUE), .width = 14},
     {"AveDiskWrite", MEASURED(METRIC_WRITTEN, AVE, VALUE), .width = 14},
     {"AvePages", MEASURED(METRIC_PAGES, AVE, VALUE), .width = 10},
     {"AveRSS", MEASURED(METRIC_RSS, AVE, VALUE), .width = 10},
     {"AveVMSize", MEASURED(METRIC_SIZE, AVE, VALUE), .width = 10},
-    {"BlockID", JOB_FIELD_BLANK, .width = 16},
+    {"BlockID", .width = 16},
     {"Cluster", JOB_FIELD_CLUSTER, .width = 10},
-    {"Comment", COMMENT, .width = 14},
-    {"Constraints", JOB_FIELD_BLANK, .width = 19},
+    {"Comment", JOB_MEMBER(spec.comment), .width = 14, .is_job_only = true},
+    {"Constraints", .width = 19},
     {"ConsumedEnergy", MEASURED(ENERGY, TOT, VALUE), .width = 14},
     {"ConsumedEnergyRaw", MEASURED(ENERGY_RAW, TOT, VALUE), .width = 17},
-    {"Container", JOB_FIELD_BLANK, .width = 19},
+    {"Container", .width = 19},
     {"CPUTime", CPU_TIME, .width = 10},
     {"CPUTimeRAW", CPU_TIME_RAW, .width = 10},
-    {"DBIndex", KEY, .width = 7},
-    {"DerivedExitCode", JOB_FIELD_DERIVED_EXIT_CODE, .width = 15},
+    {"DBIndex", JOB_MEMBER(key), .width = 7, .is_job_only = true},
+    {"DerivedExitCode", JOB_FIELD_DERIVED_EXIT_CODE, .width = 15, .is_job_only = true},
     {"Elapsed", ELAPSED, .width = 10},
     {"ElapsedRaw", ELAPSED_RAW, .width = 10},
-    {"Eligible", JOB_FIELD_ELIGIBLE, .width = 19},
-    {"End", END, .width = 19},
+    {"Eligible", JOB_FIELD_ELIGIBLE, .width = 19, .text = "Unknown"},
+    {"End", END, .width = 19, .text = "Unknown"},
     {"ExitCode", EXIT_CODE, .width = 8},
-    {"Flags", JOB_FIELD_BLANK, .width = 19},
-    {"GID", JOB_FIELD_GID, .width = 6},
-    {"Group", JOB_FIELD_GROUP, .width = 9},
+    {"Flags", .width = 19},
+    {"GID", JOB_MEMBER(gid), .width = 6, .is_job_only = true},
+    {"Group", JOB_FIELD_GROUP, .width = 9, .is_job_only = true},
     {"JobID", JOB_FIELD_LABEL, .width = -12},
-    {"JobIDRaw", JOB_FIELD_ID, .width = -12},
-    {"JobName", JOB_FIELD_NAME, .width = 10},
-    {"Layout", JOB_FIELD_BLANK, .width = 9},
+    {"JobIDRaw", JOB_MEMBER(id), .width = -12},
+    {"JobName", JOB_MEMBER(spec.name), .width = 10},
+    {"Layout", .width = 9},
     {"MaxDiskRead", MEASURED(METRIC_READ, MAX, VALUE), .width = 12},
     {"MaxDiskReadNode", MEASURED(METRIC_READ, MAX, NODE), .width = 15},
     {"MaxDiskReadTask", MEASURED(METRIC_READ, MAX, TASK), .width = 15},
@@ -91,41 +86,41 @@ const Column sacct_columns[] = {
     {"MaxVMSize", MEASURED(METRIC_SIZE, MAX, VALUE), .width = 10},
     {"MaxVMSizeNode", MEASURED(METRIC_SIZE, MAX, NODE), .width = 14},
     {"MaxVMSizeTask", MEASURED(METRIC_SIZE, MAX, TASK), .width = 14},
-    {"McsLabel", JOB_FIELD_BLANK, .width = 12},
+    {"McsLabel", .width = 12},
     {"MinCPU", MEASURED(METRIC_CPU, MIN, VALUE), .width = 10},
     {"MinCPUNode", MEASURED(METRIC_CPU, MIN, NODE), .width = 10},
     {"MinCPUTask", MEASURED(METRIC_CPU, MIN, TASK), .width = 10},
     {"NCPUS", JOB_FIELD_CPUS, .width = 10},
-    {"NNodes", JOB_FIELD_NODES, .width = 8},
-    {"NodeList", NODE_LIST, .width = 15},
+    {"NNodes", JOB_MEMBER(shape.nodes), .width = 8},
+    {"NodeList", JOB_MEMBER(node_list), .width = 15, .text = "None assigned"},
     {"NTasks", STEP_TASKS, .width = 8},
-    {"Partition", JOB_FIELD_PARTITION, .width = 10},
-    {"Priority", JOB_FIELD_PRIORITY, .width = 10},
-    {"QOS", JOB_FIELD_QOS, .width = 10},
-    {"QOSRAW", JOB_FIELD_BLANK, .width = 6},
-    {"Reason", JOB_FIELD_REASON, .width = 22},
-    {"ReqCPUFreq", JOB_FIELD_BLANK, .width = 10},
-    {"ReqCPUFreqGov", JOB_FIELD_BLANK, .width = 13},
-    {"ReqCPUFreqMax", JOB_FIELD_BLANK, .width = 13},
-    {"ReqCPUFreqMin", JOB_FIELD_BLANK, .width = 13},
+    {"Partition", JOB_MEMBER(spec.partition), .width = 10, .is_job_only = true},
+    {"Priority", JOB_FIELD_PRIORITY, .width = 10, .is_job_only = true},
+    {"QOS", JOB_MEMBER(spec.qos), .width = 10, .is_job_only = true},
+    {"QOSRAW", .width = 6},
+    {"Reason", JOB_FIELD_REASON, .width = 22, .is_job_only = true},
+    {"ReqCPUFreq", .width = 10},
+    {"ReqCPUFreqGov", .width = 13},
+    {"ReqCPUFreqMax", .width = 13},
+    {"ReqCPUFreqMin", .width = 13},
     {"ReqCPUS", JOB_FIELD_CPUS, .width = 8},
-    {"ReqMem", MEMORY, .width = 10},
-    {"ReqNodes", JOB_FIELD_NODES, .width = 8},
-    {"ReqTRES", REQUESTED_TRES, .width = 10},
-    {"Reservation", JOB_FIELD_RESERVATION, .width = 20},
-    {"ReservationId", JOB_FIELD_RESERVATION, .width = 13},
-    {"Reserved", WAITED, .width = 10},
-    {"ResvCPU", CPU_WAITED, .width = 10},
-    {"ResvCPURAW", CPU_WAITED_RAW, .width = 10},
+    {"ReqMem", MEMORY, .width = 10, .is_job_only = true},
+    {"ReqNodes", JOB_MEMBER(shape.nodes), .width = 8},
+    {"ReqTRES", REQUESTED_TRES, .width = 10, .is_job_only = true},
+    {"Reservation", JOB_FIELD_RESERVATION, .width = 20, .is_job_only = true},
+    {"ReservationId", JOB_FIELD_RESERVATION, .width = 13, .is_job_only = true},
+    {"Reserved", WAITED, .width = 10, .is_job_only = true},
+    {"ResvCPU", CPU_WAITED, .width = 10, .is_job_only = true},
+    {"ResvCPURAW", CPU_WAITED_RAW, .width = 10, .is_job_only = true},
     {"Start", START, .width = 19},
     {"State", STATE, .width = 10},
-    {"Submit", JOB_FIELD_SUBMIT, .width = 19},
-    {"SubmitLine", SUBMIT_LINE, .width = 20},
+    {"Submit", JOB_FIELD_SUBMIT, .width = 19, .text = "Unknown"},
+    {"SubmitLine", JOB_MEMBER(spec.submit_line), .width = 20, .is_job_only = true},
     {"Suspended", .text = "00:00:00", .width = 10},
-    {"SystemComment", FAILURE, .width = 14},
+    {"SystemComment", FAILURE, .width = 14, .is_job_only = true},
     {"SystemCPU", SYSTEM_CPU, .width = 10},
-    {"Timelimit", LIMIT, .width = 10},
-    {"TimelimitRaw", LIMIT_RAW, .width = 12},
+    {"Timelimit", LIMIT, .width = 10, .is_job_only = true},
+    {"TimelimitRaw", LIMIT_RAW, .width = 12, .is_job_only = true},
     {"TotalCPU", TOTAL_CPU, .width = 10},
     {"TRESUsageInAve", MEASURED(TRES_IN, AVE, VALUE), .width = 14},
     {"TRESUsageInMax", MEASURED(TRES_IN, MAX, VALUE), .width = 14},
@@ -143,12 +138,12 @@ const Column sacct_columns[] = {
     {"TRESUsageOutMinNode", MEASURED(TRES_OUT, MIN, NODE), .width = 19},
     {"TRESUsageOutMinTask", MEASURED(TRES_OUT, MIN, TASK), .width = 19},
     {"TRESUsageOutTot", MEASURED(TRES_OUT, TOT, VALUE), .width = 15},
-    {"UID", JOB_FIELD_UID, .width = 6},
-    {"User", JOB_FIELD_USER, .width = 9},
+    {"UID", JOB_MEMBER(uid), .width = 6, .is_job_only = true},
+    {"User", JOB_MEMBER(user), .width = 9, .is_job_only = true},
     {"UserCPU", USER_CPU, .width = 10},
-    {"WCKey", JOB_FIELD_BLANK, .width = 10},
-    {"WCKeyID", JOB_FIELD_BLANK, .width = 10},
-    {"WorkDir", JOB_FIELD_WORK_DIR, .width = 20},
+    {"WCKey", .width = 10},
+    {"WCKeyID", .width = 10},
+    {"WorkDir", JOB_MEMBER(spec.work_dir), .width = 20, .is_job_only = true},
     {0},
 };
 
@@ -251,7 +246,7 @@ static char *read_job(const SacctRow *row, int field)
     case EXIT_CODE:      return was_stopped ? g_strdup("0:0")
                                             : job_field_read(row->job_row, JOB_FIELD_EXIT_CODE);
     case START:          return format_time(list, span.start, span.end ? "None" : "Unknown");
-    case END:            return format_time(list, span.end, "Unknown");
+    case END:            return format_time(list, span.end, NULL);
     case WAITED:         return duration_format_clock(waited * SECOND);
     case CPU_WAITED:     return duration_format_clock(waited * cpus * SECOND);
     case CPU_WAITED_RAW: return format_number(waited * cpus);
@@ -268,12 +263,7 @@ static char *read_job(const SacctRow *row, int field)
     case MEMORY:         return describe_memory(row);
     case REQUESTED_TRES: return describe_tres(row);
     case ALLOCATED_TRES: return job->start_time ? describe_tres(row) : NULL;
-    case NODE_LIST:      return g_strdup(job->node_list ? job->node_list : "None assigned");
-    case COMMENT:        return g_strdup(job->spec.comment);
     case FAILURE:        return job->failure ? g_strdup(job->failure) : job_note(job);
-    case JOB_FIELD_RESERVATION: return g_strdup(job_reservation(job));
-    case SUBMIT_LINE:    return g_strdup(job->spec.submit_line);
-    case KEY:            return format_number(job->key);
     case STEP_TASKS:     return NULL;
     case JOB_FIELD_CPUS: return format_number(cpus);
     default:             return field >= USE ? use_column_read(field - USE, row->job_row, row->step, row->live, row->unit)
@@ -284,34 +274,27 @@ static char *read_job(const SacctRow *row, int field)
 
 static char *read_step(const SacctRow *row, int field)
 {
-    static const int job_only[] = {JOB_FIELD_PARTITION,  JOB_FIELD_QOS,
-                                   JOB_FIELD_USER,       JOB_FIELD_UID,
-                                   JOB_FIELD_GROUP,      JOB_FIELD_GID,
-                                   JOB_FIELD_REASON,     JOB_FIELD_WORK_DIR,
-                                   JOB_FIELD_PRIORITY,   JOB_FIELD_DERIVED_EXIT_CODE,
-                                   JOB_FIELD_RESERVATION};
-    for (size_t i = 0; i < G_N_ELEMENTS(job_only); i++)
-        if (field == job_only[i])
-            return NULL;
     const Step *step = row->step;
     // clang-format off
     switch (field) {
-    case JOB_FIELD_ID:
-    case JOB_FIELD_LABEL: return job_field_step_id(job_field_read(row->job_row, field), step);
-    case JOB_FIELD_NAME:  return g_strdup(step->name);
-    case STATE:      return g_strdup(job_state_name(step->state));
-    case EXIT_CODE:  return step->state == JOB_OUT_OF_MEMORY
-                            ? g_strdup_printf("0:%d", OUT_OF_MEMORY_SIGNAL)
-                            : g_strdup_printf("%u:%u", step->exit_code, step->exit_signal);
-    case STEP_TASKS: return format_number(step->tasks);
+    case JOB_MEMBER(id):
+    case JOB_FIELD_LABEL:       return job_field_step_id(job_field_read(row->job_row, field), step);
+    case JOB_MEMBER(spec.name): return g_strdup(step->name);
+    case STATE:                 return g_strdup(job_state_name(step->state));
+    case EXIT_CODE:             return step->state == JOB_OUT_OF_MEMORY
+                                    ? g_strdup_printf("0:%d", OUT_OF_MEMORY_SIGNAL)
+                                    : g_strdup_printf("%u:%u", step->exit_code, step->exit_signal);
+    case STEP_TASKS:            return format_number(step->tasks);
     case JOB_FIELD_SUBMIT:
-    case JOB_FIELD_ELIGIBLE: return read_job(row, START);
-    default:         return field >= WAITED && field < USE ? NULL : read_job(row, field);
+    case JOB_FIELD_ELIGIBLE:    return read_job(row, START);
+    default:                    return read_job(row, field);
     }
     // clang-format on
 }
 
-char *sacct_read(const void *row, int field)
+char *sacct_read(const void *row, const Column *column)
 {
-    return ((const SacctRow *)row)->step ? read_step(row, field) : read_job(row, field);
+    if (!((const SacctRow *)row)->step)
+        return read_job(row, column->field);
+    return column->is_job_only ? NULL : read_step(row, column->field);
 }

@@ -143,7 +143,7 @@ static void print_user(SacctmgrQuery *query, const char *name, size_t index, con
         {"QOS", list_qos(out, qos, name)},
         {"Def QOS", json_text_at(qos, "default")},
         {"Def Acct", json_string_value(json_array_get(accounts, 0))},
-        {"Admin", json_is_true(json_object_get(user, "admin")) ? "Administrator" : "None"},
+        {"Admin", json_true_at(user, "admin") ? "Administrator" : "None"},
         {"Share", shares ? shares : "parent"},
         {0},
     };
@@ -327,11 +327,9 @@ static int show(SacctmgrQuery *query, char **words)
         return 1;
     /* A tree needs the columns with an account's name to be wide, and flush left. */
     Layout *layout = &query->layout;
-    for (guint i = 0; query->as_tree && !layout->delimiter && i < layout->slots->len; i++) {
-        Slot *slot = &g_array_index(layout->slots, Slot, i);
-        if (g_strcmp0(slot->column->key, "Account") == 0)
+    FOR_EACH_ELEMENT(Slot, slot, layout->slots)
+        if (query->as_tree && !layout->delimiter && g_strcmp0(slot->column->key, "Account") == 0)
             *slot = (Slot){slot->column, MAX(slot->width, 20), .suffix = slot->suffix};
-    }
     layout_print_heading(layout);
     entity->show(query);
     return 0;

@@ -45,8 +45,7 @@ static const char *slurm_message(const JobResult *result)
 static int report(const GArray *results, bool verbose)
 {
     int status = 0;
-    for (guint i = 0; i < results->len; i++) {
-        const JobResult *result = &g_array_index(results, JobResult, i);
+    FOR_EACH_ELEMENT(const JobResult, result, results) {
         bool is_gone = result->code == ERROR_NO_SUCH_JOB || result->code == ERROR_JOB_ENDED;
         if (verbose || !is_gone)
             command_error("Kill job error on job id %" PRId64 ": %s", result->id,

@@ -91,7 +91,7 @@ static void print_node(ShowBlock *block, const json_t *node)
     const json_t *drain = json_object_get(node, "drained");
     const char *state = used.cpus < total.cpus ? "MIXED" : "ALLOCATED";
     const char *reserved = node_is_reserved(node) ? "+RESERVED" : "";
-    if (json_is_true(json_object_get(node, "maintenance")))
+    if (json_true_at(node, "maintenance"))
         reserved = "+MAINTENANCE+RESERVED";
     struct utsname system;
     uname(&system);
@@ -123,16 +123,15 @@ static void print_partition(ShowBlock *block, const json_t *partition)
 {
     Output *out = block->out;
     Billing billing = billing_of(out);
-    Resources total =
-        node_resources(json_array_get(json_object_get(out->report, "nodes"), 0), "total");
-    total.gpus *= json_is_true(json_object_get(partition, "gpus"));
+    Resources total = node_resources(json_find(out->report, "nodes.0"), "total");
+    total.gpus *= json_true_at(partition, "gpus");
     bool has_default = json_duration_at(partition, "default_time_seconds") != UNLIMITED;
 
     line(block, "PartitionName=%s", json_text_at(partition, "name"));
     line(block, "AllowGroups=ALL AllowAccounts=%s AllowQos=ALL",
          join(out, json_object_get(partition, "accounts"), "ALL"));
     line(block, "AllocNodes=ALL Default=%s QoS=N/A",
-         json_is_true(json_object_get(partition, "default")) ? "YES" : "NO");
+         json_true_at(partition, "default") ? "YES" : "NO");
     line(block, "DefaultTime=%s DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
          has_default ? clock_at(out, partition, "default_time_seconds") : "NONE");
     line(block, "MaxNodes=UNLIMITED MaxTime=%s MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
@@ -181,8 +180,7 @@ static void print_reservation(ShowBlock *block, const json_t *reservation)
          "Nodes=%s NodeCnt=%zu CoreCnt=%" PRId64
          " Features=(null) PartitionName=%s Flags=%sSPEC_NODES%s",
          text.nodes, json_array_size(json_object_get(reservation, "nodes")), cpus,
-         partition ? partition : "(null)",
-         json_is_true(json_object_get(reservation, "maintenance")) ? "MAINT," : "",
+         partition ? partition : "(null)", json_true_at(reservation, "maintenance") ? "MAINT," : "",
          partition ? ",PART_NODES" : "");
     line(block, "TRES=cpu=%" PRId64 ",mem=%s%s", cpus,
          output_keep(out, size_format(json_count_at(reservation, "memory_bytes"))),
@@ -194,54 +192,39 @@ static void print_reservation(ShowBlock *block, const json_t *reservation)
     line(block, "MaxStartDelay=(null)");
 }
 
-static int show_each(const char *key, const char *noun, void (*print)(ShowBlock *, const json_t *),
-                     const char *name, bool on_one_line)
+int show_entities(ShowEntity entity, const char *name, bool on_one_line)
 {
-    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_node");
+    static const struct {
+        const char *key, *noun, *call;
+        void (*print)(ShowBlock *block, const json_t *item);
+    } entities[] = {
+        [SHOW_NODES] = {"nodes", "Node", "slurm_load_node", print_node},
+        [SHOW_PARTITIONS] = {"partitions", "Partition", "slurm_load_node", print_partition},
+        [SHOW_RESERVATIONS] = {"reservations", "Reservation", "slurm_load_reservations",
+                               print_reservation},
+    };
+    bool has_ids = entity == SHOW_RESERVATIONS;
+    g_autoptr(json_t) status = report_or_exit("status", entities[entity].call);
     g_auto(Output) out = output_open(status);
     g_auto(GStrv) names = NULL;
-    if (name)
+    if (name && has_ids)
+        strv_add(&names, name);
+    else if (name)
         hostlist_add(&names, name);
     bool is_found = false;
-    FOR_EACH_JSON(item, json_object_get(status, key)) {
-        if (!list_allows(names, json_text_at(item, "name")))
+    FOR_EACH_JSON(item, json_object_get(status, entities[entity].key)) {
+        if (!list_allows(names, has_ids ? describe_reservation(&out, item).name
+                                        : json_text_at(item, "name")))
             continue;
-        print(&(ShowBlock){&out, on_one_line}, item);
+        entities[entity].print(&(ShowBlock){&out, on_one_line}, item);
         puts(on_one_line ? "" : "\n");
         is_found = true;
     }
+    if (!is_found && has_ids && !name)
+        return puts(NO_RESERVATIONS) < 0;
     if (!is_found)
-        output_print("", "%s %s not found", noun, name);
+        print_text("%s %s not found", entities[entity].noun, name);
     return !is_found;
-}
-
-int show_nodes(const char *name, bool on_one_line)
-{
-    return show_each("nodes", "Node", print_node, name, on_one_line);
-}
-
-int show_partitions(const char *name, bool on_one_line)
-{
-    return show_each("partitions", "Partition", print_partition, name, on_one_line);
-}
-
-int show_reservations(const char *name, bool on_one_line)
-{
-    g_autoptr(json_t) status = report_or_exit("status", "slurm_load_reservations");
-    g_auto(Output) out = output_open(status);
-    bool is_found = false;
-    FOR_EACH_JSON(reservation, json_object_get(status, "reservations")) {
-        if (name && !g_str_equal(name, describe_reservation(&out, reservation).name))
-            continue;
-        print_reservation(&(ShowBlock){&out, on_one_line}, reservation);
-        puts(on_one_line ? "" : "\n");
-        is_found = true;
-    }
-    if (!is_found)
-        output_print("", "%s",
-                     name ? output_format(&out, "Reservation %s not found", name)
-                          : NO_RESERVATIONS);
-    return name && !is_found;
 }
 
 int list_reservations(bool with_heading)
@@ -297,9 +280,8 @@ int show_config(void)
         {"PriorityFlags", flags},
         {"PriorityMaxAge", clock_at(&out, config, "max_age_seconds")},
         {"PriorityUsageResetPeriod", "NONE"},
-        {"PriorityType", json_is_true(json_object_get(config, "multifactor"))
-                             ? "priority/multifactor"
-                             : "priority/basic"},
+        {"PriorityType",
+         json_true_at(config, "multifactor") ? "priority/multifactor" : "priority/basic"},
         {"PriorityWeightAge", weight(&out, "age")},
         {"PriorityWeightAssoc", "0"},
         {"PriorityWeightFairShare", weight(&out, "fairshare")},

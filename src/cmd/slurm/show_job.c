@@ -3,74 +3,62 @@
 
 #include "base/idset.h"
 #include "base/size.h"
+#include "base/string_pool.h"
 #include "base/text.h"
 #include "cmd/slurm/job_fields.h"
+#include "cmd/slurm/squeue_columns.h"
 #include "model/array.h"
 #include "model/mail.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
-enum {
-    RUN_TIME = JOB_FIELD_OWN,
-    LIMIT,
-    MEMORY_UNIT,
-    ARRAY,
-    JOB_GRES,
-    ALLOCATION,
-    MAIL_USER,
-    MAIL_TYPES
-};
-
-/* Each "@" takes the next field. An optional line is left out if its first field is absent. */
+/* A name in braces is one of show_job's cells, or else a field of "squeue --Format". An optional
+ * line is left out if its first value is absent. */
 static const struct {
     const char *pattern;
-    int fields[4];
     bool is_optional, is_detail;
 } lines[] = {
-    {"JobId=@ @JobName=@", {JOB_FIELD_ID, ARRAY, JOB_FIELD_NAME}},
-    {"UserId=@(@) GroupId=@(@) MCS_label=N/A",
-     {JOB_FIELD_USER, JOB_FIELD_UID, JOB_FIELD_GROUP, JOB_FIELD_GID}},
-    {"Priority=@ Nice=@ Account=@ QOS=@",
-     {JOB_FIELD_PRIORITY, JOB_FIELD_NICE, JOB_FIELD_ACCOUNT, JOB_FIELD_QOS}},
-    {"JobState=@ Reason=@ Dependency=@", {JOB_FIELD_STATE, JOB_FIELD_REASON, JOB_FIELD_DEPENDENCY}},
-    {"Requeue=@ Restarts=@ BatchFlag=@ Reboot=0 ExitCode=@",
-     {JOB_FIELD_REQUEUE, JOB_FIELD_RESTARTS, JOB_FIELD_IS_BATCH, JOB_FIELD_EXIT_CODE}},
-    {"DerivedExitCode=@", {JOB_FIELD_DERIVED_EXIT_CODE}, true, true},
-    {"RunTime=@ TimeLimit=@ TimeMin=N/A", {RUN_TIME, LIMIT}},
-    {"SubmitTime=@ EligibleTime=@", {JOB_FIELD_SUBMIT, JOB_FIELD_ELIGIBLE}},
-    {"AccrueTime=@", {JOB_FIELD_ELIGIBLE}},
-    {"StartTime=@ EndTime=@ Deadline=@", {JOB_FIELD_START, JOB_FIELD_END, JOB_FIELD_DEADLINE}},
+    {"JobId={jobid} {Array}JobName={name}"},
+    {"UserId={username}({userid}) GroupId={groupname}({groupid}) MCS_label=N/A"},
+    {"Priority={prioritylong} Nice={nice} Account={account} QOS={qos}"},
+    {"JobState={state} Reason={reason} Dependency={dependency}"},
+    {"Requeue={requeue} Restarts={restartcnt} BatchFlag={batchflag} Reboot=0 ExitCode={exit_code}"},
+    {"DerivedExitCode={derivedec}", true, true},
+    {"RunTime={RunTime} TimeLimit={Limit} TimeMin=N/A"},
+    {"SubmitTime={Submit} EligibleTime={Eligible}"},
+    {"AccrueTime={Eligible}"},
+    {"StartTime={Start} EndTime={End} Deadline={deadline}"},
     {"SuspendTime=None SecsPreSuspend=0"},
-    {"Partition=@", {JOB_FIELD_PARTITION}},
-    {"ReqNodeList=@ ExcNodeList=(null)", {JOB_FIELD_REQUESTED_NODE}},
-    {"NodeList=@", {JOB_FIELD_NODE_LIST}},
-    {"BatchHost=@", {JOB_FIELD_NODE_LIST}, true},
-    {"NumNodes=@ NumCPUs=@ NumTasks=@ CPUs/Task=@ ReqB:S:C:T=0:0:*:*",
-     {JOB_FIELD_NODES, JOB_FIELD_CPUS, JOB_FIELD_TASKS, JOB_FIELD_CPUS_PER_TASK}},
-    {"TRES=@", {JOB_FIELD_TRES}},
-    {"Socks/Node=* NtasksPerN:B:S:C=@:0:*:* CoreSpec=*", {JOB_FIELD_TASKS_PER_NODE}},
-    {"JOB_GRES=@", {JOB_GRES}, true, true},
-    {"  Nodes=@ @", {JOB_FIELD_NODE_LIST, ALLOCATION}, true, true},
-    {"MinCPUsNode=@ MinMemory@=@ MinTmpDiskNode=0",
-     {JOB_FIELD_CPUS_PER_NODE, MEMORY_UNIT, JOB_FIELD_MIN_MEMORY}},
+    {"Partition={partition}"},
+    {"ReqNodeList={reqnodes} ExcNodeList=(null)"},
+    {"NodeList={nodelist}"},
+    {"BatchHost={nodelist}", true},
+    {"NumNodes={numnodes} NumCPUs={numcpus} NumTasks={numtasks} CPUs/Task={cpus-per-task} "
+     "ReqB:S:C:T=0:0:*:*"},
+    {"TRES={tres-alloc}"},
+    {"Socks/Node=* NtasksPerN:B:S:C={ntpernode}:0:*:* CoreSpec=*"},
+    {"JOB_GRES={Gres}", true, true},
+    {"  Nodes={nodelist} CPU_IDs={CpuIds} Mem={Mem} GRES={GresIndices}", true, true},
+    {"MinCPUsNode={mincpus} MinMemory{MemoryUnit}={minmemory} MinTmpDiskNode=0"},
     {"Features=(null) DelayBoot=00:00:00"},
-    {"Reservation=@", {JOB_FIELD_RESERVATION}, true},
-    {"OverSubscribe=@ Contiguous=0 Licenses=(null) Network=(null)", {JOB_FIELD_OVERSUBSCRIBE}},
-    {"Command=@", {JOB_FIELD_COMMAND}},
-    {"WorkDir=@", {JOB_FIELD_WORK_DIR}},
-    {"SystemComment=@", {JOB_FIELD_SYSTEM_COMMENT}, true},
-    {"Comment=@", {JOB_FIELD_COMMENT}, true},
-    {"StdErr=@", {JOB_FIELD_STDERR}, true},
-    {"StdIn=@", {JOB_FIELD_STDIN}, true},
-    {"StdOut=@", {JOB_FIELD_STDOUT}, true},
+    {"Reservation={reservation}", true},
+    {"OverSubscribe={oversubscribe} Contiguous=0 Licenses=(null) Network=(null)"},
+    {"Command={command}"},
+    {"WorkDir={workdir}"},
+    {"SystemComment={system_comment}", true},
+    {"Comment={comment}", true},
+    {"StdErr={stderr}", true},
+    {"StdIn={stdin}", true},
+    {"StdOut={stdout}", true},
     {"Power="},
-    {"CpusPerTres=@", {JOB_FIELD_CPUS_PER_GPU}, true},
-    {"MemPerTres=@", {JOB_FIELD_MEMORY_PER_GPU}, true},
-    {"TresPerJob=@", {JOB_FIELD_GPUS_PER_JOB}, true},
-    {"TresPerNode=@", {JOB_FIELD_GPUS_PER_NODE}, true},
-    {"TresPerTask=@", {JOB_FIELD_GPUS_PER_TASK}, true},
-    {"MailUser=@ MailType=@", {MAIL_USER, MAIL_TYPES}, true},
+    {"CpusPerTres={cpus-per-tres}", true},
+    {"MemPerTres={mem-per-tres}", true},
+    {"TresPerJob={tres-per-job}", true},
+    {"TresPerNode={tres-per-node}", true},
+    {"TresPerTask={tres-per-task}", true},
+    {"MailUser={MailUser} MailType={MailType}", true},
 };
 
 static char *describe_array(const Job *job)
@@ -90,7 +78,7 @@ static char *describe_gres(const Job *job, const json_t *status, bool with_indic
 {
     g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(unsigned));
     const char *type = NULL;
-    FOR_EACH_JSON(gpu, json_object_get(json_array_get(json_object_get(status, "nodes"), 0), "gpus"))
+    FOR_EACH_JSON(gpu, json_find(status, "nodes.0.gpus"))
         if (job->gpu_uuids &&
             g_strv_contains((const char *const *)job->gpu_uuids, json_text_at(gpu, "uuid"))) {
             g_array_append_vals(indices, &(unsigned){json_count_at(gpu, "index")}, 1);
@@ -102,51 +90,59 @@ static char *describe_gres(const Job *job, const json_t *status, bool with_indic
                                    type ? type : "", type ? ":" : "", indices->len, list);
 }
 
-static char *describe_allocation(const Job *job, const json_t *status)
+/* Returns the value that is named at `brace`, or NULL. */
+static char *read_value(const JobRow *row, const Cell *cells, const char *brace)
 {
-    g_autofree char *gres = describe_gres(job, status, true);
-    return g_strdup_printf("CPU_IDs=%s Mem=%" PRId64 " GRES=%s", job->cpu_list ? job->cpu_list : "",
-                           job->shape.each.memory / MIB, gres ? gres : "");
+    g_autofree char *name = g_strndup(brace + 1, strcspn(brace + 1, "}"));
+    for (; cells->key; cells++)
+        if (g_str_equal(cells->key, name))
+            return g_strdup(cells->value);
+    const Layout squeue = {queue_columns, queue_read};
+    return layout_read_cell(&squeue, layout_column_named(&squeue, name), row);
 }
 
-static char *read_field(const JobRow *row, const json_t *status, int field)
+static const char *time_of(StringPool *pool, const JobRow *row, JobField field)
 {
-    const Job *job = &row->job;
-    // clang-format off
-    switch (field) {
-    case RUN_TIME:       return duration_format_clock(job_elapsed(job, row->list->site.now));
-    case LIMIT:          return duration_format_clock(job->shape.time_limit);
-    case MEMORY_UNIT:    return g_strdup(job_memory_per_cpu(job) ? "CPU" : "Node");
-    case MAIL_USER:      return job->spec.mail_types ? g_strdup(job->spec.mail_user ? job->spec.mail_user : job->user) : NULL;
-    case MAIL_TYPES:     return mail_types_format(job->spec.mail_types);
-    case ARRAY:          return describe_array(job);
-    case JOB_GRES:       return describe_gres(job, status, false);
-    case ALLOCATION:     return describe_allocation(job, status);
-    default:             return job_field_read(row, field);
-    }
-    // clang-format on
-}
-
-static bool is_absent(const JobRow *row, const json_t *status, int field)
-{
-    g_autofree char *value = read_field(row, status, field);
-    return !value || g_str_equal(value, "N/A") || g_str_equal(value, "(null)");
+    char *time = job_field_read(row, field);
+    return time ? pool_keep(pool, time) : "Unknown";
 }
 
 void show_job(const JobRow *row, const json_t *status, bool on_one_line)
 {
+    const Job *job = &row->job;
+    g_autoptr(StringPool) pool = string_pool_create();
+    const char *mail_user = job->spec.mail_user ? job->spec.mail_user : job->user;
+    const Cell cells[] = {
+        {"Array", pool_keep(pool, describe_array(job))},
+        {"RunTime", pool_keep(pool, duration_format_clock(job_elapsed(job, row->list->site.now)))},
+        {"Limit", pool_keep(pool, duration_format_clock(job->shape.time_limit))},
+        {"Submit", time_of(pool, row, JOB_FIELD_SUBMIT)},
+        {"Eligible", time_of(pool, row, JOB_FIELD_ELIGIBLE)},
+        {"Start", time_of(pool, row, JOB_FIELD_START)},
+        {"End", time_of(pool, row, JOB_FIELD_END)},
+        {"Gres", pool_keep(pool, describe_gres(job, status, false))},
+        {"GresIndices", pool_keep(pool, describe_gres(job, status, true))},
+        {"CpuIds", job->cpu_list},
+        {"Mem", pool_keep(pool, format_number(job->shape.each.memory / MIB))},
+        {"MemoryUnit", job_memory_per_cpu(job) ? "CPU" : "Node"},
+        {"MailUser", job->spec.mail_types ? mail_user : NULL},
+        {"MailType", pool_keep(pool, mail_types_format(job->spec.mail_types))},
+        {0},
+    };
     g_autoptr(GString) out = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        const int *field = lines[i].fields;
-        if ((lines[i].is_detail && !status) ||
-            (lines[i].is_optional && is_absent(row, status, *field)))
+        const char *at = lines[i].pattern;
+        g_autofree char *first =
+            lines[i].is_optional ? read_value(row, cells, strchr(at, '{')) : g_strdup("");
+        if ((lines[i].is_detail && !status) || !first || g_str_equal(first, "N/A") ||
+            g_str_equal(first, "(null)"))
             continue;
         g_string_append(out, i == 0 ? "" : on_one_line ? " " : "\n   ");
-        for (const char *c = lines[i].pattern; *c; c++) {
-            g_autofree char *value =
-                *c == '@' ? read_field(row, status, *field++) : g_strndup(c, 1);
-            text_append_printable(out, value ? value : "");
+        for (const char *brace; (brace = strchr(at, '{')); at = strchr(brace, '}') + 1) {
+            g_autofree char *value = read_value(row, cells, brace);
+            text_append_printable(g_string_append_len(out, at, brace - at), value ? value : "");
         }
+        g_string_append(out, at);
     }
     printf("%s%s\n", out->str, on_one_line ? " " : "\n");
 }

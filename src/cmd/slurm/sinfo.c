@@ -99,7 +99,7 @@ static char *format_row(const Layout *layout, const SinfoRow *row)
     g_autoptr(StringPool) pool = string_pool_create();
     const json_t *node = row->node;
     const char *partition = json_text_at(row->partition, "name");
-    bool is_default = json_is_true(json_object_get(row->partition, "default"));
+    bool is_default = json_true_at(row->partition, "default");
     Resources total = node_resources(node, "total");
     Resources used = node_resources(node, "allocated");
     const json_t *drain = json_object_get(node, "drained");

@@ -20,12 +20,12 @@ enum { SITE = JOB_FIELD_OWN, BARE_ZERO, FAIRSHARE, AGE, QOS, SIZE };
 enum { BARE_FAIRSHARE = SIZE + 1, BARE_AGE, BARE_QOS, BARE_SIZE };
 
 static const Column columns[] = {
-    {"JOBID", JOB_FIELD_ID, 'i'},
-    {"PARTITION", JOB_FIELD_PARTITION, 'r'},
-    {"USER", JOB_FIELD_USER, 'u'},
-    {"ACCOUNT", JOB_FIELD_ACCOUNT, 'o'},
-    {"QOSNAME", JOB_FIELD_QOS, 'n'},
-    {"NICE", JOB_FIELD_NICE, 'N'},
+    {"JOBID", JOB_MEMBER(id), 'i'},
+    {"PARTITION", JOB_MEMBER(spec.partition), 'r'},
+    {"USER", JOB_MEMBER(user), 'u'},
+    {"ACCOUNT", JOB_MEMBER(spec.account), 'o'},
+    {"QOSNAME", JOB_MEMBER(spec.qos), 'n'},
+    {"NICE", JOB_MEMBER(spec.nice), 'N'},
     {"PRIORITY", JOB_FIELD_PRIORITY, 'Y'},
     {"PRIORITY", JOB_FIELD_PRIORITY_FRACTION, 'y'},
     {"FAIRSHARE", FAIRSHARE, 'F'},
@@ -37,12 +37,12 @@ static const Column columns[] = {
     {"JOBSIZE", SIZE, 'J'},
     {"JOBSIZE", BARE_SIZE, 'j'},
     {"SITE", SITE, 'S'},
-    {"ASSOC", JOB_FIELD_ZERO, 'B'},
+    {"ASSOC", .letter = 'B', .text = "0"},
     {"ASSOC", BARE_ZERO, 'b'},
-    {"PARTITION", JOB_FIELD_ZERO, 'P'},
+    {"PARTITION", .letter = 'P', .text = "0"},
     {"PARTITION", BARE_ZERO, 'p'},
-    {"TRES", JOB_FIELD_BLANK, 'T'},
-    {"TRES", JOB_FIELD_BLANK, 't'},
+    {"TRES", .letter = 'T'},
+    {"TRES", .letter = 't'},
     {0},
 };
 
@@ -52,9 +52,10 @@ static double term(const Factors *factors, int field)
     return (double[]){factors->fairshare, factors->age, factors->qos, factors->size}[index];
 }
 
-static char *read_job(const void *item, int field)
+static char *read_job(const void *item, const Column *column)
 {
     const JobRow *row = item;
+    int field = column->field;
     if (field < JOB_FIELD_OWN)
         return job_field_read(row, field);
     if (field == SITE || field == BARE_ZERO)
@@ -65,12 +66,12 @@ static char *read_job(const void *item, int field)
     return g_strdup_printf("%.0f", factor * term(&row->list->site.weights, field));
 }
 
-static char *read_weight(const void *weights, int field)
+static char *read_weight(const void *weights, const Column *column)
 {
-    static const char *const texts[FAIRSHARE] = {
-        [JOB_FIELD_ID] = "Weights", [JOB_FIELD_ZERO] = "0", [SITE] = "1"};
-    return field < FAIRSHARE ? g_strdup(texts[field])
-                             : g_strdup_printf("%.0f", term(weights, field));
+    int field = column->field;
+    if (field >= FAIRSHARE)
+        return g_strdup_printf("%.0f", term(weights, field));
+    return g_strdup(field == JOB_MEMBER(id) ? "Weights" : field == SITE ? "1" : NULL);
 }
 
 /* The short forms have only the terms that carry weight. */

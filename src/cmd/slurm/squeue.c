@@ -58,7 +58,7 @@ static bool sort_by(GPtrArray *jobs, const char *keys)
         if (!column)
             return !command_error("Invalid sort specification: %c; --help lists the letters", *at);
         g_ptr_array_sort_with_data(jobs, queue_compare,
-                                   &(SortKey){column->field, at > keys && at[-1] == '-' ? -1 : 1});
+                                   &(SortKey){column, at > keys && at[-1] == '-' ? -1 : 1});
     }
     return true;
 }
@@ -75,6 +75,23 @@ static void read_interval(void *interval, const char *value)
 {
     if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, interval, NULL))
         exit(command_error("--iterate takes a whole number of seconds"));
+}
+
+static bool choose_layout(const SqueueQuery *query, Layout *layout)
+{
+    const char *format = g_getenv("SQUEUE_FORMAT") ? g_getenv("SQUEUE_FORMAT") : DEFAULT_FORMAT;
+    if (query->filter.with_steps) {
+        layout->columns = queue_step_columns;
+        layout->read = queue_read_step;
+        format = STEP_FORMAT;
+    } else if (query->only_states) {
+        format = STATE_FORMAT;
+    } else if (query->starts || query->is_long) {
+        format = query->starts ? START_FORMAT : LONG_FORMAT;
+    }
+    if (query->long_format)
+        return layout_parse_long(layout, query->long_format);
+    return layout_parse_percent(layout, query->format ? query->format : format);
 }
 
 static bool parse_query(SqueueQuery *query, Layout *layout, int argc, char **argv)
@@ -117,24 +134,7 @@ static bool parse_query(SqueueQuery *query, Layout *layout, int argc, char **arg
     const char *bad = filter_add_ids(filter, command_read_options(argc, argv, usage, options));
     if (!query->states_given)
         filter->states = query->starts ? STATE_BIT(JOB_PENDING) : ACTIVE_STATES;
-    return !bad || !command_error("Invalid job id: %s", bad);
-}
-
-static bool choose_layout(const SqueueQuery *query, Layout *layout)
-{
-    const char *format = g_getenv("SQUEUE_FORMAT") ? g_getenv("SQUEUE_FORMAT") : DEFAULT_FORMAT;
-    if (query->filter.with_steps) {
-        layout->columns = queue_step_columns;
-        layout->read = queue_read_step;
-        format = STEP_FORMAT;
-    } else if (query->only_states) {
-        format = STATE_FORMAT;
-    } else if (query->starts || query->is_long) {
-        format = query->starts ? START_FORMAT : LONG_FORMAT;
-    }
-    if (query->long_format)
-        return layout_parse_long(layout, query->long_format);
-    return layout_parse_percent(layout, query->format ? query->format : format);
+    return bad ? !command_error("Invalid job id: %s", bad) : choose_layout(query, layout);
 }
 
 static JobList *fetch(JobFilter filter, GError **error)
@@ -217,9 +217,7 @@ int squeue(int argc, char **argv)
     setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
     SqueueQuery query = {0};
     g_auto(Layout) layout = {queue_columns, queue_read};
-    int status = parse_query(&query, &layout, argc, argv) && choose_layout(&query, &layout)
-                     ? show(&query, &layout)
-                     : 1;
+    int status = parse_query(&query, &layout, argc, argv) ? show(&query, &layout) : 1;
     while (status == 0 && query.interval && putchar('\n') > 0 && fflush(stdout) == 0) {
         g_usleep(query.interval * SECOND);
         status = show(&query, &layout);

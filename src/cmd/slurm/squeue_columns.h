@@ -9,7 +9,8 @@ typedef struct {
 } QueueStep;
 
 typedef struct {
-    int field, sign;
+    const Column *column;
+    int sign;
 } SortKey;
 
 extern const Column queue_columns[], queue_step_columns[];

@@ -111,8 +111,7 @@ int sshare(int argc, char **argv)
         return 1;
 
     layout_print_heading(&layout);
-    /* A row is indented by the number of its ancestors that are shown, which this holds by depth.
-     */
+    /* A row is indented by the number of its ancestors that are shown. This holds it by depth. */
     g_autoptr(GArray) indents = g_array_new(FALSE, TRUE, sizeof(int));
     FOR_EACH_JSON(row, json_object_get(report, "associations")) {
         const char *user = json_text_at(row, "user");

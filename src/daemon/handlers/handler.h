@@ -22,7 +22,7 @@ struct Context {
     Decisions *decisions; /* See CMD_NEEDS_DECISIONS. */
     GArray *present;      /* See CMD_NEEDS_SHARES. */
 
-    /* A handler on the report worker does not get these. */
+    /* On the report worker, the members of this group are not set. */
     Daemon *daemon;
     Engine *engine;
     const Caller *client;

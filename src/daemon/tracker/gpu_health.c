@@ -209,7 +209,7 @@ static void raise_alerts(const Tracker *tracker, const AlertContext *alerts, con
     }
     log_line("warning: %s; it is withheld until %s", fault.reason,
              gpu_cause_info(fault.cause)->until);
-    /* Between these two causes, only a restart of the daemon makes the difference. */
+    /* A restart of the daemon can turn either of these causes into the other, so that raises no alert. */
     if ((before == CAUSE_MISSING && fault.cause == CAUSE_NO_ANSWER) ||
         (before == CAUSE_NO_ANSWER && fault.cause == CAUSE_MISSING))
         return;

@@ -5,6 +5,7 @@
 #include "client/client.h"
 #include "client/resource_options.h"
 #include "client/why.h"
+#include "protocol/packet.h"
 
 #include <inttypes.h>
 
@@ -91,8 +92,8 @@ MonitorConnection *allocation_obtain(const JobSpec *spec, const Payload *payload
 
     g_autofree char *text = g_strdup_printf("%" PRId64, *id);
     MonitorConnection *monitor = connect_when_started(*id, text, timeout, error);
-    if (monitor && spec->kind == KIND_INTERACTIVE)
-        monitor_attach(monitor);
+    if (monitor && spec->kind == KIND_INTERACTIVE) /* the job ends when this process does */
+        packet_send(monitor->fd, message_create(MESSAGE_ATTACH), NULL, 0);
     if (monitor && has_waited)
         log_line("job %s has been allocated resources", text);
     return monitor;

@@ -95,11 +95,6 @@ int64_t monitor_variable_number(const MonitorConnection *monitor, const char *na
     return environment_number(monitor->hello.variables, name);
 }
 
-void monitor_attach(const MonitorConnection *monitor)
-{
-    packet_send(monitor->fd, message_create(MESSAGE_ATTACH), NULL, 0);
-}
-
 void monitor_release(const MonitorConnection *monitor, int status, bool is_cancelled)
 {
     Release release = {WIFEXITED(status) ? WEXITSTATUS(status) : 0,

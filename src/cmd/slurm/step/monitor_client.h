@@ -21,8 +21,5 @@ const char *monitor_variable(const MonitorConnection *monitor, const char *name)
 /* Returns a variable as a number, or 0. */
 int64_t monitor_variable_number(const MonitorConnection *monitor, const char *name);
 
-/* Makes the job end when this process does. */
-void monitor_attach(const MonitorConnection *monitor);
-
 /* Ends an interactive job with that wait status, or as cancelled, and waits for it to end. */
 void monitor_release(const MonitorConnection *monitor, int status, bool is_cancelled);

@@ -90,21 +90,6 @@ char **plan_task_variables(const StepPlan *plan, const MonitorConnection *monito
                             binding_gpus(&plan->binding, task, count));
 }
 
-Job *plan_job(const StepPlan *plan, const MonitorConnection *monitor)
-{
-    Job *job = g_new(Job, 1);
-    *job = (Job){
-        .id = monitor->id,
-        .array = {monitor_variable_number(monitor, "SLURM_ARRAY_JOB_ID"),
-                  g_strdup(monitor_variable(monitor, "SLURM_ARRAY_TASK_ID"))},
-        .spec.name = g_strdup(monitor_variable(monitor, "SLURM_JOB_NAME")),
-        .user = g_strdup(monitor_variable(monitor, "SLURM_JOB_USER")),
-        .node_list = g_strdup(monitor_variable(monitor, "SLURM_JOB_NODELIST")),
-        .spec.work_dir = g_strdup(plan->work_dir),
-    };
-    return job;
-}
-
 void plan_clear(StepPlan *plan)
 {
     g_strfreev(plan->environment);

@@ -26,8 +26,5 @@ void plan_add_variables(StepPlan *plan, const MonitorConnection *monitor, const 
 char **plan_task_variables(const StepPlan *plan, const MonitorConnection *monitor,
                            const StepGrant *grant, int64_t task);
 
-/* Returns a job with only the members that patterns of file names need. */
-Job *plan_job(const StepPlan *plan, const MonitorConnection *monitor);
-
 void plan_clear(StepPlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StepPlan, plan_clear)

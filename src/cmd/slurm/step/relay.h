@@ -16,8 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Relay, relay_destroy)
  * mix. */
 void relay_add_output(Relay *relay, int from, int to, const char *label, bool by_lines);
 
-/* Relays input to a task. Borrows `from`, which is the same each time, and takes ownership of `to`.
- */
+/* Relays input to a task. Borrows `from`, which never changes, and takes ownership of `to`. */
 void relay_add_input(Relay *relay, int from, int to);
 
 /* Appends a struct pollfd for each descriptor that the relay waits for. */

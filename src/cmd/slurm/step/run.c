@@ -273,11 +273,18 @@ bool step_run(MonitorConnection *monitor, StepPlan *plan, StepResult *result, GE
         return false;
     run.terminal = terminal;
 
-    g_autoptr(Job) job = plan_job(plan, monitor);
+    /* This job borrows its texts, and has only the members that patterns of file names need. */
+    Job job = {.id = monitor->id,
+               .array.id = monitor_variable_number(monitor, "SLURM_ARRAY_JOB_ID"),
+               .array.tasks = (char *)monitor_variable(monitor, "SLURM_ARRAY_TASK_ID"),
+               .spec.name = (char *)monitor_variable(monitor, "SLURM_JOB_NAME"),
+               .spec.work_dir = plan->work_dir,
+               .user = (char *)monitor_variable(monitor, "SLURM_JOB_USER"),
+               .node_list = (char *)monitor_variable(monitor, "SLURM_JOB_NODELIST")};
     g_autoptr(GHashTable) files = streams_create_files();
     g_autoptr(Relay) relay = relay_create();
     Streams streams = {.choice = plan->streams,
-                       .job = job,
+                       .job = &job,
                        .step = run.grant.number,
                        .tasks = plan->request.tasks,
                        .terminal = terminal,

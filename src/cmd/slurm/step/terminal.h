@@ -13,8 +13,7 @@ typedef struct {
 /* Whether standard input is a terminal, with this process in its foreground. */
 bool terminal_is_ours(void);
 
-/* Creates a pseudo-terminal. It makes ours raw, so that every key, even Ctrl-C, goes to the task.
- */
+/* Creates a pseudo-terminal, and makes ours raw, so that even Ctrl-C goes to the task. */
 Terminal *terminal_create(GError **error);
 void terminal_destroy(Terminal *terminal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Terminal, terminal_destroy)
