@@ -105,7 +105,7 @@ static bool admit_as_named(const Policy *policy, const Decisions *decisions, Job
     return check_names(policy, decisions, job, now, error) &&
            shape_resolve(job, name_table_find(&policy->partitions, job->spec.partition),
                          name_table_find(&policy->qos, job->spec.qos), error) &&
-           limits_check(policy, decisions, job, now, error);
+           job_check_admissible(policy, decisions, job, now, error);
 }
 
 /* Gives a job that names partitions "a,b" the first that admits it, or the first if none does. */
@@ -150,5 +150,5 @@ bool admit_again(const Policy *policy, const Decisions *decisions, const Job *jo
 {
     return admit_user(policy, job->user, now, error) &&
            check_names(policy, decisions, job, now, error) &&
-           limits_check(policy, decisions, job, now, error);
+           job_check_admissible(policy, decisions, job, now, error);
 }

@@ -22,5 +22,5 @@ bool admit_user(const Policy *policy, const char *user, Instant now, GError **er
 
 /* Checks the job's size, its time and the reservation that it names. Its partition and QoS must
  * exist. */
-bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
-                  GError **error);
+bool job_check_admissible(const Policy *policy, const Decisions *decisions, const Job *job,
+                          Instant now, GError **error);

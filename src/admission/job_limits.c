@@ -227,8 +227,8 @@ static bool check_hardware(const LimitCheck *check, GError **error)
                 check->partition->name);
 }
 
-bool limits_check(const Policy *policy, const Decisions *decisions, const Job *job, Instant now,
-                  GError **error)
+bool job_check_admissible(const Policy *policy, const Decisions *decisions, const Job *job,
+                          Instant now, GError **error)
 {
     g_autoptr(GArray) limits =
         policy_limits_of(policy, job->user, job->spec.account, job->spec.qos);

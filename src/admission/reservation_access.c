@@ -161,7 +161,7 @@ bool reservation_check_named(const Policy *policy, const Decisions *decisions, c
     const Partition *partition = name_table_find(&policy->partitions, job->spec.partition);
     if (fits_reserved(policy, alone, job, (Resources){0}) ||
         !shape_fits_partition(&job->shape, partition))
-        return true; /* limits_check has a better message for a job that fits nowhere */
+        return true; /* job_check_admissible has a better message for a job that fits nowhere */
     Resources size = reservation_size(named, *named->nodes);
     g_autofree char *has = resources_format(&size);
     g_autofree char *amount = resources_format(&job->shape.each);

@@ -40,8 +40,7 @@ static const char *const refusal_notes[] = {"mail_refusal", "webhook_refusal"};
 
 Outbox *outbox_create(Store *store)
 {
-    Outbox *outbox = g_new(Outbox, 1);
-    *outbox = (Outbox){.store = store};
+    Outbox *outbox = NEW(Outbox, .store = store);
     for (AlertChannel channel = 0; channel < ALERT_CHANNEL_COUNT; channel++)
         outbox->senders[channel] = (Sender){.store = store, .channel = channel};
     return outbox;

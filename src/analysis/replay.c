@@ -155,16 +155,11 @@ static Job *job_for(const ReplayState *state, const Run *run)
     /* A job without a limit gets the longest one, since the default might stop it early. */
     Duration limit = run->limit > 0 ? MIN(run->limit * SECOND, UNLIMITED)
                                     : MIN(partition->max_time, qos->max_time);
-    Job *job = g_new(Job, 1);
-    *job = (Job){
-        .id = run - (Run *)log->runs->data + 1,
-        .user = user->name,
-        .spec.account = choose_account(state, run, user),
-        .spec.partition = partition->name,
-        .spec.qos = qos->name,
-        .spec.request = {.tasks = run->cpus, .gpus = run->gpus, .time_limit = limit},
-        .shape.gpu_type = known_gpu_type(policy, log_name(log, run->gpu_type)),
-    };
+    Job *job = NEW(Job, .id = run - (Run *)log->runs->data + 1, .user = user->name,
+                   .spec.account = choose_account(state, run, user),
+                   .spec.partition = partition->name, .spec.qos = qos->name,
+                   .spec.request = {.tasks = run->cpus, .gpus = run->gpus, .time_limit = limit},
+                   .shape.gpu_type = known_gpu_type(policy, log_name(log, run->gpu_type)));
     if (state->counts_memory && run->memory >= run->cpus)
         job->spec.request.memory_per_cpu = run->memory / run->cpus;
     else

@@ -1,5 +1,6 @@
 #include "analysis/statistics.h"
 
+#include "base/foreach.h"
 #include "base/sort.h"
 
 #include <math.h>
@@ -83,12 +84,9 @@ static double centred_rank(size_t first, size_t end, size_t count)
 
 RankedColumn *ranked_column_create(const int64_t *values, size_t count)
 {
-    RankedColumn *target = g_new(RankedColumn, 1);
-    *target = (RankedColumn){.values = values,
-                             .count = count,
-                             .order = g_new(uint32_t, count),
-                             .level_at = g_new(uint32_t, count),
-                             .ranks = g_new(double, count + 1)};
+    RankedColumn *target =
+        NEW(RankedColumn, .values = values, .count = count, .order = g_new(uint32_t, count),
+            .level_at = g_new(uint32_t, count), .ranks = g_new(double, count + 1));
     g_autofree SortItem *items = g_new(SortItem, count);
     for (size_t i = 0; i < count; i++)
         items[i] = (SortItem){values[i], (int64_t)i};

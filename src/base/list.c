@@ -1,5 +1,7 @@
 #include "base/list.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 void strv_add(char ***texts, const char *text)
@@ -12,10 +14,7 @@ void strv_add(char ***texts, const char *text)
 
 void strv_add_printf(char ***texts, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     strv_add(texts, text);
 }
 

@@ -7,10 +7,7 @@
 
 void log_line(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     g_autofree char *printable = text_printable(text);
     fprintf(stderr, "%s: %s\n", program_invocation_short_name, printable);
 }

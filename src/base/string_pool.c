@@ -17,10 +17,7 @@ const char *pool_keep(StringPool *strings, char *text)
 
 const char *pool_printf(StringPool *strings, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    char *text = FORMAT_ARGUMENTS(format);
     return pool_keep(strings, text);
 }
 

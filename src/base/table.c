@@ -13,15 +13,9 @@ enum { MAX_NUMBER_LENGTH = 32 };
 Table *table_create(const TableFormat *format, FILE *file, const char *const *headings)
 {
     size_t count = g_strv_length((char **)headings);
-    Table *table = g_new(Table, 1);
-    *table = (Table){
-        .format = format,
-        .file = file,
-        .column_count = count,
-        .is_right_aligned = g_new(bool, count),
-        .scratch = g_string_new(NULL),
-        .cells = g_ptr_array_new_with_free_func(g_free),
-    };
+    Table *table = NEW(Table, .format = format, .file = file, .column_count = count,
+                       .is_right_aligned = g_new(bool, count), .scratch = g_string_new(NULL),
+                       .cells = g_ptr_array_new_with_free_func(g_free));
     for (size_t i = 0; i < count; i++) {
         table->is_right_aligned[i] = *headings[i] == '>';
         table_put(table, headings[i] + table->is_right_aligned[i]);

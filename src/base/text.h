@@ -19,3 +19,13 @@ char *text_list(const GPtrArray *names);
 
 /* Returns a text such as "1 GPU" or "2 GPUs". */
 char *text_count(int64_t count, const char *noun);
+
+/* In a function like printf, returns a new string from `format` and the arguments after it. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+    ({                                                                                             \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        char *formatted = g_strdup_vprintf(format, arguments);                                     \
+        va_end(arguments);                                                                         \
+        formatted;                                                                                 \
+    })

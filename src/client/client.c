@@ -47,10 +47,8 @@ static Message *ask_with_timeout(Message *request, Duration timeout, GError **er
         return NULL;
     message_send(fd, owned, NULL); /* a daemon that hangs up may have said why */
     if (timeout != NEVER &&
-        poll(&(struct pollfd){fd, POLLIN}, 1, (int)MIN(timeout / 1000, INT_MAX)) == 0) {
-        fail(error, ERROR_JOB_STATE, "Requested nodes are busy");
-        return NULL;
-    }
+        poll(&(struct pollfd){fd, POLLIN}, 1, (int)MIN(timeout / 1000, INT_MAX)) == 0)
+        return fail_null(error, ERROR_JOB_STATE, "Requested nodes are busy");
     g_autoptr(Message) reply = message_receive(fd, MAX_REPLY_BYTES, error);
     if (!reply && message_kind(request) == MESSAGE_SUBMIT)
         g_prefix_error(error, "the job may have been accepted, so look in squeue first: ");

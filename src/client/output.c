@@ -70,10 +70,7 @@ static long line_width(void)
 
 void output_print(const char *lead, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     g_autofree char *printable = text_printable(text);
     g_auto(GStrv) words = g_strsplit(printable, " ", -1);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "os/user.h"
 #include "syntax/hostlist.h"
@@ -74,10 +75,7 @@ char **command_read_options(int argc, char **argv, const char *usage, const Slur
 
 int command_error(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     log_line("error: %s", text);
     return 1;
 }

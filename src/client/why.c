@@ -36,10 +36,9 @@ json_t *why_ask(const char *id, GError **error)
     if (json_is_at(report, "het_job", label))
         return g_steal_pointer(&report);
     if (failure && failure->code != ERROR_NO_SUCH_JOB)
-        g_propagate_error(error, g_steal_pointer(&failure));
-    else
-        fail(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait", label);
-    return NULL;
+        return fail_null(error, failure->code, "%s", failure->message);
+    return fail_null(error, ERROR_NO_SUCH_JOB, "there is no job %s; squeue lists those that wait",
+                     label);
 }
 
 const char *why_label(const json_t *report)

@@ -55,8 +55,7 @@ static char *await_scope(const char *name, GError **error)
             return g_build_filename(cgroup_mount(), path, NULL);
         g_usleep(SYSTEMD_POLL);
     }
-    fail(error, ERROR_FAILED, "systemd did not start %s", name);
-    return NULL;
+    return fail_null(error, ERROR_FAILED, "systemd did not start %s", name);
 }
 
 static char *enter_scope(GError **error)

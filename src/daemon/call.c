@@ -18,34 +18,34 @@ enum {
 };
 
 static const MessageRule message_rules[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_SUBMIT] = {handle_submit, .changes_jobs = true, .needs_own_jobs = true},
+    [MESSAGE_SUBMIT] = {handle_submit, .changes_jobs = true, .needs_local_engine = true},
     [MESSAGE_CHANGE] = {handle_change, .changes_jobs = true, .start = change_in_slurm,
-                        .allows_token = true, .honours = PRIVATE_ALL},
-    [MESSAGE_DRAIN] = {handle_drain, .changes_jobs = true, .needs_own_jobs = true},
+                        .allows_token = true, .filters_private = PRIVATE_ALL},
+    [MESSAGE_DRAIN] = {handle_drain, .changes_jobs = true, .needs_local_engine = true},
     [MESSAGE_DRY_RUN] = {handle_dry_run, .prepare = prepare_dry_run, .is_dry_run = true,
-                         .honours = PRIVATE_ALL},
+                         .filters_private = PRIVATE_ALL},
     [MESSAGE_WHEN] = {handle_dry_run, .prepare = prepare_dry_run, .is_dry_run = true,
-                      .honours = PRIVATE_ALL},
-    [MESSAGE_AWAIT_START] = {handle_list, .needs_own_jobs = true},
-    [MESSAGE_SCRIPT] = {handle_script, .needs_own_jobs = true},
-    [MESSAGE_LIST] = {handle_list, .prepare = prepare_list, .honours = PRIVATE_ALL},
-    [MESSAGE_AWAIT] = {handle_list, .needs_own_jobs = true},
-    [MESSAGE_IMPORT] = {handle_import, .changes_jobs = true, .honours = PRIVATE_ALL},
-    [MESSAGE_HISTORY] = {handle_history,
-                         .honours = PRIVATE_USERS | PRIVATE_ACCOUNTS | PRIVATE_RESERVATIONS},
-    [MESSAGE_COMMAND] = {.honours = PRIVATE_ALL},
-    [MESSAGE_LOG_IN] = {.start = password_login_start, .honours = PRIVATE_ALL},
+                      .filters_private = PRIVATE_ALL},
+    [MESSAGE_AWAIT_START] = {handle_list, .needs_local_engine = true},
+    [MESSAGE_SCRIPT] = {handle_script, .needs_local_engine = true},
+    [MESSAGE_LIST] = {handle_list, .prepare = prepare_list, .filters_private = PRIVATE_ALL},
+    [MESSAGE_AWAIT] = {handle_list, .needs_local_engine = true},
+    [MESSAGE_IMPORT] = {handle_import, .changes_jobs = true, .filters_private = PRIVATE_ALL},
+    [MESSAGE_HISTORY] = {handle_history, .filters_private = PRIVATE_USERS | PRIVATE_ACCOUNTS |
+                                                            PRIVATE_RESERVATIONS},
+    [MESSAGE_COMMAND] = {.filters_private = PRIVATE_ALL},
+    [MESSAGE_LOG_IN] = {.start = password_login_start, .filters_private = PRIVATE_ALL},
 };
 
 /* How each command is answered, in the order of `commands`. */
 static const struct CommandRule {
     Handler *handle;
-    unsigned honours;
+    unsigned filters_private;
     bool is_on_worker;
 } command_rules[] = {
 #define COMMAND(name, daemon, client, ...) {daemon},
-#define ON_LOOP(handler, honours) handler, honours, false
-#define ON_WORKER(handler, honours) handler, honours, true
+#define ON_LOOP(handler, filters_private) handler, filters_private, false
+#define ON_WORKER(handler, filters_private) handler, filters_private, true
 #define IN_CLIENT NULL
 #include "protocol/commands.def"
 };
@@ -103,7 +103,7 @@ bool call_check(Call *call, GError **error)
     if (!rule || !(rule->handle || rule->start || is_command))
         return fail(error, ERROR_FAILED,
                     "this fatiad knows no such request; restart it after an upgrade");
-    if (rule->needs_own_jobs && !call->daemon->local)
+    if (rule->needs_local_engine && !call->daemon->local)
         return fail(error, ERROR_FAILED, NOT_OUR_JOBS);
     if (has_too_many_strings(call->request))
         return fail(error, ERROR_FAILED,
@@ -134,7 +134,7 @@ static bool check_reservation(const Context *ctx, GError **error)
         return true;
     const Reservation *reservation = decisions_reservation(ctx->decisions, arg_word(ctx, 0));
     return (reservation &&
-            caller_sees_reservation_details(ctx->daemon, ctx->client, reservation)) ||
+            caller_sees_reservation_details(ctx->daemon, ctx->caller, reservation)) ||
            fail(error, ERROR_NO_SUCH_THING,
                 "there is no such reservation among those that you may see; 'fatia reservation "
                 "list' gives their ids");
@@ -168,7 +168,7 @@ static bool run_command(Call *call, GError **error)
     ctx.command = &call->arguments;
     if (command->admins_only && !ctx.is_admin)
         return fail(error, ERROR_DENIED, "only an admin may %s", command->admins_only);
-    if (!redact_check_request(ctx.viewer, rule->honours, error) ||
+    if (!redact_check_request(ctx.viewer, rule->filters_private, error) ||
         !command_check(command, ctx.command, error))
         return false;
     if (rule->is_on_worker || ((command->flags & CMD_DRY_RUN_ON_WORKER) &&

@@ -12,11 +12,12 @@ typedef struct {
     MessageHandler *handle;
     AsyncHandler *start; /* It is used in place of `handle`, unless it returns NULL. */
     ForecastHook *prepare;
-    unsigned honours; /* the PrivateKinds that its reply keeps private; see daemon/auth/redact.h */
+    unsigned filters_private; /* the PrivateKinds that its reply keeps private; see
+                                 daemon/auth/redact.h */
     bool changes_jobs;
-    bool needs_own_jobs; /* It is refused on a cluster. */
-    bool allows_token;   /* It may come through the dashboard. */
-    bool is_dry_run;     /* `prepare` orders a forecast for this caller alone. */
+    bool needs_local_engine; /* It is refused on a cluster. */
+    bool allows_token;       /* It may come through the dashboard. */
+    bool is_dry_run;         /* `prepare` orders a forecast for this caller alone. */
 } MessageRule;
 
 typedef struct {

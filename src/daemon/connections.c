@@ -165,7 +165,7 @@ static bool try_to_open(Connection *connection, bool may_wait)
     return true;
 }
 
-static void admit(Connections *all, int fd)
+static void accept_connection(Connections *all, int fd)
 {
     struct ucred peer;
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0) {
@@ -213,7 +213,7 @@ static void on_listener(uv_poll_t *poll, int status, int events)
             refuse_with_spare(poll->data, listener);
         if (client < 0)
             return;
-        admit(poll->data, client);
+        accept_connection(poll->data, client);
     }
 }
 
@@ -254,13 +254,10 @@ Connections *connections_create(const Daemon *daemon, int listener, ConnectionHa
     setrlimit(RLIMIT_NOFILE, &files);
     int max = (int)MIN(files.rlim_cur / 2, INT_MAX); /* The monitors and the store get the rest. */
 
-    Connections *all = g_new(Connections, 1);
-    *all = (Connections){
-        .directory = daemon->directory,
+    Connections *all = NEW(
+        Connections, .directory = daemon->directory,
         .limits = {g_hash_table_new_full(NULL, NULL, NULL, g_free), .max_connections = max},
-        .handlers = handlers,
-        .spare = open_spare(),
-        .max_unnamed = CLAMP(max / 4, 1, MAX_UNNAMED)};
+        .handlers = handlers, .spare = open_spare(), .max_unnamed = CLAMP(max / 4, 1, MAX_UNNAMED));
     uv_poll_init(daemon->loop, &all->listener, listener);
     uv_timer_init(daemon->loop, &all->sweep);
     all->listener.data = all->sweep.data = all;

@@ -108,7 +108,8 @@ static bool passes_privacy_check(Call *call)
     if (!caller_is_admin(daemon, caller))
         caller->viewer = mirror_viewer(daemon->mirror, caller->name, caller->uid);
     g_autoptr(GError) error = NULL;
-    return redact_check_request(caller->viewer, call->rule->honours, &error) || refuse(call, error);
+    return redact_check_request(caller->viewer, call->rule->filters_private, &error) ||
+           refuse(call, error);
 }
 
 /* Does the work if the user's limits allow it now, and charges them for the time. */

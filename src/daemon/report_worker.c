@@ -112,12 +112,12 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
     ReportTask *task = g_rc_box_new(ReportTask);
     *task = (ReportTask){.pending = {release},
                          .daemon = daemon,
-                         .client = ctx->client->uid,
+                         .client = ctx->caller->uid,
                          .handler = handler,
                          .needs_decisions = flags & CMD_NEEDS_DECISIONS,
                          .policy = policy_share(daemon->policy),
                          .live_policy = policy_share(engine_policy(daemon->engine)),
-                         .viewer = viewer_share(ctx->client->viewer),
+                         .viewer = viewer_share(ctx->caller->viewer),
                          .command = *ctx->command};
     record_dup_strings(command_request_fields, &task->command);
     task->ctx = (Context){.command = &task->command,
@@ -128,7 +128,7 @@ AsyncReply *report_worker_start(const Context *ctx, Handler *handler, unsigned f
                           .today = ctx->today,
                           .report = json_deep_copy(ctx->report)};
     if (flags & CMD_NEEDS_SHARES)
-        task->ctx.present = engine_share_samples(daemon->engine, ctx->now);
+        task->ctx.current_shares = engine_share_samples(daemon->engine, ctx->now);
     if (task->viewer) /* redact_reply cannot add this to a reply that has records. */
         json_object_set_new(task->ctx.report, "private",
                             privacy_names(viewer_hidden(task->viewer)));

@@ -65,18 +65,10 @@ static int64_t scaled(const Association *child, double scale)
 static Association *add(Shares *shares, Association *parent, const char *account, const char *user,
                         int64_t count)
 {
-    Association *added = g_new(Association, 1);
-    *added = (Association){
-        .account = g_strdup(account),
-        .user = g_strdup(user),
-        .file_shares = count,
-        .shares = count,
-        .scale = 1,
-        .parent = parent,
-        .children = g_ptr_array_new(),
-        .share_children = g_ptr_array_new(),
-        .children_by_factor = g_ptr_array_new(),
-    };
+    Association *added =
+        NEW(Association, .account = g_strdup(account), .user = g_strdup(user), .file_shares = count,
+            .shares = count, .scale = 1, .parent = parent, .children = g_ptr_array_new(),
+            .share_children = g_ptr_array_new(), .children_by_factor = g_ptr_array_new());
     g_hash_table_add(shares->all, added);
     if (parent) {
         insert_by_name(parent->children, added);

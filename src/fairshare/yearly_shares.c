@@ -78,15 +78,11 @@ static void propose_below(const Policy *policy, int year, GHashTable *usage,
     FOR_EACH(const Association, child, above->share_children) {
         if (!has_own_shares(child))
             continue;
-        YearlyShare *line = g_new(YearlyShare, 1);
-        *line = (YearlyShare){
-            .year = year,
-            .account = g_strdup(child->account),
-            .parent = g_strdup(above->account),
-            .is_project = account_named(policy, child->account)->is_project,
-            .current = safe_ratio((double)child->shares, shares),
-            .adjusted = -1,
-        };
+        YearlyShare *line =
+            NEW(YearlyShare, .year = year, .account = g_strdup(child->account),
+                .parent = g_strdup(above->account),
+                .is_project = account_named(policy, child->account)->is_project,
+                .current = safe_ratio((double)child->shares, shares), .adjusted = -1);
         add_amounts(policy, usage, child, line);
         g_ptr_array_add(siblings, line);
         g_ptr_array_add(lines, line);

@@ -1,5 +1,7 @@
 #include "forecast/group_stats.h"
 
+#include "base/foreach.h"
+
 /* A value decays to about a third in this many seconds. */
 #define STARTS_FADE (6 * 3600.)
 #define SUBMISSIONS_FADE 3600.
@@ -8,13 +10,8 @@
 
 GroupStats *group_stats_create(void)
 {
-    GroupStats *group = g_new(GroupStats, 1);
-    *group = (GroupStats){.last_submit = -INFINITY,
-                          .last_start = -INFINITY,
-                          .last_wait = NAN,
-                          .mean_wait = NAN,
-                          .mean_length = NAN};
-    return group;
+    return NEW(GroupStats, .last_submit = -INFINITY, .last_start = -INFINITY, .last_wait = NAN,
+               .mean_wait = NAN, .mean_length = NAN);
 }
 
 static double fade(double amount, double since, double now, double pace)

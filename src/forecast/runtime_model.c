@@ -52,10 +52,9 @@ struct RuntimeModel {
 
 RuntimeModel *runtime_model_create(void)
 {
-    RuntimeModel *model = g_new0(RuntimeModel, 1);
-    model->users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    model->overruns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return model;
+    return NEW(RuntimeModel,
+               .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+               .overruns = g_hash_table_new_full(NULL, NULL, NULL, g_free));
 }
 
 void runtime_model_destroy(RuntimeModel *model)

@@ -22,18 +22,12 @@ static void skips_destroy(void *item)
 
 Log *log_create(const char *path, GTimeZone *zone)
 {
-    Log *log = g_new(Log, 1);
-    *log = (Log){
-        .path = g_strdup(path),
-        .runs = g_array_new(FALSE, FALSE, sizeof(Run)),
-        .zone = g_time_zone_ref(zone),
-        .has_ids = true,
-        .skips = g_ptr_array_new_with_free_func(skips_destroy),
-        .notes = g_ptr_array_new_with_free_func(g_free),
-        .names = g_ptr_array_new(),
-        .name_indices = g_hash_table_new(g_str_hash, g_str_equal),
-        .texts = g_string_chunk_new(1 << 16),
-    };
+    Log *log = NEW(Log, .path = g_strdup(path), .runs = g_array_new(FALSE, FALSE, sizeof(Run)),
+                   .zone = g_time_zone_ref(zone), .has_ids = true,
+                   .skips = g_ptr_array_new_with_free_func(skips_destroy),
+                   .notes = g_ptr_array_new_with_free_func(g_free), .names = g_ptr_array_new(),
+                   .name_indices = g_hash_table_new(g_str_hash, g_str_equal),
+                   .texts = g_string_chunk_new(1 << 16));
     g_ptr_array_add(log->names, "unknown");
     return log;
 }
@@ -87,10 +81,7 @@ void log_skip(Log *log, int64_t line, const char *reason, const char *example)
 
 void log_note(Log *log, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *note = FORMAT_ARGUMENTS(format);
     if (!g_ptr_array_find_with_equal_func(log->notes, note, g_str_equal, NULL))
         g_ptr_array_add(log->notes, g_steal_pointer(&note));
 }

@@ -56,14 +56,11 @@ const Field audit_fields[] = {
 
 Decisions *decisions_create(void)
 {
-    Decisions *decisions = g_new(Decisions, 1);
-    *decisions = (Decisions){
-        .grants = g_ptr_array_new_with_free_func((GDestroyNotify)grant_destroy),
-        .top_ups = g_ptr_array_new_with_free_func((GDestroyNotify)user_hours_destroy),
-        .yearly_shares = g_ptr_array_new_with_free_func((GDestroyNotify)yearly_share_destroy),
-        .reservations = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_destroy),
-    };
-    return decisions;
+    return NEW(Decisions, .grants = g_ptr_array_new_with_free_func((GDestroyNotify)grant_destroy),
+               .top_ups = g_ptr_array_new_with_free_func((GDestroyNotify)user_hours_destroy),
+               .yearly_shares =
+                   g_ptr_array_new_with_free_func((GDestroyNotify)yearly_share_destroy),
+               .reservations = g_ptr_array_new_with_free_func((GDestroyNotify)reservation_destroy));
 }
 
 void decisions_destroy(Decisions *decisions)

@@ -1,5 +1,7 @@
 #include "model/health_check.h"
 
+#include "base/text.h"
+
 static void health_check_destroy(void *item)
 {
     HealthCheck *check = item;
@@ -16,9 +18,6 @@ GPtrArray *health_checks_create(void)
 void health_check_add(GPtrArray *checks, const char *name, Health health, const char *fix,
                       const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    HealthCheck check = {name, health, g_strdup_vprintf(format, arguments), g_strdup(fix)};
-    va_end(arguments);
+    HealthCheck check = {name, health, FORMAT_ARGUMENTS(format), g_strdup(fix)};
     g_ptr_array_add(checks, g_memdup2(&check, sizeof check));
 }

@@ -52,9 +52,8 @@ const Field reserved_part_fields[] = {
 
 Reservation *reservation_create(void)
 {
-    Reservation *reservation = g_new0(Reservation, 1);
-    reservation->parts = g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy);
-    return reservation;
+    return NEW(Reservation,
+               .parts = g_ptr_array_new_with_free_func((GDestroyNotify)reserved_part_destroy));
 }
 
 void reservation_destroy(Reservation *reservation)

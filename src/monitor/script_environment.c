@@ -86,11 +86,9 @@ static char **ask_shell(char **basic, const Payload *payload, GError **error)
         fail_errno(error, "cannot start %s", shell);
         return NULL;
     }
-    if (!await_shell(pid, payload->user_env_timeout)) {
-        fail(error, ERROR_FAILED, "%s did not finish in %" PRId64 " s", shell,
-             payload->user_env_timeout / SECOND);
-        return NULL;
-    }
+    if (!await_shell(pid, payload->user_env_timeout))
+        return fail_null(error, ERROR_FAILED, "%s did not finish in %" PRId64 " s", shell,
+                         payload->user_env_timeout / SECOND);
 
     /* Not through /proc/self/fd, which a process cannot read after a change of user. */
     g_autofree char *text = g_malloc(MAX_OUTPUT_BYTES);
@@ -98,10 +96,8 @@ static char **ask_shell(char **basic, const Payload *payload, GError **error)
     const char *marker = length > 0 && length < MAX_OUTPUT_BYTES
                              ? memmem(text, length, MARKER "\n", strlen(MARKER "\n"))
                              : NULL;
-    if (!marker) {
-        fail(error, ERROR_FAILED, "%s did not print its variables", shell);
-        return NULL;
-    }
+    if (!marker)
+        return fail_null(error, ERROR_FAILED, "%s did not print its variables", shell);
     const char *first = marker + strlen(MARKER "\n");
     /* These describe the shell that has just ended. */
     return environment_overlay(strv_split(first, text + length - first),

@@ -139,8 +139,7 @@ static void accept_client(Monitor *monitor)
     int fd = accept4(monitor->fds.srun, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return;
-    StepClient *client = g_new(StepClient, 1);
-    *client = (StepClient){fd};
+    StepClient *client = NEW(StepClient, fd);
     g_ptr_array_add(monitor->step_clients, client);
     watch(monitor, fd, client, true);
     if (monitor->step_clients->len == MAX_STEP_CLIENTS)

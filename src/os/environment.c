@@ -1,13 +1,12 @@
 #include "os/environment.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 char **environment_set(char **environment, const char *name, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *value = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *value = FORMAT_ARGUMENTS(format);
     return g_environ_setenv(environment, name, value, TRUE);
 }
 

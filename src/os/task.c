@@ -1,5 +1,7 @@
 #include "os/task.h"
 
+#include "base/foreach.h"
+
 #include <sys/eventfd.h>
 
 struct Task {
@@ -62,8 +64,7 @@ static bool ensure_thread(Task *task)
 
 Task *task_start(TaskWork *work, TaskDone *on_done, void *data)
 {
-    Task *task = g_new(Task, 1);
-    *task = (Task){.work = work, .on_done = on_done, .data = data};
+    Task *task = NEW(Task, .work = work, .on_done = on_done, .data = data);
     g_mutex_init(&task->lock);
     g_cond_init(&task->returned);
     if (on_done) {

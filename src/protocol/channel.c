@@ -1,5 +1,6 @@
 #include "protocol/channel.h"
 
+#include "base/foreach.h"
 #include "protocol/packet.h"
 
 #include <string.h>
@@ -65,8 +66,8 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 
 Channel *channel_create(uv_loop_t *loop, int fd, ChannelHandler *handler, void *context)
 {
-    Channel *channel = g_new(Channel, 1);
-    *channel = (Channel){.inbox = g_byte_array_new(), .handler = handler, .context = context};
+    Channel *channel =
+        NEW(Channel, .inbox = g_byte_array_new(), .handler = handler, .context = context);
     uv_pipe_init(loop, &channel->pipe, 0);
     channel->pipe.data = channel;
     uv_pipe_open(&channel->pipe, fd);

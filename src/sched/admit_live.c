@@ -33,7 +33,7 @@ static bool can_keep_running(Sched *sched, const Job *job, Instant from, Instant
     return true;
 }
 
-bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error)
+bool sched_admit_time_limit(Sched *sched, const Job *job, Duration limit, GError **error)
 {
     double cost = job->quota_rate * (double)MAX(limit - job->quota_time, 0) / HOUR;
     if (!quota_can_afford(sched_quota(sched, job->user), cost))

@@ -59,9 +59,9 @@ GArray *sched_promises_delayed_by(Sched *sched, Job *running, Duration limit)
         return delays;
     g_autoptr(GPtrArray) holders = promise_holders(sched);
     g_autofree Instant *before = promise_try_again(sched, holders);
-    sched_set_limit(sched, running, limit);
+    sched_set_time_limit(sched, running, limit);
     g_autofree Instant *after = promise_try_again(sched, holders);
-    sched_set_limit(sched, running, present);
+    sched_set_time_limit(sched, running, present);
     FOR_EACH(const UserQueue, owner, holders) {
         Instant start = after[owner_index];
         if (start > MAX(before[owner_index], owner->oldest->promised_start))

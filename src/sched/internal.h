@@ -35,11 +35,11 @@ struct Sched {
     struct NodeCandidate *candidates; /* scratch space for a search, one for each node */
 
     /* These members describe the last pass. */
-    int64_t pass;
+    int64_t reset_count;
     int64_t promise_round; /* rises each time that the promises are booked */
     Instant now;
     GArray *actions;       /* SchedAction */
-    GPtrArray *bookings;   /* the promises, plans and holds, in the order that they were made */
+    GPtrArray *bookings;   /* every Booking, in the order that they were made */
     GArray *reserved_uses; /* see reserved.h */
 };
 
@@ -92,7 +92,7 @@ int sched_running_tasks(const Sched *sched, int64_t array);
 double sched_quota_spent(const Sched *sched, const char *user, Instant now);
 
 /* Gives a running job another time limit, to find out what that would do. */
-void sched_set_limit(Sched *sched, Job *job, Duration limit);
+void sched_set_time_limit(Sched *sched, Job *job, Duration limit);
 
 /* Sets the time, and updates all that depends on it. */
 void sched_advance(Sched *sched, Instant now);

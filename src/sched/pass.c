@@ -4,7 +4,7 @@
  * it fits from now to its limit beside everything booked before it, so backfill needs no rule of
  * its own. A job that cannot start ends its bucket's turn, and may book a later start.
  *
- * Under group_first each start changes the order. The turns that are left are then sorted again,
+ * Under group_first each start changes the order. The entries that are left are then sorted again,
  * and if some job has had its turn already, the whole round is repeated. So the last round of a
  * pass books in the order that people are shown.
  *
@@ -21,43 +21,43 @@
 
 #include <inttypes.h>
 
-/* A bucket's turn in the merge. */
+/* A bucket's entry in the merge, with its next job. */
 typedef struct {
     Bucket *bucket;
     Job *job;
     double priority;
-} Turn;
+} MergeEntry;
 
 typedef struct {
     Sched *sched;
     bool only_plans;
-    GArray *turns;               /* Turn, with the next turn at the end */
-    guint hopeless;              /* how many of the lowest turns cannot start in this round */
+    GArray *entries;             /* MergeEntry, with the next one at the end */
+    guint unstartable_count;     /* how many of the lowest entries cannot start in this round */
     GPtrArray *short_partitions; /* those in which a job already waits for hardware */
     int64_t plans;
     bool waits_on_keep; /* some job is held back by keep_per_gpu alone */
     bool has_waiting;   /* some job has had its turn, and did not start */
-    bool is_unsorted;   /* a start has changed the priorities of the turns */
+    bool is_unsorted;   /* a start has changed the priorities of the entries */
     bool has_reclaim;   /* a BOOKING_RECLAIM has been made; a round makes at most one */
     bool repeat;        /* another round might start more jobs */
 } Pass;
 
-/* Sorts the lowest priority first, so that the next turn is the last entry. */
+/* Sorts the lowest priority first, so that the last entry is the next. */
 static int by_priority(const void *first, const void *second)
 {
-    const Turn *a = first;
-    const Turn *b = second;
+    const MergeEntry *a = first;
+    const MergeEntry *b = second;
     return rank_compare((Rank){b->job, NEVER, b->priority}, (Rank){a->job, NEVER, a->priority});
 }
 
-static Turn *turn_at(const Pass *pass, guint index)
+static MergeEntry *entry_at(const Pass *pass, guint index)
 {
-    return &g_array_index(pass->turns, Turn, index);
+    return &g_array_index(pass->entries, MergeEntry, index);
 }
 
-/* Makes a turn for the bucket's first job, and returns false if there is none. A promised job is
+/* Makes an entry for the bucket's first job, and returns false if there is none. A promised job is
  * booked already and is skipped, unless its promise is deferred and `tries_deferred` is set. */
-static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, Turn *turn)
+static bool find_entry(const Sched *sched, Bucket *bucket, bool tries_deferred, MergeEntry *entry)
 {
     Job *job = bucket->first;
     if (bucket_promise(bucket, job) && !(tries_deferred && bucket->owner->is_promise_deferred)) {
@@ -65,25 +65,25 @@ static bool find_turn(const Sched *sched, Bucket *bucket, bool tries_deferred, T
         job = second ? g_tree_node_value(second) : NULL;
     }
     if (job)
-        *turn = (Turn){bucket, job, sched_priority(sched, bucket, job)};
+        *entry = (MergeEntry){bucket, job, sched_priority(sched, bucket, job)};
     return job;
 }
 
-static void offer_turn(Pass *pass, Bucket *bucket, bool tries_deferred)
+static void add_entry(Pass *pass, Bucket *bucket, bool tries_deferred)
 {
-    Turn turn;
-    if (!find_turn(pass->sched, bucket, tries_deferred, &turn))
+    MergeEntry entry;
+    if (!find_entry(pass->sched, bucket, tries_deferred, &entry))
         return;
     guint low = 0;
-    for (guint high = pass->turns->len; low < high;) {
+    for (guint high = pass->entries->len; low < high;) {
         guint middle = (low + high) / 2;
-        if (by_priority(turn_at(pass, middle), &turn) < 0)
+        if (by_priority(entry_at(pass, middle), &entry) < 0)
             low = middle + 1;
         else
             high = middle;
     }
-    g_array_insert_val(pass->turns, low, turn);
-    pass->hopeless = MIN(pass->hopeless, low);
+    g_array_insert_val(pass->entries, low, entry);
+    pass->unstartable_count = MIN(pass->unstartable_count, low);
 }
 
 /* Returns the first of the GPUs in `free` that has the lowest penalty. */
@@ -123,7 +123,7 @@ static void start(Pass *pass, const Booking *booking)
     if (is_split) { /* the other tasks keep their position, but a promise is for one start */
         g_autofree char *first = g_strdup_printf("%" PRId64, idset_first(job->array.tasks));
         job = array_split(booking->job, first);
-        queue_drop_claim(queue_of_user(sched->queue, job->user), booking->job);
+        queue_reset_promise(queue_of_user(sched->queue, job->user), booking->job);
     }
     job->promised_start = promised;
     job->allocations = g_new(NodeAllocation, booking->part_count);
@@ -217,16 +217,16 @@ static bool keeps_position_under(const Sched *sched, const Search *search, const
     return limit->limit.user || !plan_fits_limit(sched, search, limit);
 }
 
-static void make_holds(Pass *pass, const Search *search, Instant start)
+static void book_limits(Pass *pass, const Search *search, Instant start)
 {
     FOR_EACH(LimitState, limit, search->bucket->limits) {
-        if (limit->holds >= pass->sched->policy->priority.backfill_depth ||
+        if (limit->booking_count >= pass->sched->policy->priority.backfill_depth ||
             !keeps_position_under(pass->sched, search, limit))
             continue;
-        Booking *hold = plan_create(BOOKING_HOLD, search, start, 0);
-        hold->held = limit;
-        book(pass, hold);
-        limit->holds++;
+        Booking *booking = plan_create(BOOKING_LIMIT, search, start, 0);
+        booking->booked_limit = limit;
+        book(pass, booking);
+        limit->booking_count++;
     }
 }
 
@@ -251,11 +251,11 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     const QosQueue *own = bucket->qos_queue;
     int64_t depth = sched->policy->priority.backfill_depth;
     bool may_plan = pass->plans < depth && !own->has_plan;
-    bool may_hold = false;
+    bool may_book_limit = false;
     FOR_EACH(const LimitState, limit, bucket->limits)
-        may_hold |= limit->holds < depth;
+        may_book_limit |= limit->booking_count < depth;
     Search search = search_now(sched, bucket, job);
-    if (may_plan || may_hold)
+    if (may_plan || may_book_limit)
         search.until = sched_horizon(sched);
     Instant within_limits = plan_earliest_within_limits(sched, &search, sched->now);
     if (within_limits == sched->now)
@@ -272,13 +272,13 @@ static void make_wait(Pass *pass, Bucket *bucket, Job *job)
     if (may_plan && (within_limits == sched->now || keeps_plan))
         make_plan(pass, &search);
     else if (within_limits > sched->now && within_limits != NEVER)
-        make_holds(pass, &search, within_limits);
+        book_limits(pass, &search, within_limits);
 }
 
-static bool try_to_start(Pass *pass, Turn turn)
+static bool try_to_start(Pass *pass, MergeEntry entry)
 {
     Sched *sched = pass->sched;
-    Search search = search_now(sched, turn.bucket, turn.job);
+    Search search = search_now(sched, entry.bucket, entry.job);
     g_autoptr(Booking) booking = plan_find(sched, &search);
     if (!booking)
         return false;
@@ -287,42 +287,42 @@ static bool try_to_start(Pass *pass, Turn turn)
         return true;
     }
     /* A bucket is destroyed when its last job starts. */
-    bool has_more = g_tree_nnodes(turn.bucket->jobs) > 1 || array_size(turn.job) > 1;
+    bool has_more = g_tree_nnodes(entry.bucket->jobs) > 1 || array_size(entry.job) > 1;
     plan_book(sched, booking, 1);
     start(pass, booking);
     if (has_more)
-        offer_turn(pass, turn.bucket, true);
+        add_entry(pass, entry.bucket, true);
     return true;
 }
 
-static void take_turn(Pass *pass, Turn turn)
+static void start_or_wait(Pass *pass, MergeEntry entry)
 {
-    if (try_to_start(pass, turn))
+    if (try_to_start(pass, entry))
         return;
-    make_wait(pass, turn.bucket, turn.job);
+    make_wait(pass, entry.bucket, entry.job);
     pass->has_waiting = true;
 }
 
 /* A job that starts in its ordinary turn does not use its promise, and so does not pay for it. */
-static void take_promised_turn(Pass *pass, Turn turn)
+static void start_promised(Pass *pass, MergeEntry entry)
 {
     Sched *sched = pass->sched;
-    g_autoptr(Booking) promise = g_rc_box_acquire(turn.bucket->owner->promise);
+    g_autoptr(Booking) promise = g_rc_box_acquire(entry.bucket->owner->promise);
     plan_book(sched, promise, -1);
-    if (try_to_start(pass, turn)) {
+    if (try_to_start(pass, entry)) {
         g_ptr_array_remove(sched->bookings, promise);
         pass->repeat = true; /* others may now use what it had booked */
         return;
     }
     plan_book(sched, promise, 1);
-    offer_turn(pass, turn.bucket, false);
+    add_entry(pass, entry.bucket, false);
 }
 
 /* Starts a job inside its reservation. Once one must wait, later ones get only ordinary turns. */
-static void take_turn_inside(Pass *pass, Turn turn)
+static void start_in_reservation(Pass *pass, MergeEntry entry)
 {
-    if (!reserved_fits_inside(pass->sched, turn.job) || !try_to_start(pass, turn))
-        reserved_close(pass->sched, turn.job);
+    if (!reserved_fits_inside(pass->sched, entry.job) || !try_to_start(pass, entry))
+        reserved_close(pass->sched, entry.job);
 }
 
 /* Returns false if the job's turn cannot change which jobs start. Free resources only shrink within
@@ -334,25 +334,25 @@ static bool may_matter(const Sched *sched, Bucket *bucket, Job *job)
            plan_fits_hardware(sched, &(Search){job, bucket, sched->now, sched->now});
 }
 
-static bool has_turn_that_matters(Pass *pass)
+static bool has_entry_that_matters(Pass *pass)
 {
-    for (; pass->hopeless < pass->turns->len; pass->hopeless++)
-        if (may_matter(pass->sched, turn_at(pass, pass->hopeless)->bucket,
-                       turn_at(pass, pass->hopeless)->job))
+    for (; pass->unstartable_count < pass->entries->len; pass->unstartable_count++)
+        if (may_matter(pass->sched, entry_at(pass, pass->unstartable_count)->bucket,
+                       entry_at(pass, pass->unstartable_count)->job))
             return true;
     return false;
 }
 
-static void sort_turns(Pass *pass)
+static void sort_entries(Pass *pass)
 {
-    FOR_EACH_ELEMENT(Turn, turn, pass->turns)
-        turn->priority = sched_priority(pass->sched, turn->bucket, turn->job);
-    g_array_sort(pass->turns, by_priority);
-    pass->hopeless = 0;
+    FOR_EACH_ELEMENT(MergeEntry, entry, pass->entries)
+        entry->priority = sched_priority(pass->sched, entry->bucket, entry->job);
+    g_array_sort(pass->entries, by_priority);
+    pass->unstartable_count = 0;
     pass->is_unsorted = false;
 }
 
-static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
+static void merge(Pass *pass, void (*take)(Pass *pass, MergeEntry entry))
 {
     Sched *sched = pass->sched;
     bool matters = false;
@@ -360,24 +360,24 @@ static void merge(Pass *pass, void (*take)(Pass *pass, Turn turn))
         matters = matters || (!bucket->refusal && may_matter(sched, bucket, &bucket->prototype));
     if (!matters)
         return;
-    Turn first;
+    MergeEntry first;
     FOR_EACH(Bucket, bucket, sched->queue->buckets)
-        if (!bucket->refusal && find_turn(sched, bucket, true, &first))
-            g_array_append_val(pass->turns, first);
-    g_array_sort(pass->turns, by_priority);
-    pass->hopeless = 0;
+        if (!bucket->refusal && find_entry(sched, bucket, true, &first))
+            g_array_append_val(pass->entries, first);
+    g_array_sort(pass->entries, by_priority);
+    pass->unstartable_count = 0;
     pass->is_unsorted = false;
-    while (has_turn_that_matters(pass)) {
+    while (has_entry_that_matters(pass)) {
         if (pass->is_unsorted)
-            sort_turns(pass);
-        Turn turn = *turn_at(pass, pass->turns->len - 1);
-        g_array_set_size(pass->turns, pass->turns->len - 1);
-        if (sched_bucket_blocked(sched, turn.bucket))
+            sort_entries(pass);
+        MergeEntry entry = *entry_at(pass, pass->entries->len - 1);
+        g_array_set_size(pass->entries, pass->entries->len - 1);
+        if (sched_bucket_blocked(sched, entry.bucket))
             continue;
-        if (bucket_promise(turn.bucket, turn.job))
-            take_promised_turn(pass, turn);
+        if (bucket_promise(entry.bucket, entry.job))
+            start_promised(pass, entry);
         else
-            take(pass, turn);
+            take(pass, entry);
     }
 }
 
@@ -403,10 +403,10 @@ static void keep_promises(Pass *pass)
 /* Returns whether another round might start more. */
 static bool run_round(Sched *sched, bool only_plans)
 {
-    g_autoptr(GArray) turns =
-        g_array_sized_new(FALSE, FALSE, sizeof(Turn), sched->queue->buckets->len);
+    g_autoptr(GArray) entries =
+        g_array_sized_new(FALSE, FALSE, sizeof(MergeEntry), sched->queue->buckets->len);
     g_autoptr(GPtrArray) short_partitions = g_ptr_array_new();
-    Pass pass = {sched, only_plans, .turns = turns, .short_partitions = short_partitions};
+    Pass pass = {sched, only_plans, .entries = entries, .short_partitions = short_partitions};
     g_ptr_array_set_size(sched->bookings, 0);
     plan_reset(sched);
     FOR_EACH(Bucket, bucket, sched->queue->buckets) {
@@ -417,11 +417,11 @@ static bool run_round(Sched *sched, bool only_plans)
     if (!only_plans)
         keep_promises(&pass);
     if (!only_plans && sched->reservations->len > 0) {
-        merge(&pass, take_turn_inside);
+        merge(&pass, start_in_reservation);
         FOR_EACH(NodeReservation, reserved, sched->reservations)
             reserved->closed = false;
     }
-    merge(&pass, take_turn);
+    merge(&pass, start_or_wait);
 
     FOR_EACH(Bucket, bucket, sched->queue->buckets)
         if (!bucket->refusal && !bucket->qos_queue->has_plan)

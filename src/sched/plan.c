@@ -8,7 +8,7 @@
 
 void plan_reset(Sched *sched)
 {
-    sched->pass++;
+    sched->reset_count++;
     for (guint i = 0; i < sched->policy->nodes.all->len; i++) {
         NodeState *node = &sched->nodes[i];
         timeline_resume(&node->timeline, &node->base, sched->now, OVERDUE_DELAY);
@@ -19,10 +19,10 @@ void plan_reset(Sched *sched)
             continue;
         bucket->qos_queue->has_plan = bucket->qos_queue->closed = false;
         FOR_EACH(LimitState, limit, bucket->limits)
-            if (limit->pass != sched->pass) {
+            if (limit->reset_count != sched->reset_count) {
                 timeline_resume(&limit->timeline, &limit->base, sched->now, OVERDUE_DELAY);
-                limit->pass = sched->pass;
-                limit->holds = 0;
+                limit->reset_count = sched->reset_count;
+                limit->booking_count = 0;
                 limit->exempt = (ResourceVector){0};
                 limit->closed = false;
             }
@@ -222,7 +222,7 @@ void plan_book(Sched *sched, const Booking *booking, int sign)
     Period period = {booking->start, booking->start + length};
     ResourceVector load = load_on_limits(booking->job);
     FOR_EACH(LimitState, limit, booking->limits)
-        if (booking->kind != BOOKING_HOLD || limit == booking->held)
+        if (booking->kind != BOOKING_LIMIT || limit == booking->booked_limit)
             timeline_book(&limit->timeline, booking->start, length, &load, sign);
     for (int64_t i = 0; i < booking->part_count; i++) {
         const BookingPart *part = &booking->parts[i];

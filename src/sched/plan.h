@@ -6,7 +6,7 @@
 typedef enum {
     BOOKING_PLAN,    /* hardware and limits, protected from jobs of lower priority */
     BOOKING_PROMISE, /* a plan that is protected from every job, and from pass to pass */
-    BOOKING_HOLD,    /* one limit, and no hardware */
+    BOOKING_LIMIT,   /* one limit, and no hardware */
     BOOKING_RECLAIM, /* hardware alone, for an instant; see reclaim.c */
 } BookingKind;
 
@@ -19,10 +19,10 @@ typedef struct {
 struct Booking {
     BookingKind kind;
     Job *job;
-    const GPtrArray *limits; /* the job's LimitStates */
-    const LimitState *held;  /* for a hold, the one of them that it books */
+    const GPtrArray *limits;        /* the job's LimitStates */
+    const LimitState *booked_limit; /* for BOOKING_LIMIT, the one of them that it books */
     Instant start;
-    int64_t part_count; /* 0 for a hold */
+    int64_t part_count; /* 0 for BOOKING_LIMIT */
     BookingPart parts[];
 };
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Booking, g_rc_box_release)

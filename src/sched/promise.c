@@ -35,7 +35,7 @@ static bool update_claim(Sched *sched, UserQueue *owner)
         sched->promises_stable = false;
     }
     if (loses_claim(blocked)) {
-        queue_drop_claim(owner, job);
+        queue_reset_promise(owner, job);
         sched_add_action(sched, (SchedAction){ACTION_REVOKE, job});
     }
     return job && !blocked;

@@ -64,22 +64,21 @@ static void check_admission(const Queue *queue, Bucket *bucket, const Job *job, 
 
 static Bucket *bucket_create(Queue *queue, const Job *job, Instant now)
 {
-    Bucket *bucket = g_new(Bucket, 1);
-    *bucket = (Bucket){
-        .prototype = {.user = g_strdup(job->user),
-                      .spec.account = g_strdup(job->spec.account),
-                      .spec.qos = g_strdup(job->spec.qos),
-                      .spec.partition = g_strdup(job->spec.partition),
-                      .spec.reservation = g_strdup(job->spec.reservation),
-                      .shape = job->shape,
-                      .spec.nice = job->spec.nice,
-                      .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
-        .jobs = g_tree_new((GCompareFunc)job_compare_age),
-        .association = shares_association(queue->shares, job->spec.account, job->user),
-        .owner = queue_of_user(queue, job->user),
-        .partition = name_table_find(&queue->policy->partitions, job->spec.partition),
-        .limits = queue_limits_of(queue, job),
-    };
+    Bucket *bucket =
+        NEW(Bucket,
+            .prototype = {.user = g_strdup(job->user),
+                          .spec.account = g_strdup(job->spec.account),
+                          .spec.qos = g_strdup(job->spec.qos),
+                          .spec.partition = g_strdup(job->spec.partition),
+                          .spec.reservation = g_strdup(job->spec.reservation),
+                          .shape = job->shape,
+                          .spec.nice = job->spec.nice,
+                          .array = {.id = throttled_array(job), .throttle = job->array.throttle}},
+            .jobs = g_tree_new((GCompareFunc)job_compare_age),
+            .association = shares_association(queue->shares, job->spec.account, job->user),
+            .owner = queue_of_user(queue, job->user),
+            .partition = name_table_find(&queue->policy->partitions, job->spec.partition),
+            .limits = queue_limits_of(queue, job));
     const NameTable *qos_table = &queue->policy->qos;
     guint qos = 0;
     if (g_ptr_array_find(qos_table->all, name_table_find(qos_table, job->spec.qos), &qos))
@@ -104,20 +103,15 @@ static void limit_state_destroy(void *item)
 
 Queue *queue_create(const Policy *policy, const Decisions *decisions, Shares *shares)
 {
-    Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){
-        .policy = policy,
-        .decisions = decisions,
-        .shares = shares,
-        .limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, limit_state_destroy),
-        .limit_lists = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                             (GDestroyNotify)g_ptr_array_unref),
-        .by_kind = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
-        .buckets = g_ptr_array_new(),
-        .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .waiting_owners = g_hash_table_new(NULL, NULL),
-    };
-    return queue;
+    return NEW(Queue, .policy = policy, .decisions = decisions, .shares = shares,
+               .limits =
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, limit_state_destroy),
+               .limit_lists = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                    (GDestroyNotify)g_ptr_array_unref),
+               .by_kind = g_hash_table_new_full(hash_kind, same_kind, bucket_destroy, NULL),
+               .buckets = g_ptr_array_new(),
+               .owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+               .waiting_owners = g_hash_table_new(NULL, NULL));
 }
 
 void queue_destroy(Queue *queue)
@@ -235,7 +229,7 @@ static void end_promise(UserQueue *owner, const Job *job)
     g_clear_pointer(&owner->promise, g_rc_box_release);
 }
 
-void queue_drop_claim(UserQueue *owner, Job *job)
+void queue_reset_promise(UserQueue *owner, Job *job)
 {
     end_promise(owner, job);
     job->oldest_since = job->promised_start = 0;
@@ -249,7 +243,7 @@ void queue_admit_again(Queue *queue, Instant now)
         check_admission(queue, bucket, g_tree_node_value(at), now);
         for (; at && was_refused != (bucket->refusal != NULL); at = g_tree_node_next(at)) {
             Job *job = g_tree_node_value(at);
-            queue_drop_claim(bucket->owner, job);
+            queue_reset_promise(bucket->owner, job);
             set_eligible(queue, bucket, job, !bucket->refusal);
         }
     }

@@ -18,8 +18,8 @@ typedef struct {
     Timeline base, timeline; /* see timeline.h */
 
     /* These members are valid within a pass. */
-    int64_t pass;          /* the last pass that reset `timeline` */
-    int holds;             /* how many BOOKING_HOLDs it has */
+    int64_t reset_count;   /* the last pass that reset `timeline` */
+    int booking_count;     /* how many BOOKING_LIMITs it has */
     ResourceVector exempt; /* what its running jobs use now inside reservations */
     bool closed;           /* without backfill, an earlier job waits for it */
 } LimitState;
@@ -82,7 +82,7 @@ void queue_remove(Queue *queue, const Job *job);
 void queue_admit_again(Queue *queue, Instant now);
 
 /* Takes away the job's promise, and the time that it has waited for one. */
-void queue_drop_claim(UserQueue *owner, Job *job);
+void queue_reset_promise(UserQueue *owner, Job *job);
 
 Bucket *queue_bucket(const Queue *queue, const Job *job);
 UserQueue *queue_of_user(Queue *queue, const char *user);

@@ -101,7 +101,7 @@ static void book_use(const Sched *sched, const ReservedUse *use, int sign)
     timeline_book(&use->reserved->unused, use->period.from, length, &use->load, sign);
     ResourceVector load = load_without_types(use->load);
     FOR_EACH(LimitState, limit, use->limits) {
-        if (limit->pass != sched->pass) /* no waiting job is under it */
+        if (limit->reset_count != sched->reset_count) /* no waiting job is under it */
             continue;
         timeline_book(&limit->timeline, use->period.from, length, &load, -sign);
         if (use->period.from == sched->now)

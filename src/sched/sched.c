@@ -17,24 +17,17 @@ static void reset_node(NodeState *state, const Node *node)
 
 Sched *sched_create(const Policy *policy, const Decisions *decisions, Duration grace)
 {
-    Sched *sched = g_new(Sched, 1);
-    *sched = (Sched){
-        .policy = policy,
-        .decisions = decisions,
-        .grace = grace,
-        .weights = policy_weights(policy),
-        .site_size = policy_site_size(policy),
-        .shares = shares_create(policy),
-        .running = g_ptr_array_new(),
-        .nodes = g_new0(NodeState, policy->nodes.all->len),
-        .candidates = g_new(NodeCandidate, policy->nodes.all->len),
-        .down_partitions = g_hash_table_new(NULL, NULL),
-        .running_tasks = g_hash_table_new(NULL, NULL),
-        .actions = g_array_new(FALSE, FALSE, sizeof(SchedAction)),
-        .reservations = g_ptr_array_new_with_free_func(node_reservation_destroy),
-        .reserved_uses = g_array_new(FALSE, FALSE, sizeof(ReservedUse)),
-        .bookings = g_ptr_array_new_with_free_func(g_rc_box_release),
-    };
+    Sched *sched = NEW(Sched, .policy = policy, .decisions = decisions, .grace = grace,
+                       .weights = policy_weights(policy), .site_size = policy_site_size(policy),
+                       .shares = shares_create(policy), .running = g_ptr_array_new(),
+                       .nodes = g_new0(NodeState, policy->nodes.all->len),
+                       .candidates = g_new(NodeCandidate, policy->nodes.all->len),
+                       .down_partitions = g_hash_table_new(NULL, NULL),
+                       .running_tasks = g_hash_table_new(NULL, NULL),
+                       .actions = g_array_new(FALSE, FALSE, sizeof(SchedAction)),
+                       .reservations = g_ptr_array_new_with_free_func(node_reservation_destroy),
+                       .reserved_uses = g_array_new(FALSE, FALSE, sizeof(ReservedUse)),
+                       .bookings = g_ptr_array_new_with_free_func(g_rc_box_release));
     FOR_EACH(const Qos, qos, policy->qos.all)
         sched->highest_qos = MAX(sched->highest_qos, (double)qos->priority);
     sched->queue = queue_create(policy, decisions, sched->shares);
@@ -183,7 +176,7 @@ bool sched_apply(Sched *sched, Job *job, const JobEvent *event, GError **error)
     return true;
 }
 
-void sched_set_limit(Sched *sched, Job *job, Duration limit)
+void sched_set_time_limit(Sched *sched, Job *job, Duration limit)
 {
     g_ptr_array_remove(sched->running, job);
     occupy(sched, job, -1, sched->now);

@@ -36,7 +36,7 @@ void sched_skip_explanations(Sched *sched);
 bool sched_admit(Sched *sched, Job *job, const Job *before, Instant now, GError **error);
 
 /* Checks a running job's longer time limit against its quota and others' reservations. */
-bool sched_admit_limit(Sched *sched, const Job *job, Duration limit, GError **error);
+bool sched_admit_time_limit(Sched *sched, const Job *job, Duration limit, GError **error);
 
 /* Adds a pending job, or a running one with its allocations. */
 void sched_add(Sched *sched, Job *job, Instant now);

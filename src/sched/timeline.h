@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     GArray *segments; /* by time; the last one lasts for ever */
-    Resources keep; /* the CPUs and memory that are kept for each free GPU */
+    Resources keep;   /* the CPUs and memory that are kept for each free GPU */
 } Timeline;
 
 /* Returns whether entry `i` of a load is a type that `any_gpus` may be taken from. */

@@ -48,8 +48,7 @@ char *slurm_run(const char *const *argv, Duration timeout, GError **error)
     if (status == 0)
         return g_utf8_make_valid(out, -1);
     g_autofree char *message = describe_failure(*argv, WEXITSTATUS(status), *errors ? errors : out);
-    fail(error, ERROR_FAILED, "%s", message);
-    return NULL;
+    return fail_null(error, ERROR_FAILED, "%s", message);
 }
 
 bool slurm_do(const char *const *argv, GError **error)
@@ -105,7 +104,7 @@ void slurm_table_clear(SlurmTable *table)
     g_strfreev(table->cells);
 }
 
-json_t *read_config_pairs(const char *text, const char *separator)
+json_t *slurm_pairs(const char *text, const char *separator)
 {
     json_t *pairs = json_object();
     g_auto(GStrv) parts = g_strsplit(text, separator, -1);
@@ -127,12 +126,12 @@ json_t *slurm_show(const char *kind, const char *name, GError **error)
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         if (strchr(*line, '='))
-            json_array_append_new(items, read_config_pairs(*line, " "));
+            json_array_append_new(items, slurm_pairs(*line, " "));
     return items;
 }
 
 json_t *slurm_show_config(GError **error)
 {
     g_autofree char *text = slurm_run(ARGV("scontrol", "show", "config"), SLURM_TIMEOUT, error);
-    return text ? read_config_pairs(text, "\n") : NULL;
+    return text ? slurm_pairs(text, "\n") : NULL;
 }

@@ -31,7 +31,7 @@ void slurm_table_clear(SlurmTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlurmTable, slurm_table_clear)
 
 /* Reads pairs like "Key=value", or "Key = value", with `separator` after each. */
-json_t *read_config_pairs(const char *text, const char *separator);
+json_t *slurm_pairs(const char *text, const char *separator);
 
 /* Returns an object for each line of `scontrol show KIND NAME`. `name` may be NULL, for all. */
 json_t *slurm_show(const char *kind, const char *name, GError **error);

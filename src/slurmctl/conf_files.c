@@ -170,14 +170,12 @@ ConfFiles *conf_files_read(const json_t *live, GError **error)
     const char *path = find_clients_conf(live);
     bool is_controller =
         path && is_controllers_host(live) && is_same_file(path, config_fact(live, "SLURM_CONF"));
-    if (!path || (!is_controller && !g_str_equal(config_fact(live, "HASH_VAL"), "Match"))) {
-        fail(
+    if (!path || (!is_controller && !g_str_equal(config_fact(live, "HASH_VAL"), "Match")))
+        return fail_null(
             error, ERROR_FAILED,
             "%s; run this on the controller, or set SLURM_CONF to a copy of the files that it uses",
             path ? "this machine's slurm.conf differs from the controller's"
                  : "this machine has no slurm.conf");
-        return NULL;
-    }
     g_autoptr(ConfFiles) files = g_new0(ConfFiles, 1);
     files->is_controller = is_controller;
     files->path = g_canonicalize_filename(path, NULL);

@@ -129,7 +129,7 @@ static json_t *line_from_slurm(const json_t *live, const char *name)
     FOR_EACH_MEMBER(setting, value, config_find(live, PART_PARTITION, name)) {
         if (g_str_equal(setting, "JobDefaults")) {
             /* It shows DefCpuPerGPU=N,DefMemPerGPU=N, which are keys of their own here. */
-            g_autoptr(json_t) keys = read_config_pairs(json_string_value(value), ",");
+            g_autoptr(json_t) keys = slurm_pairs(json_string_value(value), ",");
             json_object_update(pairs, keys);
         } else if (!g_str_equal(setting, "NodeSets")) {
             set_pair(pairs, setting, json_string_value(value));

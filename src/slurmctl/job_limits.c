@@ -118,7 +118,7 @@ static double needed(const LimitSearch *search, LimitUse measure, const char *tr
 /* Under "safe", the rest of the running jobs' limits counts against a budget too. */
 static double held_of_budget(const LimitSearch *search, const LimitSource *source, const char *tres)
 {
-    g_autoptr(json_t) running = read_config_pairs(item_get(source->limits, "GrpTRESRunMins"), ",");
+    g_autoptr(json_t) running = slurm_pairs(item_get(source->limits, "GrpTRESRunMins"), ",");
     return search->job->is_safe ? use_in(item_get(running, tres)) : 0;
 }
 
@@ -165,7 +165,7 @@ static void check_source(LimitSearch *search, const LimitSource *source)
         const char *text = item_get(source->limits, kinds[kind].name);
         if (source->is_account && !g_str_has_prefix(kinds[kind].name, "Grp"))
             continue;
-        g_autoptr(json_t) entries = read_config_pairs(text, ",");
+        g_autoptr(json_t) entries = slurm_pairs(text, ",");
         if (json_object_size(entries) == 0)
             check_value(search, source, kind, "", text);
         FOR_EACH_MEMBER(tres, value, entries)
@@ -183,7 +183,7 @@ static bool add_block(json_t *limits, const char *line, const char *heading, con
         return false;
     block += strlen(opening);
     g_autofree char *text = g_strndup(block, strcspn(block, "}"));
-    json_object_update_new(limits, read_config_pairs(text, " "));
+    json_object_update_new(limits, slurm_pairs(text, " "));
     return true;
 }
 
@@ -201,7 +201,7 @@ static void check_qos(LimitSearch *search, char **row, char **lines)
     const char *line = *lines ? *lines : "";
     const char *end = strstr(line, "Account Limits=");
     g_autofree char *head = g_strndup(line, end ? (size_t)(end - line) : strlen(line));
-    g_autoptr(json_t) limits = read_config_pairs(head, " ");
+    g_autoptr(json_t) limits = slurm_pairs(head, " ");
     for (int column = QOS_FIRST_LIMIT; qos_columns[column]; column++)
         item_set(limits, qos_columns[column], "%s", row[column]);
     g_autofree char *uid = g_strdup_printf("%u", search->uid);
@@ -278,7 +278,7 @@ static bool check_associations(LimitSearch *search, const Policy *live, GError *
     g_autoptr(json_t) accounts = json_array();
     g_autoptr(json_t) own = NULL;
     for (char **line = lines; *line; line++) {
-        g_autoptr(json_t) limits = read_config_pairs(*line, " ");
+        g_autoptr(json_t) limits = slurm_pairs(*line, " ");
         const char *partition = item_get(limits, "Partition");
         if (!json_object_get(limits, "Account"))
             continue;
@@ -308,7 +308,7 @@ JobLimit slurm_find_job_limit(const TestedJob *job, const char *user, uid_t uid,
 {
     if (!job->enforces_limits)
         return (JobLimit){LIMIT_NONE};
-    g_autoptr(json_t) tres = read_config_pairs(job->tres, ",");
+    g_autoptr(json_t) tres = slurm_pairs(job->tres, ",");
     g_autoptr(json_t) replaced = json_object();
     g_autoptr(GError) error = NULL;
     LimitSearch search = {.job = job, .user = user, .uid = uid, .tres = tres, .replaced = replaced};

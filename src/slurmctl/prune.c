@@ -238,7 +238,7 @@ char **slurm_prune(json_t *desired, const Policy *policy, const json_t *live)
     return pruner.reasons;
 }
 
-char *slurm_describe_the_rest(const json_t *desired, const Policy *policy, const json_t *live)
+char *slurm_describe_surplus(const json_t *desired, const Policy *policy, const json_t *live)
 {
     g_autoptr(json_t) pruned = json_deep_copy(desired);
     g_strfreev(slurm_prune(pruned, policy, live));

@@ -8,4 +8,4 @@
 char **slurm_prune(json_t *desired, const Policy *policy, const json_t *live);
 
 /* Returns what pruning would remove, in a few words, or NULL if that is nothing. */
-char *slurm_describe_the_rest(const json_t *desired, const Policy *policy, const json_t *live);
+char *slurm_describe_surplus(const json_t *desired, const Policy *policy, const json_t *live);

@@ -443,7 +443,7 @@ static bool check_access(const json_t *config, GError **error)
     if (!text)
         return false;
     const char *of_slurmdbd = strstr(text, "SlurmDBD configuration");
-    g_autoptr(json_t) printed = read_config_pairs(of_slurmdbd ? of_slurmdbd : text, "\n");
+    g_autoptr(json_t) printed = slurm_pairs(of_slurmdbd ? of_slurmdbd : text, "\n");
     g_autofree char *private =
         g_strjoin(",", item_get(config_find(config, PART_CONF, SLURM_CONF), "PrivateData"),
                   item_get(printed, "PrivateData"), NULL);

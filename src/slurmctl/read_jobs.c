@@ -110,24 +110,14 @@ static void take_exit(Job *job, const char *text)
 static SlurmJob *add_slurm_job(GPtrArray *slurm_jobs, char **row, JobState state, const char *tres)
 {
     bool has_started = state != JOB_PENDING && slurm_text(row[NODES]);
-    Job *job = g_new(Job, 1);
-    *job = (Job){
-        .id = slurm_count(row[ID]),
-        .uid = slurm_count(row[UID]),
-        .gid = slurm_count(row[GID]),
-        .user = row[USER],
-        .spec.account = row[ACCOUNT],
-        .spec.qos = row[QOS],
-        .spec.partition = row[PARTITION],
-        .spec.reservation = (char *)slurm_text(row[RESERVATION]),
-        .spec.name = row[NAME],
-        .spec.work_dir = row[FOLDER],
-        .shape.time_limit = slurm_duration(row[LIMIT]),
-        .state = state,
-        .submit_time = slurm_instant(row[SUBMIT]),
-        .eligible_time = slurm_instant(row[ELIGIBLE]),
-        .node_list = has_started ? row[NODES] : NULL,
-    };
+    Job *job = NEW(Job, .id = slurm_count(row[ID]), .uid = slurm_count(row[UID]),
+                   .gid = slurm_count(row[GID]), .user = row[USER], .spec.account = row[ACCOUNT],
+                   .spec.qos = row[QOS], .spec.partition = row[PARTITION],
+                   .spec.reservation = (char *)slurm_text(row[RESERVATION]), .spec.name = row[NAME],
+                   .spec.work_dir = row[FOLDER], .shape.time_limit = slurm_duration(row[LIMIT]),
+                   .state = state, .submit_time = slurm_instant(row[SUBMIT]),
+                   .eligible_time = slurm_instant(row[ELIGIBLE]),
+                   .node_list = has_started ? row[NODES] : NULL);
     record_dup_strings(job_fields, job);
     job->cancelled_by = job->uid;
     job->start_time = has_started ? MAX(slurm_instant(row[START]), 1) : 0;
@@ -141,7 +131,7 @@ static SlurmJob *add_slurm_job(GPtrArray *slurm_jobs, char **row, JobState state
     take_size(job, tres);
     if (job_has_ended(job))
         take_exit(job, row[EXIT]);
-    SlurmJob *slurm_job = g_memdup2(&(SlurmJob){job}, sizeof(SlurmJob));
+    SlurmJob *slurm_job = NEW(SlurmJob, job);
     g_ptr_array_add(slurm_jobs, slurm_job);
     return slurm_job;
 }

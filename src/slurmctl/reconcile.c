@@ -68,7 +68,7 @@ static void find_drift(const Policy *policy, const json_t *desired, const json_t
     if (count == 0)
         health_check_add(reconciliation->checks, "drift", HEALTH_OK, NULL,
                          "Slurm follows the policy.");
-    g_autofree char *surplus = slurm_describe_the_rest(desired, policy, reconciliation->live);
+    g_autofree char *surplus = slurm_describe_surplus(desired, policy, reconciliation->live);
     if (surplus)
         health_check_add(reconciliation->checks, "surplus", HEALTH_PARTLY,
                          "Add them to the policy, or run 'fatia policy apply --prune'.",

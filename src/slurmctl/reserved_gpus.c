@@ -84,16 +84,13 @@ char *slurm_spell_reserved_gpus(const json_t *live, const Reservation *reservati
         g_autofree char *tres = NULL;
         if (!find_tres(live, part->node, part->gpu_type, &tres, error))
             return NULL;
-        if (common && !g_str_equal(common, tres)) {
-            fail(error, ERROR_FAILED,
-                 "a reservation of some GPUs holds only one type of them in Slurm");
-            return NULL;
-        }
+        if (common && !g_str_equal(common, tres))
+            return fail_null(error, ERROR_FAILED,
+                             "a reservation of some GPUs holds only one type of them in Slurm");
         g_free(common);
         common = g_steal_pointer(&tres);
     }
     if (common)
         return g_strdup_printf("%s=%" PRId64, common, reservation->gpus);
-    fail(error, ERROR_FAILED, "the reservation has no GPUs");
-    return NULL;
+    return fail_null(error, ERROR_FAILED, "the reservation has no GPUs");
 }

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/size.h"
+#include "base/text.h"
 #include "os/fd.h"
 #include "store/integrity.h"
 #include "store/sql.h"
@@ -103,10 +104,7 @@ const char *store_write_fault(const Store *store)
 G_GNUC_PRINTF(2, 3)
 static int64_t pragma(const Store *store, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     g_autofree char *sql = g_strconcat("PRAGMA ", text, NULL);
     sqlite3_stmt *query = NULL;
     int64_t number = 0;

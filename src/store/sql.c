@@ -1,6 +1,7 @@
 #include "store/sql.h"
 
 #include "base/error.h"
+#include "base/foreach.h"
 #include "store/integrity.h"
 #include "store/space.h"
 
@@ -16,10 +17,8 @@ QUERY commit = {"COMMIT"};
 
 Store *sql_create(void)
 {
-    Store *store = g_new0(Store, 1);
-    store->prepared = g_new0(sqlite3_stmt *, queries_end - queries);
-    store->user_bytes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return store;
+    return NEW(Store, .prepared = g_new0(sqlite3_stmt *, queries_end - queries),
+               .user_bytes = g_hash_table_new_full(NULL, NULL, NULL, g_free));
 }
 
 bool sql_connect(Store *store, const char *path, int mode, GError **error)
@@ -288,7 +287,7 @@ static void note_result(Store *store)
 
 void store_after_commit(Store *store, CommitHook *hook, void *context)
 {
-    g_queue_push_tail(&store->hooks, g_memdup2(&(PendingHook){hook, context}, sizeof(PendingHook)));
+    g_queue_push_tail(&store->hooks, NEW(PendingHook, hook, context));
 }
 
 bool store_commit(Store *store, GError **error)

@@ -143,7 +143,8 @@ static void review_time(const Review *review, Duration elapsed)
         return;
     const char *option = time_option(review, enough);
     advise(review, "less", "time", option, NAN,
-           pool_printf(strings, "It took %s, with %s; %s would let it start sooner in a busy queue.",
+           pool_printf(strings,
+                       "It took %s, with %s; %s would let it start sooner in a busy queue.",
                        pool_duration(strings, elapsed),
                        limit == UNLIMITED
                            ? "no limit"

@@ -14,17 +14,12 @@
 
 RunStats *run_stats_create(const Job *job, const Machine *node)
 {
-    RunStats *stats = g_new(RunStats, 1);
-    *stats = (RunStats){
-        .key = job->key,
-        .id = job->id,
-        .start_time = job->start_time,
-        .is_interactive = job->spec.kind != KIND_BATCH,
-        .use = USE_UNKNOWN,
-        .gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_destroy),
-        .time_series = g_ptr_array_new_with_free_func((GDestroyNotify)time_series_destroy),
-        .latest = {NAN, NAN, NAN, NAN},
-    };
+    RunStats *stats =
+        NEW(RunStats, .key = job->key, .id = job->id, .start_time = job->start_time,
+            .is_interactive = job->spec.kind != KIND_BATCH, .use = USE_UNKNOWN,
+            .gpus = g_ptr_array_new_with_free_func((GDestroyNotify)gpu_use_destroy),
+            .time_series = g_ptr_array_new_with_free_func((GDestroyNotify)time_series_destroy),
+            .latest = {NAN, NAN, NAN, NAN});
     for (char **uuid = job->gpu_uuids; uuid && *uuid; uuid++) {
         int i = machine_find_gpu(node, *uuid);
         int64_t index = i < 0 ? -1 : (int64_t)node->gpus[i].index;

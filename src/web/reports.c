@@ -109,10 +109,9 @@ HttpResult reports_serve_csv(const HttpRequest *http, const DaemonClient *client
     g_auto(ReportReply) reply = {0};
     if (!fetch(client, command->options, &reply, &error))
         return http_fail(http, error);
-    Download *download = g_new(Download, 1);
-    *download = (Download){{client->service, g_strdup(client->token)},
-                           g_strdupv(command->options),
-                           .zone = calendar_zone(json_text_at(reply.head, "timezone"))};
+    Download *download =
+        NEW(Download, {client->service, g_strdup(client->token)}, g_strdupv(command->options),
+            .zone = calendar_zone(json_text_at(reply.head, "timezone")));
     download->page = open_memstream(&download->text, &download->length);
     download->table = report_csv_create(download->page, json_text_at(reply.head, "by"));
     write_page(download, &reply, true);

@@ -60,7 +60,8 @@ static void print_factor_change(Output *out, const json_t *report)
 {
     double before = json_number_at(report, "factor");
     double after = json_number_at(report, "factor_after");
-    print_text("Charged now, that would take your fair-share factor from %.3f to %.3f. %s Past use counts half as much after %s.",
+    print_text("Charged now, that would take your fair-share factor from %.3f to %.3f. %s Past use "
+               "counts half as much after %s.",
                before, after, why_explain_factor(report),
                output_duration(out, json_duration_at(report, "half_life_seconds")));
     if (json_number_at(report, "cost") > 0 && before - after < 1e-9)

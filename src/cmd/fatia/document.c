@@ -75,10 +75,7 @@ void document_heading(Document *doc, const char *text)
 
 void document_print(Document *doc, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     if (doc->html)
         fprintf(doc->html, "<p>%s</p>\n", document_escape(doc, text));
     else

@@ -114,7 +114,8 @@ static bool add_option(const Command *command, const char *typed, CommandRequest
     const char *name = parts[0];
     const char *value = parts[1];
     bool is_json = g_str_equal(name, "--json"); /* Without a value, it does not come here. */
-    const CommandOption *option = is_json ? NULL : command_find_option(command, name, "--", ARG_NOT_IN_CLI, error);
+    const CommandOption *option =
+        is_json ? NULL : command_find_option(command, name, "--", ARG_NOT_IN_CLI, error);
     if (!option && !is_json)
         return false;
     if (is_json || (value && !option->value))

@@ -170,7 +170,7 @@ static json_t *list_notes(const ChangePlan *plan, const Inputs *inputs)
         add_note(notes, "A change to a QoS holds on cluster %s too.", others);
     for (char **line = plan->kept; line && *line; line++)
         json_array_append_new(notes, json_of_text(*line));
-    g_autofree char *surplus = slurm_describe_the_rest(plan->desired, inputs->policy, plan->live);
+    g_autofree char *surplus = slurm_describe_surplus(plan->desired, inputs->policy, plan->live);
     if (surplus)
         add_note(notes, "Only --prune would remove %s.", surplus);
     return notes;
@@ -473,5 +473,6 @@ bool command_policy_apply(const Invocation *invocation, GError **error)
     for (char **line = unannounced; !invocation->json && line && *line; line++)
         print_unwrapped(stderr, "not announced: ", *line);
     return is_done && (!unannounced || fail(error, ERROR_FAILED,
-                                            "the changes were made, but Slurm or another admin made other changes too; check those"));
+                                            "the changes were made, but Slurm or another admin "
+                                            "made other changes too; check those"));
 }

@@ -42,7 +42,8 @@ static bool has_large_balance(const json_t *rows)
 static const char *explain_factor(const json_t *report)
 {
     if (json_is_at(report, "algorithm", "group_first"))
-        return "It is 0.5 when use equals the share. The group that has used least of its share comes "
+        return "It is 0.5 when use equals the share. The group that has used least of its share "
+               "comes "
                "first, and within it the member who has used least. The next 6 hours of each "
                "running job count as used.";
     if (json_is_at(report, "algorithm", "fair_tree"))
@@ -69,10 +70,12 @@ void print_fairshare(Output *out, const CommandRequest *command)
     if (has_balances)
         print_text("The balance is the points used over (+) or under (-) one's share while others "
                    "waited. Half of it counts as use, and it lasts for months.");
-    print_text("An hour costs %s. Past use counts half as much after %s.",
-               output_fill(out, json_object_get(report, "billing"),
-                           "{cpu|point|points} per CPU, {gpu:%g} per GPU and {memory_gb:%g} per GB of memory"),
-               output_duration(out, json_duration_at(report, "half_life_seconds")));
+    print_text(
+        "An hour costs %s. Past use counts half as much after %s.",
+        output_fill(
+            out, json_object_get(report, "billing"),
+            "{cpu|point|points} per CPU, {gpu:%g} per GPU and {memory_gb:%g} per GB of memory"),
+        output_duration(out, json_duration_at(report, "half_life_seconds")));
     FOR_EACH_JSON(recovery, json_object_get(report, "recovery")) {
         Duration wait = json_instant_at(recovery, "time") - out->now;
         if (wait > 0)

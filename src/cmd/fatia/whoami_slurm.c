@@ -155,7 +155,7 @@ static json_t *set_caps(json_t *report, const json_t *qos)
 {
     static const char *const keys[][2] = {{"cpu", "cpus"}, {"mem", "memory"}, {"gres/gpu", "gpus"}};
     const char *list = item_get(qos, "MaxTRESPU");
-    json_t *others = read_config_pairs(list, ",");
+    json_t *others = slurm_pairs(list, ",");
     json_t *caps = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         if (json_object_del(others, keys[i][0]) == 0)

@@ -27,10 +27,7 @@ typedef struct {
 G_GNUC_PRINTF(2, 3)
 static void line(ShowBlock *block, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     g_autofree char *printable = text_printable(text);
     printf("%s%s", !block->has_begun ? "" : block->on_one_line ? " " : "\n   ", printable);
     block->has_begun = true;

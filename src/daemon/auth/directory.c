@@ -99,8 +99,7 @@ static void on_answer(void *context, const UserStatus *status)
 Directory *directory_create(const Daemon *daemon)
 {
     g_get_user_name(); /* GLib looks this up once, and may block, so do it before the loop runs. */
-    Directory *directory = g_new(Directory, 1);
-    *directory = (Directory){daemon, workers_create(daemon, on_answer)};
+    Directory *directory = NEW(Directory, daemon, workers_create(daemon, on_answer));
     directory->entries = g_hash_table_new_full(hash_query, is_same_query, NULL, entry_destroy);
     return directory;
 }
@@ -129,8 +128,7 @@ static DirectoryEntry *add_entry(Directory *directory, const DirectoryQuery *que
         g_hash_table_foreach_remove(directory->entries, is_outdated, &now);
         directory->pruned_at = now;
     }
-    DirectoryEntry *entry = g_new(DirectoryEntry, 1);
-    *entry = (DirectoryEntry){directory, *query};
+    DirectoryEntry *entry = NEW(DirectoryEntry, directory, *query);
     entry->query.user = g_strdup(query->user);
     g_hash_table_insert(directory->entries, &entry->query, entry);
     return entry;

@@ -208,8 +208,7 @@ static void dispatch(uv_timer_t *timer)
 
 void workers_ask(Workers *all, const UserQuery *query, bool is_urgent, void *context)
 {
-    Lookup *lookup = g_new(Lookup, 1);
-    *lookup = (Lookup){message_of(MESSAGE_CHECK_USER, user_query_fields, query), context};
+    Lookup *lookup = NEW(Lookup, message_of(MESSAGE_CHECK_USER, user_query_fields, query), context);
     if (is_urgent)
         g_queue_push_head(&all->urgent, lookup);
     else

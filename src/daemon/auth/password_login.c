@@ -46,10 +46,9 @@ typedef struct {
 
 PasswordLogin *password_login_create(void)
 {
-    PasswordLogin *login = g_new0(PasswordLogin, 1);
-    login->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    login->by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    return login;
+    return NEW(PasswordLogin,
+               .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+               .by_address = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free));
 }
 
 void password_login_destroy(PasswordLogin *login)
@@ -209,8 +208,7 @@ static bool begin(PasswordCheck *check, const Caller *caller, Cursor body, GErro
 
 AsyncReply *password_login_start(Daemon *daemon, const Caller *caller, Cursor body)
 {
-    PasswordCheck *check = g_new(PasswordCheck, 1);
-    *check = (PasswordCheck){{release, advance}, daemon};
+    PasswordCheck *check = NEW(PasswordCheck, {release, advance}, daemon);
     begin(check, caller, body, &check->refusal);
     return &check->pending;
 }

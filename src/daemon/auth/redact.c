@@ -18,9 +18,9 @@ typedef struct {
     unsigned hidden;
 } Redaction;
 
-bool redact_check_request(const Viewer *viewer, unsigned honours, GError **error)
+bool redact_check_request(const Viewer *viewer, unsigned filters_private, GError **error)
 {
-    unsigned kinds = viewer_hidden(viewer) & ~honours;
+    unsigned kinds = viewer_hidden(viewer) & ~filters_private;
     if (!kinds)
         return true;
     g_autofree char *list = privacy_describe(kinds);

@@ -43,16 +43,11 @@ struct ForecastService {
 
 ForecastService *forecast_service_create(Daemon *daemon)
 {
-    ForecastService *service = g_new(ForecastService, 1);
-    *service = (ForecastService){
-        .daemon = daemon,
-        .state.store_path = daemon->store_path,
-        .refresh_due = NEVER,
-        .revision = -1,
-        .queue = {.jobs = g_hash_table_new(NULL, NULL),
-                  .limit_fractions = g_hash_table_new(NULL, NULL)},
-        .unsaved = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy)};
-    return service;
+    return NEW(ForecastService, .daemon = daemon, .state.store_path = daemon->store_path,
+               .refresh_due = NEVER, .revision = -1,
+               .queue = {.jobs = g_hash_table_new(NULL, NULL),
+                         .limit_fractions = g_hash_table_new(NULL, NULL)},
+               .unsaved = g_ptr_array_new_with_free_func((GDestroyNotify)forecast_destroy));
 }
 
 static void request_clear(void *item)

@@ -6,9 +6,9 @@ enum { DEFAULT_LIMIT = 50, MAX_LIMIT = 10000, SINGLE_TESTS = 5 };
 
 bool handle_alerts(Context *ctx, GError **error)
 {
-    const char *user = arg_option(ctx, "user") ? arg_option(ctx, "user") : ctx->caller;
+    const char *user = arg_option(ctx, "user") ? arg_option(ctx, "user") : ctx->caller_name;
     int64_t limit = DEFAULT_LIMIT;
-    if (!ctx->is_admin && !g_str_equal(user, ctx->caller))
+    if (!ctx->is_admin && !g_str_equal(user, ctx->caller_name))
         return fail(error, ERROR_DENIED, "only an admin may read another user's alerts");
     if (!arg_count(ctx, "limit", 1, MAX_LIMIT, &limit, error))
         return false;
@@ -31,16 +31,16 @@ bool handle_alerts(Context *ctx, GError **error)
 bool handle_alerts_clear(Context *ctx, GError **error)
 {
     JSON_SET(ctx->report,
-             {"cleared", json_integer(store_count_uncleared(ctx->store, ctx->caller))});
-    store_clear_inbox(ctx->store, ctx->caller);
+             {"cleared", json_integer(store_count_uncleared(ctx->store, ctx->caller_name))});
+    store_clear_inbox(ctx->store, ctx->caller_name);
     return true;
 }
 
 bool handle_alerts_test(Context *ctx, GError **error)
 {
     alert_raise(ctx->alerts, &(AlertSpec){.wording = "test",
-                                          .values = {WITH_TEXT("user", ctx->caller)},
-                                          .user = ctx->caller,
+                                          .values = {WITH_TEXT("user", ctx->caller_name)},
+                                          .user = ctx->caller_name,
                                           .singles = SINGLE_TESTS});
     JSON_SET(ctx->report, {"mail", json_boolean(ctx->policy->alerts.mail.url)},
              {"webhook", json_boolean(ctx->policy->alerts.webhook.url)});

@@ -15,7 +15,7 @@ typedef struct {
  * whom something is hidden. */
 static bool may_read(const Context *ctx, const AuditEntry *entry)
 {
-    if (g_strcmp0(entry->actor, ctx->caller) == 0)
+    if (g_strcmp0(entry->actor, ctx->caller_name) == 0)
         return true;
     if (!entry->concerns)
         return !ctx->viewer;

@@ -68,7 +68,7 @@ bool handle_backup(Context *ctx, GError **error)
 {
     if (is_under_way)
         return fail(error, ERROR_FAILED, "another backup is being made; try again after it");
-    audit_record(ctx, (AuditEntry){.subject = "store", .concerns = (char *)ctx->caller},
+    audit_record(ctx, (AuditEntry){.subject = "store", .concerns = (char *)ctx->caller_name},
                  "a copy, for %s", ctx->command->args[0]);
     json_object_set_new(ctx->report, "store", json_of_text(ctx->daemon->store_path));
     ctx->after_commit = start_copy;

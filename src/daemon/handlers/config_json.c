@@ -61,7 +61,7 @@ static void add_user(json_t *users, json_t *all_accounts, const Policy *policy, 
     if (associations)
         FOR_EACH(const Association, at, associations)
             json_object_set_new(shares, at->account, shares_to_json(at->shares));
-    JSON_SET(users, {name, JSON_OF({"accounts", names_to_json(accounts)}, {"qos", choices},
+    JSON_SET(users, {name, JSON_OF({"accounts", json_of_names(accounts)}, {"qos", choices},
                                    {"shares", shares},
                                    {"admin", json_boolean(policy_is_admin(policy, name))})});
 }
@@ -74,8 +74,9 @@ static void set_accounts_and_users(Context *ctx)
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     index_tree(engine_shares(ctx->engine), by_account, by_user, names);
-    if (!g_hash_table_contains(by_user, ctx->caller)) /* The caller may not be in the tree yet. */
-        g_ptr_array_add(names, ctx->client->name);
+    if (!g_hash_table_contains(by_user,
+                               ctx->caller_name)) /* The caller may not be in the tree yet. */
+        g_ptr_array_add(names, ctx->caller->name);
 
     json_t *accounts = json_object();
     add_account(accounts, policy, ROOT, NULL, 1);

@@ -26,7 +26,7 @@ static void record_outcome(Context *ctx, const Gpu *gpu, const char *outcome)
 {
     g_autofree char *subject = g_strdup_printf("GPU %u", gpu->index);
     audit_record(ctx, (AuditEntry){.subject = subject}, "%s is %s", gpu->uuid, outcome);
-    log_line("GPU %u (%s) is %s, by %s", gpu->index, gpu->uuid, outcome, ctx->caller);
+    log_line("GPU %u (%s) is %s, by %s", gpu->index, gpu->uuid, outcome, ctx->caller_name);
     JSON_SET(ctx->report, {"index", json_integer(gpu->index)}, {"uuid", json_of_text(gpu->uuid)},
              {"state", json_string(outcome)});
     ctx->affects_jobs = true;
@@ -44,7 +44,7 @@ bool handle_withhold(Context *ctx, GError **error)
     g_autofree char *reason = text_printable(arg_option(ctx, "reason"));
     store_set_withholding(ctx->store, &(Withholding){.name = gpu->uuid,
                                                      .reason = reason,
-                                                     .user = (char *)ctx->caller,
+                                                     .user = (char *)ctx->caller_name,
                                                      .since = ctx->now,
                                                      .cause = CAUSE_ADMIN});
     record_outcome(ctx, gpu, "withheld");

@@ -73,7 +73,7 @@ static void save(Context *ctx, const Grant *grant)
 
 static void decide(Context *ctx, Grant *grant, GrantState state)
 {
-    record_set_text(&grant->decided_by, ctx->caller);
+    record_set_text(&grant->decided_by, ctx->caller_name);
     record_set_text(&grant->note, arg_option(ctx, "reason"));
     grant->decided = state;
     grant->decided_at = ctx->now;
@@ -95,15 +95,15 @@ bool handle_grant_request(Context *ctx, GError **error)
     const char *qos = choose_qos(ctx, error);
     Date until = 0;
     if (!qos || !read_until(ctx, &until, error) ||
-        !admit_user(ctx->policy, ctx->caller, ctx->now, error) ||
-        !check_engine(ctx, ctx->caller, error))
+        !admit_user(ctx->policy, ctx->caller_name, ctx->now, error) ||
+        !check_engine(ctx, ctx->caller_name, error))
         return false;
     const Grant *held =
-        decisions_grant(ctx->decisions, ctx->caller, qos, GRANT_GRANTED, ctx->today);
+        decisions_grant(ctx->decisions, ctx->caller_name, qos, GRANT_GRANTED, ctx->today);
     if (held && !held->until)
         return fail(error, ERROR_FAILED, "you have QoS %s already; submit with --qos=%s", qos, qos);
 
-    Grant *grant = find_or_open_request(ctx, ctx->caller, qos);
+    Grant *grant = find_or_open_request(ctx, ctx->caller_name, qos);
     record_set_text(&grant->reason, arg_option(ctx, "reason"));
     grant->asked_at = ctx->now;
     grant->until = until;

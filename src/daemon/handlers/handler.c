@@ -1,5 +1,6 @@
 #include "daemon/handlers/handler.h"
 
+#include "base/text.h"
 #include "daemon/auth/directory.h"
 #include "protocol/report.h"
 
@@ -12,12 +13,12 @@ Context context_create(Daemon *daemon, const Caller *caller, const AlertContext 
                      .policy = daemon->policy,
                      .live_policy = engine_policy(daemon->engine),
                      .store = daemon->store,
-                     .caller = caller->name,
+                     .caller_name = caller->name,
                      .is_admin = caller_is_admin(daemon, caller),
                      .now = alerts->now,
                      .today = date_of(alerts->now, daemon->policy->zone),
                      .alerts = alerts,
-                     .client = caller,
+                     .caller = caller,
                      .viewer = caller->viewer,
                      .report = json_reply_create(daemon)};
 }
@@ -33,7 +34,7 @@ void context_clear(Context *ctx)
 {
     json_decref(ctx->report);
     g_clear_pointer(&ctx->records, g_byte_array_unref);
-    g_clear_pointer(&ctx->present, g_array_unref);
+    g_clear_pointer(&ctx->current_shares, g_array_unref);
 }
 
 json_t *context_add_list(Context *ctx, const char *key)
@@ -95,7 +96,7 @@ bool arg_find_user(const Context *ctx, const char *name, bool *is_known, GError 
     g_autoptr(GPtrArray) accounts = policy_accounts_of(ctx->policy, name);
     UserIds ids = {.exists = name_table_find(&ctx->policy->users, name) != NULL};
     if (!ids.exists && accounts->len > 0 &&
-        !directory_find_user(ctx->daemon->directory, ctx->client->connected_at, name, &ids, error))
+        !directory_find_user(ctx->daemon->directory, ctx->caller->connected_at, name, &ids, error))
         return false;
     *is_known = ids.exists;
     return true;
@@ -133,17 +134,17 @@ bool auth_may_see(const Context *ctx, const char *user)
     const GPtrArray *managers = listed ? policy_managers_of(ctx->policy, listed->account) : NULL;
     if (!viewer_sees_user(ctx->viewer, PRIVATE_USERS | PRIVATE_USAGE, user))
         return false;
-    return ctx->is_admin || g_str_equal(user, ctx->caller) ||
-           (managers && names_contain(managers, ctx->caller)) ||
-           (listed && (g_strcmp0(listed->supervisor, ctx->caller) == 0 ||
-                       g_strcmp0(listed->responsible, ctx->caller) == 0));
+    return ctx->is_admin || g_str_equal(user, ctx->caller_name) ||
+           (managers && names_contain(managers, ctx->caller_name)) ||
+           (listed && (g_strcmp0(listed->supervisor, ctx->caller_name) == 0 ||
+                       g_strcmp0(listed->responsible, ctx->caller_name) == 0));
 }
 
 const char *arg_user(const Context *ctx, GError **error)
 {
     const char *user = arg_word(ctx, 0) ? arg_word(ctx, 0) : arg_option(ctx, "user");
-    if (!user || g_str_equal(user, ctx->caller))
-        return ctx->caller;
+    if (!user || g_str_equal(user, ctx->caller_name))
+        return ctx->caller_name;
     if (!viewer_sees_user(ctx->viewer, PRIVATE_USERS | PRIVATE_USAGE, user))
         return fail_null(error, ERROR_DENIED,
                          "Slurm's PrivateData hides other users from you; ask an admin");
@@ -159,12 +160,9 @@ const char *arg_user(const Context *ctx, GError **error)
 
 void audit_record(const Context *ctx, AuditEntry entry, const char *detail, ...)
 {
-    va_list arguments;
-    va_start(arguments, detail);
-    g_autofree char *text = g_strdup_vprintf(detail, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(detail);
     entry.time = ctx->now;
-    entry.actor = (char *)ctx->caller;
+    entry.actor = (char *)ctx->caller_name;
     entry.action = ctx->command->name;
     entry.detail = text;
     if (!entry.reason)

@@ -19,14 +19,14 @@ struct Context {
     const Viewer *viewer; /* It says what is hidden from the caller. */
     Instant now;
     Date today;
-    Decisions *decisions; /* See CMD_NEEDS_DECISIONS. */
-    GArray *present;      /* See CMD_NEEDS_SHARES. */
+    Decisions *decisions;   /* See CMD_NEEDS_DECISIONS. */
+    GArray *current_shares; /* See CMD_NEEDS_SHARES. */
 
     /* On the report worker, the members of this group are not set. */
     Daemon *daemon;
     Engine *engine;
-    const Caller *client;
-    const char *caller;
+    const Caller *caller;
+    const char *caller_name;
     bool is_admin;
     const AlertContext *alerts;
 
@@ -41,8 +41,8 @@ struct Context {
 typedef bool Handler(Context *ctx, GError **error);
 
 #define COMMAND(name, daemon, client, ...) daemon
-#define ON_LOOP(handler, honours) Handler handler;
-#define ON_WORKER(handler, honours) Handler handler;
+#define ON_LOOP(handler, filters_private) Handler handler;
+#define ON_WORKER(handler, filters_private) Handler handler;
 #define IN_CLIENT
 #include "protocol/commands.def"
 

@@ -57,32 +57,24 @@ static bool find_owners(Daemon *daemon, const Caller *caller, Cursor body, GHash
 static Job *job_of(const Policy *policy, const ImportedRun *run)
 {
     const Qos *qos = name_table_find_renamed(&policy->qos, run->qos);
-    Job *job = g_new(Job, 1);
-    *job = (Job){
-        .user = run->user,
-        .spec.account = (char *)choose_account(policy, run),
-        .spec.qos =
-            run->qos ? name_table_current_name(&policy->qos, run->qos) : policy->default_qos->name,
-        .spec.partition = run->partition
-                              ? name_table_current_name(&policy->partitions, run->partition)
-                              : policy->default_partition->name,
-        .spec.name = run->name ? run->name : "",
-        .spec.work_dir = "/",
-        .node_list = run->start_time ? "(imported)" : NULL,
-        .spec.request = {.memory = run->size.memory, .gpus = run->size.gpus},
-        .shape = {.nodes = 1,
-                  .each = {MAX(run->size.cpus, 1), run->size.memory, run->size.gpus},
-                  .time_limit = CLAMP(run->time_limit, SECOND, UNLIMITED),
-                  .gpu_type = run->gpu_type},
-        .spec.requeue = REQUEUE_NEVER,
-        .state = run->state,
-        .submit_time = run->submit_time,
-        .eligible_time = run->submit_time,
-        .start_time = run->start_time,
-        .end_time = run->end_time,
-        .billing = resources_cost(&run->size, &policy->billing),
-        .usage_factor = qos ? qos->usage_factor : 1,
-    };
+    Job *job =
+        NEW(Job, .user = run->user, .spec.account = (char *)choose_account(policy, run),
+            .spec.qos = run->qos ? name_table_current_name(&policy->qos, run->qos)
+                                 : policy->default_qos->name,
+            .spec.partition = run->partition
+                                  ? name_table_current_name(&policy->partitions, run->partition)
+                                  : policy->default_partition->name,
+            .spec.name = run->name ? run->name : "", .spec.work_dir = "/",
+            .node_list = run->start_time ? "(imported)" : NULL,
+            .spec.request = {.memory = run->size.memory, .gpus = run->size.gpus},
+            .shape = {.nodes = 1,
+                      .each = {MAX(run->size.cpus, 1), run->size.memory, run->size.gpus},
+                      .time_limit = CLAMP(run->time_limit, SECOND, UNLIMITED),
+                      .gpu_type = run->gpu_type},
+            .spec.requeue = REQUEUE_NEVER, .state = run->state, .submit_time = run->submit_time,
+            .eligible_time = run->submit_time, .start_time = run->start_time,
+            .end_time = run->end_time, .billing = resources_cost(&run->size, &policy->billing),
+            .usage_factor = qos ? qos->usage_factor : 1);
     record_dup_strings(job_fields, job);
     job->id = CLAMP(g_ascii_strtoll(run->label, NULL, 10), 0, UINT32_MAX);
     g_autoptr(GArray) tasks = job->id ? run_tasks(run->label) : NULL;

@@ -54,7 +54,7 @@ bool handle_jobs(Context *ctx, GError **error)
     } else {
         bool is_private = viewer_hidden(ctx->viewer) & PRIVATE_JOBS;
         g_autofree char *accounts = is_private ? viewer_coordinated_accounts(ctx->viewer) : NULL;
-        JobScope scope = {ctx->caller, ctx->client->uid, accounts};
+        JobScope scope = {ctx->caller_name, ctx->caller->uid, accounts};
         ended = store_recent_jobs(ctx->store, user, is_private ? &scope : NULL, ctx->now - RECENT,
                                   offset + limit + 1, error);
         if (!ended)

@@ -132,22 +132,6 @@ json_t *date_to_json(Date date)
     return json_of_text(text);
 }
 
-json_t *names_to_json(const GPtrArray *names)
-{
-    json_t *list = json_array();
-    for (guint i = 0; names && i < names->len; i++)
-        json_array_append_new(list, json_of_text(names->pdata[i]));
-    return list;
-}
-
-json_t *strv_to_json(char *const *texts)
-{
-    json_t *list = json_array();
-    for (; texts && *texts; texts++)
-        json_array_append_new(list, json_of_text(*texts));
-    return list;
-}
-
 json_t *start_range_to_json(StartRange range, bool is_first_guess)
 {
     if (!range.likely)

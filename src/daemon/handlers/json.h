@@ -26,6 +26,4 @@ json_t *weights_to_json(const Policy *policy);
 json_t *drain_to_json(const Drain *drain); /* null for NULL */
 json_t *qos_to_json(const Policy *policy, const Qos *qos);
 json_t *date_to_json(Date date);                                    /* "2031-06-30", or null */
-json_t *names_to_json(const GPtrArray *names);                      /* [] for NULL */
-json_t *strv_to_json(char *const *texts);                           /* [] for NULL */
 json_t *start_range_to_json(StartRange range, bool is_first_guess); /* null without times */

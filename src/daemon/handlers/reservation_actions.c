@@ -39,7 +39,7 @@ static bool save(Context *ctx, Reservation *reservation, const char *detail)
 
 static void alert_decision(const Context *ctx, const Reservation *reservation, const char *outcome)
 {
-    alert_reservation_decided(ctx->alerts, reservation, outcome, ctx->caller,
+    alert_reservation_decided(ctx->alerts, reservation, outcome, ctx->caller_name,
                               arg_option(ctx, "reason"));
 }
 
@@ -80,12 +80,12 @@ static int add_approvals(const Context *ctx, Reservation *reservation, GString *
     FOR_EACH(const char, role, roles) {
         if (approval_approver(approval, role))
             continue;
-        if (!reservation_may_approve(ctx->policy, role, ctx->caller, ctx->is_admin)) {
+        if (!reservation_may_approve(ctx->policy, role, ctx->caller_name, ctx->is_admin)) {
             missing++;
             continue;
         }
         strv_add(&approval->roles, role);
-        strv_add(&approval->approvers, ctx->caller);
+        strv_add(&approval->approvers, ctx->caller_name);
         bool as_admin = g_str_equal(role, ADMIN_ROLE);
         g_string_append_printf(detail, "%s%s%s", detail->len ? " and " : "",
                                as_admin ? "as an admin" : "for ", as_admin ? "" : role);
@@ -186,7 +186,7 @@ static bool close_reservation(Context *ctx, Reservation *reservation, Reservatio
         MIN(time, reservation->closed_at ? reservation->closed_at : reservation->period.until);
     if (reservation->decided != RESERVATION_REVOKED || state == RESERVATION_REVOKED) {
         reservation->decided = state;
-        record_set_text(&reservation->closed_by, ctx->caller);
+        record_set_text(&reservation->closed_by, ctx->caller_name);
         record_set_text(&reservation->reason, arg_option(ctx, "reason"));
     }
     alert_decision(ctx, reservation, reservation_state_name(state));

@@ -1,6 +1,7 @@
 /* reservation_details.c - what a caller sees of a reservation, and what they may do to it. */
 #include "admission/admit.h"
 #include "admission/reservation_access.h"
+#include "base/text.h"
 #include "daemon/auth/visibility.h"
 #include "daemon/handlers/reservation.h"
 #include "daemon/tracker/reservation_use.h"
@@ -12,10 +13,7 @@
 G_GNUC_PRINTF(2, 3)
 static void warn(json_t *warnings, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     json_array_append_new(warnings, json_of_text(text));
 }
 
@@ -167,7 +165,7 @@ bool reservation_check_approver(const Context *ctx, const Reservation *reservati
     g_autoptr(GPtrArray) roles = reservation_approver_roles(reservation);
     g_autoptr(GString) groups = g_string_new(NULL);
     FOR_EACH(const char, role, roles) {
-        if (reservation_may_approve(ctx->policy, role, ctx->caller, ctx->is_admin))
+        if (reservation_may_approve(ctx->policy, role, ctx->caller_name, ctx->is_admin))
             return true;
         if (!g_str_equal(role, ADMIN_ROLE))
             g_string_append_printf(groups, "a manager of %s or ", role);
@@ -179,7 +177,7 @@ bool reservation_check_holder(const Context *ctx, const Reservation *reservation
 {
     if (ctx->is_admin)
         return true;
-    const char *caller = ctx->caller;
+    const char *caller = ctx->caller_name;
     if (reservation->is_maintenance)
         return fail(error, ERROR_DENIED, "only an admin may do that to reservation %" PRId64,
                     reservation->id);
@@ -243,12 +241,13 @@ static bool set_approvals(json_t *report, const Context *ctx, const Reservation 
         const char *approver = approval_approver(reservation_approval(reservation, ctx->now), role);
         const GPtrArray *managers = policy_managers_of(ctx->policy, role);
         json_array_append_new(approvals, JSON_OF({"group", json_of_text(is_admin ? NULL : role)},
-                                                 {"managers", names_to_json(managers)},
+                                                 {"managers", json_of_names(managers)},
                                                  {"by", json_of_text(approver)}));
         if (approver || period_is_empty(reservation_pending(reservation, ctx->now)))
             continue;
         json_array_append_new(missing, json_of_text(is_admin ? "admin" : role));
-        awaits_caller |= reservation_may_approve(ctx->policy, role, ctx->caller, ctx->is_admin);
+        awaits_caller |=
+            reservation_may_approve(ctx->policy, role, ctx->caller_name, ctx->is_admin);
     }
     JSON_SET(report, {"approvals", approvals}, {"missing_approvals", missing});
     return awaits_caller;
@@ -282,7 +281,7 @@ static json_t *details_to_json(const Context *ctx, const Reservation *reservatio
         renewal = days_to_json(period_days(pending, ctx->policy->zone));
     bool awaits_caller = set_approvals(report, ctx, reservation);
     with_use &= !reservation->slurm.is_external &&
-                caller_sees_reservation_use(ctx->daemon, ctx->client, reservation);
+                caller_sees_reservation_use(ctx->daemon, ctx->caller, reservation);
     return JSON_SET(report, {"renewal", renewal},
                     {"you_may", actions_to_json(ctx, reservation, awaits_caller)},
                     {"warnings", warnings_to_json(ctx, reservation)},
@@ -299,7 +298,7 @@ bool handle_reservation_list(Context *ctx, GError **error)
     json_t *list = context_add_list(ctx, "reservations");
     FOR_EACH(const Reservation, reservation, ctx->decisions->reservations) {
         bool is_active = reservation_state(reservation, ctx->now) == RESERVATION_ACTIVE;
-        if (caller_sees_reservation_details(ctx->daemon, ctx->client, reservation))
+        if (caller_sees_reservation_details(ctx->daemon, ctx->caller, reservation))
             json_array_append_new(list, details_to_json(ctx, reservation, is_active));
     }
     return true;
@@ -318,7 +317,7 @@ bool handle_reservation_funding(Context *ctx, GError **error)
                                             {"gpus", json_integer(size.gpus)},
                                             {"gpu_type", json_of_text(funding->gpu_type)},
                                             {"cpus", json_integer(size.cpus)},
-                                            {"by", names_to_json(funding->by)}));
+                                            {"by", json_of_names(funding->by)}));
     }
     Date start = ctx->today + (policy->reservations.notice + DAY - 1) / DAY;
     Days earliest = {start, reservation_allowed_ends(policy, start).first};

@@ -103,8 +103,8 @@ json_t *reservation_to_json(const Policy *policy, const Reservation *reservation
         {"group", json_of_text(reservation->group)},
         {"requester", json_of_text(reservation->requester)},
         {"purpose", json_of_text(reservation->purpose)},
-        {"notes", json_of_text(reservation->notes)}, {"users", strv_to_json(reservation->users)},
-        {"accounts", strv_to_json(reservation->accounts)},
+        {"notes", json_of_text(reservation->notes)}, {"users", json_of_strv(reservation->users)},
+        {"accounts", json_of_strv(reservation->accounts)},
         {"partition", json_of_text(reservation->partition)}, {"nodes", nodes},
         {"start_time", json_of_instant(held.from)}, {"end_time", json_of_instant(held.until)},
         {"renewals", json_integer(reservation->renewals)}, {"closed", closed});

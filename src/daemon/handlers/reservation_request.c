@@ -24,19 +24,19 @@ static bool check_requester(const Context *ctx, const char *group, GError **erro
     int open = 0;
     FOR_EACH(const Reservation, other, ctx->decisions->reservations)
         open += reservation_state(other, ctx->now) == RESERVATION_REQUESTED &&
-                g_str_equal(other->requester, ctx->caller);
+                g_str_equal(other->requester, ctx->caller_name);
     if (open >= MAX_OPEN_REQUESTS)
         return fail(
             error, ERROR_FAILED,
             "you have %d requests open, which is the limit; release one, or wait for answers",
             open);
-    if (reservation_may_approve(policy, group, ctx->caller, false))
+    if (reservation_may_approve(policy, group, ctx->caller_name, false))
         return true;
-    if (!admit_user(policy, ctx->caller, ctx->now, error))
+    if (!admit_user(policy, ctx->caller_name, ctx->now, error))
         return false;
-    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, ctx->caller);
+    g_autoptr(GPtrArray) accounts = policy_accounts_of(policy, ctx->caller_name);
     g_autofree char *list = text_list(accounts);
-    return policy_is_member(policy, ctx->caller, group) ||
+    return policy_is_member(policy, ctx->caller_name, group) ||
            fail(error, ERROR_DENIED,
                 "only a member of %s may ask for its hardware; use --group with one of: %s", group,
                 list);
@@ -116,7 +116,7 @@ static Reservation *create_request(const Context *ctx)
 {
     Reservation *reservation = reservation_create();
     reservation->id = decisions_own_reservations(ctx->decisions) + 1;
-    reservation->requester = g_strdup(ctx->caller);
+    reservation->requester = g_strdup(ctx->caller_name);
     reservation->request.asked_at = ctx->now;
     reservation->notes = g_strdup(arg_option(ctx, "notes"));
     return reservation;

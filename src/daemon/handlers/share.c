@@ -68,7 +68,7 @@ static MinutesLeft add_rows(const ShareWalk *walk, const Association *at, int de
     json_t *row = is_shown ? association_to_json(at, depth, walk->ctx->live_policy) : NULL;
     if (is_shown)
         json_array_append_new(walk->rows, row);
-    if (g_strcmp0(at->user, walk->ctx->caller) == 0 && at->share > 0)
+    if (g_strcmp0(at->user, walk->ctx->caller_name) == 0 && at->share > 0)
         g_array_append_vals(walk->own, at, 1);
 
     MinutesLeft left = at->user && is_shown ? user_minutes_left(walk, at) : (MinutesLeft){0};

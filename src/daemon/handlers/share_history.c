@@ -58,7 +58,7 @@ static bool choose_series(const Context *ctx, GPtrArray *chosen, GError **error)
 {
     const char *name = arg_word(ctx, 0);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
-    FOR_EACH_ELEMENT(const ShareSample, sample, ctx->present) {
+    FOR_EACH_ELEMENT(const ShareSample, sample, ctx->current_shares) {
         if (!viewer_sees(ctx->viewer, PRIVATE_USAGE, sample->user, sample->account))
             continue;
         g_ptr_array_add(known, sample->user ? sample->user : sample->account);

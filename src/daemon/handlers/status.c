@@ -122,7 +122,7 @@ static json_t *partition_to_json(Engine *engine, const Partition *partition)
         {"gpus", json_boolean(partition->has_gpus)},
         {"default_time_seconds", json_of_duration(default_time)},
         {"max_time_seconds", json_of_duration(partition->max_time)}, {"nodes", nodes},
-        {"accounts", names_to_json(partition->accounts)},
+        {"accounts", json_of_names(partition->accounts)},
         {"down", drain_to_json(engine_find_drain(engine, partition->name, DRAIN_PARTITION))},
         {"default_memory_per_cpu_bytes", json_integer(memory_per_cpu)});
 }
@@ -178,13 +178,13 @@ bool handle_status(Context *ctx, GError **error)
     json_t *reservations = context_add_list(ctx, "reservations");
     FOR_EACH(const Reservation, reservation, engine_decisions(daemon->engine)->reservations)
         if (reservation_active_period(reservation).until > ctx->now &&
-            caller_sees_reservation(daemon, ctx->client, reservation))
+            caller_sees_reservation(daemon, ctx->caller, reservation))
             json_array_append_new(reservations, reservation_to_json(policy, reservation, ctx->now));
 
     JSON_SET(ctx->report, {"running", json_integer(running->len)},
              {"waiting", json_integer(summary.waiting)}, {"held", json_integer(summary.held)},
              {"billing", billing_to_json(&policy->billing)},
-             {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller))},
+             {"alerts", json_integer(store_count_uncleared(ctx->store, ctx->caller_name))},
              {"disk_full", json_boolean(!store_has_space(ctx->store, 0))},
              {"store_fault", json_of_text(store_write_fault(ctx->store))});
     if (daemon->hardware_fault && daemon->local)

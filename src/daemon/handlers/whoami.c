@@ -28,7 +28,7 @@ static json_t *account_to_json(const Context *ctx, const char *name, bool is_def
     return JSON_OF({"name", json_of_text(name)}, {"default", json_boolean(is_default)},
                    {"project", json_boolean(account && account->is_project)},
                    {"ends", date_to_json(ends)}, {"ended", json_boolean(ends && ends < ctx->today)},
-                   {"managers", names_to_json(policy_managers_of(policy, name))},
+                   {"managers", json_of_names(policy_managers_of(policy, name))},
                    {"partitions", partitions}, {"storage", storage_to_json(account)});
 }
 
@@ -78,9 +78,9 @@ bool handle_whoami(Context *ctx, GError **error)
     FOR_EACH(const Reservation, reservation, ctx->decisions->reservations)
         if (reservation_state(reservation, ctx->now) <= RESERVATION_ACTIVE &&
             reservation_is_for_user(ctx->live_policy, reservation, name) &&
-            caller_sees_reservation(ctx->daemon, ctx->client, reservation))
+            caller_sees_reservation(ctx->daemon, ctx->caller, reservation))
             json_array_append_new(reservations, reservation_to_json(policy, reservation, ctx->now));
-    bool is_admin = name == ctx->caller ? ctx->is_admin : policy_is_admin(policy, name);
+    bool is_admin = name == ctx->caller_name ? ctx->is_admin : policy_is_admin(policy, name);
     JSON_SET(ctx->report, {"user", json_of_text(name)}, {"admin", json_boolean(is_admin)},
              {"account", json_of_text(accounts->len ? accounts->pdata[0] : NULL)},
              {"supervisor", json_of_text(user->supervisor)},
@@ -110,8 +110,8 @@ bool handle_storage(Context *ctx, GError **error)
     FOR_EACH(const Account, account, policy->accounts.all)
         if (account->storage.path &&
             (named ? account == named
-                   : ctx->is_admin || names_contain(account->managers, ctx->caller) ||
-                         policy_is_member(policy, ctx->caller, account->name)))
+                   : ctx->is_admin || names_contain(account->managers, ctx->caller_name) ||
+                         policy_is_member(policy, ctx->caller_name, account->name)))
             json_array_append_new(list, storage_to_json(account));
     return true;
 }

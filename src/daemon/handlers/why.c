@@ -266,8 +266,8 @@ bool handle_why(Context *ctx, GError **error)
     if (job->state == JOB_PENDING) {
         explain_wait(ctx, job, &status);
         /* Redact first, so that no sentence can reveal what is hidden from the caller. */
-        redact_json(ctx->daemon, ctx->client, report);
-        JSON_SET(report, {"sentences", wait_text_explain(&locale, report, ctx->caller)});
+        redact_json(ctx->daemon, ctx->caller, report);
+        JSON_SET(report, {"sentences", wait_text_explain(&locale, report, ctx->caller_name)});
     }
     if (job_has_ended(job))
         JSON_SET(report, {"outcome", JSON_OF({"exit_code", json_integer(job->exit_code)},

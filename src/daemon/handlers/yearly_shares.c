@@ -212,7 +212,7 @@ bool handle_shares_approve(Context *ctx, GError **error)
     g_autoptr(GString) values = g_string_new(NULL);
     FOR_EACH(YearlyShare, line, lines) {
         line->approved_at = ctx->now;
-        line->approved_by = g_strdup(ctx->caller);
+        line->approved_by = g_strdup(ctx->caller_name);
         line->starts = start;
         g_string_append_printf(values, "%s%s %" PRId64, line_index ? ", " : "", line->account,
                                line->shares);

@@ -202,7 +202,7 @@ bool handle_reload(Context *ctx, GError **error)
     g_autofree char *problems = NULL;
     g_autoptr(GError) failure = NULL;
     bool is_forced = command_request_option(ctx->command, "force");
-    bool is_reloaded = reload(daemon, ctx->caller, is_forced, &problems, &failure);
+    bool is_reloaded = reload(daemon, ctx->caller_name, is_forced, &problems, &failure);
     g_autofree char *message =
         is_reloaded ? NULL : g_strconcat(failure->message, OLD_POLICY_STAYS, NULL);
     if (message)

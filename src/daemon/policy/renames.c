@@ -151,12 +151,9 @@ static void compare_names(RenamePlan *plan, NameKind kind)
 
 static RenamePlan *plan_create(json_t *before, json_t *after)
 {
-    RenamePlan *plan = g_new(RenamePlan, 1);
-    *plan = (RenamePlan){.renames = g_array_new(FALSE, FALSE, sizeof(Rename)),
-                         .likely = g_array_new(FALSE, FALSE, sizeof(Rename)),
-                         .before = before,
-                         .after = after};
-    return plan;
+    return NEW(RenamePlan, .renames = g_array_new(FALSE, FALSE, sizeof(Rename)),
+               .likely = g_array_new(FALSE, FALSE, sizeof(Rename)), .before = before,
+               .after = after);
 }
 
 RenamePlan *rename_plan_create(Store *store, const Policy *policy)

@@ -209,7 +209,8 @@ static void raise_alerts(const Tracker *tracker, const AlertContext *alerts, con
     }
     log_line("warning: %s; it is withheld until %s", fault.reason,
              gpu_cause_info(fault.cause)->until);
-    /* A restart of the daemon can turn either of these causes into the other, so that raises no alert. */
+    /* A restart of the daemon can turn either of these causes into the other, so that raises no
+     * alert. */
     if ((before == CAUSE_MISSING && fault.cause == CAUSE_NO_ANSWER) ||
         (before == CAUSE_NO_ANSWER && fault.cause == CAUSE_MISSING))
         return;
@@ -241,7 +242,7 @@ static void alert_further_faults(Tracker *tracker, const AlertContext *alerts, c
     tracked->alerted = condition;
 }
 
-void health_withhold(Tracker *tracker, const Gpu *gpu, GpuFault fault, Instant now)
+void health_set_cause(Tracker *tracker, const Gpu *gpu, GpuFault fault, Instant now)
 {
     store_set_withholding(tracker->daemon->store, &(Withholding){.name = gpu->uuid,
                                                                  .reason = fault.reason,
@@ -259,7 +260,7 @@ static void review_gpu(Tracker *tracker, const AlertContext *alerts, const Gpu *
     GpuCause before = stored ? stored->cause : CAUSE_NONE;
     GpuFault fault = choose_fault(alerts, gpu, tracked, stored);
     if (fault.cause != before) {
-        health_withhold(tracker, gpu, fault, alerts->now);
+        health_set_cause(tracker, gpu, fault, alerts->now);
         raise_alerts(tracker, alerts, gpu, fault, before);
     } else if (tracked && stored) {
         alert_further_faults(tracker, alerts, gpu, tracked, stored);

@@ -18,7 +18,7 @@ void health_take_xids(Tracker *tracker, const AlertContext *alerts, const GpuRes
 bool health_is_in_doubt(const TrackedGpu *tracked);
 
 /* Writes why a GPU is withheld. CAUSE_NONE gives it back. */
-void health_withhold(Tracker *tracker, const Gpu *gpu, GpuFault fault, Instant now);
+void health_set_cause(Tracker *tracker, const Gpu *gpu, GpuFault fault, Instant now);
 
 /* Withholds GPUs and gives them back, in the open transaction. */
 void health_review(Tracker *tracker, const AlertContext *alerts);

@@ -192,7 +192,7 @@ static void take_scan(Tracker *tracker, GpuScan *scan)
             log_line("found GPU %u (%s)", gpu->index, gpu->uuid);
             /* No job gets it before its first reading, which may show a fault. */
             g_autofree char *reason = g_strdup_printf("GPU %u is being checked", gpu->index);
-            health_withhold(tracker, gpu, (GpuFault){CAUSE_MISSING, reason}, clock_now());
+            health_set_cause(tracker, gpu, (GpuFault){CAUSE_MISSING, reason}, clock_now());
         }
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/tracker/gpu_poller.h"
 
+#include "base/foreach.h"
 #include "os/clock.h"
 #include "os/task.h"
 
@@ -62,9 +63,7 @@ static void on_read(void *data)
 
 GpuPoller *gpu_poller_create(const Machine *machine)
 {
-    GpuPoller *poller = g_new0(GpuPoller, 1);
-    poller->machine = machine;
-    return poller;
+    return NEW(GpuPoller, .machine = machine);
 }
 
 void gpu_poller_destroy(GpuPoller *poller)

@@ -292,7 +292,7 @@ static Blame find_blame(const Tracker *tracker, const TrackedGpu *tracked, const
                                 is_repeat ? REPEAT_FAILURES : MIN_FAILURES, now);
 }
 
-static void withhold(TrackedGpu *tracked, const Gpu *gpu, GpuCause cause, const JobEnd *last)
+static void record_incident(TrackedGpu *tracked, const Gpu *gpu, GpuCause cause, const JobEnd *last)
 {
     char *reason =
         g_strdup_printf("GPU %u seems to fail jobs: several in a row ended with an error within a "
@@ -330,7 +330,7 @@ static void review_gpu(Tracker *tracker, const AlertContext *alerts, const Gpu *
         tracked->is_suspect = true;
     } else {
         tracked->is_proven = blame == BLAME_PROVEN || (tracked->is_proven && tracked->failed_user);
-        withhold(tracked, gpu, cause, last);
+        record_incident(tracked, gpu, cause, last);
     }
 }
 

@@ -7,8 +7,9 @@
  *
  * An array whose later tasks are broken looks the same, and a user can stage it with exit codes.
  * So a GPU is withheld only for a trial period, and few GPUs are on trial at a time. It is withheld
- * until an admin resumes it only if the next job of the same kind worked elsewhere, and a second user's jobs then
- * fail on it too. The last working GPU is never withheld, nor are more than half of them. */
+ * until an admin resumes it only if the next job of the same kind worked elsewhere, and a second
+ * user's jobs then fail on it too. The last working GPU is never withheld, nor are more than half
+ * of them. */
 #pragma once
 
 #include "daemon/tracker/state.h"

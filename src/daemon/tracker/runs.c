@@ -54,8 +54,8 @@ static void add_run(Tracker *tracker, const Job *job, bool is_new)
 {
     Duration elapsed = is_new ? 0 : MAX(clock_now() - job->start_time, 0);
     Duration now = clock_uptime();
-    TrackedRun *run = g_new(TrackedRun, 1);
-    *run = (TrackedRun){create_stats(tracker, job), now - elapsed, .is_adopted = !is_new};
+    TrackedRun *run =
+        NEW(TrackedRun, create_stats(tracker, job), now - elapsed, .is_adopted = !is_new);
     run->use_saved = run->series_saved = run->owed_since = now;
     run->owed = gpus_of(tracker, run->stats);
     if (!is_new && store_read_run_stats(tracker->daemon->store, run->stats, NULL))

@@ -13,12 +13,10 @@
 
 Tracker *tracker_create(Daemon *daemon)
 {
-    Tracker *tracker = g_new(Tracker, 1);
-    *tracker = (Tracker){
-        .daemon = daemon,
-        .poller = gpu_poller_create(&daemon->machine),
-        .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy),
-        .job_ends = g_ptr_array_new_with_free_func(job_end_destroy)};
+    Tracker *tracker =
+        NEW(Tracker, .daemon = daemon, .poller = gpu_poller_create(&daemon->machine),
+            .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, tracked_run_destroy),
+            .job_ends = g_ptr_array_new_with_free_func(job_end_destroy));
     for (int i = 0; i < MAX_GPUS; i++)
         tracker->gpus[i] = TRACKED_GPU_INIT;
     return tracker;

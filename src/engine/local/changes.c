@@ -45,7 +45,7 @@ bool local_change(LocalEngine *local, const Job *job, const Change *change, uid_
         return false;
     if (change->kind != CHANGE_SIGNAL) {
         JobEvent event = {events[change->kind], clock_now(), by, .hold = change->hold};
-        return jobs_apply(local, (Job *)job, &event, error);
+        return local_apply_event(local, (Job *)job, &event, error);
     }
 
     g_autofree char *label = job_label(job);
@@ -66,14 +66,14 @@ bool local_edit(LocalEngine *local, const Job *job, Job *draft, GError **error)
     if (job_is_running(job) && draft->spec.request.time_limit)
         draft->shape.time_limit = draft->spec.request.time_limit;
     if (job_is_running(job) &&
-        !sched_admit_limit(local->engine.sched, job, draft->shape.time_limit, error))
+        !sched_admit_time_limit(local->engine.sched, job, draft->shape.time_limit, error))
         return false;
     if (g_strcmp0(draft->spec.reservation, job->spec.reservation) != 0)
         g_clear_pointer(&draft->notice, g_free);
     if (!job_is_running(job) && (!sched_admit(local->engine.sched, draft, job, now, error) ||
                                  (has_new_parents && !dependencies_check(local, draft, error))))
         return false;
-    if (!jobs_apply(local, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))
+    if (!local_apply_event(local, edited, &(JobEvent){EVENT_EDIT, now, .draft = draft}, error))
         return false;
     waiters_mark_dirty(local->waiters, job);
     waiters_wake_dependents(local, job);

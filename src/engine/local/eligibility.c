@@ -146,7 +146,7 @@ static void review(LocalEngine *local, Job *job, Instant now)
 {
     Instant last_start = job->spec.deadline - job->shape.time_limit;
     if (job->spec.deadline && now > last_start) {
-        jobs_apply(local, job, &(JobEvent){EVENT_EXPIRE, now}, NULL);
+        local_apply_event(local, job, &(JobEvent){EVENT_EXPIRE, now}, NULL);
         return;
     }
     if (job->spec.deadline)
@@ -155,19 +155,19 @@ static void review(LocalEngine *local, Job *job, Instant now)
     g_autofree char *before = g_strdup(job->spec.dependency);
     Eligibility eligibility = decide_eligibility(local, local->waiters, job, now);
     if (eligibility != job->eligibility || g_strcmp0(before, job->spec.dependency) != 0)
-        jobs_apply(local, job, &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = eligibility},
-                   NULL);
+        local_apply_event(local, job,
+                          &(JobEvent){EVENT_ELIGIBILITY, now, .eligibility = eligibility}, NULL);
     if (eligibility == ELIGIBLE_NEVER &&
         (job->spec.cancel_if_never || job->spec.kind != KIND_BATCH)) {
         job->failure =
             g_strdup_printf("its dependency can never be met: %.200s", job->spec.dependency);
-        jobs_apply(local, job, &(JobEvent){EVENT_CANCEL, now, job->uid}, NULL);
+        local_apply_event(local, job, &(JobEvent){EVENT_CANCEL, now, job->uid}, NULL);
     }
 }
 
 void eligibility_update(LocalEngine *local, Instant now)
 {
-    waiters_ring_alarms(local->waiters, now);
+    waiters_mark_due(local->waiters, now);
     pair_ended_tasks(local);
     /* A job that ends here may be a parent, and make more jobs dirty. */
     for (GHashTable *ids; (ids = waiters_take_dirty(local->waiters)); g_hash_table_unref(ids))

@@ -169,7 +169,7 @@ static void forget_restarted(LocalEngine *local, GArray *runs)
     }
 }
 
-static void act(LocalEngine *local, const GPtrArray *started)
+static void act_after_commit(LocalEngine *local, const GPtrArray *started)
 {
     FOR_EACH_ELEMENT(const PendingControl, control, local->controls) {
         const Job *job = engine_find(&local->engine, control->id);
@@ -233,7 +233,7 @@ static bool commit(Engine *engine, GError **error)
         if (!engine_commit_store(engine, error))
             return false;
         local->failing = false;
-        act(local, started);
+        act_after_commit(local, started);
         if (has_stepped)
             local_restore(local);
     }

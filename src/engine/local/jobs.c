@@ -101,13 +101,13 @@ static void retire(LocalEngine *local, Job *job, const Outcome *outcome, Instant
                   outcome && outcome->totals.elapsed ? &outcome->totals : NULL);
 }
 
-bool jobs_apply(LocalEngine *local, Job *job, const JobEvent *event, GError **error)
+bool local_apply_event(LocalEngine *local, Job *job, const JobEvent *event, GError **error)
 {
     bool gives_cpus_back = event->kind == EVENT_END || event->kind == EVENT_UNDO_START;
     if (!job_accepts(job, event->kind, error))
         return false;
     if (gives_cpus_back)
-        placement_hold(local, job, -1);
+        placement_occupy(local, job, -1);
     g_tree_remove(local->by_name, job); /* an edit may rename it */
     sched_apply(local->engine.sched, job, event, NULL);
     g_tree_insert(local->by_name, job, NULL);

@@ -9,7 +9,7 @@
 void jobs_add(LocalEngine *local, Job *job, Instant now);
 
 /* Applies an event to a job. If that ends the job, it is freed. */
-bool jobs_apply(LocalEngine *local, Job *job, const JobEvent *event, GError **error);
+bool local_apply_event(LocalEngine *local, Job *job, const JobEvent *event, GError **error);
 
 /* Returns the record that stands for just `tasks` of the job's: a new one, unless that is all. */
 Job *jobs_split(LocalEngine *local, Job *job, const char *tasks);

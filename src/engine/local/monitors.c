@@ -42,8 +42,7 @@ static void run_destroy(void *item)
 
 static MonitoredRun *add_run(Monitors *monitors, RunName name, uid_t uid)
 {
-    MonitoredRun *run = g_new(MonitoredRun, 1);
-    *run = (MonitoredRun){.name = name, .uid = uid, .monitors = monitors};
+    MonitoredRun *run = NEW(MonitoredRun, .name = name, .uid = uid, .monitors = monitors);
     g_hash_table_insert(monitors->runs, &run->name.id, run);
     return run;
 }
@@ -158,13 +157,10 @@ static Message *fence_request(const Monitors *monitors)
 Monitors *monitors_create(LocalEngine *local, EndHandler *on_end, StuckHandler *on_stuck)
 {
     const EngineSetup *setup = &local->engine.setup;
-    Monitors *monitors = g_new(Monitors, 1);
-    *monitors = (Monitors){
-        .local = local,
-        .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
-        .on_end = on_end,
-        .on_stuck = on_stuck,
-    };
+    Monitors *monitors =
+        NEW(Monitors, .local = local,
+            .runs = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, run_destroy),
+            .on_end = on_end, .on_stuck = on_stuck);
     g_autoptr(Message) request = fence_request(monitors);
     message_send(setup->launcher, request, NULL);
     g_autoptr(Message) reply = message_receive(setup->launcher, MAX_REQUEST_BYTES, NULL);

@@ -16,7 +16,7 @@ void placement_reset(LocalEngine *local)
     local->cpu_holders = g_new0(int, cpu_count(local));
 }
 
-void placement_hold(LocalEngine *local, const Job *job, int sign)
+void placement_occupy(LocalEngine *local, const Job *job, int sign)
 {
     if (sign > 0)
         g_hash_table_add(local->engine.running, (Job *)job);
@@ -66,5 +66,5 @@ void placement_choose(LocalEngine *local, Job *job)
         if (allocation_devices(job->allocations) & gpu_set_of(i))
             job->gpu_uuids[count++] = g_strdup(machine->gpus[i].uuid);
     job->cpu_list = choose_cpus(local, job);
-    placement_hold(local, job, 1);
+    placement_occupy(local, job, 1);
 }

@@ -11,4 +11,4 @@ void placement_reset(LocalEngine *local);
 void placement_choose(LocalEngine *local, Job *job);
 
 /* Counts the job as running and takes its CPUs (sign 1), or undoes that (sign -1). */
-void placement_hold(LocalEngine *local, const Job *job, int sign);
+void placement_occupy(LocalEngine *local, const Job *job, int sign);

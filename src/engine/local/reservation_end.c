@@ -39,7 +39,7 @@ static void review(LocalEngine *local, Job *job, Instant now)
         g_clear_pointer(&draft->spec.reservation, g_free);
     else if (g_strcmp0(draft->notice, job->notice) == 0)
         return;
-    jobs_apply(local, job, &(JobEvent){EVENT_EDIT, now, .draft = draft}, NULL);
+    local_apply_event(local, job, &(JobEvent){EVENT_EDIT, now, .draft = draft}, NULL);
     if (is_running)
         local_queue_notice(local, job);
 }

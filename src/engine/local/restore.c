@@ -36,7 +36,8 @@ static guint hold_waiting_jobs(LocalEngine *local, Instant now)
     for (const GList *at = jobs; at; at = at->next) {
         Job *job = at->data;
         if (job->state == JOB_PENDING && !job->hold)
-            count += jobs_apply(local, job, &(JobEvent){EVENT_HOLD, now, .hold = HOLD_USER}, NULL);
+            count += local_apply_event(local, job, &(JobEvent){EVENT_HOLD, now, .hold = HOLD_USER},
+                                       NULL);
     }
     return count;
 }
@@ -71,7 +72,7 @@ static void adopt(LocalEngine *local, Job *job, Instant now)
     if (job->start_time < now - clock_uptime())
         run_on_end(local, id, &(Outcome){.lost = true, .failure = "the machine restarted"});
     else
-        jobs_apply(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
+        local_apply_event(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
 }
 
 void local_adopt(LocalEngine *local)
@@ -113,7 +114,7 @@ void local_restore(LocalEngine *local)
     Instant now = clock_now();
     FOR_EACH(Job, job, jobs) {
         if (job_is_running(job))
-            placement_hold(local, job, 1);
+            placement_occupy(local, job, 1);
         jobs_add(local, job, now);
     }
     clean_spool(local);

@@ -97,7 +97,7 @@ static void undo_start(LocalEngine *local, Job *job, UserState owner_state, Inst
     g_autoptr(Job) refused = job_copy(job);
     refused->owner_state = owner_state;
     g_array_append_vals(local->spool_to_remove, &(RunName){job->id, job->attempt}, 1);
-    jobs_apply(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
+    local_apply_event(local, job, &(JobEvent){EVENT_UNDO_START, now}, NULL);
     if (owner_state != USER_VALID)
         local_review_owners(local, copy_owner_state, refused);
 }
@@ -122,7 +122,7 @@ void run_on_end(LocalEngine *local, int64_t id, const Outcome *outcome)
         known.elapsed = longest_possible_run(job, now);
     if (job->stuck_since)
         log_line("the last process of job %" PRId64 " has now ended", id);
-    jobs_apply(local, job, &(JobEvent){EVENT_END, now, .outcome = &known}, NULL);
+    local_apply_event(local, job, &(JobEvent){EVENT_END, now, .outcome = &known}, NULL);
 }
 
 void run_on_stuck(LocalEngine *local, int64_t id)
@@ -132,5 +132,5 @@ void run_on_stuck(LocalEngine *local, int64_t id)
     log_line("warning: a process of job %" PRId64 " (%s) cannot be killed, so %s are withheld "
              "until it goes; see 'fatia doctor'",
              id, job->user, held);
-    jobs_apply(local, job, &(JobEvent){EVENT_UNKILLABLE, clock_now()}, NULL);
+    local_apply_event(local, job, &(JobEvent){EVENT_UNKILLABLE, clock_now()}, NULL);
 }

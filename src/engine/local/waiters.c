@@ -28,11 +28,9 @@ static int compare_waiters(const void *first, const void *second, void *unused)
 
 Waiters *waiters_create(void)
 {
-    Waiters *waiters = g_new(Waiters, 1);
-    *waiters = (Waiters){.parents = g_tree_new_full(compare_waiters, NULL, g_free, NULL),
-                         .alarms = g_tree_new_full(compare_waiters, NULL, g_free, NULL),
-                         .dirty = g_hash_table_new(NULL, NULL)};
-    return waiters;
+    return NEW(Waiters, .parents = g_tree_new_full(compare_waiters, NULL, g_free, NULL),
+               .alarms = g_tree_new_full(compare_waiters, NULL, g_free, NULL),
+               .dirty = g_hash_table_new(NULL, NULL));
 }
 
 void waiters_destroy(Waiters *waiters)
@@ -123,7 +121,7 @@ void waiters_set_alarm(Waiters *waiters, const Job *job, Instant time)
     add_watch(waiters->alarms, (Waiter){time, .id = job->id});
 }
 
-void waiters_ring_alarms(Waiters *waiters, Instant now)
+void waiters_mark_due(Waiters *waiters, Instant now)
 {
     fire(waiters->alarms, (Waiter){0}, (Waiter){now, INT64_MAX}, waiters->dirty);
 }

@@ -14,7 +14,7 @@ void waiters_watch_parent(Waiters *waiters, const Job *job, int64_t id, int64_t 
 
 /* Makes `job` dirty at `time`. */
 void waiters_set_alarm(Waiters *waiters, const Job *job, Instant time);
-void waiters_ring_alarms(Waiters *waiters, Instant now);
+void waiters_mark_due(Waiters *waiters, Instant now);
 Instant waiters_next_alarm(const Waiters *waiters);
 
 /* Makes the next review check the job's own begin time, deadline, dependency and owner. */

@@ -56,11 +56,8 @@ bool mirror_cancel(Mirror *mirror, const GPtrArray *jobs, CancelCallback *on_don
 {
     if (mirror->staleness.cause || mirror->cancels >= MAX_CANCELS_AT_ONCE)
         return fail(error, ERROR_FAILED, "Slurm does not answer; try again later");
-    Cancel *cancel = g_new(Cancel, 1);
-    *cancel = (Cancel){.mirror = mirror,
-                       .labels = g_ptr_array_new_with_free_func(g_free),
-                       .on_done = on_done,
-                       .context = context};
+    Cancel *cancel = NEW(Cancel, .mirror = mirror, .labels = g_ptr_array_new_with_free_func(g_free),
+                         .on_done = on_done, .context = context);
     FOR_EACH(const Job, job, jobs) {
         Job plain = *job;
         plain.array.throttle = 0;

@@ -251,20 +251,14 @@ static const Driver driver = {
 Engine *mirror_create(const EngineSetup *setup)
 {
     Store *store = setup->store;
-    Mirror *mirror = g_new(Mirror, 1);
-    *mirror = (Mirror){
-        .file_policy = policy_share((Policy *)setup->policy),
+    Mirror *mirror = NEW(
+        Mirror, .file_policy = policy_share((Policy *)setup->policy),
         .staleness = {store_note_number(store, NOTE_READ_AT), g_strdup("fatiad has just started")},
-        .user = user_name(geteuid()),
-        .config = store_note_json(store, NOTE_CONFIG),
-        .privacy = store_note_json(store, NOTE_PRIVACY),
-        .window = FIRST_WINDOW,
+        .user = user_name(geteuid()), .config = store_note_json(store, NOTE_CONFIG),
+        .privacy = store_note_json(store, NOTE_PRIVACY), .window = FIRST_WINDOW,
         .held_gpus = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .checks = health_checks_create(),
-        .queue = slurm_jobs_create(),
-        .by_id = g_hash_table_new(NULL, NULL),
-        .needs_adoption = true,
-    };
+        .checks = health_checks_create(), .queue = slurm_jobs_create(),
+        .by_id = g_hash_table_new(NULL, NULL), .needs_adoption = true);
     engine_init(&mirror->engine, setup, &driver);
     uv_timer_init(setup->loop, &mirror->timer);
     if (!store_note_number(store, NOTE_BEGAN))

@@ -65,10 +65,8 @@ MonitorConnection *monitor_connect(const char *job, GError **error)
         monitor->fd = connect_to_monitor(monitor->id);
     if (monitor->fd < 0 && !find_running(job, &monitor->id, error))
         return NULL;
-    if (monitor->fd < 0 && (monitor->fd = connect_to_monitor(monitor->id)) < 0 && errno == EACCES) {
-        fail(error, ERROR_DENIED, "Access/permission denied");
-        return NULL;
-    }
+    if (monitor->fd < 0 && (monitor->fd = connect_to_monitor(monitor->id)) < 0 && errno == EACCES)
+        return fail_null(error, ERROR_DENIED, "Access/permission denied");
     g_auto(Packet) packet = packet_receive(monitor->fd);
     if (!packet.message)
         fail(error, ERROR_JOB_ENDED, "Job/step already completing or completed");

@@ -43,11 +43,8 @@ struct Relay {
 
 Relay *relay_create(void)
 {
-    Relay *relay = g_new0(Relay, 1);
-    relay->outputs = g_ptr_array_new_with_free_func(g_free);
-    relay->inputs = g_ptr_array_new_with_free_func(g_free);
-    relay->source = -1;
-    return relay;
+    return NEW(Relay, .outputs = g_ptr_array_new_with_free_func(g_free),
+               .inputs = g_ptr_array_new_with_free_func(g_free), .source = -1);
 }
 
 void relay_add_output(Relay *relay, int from, int to, const char *label, bool by_lines)
@@ -61,7 +58,7 @@ void relay_add_input(Relay *relay, int from, int to)
 {
     fcntl(to, F_SETFL, O_NONBLOCK);
     relay->source = from;
-    g_ptr_array_add(relay->inputs, g_memdup2(&(RelayInput){to}, sizeof(RelayInput)));
+    g_ptr_array_add(relay->inputs, NEW(RelayInput, to));
 }
 
 static void chunk_destroy(void *item)
@@ -103,7 +100,7 @@ static void enqueue(Relay *relay, RelayOutput *output, size_t size)
         output->is_mid_line = !newline;
     }
     g_string_erase(output->held, 0, (gssize)size);
-    g_queue_push_tail(&relay->backlog, g_memdup2(&(Chunk){output, text}, sizeof(Chunk)));
+    g_queue_push_tail(&relay->backlog, NEW(Chunk, output, text));
 }
 
 static void finish(Relay *relay, RelayOutput *output)

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cmd/slurm/step/stepd.h"
 #include "os/fd.h"
 #include "os/signals.h"
@@ -37,10 +38,7 @@ typedef struct {
 G_GNUC_PRINTF(2, 3)
 static void log_step(const RunningStep *run, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_ARGUMENTS(format);
     terminal_set_raw(run->terminal, false);
     log_line("%s", text);
     terminal_set_raw(run->terminal, true);
