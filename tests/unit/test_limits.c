@@ -150,13 +150,13 @@ static void neither_limit_is_ever_passed(void **state)
         world->context = &reached;
         world->after_pass = check_limits;
         for (int i = 0; i < 150; i++) {
-            Wish wish = {users[g_rand_int_range(rng, 0, G_N_ELEMENTS(users))]};
-            wish.gpus = g_rand_int_range(rng, 0, USER_GPUS + 1);
-            wish.cpus = g_rand_int_range(rng, 1, 20);
-            wish.limit = HOUR << g_rand_int_range(rng, 0, 4);
-            wish.runs_for = wish.limit / g_rand_int_range(rng, 1, 4);
-            wish.array = i % 10 ? NULL : "1-3";
-            assert_non_null(world_submit(world, wish));
+            TestJob options = {users[g_rand_int_range(rng, 0, G_N_ELEMENTS(users))]};
+            options.gpus = g_rand_int_range(rng, 0, USER_GPUS + 1);
+            options.cpus = g_rand_int_range(rng, 1, 20);
+            options.limit = HOUR << g_rand_int_range(rng, 0, 4);
+            options.runs_for = options.limit / g_rand_int_range(rng, 1, 4);
+            options.array = i % 10 ? NULL : "1-3";
+            assert_non_null(world_submit(world, options));
             world_run(world, g_rand_int_range(rng, 0, 60) * MINUTE);
         }
         world_run(world, 100 * DAY);

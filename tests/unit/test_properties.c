@@ -30,9 +30,9 @@ static int roll(int least, int most)
 typedef struct {
     bool one_node, fifo, no_keep, plain, arrays, reservations, quotas;
     void (*before_pass)(World *world), (*after_pass)(World *world);
-} DryRun;
+} History;
 
-static char *random_policy(const DryRun *trial)
+static char *random_policy(const History *history)
 {
     static const char *const algorithms[] = {"group_first", "group_first", "depth_oblivious",
                                              "fair_tree", "classic"};
@@ -40,16 +40,16 @@ static char *random_policy(const DryRun *trial)
     static const int depths[] = {0, 1, 3, 20};
     GString *text = g_string_new("nodes:\n");
     g_autoptr(GString) funding = g_string_new("funding:\n");
-    for (int i = trial->one_node ? 1 : roll(1, 4); i > 0; i--) {
+    for (int i = history->one_node ? 1 : roll(1, 4); i > 0; i--) {
         g_string_append_printf(funding, "  - {node: n%d, by: [x, z]}\n", i);
         int cpus = 8 * roll(2, 4);
-        int keep = trial->no_keep ? 0 : roll(0, 2);
+        int keep = history->no_keep ? 0 : roll(0, 2);
         g_string_append_printf(
             text, "  n%d: {cpus: %d, memory: %dG, gpus: %s, keep_per_gpu: {cpus: %d}}\n", i, cpus,
-            4 * cpus, trial->plain ? "6" : gpus[roll(0, i == 1 ? 2 : 3)], keep);
+            4 * cpus, history->plain ? "6" : gpus[roll(0, i == 1 ? 2 : 3)], keep);
     }
     g_string_append(text, funding->str);
-    const char *quota = trial->quotas ? "300" : "unlimited";
+    const char *quota = history->quotas ? "300" : "unlimited";
     g_string_append_printf(text,
                            "partitions: {main: {default: true}, side: {gpus: false, nodes: [n1]}}\n"
                            "accounts: {x: {shares: 2}, y: {}, z: {parent: y}}\n"
@@ -57,7 +57,7 @@ static char *random_policy(const DryRun *trial)
                            "  davi: {account: z}, elisa: {account: z, quota: {gpu_hours: %s}}}\n"
                            "qos:\n  urgent: {priority: 1",
                            quota);
-    if (!trial->plain)
+    if (!history->plain)
         g_string_append_printf(text,
                                ", per_user: {running_jobs: 1}}\n  normal: {default: true, "
                                "per_user: {gpus: %d, cpus: 40, memory: 100G}",
@@ -65,35 +65,35 @@ static char *random_policy(const DryRun *trial)
     else
         g_string_append(text, "}\n  normal: {default: true");
     g_string_append_printf(text, "}\nfairshare: {algorithm: %s, half_life: 1d}\n",
-                           algorithms[roll(trial->plain ? 2 : 0, 4)]);
+                           algorithms[roll(history->plain ? 2 : 0, 4)]);
     g_string_append_printf(text,
                            "priority: {order: %s, backfill_depth: %d, promise_after: %s, "
                            "max_age: 1d, weights: {age: 20000, size: 5000}}\n",
-                           trial->fifo ? "fifo" : "multifactor",
-                           trial->plain ? 0 : depths[roll(0, 3)],
-                           trial->plain ? "unlimited" : "6h");
+                           history->fifo ? "fifo" : "multifactor",
+                           history->plain ? 0 : depths[roll(0, 3)],
+                           history->plain ? "unlimited" : "6h");
     return g_string_free(text, FALSE);
 }
 
-static Wish random_wish(const DryRun *trial)
+static TestJob random_job(const History *history)
 {
-    Wish wish = {.user = users[roll(0, USERS - 1)]};
-    wish.qos = roll(0, 9) ? NULL : "urgent";
-    wish.nodes = roll(0, 5) ? 1 : 2;
-    wish.cpus = 1 << roll(0, 4);
-    wish.memory = GIB << 2 * roll(0, 2);
-    wish.gpus = roll(0, 2) ? roll(1, 4) : 0;
-    wish.partition = wish.gpus || roll(0, 1) ? NULL : "side";
-    wish.gpu_type = wish.gpus && !roll(0, 3) ? "b" : NULL;
-    wish.exclusive = !trial->plain && !roll(0, 30);
-    wish.nice = roll(0, 9) ? 0 : 30000;
-    wish.limit = LONGEST >> roll(0, 3);
-    wish.runs_for = roll(0, 2) ? wish.limit / 100 * roll(1, 100) : 0;
-    if (trial->arrays && !roll(0, 4))
-        wish.array = roll(0, 1) ? "1-4" : "1-5%2";
-    if (trial->reservations && !roll(0, 5))
-        wish.reservation = roll(0, 1) ? "1" : "2";
-    return wish;
+    TestJob options = {.user = users[roll(0, USERS - 1)]};
+    options.qos = roll(0, 9) ? NULL : "urgent";
+    options.nodes = roll(0, 5) ? 1 : 2;
+    options.cpus = 1 << roll(0, 4);
+    options.memory = GIB << 2 * roll(0, 2);
+    options.gpus = roll(0, 2) ? roll(1, 4) : 0;
+    options.partition = options.gpus || roll(0, 1) ? NULL : "side";
+    options.gpu_type = options.gpus && !roll(0, 3) ? "b" : NULL;
+    options.exclusive = !history->plain && !roll(0, 30);
+    options.nice = roll(0, 9) ? 0 : 30000;
+    options.limit = LONGEST >> roll(0, 3);
+    options.runs_for = roll(0, 2) ? options.limit / 100 * roll(1, 100) : 0;
+    if (history->arrays && !roll(0, 4))
+        options.array = roll(0, 1) ? "1-4" : "1-5%2";
+    if (history->reservations && !roll(0, 5))
+        options.reservation = roll(0, 1) ? "1" : "2";
+    return options;
 }
 
 static void meddle(World *world)
@@ -118,31 +118,31 @@ static void reserve_at_random(World *world)
 }
 
 /* All that may be left waiting is what needs a reservation that is over, or a top-up. */
-static void check_leftovers(World *world, const DryRun *trial)
+static void check_leftovers(World *world, const History *history)
 {
     FOR_EACH(const Job, job, world->active) {
-        holds((trial->reservations &&
+        holds((history->reservations &&
                (job->spec.reservation || !job_is_within_limits(world->policy, job))) ||
-              (trial->quotas && sched_queue_status(world->sched, job).wait == WAIT_QUOTA));
+              (history->quotas && sched_queue_status(world->sched, job).wait == WAIT_QUOTA));
     }
     holds(world->jobs->len > ARRIVALS / 4);
 }
 
-static void live_through_a_history(const DryRun *trial)
+static void live_through_a_history(const History *history)
 {
-    g_autofree char *policy = random_policy(trial);
+    g_autofree char *policy = random_policy(history);
     g_autoptr(World) world = world_create(policy);
     g_autofree Instant *notes = g_new0(Instant, 3 * ARRIVALS + 1); /* for the property, by id */
     world->context = notes;
-    world->before_pass = trial->before_pass;
-    world->after_pass = trial->after_pass;
-    if (trial->reservations)
+    world->before_pass = history->before_pass;
+    world->after_pass = history->after_pass;
+    if (history->reservations)
         reserve_at_random(world);
     for (int i = 0; i < ARRIVALS; i++) {
-        Wish wish = random_wish(trial);
+        TestJob options = random_job(history);
         for (int copies = roll(0, 4) ? 1 : 3; copies > 0; copies--)
-            world_submit(world, wish);
-        if (!trial->fifo && world->active->len > 0 && !roll(0, 9))
+            world_submit(world, options);
+        if (!history->fifo && world->active->len > 0 && !roll(0, 9))
             meddle(world);
         world_run(world, roll(0, 90) * MINUTE);
     }
@@ -150,17 +150,17 @@ static void live_through_a_history(const DryRun *trial)
         if (job->hold && !job_has_ended(job))
             world_apply(world, job, EVENT_RELEASE);
     world_run(world, LONGEST * 3 * ARRIVALS);
-    check_leftovers(world, trial);
+    check_leftovers(world, history);
 }
 
-static void try_seeds(DryRun trial)
+static void try_seeds(History history)
 {
     const char *asked = g_getenv("FATIA_TEST_SEEDS");
     unsigned usual =
-        trial.reservations ? DEFAULT_SEEDS / 4 : DEFAULT_SEEDS; /* as each takes longer */
+        history.reservations ? DEFAULT_SEEDS / 4 : DEFAULT_SEEDS; /* as each takes longer */
     for (seed = 1; seed <= (asked ? strtoul(asked, NULL, 10) : usual); seed++) {
         rng = g_rand_new_with_seed(seed);
-        live_through_a_history(&trial);
+        live_through_a_history(&history);
         g_rand_free(rng);
     }
 }
@@ -217,7 +217,7 @@ static void check_nodes(World *world)
 
 static void nothing_is_over_allocated(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .after_pass = check_nodes});
+    try_seeds((History){.arrays = true, .after_pass = check_nodes});
 }
 
 static void check_caps(World *world)
@@ -242,7 +242,7 @@ static void check_caps(World *world)
 
 static void no_cap_is_passed(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .after_pass = check_caps});
+    try_seeds((History){.arrays = true, .after_pass = check_caps});
 }
 
 static void check_arrays(World *world)
@@ -266,7 +266,7 @@ static void check_arrays(World *world)
 
 static void arrays_lose_no_task_and_keep_to_their_throttles(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .after_pass = check_arrays});
+    try_seeds((History){.arrays = true, .after_pass = check_arrays});
 }
 
 static Instant booked_start(World *world, const Job *job)
@@ -291,7 +291,7 @@ static void check_plans_fit(World *world)
 
 static void backfill_lets_every_plan_fit(void **state)
 {
-    try_seeds((DryRun){.one_node = true, .arrays = true, .after_pass = check_plans_fit});
+    try_seeds((History){.one_node = true, .arrays = true, .after_pass = check_plans_fit});
 }
 
 /* Under FIFO nothing can come before the first waiting job, so only backfill could delay it. */
@@ -309,7 +309,7 @@ static void check_first_plan(World *world)
 
 static void backfill_never_delays_a_planned_start(void **state)
 {
-    try_seeds((DryRun){.fifo = true, .no_keep = true, .after_pass = check_first_plan});
+    try_seeds((History){.fifo = true, .no_keep = true, .after_pass = check_first_plan});
 }
 
 static void note_running_jobs(World *world)
@@ -327,7 +327,7 @@ static void check_running_jobs(World *world)
 
 static void no_running_job_is_stopped(void **state)
 {
-    try_seeds((DryRun){.before_pass = note_running_jobs, .after_pass = check_running_jobs});
+    try_seeds((History){.before_pass = note_running_jobs, .after_pass = check_running_jobs});
 }
 
 /* Once promised, a job waits at most for what runs and for the promises of the other groups. */
@@ -358,7 +358,7 @@ static void check_waits(World *world)
 
 static void waits_are_bounded_and_promises_kept(void **state)
 {
-    try_seeds((DryRun){.after_pass = check_waits});
+    try_seeds((History){.after_pass = check_waits});
 }
 
 static int by_priority(const void *first, const void *second, void *sched)
@@ -396,7 +396,7 @@ static void check_against_a_sort(World *world)
 
 static void buckets_give_the_order_of_a_naive_sort(void **state)
 {
-    try_seeds((DryRun){
+    try_seeds((History){
         .one_node = true, .no_keep = true, .plain = true, .after_pass = check_against_a_sort});
 }
 
@@ -418,11 +418,11 @@ static const Job *shown_first(World *world)
 /* Each job takes the whole machine, so that no start is a matter of fit. */
 static void the_job_that_is_shown_first_starts_first(void **state)
 {
-    static const DryRun trial = {.one_node = true, .no_keep = true};
+    static const History history = {.one_node = true, .no_keep = true};
     for (seed = 1; seed <= DEFAULT_SEEDS; seed++) {
         g_autoptr(GRand) own_rng = g_rand_new_with_seed(seed);
         rng = own_rng;
-        g_autofree char *policy = random_policy(&trial);
+        g_autofree char *policy = random_policy(&history);
         g_autoptr(World) world = world_create(policy);
         const Node *node = world->policy->nodes.all->pdata[0];
         for (int turn = 0; turn < ARRIVALS; turn++) {
@@ -463,7 +463,7 @@ static void check_explanation(World *world)
 
 static void every_wait_has_a_cause(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .after_pass = check_explanation});
+    try_seeds((History){.arrays = true, .after_pass = check_explanation});
 }
 
 static Resources running_at(const World *world, const Node *node, const char *account, Instant time)
@@ -530,7 +530,7 @@ static void check_reservations(World *world)
 
 static void nobody_runs_on_or_into_the_reservation_of_another(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .reservations = true, .after_pass = check_reservations});
+    try_seeds((History){.arrays = true, .reservations = true, .after_pass = check_reservations});
 }
 
 static void check_quota(World *world)
@@ -548,7 +548,7 @@ static void check_quota(World *world)
 
 static void a_quota_covers_every_running_job_to_its_limit(void **state)
 {
-    try_seeds((DryRun){.arrays = true, .quotas = true, .after_pass = check_quota});
+    try_seeds((History){.arrays = true, .quotas = true, .after_pass = check_quota});
 }
 
 int main(int argc, char **argv)

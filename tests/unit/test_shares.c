@@ -32,18 +32,18 @@ typedef struct {
     int gpus, cap, largest_job;
     Party parties[MAX_PARTIES]; /* the first is root, and each comes after its parent */
     int count;
-} ListHeader;
+} Site;
 
 #define FOR_EACH_PARTY(party, site)                                                                \
     for (Party * (party) = (site)->parties + 1; (party) < (site)->parties + (site)->count;         \
          (party)++)
 
-static int roll(ListHeader *site, int least, int most)
+static int roll(Site *site, int least, int most)
 {
     return g_rand_int_range(site->rng, least, most + 1);
 }
 
-static int add_party(ListHeader *site, int parent, bool is_user, int shares)
+static int add_party(Site *site, int parent, bool is_user, int shares)
 {
     Party *party = &site->parties[site->count];
     *party = (Party){.parent = parent, .shares = shares, .is_user = is_user};
@@ -51,12 +51,12 @@ static int add_party(ListHeader *site, int parent, bool is_user, int shares)
     return site->count++;
 }
 
-static Party *party_of(ListHeader *site, const Job *job)
+static Party *party_of(Site *site, const Job *job)
 {
     return &site->parties[strtol(job->user + 1, NULL, 10)];
 }
 
-static void add_members(ListHeader *site, int account)
+static void add_members(Site *site, int account)
 {
     static const int sizes[] = {1, 1, 2, 3, 5, 10, 20, 40};
     static const int hours[] = {1, 4, 12, 24, 48, 96, 168};
@@ -82,7 +82,7 @@ static void add_members(ListHeader *site, int account)
     }
 }
 
-static char *make_site(ListHeader *site, bool has_large_jobs)
+static char *make_site(Site *site, bool has_large_jobs)
 {
     site->gpus = (int[]){6, 8, 12, 16}[roll(site, 0, 3)];
     site->cap = (int[]){2, 4, site->gpus}[roll(site, 0, 2)];
@@ -126,7 +126,7 @@ static void submit_one(World *world, Party *user)
 
 static void submit_jobs(World *world)
 {
-    ListHeader *site = world->context;
+    Site *site = world->context;
     FOR_EACH_PARTY(user, site)
     {
         int wanted = user->workload == QUEUE_DEEP ? site->cap / MAX(user->gpus, 1) + 1 : 1;
@@ -141,7 +141,7 @@ static void submit_jobs(World *world)
 
 static void note_starts(World *world)
 {
-    ListHeader *site = world->context;
+    Site *site = world->context;
     FOR_EACH(const Job, job, world->started) {
         Party *user = party_of(site, job);
         user->waiting--;
@@ -155,7 +155,7 @@ static void note_starts(World *world)
         world->due = MIN(world->due, user->next_arrival);
 }
 
-static void measure_use(ListHeader *site, const World *world)
+static void measure_use(Site *site, const World *world)
 {
     Instant from = world->now - MEASURED;
     FOR_EACH(const Job, job, world->jobs) {
@@ -170,7 +170,7 @@ static void measure_use(ListHeader *site, const World *world)
 }
 
 /* Divides an account's part by shares, and passes on what one does not want to the others. */
-static void divide(ListHeader *site, int account)
+static void divide(Site *site, int account)
 {
     double low = 0;
     double high = site->gpus;
@@ -185,7 +185,7 @@ static void divide(ListHeader *site, int account)
 }
 
 /* A member waits at most until their share has covered two of the site's largest jobs. */
-static void check_waits(const ListHeader *site, const Party *user, Instant now, unsigned seed)
+static void check_waits(const Site *site, const Party *user, Instant now, unsigned seed)
 {
     double level = user->workload == QUEUE_LIGHT ? 0 : user->entitled;
     if (user->workload == QUEUE_LIGHT) { /* its share is not its demand */
@@ -208,7 +208,7 @@ static void check_waits(const ListHeader *site, const Party *user, Instant now, 
 static double live_through_a_year(unsigned seed, bool has_large_jobs)
 {
     g_autoptr(GRand) rng = g_rand_new_with_seed(seed);
-    g_autofree ListHeader *site = g_new0(ListHeader, 1);
+    g_autofree Site *site = g_new0(Site, 1);
     site->rng = rng;
     g_autofree char *policy = make_site(site, has_large_jobs);
     g_autoptr(World) world = world_create(policy);

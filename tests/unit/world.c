@@ -38,29 +38,29 @@ void world_destroy(World *world)
     g_free(world);
 }
 
-Job *world_submit(World *world, Wish wish)
+Job *world_submit(World *world, TestJob options)
 {
     g_autoptr(Job) job = g_new(Job, 1);
     *job = (Job){
         .id = world->jobs->len + 1,
-        .user = g_strdup(wish.user),
-        .spec.account = g_strdup(wish.account),
-        .spec.qos = g_strdup(wish.qos),
-        .spec.partition = g_strdup(wish.partition),
-        .spec.reservation = g_strdup(wish.reservation),
-        .spec.request = {.nodes = wish.nodes,
-                         .cpus_per_task = wish.cpus,
-                         .memory = wish.memory,
-                         .gpus_per_node = wish.gpus,
-                         .time_limit = wish.limit ? wish.limit : HOUR},
-        .shape = {.exclusive = wish.exclusive, .gpu_type = g_strdup(wish.gpu_type)},
-        .spec.nice = wish.nice,
+        .user = g_strdup(options.user),
+        .spec.account = g_strdup(options.account),
+        .spec.qos = g_strdup(options.qos),
+        .spec.partition = g_strdup(options.partition),
+        .spec.reservation = g_strdup(options.reservation),
+        .spec.request = {.nodes = options.nodes,
+                         .cpus_per_task = options.cpus,
+                         .memory = options.memory,
+                         .gpus_per_node = options.gpus,
+                         .time_limit = options.limit ? options.limit : HOUR},
+        .shape = {.exclusive = options.exclusive, .gpu_type = g_strdup(options.gpu_type)},
+        .spec.nice = options.nice,
     };
-    if (wish.array && array_parse(wish.array, &job->array, NULL))
+    if (options.array && array_parse(options.array, &job->array, NULL))
         job->array.id = job->id;
     if (!sched_admit(world->sched, job, NULL, world->now, NULL))
         return NULL;
-    Duration runs_for = wish.runs_for ? wish.runs_for : job->shape.time_limit;
+    Duration runs_for = options.runs_for ? options.runs_for : job->shape.time_limit;
     job_apply(job, &(JobEvent){EVENT_SUBMIT, world->now}, NULL);
     sched_add(world->sched, job, world->now);
     g_array_append_val(world->run_times, runs_for);

@@ -30,15 +30,15 @@ typedef struct {
     Duration limit, runs_for;
     bool exclusive;
     const char *array; /* as for --array */
-} Wish;
+} TestJob;
 
 World *world_create(const char *policy);
 void world_destroy(World *world);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(World, world_destroy)
 
 /* Runs no pass. NULL if the job is refused. */
-Job *world_submit(World *world, Wish wish);
-#define submit(world, ...) world_submit(world, (Wish){__VA_ARGS__})
+Job *world_submit(World *world, TestJob options);
+#define submit(world, ...) world_submit(world, (TestJob){__VA_ARGS__})
 
 void world_apply(World *world, Job *job, EventKind kind);
 
