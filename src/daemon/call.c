@@ -144,11 +144,10 @@ static bool run_on_loop(Context *ctx, Handler *handle, unsigned flags, GError **
 {
     Daemon *daemon = ctx->daemon;
     g_autoptr(Decisions) copy = NULL;
-    if (flags & CMD_NEEDS_DECISIONS) {
-        ctx->decisions = copy = engine_read_decisions(ctx->store, ctx->live_policy, error);
-        if (!ctx->decisions)
-            return false;
-    }
+    if ((flags & CMD_NEEDS_DECISIONS) &&
+        !(copy = engine_read_decisions(ctx->store, ctx->live_policy, error)))
+        return false;
+    ctx->decisions = copy;
     if ((flags & CMD_NAMES_RESERVATION) && !check_reservation(ctx, error))
         return false;
     if (!handle(ctx, error))

@@ -141,8 +141,7 @@ static void trim_part(Dedup *dedup, const ArrayRow *part, const GArray *array, c
 
 void dedup_finish(Dedup *dedup)
 {
-    g_autofree const void **seen_in =
-        g_hash_table_size(dedup->arrays) ? g_new0(const void *, MAX_ID + 1) : NULL;
+    g_autofree const void **seen_in = g_new0(const void *, MAX_ID + 1);
     FOR_EACH_VALUE(GArray, parts, dedup->arrays) {
         g_array_sort_with_data(parts, by_trust, dedup);
         for (guint i = 0; parts->len > 1 && i < parts->len; i++)

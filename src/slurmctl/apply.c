@@ -220,11 +220,13 @@ static GPtrArray *make_commands(const json_t *live, const GPtrArray *differences
             g_ptr_array_add(batch.commands, g_memdup2(&command, sizeof command));
         } else if (needs_sacctmgr(each, removed_users)) {
             g_autoptr(json_t) settings = NULL;
-            Difference spelt = *each;
             if (each->part == PART_MEMBER)
-                spelt.settings = settings = member_settings(live, each);
+                settings = member_settings(live, each);
             else if (each->part == PART_QOS)
-                spelt.settings = settings = qos_settings(each->live, each->settings);
+                settings = qos_settings(each->live, each->settings);
+            Difference spelt = *each;
+            if (settings)
+                spelt.settings = settings;
             add_sacctmgr(&batch, each, &spelt);
         }
     return batch.commands;

@@ -259,16 +259,16 @@ static void describe_order(PolicyText *text)
     else
         describe_priority(text);
     begin_section(text, "While a job waits");
-    const char *protected = "any job that Slurm has planned";
+    const char *planned = "any job that Slurm has planned";
     if (text->is_local)
-    protected = depth == 1 ? "the first waiting job" : "any of the first {depth} waiting jobs";
+        planned = depth == 1 ? "the first waiting job" : "any of the first {depth} waiting jobs";
     if (depth == 0 && text->is_local)
         paragraph(text, "No job passes one that is waiting ahead of it.");
     else
         paragraph(text,
                   "A job may start out of turn if that does not delay {jobs}, so a short `--time` "
                   "often starts sooner.",
-                  {"jobs", phrase(text, protected, {"depth", json_integer(depth)})});
+                  {"jobs", phrase(text, planned, {"depth", json_integer(depth)})});
     if (policy_makes_promises(policy) && text->is_local)
         paragraph(text,
                   "Nobody waits for ever: once a job has been your oldest for {time}, it gets a "

@@ -126,9 +126,9 @@ static char *read_metric(const UseCell *cell, StepMetric metric, bool in_list)
         return cell->is_live && !in_list ? use_format_cpu_time(llround(value))
                                          : duration_format_clock(llround(value));
     bool is_traffic = metric == METRIC_READ || metric == METRIC_WRITTEN;
-    return metric == METRIC_PAGES || (is_traffic && in_list)
-               ? format_number(llround(value))
-               : use_format_size(llround(value), is_traffic ? cell->large_unit : cell->unit);
+    if (metric == METRIC_PAGES || (is_traffic && in_list))
+        return format_number(llround(value));
+    return use_format_size(llround(value), (char)(is_traffic ? cell->large_unit : cell->unit));
 }
 
 /* Takes ownership of `value`, which may be NULL. */

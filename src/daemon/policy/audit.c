@@ -128,10 +128,11 @@ static void record_change(Store *store, const char *actor, char *subject, const 
                         .action = after ? "policy add" : "policy remove",
                         .subject = subject,
                         .detail = after ? after : (char *)before};
-    g_autofree char *change = NULL;
-    if (before && after) {
+    g_autofree char *change =
+        before && after ? g_strdup_printf("%s (was: %s)", after, before) : NULL;
+    if (change) {
         entry.action = "policy change";
-        entry.detail = change = g_strdup_printf("%s (was: %s)", after, before);
+        entry.detail = change;
     }
     if (g_str_has_prefix(subject, USER_PREFIX))
         entry.concerns = subject + strlen(USER_PREFIX);
