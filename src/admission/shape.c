@@ -35,7 +35,8 @@ static bool check_values(const ResourceRequest *asked, GError **error)
 static Resources size_after_keep(const Shape *shape, const Node *node)
 {
     Resources available = node->machine.size;
-    int64_t free_gpus = shape->exclusive ? 0 : MAX(available.gpus - shape->each.gpus, 0);
+    int64_t free_gpus =
+        shape->exclusive ? 0 : available.gpus - CLAMP(shape->each.gpus, 0, available.gpus);
     available.cpus -= node->keep_per_gpu.cpus * free_gpus;
     available.memory -= node->keep_per_gpu.memory * free_gpus;
     return available;

@@ -12,7 +12,7 @@ bool shape_resolve(Job *job, const Partition *partition, const Qos *qos, GError 
 static inline bool shape_exceeds_keep(const Shape *shape, const Node *node, Resource resource)
 {
     int64_t keep = resources_get(&node->keep_per_gpu, resource);
-    return keep > 0 && !shape->exclusive &&
+    return keep > 0 && !shape->exclusive && shape->each.gpus <= MAX_GPUS &&
            resources_get(&shape->each, resource) > keep * shape->each.gpus;
 }
 

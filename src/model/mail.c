@@ -60,8 +60,8 @@ bool mail_is_address(const char *text)
 /* Returns "ana" for the Windows name "LAB\ana", and any other name as it is. */
 static const char *skip_windows_domain(const char *name)
 {
-    const char *backslash = strchr(name, '\\');
-    return backslash ? backslash + 1 : name;
+    const char *end = name + strcspn(name, "\\\r\n <>,;:\"");
+    return *end == '\\' && *name != '-' ? end + 1 : name;
 }
 
 char *mail_address_of(const char *name, const char *domain)

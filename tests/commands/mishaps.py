@@ -32,11 +32,14 @@ def mounted(folder, kind, options):
 
 
 def fill(folder):
-    """Takes all the space that is left."""
-    with (folder / "filler").open("ab", buffering=0) as filler, suppress(OSError):
-        while True:
-            filler.write(bytes(1 << 16))
-    assert os.statvfs(folder).f_bavail == 0
+    """Takes all the space that is left. A job that ends meanwhile frees some, so it tries again."""
+    for _ in range(100):
+        with (folder / "filler").open("ab", buffering=0) as filler, suppress(OSError):
+            while True:
+                filler.write(bytes(1 << 16))
+        if os.statvfs(folder).f_bavail == 0:
+            return
+    pytest.fail("the disk does not stay full")
 
 
 def free(folder):
