@@ -94,7 +94,7 @@ bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant n
             reconciliation->live = json_incref(live);
             reconciliation->checks = health_checks_create();
             health_check_add(
-                reconciliation->checks, "upkeep", HEALTH_FAULT,
+                reconciliation->checks, "sync", HEALTH_FAULT,
                 "Use the right policy file, or correct its 'cluster'.",
                 "No decision reaches Slurm: the policy is for cluster %s, and this is %s.",
                 policy->cluster, config_fact(live, "ClusterName"));
@@ -113,7 +113,7 @@ bool slurm_reconcile(const Policy *policy, const Decisions *decisions, Instant n
             g_autofree char *fix = g_strdup_printf(
                 "Fatia will try again; %s.", refusal ? refusal->message : "Slurm did not keep it");
             if (*left)
-                health_check_add(reconciliation->checks, "upkeep", HEALTH_FAULT, fix,
+                health_check_add(reconciliation->checks, "sync", HEALTH_FAULT, fix,
                                  "A decision has not reached Slurm: %s.", *left);
             slurm_leave_alone(desired, policy); /* a decision is not held back by that */
             find_drift(policy, desired, due, reconciliation);

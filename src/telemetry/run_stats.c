@@ -12,6 +12,10 @@
 /* After a shorter time, NVML's utilisation mostly describes the time before the last sample. */
 #define MIN_GPU_SPAN (SECOND / 2)
 
+/* NVML's utilisation covers up to this much of the past, so an earlier sample may show the last
+ * job. */
+#define UTILISATION_WINDOW SECOND
+
 RunStats *run_stats_create(const Job *job, const Machine *node)
 {
     RunStats *stats =
@@ -163,6 +167,8 @@ void run_stats_add_gpu_sample(RunStats *stats, guint gpu, const GpuSample *sampl
             activity->sample = *sample;
         else if (use->seconds == 0 && elapsed - from <= 4 * MIN_GPU_SPAN)
             activity->sample.utilisation = sample->utilisation;
+        if (until < UTILISATION_WINDOW)
+            activity->sample.utilisation = NAN;
         const GpuSample *seen = &activity->sample;
         if (!isnan(seen->utilisation)) {
             use->seconds += seconds_of(until - from);

@@ -148,6 +148,16 @@ def test_a_short_jobs_energy_is_read_at_its_edges(site):
     assert 60 < joules < 200 * (lab.ana.report(f"job {job}")["elapsed_seconds"] + 1)
 
 
+def test_a_very_short_job_does_not_get_the_last_jobs_utilisation(site):
+    lab = start_with_gpus(site)
+    set_gpu(lab, 0, 90, watts=200)
+    job = lab.ana.submit("--wait -G1", "sleep 0.2")
+    report = until(lambda: (r := lab.ana.report(f"job {job}"))["gpus"][0]["energy_joules"] and r)
+    if report["elapsed_seconds"] >= 1:
+        pytest.skip("the machine is too busy to run a job within a second")
+    assert report["gpus"][0]["utilisation"] is None
+
+
 def test_unsupported_utilisation_is_unknown(site):
     lab = start_with_gpus(site)
     set_gpu(lab, 0, UNSUPPORTED, mib=500)

@@ -319,7 +319,7 @@ def test_the_daemon_changes_only_what_was_decided(lab):
     lab.write_policy(edit(policy, "cluster: lab", "cluster: other"))
     lab.restart()
     lab.admin.run("fatia grant revoke bruno 2>&1")
-    until(lambda: "for cluster other" in str(lab.findings_named("upkeep")))
+    until(lambda: "for cluster other" in str(lab.findings_named("sync")))
     assert "QOS long" in dumps.accounting(cluster)["user bruno in souza"]
     lab.stop()
     lab.write_policy(policy)
